@@ -1,0 +1,6 @@
+"""`python -m kueue`."""
+
+from kueue.cli.main import main
+
+if __name__ == "__main__":
+    main()

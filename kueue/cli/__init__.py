@@ -1,0 +1,1 @@
+"""`kueue` and `kubectl kueue`: arguments in, tables out."""
