@@ -1,0 +1,24 @@
+"""The labels, annotations and finalizers that users' files and Kueue's stored objects carry."""
+
+DEFAULT_LOCAL_QUEUE = "default"
+DEFAULT_POD_SET = "main"
+
+# Set by users.
+QUEUE_NAME = "kueue.x-k8s.io/queue-name"
+PRIORITY_CLASS = "kueue.x-k8s.io/priority-class"
+MAX_EXEC_TIME = "kueue.x-k8s.io/max-exec-time-seconds"
+PREBUILT_WORKLOAD = "kueue.x-k8s.io/prebuilt-workload-name"
+ADMISSION_GATED_BY = "kueue.x-k8s.io/admission-gated-by"
+JOB_MIN_PARALLELISM = "kueue.x-k8s.io/job-min-parallelism"
+JOB_COMPLETIONS_EQUAL_PARALLELISM = "kueue.x-k8s.io/job-completions-equal-parallelism"
+ELASTIC_JOB = "kueue.x-k8s.io/elastic-job"
+PROVISIONING_PREFIX = "provreq.kueue.x-k8s.io/"
+
+# Set by the manager.
+JOB_UID = "kueue.x-k8s.io/job-uid"
+POD_SET = "kueue.x-k8s.io/podset"
+LOCAL_QUEUE_NAME = "kueue.x-k8s.io/local-queue-name"
+CLUSTER_QUEUE_NAME = "kueue.x-k8s.io/cluster-queue-name"
+WORKLOAD = "kueue.x-k8s.io/workload"
+STOPPING = "kueue.x-k8s.io/stopping"
+RESOURCE_IN_USE = "kueue.x-k8s.io/resource-in-use"

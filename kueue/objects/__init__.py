@@ -1,0 +1,6 @@
+"""Kubernetes objects as plain JSON: their identity, kinds, conditions, times and patches."""
+
+from kueue.objects.meta import Json, annotations_of, controller_of, dig, key_of, labels_of, make_key, split_key
+from kueue.objects.resource import Resource
+
+__all__ = ["Json", "Resource", "annotations_of", "controller_of", "dig", "key_of", "labels_of", "make_key", "split_key"]

@@ -1,0 +1,60 @@
+"""Reading an object's metadata. A key is `namespace/name`, or the bare name of a cluster-scoped object."""
+
+from typing import Any
+
+Json = dict[str, Any]
+
+
+def make_key(namespace: str | None, name: str) -> str:
+    return f"{namespace}/{name}" if namespace else name
+
+
+def split_key(key: str) -> tuple[str, str]:
+    """The namespace, which may be empty, and the name."""
+    namespace, _, name = key.rpartition("/")
+    return namespace, name
+
+
+def key_of(obj: Json) -> str:
+    metadata = obj["metadata"]
+    return make_key(metadata.get("namespace"), metadata["name"])
+
+
+def dig(obj: Any, *path: str) -> Any:
+    """The value at a path of keys, or None where any step is absent."""
+    for step in path:
+        if not isinstance(obj, dict):
+            return None
+        obj = obj.get(step)
+    return obj
+
+
+def labels_of(obj: Json) -> dict[str, str]:
+    return dig(obj, "metadata", "labels") or {}
+
+
+def annotations_of(obj: Json) -> dict[str, str]:
+    return dig(obj, "metadata", "annotations") or {}
+
+
+def finalizers_of(obj: Json) -> list[str]:
+    return dig(obj, "metadata", "finalizers") or []
+
+
+def owners_of(obj: Json) -> list[Json]:
+    return dig(obj, "metadata", "ownerReferences") or []
+
+
+def controller_of(obj: Json) -> Json | None:
+    """The owner reference that is marked as the controller."""
+    return next((owner for owner in owners_of(obj) if owner.get("controller")), None)
+
+
+def is_deleting(obj: Json) -> bool:
+    return dig(obj, "metadata", "deletionTimestamp") is not None
+
+
+def owner_reference(obj: Json, *, controller: bool = True) -> Json:
+    metadata = obj["metadata"]
+    reference = {"apiVersion": obj["apiVersion"], "kind": obj["kind"], "name": metadata["name"], "uid": metadata["uid"]}
+    return {**reference, "controller": True, "blockOwnerDeletion": True} if controller else reference

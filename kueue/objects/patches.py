@@ -1,0 +1,31 @@
+"""Editing a copy of an object, and sending only the difference."""
+
+from typing import TypeVar, cast
+
+import orjson
+
+from kueue.objects.meta import Json
+
+_T = TypeVar("_T")
+
+
+def clone(value: _T) -> _T:
+    """A deep copy of JSON, many times faster than `copy.deepcopy`."""
+    return cast(_T, orjson.loads(orjson.dumps(value)))
+
+
+def merge_diff(before: Json, after: Json) -> Json:
+    """The smallest JSON merge patch that turns `before` into `after`."""
+    patch: Json = dict.fromkeys(name for name in before if name not in after)
+    for name, value in after.items():
+        old = before.get(name)
+        if old != value:
+            patch[name] = merge_diff(old, value) if isinstance(old, dict) and isinstance(value, dict) else value
+    return patch
+
+
+def fenced_diff(before: Json, after: Json) -> Json:
+    """`merge_diff`, which the server refuses unless the object is still `before`."""
+    patch = merge_diff(before, after)
+    patch["metadata"] = {**patch.get("metadata", {}), "resourceVersion": before["metadata"]["resourceVersion"]}
+    return patch

@@ -1,0 +1,16 @@
+"""Outside test data: other projects' schemas and recorded histories, kept in a folder beside the checkout."""
+
+import gzip
+import json
+from pathlib import Path
+
+import pytest
+
+SHARED = Path(__file__).resolve().parents[3] / "shared"
+
+needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the outside test data in ../shared is absent")
+
+
+def shared_crd(folder, name):
+    """A CRD from `schemas/kueue` or `schemas/others`, by its name."""
+    return json.loads(gzip.decompress((SHARED / "schemas" / folder / f"{name}.json.gz").read_bytes()))

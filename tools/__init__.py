@@ -1,0 +1,1 @@
+"""Generators of the derived files, and the checks behind `make verify`."""
