@@ -1,0 +1,72 @@
+"""What the engine answers. It has already assumed each decision; stating the Workload again undoes that."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+
+from kueue.scheduler.facts import Requests
+from kueue.scheduler.reasons import Reason
+
+
+@dataclass(frozen=True, slots=True)
+class PodSetAssignment:
+    name: str
+    count: int
+    flavors: Mapping[str, str]  # By resource.
+    usage: Mapping[str, int]  # By resource, for all the pods together.
+
+
+@dataclass(frozen=True, slots=True)
+class Admit:
+    """Reserve quota. The Workload is now Reserved, and not yet admitted."""
+
+    key: str
+    cluster_queue: str
+    pod_sets: tuple[PodSetAssignment, ...]
+
+
+class Cause(StrEnum):
+    """The reason of a victim's Preempted condition."""
+
+    IN_CLUSTER_QUEUE = "InClusterQueue"
+    RECLAMATION = "InCohortReclamation"
+    RECLAIM_WHILE_BORROWING = "InCohortReclaimWhileBorrowing"
+    FAIR_SHARING = "InCohortFairSharing"
+
+
+@dataclass(frozen=True, slots=True)
+class Victim:
+    key: str
+    cluster_queue: str
+    cause: Cause
+
+
+@dataclass(frozen=True, slots=True)
+class Preempt:
+    """Evict the victims, which are now marked evicted. Those that already were are left out."""
+
+    preemptor: str
+    cluster_queue: str  # The preemptor's.
+    victims: tuple[Victim, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Wait:
+    """A head was tried and stays, for another kind of reason than last time."""
+
+    key: str
+    reason: Reason
+    requests: tuple[tuple[str, Requests], ...]  # Each pod set's name and totals.
+
+
+Decision = Admit | Preempt | Wait
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    decisions: tuple[Decision, ...]
+    more: bool  # The pass stopped at a bound: call again without waiting for a new fact.
+    wake_at: float | None  # Call again at this time even if no fact changes.
+    successful_cycles: int  # Cycles that admitted something.
+    inadmissible_cycles: int
+    preemption_skips: Mapping[str, int]  # By ClusterQueue tried: heads whose victims or room an earlier head took.

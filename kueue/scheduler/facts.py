@@ -1,0 +1,170 @@
+"""What the engine is told.
+
+Keys are "namespace/name". Amounts are integers in the resource's base unit (millicores, bytes).
+Times are seconds since the epoch. The engine never changes a fact's mappings, and neither may the caller.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from kueue.selectors import Placement, Selector, Taint, Toleration
+
+Pair = tuple[str, str]  # (flavor, resource)
+Usage = Mapping[Pair, int]
+Requests = tuple[tuple[str, int], ...]  # (resource, amount), sorted by resource.
+
+
+class Strategy(StrEnum):
+    """When fair sharing lets one queue take from another."""
+
+    FINAL_SHARE = "LessThanOrEqualToFinalShare"
+    INITIAL_SHARE = "LessThanInitialShare"
+
+
+class Policy(StrEnum):
+    """Whom a waiting Workload may preempt."""
+
+    NEVER = "Never"
+    LOWER_PRIORITY = "LowerPriority"
+    LOWER_OR_NEWER_EQUAL_PRIORITY = "LowerOrNewerEqualPriority"
+    ANY = "Any"
+
+
+@dataclass(frozen=True, slots=True)
+class AdmissionFairSharing:
+    half_life: float
+    sampling_interval: float
+    resource_weights: Mapping[str, float] = field(default_factory=dict)  # 1 for a resource that is not named.
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    fair_sharing: tuple[Strategy, ...] = ()  # Empty means classic preemption.
+    admission_fair_sharing: AdmissionFairSharing | None = None
+    block_admission: bool = False
+    ignore_undeclared: bool = False
+    hold_timeout: float = 600.0  # How long freed quota is kept for a preemptor whose victims do not stop.
+    partial_admission: bool = True
+    flavor_fungibility: bool = True
+    preserve_scan_progress: bool = True
+    priority_sorting_within_cohort: bool = True
+    preempt_within_nominal: bool = True
+    prioritize_non_borrowing: bool = True
+    park_twins: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Flavor:
+    name: str
+    node_labels: Mapping[str, str] = field(default_factory=dict)
+    taints: tuple[Taint, ...] = ()
+    tolerations: tuple[Toleration, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Quota:
+    nominal: int
+    borrowing_limit: int | None = None
+    lending_limit: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class ResourceGroup:
+    resources: tuple[str, ...]
+    flavors: tuple[str, ...]  # In the order in which they are tried.
+    quotas: Mapping[Pair, Quota]  # One for each flavor and resource.
+
+
+@dataclass(frozen=True, slots=True)
+class Preemption:
+    within_queue: Policy = Policy.NEVER
+    reclaim: Policy = Policy.NEVER
+    while_borrowing: bool = False  # borrowWithinCohort.policy is LowerPriority.
+    max_priority_threshold: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Fungibility:
+    next_when_borrowing: bool = False  # whenCanBorrow is TryNextFlavor.
+    next_when_preempting: bool = True  # whenCanPreempt is TryNextFlavor.
+    prefer_preemption: bool = False  # preference is PreemptionOverBorrowing.
+
+
+@dataclass(frozen=True, slots=True)
+class ClusterQueue:
+    name: str
+    cohort: str | None = None
+    resource_groups: tuple[ResourceGroup, ...] = ()
+    namespace_selector: Selector | None = None  # None matches no namespace.
+    strict_fifo: bool = False
+    preemption: Preemption = Preemption()
+    fungibility: Fungibility = Fungibility()
+    weight: float = 1.0
+    usage_based: bool = False
+    active: bool = True  # False when stopped, terminating, or short of a flavor or check. It still lends.
+
+
+@dataclass(frozen=True, slots=True)
+class Cohort:
+    name: str
+    parent: str | None = None
+    resource_groups: tuple[ResourceGroup, ...] = ()
+    weight: float = 1.0
+
+
+@dataclass(frozen=True, slots=True)
+class Consumed:
+    """A LocalQueue's decayed past usage, as of `at`."""
+
+    resources: Mapping[str, int]
+    at: float
+
+
+@dataclass(frozen=True, slots=True)
+class LocalQueue:
+    key: str
+    cluster_queue: str
+    stopped: bool = False
+    weight: float = 1.0
+    consumed: Consumed | None = None  # From its status. Taken only if later than the engine's own last sample.
+
+
+@dataclass(frozen=True, slots=True)
+class PodSet:
+    name: str
+    count: int  # Less the reclaimable pods.
+    requests: Requests  # Of one pod. The engine adds `pods` where the queue covers it.
+    min_count: int | None = None
+    placement: Placement = field(default_factory=Placement)
+    group: str | None = None  # Pod sets of one group get the same flavors.
+
+
+@dataclass(frozen=True, slots=True)
+class Waiting:
+    key: str
+    uid: str
+    local_queue: str
+    priority: int
+    queued_at: float
+    pod_sets: tuple[PodSet, ...]
+    blocked: str | None = None  # Counted as pending, but parked with this message.
+
+
+@dataclass(frozen=True, slots=True)
+class Reserved:
+    key: str
+    uid: str
+    local_queue: str
+    cluster_queue: str
+    priority: int
+    queued_at: float
+    reserved_at: float
+    usage: Usage
+    admitted: bool = False
+    evicted: bool = False
+    preemptor_uid: str | None = None
+    pods_ready: bool = False
+
+
+Workload = Waiting | Reserved

@@ -1,0 +1,79 @@
+"""What the engine's read-only views return."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from kueue.scheduler.facts import Usage, Waiting
+
+
+@dataclass(frozen=True, slots=True)
+class Counts:
+    ready: int
+    parked: int
+    reserving: int  # The admitted ones too.
+    admitted: int
+
+    @property
+    def pending(self) -> int:
+        return self.ready + self.parked
+
+
+@dataclass(frozen=True, slots=True)
+class Excess:
+    """Usage that today's quotas would not have allowed."""
+
+    flavor: str
+    resource: str
+    usage: int
+    limit: int | None  # None for a pair that the queue no longer lists.
+
+
+@dataclass(frozen=True, slots=True)
+class ClusterQueueFigures:
+    counts: Counts
+    reserved: Usage  # These mappings leave out zeros.
+    admitted: Usage
+    borrowed: Usage  # Reserved beyond the nominal quota.
+    admitted_borrowed: Usage
+    pending_requests: Mapping[str, int]
+    weighted_share: int  # Rounded up; 2**63 - 1 for a borrower of weight 0.
+    cohorts: tuple[str, ...]  # From its own up to the root.
+    cycle: tuple[str, ...]  # The cohorts of the cycle that it is under, if any.
+    excess: tuple[Excess, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class LocalQueueFigures:
+    counts: Counts
+    reserved: Usage
+    admitted: Usage
+    fair_usage: float  # What admission fair sharing orders by, with the entry penalties.
+
+
+@dataclass(frozen=True, slots=True)
+class CohortFigures:
+    parent: str | None
+    root: str
+    quota: Usage  # Its own, and what its children lend.
+    usage: Usage  # What its children use beyond what they keep.
+    reserved: Usage  # All reservations below it.
+    admitted_workloads: int
+    weighted_share: int
+    cycle: tuple[str, ...]
+    excess: tuple[Excess, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Position:
+    workload: Waiting
+    in_cluster_queue: int
+    in_local_queue: int
+
+
+@dataclass(frozen=True, slots=True)
+class Changed:
+    """Whose figures may have changed. Some may no longer exist."""
+
+    cluster_queues: frozenset[str]
+    local_queues: frozenset[str]
+    cohorts: frozenset[str]

@@ -1,0 +1,210 @@
+"""Why a Workload waits, as values, and the words for each.
+
+A reason's `kind` is stable. It changes when the cause does, not when the figures move.
+"""
+
+from dataclasses import dataclass
+from typing import ClassVar, assert_never
+
+from kueue.quantity import format_amount
+from kueue.selectors import Taint
+
+
+@dataclass(frozen=True, slots=True)
+class Uncovered:
+    resource: str
+
+
+@dataclass(frozen=True, slots=True)
+class FlavorMissing:
+    flavor: str
+
+
+@dataclass(frozen=True, slots=True)
+class Untolerated:
+    flavor: str
+    taint: Taint
+
+
+@dataclass(frozen=True, slots=True)
+class WrongNodes:
+    flavor: str
+
+
+@dataclass(frozen=True, slots=True)
+class OverCeiling:
+    flavor: str
+    resource: str
+    requested: int  # With the earlier pod sets' share.
+    ceiling: int
+
+
+@dataclass(frozen=True, slots=True)
+class Shortfall:
+    flavor: str
+    resource: str
+    requested: int  # With the earlier pod sets' share.
+    available: int
+
+    @property
+    def missing(self) -> int:
+        return self.requested - self.available
+
+
+Obstacle = Uncovered | FlavorMissing | Untolerated | WrongNodes | OverCeiling | Shortfall
+
+
+@dataclass(frozen=True, slots=True)
+class NoFit:
+    pod_set: str
+    obstacles: tuple[Obstacle, ...]
+
+    @property
+    def kind(self) -> str:
+        """Named for the flavor that came closest."""
+        if any(isinstance(obstacle, Shortfall) for obstacle in self.obstacles):
+            return "WaitingForQuota"
+        if any(isinstance(obstacle, OverCeiling) for obstacle in self.obstacles):
+            return "ExceedsMaxQuota"
+        return "NoMatchingFlavor"
+
+
+@dataclass(frozen=True, slots=True)
+class AwaitingVictims:
+    kind: ClassVar[str] = "WaitingForPreemptedWorkloads"
+    short: NoFit
+    victims: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class HeldForPreemptor:
+    kind: ClassVar[str] = "HeldForPreemptor"
+    rival: str
+
+
+@dataclass(frozen=True, slots=True)
+class Behind:
+    kind: ClassVar[str] = "Behind"
+    rival: str  # The head of a StrictFIFO queue.
+
+
+@dataclass(frozen=True, slots=True)
+class AwaitingTurn:
+    kind: ClassVar[str] = "PendingEvaluation"
+
+
+@dataclass(frozen=True, slots=True)
+class AwaitingPodsReady:
+    kind: ClassVar[str] = "WaitingForPodsReady"
+    rival: str
+
+
+@dataclass(frozen=True, slots=True)
+class Blocked:
+    kind: ClassVar[str] = "Blocked"
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
+class NamespaceMismatch:
+    kind: ClassVar[str] = "NamespaceMismatch"
+    namespace: str
+    cluster_queue: str
+
+
+@dataclass(frozen=True, slots=True)
+class LocalQueueMissing:
+    kind: ClassVar[str] = "LocalQueueMissing"
+    local_queue: str
+
+
+@dataclass(frozen=True, slots=True)
+class LocalQueueStopped:
+    kind: ClassVar[str] = "LocalQueueStopped"
+    local_queue: str
+
+
+@dataclass(frozen=True, slots=True)
+class ClusterQueueMissing:
+    kind: ClassVar[str] = "ClusterQueueMissing"
+    cluster_queue: str
+
+
+@dataclass(frozen=True, slots=True)
+class ClusterQueueInactive:
+    kind: ClassVar[str] = "ClusterQueueInactive"
+    cluster_queue: str
+
+
+@dataclass(frozen=True, slots=True)
+class CohortCycle:
+    kind: ClassVar[str] = "CohortCycle"
+    cluster_queue: str
+    cohorts: tuple[str, ...]  # Each is the child of the next, and the last of the first.
+
+
+QueueReason = (
+    NamespaceMismatch | LocalQueueMissing | LocalQueueStopped | ClusterQueueMissing | ClusterQueueInactive | CohortCycle
+)
+Reason = NoFit | AwaitingVictims | HeldForPreemptor | Behind | AwaitingTurn | AwaitingPodsReady | Blocked | QueueReason
+
+
+def render(reason: Reason) -> str:
+    match reason:
+        case NoFit(pod_set, obstacles):
+            return f"couldn't assign flavors to pod set {pod_set}: " + ", ".join(map(render_obstacle, obstacles))
+        case AwaitingVictims(short, victims):
+            return f"{render(short)}. Pending the preemption of {len(victims)} workload(s)"
+        case HeldForPreemptor(rival):
+            return f"the unused quota is held for Workload {rival}, which preempted others to get it"
+        case Behind(rival):
+            return f"the queue is StrictFIFO, and Workload {rival} is ahead"
+        case AwaitingTurn():
+            return "waiting for its turn to be tried"
+        case AwaitingPodsReady(rival):
+            return f"waiting for all admitted workloads to be in PodsReady condition; {rival} is not"
+        case Blocked(message):
+            return message
+        case _:
+            return _render_queue_reason(reason)
+
+
+def _render_queue_reason(reason: QueueReason) -> str:
+    match reason:
+        case NamespaceMismatch(namespace, queue):
+            return f"workload namespace doesn't match ClusterQueue selector: {queue} does not select {namespace}"
+        case LocalQueueMissing(key):
+            return f"LocalQueue {key.rpartition('/')[2]} doesn't exist"
+        case LocalQueueStopped(key):
+            return f"LocalQueue {key.rpartition('/')[2]} is inactive"
+        case ClusterQueueMissing(queue):
+            return f"ClusterQueue {queue} doesn't exist"
+        case ClusterQueueInactive(queue):
+            return f"ClusterQueue {queue} is inactive"
+        case CohortCycle(queue, cohorts):
+            return f"ClusterQueue {queue} is under a cycle of cohorts: {' -> '.join((*cohorts, cohorts[0]))}"
+        case _:
+            assert_never(reason)
+
+
+def render_obstacle(obstacle: Obstacle) -> str:
+    match obstacle:
+        case Uncovered(resource):
+            return f"resource {resource} unavailable in ClusterQueue"
+        case FlavorMissing(flavor):
+            return f"flavor {flavor} not found"
+        case Untolerated(flavor, taint):
+            value = f"={taint.value}" if taint.value else ""
+            return f"untolerated taint {taint.key}{value}:{taint.effect} in flavor {flavor}"
+        case WrongNodes(flavor):
+            return f"flavor {flavor} doesn't match node affinity"
+        case OverCeiling(flavor, resource, requested, ceiling):
+            return (
+                f"insufficient quota for {resource} in flavor {flavor}, "
+                f"request ({format_amount(resource, requested)}) > maximum capacity ({format_amount(resource, ceiling)})"
+            )
+        case Shortfall(flavor, resource):
+            missing = format_amount(resource, obstacle.missing)
+            return f"insufficient unused quota for {resource} in flavor {flavor}, {missing} more needed"
+        case _:
+            assert_never(obstacle)
