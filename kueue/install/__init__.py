@@ -1,0 +1,1 @@
+"""What installs the controller in a cluster."""

@@ -1,0 +1,82 @@
+"""The names of the objects of one install. The chart's templates spell the same names, and a test compares the two."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Self
+
+DEFAULT_PREFIX = "kueue"
+DEFAULT_NAMESPACE = "kueue-system"
+
+VISIBILITY_GROUP = "visibility.kueue.x-k8s.io"
+API_SERVICES = (f"v1beta1.{VISIBILITY_GROUP}", f"v1beta2.{VISIBILITY_GROUP}")
+
+
+@dataclass(frozen=True, slots=True)
+class Install:
+    """Every name is Kueue's, but the Deployment's: its selector differs, and a selector cannot be changed."""
+
+    prefix: str = DEFAULT_PREFIX
+    namespace: str = DEFAULT_NAMESPACE
+
+    @classmethod
+    def from_environment(cls, environment: Mapping[str, str] = os.environ) -> Self:
+        return cls(
+            prefix=environment.get("KUEUE_NAME_PREFIX") or DEFAULT_PREFIX,
+            namespace=environment.get("POD_NAMESPACE") or DEFAULT_NAMESPACE,
+        )
+
+    @property
+    def deployment(self) -> str:
+        return f"{self.prefix}-controller"
+
+    @property
+    def service_account(self) -> str:
+        return f"{self.prefix}-controller-manager"
+
+    @property
+    def username(self) -> str:
+        """Who the manager is to the API server."""
+        return f"system:serviceaccount:{self.namespace}:{self.service_account}"
+
+    @property
+    def config_map(self) -> str:
+        return f"{self.prefix}-manager-config"
+
+    @property
+    def certificate_secret(self) -> str:
+        return f"{self.prefix}-webhook-server-cert"
+
+    @property
+    def webhook_service(self) -> str:
+        return f"{self.prefix}-webhook-service"
+
+    @property
+    def metrics_service(self) -> str:
+        return f"{self.prefix}-controller-manager-metrics-service"
+
+    @property
+    def visibility_service(self) -> str:
+        return f"{self.prefix}-visibility-server"
+
+    @property
+    def dns_names(self) -> tuple[str, ...]:
+        """What the serving certificate must name: one certificate serves all three Services."""
+        services = (self.webhook_service, self.metrics_service, self.visibility_service)
+        return tuple(f"{service}.{self.namespace}.svc" for service in services)
+
+    @property
+    def mutating_webhooks(self) -> str:
+        return f"{self.prefix}-mutating-webhook-configuration"
+
+    @property
+    def validating_webhooks(self) -> str:
+        return f"{self.prefix}-validating-webhook-configuration"
+
+    @property
+    def unlabelled_mutating_webhooks(self) -> str:
+        return f"{self.prefix}-unlabelled-mutating-webhook-configuration"
+
+    @property
+    def unlabelled_validating_webhooks(self) -> str:
+        return f"{self.prefix}-unlabelled-validating-webhook-configuration"
