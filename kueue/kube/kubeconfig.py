@@ -1,0 +1,164 @@
+"""Finds the cluster and the identity to use, by kubectl's rules.
+
+The files are read here, because importing kubernetes-asyncio loads all of its generated models. It is called on only
+for the credentials that need a program or a protocol (see credentials.py).
+"""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from kueue.kube.errors import ConfigError
+from kueue.objects import Json
+
+SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
+_PATH_FIELDS = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
+_SECTIONS = {"clusters": "cluster", "users": "user", "contexts": "context"}
+
+
+@dataclass(frozen=True, slots=True)
+class Overrides:
+    """kubectl's connection flags. An empty value leaves the kubeconfig's in force."""
+
+    server: str | None = None
+    token: str | None = None
+    certificate_authority: str | None = None
+    client_certificate: str | None = None
+    client_key: str | None = None
+    insecure_skip_tls_verify: bool = False
+    tls_server_name: str | None = None
+    cluster: str | None = None
+    user: str | None = None
+    as_user: str | None = None
+    as_groups: tuple[str, ...] = ()
+    as_uid: str | None = None
+    as_user_extra: dict[str, list[str]] | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    """One cluster and one user, under the kubeconfig's own field names, with every path absolute."""
+
+    cluster: Json
+    user: Json
+    namespace: str
+
+
+def find_target(kubeconfig: str | os.PathLike[str] | None, context: str | None, overrides: Overrides) -> Target:
+    """The named file, else $KUBECONFIG, else ~/.kube/config, else the Pod's service account."""
+    config = _merge([Path(kubeconfig)] if kubeconfig else _default_paths())
+    name = context or config["current-context"]
+    chosen = _named(config, "contexts", name)
+    target = Target(
+        _named(config, "clusters", overrides.cluster or chosen.get("cluster")),
+        _named(config, "users", overrides.user) if overrides.user else config["users"].get(chosen.get("user"), {}),
+        chosen.get("namespace") or "default",
+    )
+    if not (target.cluster or overrides.server or kubeconfig) and "KUBERNETES_SERVICE_HOST" in os.environ:
+        target = _in_cluster()
+    target = _overridden(target, overrides)
+    if not target.cluster.get("server"):
+        raise ConfigError("no cluster is configured: pass --kubeconfig, set KUBECONFIG or choose a context")
+    return target
+
+
+def read_file(path: str | Path) -> bytes:
+    try:
+        return Path(path).expanduser().read_bytes()
+    except OSError as error:
+        raise ConfigError(f"cannot read {path}: {error.strerror}") from error
+
+
+def _default_paths() -> list[Path]:
+    listed = os.environ.get("KUBECONFIG") or "~/.kube/config"
+    paths = (Path(entry).expanduser() for entry in listed.split(os.pathsep) if entry)
+    return [path for path in paths if path.exists()]
+
+
+def _merge(paths: list[Path]) -> Json:
+    """The first file to set a name, or the current context, wins."""
+    merged: Json = {"current-context": None, **{section: {} for section in _SECTIONS}}
+    for path in paths:
+        document = _parse(path)
+        merged["current-context"] = merged["current-context"] or _text(document.get("current-context"))
+        for section in _SECTIONS:
+            for name, entry in _entries(path, document, section).items():
+                merged[section].setdefault(name, _anchored(entry, path.expanduser().absolute().parent))
+    return merged
+
+
+def _text(name: object) -> str | None:
+    return None if name is None else str(name)
+
+
+def _parse(path: Path) -> Json:
+    try:
+        document = next(yaml.safe_load_all(read_file(path)), None) or {}
+    except (yaml.YAMLError, RecursionError) as error:
+        raise ConfigError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
+    if not isinstance(document, dict) or document.get("kind", "Config") != "Config":
+        raise ConfigError(f"{path} is not a kubeconfig")
+    return document
+
+
+def _entries(path: Path, document: Json, section: str) -> dict[str, Json]:
+    field = _SECTIONS[section]
+    try:
+        return {str(entry["name"]): dict(entry.get(field) or {}) for entry in document.get(section) or []}
+    except (TypeError, KeyError, ValueError, AttributeError) as error:
+        raise ConfigError(f"{path}: each entry of {section} needs a name and a {field}") from error
+
+
+def _anchored(entry: Json, directory: Path) -> Json:
+    """Paths in a kubeconfig are relative to the file."""
+    entry |= {field: str(directory / str(entry[field])) for field in _PATH_FIELDS if entry.get(field)}
+    entry |= {field: _text(entry[field]) for field in ("cluster", "user", "namespace") if field in entry}
+    plugin = entry.get("exec")
+    if isinstance(plugin, dict) and os.sep in str(plugin.get("command")):
+        entry["exec"] = plugin | {"command": str(directory / plugin["command"])}
+    return entry
+
+
+def _named(config: Json, section: str, name: str | None) -> Json:
+    if not name:
+        return {}
+    if name not in config[section]:
+        raise ConfigError(f'the kubeconfig has no {_SECTIONS[section]} named "{name}"')
+    return dict(config[section][name])
+
+
+def _in_cluster() -> Target:
+    host, port = os.environ["KUBERNETES_SERVICE_HOST"], os.environ.get("KUBERNETES_SERVICE_PORT", "443")
+    server = f"https://[{host}]:{port}" if ":" in host else f"https://{host}:{port}"
+    return Target(
+        {"server": server, "certificate-authority": str(SERVICE_ACCOUNT / "ca.crt")},
+        {"tokenFile": str(SERVICE_ACCOUNT / "token")},
+        read_file(SERVICE_ACCOUNT / "namespace").decode().strip(),
+    )
+
+
+def _overridden(target: Target, flags: Overrides) -> Target:
+    cluster, user = dict(target.cluster), dict(target.user)
+    trust = ("certificate-authority", "certificate-authority-data", "insecure-skip-tls-verify")
+    _override(cluster, "server", flags.server, "tls-server-name")
+    _override(cluster, "tls-server-name", flags.tls_server_name)
+    _override(cluster, "insecure-skip-tls-verify", flags.insecure_skip_tls_verify, *trust)
+    _override(cluster, "certificate-authority", flags.certificate_authority, *trust)
+    _override(user, "token", flags.token, "tokenFile", "exec", "auth-provider")
+    _override(user, "client-certificate", flags.client_certificate, "client-certificate-data")
+    _override(user, "client-key", flags.client_key, "client-key-data")
+    _override(user, "as", flags.as_user)
+    _override(user, "as-groups", flags.as_groups)
+    _override(user, "as-uid", flags.as_uid)
+    _override(user, "as-user-extra", flags.as_user_extra)
+    return Target(cluster, user, target.namespace)
+
+
+def _override(entry: Json, field: str, value: Any, *displaced: str) -> None:
+    if value:
+        for other in displaced:
+            entry.pop(other, None)
+        entry[field] = value

@@ -1,0 +1,24 @@
+"""Loads key pairs that exist only in memory, which the ssl module cannot do by itself."""
+
+import os
+import ssl
+import tempfile
+
+
+def load_key_pair(context: ssl.SSLContext, certificate: bytes, key: bytes) -> None:
+    """Raises ssl.SSLError for a bad pair. No file outlives the call, and on Linux none touches a disk."""
+    pem = certificate + b"\n" + key
+    # The empty password makes an encrypted key an error rather than a prompt.
+    if hasattr(os, "memfd_create"):
+        with os.fdopen(os.memfd_create("key-pair"), "wb", buffering=0) as memory:
+            memory.write(pem)
+            context.load_cert_chain(f"/proc/self/fd/{memory.fileno()}", password="")
+    else:
+        with tempfile.NamedTemporaryFile(buffering=0) as file:
+            file.write(pem)
+            context.load_cert_chain(file.name, password="")
+
+
+def trust(context: ssl.SSLContext, bundle: bytes) -> None:
+    """Adds a PEM bundle's CAs. Bytes outside ASCII (a byte-order mark, a comment) are no part of any certificate."""
+    context.load_verify_locations(cadata=bundle.decode("ascii", errors="ignore"))
