@@ -1,0 +1,61 @@
+"""The control plane's own certificates, as files. ECDSA keys take no time to make, and little to use."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+from ipaddress import ip_address
+from pathlib import Path
+from typing import NamedTuple
+
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.x509.oid import NameOID
+
+from kueue.sandbox.ports import LOOPBACK
+
+
+class KeyPair(NamedTuple):
+    certificate: Path
+    key: Path
+
+
+class Authority:
+    def __init__(self, folder: Path, name: str) -> None:
+        self._folder = folder
+        self._key = ec.generate_private_key(ec.SECP256R1())
+        self._subject = _subject(name, ())
+        signs_certificates = x509.KeyUsage(True, False, False, False, False, True, True, False, False)
+        self.certificate = self._write(
+            name, self._subject, self._key, [x509.BasicConstraints(ca=True, path_length=0), signs_certificates]
+        ).certificate
+
+    def issue(self, file_name: str, user: str, groups: Sequence[str] = ()) -> KeyPair:
+        """A certificate that names a user to the API server, and can also serve on loopback."""
+        hosts = x509.SubjectAlternativeName([x509.DNSName("localhost"), x509.IPAddress(ip_address(LOOPBACK))])
+        issuer = x509.AuthorityKeyIdentifier.from_issuer_public_key(self._key.public_key())
+        return self._write(file_name, _subject(user, groups), ec.generate_private_key(ec.SECP256R1()), [hosts, issuer])
+
+    def _write(
+        self, file_name: str, subject: x509.Name, key: ec.EllipticCurvePrivateKey, extensions: list[x509.ExtensionType]
+    ) -> KeyPair:
+        now = datetime.now(UTC)
+        builder = x509.CertificateBuilder(
+            self._subject,
+            subject,
+            key.public_key(),
+            x509.random_serial_number(),
+            now - timedelta(hours=1),
+            now + timedelta(days=365),
+        )
+        for extension in [*extensions, x509.SubjectKeyIdentifier.from_public_key(key.public_key())]:
+            builder = builder.add_extension(extension, critical=isinstance(extension, x509.BasicConstraints))
+        pem = serialization.Encoding.PEM
+        pair = KeyPair(self._folder / f"{file_name}.crt", self._folder / f"{file_name}.key")
+        pair.certificate.write_bytes(builder.sign(self._key, hashes.SHA256()).public_bytes(pem))
+        pair.key.write_bytes(key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()))
+        return pair
+
+
+def _subject(user: str, groups: Sequence[str]) -> x509.Name:
+    organizations = [x509.NameAttribute(NameOID.ORGANIZATION_NAME, group) for group in groups]
+    return x509.Name([*organizations, x509.NameAttribute(NameOID.COMMON_NAME, user)])

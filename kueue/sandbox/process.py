@@ -1,0 +1,105 @@
+"""A child process that logs to a file and cannot outlive its parent."""
+
+import asyncio
+import ctypes
+import os
+import signal
+import ssl
+import subprocess
+from collections.abc import Mapping, Sequence
+from functools import partial
+from pathlib import Path
+
+import aiohttp
+
+from kueue.sandbox.errors import SandboxError
+
+START_SECONDS = 180
+_PR_SET_PDEATHSIG = 1
+
+
+class Process:
+    """Can be started again after it ends. Every run appends to the same log."""
+
+    def __init__(self, name: str, folder: Path) -> None:
+        self.name = name
+        self.log_path = folder / f"{name}.log"
+        self._child: subprocess.Popen[bytes] | None = None
+
+    @property
+    def running(self) -> bool:
+        return self._child is not None and self._child.poll() is None
+
+    @property
+    def pid(self) -> int:
+        return self._started().pid
+
+    def spawn(self, command: Sequence[str | Path], environment: Mapping[str, str]) -> None:
+        if self.running:
+            raise SandboxError(f"{self.name} is already running")
+        with self.log_path.open("ab") as log:
+            self._child = subprocess.Popen(
+                command,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                env={**os.environ, **environment},
+                start_new_session=True,  # Ctrl-C reaches only the parent, which stops its children in order.
+                preexec_fn=partial(ctypes.CDLL(None).prctl, _PR_SET_PDEATHSIG, int(signal.SIGKILL)),
+            )
+
+    async def wait_until_ready(
+        self, url: str, tls: ssl.SSLContext | bool = True, headers: Mapping[str, str] | None = None
+    ) -> None:
+        """Wait until `url` answers 200."""
+        try:
+            async with asyncio.timeout(START_SECONDS), aiohttp.ClientSession(headers=headers) as session:
+                while not await _answers(session, url, tls):
+                    self.check()
+                    await asyncio.sleep(0.1)
+        except TimeoutError:
+            raise SandboxError(f"{self.name} was not ready after {START_SECONDS} s:\n{self.log_tail()}") from None
+
+    def check(self) -> None:
+        """Raise if the process has ended."""
+        if (code := self._started().poll()) is not None:
+            raise SandboxError(f"{self.name} exited with status {code}:\n{self.log_tail()}")
+
+    async def wait(self) -> int:
+        """Wait for the end, and return the exit status."""
+        while (code := self._started().poll()) is None:
+            await asyncio.sleep(0.02)
+        return code
+
+    async def stop(self, grace_seconds: float = 30) -> int:
+        """Send SIGTERM, then SIGKILL if that is not enough. Returns the exit status."""
+        self._started().terminate()
+        try:
+            return await asyncio.wait_for(self.wait(), grace_seconds)
+        except TimeoutError:
+            self.kill()
+            return await self.wait()
+
+    def kill(self) -> None:
+        if self._child is not None:
+            self._child.kill()
+            self._child.wait()
+
+    def log(self) -> str:
+        return self.log_path.read_text(errors="replace") if self.log_path.exists() else ""
+
+    def log_tail(self, lines: int = 30) -> str:
+        return "\n".join(self.log().splitlines()[-lines:])
+
+    def _started(self) -> subprocess.Popen[bytes]:
+        if self._child is None:
+            raise SandboxError(f"{self.name} was never started")
+        return self._child
+
+
+async def _answers(session: aiohttp.ClientSession, url: str, tls: ssl.SSLContext | bool) -> bool:
+    try:
+        async with session.get(url, ssl=tls, timeout=aiohttp.ClientTimeout(10)) as response:
+            return response.status == 200
+    except (aiohttp.ClientError, TimeoutError):
+        return False

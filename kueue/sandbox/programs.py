@@ -1,0 +1,80 @@
+"""Pinned programs from conda-forge, each fetched into the user's cache the first time that it is needed."""
+
+import asyncio
+import fcntl
+import os
+import shutil
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+from kueue.sandbox.errors import SandboxError
+
+CHANNEL = "conda-forge"
+KUBERNETES_VERSION = "1.34.3"
+
+
+class Program(NamedTuple):
+    package: str
+    version: str
+    executable: str
+
+
+PROGRAMS = {
+    "etcd": Program("etcd", "3.4.16", "etcd"),
+    "kube-apiserver": Program("kubernetes-server", KUBERNETES_VERSION, "kube-apiserver"),
+    "kube-controller-manager": Program("kubernetes-server", KUBERNETES_VERSION, "kube-controller-manager"),
+    "kube-scheduler": Program("kubernetes-server", KUBERNETES_VERSION, "kube-scheduler"),
+    "kubectl": Program("kubernetes-client", KUBERNETES_VERSION, "kubectl"),
+    "helm": Program("kubernetes-helm", "4.2.0", "helm"),
+    "helm3": Program("kubernetes-helm", "3.19.0", "helm"),
+    "kustomize": Program("kustomize", "5.8.1", "kustomize"),
+    "prometheus": Program("prometheus", "2.34.0", "prometheus"),
+}
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "kueue-py"
+
+
+async def program(name: str) -> Path:
+    """The path of one of `PROGRAMS`. Once it is in the cache, this uses no network."""
+    wanted = PROGRAMS[name]
+    prefix = cache_folder() / f"{wanted.package}-{wanted.version}"
+    complete = prefix / ".complete"
+    if not complete.exists():
+        prefix.parent.mkdir(parents=True, exist_ok=True)
+        with (prefix.parent / "fetch.lock").open("w") as lock:
+            await _acquire(lock.fileno())
+            if not complete.exists():
+                shutil.rmtree(prefix, ignore_errors=True)  # What an interrupted fetch left.
+                await _fetch(wanted, prefix)
+                complete.touch()
+    return prefix / "bin" / wanted.executable
+
+
+async def _acquire(descriptor: int) -> None:
+    # Polled, because a thread that is blocked in flock cannot be cancelled.
+    while True:
+        try:
+            return fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            await asyncio.sleep(0.2)
+
+
+async def _fetch(wanted: Program, prefix: Path) -> None:
+    import rattler  # Large, and needed only on the first run.
+
+    print(f"Fetching {wanted.package} {wanted.version} from {CHANNEL} into {prefix}", file=sys.stderr, flush=True)
+    downloads = prefix.parent / "downloads"
+    progress = sys.stderr.isatty()
+    try:
+        records = await rattler.solve(
+            [CHANNEL],
+            [f"{wanted.package} =={wanted.version}"],
+            gateway=rattler.Gateway(cache_dir=downloads / "index", show_progress=progress),
+            virtual_packages=rattler.VirtualPackage.detect(),
+        )
+        await rattler.install(records, prefix, cache_dir=downloads / "packages", show_progress=progress)
+    except Exception as error:  # Rattler's errors share no narrower base class.
+        raise SandboxError(f"cannot fetch {wanted.package} {wanted.version} from {CHANNEL}: {error}") from error
