@@ -1,0 +1,98 @@
+"""From a file's bytes to plain values, refusing the YAML that would otherwise be misread in silence."""
+
+import re
+from typing import Any
+
+import yaml
+
+from kueue.api.config.problems import ConfigError, Problem, path_of
+
+MAX_BYTES = 1 << 20  # All that a ConfigMap holds.
+MAX_VALUES = 10_000  # With aliases expanded.
+MAX_DEPTH = 32
+
+_Steps = tuple[str | int, ...]
+_TAG = "tag:yaml.org,2002:"
+_EXPONENT = re.compile(r"[-+]?[0-9]+(\.[0-9]*)?[eE][-+]?[0-9]+")
+
+
+def read(data: bytes) -> tuple[dict[str, Any], list[Problem]]:
+    """The file's one mapping, and the faults that did not stop the reading."""
+    if len(data) > MAX_BYTES:
+        raise _refusal(f"the file is larger than {MAX_BYTES} bytes")
+    try:
+        _check_size(data)
+        documents = [node for node in yaml.compose_all(data, yaml.SafeLoader) if node.tag != f"{_TAG}null"]
+        if not documents or not isinstance(documents[0], yaml.MappingNode):
+            raise _refusal("the file must hold a mapping that starts with apiVersion and kind")
+        problems = [
+            Problem("", f"line {_line(extra)}: another YAML document begins; merge it into the first")
+            for extra in documents[1:2]
+        ]
+        _tidy(documents[0], (), problems)
+        return yaml.SafeLoader("").construct_document(documents[0]), problems
+    except yaml.MarkedYAMLError as error:
+        where = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
+        raise _refusal(f"{where}not valid YAML: {error.problem}") from None
+    except yaml.reader.ReaderError as error:
+        raise _refusal(f"the file is not UTF-8 or UTF-16 text: {error.reason}, at offset {error.position}") from None
+
+
+def _check_size(data: bytes) -> None:
+    """Measure the document from its events, before anything recurses into it or expands an alias."""
+    values = 0
+    sizes: dict[str | None, int] = {}
+    open_collections: list[tuple[str | None, int]] = []
+    for event in yaml.parse(data, yaml.SafeLoader):
+        if isinstance(event, yaml.CollectionStartEvent):
+            open_collections.append((event.anchor, values))
+            sizes[event.anchor] = MAX_VALUES  # An alias of a collection from inside it has no end.
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, start = open_collections.pop()
+            sizes[anchor] = values - start
+        values += sizes.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
+        if values > MAX_VALUES:
+            raise _refusal(f"the file holds more than {MAX_VALUES} values, with its aliases expanded")
+        if len(open_collections) > MAX_DEPTH:
+            raise _refusal(f"the file is nested more than {MAX_DEPTH} deep")
+
+
+def _tidy(node: yaml.Node, steps: _Steps, problems: list[Problem]) -> None:
+    """Find repeated keys, and type the scalars as Kubernetes' YAML reader does."""
+    if isinstance(node, yaml.MappingNode):
+        seen: dict[str, yaml.Node] = {}
+        for key, value in node.value:
+            if not isinstance(key, yaml.ScalarNode):
+                raise _refusal(f"line {_line(key)}: a key must be text; is this a template that was not rendered?")
+            if (first := seen.setdefault(key.value, key)) is not key:
+                where = f"on lines {_line(first)} and {_line(key)}"
+                problems.append(Problem(path_of(*steps, key.value), f"is given twice, {where}"))
+            if key.tag != f"{_TAG}merge":
+                key.tag = f"{_TAG}str"
+            _tidy(value, (*steps, key.value), problems)
+    elif isinstance(node, yaml.SequenceNode):
+        for index, item in enumerate(node.value):
+            _tidy(item, (*steps, index), problems)
+    elif isinstance(node, yaml.ScalarNode):
+        node.tag = _scalar_tag(node)
+
+
+def _scalar_tag(node: yaml.ScalarNode) -> str:
+    if node.style is None and _EXPONENT.fullmatch(node.value):
+        return f"{_TAG}float"
+    # Kubernetes has no dates and no base 60: `2026-01-01` and `1:30` are text.
+    if node.tag in (f"{_TAG}timestamp", f"{_TAG}value") or ":" in node.value:
+        return f"{_TAG}str"
+    try:
+        yaml.SafeLoader("").construct_object(node)
+    except (ValueError, LookupError):  # Such as `0x_`, or an integer of thousands of digits.
+        return f"{_TAG}str"
+    return node.tag
+
+
+def _line(node: yaml.Node) -> int:
+    return node.start_mark.line + 1
+
+
+def _refusal(message: str) -> ConfigError:
+    return ConfigError([Problem("", message)])

@@ -1,0 +1,82 @@
+"""From a file's bytes and the gates flag to a `Configuration`."""
+
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic.alias_generators import to_snake
+
+from kueue.api.config import document, gates, v1beta1
+from kueue.api.config.messages import explain
+from kueue.api.config.model import NAMESPACE_NAME_LABEL, V1BETA1, V1BETA2, Configuration
+from kueue.api.config.problems import ConfigError, Problem
+from kueue.api.config.serving import Tls
+from kueue.api.config.values import is_namespace_name
+
+DEFAULT_NAMESPACE = "kueue-system"
+
+
+def load(data: bytes | None = None, feature_gates_flag: str | None = None, own_namespace: str = "") -> Configuration:
+    """Read and check a configuration, or raise a `ConfigError` that names every bad key.
+
+    Without `data` all is default. `own_namespace` is the Pod's, and empty outside one. Whatever Kueue can do is
+    read: `unsupported` says which of it this manager lacks.
+    """
+    given, problems = ({"apiVersion": V1BETA2, "kind": "Configuration"}, []) if data is None else document.read(data)
+    _check_kind(given)
+    switched_off: list[str] = []
+    if given.get("apiVersion") == V1BETA1:
+        given, switched_off, faults = v1beta1.convert(given)
+        problems += faults
+    if feature_gates_flag:
+        if given.get("featureGates"):
+            problems.append(Problem("featureGates", f"is also set by {gates.FLAG}; keep one of the two"))
+        given["featureGates"], faults = gates.parse_flag(feature_gates_flag)
+        problems += faults
+    if isinstance(chosen := given.get("featureGates"), dict):
+        problems += gates.Gates({name: value for name, value in chosen.items() if isinstance(value, bool)}).problems()
+    try:
+        config = Configuration.model_validate(_with_namespaces(given, own_namespace))
+    except ValidationError as invalid:
+        raise ConfigError([*problems, *map(explain, invalid.errors())]) from None
+    if problems:
+        raise ConfigError(problems)
+    return _with_gates_applied(config.model_copy(update=dict.fromkeys(map(to_snake, switched_off))))
+
+
+def _check_kind(given: dict[str, Any]) -> None:
+    if given.get("kind") == "ConfigMap":
+        raise ConfigError([Problem("kind", "this is a ConfigMap; give the text of its controller_manager_config.yaml")])
+
+
+def _with_namespaces(given: dict[str, Any], own_namespace: str) -> dict[str, Any]:
+    """Supply the defaults that depend on where the manager runs."""
+    namespace = given.get("namespace")
+    fallback = own_namespace or DEFAULT_NAMESPACE
+    # A bad namespace is reported once, not again through each default made from it.
+    usable = namespace if is_namespace_name(namespace) else fallback
+    supplied: dict[str, Any] = {"namespace": fallback if namespace in (None, "") else namespace}
+    if given.get("managedJobsNamespaceSelector") is None:
+        others = {"key": NAMESPACE_NAME_LABEL, "operator": "NotIn", "values": ["kube-system", usable]}
+        supplied["managedJobsNamespaceSelector"] = {"matchExpressions": [others]}
+    election = {} if given.get("leaderElection") is None else given["leaderElection"]
+    if isinstance(election, dict) and election.get("resourceNamespace") in (None, ""):
+        supplied["leaderElection"] = election | {"resourceNamespace": own_namespace or usable}
+    return given | supplied
+
+
+def _with_gates_applied(config: Configuration) -> Configuration:
+    """Clear the blocks that a gate turns off, so that no reader of a block has to ask the gate too."""
+    enabled = config.gates.enabled
+    changes: dict[str, object] = {}
+    if enabled("DisableWaitForPodsReady"):
+        changes["wait_for_pods_ready"] = None
+    if not enabled("AdmissionFairSharing"):
+        changes["admission_fair_sharing"] = None
+    if not enabled("TLSOptions"):
+        changes["tls"] = Tls.model_validate({})
+    if not enabled("QuotaCheckStrategy"):
+        changes["resources"] = config.resources.model_copy(update={"quota_check_strategy": "BlockUndeclared"})
+    if not enabled("LocalQueueMetrics"):
+        silent = config.metrics.local_queue_metrics.model_copy(update={"enable": False})
+        changes["metrics"] = config.metrics.model_copy(update={"local_queue_metrics": silent})
+    return config.model_copy(update=changes)

@@ -1,0 +1,54 @@
+"""What is wrong with a configuration, said by the path of the key."""
+
+import difflib
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+_LONGEST_QUOTE = 80
+_PLAIN_KEY = re.compile(rf"[\w-]{{1,{_LONGEST_QUOTE}}}")
+
+
+class Problem(NamedTuple):
+    path: str  # Empty when the file as a whole is at fault.
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.path}: {self.message}" if self.path else self.message
+
+
+class ConfigError(ValueError):
+    """The configuration cannot be used. The text has one line for each problem."""
+
+    def __init__(self, problems: Iterable[Problem]) -> None:
+        self.problems = tuple(problems)
+        super().__init__(self.problems)
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.problems))
+
+
+def path_of(*steps: str | int) -> str:
+    """Spell a location as Kubernetes does: `a.b[0].c`, with odd keys in brackets."""
+    return "".join(
+        f".{step}" if isinstance(step, str) and _PLAIN_KEY.fullmatch(step) else f"[{quoted(step)}]" for step in steps
+    ).removeprefix(".")
+
+
+def quoted(value: object) -> str:
+    """A user's value on one short line, safe to print on a terminal."""
+    text = str(value).lower() if isinstance(value, bool) else repr(value)
+    return text if len(text) <= _LONGEST_QUOTE else f"{text[:_LONGEST_QUOTE]}..."
+
+
+def nearest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str | None:
+    folded = {choice.lower(): choice for choice in choices}
+    matches = difflib.get_close_matches(word.lower(), folded, n=1, cutoff=cutoff)
+    return folded[matches[0]] if matches else None
+
+
+def advice(word: str, choices: Iterable[str]) -> str:
+    """The choice that was probably meant, or else all of them."""
+    choices = tuple(choices)
+    match = nearest(word, choices)
+    return f"did you mean {match!r}?" if match else f"use one of {', '.join(choices)}"

@@ -1,0 +1,127 @@
+"""Blocks about the work: which jobs are managed, how they are counted and ordered, and when they end."""
+
+from fractions import Fraction
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, ValidationInfo, field_validator, model_validator
+
+from kueue import quantity
+from kueue.api.config.section import Section, key
+from kueue.api.config.unavailable import DeviceClassMapping
+from kueue.api.config.values import (
+    Count,
+    Duration,
+    Items,
+    QualifiedName,
+    Text,
+    VersionedKind,
+    check_distinct,
+    one_of,
+    parsed,
+    zero_means,
+)
+from kueue.api.frameworks import FRAMEWORKS
+
+PreemptionStrategy = Literal["LessThanOrEqualToFinalShare", "LessThanInitialShare"]
+BOTH_STRATEGIES = ("LessThanOrEqualToFinalShare", "LessThanInitialShare")
+Framework = Annotated[str, one_of(FRAMEWORKS, "a known framework")]
+Quantity = Annotated[Fraction, parsed(quantity.parse, type=["string", "number"], title="quantity")]
+
+
+class RequeuingStrategy(Section):
+    timestamp: Literal["Eviction", "Creation"] = key("The time that places a timed-out Workload in line.", "Eviction")
+    backoff_limit_count: Count | None = key("Requeues before the Workload is deactivated. Unset means no limit.", None)
+    backoff_base_seconds: Count = key("The first pause before a requeue. It doubles each time.", 60)
+    backoff_max_seconds: Count = key("The longest pause before a requeue.", 3600)
+
+
+class WaitForPodsReady(Section):
+    timeout: Annotated[Duration, zero_means(1800.0)] = key("How long admitted Pods have to turn ready.", "30m")
+    block_admission: bool = key("Admit nothing more until all admitted Pods are ready.", False)
+    recovery_timeout: Duration = key(
+        "How long Pods that were ready have to be ready again. By default `timeout`; `0s` means no limit.", "0s"
+    )
+    requeuing_strategy: RequeuingStrategy = key("What becomes of a Workload that timed out.", {})
+
+    @model_validator(mode="after")
+    def _recovery_defaults_to_timeout(self) -> Self:
+        if "recovery_timeout" in self.model_fields_set:
+            return self
+        return self.model_copy(update={"recovery_timeout": self.timeout})
+
+
+class Integrations(Section):
+    frameworks: Items[Framework] = key("The job kinds to manage.", ["batch/job"])
+    external_frameworks: Items[VersionedKind] = key("Kinds whose Workloads another controller makes.", [])
+    label_keys_to_copy: Items[QualifiedName] = key("Labels copied from a job to its Workload.", [])
+
+    @field_validator("frameworks", "external_frameworks")
+    @classmethod
+    def _each_kind_once(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        check_distinct(names)
+        return names
+
+    @field_validator("frameworks")
+    @classmethod
+    def _jobs_by_default(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        return names or ("batch/job",)
+
+
+class FairSharing(Section):
+    preemption_strategies: Items[PreemptionStrategy] = key("The tests that a victim may pass: either, or both.")
+
+    @field_validator("preemption_strategies")
+    @classmethod
+    def _one_or_both_in_order(cls, strategies: tuple[str, ...]) -> tuple[str, ...]:
+        if len(strategies) != 1 and strategies != BOTH_STRATEGIES:
+            raise ValueError(f"list {' or '.join(BOTH_STRATEGIES)}, or both in that order")
+        return strategies
+
+
+class AdmissionFairSharing(Section):
+    usage_half_life_time: Duration = key("The time in which past usage fades by half. `0s` keeps no history.", "0s")
+    usage_sampling_interval: Annotated[Duration, zero_means(300.0)] = key("How often usage is recorded.", "5m")
+    resource_weights: dict[QualifiedName, Annotated[float, Field(ge=0, allow_inf_nan=False)]] = key(
+        "The weight of each resource in a LocalQueue's usage. One that is not listed weighs 1.", {}
+    )
+
+
+class Transformation(Section):
+    input: QualifiedName = key("The resource that Pods request.")
+    strategy: Literal["Retain", "Replace"] = key("Whether the input is still counted.", "Retain")
+    multiply_by: str = key("Another requested resource, whose amount multiplies the input's.", "")
+    outputs: dict[QualifiedName, Quantity] = key("What each unit of the input is counted as.", {})
+
+
+class Resources(Section):
+    quota_check_strategy: Literal["BlockUndeclared", "IgnoreUndeclared"] = key(
+        "Whether a request for a resource that the ClusterQueue does not cover keeps a Workload waiting.",
+        "BlockUndeclared",
+    )
+    exclude_resource_prefixes: Items[Text] = key("Resources whose names start so need no quota.", [])
+    transformations: Items[Transformation] = key("Rules that count one resource as others.", [])
+    device_class_mappings: Items[DeviceClassMapping] = key("Quota names for dynamically allocated devices.", [])
+
+    @field_validator("transformations")
+    @classmethod
+    def _one_rule_for_each_input(cls, rules: tuple[Transformation, ...]) -> tuple[Transformation, ...]:
+        check_distinct(rule.input for rule in rules)
+        return rules
+
+    @field_validator("exclude_resource_prefixes")
+    @classmethod
+    def _only_when_blocking(cls, prefixes: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
+        if prefixes and info.data.get("quota_check_strategy") == "IgnoreUndeclared":
+            raise ValueError("cannot be combined with quotaCheckStrategy: IgnoreUndeclared")
+        return prefixes
+
+
+class WorkloadRetention(Section):
+    after_finished: Duration | None = key("Delete a Workload this long after it finishes. Unset means never.", None)
+    after_deactivated_by_kueue: Duration | None = key(
+        "Delete a Workload, and its job, this long after the manager deactivates it. Unset means never.", None
+    )
+
+
+class ObjectRetentionPolicies(Section):
+    workloads: WorkloadRetention = key("How long Workloads are kept.", {})

@@ -1,0 +1,42 @@
+"""Holding a valid configuration against the support table."""
+
+from collections.abc import Iterator
+from functools import reduce
+
+from pydantic.alias_generators import to_snake
+
+from kueue.api.config import support
+from kueue.api.config.gates import GATES
+from kueue.api.config.loading import load
+from kueue.api.config.model import Configuration
+from kueue.api.config.problems import Problem, path_of, quoted
+
+
+def unsupported(config: Configuration) -> list[Problem]:
+    """What the configuration asks for and this manager lacks. A setting at its default asks for nothing."""
+    return [*_frameworks(config), *_keys(config), *_gates(config)]
+
+
+def _frameworks(config: Configuration) -> Iterator[Problem]:
+    for index, name in enumerate(config.integrations.frameworks):
+        if (verdict := support.framework(name)).refuses:
+            yield Problem(path_of("integrations", "frameworks", index), f"{name} is not supported: {verdict.why}")
+
+
+def _keys(config: Configuration) -> Iterator[Problem]:
+    defaults = load()
+    for path, verdict in support.KEYS.items():
+        if verdict.refuses and _value(config, path) != _value(defaults, path):
+            yield Problem(path, f"is not supported: {verdict.why}")
+
+
+def _gates(config: Configuration) -> Iterator[Problem]:
+    for name, value in config.feature_gates.items():
+        if value != GATES[name].default and (verdict := support.GATES[name]).refuses:
+            yield Problem(path_of("featureGates", name), f"cannot be {quoted(value)}: {verdict.why}")
+
+
+def _value(config: Configuration, path: str) -> object:
+    """Blocks are compared by their values alone: a default that is spelled out is still the default."""
+    value = reduce(getattr, map(to_snake, path.split(".")), config)
+    return getattr(value, "__dict__", value)

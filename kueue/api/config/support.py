@@ -1,0 +1,132 @@
+"""What this manager does with each of Kueue's gates, configuration keys, frameworks and API fields.
+
+The start-up check and docs/compatibility.md both read this table. When a feature lands, edit its rows.
+"""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+from kueue.api.frameworks import IMPLEMENTED
+
+
+class Level(StrEnum):
+    SUPPORTED = "supported"
+    DIFFERENT = "different"  # Every value is accepted.
+    FIXED = "default only"  # A gate whose default behaviour we have; its other value is refused.
+    UNAVAILABLE = "not available"  # Accepted, and without effect.
+    REFUSED = "refused"  # Anything but the default stops the start.
+
+
+class Support(NamedTuple):
+    level: Level
+    why: str = ""
+
+    @property
+    def refuses(self) -> bool:
+        return self.level in (Level.FIXED, Level.REFUSED)
+
+
+SUPPORTED = Support(Level.SUPPORTED)
+
+_NO_TOPOLOGY = "topology-aware scheduling is not implemented"
+_NO_MULTIKUEUE = "dispatch to other clusters is not implemented"
+_NO_DEVICES = "quota for dynamically allocated devices is not implemented"
+_NO_ELASTIC = "elastic jobs are not implemented"
+_NO_PROVISIONING = "the provisioning admission check is not implemented"
+_NO_CONCURRENT = "admission to several flavors at once is not implemented"
+_NO_CUSTOM_LABELS = "custom metric labels are not implemented"
+_NO_OTHER_KINDS = f"the only job kinds implemented are: {', '.join(IMPLEMENTED)}"
+
+
+def _rows(level: Level, why: str, names: str) -> dict[str, Support]:
+    return dict.fromkeys(names.split(), Support(level, why))
+
+
+# fmt: off
+GATES = {
+    **_rows(Level.SUPPORTED, "", """
+        AdmissionFairSharing AdmissionGatedBy AssignQueueLabelsForPods DisableWaitForPodsReady
+        FairSharingPreemptWithinNominal FairSharingPrioritizeNonBorrowing FinishOrphanedWorkloads FlavorFungibility
+        HierarchicalCohorts LocalQueueMetrics ManagedJobsNamespaceSelectorAlwaysRespected
+        MetricForWorkloadCreationLatency MetricsForCohorts ObjectRetentionPolicies PartialAdmission
+        PrioritySortingWithinCohort PropagateBatchJobLabelsToWorkload QuotaCheckStrategy ReclaimablePods TLSOptions
+        VisibilityOnDemand"""),
+    **_rows(Level.DIFFERENT, "it concerns only speed, so either value gives the same decisions", """
+        SchedulingEquivalenceHashing VectorizedResourceRequests"""),
+    **_rows(Level.FIXED, "only the behaviour with the gate on is implemented", """
+        FlavorFungibilityPreserveScanProgress SkipAncestorCheckForDeletedWorkloads TASValidateWorkloadSliceSize
+        WorkloadIdentifierAnnotations WorkloadValidateResourcesAreNonNegative WorkloadValidationForPodSetMetadata"""),
+    **_rows(Level.UNAVAILABLE, _NO_TOPOLOGY, """
+        SkipReassignmentForPodOwnedWorkloads TASAssignmentsEncodingByHostnamePrefix TASCacheNodeMatchResults
+        TASCachingRemainingResources TASFailedNodeReplacement TASFailedNodeReplacementFailFast
+        TASHandleOverlappingFlavors TASMultiLayerTopology TASProfileMixed TASRecomputeAssignmentWithinSchedulingCycle
+        TASReplaceNodeOnNodeTaints TASReplaceNodeOnPodTermination TopologyAwareScheduling"""),
+    **_rows(Level.REFUSED, _NO_TOPOLOGY, """
+        SchedulerLibraryIntegration TASBalancedPlacement TASCacheTopologyTree TASReplaceNodeDueToNotReadyOverFixedTime
+        TASRespectNodeAffinityPreferred"""),
+    **_rows(Level.UNAVAILABLE, _NO_MULTIKUEUE, """
+        MultiKueue MultiKueueAdaptersForCustomJobs MultiKueueIncrementalDispatcherConfig
+        MultiKueueIncrementalDispatcherRespectConfigOrder MultiKueueRedoAdmissionOnEvictionInWorker
+        MultiKueueRemoteSpecSync MultiKueueWaitForWorkloadAdmitted"""),
+    **_rows(Level.REFUSED, _NO_MULTIKUEUE, """
+        MultiKueueAllowInsecureKubeconfigs MultiKueueClusterProfile MultiKueueKubeConfigPathValidation
+        MultiKueueManagerQuotaAutomation MultiKueueOrchestratedPreemption"""),
+    **_rows(Level.UNAVAILABLE, _NO_DEVICES, """
+        KueueDRAIntegration KueueDRAIntegrationExtendedResource KueueDRAIntegrationPartitionableDevices
+        KueueDRARejectWorkloadsWhenDRADisabled"""),
+    **_rows(Level.REFUSED, _NO_DEVICES, "KueueDRAIntegrationConsumableCapacity"),
+    **_rows(Level.UNAVAILABLE, _NO_ELASTIC, "ElasticJobsViaWorkloadSlices"),
+    **_rows(Level.REFUSED, _NO_ELASTIC, "ElasticJobsViaWorkloadSlicesWithTAS"),
+    **_rows(Level.UNAVAILABLE, _NO_PROVISIONING, "CleanupProvisioningRequestsOnEviction"),
+    **_rows(Level.UNAVAILABLE, _NO_OTHER_KINDS, """
+        DeferRayServiceFinalizationForRedisCleanup LWSImmutableGroupSize PodIntegrationValidateGroupOwner
+        RemoveFinalizersWithStrictPatch SkipFinalizersForPodsSuspendedByParent ValidateRayAndSparkJobUpdates"""),
+    **_rows(Level.REFUSED, _NO_OTHER_KINDS, "FastQuotaReleaseInPodIntegration SparkApplicationIntegration"),
+    **_rows(Level.REFUSED, _NO_CONCURRENT, "ConcurrentAdmission"),
+    **_rows(Level.REFUSED, _NO_CUSTOM_LABELS, "CustomMetricLabels"),
+    **_rows(Level.REFUSED, "freed quota is always held for the preemptor", "PrioritizePreemptorWorkloads"),
+    **_rows(Level.REFUSED, "only the behaviour with the gate off is implemented", """
+        FailureRecoveryPolicy PriorityBoost RecomputeAssignmentUponPreemptionTargetsOverlap
+        RejectUpdatesToCQWithInvalidOnFlavors SchedulerLongRequeueInterval SchedulerTimestampPreemptionBuffer
+        ShortWorkloadNames UnadmittedWorkloadsExplicitStatus UnadmittedWorkloadsObservability
+        WorkloadPriorityClassDefaulting WorkloadRequestUseMergePatch"""),
+}
+# fmt: on
+
+# Keys that are not listed are supported. A row covers the keys below it.
+KEYS = {
+    "integrations.externalFrameworks": Support(Level.REFUSED, _NO_OTHER_KINDS),
+    "metrics.customLabels": Support(Level.REFUSED, _NO_CUSTOM_LABELS),
+    "multiKueue": Support(Level.REFUSED, _NO_MULTIKUEUE),
+    "pprofBindAddress": Support(Level.REFUSED, "pprof profiles Go programs"),
+    "resources.deviceClassMappings": Support(Level.REFUSED, _NO_DEVICES),
+    "tls.cipherSuites": Support(Level.DIFFERENT, "RC4 and 3DES suites are refused, as is a list with none for TLS 1.2"),
+    "tls.curvePreferences": Support(
+        Level.DIFFERENT, "Python's TLS takes one group, so only the lowest-numbered of 23, 24, 25 and 29 is offered"
+    ),
+}
+
+# Fields and kinds that are not listed are supported. Those listed are stored and converted like any other.
+API_FIELDS = {
+    **_rows(
+        Level.UNAVAILABLE,
+        _NO_TOPOLOGY,
+        """Topology ResourceFlavor.spec.topologyName Workload.spec.podSets[].topologyRequest
+        Workload.status.admission.podSetAssignments[].topologyAssignment Workload.status.unhealthyNodes
+        Workload.status.admission.podSetAssignments[].delayedTopologyRequest""",
+    ),
+    **_rows(
+        Level.UNAVAILABLE,
+        _NO_MULTIKUEUE,
+        """MultiKueueCluster MultiKueueConfig Workload.status.clusterName Workload.status.nominatedClusterNames
+        Workload.spec.preemptionGates Workload.status.preemptionGates""",
+    ),
+    **_rows(Level.UNAVAILABLE, _NO_PROVISIONING, "ProvisioningRequestConfig"),
+    **_rows(Level.UNAVAILABLE, _NO_CONCURRENT, "ClusterQueue.spec.concurrentAdmissionPolicy"),
+    **_rows(Level.UNAVAILABLE, _NO_ELASTIC, "Job.metadata.annotations[kueue.x-k8s.io/elastic-job]"),
+    **_rows(Level.UNAVAILABLE, _NO_DEVICES, "Workload.spec.podSets[].template.spec.resourceClaims"),
+}
+
+
+def framework(name: str) -> Support:
+    return SUPPORTED if name in IMPLEMENTED else Support(Level.REFUSED, _NO_OTHER_KINDS)
