@@ -1,0 +1,39 @@
+"""Two lanes for writes: lazy work yields to urgent work, and never starves."""
+
+import asyncio
+import contextlib
+import math
+import time
+from collections.abc import Iterator
+
+
+class Pacer:
+    def __init__(self, quiet_seconds: float = 0.05, trickle_per_second: float = 5.0) -> None:
+        self._quiet_seconds = quiet_seconds
+        self._trickle_interval = 1 / trickle_per_second
+        self._busy = 0
+        self._last_busy = -math.inf
+        self._last_turn = -math.inf
+        self._line = asyncio.Lock()  # First come, first served.
+
+    @contextlib.contextmanager
+    def urgent(self) -> Iterator[None]:
+        """Marks urgent work as under way."""
+        self._busy += 1
+        try:
+            yield
+        finally:
+            self._busy -= 1
+            self._last_busy = time.monotonic()
+
+    async def turn(self) -> None:
+        """Returns at once if urgent work has been quiet for a while, and otherwise a few times a second."""
+        async with self._line:
+            while (delay := self._delay()) > 0:
+                await asyncio.sleep(max(delay, 0.001))
+            self._last_turn = time.monotonic()
+
+    def _delay(self) -> float:
+        now = time.monotonic()
+        until_quiet = self._quiet_seconds if self._busy else self._last_busy + self._quiet_seconds - now
+        return min(until_quiet, self._last_turn + self._trickle_interval - now)
