@@ -9,6 +9,8 @@ ROOT = Path(__file__).parent.parent
 
 # Modules of this package whose `files()` maps a path in the repository to its content.
 GENERATORS: list[str] = [
+    "crds",
+    "api_reference",
 ]
 
 

@@ -1,0 +1,79 @@
+"""Packs a list of topology domains into v1beta2's slices, and unpacks it.
+
+A slice says once what its domains share: a whole value, a prefix, a suffix or a Pod count. That lets an assignment over
+tens of thousands of hosts fit in one object. Order is kept, because it gives the Pods their ranks.
+"""
+
+from collections.abc import Sequence
+from itertools import groupby
+from os.path import commonprefix
+
+from kueue.objects import Json
+
+MAX_SLICES = 1000
+MAX_DOMAINS_IN_SLICE = 100_000
+# About what a slice costs in JSON before it holds any domain.
+_SLICE_OVERHEAD = 150
+
+Domain = tuple[Sequence[str], int]
+"""A domain's label value at each level, and its number of Pods."""
+
+
+def encode(levels: Sequence[str], domains: Sequence[Domain]) -> Json:
+    """A v1beta2 `topologyAssignment` for these domains."""
+    for values, _ in domains:
+        if len(values) != len(levels):
+            raise ValueError(f"the domain {list(values)} needs one value for each of the levels {list(levels)}")
+    slices = [
+        _slice(run[start : start + MAX_DOMAINS_IN_SLICE])
+        for run in _runs(domains)
+        for start in range(0, len(run), MAX_DOMAINS_IN_SLICE)
+    ]
+    return {"levels": list(levels), "slices": slices}
+
+
+def decode(assignment: Json) -> list[tuple[tuple[str, ...], int]]:
+    """The domains of a v1beta2 `topologyAssignment`, however it was cut into slices."""
+    domains: list[tuple[tuple[str, ...], int]] = []
+    for each in assignment.get("slices", ()):
+        size, counts = each["domainCount"], each["podCounts"]
+        if size > MAX_DOMAINS_IN_SLICE:
+            raise ValueError(f"a slice has {size} domains, and the limit is {MAX_DOMAINS_IN_SLICE}")
+        rows = zip(*(_unpack_level(level, size) for level in each["valuesPerLevel"]), strict=True)
+        domains += zip(rows, counts.get("individual") or [counts["universal"]] * size, strict=True)
+    return domains
+
+
+def _runs(domains: Sequence[Domain]) -> list[Sequence[Domain]]:
+    """Cuts between node pools, whose hosts differ only after their last dash, if that saves more than it costs."""
+    pools = [(pool, list(run)) for pool, run in groupby(domains, lambda domain: domain[0][-1].rpartition("-")[0])]
+    shared = len(commonprefix([pool for pool, _ in pools]))
+    saved = sum((len(pool) - shared) * len(run) - _SLICE_OVERHEAD for pool, run in pools)
+    return [run for _, run in pools] if saved > 0 and len(pools) < MAX_SLICES else [domains]
+
+
+def _slice(domains: Sequence[Domain]) -> Json:
+    rows, counts = zip(*domains, strict=True)
+    return {
+        "domainCount": len(domains),
+        "valuesPerLevel": [_pack_level(values) for values in zip(*rows, strict=True)],
+        "podCounts": {"universal": counts[0]} if len(set(counts)) == 1 else {"individual": list(counts)},
+    }
+
+
+def _pack_level(values: Sequence[str]) -> Json:
+    if len(set(values)) == 1:
+        return {"universal": values[0]}
+    prefix = commonprefix(values)
+    tails = [value.removeprefix(prefix) for value in values]
+    suffix = commonprefix([tail[::-1] for tail in tails])[::-1]
+    packed = {"prefix": prefix, "suffix": suffix, "roots": [tail.removesuffix(suffix) for tail in tails]}
+    return {"individual": {key: part for key, part in packed.items() if part}}
+
+
+def _unpack_level(level: Json, size: int) -> list[str]:
+    if "universal" in level:
+        return [level["universal"]] * size
+    packed = level["individual"]
+    prefix, suffix = packed.get("prefix", ""), packed.get("suffix", "")
+    return [f"{prefix}{root}{suffix}" for root in packed["roots"]]

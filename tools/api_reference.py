@@ -1,0 +1,86 @@
+"""The API reference, from the CRDs of the stored version."""
+
+from collections.abc import Iterator
+
+from kueue.api import resources
+from kueue.api.crds import definitions
+from kueue.api.model import INT_OR_STRING, LIST_KEYS, OPAQUE, RULES
+from kueue.objects import Json
+
+INTRODUCTION = """\
+<!-- Generated from the types in kueue/api by `make generate`. Do not edit. -->
+# API reference
+
+The kinds of `kueue.x-k8s.io/v1beta2`. `kubectl explain clusterqueue.spec` prints the same text from a cluster.
+[The API](../api.md) covers v1beta1, quantities, validation and the Python types.
+"""
+_BOUNDS = {
+    "minimum": "at least {}",
+    "maximum": "at most {}",
+    "minItems": "at least {} in the list",
+    "maxItems": "at most {} in the list",
+    "maxProperties": "at most {} keys",
+    "maxLength": "at most {} characters",
+}
+
+
+def files() -> dict[str, str]:
+    crds = sorted((crd["spec"] for crd in definitions()), key=lambda spec: spec["names"]["kind"])
+    lines = [INTRODUCTION, "| Kind | Scope | Short names |", "|---|---|---|"]
+    for crd in crds:
+        kind, short_names = crd["names"]["kind"], ", ".join(f"`{name}`" for name in crd["names"]["shortNames"])
+        lines.append(f"| [{kind}](#{kind.lower()}) | {crd['scope']} | {short_names} |")
+    for crd in crds:
+        stored = next(version for version in crd["versions"] if version["name"] == resources.STORED_VERSION)
+        lines += _kind(crd["names"]["kind"], stored["schema"]["openAPIV3Schema"])
+    return {"docs/reference/api.md": "\n".join(lines) + "\n"}
+
+
+def _kind(kind: str, schema: Json) -> list[str]:
+    lines = ["", f"## {kind}", "", schema["description"], ""]
+    if rules := _rules(schema):
+        lines += [*(f"- {message}." for message in rules), ""]
+    return [*lines, "| Field | Type | Meaning | Limits |", "|---|---|---|---|", *_rows(schema, "")]
+
+
+def _rows(schema: Json, prefix: str) -> Iterator[str]:
+    for name, field in schema.get("properties", {}).items():
+        # apiVersion, kind and metadata have no description of ours.
+        if "description" not in field:
+            continue
+        limits = ["required"] * (name in schema.get("required", ())) + _limits(field)
+        cells = (f"`{prefix}{name}`", _type(field), field["description"], "; ".join(limits))
+        yield f"| {' | '.join(cells)} |"
+        if "items" not in field:
+            yield from _rows(field, f"{prefix}{name}.")
+        elif name != "conditions":
+            yield from _rows(field["items"], f"{prefix}{name}[].")
+
+
+def _type(field: Json) -> str:
+    if field.get(INT_OR_STRING):
+        return "quantity"
+    if field.get(OPAQUE):
+        return "pod template"
+    if "items" in field:
+        return f"list of {_type(field['items'])}"
+    if "additionalProperties" in field:
+        return f"map of {_type(field['additionalProperties'])}"
+    return str(field.get("format", field["type"]))
+
+
+def _limits(field: Json) -> list[str]:
+    limits = []
+    if "enum" in field:
+        limits.append(" or ".join(f"`{value}`" for value in field["enum"]))
+    else:
+        limits += [text.format(field[keyword]) for keyword, text in _BOUNDS.items() if keyword in field]
+    if "default" in field and not isinstance(default := field["default"], dict):
+        limits.append(f"default `{str(default).lower() if isinstance(default, bool) else default}`")
+    if LIST_KEYS in field:
+        limits.append(f"unique by {' and '.join(field[LIST_KEYS])}")
+    return limits + _rules(field) + _rules(field.get("items", {}))
+
+
+def _rules(schema: Json) -> list[str]:
+    return [rule["message"] for rule in schema.get(RULES, ())]
