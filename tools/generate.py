@@ -11,6 +11,8 @@ ROOT = Path(__file__).parent.parent
 GENERATORS: list[str] = [
     "crds",
     "api_reference",
+    "chart",
+    "kustomize",
 ]
 
 

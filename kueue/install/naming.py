@@ -5,11 +5,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
 
+from kueue.api.resources import VERSIONS, VISIBILITY_GROUP
+
 DEFAULT_PREFIX = "kueue"
 DEFAULT_NAMESPACE = "kueue-system"
 
-VISIBILITY_GROUP = "visibility.kueue.x-k8s.io"
-API_SERVICES = (f"v1beta1.{VISIBILITY_GROUP}", f"v1beta2.{VISIBILITY_GROUP}")
+
+API_SERVICES = tuple(f"{version}.{VISIBILITY_GROUP}" for version in VERSIONS)
 
 
 @dataclass(frozen=True, slots=True)

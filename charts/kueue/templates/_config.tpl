@@ -1,0 +1,39 @@
+{{/*
+The manager's Configuration. Later sources win: the string (or our default), the structured values, the feature
+gates, and what the chart itself decides. Ports, mounts, webhooks and RBAC are all derived from the result.
+*/}}
+{{- define "kueue.config" -}}
+{{- $name := include "kueue.fullname" . }}
+{{- $config := .Values.managerConfig.controllerManagerConfigYaml | default (.Files.Get "files/configuration.yaml") | fromYaml }}
+{{- with $config.Error }}
+{{- fail (print "managerConfig.controllerManagerConfigYaml is not a YAML mapping: " .) }}
+{{- end }}
+{{- $config = mergeOverwrite $config (deepCopy (.Values.managerConfig.config | default dict)) }}
+{{- range .Values.controllerManager.featureGates }}
+{{- $_ := set $config "featureGates" (set ($config.featureGates | default dict) .name .enabled) }}
+{{- end }}
+{{- $certificates := dict "enable" false }}
+{{- if and (not .Values.enableCertManager) (ne ($config.internalCertManagement).enable false) }}
+{{- $certificates = dict "enable" true "webhookServiceName" (print $name "-webhook-service") "webhookSecretName" (print $name "-webhook-server-cert") }}
+{{- end }}
+{{- $_ := set $config "internalCertManagement" (mergeOverwrite ($config.internalCertManagement | default dict) $certificates) }}
+{{- toYaml $config }}
+{{- end }}
+
+{{/* The job kinds that the manager handles, as a YAML list. The kinds that are queued by their Pods bring `pod`. */}}
+{{- define "kueue.frameworks" -}}
+{{- $names := ((include "kueue.config" . | fromYaml).integrations).frameworks | default (list "batch/job") }}
+{{- if or (has "deployment" $names) (has "statefulset" $names) (has "leaderworkerset.x-k8s.io/leaderworkerset" $names) }}
+{{- $names = append $names "pod" }}
+{{- end }}
+{{- uniq $names | toYaml }}
+{{- end }}
+
+{{/* The ports that the manager listens on, by name. 0 means that the server is off. */}}
+{{- define "kueue.ports" -}}
+{{- $config := include "kueue.config" . | fromYaml -}}
+webhook: {{ ($config.webhook).port | default 9443 }}
+visibility: {{ ($config.visibilityServer).bindPort | default 8082 }}
+metrics: {{ ($config.metrics).bindAddress | default ":8443" | toString | splitList ":" | last }}
+health: {{ ($config.health).healthProbeBindAddress | default ":8081" | toString | splitList ":" | last }}
+{{- end }}

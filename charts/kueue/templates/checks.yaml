@@ -1,0 +1,58 @@
+{{- /* What the values schema cannot check. A mistake found here would otherwise leave Pods that never turn ready. */}}
+{{- $config := include "kueue.config" . | fromYaml }}
+{{- $ports := include "kueue.ports" . | fromYaml }}
+{{- $text := .Values.managerConfig.controllerManagerConfigYaml | default "" }}
+
+{{- if .Values.enableKueueViz }}
+{{- fail "enableKueueViz: this project does not have KueueViz" }}
+{{- end }}
+{{- if .Values.enableMutatingAdmissionPolicy }}
+{{- fail "enableMutatingAdmissionPolicy: this project does not have MultiKueue, which that policy serves" }}
+{{- end }}
+
+{{- if regexMatch "(?ms)^[^#\\s-].*^---.*^[^#\\s-]" $text }}
+{{- fail "managerConfig.controllerManagerConfigYaml holds more than one YAML document" }}
+{{- end }}
+{{- if ne ($config.kind | toString) "Configuration" }}
+{{- fail "managerConfig.controllerManagerConfigYaml must be a whole file, with apiVersion and kind: Configuration" }}
+{{- end }}
+{{- if and .Values.managerConfig.config (contains "config.kueue.x-k8s.io/v1beta1" $text) }}
+{{- fail "managerConfig.config is v1beta2, and cannot be merged over a v1beta1 controllerManagerConfigYaml" }}
+{{- end }}
+{{- if ne ($config.namespace | default .Release.Namespace | toString) .Release.Namespace }}
+{{- fail (printf "managerConfig: namespace is %v, but the release is in %s" $config.namespace .Release.Namespace) }}
+{{- end }}
+
+{{- $known := .Files.Get "files/frameworks.yaml" | fromYaml }}
+{{- range include "kueue.frameworks" . | fromYamlArray }}
+{{- if not (dig . "implemented" false $known) }}
+{{- fail (printf "managerConfig: integrations.frameworks names %s, which is not a job kind that this version handles" .) }}
+{{- end }}
+{{- end }}
+
+{{- if not $ports.health }}
+{{- fail "managerConfig: health.healthProbeBindAddress turns off the probes that the Pods need" }}
+{{- end }}
+{{- if and .Values.enablePrometheus (not $ports.metrics) }}
+{{- fail "enablePrometheus: managerConfig turns the metrics off by metrics.bindAddress" }}
+{{- end }}
+{{- if and .Values.enablePrometheus (not (first .Values.metricsService.ports).name) }}
+{{- fail "metricsService.ports: the first port needs a name, for the ServiceMonitor" }}
+{{- end }}
+{{- if and (gt (int .Values.controllerManager.replicas) 1) (eq ($config.leaderElection).leaderElect false) }}
+{{- fail "controllerManager.replicas: more than one needs leaderElection.leaderElect, or each spends the same quota" }}
+{{- end }}
+
+{{- $ours := include "kueue.labels" (list . "any") | fromYaml }}
+{{- range $path, $labels := dict
+      "controllerManager.manager.podLabels" .Values.controllerManager.manager.podLabels
+      "metricsService.labels" .Values.metricsService.labels
+      "metrics.serviceMonitor.labels" .Values.metrics.serviceMonitor.labels
+      "metrics.alerts.labels" .Values.metrics.alerts.labels
+      "metrics.dashboard.labels" .Values.metrics.dashboard.labels }}
+{{- range $label, $_ := $labels }}
+{{- if hasKey $ours $label }}
+{{- fail (printf "%s: the chart sets %s itself" $path $label) }}
+{{- end }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,305 @@
+{{- /* Written by `make generate` from kueue/api. */ -}}
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: cohorts.kueue.x-k8s.io
+  {{- include "kueue.crdMetadata" (list . true) | nindent 2 }}
+spec:
+  {{- include "kueue.conversion" . | nindent 2 }}
+  group: kueue.x-k8s.io
+  names:
+    kind: Cohort
+    listKind: CohortList
+    plural: cohorts
+    singular: cohort
+    shortNames:
+    - co
+  scope: Cluster
+  versions:
+  - name: v1beta1
+    served: true
+    storage: false
+    deprecated: true
+    subresources:
+      status: {}
+    schema:
+      openAPIV3Schema:
+        description: 'A group of ClusterQueues and other Cohorts that borrow each other''s idle quota. A cohort exists as soon as it is named: this object is only needed to give it a parent, quota or a weight.'
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: The cohort's place in its tree, and quota of its own.
+            properties:
+              parentName:
+                description: The Cohort above this one. Unset makes this a root. A tree with a cycle admits nothing.
+                maxLength: 253
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                type: string
+              resourceGroups:
+                description: Quota that the members share on top of their own, and limits on what the whole subtree borrows and lends.
+                items:
+                  description: Resources that a pod set always takes from one flavor, such as the CPU and memory of one machine type.
+                  properties:
+                    coveredResources:
+                      description: The resources of this group. A resource belongs to one group only.
+                      items:
+                        type: string
+                      maxItems: 64
+                      minItems: 1
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    flavors:
+                      description: The flavors that offer these resources, in the order they are tried. A flavor belongs to one group only.
+                      items:
+                        description: The quotas in one flavor.
+                        properties:
+                          name:
+                            description: The ResourceFlavor. A ClusterQueue admits nothing while one of its flavors is missing.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            type: string
+                          resources:
+                            description: One quota for each of coveredResources, in the same order.
+                            items:
+                              description: The quota for one resource in one flavor.
+                              properties:
+                                name:
+                                  description: The resource, such as cpu, memory, nvidia.com/gpu or pods.
+                                  type: string
+                                nominalQuota:
+                                  anyOf:
+                                  - type: integer
+                                  - type: string
+                                  description: The amount that can be used without borrowing. What is idle is lent to the cohort.
+                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                  x-kubernetes-int-or-string: true
+                                borrowingLimit:
+                                  anyOf:
+                                  - type: integer
+                                  - type: string
+                                  description: The most that may be borrowed on top of nominalQuota. Unset means no limit. It needs a cohort or parent.
+                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                  x-kubernetes-int-or-string: true
+                                lendingLimit:
+                                  anyOf:
+                                  - type: integer
+                                  - type: string
+                                  description: 'The most that is lent out: the rest is kept even when idle. Unset lends all. It needs a cohort or parent.'
+                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                  x-kubernetes-int-or-string: true
+                              required:
+                              - name
+                              - nominalQuota
+                              type: object
+                            maxItems: 64
+                            minItems: 1
+                            type: array
+                            x-kubernetes-list-map-keys:
+                            - name
+                            x-kubernetes-list-type: map
+                        required:
+                        - name
+                        - resources
+                        type: object
+                      maxItems: 64
+                      minItems: 1
+                      type: array
+                      x-kubernetes-list-map-keys:
+                      - name
+                      x-kubernetes-list-type: map
+                  required:
+                  - coveredResources
+                  - flavors
+                  type: object
+                  x-kubernetes-validations:
+                  - message: each flavor must give one quota for each of coveredResources
+                    rule: self.flavors.all(f, f.resources.size() == self.coveredResources.size())
+                maxItems: 16
+                type: array
+                x-kubernetes-list-type: atomic
+              fairSharing:
+                description: How this member is weighed against its siblings under fair sharing.
+                properties:
+                  weight:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    default: 1
+                    description: Usage is divided by this before shares are compared, so 2 earns twice as much. With 0 it always comes last.
+                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    x-kubernetes-int-or-string: true
+                type: object
+            type: object
+          status:
+            description: The cohort's present state.
+            properties:
+              fairSharing:
+                description: The standing under fair sharing.
+                properties:
+                  weightedShare:
+                    description: The largest share borrowed of any resource, in thousandths, divided by the weight. 0 is within nominal quota.
+                    format: int64
+                    type: integer
+                  admissionFairSharingStatus:
+                    description: The past usage that orders LocalQueues under admission fair sharing.
+                    properties:
+                      consumedResources:
+                        additionalProperties:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                        description: Usage of each resource, averaged so that older usage counts less.
+                        type: object
+                      lastUpdate:
+                        description: When usage was last sampled.
+                        format: date-time
+                        type: string
+                    required:
+                    - consumedResources
+                    - lastUpdate
+                    type: object
+                required:
+                - weightedShare
+                type: object
+            type: object
+        type: object
+  - name: v1beta2
+    served: true
+    storage: true
+    subresources:
+      status: {}
+    schema:
+      openAPIV3Schema:
+        description: 'A group of ClusterQueues and other Cohorts that borrow each other''s idle quota. A cohort exists as soon as it is named: this object is only needed to give it a parent, quota or a weight.'
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: The cohort's place in its tree, and quota of its own.
+            properties:
+              parentName:
+                description: The Cohort above this one. Unset makes this a root. A tree with a cycle admits nothing.
+                maxLength: 253
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                type: string
+              resourceGroups:
+                description: Quota that the members share on top of their own, and limits on what the whole subtree borrows and lends.
+                items:
+                  description: Resources that a pod set always takes from one flavor, such as the CPU and memory of one machine type.
+                  properties:
+                    coveredResources:
+                      description: The resources of this group. A resource belongs to one group only.
+                      items:
+                        type: string
+                      maxItems: 64
+                      minItems: 1
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    flavors:
+                      description: The flavors that offer these resources, in the order they are tried. A flavor belongs to one group only.
+                      items:
+                        description: The quotas in one flavor.
+                        properties:
+                          name:
+                            description: The ResourceFlavor. A ClusterQueue admits nothing while one of its flavors is missing.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            type: string
+                          resources:
+                            description: One quota for each of coveredResources, in the same order.
+                            items:
+                              description: The quota for one resource in one flavor.
+                              properties:
+                                name:
+                                  description: The resource, such as cpu, memory, nvidia.com/gpu or pods.
+                                  type: string
+                                nominalQuota:
+                                  anyOf:
+                                  - type: integer
+                                  - type: string
+                                  description: The amount that can be used without borrowing. What is idle is lent to the cohort.
+                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                  x-kubernetes-int-or-string: true
+                                borrowingLimit:
+                                  anyOf:
+                                  - type: integer
+                                  - type: string
+                                  description: The most that may be borrowed on top of nominalQuota. Unset means no limit. It needs a cohort or parent.
+                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                  x-kubernetes-int-or-string: true
+                                lendingLimit:
+                                  anyOf:
+                                  - type: integer
+                                  - type: string
+                                  description: 'The most that is lent out: the rest is kept even when idle. Unset lends all. It needs a cohort or parent.'
+                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                  x-kubernetes-int-or-string: true
+                              required:
+                              - name
+                              - nominalQuota
+                              type: object
+                            maxItems: 64
+                            minItems: 1
+                            type: array
+                            x-kubernetes-list-map-keys:
+                            - name
+                            x-kubernetes-list-type: map
+                        required:
+                        - name
+                        - resources
+                        type: object
+                      maxItems: 64
+                      minItems: 1
+                      type: array
+                      x-kubernetes-list-map-keys:
+                      - name
+                      x-kubernetes-list-type: map
+                  required:
+                  - coveredResources
+                  - flavors
+                  type: object
+                  x-kubernetes-validations:
+                  - message: each flavor must give one quota for each of coveredResources
+                    rule: self.flavors.all(f, f.resources.size() == self.coveredResources.size())
+                maxItems: 16
+                type: array
+                x-kubernetes-list-type: atomic
+              fairSharing:
+                description: How this member is weighed against its siblings under fair sharing.
+                properties:
+                  weight:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    default: 1
+                    description: Usage is divided by this before shares are compared, so 2 earns twice as much. With 0 it always comes last.
+                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    x-kubernetes-int-or-string: true
+                type: object
+            type: object
+          status:
+            description: The cohort's present state.
+            properties:
+              fairSharing:
+                description: The standing under fair sharing.
+                properties:
+                  weightedShare:
+                    description: The largest share borrowed of any resource, in thousandths, divided by the weight. 0 is within nominal quota.
+                    format: int64
+                    type: integer
+                required:
+                - weightedShare
+                type: object
+            type: object
+        type: object

@@ -1,0 +1,73 @@
+{{- /* Written by `make generate` from kueue/api. */ -}}
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: workloadpriorityclasses.kueue.x-k8s.io
+  {{- include "kueue.crdMetadata" (list . false) | nindent 2 }}
+spec:
+  group: kueue.x-k8s.io
+  names:
+    kind: WorkloadPriorityClass
+    listKind: WorkloadPriorityClassList
+    plural: workloadpriorityclasses
+    singular: workloadpriorityclass
+    shortNames:
+    - wpc
+  scope: Cluster
+  versions:
+  - name: v1beta1
+    served: true
+    storage: false
+    deprecated: true
+    additionalPrinterColumns:
+    - name: Value
+      type: integer
+      jsonPath: .value
+    schema:
+      openAPIV3Schema:
+        description: A named priority for queueing and preemption, which leaves the Pods' own priority alone. A job names it in the label kueue.x-k8s.io/priority-class.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          value:
+            description: Higher values are admitted first and preempted last.
+            format: int32
+            type: integer
+          description:
+            description: When to use this class, for people.
+            type: string
+        required:
+        - value
+        type: object
+  - name: v1beta2
+    served: true
+    storage: true
+    additionalPrinterColumns:
+    - name: Value
+      type: integer
+      jsonPath: .value
+    schema:
+      openAPIV3Schema:
+        description: A named priority for queueing and preemption, which leaves the Pods' own priority alone. A job names it in the label kueue.x-k8s.io/priority-class.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          value:
+            description: Higher values are admitted first and preempted last.
+            format: int32
+            type: integer
+          description:
+            description: When to use this class, for people.
+            maxLength: 2048
+            type: string
+        required:
+        - value
+        type: object

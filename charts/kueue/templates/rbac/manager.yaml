@@ -1,0 +1,142 @@
+{{- $name := include "kueue.fullname" . }}
+{{- $config := include "kueue.config" . | fromYaml }}
+{{- $kinds := .Files.Get "files/frameworks.yaml" | fromYaml }}
+{{- $frameworks := include "kueue.frameworks" . | fromYamlArray }}
+{{- $ownCertificate := $config.internalCertManagement.enable }}
+{{- $leaseNamespace := ($config.leaderElection).resourceNamespace | default .Release.Namespace -}}
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  {{- include "kueue.metadata" (list . "controller" "controller-manager") | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  {{- include "kueue.clusterMetadata" (list . "controller" "manager-role") | nindent 2 }}
+rules:
+  # What decisions are made from.
+  - apiGroups: [kueue.x-k8s.io]
+    resources:
+      - admissionchecks
+      - clusterqueues
+      - cohorts
+      - localqueues
+      - resourceflavors
+      - topologies
+      - workloadpriorityclasses
+      - workloads
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [limitranges, namespaces]
+    verbs: [get, list, watch]
+  - apiGroups: [scheduling.k8s.io]
+    resources: [priorityclasses]
+    verbs: [get, list, watch]
+  - apiGroups: [node.k8s.io]
+    resources: [runtimeclasses]
+    verbs: [get, list, watch]
+  # To notice a job kind that is installed later.
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    verbs: [list, watch]
+
+  # Decisions, and the finalizers of what is in use.
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [workloads]
+    verbs: [create, patch, delete]
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [clusterqueues/status, cohorts/status, localqueues/status, workloads/status]
+    verbs: [patch]
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [admissionchecks, clusterqueues, resourceflavors]
+    verbs: [patch]
+  - apiGroups: ["", events.k8s.io]
+    resources: [events]
+    verbs: [create, patch]
+
+  # Jobs. To own a Workload that blocks a job's deletion takes the right to update the job's finalizers.
+  {{- range $framework, $kind := $kinds }}
+  {{- if has $framework $frameworks }}
+  - apiGroups: [{{ quote $kind.group }}]
+    resources: [{{ $kind.resource }}]
+    verbs: [get, list, watch, patch, delete]
+  - apiGroups: [{{ quote $kind.group }}]
+    resources: [{{ $kind.resource }}/status]
+    verbs: [patch]
+  - apiGroups: [{{ quote $kind.group }}]
+    resources: [{{ $kind.resource }}/finalizers]
+    verbs: [update]
+  {{- end }}
+  {{- end }}
+
+  # The manager's own registrations, for their CA bundles and the webhooks of unlabelled jobs.
+  {{- range list "mutating" "validating" }}
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [{{ . }}webhookconfigurations]
+    resourceNames:
+      - {{ $name }}-{{ . }}-webhook-configuration
+      - {{ $name }}-unlabelled-{{ . }}-webhook-configuration
+    verbs: [get, list, watch, patch]
+  {{- end }}
+  - apiGroups: [apiregistration.k8s.io]
+    resources: [apiservices]
+    resourceNames: [v1beta1.visibility.kueue.x-k8s.io, v1beta2.visibility.kueue.x-k8s.io]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    resourceNames:
+      - clusterqueues.kueue.x-k8s.io
+      - cohorts.kueue.x-k8s.io
+      - localqueues.kueue.x-k8s.io
+      - multikueueclusters.kueue.x-k8s.io
+      - workloads.kueue.x-k8s.io
+    verbs: [get, patch]
+---
+{{ include "kueue.managerBinding" (list . "ClusterRole" "manager") }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  {{- include "kueue.clusterMetadata" (list . "controller" "metrics-auth-role") | nindent 2 }}
+rules:
+  # To check who asks for metrics and for visibility.
+  - apiGroups: [authentication.k8s.io]
+    resources: [tokenreviews]
+    verbs: [create]
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
+---
+{{ include "kueue.managerBinding" (list . "ClusterRole" "metrics-auth") }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  namespace: {{ quote $leaseNamespace }}
+  {{- include "kueue.clusterMetadata" (list . "controller" "leader-election-role") | nindent 2 }}
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [{{ ($config.leaderElection).resourceName | default "c1f6bfd2.kueue.x-k8s.io" | quote }}]
+    verbs: [get, update]
+  # RBAC cannot limit a creation by name.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+---
+{{ include "kueue.managerBinding" (list . "Role" "leader-election" $leaseNamespace) }}
+{{- if $ownCertificate }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  {{- include "kueue.metadata" (list . "controller" "manager-secrets-role") | nindent 2 }}
+rules:
+  # A named `create` holds only for server-side apply, which lets the manager make this Secret again and no other.
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [{{ $name }}-webhook-server-cert]
+    verbs: [get, list, watch, create, update, patch]
+---
+{{ include "kueue.managerBinding" (list . "Role" "manager-secrets" .Release.Namespace) }}
+{{- end }}

@@ -1,0 +1,70 @@
+{{- /* Roles for people. `batch-admin` gathers every editor and viewer, and `batch-user` what it takes to run jobs. */}}
+{{- range list "batch-admin" "batch-user" }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  {{- include "kueue.clusterMetadata" (list $ "user-role" (print . "-role")) | nindent 2 }}
+aggregationRule:
+  clusterRoleSelectors:
+    - matchLabels:
+        rbac.kueue.x-k8s.io/{{ . }}: "true"
+{{- end }}
+
+{{- /* One row a kind. `user` lists the roles that batch-user gets, and `shared` lets the built-in `edit` and `view` read. */}}
+{{- $kueue := "kueue.x-k8s.io" }}
+{{- $visibility := "visibility.kueue.x-k8s.io" }}
+{{- $rows := list
+      (dict "name" "clusterqueue" "group" $kueue "resource" "clusterqueues" "status" true)
+      (dict "name" "cohort" "group" $kueue "resource" "cohorts" "status" true)
+      (dict "name" "resourceflavor" "group" $kueue "resource" "resourceflavors")
+      (dict "name" "topology" "group" $kueue "resource" "topologies")
+      (dict "name" "localqueue" "group" $kueue "resource" "localqueues" "status" true "shared" true "user" (list "viewer"))
+      (dict "name" "workload" "group" $kueue "resource" "workloads" "status" true "shared" true "user" (list "viewer"))
+      (dict "name" "pending-workloads-cq" "group" $visibility "resource" "clusterqueues/pendingworkloads" "shared" true)
+      (dict "name" "pending-workloads-lq" "group" $visibility "resource" "localqueues/pendingworkloads, localqueues/quota" "shared" true "user" (list "viewer")) }}
+{{- range .Files.Get "files/frameworks.yaml" | fromYaml }}
+{{- if not (has .kind (list "AppWrapper" "Deployment" "Pod" "StatefulSet")) }}
+{{- $user := has .kind (list "RayCluster" "RayService") | ternary (list "editor") (list "editor" "viewer") }}
+{{- $rows = append $rows (dict "name" (lower .kind) "group" .group "resource" .resource "status" true "shared" true "user" $user) }}
+{{- end }}
+{{- end }}
+
+{{- range $row := $rows }}
+{{- range $role := eq $row.group $visibility | ternary (list "viewer") (list "editor" "viewer") }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  {{- include "kueue.clusterMetadata" (list $ "user-role" (printf "%s-%s-role" $row.name $role)) | nindent 2 }}
+    rbac.kueue.x-k8s.io/role: {{ $row.name }}-{{ $role }}
+    rbac.kueue.x-k8s.io/batch-admin: "true"
+    {{- if has $role $row.user }}
+    rbac.kueue.x-k8s.io/batch-user: "true"
+    {{- end }}
+    {{- if eq $role "viewer" }}
+    rbac.authorization.k8s.io/aggregate-to-admin: "true"
+    {{- if $row.shared }}
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+    {{- end }}
+    {{- end }}
+rules:
+  - apiGroups: [{{ $row.group }}]
+    resources: [{{ $row.resource }}]
+    verbs: [get, list, watch{{ if eq $role "editor" }}, create, update, patch, delete{{ end }}]
+  {{- if $row.status }}
+  - apiGroups: [{{ $row.group }}]
+    resources: [{{ $row.resource }}/status]
+    verbs: [get]
+  {{- end }}
+{{- end }}
+{{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  {{- include "kueue.clusterMetadata" (list . "user-role" "metrics-reader") | nindent 2 }}
+rules:
+  - nonResourceURLs: [/metrics]
+    verbs: [get]

@@ -1,0 +1,10 @@
+# Written by `make generate` from charts/kueue.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+- namespace.yaml
+- ../crd
+- ../manager
+- ../rbac
+- ../visibility
+- ../webhook

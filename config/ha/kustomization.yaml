@@ -1,0 +1,7 @@
+# Written by `make generate` from charts/kueue.
+apiVersion: kustomize.config.k8s.io/v1alpha1
+kind: Component
+resources:
+- resources.yaml
+patches:
+- path: patches.yaml

@@ -1,0 +1,8 @@
+# Written by `make generate` from charts/kueue.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+- certificates.yaml
+- configmap.yaml
+- deployment.yaml
+- metrics-service.yaml

@@ -1,0 +1,340 @@
+# Written by `make generate` from charts/kueue.
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  namespace: kueue-system
+  name: kueue-controller-manager
+  labels:
+    app.kubernetes.io/name: kueue
+    app.kubernetes.io/instance: kueue
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/part-of: kueue
+    app.kubernetes.io/version: '0.1.0'
+    app.kubernetes.io/managed-by: kustomize
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: kueue-manager-role
+  labels:
+    app.kubernetes.io/name: kueue
+    app.kubernetes.io/instance: kueue
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/part-of: kueue
+    app.kubernetes.io/version: '0.1.0'
+    app.kubernetes.io/managed-by: kustomize
+rules:
+- apiGroups:
+  - kueue.x-k8s.io
+  resources:
+  - admissionchecks
+  - clusterqueues
+  - cohorts
+  - localqueues
+  - resourceflavors
+  - topologies
+  - workloadpriorityclasses
+  - workloads
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - ''
+  resources:
+  - limitranges
+  - namespaces
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - scheduling.k8s.io
+  resources:
+  - priorityclasses
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - node.k8s.io
+  resources:
+  - runtimeclasses
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - apiextensions.k8s.io
+  resources:
+  - customresourcedefinitions
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - kueue.x-k8s.io
+  resources:
+  - workloads
+  verbs:
+  - create
+  - patch
+  - delete
+- apiGroups:
+  - kueue.x-k8s.io
+  resources:
+  - clusterqueues/status
+  - cohorts/status
+  - localqueues/status
+  - workloads/status
+  verbs:
+  - patch
+- apiGroups:
+  - kueue.x-k8s.io
+  resources:
+  - admissionchecks
+  - clusterqueues
+  - resourceflavors
+  verbs:
+  - patch
+- apiGroups:
+  - ''
+  - events.k8s.io
+  resources:
+  - events
+  verbs:
+  - create
+  - patch
+- apiGroups:
+  - batch
+  resources:
+  - jobs
+  verbs:
+  - get
+  - list
+  - watch
+  - patch
+  - delete
+- apiGroups:
+  - batch
+  resources:
+  - jobs/status
+  verbs:
+  - patch
+- apiGroups:
+  - batch
+  resources:
+  - jobs/finalizers
+  verbs:
+  - update
+- apiGroups:
+  - admissionregistration.k8s.io
+  resources:
+  - mutatingwebhookconfigurations
+  resourceNames:
+  - kueue-mutating-webhook-configuration
+  - kueue-unlabelled-mutating-webhook-configuration
+  verbs:
+  - get
+  - list
+  - watch
+  - patch
+- apiGroups:
+  - admissionregistration.k8s.io
+  resources:
+  - validatingwebhookconfigurations
+  resourceNames:
+  - kueue-validating-webhook-configuration
+  - kueue-unlabelled-validating-webhook-configuration
+  verbs:
+  - get
+  - list
+  - watch
+  - patch
+- apiGroups:
+  - apiregistration.k8s.io
+  resources:
+  - apiservices
+  resourceNames:
+  - v1beta1.visibility.kueue.x-k8s.io
+  - v1beta2.visibility.kueue.x-k8s.io
+  verbs:
+  - get
+  - list
+  - watch
+  - patch
+- apiGroups:
+  - apiextensions.k8s.io
+  resources:
+  - customresourcedefinitions
+  resourceNames:
+  - clusterqueues.kueue.x-k8s.io
+  - cohorts.kueue.x-k8s.io
+  - localqueues.kueue.x-k8s.io
+  - multikueueclusters.kueue.x-k8s.io
+  - workloads.kueue.x-k8s.io
+  verbs:
+  - get
+  - patch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: kueue-metrics-auth-role
+  labels:
+    app.kubernetes.io/name: kueue
+    app.kubernetes.io/instance: kueue
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/part-of: kueue
+    app.kubernetes.io/version: '0.1.0'
+    app.kubernetes.io/managed-by: kustomize
+rules:
+- apiGroups:
+  - authentication.k8s.io
+  resources:
+  - tokenreviews
+  verbs:
+  - create
+- apiGroups:
+  - authorization.k8s.io
+  resources:
+  - subjectaccessreviews
+  verbs:
+  - create
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: kueue-manager-rolebinding
+  labels:
+    app.kubernetes.io/name: kueue
+    app.kubernetes.io/instance: kueue
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/part-of: kueue
+    app.kubernetes.io/version: '0.1.0'
+    app.kubernetes.io/managed-by: kustomize
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: kueue-manager-role
+subjects:
+- kind: ServiceAccount
+  name: kueue-controller-manager
+  namespace: kueue-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: kueue-metrics-auth-rolebinding
+  labels:
+    app.kubernetes.io/name: kueue
+    app.kubernetes.io/instance: kueue
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/part-of: kueue
+    app.kubernetes.io/version: '0.1.0'
+    app.kubernetes.io/managed-by: kustomize
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: kueue-metrics-auth-role
+subjects:
+- kind: ServiceAccount
+  name: kueue-controller-manager
+  namespace: kueue-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  namespace: kueue-system
+  name: kueue-leader-election-role
+  labels:
+    app.kubernetes.io/name: kueue
+    app.kubernetes.io/instance: kueue
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/part-of: kueue
+    app.kubernetes.io/version: '0.1.0'
+    app.kubernetes.io/managed-by: kustomize
+rules:
+- apiGroups:
+  - coordination.k8s.io
+  resources:
+  - leases
+  resourceNames:
+  - c1f6bfd2.kueue.x-k8s.io
+  verbs:
+  - get
+  - update
+- apiGroups:
+  - coordination.k8s.io
+  resources:
+  - leases
+  verbs:
+  - create
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  namespace: kueue-system
+  name: kueue-manager-secrets-role
+  labels:
+    app.kubernetes.io/name: kueue
+    app.kubernetes.io/instance: kueue
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/part-of: kueue
+    app.kubernetes.io/version: '0.1.0'
+    app.kubernetes.io/managed-by: kustomize
+rules:
+- apiGroups:
+  - ''
+  resources:
+  - secrets
+  resourceNames:
+  - kueue-webhook-server-cert
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  namespace: kueue-system
+  name: kueue-leader-election-rolebinding
+  labels:
+    app.kubernetes.io/name: kueue
+    app.kubernetes.io/instance: kueue
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/part-of: kueue
+    app.kubernetes.io/version: '0.1.0'
+    app.kubernetes.io/managed-by: kustomize
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: kueue-leader-election-role
+subjects:
+- kind: ServiceAccount
+  name: kueue-controller-manager
+  namespace: kueue-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  namespace: kueue-system
+  name: kueue-manager-secrets-rolebinding
+  labels:
+    app.kubernetes.io/name: kueue
+    app.kubernetes.io/instance: kueue
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/part-of: kueue
+    app.kubernetes.io/version: '0.1.0'
+    app.kubernetes.io/managed-by: kustomize
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: kueue-manager-secrets-role
+subjects:
+- kind: ServiceAccount
+  name: kueue-controller-manager
+  namespace: kueue-system

@@ -1,0 +1,7 @@
+# Written by `make generate` from charts/kueue.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+- apiservices.yaml
+- auth-reader.yaml
+- service.yaml

@@ -1,0 +1,23 @@
+# Written by `make generate` from charts/kueue.
+apiVersion: v1
+kind: Service
+metadata:
+  namespace: kueue-system
+  name: kueue-webhook-service
+  labels:
+    app.kubernetes.io/name: kueue
+    app.kubernetes.io/instance: kueue
+    app.kubernetes.io/component: webhook-service
+    app.kubernetes.io/part-of: kueue
+    app.kubernetes.io/version: '0.1.0'
+    app.kubernetes.io/managed-by: kustomize
+spec:
+  type: ClusterIP
+  selector:
+    app.kubernetes.io/name: kueue
+    app.kubernetes.io/instance: kueue
+    app.kubernetes.io/component: controller
+  ports:
+  - port: 443
+    protocol: TCP
+    targetPort: webhook-server

@@ -1,0 +1,127 @@
+"""Which requests the API server sends to the manager, and the entries of webhook configurations that say so.
+
+The main configurations are shipped whole, and see only the jobs that carry the queue label. The second pair is
+shipped empty: the manager fills it for the namespaces where a job without the label matters.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+from urllib.parse import urljoin
+
+from kueue.api.frameworks import FRAMEWORKS
+from kueue.api.names import QUEUE_NAME
+from kueue.api.resources import CLUSTER_QUEUES, COHORTS, LOCAL_QUEUES, RESOURCE_FLAVORS, WORKLOADS
+from kueue.install.naming import Install
+from kueue.objects import Json, Resource
+
+Action = Literal["mutate", "validate"]
+
+CONVERSION_PATH = "/convert"
+
+
+@dataclass(frozen=True, slots=True)
+class Hook:
+    action: Action
+    resource: Resource
+    operations: tuple[str, ...] = ("CREATE", "UPDATE")
+    subresources: tuple[str, ...] = ()
+    failure_policy: Literal["Fail", "Ignore"] = "Fail"
+    only_if: str = ""  # CEL. It must never fail to evaluate: that refuses the request.
+
+    @property
+    def name(self) -> str:
+        return f"{self.action[0]}{self.resource.kind.lower()}.kb.io"
+
+    @property
+    def path(self) -> str:
+        group = self.resource.group.replace(".", "-")
+        return f"/{self.action}-{group}-{self.resource.version}-{self.resource.kind.lower()}"
+
+
+# A call costs the API server time for each Workload, and the only change that a Workload needs is to lose its minCount.
+_HAS_MIN_COUNT = (
+    "type(object.?spec.?podSets.orValue(null)) == list"
+    " && object.spec.podSets.exists(podSet, type(podSet) == map && has(podSet.minCount))"
+)
+
+OWN_HOOKS = (
+    Hook("mutate", CLUSTER_QUEUES),
+    Hook("mutate", COHORTS),
+    Hook("mutate", RESOURCE_FLAVORS),
+    Hook("mutate", WORKLOADS, operations=("CREATE",), only_if=_HAS_MIN_COUNT),
+    Hook("validate", CLUSTER_QUEUES),
+    Hook("validate", COHORTS),
+    Hook("validate", LOCAL_QUEUES, failure_policy="Ignore"),  # It only warns.
+    Hook("validate", RESOURCE_FLAVORS),
+    Hook("validate", WORKLOADS, subresources=("status",)),
+)
+
+
+def job_hook(action: Action, framework: str) -> Hook:
+    """Jobs are mutated on update too, so that applying a manifest again cannot unsuspend one."""
+    return Hook(action, FRAMEWORKS[framework])
+
+
+def own_entries(action: Action, install: Install, client_config: Json) -> list[Json]:
+    """The entries of a main configuration for our own kinds."""
+    return [_entry(hook, install, client_config) for hook in OWN_HOOKS if hook.action == action]
+
+
+def labelled_entry(action: Action, install: Install, client_config: Json, framework: str) -> Json:
+    """The entry of a main configuration for the jobs of one kind that name a queue."""
+    # An outage must not keep the cluster's own Pods, or the manager's, from starting.
+    spared = {"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": ["kube-system", install.namespace]}
+    return _entry(job_hook(action, framework), install, client_config) | {
+        "namespaceSelector": {"matchExpressions": [spared]},
+        "objectSelector": {"matchExpressions": [{"key": QUEUE_NAME, "operator": "Exists"}]},
+    }
+
+
+def unlabelled_entries(
+    action: Action, install: Install, client_config: Json, namespace_selector: Json, frameworks: Iterable[str]
+) -> list[Json]:
+    """The `webhooks` of a second configuration, with the server's defaults, so that they compare equal once stored.
+
+    `client_config` is that of any entry of a main configuration: its path is replaced.
+    """
+    return [
+        _entry(job_hook(action, framework), install, client_config)
+        | {
+            "namespaceSelector": namespace_selector,
+            "objectSelector": {"matchExpressions": [{"key": QUEUE_NAME, "operator": "DoesNotExist"}]},
+        }
+        for framework in frameworks
+    ]
+
+
+def _entry(hook: Hook, install: Install, client_config: Json) -> Json:
+    resource = hook.resource
+    conditions = [{"name": "not-the-manager", "expression": f'request.userInfo.username != "{install.username}"'}]
+    if hook.only_if:
+        conditions.append({"name": "may-change", "expression": hook.only_if})
+    rule = {
+        "apiGroups": [resource.group],
+        "apiVersions": [resource.version],
+        "resources": [resource.plural, *(f"{resource.plural}/{name}" for name in hook.subresources)],
+        "operations": list(hook.operations),
+        "scope": "*",
+    }
+    return {
+        "name": hook.name,
+        "clientConfig": _with_path(client_config, hook.path),
+        "rules": [rule],
+        "matchConditions": conditions,
+        "matchPolicy": "Equivalent",
+        "failurePolicy": hook.failure_policy,
+        "timeoutSeconds": 10,
+        "sideEffects": "None",
+        "admissionReviewVersions": ["v1"],
+        **({"reinvocationPolicy": "Never"} if hook.action == "mutate" else {}),
+    }
+
+
+def _with_path(client_config: Json, path: str) -> Json:
+    if "url" in client_config:
+        return client_config | {"url": urljoin(client_config["url"], path)}
+    return client_config | {"service": client_config["service"] | {"path": path}}
