@@ -21,6 +21,8 @@ def read(data: bytes) -> tuple[dict[str, Any], list[Problem]]:
     if len(data) > MAX_BYTES:
         raise _refusal(f"the file is larger than {MAX_BYTES} bytes")
     try:
+        if data.lstrip().startswith(b"{"):
+            data = data.replace(b"\t", b" ")  # JSON may be indented with tabs, which PyYAML refuses.
         _check_size(data)
         documents = [node for node in yaml.compose_all(data, yaml.SafeLoader) if node.tag != f"{_TAG}null"]
         if not documents or not isinstance(documents[0], yaml.MappingNode):
@@ -32,8 +34,7 @@ def read(data: bytes) -> tuple[dict[str, Any], list[Problem]]:
         _tidy(documents[0], (), problems)
         return yaml.SafeLoader("").construct_document(documents[0]), problems
     except yaml.MarkedYAMLError as error:
-        where = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
-        raise _refusal(f"{where}not valid YAML: {error.problem}") from None
+        raise _refusal(_syntax_error(error)) from None
     except yaml.reader.ReaderError as error:
         raise _refusal(f"the file is not UTF-8 or UTF-16 text: {error.reason}, at offset {error.position}") from None
 
@@ -88,6 +89,15 @@ def _scalar_tag(node: yaml.ScalarNode) -> str:
     except (ValueError, LookupError):  # Such as `0x_`, or an integer of thousands of digits.
         return f"{_TAG}str"
     return node.tag
+
+
+def _syntax_error(error: yaml.MarkedYAMLError) -> str:
+    mark = error.problem_mark
+    message = f"{f'line {mark.line + 1}: ' if mark else ''}not valid YAML: {error.problem}"
+    # Text pasted from a web page looks right, and the parser stumbles only further down.
+    before, no_break_space, _ = ((mark and mark.buffer) or "").partition("\u00a0")
+    line = before.count("\n") + 1
+    return f"{message}; line {line} has a no-break space" if no_break_space else message
 
 
 def _line(node: yaml.Node) -> int:

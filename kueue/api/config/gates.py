@@ -49,7 +49,7 @@ GATES = {
     "MetricsForCohorts": _ON,
     "MultiKueue": _ON,
     "MultiKueueAdaptersForCustomJobs": _ON,
-    "MultiKueueAllowInsecureKubeconfigs": _ALWAYS_ON,
+    "MultiKueueAllowInsecureKubeconfigs": _ALWAYS_OFF,
     "MultiKueueClusterProfile": _OFF,
     "MultiKueueIncrementalDispatcherConfig": _ON,
     "MultiKueueIncrementalDispatcherRespectConfigOrder": _ON,

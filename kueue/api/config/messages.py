@@ -56,7 +56,7 @@ def _about_unknown(location: tuple[str | int, ...]) -> str:
     if hint := RETIRED_KEYS.get(path_of(*location)):
         return hint
     parent, name = re.sub(r"\[\d+\]", "[]", path_of(*location[:-1])), str(location[-1])
-    known = [path.rpartition(".") for path in schema.keys()]  # noqa: SIM118 (not a dict)
+    known = [path.rpartition(".") for path in schema.by_path()]
     siblings = [last for block, _, last in known if block == parent]
     elsewhere = [block or "the top level" for block, _, last in known if last == name]
     if len(elsewhere) == 1 and not nearest(name, siblings, cutoff=0.8):

@@ -1,9 +1,9 @@
 """Blocks about the work: which jobs are managed, how they are counted and ordered, and when they end."""
 
 from fractions import Fraction
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal
 
-from pydantic import Field, ValidationInfo, field_validator, model_validator
+from pydantic import Field, ValidationInfo, ValidatorFunctionWrapHandler, field_validator
 
 from kueue import quantity
 from kueue.api.config.section import Section, key
@@ -39,15 +39,14 @@ class WaitForPodsReady(Section):
     timeout: Annotated[Duration, zero_means(1800.0)] = key("How long admitted Pods have to turn ready.", "30m")
     block_admission: bool = key("Admit nothing more until all admitted Pods are ready.", False)
     recovery_timeout: Duration = key(
-        "How long Pods that were ready have to be ready again. By default `timeout`; `0s` means no limit.", "0s"
+        "How long Pods that were ready have to be ready again. By default `timeout`; `0s` means no limit.", None
     )
     requeuing_strategy: RequeuingStrategy = key("What becomes of a Workload that timed out.", {})
 
-    @model_validator(mode="after")
-    def _recovery_defaults_to_timeout(self) -> Self:
-        if "recovery_timeout" in self.model_fields_set:
-            return self
-        return self.model_copy(update={"recovery_timeout": self.timeout})
+    @field_validator("recovery_timeout", mode="wrap")
+    @classmethod
+    def _timeout_by_default(cls, value: object, parse: ValidatorFunctionWrapHandler, info: ValidationInfo) -> object:
+        return info.data.get("timeout") if value is None else parse(value)
 
 
 class Integrations(Section):

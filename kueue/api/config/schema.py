@@ -39,7 +39,7 @@ def json_schema() -> Json:
 
 
 @cache
-def keys() -> dict[str, Json]:
+def by_path() -> dict[str, Json]:
     """The schema of each key by its path, in which `[]` stands for any item of a list."""
     return dict(_walk(json_schema(), ""))
 

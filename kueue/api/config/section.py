@@ -4,6 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 from pydantic.alias_generators import to_camel
+from pydantic.fields import FieldInfo
 
 
 class Section(BaseModel):
@@ -17,17 +18,18 @@ class Section(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _drop_blanks(cls, block: object) -> object:
-        """Read a null, and an empty string where the default is text, as an absent key."""
+        """Read a null, or empty text, as an absent key. An empty duration stays an error, as in Kueue."""
         if not isinstance(block, dict):
             return block
-        defaults = {field.alias: field.default for field in cls.model_fields.values()}
-        return {
-            name: value
-            for name, value in block.items()
-            if name not in defaults or not (value is None or (value == "" and isinstance(defaults[name], str)))
-        }
+        fields = {field.alias: field for field in cls.model_fields.values()}
+        return {name: value for name, value in block.items() if not (name in fields and _is_blank(value, fields[name]))}
 
 
-def key(description: str, default: object = ..., *, alias: str | None = None) -> Any:
+def _is_blank(value: object, field: FieldInfo) -> bool:
+    is_text = isinstance(field.default, str) and field.annotation is not float
+    return value is None or (is_text and value == "")
+
+
+def key(description: str, default: object = ...) -> Any:
     """Declare a key. Without a default it is required."""
-    return Field(default, description=description, alias=alias)
+    return Field(default, description=description)

@@ -28,7 +28,7 @@ from kueue.api.config.values import (
 from kueue.api.frameworks import FRAMEWORKS
 
 # IANA's names, which the file uses, to OpenSSL's. The suites of TLS 1.3 are always on, so they need no name.
-_CIPHER_SUITES = {
+CIPHER_SUITES = {
     "TLS_AES_128_GCM_SHA256": "",
     "TLS_AES_256_GCM_SHA384": "",
     "TLS_CHACHA20_POLY1305_SHA256": "",
@@ -124,7 +124,7 @@ class VisibilityServer(Section):
 
 class Tls(Section):
     min_version: Literal["VersionTLS12", "VersionTLS13"] = key("The oldest protocol accepted.", "VersionTLS12")
-    cipher_suites: Items[Annotated[str, one_of(_CIPHER_SUITES, "a cipher suite on offer")]] = key(
+    cipher_suites: Items[Annotated[str, one_of(CIPHER_SUITES, "a cipher suite on offer")]] = key(
         "The suites allowed under TLS 1.2, by their IANA names. Empty means the library's choice.", []
     )
     curve_preferences: Items[Annotated[int, one_of([*_CURVES, *_POST_QUANTUM_GROUPS], "a known group")]] = key(
@@ -134,7 +134,7 @@ class Tls(Section):
     @property
     def openssl_ciphers(self) -> str:
         """The argument of `SSLContext.set_ciphers`, or empty to leave the context alone."""
-        return ":".join(filter(None, map(_CIPHER_SUITES.get, self.cipher_suites)))
+        return ":".join(filter(None, map(CIPHER_SUITES.get, self.cipher_suites)))
 
     @property
     def openssl_curve(self) -> str:

@@ -54,6 +54,8 @@ def _respell(text: str) -> str:
 
 
 def _duration_or_nanoseconds(value: object) -> float:
+    if type(value) is int and 0 < value < 1_000_000:
+        raise ValueError(f"a bare {value} counts nanoseconds; did you mean '{value}s'?")
     return parse_duration(f"{value}ns" if type(value) is int else value)
 
 

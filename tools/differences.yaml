@@ -1,0 +1,29 @@
+# Where this project behaves unlike Kueue on purpose. docs/compatibility.md is generated from it.
+- topic: Deployment
+  kueue: Named `kueue-controller-manager`, and selects `control-plane=controller-manager`.
+  here: Named `kueue-controller`, and selects the `app.kubernetes.io` name, component and instance.
+  why: Other operators' Services select that label too, and a selector cannot be edited.
+- topic: Webhook outage
+  kueue: Every Job outside the system namespaces is refused.
+  here: Jobs that name no queue are accepted, except where they would be managed.
+  why: An outage of the queue should not be the cluster's.
+- topic: Quota freed by preemption
+  kueue: Any waiting Workload may take it.
+  here: It is held for the preemptor.
+  why: Otherwise the victims may have been evicted for nothing.
+- topic: Large quantities
+  kueue: Amounts are clamped to 64 bits.
+  here: Amounts are exact.
+  why: A request of `100E` must not fit a quota of `10E`.
+- topic: Likely mistakes
+  kueue: Accepted in silence.
+  here: Accepted with a `kubectl` warning.
+  why: A mistyped queue or flavor otherwise shows only as a job that waits.
+- topic: Configuration file
+  kueue: Ignores a second YAML document and an unknown kind in `groupKindConcurrency`; accepts a `burst` or `qps` of 0.
+  here: Each stops the start, as do a malformed address, namespace, label key or resource name.
+  why: A setting that cannot work should not pass in silence.
+- topic: "`controller.cacheSyncTimeout`"
+  kueue: An integer of nanoseconds.
+  here: That, or a duration such as `2m`.
+  why: Every other duration is written so. Keep the integer in a file that Kueue must read too.
