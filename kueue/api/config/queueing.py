@@ -25,7 +25,7 @@ from kueue.api.frameworks import FRAMEWORKS
 PreemptionStrategy = Literal["LessThanOrEqualToFinalShare", "LessThanInitialShare"]
 BOTH_STRATEGIES = ("LessThanOrEqualToFinalShare", "LessThanInitialShare")
 Framework = Annotated[str, one_of(FRAMEWORKS, "a known framework")]
-Quantity = Annotated[Fraction, parsed(quantity.parse, type=["string", "number"], title="quantity")]
+Quantity = Annotated[Fraction, parsed(quantity.parse, "quantity", ["string", "number"])]
 
 
 class RequeuingStrategy(Section):

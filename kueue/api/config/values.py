@@ -116,17 +116,18 @@ def zero_means(seconds: float) -> AfterValidator:
     return AfterValidator(lambda value: value or seconds)
 
 
-def parsed(parse: Callable[[Any], object], **schema: object) -> Any:
-    """Read a value with `parse`, and describe its spelling in the file by a JSON schema."""
+def parsed(parse: Callable[[Any], object], name: str, json_type: str | list[str]) -> Any:
+    """Read a value with `parse`, and name its spelling in the JSON schema."""
+    schema = {"type": json_type, "$comment": name}
     return PlainValidator(parse, json_schema_input_type=Annotated[Any, WithJsonSchema(schema)])
 
 
 _Item = TypeVar("_Item")
 Items = Annotated[tuple[_Item, ...], Strict(False)]
 
-Duration = Annotated[float, parsed(parse_duration, type="string", title="duration")]
-DurationOrNanoseconds = Annotated[float, parsed(_duration_or_nanoseconds, type=["string", "integer"], title="duration")]
-BindAddress = Annotated[Address | None, parsed(_parse_address, type="string", title="address")]
+Duration = Annotated[float, parsed(parse_duration, "duration", "string")]
+DurationOrNanoseconds = Annotated[float, parsed(_duration_or_nanoseconds, "duration", ["string", "integer"])]
+BindAddress = Annotated[Address | None, parsed(_parse_address, "address", "string")]
 Host = Annotated[str, AfterValidator(_check_host)]
 IpAddress = Annotated[str, AfterValidator(_check_ip)]
 Port = Annotated[int, Field(ge=1, le=65535)]
