@@ -12,6 +12,7 @@ ADMISSION_GATED_BY = "kueue.x-k8s.io/admission-gated-by"
 JOB_MIN_PARALLELISM = "kueue.x-k8s.io/job-min-parallelism"
 JOB_COMPLETIONS_EQUAL_PARALLELISM = "kueue.x-k8s.io/job-completions-equal-parallelism"
 ELASTIC_JOB = "kueue.x-k8s.io/elastic-job"
+PRIORITY_BOOST = "kueue.x-k8s.io/priority-boost"
 PROVISIONING_PREFIX = "provreq.kueue.x-k8s.io/"
 
 # Set by the manager.
@@ -21,4 +22,5 @@ LOCAL_QUEUE_NAME = "kueue.x-k8s.io/local-queue-name"
 CLUSTER_QUEUE_NAME = "kueue.x-k8s.io/cluster-queue-name"
 WORKLOAD = "kueue.x-k8s.io/workload"
 STOPPING = "kueue.x-k8s.io/stopping"
+SLICE_REPLACEMENT_FOR = "kueue.x-k8s.io/workload-slice-replacement-for"
 RESOURCE_IN_USE = "kueue.x-k8s.io/resource-in-use"

@@ -8,7 +8,5 @@ LABEL_NAME = r"([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9]"
 
 
 def storable_quantity(value: Spelling) -> str | int:
-    """A quantity as a custom resource can hold it: a string or a 64-bit integer, and never a float."""
-    if isinstance(value, int) and -(2**63) <= value < 2**63:
-        return value
-    return str(value).strip().removesuffix(".0") if isinstance(value, float) else str(value).strip()
+    """A quantity as a custom resource can hold it: a 64-bit integer, or a string with no space around it."""
+    return value if isinstance(value, int) and -(2**63) <= value < 2**63 else str(value).strip()

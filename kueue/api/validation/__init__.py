@@ -1,0 +1,58 @@
+"""Defaults and checks that a CRD's schema cannot express, on plain v1beta2 objects.
+
+The API server calls mutating webhooks, then checks the schema, then calls validating webhooks. `misspelled_quantities`
+and `default` belong to the first step and take objects of any shape. `validate` belongs to the last.
+
+An update is judged only on the parts that it changes, so a finalizer can always be taken off an invalid object.
+"""
+
+from kueue.api import names, syntax
+from kueue.api.validation import queues, workloads
+from kueue.api.validation.annotations import gated_by_errors
+from kueue.api.validation.findings import FieldError, Options
+from kueue.api.validation.quantities import spec_quantities, spelling_errors
+from kueue.objects import Json, dig
+
+__all__ = ["FieldError", "Options", "default", "gated_by_errors", "misspelled_quantities", "validate"]
+
+_DEFAULT_OPTIONS = Options()
+_HELD_WHILE_IN_USE = ("ClusterQueue", "ResourceFlavor")
+
+
+def misspelled_quantities(obj: Json, old: Json | None = None) -> list[FieldError]:
+    """The values in the spec that should be quantities and are not, each with a valid spelling."""
+    return list(spelling_errors(spec_quantities(obj))) if _spec_changed(obj, old) else []
+
+
+def default(obj: Json, old: Json | None = None, options: Options = _DEFAULT_OPTIONS) -> None:
+    """Completes `obj` in place. `old` is None at creation."""
+    if _spec_changed(obj, old):
+        for _, holder, key in spec_quantities(obj):
+            if isinstance(holder[key], str | int | float):
+                holder[key] = syntax.storable_quantity(holder[key])
+    if old is not None:
+        return
+    if obj["kind"] in _HELD_WHILE_IN_USE:
+        finalizers = dig(obj, "metadata", "finalizers") or []
+        if names.RESOURCE_IN_USE not in finalizers:
+            obj.setdefault("metadata", {})["finalizers"] = [*finalizers, names.RESOURCE_IN_USE]
+    elif not options.partial_admission and isinstance(pod_sets := dig(obj, "spec", "podSets"), list):
+        for pod_set in pod_sets:
+            if isinstance(pod_set, dict):
+                pod_set.pop("minCount", None)
+
+
+def validate(obj: Json, old: Json | None = None, options: Options = _DEFAULT_OPTIONS) -> list[FieldError]:
+    """Why `obj`, which has passed its CRD's schema, must be refused. `old` is None at creation."""
+    if misspelled := misspelled_quantities(obj, old):
+        return misspelled
+    if obj["kind"] == "Workload":
+        return list(workloads.errors(obj, old, options))
+    if not _spec_changed(obj, old):
+        return []
+    spec, old_spec = obj.get("spec") or {}, None if old is None else old.get("spec") or {}
+    return list(queues.errors(obj["kind"], spec, old_spec, options))
+
+
+def _spec_changed(obj: Json, old: Json | None) -> bool:
+    return old is None or obj.get("spec") != old.get("spec")
