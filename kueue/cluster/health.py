@@ -1,0 +1,59 @@
+"""Whether a queue can admit, and if not, why."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from kueue.lifecycle.checks import check_rules, flavor_names
+from kueue.lifecycle.rules import stop_policy
+from kueue.objects import Json, dig
+from kueue.objects.conditions import is_true
+from kueue.objects.meta import is_deleting
+
+
+@dataclass(frozen=True, slots=True)
+class Health:
+    """The `Active` condition."""
+
+    reason: str = "Ready"
+    message: str = "Can admit new workloads"
+
+    @property
+    def active(self) -> bool:
+        return self.reason == "Ready"
+
+
+def inactive(reason: str, causes: Iterable[str]) -> Health:
+    return Health(reason, f"Can't admit new workloads: {'; '.join(causes)}")
+
+
+def cluster_queue_health(queue: Json, flavors: Mapping[str, Json], checks: Mapping[str, Json]) -> Health:
+    """The first fault gives the reason, and the message names them all."""
+    named_flavors, named_checks = flavor_names(queue), list(check_rules(queue))
+    faults = {}
+    if is_deleting(queue):
+        faults["Terminating"] = "the ClusterQueue is being deleted"
+    if stop_policy(queue) != "None":
+        faults["Stopped"] = f"the ClusterQueue is stopped ({stop_policy(queue)})"
+    if missing := [name for name in named_flavors if name not in flavors]:
+        faults["FlavorNotFound"] = f"references missing ResourceFlavor(s): {', '.join(missing)}"
+    if missing := [name for name in named_checks if name not in checks]:
+        faults["AdmissionCheckNotFound"] = f"references missing AdmissionCheck(s): {', '.join(missing)}"
+    if idle := [name for name in named_checks if name in checks and not is_true(checks[name], "Active")]:
+        faults["AdmissionCheckInactive"] = f"references inactive AdmissionCheck(s): {', '.join(idle)}"
+    if placed := [name for name in named_flavors if dig(flavors.get(name), "spec", "topologyName")]:
+        faults["Unknown"] = f"spec.topologyName of ResourceFlavor {', '.join(placed)} is not supported"
+    if dig(queue, "spec", "concurrentAdmissionPolicy") is not None:
+        faults["Unknown"] = "spec.concurrentAdmissionPolicy is not supported"
+    return inactive(next(iter(faults)), faults.values()) if faults else Health()
+
+
+def local_queue_health(queue: Json, behind: Health | None) -> Health:
+    """`behind` is the health of its ClusterQueue, if that exists."""
+    name = dig(queue, "spec", "clusterQueue")
+    if stop_policy(queue) != "None":
+        return Health("Stopped", "LocalQueue is stopped")
+    if behind is None:
+        return Health("ClusterQueueDoesNotExist", f"ClusterQueue {name} doesn't exist")
+    if not behind.active:
+        return Health("ClusterQueueIsInactive", f"ClusterQueue {name} is inactive. {behind.message}")
+    return Health("Ready", "Can submit new workloads to localQueue")

@@ -1,0 +1,246 @@
+"""Everything that the manager knows of the cluster, and the engine that decides on it.
+
+Objects may be observed in any order. Workloads are the bulk, so only their facts are kept here.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+
+from kueue.api import resources
+from kueue.cluster import queue_facts
+from kueue.cluster.health import Health, cluster_queue_health, inactive, local_queue_health
+from kueue.cluster.index import Index
+from kueue.cluster.ledger import Ledger, UnwrittenAdmission, UnwrittenPreemption
+from kueue.cluster.workload_facts import UNREADABLE, WorkloadFacts
+from kueue.lifecycle.checks import check_rules, flavor_names
+from kueue.lifecycle.priority import PriorityClasses
+from kueue.lifecycle.settings import Settings
+from kueue.lifecycle.workload import Workload
+from kueue.objects import Json, Resource, builtin, dig, labels_of, split_key
+from kueue.scheduler import facts
+from kueue.scheduler.decisions import Admit, Plan, Preempt, Wait
+from kueue.scheduler.engine import Engine
+
+Observer = Callable[[str, Json | None, Json | None], None]  # An object's key, old state and new state.
+
+
+class Picture:
+    def __init__(self, settings: Settings, options: facts.Options, read_workload: Callable[[str], Json | None]) -> None:
+        self.settings = settings
+        self.engine = Engine(options)
+        self.ledger = Ledger()
+        self.workload_facts = WorkloadFacts(settings)
+        self.cluster_queues: dict[str, Json] = {}
+        self.local_queues: dict[str, Json] = {}
+        self.cohorts: dict[str, Json] = {}
+        self.flavors: dict[str, Json] = {}
+        self.checks: dict[str, Json] = {}
+        self.namespace_labels: dict[str, dict[str, str]] = {}
+        self._workload_classes: dict[str, Json] = {}
+        self._pod_classes: dict[str, Json] = {}
+        self.priority_classes = PriorityClasses(self._workload_classes, self._pod_classes)
+        self.queues_by_flavor = Index()
+        self.queues_by_check = Index()
+        self.local_queues_by_cluster_queue = Index()
+        self.unfinished_by_local_queue = Index()
+        self.finished_by_local_queue = Index()
+        self.tried: dict[str, Wait] = {}  # The last verdict on each waiting Workload that the engine has tried.
+        # Told the Workloads whose facts a LimitRange or RuntimeClass may have changed. They can be very many.
+        self.on_stale: Callable[[Iterable[str]], None] = self._restate_all
+        self._read_workload = read_workload
+        self._health: dict[str, Health] = {}
+
+    def observers(self) -> dict[Resource, Observer]:
+        """Each kind that the picture is made of, and what takes in its changes. Workloads come last."""
+        return {
+            builtin.NAMESPACES: self._observe_namespace,
+            builtin.LIMIT_RANGES: self._observe_limit_range,
+            builtin.RUNTIME_CLASSES: self._observe_runtime_class,
+            builtin.PRIORITY_CLASSES: lambda key, _, new: _keep(self._pod_classes, key, new),
+            resources.WORKLOAD_PRIORITY_CLASSES: lambda key, _, new: _keep(self._workload_classes, key, new),
+            resources.RESOURCE_FLAVORS: self._observe_flavor,
+            resources.ADMISSION_CHECKS: self._observe_check,
+            resources.COHORTS: self._observe_cohort,
+            resources.CLUSTER_QUEUES: self._observe_cluster_queue,
+            resources.LOCAL_QUEUES: self._observe_local_queue,
+            resources.WORKLOADS: self._observe_workload,
+        }
+
+    def workload(self, key: str) -> Workload | None:
+        obj = self._read_workload(key)
+        return None if obj is None else Workload(obj)
+
+    def cluster_queue_behind(self, local_queue: str) -> str | None:
+        name: str | None = dig(self.local_queues.get(local_queue), "spec", "clusterQueue")
+        return name
+
+    def cluster_queue_of(self, workload: Workload) -> str | None:
+        """Where it has or had quota, or else where it would get it."""
+        return workload.cluster_queue or self.cluster_queue_behind(workload.local_queue)
+
+    def workloads_in(self, cluster_queue: str) -> Iterator[str]:
+        """The unfinished ones, including those that hold quota there though their LocalQueue is gone."""
+        for local_queue in self.local_queues_by_cluster_queue[cluster_queue]:
+            yield from self.unfinished_by_local_queue[local_queue]
+        yield from (reserved.key for reserved in self.engine.reserved_in(cluster_queue))
+
+    def cluster_queue_health(self, name: str) -> Health | None:
+        health = self._health.get(name)
+        if health is not None and health.active and (cycle := self.engine.cluster_queue(name).cycle):
+            return inactive("CohortCycle", [f"its cohorts form a cycle: {' -> '.join((*cycle, cycle[0]))}"])
+        return health
+
+    def local_queue_health(self, key: str) -> Health:
+        return local_queue_health(
+            self.local_queues[key], self.cluster_queue_health(self.cluster_queue_behind(key) or "")
+        )
+
+    def decide(self, now: float, max_cycles: int, max_admissions: int) -> Plan:
+        """One pass of the engine, entered in the ledger."""
+        plan = self.engine.decide(now, max_cycles, max_admissions)
+        for decision in plan.decisions:
+            match decision:
+                case Admit(key=key):
+                    self.tried.pop(key, None)
+                    self.ledger.admissions[key] = UnwrittenAdmission(decision, self._stored_fact(key))
+                case Preempt():
+                    self._enter_preemption(decision)
+                case Wait(key=key):
+                    self.tried[key] = decision
+        return plan
+
+    def restate(self, key: str) -> None:
+        """Work out a Workload's fact again, though the object has not changed."""
+        self._state(key, self._stored_fact(key))
+
+    def roll_back(self, key: str, why: str) -> None:
+        """Undo an admission whose write was refused. The Workload is parked until it is restated."""
+        self.ledger.admissions.pop(key, None)
+        fact = self._stored_fact(key)
+        self._state(key, replace(fact, blocked=why) if isinstance(fact, facts.Waiting) else fact)
+
+    def _enter_preemption(self, decision: Preempt) -> None:
+        for victim in decision.victims:
+            fact = self.engine.workload(victim.key)
+            if isinstance(fact, facts.Reserved):
+                self.ledger.preemptions[victim.key] = UnwrittenPreemption(
+                    fact.uid, decision.preemptor, fact.preemptor_uid or "", decision.cluster_queue, victim.cause
+                )
+
+    def _stored_fact(self, key: str) -> facts.Workload | None:
+        workload = self.workload(key)
+        return None if workload is None else self.workload_facts.fact(workload, key)
+
+    def _state(self, key: str, stored: facts.Workload | None) -> None:
+        if self.ledger.stands(key, stored):
+            return
+        fact = self.ledger.with_preemption(key, stored)
+        if not isinstance(fact, facts.Waiting):
+            self.tried.pop(key, None)
+        if fact is None:
+            self.engine.remove_workload(key)
+        else:
+            self.engine.set_workload(fact)
+
+    def _restate_all(self, keys: Iterable[str]) -> None:
+        for key in keys:
+            self.restate(key)
+
+    def _observe_workload(self, key: str, old: Json | None, new: Json | None) -> None:
+        if old is not None:
+            before = Workload(old)
+            self._by_local_queue(before).move(key, [before.local_queue], ())
+        if new is None:
+            self._state(key, None)
+            return
+        workload = Workload(new)
+        self._by_local_queue(workload).move(key, (), [workload.local_queue])
+        self._state(key, self.workload_facts.fact(workload, key))
+
+    def _by_local_queue(self, workload: Workload) -> Index:
+        return self.finished_by_local_queue if workload.finished else self.unfinished_by_local_queue
+
+    def _observe_namespace(self, name: str, _: Json | None, new: Json | None) -> None:
+        if new is None:
+            self.namespace_labels.pop(name, None)
+            self.engine.remove_namespace(name)
+        else:
+            self.namespace_labels[name] = labels_of(new)
+            self.engine.set_namespace(name, labels_of(new))
+
+    def _observe_limit_range(self, key: str, _: Json | None, new: Json | None) -> None:
+        self.workload_facts.set_limit_range(key, new)
+        self._mark_stale(f"{split_key(key)[0]}/")
+
+    def _observe_runtime_class(self, name: str, _: Json | None, new: Json | None) -> None:
+        self.workload_facts.set_runtime_class(name, new)
+        self._mark_stale("")
+
+    def _mark_stale(self, prefix: str) -> None:
+        index = self.unfinished_by_local_queue
+        self.on_stale([key for queue in index.values() if queue.startswith(prefix) for key in index[queue]])
+
+    def _observe_flavor(self, name: str, _: Json | None, new: Json | None) -> None:
+        _keep(self.flavors, name, new)
+        if new is None:
+            self.engine.remove_flavor(name)
+        else:
+            self.engine.set_flavor(queue_facts.flavor_fact(new))
+        for queue in self.queues_by_flavor[name]:
+            self._state_cluster_queue(queue)
+
+    def _observe_check(self, name: str, _: Json | None, new: Json | None) -> None:
+        _keep(self.checks, name, new)
+        for queue in self.queues_by_check[name]:
+            self._state_cluster_queue(queue)
+
+    def _observe_cohort(self, name: str, _: Json | None, new: Json | None) -> None:
+        _keep(self.cohorts, name, new)
+        if new is None:
+            self.engine.remove_cohort(name)
+        else:
+            self.engine.set_cohort(queue_facts.cohort_fact(new))
+
+    def _observe_cluster_queue(self, name: str, old: Json | None, new: Json | None) -> None:
+        _keep(self.cluster_queues, name, new)
+        if not intent_changed(old, new):
+            return
+        self.queues_by_flavor.move(name, flavor_names(old or {}), flavor_names(new or {}))
+        self.queues_by_check.move(name, check_rules(old or {}), check_rules(new or {}))
+        if new is None:
+            self._health.pop(name, None)
+            self.engine.remove_cluster_queue(name)
+        else:
+            self._state_cluster_queue(name)
+
+    def _state_cluster_queue(self, name: str) -> None:
+        queue = self.cluster_queues[name]
+        health = cluster_queue_health(queue, self.flavors, self.checks)
+        try:
+            fact = queue_facts.cluster_queue_fact(queue, active=health.active)
+        except UNREADABLE as error:
+            health = inactive("Unknown", [f"its spec cannot be read: {error}"])
+            fact = facts.ClusterQueue(name, dig(queue, "spec", "cohortName") or None, active=False)
+        self._health[name] = health
+        self.engine.set_cluster_queue(fact)
+
+    def _observe_local_queue(self, key: str, old: Json | None, new: Json | None) -> None:
+        _keep(self.local_queues, key, new)
+        before, after = ([dig(obj, "spec", "clusterQueue") or ""] if obj else [] for obj in (old, new))
+        self.local_queues_by_cluster_queue.move(key, before, after)
+        if new is None:
+            self.engine.remove_local_queue(key)
+        else:
+            self.engine.set_local_queue(queue_facts.local_queue_fact(new))
+
+
+def intent_changed(old: Json | None, new: Json | None) -> bool:
+    """Whether more than the status and labels changed. Deletion moves the generation too."""
+    return old is None or new is None or dig(old, "metadata", "generation") != dig(new, "metadata", "generation")
+
+
+def _keep(objects: dict[str, Json], key: str, obj: Json | None) -> None:
+    if obj is None:
+        objects.pop(key, None)
+    else:
+        objects[key] = obj

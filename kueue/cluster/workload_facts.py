@@ -1,0 +1,169 @@
+"""A Workload as the scheduler's fact."""
+
+import sys
+from functools import lru_cache
+
+import orjson
+
+from kueue.api import names
+from kueue.cluster.queue_facts import amounts
+from kueue.lifecycle import transitions
+from kueue.lifecycle import workload as w
+from kueue.lifecycle.requests import LimitRanges, Values, counted, merge_limit_ranges, parse_values, pod_requests
+from kueue.lifecycle.settings import Settings
+from kueue.lifecycle.workload import Workload
+from kueue.objects import Json, dig, split_key
+from kueue.objects.meta import is_deleting
+from kueue.objects.times import format_time
+from kueue.scheduler import facts
+from kueue.selectors import Placement
+
+# A pod template is stored unchecked, so any shape may turn up in one.
+UNREADABLE = (ValueError, TypeError, KeyError, AttributeError)
+
+_NO_RANGES = LimitRanges()
+_SCHEDULED_BY = ("resources", "overhead", "runtimeClassName", "nodeSelector", "affinity", "tolerations")
+_Shape = tuple[tuple[facts.PodSet, ...], str | None]  # With what is wrong with it, if anything is.
+
+
+class WorkloadFacts:
+    """Knows what completes a Pod's requests: each namespace's LimitRanges, and the RuntimeClasses."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._limit_ranges: dict[str, dict[str, Json]] = {}
+        self._merged_ranges: dict[str, LimitRanges] = {}
+        self._overheads: dict[str, Values] = {}
+        # Workloads that are alike share one tuple of pod sets, and pay for the arithmetic once.
+        self._shape = lru_cache(maxsize=4096)(self._read_shape)
+
+    def set_limit_range(self, key: str, obj: Json | None) -> None:
+        namespace, name = split_key(key)
+        ranges = self._limit_ranges.setdefault(namespace, {})
+        ranges.pop(name, None)
+        if obj is not None:
+            ranges[name] = obj
+        self._merged_ranges[namespace] = merge_limit_ranges(ranges[each] for each in sorted(ranges))
+        if not ranges:
+            del self._limit_ranges[namespace], self._merged_ranges[namespace]
+        self._shape.cache_clear()
+
+    def set_runtime_class(self, name: str, obj: Json | None) -> None:
+        self._overheads.pop(name, None)
+        if obj is not None:
+            self._overheads[name] = parse_values(dig(obj, "overhead", "podFixed"))
+        self._shape.cache_clear()
+
+    def fact(self, workload: Workload, key: str) -> facts.Workload | None:
+        """None for a Workload that neither holds quota nor asks for it."""
+        if workload.finished or not workload.active:
+            return None
+        if workload.reserved:
+            return self._reserved(workload, key)
+        if is_deleting(workload.obj) or workload.on_hold or self.is_gated(workload):
+            return None
+        return self.waiting(workload, key)
+
+    def is_gated(self, workload: Workload) -> bool:
+        return self._settings.admission_gates and bool(workload.gated_by)
+
+    def waiting(self, workload: Workload, key: str) -> facts.Waiting:
+        try:
+            namespace = workload.namespace if workload.namespace in self._merged_ranges else ""
+            pod_sets, problem = self._shape(_essentials(workload), namespace)
+        except UNREADABLE as error:
+            pod_sets, problem = (), f"its pod sets cannot be read: {error}"
+        return facts.Waiting(
+            key,
+            workload.uid,
+            sys.intern(workload.local_queue),
+            workload.priority,
+            self._queued_at(workload),
+            pod_sets,
+            problem or _held_back(workload),
+        )
+
+    def _reserved(self, workload: Workload, key: str) -> facts.Reserved:
+        return facts.Reserved(
+            key=key,
+            uid=workload.uid,
+            local_queue=sys.intern(workload.local_queue),
+            cluster_queue=sys.intern(workload.cluster_queue or ""),
+            priority=workload.priority,
+            queued_at=self._queued_at(workload),
+            reserved_at=workload.since(w.QUOTA_RESERVED),
+            usage=usage_of(workload),
+            admitted=workload.admitted,
+            evicted=workload.evicted,
+            preemptor_uid=transitions.preemptor_uid(workload),
+            pods_ready=workload.holds(w.PODS_READY),
+        )
+
+    def _queued_at(self, workload: Workload) -> float:
+        evicted_by, policy = workload.holds_for(w.EVICTED), self._settings.pods_ready
+        timed_out = evicted_by == w.BY_PODS_READY_TIMEOUT and policy is not None and policy.requeue_by_eviction_time
+        return workload.since(w.EVICTED) if timed_out or evicted_by == w.BY_ADMISSION_CHECK else workload.created_at
+
+    def _read_shape(self, essentials: bytes, namespace: str) -> _Shape:
+        ranges = self._merged_ranges.get(namespace, _NO_RANGES)
+        pod_sets, problems = [], []
+        for name, count, min_count, group, spec in orjson.loads(essentials):
+            runtime_class = spec.get("runtimeClassName")
+            requests = pod_requests(spec, ranges, self._overheads.get(runtime_class, {}))
+            problems += [f"in pod set {name}, {problem}" for problem in requests.problems]
+            if runtime_class and runtime_class not in self._overheads and not spec.get("overhead"):
+                problems.append(f"in pod set {name}, RuntimeClass {runtime_class} doesn't exist")
+            least = min_count if min_count is not None and min_count < count else None
+            charged = counted(requests.values, self._settings.counting)
+            pod_sets.append(facts.PodSet(name, count, charged, least, Placement.parse(spec), group))
+        shape = tuple(pod_sets), "; ".join(problems) or None
+        hash(shape)  # The engine will: a list where a string belongs must fail here instead.
+        return shape
+
+
+def usage_of(workload: Workload) -> dict[facts.Pair, int]:
+    """What its admission holds, less the Pods that it no longer needs."""
+    usage: dict[facts.Pair, int] = {}
+    reclaimable = workload.reclaimable
+    asked = {pod_set.get("name"): pod_set.get("count", 1) for pod_set in workload.pod_sets}
+    for name, assignment in workload.assignments.items():
+        granted = asked.get(name, 1) if assignment.get("count") is None else assignment["count"]
+        needed = max(0, min(granted, asked.get(name, granted) - reclaimable.get(name, 0)))
+        flavors = assignment.get("flavors") or {}
+        for resource, amount in amounts(assignment.get("resourceUsage")).items():
+            if resource in flavors:
+                pair = sys.intern(flavors[resource]), sys.intern(resource)
+                usage[pair] = usage.get(pair, 0) + (amount if needed == granted else amount * needed // granted)
+    return usage
+
+
+def _essentials(workload: Workload) -> bytes:
+    """All that scheduling reads of the pod sets, and nothing that tells one job from its twins."""
+    reclaimable = workload.reclaimable
+    rows = []
+    for pod_set in workload.pod_sets:
+        name, spec = pod_set.get("name", names.DEFAULT_POD_SET), pod_set["template"].get("spec") or {}
+        reduced = {field: spec[field] for field in _SCHEDULED_BY if field in spec}
+        for group in ("initContainers", "containers"):
+            reduced[group] = [
+                {field: container.get(field) for field in ("name", "resources", "restartPolicy")}
+                for container in spec.get(group) or ()
+            ]
+        count = max(0, pod_set.get("count", 1) - reclaimable.get(name, 0))
+        rows.append((name, count, pod_set.get("minCount"), dig(pod_set, "topologyRequest", "podSetGroupName"), reduced))
+    return orjson.dumps(rows)
+
+
+def _held_back(workload: Workload) -> str | None:
+    if not workload.status:
+        return None
+    if workload.requeue_at is not None:
+        return f"it backs off until {format_time(workload.requeue_at)}: {workload.message(w.EVICTED)}"
+    if workload.denied_for(w.REQUEUED):
+        return f"it has not been requeued since its eviction: {workload.message(w.REQUEUED)}"
+    if workload.holds(w.DEACTIVATION_TARGET):
+        return f"it is being deactivated: {workload.message(w.DEACTIVATION_TARGET)}"
+    for check in workload.checks:
+        if check.get("state") in ("Retry", "Rejected"):
+            return f"admission check {check['name']} is in state {check['state']}"
+    return None

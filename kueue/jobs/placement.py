@@ -1,0 +1,77 @@
+"""Writing an admission into a pod template, and taking it out again."""
+
+import re
+from collections.abc import Iterable, Mapping
+
+from kueue.api import names
+from kueue.lifecycle.settings import Settings
+from kueue.lifecycle.workload import Workload
+from kueue.objects import Json, dig, labels_of
+from kueue.objects.patches import clone
+
+_DNS_LABEL = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
+_MAPS = (("metadata", "labels"), ("metadata", "annotations"), ("spec", "nodeSelector"))
+_LISTS = (("spec", "tolerations"), ("spec", "schedulingGates"))
+
+
+class PlacementConflict(Exception):
+    """The admission contradicts the job, or itself."""
+
+
+def assigned_flavors(workload: Workload, pod_set: str) -> list[str]:
+    return sorted(set((dig(workload.assignments, pod_set, "flavors") or {}).values()))
+
+
+def place(template: Json, workload: Workload, pod_set: str, flavors: Mapping[str, Json], settings: Settings) -> None:
+    """Add what the flavors and the admission checks ask for. Placing twice changes nothing."""
+    for name in assigned_flavors(workload, pod_set):
+        spec = flavors[name].get("spec") or {}
+        _merge(
+            template, {"nodeSelector": spec.get("nodeLabels"), "tolerations": spec.get("tolerations")}, f"flavor {name}"
+        )
+    for check in workload.checks:
+        for update in check.get("podSetUpdates") or ():
+            if update["name"] == pod_set:
+                _merge(template, update, f"admission check {check['name']}")
+    # These are ours, so a copy of a job that once ran may carry old ones.
+    metadata = template["metadata"] = template.get("metadata") or {}
+    metadata["labels"] = {**(metadata.get("labels") or {}), **_queue_labels(workload, pod_set, settings)}
+    metadata["annotations"] = {**(metadata.get("annotations") or {}), names.WORKLOAD: workload.metadata["name"]}
+
+
+def restore(template: Json, original: Json, own_labels: Iterable[str]) -> None:
+    kept = {label: labels_of(template)[label] for label in own_labels if label in labels_of(template)}
+    for parent, name in (*_MAPS, *_LISTS):
+        value = clone(dig(original, parent, name))
+        if name == "labels":
+            value = {**(value or {}), **kept}
+        if value:
+            template.setdefault(parent, {})[name] = value
+        elif dig(template, parent, name):
+            del template[parent][name]
+
+
+def _queue_labels(workload: Workload, pod_set: str, settings: Settings) -> dict[str, str]:
+    labels = {names.POD_SET: pod_set}
+    if settings.queue_labels_on_pods:
+        labels[names.LOCAL_QUEUE_NAME] = workload.queue_name
+        if _DNS_LABEL.fullmatch(queue := workload.cluster_queue or ""):
+            labels[names.CLUSTER_QUEUE_NAME] = queue
+    return labels
+
+
+def _merge(template: Json, update: Json, source: str) -> None:
+    for parent, name in _MAPS:
+        for key, value in (update.get(name) or {}).items():
+            present = template.setdefault(parent, {}).setdefault(name, {})
+            if present.setdefault(key, value) != value:
+                raise PlacementConflict(f"{source} sets {name} {key}={value}, but the job has {key}={present[key]}")
+    for parent, name in _LISTS:
+        for item in update.get(name) or ():
+            items = template.setdefault(parent, {}).setdefault(name, [])
+            if _normal(item) not in map(_normal, items):
+                items.append(clone(item))
+
+
+def _normal(item: Json) -> Json:
+    return {"operator": "Equal", **{name: value for name, value in item.items() if value != ""}}

@@ -1,0 +1,249 @@
+"""A job's life, for any kind that can be suspended, as an ordered list of rules."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from kueue.api import names
+from kueue.jobs import fields, switch, wanted
+from kueue.jobs.adapter import Adapter
+from kueue.jobs.placement import PlacementConflict, assigned_flavors
+from kueue.lifecycle import transitions
+from kueue.lifecycle import workload as w
+from kueue.lifecycle.actions import DONE, Create, Delete, Edit, EditStatus, Later, Notice, Step, set_finalizer
+from kueue.lifecycle.priority import MissingClass, PriorityClasses
+from kueue.lifecycle.settings import Settings
+from kueue.lifecycle.workload import Workload
+from kueue.objects import Json, annotations_of, controller_of
+from kueue.objects.meta import is_deleting, owner_reference, owners_of
+
+
+@dataclass(frozen=True)
+class Situation:
+    adapter: Adapter
+    job: Json
+    flavors: Mapping[str, Json]
+    priority_classes: PriorityClasses
+    settings: Settings
+    now: float
+
+    @cached_property
+    def suspended(self) -> bool:
+        return self.adapter.is_suspended(self.job)
+
+    @cached_property
+    def pod_sets(self) -> list[Json]:
+        return wanted.wanted_pod_sets(self.adapter, self.job, self.settings)
+
+    def notice(self, reason: str, message: str) -> Notice:
+        return Notice(self.job, reason, message)
+
+
+@dataclass(frozen=True)
+class Paired(Situation):
+    """The situation of a job that has its Workload."""
+
+    workload: Workload
+
+    def stop(self, why: str) -> Step:
+        return switch.stop(self.adapter, self.job, self.workload, why)
+
+
+def abandon(workload: Workload, now: float) -> Step:
+    """The rule for a Workload whose job is gone. The garbage collector does the deleting."""
+    if not workload.finished and not is_deleting(workload.obj):
+        return transitions.finish(workload, "OwnerNotFound", "The job that made this Workload was deleted", now)
+    return set_finalizer(workload.obj, names.RESOURCE_IN_USE, held=False)
+
+
+def adopt(job: Json, prebuilt: Workload) -> Step:
+    """The rule for a Workload that a job names and does not own yet."""
+    if controller_of(prebuilt.obj) is not None or is_deleting(prebuilt.obj):
+        return None
+    metadata = (draft := prebuilt.draft()).metadata
+    metadata["ownerReferences"] = [*owners_of(prebuilt.obj), owner_reference(job)]
+    metadata["labels"] = {**(metadata.get("labels") or {}), names.JOB_UID: job["metadata"]["uid"]}
+    return Edit(prebuilt.obj, draft.obj)
+
+
+def rest_when_ended(s: Situation) -> Step:
+    return DONE if s.adapter.outcome(s.job) else None
+
+
+def stop_unqueued(s: Situation) -> Step:
+    return switch.stop(s.adapter, s.job, None, "Missing Workload")
+
+
+def create_workload(s: Situation) -> Step:
+    if s.adapter.is_active(s.job) or fields.prebuilt_workload(s.job):
+        return None
+    priority = wanted.wanted_priority(s.adapter, s.job, s.priority_classes)
+    if isinstance(priority, MissingClass):
+        return None
+    workload = wanted.wanted_workload(s.adapter, s.job, priority, s.settings)
+    return Create(workload, (s.notice("CreatedWorkload", f"Created Workload: {Workload(workload).key}"),))
+
+
+def let_go_of_finished(s: Paired) -> Step:
+    if not s.workload.finished:
+        return None
+    return set_finalizer(s.workload.obj, names.RESOURCE_IN_USE, held=False) or DONE
+
+
+def finish(s: Paired) -> Step:
+    if (outcome := s.adapter.outcome(s.job)) is None:
+        return None
+    reason = "Succeeded" if outcome.succeeded else "Failed"
+    notice = s.notice("FinishedWorkload", f"Workload '{s.workload.key}' is declared finished")
+    return transitions.finish(s.workload, reason, outcome.message or f"The job {reason.lower()}", s.now, notice)
+
+
+def let_go_of_deleted(s: Paired) -> Step:
+    if not is_deleting(s.workload.obj):
+        return None
+    if step := s.stop("Workload is deleted"):
+        return step
+    if s.adapter.is_active(s.job):
+        return DONE
+    return set_finalizer(s.workload.obj, names.RESOURCE_IN_USE, held=False) or DONE
+
+
+def complete_stop(s: Paired) -> Step:
+    return s.stop("Stopping") if names.STOPPING in annotations_of(s.job) else None
+
+
+def follow_the_job(s: Paired) -> Step:
+    """Keep the Workload true to a job that its owner has edited.
+
+    This comes before `release`, or a preempted job that was moved would wait, and preempt, in its old queue.
+    """
+    workload, prebuilt = s.workload, fields.prebuilt_workload(s.job)
+    draft = workload.draft()
+    if not prebuilt:
+        wanted.set_queueing(draft.spec, s.job)
+    untouched = s.suspended and not workload.admitted and not prebuilt
+    same_pods = wanted.same_size(workload, s.pod_sets) and (
+        not untouched or wanted.same_placement(workload, s.pod_sets)
+    )
+    if same_pods and draft.spec == workload.spec:
+        return None
+    if prebuilt:
+        message = "The prebuilt Workload does not match its job"
+        return s.stop(message) or transitions.finish(workload, "OutOfSync", message, s.now)
+    if workload.reserved or not s.suspended:
+        deleted = s.notice("DeletedWorkload", f"Deleted Workload {workload.key}, which no longer matches the job")
+        return s.stop("No matching Workload") or Delete(workload.obj, (deleted,))
+    draft.spec["podSets"] = s.pod_sets
+    return Edit(workload.obj, draft.obj, (s.notice("UpdatedWorkload", f"Updated Workload {workload.key} to match"),))
+
+
+def follow_priority_class(s: Paired) -> Step:
+    named, current = fields.priority_class(s.job), s.workload.workload_priority_class
+    # With quota reserved, the API lets one WorkloadPriorityClass be swapped for another, and no more.
+    if named is None or named == current or (s.workload.reserved and current is None):
+        return None
+    priority = wanted.wanted_priority(s.adapter, s.job, s.priority_classes)
+    if isinstance(priority, MissingClass):
+        return None
+    draft = s.workload.draft()
+    draft.spec.update(priority)
+    return Edit(s.workload.obj, draft.obj, (s.notice("UpdatedWorkload", f"The priority class is now {named}"),))
+
+
+def follow_admission_gates(s: Paired) -> Step:
+    gates = wanted.passed_annotations(s.job, s.settings).get(names.ADMISSION_GATED_BY, "")
+    if gates == s.workload.gated_by or not s.settings.admission_gates or fields.prebuilt_workload(s.job):
+        return None
+    draft = s.workload.draft()
+    draft.metadata["annotations"] = {**annotations_of(draft.obj), names.ADMISSION_GATED_BY: gates}
+    if gates:
+        return Edit(s.workload.obj, draft.obj)
+    del draft.metadata["annotations"][names.ADMISSION_GATED_BY]
+    return Edit(s.workload.obj, draft.obj, (Notice(draft.obj, "AdmissionGateCleared", "No admission gate is left"),))
+
+
+def release(s: Paired) -> Step:
+    if not (s.workload.evicted and s.workload.reserved):
+        return None
+    if step := s.stop(s.workload.message(w.EVICTED)):
+        return step
+    return DONE if s.adapter.is_active(s.job) else transitions.release(s.workload, s.now)
+
+
+def stop_unadmitted(s: Paired) -> Step:
+    return None if s.suspended or s.workload.admitted else s.stop("Not admitted by cluster queue")
+
+
+def expire_deactivated(s: Paired) -> Step:
+    keep = s.settings.keep_deactivated
+    if keep is None or s.workload.active or not s.workload.holds_for(w.EVICTED).startswith(w.BY_OUR_DEACTIVATION):
+        return None
+    if s.now < (due := s.workload.since(w.EVICTED) + keep):
+        return Later(due)
+    return Delete(s.job, (s.notice("Deleted", "Deleted at the end of its retention, having been deactivated"),))
+
+
+def start(s: Paired) -> Step:
+    workload = s.workload
+    if not (s.suspended and workload.admitted and workload.active):
+        return None
+    if any(name not in s.flavors for each in workload.assignments for name in assigned_flavors(workload, each)):
+        return transitions.evict(workload, "FlavorMigration", "Its flavor was deleted before it could start", s.now)
+    try:
+        return switch.start(s.adapter, s.job, workload, s.flavors, s.settings)
+    except PlacementConflict as conflict:
+        notice = Notice(s.job, "FailedToStart", str(conflict), warning=True)
+        return transitions.finish(workload, "FailedToStart", str(conflict), s.now, notice)
+
+
+def report_reclaimable(s: Paired) -> Step:
+    if not s.settings.reclaimable_pods:
+        return None
+    workload = s.workload
+    counts = {name: count for name, count in s.adapter.reclaimable(s.job).items() if count}
+    if workload.reserved:
+        # A job that runs with fewer Pods than it asked for has no use for the difference either.
+        running = {pod_set["name"]: pod_set["count"] for pod_set in s.pod_sets}
+        asked = {pod_set["name"]: pod_set.get("count", 1) for pod_set in workload.pod_sets}
+        counts = {name: count + asked[name] - running[name] for name, count in counts.items()}
+        # Quota that was given back may be in use by now.
+        counts.update({name: count for name, count in workload.reclaimable.items() if count > counts.get(name, 0)})
+    if counts == workload.reclaimable:
+        return None
+    draft = workload.draft()
+    draft.status["reclaimablePods"] = [{"name": name, "count": count} for name, count in counts.items()]
+    return EditStatus(workload.obj, draft.obj)
+
+
+def report_pods_ready(s: Paired) -> Step:
+    workload = s.workload
+    if s.settings.pods_ready is None or not workload.admitted or s.suspended:
+        return None
+    ready = s.adapter.pods_ready(s.job)
+    if ready == workload.holds(w.PODS_READY):
+        return None
+    if not ready:
+        reason, message = "WaitForRecovery", "Some Pods are no longer ready"
+    elif workload.denied_for(w.PODS_READY) == "WaitForRecovery":
+        reason, message = "Recovered", "All Pods are ready again"
+    else:
+        reason, message = "Started", "All Pods are ready or have succeeded"
+    return transitions.with_condition(workload, w.PODS_READY, ready, reason, message, s.now)
+
+
+WITHOUT_WORKLOAD = (rest_when_ended, stop_unqueued, create_workload)
+WITH_WORKLOAD = (
+    let_go_of_finished,
+    finish,
+    let_go_of_deleted,
+    complete_stop,
+    follow_the_job,
+    follow_priority_class,
+    follow_admission_gates,
+    report_reclaimable,
+    release,
+    stop_unadmitted,
+    expire_deactivated,
+    start,
+    report_pods_ready,
+)

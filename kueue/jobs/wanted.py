@@ -1,0 +1,120 @@
+"""The Workload that a job wants, and whether an existing one still stands for it."""
+
+import hashlib
+from typing import Any
+
+from kueue.api import names
+from kueue.api.resources import WORKLOADS
+from kueue.jobs import fields
+from kueue.jobs.adapter import Adapter, PodSet
+from kueue.lifecycle.priority import MissingClass, PriorityClasses
+from kueue.lifecycle.requests import parse_values
+from kueue.lifecycle.settings import Settings
+from kueue.lifecycle.workload import Workload
+from kueue.objects import Json, Resource, annotations_of, dig, labels_of
+from kueue.objects.meta import owner_reference
+from kueue.objects.patches import clone
+
+_LONGEST_PREFIX = 247
+
+
+def workload_name(resource: Resource, name: str, uid: str) -> str:
+    """The name that Kueue would choose, so that neither makes a second Workload after a takeover."""
+    digest = hashlib.sha1("\n".join((resource.kind, resource.group, name, uid)).encode(), usedforsecurity=False)
+    return f"{f'{resource.kind.lower()}-{name}'[:_LONGEST_PREFIX]}-{digest.hexdigest()[:5]}"
+
+
+def wanted_pod_sets(adapter: Adapter, job: Json, settings: Settings) -> list[Json]:
+    return [_stored_pod_set(adapter, pod_set, settings) for pod_set in adapter.pod_sets(job)]
+
+
+def wanted_priority(adapter: Adapter, job: Json, classes: PriorityClasses) -> Json | MissingClass:
+    pod_classes = (dig(pod_set.template, "spec", "priorityClassName") for pod_set in adapter.pod_sets(job))
+    return classes.resolve(fields.priority_class(job), pod_classes)
+
+
+def wanted_workload(adapter: Adapter, job: Json, priority: Json, settings: Settings) -> Json:
+    """The job may be one that is not stored yet, and so has no UID and perhaps no name."""
+    owner = {"name": "", "uid": "", **job["metadata"]}
+    labels = {key: value for key, value in labels_of(job).items() if key in settings.labels_to_copy}
+    metadata = {
+        "namespace": owner["namespace"],
+        "name": workload_name(adapter.resource, owner["name"], owner["uid"]),
+        "labels": {**labels, names.JOB_UID: owner["uid"]},
+        "annotations": passed_annotations(job, settings),
+        "finalizers": [names.RESOURCE_IN_USE],
+        "ownerReferences": [owner_reference({**job, "metadata": owner})],
+    }
+    spec = {"podSets": wanted_pod_sets(adapter, job, settings), **priority}
+    set_queueing(spec, job)
+    return {"apiVersion": WORKLOADS.api_version, "kind": WORKLOADS.kind, "metadata": metadata, "spec": spec}
+
+
+def set_queueing(spec: Json, job: Json) -> None:
+    """Copy into a Workload's spec what the job's labels say."""
+    values = {"queueName": fields.queue_name(job), "maximumExecutionTimeSeconds": fields.max_exec_seconds(job)}
+    for name, value in values.items():
+        spec.pop(name, None)
+        if value:
+            spec[name] = value
+
+
+def passed_annotations(job: Json, settings: Settings) -> dict[str, str]:
+    return {
+        key: value
+        for key, value in annotations_of(job).items()
+        if key.startswith(names.PROVISIONING_PREFIX) or (key == names.ADMISSION_GATED_BY and settings.admission_gates)
+    }
+
+
+def same_size(workload: Workload, wanted: list[Json]) -> bool:
+    """Whether the job would run what the Workload asks quota for. Starting a job does not change this."""
+    stored = {pod_set["name"]: pod_set for pod_set in workload.pod_sets}
+    if stored.keys() != {pod_set["name"] for pod_set in wanted}:
+        return False
+    assignments = workload.assignments
+    for pod_set in wanted:
+        ours = stored[pod_set["name"]]
+        counts = (ours.get("count", 1), dig(assignments, pod_set["name"], "count"))
+        if pod_set["count"] not in counts or pod_set.get("minCount") != ours.get("minCount"):
+            return False
+        if _footprint(pod_set["template"]) != _footprint(ours["template"]):
+            return False
+    return True
+
+
+def same_placement(workload: Workload, wanted: list[Json]) -> bool:
+    """For a job that has not been started: whether all that a stop would restore is still as recorded."""
+    stored = {pod_set["name"]: pod_set["template"] for pod_set in workload.pod_sets}
+    return all(_placement(each["template"]) == _placement(stored.get(each["name"], {})) for each in wanted)
+
+
+def _stored_pod_set(adapter: Adapter, pod_set: PodSet, settings: Settings) -> Json:
+    template = clone(pod_set.template)
+    for label in adapter.own_labels:
+        labels_of(template).pop(label, None)
+    stored = {"name": pod_set.name, "count": pod_set.count, "template": template}
+    if pod_set.min_count is not None and settings.partial_admission:
+        stored["minCount"] = pod_set.min_count
+    return stored
+
+
+def _footprint(template: Json) -> list[Any]:
+    """By value, and without the fields that the API server may default differently in the two objects."""
+    spec = template.get("spec") or {}
+    containers = [
+        (group, each.get("name"), each.get("image"), each.get("restartPolicy"), _resources(each))
+        for group in ("initContainers", "containers")
+        for each in spec.get(group) or ()
+    ]
+    return [containers, _resources(spec), spec.get("runtimeClassName"), parse_values(spec.get("overhead"))]
+
+
+def _resources(holder: Json) -> list[Any]:
+    return [parse_values(dig(holder, "resources", part)) for part in ("requests", "limits")]
+
+
+def _placement(template: Json) -> list[Any]:
+    spec = template.get("spec") or {}
+    placed_by = [spec.get(name) or None for name in ("nodeSelector", "affinity", "tolerations", "schedulingGates")]
+    return [labels_of(template), annotations_of(template), *placed_by]

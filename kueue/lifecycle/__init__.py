@@ -1,0 +1,1 @@
+"""The rules of a Workload's life: objects and a time go in, the next write comes out."""

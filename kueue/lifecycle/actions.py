@@ -1,0 +1,97 @@
+"""What a rule can ask for, and how a list of rules is read.
+
+A rule looks at a situation and returns one write, a time to look again, DONE, or None to pass.
+After each write the list is read again from the top, so every step can be resumed after a crash.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from enum import Enum
+from typing import Final, TypeVar
+
+from kueue.objects import Json
+from kueue.objects.meta import finalizers_of
+from kueue.objects.patches import clone
+
+
+@dataclass(frozen=True, slots=True)
+class Notice:
+    """An event, recorded once its write has succeeded."""
+
+    subject: Json
+    reason: str
+    message: str
+    warning: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Create:
+    obj: Json
+    notices: tuple[Notice, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Edit:
+    """Change the spec or metadata, provided that the object is still `before`."""
+
+    before: Json
+    after: Json
+    notices: tuple[Notice, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class EditStatus:
+    before: Json
+    after: Json
+    notices: tuple[Notice, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Delete:
+    obj: Json
+    notices: tuple[Notice, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Later:
+    """Nothing is due before `at`. The remaining rules are still read."""
+
+    at: float
+
+
+class Done(Enum):
+    """The remaining rules do not apply."""
+
+    DONE = "done"
+
+
+DONE: Final = Done.DONE
+
+Write = Create | Edit | EditStatus | Delete
+Step = Write | Later | Done | None
+
+_Situation = TypeVar("_Situation")
+
+
+def next_step(rules: Iterable[Callable[[_Situation], Step]], situation: _Situation) -> Write | Later | None:
+    """The first write that a rule asks for, or else the earliest time that one does."""
+    earliest: Later | None = None
+    for rule in rules:
+        step = rule(situation)
+        if step is DONE:
+            break
+        if isinstance(step, Later):
+            earliest = step if earliest is None or step.at < earliest.at else earliest
+        elif step is not None:
+            return step
+    return earliest
+
+
+def set_finalizer(obj: Json, finalizer: str, *, held: bool) -> Edit | None:
+    """The edit that adds or drops a finalizer, unless that is so already."""
+    finalizers = finalizers_of(obj)
+    if (finalizer in finalizers) == held:
+        return None
+    after = clone(obj)
+    after["metadata"]["finalizers"] = [*finalizers, finalizer] if held else [f for f in finalizers if f != finalizer]
+    return Edit(obj, after)

@@ -1,0 +1,61 @@
+"""A Workload's admission checks: which it needs, and what an eviction does to them."""
+
+from kueue.lifecycle.workload import Workload
+from kueue.objects import Json, dig
+from kueue.objects.times import format_time, parse_time
+
+
+def check_rules(cluster_queue: Json) -> dict[str, list[str]]:
+    """Each check that the queue names, with the flavors that it is limited to."""
+    rules = dig(cluster_queue, "spec", "admissionChecksStrategy", "admissionChecks") or ()
+    return {rule["name"]: rule.get("onFlavors") or [] for rule in rules}
+
+
+def flavor_names(queue_or_cohort: Json) -> list[str]:
+    groups = dig(queue_or_cohort, "spec", "resourceGroups") or ()
+    return [flavor["name"] for group in groups for flavor in group.get("flavors") or ()]
+
+
+def required_checks(workload: Workload, cluster_queue: Json) -> list[str]:
+    """Before it has flavors, only the checks that it would need with any of them."""
+    rules = check_rules(cluster_queue)
+    if not rules:
+        return []
+    if workload.admission is None:
+        listed = set(flavor_names(cluster_queue))
+        return sorted(name for name, flavors in rules.items() if not flavors or listed.issubset(flavors))
+    assigned = {flavor for each in workload.assignments.values() for flavor in (each.get("flavors") or {}).values()}
+    return sorted(name for name, flavors in rules.items() if not flavors or assigned.intersection(flavors))
+
+
+def mirror_checks(draft: Workload, required: list[str], now: float) -> None:
+    present = {check["name"]: check for check in draft.checks}
+    pending = {"state": "Pending", "message": "", "lastTransitionTime": format_time(now)}
+    draft.status["admissionChecks"] = [present.get(name) or {"name": name, **pending} for name in required]
+    if not required:
+        del draft.status["admissionChecks"]
+
+
+def reset_checks(draft: Workload, now: float) -> None:
+    """Ask every check again, and count the retries of those that wanted one."""
+    for check in draft.checks:
+        state = check.get("state")
+        if state == "Pending":
+            continue
+        retries = check.pop("retryCount", 0)
+        if state == "Retry":
+            check["retryCount"] = retries + 1
+        check.pop("podSetUpdates", None)
+        check.pop("requeueAfterSeconds", None)
+        message = f"Reset to Pending after eviction. Previously: {state}"
+        check.update(state="Pending", message=message, lastTransitionTime=format_time(now))
+
+
+def retry_time(workload: Workload) -> float | None:
+    """The latest time that a check in Retry asked to be left alone until."""
+    delayed = (check for check in workload.checks_in("Retry") if check.get("requeueAfterSeconds"))
+    return max((parse_time(each["lastTransitionTime"]) + each["requeueAfterSeconds"] for each in delayed), default=None)
+
+
+def describe(checks: list[Json]) -> str:
+    return "; ".join(f"{each['name']}: {each['message']}" if each.get("message") else each["name"] for each in checks)

@@ -1,0 +1,42 @@
+"""Which priority a job gets."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from kueue.api.resources import WORKLOAD_PRIORITY_CLASSES
+from kueue.objects import Json
+from kueue.objects.builtin import PRIORITY_CLASSES
+
+
+@dataclass(frozen=True, slots=True)
+class MissingClass:
+    kind: str
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.name} doesn't exist"
+
+
+@dataclass(frozen=True, slots=True)
+class PriorityClasses:
+    """The cluster's classes of both kinds, by name."""
+
+    of_workloads: Mapping[str, Json]
+    of_pods: Mapping[str, Json]
+
+    def resolve(self, workload_class: str | None, pod_classes: Iterable[str | None]) -> Json | MissingClass:
+        """The `priority` and `priorityClassRef` of a Workload's spec."""
+        if workload_class:
+            resource, name, found = WORKLOAD_PRIORITY_CLASSES, workload_class, self.of_workloads.get(workload_class)
+        elif pod_class := next(filter(None, pod_classes), None) or self._default():
+            resource, name, found = PRIORITY_CLASSES, pod_class, self.of_pods.get(pod_class)
+        else:
+            return {"priority": 0}
+        if found is None:
+            return MissingClass(resource.kind, name)
+        reference = {"group": resource.group, "kind": resource.kind, "name": name}
+        return {"priority": found.get("value", 0), "priorityClassRef": reference}
+
+    def _default(self) -> str | None:
+        defaults = [(each.get("value", 0), name) for name, each in self.of_pods.items() if each.get("globalDefault")]
+        return min(defaults)[1] if defaults else None

@@ -1,0 +1,205 @@
+"""A Workload's life, apart from scheduling and from its job, as an ordered list of rules."""
+
+from dataclasses import dataclass
+
+from kueue.api import names
+from kueue.lifecycle import checks, timeouts, transitions
+from kueue.lifecycle import workload as w
+from kueue.lifecycle.actions import DONE, Delete, Edit, EditStatus, Later, Notice, Step, set_finalizer
+from kueue.lifecycle.settings import Settings
+from kueue.lifecycle.workload import Workload
+from kueue.objects import Json, dig
+from kueue.objects.conditions import remove_condition
+from kueue.objects.meta import is_deleting, owners_of
+from kueue.objects.times import format_time
+
+
+@dataclass(frozen=True, slots=True)
+class Situation:
+    workload: Workload
+    local_queue: Json | None
+    cluster_queue: Json | None  # Where it holds quota, or else the one behind its LocalQueue.
+    settings: Settings
+    now: float
+
+
+def stop_policy(queue: Json | None) -> str:
+    return dig(queue, "spec", "stopPolicy") or "None"
+
+
+def end_orphan(s: Situation) -> Step:
+    """Only the garbage collector takes the owner off a Workload that a job made, so a new one is never mistaken."""
+    workload = s.workload
+    if owners_of(workload.obj):
+        return None
+    if workload.finished or is_deleting(workload.obj):
+        return set_finalizer(workload.obj, names.RESOURCE_IN_USE, held=False)
+    if s.settings.finish_orphans and workload.job_uid is not None:
+        return transitions.finish(workload, "OwnerNotFound", "The job that made this Workload was deleted", s.now)
+    return None
+
+
+def expire_finished(s: Situation) -> Step:
+    if not s.workload.finished or is_deleting(s.workload.obj) or s.settings.keep_finished is None:
+        return None
+    if s.now < (due := s.workload.since(w.FINISHED) + s.settings.keep_finished):
+        return Later(due)
+    return Delete(s.workload.obj, (Notice(s.workload.obj, "Deleted", "Deleted at the end of its retention"),))
+
+
+def rest_when_over(s: Situation) -> Step:
+    return DONE if s.workload.finished or is_deleting(s.workload.obj) else None
+
+
+def deactivate(s: Situation) -> Step:
+    if not (s.workload.active and s.workload.holds(w.DEACTIVATION_TARGET)):
+        return None
+    draft = s.workload.draft()
+    draft.spec["active"] = False
+    return Edit(s.workload.obj, draft.obj)
+
+
+def evict_inactive(s: Situation) -> Step:
+    workload = s.workload
+    if workload.active:
+        return None
+    cause = workload.holds_for(w.DEACTIVATION_TARGET)
+    if not cause and workload.holds_for(w.EVICTED).startswith(w.BY_DEACTIVATION):
+        return None
+
+    def forget_the_past(draft: Workload) -> None:
+        remove_condition(draft.obj, w.DEACTIVATION_TARGET)
+        draft.status.pop("requeueState", None)
+
+    message = "The workload is deactivated" + (f": {workload.message(w.DEACTIVATION_TARGET)}" if cause else "")
+    return transitions.evict(workload, w.BY_DEACTIVATION, message, s.now, cause=cause, also=forget_the_past)
+
+
+def withdraw_admission(s: Situation) -> Step:
+    if s.workload.holds(w.ADMITTED) and not s.workload.reserved:
+        return transitions.withdraw_admission(s.workload, s.now)
+    return None
+
+
+def rest_while_inactive(s: Situation) -> Step:
+    return None if s.workload.active else DONE
+
+
+def end_backoff(s: Situation) -> Step:
+    workload = s.workload
+    if workload.reserved:
+        return None
+    backing_off = workload.denied_for(w.REQUEUED) in (w.BY_PODS_READY_TIMEOUT, w.BY_ADMISSION_CHECK)
+    if workload.requeue_at is None and not backing_off:
+        return None
+    if workload.requeue_at is not None and s.now < workload.requeue_at:
+        return Later(workload.requeue_at)
+    write = transitions.with_condition(workload, w.REQUEUED, True, "BackoffFinished", "The backoff is over", s.now)
+    state = write.after["status"].pop("requeueState", {})
+    if state.get("count"):
+        write.after["status"]["requeueState"] = {"count": state["count"]}
+    return write
+
+
+def requeue(s: Situation) -> Step:
+    """Let it wait again once what stopped it has been undone."""
+    stopped_by = s.workload.denied_for(w.REQUEUED)
+    if stopped_by.startswith(w.BY_DEACTIVATION):
+        reason, message = "Reactivated", "The workload was reactivated"
+    elif stopped_by == w.BY_CLUSTER_QUEUE_STOP and s.cluster_queue and stop_policy(s.cluster_queue) == "None":
+        reason, message = "ClusterQueueRestarted", "The ClusterQueue is no longer stopped"
+    elif stopped_by == w.BY_LOCAL_QUEUE_STOP and s.local_queue and stop_policy(s.local_queue) == "None":
+        reason, message = "LocalQueueRestarted", "The LocalQueue is no longer stopped"
+    else:
+        return None
+    return transitions.with_condition(s.workload, w.REQUEUED, True, reason, message, s.now)
+
+
+def mirror_checks(s: Situation) -> Step:
+    if s.cluster_queue is None:
+        return None
+    required = checks.required_checks(s.workload, s.cluster_queue)
+    if required == sorted(check["name"] for check in s.workload.checks):
+        return None
+    draft = s.workload.draft()
+    checks.mirror_checks(draft, required, s.now)
+    return EditStatus(s.workload.obj, draft.obj)
+
+
+def heed_rejection(s: Situation) -> Step:
+    if not (rejected := s.workload.checks_in("Rejected")):
+        return None
+    message = f"rejected by admission check {checks.describe(rejected)}"
+    notice = Notice(s.workload.obj, "AdmissionCheckRejected", f"Deactivating the workload: {message}", warning=True)
+    return transitions.with_condition(s.workload, w.DEACTIVATION_TARGET, True, "AdmissionCheck", message, s.now, notice)
+
+
+def heed_retry(s: Situation) -> Step:
+    workload = s.workload
+    if not (retrying := workload.checks_in("Retry")) or not (workload.reserved or workload.evicted):
+        return None
+
+    def postpone(draft: Workload) -> None:
+        if (due := checks.retry_time(workload)) is not None and due > (workload.requeue_at or 0):
+            draft.status.setdefault("requeueState", {})["requeueAt"] = format_time(due)
+
+    if not workload.evicted:
+        message = f"Admission check {checks.describe(retrying)} asked for a retry"
+        return transitions.evict(workload, w.BY_ADMISSION_CHECK, message, s.now, also=postpone)
+    # A second check that answers after the eviction must not be left in Retry, where it would block for ever.
+    draft = workload.draft()
+    postpone(draft)
+    checks.reset_checks(draft, s.now)
+    return EditStatus(workload.obj, draft.obj)
+
+
+def rest_without_quota(s: Situation) -> Step:
+    return None if s.workload.reserved and not s.workload.evicted else DONE
+
+
+def obey_local_queue(s: Situation) -> Step:
+    return _obey(s, "LocalQueue", s.workload.queue_name, s.local_queue, w.BY_LOCAL_QUEUE_STOP)
+
+
+def obey_cluster_queue(s: Situation) -> Step:
+    return _obey(s, "ClusterQueue", s.workload.cluster_queue or "", s.cluster_queue, w.BY_CLUSTER_QUEUE_STOP)
+
+
+def _obey(s: Situation, kind: str, name: str, queue: Json | None, eviction: str) -> Step:
+    policy = stop_policy(queue)
+    if s.workload.admitted:
+        drains = policy == "HoldAndDrain"
+        return transitions.evict(s.workload, eviction, f"The {kind} is stopped", s.now) if drains else None
+    if queue is None or is_deleting(queue):
+        return transitions.unreserve(s.workload, "Inadmissible", f"{kind} {name} is terminating or missing", s.now)
+    if policy != "None":
+        return transitions.unreserve(s.workload, "Inadmissible", f"{kind} {name} is stopped", s.now)
+    return None
+
+
+def admit_when_checked(s: Situation) -> Step:
+    if s.workload.admitted:
+        return None
+    return transitions.admit(s.workload, s.now) if transitions.may_be_admitted(s.workload) else DONE
+
+
+RULES = (
+    end_orphan,
+    expire_finished,
+    rest_when_over,
+    deactivate,
+    evict_inactive,
+    withdraw_admission,
+    rest_while_inactive,
+    end_backoff,
+    requeue,
+    mirror_checks,
+    heed_rejection,
+    heed_retry,
+    rest_without_quota,
+    obey_local_queue,
+    obey_cluster_queue,
+    admit_when_checked,
+    lambda s: timeouts.limit_wait_for_pods(s.workload, s.settings.pods_ready, s.now),
+    lambda s: timeouts.limit_execution_time(s.workload, s.now),
+)

@@ -1,0 +1,69 @@
+"""What the rules need from the configuration, with the feature gates already resolved."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Self
+
+from kueue.lifecycle.requests import Counting, Transformation
+
+if TYPE_CHECKING:
+    from kueue.api.config import Configuration
+
+
+@dataclass(frozen=True, slots=True)
+class PodsReadyPolicy:
+    timeout: float = 1800
+    recovery_timeout: float = 1800  # 0 means no limit.
+    requeue_by_eviction_time: bool = True
+    backoff_limit: int | None = None
+    backoff_base: int = 60
+    backoff_max: int = 3600
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    counting: Counting = Counting()
+    pods_ready: PodsReadyPolicy | None = PodsReadyPolicy()
+    keep_finished: float | None = None  # Seconds; None means for ever.
+    keep_deactivated: float | None = None
+    labels_to_copy: tuple[str, ...] = ()
+    partial_admission: bool = True
+    reclaimable_pods: bool = True
+    admission_gates: bool = True
+    finish_orphans: bool = True
+    queue_labels_on_pods: bool = True
+
+    @classmethod
+    def from_config(cls, config: "Configuration") -> Self:
+        enabled = config.gates.enabled
+        transformations = tuple(
+            Transformation(each.input, tuple(each.outputs.items()), each.strategy == "Replace", each.multiply_by)
+            for each in config.resources.transformations
+        )
+        retention = config.object_retention_policies.workloads
+        return cls(
+            counting=Counting(tuple(config.resources.exclude_resource_prefixes), transformations),
+            pods_ready=_pods_ready_policy(config),
+            keep_finished=retention.after_finished,
+            keep_deactivated=retention.after_deactivated_by_kueue,
+            labels_to_copy=tuple(config.integrations.label_keys_to_copy),
+            partial_admission=enabled("PartialAdmission"),
+            reclaimable_pods=enabled("ReclaimablePods"),
+            admission_gates=enabled("AdmissionGatedBy"),
+            finish_orphans=enabled("FinishOrphanedWorkloads"),
+            queue_labels_on_pods=enabled("AssignQueueLabelsForPods"),
+        )
+
+
+def _pods_ready_policy(config: "Configuration") -> PodsReadyPolicy | None:
+    section = config.wait_for_pods_ready
+    if section is None:
+        return None
+    requeuing = section.requeuing_strategy
+    return PodsReadyPolicy(
+        timeout=section.timeout,
+        recovery_timeout=section.recovery_timeout,
+        requeue_by_eviction_time=requeuing.timestamp == "Eviction",
+        backoff_limit=requeuing.backoff_limit_count,
+        backoff_base=requeuing.backoff_base_seconds,
+        backoff_max=requeuing.backoff_max_seconds,
+    )

@@ -1,0 +1,58 @@
+"""The clocks that run on an admitted Workload. Each is read off its status, so a restart resets none."""
+
+from kueue.lifecycle import transitions
+from kueue.lifecycle import workload as w
+from kueue.lifecycle.actions import Later, Notice, Step
+from kueue.lifecycle.settings import PodsReadyPolicy
+from kueue.lifecycle.workload import Workload
+from kueue.objects import dig
+from kueue.objects.times import format_time
+
+
+def limit_wait_for_pods(workload: Workload, policy: PodsReadyPolicy | None, now: float) -> Step:
+    if policy is None or workload.holds(w.PODS_READY):
+        return None
+    if workload.denied_for(w.PODS_READY) != "WaitForRecovery":
+        cause, due = "WaitForStart", workload.since(w.ADMITTED) + policy.timeout
+    elif policy.recovery_timeout:
+        cause, due = "WaitForRecovery", workload.since(w.PODS_READY) + policy.recovery_timeout
+    else:
+        return None
+    if now < due:
+        return Later(due)
+    attempt = (dig(workload.status, "requeueState", "count") or 0) + 1
+    if policy.backoff_limit is not None and attempt > policy.backoff_limit:
+        message = f"its Pods were not ready in time, and it has been requeued {attempt - 1} times, which is the limit"
+        return transitions.with_condition(workload, w.DEACTIVATION_TARGET, True, "RequeuingLimitExceeded", message, now)
+
+    def back_off(draft: Workload) -> None:
+        pause = backoff(policy.backoff_base, policy.backoff_max, attempt)
+        draft.status["requeueState"] = {"count": attempt, "requeueAt": format_time(now + pause)}
+
+    message = f"Exceeded the PodsReady timeout {workload.key}"
+    return transitions.evict(workload, w.BY_PODS_READY_TIMEOUT, message, now, cause=cause, also=back_off)
+
+
+def backoff(base: int, longest: int, attempt: int) -> int:
+    """The pause after attempt 1, 2, 3 and so on."""
+    return min(base << min(attempt - 1, 32), longest)
+
+
+def execution_deadline(workload: Workload) -> float | None:
+    """When an admitted Workload uses up its maximum execution time."""
+    limit: int | None = workload.spec.get("maximumExecutionTimeSeconds")
+    past: int = workload.status.get("accumulatedPastExecutionTimeSeconds") or 0
+    return None if limit is None else workload.since(w.ADMITTED) + limit - past
+
+
+def limit_execution_time(workload: Workload, now: float) -> Step:
+    if (due := execution_deadline(workload)) is None:
+        return None
+    if now < due:
+        return Later(due)
+    reason = "MaximumExecutionTimeExceeded"
+    message = f"it ran for its maximum execution time of {workload.spec['maximumExecutionTimeSeconds']}s"
+    notice = Notice(workload.obj, reason, f"Deactivating the workload: {message}", warning=True)
+    write = transitions.with_condition(workload, w.DEACTIVATION_TARGET, True, reason, message, now, notice)
+    write.after["status"].pop("accumulatedPastExecutionTimeSeconds", None)
+    return write

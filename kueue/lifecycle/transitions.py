@@ -1,0 +1,173 @@
+"""The changes of a Workload's status. Each is one write, with its events."""
+
+import re
+from collections.abc import Callable
+
+from kueue.lifecycle import checks
+from kueue.lifecycle import workload as w
+from kueue.lifecycle.actions import EditStatus, Notice
+from kueue.lifecycle.settings import Settings
+from kueue.lifecycle.workload import Workload
+from kueue.objects import Json
+from kueue.objects.conditions import set_condition
+
+# A restarted manager, ours or Kueue's, finds the preemptor again in its victims' messages.
+_PREEMPTOR_UID = re.compile(r"\(UID: ([^,)]+)")
+_PREEMPTION_GROUNDS = {
+    "InClusterQueue": "its higher priority in the ClusterQueue",
+    "InCohortReclamation": "its queue reclaiming quota within the cohort",
+    "InCohortReclaimWhileBorrowing": "its higher priority among the cohort's borrowers",
+    "InCohortFairSharing": "fair sharing within the cohort",
+}
+_REQUEUED_AT_ONCE = (w.BY_PREEMPTION, w.BY_NODE_FAILURES)
+
+
+def reserve(workload: Workload, admission: Json, cluster_queue: Json, settings: Settings, now: float) -> EditStatus:
+    """Give it quota, and admit it in the same write if no check stands in the way."""
+    draft = workload.draft()
+    queue = admission["clusterQueue"]
+    draft.status["admission"] = admission
+    draft.status.pop("resourceRequests", None)
+    set_condition(draft.obj, w.QUOTA_RESERVED, True, "QuotaReserved", f"Quota reserved in ClusterQueue {queue}", now)
+    for past in (w.EVICTED, w.PREEMPTED):
+        if draft.holds(past):
+            set_condition(draft.obj, past, False, "QuotaReserved", f"Previously: {draft.message(past)}", now)
+    if settings.pods_ready is not None and workload.job_uid is not None:
+        _await_pods(draft, now)
+    checks.mirror_checks(draft, checks.required_checks(draft, cluster_queue), now)
+    waited = f"Quota reserved in ClusterQueue {queue}, after waiting {now - queued_since(workload):.0f}s"
+    notices = [Notice(workload.obj, "QuotaReserved", waited)]
+    if may_be_admitted(draft):
+        notices.append(_admit(draft, now))
+    return EditStatus(workload.obj, draft.obj, tuple(notices))
+
+
+def queued_since(workload: Workload) -> float:
+    """The start of its present wait."""
+    return workload.since(w.REQUEUED) if workload.holds(w.REQUEUED) else workload.created_at
+
+
+def may_be_admitted(workload: Workload) -> bool:
+    return len(workload.checks_in("Ready")) == len(workload.checks)
+
+
+def admit(workload: Workload, now: float) -> EditStatus:
+    draft = workload.draft()
+    return EditStatus(workload.obj, draft.obj, (_admit(draft, now),))
+
+
+def evict(
+    workload: Workload,
+    reason: str,
+    message: str,
+    now: float,
+    *,
+    cause: str = "",
+    also: Callable[[Workload], None] | None = None,
+) -> EditStatus:
+    """Tell its job to stop. The quota stays taken until `release`."""
+    draft = workload.draft()
+    if also is not None:
+        also(draft)
+    full_reason = f"{w.BY_OUR_DEACTIVATION}{cause}" if reason == w.BY_DEACTIVATION and cause else reason
+    # A second eviction is a new transition: retention and queue order count from it.
+    set_condition(draft.obj, w.EVICTED, False, full_reason, message, now)
+    set_condition(draft.obj, w.EVICTED, True, full_reason, message, now)
+    checks.reset_checks(draft, now)
+    for placement in ("clusterName", "nominatedClusterNames", "unhealthyNodes"):
+        draft.status.pop(placement, None)
+    _count_eviction(draft, reason, cause)
+    return EditStatus(workload.obj, draft.obj, (Notice(workload.obj, f"EvictedDueTo{full_reason}", message),))
+
+
+def preempt(victim: Workload, preemptor: Workload, cause: str, paths: tuple[str, str], now: float) -> EditStatus:
+    """`paths` are the places of the preemptor's queue and the victim's in the cohort tree."""
+    message = (
+        f"Preempted to accommodate a workload (UID: {preemptor.uid}, JobUID: {preemptor.job_uid or 'UNKNOWN'}) "
+        f"due to {_PREEMPTION_GROUNDS[cause]}; preemptor path: {paths[0]}; preemptee path: {paths[1]}"
+    )
+    # Names stay within a namespace: the victim's owner may not be allowed to list another.
+    neighbours = victim.namespace == preemptor.namespace
+    if neighbours:
+        message += f"; preemptor: {preemptor.metadata['name']}"
+    eviction = evict(victim, w.BY_PREEMPTION, message, now)
+    set_condition(eviction.after, w.PREEMPTED, True, cause, message, now)
+    whom = victim.metadata["name"] if neighbours else f"a workload (UID: {victim.uid})"
+    told = (
+        Notice(victim.obj, "Preempted", message),
+        Notice(preemptor.obj, "PreemptedWorkload", f"Preempted {whom} in {paths[1]}: {cause}"),
+    )
+    return EditStatus(victim.obj, eviction.after, (*eviction.notices, *told))
+
+
+def preemptor_uid(victim: Workload) -> str | None:
+    match = _PREEMPTOR_UID.search(victim.message(w.PREEMPTED)) if victim.holds(w.PREEMPTED) else None
+    return match and match[1]
+
+
+def release(workload: Workload, now: float, *, requeue: bool = True) -> EditStatus:
+    """Give back the quota of an evicted Workload whose job has stopped."""
+    reason, message = workload.holds_for(w.EVICTED), workload.message(w.EVICTED)
+    write = unreserve(workload, "Pending", message, now)
+    set_condition(write.after, w.REQUEUED, False, reason, message, now)
+    if requeue and reason in _REQUEUED_AT_ONCE:
+        set_condition(write.after, w.REQUEUED, True, reason, message, now)
+    return write
+
+
+def unreserve(workload: Workload, reason: str, message: str, now: float) -> EditStatus:
+    draft = workload.draft()
+    draft.status.pop("admission", None)
+    set_condition(draft.obj, w.QUOTA_RESERVED, False, reason, message, now)
+    if workload.holds(w.ADMITTED):
+        _end_run(draft, now)
+    if draft.holds(w.PODS_READY) or draft.denied_for(w.PODS_READY):
+        _await_pods(draft, now)
+    return EditStatus(workload.obj, draft.obj)
+
+
+def withdraw_admission(workload: Workload, now: float) -> EditStatus:
+    """For a Workload whose reservation someone else has cleared."""
+    draft = workload.draft()
+    _end_run(draft, now)
+    return EditStatus(workload.obj, draft.obj)
+
+
+def finish(workload: Workload, reason: str, message: str, now: float, *notices: Notice) -> EditStatus:
+    return with_condition(workload, w.FINISHED, True, reason, message, now, *notices)
+
+
+def with_condition(
+    workload: Workload, condition: str, holds: bool, reason: str, message: str, now: float, *notices: Notice
+) -> EditStatus:
+    draft = workload.draft()
+    set_condition(draft.obj, condition, holds, reason, message, now)
+    return EditStatus(workload.obj, draft.obj, notices)
+
+
+def _admit(draft: Workload, now: float) -> Notice:
+    set_condition(draft.obj, w.ADMITTED, True, "Admitted", "The workload is admitted", now)
+    waited = max(0, int(now) - draft.since(w.QUOTA_RESERVED))
+    message = f"Admitted by ClusterQueue {draft.cluster_queue}, {waited:.0f}s after quota was reserved"
+    return Notice(draft.obj, "Admitted", message)
+
+
+def _await_pods(draft: Workload, now: float) -> None:
+    set_condition(draft.obj, w.PODS_READY, False, "WaitForStart", "Not all Pods are ready or have succeeded", now)
+
+
+def _end_run(draft: Workload, now: float) -> None:
+    past = draft.status.get("accumulatedPastExecutionTimeSeconds") or 0
+    if not draft.holds_for(w.EVICTED).endswith("MaximumExecutionTimeExceeded"):
+        draft.status["accumulatedPastExecutionTimeSeconds"] = past + max(0, int(now - draft.since(w.ADMITTED)))
+    reason = "NoReservation" if may_be_admitted(draft) else "NoReservationUnsatisfiedChecks"
+    set_condition(draft.obj, w.ADMITTED, False, reason, "The workload has no reservation", now)
+
+
+def _count_eviction(draft: Workload, reason: str, cause: str) -> None:
+    evictions = draft.status.setdefault("schedulingStats", {}).setdefault("evictions", [])
+    for entry in evictions:
+        if (entry["reason"], entry.get("underlyingCause", "")) == (reason, cause):
+            entry["count"] += 1
+            return
+    evictions.append({"reason": reason, "underlyingCause": cause, "count": 1})

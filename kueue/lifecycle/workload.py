@@ -1,0 +1,183 @@
+"""Reading a Workload.
+
+The view wraps the stored JSON rather than a model, so that fields we do not know are kept and a
+stored object that today's validation would refuse can still be read.
+"""
+
+from kueue.api import names
+from kueue.objects import Json, annotations_of, key_of, labels_of, make_key
+from kueue.objects.conditions import find_condition, is_true
+from kueue.objects.patches import clone
+from kueue.objects.times import parse_time
+
+QUOTA_RESERVED = "QuotaReserved"
+ADMITTED = "Admitted"
+EVICTED = "Evicted"
+PREEMPTED = "Preempted"
+REQUEUED = "Requeued"
+PODS_READY = "PodsReady"
+FINISHED = "Finished"
+DEACTIVATION_TARGET = "DeactivationTarget"
+
+# The reasons of an eviction.
+BY_PREEMPTION = "Preempted"
+BY_PODS_READY_TIMEOUT = "PodsReadyTimeout"
+BY_ADMISSION_CHECK = "AdmissionCheck"
+BY_CLUSTER_QUEUE_STOP = "ClusterQueueStopped"
+BY_LOCAL_QUEUE_STOP = "LocalQueueStopped"
+BY_NODE_FAILURES = "NodeFailures"
+BY_DEACTIVATION = "Deactivated"
+BY_OUR_DEACTIVATION = "DeactivatedDueTo"  # Followed by the cause.
+
+
+class Workload:
+    __slots__ = ("obj",)
+
+    def __init__(self, obj: Json) -> None:
+        self.obj = obj
+
+    def draft(self) -> "Workload":
+        """A copy to edit."""
+        obj = clone(self.obj)
+        obj["status"] = obj.get("status") or {}
+        return Workload(obj)
+
+    @property
+    def metadata(self) -> Json:
+        metadata: Json = self.obj["metadata"]
+        return metadata
+
+    @property
+    def spec(self) -> Json:
+        return self.obj.get("spec") or {}
+
+    @property
+    def status(self) -> Json:
+        status: Json | None = self.obj.get("status")
+        return {} if status is None else status
+
+    @property
+    def key(self) -> str:
+        return key_of(self.obj)
+
+    @property
+    def namespace(self) -> str:
+        return str(self.metadata.get("namespace", ""))
+
+    @property
+    def uid(self) -> str:
+        return str(self.metadata.get("uid", ""))
+
+    @property
+    def job_uid(self) -> str | None:
+        return labels_of(self.obj).get(names.JOB_UID)
+
+    @property
+    def created_at(self) -> float:
+        return parse_time(self.metadata["creationTimestamp"])
+
+    @property
+    def queue_name(self) -> str:
+        return self.spec.get("queueName") or ""
+
+    @property
+    def local_queue(self) -> str:
+        return make_key(self.namespace, self.queue_name)
+
+    @property
+    def priority(self) -> int:
+        return self.spec.get("priority") or 0
+
+    @property
+    def priority_class(self) -> str:
+        return (self.spec.get("priorityClassRef") or {}).get("name") or ""
+
+    @property
+    def workload_priority_class(self) -> str | None:
+        """The name of its class, if that is a WorkloadPriorityClass."""
+        reference = self.spec.get("priorityClassRef") or {}
+        return self.priority_class if reference.get("kind") == "WorkloadPriorityClass" else None
+
+    @property
+    def pod_sets(self) -> list[Json]:
+        return self.spec.get("podSets") or []
+
+    @property
+    def active(self) -> bool:
+        return self.spec.get("active") is not False
+
+    @property
+    def gated_by(self) -> str:
+        return annotations_of(self.obj).get(names.ADMISSION_GATED_BY, "")
+
+    @property
+    def admission(self) -> Json | None:
+        return self.status.get("admission")
+
+    @property
+    def cluster_queue(self) -> str | None:
+        """Where it was given quota. A finished Workload still names it."""
+        return (self.admission or {}).get("clusterQueue")
+
+    @property
+    def assignments(self) -> dict[str, Json]:
+        """By pod set name."""
+        return {each["name"]: each for each in (self.admission or {}).get("podSetAssignments") or ()}
+
+    @property
+    def checks(self) -> list[Json]:
+        return self.status.get("admissionChecks") or []
+
+    def checks_in(self, state: str) -> list[Json]:
+        return [check for check in self.checks if check.get("state") == state]
+
+    @property
+    def reclaimable(self) -> dict[str, int]:
+        return {each["name"]: each["count"] for each in self.status.get("reclaimablePods") or ()}
+
+    @property
+    def requeue_at(self) -> float | None:
+        text = (self.status.get("requeueState") or {}).get("requeueAt")
+        return parse_time(text) if text else None
+
+    @property
+    def reserved(self) -> bool:
+        return self.admission is not None and self.holds(QUOTA_RESERVED)
+
+    @property
+    def admitted(self) -> bool:
+        return self.reserved and self.holds(ADMITTED)
+
+    @property
+    def evicted(self) -> bool:
+        return self.holds(EVICTED)
+
+    @property
+    def finished(self) -> bool:
+        return self.holds(FINISHED)
+
+    @property
+    def on_hold(self) -> bool:
+        return self.denied_for(QUOTA_RESERVED) == "OnHold"
+
+    def holds(self, condition: str) -> bool:
+        return is_true(self.obj, condition)
+
+    def holds_for(self, condition: str) -> str:
+        """The reason of a condition that is true, or else ""."""
+        return self._field(condition, "reason") if self.holds(condition) else ""
+
+    def denied_for(self, condition: str) -> str:
+        """The reason of a condition that is present and not true, or else ""."""
+        return "" if self.holds(condition) else self._field(condition, "reason")
+
+    def message(self, condition: str) -> str:
+        return self._field(condition, "message")
+
+    def since(self, condition: str) -> float:
+        """When a condition last changed; the creation time if it is absent."""
+        text = self._field(condition, "lastTransitionTime")
+        return parse_time(text) if text else self.created_at
+
+    def _field(self, condition: str, name: str) -> str:
+        return (find_condition(self.obj, condition) or {}).get(name) or ""
