@@ -1,8 +1,18 @@
-"""Loads key pairs that exist only in memory, which the ssl module cannot do by itself."""
+"""Certificates that exist only in memory, which the ssl module cannot load by itself."""
 
 import os
 import ssl
 import tempfile
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True, slots=True)
+class Bundle:
+    """A serving certificate, its key, and the CAs that its clients should trust, all in PEM."""
+
+    ca: bytes
+    certificate: bytes
+    key: bytes = field(repr=False)
 
 
 def load_key_pair(context: ssl.SSLContext, certificate: bytes, key: bytes) -> None:

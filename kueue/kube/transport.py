@@ -60,6 +60,7 @@ class Transport:
         self, cluster: Json, credentials: Credentials, user_agent: str, hooks: Hooks, bucket: TokenBucket | None
     ) -> None:
         self.write_guard: WriteGuard | None = None
+        self.writes_under_way = 0
         self.hooks = hooks
         self.user_agent = user_agent
         url = _server_url(str(cluster["server"]))
@@ -86,8 +87,12 @@ class Transport:
     async def fetch(self, call: Call) -> bytes:
         if self._bucket:
             await self._bucket.take()
-        async with self._in_flight, self.open(call) as response:
-            return await response.read()
+        self.writes_under_way += call.method != "GET"
+        try:
+            async with self._in_flight, self.open(call) as response:
+                return await response.read()
+        finally:
+            self.writes_under_way -= call.method != "GET"
 
     @contextlib.asynccontextmanager
     async def open(self, call: Call) -> AsyncIterator[aiohttp.ClientResponse]:

@@ -10,7 +10,7 @@ from collections import Counter, OrderedDict
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
-from kueue.kube.errors import AlreadyExists, Conflict, KubeError
+from kueue.kube.errors import AlreadyExists, Conflict, KubeError, NotLeader
 from kueue.kube.lanes import Pacer
 from kueue.kube.rate import TimeSlice, backoff
 
@@ -124,7 +124,7 @@ class WorkQueue:
         self.stats.retries += 1
         self.stats.outcomes["conflict" if stale else "error"] += 1
         log.log(
-            logging.DEBUG if stale else logging.ERROR,
+            logging.DEBUG if stale or isinstance(error, NotLeader) else logging.ERROR,
             "Reconcile failed",
             exc_info=None if isinstance(error, KubeError) else error,
             extra={"controller": self.name, "key": key, "error": str(error), "failures": failures},
