@@ -214,7 +214,8 @@ class Cache(Store):
         """A watch from a version that a restored etcd has not reached just stays silent. It runs on meanwhile."""
         while True:
             await asyncio.sleep(self._source.timing.audit * random.uniform(1, 1.5))
-            self._changed_during_audit = changed = set()
+            changed: set[str] = set()
+            self._changed_during_audit = changed
             try:
                 differing = await self._differences()
                 await asyncio.sleep(1)  # The watch may be a moment behind.

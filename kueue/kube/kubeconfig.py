@@ -49,7 +49,7 @@ class Target:
 
 def find_target(kubeconfig: str | os.PathLike[str] | None, context: str | None, overrides: Overrides) -> Target:
     """The named file, else $KUBECONFIG, else ~/.kube/config, else the Pod's service account."""
-    config = _merge([Path(kubeconfig)] if kubeconfig else _default_paths())
+    config = _merge(_paths(kubeconfig))
     name = context or config["current-context"]
     chosen = _named(config, "contexts", name)
     target = Target(
@@ -65,6 +65,11 @@ def find_target(kubeconfig: str | os.PathLike[str] | None, context: str | None, 
     return target
 
 
+def entry_names(kubeconfig: str | None, section: str) -> list[str]:
+    """The names under "contexts", "clusters" or "users"."""
+    return list(_merge(_paths(kubeconfig))[section])
+
+
 def read_file(path: str | Path) -> bytes:
     try:
         return Path(path).expanduser().read_bytes()
@@ -72,7 +77,9 @@ def read_file(path: str | Path) -> bytes:
         raise ConfigError(f"cannot read {path}: {error.strerror}") from error
 
 
-def _default_paths() -> list[Path]:
+def _paths(kubeconfig: str | os.PathLike[str] | None) -> list[Path]:
+    if kubeconfig:
+        return [Path(kubeconfig)]
     listed = os.environ.get("KUBECONFIG") or "~/.kube/config"
     paths = (Path(entry).expanduser() for entry in listed.split(os.pathsep) if entry)
     return [path for path in paths if path.exists()]
