@@ -111,7 +111,9 @@ class Picture:
 
     def restate(self, key: str) -> None:
         """Work out a Workload's fact again, though the object has not changed."""
-        self._state(key, self._stored_fact(key))
+        # A write of its admission could still land, as the version that fences it is unchanged.
+        if key not in self.ledger.admissions:
+            self._state(key, self._stored_fact(key))
 
     def roll_back(self, key: str, why: str) -> None:
         """Undo an admission whose write was refused. The Workload is parked until it is restated."""

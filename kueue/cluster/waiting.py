@@ -3,10 +3,13 @@
 from dataclasses import dataclass
 
 from kueue.cluster.picture import Picture
-from kueue.lifecycle import checks
+from kueue.lifecycle import checks, transitions
 from kueue.lifecycle import workload as w
+from kueue.lifecycle.actions import EditStatus, Notice
 from kueue.lifecycle.workload import Workload
-from kueue.scheduler import reasons
+from kueue.objects.conditions import MAX_MESSAGE
+from kueue.quantity import format_amount
+from kueue.scheduler import facts, reasons
 
 _INADMISSIBLE = (
     reasons.LocalQueueMissing,
@@ -50,3 +53,37 @@ def describe(picture: Picture, reason: reasons.Reason) -> Why:
     if isinstance(reason, _INADMISSIBLE):
         return Why(reason.kind, message, "Inadmissible")
     return Why(reason.kind, message, "Waiting" if isinstance(reason, reasons.AwaitingPodsReady) else "Pending")
+
+
+def mark_waiting(picture: Picture, workload: Workload, now: float) -> EditStatus | None:
+    """The write that puts the reason in its QuotaReserved condition, if one is due."""
+    if workload.finished or workload.reserved or not workload.active or workload.on_hold:
+        return None
+    why = _worth_writing(picture, workload)
+    shown = workload.denied_for(w.QUOTA_RESERVED), workload.message(w.QUOTA_RESERVED)
+    if why is None or (why.reason, why.message[:MAX_MESSAGE]) == shown:
+        return None
+    notice = Notice(workload.obj, why.reason, why.message, warning=why.reason != "AdmissionGated")
+    write = transitions.with_condition(workload, w.QUOTA_RESERVED, False, why.reason, why.message, now, notice)
+    if tried := picture.tried.get(workload.key):
+        write.after["status"]["resourceRequests"] = [
+            {"name": name, "resources": {resource: format_amount(resource, amount) for resource, amount in requests}}
+            for name, requests in tried.requests
+        ]
+    return write
+
+
+def _worth_writing(picture: Picture, workload: Workload) -> Why | None:
+    """A Workload that merely waits its turn gets no condition: a deep queue would cost a write for each."""
+    fact, queue = picture.engine.workload(workload.key), workload.local_queue
+    if isinstance(fact, facts.Reserved):
+        return None
+    if fact is None or queue not in picture.local_queues or not picture.local_queue_health(queue).active:
+        return why_waiting(picture, workload)
+    if fact.blocked:
+        # The eviction's message already tells why an evicted Workload is held back.
+        return None if workload.evicted else why_waiting(picture, workload)
+    if tried := picture.tried.get(workload.key):
+        return describe(picture, tried.reason)
+    outdated = workload.denied_for(w.QUOTA_RESERVED) in ("Inadmissible", "AdmissionGated")
+    return why_waiting(picture, workload) if outdated else None

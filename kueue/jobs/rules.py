@@ -10,7 +10,7 @@ from kueue.jobs.adapter import Adapter
 from kueue.jobs.placement import PlacementConflict, assigned_flavors
 from kueue.lifecycle import transitions
 from kueue.lifecycle import workload as w
-from kueue.lifecycle.actions import DONE, Create, Delete, Edit, EditStatus, Later, Notice, Step, set_finalizer
+from kueue.lifecycle.actions import DONE, Create, Delete, Edit, EditStatus, Later, Notice, Step, Write, set_finalizer
 from kueue.lifecycle.priority import MissingClass, PriorityClasses
 from kueue.lifecycle.settings import Settings
 from kueue.lifecycle.workload import Workload
@@ -49,14 +49,21 @@ class Paired(Situation):
         return switch.stop(self.adapter, self.job, self.workload, why)
 
 
-def abandon(workload: Workload, now: float) -> Step:
+def abandon(workload: Workload, now: float) -> Write | None:
     """The rule for a Workload whose job is gone. The garbage collector does the deleting."""
     if not workload.finished and not is_deleting(workload.obj):
         return transitions.finish(workload, "OwnerNotFound", "The job that made this Workload was deleted", now)
     return set_finalizer(workload.obj, names.RESOURCE_IN_USE, held=False)
 
 
-def adopt(job: Json, prebuilt: Workload) -> Step:
+def discard(job: Json, surplus: Workload) -> Write | None:
+    """The rule for a second Workload of one job."""
+    if surplus.finished or is_deleting(surplus.obj):
+        return set_finalizer(surplus.obj, names.RESOURCE_IN_USE, held=False)
+    return Delete(surplus.obj, (Notice(job, "DeletedWorkload", f"Deleted the surplus Workload {surplus.key}"),))
+
+
+def adopt(job: Json, prebuilt: Workload) -> Write | None:
     """The rule for a Workload that a job names and does not own yet."""
     if controller_of(prebuilt.obj) is not None or is_deleting(prebuilt.obj):
         return None

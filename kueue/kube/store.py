@@ -72,6 +72,9 @@ class Store:
     def by_index(self, name: str, value: str) -> list[str]:
         return list(self._indexes[name][1].get(value, ()))
 
+    def index_values(self, name: str) -> list[str]:
+        return list(self._indexes[name][1])
+
     def _put(self, key: str, obj: Json) -> None:
         old = self.get(key)
         if old is not None and old["metadata"].get("uid") != obj["metadata"].get("uid"):

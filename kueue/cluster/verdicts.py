@@ -1,0 +1,40 @@
+"""The ledger's decisions as writes, rendered from the Workloads as they are now."""
+
+from kueue.cluster.picture import Picture
+from kueue.lifecycle import transitions
+from kueue.lifecycle.actions import EditStatus
+from kueue.lifecycle.workload import Workload
+from kueue.objects import Json, split_key
+from kueue.quantity import format_amount
+from kueue.scheduler.decisions import Admit, PodSetAssignment
+
+
+def reservation(picture: Picture, decision: Admit, now: float) -> EditStatus | None:
+    """None if the ClusterQueue has gone since."""
+    workload, queue = picture.workload(decision.key), picture.cluster_queues.get(decision.cluster_queue)
+    if workload is None or queue is None:
+        return None
+    admission = {"clusterQueue": decision.cluster_queue, "podSetAssignments": list(map(_assignment, decision.pod_sets))}
+    return transitions.reserve(workload, admission, queue, picture.settings, now)
+
+
+def preemption(picture: Picture, key: str, now: float) -> EditStatus | None:
+    unwritten, victim = picture.ledger.preemptions[key], picture.workload(key)
+    if victim is None:
+        return None
+    namespace, name = split_key(unwritten.preemptor)
+    # The preemptor may be gone by now, but the engine has counted on this eviction.
+    departed = {"metadata": {"namespace": namespace, "name": name, "uid": unwritten.preemptor_uid}}
+    preemptor = picture.workload(unwritten.preemptor) or Workload({**victim.obj, **departed})
+    paths = _path(picture, unwritten.preemptor_queue), _path(picture, victim.cluster_queue or "")
+    return transitions.preempt(victim, preemptor, unwritten.cause.value, paths, now)
+
+
+def _assignment(pod_set: PodSetAssignment) -> Json:
+    usage = {resource: format_amount(resource, amount) for resource, amount in pod_set.usage.items()}
+    given = {"flavors": dict(pod_set.flavors), "resourceUsage": usage} if usage else {}
+    return {"name": pod_set.name, "count": pod_set.count, **given}
+
+
+def _path(picture: Picture, cluster_queue: str) -> str:
+    return "/".join(("", *reversed(picture.engine.cluster_queue(cluster_queue).cohorts), cluster_queue))

@@ -1,0 +1,53 @@
+"""One cache for each kind that the manager reads."""
+
+import asyncio
+from collections.abc import Iterator
+from typing import Any
+
+from kueue.api.resources import WORKLOADS
+from kueue.kube.cache import Cache
+from kueue.kube.client import Client
+from kueue.objects import Json, Resource, annotations_of
+
+_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+
+
+class Caches:
+    """Add them all before `run`."""
+
+    def __init__(self, client: Client) -> None:
+        self.synced = asyncio.Event()
+        self._client = client
+        self._by_kind: dict[tuple[str, str], Cache] = {}
+
+    def __iter__(self) -> Iterator[Cache]:
+        return iter(self._by_kind.values())
+
+    def __getitem__(self, resource: Resource) -> Cache:
+        return self._by_kind[resource.api_version, resource.kind]
+
+    def holding(self, obj: Json) -> Cache:
+        return self._by_kind[obj["apiVersion"], obj["kind"]]
+
+    def add(self, resource: Resource, **options: Any) -> Cache:
+        """The options are the Cache's, and count only for the first caller."""
+        kind = resource.api_version, resource.kind
+        if kind not in self._by_kind:
+            self._by_kind[kind] = Cache(self._client, resource, **{"slim": without_last_applied, **options})
+        return self._by_kind[kind]
+
+    async def run(self) -> None:
+        async with asyncio.TaskGroup() as tasks:
+            # Workloads are read last, so that each one's fact is worked out once, with its LimitRanges known.
+            for stage in ([cache for cache in self if cache.resource != WORKLOADS], [self[WORKLOADS]]):
+                for cache in stage:
+                    tasks.create_task(cache.run(), name=f"watch {cache.resource.qualified_name}")
+                for cache in stage:
+                    await cache.synced.wait()
+            self.synced.set()
+
+
+def without_last_applied(obj: Json) -> Json:
+    """kubectl keeps a second copy of the object there."""
+    annotations_of(obj).pop(_LAST_APPLIED, None)
+    return obj

@@ -1,0 +1,159 @@
+"""The jobs of one kind: their Workloads, their starts and stops, and the lazy note of why each waits."""
+
+import time
+
+from kueue.api import names, resources
+from kueue.cluster.waiting import Why, why_waiting
+from kueue.controllers.context import Context, add_all
+from kueue.jobs import fields, rules, wanted
+from kueue.jobs.adapter import Adapter
+from kueue.kube.errors import ApiError, Forbidden
+from kueue.lifecycle.actions import Later, Notice, Write, next_step
+from kueue.lifecycle.priority import MissingClass
+from kueue.lifecycle.workload import Workload
+from kueue.objects import Json, builtin, controller_of, make_key
+from kueue.objects.meta import is_deleting
+
+PATIENCE_SECONDS = 3.0  # A job that starts sooner costs no event for having waited.
+
+_BY_NAMESPACE = "namespace"
+_BY_PREBUILT = "prebuilt"
+
+
+class JobController:
+    def __init__(self, context: Context, adapter: Adapter) -> None:
+        self._context = context
+        self._picture = context.picture
+        self._adapter = adapter
+        resource, name = adapter.resource, adapter.resource.kind.lower()
+        self._jobs = context.caches.add(
+            resource, label_selector="" if context.scope.unlabelled_jobs else names.QUEUE_NAME
+        )
+        self._workloads = context.caches[resources.WORKLOADS]
+        self._by_owner = f"owned by {resource.qualified_name}"
+        self._refusals: dict[str, str] = {}
+        self._told: dict[str, str] = {}  # The kind of reason that each waiting job last got an event for.
+        self._lives = context.urgent_queue(name, self._advance, resource)
+        self._reasons = context.lazy_queue(f"{name}-reason", self._explain, resource)
+        self._workloads.add_index(self._by_owner, self._owner_keys)
+        self._jobs.add_index(_BY_NAMESPACE, lambda job: [job["metadata"]["namespace"]])
+        self._jobs.add_index(_BY_PREBUILT, _prebuilt_keys)
+        context.reconcile_each(resource, self._lives)
+        # Their jobs may have been deleted while nobody led.
+        context.start_with(self._lives, lambda: self._workloads.index_values(self._by_owner))
+        context.watch(resources.WORKLOADS, self._workload_changed)
+        context.watch(builtin.NAMESPACES, lambda key, *_: add_all(self._lives, self._jobs.by_index(_BY_NAMESPACE, key)))
+        for classes in (resources.WORKLOAD_PRIORITY_CLASSES, builtin.PRIORITY_CLASSES):
+            context.watch(classes, self._class_changed)
+
+    def _owner_keys(self, workload: Json) -> list[str]:
+        owner, resource = controller_of(workload), self._adapter.resource
+        if owner is None or owner["kind"] != resource.kind or owner["apiVersion"].rpartition("/")[0] != resource.group:
+            return []
+        return [make_key(workload["metadata"]["namespace"], owner["name"])]
+
+    def _workload_changed(self, key: str, old: Json | None, new: Json | None) -> None:
+        add_all(self._lives, self._jobs.by_index(_BY_PREBUILT, key))
+        for workload in filter(None, (old, new)):
+            add_all(self._lives, self._owner_keys(workload))
+
+    def _class_changed(self, _name: str, old: Json | None, _new: Json | None) -> None:
+        if old is None:
+            add_all(self._lives, self._jobs.keys())
+
+    async def _advance(self, key: str) -> float | None:
+        job, now = self._jobs.get(key), time.time()
+        own, strays = self._workloads_of(key, job)
+        for stray in strays:
+            if isinstance(step := rules.abandon(stray, now), Write):
+                return await self._abandon(key, stray, step, now)
+        if job is None or is_deleting(job) or not (own or self._is_managed(job)):
+            self._forget(key)
+            return None
+        next_one = self._next_step(job, own, now)
+        if self._adapter.is_suspended(job) and not isinstance(next_one, Write):
+            self._reasons.add_after(key, PATIENCE_SECONDS)
+        try:
+            after = await self._context.writer.take(next_one, now)
+        except ApiError as refusal:
+            if isinstance(refusal, Forbidden) and "NamespaceTerminating" in str(refusal.details):
+                return None
+            if refusal.code != 409:
+                self._refusals[key] = str(refusal)
+                self._reasons.add(key)
+            raise
+        self._refusals.pop(key, None)
+        return after
+
+    def _workloads_of(self, key: str, job: Json | None) -> tuple[list[Workload], list[Workload]]:
+        """Those of this very job, and those of a job of its name that is gone or going."""
+        uid = None if job is None or is_deleting(job) else job["metadata"]["uid"]
+        found = filter(None, map(self._picture.workload, self._workloads.by_index(self._by_owner, key)))
+        own: list[Workload] = []
+        strays: list[Workload] = []
+        for workload in found:
+            (own if _owner_uid(workload) == uid else strays).append(workload)
+        return own, strays
+
+    async def _abandon(self, key: str, workload: Workload, step: Write, now: float) -> float | None:
+        if not workload.finished:
+            # The two watches have no common order, so the job may only be newer than our cache of it.
+            job = await self._context.client.find(self._adapter.resource, key)
+            same = job is not None and job["metadata"]["uid"] == _owner_uid(workload)
+            if job is not None and same and not is_deleting(job) and self._context.scope.wants(job):
+                return 1.0
+        return await self._context.writer.take(step, now)
+
+    def _is_managed(self, job: Json) -> bool:
+        labels = self._picture.namespace_labels.get(job["metadata"]["namespace"])
+        return labels is not None and self._context.scope.manages(job, labels)
+
+    def _next_step(self, job: Json, own: list[Workload], now: float) -> Write | Later | None:
+        picture = self._picture
+        common = self._adapter, job, picture.flavors, picture.priority_classes, picture.settings, now
+        if own:
+            # The one with quota is kept: deleting it would stop the job.
+            kept, *surplus = sorted(own, key=lambda each: (each.finished, not each.reserved, each.created_at))
+            if duplicate := next(filter(None, (rules.discard(job, each) for each in surplus)), None):
+                return duplicate
+            return next_step(rules.WITH_WORKLOAD, rules.Paired(*common, kept))
+        prebuilt = next(filter(None, map(picture.workload, _prebuilt_keys(job))), None)
+        adoption = None if prebuilt is None else rules.adopt(job, prebuilt)
+        return adoption or next_step(rules.WITHOUT_WORKLOAD, rules.Situation(*common))
+
+    async def _explain(self, key: str) -> None:
+        job = self._jobs.get(key)
+        why = None if job is None else self._why(key, job)
+        if job is None or why is None:
+            self._told.pop(key, None)
+        elif self._told.get(key) != why.kind:
+            self._told[key] = why.kind
+            self._context.writer.tell(Notice(job, why.reason, why.message, warning=True))
+
+    def _why(self, key: str, job: Json) -> Why | None:
+        if self._adapter.outcome(job):
+            return None
+        if refusal := self._refusals.get(key):
+            return Why("Refused", f"the API server refused a write for this job: {refusal}", "ErrWorkloadCompose")
+        priority = wanted.wanted_priority(self._adapter, job, self._picture.priority_classes)
+        own, _ = self._workloads_of(key, job)
+        if isinstance(priority, MissingClass) and (not own or fields.priority_class(job) != own[0].priority_class):
+            return Why("MissingClass", str(priority), "PriorityClassNotFound")
+        if own:
+            return why_waiting(self._picture, own[0])
+        if prebuilt := fields.prebuilt_workload(job):
+            return Why("Prebuilt", f"the prebuilt Workload {prebuilt} doesn't exist, or belongs to another job")
+        return None
+
+    def _forget(self, key: str) -> None:
+        self._told.pop(key, None)
+        self._refusals.pop(key, None)
+
+
+def _owner_uid(workload: Workload) -> str | None:
+    return (controller_of(workload.obj) or {}).get("uid")
+
+
+def _prebuilt_keys(job: Json) -> list[str]:
+    name = fields.prebuilt_workload(job)
+    return [] if name is None else [make_key(job["metadata"]["namespace"], name)]

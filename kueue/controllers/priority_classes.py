@@ -1,0 +1,47 @@
+"""Passing a WorkloadPriorityClass's value on to the Workloads that use it."""
+
+import time
+
+from kueue.api.resources import WORKLOAD_PRIORITY_CLASSES, WORKLOADS
+from kueue.controllers.context import Context, add_all
+from kueue.lifecycle.actions import Edit
+from kueue.lifecycle.workload import Workload
+from kueue.objects import Json
+
+_BY_CLASS = "priority class"
+
+
+class PriorityClassController:
+    """It acts when a class changes, not when a Workload does: a priority that was edited by hand stays."""
+
+    def __init__(self, context: Context) -> None:
+        self._picture = context.picture
+        self._writer = context.writer
+        self._workloads = context.caches[WORKLOADS]
+        self._workloads.add_index(_BY_CLASS, _class_of)
+        self._queue = context.urgent_queue("workloadpriorityclass", self._update, WORKLOAD_PRIORITY_CLASSES)
+        context.start_with(self._queue, self._all_users)
+        context.watch(WORKLOAD_PRIORITY_CLASSES, self._class_changed)
+
+    def _all_users(self) -> list[str]:
+        classes = self._picture.priority_classes.of_workloads
+        return [key for name in classes for key in self._workloads.by_index(_BY_CLASS, name)]
+
+    def _class_changed(self, name: str, old: Json | None, new: Json | None) -> None:
+        if new is not None and (old is None or old["value"] != new["value"]):
+            add_all(self._queue, self._workloads.by_index(_BY_CLASS, name))
+
+    async def _update(self, key: str) -> float | None:
+        if (workload := self._picture.workload(key)) is None or workload.finished:
+            return None
+        priority_class = self._picture.priority_classes.of_workloads.get(workload.workload_priority_class or "")
+        if priority_class is None or priority_class["value"] == workload.priority:
+            return None
+        draft = workload.draft()
+        draft.spec["priority"] = priority_class["value"]
+        return await self._writer.take(Edit(workload.obj, draft.obj), time.time())
+
+
+def _class_of(workload: Json) -> list[str]:
+    name = Workload(workload).workload_priority_class
+    return [] if name is None else [name]

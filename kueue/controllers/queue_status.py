@@ -1,0 +1,96 @@
+"""The status of ClusterQueues, LocalQueues and Cohorts, written lazily."""
+
+import time
+
+from kueue.api.resources import ADMISSION_CHECKS, CLUSTER_QUEUES, COHORTS, LOCAL_QUEUES, RESOURCE_FLAVORS, WORKLOADS
+from kueue.cluster import statuses
+from kueue.cluster.picture import intent_changed
+from kueue.controllers.context import Context, add_all
+from kueue.lifecycle.actions import EditStatus
+from kueue.lifecycle.workload import Workload
+from kueue.objects import Json
+from kueue.objects.conditions import find_condition
+from kueue.scheduler.facts import Consumed
+from kueue.scheduler.figures import Changed
+
+GATHER_SECONDS = 0.5  # One write then covers all the arrivals and admissions of that time.
+
+
+class QueueStatusController:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._picture = picture = context.picture
+        self._samples: dict[str, Consumed] = {}  # The latest of each LocalQueue, under admission fair sharing.
+        self._cluster_queues = context.lazy_queue("clusterqueue", self._write_cluster_queue, CLUSTER_QUEUES)
+        self._local_queues = context.lazy_queue("localqueue", self._write_local_queue, LOCAL_QUEUES)
+        self._cohorts = context.lazy_queue("cohort", self._write_cohort, COHORTS)
+        for resource, queue in (
+            (CLUSTER_QUEUES, self._cluster_queues),
+            (LOCAL_QUEUES, self._local_queues),
+            (COHORTS, self._cohorts),
+        ):
+            context.start_with(queue, context.caches[resource].keys)
+            context.watch(resource, lambda key, old, new, queue=queue: queue.add_after(key, _delay(old, new)))  # type: ignore[misc]
+        context.watch(CLUSTER_QUEUES, self._cluster_queue_changed)
+        context.watch(RESOURCE_FLAVORS, lambda key, *_: add_all(self._cluster_queues, picture.queues_by_flavor[key]))
+        context.watch(ADMISSION_CHECKS, lambda key, *_: add_all(self._cluster_queues, picture.queues_by_check[key]))
+        if context.config.admission_fair_sharing is not None:
+            self._sampling_interval = context.config.admission_fair_sharing.usage_sampling_interval
+            self._sampling = context.urgent_queue("usage-sampling", self._sample_when_due, LOCAL_QUEUES)
+            context.reconcile_each(LOCAL_QUEUES, self._sampling)
+            context.watch(WORKLOADS, self._sample_at_admission)
+
+    def note_figures(self, changed: Changed) -> None:
+        for queue, keys in (
+            (self._cluster_queues, changed.cluster_queues),
+            (self._local_queues, changed.local_queues),
+            (self._cohorts, changed.cohorts),
+        ):
+            for key in keys:
+                queue.add_after(key, GATHER_SECONDS)
+
+    def _cluster_queue_changed(self, name: str, old: Json | None, new: Json | None) -> None:
+        if intent_changed(old, new) or find_condition(old or {}, "Active") != find_condition(new or {}, "Active"):
+            add_all(self._local_queues, self._picture.local_queues_by_cluster_queue[name])
+
+    async def _write_cluster_queue(self, name: str) -> None:
+        if (queue := self._picture.cluster_queues.get(name)) is not None:
+            await self._write(queue, statuses.with_cluster_queue_status(self._picture, name, time.time()))
+
+    async def _write_local_queue(self, key: str) -> None:
+        if (queue := self._picture.local_queues.get(key)) is not None:
+            sample = self._samples.get(key)
+            await self._write(queue, statuses.with_local_queue_status(self._picture, key, sample, time.time()))
+
+    async def _write_cohort(self, name: str) -> None:
+        if (cohort := self._picture.cohorts.get(name)) is not None:
+            await self._write(cohort, statuses.with_cohort_status(self._picture, name, time.time()))
+
+    async def _write(self, before: Json, after: Json) -> None:
+        if after["status"] != (before.get("status") or {}):
+            await self._context.writer.take(EditStatus(before, after), time.time())
+
+    async def _sample_when_due(self, key: str) -> float | None:
+        if key not in self._picture.local_queues:
+            self._samples.pop(key, None)
+            return None
+        last = self._samples.get(key)
+        if last is not None and (left := last.at + self._sampling_interval - time.time()) > 0:
+            return left
+        self._sample(key)
+        return self._sampling_interval
+
+    def _sample_at_admission(self, _key: str, old: Json | None, new: Json | None) -> None:
+        if new is not None and Workload(new).admitted and not (old is not None and Workload(old).admitted):
+            self._sample(Workload(new).local_queue)
+
+    def _sample(self, key: str) -> None:
+        if (consumed := self._picture.engine.sample(key, time.time())) is not None:
+            self._samples[key] = consumed
+            self._local_queues.add_after(key, GATHER_SECONDS)
+            self._context.picture_changed.set()
+
+
+def _delay(old: Json | None, new: Json | None) -> float:
+    """An edit is answered at once. A changed status is looked at again in case someone else wrote it."""
+    return 0 if intent_changed(old, new) else GATHER_SECONDS

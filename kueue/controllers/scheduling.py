@@ -1,0 +1,98 @@
+"""Running the engine when the picture changes, and writing what it decides."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable
+
+from kueue.api.resources import WORKLOADS
+from kueue.cluster import verdicts
+from kueue.cluster.ledger import UnwrittenAdmission
+from kueue.controllers.context import Context
+from kueue.kube.errors import ApiError, Conflict, NotFound, Undecided
+from kueue.kube.tasks import wait_for_event
+from kueue.lifecycle.actions import Write
+from kueue.scheduler.decisions import Admit, Plan, Preempt
+from kueue.scheduler.figures import Changed
+
+CYCLES_PER_PASS = 16
+MAX_UNWRITTEN = 64  # Further admissions wait, so that work which arrives meanwhile can still go ahead of them.
+RETRY_REFUSED_SECONDS = 10.0
+DOUBT_SECONDS = 60.0  # The API server gives up on a request sooner than this.
+
+log = logging.getLogger(__name__)
+
+
+class Scheduling:
+    def __init__(self, context: Context) -> None:
+        self.on_plan: list[Callable[[Plan, float], None]] = []  # Told each pass's plan and its seconds.
+        self.on_figures: list[Callable[[Changed], None]] = []
+        self._context = context
+        self._picture = context.picture
+        self._decisions = context.urgent_queue("admission", self._write, WORKLOADS)
+        context.while_leading(self._run)
+
+    async def _run(self) -> None:
+        changed, engine = self._context.picture_changed, self._picture.engine
+        wake_at: float | None = None
+        while True:
+            changed.clear()
+            room = MAX_UNWRITTEN - len(self._picture.ledger.admissions)
+            if room > 0 and (engine.has_work or (wake_at is not None and time.time() >= wake_at)):
+                plan = self._pass(room)
+                wake_at = plan.wake_at
+                if plan.more:
+                    changed.set()
+            figures = engine.take_changed()
+            for listener in self.on_figures:
+                listener(figures)
+            await asyncio.sleep(0)
+            await wait_for_event(changed, None if wake_at is None or room <= 0 else wake_at - time.time())
+
+    def _pass(self, room: int) -> Plan:
+        began = time.perf_counter()
+        plan = self._picture.decide(time.time(), CYCLES_PER_PASS, room)
+        took = time.perf_counter() - began
+        for decision in plan.decisions:
+            if isinstance(decision, Admit):
+                self._decisions.add(decision.key)
+            elif isinstance(decision, Preempt):
+                for victim in decision.victims:
+                    self._decisions.add(victim.key)
+        for listener in self.on_plan:
+            listener(plan, took)
+        return plan
+
+    async def _write(self, key: str) -> None:
+        picture = self._picture
+        if (admission := picture.ledger.admissions.get(key)) is not None:
+            await self._reserve(key, admission, verdicts.reservation(picture, admission.decision, time.time()))
+        if key in picture.ledger.preemptions and key not in picture.ledger.admissions:
+            now = time.time()
+            await self._context.writer.take(verdicts.preemption(picture, key, now), now)
+
+    async def _reserve(self, key: str, admission: UnwrittenAdmission, write: Write | None) -> None:
+        if write is None:
+            self._undo(key, admission, "its ClusterQueue is gone", retry_seconds=0)
+            return
+        try:
+            await self._context.writer.send(write)
+        except Undecided:
+            admission.doubtful_since = time.monotonic()
+            raise
+        except (Conflict, NotFound):
+            # The Workload has changed. If the watch shows that it no longer asks the same, the ledger lets go.
+            self._decisions.add_after(key, 0.02)
+        except ApiError as refusal:
+            log.warning("An admission was refused", extra={"key": key, "error": str(refusal)})
+            self._undo(key, admission, f"the API server refused its admission: {refusal}", RETRY_REFUSED_SECONDS)
+
+    def _undo(self, key: str, admission: UnwrittenAdmission, why: str, retry_seconds: float) -> None:
+        if self._picture.ledger.admissions.get(key) is not admission:
+            return
+        if admission.doubtful_since is not None and time.monotonic() - admission.doubtful_since < DOUBT_SECONDS:
+            self._decisions.add_after(key, 1)
+            return
+        self._picture.roll_back(key, why)
+        self._context.picture_changed.set()
+        self._context.restate_after(key, retry_seconds)

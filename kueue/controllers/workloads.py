@@ -1,0 +1,61 @@
+"""Each Workload's life, and the lazy note of why it waits."""
+
+import time
+
+from kueue.api import resources
+from kueue.cluster.picture import intent_changed
+from kueue.cluster.waiting import mark_waiting
+from kueue.controllers.context import Context, add_all
+from kueue.lifecycle import rules
+from kueue.lifecycle.actions import Later, next_step
+from kueue.lifecycle.checks import check_rules, flavor_names
+from kueue.objects import Json
+from kueue.objects.conditions import find_condition
+from kueue.objects.meta import is_deleting
+from kueue.scheduler.decisions import Plan, Wait
+
+
+class WorkloadController:
+    def __init__(self, context: Context) -> None:
+        self._picture = context.picture
+        self._writer = context.writer
+        self._lives = context.urgent_queue("workload", self._advance, resources.WORKLOADS)
+        self._reasons = context.lazy_queue("workload-reason", self._explain, resources.WORKLOADS)
+        context.reconcile_each(resources.WORKLOADS, self._lives)
+        context.watch(resources.LOCAL_QUEUES, self._local_queue_changed)
+        context.watch(resources.CLUSTER_QUEUES, self._cluster_queue_changed)
+
+    def note_plan(self, plan: Plan, _seconds: float) -> None:
+        add_all(self._reasons, (decision.key for decision in plan.decisions if isinstance(decision, Wait)))
+
+    async def _advance(self, key: str) -> float | None:
+        picture, now = self._picture, time.time()
+        if (workload := picture.workload(key)) is None:
+            return None
+        if key in picture.ledger.admissions:
+            # That write goes first. It usually brings the key back at once; the timer is for when it is refused.
+            return 1.0
+        cluster_queue = picture.cluster_queues.get(picture.cluster_queue_of(workload) or "")
+        local_queue = picture.local_queues.get(workload.local_queue)
+        step = next_step(rules.RULES, rules.Situation(workload, local_queue, cluster_queue, picture.settings, now))
+        if (step is None or isinstance(step, Later)) and mark_waiting(picture, workload, now):
+            self._reasons.add(key)
+        return await self._writer.take(step, now)
+
+    async def _explain(self, key: str) -> float | None:
+        workload, now = self._picture.workload(key), time.time()
+        return None if workload is None else await self._writer.take(mark_waiting(self._picture, workload, now), now)
+
+    def _local_queue_changed(self, key: str, old: Json | None, new: Json | None) -> None:
+        if intent_changed(old, new):
+            add_all(self._lives, self._picture.unfinished_by_local_queue[key])
+
+    def _cluster_queue_changed(self, name: str, old: Json | None, new: Json | None) -> None:
+        if old is None or new is None or _terms(old) != _terms(new):
+            add_all(self._lives, self._picture.workloads_in(name))
+
+
+def _terms(queue: Json) -> tuple[object, ...]:
+    """All that the rules and the waiting reasons read of a ClusterQueue. A change of quota concerns only the engine."""
+    active = find_condition(queue, "Active") or {}
+    return rules.stop_policy(queue), is_deleting(queue), check_rules(queue), flavor_names(queue), active.get("message")

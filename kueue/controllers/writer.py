@@ -1,0 +1,84 @@
+"""Sending the writes that the rules ask for, each fenced by the version that it was rendered from."""
+
+import contextlib
+from collections.abc import Callable
+from functools import partial
+from typing import assert_never
+
+from kueue.api.resources import WORKLOADS
+from kueue.controllers import status_apply
+from kueue.controllers.caches import Caches
+from kueue.kube.cache import Cache
+from kueue.kube.client import Client
+from kueue.kube.errors import NotFound
+from kueue.kube.events import Recorder
+from kueue.lifecycle.actions import Create, Delete, Edit, EditStatus, Later, Notice, Write
+from kueue.objects import Json, key_of
+from kueue.objects.patches import fenced_diff
+
+
+class Writer:
+    def __init__(self, client: Client, caches: Caches, recorder: Recorder) -> None:
+        self.observers: list[Callable[[Write], None]] = []  # Told each write that has succeeded.
+        self._client = client
+        self._caches = caches
+        self._recorder = recorder
+
+    async def take(self, step: Write | Later | None, now: float) -> float | None:
+        """A reconciler's last line. A write needs no timer: its change to the cache brings the key back."""
+        if isinstance(step, Later):
+            return step.at - now
+        if step is not None:
+            # The watch will report the deletion.
+            with contextlib.suppress(NotFound):
+                await self.send(step)
+        return None
+
+    async def send(self, write: Write) -> None:
+        match write:
+            case Create(obj):
+                cache = self._caches.holding(obj)
+                await cache.write(key_of(obj), None, partial(self._client.create, cache.resource, obj))
+            case Edit(before, after):
+                await self._patch(before, fenced_diff(before, after))
+            case EditStatus(before, after) if before["kind"] == WORKLOADS.kind:
+                await self._apply_status(before, after)
+            case EditStatus(before, after):
+                await self._patch(before, fenced_diff(before, after), "status")
+            case Delete(obj):
+                await self._delete(self._caches.holding(obj), obj)
+            case _:
+                assert_never(write)
+        for notice in write.notices:
+            self.tell(notice)
+        for observer in self.observers:
+            observer(write)
+
+    def tell(self, notice: Notice) -> None:
+        self._recorder.record(notice.subject, "Warning" if notice.warning else "Normal", notice.reason, notice.message)
+
+    async def _patch(self, before: Json, patch: Json, subresource: str = "") -> None:
+        cache, key = self._caches.holding(before), key_of(before)
+        send = partial(self._client.merge_patch, cache.resource, key, patch, subresource)
+        await cache.write(key, _version(before), send)
+
+    async def _apply_status(self, before: Json, after: Json) -> None:
+        cache, key, stored = self._caches[WORKLOADS], key_of(before), before
+        for manager, share in status_apply.applies(before, after):
+            metadata = {name: stored["metadata"][name] for name in ("namespace", "name", "uid", "resourceVersion")}
+            send = partial(self._client.apply, WORKLOADS, {"metadata": metadata, "status": share}, manager, "status")
+            stored = await cache.write(key, _version(stored), send)
+        if leftovers := status_apply.leftovers(before, after, stored):
+            patch = fenced_diff(stored, {**stored, "status": {**stored["status"], **leftovers}})
+            await self._patch(stored, patch, "status")
+
+    async def _delete(self, cache: Cache, obj: Json) -> None:
+        key, version = key_of(obj), _version(obj)
+        # A Job's default would orphan its Pods, to run on outside quota.
+        options = {"uid": obj["metadata"]["uid"], "resource_version": version, "propagation": "Background"}
+        await cache.write(key, version, partial(self._client.delete, cache.resource, key, **options))
+
+
+def _version(obj: Json) -> str:
+    version: str = obj["metadata"]["resourceVersion"]
+    return version
