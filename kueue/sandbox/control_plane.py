@@ -1,52 +1,52 @@
 """A real etcd and kube-apiserver on loopback, with the controller-manager and the scheduler on request."""
 
-import asyncio
-import base64
-import itertools
 import json
 import secrets
+import shutil
 import ssl
-import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
+from kueue.sandbox.access import WRITE_VERBS, Access
 from kueue.sandbox.errors import SandboxError
 from kueue.sandbox.pki import Authority
-from kueue.sandbox.ports import LOOPBACK, Ports
+from kueue.sandbox.ports import LOOPBACK
 from kueue.sandbox.process import Process
 from kueue.sandbox.programs import program
 
 DEFAULT_CONTROLLERS = ("namespace", "clusterrole-aggregation", "garbagecollector")
 
-# Trade memory for CPU: with Go's default, collection is a large part of all that these programs do.
-_GO_ENVIRONMENT = {"GOGC": "400"}
+_GO_ENVIRONMENT = {
+    "GOGC": "400",  # Trade memory for CPU: by default, collection is a large part of all that these programs do.
+    "NO_PROXY": "*",  # Webhooks are called by their Service's name, which a user's proxy would take.
+}
 _FRONT_PROXY = "front-proxy"
 _AUDIT_POLICY = {
     "apiVersion": "audit.k8s.io/v1",
     "kind": "Policy",
     "omitStages": ["RequestReceived"],
-    "rules": [{"level": "Metadata", "verbs": ["create", "update", "patch", "delete", "deletecollection"]}],
+    "rules": [
+        {"level": "Metadata", "verbs": WRITE_VERBS},
+        {"level": "Metadata", "userGroups": ["system:serviceaccounts"]},
+    ],
 }
 
 
-class ControlPlane:
-    """An async context manager. Its data, credentials and logs are in `folder`, which the caller owns."""
+class ControlPlane(Access):
+    """An async context manager. Its data and credentials in `folder` go when it ends, and its logs stay."""
 
     def __init__(self, folder: Path, *, audit: bool = False, api_server_flags: Sequence[str] = ()) -> None:
-        self.folder = folder.absolute()
-        self._private = self.folder / "private"
+        super().__init__(folder)
+        if self._private.exists():
+            raise SandboxError(f"{self.folder} already holds a control plane; remove it, or choose another folder")
         self._private.mkdir(mode=0o700, parents=True)
-        self.ports = Ports()
+        self._authority.create()
         self.port, self._etcd_port = self.ports.take(), self.ports.take()
-        self.url = f"https://{LOOPBACK}:{self.port}"
         self.processes: dict[str, Process] = {}
-        self._serials = itertools.count(1)
-        self._authority = Authority(self._private, "ca")
-        self.ca_file = self._authority.certificate
         self.admin_token = secrets.token_urlsafe()
-        self.kubeconfig = self._write_kubeconfig(self.folder / "kubeconfig", {"token": self.admin_token})
-        self._audit_log = self.folder / "audit.log"
+        self._url_file.write_text(f"https://{LOOPBACK}:{self.port}")
+        self._write_kubeconfig(self.kubeconfig, {"token": self.admin_token})
         self._api_server_flags = [
             *self._serving_flags(),
             *self._identity_flags(),
@@ -72,6 +72,8 @@ class ControlPlane:
         for process in reversed(self.processes.values()):
             process.kill()
         self.ports.release()
+        shutil.rmtree(self._private, ignore_errors=True)
+        self.kubeconfig.unlink(missing_ok=True)
 
     async def start_api_server(self) -> None:
         server = await self._spawn("kube-apiserver", self._api_server_flags)
@@ -93,39 +95,6 @@ class ControlPlane:
 
     async def start_scheduler(self) -> None:
         await self._spawn("kube-scheduler", self._component_flags())
-
-    def user_kubeconfig(self, user: str, groups: Sequence[str] = ()) -> Path:
-        """A kubeconfig with a client certificate. The user can do only what RBAC grants."""
-        name = f"user-{next(self._serials)}"
-        pair = self._authority.issue(name, user, groups)
-        credentials = {"client-certificate-data": _encoded(pair.certificate), "client-key-data": _encoded(pair.key)}
-        return self._write_kubeconfig(self._private / f"{name}.kubeconfig", credentials)
-
-    async def service_account_token(self, namespace: str, name: str) -> str:
-        return (await self.kubectl("create", "token", name, "-n", namespace, "--duration=8760h")).stdout.strip()
-
-    async def service_account_kubeconfig(self, namespace: str, name: str) -> Path:
-        """A kubeconfig with a token of a ServiceAccount that exists."""
-        token = await self.service_account_token(namespace, name)
-        path = self._private / f"account-{next(self._serials)}.kubeconfig"
-        return self._write_kubeconfig(path, {"token": token}, namespace)
-
-    async def kubectl(
-        self, *arguments: str | Path, stdin: str = "", user: str | None = None, check: bool = True
-    ) -> subprocess.CompletedProcess[str]:
-        """Run kubectl as the administrator, or as `user`."""
-        kubeconfig = self.kubeconfig if user is None else self.user_kubeconfig(user)
-        flags = [f"--kubeconfig={kubeconfig}", f"--cache-dir={self.folder / 'kubectl-cache'}"]
-        command = [await program("kubectl"), *flags, *arguments]
-        result = await asyncio.to_thread(subprocess.run, command, input=stdin, capture_output=True, text=True)
-        if check and result.returncode:
-            raise SandboxError(f"kubectl {' '.join(map(str, arguments))} failed: {result.stderr.strip()}")
-        return result
-
-    def audited_writes(self) -> list[dict[str, Any]]:
-        """The audit event of every write so far, refused ones included. Needs `audit=True`."""
-        *complete_lines, _ = self._audit_log.read_bytes().split(b"\n")
-        return [json.loads(line) for line in complete_lines]
 
     async def _spawn(self, name: str, flags: Sequence[str]) -> Process:
         executable = await program(name)
@@ -173,6 +142,7 @@ class ControlPlane:
         tokens.write_text(f"{self.admin_token},admin,admin,system:masters\n")
         signing = self._authority.issue("service-accounts", "service-accounts")
         proxy_authority = Authority(self._private, "front-proxy-ca")
+        proxy_authority.create()
         proxy = proxy_authority.issue(_FRONT_PROXY, _FRONT_PROXY)
         return [
             "--authorization-mode=RBAC",
@@ -193,7 +163,7 @@ class ControlPlane:
     def _audit_flags(self) -> list[str]:
         policy = self.folder / "audit-policy.json"
         policy.write_text(json.dumps(_AUDIT_POLICY))
-        return [f"--audit-policy-file={policy}", f"--audit-log-path={self._audit_log}", "--audit-log-maxsize=100000"]
+        return [f"--audit-policy-file={policy}", f"--audit-log-path={self.audit_log}", "--audit-log-maxsize=100000"]
 
     def _component_flags(self) -> list[str]:
         return [
@@ -203,22 +173,3 @@ class ControlPlane:
             "--kube-api-qps=500",
             "--kube-api-burst=1000",
         ]
-
-    def _write_kubeconfig(self, path: Path, credentials: Mapping[str, str], namespace: str = "default") -> Path:
-        name = "kueue-sandbox"
-        cluster = {"server": self.url, "certificate-authority-data": _encoded(self.ca_file)}
-        kubeconfig = {
-            "apiVersion": "v1",
-            "kind": "Config",
-            "clusters": [{"name": name, "cluster": cluster}],
-            "users": [{"name": name, "user": credentials}],
-            "contexts": [{"name": name, "context": {"cluster": name, "user": name, "namespace": namespace}}],
-            "current-context": name,
-        }
-        path.touch(mode=0o600)
-        path.write_text(json.dumps(kubeconfig, indent=2))
-        return path
-
-
-def _encoded(path: Path) -> str:
-    return base64.b64encode(path.read_bytes()).decode()

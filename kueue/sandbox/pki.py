@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
+from functools import cached_property
 from ipaddress import ip_address
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
@@ -22,12 +23,20 @@ class KeyPair(NamedTuple):
 class Authority:
     def __init__(self, folder: Path, name: str) -> None:
         self._folder = folder
-        self._key = ec.generate_private_key(ec.SECP256R1())
+        self._name = name
         self._subject = _subject(name, ())
+        self.certificate = folder / f"{name}.crt"
+
+    def create(self) -> None:
+        self._key = ec.generate_private_key(ec.SECP256R1())
         signs_certificates = x509.KeyUsage(True, False, False, False, False, True, True, False, False)
-        self.certificate = self._write(
-            name, self._subject, self._key, [x509.BasicConstraints(ca=True, path_length=0), signs_certificates]
-        ).certificate
+        constraints = x509.BasicConstraints(ca=True, path_length=0)
+        self._write(self._name, self._subject, self._key, [constraints, signs_certificates])
+
+    @cached_property
+    def _key(self) -> ec.EllipticCurvePrivateKey:
+        pem = self.certificate.with_suffix(".key").read_bytes()
+        return cast(ec.EllipticCurvePrivateKey, serialization.load_pem_private_key(pem, None))
 
     def issue(self, file_name: str, user: str, groups: Sequence[str] = ()) -> KeyPair:
         """A certificate that names a user to the API server, and can also serve on loopback."""

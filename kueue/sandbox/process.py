@@ -6,7 +6,7 @@ import os
 import signal
 import ssl
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -52,13 +52,13 @@ class Process:
         self, url: str, tls: ssl.SSLContext | bool = True, headers: Mapping[str, str] | None = None
     ) -> None:
         """Wait until `url` answers 200."""
-        try:
-            async with asyncio.timeout(START_SECONDS), aiohttp.ClientSession(headers=headers) as session:
-                while not await _answers(session, url, tls):
-                    self.check()
-                    await asyncio.sleep(0.1)
-        except TimeoutError:
-            raise SandboxError(f"{self.name} was not ready after {START_SECONDS} s:\n{self.log_tail()}") from None
+        async with aiohttp.ClientSession(headers=headers) as session:
+
+            async def is_ready() -> bool:
+                self.check()
+                return await _answers(session, url, tls)
+
+            await until(is_ready, f"{self.name} to be ready", self.log_tail)
 
     def check(self) -> None:
         """Raise if the process has ended."""
@@ -85,8 +85,8 @@ class Process:
             self._child.kill()
             self._child.wait()
 
-    def log(self) -> str:
-        return self.log_path.read_text(errors="replace") if self.log_path.exists() else ""
+    def log(self, offset: int = 0) -> str:
+        return self.log_path.read_bytes()[offset:].decode(errors="replace") if self.log_path.exists() else ""
 
     def log_tail(self, lines: int = 30) -> str:
         return "\n".join(self.log().splitlines()[-lines:])
@@ -95,6 +95,23 @@ class Process:
         if self._child is None:
             raise SandboxError(f"{self.name} was never started")
         return self._child
+
+
+async def watch_over(processes: Sequence[Process]) -> None:
+    """Raise as soon as one of them ends."""
+    while True:
+        for process in processes:
+            process.check()
+        await asyncio.sleep(0.5)
+
+
+async def until(holds: Callable[[], Awaitable[bool]], what: str, evidence: Callable[[], str] = str) -> None:
+    try:
+        async with asyncio.timeout(START_SECONDS):
+            while not await holds():
+                await asyncio.sleep(0.1)
+    except TimeoutError:
+        raise SandboxError(f"waited {START_SECONDS} s for {what}\n{evidence()}".rstrip()) from None
 
 
 async def _answers(session: aiohttp.ClientSession, url: str, tls: ssl.SSLContext | bool) -> bool:

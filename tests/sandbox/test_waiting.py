@@ -16,7 +16,7 @@ async def fails_its_assertion():
 
 
 @pytest.mark.parametrize(
-    "check", [lambda: {}.get("a"), lambda: [], finds_nothing, lambda: finds_nothing(), fails_its_assertion]
+    "check", [lambda: {}.get("a"), list, finds_nothing, lambda: finds_nothing(), fails_its_assertion]
 )
 async def test_a_check_that_never_holds_fails(check):
     with pytest.raises(AssertionError):

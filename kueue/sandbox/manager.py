@@ -1,0 +1,108 @@
+"""The manager as a local process, with the ServiceAccount, arguments and configuration that its Pod would get."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import yaml
+
+from kueue.objects import Json, dig
+from kueue.sandbox.installation import Installation
+from kueue.sandbox.ports import LOOPBACK
+from kueue.sandbox.process import Process, until
+
+OUR_MANAGER = (sys.executable, "-m", "kueue", "manager")
+
+
+class ManagerProcess(Process):
+    """Replicas share their ports, as Pods do, and differ in their loopback address."""
+
+    def __init__(
+        self,
+        installation: Installation,
+        executable: Sequence[str | Path] = OUR_MANAGER,
+        *,
+        configuration: Json | None = None,
+        replica: int = 1,
+    ) -> None:
+        super().__init__("manager" if replica == 1 else f"manager-{replica}", installation.access.folder)
+        self.installation = installation
+        self.executable = executable
+        self.host = f"{LOOPBACK.removesuffix('1')}{replica}"
+        self.ports = installation.ports
+        self.configuration = installation.shipped_configuration if configuration is None else configuration
+        self.overrides: Json = {}
+        self.certificate_folder = installation.access.folder / f"{self.name}-certificates"
+        self._kubeconfig: Path | None = None
+
+    def replica(self, number: int = 2) -> "ManagerProcess":
+        """Another replica, not yet started. It is called only after `take_traffic`."""
+        other = ManagerProcess(self.installation, self.executable, configuration=self.configuration, replica=number)
+        other.overrides = self.overrides
+        return other
+
+    async def take_traffic(self) -> None:
+        await self.installation.route_to(self.host)
+
+    async def start(self, overrides: Json | None = None, *, wait: bool = True) -> None:
+        """`overrides` is a merge patch for the configuration. It stays in force until another is given."""
+        if overrides is not None:
+            self.overrides = overrides
+        self.spawn(await self.command(), self.environment)
+        if wait:
+            await self.wait_until_serving()
+
+    async def restart(self, overrides: Json | None = None) -> None:
+        if self.running:
+            await self.stop()
+        await self.start(overrides)
+
+    async def wait_until_serving(self) -> None:
+        """Ready, and reachable through the API server. It may not lead yet."""
+        configuration = self._effective_configuration()
+        path = dig(configuration, "health", "readinessEndpointName") or "/readyz"
+        await self.wait_until_ready(f"http://{self.host}:{self.ports.health}{path}")
+        if dig(configuration, "featureGates", "VisibilityOnDemand") is not False:
+            await until(self._is_aggregated, "the visibility API to be available", self.log_tail)
+
+    async def command(self) -> list[str | Path]:
+        """Writes the files that it names."""
+        access, pod_spec = self.installation.access, self.installation.pod_spec
+        if self._kubeconfig is None:
+            account = pod_spec["serviceAccountName"]
+            self._kubeconfig = await access.service_account_kubeconfig(self.installation.namespace, account)
+        file = access.folder / f"{self.name}-config.yaml"
+        file.write_text(yaml.safe_dump(self._effective_configuration()))
+        shipped = pod_spec["containers"][0].get("args", ())
+        flags = [flag for flag in shipped if flag.startswith("--") and not flag.startswith("--config")]
+        return [*self.executable, f"--config={file}", f"--kubeconfig={self._kubeconfig}", *flags]
+
+    @property
+    def environment(self) -> dict[str, str]:
+        variables = self.installation.pod_spec["containers"][0].get("env", ())
+        plain = {variable["name"]: variable["value"] for variable in variables if "value" in variable}
+        return {**plain, "POD_NAMESPACE": self.installation.namespace}
+
+    async def _is_aggregated(self) -> bool:
+        self.check()
+        return await self.installation.api_services_are_available()
+
+    def _effective_configuration(self) -> Json:
+        local = {
+            "webhook": {"host": self.host, "port": self.ports.webhook, "certDir": str(self.certificate_folder)},
+            "visibilityServer": {"bindAddress": self.host, "bindPort": self.ports.visibility},
+            "metrics": {"bindAddress": f"{self.host}:{self.ports.metrics}"},
+            "health": {"healthProbeBindAddress": f"{self.host}:{self.ports.health}"},
+        }
+        return merged(merged(self.configuration, self.overrides), local)
+
+
+def merged(base: Json, patch: Json) -> Json:
+    """The result of a JSON merge patch."""
+    result = dict(base)
+    for name, value in patch.items():
+        if value is None:
+            result.pop(name, None)
+        else:
+            result[name] = merged(result.get(name) or {}, value) if isinstance(value, dict) else value
+    return result

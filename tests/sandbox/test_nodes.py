@@ -1,0 +1,64 @@
+import pytest
+
+from kueue.objects import key_of
+from kueue.objects.builtin import JOBS, PODS
+from kueue.objects.conditions import is_true
+from kueue.sandbox.nodes import OUTCOME, RUN_SECONDS
+from tests.support.builders import job, make, pod_template
+from tests.support.waiting import consistently
+
+
+def pod(annotations=None, **spec):
+    return make(PODS, "pod", annotations=annotations, spec=pod_template({"cpu": 1}, **spec)["spec"])
+
+
+def in_phase(phase):
+    return lambda pod: pod["status"]["phase"] == phase
+
+
+async def test_a_pod_runs_on_the_node_that_it_selects(cluster):
+    created = await cluster.create(pod(nodeSelector={"instance-type": "spot"}))
+    running = await cluster.condition(created, "Ready")
+    assert (running["spec"]["nodeName"], running["status"]["phase"]) == ("spot-node", "Running")
+
+
+async def test_a_deleted_pod_is_removed(cluster):
+    created = await cluster.condition(await cluster.create(pod()), "Ready")
+    await cluster.delete(created)
+    await cluster.gone(created)
+
+
+async def test_a_job_completes_when_its_pods_have_run(cluster):
+    created = await cluster.create(job("short", queue=None, count=2, seconds=0.1))
+    assert (await cluster.condition(created, "Complete"))["status"]["succeeded"] == 2
+
+
+async def test_a_job_fails_when_its_pod_is_told_to(cluster):
+    created = await cluster.create(job("doomed", queue=None, seconds=0, outcome="Failed"))
+    assert (await cluster.condition(created, "Failed"))["status"]["failed"] == 1
+
+
+async def test_a_running_job_can_be_finished(cluster):
+    created = await cluster.create(job("endless", queue=None))
+    await cluster.until(created, lambda job: job["status"]["ready"] == 1)
+    await cluster.finish(created)
+    assert is_true(await cluster.client.get(JOBS, key_of(created)), "Complete")
+
+
+async def test_a_pod_can_be_held_unready_and_released(cluster):
+    created = await cluster.create(pod({OUTCOME: "NeverReady", RUN_SECONDS: "0"}))
+    await cluster.until(created, in_phase("Running"))
+
+    async def runs_unready():
+        present = await cluster.get(created)
+        return in_phase("Running")(present) and not is_true(present, "Ready")
+
+    await consistently(runs_unready, seconds=0.3)
+    await cluster.patch(created, {"metadata": {"annotations": {OUTCOME: None}}})
+    await cluster.until(created, in_phase("Succeeded"))
+
+
+@pytest.mark.parametrize(("name", "value"), [(RUN_SECONDS, "5m"), (RUN_SECONDS, "nan"), (OUTCOME, "failed")])
+async def test_a_bad_annotation_fails_the_pod_and_is_named(cluster, name, value):
+    failed = await cluster.until(await cluster.create(pod({name: value})), in_phase("Failed"))
+    assert failed["status"]["message"].startswith(f"{name} is {value!r}")
