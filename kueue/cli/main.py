@@ -2,42 +2,112 @@
 
 import importlib
 import sys
-from pathlib import Path
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple, NoReturn
 
 import click
+from click.exceptions import NoArgsIsHelpError, NoSuchCommand
+
+from kueue.cli.commands import Group, connection_flags
+
+PLUGIN = "kubectl kueue"
+COMPLETE_VARIABLE = "_KUEUE_COMPLETE"
+INTERRUPTED = 130
 
 
 class Entry(NamedTuple):
-    module: str  # Under kueue.cli. It holds a click command in an attribute named as the command is.
+    source: str  # "module:attribute" of a click command, under kueue.cli.
     summary: str
+    takes_connection_flags: bool = True
 
 
 COMMANDS = {
-    "manager": Entry("manager", "Run the controller manager."),
-    "sandbox": Entry("sandbox", "Run a local control plane with Kueue in it."),
+    "list": Entry("listing:listing", "List queues, Workloads, flavors or a job's Pods."),
+    "top": Entry("top:top", "Show who uses, borrows, lends and waits for quota."),
+    "create": Entry("create:create", "Create a ClusterQueue, a LocalQueue or a ResourceFlavor."),
+    "set": Entry("set_quota:set_group", "Change a quota."),
+    "move": Entry("move:move", "Move a waiting job to another LocalQueue."),
+    "priority": Entry("move:priority", "Give a job another priority class."),
+    "stop": Entry("stop:stop", "Stop a job, a Workload or a queue."),
+    "resume": Entry("stop:resume", "Resume a job, a Workload or a queue."),
+    "delete": Entry("delete:delete", "Delete Workloads with their jobs, or queues and flavors."),
+    "get": Entry("passthrough:get", "Print objects, through kubectl."),
+    "describe": Entry("passthrough:describe", "Show objects with their events, through kubectl."),
+    "edit": Entry("passthrough:edit", "Edit an object, through kubectl."),
+    "patch": Entry("passthrough:patch", "Patch an object, through kubectl."),
+    "manager": Entry("manager:manager", "Run the controller manager.", takes_connection_flags=False),
+    "sandbox": Entry("sandbox:sandbox", "Run a local control plane with Kueue in it.", takes_connection_flags=False),
+    "version": Entry("version:version", "Print this program's version, and the manager's image."),
+    "completion": Entry("completion:completion", "Print a shell's completion script."),
+    "help": Entry("completion:show_help", "Show a command's help."),
 }
 
 
-class Root(click.Group):
+class Root(Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if (entry := COMMANDS.get(cmd_name)) is None:
             return None
-        command: click.Command = getattr(importlib.import_module(f"kueue.cli.{entry.module}"), cmd_name)
+        module, _, attribute = entry.source.partition(":")
+        command: click.Command = getattr(importlib.import_module(f"kueue.cli.{module}"), attribute)
         return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if not ctx.resilient_parsing:
+            if (entry := COMMANDS.get(args[0])) is None:
+                raise NoSuchCommand(args[0], possibilities=COMMANDS, ctx=ctx)
+            if not entry.takes_connection_flags and (given := connection_flags(ctx)):
+                raise click.UsageError(f"{next(iter(given))} cannot come before '{args[0]}'.", ctx)
+        return super().resolve_command(ctx, args)
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[Any]:
+        from click.shell_completion import CompletionItem
+
+        names = [
+            CompletionItem(name, help=each.summary) for name, each in COMMANDS.items() if name.startswith(incomplete)
+        ]
+        return names + click.Command.shell_complete(self, ctx, incomplete)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
             formatter.write_dl([(name, entry.summary) for name, entry in COMMANDS.items()])
 
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        self.format_commands(ctx, formatter)
+        click.Command.format_options(self, ctx, formatter)
 
-@click.group("kueue", cls=Root, context_settings={"help_option_names": ["-h", "--help"]})
+    def main(self, args: Sequence[str] | None = None, *more: Any, **settings: Any) -> NoReturn:
+        """Ends as kubectl does: help is a success, and a wrong command line is a failure like any other."""
+        try:
+            sys.exit(super().main(args, *more, **{**settings, "standalone_mode": False}))
+        except NoArgsIsHelpError as error:
+            click.echo(error.format_message())
+            sys.exit(0)
+        except click.UsageError as error:
+            hint = f" See '{error.ctx.command_path} --help'." if error.ctx else ""
+            _fail(" ".join(error.format_message().split()) + hint, 1)
+        except click.ClickException as error:
+            _fail(error.format_message(), error.exit_code)
+        except click.Abort:
+            sys.exit(INTERRUPTED)
+
+
+def _fail(message: str, code: int) -> NoReturn:
+    from kueue.cli.text import clean
+
+    click.echo("Error: " + clean(message, keep="\n"), err=True)
+    sys.exit(code)
+
+
+@click.group("kueue", cls=Root, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 def root() -> None:
     """See and steer Kueue's queues."""
 
 
 def main() -> None:
-    root(prog_name="kubectl kueue" if Path(sys.argv[0]).stem == "kubectl-kueue" else "kueue")
+    as_plugin = sys.argv[0].removesuffix(".exe").endswith("kubectl-kueue")
+    root(prog_name=PLUGIN if as_plugin else "kueue", complete_var=COMPLETE_VARIABLE)

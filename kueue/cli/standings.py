@@ -1,0 +1,96 @@
+"""Reads the standings from the cluster, by whichever way the user's rights and the manager allow."""
+
+import contextlib
+from collections import Counter
+from dataclasses import replace
+
+from kueue.api.resources import CLUSTER_QUEUES, COHORTS, LOCAL_QUEUES, WORKLOADS
+from kueue.cli import visibility
+from kueue.cli.session import Session
+from kueue.cli.tree import Line, Node, counts_of, queue_node, queues_by_name
+from kueue.cli.workloads import request_of, state_of
+from kueue.kube.errors import Forbidden
+from kueue.lifecycle.workload import Workload
+from kueue.objects import Json, dig, key_of, split_key
+from kueue.quantity import to_amount
+
+_NOT_RESERVED = "status.admission.clusterQueue="
+
+
+async def may_read_cluster_queues(session: Session) -> bool:
+    try:
+        await session.read(CLUSTER_QUEUES.path(), limit="1")
+    except Forbidden:
+        return False
+    return True
+
+
+async def read_forest(session: Session) -> list[Node]:
+    """The cohort trees and the ClusterQueues outside them, without what waits."""
+    from kueue.cli.forest import build_forest
+
+    queues = await session.list(CLUSTER_QUEUES)
+    try:
+        cohorts = await session.list(COHORTS)
+    except Forbidden:
+        # A cohort may hold quota of its own, so any arithmetic without them would be a guess.
+        return build_forest(queues, None)
+    return build_forest(queues, cohorts)
+
+
+async def add_waiting(session: Session, forest: list[Node]) -> None:
+    """Leaves `waiting` unknown for a user who may not look into every namespace."""
+    with contextlib.suppress(Forbidden):
+        queues = [each for each in await session.list(LOCAL_QUEUES) if counts_of(each)[0]]
+        replies, _ = await visibility.quotas(session, map(key_of, queues))
+        waiting = await _waiting(session, queues, replies)
+        by_cluster_queue: dict[str, Counter[str]] = {}
+        for queue in queues:
+            by_cluster_queue.setdefault(dig(queue, "spec", "clusterQueue"), Counter()).update(waiting[key_of(queue)])
+        for node in reversed([node for root in forest for node in root.walk()]):
+            own = by_cluster_queue.get(node.name, Counter()) if node.kind == CLUSTER_QUEUES.kind else Counter()
+            node.waiting = sum((child.waiting or Counter() for child in node.children), own)
+
+
+async def read_local_queues(session: Session, queues: list[Json], *, with_waiting: bool = False) -> list[Node]:
+    """Each queue's own usage, beside its ClusterQueue's quota and headroom where those can be learned."""
+    replies, _ = await visibility.quotas(session, map(key_of, queues))
+    above: dict[str, Node] = {}
+    if len(replies) < len(queues):
+        with contextlib.suppress(Forbidden):
+            above = queues_by_name(await read_forest(session))
+    nodes = [queue_node(queue, key_of(queue)) for queue in queues]
+    for node, queue in zip(nodes, queues, strict=True):
+        if reply := replies.get(node.name):
+            node.lines = {(each["flavor"], each["resource"]): _line(each) for each in reply.get("resources") or ()}
+            node.pending, node.admitted = reply.get("pendingWorkloads", 0), reply.get("admittedWorkloads", 0)
+        elif parent := above.get(dig(queue, "spec", "clusterQueue")):
+            own = node.lines
+            node.lines = {pair: replace(line, used=own.get(pair, Line()).used) for pair, line in parent.lines.items()}
+    if with_waiting:
+        with contextlib.suppress(Forbidden):
+            waiting = await _waiting(session, queues, replies)
+            for node in nodes:
+                node.waiting = waiting[node.name]
+    return nodes
+
+
+def _line(entry: Json) -> Line:
+    def amount(field: str) -> int:
+        return to_amount(entry["resource"], entry[field])
+
+    return Line(amount("nominalQuota"), amount("used"), amount("borrowed"), headroom=amount("available"))
+
+
+async def _waiting(session: Session, queues: list[Json], replies: dict[str, Json]) -> dict[str, Counter[str]]:
+    """By LocalQueue. Where the manager gave no total, the Workloads are added up here."""
+    waiting: dict[str, Counter[str]] = {key_of(queue): Counter() for queue in queues}
+    for key, reply in replies.items():
+        waiting[key].update({name: to_amount(name, value) for name, value in (reply.get("waiting") or {}).items()})
+    untold = {key_of(queue) for queue in queues if counts_of(queue)[0]} - replies.keys()
+    for namespace in {split_key(key)[0] for key in untold}:
+        async for obj in session.items(WORKLOADS, namespace, fields=_NOT_RESERVED):
+            workload = Workload(obj)
+            if state_of(workload) == "pending" and workload.local_queue in untold:
+                waiting[workload.local_queue].update(request_of(workload))
+    return waiting

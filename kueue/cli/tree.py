@@ -1,0 +1,81 @@
+"""Where a cohort or a queue stands with its quota: the figures behind `top` and the wide lists."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from kueue.objects import Json, dig
+from kueue.objects.conditions import find_condition
+from kueue.quantity import format_amount, to_amount
+
+FIGURES = ("quota", "used", "borrowed", "lent", "headroom")
+
+
+@dataclass(slots=True)
+class Line:
+    """One resource in one flavor. None stands for a figure that cannot be known, or does not apply."""
+
+    quota: int | None = None
+    used: int = 0
+    borrowed: int | None = None
+    lent: int | None = None
+    headroom: int | None = None  # What could be admitted now without preemption, borrowing included.
+
+
+@dataclass(slots=True)
+class Node:
+    kind: str
+    name: str  # namespace/name, for a LocalQueue.
+    state: str = "Active"
+    pending: int = 0
+    admitted: int = 0
+    lines: dict[tuple[str, str], Line] = field(default_factory=dict)  # By flavor and resource.
+    waiting: Counter[str] | None = None  # What the pending Workloads ask for. They have no flavor yet.
+    children: list["Node"] = field(default_factory=list)
+
+    def walk(self) -> Iterator["Node"]:
+        yield self
+        for child in self.children:
+            yield from child.walk()
+
+    def total(self, figure: str) -> dict[str, int]:
+        """One figure of each resource, summed over the flavors."""
+        total: Counter[str] = Counter()
+        for (_, resource), line in self.lines.items():
+            if (amount := getattr(line, figure)) is not None:
+                total[resource] += amount
+        return total
+
+    def to_json(self) -> Json:
+        lines = [
+            {"flavor": flavor, "resource": resource}
+            | {each: format_amount(resource, amount) for each in FIGURES if (amount := getattr(line, each)) is not None}
+            for (flavor, resource), line in self.lines.items()
+        ]
+        document: Json = {"kind": self.kind, "name": self.name, "state": self.state, "resources": lines}
+        document |= {"pendingWorkloads": self.pending, "admittedWorkloads": self.admitted}
+        if self.waiting is not None:
+            document["waiting"] = {name: format_amount(name, amount) for name, amount in self.waiting.items()}
+        return document | {"children": [child.to_json() for child in self.children]}
+
+
+def queue_node(queue: Json, name: str) -> Node:
+    """What the status of a queue of either kind tells."""
+    node = Node(queue["kind"], name, queue_state(queue), *counts_of(queue))
+    for flavor in dig(queue, "status", "flavorsReservation") or ():
+        for each in flavor.get("resources") or ():
+            node.lines[flavor["name"], each["name"]] = Line(used=to_amount(each["name"], each.get("total", 0)))
+    return node
+
+
+def counts_of(queue: Json) -> tuple[int, int]:
+    return dig(queue, "status", "pendingWorkloads") or 0, dig(queue, "status", "admittedWorkloads") or 0
+
+
+def queue_state(queue: Json) -> str:
+    condition = find_condition(queue, "Active") or {}
+    return "Active" if condition.get("status") == "True" else condition.get("reason", "Unknown")
+
+
+def queues_by_name(forest: Iterable[Node]) -> dict[str, Node]:
+    return {node.name: node for root in forest for node in root.walk() if node.kind == "ClusterQueue"}

@@ -1,0 +1,45 @@
+"""What the manager's visibility API knows. Only LocalQueues' routes are used, which a namespace's users may read."""
+
+from collections.abc import Iterable
+
+from kueue.api.resources import STORED_VERSION, VISIBILITY_GROUP
+from kueue.cli.session import Session
+from kueue.kube.errors import ApiError, KubeError, Undecided, Unreachable
+from kueue.objects import Json, Resource, make_key, split_key
+
+_ROUTES = Resource(VISIBILITY_GROUP, STORED_VERSION, "localqueues", "LocalQueue")
+_LONGEST_PAGE = "100000"
+
+
+async def positions(session: Session, queues: Iterable[str]) -> tuple[dict[str, int], KubeError | None]:
+    """Each waiting Workload's place in its LocalQueue, from 0, and the reason if some are missing."""
+    replies, error = await _ask_each(session, queues, "pendingworkloads", limit=_LONGEST_PAGE)
+    return {
+        make_key(split_key(queue)[0], item["metadata"]["name"]): item.get("positionInLocalQueue", 0)
+        for queue, reply in replies.items()
+        for item in reply.get("items") or ()
+    }, error
+
+
+async def quotas(session: Session, queues: Iterable[str]) -> tuple[dict[str, Json], KubeError | None]:
+    """The LocalQueueQuota of each queue, and the reason if some are missing. The original Kueue serves none."""
+    return await _ask_each(session, queues, "quota")
+
+
+async def _ask_each(
+    session: Session, queues: Iterable[str], route: str, **params: str
+) -> tuple[dict[str, Json], KubeError | None]:
+    import asyncio
+
+    keys = sorted(set(queues))
+    reads = (session.read(_ROUTES.path(*split_key(key), route), **params) for key in keys)
+    replies: dict[str, Json] = {}
+    error = None
+    for key, reply in zip(keys, await asyncio.gather(*reads, return_exceptions=True), strict=True):
+        if isinstance(reply, dict):
+            replies[key] = reply
+        elif isinstance(reply, ApiError | Undecided) and not isinstance(reply, Unreachable):
+            error = reply
+        else:
+            raise reply
+    return replies, error
