@@ -14,6 +14,8 @@ Pair = tuple[str, str]  # (flavor, resource)
 Usage = Mapping[Pair, int]
 Requests = tuple[tuple[str, int], ...]  # (resource, amount), sorted by resource.
 
+ANYWHERE = Placement()
+
 
 class Strategy(StrEnum):
     """When fair sharing lets one queue take from another."""
@@ -45,6 +47,7 @@ class Options:
     block_admission: bool = False
     ignore_undeclared: bool = False
     hold_timeout: float = 600.0  # How long freed quota is kept for a preemptor whose victims do not stop.
+    rescan_delay: float = 120.0  # How long a Workload stays parked on the word of a scan that skipped flavors.
     partial_admission: bool = True
     flavor_fungibility: bool = True
     preserve_scan_progress: bool = True
@@ -117,7 +120,7 @@ class Cohort:
 class Consumed:
     """A LocalQueue's decayed past usage, as of `at`."""
 
-    resources: Mapping[str, int]
+    resources: Mapping[str, float]  # In whole units (cores, devices), since a fraction of a GPU counts.
     at: float
 
 
@@ -136,7 +139,7 @@ class PodSet:
     count: int  # Less the reclaimable pods.
     requests: Requests  # Of one pod. The engine adds `pods` where the queue covers it.
     min_count: int | None = None
-    placement: Placement = field(default_factory=Placement)
+    placement: Placement = ANYWHERE
     group: str | None = None  # Pod sets of one group get the same flavors.
 
 

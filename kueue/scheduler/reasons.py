@@ -83,6 +83,12 @@ class HeldForPreemptor:
 
 
 @dataclass(frozen=True, slots=True)
+class Outranked:
+    kind: ClassVar[str] = "Outranked"
+    rival: str  # Another queue's head, which cannot start yet either.
+
+
+@dataclass(frozen=True, slots=True)
 class Behind:
     kind: ClassVar[str] = "Behind"
     rival: str  # The head of a StrictFIFO queue.
@@ -146,7 +152,8 @@ class CohortCycle:
 QueueReason = (
     NamespaceMismatch | LocalQueueMissing | LocalQueueStopped | ClusterQueueMissing | ClusterQueueInactive | CohortCycle
 )
-Reason = NoFit | AwaitingVictims | HeldForPreemptor | Behind | AwaitingTurn | AwaitingPodsReady | Blocked | QueueReason
+RivalReason = HeldForPreemptor | Outranked | Behind | AwaitingPodsReady
+Reason = NoFit | AwaitingVictims | AwaitingTurn | Blocked | RivalReason | QueueReason
 
 
 def render(reason: Reason) -> str:
@@ -157,6 +164,8 @@ def render(reason: Reason) -> str:
             return f"{render(short)}. Pending the preemption of {len(victims)} workload(s)"
         case HeldForPreemptor(rival):
             return f"the unused quota is held for Workload {rival}, which preempted others to get it"
+        case Outranked(rival):
+            return f"Workload {rival} is ahead in the cohort, and waits for the same quota"
         case Behind(rival):
             return f"the queue is StrictFIFO, and Workload {rival} is ahead"
         case AwaitingTurn():
@@ -194,14 +203,13 @@ def render_obstacle(obstacle: Obstacle) -> str:
         case FlavorMissing(flavor):
             return f"flavor {flavor} not found"
         case Untolerated(flavor, taint):
-            value = f"={taint.value}" if taint.value else ""
-            return f"untolerated taint {taint.key}{value}:{taint.effect} in flavor {flavor}"
+            return f"untolerated taint {taint} in flavor {flavor}"
         case WrongNodes(flavor):
             return f"flavor {flavor} doesn't match node affinity"
         case OverCeiling(flavor, resource, requested, ceiling):
+            asked, most = format_amount(resource, requested), format_amount(resource, ceiling)
             return (
-                f"insufficient quota for {resource} in flavor {flavor}, "
-                f"request ({format_amount(resource, requested)}) > maximum capacity ({format_amount(resource, ceiling)})"
+                f"insufficient quota for {resource} in flavor {flavor}, request > maximum capacity ({asked} > {most})"
             )
         case Shortfall(flavor, resource):
             missing = format_amount(resource, obstacle.missing)

@@ -1,0 +1,198 @@
+"""One scheduling cycle: each queue's head is nominated alone, and then they claim quota in order."""
+
+from collections import Counter
+from dataclasses import dataclass, field, replace
+
+from kueue.scheduler import holds
+from kueue.scheduler.decisions import Admit, PodSetAssignment, Preempt, Victim
+from kueue.scheduler.facts import Pair, Policy, Reserved, Usage
+from kueue.scheduler.line import Entry
+from kueue.scheduler.nomination import Nomination
+from kueue.scheduler.quota import Sketch
+from kueue.scheduler.reasons import AwaitingPodsReady, AwaitingVictims, HeldForPreemptor, Reason
+from kueue.scheduler.records import Queue, Tree
+from kueue.scheduler.shapes import PODS, totals
+from kueue.scheduler.state import State
+from kueue.scheduler.victims import Scene, without
+
+
+@dataclass(slots=True)
+class Pass:
+    """What the cycles of one call have decided so far."""
+
+    now: float
+    admissions_left: float
+    decisions: list[Admit | Preempt] = field(default_factory=list)
+    reasons: dict[str, Reason] = field(default_factory=dict)
+    skips: Counter[str] = field(default_factory=Counter)
+    successful: int = 0
+    inadmissible: int = 0
+
+
+class Cycle:
+    def __init__(self, state: State, this_pass: Pass) -> None:
+        self._state = state
+        self._pass = this_pass
+        self._charged = Sketch()  # With the claims of the heads that go first but cannot start yet.
+        self._cleared = Sketch()  # The same, without their victims.
+        self._victims: set[str] = set()
+        self._claimant: str | None = None  # The last such head.
+        self.admitted = False
+        self.evicted = False
+        self.parked = False
+        self.halted = False
+
+    def run(self, heads: list[tuple[Entry, Queue]]) -> None:
+        scene = Scene(self._state.locals)
+        nominations = [self._nominate(scene, entry, queue) for entry, queue in heads]
+        sharing = self._state.nominator.sharing
+        for head in sharing.order(nominations, self._charged) if len(heads) > 1 else nominations:
+            if self.halted or self._pass.admissions_left <= 0:
+                break
+            self._pass.skips.setdefault(head.queue.name, 0)
+            if head.viable:
+                self._claim(head)
+            else:
+                self._refuse(head)
+
+    def _nominate(self, scene: Scene, entry: Entry, queue: Queue) -> Nomination:
+        queue.attempts += 1
+        if entry.resume:
+            attempt, generation = entry.scanned
+            recent = self._state.options.preserve_scan_progress and attempt == queue.attempts - 1
+            if not recent and generation != queue.generation:
+                entry.resume = ()
+        return self._state.nominator.nominate(scene, entry, queue, entry.resume)
+
+    def _refuse(self, head: Nomination) -> None:
+        if head.assignment.possible and head.queue.spec.preemption.reclaim is not Policy.ANY:
+            # It could not take this quota back later, so those behind it may not borrow it in this cycle.
+            self._charge(head, _unreclaimable(head))
+        assert head.assignment.shortage is not None
+        self._stay(head, head.assignment.shortage)
+
+    def _claim(self, head: Nomination) -> None:
+        queue, usage = head.queue, head.assignment.usage
+        shares_victim = bool(head.targets) and any(target.fact.key in self._victims for target in head.targets)
+        cleared = without(self._cleared, head.targets) if head.targets else self._cleared
+        if shares_victim or not cleared.fits(queue, usage):
+            self._skip(head)
+        elif queue.tree.holds and (hold := holds.binding(self._state, head)):
+            hold.bound_someone = True
+            self._stay(head, HeldForPreemptor(hold.entry.fact.key))
+        elif head.targets:
+            self._cleared = cleared
+            self._preempt(head)
+        elif self._victims and not Sketch().fits(queue, usage):
+            # The room that it counts on is still taken by another head's victims.
+            self._charge(head, usage)
+            head.entry.resume = ()
+            holds.grant(self._state, head, self._victims, self._pass.now, renew=False)
+        elif self._state.unready:
+            self.halted = True
+            self._pass.reasons[head.entry.fact.key] = AwaitingPodsReady(min(self._state.unready))
+        else:
+            self._admit(head)
+
+    def _skip(self, head: Nomination) -> None:
+        self._note_scan(head)
+        if not self._state.options.preserve_scan_progress:
+            head.entry.resume = ()
+        if head.targets:
+            self._pass.skips[head.queue.name] += 1
+        if self._claimant is not None:
+            head.queue.tree.outranked[head.entry.fact.key] = self._claimant
+
+    def _stay(self, head: Nomination, reason: Reason) -> None:
+        entry, queue, tree = head.entry, head.queue, head.queue.tree
+        resumed = bool(entry.resume)
+        self._note_scan(head)
+        if entry.resume or (resumed and queue.spec.strict_fifo):
+            return
+        key = entry.fact.key
+        self._pass.reasons[key] = reason
+        if key in tree.holds and tree.evicted.keys().isdisjoint(tree.holds[key].victims):
+            tree.end_hold(key)
+        if not queue.spec.strict_fifo:
+            queue.line.park(entry)
+            self._state.reshelved.add(queue.name)
+            self.parked = True
+            if resumed and tree.rescan_at is None:
+                tree.rescan_at = self._pass.now + self._state.options.rescan_delay
+
+    def _note_scan(self, head: Nomination) -> None:
+        head.entry.resume = head.assignment.resume
+        head.entry.scanned = (head.queue.attempts, head.queue.generation)
+
+    def _charge(self, head: Nomination, usage: Usage) -> None:
+        self._charged.charge(head.queue, usage)
+        self._cleared.charge(head.queue, usage)
+        self._claimant = head.entry.fact.key
+
+    def _preempt(self, head: Nomination) -> None:
+        entry, queue = head.entry, head.queue
+        keys = tuple(target.fact.key for target in head.targets)
+        self._victims.update(keys)
+        self._charge(head, head.assignment.usage)
+        entry.resume = ()
+        if not queue.spec.strict_fifo:
+            queue.line.sticky = entry
+        victims = []
+        for target in head.targets:
+            running = self._state.running[target.fact.key]
+            if not running.fact.evicted:
+                self._state.restate(running, replace(running.fact, evicted=True, preemptor_uid=entry.fact.uid))
+                running.struck_by = queue.name
+                victims.append(Victim(target.fact.key, target.queue.name, target.cause))
+        if victims:
+            self.evicted = True
+            self._pass.decisions.append(Preempt(entry.fact.key, queue.name, tuple(victims)))
+        holds.grant(self._state, head, keys, self._pass.now, renew=bool(victims))
+        assert head.assignment.shortage is not None
+        self._pass.reasons[entry.fact.key] = AwaitingVictims(head.assignment.shortage, keys)
+
+    def _admit(self, head: Nomination) -> None:
+        fact, queue, usage = head.entry.fact, head.queue, head.assignment.usage
+        for sketch in (self._charged, self._cleared):
+            if sketch:
+                sketch.charge(queue, usage)
+        self._pass.decisions.append(Admit(fact.key, queue.name, _pod_set_assignments(head)))
+        self._pass.reasons.pop(fact.key, None)
+        self._pass.admissions_left -= 1
+        self.admitted = True
+        now = self._pass.now
+        reserved = Reserved(fact.key, fact.uid, fact.local_queue, queue.name, fact.priority, fact.queued_at, now, usage)
+        self._state.reserve(head.entry, reserved)
+
+
+def take_heads(tree: Tree) -> list[tuple[Entry, Queue]]:
+    heads = []
+    for name in sorted(tree.contenders):
+        queue = tree.contenders[name]
+        if queue.active and (entry := queue.line.head()):
+            heads.append((entry, queue))
+        else:
+            del tree.contenders[name]
+    return heads
+
+
+def _unreclaimable(head: Nomination) -> dict[Pair, int]:
+    kept = {}
+    for pair, amount in head.assignment.usage.items():
+        account = head.queue.accounts[pair]
+        limit = account.cap if head.assignment.level else account.nominal
+        kept[pair] = amount if limit is None else max(0, min(amount, limit - account.usage))
+    return kept
+
+
+def _pod_set_assignments(head: Nomination) -> tuple[PodSetAssignment, ...]:
+    assignment, group_of = head.assignment, head.queue.group_of
+    result = []
+    for index, pod_set in enumerate(head.entry.shape.pod_sets):
+        count, chosen = assignment.counts[index], assignment.flavors[index]
+        usage = totals(pod_set, count, PODS in group_of)
+        if usage.keys() != chosen.keys():
+            usage = {resource: amount for resource, amount in usage.items() if resource in chosen}
+            chosen = {resource: chosen[resource] for resource in usage}
+        result.append(PodSetAssignment(pod_set.name, count, chosen, usage))
+    return tuple(result)

@@ -1,0 +1,155 @@
+"""The engine: state the facts, then call `decide`.
+
+A pass runs cycles on each stirred tree, in turn, until the tree is at rest. Only then are its parked Workloads woken,
+so freed quota is offered first to those that were ready: preemptors, StrictFIFO heads and released victims.
+"""
+
+import math
+import pickle
+from collections import deque
+from typing import Self
+
+from kueue.scheduler import holds
+from kueue.scheduler.cycle import Cycle, Pass, take_heads
+from kueue.scheduler.decisions import Plan, Wait
+from kueue.scheduler.facts import Options
+from kueue.scheduler.hopeless import park_if_hopeless
+from kueue.scheduler.records import Scans, Tree, Wake
+from kueue.scheduler.shapes import totals
+from kueue.scheduler.views import Views
+from kueue.scheduler.why import why
+
+LONGEST_WAKE_DELAY = 1.0  # A tree that never comes to rest wakes its parked Workloads after this long.
+_DEFAULTS = Options()
+
+
+class Engine(Views):
+    def __init__(self, options: Options = _DEFAULTS) -> None:
+        super().__init__(options)
+        self._turns: deque[Tree] = deque()
+        self._alarms: dict[Tree, float] = {}
+
+    def copy(self) -> Self:
+        copy: Self = pickle.loads(pickle.dumps(self, pickle.HIGHEST_PROTOCOL))
+        return copy
+
+    @property
+    def has_work(self) -> bool:
+        return bool(self._turns or self.stirred or self.set_aside or self.forest.stale)
+
+    def decide(self, now: float, max_cycles: int | None = None, max_admissions: int | None = None) -> Plan:
+        self.settle()
+        this_pass = Pass(now, math.inf if max_admissions is None else max_admissions)
+        self._line_up(now)
+        cycles_left = math.inf if max_cycles is None else max_cycles
+        while self._turns and cycles_left > 0 and this_pass.admissions_left > 0:
+            # When one admission blocks all others, the heads of all trees compete for it.
+            trees = [self._turns.popleft() for _ in range(len(self._turns) if self.options.block_admission else 1)]
+            cycles_left -= self._take_turn(trees, this_pass)
+        self.stirred.clear()  # By the pass's own decisions, which it has followed up.
+        self.passes += 1
+        return Plan(
+            decisions=(*this_pass.decisions, *self._waits(this_pass)),
+            more=bool(self._turns),
+            wake_at=min(self._alarms.values(), default=None),
+            successful_cycles=this_pass.successful,
+            inadmissible_cycles=this_pass.inadmissible,
+            preemption_skips=this_pass.skips,
+        )
+
+    def _line_up(self, now: float) -> None:
+        for tree, alarm in list(self._alarms.items()):
+            if tree.retired or alarm <= now:
+                del self._alarms[tree]
+                self.stir(tree)
+        newcomers = sorted(self.stirred.difference(self._turns), key=lambda tree: tree.name)
+        self._turns = deque(tree for tree in (*self._turns, *newcomers) if not tree.retired)
+
+    def _take_turn(self, trees: list[Tree], this_pass: Pass) -> bool:
+        """Run one cycle if there is a head, and say so. The trees that have more to do line up again."""
+        for tree in trees:
+            self._prepare(tree, this_pass.now)
+        heads = [head for tree in trees for head in take_heads(tree)]
+        scans = tuple((entry.fact.key, entry.resume) for entry, _ in heads)
+        if not heads or all(scans in tree.seen for tree in trees):
+            for tree in trees:
+                self._rest(tree, this_pass)
+            return False
+        for tree in trees:
+            tree.outranked.clear()
+        cycle = Cycle(self, this_pass)
+        cycle.run(heads)
+        this_pass.successful += cycle.admitted
+        this_pass.inadmissible += not cycle.admitted
+        if cycle.halted:
+            self.halted.update(trees)
+        for tree in trees:
+            self._follow_up(tree, cycle, scans)
+        self._turns.extend(trees)
+        return True
+
+    def _prepare(self, tree: Tree, now: float) -> None:
+        if tree.holds or tree.evicted:
+            holds.refresh(self, tree, now)
+        if tree.rescan_at is not None and now >= tree.rescan_at:
+            tree.want_wake()
+        if tree.wake or tree.echo:
+            if tree.wake_by is None:
+                tree.wake_by = now + LONGEST_WAKE_DELAY
+            elif now >= tree.wake_by:
+                self._wake(tree)
+
+    def _follow_up(self, tree: Tree, cycle: Cycle, scans: Scans) -> None:
+        if cycle.admitted or cycle.evicted:
+            tree.seen.clear()
+        elif cycle.parked:
+            tree.seen.clear()
+            heads = take_heads(tree)
+            self.reshelved.update(queue.name for _, queue in heads)
+            park_if_hopeless(tree, heads)
+        else:
+            tree.seen.add(scans)
+
+    def _rest(self, tree: Tree, this_pass: Pass) -> None:
+        """More cycles would only repeat themselves. Wake the parked if that is due, or else leave the tree alone."""
+        for entry, _ in take_heads(tree):
+            if entry.fact.key not in this_pass.reasons and tree not in self.halted:
+                this_pass.reasons[entry.fact.key] = why(self, entry)
+        patient = tree.wake is Wake.AFTER_VICTIMS and tree.evicted
+        if (tree.wake or tree.echo) and not patient and self._wake(tree):
+            self._turns.append(tree)
+            return
+        if not patient:
+            tree.echo = False  # Nobody was parked.
+        alarms = [at for at in (tree.wake_by, tree.rescan_at, *(hold.until for hold in tree.holds.values())) if at]
+        if alarms:
+            self._alarms[tree] = min(alarms)
+        else:
+            self._alarms.pop(tree, None)
+
+    def _wake(self, tree: Tree) -> bool:
+        woken = False
+        for queue in tree.queues:
+            queue.generation += not tree.wake
+            if queue.line.parked.workloads:
+                queue.line.wake_all()
+                tree.contenders[queue.name] = queue
+                self.reshelved.add(queue.name)
+                woken = True
+        tree.echo = tree.echo and bool(tree.wake)
+        tree.wake, tree.wake_by, tree.rescan_at = Wake.NONE, None, None
+        tree.seen.clear()
+        return woken
+
+    def _waits(self, this_pass: Pass) -> list[Wait]:
+        reasons = this_pass.reasons | {key: why(self, self.waiting[key]) for key in sorted(self.set_aside)}
+        self.set_aside.clear()
+        waits = []
+        for key, reason in reasons.items():
+            entry = self.waiting[key]
+            if entry.told != reason.kind:
+                entry.told = reason.kind
+                pod_sets = entry.fact.pod_sets
+                requests = tuple((each.name, tuple(totals(each, each.count, False).items())) for each in pod_sets)
+                waits.append(Wait(key, reason, requests))
+        return waits

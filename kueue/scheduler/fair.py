@@ -1,0 +1,158 @@
+"""Fair sharing: the lowest share goes first, and may take from the highest."""
+
+import heapq
+from collections import defaultdict, deque
+from collections.abc import Iterator
+
+from kueue.scheduler.decisions import Cause
+from kueue.scheduler.facts import Options, Policy, Reserved, Strategy
+from kueue.scheduler.nomination import Nomination
+from kueue.scheduler.quota import NO_SHARE, Node, Share, Sketch
+from kueue.scheduler.records import Branch, Queue
+from kueue.scheduler.victims import Claim, Target, minimise, victim_order
+
+_Standing = tuple[bool, Share, tuple[object, ...]]
+_Candidates = dict[Node, deque[Reserved]]  # By queue; none is empty.
+
+
+class Fair:
+    def __init__(self, options: Options) -> None:
+        self._options = options
+
+    def order(self, heads: list[Nomination], usage: Sketch) -> Iterator[Nomination]:
+        """A tournament, on `usage` as the caller changes it. Only the matches on the winner's path are replayed."""
+        matches: dict[Node, list[tuple[_Standing, Nomination]]] = defaultdict(list)
+
+        def enter(head: Nomination, node: Node) -> None:
+            heapq.heappush(matches[node.path[1]], (self._standing(head, node, usage), head))
+
+        for head in heads:
+            if len(head.queue.path) == 1:
+                yield head
+            else:
+                enter(head, head.queue)
+        cohorts = {node for match in matches for node in match.path}
+        for node in sorted(cohorts, key=lambda node: (-len(node.path), node.name)):
+            if len(node.path) > 1:
+                enter(matches[node][0][1], node)
+                continue
+            while matches[node]:
+                winner = matches[node][0][1]
+                yield winner
+                for ancestor in winner.queue.path[1:]:
+                    heapq.heappop(matches[ancestor])
+                for ancestor in winner.queue.path[1:-1]:
+                    if matches[ancestor]:
+                        enter(matches[ancestor][0][1], ancestor)
+
+    def _standing(self, head: Nomination, node: Node, usage: Sketch) -> _Standing:
+        request = head.assignment.usage
+        usage.charge(head.queue, request)
+        borrows = self._options.prioritize_non_borrowing and usage.borrows(node, request)
+        share = usage.share(node)
+        usage.charge(head.queue, request, -1)
+        return borrows, share, head.entry.rank[0 if self._options.priority_sorting_within_cohort else 1 :]
+
+    def preempts_while_borrowing(self, queue: Queue) -> bool:
+        return queue.spec.preemption.while_borrowing or queue.spec.preemption.reclaim is not Policy.NEVER
+
+    def victims(self, claim: Claim) -> list[Target]:
+        borrows = claim.scene.usage.borrows
+        queues = [claim.queue]
+        if claim.queue.spec.preemption.reclaim is not Policy.NEVER:
+            queues += [q for q in claim.queue.tree.queues if q is not claim.queue and borrows(q, claim.contested)]
+        candidates: _Candidates = {queue: deque(found) for queue in queues if (found := claim.candidates(queue))}
+        return _Search(claim, self._options).run(candidates) if candidates else []
+
+
+class _Search:
+    def __init__(self, claim: Claim, options: Options) -> None:
+        self._claim = claim
+        self._strategies = options.fair_sharing
+        self._room = Sketch(claim.scene.usage)  # Without the victims.
+        self._shares = Sketch(claim.scene.usage)  # Without the victims, and with the request.
+        self._shares.charge(claim.queue, claim.usage)
+        self._entitled = options.preempt_within_nominal and not self._shares.borrows(claim.queue, claim.contested)
+        self._targets: list[Target] = []
+
+    def run(self, candidates: _Candidates) -> list[Target]:
+        set_aside: _Candidates = defaultdict(deque)
+        if not self._first_round(candidates, set_aside) and not self._second_round(set_aside):
+            return []
+        targets = minimise(self._targets, self._room, self._fits)
+        return targets if self._is_fair(targets) else []
+
+    def _first_round(self, candidates: _Candidates, set_aside: _Candidates) -> bool:
+        while queue := self._pick(self._claim.queue.tree.root, candidates):
+            waiting = candidates[queue]
+            while waiting:
+                fact = waiting.popleft()
+                if cause := self._cause(queue, fact):
+                    if self._take(Target(fact, queue, cause)):
+                        return True
+                    break
+                set_aside[queue].append(fact)
+            if not waiting:
+                del candidates[queue]
+        return False
+
+    def _second_round(self, candidates: _Candidates) -> bool:
+        while len(self._strategies) > 1 and (queue := self._pick(self._claim.queue.tree.root, candidates)):
+            fact = candidates.pop(queue)[0]
+            if self._passes(Strategy.INITIAL_SHARE, queue, fact) and self._take(
+                Target(fact, queue, Cause.FAIR_SHARING)
+            ):
+                return True
+        return False
+
+    def _cause(self, queue: Queue, fact: Reserved) -> Cause | None:
+        if queue is self._claim.queue:
+            return Cause.IN_CLUSTER_QUEUE
+        if self._entitled:
+            return Cause.RECLAMATION
+        return Cause.FAIR_SHARING if self._passes(self._strategies[0], queue, fact) else None
+
+    def _passes(self, strategy: Strategy, queue: Queue, fact: Reserved) -> bool:
+        ours, theirs = self._sides(queue)
+        shares = self._shares
+        if strategy is Strategy.INITIAL_SHARE:
+            return shares.share(ours) < shares.share(theirs)
+        shares.charge(queue, fact.usage, -1)
+        passes = shares.share(ours) <= shares.share(theirs)
+        shares.charge(queue, fact.usage)
+        return passes
+
+    def _sides(self, queue: Queue) -> tuple[Node, Node]:
+        """The two nodes just below the common ancestor."""
+        pairs = zip(reversed(self._claim.queue.path), reversed(queue.path), strict=False)
+        return next((ours, theirs) for ours, theirs in pairs if ours is not theirs)
+
+    def _take(self, target: Target) -> bool:
+        self._targets.append(target)
+        self._room.charge(target.queue, target.fact.usage, -1)
+        self._shares.charge(target.queue, target.fact.usage, -1)
+        return self._fits()
+
+    def _fits(self) -> bool:
+        return self._room.fits(self._claim.queue, self._claim.usage)
+
+    def _is_fair(self, targets: list[Target]) -> bool:
+        """Sparing the claimant's own side may have left it with more than its victim's side ever had."""
+        after = Sketch(self._room)
+        after.charge(self._claim.queue, self._claim.usage)
+        sides = {self._sides(target.queue) for target in targets if target.cause is Cause.FAIR_SHARING}
+        return all(after.share(ours) <= self._claim.scene.usage.share(theirs) for ours, theirs in sides)
+
+    def _pick(self, node: Node, candidates: _Candidates) -> Queue | None:
+        """Descend to the highest share that still has candidates."""
+        if isinstance(node, Queue):
+            return node if node in candidates else None
+        assert isinstance(node, Branch)
+        claimant = self._claim.queue
+        ranked = []
+        for child in (*node.branches.values(), *(queue for queue in node.queues.values() if queue in candidates)):
+            share = self._shares.share(child)
+            if (share != NO_SHARE or child in claimant.path) and (queue := self._pick(child, candidates)):
+                evicted, *rest = victim_order(candidates[queue][0])
+                ranked.append(((not share[0], -share[1], child is queue, evicted, queue is claimant, rest), queue))
+        return min(ranked, key=lambda each: each[0])[1] if ranked else None

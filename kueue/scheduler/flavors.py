@@ -1,0 +1,184 @@
+"""Chooses a flavor for each pod set and resource group."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import IntEnum
+
+from kueue.scheduler.facts import Flavor, Options, Pair, PodSet
+from kueue.scheduler.line import Resume
+from kueue.scheduler.quota import Sketch
+from kueue.scheduler.reasons import (
+    FlavorMissing,
+    NoFit,
+    Obstacle,
+    OverCeiling,
+    Shortfall,
+    Uncovered,
+    Untolerated,
+    WrongNodes,
+)
+from kueue.scheduler.records import Queue
+from kueue.scheduler.shapes import PODS, Shape, totals
+
+
+class Outcome(IntEnum):
+    FIT = 0
+    RECLAIM = 1
+    PREEMPT = 2
+    NO_VICTIMS = 3
+    NO_FIT = 4
+
+
+Verdict = tuple[Outcome, int]  # With the borrow level.
+Oracle = Callable[[Pair, int], Verdict]  # What preemption could do for an amount that is not available.
+NO_FIT: Verdict = (Outcome.NO_FIT, 0)
+_BEST: Verdict = (Outcome.FIT, 0)
+
+
+@dataclass(slots=True)
+class Assignment:
+    counts: Sequence[int]
+    flavors: dict[int, dict[str, str]] = field(default_factory=dict)  # Pod set -> resource -> flavor.
+    usage: dict[Pair, int] = field(default_factory=dict)  # Empty unless it is possible.
+    contested: tuple[Pair, ...] = ()
+    level: int = 0
+    possible: bool = True
+    shortage: NoFit | None = None  # Set unless it fits as things are.
+    resume: Resume = ()
+
+
+@dataclass(slots=True)
+class Scan:
+    queue: Queue
+    flavors: Mapping[str, Flavor]
+    options: Options
+    usage: Sketch
+    oracle: Oracle
+
+    def assign(self, shape: Shape, counts: Sequence[int], resume: Resume) -> Assignment:
+        assignment = Assignment(counts)
+        for unit in shape.units:
+            pod_sets = [shape.pod_sets[index] for index in unit]
+            obstacles = self._assign_unit(assignment, unit, pod_sets, resume)
+            if obstacles and (assignment.shortage is None or not assignment.possible):
+                assignment.shortage = NoFit(pod_sets[0].name, tuple(obstacles))
+            if not assignment.possible:
+                assignment.usage = {}
+                break
+        return assignment
+
+    def _assign_unit(
+        self, assignment: Assignment, unit: tuple[int, ...], pod_sets: list[PodSet], resume: Resume
+    ) -> list[Obstacle]:
+        group_of = self.queue.group_of
+        by_group: dict[int, dict[str, int]] = {}
+        for index, pod_set in zip(unit, pod_sets, strict=True):
+            for resource, amount in totals(pod_set, assignment.counts[index], PODS in group_of).items():
+                if resource in group_of:
+                    amounts = by_group.setdefault(group_of[resource], {})
+                    amounts[resource] = amounts.get(resource, 0) + amount
+                elif amount and not self.options.ignore_undeclared:
+                    assignment.possible = False
+                    return [Uncovered(resource)]
+        chosen: dict[str, str] = {}
+        obstacles: list[Obstacle] = []
+        resumed_elsewhere = assignment.resume
+        for group, amounts in by_group.items():
+            found: list[Obstacle] = []
+            start = dict(resume).get((unit[0], group), 0) if resume else 0
+            flavor, following = self._choose(assignment, group, start, pod_sets, amounts, found)
+            if flavor is None:
+                assignment.possible, assignment.resume = False, resumed_elsewhere
+                return found
+            obstacles += found
+            chosen.update(dict.fromkeys(amounts, flavor))
+            if following:
+                assignment.resume += (((unit[0], group), following),)
+        for index in unit:
+            assignment.flavors[index] = chosen
+        return obstacles
+
+    def _choose(
+        self,
+        assignment: Assignment,
+        group: int,
+        start: int,
+        pod_sets: list[PodSet],
+        amounts: dict[str, int],
+        obstacles: list[Obstacle],
+    ) -> tuple[str | None, int]:
+        """Add one group's flavor to the assignment. Also gives the flavor at which another scan would start."""
+        names = self.queue.spec.resource_groups[group].flavors
+        best, best_name, following = NO_FIT, None, 0
+        best_verdicts: dict[Pair, Verdict] = {}
+        for index in range(start, len(names)):
+            name = names[index]
+            if obstacle := self._rule_out(name, pod_sets):
+                obstacles.append(obstacle)
+                continue
+            verdicts, worst = self._judge(name, amounts, assignment.usage, obstacles)
+            stop = self._stops_at(worst)
+            if stop or self._rank(worst) < self._rank(best):
+                best, best_name, best_verdicts = worst, name, verdicts
+            if stop:
+                following = (index + 1) % len(names) if self.options.flavor_fungibility else 0
+                break
+        for pair, (outcome, level) in best_verdicts.items():
+            assignment.usage[pair] = assignment.usage.get(pair, 0) + amounts[pair[1]]
+            if level > assignment.level:
+                assignment.level = level
+            if outcome is not Outcome.FIT and pair not in assignment.contested:
+                assignment.contested += (pair,)
+        if best[0] is Outcome.FIT:
+            obstacles.clear()
+        return best_name, following
+
+    def _rule_out(self, name: str, pod_sets: list[PodSet]) -> Obstacle | None:
+        flavor = self.flavors.get(name)
+        if flavor is None:
+            return FlavorMissing(name)
+        for pod_set in pod_sets:
+            if flavor.taints and (taint := pod_set.placement.untolerated(flavor.taints, flavor.tolerations)):
+                return Untolerated(name, taint)
+            if flavor.node_labels and not pod_set.placement.allows_flavor(flavor.node_labels):
+                return WrongNodes(name)
+        return None
+
+    def _judge(
+        self, flavor: str, amounts: dict[str, int], earlier: dict[Pair, int], obstacles: list[Obstacle]
+    ) -> tuple[dict[Pair, Verdict], Verdict]:
+        verdicts, worst, first = {}, _BEST, len(obstacles)
+        for resource, amount in amounts.items():
+            pair = (flavor, resource)
+            account = self.queue.account(pair)
+            amount += earlier.get(pair, 0)
+            if amount > account.ceiling:
+                del obstacles[first:]  # Shortfalls do not matter in a flavor that can never hold it.
+                obstacles.append(OverCeiling(flavor, resource, amount, account.ceiling))
+                return {}, NO_FIT
+            available = self.usage.available(account)
+            if amount <= available or not amount:
+                verdict = (Outcome.FIT, self.usage.holder(account, amount).height)
+            else:
+                obstacles.append(Shortfall(flavor, resource, amount, max(0, available)))
+                verdict = NO_FIT if worst == NO_FIT else self.oracle(pair, amount)
+            verdicts[pair] = verdict
+            if verdict != worst and self._rank(verdict) > self._rank(worst):
+                worst = verdict
+        return verdicts, worst
+
+    def _rank(self, verdict: Verdict) -> tuple[int, int, int]:
+        """Lower is better."""
+        outcome, level = verdict
+        if outcome >= Outcome.NO_VICTIMS:
+            return (outcome, level, 0)
+        return (0, level, outcome) if self.queue.spec.fungibility.prefer_preemption else (0, outcome, level)
+
+    def _stops_at(self, verdict: Verdict) -> bool:
+        outcome, level = verdict
+        if not self.options.flavor_fungibility:
+            return outcome is Outcome.FIT
+        fungibility = self.queue.spec.fungibility
+        if outcome is not Outcome.FIT and (outcome >= Outcome.NO_VICTIMS or fungibility.next_when_preempting):
+            return False
+        return not (level and fungibility.next_when_borrowing)

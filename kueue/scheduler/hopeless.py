@@ -1,0 +1,42 @@
+"""Proves cheaply that nothing in a tree can start, so that a long backlog need not be tried lane by lane."""
+
+from kueue.scheduler.facts import Policy
+from kueue.scheduler.line import Entry
+from kueue.scheduler.quota import Sketch
+from kueue.scheduler.records import Queue, Tree
+from kueue.scheduler.victims import may_have_candidates
+
+
+def park_if_hopeless(tree: Tree, heads: list[tuple[Entry, Queue]]) -> None:
+    """All of the tree or none: even a head that fails changes the order in which the others are served."""
+    if any(queue.line.untried and not queue.spec.strict_fifo for _, queue in heads) or tree.holds:
+        return
+    if any(entry.resume or _has_room(entry, queue) for entry, queue in heads):
+        return
+    now = Sketch()
+    borrowers = [queue for queue in tree.queues if now.borrows(queue, queue.tally.reserved)]
+    if any(_may_preempt(queue, borrowers) for _, queue in heads):
+        return
+    for _, queue in heads:
+        if not queue.spec.strict_fifo:
+            queue.line.park_all()
+
+
+def _has_room(head: Entry, queue: Queue) -> bool:
+    now = Sketch()
+    floor = head.shape.floor() if queue.spec.strict_fifo else queue.line.floor()
+    for resource, amount in floor.items():
+        if amount and resource in queue.group_of:
+            flavors = queue.spec.resource_groups[queue.group_of[resource]].flavors
+            if all(amount > now.available(queue.account((flavor, resource))) for flavor in flavors):
+                return False
+    return True
+
+
+def _may_preempt(queue: Queue, borrowers: list[Queue]) -> bool:
+    preemption, priority = queue.spec.preemption, -queue.line.order[0][0]
+    if may_have_candidates(queue, preemption.within_queue, priority):
+        return True
+    if preemption.reclaim is Policy.NEVER:
+        return False
+    return any(other is not queue and may_have_candidates(other, preemption.reclaim, priority) for other in borrowers)

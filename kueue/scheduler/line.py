@@ -1,0 +1,194 @@
+"""One ClusterQueue's waiting Workloads.
+
+Twins (same pod sets and priority) stand in one lane, and are ready or parked together. The lanes lie on two shelves,
+each sorted by its lanes' first Workloads. Waking or parking a whole shelf moves only the smaller of the two.
+"""
+
+from bisect import bisect_left, insort
+from dataclasses import replace
+
+from sortedcontainers import SortedList
+
+from kueue.scheduler.facts import PodSet, Waiting
+from kueue.scheduler.shapes import Shape
+
+Rank = tuple[int, float, str, str]  # (-priority, queue time, UID, key)
+Resume = tuple[tuple[tuple[int, int], int], ...]  # ((first pod set, resource group), flavor to start at)
+LaneKey = tuple[Shape, int | str, str]
+
+
+class Entry:
+    """A waiting Workload."""
+
+    __slots__ = ("arrived", "fact", "lane", "rank", "resume", "scanned", "shape", "told")
+
+    shape: Shape  # Set while it is in a line.
+
+    def __init__(self, fact: Waiting, arrived: int) -> None:
+        self.fact = fact
+        self.arrived = arrived  # The first pass that could see it.
+        self.rank: Rank = (-fact.priority, fact.queued_at, fact.uid, fact.key)
+        self.lane: Lane | None = None  # None if it may not be tried at all.
+        self.resume: Resume = ()
+        self.scanned = (0, 0)  # Its queue's attempt count and generation when `resume` was set.
+        self.told: str | None = None  # The kind of reason last reported.
+
+
+class Lane:
+    __slots__ = ("key", "ranks", "shelf", "usage")
+
+    def __init__(self, key: LaneKey, usage: float, shelf: "Shelf") -> None:
+        self.key = key
+        self.usage = usage  # Its LocalQueue's, under admission fair sharing.
+        self.shelf = shelf
+        self.ranks: list[Rank] = []
+
+
+class Shelf:
+    __slots__ = ("fronts", "workloads")
+
+    def __init__(self) -> None:
+        self.fronts: SortedList[tuple[float, Rank]] = SortedList()
+        self.workloads = 0
+
+    def put(self, lane: Lane) -> None:
+        lane.shelf = self
+        self.fronts.add((lane.usage, lane.ranks[0]))
+        self.workloads += len(lane.ranks)
+
+    def take(self, lane: Lane) -> None:
+        self.fronts.remove((lane.usage, lane.ranks[0]))
+        self.workloads -= len(lane.ranks)
+
+
+class Line:
+    def __init__(self) -> None:
+        self.entries: dict[str, Entry] = {}
+        self.order: SortedList[Rank] = SortedList()
+        self.requests: dict[str, int] = {}
+        self.ready = Shelf()
+        self.parked = Shelf()
+        self.sticky: Entry | None = None
+        self.untried: set[Lane] = set()  # Lanes that have not been given a reason under today's quotas.
+        self._shapes: dict[tuple[PodSet, ...], Shape] = {}
+        self._lanes: dict[str, dict[LaneKey, Lane]] = {}  # By the last part of their keys.
+        self._floor: dict[str, int] | None = None
+
+    def add(self, entry: Entry) -> None:
+        """Count it as pending. It is not tried until it joins a lane."""
+        fact = entry.fact
+        shape = self._shapes.get(fact.pod_sets)
+        if shape is None:
+            shape = self._shapes[fact.pod_sets] = Shape(fact.pod_sets)
+            self._floor = None
+        elif shape.pod_sets is not fact.pod_sets:
+            entry.fact = replace(fact, pod_sets=shape.pod_sets)
+        entry.shape = shape
+        shape.members += 1
+        self.entries[fact.key] = entry
+        self.order.add(entry.rank)
+        for resource, amount in shape.total:
+            self.requests[resource] = self.requests.get(resource, 0) + amount
+
+    def join_lane(self, entry: Entry, apart: str, usage: float, twins: bool) -> Lane:
+        """Only twins with the same `apart` share a lane."""
+        key = (entry.shape, entry.fact.priority if twins else entry.fact.key, apart)
+        lanes = self._lanes.setdefault(apart, {})
+        lane = lanes.get(key)
+        if lane is None:
+            lane = lanes[key] = Lane(key, usage, self.ready)
+            self.untried.add(lane)
+        else:
+            lane.shelf.take(lane)
+        insort(lane.ranks, entry.rank)
+        lane.shelf.put(lane)
+        entry.lane = lane
+        return lane
+
+    def remove(self, entry: Entry) -> None:
+        del self.entries[entry.fact.key]
+        self.order.remove(entry.rank)
+        shape = entry.shape
+        for resource, amount in shape.total:
+            self.requests[resource] -= amount
+        shape.members -= 1
+        if not shape.members:
+            del self._shapes[shape.pod_sets]
+            self._floor = None
+        if self.sticky is entry:
+            self.sticky = None
+        if entry.lane is not None:
+            self._leave_lane(entry, entry.lane)
+
+    def _leave_lane(self, entry: Entry, lane: Lane) -> None:
+        entry.lane = None
+        lane.shelf.take(lane)
+        del lane.ranks[bisect_left(lane.ranks, entry.rank)]
+        if lane.ranks:
+            lane.shelf.put(lane)
+            return
+        self.untried.discard(lane)
+        lanes = self._lanes[lane.key[2]]
+        del lanes[lane.key]
+        if not lanes:
+            del self._lanes[lane.key[2]]
+
+    def head(self) -> Entry | None:
+        if not self.ready.workloads:
+            return None
+        usage, rank = self.ready.fronts[0]
+        sticky = self.sticky
+        if sticky and sticky.lane and sticky.lane.shelf is self.ready and sticky.lane.usage <= usage:
+            return sticky
+        return self.entries[rank[3]]
+
+    def move(self, lane: Lane, shelf: Shelf) -> None:
+        lane.shelf.take(lane)
+        shelf.put(lane)
+
+    def park(self, entry: Entry) -> None:
+        assert entry.lane is not None
+        self.untried.discard(entry.lane)
+        self.move(entry.lane, self.parked)
+
+    def wake_all(self) -> None:
+        self.ready, self.parked = self._pour()
+
+    def park_all(self) -> None:
+        self.parked, self.ready = self._pour()
+
+    def _pour(self) -> tuple[Shelf, Shelf]:
+        empty, full = sorted((self.ready, self.parked), key=lambda shelf: len(shelf.fronts))
+        for _, rank in empty.fronts:
+            lane = self.entries[rank[3]].lane
+            assert lane is not None
+            full.put(lane)
+        empty.fronts.clear()
+        empty.workloads = 0
+        return full, empty
+
+    def ready_among(self, ranks: "SortedList[Rank]") -> int:
+        """How many of one LocalQueue's Workloads are ready. At rest one of the shortcuts nearly always applies."""
+        ready = self.ready.workloads
+        if ready == len(self.entries) or len(ranks) == len(self.entries):
+            return min(ready, len(ranks))
+        if ready < len(ranks):
+            lanes = [self.entries[front[3]].lane for _, front in self.ready.fronts]
+            return sum(rank in ranks for lane in lanes if lane for rank in lane.ranks)
+        return sum(1 for rank in ranks if (lane := self.entries[rank[3]].lane) and lane.shelf is self.ready)
+
+    def forget_trials(self) -> None:
+        self.untried = {lane for lanes in self._lanes.values() for lane in lanes.values()}
+
+    def set_usage(self, apart: str, usage: float) -> None:
+        for lane in self._lanes.get(apart, {}).values():
+            lane.shelf.take(lane)
+            lane.usage = usage
+            lane.shelf.put(lane)
+
+    def floor(self) -> dict[str, int]:
+        """The least that every Workload here needs of some one flavor, by resource."""
+        if self._floor is None:
+            floors = [shape.floor() for shape in self._shapes.values()]
+            self._floor = {name: min(floor.get(name, 0) for floor in floors) for name in floors[0]} if floors else {}
+        return self._floor

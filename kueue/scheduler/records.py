@@ -1,0 +1,151 @@
+"""The engine's own record of each queue, cohort, tree and reservation.
+
+A record exists while anything names it, with or without a fact, so facts may come in any order.
+"""
+
+from collections import Counter
+from dataclasses import dataclass
+from enum import IntEnum
+
+from sortedcontainers import SortedList
+
+from kueue.scheduler.facts import ClusterQueue, Cohort, LocalQueue, Pair, Reserved, Usage
+from kueue.scheduler.history import History
+from kueue.scheduler.line import Entry, Line, Rank, Resume
+from kueue.scheduler.quota import Node, add_to
+
+Scans = tuple[tuple[str, Resume], ...]  # The heads of a cycle, and where their flavor scans start.
+
+
+class Tally:
+    """The reservations of one queue."""
+
+    __slots__ = ("admitted", "admitted_count", "count", "reserved")
+
+    def __init__(self) -> None:
+        self.count = 0
+        self.admitted_count = 0
+        self.reserved: dict[Pair, int] = {}
+        self.admitted: dict[Pair, int] = {}
+
+    def add(self, fact: Reserved, sign: int) -> None:
+        self.count += sign
+        add_to(self.reserved, fact.usage, sign)
+        if fact.admitted:
+            self.admitted_count += sign
+            add_to(self.admitted, fact.usage, sign)
+
+
+class Local:
+    """A LocalQueue."""
+
+    def __init__(self, key: str) -> None:
+        self.key = key
+        self.namespace = key.partition("/")[0]
+        self.fact: LocalQueue | None = None
+        self.queue: Queue | None = None  # Where its Workloads wait. None while it is missing or stopped.
+        self.selected = False  # Whether that queue selects its namespace.
+        self.order: SortedList[Rank] = SortedList()
+        self.tally = Tally()
+        self.history = History()
+        self.usage = 0.0
+
+
+@dataclass(slots=True, eq=False)
+class Running:
+    """A Workload that holds quota."""
+
+    fact: Reserved
+    arrived: int
+    struck_by: str | None = None  # The ClusterQueue that is preempting it.
+
+
+class Queue(Node):
+    """A ClusterQueue."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self.exists = False
+        self.spec = ClusterQueue(name, active=False)
+        self.group_of: dict[str, int] = {}  # Resource -> index of its resource group.
+        self.usage_based = False
+        self.tree = Tree(self)
+        self.line = Line()
+        self.locals: set[str] = set()
+        self.running: dict[str, Running] = {}
+        self.priorities: Counter[int] = Counter()  # Of the running.
+        self.tally = Tally()
+        self.attempts = 0
+        self.generation = 0  # Rises with each change that may have made room.
+
+    @property
+    def active(self) -> bool:
+        return self.spec.active and not self.tree.cycle
+
+
+class Branch(Node):
+    """A cohort."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self.exists = False
+        self.spec = Cohort(name)
+        self.queues: dict[str, Queue] = {}
+        self.branches: dict[str, Branch] = {}
+        self.tree = Tree(self)
+
+
+@dataclass(slots=True, eq=False)
+class Hold:
+    """Quota kept for a preemptor."""
+
+    entry: Entry
+    queue: Queue
+    usage: Usage
+    victims: frozenset[str]
+    until: float
+    bound_someone: bool = False
+
+
+@dataclass(slots=True)
+class Strikes:
+    """How often one queue has preempted one Workload."""
+
+    count: int
+    last_pass: int
+
+
+class Wake(IntEnum):
+    NONE = 0
+    AFTER_VICTIMS = 1  # Once the other victims have released their quota too.
+    PROMPT = 2
+
+
+class Tree:
+    """The queues that share quota. It is made anew whenever one of them, or of its cohorts, changes."""
+
+    def __init__(self, root: Node, cycle: tuple[str, ...] = ()) -> None:
+        self.root = root
+        self.cycle = cycle
+        self.name = (root.name, isinstance(root, Queue))
+        self.retired = False
+        self.queues: list[Queue] = []
+        self.contenders: dict[str, Queue] = {}  # At least those that have a head.
+        self.evicted: dict[str, Running] = {}
+        self.holds: dict[str, Hold] = {}  # By holder, oldest first.
+        self.expired: set[str] = set()  # Holders whose time ran out.
+        self.strikes: dict[str, dict[str, Strikes]] = {}  # By victim's key, then by preempting queue.
+        self.outranked: dict[str, str] = {}  # The last cycle's losers, and to whom they lost.
+        self.seen: set[Scans] = set()  # Where the scans have stood since the last change.
+        self.wake = Wake.NONE
+        self.wake_by: float | None = None
+        self.rescan_at: float | None = None
+        self.echo = False  # A queue in a nested cohort changed: wake once more when all else is done.
+
+    def want_wake(self, wake: Wake = Wake.PROMPT) -> None:
+        self.wake = max(self.wake, wake)
+
+    def end_hold(self, key: str) -> None:
+        hold = self.holds.pop(key, None)
+        if hold is not None and hold.bound_someone:
+            self.want_wake()

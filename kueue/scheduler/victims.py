@@ -1,0 +1,97 @@
+"""What both kinds of preemption share: who may be a victim, in which order, and who can be spared."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from kueue.scheduler.circles import protected
+from kueue.scheduler.decisions import Cause
+from kueue.scheduler.facts import Pair, Policy, Reserved, Usage, Waiting
+from kueue.scheduler.line import Entry
+from kueue.scheduler.quota import Sketch
+from kueue.scheduler.records import Local, Queue, Running
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    fact: Reserved
+    queue: Queue
+    cause: Cause
+
+
+@dataclass(slots=True)
+class Scene:
+    """The reservations that a decision is made against: the real ones, unless some are imagined gone or present."""
+
+    locals: Mapping[str, Local]
+    usage: Sketch = field(default_factory=Sketch)
+    gone: Collection[str] = ()
+    imagined: Sequence[Running] = ()
+
+
+@dataclass(slots=True)
+class Claim:
+    """A request that does not fit."""
+
+    scene: Scene
+    entry: Entry
+    queue: Queue
+    usage: Usage
+    contested: Collection[Pair]
+
+    def candidates(self, queue: Queue) -> list[Reserved]:
+        """Those in `queue` that the claimant's policy lets it preempt, the first to go first."""
+        preemption = self.queue.spec.preemption
+        policy = preemption.within_queue if queue is self.queue else preemption.reclaim
+        scene, claimant = self.scene, self.entry.fact
+        if not scene.imagined and not may_have_candidates(queue, policy, claimant.priority):
+            return []
+        imagined = [each for each in scene.imagined if each.fact.cluster_queue == queue.name]
+        spared = protected(self.entry, self.queue, self.usage, self.contested)
+        found = [
+            fact
+            for each in (*queue.running.values(), *imagined)
+            if _permits(policy, claimant, fact := each.fact)
+            and any(fact.usage.get(pair) for pair in self.contested)
+            and fact.key not in scene.gone
+            and (fact.evicted or fact.key not in spared)
+        ]
+        found.sort(key=victim_order)
+        if queue.usage_based:
+            usages = {key: local.usage for key in queue.locals if (local := scene.locals.get(key))}
+            found.sort(key=lambda fact: (not fact.evicted, -usages.get(fact.local_queue, 0.0)))
+        return found
+
+
+def may_have_candidates(queue: Queue, policy: Policy, priority: int) -> bool:
+    if policy is Policy.NEVER or not queue.running or not queue.active:
+        return False
+    lowest = min(queue.priorities)
+    return policy is Policy.ANY or lowest < priority or (lowest == priority and policy is not Policy.LOWER_PRIORITY)
+
+
+def _permits(policy: Policy, claimant: Waiting, victim: Reserved) -> bool:
+    if policy is Policy.LOWER_OR_NEWER_EQUAL_PRIORITY and victim.priority == claimant.priority:
+        return victim.queued_at > claimant.queued_at
+    return policy is Policy.ANY or (policy is not Policy.NEVER and victim.priority < claimant.priority)
+
+
+def victim_order(fact: Reserved) -> tuple[bool, int, float, str]:
+    return (not fact.evicted, fact.priority, -fact.reserved_at, fact.uid)
+
+
+def minimise(targets: list[Target], usage: Sketch, fits: Callable[[], bool]) -> list[Target]:
+    """Spare each victim, from the last but one backwards, whose return to `usage` still leaves a fit."""
+    needed = targets[-1:]
+    for target in reversed(targets[:-1]):
+        usage.charge(target.queue, target.fact.usage)
+        if not fits():
+            usage.charge(target.queue, target.fact.usage, -1)
+            needed.append(target)
+    return needed[::-1]
+
+
+def without(usage: Sketch, targets: Sequence[Target]) -> Sketch:
+    after = Sketch(usage)
+    for target in targets:
+        after.charge(target.queue, target.fact.usage, -1)
+    return after

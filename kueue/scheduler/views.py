@@ -1,0 +1,158 @@
+"""Read-only views of the state: what statuses, metrics and the visibility API report."""
+
+from kueue.scheduler import why
+from kueue.scheduler.facts import Pair, Reserved, Usage, Waiting, Workload
+from kueue.scheduler.figures import (
+    Changed,
+    ClusterQueueFigures,
+    CohortFigures,
+    Counts,
+    Excess,
+    LocalQueueFigures,
+    Position,
+)
+from kueue.scheduler.pages import Pages
+from kueue.scheduler.quota import Account, Sketch, add_to, weighted_share
+from kueue.scheduler.reasons import NoFit, Reason
+from kueue.scheduler.records import Branch, Local, Queue
+from kueue.scheduler.shapes import Shape
+from kueue.scheduler.state import State
+
+
+class Views(State):
+    def workload(self, key: str) -> Workload | None:
+        record = self.waiting.get(key) or self.running.get(key)
+        return None if record is None else record.fact
+
+    def why(self, key: str) -> Reason | None:
+        """None unless it is waiting."""
+        self.settle()
+        return why.why(self, self.waiting[key]) if key in self.waiting else None
+
+    def never_fits(self, fact: Waiting) -> NoFit | None:
+        """Why this Workload could not start even in an idle cluster. None if it could, or its queue is unknown."""
+        self.settle()
+        local = self.locals.get(fact.local_queue)
+        queue = self.forest.queues.get(local.fact.cluster_queue) if local and local.fact else None
+        if queue is None or not queue.exists or queue.tree.cycle:
+            return None
+        return why.never_fits(self, Shape(fact.pod_sets), queue)
+
+    def pending_in_cluster_queue(self, name: str, offset: int, limit: int) -> list[Position]:
+        queue = self.forest.queues.get(name)
+        return Pages(queue, self.locals).of_cluster_queue(offset, limit) if queue else []
+
+    def pending_in_local_queue(self, key: str, offset: int, limit: int) -> list[Position]:
+        local = self.locals.get(key)
+        return Pages(local.queue, self.locals).of_local_queue(local, offset, limit) if local and local.queue else []
+
+    def position(self, key: str) -> Position | None:
+        queue = self.locals[self.waiting[key].fact.local_queue].queue if key in self.waiting else None
+        return Pages(queue, self.locals).position(key) if queue else None
+
+    def cluster_queue_names(self) -> list[str]:
+        return sorted(name for name, queue in self.forest.queues.items() if queue.exists)
+
+    def local_queue_keys(self) -> list[str]:
+        return sorted(key for key, local in self.locals.items() if local.fact)
+
+    def cohort_names(self) -> list[str]:
+        """Those that are only named, too."""
+        self.settle()
+        return sorted(self.forest.branches)
+
+    def reserved_in(self, cluster_queue: str) -> list[Reserved]:
+        queue = self.forest.queues.get(cluster_queue)
+        return [running.fact for running in queue.running.values()] if queue else []
+
+    def available(self, cluster_queue: str, pair: Pair) -> int:
+        """How much more the queue could reserve now, borrowing included."""
+        account = self._listed_account(cluster_queue, pair)
+        return max(0, Sketch().available(account)) if account else 0
+
+    def ceiling(self, cluster_queue: str, pair: Pair) -> int:
+        """How much the queue could reserve if nothing else ran."""
+        account = self._listed_account(cluster_queue, pair)
+        return account.ceiling if account else 0
+
+    def _listed_account(self, cluster_queue: str, pair: Pair) -> Account | None:
+        self.settle()
+        queue = self.forest.queues.get(cluster_queue)
+        listed = queue is not None and any(pair in group.quotas for group in queue.spec.resource_groups)
+        return queue.accounts[pair] if queue and listed else None
+
+    def cluster_queue(self, name: str) -> ClusterQueueFigures:
+        self.settle()
+        queue = self.forest.queues.get(name) or Queue(name)
+        line, tally = queue.line, queue.tally
+        ready = line.ready.workloads if queue.active else 0
+        return ClusterQueueFigures(
+            counts=Counts(ready, len(line.entries) - ready, tally.count, tally.admitted_count),
+            reserved=dict(tally.reserved),
+            admitted=dict(tally.admitted),
+            borrowed=_borrowed(queue, tally.reserved),
+            admitted_borrowed=_borrowed(queue, tally.admitted),
+            pending_requests={resource: amount for resource, amount in line.requests.items() if amount},
+            weighted_share=weighted_share(queue),
+            cohorts=tuple(node.name for node in queue.path[1:]),
+            cycle=queue.tree.cycle,
+            excess=_excess(queue),
+        )
+
+    def local_queue(self, key: str) -> LocalQueueFigures:
+        self.settle()
+        local = self.locals.get(key) or Local(key)
+        queue, tally = local.queue, local.tally
+        ready = queue.line.ready_among(local.order) if queue and queue.active else 0
+        counts = Counts(ready, len(local.order) - ready if queue else 0, tally.count, tally.admitted_count)
+        return LocalQueueFigures(counts, dict(tally.reserved), dict(tally.admitted), local.usage)
+
+    def cohort(self, name: str) -> CohortFigures | None:
+        self.settle()
+        branch = self.forest.branches.get(name)
+        if branch is None:
+            return None
+        queues = [queue for queue in branch.tree.queues if branch in queue.path]
+        reserved: dict[Pair, int] = {}
+        for queue in queues:
+            add_to(reserved, queue.tally.reserved)
+        return CohortFigures(
+            parent=branch.spec.parent,
+            root=branch.path[-1].name,
+            quota={pair: account.quota for pair, account in branch.accounts.items() if account.quota},
+            usage={pair: account.usage for pair, account in branch.accounts.items() if account.usage},
+            reserved=reserved,
+            admitted_workloads=sum(queue.tally.admitted_count for queue in queues),
+            weighted_share=weighted_share(branch),
+            cycle=branch.tree.cycle,
+            excess=_excess(branch),
+        )
+
+    def take_changed(self) -> Changed:
+        """Whose figures may have changed since the last call."""
+        self.settle()
+        for name in self.changed_queues & self.forest.queues.keys():
+            self.changed_cohorts.update(node.name for node in self.forest.queues[name].path[1:])
+        for name in self.reshelved & self.forest.queues.keys():
+            self.changed_locals |= self.forest.queues[name].locals
+        queues = self.changed_queues | self.reshelved
+        changed = Changed(frozenset(queues), frozenset(self.changed_locals), frozenset(self.changed_cohorts))
+        self.changed_queues, self.changed_locals, self.changed_cohorts, self.reshelved = set(), set(), set(), set()
+        return changed
+
+
+def _borrowed(queue: Queue, usage: Usage) -> Usage:
+    if not queue.spec.cohort:
+        return {}
+    return {pair: over for pair, amount in usage.items() if (over := amount - queue.accounts[pair].nominal) > 0}
+
+
+def _excess(node: Queue | Branch) -> tuple[Excess, ...]:
+    listed = {pair for group in node.spec.resource_groups for pair in group.quotas}
+    found = []
+    for pair, account in sorted(node.accounts.items()):
+        if account.usage and isinstance(node, Queue) and pair not in listed:
+            found.append(Excess(*pair, account.usage, None))
+        elif account.usage > account.ceiling and not node.tree.cycle:
+            found.append(Excess(*pair, account.usage, account.ceiling))
+    return tuple(found)

@@ -1,0 +1,40 @@
+import pytest
+
+from kueue.scheduler.engine import Engine
+from kueue.scheduler.facts import Options
+from tests.scheduler.world import FAIR, World, pod_set, replay
+from tests.support import traces
+from tests.support.shared import needs_shared
+
+pytestmark = needs_shared
+
+
+@pytest.mark.parametrize("history", traces.histories(), ids=lambda history: history.id)
+def test_every_step_ends_as_it_did_in_kueue(history):
+    world = World(Engine(FAIR if history.fair else Options()))
+    for number, (step, outcome) in enumerate(zip(history.steps, replay(history, world), strict=True)):
+        assert outcome == step.then, f"step {number}: {step.submit or step.finish}"
+
+
+@pytest.fixture
+def after_the_circle():
+    world = World(Engine(FAIR))
+    list(replay(traces.endless(), world))
+    return world
+
+
+def test_a_circle_of_preemptions_ends_in_favour_of_the_queue_that_owns_quota(after_the_circle):
+    assert "w6" in after_the_circle.running
+
+
+def test_an_arrival_does_not_set_the_circle_off_again(after_the_circle):
+    after_the_circle.submit("huge", "a", (pod_set({"cpu": 100}),))
+    after_the_circle.settle()
+    assert after_the_circle.take_preempted() == []
+
+
+def test_a_newcomer_may_preempt_the_workload_that_the_circle_left_running(after_the_circle):
+    after_the_circle.finish("w1")
+    after_the_circle.submit("new", "a", (pod_set({"cpu": 2}),), priority=50)
+    after_the_circle.settle()
+    assert ("w6", "InCohortFairSharing") in after_the_circle.take_preempted()

@@ -1,0 +1,70 @@
+"""Histories recorded from Kueue, for replay through the engine or a live manager.
+
+A step is applied and left to settle; then all evicted Workloads are released together, until none is evicted.
+"""
+
+import json
+from dataclasses import dataclass
+
+from tests.support.shared import SHARED
+
+TRACES = SHARED / "traces"
+
+
+@dataclass(frozen=True)
+class Submit:
+    name: str
+    queue: str  # Both the LocalQueue and the ClusterQueue.
+    priority: int
+    count: int
+    requests: dict  # Of one Pod.
+    min_count: int | None
+
+
+@dataclass(frozen=True)
+class Outcome:
+    running: dict  # Workload -> (flavor, count)
+    preempted: list  # (Workload, reason), sorted
+
+
+@dataclass(frozen=True)
+class Step:
+    submit: Submit | None
+    finish: str | None
+    then: Outcome | None
+
+
+@dataclass(frozen=True)
+class History:
+    id: str
+    fair: bool  # Played with fair sharing and both strategies.
+    flavors: list
+    cohorts: dict  # Name -> v1beta2 spec
+    cluster_queues: dict
+    steps: list
+
+
+def histories(kind="*"):
+    """Every history of `classic` or `fair`, or both. There are none when the data is absent."""
+    lines = [line for path in sorted(TRACES.glob(f"{kind}.jsonl")) for line in path.read_text().splitlines()]
+    return [parse(json.loads(line)) for line in lines if line.strip()]
+
+
+def endless():
+    """The history after whose last step Kueue preempts in a circle."""
+    return parse(json.loads((TRACES / "endless.json").read_text()))
+
+
+def parse(raw):
+    steps = [_step(step) for step in raw["steps"]]
+    return History(raw["id"], raw["id"].startswith("fair"), raw["flavors"], raw["cohorts"], raw["clusterQueues"], steps)
+
+
+def _step(raw):
+    submit = then = None
+    if new := raw.get("submit"):
+        submit = Submit(new["name"], new["queue"], new["priority"], new["count"], new["requests"], new.get("minCount"))
+    if result := raw.get("then"):
+        running = {name: tuple(placed) for name, placed in result["running"].items()}
+        then = Outcome(running, [tuple(each) for each in result["preempted"]])
+    return Step(submit, raw.get("finish"), then)
