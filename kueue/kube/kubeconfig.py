@@ -17,6 +17,12 @@ from kueue.objects import Json
 SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 _PATH_FIELDS = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
 _SECTIONS = {"clusters": "cluster", "users": "user", "contexts": "context"}
+_SHAPES: dict[type, tuple[str, tuple[str, ...]]] = {
+    dict: ("a mapping", ("exec", "auth-provider", "as-user-extra")),
+    list: ("a list", ("as-groups",)),
+    bool: ("true or false", ("insecure-skip-tls-verify",)),
+    str: ("text", ("server", "proxy-url", "tls-server-name", *_PATH_FIELDS)),
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,6 +99,7 @@ def _merge(paths: list[Path]) -> Json:
         merged["current-context"] = merged["current-context"] or _text(document.get("current-context"))
         for section in _SECTIONS:
             for name, entry in _entries(path, document, section).items():
+                _check_shapes(entry, f"{path}: {_SECTIONS[section]} {name}")
                 merged[section].setdefault(name, _anchored(entry, path.expanduser().absolute().parent))
     return merged
 
@@ -104,7 +111,7 @@ def _text(name: object) -> str | None:
 def _parse(path: Path) -> Json:
     try:
         document = next(yaml.safe_load_all(read_file(path)), None) or {}
-    except (yaml.YAMLError, RecursionError) as error:
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
         raise ConfigError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
     if not isinstance(document, dict) or document.get("kind", "Config") != "Config":
         raise ConfigError(f"{path} is not a kubeconfig")
@@ -119,12 +126,19 @@ def _entries(path: Path, document: Json, section: str) -> dict[str, Json]:
         raise ConfigError(f"{path}: each entry of {section} needs a name and a {field}") from error
 
 
+def _check_shapes(entry: Json, where: str) -> None:
+    for shape, (description, fields) in _SHAPES.items():
+        for field in fields:
+            if not isinstance(entry.get(field), shape | None):
+                raise ConfigError(f"{where}: {field} must be {description}")
+
+
 def _anchored(entry: Json, directory: Path) -> Json:
     """Paths in a kubeconfig are relative to the file."""
-    entry |= {field: str(directory / str(entry[field])) for field in _PATH_FIELDS if entry.get(field)}
+    entry |= {field: str(directory / entry[field]) for field in _PATH_FIELDS if entry.get(field)}
     entry |= {field: _text(entry[field]) for field in ("cluster", "user", "namespace") if field in entry}
     plugin = entry.get("exec")
-    if isinstance(plugin, dict) and os.sep in str(plugin.get("command")):
+    if plugin and os.sep in str(plugin.get("command")):
         entry["exec"] = plugin | {"command": str(directory / plugin["command"])}
     return entry
 

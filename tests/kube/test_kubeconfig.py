@@ -1,0 +1,101 @@
+import os
+
+import pytest
+from yarl import URL
+
+from kueue.kube.errors import ConfigError
+from kueue.kube.kubeconfig import Overrides, entry_names, find_target
+from kueue.kube.transport import proxy_for
+
+FIRST = """
+current-context: work
+contexts:
+- {name: work, context: {cluster: shared, user: ann, namespace: team}}
+clusters:
+- {name: shared, cluster: {server: "https://first.test", certificate-authority: ca.crt}}
+"""
+SECOND = """
+current-context: 2
+contexts:
+- {name: 2, context: {cluster: other}}
+clusters:
+- {name: shared, cluster: {server: "https://second.test"}}
+- {name: other, cluster: {server: "https://other.test"}}
+users:
+- {name: ann, user: {tokenFile: token}}
+"""
+
+
+@pytest.fixture(autouse=True)
+def two_files(tmp_path, monkeypatch):
+    paths = [tmp_path / name / "config" for name in ("first", "absent", "second")]
+    for path, text in [(paths[0], FIRST), (paths[2], SECOND)]:
+        path.parent.mkdir()
+        path.write_text(text)
+    monkeypatch.setenv("KUBECONFIG", os.pathsep.join(map(str, paths)))
+    monkeypatch.delenv("KUBERNETES_SERVICE_HOST", raising=False)
+
+
+def test_the_first_file_wins_and_paths_are_relative_to_their_own_file(tmp_path):
+    target = find_target(None, None, Overrides())
+    assert target.cluster == {"server": "https://first.test", "certificate-authority": str(tmp_path / "first/ca.crt")}
+    assert (target.user, target.namespace) == ({"tokenFile": str(tmp_path / "second/token")}, "team")
+    assert entry_names(None, "contexts") == ["work", "2"]
+
+
+def test_flags_choose_and_displace():
+    other = find_target(None, "2", Overrides(user="ann", token="given"))
+    assert (other.cluster["server"], other.user, other.namespace) == (
+        "https://other.test",
+        {"token": "given"},
+        "default",
+    )
+    insecure = find_target(None, None, Overrides(insecure_skip_tls_verify=True))
+    assert insecure.cluster == {"server": "https://first.test", "insecure-skip-tls-verify": True}
+    with pytest.raises(ConfigError, match='no context named "typo"'):
+        find_target(None, "typo", Overrides())
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_file_saved_on_windows_reads_the_same(tmp_path, encoding):
+    (tmp_path / "config").write_text(SECOND, encoding=encoding, newline="\r\n")
+    assert find_target(tmp_path / "config", None, Overrides()).cluster == {"server": "https://other.test"}
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "no cluster is configured"),
+        ("a: [", "not valid YAML"),
+        ("a: 2026-99-99", "not valid YAML"),
+        ("kind: Job", "not a kubeconfig"),
+        ("- a", "not a kubeconfig"),
+        ("clusters: [a]", "each entry of clusters needs a name"),
+        ("current-context: gone", 'no context named "gone"'),
+        ("users: [{name: a, user: {exec: aws}}]", "exec must be a mapping"),
+        ("users: [{name: a, user: {as-groups: admins}}]", "as-groups must be a list"),
+        ("clusters: [{name: a, cluster: {insecure-skip-tls-verify: 'false'}}]", "must be true or false"),
+    ],
+)
+def test_a_bad_file_gets_its_cause(tmp_path, text, cause):
+    (tmp_path / "config").write_text(text)
+    with pytest.raises(ConfigError, match=cause):
+        find_target(tmp_path / "config", None, Overrides())
+
+
+@pytest.mark.parametrize(
+    ("host", "no_proxy", "proxied"),
+    [
+        ("api.test", "", True),
+        ("127.0.0.1", "", False),
+        ("10.96.0.1", "a.test, 10.96.0.0/12", False),
+        ("10.0.0.1", "10.96.0.0/12", True),
+        ("api.corp.test", ".corp.test", False),
+        ("api.notcorp.test", "corp.test", True),
+        ("api.test", "api.test:443", False),
+        ("api.test", "*", False),
+    ],
+)
+def test_no_proxy_is_read_as_go_reads_it(host, no_proxy, proxied):
+    chosen = proxy_for(URL(f"https://{host}"), {"https": "proxy.test:3128", "no": no_proxy})
+    assert chosen == ("http://proxy.test:3128" if proxied else None)
