@@ -9,6 +9,7 @@ import yaml
 
 from kueue.api.config import json_schema
 from kueue.objects import Json
+from tools.markdown import table
 
 _COMMENT = re.compile(r"-- (?P<description>.*?)(?: @schema (?P<schema>.*))?")
 _TYPES = {bool: "boolean", int: "integer", str: "string", list: "array", dict: "object"}
@@ -24,8 +25,6 @@ Installs Kueue for Python, an independent implementation of Kueue's API, with He
 It takes the values of Kueue's chart, and refuses a key that it does not know.
 [Install](../../docs/install.md) covers the image, upgrades and removal.
 
-| Value | Default | Meaning |
-|---|---|---|
 """
 
 
@@ -54,8 +53,8 @@ def schema(values: list[Value]) -> Json:
 
 
 def readme(values: list[Value]) -> str:
-    rows = (f"| `{'.'.join(value.path)}` | `{json.dumps(value.default)}` | {value.description} |\n" for value in values)
-    return _README + "".join(rows)
+    rows = ((f"`{'.'.join(value.path)}`", f"`{json.dumps(value.default)}`", value.description) for value in values)
+    return _README + table(("Value", "Default", "Meaning"), rows) + "\n"
 
 
 def _values(node: yaml.Node, defaults: Json, lines: list[str], parent: tuple[str, ...]) -> Iterator[Value]:

@@ -14,6 +14,7 @@ GENERATORS: list[str] = [
     "api_reference",
     "chart",
     "kustomize",
+    "released_selectors",
 ]
 
 

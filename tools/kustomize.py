@@ -33,6 +33,7 @@ _NOTICE = "# Written by `make generate` from charts/kueue.\n"
 _KUSTOMIZATION = {"apiVersion": "kustomize.config.k8s.io/v1beta1", "kind": "Kustomization"}
 _COMPONENT = {"apiVersion": "kustomize.config.k8s.io/v1alpha1", "kind": "Component"}
 _CRD = "CustomResourceDefinition"
+_CONTAINERS = ("spec", "template", "spec", "containers")
 
 Rendered = list[tuple[str, Json]]
 
@@ -125,4 +126,8 @@ def _patch(before: Json, after: Json | None) -> Json:
     if after is None:
         return identity | {"$patch": "delete"}
     difference = merge_diff(before, after)
+    if containers := dig(difference, *_CONTAINERS):
+        # Containers merge by name. Restating the rest would undo an overlay's image or resources.
+        (old,), (new,) = dig(before, *_CONTAINERS), containers
+        containers[0] = {"name": new["name"], **merge_diff(old, new)}
     return identity | difference | {"metadata": identity["metadata"] | difference.get("metadata", {})}

@@ -1,0 +1,37 @@
+"""What `helm test` runs in a Pod: it has the API server call each of the manager's servers, and stores nothing."""
+
+import asyncio
+import sys
+from dataclasses import replace
+
+from kueue.api.names import RESOURCE_IN_USE
+from kueue.api.resources import CLUSTER_QUEUES, STORED_VERSION, VISIBILITY_GROUP
+from kueue.kube.client import Client
+from kueue.kube.errors import KubeError
+
+# The only name that the test's role may write.
+QUEUE = "kueue-helm-test"
+
+
+async def check(client: Client) -> None:
+    # In the older version, so that the request passes through conversion as well as both admission webhooks.
+    old_version = replace(CLUSTER_QUEUES, version="v1beta1")
+    queue = {"metadata": {"name": QUEUE}, "spec": {"namespaceSelector": {}}}
+    reply = await client.apply(old_version, queue, QUEUE, dry_run=True)
+    if RESOURCE_IN_USE not in reply["metadata"].get("finalizers", ()):
+        sys.exit("A new ClusterQueue got no finalizer: the mutating webhook is not in force.")
+    print("The admission and conversion webhooks answer.")
+    await client.request("GET", f"/apis/{VISIBILITY_GROUP}/{STORED_VERSION}")
+    print("The visibility API answers.")
+
+
+async def main() -> None:
+    try:
+        async with await Client.connect(user_agent=QUEUE) as client:
+            await check(client)
+    except KubeError as error:
+        sys.exit(str(error))
+
+
+if __name__ == "__main__":
+    asyncio.run(main())

@@ -1,0 +1,182 @@
+"""The manifests on a real API server, with no manager behind them."""
+
+import json
+
+import pytest
+
+from kueue.api.resources import WORKLOADS
+from kueue.install import webhooks
+from kueue.install.naming import Install
+from kueue.kube.client import Client
+from kueue.kube.errors import Undecided
+from kueue.objects import builtin
+from tests.support import builders
+from tests.support.chart import EVERY_OPTION, ROOT, documented, of_kind, render
+from tests.support.release import shell
+from tests.support.shared import needs_shared, shared_crd
+from tests.support.waiting import eventually
+
+# With this flag, a call to a Service with no endpoints fails at once and goes nowhere.
+pytestmark = pytest.mark.control_plane(api_server_flags=["--enable-aggregator-routing"])
+
+INSTALL = Install()
+REVIEWS = "/apis/authorization.k8s.io/v1/subjectaccessreviews"
+
+
+def as_list(objects):
+    return json.dumps({"apiVersion": "v1", "kind": "List", "items": objects})
+
+
+@pytest.fixture(scope="module")
+async def client(control_plane):
+    result = await control_plane.kubectl("apply", "-k", ROOT / "config/default")
+    assert not result.stderr
+    await control_plane.start_controller_manager(["clusterrole-aggregation"])
+    for role in ("batch-admin", "batch-user"):
+        await control_plane.kubectl(
+            "create", "clusterrolebinding", role, f"--clusterrole=kueue-{role}-role", f"--user={role}"
+        )
+    async with await Client.connect(control_plane.kubeconfig) as client:
+        yield client
+
+
+async def may(client, user, request):
+    """`request` is "VERB GROUP/RESOURCE[/SUBRESOURCE] [NAMESPACE/NAME]"."""
+    verb, resource, key = [*request.split(), "/"][:3]
+    attributes = dict(zip(("group", "resource", "subresource"), resource.split("/"), strict=False))
+    attributes |= dict(zip(("namespace", "name"), key.split("/"), strict=True), verb=verb)
+    review = await client.request("POST", REVIEWS, body={"spec": {"user": user, "resourceAttributes": attributes}})
+    return review["status"]["allowed"]
+
+
+RIGHTS = {
+    INSTALL.username: {
+        "patch kueue.x-k8s.io/workloads/status": True,
+        "update batch/jobs/finalizers": True,
+        "update /secrets kueue-system/kueue-webhook-server-cert": True,
+        "get /configmaps kube-system/extension-apiserver-authentication": True,
+        "patch apiextensions.k8s.io/customresourcedefinitions /workloads.kueue.x-k8s.io": True,
+        "patch apiextensions.k8s.io/customresourcedefinitions /widgets.example.com": False,
+        "patch admissionregistration.k8s.io/mutatingwebhookconfigurations /other": False,
+        "patch apiregistration.k8s.io/apiservices /v1.apps": False,
+        "list /secrets kueue-system/": False,
+        "create /secrets kueue-system/": False,
+        "update coordination.k8s.io/leases kueue-system/other": False,
+        "create batch/jobs": False,
+        "delete kueue.x-k8s.io/clusterqueues": False,
+    },
+    "batch-user": {
+        "create batch/jobs": True,
+        "create ray.io/rayclusters": True,
+        "list kueue.x-k8s.io/workloads": True,
+        "get kueue.x-k8s.io/localqueues/status": True,
+        "get visibility.kueue.x-k8s.io/localqueues/pendingworkloads": True,
+        "get visibility.kueue.x-k8s.io/localqueues/quota": True,
+        "get visibility.kueue.x-k8s.io/clusterqueues/pendingworkloads": False,
+        "patch kueue.x-k8s.io/workloads": False,
+        "get kueue.x-k8s.io/clusterqueues": False,
+    },
+    "batch-admin": {
+        "delete kueue.x-k8s.io/clusterqueues": True,
+        "create kueue.x-k8s.io/topologies": True,
+        "get visibility.kueue.x-k8s.io/clusterqueues/pendingworkloads": True,
+        "patch kueue.x-k8s.io/workloads/status": False,
+    },
+}
+
+
+@pytest.mark.parametrize("user", RIGHTS)
+async def test_each_role_grants_what_it_needs_and_no_more(client, user):
+    async def check():
+        assert {request: await may(client, user, request) for request in RIGHTS[user]} == RIGHTS[user]
+
+    await eventually(check)
+
+
+async def called(client, resource, obj):
+    """The first webhook that the creation has to wait for, or None."""
+    try:
+        await client.create(resource, obj, dry_run=True)
+    except Undecided as error:
+        return str(error).partition('failed calling webhook "')[2].partition('"')[0]
+    return None
+
+
+async def test_an_outage_holds_queued_jobs_and_nobody_elses(client):
+    await eventually(lambda: called(client, builtin.JOBS, builders.job("queued")))
+    assert await called(client, builtin.JOBS, builders.job("queued")) == "mjob.kb.io"
+    assert await called(client, builtin.JOBS, builders.job("plain", queue=None)) is None
+    for namespace in ("kube-system", "kueue-system"):
+        assert await called(client, builtin.JOBS, builders.job("queued", namespace=namespace)) is None
+
+
+async def test_only_a_workload_with_a_min_count_is_sent_for_mutation(client):
+    workload = builders.workload("elastic", count=2)
+    await eventually(lambda: called(client, WORKLOADS, workload))
+    assert await called(client, WORKLOADS, workload) == "vworkload.kb.io"
+    assert await called(client, WORKLOADS, workload | {"spec": {"podSets": None}}) == "vworkload.kb.io"
+    workload["spec"]["podSets"][0]["minCount"] = 1
+    assert await called(client, WORKLOADS, workload) == "mworkload.kb.io"
+
+
+async def test_no_webhook_is_called_for_the_manager(client, control_plane):
+    await eventually(lambda: called(client, WORKLOADS, builders.workload("made")))
+    kubeconfig = await control_plane.service_account_kubeconfig(INSTALL.namespace, INSTALL.service_account)
+    async with await Client.connect(kubeconfig) as manager:
+        assert await called(manager, WORKLOADS, builders.workload("made", namespace="default")) is None
+
+
+async def test_entries_for_unlabelled_jobs_are_stored_as_made_and_survive_both_kinds_of_apply(client, control_plane):
+    main = await client.get(builtin.MUTATING_WEBHOOKS, INSTALL.mutating_webhooks)
+    selector = {"matchLabels": {"kubernetes.io/metadata.name": "kube-public"}}
+    entries = webhooks.unlabelled_entries(
+        "mutate", INSTALL, main["webhooks"][0]["clientConfig"], selector, ["batch/job"]
+    )
+    await client.merge_patch(builtin.MUTATING_WEBHOOKS, INSTALL.unlabelled_mutating_webhooks, {"webhooks": entries})
+    for flags in ([], ["--server-side"]):
+        await control_plane.kubectl("apply", *flags, "-k", ROOT / "config/webhook")
+        assert (await client.get(builtin.MUTATING_WEBHOOKS, INSTALL.unlabelled_mutating_webhooks))[
+            "webhooks"
+        ] == entries
+    await eventually(lambda: called(client, builtin.JOBS, builders.job("plain", queue=None, namespace="kube-public")))
+    assert await called(client, builtin.JOBS, builders.job("plain", queue=None)) is None
+
+
+async def test_the_takeover_applies_over_a_deployment_with_kueues_selector(client, control_plane):
+    labels = {"control-plane": "controller-manager"}
+    template = {"metadata": {"labels": labels}, "spec": {"containers": [{"name": "manager", "image": "kueue"}]}}
+    spec = {"replicas": 1, "selector": {"matchLabels": labels}, "template": template}
+    old = builders.make(builtin.DEPLOYMENTS, "kueue-controller-manager", namespace="kueue-system", spec=spec)
+    await client.apply(builtin.DEPLOYMENTS, old, "kubectl")
+    await control_plane.kubectl("apply", "--server-side", "--force-conflicts", "-k", ROOT / "config/takeover")
+    deployments = await client.list(builtin.DEPLOYMENTS, "kueue-system")
+    replicas = {each["metadata"]["name"]: each["spec"]["replicas"] for each in deployments}
+    assert replicas == {"kueue-controller": 1, "kueue-controller-manager": 0}
+
+
+@needs_shared
+async def test_every_option_passes_the_real_schemas(client, control_plane):
+    crds = [
+        shared_crd("others", f"{plural}.monitoring.coreos.com") for plural in ("servicemonitors", "prometheusrules")
+    ]
+    await control_plane.kubectl("create", "-f", "-", stdin=as_list(crds))
+    await control_plane.kubectl("wait", "--for=condition=Established", "-f", "-", stdin=as_list(crds))
+    monitor = {"interval": "30s", "authorization": {"credentials": {"name": "scraper", "key": "token"}}}
+    values = EVERY_OPTION | {
+        "enableCertManager": False,
+        "metrics": EVERY_OPTION["metrics"] | {"serviceMonitor": monitor},
+    }
+    objects = await render(values, release="1.x", namespace="default")
+    shared = of_kind(objects, "CustomResourceDefinition", "APIService")
+    own = [obj for obj in objects if obj not in shared and not obj["metadata"]["name"].endswith("-role")]
+    await control_plane.kubectl("create", "--dry-run=server", "--validate=strict", "-f", "-", stdin=as_list(own))
+
+
+async def test_the_documented_overlay_applies(client, control_plane, tmp_path):
+    (tmp_path / "config").symlink_to(ROOT / "config")
+    (tmp_path / "my-kueue").mkdir()
+    (tmp_path / "my-kueue/kustomization.yaml").write_text(documented("Install with kustomize", "yaml")[0])
+    await control_plane.kubectl("create", "namespace", "queues")
+    [command] = documented("Install with kustomize", "sh")
+    output = await shell(control_plane, f"{command.strip()} --dry-run=server", tmp_path)
+    assert "poddisruptionbudget.policy/kueue-manager-pdb created" in output
