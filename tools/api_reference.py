@@ -6,14 +6,14 @@ from kueue.api import resources
 from kueue.api.crds import definitions
 from kueue.api.model import INT_OR_STRING, LIST_KEYS, OPAQUE, RULES
 from kueue.objects import Json
+from tools.markdown import table
 
 INTRODUCTION = """\
 <!-- Generated from the types in kueue/api by `make generate`. Do not edit. -->
 # API reference
 
 The kinds of `kueue.x-k8s.io/v1beta2`. `kubectl explain clusterqueue.spec` prints the same text from a cluster.
-[The API](../api.md) covers v1beta1, quantities, validation and the Python types.
-"""
+[The API](../api.md) covers v1beta1, quantities, validation and the Python types."""
 _BOUNDS = {
     "minimum": "at least {}",
     "maximum": "at most {}",
@@ -26,31 +26,29 @@ _BOUNDS = {
 
 def files() -> dict[str, str]:
     crds = sorted((crd["spec"] for crd in definitions()), key=lambda spec: spec["names"]["kind"])
-    lines = [INTRODUCTION, "| Kind | Scope | Short names |", "|---|---|---|"]
-    for crd in crds:
-        kind, short_names = crd["names"]["kind"], ", ".join(f"`{name}`" for name in crd["names"]["shortNames"])
-        lines.append(f"| [{kind}](#{kind.lower()}) | {crd['scope']} | {short_names} |")
+    blocks = [INTRODUCTION, table(("Kind", "Scope", "Short names"), map(_summary, crds))]
     for crd in crds:
         stored = next(version for version in crd["versions"] if version["name"] == resources.STORED_VERSION)
-        lines += _kind(crd["names"]["kind"], stored["schema"]["openAPIV3Schema"])
-    return {"docs/reference/api.md": "\n".join(lines) + "\n"}
+        schema = stored["schema"]["openAPIV3Schema"]
+        blocks += [f"## {crd['names']['kind']}", schema["description"]]
+        if rules := _rules(schema):
+            blocks.append("\n".join(f"- {message}." for message in rules))
+        blocks.append(table(("Field", "Type", "Meaning", "Limits"), _rows(schema, "")))
+    return {"docs/reference/api.md": "\n\n".join(blocks) + "\n"}
 
 
-def _kind(kind: str, schema: Json) -> list[str]:
-    lines = ["", f"## {kind}", "", schema["description"], ""]
-    if rules := _rules(schema):
-        lines += [*(f"- {message}." for message in rules), ""]
-    return [*lines, "| Field | Type | Meaning | Limits |", "|---|---|---|---|", *_rows(schema, "")]
+def _summary(crd: Json) -> tuple[str, ...]:
+    kind, short_names = crd["names"]["kind"], crd["names"]["shortNames"]
+    return f"[{kind}](#{kind.lower()})", crd["scope"], ", ".join(f"`{name}`" for name in short_names)
 
 
-def _rows(schema: Json, prefix: str) -> Iterator[str]:
+def _rows(schema: Json, prefix: str) -> Iterator[tuple[str, ...]]:
     for name, field in schema.get("properties", {}).items():
         # apiVersion, kind and metadata have no description of ours.
         if "description" not in field:
             continue
         limits = ["required"] * (name in schema.get("required", ())) + _limits(field)
-        cells = (f"`{prefix}{name}`", _type(field), field["description"], "; ".join(limits))
-        yield f"| {' | '.join(cells)} |"
+        yield f"`{prefix}{name}`", _type(field), field["description"], "; ".join(limits)
         if "items" not in field:
             yield from _rows(field, f"{prefix}{name}.")
         elif name != "conditions":

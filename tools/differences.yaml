@@ -27,3 +27,19 @@
   kueue: An integer of nanoseconds.
   here: That, or a duration such as `2m`.
   why: Every other duration is written so. Keep the integer in a file that Kueue must read too.
+- topic: A Workload's pod templates
+  kueue: The CRD spells them out, and drops or refuses fields that it does not know.
+  here: They are kept whole. The webhook checks the fields that queueing depends on.
+  why: A Job that uses a newer Kubernetes' fields must still equal its Workload.
+- topic: Updates of invalid objects
+  kueue: The webhook checks the whole object on each update.
+  here: It checks the spec, status and annotations only when they change.
+  why: An object that is invalid by today's rules must still be able to lose its finalizer.
+- topic: Command line
+  kueue: '`list workload` shows deactivated work as pending, and `--clusterqueue` leaves out waiting work. An unknown subcommand prints help and succeeds. `-o kyaml` works.'
+  here: Deactivated work is `STOPPED`, and waiting work is included. An unknown subcommand fails. `kyaml` is refused, and templates need kubectl.
+  why: A list should not hide a job, nor a script a typo. kubectl's template dialects are its own.
+- topic: A Cohort's `status.conditions`
+  kueue: There is no such field, and Kueue's CRD drops it.
+  here: It reports a cycle, and usage above quota.
+  why: The cause should be on the object, and not only in a log.

@@ -31,9 +31,15 @@ def convert(obj: Json, api_version: str) -> Json:
     if kind not in _KINDS or source not in (V1BETA1, V1BETA2) or api_version not in (V1BETA1, V1BETA2):
         raise ConversionError(f"there is no conversion of {kind} from {source} to {api_version}")
     converted = {**obj, "apiVersion": api_version}
-    if source != api_version:
+    if source == api_version:
+        return converted
+    try:
         for step in (_UP if api_version == V1BETA2 else _DOWN).get(kind, ()):
             converted = step(converted)
+    except (LookupError, TypeError, ValueError, AttributeError) as error:
+        # Conversion for a mutating webhook comes before the schema is checked.
+        cause = f"{error} is missing" if isinstance(error, KeyError) else error
+        raise ConversionError(f"this {kind} does not fit the schema of {source}: {cause}") from error
     return converted
 
 
@@ -68,6 +74,8 @@ def _rename(old: str, new: str) -> _Step:
 def _checks_up(spec: Json) -> Json:
     converted = _without(spec, "admissionChecks")
     if names := spec.get("admissionChecks"):
+        if not isinstance(names, list):
+            raise TypeError("spec.admissionChecks must be a list of names")
         converted["admissionChecksStrategy"] = {"admissionChecks": [{"name": name} for name in names]}
     return converted
 
@@ -95,16 +103,7 @@ def _priority_class_down(spec: Json) -> Json:
 
 
 def _recode(old: str, new: str, recode: Callable[[Json], list[Json]]) -> _Step:
-    def step(assignment: Json) -> Json:
-        if old not in assignment:
-            return assignment
-        try:
-            return {**_without(assignment, old), new: recode(assignment)}
-        except (LookupError, TypeError, ValueError, AttributeError) as error:
-            # Conversion for a mutating webhook or an apply comes before the schema is checked.
-            raise ConversionError(f"topologyAssignment.{old} is malformed: {error!r}") from error
-
-    return step
+    return lambda fields: {**_without(fields, old), new: recode(fields)} if old in fields else fields
 
 
 def _slices(assignment: Json) -> list[Json]:

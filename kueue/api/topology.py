@@ -4,6 +4,8 @@ A slice says once what its domains share: a whole value, a prefix, a suffix or a
 tens of thousands of hosts fit in one object. Order is kept, because it gives the Pods their ranks.
 """
 
+# ruff: noqa: RUF071 (these are names, so commonprefix should go by character)
+
 from collections.abc import Sequence
 from itertools import groupby
 from os.path import commonprefix

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from kueue.api.model import ATOMIC, BY_NAME, SET, Model, defaulted, rule
 from kueue.api.parts import *
-from kueue.api.parts import cel, checks, kubernetes, queues, quota, workloads
+from kueue.api.parts import checks, kubernetes, queues, quota, workloads
 from kueue.api.parts.values import CheckName, Int32, Int64, Name, Positive, Time
 
 _OneForEachLevel = Annotated[list[str], Field(min_length=1, max_length=16), ATOMIC]
@@ -79,9 +79,7 @@ class ClusterQueue(_Version, queues.ClusterQueueBase):
     status: ClusterQueueStatus | None = None
 
 
-class CohortStatus(Model):
-    """The cohort's present state."""
-
+class CohortStatus(queues.CohortStatusBase):
     fair_sharing: LocalQueueFairSharingStatus | None = None
 
 
@@ -214,8 +212,11 @@ class WorkloadStatus(workloads.WorkloadStatusBase):
 class Workload(_Version, workloads.WorkloadBase):
     marks = (
         *workloads.WorkloadBase.marks,
+        # The old object comes from conversion, without the default that the new one has been given.
         workloads.fixed_while_reserved(
-            cel.unchanged("spec.priorityClassSource"), "spec.priorityClassSource cannot change"
+            "(has(oldSelf.spec.priorityClassSource) ? self.spec.priorityClassSource == oldSelf.spec.priorityClassSource"
+            " : self.spec.priorityClassSource == '')",
+            "spec.priorityClassSource cannot change",
         ),
         workloads.fixed_while_reserved(
             "!has(self.spec.priorityClassName) || !has(oldSelf.spec.priorityClassName)"

@@ -84,9 +84,7 @@ class ClusterQueue(_Version, queues.ClusterQueueBase):
     status: ClusterQueueStatus | None = None
 
 
-class CohortStatus(Model):
-    """The cohort's present state."""
-
+class CohortStatus(queues.CohortStatusBase):
     fair_sharing: FairSharingStatus | None = None
 
 

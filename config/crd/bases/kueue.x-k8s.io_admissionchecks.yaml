@@ -34,8 +34,7 @@ spec:
             description: The state of the check, as its controller reports it.
             properties:
               conditions:
-                description: Active says whether the check can be run. ClusterQueues that use it admit nothing until it is
-                  True.
+                description: Active says whether the check can be run. ClusterQueues that use it admit nothing until it is True.
                 items:
                   description: One aspect of the object's present state.
                   properties:
@@ -142,8 +141,7 @@ spec:
             description: The state of the check, as its controller reports it.
             properties:
               conditions:
-                description: Active says whether the check can be run. ClusterQueues that use it admit nothing until it is
-                  True.
+                description: Active says whether the check can be run. ClusterQueues that use it admit nothing until it is True.
                 items:
                   description: One aspect of the object's present state.
                   properties:

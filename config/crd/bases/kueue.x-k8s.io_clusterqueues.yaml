@@ -61,8 +61,7 @@ spec:
               resourceGroups:
                 description: The quota, by resource and flavor. A Workload that asks for a resource in no group is not admitted.
                 items:
-                  description: Resources that a pod set always takes from one flavor, such as the CPU and memory of one machine
-                    type.
+                  description: Resources that a pod set always takes from one flavor, such as the CPU and memory of one machine type.
                   properties:
                     coveredResources:
                       description: The resources of this group. A resource belongs to one group only.
@@ -73,8 +72,7 @@ spec:
                       type: array
                       x-kubernetes-list-type: atomic
                     flavors:
-                      description: The flavors that offer these resources, in the order they are tried. A flavor belongs to
-                        one group only.
+                      description: The flavors that offer these resources, in the order they are tried. A flavor belongs to one group only.
                       items:
                         description: The quotas in one flavor.
                         properties:
@@ -95,24 +93,21 @@ spec:
                                   anyOf:
                                   - type: integer
                                   - type: string
-                                  description: The amount that can be used without borrowing. What is idle is lent to the
-                                    cohort.
+                                  description: The amount that can be used without borrowing. What is idle is lent to the cohort.
                                   pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                                   x-kubernetes-int-or-string: true
                                 borrowingLimit:
                                   anyOf:
                                   - type: integer
                                   - type: string
-                                  description: The most that may be borrowed on top of nominalQuota. Unset means no limit.
-                                    It needs a cohort or parent.
+                                  description: The most that may be borrowed on top of nominalQuota. Unset means no limit. It needs a cohort or parent.
                                   pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                                   x-kubernetes-int-or-string: true
                                 lendingLimit:
                                   anyOf:
                                   - type: integer
                                   - type: string
-                                  description: 'The most that is lent out: the rest is kept even when idle. Unset lends all.
-                                    It needs a cohort or parent.'
+                                  description: 'The most that is lent out: the rest is kept even when idle. Unset lends all. It needs a cohort or parent.'
                                   pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                                   x-kubernetes-int-or-string: true
                               required:
@@ -180,8 +175,7 @@ spec:
                 x-kubernetes-map-type: atomic
               queueingStrategy:
                 default: BestEffortFIFO
-                description: Workloads are tried by priority, then by age. Under StrictFIFO one that does not fit blocks those
-                  behind it. Under BestEffortFIFO they may pass it.
+                description: Workloads are tried by priority, then by age. Under StrictFIFO one that does not fit blocks those behind it. Under BestEffortFIFO they may pass it.
                 enum:
                 - StrictFIFO
                 - BestEffortFIFO
@@ -191,21 +185,18 @@ spec:
                 properties:
                   reclaimWithinCohort:
                     default: Never
-                    description: Which Workloads may be preempted in other queues of the cohort, while those are above their
-                      nominal quota.
+                    description: Which Workloads may be preempted in other queues of the cohort, while those are above their nominal quota.
                     enum:
                     - Never
                     - LowerPriority
                     - Any
                     type: string
                   borrowWithinCohort:
-                    description: Whether a Workload may preempt in other queues and borrow at the same time. Fair sharing
-                      ignores it.
+                    description: Whether a Workload may preempt in other queues and borrow at the same time. Fair sharing ignores it.
                     properties:
                       policy:
                         default: Never
-                        description: With LowerPriority, a borrowing Workload may preempt Workloads of lower priority in queues
-                          that borrow too.
+                        description: With LowerPriority, a borrowing Workload may preempt Workloads of lower priority in queues that borrow too.
                         enum:
                         - Never
                         - LowerPriority
@@ -227,8 +218,7 @@ spec:
                 type: object
                 x-kubernetes-validations:
                 - message: borrowWithinCohort needs reclaimWithinCohort to be LowerPriority or Any
-                  rule: self.reclaimWithinCohort != 'Never' || !has(self.borrowWithinCohort) || self.borrowWithinCohort.policy
-                    == 'Never'
+                  rule: self.reclaimWithinCohort != 'Never' || !has(self.borrowWithinCohort) || self.borrowWithinCohort.policy == 'Never'
                 default: {}
               admissionChecksStrategy:
                 description: Checks that a Workload must pass after its quota is reserved and before it is admitted.
@@ -272,8 +262,7 @@ spec:
                     - type: integer
                     - type: string
                     default: 1
-                    description: Usage is divided by this before shares are compared, so 2 earns twice as much. With 0 it
-                      always comes last.
+                    description: Usage is divided by this before shares are compared, so 2 earns twice as much. With 0 it always comes last.
                     pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                     x-kubernetes-int-or-string: true
                 type: object
@@ -281,8 +270,7 @@ spec:
                 description: How the LocalQueues of this queue take turns.
                 properties:
                   admissionMode:
-                    description: UsageBasedAdmissionFairSharing serves first the LocalQueue that has used least. NoAdmissionFairSharing
-                      goes by priority and age alone.
+                    description: UsageBasedAdmissionFairSharing serves first the LocalQueue that has used least. NoAdmissionFairSharing goes by priority and age alone.
                     type: string
                 required:
                 - admissionMode
@@ -296,16 +284,14 @@ spec:
                 description: Whether to take a flavor that needs borrowing or preemption, or to look at the next one first.
                 properties:
                   preference:
-                    description: What to do when all flavors were tried and each needs borrowing or preemption. Unset prefers
-                      borrowing.
+                    description: What to do when all flavors were tried and each needs borrowing or preemption. Unset prefers borrowing.
                     enum:
                     - BorrowingOverPreemption
                     - PreemptionOverBorrowing
                     type: string
                   whenCanBorrow:
                     default: MayStopSearch
-                    description: MayStopSearch, or its old name Borrow, takes a flavor that fits by borrowing. TryNextFlavor
-                      looks on.
+                    description: MayStopSearch, or its old name Borrow, takes a flavor that fits by borrowing. TryNextFlavor looks on.
                     enum:
                     - MayStopSearch
                     - TryNextFlavor
@@ -313,8 +299,7 @@ spec:
                     type: string
                   whenCanPreempt:
                     default: TryNextFlavor
-                    description: MayStopSearch, or its old name Preempt, takes a flavor that fits by preempting. TryNextFlavor
-                      looks on.
+                    description: MayStopSearch, or its old name Preempt, takes a flavor that fits by preempting. TryNextFlavor looks on.
                     enum:
                     - MayStopSearch
                     - TryNextFlavor
@@ -326,8 +311,7 @@ spec:
                   rule: '!has(self.preference) || self.whenCanBorrow == ''TryNextFlavor'' && self.whenCanPreempt == ''TryNextFlavor'''
                 default: {}
               admissionChecks:
-                description: AdmissionChecks for all flavors. They are stored as admissionChecksStrategy, and replace what
-                  that holds.
+                description: AdmissionChecks for all flavors. They are stored as admissionChecksStrategy, and replace what that holds.
                 items:
                   maxLength: 316
                   type: string
@@ -336,8 +320,7 @@ spec:
             type: object
             x-kubernetes-validations:
             - message: 'a borrowingLimit needs a cohort to borrow from: set cohort'
-              rule: has(self.cohort) || !has(self.resourceGroups) || !self.resourceGroups.exists(g, g.flavors.exists(f, f.resources.exists(r,
-                has(r.borrowingLimit))))
+              rule: has(self.cohort) || !has(self.resourceGroups) || !self.resourceGroups.exists(g, g.flavors.exists(f, f.resources.exists(r, has(r.borrowingLimit))))
           status:
             description: What the queue holds now.
             properties:
@@ -502,8 +485,7 @@ spec:
                 description: The standing under fair sharing.
                 properties:
                   weightedShare:
-                    description: The largest share borrowed of any resource, in thousandths, divided by the weight. 0 is within
-                      nominal quota.
+                    description: The largest share borrowed of any resource, in thousandths, divided by the weight. 0 is within nominal quota.
                     format: int64
                     type: integer
                   admissionFairSharingStatus:
@@ -594,8 +576,7 @@ spec:
               resourceGroups:
                 description: The quota, by resource and flavor. A Workload that asks for a resource in no group is not admitted.
                 items:
-                  description: Resources that a pod set always takes from one flavor, such as the CPU and memory of one machine
-                    type.
+                  description: Resources that a pod set always takes from one flavor, such as the CPU and memory of one machine type.
                   properties:
                     coveredResources:
                       description: The resources of this group. A resource belongs to one group only.
@@ -606,8 +587,7 @@ spec:
                       type: array
                       x-kubernetes-list-type: atomic
                     flavors:
-                      description: The flavors that offer these resources, in the order they are tried. A flavor belongs to
-                        one group only.
+                      description: The flavors that offer these resources, in the order they are tried. A flavor belongs to one group only.
                       items:
                         description: The quotas in one flavor.
                         properties:
@@ -628,24 +608,21 @@ spec:
                                   anyOf:
                                   - type: integer
                                   - type: string
-                                  description: The amount that can be used without borrowing. What is idle is lent to the
-                                    cohort.
+                                  description: The amount that can be used without borrowing. What is idle is lent to the cohort.
                                   pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                                   x-kubernetes-int-or-string: true
                                 borrowingLimit:
                                   anyOf:
                                   - type: integer
                                   - type: string
-                                  description: The most that may be borrowed on top of nominalQuota. Unset means no limit.
-                                    It needs a cohort or parent.
+                                  description: The most that may be borrowed on top of nominalQuota. Unset means no limit. It needs a cohort or parent.
                                   pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                                   x-kubernetes-int-or-string: true
                                 lendingLimit:
                                   anyOf:
                                   - type: integer
                                   - type: string
-                                  description: 'The most that is lent out: the rest is kept even when idle. Unset lends all.
-                                    It needs a cohort or parent.'
+                                  description: 'The most that is lent out: the rest is kept even when idle. Unset lends all. It needs a cohort or parent.'
                                   pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                                   x-kubernetes-int-or-string: true
                               required:
@@ -713,8 +690,7 @@ spec:
                 x-kubernetes-map-type: atomic
               queueingStrategy:
                 default: BestEffortFIFO
-                description: Workloads are tried by priority, then by age. Under StrictFIFO one that does not fit blocks those
-                  behind it. Under BestEffortFIFO they may pass it.
+                description: Workloads are tried by priority, then by age. Under StrictFIFO one that does not fit blocks those behind it. Under BestEffortFIFO they may pass it.
                 enum:
                 - StrictFIFO
                 - BestEffortFIFO
@@ -724,21 +700,18 @@ spec:
                 properties:
                   reclaimWithinCohort:
                     default: Never
-                    description: Which Workloads may be preempted in other queues of the cohort, while those are above their
-                      nominal quota.
+                    description: Which Workloads may be preempted in other queues of the cohort, while those are above their nominal quota.
                     enum:
                     - Never
                     - LowerPriority
                     - Any
                     type: string
                   borrowWithinCohort:
-                    description: Whether a Workload may preempt in other queues and borrow at the same time. Fair sharing
-                      ignores it.
+                    description: Whether a Workload may preempt in other queues and borrow at the same time. Fair sharing ignores it.
                     properties:
                       policy:
                         default: Never
-                        description: With LowerPriority, a borrowing Workload may preempt Workloads of lower priority in queues
-                          that borrow too.
+                        description: With LowerPriority, a borrowing Workload may preempt Workloads of lower priority in queues that borrow too.
                         enum:
                         - Never
                         - LowerPriority
@@ -760,8 +733,7 @@ spec:
                 type: object
                 x-kubernetes-validations:
                 - message: borrowWithinCohort needs reclaimWithinCohort to be LowerPriority or Any
-                  rule: self.reclaimWithinCohort != 'Never' || !has(self.borrowWithinCohort) || self.borrowWithinCohort.policy
-                    == 'Never'
+                  rule: self.reclaimWithinCohort != 'Never' || !has(self.borrowWithinCohort) || self.borrowWithinCohort.policy == 'Never'
                 default: {}
               admissionChecksStrategy:
                 description: Checks that a Workload must pass after its quota is reserved and before it is admitted.
@@ -813,8 +785,7 @@ spec:
                     - type: integer
                     - type: string
                     default: 1
-                    description: Usage is divided by this before shares are compared, so 2 earns twice as much. With 0 it
-                      always comes last.
+                    description: Usage is divided by this before shares are compared, so 2 earns twice as much. With 0 it always comes last.
                     pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                     x-kubernetes-int-or-string: true
                 type: object
@@ -822,8 +793,7 @@ spec:
                 description: How the LocalQueues of this queue take turns.
                 properties:
                   admissionMode:
-                    description: UsageBasedAdmissionFairSharing serves first the LocalQueue that has used least. NoAdmissionFairSharing
-                      goes by priority and age alone.
+                    description: UsageBasedAdmissionFairSharing serves first the LocalQueue that has used least. NoAdmissionFairSharing goes by priority and age alone.
                     enum:
                     - UsageBasedAdmissionFairSharing
                     - NoAdmissionFairSharing
@@ -840,24 +810,21 @@ spec:
                 description: Whether to take a flavor that needs borrowing or preemption, or to look at the next one first.
                 properties:
                   preference:
-                    description: What to do when all flavors were tried and each needs borrowing or preemption. Unset prefers
-                      borrowing.
+                    description: What to do when all flavors were tried and each needs borrowing or preemption. Unset prefers borrowing.
                     enum:
                     - BorrowingOverPreemption
                     - PreemptionOverBorrowing
                     type: string
                   whenCanBorrow:
                     default: MayStopSearch
-                    description: MayStopSearch takes a flavor that fits by borrowing. TryNextFlavor first looks for one that
-                      fits without.
+                    description: MayStopSearch takes a flavor that fits by borrowing. TryNextFlavor first looks for one that fits without.
                     enum:
                     - MayStopSearch
                     - TryNextFlavor
                     type: string
                   whenCanPreempt:
                     default: TryNextFlavor
-                    description: MayStopSearch takes a flavor that fits by preempting. TryNextFlavor first looks for one that
-                      fits without.
+                    description: MayStopSearch takes a flavor that fits by preempting. TryNextFlavor first looks for one that fits without.
                     enum:
                     - MayStopSearch
                     - TryNextFlavor
@@ -868,15 +835,13 @@ spec:
                   rule: '!has(self.preference) || self.whenCanBorrow == ''TryNextFlavor'' && self.whenCanPreempt == ''TryNextFlavor'''
                 default: {}
               concurrentAdmissionPolicy:
-                description: Lets a Workload try all flavors at once, under the feature gate ConcurrentAdmission. It cannot
-                  be changed.
+                description: Lets a Workload try all flavors at once, under the feature gate ConcurrentAdmission. It cannot be changed.
                 properties:
                   migration:
                     description: Whether an admitted Workload moves when a better flavor has room.
                     properties:
                       mode:
-                        description: TryPreferredFlavors restarts it on a flavor that is listed earlier. RetainFirstAdmission
-                          leaves it be.
+                        description: TryPreferredFlavors restarts it on a flavor that is listed earlier. RetainFirstAdmission leaves it be.
                         enum:
                         - TryPreferredFlavors
                         - RetainFirstAdmission
@@ -900,8 +865,7 @@ spec:
             type: object
             x-kubernetes-validations:
             - message: 'a borrowingLimit needs a cohort to borrow from: set cohortName'
-              rule: has(self.cohortName) || !has(self.resourceGroups) || !self.resourceGroups.exists(g, g.flavors.exists(f,
-                f.resources.exists(r, has(r.borrowingLimit))))
+              rule: has(self.cohortName) || !has(self.resourceGroups) || !self.resourceGroups.exists(g, g.flavors.exists(f, f.resources.exists(r, has(r.borrowingLimit))))
           status:
             description: What the queue holds now.
             properties:
@@ -1067,8 +1031,7 @@ spec:
                 description: The standing under fair sharing.
                 properties:
                   weightedShare:
-                    description: The largest share borrowed of any resource, in thousandths, divided by the weight. 0 is within
-                      nominal quota.
+                    description: The largest share borrowed of any resource, in thousandths, divided by the weight. 0 is within nominal quota.
                     format: int64
                     type: integer
                 required:

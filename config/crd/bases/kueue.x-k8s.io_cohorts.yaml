@@ -32,8 +32,7 @@ spec:
       status: {}
     schema:
       openAPIV3Schema:
-        description: 'A group of ClusterQueues and other Cohorts that borrow each other''s idle quota. A cohort exists as
-          soon as it is named: this object is only needed to give it a parent, quota or a weight.'
+        description: 'A group of ClusterQueues and other Cohorts that borrow each other''s idle quota. A cohort exists as soon as it is named: this object is only needed to give it a parent, quota or a weight.'
         properties:
           apiVersion:
             type: string
@@ -50,11 +49,9 @@ spec:
                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                 type: string
               resourceGroups:
-                description: Quota that the members share on top of their own, and limits on what the whole subtree borrows
-                  and lends.
+                description: Quota that the members share on top of their own, and limits on what the whole subtree borrows and lends.
                 items:
-                  description: Resources that a pod set always takes from one flavor, such as the CPU and memory of one machine
-                    type.
+                  description: Resources that a pod set always takes from one flavor, such as the CPU and memory of one machine type.
                   properties:
                     coveredResources:
                       description: The resources of this group. A resource belongs to one group only.
@@ -65,8 +62,7 @@ spec:
                       type: array
                       x-kubernetes-list-type: atomic
                     flavors:
-                      description: The flavors that offer these resources, in the order they are tried. A flavor belongs to
-                        one group only.
+                      description: The flavors that offer these resources, in the order they are tried. A flavor belongs to one group only.
                       items:
                         description: The quotas in one flavor.
                         properties:
@@ -87,24 +83,21 @@ spec:
                                   anyOf:
                                   - type: integer
                                   - type: string
-                                  description: The amount that can be used without borrowing. What is idle is lent to the
-                                    cohort.
+                                  description: The amount that can be used without borrowing. What is idle is lent to the cohort.
                                   pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                                   x-kubernetes-int-or-string: true
                                 borrowingLimit:
                                   anyOf:
                                   - type: integer
                                   - type: string
-                                  description: The most that may be borrowed on top of nominalQuota. Unset means no limit.
-                                    It needs a cohort or parent.
+                                  description: The most that may be borrowed on top of nominalQuota. Unset means no limit. It needs a cohort or parent.
                                   pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                                   x-kubernetes-int-or-string: true
                                 lendingLimit:
                                   anyOf:
                                   - type: integer
                                   - type: string
-                                  description: 'The most that is lent out: the rest is kept even when idle. Unset lends all.
-                                    It needs a cohort or parent.'
+                                  description: 'The most that is lent out: the rest is kept even when idle. Unset lends all. It needs a cohort or parent.'
                                   pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                                   x-kubernetes-int-or-string: true
                               required:
@@ -145,8 +138,7 @@ spec:
                     - type: integer
                     - type: string
                     default: 1
-                    description: Usage is divided by this before shares are compared, so 2 earns twice as much. With 0 it
-                      always comes last.
+                    description: Usage is divided by this before shares are compared, so 2 earns twice as much. With 0 it always comes last.
                     pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                     x-kubernetes-int-or-string: true
                 type: object
@@ -154,12 +146,58 @@ spec:
           status:
             description: The cohort's present state.
             properties:
+              conditions:
+                description: CohortCycle says that its parents lead in a circle, and OverQuota that more is in use than its quota allows. Kueue's Cohort has no such field.
+                items:
+                  description: One aspect of the object's present state.
+                  properties:
+                    type:
+                      description: The aspect, in CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                    status:
+                      description: Whether it holds.
+                      enum:
+                      - 'True'
+                      - 'False'
+                      - Unknown
+                      type: string
+                    reason:
+                      description: The cause, as one CamelCase word for programs.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    message:
+                      description: The cause, for people. It may be empty.
+                      maxLength: 32768
+                      type: string
+                    lastTransitionTime:
+                      description: When the status last changed.
+                      format: date-time
+                      type: string
+                    observedGeneration:
+                      description: The object's generation when this was written.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - lastTransitionTime
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
               fairSharing:
                 description: The standing under fair sharing.
                 properties:
                   weightedShare:
-                    description: The largest share borrowed of any resource, in thousandths, divided by the weight. 0 is within
-                      nominal quota.
+                    description: The largest share borrowed of any resource, in thousandths, divided by the weight. 0 is within nominal quota.
                     format: int64
                     type: integer
                   admissionFairSharingStatus:
@@ -194,8 +232,7 @@ spec:
       status: {}
     schema:
       openAPIV3Schema:
-        description: 'A group of ClusterQueues and other Cohorts that borrow each other''s idle quota. A cohort exists as
-          soon as it is named: this object is only needed to give it a parent, quota or a weight.'
+        description: 'A group of ClusterQueues and other Cohorts that borrow each other''s idle quota. A cohort exists as soon as it is named: this object is only needed to give it a parent, quota or a weight.'
         properties:
           apiVersion:
             type: string
@@ -212,11 +249,9 @@ spec:
                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                 type: string
               resourceGroups:
-                description: Quota that the members share on top of their own, and limits on what the whole subtree borrows
-                  and lends.
+                description: Quota that the members share on top of their own, and limits on what the whole subtree borrows and lends.
                 items:
-                  description: Resources that a pod set always takes from one flavor, such as the CPU and memory of one machine
-                    type.
+                  description: Resources that a pod set always takes from one flavor, such as the CPU and memory of one machine type.
                   properties:
                     coveredResources:
                       description: The resources of this group. A resource belongs to one group only.
@@ -227,8 +262,7 @@ spec:
                       type: array
                       x-kubernetes-list-type: atomic
                     flavors:
-                      description: The flavors that offer these resources, in the order they are tried. A flavor belongs to
-                        one group only.
+                      description: The flavors that offer these resources, in the order they are tried. A flavor belongs to one group only.
                       items:
                         description: The quotas in one flavor.
                         properties:
@@ -249,24 +283,21 @@ spec:
                                   anyOf:
                                   - type: integer
                                   - type: string
-                                  description: The amount that can be used without borrowing. What is idle is lent to the
-                                    cohort.
+                                  description: The amount that can be used without borrowing. What is idle is lent to the cohort.
                                   pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                                   x-kubernetes-int-or-string: true
                                 borrowingLimit:
                                   anyOf:
                                   - type: integer
                                   - type: string
-                                  description: The most that may be borrowed on top of nominalQuota. Unset means no limit.
-                                    It needs a cohort or parent.
+                                  description: The most that may be borrowed on top of nominalQuota. Unset means no limit. It needs a cohort or parent.
                                   pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                                   x-kubernetes-int-or-string: true
                                 lendingLimit:
                                   anyOf:
                                   - type: integer
                                   - type: string
-                                  description: 'The most that is lent out: the rest is kept even when idle. Unset lends all.
-                                    It needs a cohort or parent.'
+                                  description: 'The most that is lent out: the rest is kept even when idle. Unset lends all. It needs a cohort or parent.'
                                   pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                                   x-kubernetes-int-or-string: true
                               required:
@@ -307,8 +338,7 @@ spec:
                     - type: integer
                     - type: string
                     default: 1
-                    description: Usage is divided by this before shares are compared, so 2 earns twice as much. With 0 it
-                      always comes last.
+                    description: Usage is divided by this before shares are compared, so 2 earns twice as much. With 0 it always comes last.
                     pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                     x-kubernetes-int-or-string: true
                 type: object
@@ -316,12 +346,59 @@ spec:
           status:
             description: The cohort's present state.
             properties:
+              conditions:
+                description: CohortCycle says that its parents lead in a circle, and OverQuota that more is in use than its quota allows. Kueue's Cohort has no such field.
+                items:
+                  description: One aspect of the object's present state.
+                  properties:
+                    type:
+                      description: The aspect, in CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                    status:
+                      description: Whether it holds.
+                      enum:
+                      - 'True'
+                      - 'False'
+                      - Unknown
+                      type: string
+                    reason:
+                      description: The cause, as one CamelCase word for programs.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    message:
+                      description: The cause, for people. It may be empty.
+                      maxLength: 32768
+                      type: string
+                    lastTransitionTime:
+                      description: When the status last changed.
+                      format: date-time
+                      type: string
+                    observedGeneration:
+                      description: The object's generation when this was written.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - lastTransitionTime
+                  type: object
+                maxItems: 16
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
               fairSharing:
                 description: The standing under fair sharing.
                 properties:
                   weightedShare:
-                    description: The largest share borrowed of any resource, in thousandths, divided by the weight. 0 is within
-                      nominal quota.
+                    description: The largest share borrowed of any resource, in thousandths, divided by the weight. 0 is within nominal quota.
                     format: int64
                     type: integer
                 required:

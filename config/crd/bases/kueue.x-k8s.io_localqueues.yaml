@@ -44,8 +44,7 @@ spec:
       jsonPath: .status.admittedWorkloads
     schema:
       openAPIV3Schema:
-        description: A namespace's entrance to a ClusterQueue. A job names it in the label kueue.x-k8s.io/queue-name. One
-          called `default` also takes the namespace's jobs that have no such label.
+        description: A namespace's entrance to a ClusterQueue. A job names it in the label kueue.x-k8s.io/queue-name. One called `default` also takes the namespace's jobs that have no such label.
         properties:
           apiVersion:
             type: string
@@ -73,16 +72,14 @@ spec:
                 - HoldAndDrain
                 type: string
               fairSharing:
-                description: How this queue is weighed against the other LocalQueues of its ClusterQueue under admission fair
-                  sharing.
+                description: How this queue is weighed against the other LocalQueues of its ClusterQueue under admission fair sharing.
                 properties:
                   weight:
                     anyOf:
                     - type: integer
                     - type: string
                     default: 1
-                    description: Usage is divided by this before shares are compared, so 2 earns twice as much. With 0 it
-                      always comes last.
+                    description: Usage is divided by this before shares are compared, so 2 earns twice as much. With 0 it always comes last.
                     pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                     x-kubernetes-int-or-string: true
                 type: object
@@ -195,8 +192,7 @@ spec:
                 description: The standing under fair sharing.
                 properties:
                   weightedShare:
-                    description: The largest share borrowed of any resource, in thousandths, divided by the weight. 0 is within
-                      nominal quota.
+                    description: The largest share borrowed of any resource, in thousandths, divided by the weight. 0 is within nominal quota.
                     format: int64
                     type: integer
                   admissionFairSharingStatus:
@@ -360,8 +356,7 @@ spec:
       jsonPath: .status.admittedWorkloads
     schema:
       openAPIV3Schema:
-        description: A namespace's entrance to a ClusterQueue. A job names it in the label kueue.x-k8s.io/queue-name. One
-          called `default` also takes the namespace's jobs that have no such label.
+        description: A namespace's entrance to a ClusterQueue. A job names it in the label kueue.x-k8s.io/queue-name. One called `default` also takes the namespace's jobs that have no such label.
         properties:
           apiVersion:
             type: string
@@ -389,16 +384,14 @@ spec:
                 - HoldAndDrain
                 type: string
               fairSharing:
-                description: How this queue is weighed against the other LocalQueues of its ClusterQueue under admission fair
-                  sharing.
+                description: How this queue is weighed against the other LocalQueues of its ClusterQueue under admission fair sharing.
                 properties:
                   weight:
                     anyOf:
                     - type: integer
                     - type: string
                     default: 1
-                    description: Usage is divided by this before shares are compared, so 2 earns twice as much. With 0 it
-                      always comes last.
+                    description: Usage is divided by this before shares are compared, so 2 earns twice as much. With 0 it always comes last.
                     pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                     x-kubernetes-int-or-string: true
                 type: object
@@ -512,8 +505,7 @@ spec:
                 description: The standing under fair sharing.
                 properties:
                   weightedShare:
-                    description: The largest share borrowed of any resource, in thousandths, divided by the weight. 0 is within
-                      nominal quota.
+                    description: The largest share borrowed of any resource, in thousandths, divided by the weight. 0 is within nominal quota.
                     format: int64
                     type: integer
                   admissionFairSharingStatus:

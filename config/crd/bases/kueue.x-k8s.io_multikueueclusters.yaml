@@ -106,8 +106,7 @@ spec:
                 properties:
                   locationType:
                     default: Secret
-                    description: Secret reads the key `kubeconfig` of a Secret in the manager's namespace. Path reads a file
-                      in its Pod.
+                    description: Secret reads the key `kubeconfig` of a Secret in the manager's namespace. Path reads a file in its Pod.
                     enum:
                     - Secret
                     - Path
@@ -218,8 +217,7 @@ spec:
                     properties:
                       locationType:
                         default: Secret
-                        description: Secret reads the key `kubeconfig` of a Secret in the manager's namespace. Path reads
-                          a file in its Pod.
+                        description: Secret reads the key `kubeconfig` of a Secret in the manager's namespace. Path reads a file in its Pod.
                         enum:
                         - Secret
                         - Path

@@ -101,8 +101,7 @@ spec:
                     x-kubernetes-list-type: atomic
                 type: object
               podSetMergePolicy:
-                description: 'Which pod sets become one in the request: those with equal templates, or those that are equal
-                  in all that affects scheduling. Unset merges none.'
+                description: 'Which pod sets become one in the request: those with equal templates, or those that are equal in all that affects scheduling. Unset merges none.'
                 enum:
                 - IdenticalPodTemplates
                 - IdenticalWorkloadSchedulingRequirements
@@ -200,8 +199,7 @@ spec:
                     x-kubernetes-list-type: map
                 type: object
               podSetMergePolicy:
-                description: 'Which pod sets become one in the request: those with equal templates, or those that are equal
-                  in all that affects scheduling. Unset merges none.'
+                description: 'Which pod sets become one in the request: those with equal templates, or those that are equal in all that affects scheduling. Unset merges none.'
                 enum:
                 - IdenticalPodTemplates
                 - IdenticalWorkloadSchedulingRequirements

@@ -22,8 +22,7 @@ spec:
     deprecated: true
     schema:
       openAPIV3Schema:
-        description: One variety of the cluster's resources, such as spot machines or one model of GPU. Quota is given by
-          flavor.
+        description: One variety of the cluster's resources, such as spot machines or one model of GPU. Quota is given by flavor.
         properties:
           apiVersion:
             type: string
@@ -37,8 +36,7 @@ spec:
               nodeLabels:
                 additionalProperties:
                   type: string
-                description: The labels of the flavor's nodes. A pod set whose selector or affinity contradicts them cannot
-                  use the flavor. They are added to the node selector of the Pods that are admitted to it.
+                description: The labels of the flavor's nodes. A pod set whose selector or affinity contradicts them cannot use the flavor. They are added to the node selector of the Pods that are admitted to it.
                 maxProperties: 8
                 type: object
                 x-kubernetes-map-type: atomic
@@ -116,22 +114,18 @@ spec:
             - message: a flavor with a topologyName needs at least one of nodeLabels
               rule: '!has(self.topologyName) || has(self.nodeLabels) && self.nodeLabels.size() > 0'
             - message: nodeLabels cannot change once topologyName is set
-              rule: '!has(oldSelf.topologyName) || (has(self.nodeLabels) ? has(oldSelf.nodeLabels) && self.nodeLabels == oldSelf.nodeLabels
-                : !has(oldSelf.nodeLabels))'
+              rule: '!has(oldSelf.topologyName) || (has(self.nodeLabels) ? has(oldSelf.nodeLabels) && self.nodeLabels == oldSelf.nodeLabels : !has(oldSelf.nodeLabels))'
             - message: tolerations cannot change once topologyName is set
-              rule: '!has(oldSelf.topologyName) || (has(self.tolerations) ? has(oldSelf.tolerations) && self.tolerations ==
-                oldSelf.tolerations : !has(oldSelf.tolerations))'
+              rule: '!has(oldSelf.topologyName) || (has(self.tolerations) ? has(oldSelf.tolerations) && self.tolerations == oldSelf.tolerations : !has(oldSelf.tolerations))'
             - message: topologyName cannot change once topologyName is set
-              rule: '!has(oldSelf.topologyName) || (has(self.topologyName) ? has(oldSelf.topologyName) && self.topologyName
-                == oldSelf.topologyName : !has(oldSelf.topologyName))'
+              rule: '!has(oldSelf.topologyName) || (has(self.topologyName) ? has(oldSelf.topologyName) && self.topologyName == oldSelf.topologyName : !has(oldSelf.topologyName))'
         type: object
   - name: v1beta2
     served: true
     storage: true
     schema:
       openAPIV3Schema:
-        description: One variety of the cluster's resources, such as spot machines or one model of GPU. Quota is given by
-          flavor.
+        description: One variety of the cluster's resources, such as spot machines or one model of GPU. Quota is given by flavor.
         properties:
           apiVersion:
             type: string
@@ -145,8 +139,7 @@ spec:
               nodeLabels:
                 additionalProperties:
                   type: string
-                description: The labels of the flavor's nodes. A pod set whose selector or affinity contradicts them cannot
-                  use the flavor. They are added to the node selector of the Pods that are admitted to it.
+                description: The labels of the flavor's nodes. A pod set whose selector or affinity contradicts them cannot use the flavor. They are added to the node selector of the Pods that are admitted to it.
                 maxProperties: 8
                 type: object
                 x-kubernetes-map-type: atomic
@@ -224,12 +217,9 @@ spec:
             - message: a flavor with a topologyName needs at least one of nodeLabels
               rule: '!has(self.topologyName) || has(self.nodeLabels) && self.nodeLabels.size() > 0'
             - message: nodeLabels cannot change once topologyName is set
-              rule: '!has(oldSelf.topologyName) || (has(self.nodeLabels) ? has(oldSelf.nodeLabels) && self.nodeLabels == oldSelf.nodeLabels
-                : !has(oldSelf.nodeLabels))'
+              rule: '!has(oldSelf.topologyName) || (has(self.nodeLabels) ? has(oldSelf.nodeLabels) && self.nodeLabels == oldSelf.nodeLabels : !has(oldSelf.nodeLabels))'
             - message: tolerations cannot change once topologyName is set
-              rule: '!has(oldSelf.topologyName) || (has(self.tolerations) ? has(oldSelf.tolerations) && self.tolerations ==
-                oldSelf.tolerations : !has(oldSelf.tolerations))'
+              rule: '!has(oldSelf.topologyName) || (has(self.tolerations) ? has(oldSelf.tolerations) && self.tolerations == oldSelf.tolerations : !has(oldSelf.tolerations))'
             - message: topologyName cannot change once topologyName is set
-              rule: '!has(oldSelf.topologyName) || (has(self.topologyName) ? has(oldSelf.topologyName) && self.topologyName
-                == oldSelf.topologyName : !has(oldSelf.topologyName))'
+              rule: '!has(oldSelf.topologyName) || (has(self.topologyName) ? has(oldSelf.topologyName) && self.topologyName == oldSelf.topologyName : !has(oldSelf.topologyName))'
         type: object

@@ -24,8 +24,7 @@ spec:
       jsonPath: .value
     schema:
       openAPIV3Schema:
-        description: A named priority for queueing and preemption, which leaves the Pods' own priority alone. A job names
-          it in the label kueue.x-k8s.io/priority-class.
+        description: A named priority for queueing and preemption, which leaves the Pods' own priority alone. A job names it in the label kueue.x-k8s.io/priority-class.
         properties:
           apiVersion:
             type: string
@@ -52,8 +51,7 @@ spec:
       jsonPath: .value
     schema:
       openAPIV3Schema:
-        description: A named priority for queueing and preemption, which leaves the Pods' own priority alone. A job names
-          it in the label kueue.x-k8s.io/priority-class.
+        description: A named priority for queueing and preemption, which leaves the Pods' own priority alone. A job names it in the label kueue.x-k8s.io/priority-class.
         properties:
           apiVersion:
             type: string

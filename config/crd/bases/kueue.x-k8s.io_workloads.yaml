@@ -50,8 +50,7 @@ spec:
       jsonPath: .metadata.creationTimestamp
     schema:
       openAPIV3Schema:
-        description: 'The unit that is queued and admitted: all the Pods of one job, which get their quota together or not
-          at all. The manager makes one for each queued job.'
+        description: 'The unit that is queued and admitted: all the Pods of one job, which get their quota together or not at all. The manager makes one for each queued job.'
         properties:
           apiVersion:
             type: string
@@ -76,8 +75,7 @@ spec:
                 description: False evicts the Workload and keeps it out of the queue until this is true again.
                 type: boolean
               maximumExecutionTimeSeconds:
-                description: The Workload is deactivated after being admitted for this long in all. It cannot change while
-                  admitted.
+                description: The Workload is deactivated after being admitted for this long in all. It cannot change while admitted.
                 format: int32
                 minimum: 1
                 type: integer
@@ -99,14 +97,12 @@ spec:
                       minimum: 0
                       type: integer
                     minCount:
-                      description: The fewest Pods to start with when there is no quota for all. Only one pod set may have
-                        it.
+                      description: The fewest Pods to start with when there is no quota for all. Only one pod set may have it.
                       format: int32
                       minimum: 1
                       type: integer
                     template:
-                      description: 'The Pods'' template, kept exactly as given: see `kubectl explain podtemplate.template`.
-                        Its requests decide the quota, and its node selector, affinity and tolerations decide the flavors.'
+                      description: 'The Pods'' template, kept exactly as given: see `kubectl explain podtemplate.template`. Its requests decide the quota, and its node selector, affinity and tolerations decide the flavors.'
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     topologyRequest:
@@ -116,8 +112,7 @@ spec:
                           description: All Pods must fit in one domain of this level.
                           type: string
                         preferred:
-                          description: The Pods go in one domain of this level if they can, or else in as few wider ones as
-                            possible.
+                          description: The Pods go in one domain of this level if they can, or else in as few wider ones as possible.
                           type: string
                         unconstrained:
                           description: The Pods are assigned to nodes wherever they fit.
@@ -178,8 +173,7 @@ spec:
             description: Where the Workload is in its life.
             properties:
               conditions:
-                description: QuotaReserved says whether it holds quota, or why it waits. Admitted says that it may run. Others
-                  include PodsReady, Evicted, Preempted, Requeued and Finished.
+                description: QuotaReserved says whether it holds quota, or why it waits. Admitted says that it may run. Others include PodsReady, Evicted, Preempted, Requeued and Finished.
                 items:
                   description: One aspect of the object's present state.
                   properties:
@@ -272,8 +266,7 @@ spec:
                       maxLength: 316
                       type: string
                     state:
-                      description: Ready passes. Retry frees the quota and queues the Workload again. Rejected deactivates
-                        it.
+                      description: Ready passes. Retry frees the quota and queues the Workload again. Rejected deactivates it.
                       enum:
                       - Pending
                       - Ready
@@ -301,8 +294,7 @@ spec:
                     podSetUpdates:
                       description: What the check adds to the Pods. It cannot change while the state stays Ready.
                       items:
-                        description: Additions to one pod set's template, made when the job starts and taken back when it
-                          stops.
+                        description: Additions to one pod set's template, made when the job starts and taken back when it stops.
                         properties:
                           name:
                             description: The pod set.
@@ -342,8 +334,7 @@ spec:
                                   description: NoSchedule, PreferNoSchedule or NoExecute. Leave it out to match all three.
                                   type: string
                                 tolerationSeconds:
-                                  description: How long the Pod may stay after a NoExecute taint appears. Leave it out for
-                                    no limit.
+                                  description: How long the Pod may stay after a NoExecute taint appears. Leave it out for no limit.
                                   format: int64
                                   type: integer
                               type: object
@@ -461,8 +452,7 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               admission:
-                description: 'The quota that the Workload holds. It is set and removed whole: only the topology may change
-                  in between.'
+                description: 'The quota that the Workload holds. It is set and removed whole: only the topology may change in between.'
                 properties:
                   clusterQueue:
                     description: The ClusterQueue that the quota comes from.
@@ -565,29 +555,15 @@ spec:
         type: object
         x-kubernetes-validations:
         - message: status.admission.podSetAssignments must have one entry for each pod set
-          rule: '!has(self.status) || !has(self.status.admission) || self.status.admission.podSetAssignments.size() == self.spec.podSets.size()
-            || !(has(self.status) && has(self.status.conditions) && self.status.conditions.exists(c, c.type == ''QuotaReserved''
-            && c.status == ''True''))'
+          rule: '!has(self.status) || !has(self.status.admission) || self.status.admission.podSetAssignments.size() == self.spec.podSets.size() || !(has(self.status) && has(self.status.conditions) && self.status.conditions.exists(c, c.type == ''QuotaReserved'' && c.status == ''True''))'
         - message: spec.queueName cannot change while quota is reserved
-          rule: '(has(self.spec.queueName) ? has(oldSelf.spec.queueName) && self.spec.queueName == oldSelf.spec.queueName
-            : !has(oldSelf.spec.queueName)) || !(has(oldSelf.status) && has(oldSelf.status.conditions) && oldSelf.status.conditions.exists(c,
-            c.type == ''QuotaReserved'' && c.status == ''True'')) || !(has(self.status) && has(self.status.conditions) &&
-            self.status.conditions.exists(c, c.type == ''QuotaReserved'' && c.status == ''True''))'
+          rule: '(has(self.spec.queueName) ? has(oldSelf.spec.queueName) && self.spec.queueName == oldSelf.spec.queueName : !has(oldSelf.spec.queueName)) || !(has(oldSelf.status) && has(oldSelf.status.conditions) && oldSelf.status.conditions.exists(c, c.type == ''QuotaReserved'' && c.status == ''True'')) || !(has(self.status) && has(self.status.conditions) && self.status.conditions.exists(c, c.type == ''QuotaReserved'' && c.status == ''True''))'
         - message: spec.maximumExecutionTimeSeconds cannot change while the Workload is admitted
-          rule: '(has(self.spec.maximumExecutionTimeSeconds) ? has(oldSelf.spec.maximumExecutionTimeSeconds) && self.spec.maximumExecutionTimeSeconds
-            == oldSelf.spec.maximumExecutionTimeSeconds : !has(oldSelf.spec.maximumExecutionTimeSeconds)) || !(has(oldSelf.status)
-            && has(oldSelf.status.conditions) && oldSelf.status.conditions.exists(c, c.type == ''Admitted'' && c.status ==
-            ''True'')) || !(has(self.status) && has(self.status.conditions) && self.status.conditions.exists(c, c.type ==
-            ''Admitted'' && c.status == ''True''))'
+          rule: '(has(self.spec.maximumExecutionTimeSeconds) ? has(oldSelf.spec.maximumExecutionTimeSeconds) && self.spec.maximumExecutionTimeSeconds == oldSelf.spec.maximumExecutionTimeSeconds : !has(oldSelf.spec.maximumExecutionTimeSeconds)) || !(has(oldSelf.status) && has(oldSelf.status.conditions) && oldSelf.status.conditions.exists(c, c.type == ''Admitted'' && c.status == ''True'')) || !(has(self.status) && has(self.status.conditions) && self.status.conditions.exists(c, c.type == ''Admitted'' && c.status == ''True''))'
         - message: spec.priorityClassSource cannot change while quota is reserved
-          rule: '(has(self.spec.priorityClassSource) ? has(oldSelf.spec.priorityClassSource) && self.spec.priorityClassSource
-            == oldSelf.spec.priorityClassSource : !has(oldSelf.spec.priorityClassSource)) || !(has(oldSelf.status) && has(oldSelf.status.conditions)
-            && oldSelf.status.conditions.exists(c, c.type == ''QuotaReserved'' && c.status == ''True''))'
+          rule: '(has(oldSelf.spec.priorityClassSource) ? self.spec.priorityClassSource == oldSelf.spec.priorityClassSource : self.spec.priorityClassSource == '''') || !(has(oldSelf.status) && has(oldSelf.status.conditions) && oldSelf.status.conditions.exists(c, c.type == ''QuotaReserved'' && c.status == ''True''))'
         - message: spec.priorityClassName can only change from one WorkloadPriorityClass to another while quota is reserved
-          rule: '!has(self.spec.priorityClassName) || !has(oldSelf.spec.priorityClassName) || self.spec.priorityClassName
-            == oldSelf.spec.priorityClassName || self.spec.priorityClassSource == ''kueue.x-k8s.io/workloadpriorityclass''
-            || !(has(oldSelf.status) && has(oldSelf.status.conditions) && oldSelf.status.conditions.exists(c, c.type == ''QuotaReserved''
-            && c.status == ''True''))'
+          rule: '!has(self.spec.priorityClassName) || !has(oldSelf.spec.priorityClassName) || self.spec.priorityClassName == oldSelf.spec.priorityClassName || self.spec.priorityClassSource == ''kueue.x-k8s.io/workloadpriorityclass'' || !(has(oldSelf.status) && has(oldSelf.status.conditions) && oldSelf.status.conditions.exists(c, c.type == ''QuotaReserved'' && c.status == ''True''))'
   - name: v1beta2
     served: true
     storage: true
@@ -613,8 +589,7 @@ spec:
     - jsonPath: .status.admission.clusterQueue
     schema:
       openAPIV3Schema:
-        description: 'The unit that is queued and admitted: all the Pods of one job, which get their quota together or not
-          at all. The manager makes one for each queued job.'
+        description: 'The unit that is queued and admitted: all the Pods of one job, which get their quota together or not at all. The manager makes one for each queued job.'
         properties:
           apiVersion:
             type: string
@@ -639,14 +614,12 @@ spec:
                 description: False evicts the Workload and keeps it out of the queue until this is true again.
                 type: boolean
               maximumExecutionTimeSeconds:
-                description: The Workload is deactivated after being admitted for this long in all. It cannot change while
-                  admitted.
+                description: The Workload is deactivated after being admitted for this long in all. It cannot change while admitted.
                 format: int32
                 minimum: 1
                 type: integer
               podSets:
-                description: The Pods, in groups of alike ones. While quota is reserved, the only change allowed is a lower
-                  count.
+                description: The Pods, in groups of alike ones. While quota is reserved, the only change allowed is a lower count.
                 items:
                   description: A number of Pods that are alike.
                   properties:
@@ -663,14 +636,12 @@ spec:
                       minimum: 0
                       type: integer
                     minCount:
-                      description: The fewest Pods to start with when there is no quota for all. Only one pod set may have
-                        it.
+                      description: The fewest Pods to start with when there is no quota for all. Only one pod set may have it.
                       format: int32
                       minimum: 1
                       type: integer
                     template:
-                      description: 'The Pods'' template, kept exactly as given: see `kubectl explain podtemplate.template`.
-                        Its requests decide the quota, and its node selector, affinity and tolerations decide the flavors.'
+                      description: 'The Pods'' template, kept exactly as given: see `kubectl explain podtemplate.template`. Its requests decide the quota, and its node selector, affinity and tolerations decide the flavors.'
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     topologyRequest:
@@ -681,8 +652,7 @@ spec:
                           maxLength: 63
                           type: string
                         preferred:
-                          description: The Pods go in one domain of this level if they can, or else in as few wider ones as
-                            possible.
+                          description: The Pods go in one domain of this level if they can, or else in as few wider ones as possible.
                           maxLength: 63
                           type: string
                         unconstrained:
@@ -748,8 +718,7 @@ spec:
                 - name
                 x-kubernetes-list-type: map
               priorityClassRef:
-                description: The class that the priority comes from. While quota is reserved, the only change allowed is from
-                  one WorkloadPriorityClass to another.
+                description: The class that the priority comes from. While quota is reserved, the only change allowed is from one WorkloadPriorityClass to another.
                 properties:
                   group:
                     description: The class's API group.
@@ -803,8 +772,7 @@ spec:
             description: Where the Workload is in its life.
             properties:
               conditions:
-                description: QuotaReserved says whether it holds quota, or why it waits. Admitted says that it may run. Others
-                  include PodsReady, Evicted, Preempted, Requeued and Finished.
+                description: QuotaReserved says whether it holds quota, or why it waits. Admitted says that it may run. Others include PodsReady, Evicted, Preempted, Requeued and Finished.
                 items:
                   description: One aspect of the object's present state.
                   properties:
@@ -899,8 +867,7 @@ spec:
                       minLength: 1
                       type: string
                     state:
-                      description: Ready passes. Retry frees the quota and queues the Workload again. Rejected deactivates
-                        it.
+                      description: Ready passes. Retry frees the quota and queues the Workload again. Rejected deactivates it.
                       enum:
                       - Pending
                       - Ready
@@ -928,8 +895,7 @@ spec:
                     podSetUpdates:
                       description: What the check adds to the Pods. It cannot change while the state stays Ready.
                       items:
-                        description: Additions to one pod set's template, made when the job starts and taken back when it
-                          stops.
+                        description: Additions to one pod set's template, made when the job starts and taken back when it stops.
                         properties:
                           name:
                             description: The pod set.
@@ -969,8 +935,7 @@ spec:
                                   description: NoSchedule, PreferNoSchedule or NoExecute. Leave it out to match all three.
                                   type: string
                                 tolerationSeconds:
-                                  description: How long the Pod may stay after a NoExecute taint appears. Leave it out for
-                                    no limit.
+                                  description: How long the Pod may stay after a NoExecute taint appears. Leave it out for no limit.
                                   format: int64
                                   type: integer
                               type: object
@@ -1095,8 +1060,7 @@ spec:
                 - name
                 x-kubernetes-list-type: map
               admission:
-                description: 'The quota that the Workload holds. It is set and removed whole: only the topology may change
-                  in between.'
+                description: 'The quota that the Workload holds. It is set and removed whole: only the topology may change in between.'
                 properties:
                   clusterQueue:
                     description: The ClusterQueue that the quota comes from.
@@ -1235,8 +1199,7 @@ spec:
                                 - message: podCounts.individual must have domainCount entries
                                   rule: '!has(self.podCounts.individual) || self.podCounts.individual.size() == self.domainCount'
                                 - message: individual.roots must have domainCount entries
-                                  rule: '!self.valuesPerLevel.exists(v, has(v.individual) && v.individual.roots.size() !=
-                                    self.domainCount)'
+                                  rule: '!self.valuesPerLevel.exists(v, has(v.individual) && v.individual.roots.size() != self.domainCount)'
                               maxItems: 1000
                               type: array
                               x-kubernetes-list-type: atomic
@@ -1297,22 +1260,10 @@ spec:
         type: object
         x-kubernetes-validations:
         - message: status.admission.podSetAssignments must have one entry for each pod set
-          rule: '!has(self.status) || !has(self.status.admission) || self.status.admission.podSetAssignments.size() == self.spec.podSets.size()
-            || !(has(self.status) && has(self.status.conditions) && self.status.conditions.exists(c, c.type == ''QuotaReserved''
-            && c.status == ''True''))'
+          rule: '!has(self.status) || !has(self.status.admission) || self.status.admission.podSetAssignments.size() == self.spec.podSets.size() || !(has(self.status) && has(self.status.conditions) && self.status.conditions.exists(c, c.type == ''QuotaReserved'' && c.status == ''True''))'
         - message: spec.queueName cannot change while quota is reserved
-          rule: '(has(self.spec.queueName) ? has(oldSelf.spec.queueName) && self.spec.queueName == oldSelf.spec.queueName
-            : !has(oldSelf.spec.queueName)) || !(has(oldSelf.status) && has(oldSelf.status.conditions) && oldSelf.status.conditions.exists(c,
-            c.type == ''QuotaReserved'' && c.status == ''True'')) || !(has(self.status) && has(self.status.conditions) &&
-            self.status.conditions.exists(c, c.type == ''QuotaReserved'' && c.status == ''True''))'
+          rule: '(has(self.spec.queueName) ? has(oldSelf.spec.queueName) && self.spec.queueName == oldSelf.spec.queueName : !has(oldSelf.spec.queueName)) || !(has(oldSelf.status) && has(oldSelf.status.conditions) && oldSelf.status.conditions.exists(c, c.type == ''QuotaReserved'' && c.status == ''True'')) || !(has(self.status) && has(self.status.conditions) && self.status.conditions.exists(c, c.type == ''QuotaReserved'' && c.status == ''True''))'
         - message: spec.maximumExecutionTimeSeconds cannot change while the Workload is admitted
-          rule: '(has(self.spec.maximumExecutionTimeSeconds) ? has(oldSelf.spec.maximumExecutionTimeSeconds) && self.spec.maximumExecutionTimeSeconds
-            == oldSelf.spec.maximumExecutionTimeSeconds : !has(oldSelf.spec.maximumExecutionTimeSeconds)) || !(has(oldSelf.status)
-            && has(oldSelf.status.conditions) && oldSelf.status.conditions.exists(c, c.type == ''Admitted'' && c.status ==
-            ''True'')) || !(has(self.status) && has(self.status.conditions) && self.status.conditions.exists(c, c.type ==
-            ''Admitted'' && c.status == ''True''))'
+          rule: '(has(self.spec.maximumExecutionTimeSeconds) ? has(oldSelf.spec.maximumExecutionTimeSeconds) && self.spec.maximumExecutionTimeSeconds == oldSelf.spec.maximumExecutionTimeSeconds : !has(oldSelf.spec.maximumExecutionTimeSeconds)) || !(has(oldSelf.status) && has(oldSelf.status.conditions) && oldSelf.status.conditions.exists(c, c.type == ''Admitted'' && c.status == ''True'')) || !(has(self.status) && has(self.status.conditions) && self.status.conditions.exists(c, c.type == ''Admitted'' && c.status == ''True''))'
         - message: spec.priorityClassRef can only change from one WorkloadPriorityClass to another while quota is reserved
-          rule: '(has(self.spec.priorityClassRef) ? has(oldSelf.spec.priorityClassRef) && self.spec.priorityClassRef.kind
-            == oldSelf.spec.priorityClassRef.kind && (self.spec.priorityClassRef.kind == ''WorkloadPriorityClass'' || self.spec.priorityClassRef.name
-            == oldSelf.spec.priorityClassRef.name) : !has(oldSelf.spec.priorityClassRef)) || !(has(oldSelf.status) && has(oldSelf.status.conditions)
-            && oldSelf.status.conditions.exists(c, c.type == ''QuotaReserved'' && c.status == ''True''))'
+          rule: '(has(self.spec.priorityClassRef) ? has(oldSelf.spec.priorityClassRef) && self.spec.priorityClassRef.kind == oldSelf.spec.priorityClassRef.kind && (self.spec.priorityClassRef.kind == ''WorkloadPriorityClass'' || self.spec.priorityClassRef.name == oldSelf.spec.priorityClassRef.name) : !has(oldSelf.spec.priorityClassRef)) || !(has(oldSelf.status) && has(oldSelf.status.conditions) && oldSelf.status.conditions.exists(c, c.type == ''QuotaReserved'' && c.status == ''True''))'

@@ -15,8 +15,8 @@ from kueue.api.parts.checks import (
 )
 from kueue.api.parts.kubernetes import Condition, LabelSelector, LabelSelectorRequirement, ObjectMeta, Taint, Toleration
 from kueue.api.parts.queues import (
-    AdmissionCheckStrategyRule,
     AdmissionChecksStrategy,
+    AdmissionCheckStrategyRule,
     AdmissionScope,
     BorrowWithinCohort,
     ClusterQueuePreemption,

@@ -156,6 +156,14 @@ class CohortSpec(Model):
     fair_sharing: FairSharing | None = None
 
 
+class CohortStatusBase(Model):
+    """The cohort's present state."""
+
+    conditions: Conditions | None = None
+    """CohortCycle says that its parents lead in a circle, and OverQuota that more is in use than its quota allows.
+    Kueue's Cohort has no such field."""
+
+
 class CohortBase(Object):
     """A group of ClusterQueues and other Cohorts that borrow each other's idle quota. A cohort exists as soon as it is
     named: this object is only needed to give it a parent, quota or a weight."""
