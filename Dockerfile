@@ -3,6 +3,7 @@ ARG BASE=python:3.11-slim
 
 FROM ${BASE} AS build
 COPY pyproject.toml README.md LICENSE /source/
+COPY examples /source/examples
 COPY kueue /source/kueue
 # Rattler is large, and serves only `kueue sandbox`.
 RUN python3 -m venv /opt/kueue \

@@ -98,7 +98,6 @@ rules:
   - patch
 - apiGroups:
   - ''
-  - events.k8s.io
   resources:
   - events
   verbs:
@@ -294,7 +293,6 @@ rules:
   - list
   - watch
   - create
-  - update
   - patch
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -53,7 +53,7 @@ RIGHTS = {
     INSTALL.username: {
         "patch kueue.x-k8s.io/workloads/status": True,
         "update batch/jobs/finalizers": True,
-        "update /secrets kueue-system/kueue-webhook-server-cert": True,
+        "patch /secrets kueue-system/kueue-webhook-server-cert": True,
         "get /configmaps kube-system/extension-apiserver-authentication": True,
         "patch apiextensions.k8s.io/customresourcedefinitions /workloads.kueue.x-k8s.io": True,
         "patch apiextensions.k8s.io/customresourcedefinitions /widgets.example.com": False,

@@ -245,7 +245,10 @@ controllerManager:
 mutatingWebhook: {reinvocationPolicy: IfNeeded}
 metrics: {prometheusNamespace: observe, serviceMonitor: {tlsConfig: {insecureSkipVerify: true}}}
 metricsService:
-  {type: NodePort, labels: {a: b}, annotations: {c: d}, ports: [{name: web, port: 443, protocol: TCP, targetPort: 8443}]}
+  type: NodePort
+  labels: {a: b}
+  annotations: {c: d}
+  ports: [{name: web, port: 443, protocol: TCP, targetPort: 8443}]
 webhookService:
   ipDualStack: {enabled: true}
   ports: [{port: 8444, protocol: TCP, targetPort: 9443}]

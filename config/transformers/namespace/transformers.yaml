@@ -11,7 +11,19 @@ patch: |-
     path: /metadata/namespace
     value: kube-system
 ---
-# It also misses that binding's subject, and the places where the namespace is a part of a string or an item of a list.
+# kustomize does not know that these kinds have no namespace.
+apiVersion: builtin
+kind: PatchTransformer
+metadata:
+  name: keep-flow-control-cluster-scoped
+target:
+  group: flowcontrol.apiserver.k8s.io
+  name: kueue-visibility
+patch: |-
+  - op: remove
+    path: /metadata/namespace
+---
+# `namespace` misses that binding's subject, and wherever the namespace is a part of a string or an item of a list.
 apiVersion: builtin
 kind: ReplacementTransformer
 metadata:

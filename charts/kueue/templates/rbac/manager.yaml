@@ -50,7 +50,7 @@ rules:
   - apiGroups: [kueue.x-k8s.io]
     resources: [admissionchecks, clusterqueues, resourceflavors]
     verbs: [patch]
-  - apiGroups: ["", events.k8s.io]
+  - apiGroups: [""]
     resources: [events]
     verbs: [create, patch]
 
@@ -136,7 +136,7 @@ rules:
   - apiGroups: [""]
     resources: [secrets]
     resourceNames: [{{ $name }}-webhook-server-cert]
-    verbs: [get, list, watch, create, update, patch]
+    verbs: [get, list, watch, create, patch]
 ---
 {{ include "kueue.managerBinding" (list . "Role" "manager-secrets" .Release.Namespace) }}
 {{- end }}

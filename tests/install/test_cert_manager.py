@@ -1,0 +1,73 @@
+"""Under `enableCertManager` the chart and the program agree. The test issues and injects as cert-manager would."""
+
+import base64
+from dataclasses import replace
+from datetime import UTC, datetime
+
+import pytest
+
+from kueue.api.resources import CLUSTER_QUEUES, LOCAL_QUEUES
+from kueue.kube.certificates import Lifetimes, issue, make_authority
+from kueue.kube.client import Client
+from kueue.objects import annotations_of, builtin, dig
+from kueue.sandbox.installation import Installation
+from kueue.sandbox.manager import ManagerProcess
+from tests.support import builders
+from tests.support.chart import named, of_kind, pod_spec, render
+from tests.support.complaints import complaints
+from tests.support.release import READ_ONLY_MANAGER
+from tests.support.waiting import eventually
+
+pytestmark = pytest.mark.control_plane(audit=True)
+
+
+def inject(obj, ca):
+    holders = [
+        *(hook["clientConfig"] for hook in obj.get("webhooks", ())),
+        dig(obj, "spec", "conversion", "webhook", "clientConfig"),
+        obj["spec"] if obj["kind"] == "APIService" else None,
+    ]
+    for holder in filter(None, holders):
+        holder["caBundle"] = base64.b64encode(ca).decode()
+
+
+async def test_the_manager_makes_no_certificate_and_writes_no_file(control_plane):
+    objects = await render({"enableCertManager": True}, "--skip-tests", namespace="kube-public")
+    request = named(objects, "Certificate", "serving-cert")["spec"]
+    assert pod_spec(objects)["volumes"][0]["secret"] == {"secretName": request["secretName"]}
+    now = datetime.now(UTC)
+    authority = make_authority(now, Lifetimes())
+    issued = issue(authority, request["dnsNames"], now, Lifetimes())
+    for obj in objects:
+        if "cert-manager.io/inject-ca-from" in annotations_of(obj):
+            inject(obj, authority.certificate_pem)
+    built_in = [obj for obj in objects if obj not in of_kind(objects, "Certificate", "Issuer")]
+
+    async with await Client.connect(control_plane.kubeconfig) as client:
+        manager = ManagerProcess(await Installation.apply(control_plane, client, built_in), READ_ONLY_MANAGER)
+        mounted = {"tls.crt": issued.certificate_pem, "tls.key": issued.key_pem, "ca.crt": authority.certificate_pem}
+        manager.certificate_folder.mkdir()
+        for name, content in mounted.items():
+            (manager.certificate_folder / name).write_bytes(content)
+        try:
+            await manager.start()
+            converted = replace(CLUSTER_QUEUES, version="v1beta1")
+            await client.create(converted, {"metadata": {"name": "team"}, "spec": {}})
+            assert (await client.create(builtin.JOBS, builders.job("queued")))["spec"]["suspend"]
+
+            # The webhooks that the manager adds itself must be trusted too.
+            await client.create(LOCAL_QUEUES, builders.local_queue("default", "team"))
+
+            async def holds_unlabelled_jobs():
+                job = await client.create(builtin.JOBS, builders.job("plain", queue=None), dry_run=True)
+                assert job["spec"]["suspend"]
+
+            await eventually(holds_unlabelled_jobs)
+        finally:
+            manager.kill()
+        assert await client.list(builtin.SECRETS, "kube-public") == []
+    assert "read-only root" not in manager.log()
+    requests = [event for event in control_plane.audit_events() if "kube-public" in event["user"]["username"]]
+    assert requests
+    assert not [event["requestURI"] for event in requests if "secrets" in event["requestURI"]]
+    assert not complaints(manager.log(), requests)

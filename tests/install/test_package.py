@@ -1,0 +1,61 @@
+"""The package as users get it, outside the checkout. pip fetches the build backend and the dependencies."""
+
+import shutil
+import sys
+import zipfile
+
+import pytest
+
+from tests.support.chart import ROOT, run
+
+
+@pytest.fixture(scope="module")
+async def repository(tmp_path_factory):
+    """What a commit of the working tree would hold."""
+    folder = tmp_path_factory.mktemp("repository")
+    for name in (await run("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=ROOT)).split(
+        "\0"
+    ):
+        if (ROOT / name).is_file():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, folder / name)
+    author = ["-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"]
+    for command in (["init"], ["add", "."], [*author, "commit", "--no-verify", "--message=Snapshot"]):
+        await run("git", *command, cwd=folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+async def environment(repository, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("environment")
+    await run(sys.executable, "-m", "venv", "--without-pip", folder)
+    await pip("--python", folder / "bin/python", "install", "--no-compile", f"git+{repository.as_uri()}")
+    return folder
+
+
+async def pip(*arguments):
+    await run(sys.executable, "-m", "pip", "--disable-pip-version-check", *arguments)
+
+
+async def test_an_install_from_git_runs_the_sandbox_and_its_manager(environment, tmp_path):
+    # The sandbox starts `kueue manager` from the same environment, and ends well only if it admits every Job.
+    output = await run(environment / "bin/kueue", "sandbox", "--exit-when-done", cwd=tmp_path)
+    assert " Succeeded" in output
+    assert str(ROOT) not in output
+
+
+async def test_a_wheel_of_the_images_build_context_holds_the_same_files(repository, environment, tmp_path):
+    context = tmp_path / "context"
+    context.mkdir()
+    admitted = [line[1:] for line in (ROOT / ".dockerignore").read_text().splitlines() if line.startswith("!")]
+    copies = [line.split()[1:-1] for line in (ROOT / "Dockerfile").read_text().splitlines() if " /source/" in line]
+    assert sorted(admitted) == sorted(name for names in copies for name in names)
+    for name in admitted:
+        (shutil.copytree if (repository / name).is_dir() else shutil.copy)(repository / name, context / name)
+    await pip("wheel", "--no-deps", "--wheel-dir", tmp_path, context)
+
+    [wheel], [site] = tmp_path.glob("*.whl"), environment.glob("lib/*/site-packages")
+    installed = [path for path in (site / "kueue").rglob("*") if path.is_file() and path.suffix != ".pyc"]
+    with zipfile.ZipFile(wheel) as archive:
+        packed = {name: archive.read(name) for name in archive.namelist() if name.startswith("kueue/")}
+    assert packed == {str(path.relative_to(site)): path.read_bytes() for path in installed}
