@@ -42,8 +42,6 @@ def cluster_queue_health(queue: Json, flavors: Mapping[str, Json], checks: Mappi
         faults["AdmissionCheckInactive"] = f"references inactive AdmissionCheck(s): {', '.join(idle)}"
     if placed := [name for name in named_flavors if dig(flavors.get(name), "spec", "topologyName")]:
         faults["Unknown"] = f"spec.topologyName of ResourceFlavor {', '.join(placed)} is not supported"
-    if dig(queue, "spec", "concurrentAdmissionPolicy") is not None:
-        faults["Unknown"] = "spec.concurrentAdmissionPolicy is not supported"
     return inactive(next(iter(faults)), faults.values()) if faults else Health()
 
 

@@ -142,7 +142,7 @@ class Picture:
         if fact is None:
             self.engine.remove_workload(key)
         else:
-            self.engine.set_workload(fact)
+            self.engine.set_workload(_with_exact_time(fact, self.engine.workload(key)))
 
     def _restate_all(self, keys: Iterable[str]) -> None:
         for key in keys:
@@ -239,6 +239,13 @@ class Picture:
 def intent_changed(old: Json | None, new: Json | None) -> bool:
     """Whether more than the status and labels changed. Deletion moves the generation too."""
     return old is None or new is None or dig(old, "metadata", "generation") != dig(new, "metadata", "generation")
+
+
+def _with_exact_time(stored: facts.Workload, known: facts.Workload | None) -> facts.Workload:
+    """Objects hold whole seconds. The engine's own finer time keeps the order of the reservations within one."""
+    if not (isinstance(stored, facts.Reserved) and isinstance(known, facts.Reserved)):
+        return stored
+    return replace(stored, reserved_at=known.reserved_at) if abs(stored.reserved_at - known.reserved_at) < 2 else stored
 
 
 def _keep(objects: dict[str, Json], key: str, obj: Json | None) -> None:

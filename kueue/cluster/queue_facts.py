@@ -69,13 +69,10 @@ def local_queue_fact(obj: Json) -> facts.LocalQueue:
     spec = obj.get("spec") or {}
     consumed = None
     if (past := dig(obj, "status", "fairSharing", "admissionFairSharingStatus")) and past.get("lastUpdate"):
-        consumed = facts.Consumed(amounts(past.get("consumedResources")), parse_time(past["lastUpdate"]))
+        values = {name: float(quantity.parse(value)) for name, value in (past.get("consumedResources") or {}).items()}
+        consumed = facts.Consumed(values, parse_time(past["lastUpdate"]))
     stopped = stop_policy(obj) != "None"
     return facts.LocalQueue(key_of(obj), spec.get("clusterQueue") or "", stopped, _weight(spec), consumed)
-
-
-def amounts(resources: Json | None) -> dict[str, int]:
-    return {resource: quantity.to_amount(resource, value) for resource, value in (resources or {}).items()}
 
 
 def _resource_groups(spec: Json) -> tuple[facts.ResourceGroup, ...]:

@@ -8,7 +8,7 @@ from kueue.objects import Json, dig
 from kueue.objects.conditions import remove_condition, set_condition
 from kueue.objects.patches import clone
 from kueue.objects.times import format_time
-from kueue.quantity import format_amount
+from kueue.quantity import format_amount, format_value
 from kueue.scheduler.facts import Consumed, Usage
 from kueue.scheduler.figures import Counts, Excess
 
@@ -38,7 +38,7 @@ def with_local_queue_status(picture: Picture, key: str, consumed: Consumed | Non
     _set_usage(queue, "flavorsUsage", behind, figures.admitted, None)
     _set_health(queue, picture.local_queue_health(key), now)
     if consumed is not None:
-        resources = {name: format_amount(name, amount) for name, amount in consumed.resources.items()}
+        resources = {name: format_value(value) for name, value in consumed.resources.items()}
         past = {"consumedResources": resources, "lastUpdate": format_time(consumed.at)}
         queue["status"]["fairSharing"] = {"weightedShare": 0, "admissionFairSharingStatus": past}
     return queue

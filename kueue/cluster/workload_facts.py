@@ -6,7 +6,6 @@ from functools import lru_cache
 import orjson
 
 from kueue.api import names
-from kueue.cluster.queue_facts import amounts
 from kueue.lifecycle import transitions
 from kueue.lifecycle import workload as w
 from kueue.lifecycle.requests import LimitRanges, Values, counted, merge_limit_ranges, parse_values, pod_requests
@@ -15,6 +14,7 @@ from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, dig, split_key
 from kueue.objects.meta import is_deleting
 from kueue.objects.times import format_time
+from kueue.quantity import to_amount
 from kueue.scheduler import facts
 from kueue.selectors import Placement
 
@@ -22,7 +22,15 @@ from kueue.selectors import Placement
 UNREADABLE = (ValueError, TypeError, KeyError, AttributeError)
 
 _NO_RANGES = LimitRanges()
-_SCHEDULED_BY = ("resources", "overhead", "runtimeClassName", "nodeSelector", "affinity", "tolerations")
+_SCHEDULED_BY = (
+    "resources",
+    "overhead",
+    "runtimeClassName",
+    "nodeSelector",
+    "affinity",
+    "tolerations",
+    "resourceClaims",
+)
 _Shape = tuple[tuple[facts.PodSet, ...], str | None]  # With what is wrong with it, if anything is.
 
 
@@ -113,6 +121,8 @@ class WorkloadFacts:
             problems += [f"in pod set {name}, {problem}" for problem in requests.problems]
             if runtime_class and runtime_class not in self._overheads and not spec.get("overhead"):
                 problems.append(f"in pod set {name}, RuntimeClass {runtime_class} doesn't exist")
+            if spec.get("resourceClaims"):
+                problems.append(f"in pod set {name}, resourceClaims are not supported")
             least = min_count if min_count is not None and min_count < count else None
             charged = counted(requests.values, self._settings.counting)
             pod_sets.append(facts.PodSet(name, count, charged, least, Placement.parse(spec), group))
@@ -130,8 +140,9 @@ def usage_of(workload: Workload) -> dict[facts.Pair, int]:
         granted = asked.get(name, 1) if assignment.get("count") is None else assignment["count"]
         needed = max(0, min(granted, asked.get(name, granted) - reclaimable.get(name, 0)))
         flavors = assignment.get("flavors") or {}
-        for resource, amount in amounts(assignment.get("resourceUsage")).items():
+        for resource, spelling in (assignment.get("resourceUsage") or {}).items():
             if resource in flavors:
+                amount = to_amount(resource, spelling)
                 pair = sys.intern(flavors[resource]), sys.intern(resource)
                 usage[pair] = usage.get(pair, 0) + (amount if needed == granted else amount * needed // granted)
     return usage

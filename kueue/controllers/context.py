@@ -55,6 +55,10 @@ class Context:
     def lazy_queue(self, name: str, reconcile: Reconcile, resource: Resource) -> WorkQueue:
         return self._register(WorkQueue(name, reconcile, self._workers(resource, LAZY_WORKERS), self.pacer))
 
+    def background_queue(self, name: str, reconcile: Reconcile) -> WorkQueue:
+        """For rare work that neither waits for the lazy lane nor holds it up."""
+        return self._register(WorkQueue(name, reconcile))
+
     def watch(self, resource: Resource, listener: Listener) -> None:
         """The listener hears of changes while this replica leads, after the picture has taken them in."""
 

@@ -26,7 +26,7 @@ class WorkloadController:
         context.watch(resources.CLUSTER_QUEUES, self._cluster_queue_changed)
 
     def note_plan(self, plan: Plan, _seconds: float) -> None:
-        add_all(self._reasons, (decision.key for decision in plan.decisions if isinstance(decision, Wait)))
+        add_all(self._lives, (decision.key for decision in plan.decisions if isinstance(decision, Wait)))
 
     async def _advance(self, key: str) -> float | None:
         picture, now = self._picture, time.time()

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterable, Mapping
 
-from kueue.api import names
+from kueue.api import names, syntax
 from kueue.lifecycle.settings import Settings
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, dig, labels_of
 from kueue.objects.patches import clone
 
-_DNS_LABEL = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
+_LONGEST_LABEL = 63
 _MAPS = (("metadata", "labels"), ("metadata", "annotations"), ("spec", "nodeSelector"))
 _LISTS = (("spec", "tolerations"), ("spec", "schedulingGates"))
 
@@ -55,7 +55,7 @@ def _queue_labels(workload: Workload, pod_set: str, settings: Settings) -> dict[
     labels = {names.POD_SET: pod_set}
     if settings.queue_labels_on_pods:
         labels[names.LOCAL_QUEUE_NAME] = workload.queue_name
-        if _DNS_LABEL.fullmatch(queue := workload.cluster_queue or ""):
+        if len(queue := workload.cluster_queue or "") <= _LONGEST_LABEL and re.fullmatch(syntax.DNS_LABEL, queue):
             labels[names.CLUSTER_QUEUE_NAME] = queue
     return labels
 

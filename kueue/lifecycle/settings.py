@@ -1,6 +1,6 @@
 """What the rules need from the configuration, with the feature gates already resolved."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Self
 
 from kueue.lifecycle.requests import Counting, Transformation
@@ -21,7 +21,7 @@ class PodsReadyPolicy:
 
 @dataclass(frozen=True, slots=True)
 class Settings:
-    counting: Counting = Counting()
+    counting: Counting = field(default_factory=Counting)
     pods_ready: PodsReadyPolicy | None = PodsReadyPolicy()
     keep_finished: float | None = None  # Seconds; None means for ever.
     keep_deactivated: float | None = None

@@ -1,0 +1,66 @@
+"""`kueue manager`. Its flags are those of Kueue's manager."""
+
+import dataclasses
+import logging
+import os
+from pathlib import Path
+from typing import Any
+
+import click
+
+_OWN_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
+
+log = logging.getLogger(__name__)
+
+
+@click.command()
+@click.option("--config", "config_file", type=click.File("rb"), help="A Configuration file. Without it, all defaults.")
+@click.option("--kubeconfig", help="A kubeconfig file, to run outside the cluster.")
+@click.option("--feature-gates", help="Gates as `A=true,B=false`, if the file sets none.")
+@click.option(
+    "--zap-log-level", "level", help="`debug`, `info`, `error`, `panic` or a verbosity; from 3 on it is debug."
+)
+@click.option(
+    "--zap-devel", "devel", type=bool, is_flag=False, flag_value=True, default=False, help="Log for a terminal."
+)
+@click.option("--zap-encoder", "encoder", help="`json` or `console`.")
+@click.option("--zap-stacktrace-level", "stacktrace_level", help="The level from which logs carry a stack trace.")
+@click.option(
+    "--zap-time-encoding", "time_encoding", help="`epoch`, `millis`, `nano`, `iso8601`, `rfc3339` or `rfc3339nano`."
+)
+def manager(config_file: Any, kubeconfig: str | None, feature_gates: str | None, **logging_flags: Any) -> None:
+    """Run the controller manager, in a Pod or outside the cluster."""
+    import uvloop
+
+    from kueue.api.config import ConfigError, load, unsupported
+    from kueue.api.config.document import MAX_BYTES
+    from kueue.install.naming import Install
+    from kueue.kube import logs
+    from kueue.kube.errors import KubeError
+    from kueue.kube.lease import LeaseLost
+
+    try:
+        logs.configure(**logging_flags)
+        config = load(config_file and config_file.read(MAX_BYTES + 1), feature_gates, _own_namespace())
+        if problems := unsupported(config):
+            raise ConfigError(problems)
+    except ValueError as error:
+        raise click.ClickException(str(error)) from error
+
+    from kueue.manager.run import StartError, run_manager
+
+    install = dataclasses.replace(Install.from_environment(), namespace=config.namespace)
+    try:
+        uvloop.run(run_manager(config, install, kubeconfig))
+    except* (StartError, LeaseLost, KubeError) as group:
+        cause: BaseException = group
+        while isinstance(cause, BaseExceptionGroup):
+            cause = cause.exceptions[0]
+        log.error("The manager cannot go on", extra={"error": str(cause)})
+        raise SystemExit(1) from None
+
+
+def _own_namespace() -> str:
+    if namespace := os.environ.get("POD_NAMESPACE"):
+        return namespace
+    return _OWN_NAMESPACE.read_text().strip() if _OWN_NAMESPACE.exists() else ""

@@ -1,0 +1,142 @@
+"""Pointing the second pair of webhook configurations at just the namespaces where a job with no queue label matters.
+
+Everywhere else such jobs never reach us, so an outage of the manager cannot refuse them.
+"""
+
+import asyncio
+import time
+from collections.abc import Sequence
+
+import orjson
+
+from kueue.api import names
+from kueue.api.resources import LOCAL_QUEUES
+from kueue.controllers.context import Context
+from kueue.install.naming import Install
+from kueue.install.webhooks import Action, unlabelled_entries
+from kueue.jobs.adapter import Adapter
+from kueue.kube.cache import Cache
+from kueue.objects import Json, Resource, annotations_of, dig, key_of, labels_of, split_key
+from kueue.objects.builtin import MUTATING_WEBHOOKS, NAMESPACES, VALIDATING_WEBHOOKS
+from kueue.objects.patches import fenced_diff
+from kueue.objects.times import parse_time
+
+# Namespaces that are covered but not yet searched for jobs that came too early, with the time to search from.
+UNSWEPT = "kueue-py.io/unswept-namespaces"
+SPREAD_SECONDS = 1.0  # For every API server to take up a changed configuration.
+
+_KEY = "unlabelled"
+_NAME_LABEL = "kubernetes.io/metadata.name"
+
+
+class UnlabelledController:
+    def __init__(self, context: Context, install: Install, adapters: Sequence[Adapter]) -> None:
+        self._context = context
+        self._client = context.client
+        self._install = install
+        self._adapters = adapters
+        self._relabelled_at: dict[str, float] = {}
+        self._queue = context.background_queue("unlabelled-webhooks", self._reconcile)
+        self._pairs: dict[Action, tuple[Resource, str, str]] = {
+            "validate": (VALIDATING_WEBHOOKS, install.validating_webhooks, install.unlabelled_validating_webhooks),
+            "mutate": (MUTATING_WEBHOOKS, install.mutating_webhooks, install.unlabelled_mutating_webhooks),
+        }
+        context.start_with(self._queue, lambda: [_KEY])
+        context.watch(LOCAL_QUEUES, self._local_queue_changed)
+        context.watch(NAMESPACES, self._namespace_changed)
+        for resource, _, name in self._pairs.values():
+            cache = Cache(context.client, resource, field_selector=f"metadata.name={name}", metadata_only=True)
+            cache.subscribe(lambda *_: self._queue.add(_KEY))
+            context.while_leading(cache.run)
+
+    def _local_queue_changed(self, key: str, old: Json | None, new: Json | None) -> None:
+        if split_key(key)[1] == names.DEFAULT_LOCAL_QUEUE and (old is None or new is None):
+            self._queue.add(_KEY)
+
+    def _namespace_changed(self, name: str, old: Json | None, new: Json | None) -> None:
+        if f"{name}/{names.DEFAULT_LOCAL_QUEUE}" in self._context.picture.local_queues:
+            if old is not None and new is not None and labels_of(old) != labels_of(new):
+                self._relabelled_at[name] = int(time.time())
+            self._queue.add(_KEY)
+
+    def _default_queues(self) -> dict[str, float]:
+        """Each managed namespace that has one, and since when."""
+        picture, found = self._context.picture, {}
+        for key, queue in picture.local_queues.items():
+            namespace, name = split_key(key)
+            labels = picture.namespace_labels.get(namespace)
+            if name == names.DEFAULT_LOCAL_QUEUE and labels and self._context.scope.namespaces.matches(labels):
+                created = parse_time(queue["metadata"]["creationTimestamp"])
+                found[namespace] = max(created, self._relabelled_at.get(namespace, 0))
+        return found
+
+    async def _reconcile(self, _key: str) -> None:
+        defaults = self._default_queues()
+        await self._cover("validate", defaults)
+        stored = await self._cover("mutate", defaults)
+        self._relabelled_at.clear()
+        if stored is not None and (unswept := _unswept(stored)):
+            await asyncio.sleep(SPREAD_SECONDS)
+            for namespace in unswept.keys() & defaults.keys():
+                await self._sweep(namespace, unswept[namespace])
+            await self._client.merge_patch(
+                MUTATING_WEBHOOKS, key_of(stored), {"metadata": {"annotations": {UNSWEPT: None}}}
+            )
+
+    async def _cover(self, action: Action, defaults: dict[str, float]) -> Json | None:
+        resource, main_name, name = self._pairs[action]
+        stored, main = await self._client.find(resource, name), await self._client.find(resource, main_name)
+        if stored is None or main is None or not main.get("webhooks"):
+            return None
+        entries = self._entries(action, main["webhooks"][0]["clientConfig"], defaults)
+        if list(map(_without_ca, entries)) == list(map(_without_ca, stored.get("webhooks") or ())):
+            return stored
+        wanted = {**stored, "webhooks": entries}
+        if action == "mutate" and (added := defaults.keys() - _covered(stored)):
+            unswept = orjson.dumps({**_unswept(stored), **{namespace: defaults[namespace] for namespace in added}})
+            wanted["metadata"] = {
+                **stored["metadata"],
+                "annotations": {**annotations_of(stored), UNSWEPT: unswept.decode()},
+            }
+        return await self._client.merge_patch(resource, name, fenced_diff(stored, wanted))
+
+    def _entries(self, action: Action, client_config: Json, defaults: dict[str, float]) -> list[Json]:
+        scope = self._context.scope
+        if scope.unlabelled_jobs:
+            selector = scope.namespaces.to_json()
+        elif defaults:
+            selector = {"matchExpressions": [{"key": _NAME_LABEL, "operator": "In", "values": sorted(defaults)}]}
+        else:
+            return []
+        frameworks = self._context.config.integrations.frameworks
+        return unlabelled_entries(action, self._install, client_config, selector, frameworks)
+
+    async def _sweep(self, namespace: str, since: float) -> None:
+        """Queue the jobs that were made after the LocalQueue but before the webhook covered them."""
+        for adapter in self._adapters:
+            for job in await self._client.list(adapter.resource, namespace, label_selector=f"!{names.QUEUE_NAME}"):
+                if parse_time(job["metadata"]["creationTimestamp"]) >= since and not adapter.outcome(job):
+                    labels = {**labels_of(job), names.QUEUE_NAME: names.DEFAULT_LOCAL_QUEUE}
+                    labelled = {**job, "metadata": {**job["metadata"], "labels": labels}}
+                    await self._client.merge_patch(adapter.resource, key_of(job), fenced_diff(job, labelled))
+
+
+def _unswept(configuration: Json) -> dict[str, float]:
+    unswept: dict[str, float] = orjson.loads(annotations_of(configuration).get(UNSWEPT, "{}"))
+    return unswept
+
+
+def _covered(configuration: Json) -> set[str]:
+    entries = configuration.get("webhooks") or ()
+    terms = (term for entry in entries for term in dig(entry, "namespaceSelector", "matchExpressions") or ())
+    return {
+        name for term in terms if term["key"] == _NAME_LABEL and term["operator"] == "In" for name in term["values"]
+    }
+
+
+def _without_ca(entry: Json) -> Json:
+    """The CA is the injector's to keep."""
+    return {
+        **entry,
+        "clientConfig": {name: value for name, value in entry["clientConfig"].items() if name != "caBundle"},
+    }

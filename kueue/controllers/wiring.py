@@ -1,0 +1,25 @@
+"""Every controller, registered with the context."""
+
+from collections.abc import Sequence
+
+from kueue.controllers.context import Context
+from kueue.controllers.finalizers import FinalizerController
+from kueue.controllers.jobs import JobController
+from kueue.controllers.priority_classes import PriorityClassController
+from kueue.controllers.queue_status import QueueStatusController
+from kueue.controllers.scheduling import Scheduling
+from kueue.controllers.unlabelled import UnlabelledController
+from kueue.controllers.workloads import WorkloadController
+from kueue.install.naming import Install
+from kueue.jobs.adapter import Adapter
+
+
+def register_controllers(context: Context, install: Install, adapters: Sequence[Adapter]) -> Scheduling:
+    scheduling = Scheduling(context)
+    scheduling.on_plan.append(WorkloadController(context).note_plan)
+    scheduling.on_figures += [QueueStatusController(context).note_figures, FinalizerController(context).note_figures]
+    PriorityClassController(context)
+    UnlabelledController(context, install, adapters)
+    for adapter in adapters:
+        JobController(context, adapter)
+    return scheduling

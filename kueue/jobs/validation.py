@@ -1,0 +1,59 @@
+"""What is refused on a queued job of any kind."""
+
+import re
+from collections.abc import Iterator
+
+from kueue.api import names, syntax
+from kueue.api.validation import FieldError, gated_by_errors
+from kueue.jobs import fields
+from kueue.jobs.adapter import Adapter
+from kueue.jobs.fields import annotation_path, label_path
+from kueue.objects import Json, annotations_of, labels_of
+
+_TOPOLOGY_PREFIX = "kueue.x-k8s.io/podset-"
+
+
+def problems(adapter: Adapter, job: Json, old: Json | None) -> Iterator[FieldError]:
+    """An edit is not refused for a fault that was there before it, or the job could never be cleaned up."""
+    known = set() if old is None else set(_faults(adapter, old))
+    yield from (fault for fault in _faults(adapter, job) if fault not in known)
+    yield from gated_by_errors(annotations_of(job), None if old is None else annotations_of(old))
+    yield from adapter.problems(job, old)
+    if old is not None:
+        yield from _forbidden_changes(job, old, running=not adapter.is_suspended(job))
+
+
+def _faults(adapter: Adapter, job: Json) -> Iterator[FieldError]:
+    labels = labels_of(job)
+    for path, name in (
+        (label_path(names.QUEUE_NAME), fields.queue_name(job)),
+        (label_path(names.PREBUILT_WORKLOAD), fields.prebuilt_workload(job)),
+    ):
+        if name and not re.fullmatch(syntax.DNS_SUBDOMAIN, name):
+            yield FieldError(path, f"{name!r} is not an object's name: use lower-case letters, digits, '-' and '.'")
+    if (text := labels.get(names.MAX_EXEC_TIME)) is not None and (fields.max_exec_seconds(job) or 0) <= 0:
+        message = f"{text!r} must be a whole number of seconds from 1 to {fields.MAX_INT32}"
+        yield FieldError(label_path(names.MAX_EXEC_TIME), message)
+    if annotations_of(job).get(names.ELASTIC_JOB) == "true":
+        yield FieldError(annotation_path(names.ELASTIC_JOB), "elastic jobs are not supported")
+    for pod_set in adapter.pod_sets(job):
+        for name in annotations_of(pod_set.template):
+            if name.startswith(_TOPOLOGY_PREFIX):
+                yield FieldError(f"pod set {pod_set.name}: {annotation_path(name)}", "topology is not supported")
+
+
+def _forbidden_changes(job: Json, old: Json, *, running: bool) -> Iterator[FieldError]:
+    if fields.queue_name(old) and not fields.queue_name(job):
+        yield FieldError(label_path(names.QUEUE_NAME), "cannot be removed: the job would run outside its quota")
+    elif running and fields.queue_name(job) != fields.queue_name(old):
+        yield FieldError(label_path(names.QUEUE_NAME), "cannot change while the job runs; suspend it in the same edit")
+    if fields.priority_class(old) and not fields.priority_class(job):
+        yield FieldError(label_path(names.PRIORITY_CLASS), "cannot be removed; name another class instead")
+    elif running and fields.priority_class(job) and not fields.priority_class(old):
+        yield FieldError(label_path(names.PRIORITY_CLASS), "cannot be added while the job runs")
+    for name, read in (
+        (names.MAX_EXEC_TIME, fields.max_exec_seconds),
+        (names.PREBUILT_WORKLOAD, fields.prebuilt_workload),
+    ):
+        if running and read(job) != read(old):
+            yield FieldError(label_path(name), "cannot change while the job runs")

@@ -1,0 +1,66 @@
+"""The serving certificate: where it comes from, who serves it and who is told to trust it."""
+
+import asyncio
+from collections.abc import Sequence
+
+from kueue.api import resources
+from kueue.api.config import Configuration
+from kueue.install.naming import API_SERVICES, Install
+from kueue.kube.client import Client
+from kueue.kube.injector import Injector
+from kueue.kube.keeper import FolderKeeper, SecretKeeper
+from kueue.kube.serving import Server
+from kueue.kube.tls import Bundle
+from kueue.objects import Resource, builtin
+
+
+class Trust:
+    def __init__(self, config: Configuration, install: Install, client: Client, servers: Sequence[Server]) -> None:
+        self._servers = servers
+        self._injector: Injector | None = None
+        self._keeper: FolderKeeper | SecretKeeper
+        own = config.internal_cert_management
+        if not own.enable:
+            self._keeper = FolderKeeper(config.webhook.cert_dir, self._serve)
+            return
+        self._injector = Injector(client, _trusting_objects(install))
+        # Kueue's defaults for these two take no account of a Helm release's name.
+        named = own.model_fields_set
+        secret = own.webhook_secret_name if "webhook_secret_name" in named else install.certificate_secret
+        hosts = {*install.dns_names}
+        if "webhook_service_name" in named:
+            hosts.add(f"{own.webhook_service_name}.{install.namespace}.svc")
+        self._keeper = SecretKeeper(
+            client, install.namespace, secret, sorted(hosts), self._serve, self._injector.is_published
+        )
+
+    def problem(self) -> str | None:
+        """What keeps this replica from being ready."""
+        if not all(server.has_certificate for server in self._servers):
+            return (isinstance(self._keeper, FolderKeeper) and self._keeper.problem) or "no serving certificate yet"
+        if self._injector is not None and not self._injector.trusted:
+            return "the API server does not have our CA yet"
+        return None
+
+    async def run(self) -> None:
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self._keeper.run(), name="certificate")
+            if self._injector is not None:
+                tasks.create_task(self._injector.run(), name="inject CA")
+
+    def _serve(self, bundle: Bundle) -> None:
+        for server in self._servers:
+            server.set_certificate(bundle)
+        if self._injector is not None:
+            self._injector.set_ca(bundle.ca)
+
+
+def _trusting_objects(install: Install) -> list[tuple[Resource, str]]:
+    return [
+        (builtin.MUTATING_WEBHOOKS, install.mutating_webhooks),
+        (builtin.MUTATING_WEBHOOKS, install.unlabelled_mutating_webhooks),
+        (builtin.VALIDATING_WEBHOOKS, install.validating_webhooks),
+        (builtin.VALIDATING_WEBHOOKS, install.unlabelled_validating_webhooks),
+        *((builtin.CRDS, resource.qualified_name) for resource in resources.CONVERTED),
+        *((builtin.API_SERVICES, name) for name in API_SERVICES),
+    ]

@@ -1,0 +1,43 @@
+"""The routes of the webhook server."""
+
+from collections.abc import Iterable
+
+from aiohttp import web
+
+from kueue.api import validation
+from kueue.api.conversion import ConversionError, convert
+from kueue.cluster.scope import Scope
+from kueue.install.webhooks import CONVERSION_PATH, OWN_HOOKS, Hook
+from kueue.jobs.adapter import Adapter
+from kueue.kube.serving import new_application
+from kueue.webhooks.jobs import JobHooks
+from kueue.webhooks.lookup import Lookup
+from kueue.webhooks.own_kinds import OwnKinds
+from kueue.webhooks.review import admission_route, read_request, respond
+
+
+def application(
+    lookup: Lookup, scope: Scope, adapters: Iterable[Adapter], options: validation.Options
+) -> web.Application:
+    own = OwnKinds(lookup, options)
+    handlers: list[tuple[Hook, OwnKinds | JobHooks]] = [(hook, own) for hook in OWN_HOOKS]
+    for adapter in adapters:
+        hooks = JobHooks(adapter, scope, lookup)
+        handlers += [(Hook("mutate", adapter.resource), hooks), (Hook("validate", adapter.resource), hooks)]
+    app = new_application()
+    app.router.add_post(CONVERSION_PATH, _convert)
+    for hook, handler in handlers:
+        mutates = hook.action == "mutate"
+        app.router.add_post(
+            hook.path, admission_route(handler.mutate if mutates else handler.validate, mutates=mutates)
+        )
+    return app
+
+
+async def _convert(request: web.Request) -> web.Response:
+    envelope, asked = await read_request(request)
+    try:
+        converted = [convert(obj, asked["desiredAPIVersion"]) for obj in asked["objects"]]
+    except (ConversionError, KeyError, TypeError) as error:
+        return respond(envelope, result={"status": "Failure", "message": f"cannot convert: {error}"})
+    return respond(envelope, result={"status": "Success"}, convertedObjects=converted)

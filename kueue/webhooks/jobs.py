@@ -1,0 +1,84 @@
+"""The webhooks of a job kind. Together they see to it that only the manager starts a queued job."""
+
+from kueue.api import names
+from kueue.api.resources import LOCAL_QUEUES
+from kueue.api.validation import FieldError
+from kueue.cluster.scope import Scope
+from kueue.jobs import fields, validation, wanted
+from kueue.jobs.adapter import Adapter
+from kueue.lifecycle.priority import MissingClass
+from kueue.lifecycle.workload import Workload
+from kueue.objects import Json, labels_of, make_key
+from kueue.objects.meta import is_deleting
+from kueue.webhooks import work_advice
+from kueue.webhooks.lookup import Lookup
+from kueue.webhooks.review import Review
+
+
+class JobHooks:
+    def __init__(self, adapter: Adapter, scope: Scope, lookup: Lookup) -> None:
+        self._adapter = adapter
+        self._scope = scope
+        self._lookup = lookup
+        self._settings = lookup.picture.settings
+
+    async def mutate(self, review: Review) -> None:
+        job, old, adapter = review.obj, review.old, self._adapter
+        if not await self._in_managed_namespace(job):
+            return
+        if old is None and not fields.queue_name(job) and await self._has_default_queue(job):
+            job["metadata"]["labels"] = {**labels_of(job), names.QUEUE_NAME: names.DEFAULT_LOCAL_QUEUE}
+        if not self._scope.wants(job) or adapter.is_suspended(job):
+            return
+        if old is None:
+            adapter.set_suspended(job, True)
+        elif why := self._why_it_must_wait(job, old):
+            adapter.set_suspended(job, True)
+            review.warnings.append(why)
+
+    async def validate(self, review: Review) -> None:
+        job, old = review.obj, review.old
+        wanted_before = old is not None and self._scope.wants(old)
+        if not (self._scope.wants(job) or wanted_before) or not await self._in_managed_namespace(job):
+            return
+        if old is not None and (is_deleting(old) or self._adapter.outcome(old)):
+            return
+        review.errors += validation.problems(self._adapter, job, old)
+        # A later mutating webhook may have undone ours.
+        if not self._adapter.is_suspended(job) and (old is None or self._why_it_must_wait(job, old)):
+            review.errors.append(FieldError("spec", "a queued job stays suspended until it is admitted"))
+        if not review.errors and (old is None or _queueing(job) != _queueing(old)):
+            await review.advise(self._advice(job))
+
+    def _why_it_must_wait(self, job: Json, old: Json) -> str | None:
+        """For an edit that leaves the job unsuspended."""
+        adapter = self._adapter
+        if adapter.outcome(old) or not self._scope.wants(old):
+            return None
+        if adapter.is_suspended(old):
+            return "this job is queued, so it stays suspended until it is admitted"
+        before = Workload({"spec": {"podSets": wanted.wanted_pod_sets(adapter, old, self._settings)}})
+        if not wanted.same_size(before, wanted.wanted_pod_sets(adapter, job, self._settings)):
+            return "this job no longer matches its admission, so it is stopped and queued again"
+        return None
+
+    async def _advice(self, job: Json) -> list[str]:
+        priority = wanted.wanted_priority(self._adapter, job, self._lookup.picture.priority_classes)
+        warnings = (
+            await work_advice.about_priority_class(self._lookup, priority) if isinstance(priority, MissingClass) else []
+        )
+        if fields.prebuilt_workload(job):
+            return warnings
+        workload = wanted.wanted_workload(self._adapter, job, {}, self._settings)
+        return warnings + await work_advice.about_workload(self._lookup, workload)
+
+    async def _in_managed_namespace(self, job: Json) -> bool:
+        return self._scope.namespaces.matches(await self._lookup.namespace_labels(job["metadata"]["namespace"]))
+
+    async def _has_default_queue(self, job: Json) -> bool:
+        key = make_key(job["metadata"]["namespace"], names.DEFAULT_LOCAL_QUEUE)
+        return await self._lookup.find(LOCAL_QUEUES, key) is not None
+
+
+def _queueing(job: Json) -> tuple[str, str | None]:
+    return fields.queue_name(job), fields.priority_class(job)

@@ -1,0 +1,33 @@
+"""Reading other objects while a request is under review."""
+
+import difflib
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import dataclass
+
+from kueue.cluster.picture import Picture
+from kueue.objects import Json, Resource, labels_of
+from kueue.objects.builtin import NAMESPACES
+
+
+@dataclass(frozen=True, slots=True)
+class Lookup:
+    picture: Picture
+    synced: Callable[[], bool]
+    cached: Callable[[Resource, str], Json | None]
+    fetch: Callable[[Resource, str], Awaitable[Json | None]]
+
+    async def find(self, resource: Resource, key: str) -> Json | None:
+        """Only the API server can say that an object is absent: it may be from the same `kubectl apply`."""
+        return self.cached(resource, key) or await self.fetch(resource, key)
+
+    async def namespace_labels(self, name: str) -> dict[str, str]:
+        return self.picture.namespace_labels.get(name) or labels_of(await self.fetch(NAMESPACES, name) or {})
+
+
+def nearest(name: str, known: Iterable[str], likeness: float = 0.6) -> str | None:
+    return next(iter(difflib.get_close_matches(name, sorted(known), 1, likeness)), None)
+
+
+def missing(kind: str, name: str, known: Iterable[str], consequence: str) -> str:
+    hint = f' (did you mean "{meant}"?)' if (meant := nearest(name, known)) else ""
+    return f'{kind} "{name}" does not exist{hint}; {consequence}'

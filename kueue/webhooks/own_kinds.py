@@ -1,0 +1,37 @@
+"""The webhooks of the `kueue.x-k8s.io` kinds."""
+
+from kueue.api import validation
+from kueue.objects.meta import is_deleting
+from kueue.webhooks import queue_advice, work_advice
+from kueue.webhooks.lookup import Lookup
+from kueue.webhooks.review import Review
+
+_ADVISERS = {
+    "ClusterQueue": queue_advice.about_cluster_queue,
+    "Cohort": queue_advice.about_cohort,
+    "LocalQueue": queue_advice.about_local_queue,
+}
+
+
+class OwnKinds:
+    def __init__(self, lookup: Lookup, options: validation.Options) -> None:
+        self._lookup = lookup
+        self._options = options
+
+    async def mutate(self, review: Review) -> None:
+        # The schema is checked next, and would refuse a bad quantity with only a regular expression to go by.
+        review.errors += validation.misspelled_quantities(review.obj, review.old)
+        if not review.errors:
+            validation.default(review.obj, review.old, self._options)
+
+    async def validate(self, review: Review) -> None:
+        obj, old = review.obj, review.old
+        review.errors += validation.validate(obj, old, self._options)
+        if review.errors or is_deleting(obj) or (old is not None and old.get("spec") == obj.get("spec")):
+            return
+        if adviser := _ADVISERS.get(obj["kind"]):
+            await review.advise(adviser(self._lookup, obj, old))
+        elif obj["kind"] == "Workload" and (
+            old is None or old["spec"].get("queueName") != obj["spec"].get("queueName")
+        ):
+            await review.advise(work_advice.about_workload(self._lookup, obj))
