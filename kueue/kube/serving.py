@@ -1,36 +1,16 @@
 """An HTTP server whose certificate and client CA can be replaced while it runs."""
 
 import ssl
-from dataclasses import dataclass
 from typing import Any, Self
 
 from aiohttp import web
 
 from kueue.kube.tls import Bundle, load_key_pair, trust
+from kueue.kube.tls_options import TlsOptions
 
 # A review holds two objects of up to 3 MiB each, and a conversion may hold a page of them.
 MAX_BODY_BYTES = 32 * 2**20
 SHUTDOWN_SECONDS = 5.0
-_TLS_VERSIONS = {"VersionTLS12": ssl.TLSVersion.TLSv1_2, "VersionTLS13": ssl.TLSVersion.TLSv1_3}
-
-
-@dataclass(frozen=True, slots=True)
-class TlsOptions:
-    """The ciphers and the curve go by OpenSSL's names. Empty leaves the library's choice."""
-
-    min_version: str = "VersionTLS12"
-    ciphers: str = ""
-    curve: str = ""
-
-    def new_context(self) -> ssl.SSLContext:
-        # A bare context trusts no CA, and from Python 3.13 is not strict about the certificates of older clusters.
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        context.minimum_version = _TLS_VERSIONS[self.min_version]
-        if self.ciphers:
-            context.set_ciphers(self.ciphers)
-        if self.curve:
-            context.set_ecdh_curve(self.curve)
-        return context
 
 
 def new_application(client_max_size: int = MAX_BODY_BYTES) -> web.Application:
