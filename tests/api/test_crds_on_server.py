@@ -15,6 +15,8 @@ from kueue.api.validation import default
 from kueue.kube.client import Client
 from kueue.kube.errors import Invalid
 from kueue.objects import key_of
+from kueue.objects.builtin import CRDS
+from kueue.objects.conditions import is_true
 from kueue.sandbox.pki import Authority
 from kueue.sandbox.ports import LOOPBACK
 from tests.support.api_objects import (
@@ -62,20 +64,21 @@ async def conversion_endpoint(control_plane, tmp_path_factory):
     await runner.cleanup()
 
 
-async def install(control_plane, definitions, *flags):
-    listed = json.dumps({"apiVersion": "v1", "kind": "List", "items": definitions})
-    await control_plane.kubectl("apply", *flags, "-f", "-", stdin=listed)
-    await control_plane.kubectl("wait", "--for=condition=Established", "--timeout=120s", "-f", "-", stdin=listed)
-
-
 @pytest.fixture(scope="module")
 async def client(control_plane, conversion_endpoint):
     rewired = {"spec.conversion.webhook.clientConfig": conversion_endpoint}
+    ours = [edited(crd, rewired if "conversion" in crd["spec"] else {}) for crd in crds()]
     # A client-side apply, which has to fit each CRD into an annotation.
-    await install(control_plane, [edited(crd, rewired if "conversion" in crd["spec"] else {}) for crd in crds()])
-    if SHARED.is_dir():
-        await install(control_plane, [as_peer(resource) for resource in resources.ALL], "--server-side")
+    listed = json.dumps({"apiVersion": "v1", "kind": "List", "items": ours})
+    await control_plane.kubectl("apply", "--validate=false", "-f", "-", stdin=listed)
     async with await Client.connect(control_plane.kubeconfig) as connected:
+        for resource in resources.ALL if SHARED.is_dir() else ():
+            await connected.create(CRDS, as_peer(resource))
+
+        async def are_established():
+            return all(is_true(crd, "Established") for crd in (await connected.request("GET", CRDS.path()))["items"])
+
+        await eventually(are_established)
         yield connected
 
 
