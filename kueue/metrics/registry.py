@@ -1,0 +1,51 @@
+"""One manager's metrics: which are on, and their text."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+from kueue.api.config import Configuration
+from kueue.cluster.picture import Picture
+from kueue.metrics import exposition, gauges, queues, runtime
+from kueue.metrics.exposition import Sample
+from kueue.metrics.lives import Lives
+from kueue.metrics.metric import declared_in
+from kueue.metrics.tally import Tally
+from kueue.objects import Json, labels_of, split_key
+
+METRICS = tuple(declared_in(queues, runtime))
+
+
+class Registry:
+    def __init__(self, config: Configuration, picture: Picture) -> None:
+        self._enabled = [metric for metric in METRICS if all(need.holds(config) for need in metric.needs)]
+        self._local = config.metrics.local_queue_metrics
+        self._resources = config.metrics.enable_cluster_queue_resources
+        self._picture = picture
+        self.tally = Tally(self._enabled)
+        self.lives = Lives(self.tally, picture, self._reports_local_queue)
+
+    def cluster_queue_changed(self, name: str, _old: Json | None, new: Json | None) -> None:
+        if new is None:
+            self.tally.forget(("cluster_queue", "preempting_cluster_queue"), (name,))
+
+    def local_queue_changed(self, key: str, _old: Json | None, _new: Json | None) -> None:
+        """Call it after the picture has taken the change in."""
+        if self._local.enable and not self._reports_local_queue(key):
+            self.tally.forget(("name",), split_key(key)[::-1])
+
+    def render(self, role: str, others: Iterable[Sample], *, synced: bool) -> Iterator[str]:
+        """A picture that is not whole gives no gauges, rather than false zeros."""
+        if synced:
+            self._forget_vanished_cohorts()
+            others = chain(others, gauges.samples(self._picture, self._reports_local_queue, resources=self._resources))
+        return exposition.render(self._enabled, self.tally, others, role)
+
+    def _reports_local_queue(self, key: str) -> bool:
+        queue = self._picture.local_queues.get(key)
+        return self._local.enable and queue is not None and self._local.local_queue_selector.matches(labels_of(queue))
+
+    def _forget_vanished_cohorts(self) -> None:
+        """A cohort that is only named has no deletion to hear of."""
+        present = {(name,) for name in self._picture.engine.cohort_names()}
+        for subject in set(self.tally.subjects(queues.COHORT_ADMITTED)) - present:
+            self.tally.forget(("cohort",), subject)

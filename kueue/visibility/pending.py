@@ -1,0 +1,89 @@
+"""The Workloads that wait in a queue, in the order in which they will be tried."""
+
+import asyncio
+from collections.abc import Callable
+from operator import attrgetter
+
+import orjson
+
+from kueue.cluster.picture import Picture
+from kueue.objects import Json, dig, split_key
+from kueue.scheduler.figures import Position
+from kueue.visibility.route import Count, Query, Reply
+from kueue.visibility.schema import integer, record, records, text
+
+# A page up to this long is one moment's truth. A longer one lets the scheduler run between its slices.
+SLICE = 1000
+
+PAGING = (
+    Count("offset", "How many Workloads to skip.", default=0),
+    Count("limit", "The most Workloads to return.", default=1000, most=100_000),
+)
+
+_OWNER = {
+    "apiVersion": text("The owner's group and version."),
+    "kind": text("The owner's kind."),
+    "name": text("The owner's name."),
+    "uid": text("The owner's UID."),
+}
+_METADATA = {
+    "name": text("The Workload's name."),
+    "namespace": text("The Workload's namespace."),
+    "creationTimestamp": text("When the Workload was made."),
+    "ownerReferences": records("The jobs that it stands for.", _OWNER),
+}
+_ITEM = {
+    "metadata": record("Which Workload this is.", _METADATA, optional=("ownerReferences",)),
+    "priority": integer("Its priority."),
+    "localQueueName": text("The LocalQueue that it waits in."),
+    "positionInClusterQueue": integer("How many Workloads are ahead of it in the ClusterQueue."),
+    "positionInLocalQueue": integer("How many of those are in its own LocalQueue."),
+}
+SUMMARY = Reply(
+    "PendingWorkloadsSummary",
+    record("A page of the Workloads that wait for quota.", {"items": records("In queue order.", _ITEM)}),
+)
+
+
+async def in_cluster_queue(query: Query) -> Json:
+    return await _page(query, query.picture.engine.pending_in_cluster_queue, attrgetter("in_cluster_queue"))
+
+
+async def in_local_queue(query: Query) -> Json:
+    return await _page(query, query.picture.engine.pending_in_local_queue, attrgetter("in_local_queue"))
+
+
+async def _page(
+    query: Query, read: Callable[[str, int, int], list[Position]], index_of: Callable[[Position], int]
+) -> Json:
+    picture, offset, left = query.picture, query.parameters["offset"], query.parameters["limit"]
+    items: dict[str, orjson.Fragment] = {}  # By key: a Workload that moves back meanwhile is listed once.
+    while True:
+        positions = read(query.key, offset, min(left, SLICE))
+        for position in positions:
+            items.setdefault(position.workload.key, orjson.Fragment(orjson.dumps(_item(picture, position))))
+        left -= len(positions)
+        if len(positions) < SLICE or not left:
+            return {"items": list(items.values())}
+        await asyncio.sleep(0)
+        # Admissions move the rest forward, so go on from the last one listed that still waits.
+        moved = filter(None, (picture.engine.position(each.workload.key) for each in reversed(positions)))
+        last = next(moved, None)
+        offset = offset if last is None else min(index_of(last) + 1, offset + SLICE)
+
+
+def _item(picture: Picture, position: Position) -> Json:
+    fact = position.workload
+    namespace, name = split_key(fact.key)
+    workload = picture.workload(fact.key)
+    stored = workload.metadata if workload else {}
+    metadata = {"name": name, "namespace": namespace, "creationTimestamp": stored.get("creationTimestamp")}
+    if owners := stored.get("ownerReferences"):
+        metadata["ownerReferences"] = [{field: dig(owner, field) for field in _OWNER} for owner in owners]
+    return {
+        "metadata": metadata,
+        "priority": fact.priority,
+        "localQueueName": split_key(fact.local_queue)[1],
+        "positionInClusterQueue": position.in_cluster_queue,
+        "positionInLocalQueue": position.in_local_queue,
+    }

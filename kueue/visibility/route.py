@@ -1,0 +1,87 @@
+"""What a route is made of. One Route gives its handler, its discovery entry, its OpenAPI and its reference page."""
+
+import re
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
+
+from kueue.api.resources import STORED_VERSION, VISIBILITY_GROUP
+from kueue.cluster.picture import Picture
+from kueue.objects import Json, Resource
+
+_INTEGER = re.compile(r"[+-]?[0-9]{1,19}")
+
+
+class RefusalError(Exception):
+    """Sent as a Kubernetes Status."""
+
+    def __init__(self, code: int, reason: str, message: str, details: Json | None = None) -> None:
+        super().__init__(message)
+        self.code = code
+        self.status: Json = {"kind": "Status", "apiVersion": "v1", "metadata": {}, "status": "Failure"}
+        self.status |= {"message": message, "reason": reason, "details": details or {}, "code": code}
+
+
+@dataclass(frozen=True, slots=True)
+class Parent:
+    """The kind whose objects a route is about."""
+
+    plural: str
+    kind: str
+    namespaced: bool
+    exists: Callable[[Picture, str], bool]
+
+    def at(self, version: str) -> Resource:
+        return Resource(VISIBILITY_GROUP, version, self.plural, self.kind, self.namespaced)
+
+    def path(self, version: str) -> str:
+        scope = "/namespaces/{namespace}" if self.namespaced else ""
+        return f"/apis/{VISIBILITY_GROUP}/{version}{scope}/{self.plural}"
+
+
+@dataclass(frozen=True, slots=True)
+class Count:
+    """A query parameter. A value out of range counts as the nearest one in range."""
+
+    name: str
+    description: str
+    default: int
+    most: int = 2**31 - 1
+
+    def read(self, text: str | None) -> int:
+        if not text:
+            return self.default
+        if not _INTEGER.fullmatch(text):
+            raise RefusalError(400, "BadRequest", f"{self.name} must be a whole number, not {text[:40]!r}")
+        return min(max(int(text), 0), self.most)
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    picture: Picture
+    key: str  # Of an object that exists.
+    parameters: Mapping[str, int]
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    kind: str
+    schema: Json  # Without kind, apiVersion and metadata.
+
+
+@dataclass(frozen=True, slots=True)
+class Route:
+    parent: Parent
+    subresource: str
+    description: str
+    reply: Reply
+    answer: Callable[[Query], Awaitable[Json]]
+    parameters: tuple[Count, ...] = ()
+    versions: tuple[str, ...] = (STORED_VERSION,)
+
+    @property
+    def name(self) -> str:
+        """As RBAC and discovery spell it."""
+        return f"{self.parent.plural}/{self.subresource}"
+
+    def path(self, version: str) -> str:
+        return f"{self.parent.path(version)}/{{name}}/{self.subresource}"
