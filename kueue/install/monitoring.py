@@ -1,0 +1,228 @@
+"""The alert rules and the Grafana dashboard that the installers ship."""
+
+from typing import NamedTuple
+
+from kueue.objects import Json
+
+# A standby reports the same queues, and must not be counted twice.
+_LEADER = 'replica_role!="follower"'
+_CHOSEN = f'{_LEADER}, cluster_queue=~"$cluster_queue"'
+_DATA_SOURCE = {"type": "prometheus", "uid": "${datasource}"}
+_COLUMNS, _WIDTH, _HEIGHT = 3, 8, 8
+
+
+def _of_ours(series: str) -> str:
+    """Every Go controller reports series of these names."""
+    return f"({series} and on (job, instance) kueue_py_caches_synced)"
+
+
+def _rate(by: str, series: str) -> str:
+    return f"sum by ({by}) (rate({series}[5m]))"
+
+
+def _quantile(part: float, by: str, histogram: str, selector: str = "") -> str:
+    return f"histogram_quantile({part}, {_rate(f'le, {by}', f'{histogram}_bucket{{{selector}}}')})"
+
+
+def _chosen(gauge: str, by: str = "cluster_queue") -> str:
+    return f"sum by ({by}) ({gauge}{{{_CHOSEN}}})"
+
+
+def _per_second(counter: str, by: str = "cluster_queue") -> str:
+    return _rate(by, f"{counter}{{{_CHOSEN}}}")
+
+
+class _Alert(NamedTuple):
+    name: str
+    severity: str
+    lasting: str
+    query: str
+    summary: str
+
+
+_ALERTS = (
+    _Alert(
+        "KueueHasNoLeader",
+        "critical",
+        "5m",
+        f"absent({_of_ours('leader_election_master_status')} == 1)",
+        "No replica leads, or none can be scraped. Without a leader nothing is admitted.",
+    ),
+    _Alert(
+        "KueueWatchDown",
+        "warning",
+        "10m",
+        "kueue_py_watch_connected == 0",
+        "{{ $labels.instance }} cannot watch {{ $labels.resource }}, so what it knows of them is stale.",
+    ),
+    _Alert(
+        "KueueApiRequestsFailing",
+        "warning",
+        "10m",
+        _rate("instance", 'kueue_py_api_requests_total{code=~"0|401|429|5.."}')
+        + f" / {_rate('instance', 'kueue_py_api_requests_total')} > 0.05",
+        "{{ $value | humanizePercentage }} of the API requests of {{ $labels.instance }} fail.",
+    ),
+    _Alert(
+        "KueueReconcilesFailing",
+        "warning",
+        "15m",
+        f"sum by (controller) {_of_ours('rate(controller_runtime_reconcile_errors_total[5m])')} > 0",
+        "The {{ $labels.controller }} controller keeps failing. The manager's log names the objects.",
+    ),
+    _Alert(
+        "KueueEventLoopLagging",
+        "warning",
+        "10m",
+        f"{_quantile(0.99, 'instance', 'kueue_py_event_loop_lag_seconds')} > 0.5",
+        "Webhooks and admissions wait {{ $value | humanizeDuration }} for {{ $labels.instance }}. Check its CPU limit.",
+    ),
+    _Alert(
+        "KueueClusterQueueInactive",
+        "warning",
+        "15m",
+        f"sum by (cluster_queue) (kueue_pending_workloads{{{_LEADER}}}) > 0"
+        f' and on (cluster_queue) kueue_cluster_queue_status{{{_LEADER}, status="pending"}} == 1',
+        "Work waits in ClusterQueue {{ $labels.cluster_queue }}, which cannot admit. Its Active condition says why.",
+    ),
+    _Alert(
+        "KueueClusterQueueStarved",
+        "warning",
+        "1h",
+        f"sum by (cluster_queue) (kueue_pending_workloads{{{_LEADER}}}) > 0"
+        f" and on (cluster_queue) kueue_reserving_active_workloads{{{_LEADER}}} == 0"
+        f' and on (cluster_queue) kueue_cluster_queue_status{{{_LEADER}, status="active"}} == 1',
+        "Work waits in ClusterQueue {{ $labels.cluster_queue }}, and nothing has run there for an hour.",
+    ),
+)
+
+
+class _Panel(NamedTuple):
+    title: str
+    unit: str
+    query: str
+    legend: str = "{{cluster_queue}}"
+    note: str = ""
+
+
+_PAIR = "cluster_queue, flavor, resource"
+_NEEDS_RESOURCES = "Needs metrics.enableClusterQueueResources in the manager's configuration."
+_ROWS = {
+    "Queues": (
+        _Panel("Waiting", "short", _chosen("kueue_pending_workloads")),
+        _Panel("Running", "short", _chosen("kueue_admitted_active_workloads")),
+        _Panel(
+            "Wait until admission, 90th percentile",
+            "s",
+            _quantile(0.9, "cluster_queue", "kueue_admission_wait_time_seconds", _CHOSEN),
+        ),
+        _Panel("Admissions", "ops", _per_second("kueue_admitted_workloads_total")),
+        _Panel("Completions", "ops", _per_second("kueue_finished_workloads_total")),
+        _Panel("Evictions", "ops", _per_second("kueue_evicted_workloads_total", "reason"), "{{reason}}"),
+    ),
+    "Quota": (
+        _Panel(
+            "Reserved, as a part of nominal quota",
+            "percentunit",
+            f"{_chosen('kueue_cluster_queue_resource_reservation', _PAIR)}"
+            f" / ({_chosen('kueue_cluster_queue_nominal_quota', _PAIR)} > 0)",
+            "{{cluster_queue}} {{flavor}} {{resource}}",
+            f"Above 100% the queue borrows. {_NEEDS_RESOURCES}",
+        ),
+        _Panel(
+            "Asked for by waiting work",
+            "short",
+            _chosen("kueue_cluster_queue_resource_pending", "cluster_queue, resource"),
+            "{{cluster_queue}} {{resource}}",
+            _NEEDS_RESOURCES,
+        ),
+        _Panel(
+            "Cohorts: reserved, as a part of quota",
+            "percentunit",
+            f"kueue_cohort_subtree_resource_reservations{{{_LEADER}}} / (kueue_cohort_subtree_quota{{{_LEADER}}} > 0)",
+            "{{cohort}} {{flavor}} {{resource}}",
+        ),
+    ),
+    "Manager": (
+        _Panel(
+            "API writes",
+            "reqps",
+            _rate("verb, resource", 'kueue_py_api_requests_total{verb!~"get|list|watch"}'),
+            "{{verb}} {{resource}}",
+        ),
+        _Panel(
+            "API latency, 99th percentile",
+            "s",
+            _quantile(0.99, "verb", "kueue_py_api_request_duration_seconds"),
+            "{{verb}}",
+        ),
+        _Panel("Work queue depth", "short", f"sum by (name) {_of_ours('workqueue_depth')}", "{{name}}"),
+        _Panel(
+            "Event loop lag, 99th percentile",
+            "s",
+            _quantile(0.99, "instance", "kueue_py_event_loop_lag_seconds"),
+            "{{instance}}",
+        ),
+        _Panel("CPU cores", "short", _of_ours("rate(process_cpu_seconds_total[5m])"), "{{instance}}"),
+        _Panel("Memory", "bytes", _of_ours("process_resident_memory_bytes"), "{{instance}}"),
+    ),
+}
+
+
+def alert_rules() -> Json:
+    """A Prometheus rule file, which is also the spec of a PrometheusRule."""
+    rules = [
+        {
+            "alert": alert.name,
+            "expr": alert.query,
+            "for": alert.lasting,
+            "labels": {"severity": alert.severity},
+            "annotations": {"summary": alert.summary},
+        }
+        for alert in _ALERTS
+    ]
+    return {"groups": [{"name": "kueue", "rules": rules}]}
+
+
+def dashboard() -> Json:
+    panels: list[Json] = []
+    top = 0
+    for title, row in _ROWS.items():
+        panels.append({"type": "row", "title": title, "gridPos": {"x": 0, "y": top, "w": _COLUMNS * _WIDTH, "h": 1}})
+        for index, panel in enumerate(row):
+            line, column = divmod(index, _COLUMNS)
+            panels.append(_time_series(panel, column * _WIDTH, top + 1 + line * _HEIGHT))
+        top = panels[-1]["gridPos"]["y"] + _HEIGHT
+    queues = {
+        "type": "query",
+        "name": "cluster_queue",
+        "label": "ClusterQueue",
+        "datasource": _DATA_SOURCE,
+        "query": "label_values(kueue_cluster_queue_status, cluster_queue)",
+        "refresh": 2,  # Whenever the time range changes.
+        "multi": True,
+        "includeAll": True,
+        "allValue": ".+",
+        "current": {"text": "All", "value": "$__all"},
+    }
+    return {
+        "uid": "kueue-py",
+        "title": "Kueue",
+        "schemaVersion": 39,
+        "time": {"from": "now-6h", "to": "now"},
+        "refresh": "30s",
+        "templating": {"list": [{"type": "datasource", "name": "datasource", "query": "prometheus"}, queues]},
+        "panels": [{"id": number, **panel} for number, panel in enumerate(panels, 1)],
+    }
+
+
+def _time_series(panel: _Panel, x: int, y: int) -> Json:
+    return {
+        "type": "timeseries",
+        "title": panel.title,
+        "description": panel.note,
+        "datasource": _DATA_SOURCE,
+        "gridPos": {"x": x, "y": y, "w": _WIDTH, "h": _HEIGHT},
+        "fieldConfig": {"defaults": {"unit": panel.unit, "min": 0}, "overrides": []},
+        "targets": [{"refId": "A", "expr": panel.query, "legendFormat": panel.legend}],
+    }
