@@ -9,6 +9,7 @@ ROOT = Path(__file__).parent.parent
 
 # Modules of this package whose `files()` maps a path in the repository to its content.
 GENERATORS: list[str] = [
+    "cli",
     "compatibility",
     "crds",
     "api_reference",

@@ -66,6 +66,8 @@ class ConnectionOption(click.Option):
 def _remember(ctx: click.Context, option: click.Parameter, value: Any) -> None:
     if value:
         given, flag = connection_flags(ctx), option.opts[-1]
+        if flag.startswith("--as") and not "".join(value).isprintable():
+            raise click.BadParameter("it holds a character that cannot be sent in a header.")
         given[flag] = given.get(flag, ()) + value if option.multiple else value
 
 
@@ -77,6 +79,8 @@ class Command(click.Command):
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         options = {flag: each for each in self.params if isinstance(each, click.Option) for flag in each.opts}
+        if odd := next((arg for arg in args if arg.encode(errors="replace").decode() != arg), None):
+            raise click.UsageError(f"{odd!r} is not UTF-8 text.", ctx)
         end = args.index("--") if "--" in args else len(args)
         respelled = [word for arg in args[:end] for word in _respell(arg, options)]
         return super().parse_args(ctx, respelled + args[end:])

@@ -28,10 +28,11 @@ async def find_kind(session: Session, written: str) -> Resource:
     """`job`, `jobs.batch`, `sts`: any spelling that kubectl takes."""
     if known := known_kind(written):
         return known
-    for group in (await session.read("/apis", accept=_WHOLE_DISCOVERY)).get("items", ()):
+    documents = [await session.read(path, _WHOLE_DISCOVERY) for path in ("/api", "/apis")]
+    for group in (group for document in documents for group in document.get("items", ())):
         for version in group.get("versions", ()):
             for entry in version.get("resources", ()):
-                place = group["metadata"]["name"], version["version"], entry["resource"]
+                place = group["metadata"].get("name", ""), version["version"], entry["resource"]
                 kind = (entry.get("responseKind") or {}).get("kind", "")
                 resource = Resource(*place, kind, namespaced=entry["scope"] == "Namespaced")
                 if _is_named(written, resource, tuple(entry.get("shortNames", ()))):

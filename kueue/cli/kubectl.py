@@ -9,6 +9,8 @@ import click
 from kueue.cli.commands import connection_arguments
 from kueue.objects import Json
 
+MAX_TEMPLATE_BYTES = 30_000  # It travels on a command line.
+
 
 def command_line(purpose: str, *arguments: str) -> list[str]:
     if (program := shutil.which("kubectl")) is None:
@@ -18,18 +20,20 @@ def command_line(purpose: str, *arguments: str) -> list[str]:
 
 def render(document: Json, language: str, template: str, *, allow_missing_keys: bool) -> str:
     """Applies a JSONPath or Go template. Their dialects are kubectl's own, so kubectl runs them, locally."""
+    if len(template.encode()) > MAX_TEMPLATE_BYTES or "\0" in template:
+        raise click.ClickException(f"a template must be UTF-8 text of at most {MAX_TEMPLATE_BYTES} bytes")
     # kubectl would take a list apart and print each item, so the document travels inside another object.
     carrier = {"apiVersion": "v1", "kind": "Carrier", "metadata": {"name": "carrier"}, "carried": document}
     if language == "go-template":
-        template = '{{define "given"}}' + template + '{{end}}{{template "given" .carried}}'
+        wrapped = '{{define "given"}}' + template + '{{end}}{{template "given" .carried}}'
     else:
-        template = "{range .carried}" + template + "{end}"
-    arguments = ["patch", "--local", "-f", "-", "--type=merge", "-p", "{}", f"--output={language}={template}"]
+        wrapped = "{range .carried}" + template + "{end}"
+    arguments = ["patch", "--local", "-f", "-", "--type=merge", "-p", "{}", f"--output={language}={wrapped}"]
     arguments.append(f"--allow-missing-template-keys={allow_missing_keys}")
     result = subprocess.run(
         command_line(f"-o {language}", *arguments), input=json.dumps(carrier), capture_output=True, encoding="utf-8"
     )
     if result.returncode:
         cause = result.stderr.strip().partition("\n")[0].removeprefix("error: ").partition(" Printing more")[0]
-        raise click.ClickException(f"the template failed: {cause}")
+        raise click.ClickException(f"the template failed: {cause.replace(wrapped, template)}")
     return result.stdout

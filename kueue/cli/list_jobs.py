@@ -11,11 +11,11 @@ from kueue.api.resources import CLUSTER_QUEUES, LOCAL_QUEUES, WORKLOADS
 from kueue.cli import visibility
 from kueue.cli.commands import Command
 from kueue.cli.kinds import ALIASES
-from kueue.cli.output import Printer, list_options, print_table, type_name
+from kueue.cli.output import Printer, list_options, print_table
 from kueue.cli.session import Session, all_namespaces_option, on_cluster, page_size
 from kueue.cli.suggestions import jobs_and_workloads, names_of
 from kueue.cli.targets import Target, find_targets, pod_labels, workloads_of
-from kueue.cli.text import age_of, amounts, note
+from kueue.cli.text import age_of, amounts
 from kueue.cli.workloads import STATES, execution_time, flavors_of, reason_of, request_of, state_of
 from kueue.kube.errors import Forbidden, NotFound
 from kueue.lifecycle.workload import Workload
@@ -96,7 +96,7 @@ async def workloads(
             queues_with_waiting.add(workload.local_queue)
     positions, error = await visibility.positions(session, queues_with_waiting)
     if error and not isinstance(error, NotFound):
-        note(f"Warning: some positions are unknown: {error}")
+        session.warn(f"some positions are unknown: {error}")
     headers = ("Namespace", *_HEADERS, *(_WIDE_HEADERS if printer.wide else ()))
     for key in positions.keys() & rows.keys():
         rows[key][headers.index("Position in Queue")] = positions[key]
@@ -130,7 +130,7 @@ def _row(workload: Workload, cluster_queue: str, wide: bool) -> list[object]:
     row: list[object] = [
         workload.namespace,
         workload.metadata["name"],
-        ",".join(sorted({type_name(owner) for owner in owners})),
+        ",".join(sorted({owner["kind"].lower() for owner in owners})),
         ",".join(sorted(owner["name"] for owner in owners)),
         workload.queue_name,
         cluster_queue,

@@ -55,9 +55,9 @@ class Printer:
         elif self.form == "json":
             click.echo(json.dumps(document, indent=4))
         elif self.form == "yaml":
-            import yaml
+            from kueue.cli.yaml_text import to_yaml
 
-            click.echo(yaml.dump(document, Dumper=getattr(yaml, "CSafeDumper", yaml.SafeDumper)), nl=False)
+            click.echo(to_yaml(document), nl=False)
         else:
             text = kubectl.render(document, self.form, self.template, allow_missing_keys=self.allow_missing_keys)
             sys.stdout.write(clean(text, keep="\n\t") if sys.stdout.isatty() else text)
@@ -151,9 +151,12 @@ def _parse_form(output: str, template: str, plain: Sequence[str]) -> tuple[str, 
     if form in _INLINE:
         return _INLINE[form], text
     try:
-        return _FROM_FILE[form], Path(text).read_text(encoding="utf-8-sig")
+        content = Path(text).read_text(encoding="utf-8-sig")
     except (OSError, UnicodeDecodeError) as error:
         raise click.ClickException(f"cannot read the template {text} as UTF-8 text: {error}") from error
+    if not content:
+        raise click.ClickException(f"the template {text} is empty")
+    return _FROM_FILE[form], content
 
 
 dry_run_option = click.option(

@@ -30,7 +30,8 @@ class HandOver(Command):
         return args
 
     def invoke(self, ctx: click.Context) -> None:
-        ctx.exit(subprocess.call(kubectl.command_line(f"'{self._words[0]}'", *self._words, *ctx.args)))
+        status = subprocess.call(kubectl.command_line(f"'{self._words[0]}'", *self._words, *ctx.args))
+        ctx.exit(status if status >= 0 else 128 - status)  # As a shell reports a signal.
 
 
 def _group(verb: str, summary: str) -> Group:

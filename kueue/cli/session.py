@@ -38,6 +38,12 @@ class Session:
     def __init__(self, flags: Mapping[str, Any]) -> None:
         self._flags = flags
         self._client: Client | None = None
+        self._warned: set[str] = set()
+
+    def warn(self, text: str) -> None:
+        if text not in self._warned:
+            self._warned.add(text)
+            note(f"Warning: {text}")
 
     @functools.cached_property
     def namespace(self) -> str:
@@ -64,7 +70,7 @@ class Session:
                 overrides=_overrides(self._flags),
                 request_timeout=parse_duration("--request-timeout", self._flags.get("--request-timeout", "0")),
             )
-            self._client.hooks.on_warning = functools.cache(lambda text: note(f"Warning: {text}"))
+            self._client.hooks.on_warning = self.warn
         return self._client
 
     async def close(self) -> None:

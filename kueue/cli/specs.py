@@ -66,12 +66,10 @@ def _checked(value: str, where: str) -> str:
 
 
 def resource_groups(quotas: Quotas) -> list[Json]:
-    """Flavors with the same resources form one group."""
+    """Flavors with the same resources form one group. A resource with only a limit has a quota of 0."""
     flavors: dict[str, dict[str, Json]] = {}
     for (flavor, resource), fields in quotas.items():
-        if "nominalQuota" not in fields:
-            raise click.UsageError(f"{resource} of {flavor} has a limit but no --nominal-quota, which may be 0.")
-        flavors.setdefault(flavor, {})[resource] = {"name": resource, **fields}
+        flavors.setdefault(flavor, {})[resource] = {"name": resource, "nominalQuota": "0", **fields}
     groups: dict[frozenset[str], Json] = {}
     for flavor, resources in flavors.items():
         for covered, other in groups.items():

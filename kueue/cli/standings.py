@@ -54,11 +54,12 @@ async def add_waiting(session: Session, forest: list[Node]) -> None:
 
 async def read_local_queues(session: Session, queues: list[Json], *, with_waiting: bool = False) -> list[Node]:
     """Each queue's own usage, beside its ClusterQueue's quota and headroom where those can be learned."""
-    replies, _ = await visibility.quotas(session, map(key_of, queues))
+    replies, error = await visibility.quotas(session, map(key_of, queues))
     above: dict[str, Node] = {}
-    if len(replies) < len(queues):
-        with contextlib.suppress(Forbidden):
-            above = queues_by_name(await read_forest(session))
+    try:
+        above = queues_by_name(await read_forest(session)) if error else {}
+    except Forbidden:
+        session.warn(f"you may not read ClusterQueues, and the manager did not tell some quotas: {error}")
     nodes = [queue_node(queue, key_of(queue)) for queue in queues]
     for node, queue in zip(nodes, queues, strict=True):
         if reply := replies.get(node.name):

@@ -17,7 +17,7 @@ from kueue.cli.specs import duration_option
 from kueue.cli.suggestions import names_of
 from kueue.cli.text import clean, note
 from kueue.cli.tree import Node
-from kueue.kube.errors import Forbidden, Undecided
+from kueue.kube.errors import Forbidden, KubeError
 
 SHORTEST_INTERVAL = 0.1
 Show = Callable[[list[Node], str], None]  # The standings, and the trouble if they are stale.
@@ -83,7 +83,7 @@ async def _follow(look: Callable[[], Awaitable[list[Node]]], forest: list[Node],
         await asyncio.sleep(interval)
         try:
             forest, trouble = await look(), ""
-        except Undecided as error:
+        except KubeError as error:
             trouble = f"Not up to date: {error}"
 
 

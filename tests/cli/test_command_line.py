@@ -66,6 +66,10 @@ def test_a_bare_group_shows_its_help_and_succeeds():
         ("list cq --as-user-extra x", "KEY=VALUE"),
         ("list lq -n ../x", "cannot be the name of a namespace"),
         ("list pods", "--for"),
+        ("list cq --as-group a\x07", "cannot be sent in a header"),
+        (f"list cq -o jsonpath-file={os.devnull}", "is empty"),
+        ("create rf \udcff", "is not UTF-8"),
+        pytest.param("create rf a --dry-run=client --template " + "x" * 30_001, "at most 30000 bytes", id="long"),
         ("list cq", "no cluster is configured"),
         ("list cq --kubeconfig absent", "cannot read absent"),
         ("--context x sandbox", "--context cannot come before 'sandbox'"),
@@ -76,7 +80,6 @@ def test_a_bare_group_shows_its_help_and_succeeds():
         ("create cq a --nominal-quota f:cpu=1,5", "'5' is not of the form"),
         ("create cq a --nominal-quota f:cpu=-1", "negative"),
         ("create cq a --nominal-quota f:cpu=1;cpu=2", "twice"),
-        ("create cq a --nominal-quota f:cpu=1 --lending-limit g:cpu=1", "cpu of g has a limit but no --nominal-quota"),
         ("create cq a --nominal-quota f:cpu=1,g:cpu=1;memory=1", "f and g both have cpu"),
         ("create rf a --node-labels x", "KEY=VALUE"),
         ("create rf a --node-taints k=v", "KEY[=VALUE]:EFFECT"),
@@ -118,6 +121,11 @@ def test_flavors_with_the_same_resources_form_one_group_in_one_order():
         {"name": "cpu", "nominalQuota": "1", "borrowingLimit": "2"},
         {"name": "memory", "nominalQuota": "1Gi"},
     ]
+
+
+def test_a_resource_with_only_a_limit_has_no_quota_of_its_own():
+    [group] = drafted("cq", "q", "--borrowing-limit=a:cpu=2")["resourceGroups"]
+    assert group["flavors"][0]["resources"] == [{"name": "cpu", "nominalQuota": "0", "borrowingLimit": "2"}]
 
 
 def test_a_cluster_queue_is_open_to_all_namespaces_unless_a_selector_is_given():
