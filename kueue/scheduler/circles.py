@@ -12,8 +12,8 @@ from kueue.scheduler.line import Entry
 from kueue.scheduler.records import Queue, Strikes, Tree
 
 TURNS_OVER_NOMINAL = 3
-TURNS_UNDER_NOMINAL = 6
-TURNS_WITHIN_NOMINAL = 12
+TURNS_UNDER_NOMINAL = 4
+TURNS_WITHIN_NOMINAL = 5
 
 
 def strike(tree: Tree, victim: str, queue: str, this_pass: int) -> None:

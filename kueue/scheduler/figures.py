@@ -47,6 +47,7 @@ class LocalQueueFigures:
     counts: Counts
     reserved: Usage
     admitted: Usage
+    pending_requests: Mapping[str, int]
     fair_usage: float  # What admission fair sharing orders by, with the entry penalties.
 
 

@@ -123,13 +123,15 @@ class Scan:
             if stop:
                 following = (index + 1) % len(names) if self.options.flavor_fungibility else 0
                 break
+        fits = best_name is not None
         for pair, (outcome, level) in best_verdicts.items():
             assignment.usage[pair] = assignment.usage.get(pair, 0) + amounts[pair[1]]
             if level > assignment.level:
                 assignment.level = level
-            if outcome is not Outcome.FIT and pair not in assignment.contested:
-                assignment.contested += (pair,)
-        if best[0] is Outcome.FIT:
+            if outcome is not Outcome.FIT:
+                fits = False
+                assignment.contested += () if pair in assignment.contested else (pair,)
+        if fits:
             obstacles.clear()
         return best_name, following
 

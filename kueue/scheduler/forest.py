@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from kueue.scheduler.facts import ClusterQueue, Cohort
+from kueue.scheduler.facts import ClusterQueue, Cohort, Pair, Quota
 from kueue.scheduler.records import Branch, Queue, Tree
 
 
@@ -75,6 +75,10 @@ class Forest:
         return node, ()
 
 
+def own_quotas(node: Queue | Branch) -> dict[Pair, Quota]:
+    return {pair: quota for group in node.spec.resource_groups for pair, quota in group.quotas.items()}
+
+
 def _children(node: Queue | Branch) -> list[Queue | Branch]:
     return [] if isinstance(node, Queue) else [*node.branches.values(), *node.queues.values()]
 
@@ -95,8 +99,7 @@ def _plant(nodes: list[Queue | Branch], cycle: tuple[str, ...]) -> None:
         children = [] if cycle else _children(node)
         node.tree = tree
         node.height = max((child.height + 1 for child in children), default=0)
-        own = {pair: quota for group in node.spec.resource_groups for pair, quota in group.quotas.items()}
-        node.open_accounts(own, children)
+        node.open_accounts(own_quotas(node), children)
     for node in nodes:
         node.attach_accounts()
         if isinstance(node, Queue):

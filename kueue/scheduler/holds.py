@@ -6,11 +6,11 @@ Victims stop one by one. Without a hold, others take each piece as it comes free
 from collections import defaultdict
 from collections.abc import Iterable
 
-from kueue.scheduler.facts import Reserved
 from kueue.scheduler.nomination import Nomination
-from kueue.scheduler.records import Hold, Running, Tree
+from kueue.scheduler.quota import Sketch
+from kueue.scheduler.records import Hold, Tree
 from kueue.scheduler.state import State
-from kueue.scheduler.victims import Claim, Scene, without
+from kueue.scheduler.victims import Scene, permits, policy_towards, without
 
 
 def grant(state: State, head: Nomination, victims: Iterable[str], now: float, renew: bool) -> None:
@@ -23,7 +23,8 @@ def grant(state: State, head: Nomination, victims: Iterable[str], now: float, re
     before = tree.holds.pop(key, None)
     until = now + state.options.hold_timeout if renew or before is None else before.until
     bound_someone = before is not None and before.bound_someone
-    tree.holds[key] = Hold(head.entry, head.queue, head.assignment.usage, frozenset(victims), until, bound_someone)
+    victims = frozenset(victims).union(before.victims if before else ())
+    tree.holds[key] = Hold(head.entry, head.queue, head.assignment.usage, victims, until, bound_someone)
     if bound_someone and before is not None and before.usage != head.assignment.usage:
         tree.want_wake()
 
@@ -47,20 +48,28 @@ def refresh(state: State, tree: Tree, now: float) -> None:
 def binding(state: State, head: Nomination) -> Hold | None:
     """A hold that keeps this head from going ahead."""
     tree, usage = head.queue.tree, head.assignment.usage
-    others = [hold for hold in tree.holds.values() if hold.entry is not head.entry]
-    rivals = [hold for hold in others if not usage.keys().isdisjoint(hold.usage)]
+    rivals = [hold for hold in tree.holds.values() if hold.entry is not head.entry and _binds(hold, head)]
     if not rivals:
         return None
-    scene = _cleared(state, tree, {key for hold in tree.holds.values() for key in hold.victims})
-    for hold in others:
+    scene = _cleared(state, tree, {key for hold in rivals for key in hold.victims})
+    for hold in rivals:
         scene.usage.charge(hold.queue, hold.usage)
     own = [target for target in head.targets if target.fact.key not in scene.gone]
-    if without(scene.usage, own).fits(head.queue, usage):
-        return None
-    scene.imagined = [_as_running(hold) for hold in others]
-    contested = [pair for pair, amount in usage.items() if not scene.usage.fits(head.queue, {pair: amount})]
-    targets = state.nominator.sharing.victims(Claim(scene, head.entry, head.queue, usage, contested))
-    return None if any(target.fact.key in tree.holds for target in targets) else rivals[0]
+    return None if without(scene.usage, own).fits(head.queue, usage) else rivals[0]
+
+
+def _binds(hold: Hold, head: Nomination) -> bool:
+    """Work that could preempt the holder need not wait for it, unless the holder has just preempted that work."""
+    shared = {pair: amount for pair, amount in hold.usage.items() if pair in head.assignment.usage}
+    if not shared or head.entry.fact.key in hold.victims:
+        return bool(shared)
+    if head.queue is not hold.queue:
+        after = Sketch()
+        for key in hold.victims & hold.queue.running.keys() & hold.queue.tree.evicted.keys():
+            after.charge(hold.queue, hold.queue.running[key].fact.usage, -1)
+        if after.within_quota(hold.queue, shared):
+            return True
+    return not permits(policy_towards(head.queue, hold.queue), head.entry.fact, hold.entry.fact)
 
 
 def _recover(state: State, tree: Tree, now: float) -> None:
@@ -89,11 +98,3 @@ def _cleared(state: State, tree: Tree, victims: Iterable[str]) -> Scene:
         fact = tree.evicted[key].fact
         scene.usage.charge(state.forest.queues[fact.cluster_queue], fact.usage, -1)
     return scene
-
-
-def _as_running(hold: Hold) -> Running:
-    fact, latest = hold.entry.fact, float("inf")
-    reserved = Reserved(
-        fact.key, fact.uid, fact.local_queue, hold.queue.name, fact.priority, fact.queued_at, latest, hold.usage
-    )
-    return Running(reserved, hold.entry.arrived)

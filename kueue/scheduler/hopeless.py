@@ -4,6 +4,7 @@ from kueue.scheduler.facts import Policy
 from kueue.scheduler.line import Entry
 from kueue.scheduler.quota import Sketch
 from kueue.scheduler.records import Queue, Tree
+from kueue.scheduler.shapes import floor
 from kueue.scheduler.victims import may_have_candidates
 
 
@@ -23,9 +24,15 @@ def park_if_hopeless(tree: Tree, heads: list[tuple[Entry, Queue]]) -> None:
 
 
 def _has_room(head: Entry, queue: Queue) -> bool:
+    if queue.spec.strict_fifo:
+        return _has_room_for(floor([head.shape]), queue)
+    line = queue.line
+    return _has_room_for(line.floor, queue) and (not line.tighten_floor() or _has_room_for(line.floor, queue))
+
+
+def _has_room_for(least: dict[str, int], queue: Queue) -> bool:
     now = Sketch()
-    floor = head.shape.floor() if queue.spec.strict_fifo else queue.line.floor()
-    for resource, amount in floor.items():
+    for resource, amount in least.items():
         if amount and resource in queue.group_of:
             flavors = queue.spec.resource_groups[queue.group_of[resource]].flavors
             if all(amount > now.available(queue.account((flavor, resource))) for flavor in flavors):

@@ -10,7 +10,7 @@ from dataclasses import replace
 from sortedcontainers import SortedList
 
 from kueue.scheduler.facts import PodSet, Waiting
-from kueue.scheduler.shapes import Shape
+from kueue.scheduler.shapes import Shape, floor
 
 Rank = tuple[int, float, str, str]  # (-priority, queue time, UID, key)
 Resume = tuple[tuple[tuple[int, int], int], ...]  # ((first pod set, resource group), flavor to start at)
@@ -65,14 +65,14 @@ class Line:
     def __init__(self) -> None:
         self.entries: dict[str, Entry] = {}
         self.order: SortedList[Rank] = SortedList()
-        self.requests: dict[str, int] = {}
+        self.floor: dict[str, int] = {}  # No Workload here needs less.
         self.ready = Shelf()
         self.parked = Shelf()
         self.sticky: Entry | None = None
         self.untried: set[Lane] = set()  # Lanes that have not been given a reason under today's quotas.
         self._shapes: dict[tuple[PodSet, ...], Shape] = {}
         self._lanes: dict[str, dict[LaneKey, Lane]] = {}  # By the last part of their keys.
-        self._floor: dict[str, int] | None = None
+        self._floor_is_loose = False
 
     def add(self, entry: Entry) -> None:
         """Count it as pending. It is not tried until it joins a lane."""
@@ -80,15 +80,13 @@ class Line:
         shape = self._shapes.get(fact.pod_sets)
         if shape is None:
             shape = self._shapes[fact.pod_sets] = Shape(fact.pod_sets)
-            self._floor = None
+            self.floor = floor([shape], self.floor if self.entries else None)
         elif shape.pod_sets is not fact.pod_sets:
             entry.fact = replace(fact, pod_sets=shape.pod_sets)
         entry.shape = shape
         shape.members += 1
         self.entries[fact.key] = entry
         self.order.add(entry.rank)
-        for resource, amount in shape.total:
-            self.requests[resource] = self.requests.get(resource, 0) + amount
 
     def join_lane(self, entry: Entry, apart: str, usage: float, twins: bool) -> Lane:
         """Only twins with the same `apart` share a lane."""
@@ -109,12 +107,10 @@ class Line:
         del self.entries[entry.fact.key]
         self.order.remove(entry.rank)
         shape = entry.shape
-        for resource, amount in shape.total:
-            self.requests[resource] -= amount
         shape.members -= 1
         if not shape.members:
             del self._shapes[shape.pod_sets]
-            self._floor = None
+            self._floor_is_loose = True
         if self.sticky is entry:
             self.sticky = None
         if entry.lane is not None:
@@ -186,9 +182,9 @@ class Line:
             lane.usage = usage
             lane.shelf.put(lane)
 
-    def floor(self) -> dict[str, int]:
-        """The least that every Workload here needs of some one flavor, by resource."""
-        if self._floor is None:
-            floors = [shape.floor() for shape in self._shapes.values()]
-            self._floor = {name: min(floor.get(name, 0) for floor in floors) for name in floors[0]} if floors else {}
-        return self._floor
+    def tighten_floor(self) -> bool:
+        """Raise the floor, if shapes have left since it was last exact, and say whether it rose."""
+        before = self.floor
+        if self._floor_is_loose:
+            self.floor, self._floor_is_loose = floor(self._shapes.values()), False
+        return self.floor != before

@@ -46,9 +46,14 @@ class Local:
         self.queue: Queue | None = None  # Where its Workloads wait. None while it is missing or stopped.
         self.selected = False  # Whether that queue selects its namespace.
         self.order: SortedList[Rank] = SortedList()
+        self.requests: dict[str, int] = {}  # Of its Workloads that are in a line.
         self.tally = Tally()
         self.history = History()
         self.usage = 0.0
+
+    def count_requests(self, entry: Entry, sign: int) -> None:
+        for resource, amount in entry.shape.total:
+            self.requests[resource] = self.requests.get(resource, 0) + sign * amount
 
 
 @dataclass(slots=True, eq=False)

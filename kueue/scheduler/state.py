@@ -289,6 +289,7 @@ class State:
         if queue is None:
             return
         queue.line.add(entry)
+        local.count_requests(entry, 1)
         self._note_change(queue, local)
         if entry.fact.blocked is not None or not local.selected:
             if queue.exists:
@@ -311,6 +312,7 @@ class State:
         if queue := local.queue:
             key, tree = entry.fact.key, queue.tree
             queue.line.remove(entry)
+            local.count_requests(entry, -1)
             entry.resume = ()
             self.set_aside.discard(key)
             if tree.holds or tree.expired:

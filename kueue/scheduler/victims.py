@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 from kueue.scheduler.circles import protected
 from kueue.scheduler.decisions import Cause
-from kueue.scheduler.facts import Pair, Policy, Reserved, Usage, Waiting
+from kueue.scheduler.facts import Pair, Policy, Reserved, Usage, Waiting, Workload
 from kueue.scheduler.line import Entry
 from kueue.scheduler.quota import Sketch
-from kueue.scheduler.records import Local, Queue, Running
+from kueue.scheduler.records import Local, Queue
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,12 +20,11 @@ class Target:
 
 @dataclass(slots=True)
 class Scene:
-    """The reservations that a decision is made against: the real ones, unless some are imagined gone or present."""
+    """The reservations that a decision is made against: the real ones, unless some are imagined gone."""
 
     locals: Mapping[str, Local]
     usage: Sketch = field(default_factory=Sketch)
     gone: Collection[str] = ()
-    imagined: Sequence[Running] = ()
 
 
 @dataclass(slots=True)
@@ -40,17 +39,14 @@ class Claim:
 
     def candidates(self, queue: Queue) -> list[Reserved]:
         """Those in `queue` that the claimant's policy lets it preempt, the first to go first."""
-        preemption = self.queue.spec.preemption
-        policy = preemption.within_queue if queue is self.queue else preemption.reclaim
-        scene, claimant = self.scene, self.entry.fact
-        if not scene.imagined and not may_have_candidates(queue, policy, claimant.priority):
+        scene, claimant, policy = self.scene, self.entry.fact, policy_towards(self.queue, queue)
+        if not may_have_candidates(queue, policy, claimant.priority):
             return []
-        imagined = [each for each in scene.imagined if each.fact.cluster_queue == queue.name]
         spared = protected(self.entry, self.queue, self.usage, self.contested)
         found = [
             fact
-            for each in (*queue.running.values(), *imagined)
-            if _permits(policy, claimant, fact := each.fact)
+            for each in queue.running.values()
+            if permits(policy, claimant, fact := each.fact)
             and any(fact.usage.get(pair) for pair in self.contested)
             and fact.key not in scene.gone
             and (fact.evicted or fact.key not in spared)
@@ -62,6 +58,10 @@ class Claim:
         return found
 
 
+def policy_towards(claimant: Queue, other: Queue) -> Policy:
+    return claimant.spec.preemption.within_queue if other is claimant else claimant.spec.preemption.reclaim
+
+
 def may_have_candidates(queue: Queue, policy: Policy, priority: int) -> bool:
     if policy is Policy.NEVER or not queue.running or not queue.active:
         return False
@@ -69,7 +69,7 @@ def may_have_candidates(queue: Queue, policy: Policy, priority: int) -> bool:
     return policy is Policy.ANY or lowest < priority or (lowest == priority and policy is not Policy.LOWER_PRIORITY)
 
 
-def _permits(policy: Policy, claimant: Waiting, victim: Reserved) -> bool:
+def permits(policy: Policy, claimant: Waiting, victim: Workload) -> bool:
     if policy is Policy.LOWER_OR_NEWER_EQUAL_PRIORITY and victim.priority == claimant.priority:
         return victim.queued_at > claimant.queued_at
     return policy is Policy.ANY or (policy is not Policy.NEVER and victim.priority < claimant.priority)

@@ -1,7 +1,10 @@
 """Read-only views of the state: what statuses, metrics and the visibility API report."""
 
+from collections import Counter
+from collections.abc import Iterable
+
 from kueue.scheduler import why
-from kueue.scheduler.facts import Pair, Reserved, Usage, Waiting, Workload
+from kueue.scheduler.facts import Pair, Quota, Reserved, Usage, Waiting, Workload
 from kueue.scheduler.figures import (
     Changed,
     ClusterQueueFigures,
@@ -11,6 +14,7 @@ from kueue.scheduler.figures import (
     LocalQueueFigures,
     Position,
 )
+from kueue.scheduler.forest import own_quotas
 from kueue.scheduler.pages import Pages
 from kueue.scheduler.quota import Account, Sketch, add_to, weighted_share
 from kueue.scheduler.reasons import NoFit, Reason
@@ -65,6 +69,11 @@ class Views(State):
         queue = self.forest.queues.get(cluster_queue)
         return [running.fact for running in queue.running.values()] if queue else []
 
+    def quotas(self, cluster_queue: str) -> dict[Pair, Quota]:
+        """In the order of its spec."""
+        queue = self.forest.queues.get(cluster_queue)
+        return own_quotas(queue) if queue else {}
+
     def available(self, cluster_queue: str, pair: Pair) -> int:
         """How much more the queue could reserve now, borrowing included."""
         account = self._listed_account(cluster_queue, pair)
@@ -78,8 +87,7 @@ class Views(State):
     def _listed_account(self, cluster_queue: str, pair: Pair) -> Account | None:
         self.settle()
         queue = self.forest.queues.get(cluster_queue)
-        listed = queue is not None and any(pair in group.quotas for group in queue.spec.resource_groups)
-        return queue.accounts[pair] if queue and listed else None
+        return queue.accounts[pair] if queue and pair in own_quotas(queue) else None
 
     def cluster_queue(self, name: str) -> ClusterQueueFigures:
         self.settle()
@@ -92,7 +100,7 @@ class Views(State):
             admitted=dict(tally.admitted),
             borrowed=_borrowed(queue, tally.reserved),
             admitted_borrowed=_borrowed(queue, tally.admitted),
-            pending_requests={resource: amount for resource, amount in line.requests.items() if amount},
+            pending_requests=_requests(self.locals[key] for key in queue.locals),
             weighted_share=weighted_share(queue),
             cohorts=tuple(node.name for node in queue.path[1:]),
             cycle=queue.tree.cycle,
@@ -105,7 +113,7 @@ class Views(State):
         queue, tally = local.queue, local.tally
         ready = queue.line.ready_among(local.order) if queue and queue.active else 0
         counts = Counts(ready, len(local.order) - ready if queue else 0, tally.count, tally.admitted_count)
-        return LocalQueueFigures(counts, dict(tally.reserved), dict(tally.admitted), local.usage)
+        return LocalQueueFigures(counts, dict(tally.reserved), dict(tally.admitted), _requests([local]), local.usage)
 
     def cohort(self, name: str) -> CohortFigures | None:
         self.settle()
@@ -141,6 +149,13 @@ class Views(State):
         return changed
 
 
+def _requests(members: Iterable[Local]) -> dict[str, int]:
+    total: Counter[str] = Counter()
+    for local in members:
+        total.update(local.requests)
+    return dict(+total)
+
+
 def _borrowed(queue: Queue, usage: Usage) -> Usage:
     if not queue.spec.cohort:
         return {}
@@ -148,7 +163,7 @@ def _borrowed(queue: Queue, usage: Usage) -> Usage:
 
 
 def _excess(node: Queue | Branch) -> tuple[Excess, ...]:
-    listed = {pair for group in node.spec.resource_groups for pair in group.quotas}
+    listed = own_quotas(node)
     found = []
     for pair, account in sorted(node.accounts.items()):
         if account.usage and isinstance(node, Queue) and pair not in listed:
