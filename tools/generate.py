@@ -11,6 +11,7 @@ ROOT = Path(__file__).parent.parent
 GENERATORS: list[str] = [
     "cli",
     "compatibility",
+    "configuration",
     "crds",
     "api_reference",
     "chart",
