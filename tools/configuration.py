@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterator
 
 import click
-from kueue.cli.manager import manager
 
 from kueue.api.config import document, schema, support
+from kueue.cli.manager import manager
 from kueue.objects import Json
 from tools.markdown import table
 
