@@ -1,0 +1,71 @@
+"""What tests of the live manager keep asking about jobs, Workloads and queues."""
+
+import time
+
+from kueue.kube.errors import Conflict
+from kueue.objects.conditions import set_condition
+from kueue.objects.patches import clone, fenced_diff
+from kueue.objects.times import format_time
+from tests.support.waiting import eventually
+
+
+def is_suspended(job):
+    return job["spec"]["suspend"]
+
+
+def is_running(job):
+    return not job["spec"]["suspend"]
+
+
+async def usage_reaches(cluster, queue, total, resource="cpu"):
+    """Wait until the queue's status shows this much reserved in its first flavor."""
+
+    def shows(queue):
+        resources = queue["status"]["flavorsReservation"][0]["resources"]
+        return {each["name"]: each["total"] for each in resources}[resource] == total
+
+    return await cluster.until(queue, shows)
+
+
+async def event(cluster, obj, reason):
+    """Wait for an event with this reason on the object, and return it."""
+
+    async def find():
+        return next((each for each in await cluster.events_of(obj) if each["reason"] == reason), None)
+
+    return await eventually(find)
+
+
+async def set_status_condition(cluster, obj, kind, holds=True, reason="Test"):
+    """As another controller would."""
+
+    def edit(present):
+        set_condition(present, kind, holds, reason, "", time.time())
+
+    await edit_status(cluster, obj, edit)
+
+
+async def answer_check(cluster, workload, name, state, **fields):
+    """As an admission check's controller would."""
+    await cluster.until(workload, lambda w: name in [check["name"] for check in w["status"]["admissionChecks"]])
+
+    def edit(present):
+        check = next(check for check in present["status"]["admissionChecks"] if check["name"] == name)
+        check.update(state=state, lastTransitionTime=format_time(time.time()), **fields)
+
+    await edit_status(cluster, workload, edit)
+
+
+async def edit_status(cluster, obj, edit):
+    """Read, call `edit` on the object and write its status, until no other write comes in between."""
+
+    async def attempt():
+        before = await cluster.get(obj)
+        after = clone(before)
+        edit(after)
+        try:
+            return await cluster.patch(obj, fenced_diff(before, after), "status")
+        except Conflict:
+            return None
+
+    return await eventually(attempt)
