@@ -1,29 +1,82 @@
 """Which jobs are ours to queue. The webhooks and the controllers both ask here, so they cannot disagree."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+from enum import Enum
 from typing import TYPE_CHECKING, Self
 
+from kueue.api.frameworks import FRAMEWORKS
 from kueue.jobs.fields import queue_name
-from kueue.objects import Json
+from kueue.objects import Json, Resource, controller_of, make_key
+from kueue.objects.builtin import REPLICA_SETS
 from kueue.selectors import Selector
 
 if TYPE_CHECKING:
     from kueue.api.config import Configuration
+
+GroupKind = tuple[str, str]
+Find = Callable[[Resource, str], Awaitable[Json | None]]
+
+MOST_ANCESTORS = 10
+
+
+class Standing(Enum):
+    INDEPENDENT = "independent"
+    CHILD = "child"  # An ancestor is queued, and its Workload pays for this object.
+    ORPHAN = "orphan"  # An ancestor is gone, so the garbage collector is about to delete or release this object.
+
+
+@dataclass(frozen=True, slots=True)
+class Lineage:
+    standing: Standing
+    ancestor: Json | None = None  # Of a child: the topmost one that is queued.
 
 
 @dataclass(frozen=True, slots=True)
 class Scope:
     namespaces: Selector
     unlabelled_jobs: bool = False
+    queued_kinds: frozenset[GroupKind] = frozenset()  # By us or by an external controller.
+    owner_kinds: Mapping[GroupKind, Resource] = field(default_factory=dict)  # Those, and what may lie in between.
 
     @classmethod
     def from_config(cls, config: "Configuration") -> Self:
-        return cls(config.managed_jobs_namespace_selector, config.manage_jobs_without_queue_name)
+        integrations = config.integrations
+        queued = [*(FRAMEWORKS[name] for name in integrations.frameworks), *integrations.external_kinds]
+        return cls(
+            config.managed_jobs_namespace_selector,
+            config.manage_jobs_without_queue_name,
+            frozenset((each.group, each.kind) for each in queued),
+            {(each.group, each.kind): each for each in (*queued, REPLICA_SETS, *FRAMEWORKS.values())},
+        )
 
     def manages(self, job: Json, namespace_labels: Mapping[str, str]) -> bool:
         return self.wants(job) and self.namespaces.matches(namespace_labels)
 
     def wants(self, job: Json) -> bool:
-        """Whether it would be managed in a namespace that is."""
+        """Whether it would be managed in a namespace that is, unless it is a child."""
         return self.unlabelled_jobs or bool(queue_name(job))
+
+    async def lineage(self, obj: Json, find: Find) -> Lineage:
+        """Follow the controller references upward. An object whose owner is of no job kind costs no look-up."""
+        lineage, namespace = Lineage(Standing.INDEPENDENT), obj["metadata"]["namespace"]
+        for _ in range(MOST_ANCESTORS):
+            if (reference := controller_of(obj)) is None or (kind := _kind(reference)) not in self.owner_kinds:
+                break
+            owner = await find(self.owner_kinds[kind], make_key(namespace, reference["name"]))
+            if owner is None or owner["metadata"]["uid"] != reference["uid"]:
+                return lineage if lineage.ancestor else Lineage(Standing.ORPHAN)
+            if kind in self.queued_kinds and self.wants(owner):
+                lineage = Lineage(Standing.CHILD, owner)
+            obj = owner
+        return lineage
+
+    async def takes_default_queue(self, obj: Json, find: Find) -> bool:
+        """For an object with no queue label. An owner that could have been queued has decided for its children."""
+        if (reference := controller_of(obj)) is not None and _kind(reference) in self.queued_kinds:
+            return False
+        return (await self.lineage(obj, find)).standing is Standing.INDEPENDENT
+
+
+def _kind(reference: Json) -> GroupKind:
+    return reference["apiVersion"].rpartition("/")[0], reference["kind"]

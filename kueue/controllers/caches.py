@@ -8,6 +8,7 @@ from kueue.api.resources import WORKLOADS
 from kueue.kube.cache import Cache
 from kueue.kube.client import Client
 from kueue.objects import Json, Resource, annotations_of
+from kueue.objects.builtin import CRDS
 
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
@@ -19,6 +20,7 @@ class Caches:
         self.synced = asyncio.Event()
         self._client = client
         self._by_kind: dict[tuple[str, str], Cache] = {}
+        self._optional: list[Cache] = []
 
     def __iter__(self) -> Iterator[Cache]:
         return iter(self._by_kind.values())
@@ -26,14 +28,24 @@ class Caches:
     def __getitem__(self, resource: Resource) -> Cache:
         return self._by_kind[resource.api_version, resource.kind]
 
+    def cached(self, resource: Resource, key: str) -> Json | None:
+        """None also for a kind that has no cache."""
+        cache = self._by_kind.get((resource.api_version, resource.kind))
+        return None if cache is None else cache.get(key)
+
     def holding(self, obj: Json) -> Cache:
         return self._by_kind[obj["apiVersion"], obj["kind"]]
 
     def add(self, resource: Resource, **options: Any) -> Cache:
-        """The options are the Cache's, and count only for the first caller."""
+        """The options are the Cache's, and count only for the first caller.
+
+        An `optional` kind may lack its CRD: its cache is then empty, and fills when the CRD arrives.
+        """
         kind = resource.api_version, resource.kind
         if kind not in self._by_kind:
             self._by_kind[kind] = Cache(self._client, resource, **{"slim": without_last_applied, **options})
+            if options.get("optional"):
+                self._optional.append(self._by_kind[kind])
         return self._by_kind[kind]
 
     async def run(self) -> None:
@@ -45,6 +57,18 @@ class Caches:
                 for cache in stage:
                     await cache.synced.wait()
             self.synced.set()
+            if self._optional:
+                await self._watch_for_new_kinds()
+
+    async def _watch_for_new_kinds(self) -> None:
+        def retry(name: str, _old: Json | None, new: Json | None) -> None:
+            for cache in self._optional:
+                if new is not None and cache.resource.qualified_name == name:
+                    cache.retry_now()
+
+        definitions = Cache(self._client, CRDS, metadata_only=True, slim=without_last_applied)
+        definitions.subscribe(retry)
+        await definitions.run()
 
 
 def without_last_applied(obj: Json) -> Json:

@@ -12,6 +12,7 @@ from kueue.cluster.scope import Scope
 from kueue.controllers.caches import Caches
 from kueue.controllers.writer import Writer
 from kueue.kube.client import Client
+from kueue.kube.discovery import Discovery
 from kueue.kube.events import Recorder
 from kueue.kube.lanes import Pacer
 from kueue.kube.store import Listener
@@ -33,6 +34,7 @@ class Context:
         self.client = client
         self.scope = Scope.from_config(config)
         self.caches = Caches(client)
+        self.discovery = Discovery(client)
         self.pacer = Pacer()
         self.recorder = Recorder(client, self.pacer, "kueue-admission")
         self.writer = Writer(client, self.caches, self.recorder)
@@ -48,6 +50,10 @@ class Context:
             cache = self.caches.add(resource)
             cache.subscribe(observe)
             cache.subscribe(lambda *_: self.picture_changed.set())
+
+    async def find(self, resource: Resource, key: str) -> Json | None:
+        """From a cache if it is there, and else from the API server."""
+        return self.caches.cached(resource, key) or await self.discovery.find(resource, key)
 
     def urgent_queue(self, name: str, reconcile: Reconcile, resource: Resource) -> WorkQueue:
         return self._register(WorkQueue(name, reconcile, self._workers(resource, URGENT_WORKERS), urgent=self.pacer))

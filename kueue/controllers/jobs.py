@@ -3,6 +3,7 @@
 import time
 
 from kueue.api import names, resources
+from kueue.cluster.scope import Standing
 from kueue.cluster.waiting import Why, why_waiting
 from kueue.controllers.context import Context, add_all
 from kueue.jobs import fields, rules, wanted
@@ -26,9 +27,8 @@ class JobController:
         self._picture = context.picture
         self._adapter = adapter
         resource, name = adapter.resource, adapter.resource.kind.lower()
-        self._jobs = context.caches.add(
-            resource, label_selector="" if context.scope.unlabelled_jobs else names.QUEUE_NAME
-        )
+        selector = "" if context.scope.unlabelled_jobs else names.QUEUE_NAME
+        self._jobs = context.caches.add(resource, label_selector=selector, optional=resource != builtin.JOBS)
         self._workloads = context.caches[resources.WORKLOADS]
         self._by_owner = f"owned by {resource.qualified_name}"
         self._refusals: dict[str, str] = {}
@@ -69,6 +69,11 @@ class JobController:
                 return await self._abandon(key, stray, step, now)
         if job is None or is_deleting(job) or not (own or self._is_managed(job)):
             self._forget(key)
+            return None
+        if (
+            not own
+            and (await self._context.scope.lineage(job, self._context.find)).standing is not Standing.INDEPENDENT
+        ):
             return None
         next_one = self._next_step(job, own, now)
         if self._adapter.is_suspended(job) and not isinstance(next_one, Write):

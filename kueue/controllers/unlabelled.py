@@ -113,9 +113,13 @@ class UnlabelledController:
 
     async def _sweep(self, namespace: str, since: float) -> None:
         """Queue the jobs that were made after the LocalQueue but before the webhook covered them."""
+        context = self._context
         for adapter in self._adapters:
+            if not context.caches[adapter.resource].available:
+                continue
             for job in await self._client.list(adapter.resource, namespace, label_selector=f"!{names.QUEUE_NAME}"):
-                if parse_time(job["metadata"]["creationTimestamp"]) >= since and not adapter.outcome(job):
+                is_new = parse_time(job["metadata"]["creationTimestamp"]) >= since and not adapter.outcome(job)
+                if is_new and await context.scope.takes_default_queue(job, context.find):
                     labels = {**labels_of(job), names.QUEUE_NAME: names.DEFAULT_LOCAL_QUEUE}
                     labelled = {**job, "metadata": {**job["metadata"], "labels": labels}}
                     await self._client.merge_patch(adapter.resource, key_of(job), fenced_diff(job, labelled))

@@ -16,6 +16,7 @@ from kueue.controllers.wiring import register_controllers
 from kueue.install.naming import Install
 from kueue.jobs.registry import adapters_for
 from kueue.kube.client import Client
+from kueue.kube.discovery import Discovery
 from kueue.kube.lease import Election
 from kueue.kube.serving import Server, TlsOptions
 from kueue.kube.tasks import first_of, wait_for_event
@@ -57,7 +58,7 @@ class Replica:
         tls = TlsOptions(config.tls.min_version, config.tls.openssl_ciphers, config.tls.openssl_curve)
         self._observability = Observability(context, scheduling, side, tls)
         caches = context.caches
-        lookup = Lookup(context.picture, caches.synced.is_set, lambda kind, key: caches[kind].get(key), side.find)
+        lookup = Lookup(context.picture, caches.synced.is_set, caches.cached, Discovery(side).find)
         webhooks = application(lookup, context.scope, adapters, validation.Options.from_gates(config.gates.enabled))
         secured = [Server(webhooks, config.webhook.host, config.webhook.port, tls), *self._observability.servers]
         self._trust = Trust(config, install, side, secured)

@@ -3,12 +3,12 @@
 from kueue.api import names
 from kueue.api.resources import LOCAL_QUEUES
 from kueue.api.validation import FieldError
-from kueue.cluster.scope import Scope
+from kueue.cluster.scope import Scope, Standing
 from kueue.jobs import fields, validation, wanted
 from kueue.jobs.adapter import Adapter
 from kueue.lifecycle.priority import MissingClass
 from kueue.lifecycle.workload import Workload
-from kueue.objects import Json, labels_of, make_key
+from kueue.objects import Json, controller_of, labels_of, make_key
 from kueue.objects.meta import is_deleting
 from kueue.webhooks import work_advice
 from kueue.webhooks.lookup import Lookup
@@ -28,7 +28,7 @@ class JobHooks:
             return
         if old is None and not fields.queue_name(job) and await self._has_default_queue(job):
             job["metadata"]["labels"] = {**labels_of(job), names.QUEUE_NAME: names.DEFAULT_LOCAL_QUEUE}
-        if not self._scope.wants(job) or adapter.is_suspended(job):
+        if not self._scope.wants(job) or adapter.is_suspended(job) or await self._is_child(job, old):
             return
         if old is None:
             adapter.set_suspended(job, True)
@@ -42,6 +42,8 @@ class JobHooks:
         if not (self._scope.wants(job) or wanted_before) or not await self._in_managed_namespace(job):
             return
         if old is not None and (is_deleting(old) or self._adapter.outcome(old)):
+            return
+        if await self._is_child(job, old):
             return
         review.errors += validation.problems(self._adapter, job, old)
         # A later mutating webhook may have undone ours.
@@ -75,10 +77,21 @@ class JobHooks:
     async def _in_managed_namespace(self, job: Json) -> bool:
         return self._scope.namespaces.matches(await self._lookup.namespace_labels(job["metadata"]["namespace"]))
 
+    async def _is_child(self, job: Json, old: Json | None) -> bool:
+        """An orphan that is stored may have been one, and the garbage collector must be free to edit it."""
+        standing = (await self._scope.lineage(job, self._lookup.find)).standing
+        return standing is Standing.CHILD or (standing is Standing.ORPHAN and _same_owner(job, old))
+
     async def _has_default_queue(self, job: Json) -> bool:
+        if not await self._scope.takes_default_queue(job, self._lookup.find):
+            return False
         key = make_key(job["metadata"]["namespace"], names.DEFAULT_LOCAL_QUEUE)
         return await self._lookup.find(LOCAL_QUEUES, key) is not None
 
 
 def _queueing(job: Json) -> tuple[str, str | None]:
     return fields.queue_name(job), fields.priority_class(job)
+
+
+def _same_owner(job: Json, old: Json | None) -> bool:
+    return old is not None and controller_of(job) == controller_of(old)

@@ -37,3 +37,9 @@ visibility: {{ ($config.visibilityServer).bindPort | default 8082 }}
 metrics: {{ ($config.metrics).bindAddress | default ":8443" | toString | splitList ":" | last }}
 health: {{ ($config.health).healthProbeBindAddress | default ":8081" | toString | splitList ":" | last }}
 {{- end }}
+
+{{/* The plural that a kind has by convention. */}}
+{{- define "kueue.plural" -}}
+{{- $singular := regexReplaceAll "([^aeiou])y$" (lower .) "${1}ie" }}
+{{- regexReplaceAll "(s|x|z|ch|sh)$" $singular "${1}e" }}s
+{{- end }}

@@ -21,6 +21,7 @@ from kueue.api.config.values import (
     zero_means,
 )
 from kueue.api.frameworks import FRAMEWORKS
+from kueue.objects import Resource
 
 PreemptionStrategy = Literal["LessThanOrEqualToFinalShare", "LessThanInitialShare"]
 BOTH_STRATEGIES = ("LessThanOrEqualToFinalShare", "LessThanInitialShare")
@@ -53,6 +54,12 @@ class Integrations(Section):
     frameworks: Items[Framework] = key("The job kinds to manage.", ["batch/job"])
     external_frameworks: Items[VersionedKind] = key("Kinds whose Workloads another controller makes.", [])
     label_keys_to_copy: Items[QualifiedName] = key("Labels copied from a job to its Workload.", [])
+
+    @property
+    def external_kinds(self) -> list[Resource]:
+        """Their plurals are empty: only the API server knows them."""
+        parts = (name.split(".", 2) for name in self.external_frameworks)
+        return [Resource(group, version, "", kind) for kind, version, group in parts]
 
     @field_validator("frameworks", "external_frameworks")
     @classmethod

@@ -95,7 +95,6 @@ GATES = {
 
 # Keys that are not listed are supported. A row covers the keys below it.
 KEYS = {
-    "integrations.externalFrameworks": Support(Level.REFUSED, _NO_OTHER_KINDS),
     "metrics.customLabels": Support(Level.REFUSED, _NO_CUSTOM_LABELS),
     "multiKueue": Support(Level.REFUSED, _NO_MULTIKUEUE),
     "pprofBindAddress": Support(Level.REFUSED, "pprof profiles Go programs"),

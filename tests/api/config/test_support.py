@@ -87,7 +87,6 @@ def test_defaults_that_are_spelled_out_are_not_refused():
     ("body", "path"),
     [
         ("integrations: {frameworks: [batch/job, ray.io/rayjob]}", "integrations.frameworks[1]"),
-        ("integrations: {externalFrameworks: [Thing.v1.example.com]}", "integrations.externalFrameworks"),
         ("multiKueue: {origin: east}", "multiKueue"),
         ("pprofBindAddress: ':8083'", "pprofBindAddress"),
         ("metrics: {customLabels: [{name: team}]}", "metrics.customLabels"),

@@ -69,6 +69,24 @@ rules:
   {{- end }}
   {{- end }}
 
+  # To follow a job's owners up to a queued ancestor, through kinds that are not queued themselves.
+  {{- range $framework, $kind := $kinds }}
+  {{- if not (has $framework $frameworks) }}
+  - apiGroups: [{{ quote $kind.group }}]
+    resources: [{{ $kind.resource }}]
+    verbs: [get]
+  {{- end }}
+  {{- end }}
+  - apiGroups: [apps]
+    resources: [replicasets]
+    verbs: [get]
+  {{- range ($config.integrations).externalFrameworks }}
+  {{- $parts := splitn "." 3 . }}
+  - apiGroups: [{{ quote $parts._2 }}]
+    resources: [{{ include "kueue.plural" $parts._0 | quote }}]
+    verbs: [get]
+  {{- end }}
+
   # The manager's own registrations, for their CA bundles and the webhooks of unlabelled jobs.
   {{- range list "mutating" "validating" }}
   - apiGroups: [admissionregistration.k8s.io]
