@@ -7,6 +7,7 @@ from kueue import __version__
 from kueue.api.config.model import V1BETA2
 from kueue.api.crds import definitions
 from kueue.api.frameworks import FRAMEWORKS, IMPLEMENTED
+from kueue.install import monitoring
 from kueue.install.naming import Install
 from kueue.install.webhooks import Action, labelled_entry, own_entries
 from kueue.objects import Json
@@ -36,6 +37,8 @@ def files() -> dict[str, str]:
         "values.schema.json": json.dumps(chart_values.schema(values), indent=2) + "\n",
         "files/frameworks.yaml": _data("kueue/api/frameworks.py", _frameworks()),
         "files/configuration.yaml": _data("kueue/api/frameworks.py", _default_configuration()),
+        "files/alerts.yaml": _data("kueue/install/monitoring.py", monitoring.alert_rules()),
+        "files/dashboard.json": json.dumps(monitoring.dashboard(), indent=2) + "\n",
         "templates/webhook/_entries.tpl": _template(
             "kueue/install/webhooks.py", _webhooks("mutate", "mutating") + "\n" + _webhooks("validate", "validating")
         ),

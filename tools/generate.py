@@ -14,6 +14,8 @@ GENERATORS: list[str] = [
     "configuration",
     "crds",
     "api_reference",
+    "metric_reference",
+    "route_reference",
     "chart",
     "kustomize",
     "released_selectors",

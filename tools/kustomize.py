@@ -16,6 +16,8 @@ from tools.yaml_text import dump
 COMPONENTS: dict[str, Json] = {
     "certmanager": {"enableCertManager": True},
     "prometheus": {"enablePrometheus": True},
+    "alerts": {"metrics": {"alerts": {"enabled": True}}},
+    "dashboard": {"metrics": {"dashboard": {"enabled": True}}},
     "networkpolicy": {"networkPolicy": {"enabled": True}},
     "visibility-apf": {"enableVisibilityAPF": True},
     "ha": {

@@ -1,11 +1,11 @@
-"""The manifests on a real API server, with no manager behind them."""
+"""The manifests on a real API server, with no manager behind them. The last test removes them."""
 
 import json
 
 import pytest
 
 from kueue.api.resources import WORKLOADS
-from kueue.install import webhooks
+from kueue.install import manifests, webhooks
 from kueue.install.naming import Install
 from kueue.kube.client import Client
 from kueue.kube.errors import Undecided
@@ -31,7 +31,7 @@ def as_list(objects):
 async def client(control_plane):
     result = await control_plane.kubectl("apply", "-k", ROOT / "config/default")
     assert not result.stderr
-    await control_plane.start_controller_manager(["clusterrole-aggregation"])
+    await control_plane.start_controller_manager(["clusterrole-aggregation", "namespace"])
     for role in ("batch-admin", "batch-user"):
         await control_plane.kubectl(
             "create", "clusterrolebinding", role, f"--clusterrole=kueue-{role}-role", f"--user={role}"
@@ -180,3 +180,10 @@ async def test_the_documented_overlay_applies(client, control_plane, tmp_path):
     [command] = documented("Install with kustomize", "sh")
     output = await shell(control_plane, f"{command.strip()} --dry-run=server", tmp_path)
     assert "poddisruptionbudget.policy/kueue-manager-pdb created" in output
+
+
+async def test_the_documented_removal_leaves_only_the_crds(client, control_plane):
+    await shell(control_plane, documented("Remove", "sh")[1], ROOT)
+    kinds = ",".join({obj["kind"] for obj in manifests()})
+    left = await control_plane.kubectl("get", kinds, "-A", "-l", "app.kubernetes.io/name=kueue", "-o", "json")
+    assert {obj["kind"] for obj in json.loads(left.stdout)["items"]} == {"CustomResourceDefinition"}

@@ -1,5 +1,6 @@
 """What the chart renders from its values, and the values that it refuses."""
 
+import json
 import re
 
 import pytest
@@ -7,7 +8,7 @@ import yaml
 
 from kueue.api.config import load, unsupported
 from kueue.api.frameworks import FRAMEWORKS, IMPLEMENTED
-from kueue.install import webhooks
+from kueue.install import monitoring, webhooks
 from kueue.install.naming import API_SERVICES, Install
 from kueue.objects import annotations_of, dig
 from kueue.sandbox.programs import program
@@ -135,6 +136,11 @@ def test_the_webhooks_are_those_that_the_manager_serves(batch):
         main = named(batch, f"{kind}WebhookConfiguration", f"batch-{kind.lower()}-webhook-configuration")
         jobs = [webhooks.labelled_entry(action, BATCH, client_config, framework) for framework in IMPLEMENTED]
         assert main["webhooks"] == webhooks.own_entries(action, BATCH, client_config) + jobs
+
+
+def test_the_alerts_and_the_dashboard_arrive_unchanged(batch):
+    assert named(batch, "PrometheusRule")["spec"] == monitoring.alert_rules()
+    assert json.loads(named(batch, "ConfigMap", "dashboard")["data"]["kueue.json"]) == monitoring.dashboard()
 
 
 def test_nothing_that_the_manager_writes_is_rendered(batch):

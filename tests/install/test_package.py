@@ -6,6 +6,7 @@ import zipfile
 
 import pytest
 
+from kueue.sandbox.process import Process, until
 from tests.support.chart import ROOT, run
 
 
@@ -38,10 +39,20 @@ async def pip(*arguments):
 
 
 async def test_an_install_from_git_runs_the_sandbox_and_its_manager(environment, tmp_path):
-    # The sandbox starts `kueue manager` from the same environment, and ends well only if it admits every Job.
-    output = await run(environment / "bin/kueue", "sandbox", "--exit-when-done", cwd=tmp_path)
-    assert " Succeeded" in output
-    assert str(ROOT) not in output
+    sandbox = Process("sandbox", tmp_path)
+    sandbox.spawn(["env", "-C", tmp_path, environment / "bin/kueue", "sandbox"], {})
+
+    # The sandbox starts `kueue manager` from the same environment, and no Job runs unless that admits it.
+    async def runs_a_job():
+        sandbox.check()
+        return " Running" in sandbox.log()
+
+    try:
+        await until(runs_a_job, "an example Job to run")
+    finally:
+        status = await sandbox.stop()
+    assert status == 0
+    assert str(environment) in sandbox.log()
 
 
 async def test_a_wheel_of_the_images_build_context_holds_the_same_files(repository, environment, tmp_path):

@@ -32,7 +32,7 @@ async def pod_made_by(command, release, component):
     return (await release.pods(component))[0]
 
 
-@pytest.fixture(scope="module", params=["helm3", "helm"])
+@pytest.fixture(scope="module", params=["helm", "helm3"])
 async def release(request, tmp_path_factory):
     async with (
         ControlPlane(tmp_path_factory.mktemp("release"), api_server_flags=[LOOPBACK_SERVICES]) as plane,
@@ -79,9 +79,8 @@ async def test_helm_test_passes_with_the_rights_that_it_is_given(release):
 
 
 @needs_shared
+@pytest.mark.parametrize("release", ["helm"], indirect=True)
 async def test_prometheus_scrapes_the_metrics_service_and_no_other(release):
-    if release.helm == "helm3":
-        pytest.skip("both versions render the same objects")
     monitor = named(parse(await release.shell("helm get manifest kueue -n kueue-system")), "ServiceMonitor")
     await release.shell(
         "kubectl create namespace monitoring; kubectl create serviceaccount prometheus-k8s -n monitoring"
@@ -90,7 +89,7 @@ async def test_prometheus_scrapes_the_metrics_service_and_no_other(release):
 
         async def scraped():
             targets = await api("targets")
-            assert [target["health"] for target in targets["activeTargets"]] == ["up"], targets["activeTargets"]
+            assert [target["health"] for target in targets["activeTargets"]] == ["up"], json.dumps(targets)
             return targets
 
         targets = await eventually(scraped)

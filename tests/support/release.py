@@ -88,7 +88,11 @@ class Release:
         await self.manager.wait_until_ready(f"http://{host}:{self.ports.health}/readyz")
 
     async def report(self, pod, phase):
-        """Play the kubelet's part."""
+        """Play the parts of the scheduler and the kubelet."""
+        metadata = pod["metadata"]
+        binding = {"metadata": {"name": metadata["name"]}, "target": {"name": "node"}}
+        path = builtin.PODS.path(metadata["namespace"], metadata["name"], "binding")
+        await self.client.request("POST", path, body=binding)
         ready = {"type": "Ready", "status": str(phase == "Running"), "lastTransitionTime": "2020-01-01T00:00:00Z"}
         status = {"phase": phase, "podIP": POD_IP, "conditions": [ready]}
         await self.client.merge_patch(builtin.PODS, key_of(pod), {"status": status}, "status")
