@@ -15,6 +15,28 @@ ELASTIC_JOB = "kueue.x-k8s.io/elastic-job"
 PRIORITY_BOOST = "kueue.x-k8s.io/priority-boost"
 PROVISIONING_PREFIX = "provreq.kueue.x-k8s.io/"
 
+# Set by users, on Pods.
+POD_GROUP = "kueue.x-k8s.io/pod-group-name"
+POD_GROUP_TOTAL = "kueue.x-k8s.io/pod-group-total-count"
+POD_GROUP_FAST_ADMISSION = "kueue.x-k8s.io/pod-group-fast-admission"
+POD_GROUP_SERVING = "kueue.x-k8s.io/pod-group-serving"
+POD_GROUP_INDEX = "kueue.x-k8s.io/pod-group-pod-index"
+POD_GROUP_INDEX_LABEL = "kueue.x-k8s.io/pod-group-pod-index-label"
+RETRIABLE_IN_GROUP = "kueue.x-k8s.io/retriable-in-group"
+
+# Scheduling gates.
+ADMISSION_GATE = "kueue.x-k8s.io/admission"
+TOPOLOGY_GATE = "kueue.x-k8s.io/topology"
+
+# Set by the manager, for Pods and their parents.
+MANAGED = "kueue.x-k8s.io/managed"
+ROLE_HASH = "kueue.x-k8s.io/role-hash"
+IS_GROUP_WORKLOAD = "kueue.x-k8s.io/is-group-workload"
+SUSPENDING_PARENT = "kueue.x-k8s.io/pod-suspending-parent"
+JOB_OWNER_GVK = "kueue.x-k8s.io/job-owner-gvk"
+JOB_OWNER_NAME = "kueue.x-k8s.io/job-owner-name"
+COMPONENT_INDEX = "kueue.x-k8s.io/component-workload-index"
+
 # Set by the manager.
 JOB_UID = "kueue.x-k8s.io/job-uid"
 POD_SET = "kueue.x-k8s.io/podset"

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from kueue.api.resources import WORKLOADS
+from kueue.controllers.selections import Selections
 from kueue.kube.cache import Cache
 from kueue.kube.client import Client
 from kueue.objects import Json, Resource, annotations_of
@@ -18,12 +19,13 @@ class Caches:
 
     def __init__(self, client: Client) -> None:
         self.synced = asyncio.Event()
+        self.selections = Selections(client)
         self._client = client
         self._by_kind: dict[tuple[str, str], Cache] = {}
         self._optional: list[Cache] = []
 
     def __iter__(self) -> Iterator[Cache]:
-        return iter(self._by_kind.values())
+        return iter((*self._by_kind.values(), *self.selections))
 
     def __getitem__(self, resource: Resource) -> Cache:
         return self._by_kind[resource.api_version, resource.kind]
@@ -34,7 +36,7 @@ class Caches:
         return None if cache is None else cache.get(key)
 
     def holding(self, obj: Json) -> Cache:
-        return self._by_kind[obj["apiVersion"], obj["kind"]]
+        return self.selections.holding(obj) or self._by_kind[obj["apiVersion"], obj["kind"]]
 
     def add(self, resource: Resource, **options: Any) -> Cache:
         """The options are the Cache's, and count only for the first caller.
@@ -50,12 +52,15 @@ class Caches:
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self.selections.run(), name="watch selections")
             # Workloads are read last, so that each one's fact is worked out once, with its LimitRanges known.
-            for stage in ([cache for cache in self if cache.resource != WORKLOADS], [self[WORKLOADS]]):
+            for stage in ([each for each in self._by_kind.values() if each.resource != WORKLOADS], [self[WORKLOADS]]):
                 for cache in stage:
                     tasks.create_task(cache.run(), name=f"watch {cache.resource.qualified_name}")
                 for cache in stage:
                     await cache.synced.wait()
+            for cache in list(self.selections):
+                await cache.synced.wait()
             self.synced.set()
             if self._optional:
                 await self._watch_for_new_kinds()

@@ -11,6 +11,7 @@ from kueue.cluster.queue_facts import engine_options
 from kueue.cluster.scope import Scope
 from kueue.controllers.caches import Caches
 from kueue.controllers.writer import Writer
+from kueue.kube.cache import Cache
 from kueue.kube.client import Client
 from kueue.kube.discovery import Discovery
 from kueue.kube.events import Recorder
@@ -65,14 +66,14 @@ class Context:
         """For rare work that neither waits for the lazy lane nor holds it up."""
         return self._register(WorkQueue(name, reconcile))
 
-    def watch(self, resource: Resource, listener: Listener) -> None:
+    def watch(self, source: Resource | Cache, listener: Listener) -> None:
         """The listener hears of changes while this replica leads, after the picture has taken them in."""
 
         def when_leading(key: str, old: Json | None, new: Json | None) -> None:
             if self.leading:
                 listener(key, old, new)
 
-        self.caches[resource].subscribe(when_leading)
+        (source if isinstance(source, Cache) else self.caches[source]).subscribe(when_leading)
 
     def reconcile_each(self, resource: Resource, queue: WorkQueue) -> None:
         """Every object of a kind: when this replica starts to lead, and whenever one changes."""

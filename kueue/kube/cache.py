@@ -43,6 +43,7 @@ class Cache(Store):
     ) -> None:
         super().__init__()
         self.resource = resource
+        self.name = resource.qualified_name  # Its label in metrics.
         self.synced = asyncio.Event()
         self.available = False  # Whether the server is known to have this kind.
         self.health = WatchHealth()

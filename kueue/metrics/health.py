@@ -54,7 +54,7 @@ def of_work_queue(queue: WorkQueue) -> Iterator[Sample]:
 def of_cache(cache: Cache) -> Iterator[Sample]:
     if cache.synced.is_set() and not cache.available:  # A job kind that is not installed.
         return
-    resource, health = (cache.resource.qualified_name,), cache.health
+    resource, health = (cache.name,), cache.health
     yield m.CACHED_OBJECTS, resource, len(cache)
     yield m.WATCH_CONNECTED, resource, int(health.connected)
     yield m.WATCH_LISTS, resource, health.lists

@@ -4,16 +4,18 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
+from kueue.api import names
 from kueue.api.resources import WORKLOADS
 from kueue.cluster.picture import Picture
 from kueue.lifecycle import workload as w
 from kueue.lifecycle.actions import Create, EditStatus, Write
+from kueue.lifecycle.gates import Lift
 from kueue.lifecycle.transitions import queued_since
 from kueue.lifecycle.workload import Workload
 from kueue.metrics import queues as m
 from kueue.metrics.metric import Metric
 from kueue.metrics.tally import Labels, Tally
-from kueue.objects import Json, dig
+from kueue.objects import Json, annotations_of, dig
 from kueue.objects.conditions import is_true
 from kueue.objects.times import parse_time
 from kueue.scheduler.decisions import Plan
@@ -47,6 +49,11 @@ class Lives:
     def written(self, write: Write, now: float) -> None:
         if isinstance(write, EditStatus) and write.before["kind"] == WORKLOADS.kind:
             self._status_changed(Workload(write.before), Workload(write.after), now)
+        elif (
+            isinstance(write, Lift) and write.workload.admitted and (queue := self._place(write.workload).cluster_queue)
+        ):
+            details = ("true" if names.IS_GROUP_WORKLOAD in annotations_of(write.workload.obj) else "false",)
+            self._tally.observe(m.GATE_REMOVAL, (write.gate, *queue), details, now - write.workload.since(w.ADMITTED))
         elif isinstance(write, Create) and write.obj["kind"] == WORKLOADS.kind:
             for job in (notice.subject for notice in write.notices if notice.reason == "CreatedWorkload"):
                 if job["metadata"].get("generation") == 1:

@@ -53,6 +53,8 @@ ATTEMPT_DURATION = histogram("kueue_admission_attempt_duration_seconds", f"resul
 CREATION_LATENCY = histogram("kueue_workload_creation_latency_seconds", f"job_kind {ROLE}", _CREATION,
     "From the creation of a job, if it is unedited, to that of its Workload.",
     _gate("MetricForWorkloadCreationLatency"))
+GATE_REMOVAL = histogram("kueue_pod_scheduling_gate_removal_seconds", f"name cluster_queue is_group {ROLE}",
+    SHORT_BUCKETS, "From a Workload's admission until the scheduling gate `name` is lifted from one of its Pods.")
 
 STATUS = gauge("kueue_cluster_queue_status", f"cluster_queue status {ROLE}",
     "1 for the state that a ClusterQueue is in: `active`, `pending` (it cannot admit) or `terminating`.")

@@ -27,6 +27,8 @@ class Registry:
     def cluster_queue_changed(self, name: str, _old: Json | None, new: Json | None) -> None:
         if new is None:
             self.tally.forget(("cluster_queue", "preempting_cluster_queue"), (name,))
+            for gate, _ in self.tally.subjects(queues.GATE_REMOVAL):
+                self.tally.forget_subject(queues.GATE_REMOVAL, (gate, name))
 
     def local_queue_changed(self, key: str, _old: Json | None, _new: Json | None) -> None:
         """Call it after the picture has taken the change in."""

@@ -35,6 +35,9 @@ class Tally:
             if metric.labels and metric.labels[0] in first_labels:
                 subjects.pop(subject, None)
 
+    def forget_subject(self, metric: Metric, subject: Labels) -> None:
+        self._series[metric].pop(subject, None)
+
     def subjects(self, metric: Metric) -> list[Labels]:
         return list(self._series.get(metric, ()))
 

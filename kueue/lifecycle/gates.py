@@ -1,0 +1,39 @@
+"""The scheduling gates that keep a Pod off every node until its Workload allows it on one."""
+
+from dataclasses import dataclass, field
+
+from kueue.lifecycle.actions import Edit, Notice
+from kueue.lifecycle.workload import Workload
+from kueue.objects import Json, dig
+from kueue.objects.patches import clone
+
+
+@dataclass(frozen=True, slots=True)
+class Lift(Edit):
+    """The edit of a Pod that takes a gate away."""
+
+    gate: str = field(kw_only=True)
+    workload: Workload = field(kw_only=True)
+
+
+def has_gate(pod: Json, gate: str) -> bool:
+    """For a Pod or a pod template."""
+    return any(each.get("name") == gate for each in dig(pod, "spec", "schedulingGates") or ())
+
+
+def add_gate(pod: Json, gate: str) -> None:
+    if not has_gate(pod, gate):
+        spec = pod.setdefault("spec", {})
+        spec["schedulingGates"] = [*(spec.get("schedulingGates") or ()), {"name": gate}]
+
+
+def drop_gate(pod: Json, gate: str) -> None:
+    if has_gate(pod, gate):
+        pod["spec"]["schedulingGates"] = [each for each in pod["spec"]["schedulingGates"] if each["name"] != gate]
+
+
+def lift(pod: Json, gate: str, workload: Workload, placed: Json | None = None, *notices: Notice) -> Lift:
+    """`placed` is a copy of the Pod with whatever else must change in the same write."""
+    after = clone(pod) if placed is None else placed
+    drop_gate(after, gate)
+    return Lift(pod, after, notices, gate=gate, workload=workload)
