@@ -2,16 +2,21 @@
 
 import time
 from collections.abc import Awaitable, Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import click
 
+from kueue.cli.output import dry_run_option, output_options
 from kueue.cli.specs import duration_option
 
 POLL_SECONDS = 0.2
 _T = TypeVar("_T")
 
-timeout_option = duration_option("--timeout", "30s", "How long to wait for the manager to confirm. 0 does not wait.")
+
+def change_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """What a confirmed change takes: `timeout`, `dry_run` and `printer`."""
+    timeout = duration_option("--timeout", "30s", "How long to wait for the manager to confirm. 0 does not wait.")
+    return timeout(dry_run_option(output_options("name")(command)))
 
 
 async def confirmed(look: Callable[[], Awaitable[_T | None]], timeout: float, change: str) -> _T:

@@ -10,9 +10,9 @@ from kueue.api import names
 from kueue.api.resources import GROUP, LOCAL_QUEUES, WORKLOAD_PRIORITY_CLASSES, WORKLOADS
 from kueue.cli import visibility
 from kueue.cli.commands import Command
-from kueue.cli.confirm import confirmed, timeout_option
+from kueue.cli.confirm import change_options, confirmed
 from kueue.cli.kinds import kind_of
-from kueue.cli.output import Printer, dry_run_option, output_options
+from kueue.cli.output import Printer
 from kueue.cli.session import Session, on_cluster
 from kueue.cli.suggestions import jobs_and_workloads, names_of
 from kueue.cli.targets import Target, find_target, unfinished_workloads_of, workloads_of
@@ -37,9 +37,7 @@ class Change:
 @click.command(cls=Command)
 @_target_argument
 @click.argument("queue", metavar="LOCALQUEUE", shell_complete=names_of(LOCAL_QUEUES))
-@timeout_option
-@dry_run_option
-@output_options("name")
+@change_options
 @on_cluster
 async def move(session: Session, target: str, queue: str, timeout: float, dry_run: str, printer: Printer) -> None:
     """Move a waiting job to another LocalQueue of its namespace."""
@@ -61,9 +59,7 @@ async def move(session: Session, target: str, queue: str, timeout: float, dry_ru
 @click.command(cls=Command)
 @_target_argument
 @click.argument("name", metavar="CLASS", shell_complete=names_of(WORKLOAD_PRIORITY_CLASSES))
-@timeout_option
-@dry_run_option
-@output_options("name")
+@change_options
 @on_cluster
 async def priority(session: Session, target: str, name: str, timeout: float, dry_run: str, printer: Printer) -> None:
     """Give a job another WorkloadPriorityClass."""

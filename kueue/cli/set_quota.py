@@ -8,8 +8,8 @@ from kueue.api import names
 from kueue.api.resources import CLUSTER_QUEUES, COHORTS, LOCAL_QUEUES, WORKLOADS
 from kueue.cli import specs
 from kueue.cli.commands import Group
-from kueue.cli.confirm import confirmed, timeout_option
-from kueue.cli.output import Printer, dry_run_option, output_options
+from kueue.cli.confirm import change_options, confirmed
+from kueue.cli.output import Printer
 from kueue.cli.session import Session, on_cluster
 from kueue.cli.suggestions import names_of
 from kueue.cli.targets import Target, find_target
@@ -28,9 +28,7 @@ set_group = Group("set", help="Change a quota.")
 @set_group.command("quota")
 @click.argument("target", metavar="(CLUSTERQUEUE | TYPE/NAME)", shell_complete=names_of(CLUSTER_QUEUES))
 @specs.quota_options
-@timeout_option
-@dry_run_option
-@output_options("name")
+@change_options
 @on_cluster
 async def quota(
     session: Session, target: str, timeout: float, dry_run: str, printer: Printer, **given: tuple[str, ...]

@@ -10,7 +10,7 @@ import click
 from kueue.api.resources import CLUSTER_QUEUES, LOCAL_QUEUES
 from kueue.cli import standings
 from kueue.cli.commands import Command, connection_flags
-from kueue.cli.drawing import ASCII, UNICODE, draw
+from kueue.cli.drawing import ASCII, UNICODE, Glyphs, draw
 from kueue.cli.output import Printer, note_nothing_found, output_options
 from kueue.cli.session import Session, all_namespaces_option, on_cluster
 from kueue.cli.specs import duration_option
@@ -103,8 +103,10 @@ def _display(printer: Printer) -> Iterator[Show]:
     from rich.live import Live
     from rich.text import Text
 
+    glyphs = _glyphs()  # Asked now, because Live stands in for the standard output.
+
     def redraw(forest: list[Node], trouble: str) -> None:
-        picture = f"{clean(trouble)}\n{_picture(forest)}".lstrip("\n")
+        picture = f"{clean(trouble)}\n{draw(forest, glyphs)}".lstrip("\n")
         live.update(Text.from_ansi(picture, no_wrap=True, overflow="crop"), refresh=True)
 
     with Live(auto_refresh=False) as live:
@@ -117,9 +119,9 @@ def _print(forest: list[Node], printer: Printer) -> None:
     elif not forest:
         note_nothing_found("")
     else:
-        click.echo(_picture(forest), color=False if os.environ.get("NO_COLOR") else None)
+        click.echo(draw(forest, _glyphs()), color=False if os.environ.get("NO_COLOR") else None)
 
 
-def _picture(forest: list[Node]) -> str:
+def _glyphs() -> Glyphs:
     fancy = sys.stdout.isatty() and sys.stdout.encoding.lower().startswith("utf")
-    return draw(forest, UNICODE if fancy else ASCII)
+    return UNICODE if fancy else ASCII

@@ -1,8 +1,14 @@
 """The commands that write."""
 
+import asyncio
+
 import pytest
 
 from kueue.api.names import PRIORITY_CLASS, QUEUE_NAME
+from kueue.api.resources import CLUSTER_QUEUES
+from kueue.cli import set_quota
+from kueue.cli.session import Session
+from kueue.cli.targets import Target
 from kueue.objects import dig, labels_of
 from tests.support import builders
 from tests.support.cli import refusal
@@ -107,7 +113,7 @@ async def test_deleting_all_keeps_to_the_namespace_unless_told(cluster, admin):
     await cluster.gone(far)
 
 
-async def test_a_user_moves_a_waiting_job_and_it_runs_there(cluster, user):
+async def test_a_user_moves_a_waiting_job_and_it_runs_there(cluster, admin, user):
     await cluster.queue(cpu=1)
     await cluster.queue("roomy")
     job = await cluster.create(builders.job("train", cpu=2))
@@ -118,6 +124,10 @@ async def test_a_user_moves_a_waiting_job_and_it_runs_there(cluster, user):
     workload = await cluster.condition(await cluster.workload_of(job), "Admitted")
     assert workload["status"]["admission"]["clusterQueue"] == cluster.name("roomy")
     assert "holds quota, so it cannot move" in refusal(await user.run("move", "job/train", "main"))
+
+    await admin.out("stop", "job/train")
+    await cluster.condition(workload, "QuotaReserved", "False")
+    assert " is stopped in main" in await user.out("move", "job/train", "main")
 
 
 async def test_moving_a_workload_changes_its_job_if_it_has_one(cluster, admin):
@@ -179,3 +189,18 @@ async def test_a_raised_quota_admits_and_leaves_the_rest_alone(cluster, admin):
     await cluster.create(builders.cohort(name, {flavor: {"cpu": 0}}))
     cohort = await admin.json("set", "quota", f"cohort/{name}", f"--nominal-quota={flavor}:cpu=5")
     assert dig(cohort, "spec", "resourceGroups")[0]["flavors"][0]["resources"][0]["nominalQuota"] == "5"
+
+
+async def test_quotas_set_at_the_same_time_are_all_kept(cluster, admin):
+    resources = [f"example.com/part-{number}" for number in range(4)]
+    queue = await cluster.queue(quota=dict.fromkeys(resources, 0))
+
+    async def set_to_one(resource):
+        session = Session({"--kubeconfig": admin.kubeconfig})
+        async with await session.client():
+            quotas = {(cluster.name("flavor"), resource): {"nominalQuota": "1"}}
+            await set_quota._write(session, Target(CLUSTER_QUEUES, queue), quotas, "none")
+
+    await asyncio.gather(*map(set_to_one, resources))
+    [group] = (await cluster.get(queue))["spec"]["resourceGroups"]
+    assert [each["nominalQuota"] for each in group["flavors"][0]["resources"]] == ["1"] * 4

@@ -8,7 +8,9 @@ import signal
 
 import pytest
 
+from kueue.cli import top
 from kueue.cli.forest import build_forest
+from kueue.kube.errors import Unreachable
 from tests.support import builders
 from tests.support.cli import SCRIPTS, Shell, refusal
 from tests.support.waiting import eventually
@@ -71,6 +73,20 @@ def test_a_cycle_of_cohorts_is_named_and_offers_nothing():
 def test_headroom_is_not_guessed_where_cohorts_cannot_be_read():
     forest = build_forest([queue("member", "all", 4, 1), queue("alone", None, 4, 1)], None)
     assert figures(forest, "headroom") == {"all": None, "member": None, "alone": 3}
+
+
+async def test_watching_shows_only_changes_and_sits_out_an_outage():
+    answers = iter([["a"], Unreachable("down"), Unreachable("down"), ["b"], asyncio.CancelledError()])
+    shown = []
+
+    async def look():
+        if isinstance(answer := next(answers), BaseException):
+            raise answer
+        return answer
+
+    with pytest.raises(asyncio.CancelledError):
+        await top._follow(look, ["a"], lambda *frame: shown.append(frame), 0)
+    assert shown == [(["a"], ""), (["a"], "Not up to date: down"), (["b"], "")]
 
 
 async def test_top_draws_who_borrows_lends_and_waits(cluster, admin):
@@ -140,6 +156,8 @@ async def test_watching_in_a_terminal_redraws_in_place(cluster, admin):
     seen = bytearray()
 
     def shows(text):
+        if process.returncode is not None:
+            pytest.fail("top ended")
         with contextlib.suppress(BlockingIOError):
             seen.extend(os.read(screen, 1 << 16))
         return text.encode() in seen
@@ -149,7 +167,8 @@ async def test_watching_in_a_terminal_redraws_in_place(cluster, admin):
         await cluster.create(builders.workload("runs", cpu=2))
         await eventually(lambda: shows("█" * 10) and shows("\x1b[2K"))
     finally:
-        process.kill()
+        with contextlib.suppress(ProcessLookupError):
+            process.kill()
         await process.wait()
         os.close(screen)
         os.close(terminal)
