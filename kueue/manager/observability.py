@@ -13,7 +13,8 @@ from kueue.api.resources import CLUSTER_QUEUES, LOCAL_QUEUES, WORKLOADS
 from kueue.controllers.context import Context
 from kueue.controllers.scheduling import Scheduling
 from kueue.kube.client import Client
-from kueue.kube.serving import Server, TlsOptions
+from kueue.kube.serving import Server
+from kueue.kube.tls_options import TlsOptions
 from kueue.manager.metrics_endpoint import metrics_application
 from kueue.metrics import health, runtime
 from kueue.metrics.exposition import Sample

@@ -66,10 +66,17 @@ async def _page(
         if len(positions) < SLICE or not left:
             return {"items": list(items.values())}
         await asyncio.sleep(0)
-        # Admissions move the rest forward, so go on from the last one listed that still waits.
-        moved = filter(None, (picture.engine.position(each.workload.key) for each in reversed(positions)))
-        last = next(moved, None)
+        last = _last_unchanged(picture, positions)
+        # Admissions move the rest forward, so go on from where that one is now.
         offset = offset if last is None else min(index_of(last) + 1, offset + SLICE)
+
+
+def _last_unchanged(picture: Picture, listed: list[Position]) -> Position | None:
+    for earlier in reversed(listed):
+        position = picture.engine.position(earlier.workload.key)
+        if position is not None and position.workload == earlier.workload:
+            return position
+    return None
 
 
 def _item(picture: Picture, position: Position) -> Json:

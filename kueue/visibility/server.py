@@ -13,7 +13,8 @@ from kueue.cluster.picture import Picture
 from kueue.kube.access import FrontProxy, Reviewer, User
 from kueue.kube.client import Client
 from kueue.kube.errors import KubeError
-from kueue.kube.serving import Server, TlsOptions, new_application
+from kueue.kube.serving import Server, new_application
+from kueue.kube.tls_options import TlsOptions
 from kueue.objects import Json, make_key
 from kueue.visibility.discovery import documents
 from kueue.visibility.route import Query, RefusalError, Route

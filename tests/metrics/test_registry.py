@@ -1,0 +1,242 @@
+"""What a scrape says of a picture and of the writes made to it."""
+
+import json
+import math
+import re
+from pathlib import Path
+
+import pytest
+
+from kueue.api.resources import ADMISSION_CHECKS
+from kueue.cluster import verdicts
+from kueue.lifecycle import transitions
+from kueue.lifecycle import workload as w
+from kueue.lifecycle.actions import Create, Notice
+from kueue.metrics import queues
+from kueue.metrics.metric import declared_in
+from kueue.metrics.registry import METRICS, Registry
+from kueue.objects.times import format_time
+from tests.support.builders import cluster_queue, cohort, flavor, job, local_queue, make, workload
+from tests.support.observing import Series
+from tests.support.pictures import NOON, FedPicture
+from tests.support.shared import SHARED, needs_shared
+
+EVERYTHING = """
+metrics: {enableClusterQueueResources: true}
+fairSharing: {preemptionStrategies: [LessThanOrEqualToFinalShare]}
+admissionFairSharing: {usageHalfLifeTime: 1h, usageSamplingInterval: 1m}
+"""
+# A plain job's life gives these no value.
+OF_OTHER_FEATURES = re.compile("scheduling_gate|slices|unadmitted|multikueue|build_info")
+PAGE = Path(__file__).parents[2] / "docs/metrics.md"
+URGENT = {"priority": 9, "priorityClassRef": {"name": "urgent", "kind": "WorkloadPriorityClass"}}
+
+
+class Scene:
+    """ClusterQueues `a` and `b` have 2 CPUs each, in the cohort `leaf` under `root`. `team/main` leads to `a`."""
+
+    def __init__(self, configuration=EVERYTHING, **spec):
+        self.picture = FedPicture(configuration)
+        self.registry = Registry(self.picture.config, self.picture)
+        check = make(ADMISSION_CHECKS, "budget", status={"conditions": [{"type": "Active", "status": "True"}]})
+        self.picture.put(flavor("f"), check, cohort("leaf", parentName="root"), local_queue("main", "a"))
+        self.picture.put(cluster_queue("a", {"f": {"cpu": 2}}, cohortName="leaf", **spec))
+        self.picture.put(
+            cluster_queue("b", {"f": {"cpu": {"nominalQuota": "2", "lendingLimit": "1500m"}}}, cohortName="leaf")
+        )
+
+    def __getitem__(self, name):
+        return self.picture.workload(f"team/{name}")
+
+    def admit(self, obj, at):
+        self.picture.put(obj)
+        plan = self.picture.decide(NOON + at, 10, 10)
+        self.registry.lives.planned(plan, 0.02)
+        self.store(verdicts.reservation(self.picture, plan.decisions[0], NOON + at), at)
+
+    def store(self, write, at):
+        self.picture.put(write.after)
+        self.registry.lives.watched("", write.before, write.after)
+        self.registry.lives.written(write, NOON + at)
+
+    def text(self, synced=True):
+        return "".join(self.registry.render("leader", (), synced=synced))
+
+    def series(self):
+        return Series(self.text())
+
+
+def whole_life(configuration=EVERYTHING):
+    """`one` is reserved after 3 s, admitted at 10, ready at 30, preempted for `two` at 100 and released at 104."""
+    scene = Scene(configuration, admissionChecksStrategy={"admissionChecks": [{"name": "budget"}]})
+    owner = job("one")
+    owner["metadata"] |= {"generation": 1, "creationTimestamp": format_time(NOON)}
+    scene.registry.lives.written(Create(workload("one"), (Notice(owner, "CreatedWorkload", ""),)), NOON + 0.5)
+    scene.admit(workload("one", **URGENT), 3)
+    scene.store(transitions.admit(scene["one"], NOON + 10), 10)
+    scene.store(transitions.with_condition(scene["one"], w.PODS_READY, True, "Started", "", NOON + 30), 30)
+    scene.picture.put(workload("two", cpu=9))
+    paths = "/root/leaf/b", "/root/leaf/a"
+    scene.store(transitions.preempt(scene["one"], scene["two"], "InCohortReclamation", paths, NOON + 100), 100)
+    scene.store(transitions.release(scene["one"], NOON + 104), 104)
+    scene.store(transitions.finish(scene["two"], "Succeeded", "", NOON + 200), 200)
+    return scene
+
+
+def kueues_metrics():
+    return {each["name"]: each for each in json.loads((SHARED / "compat/metrics.json").read_text())["metrics"]}
+
+
+@needs_shared
+def test_each_of_kueues_metrics_is_declared_as_there_or_is_documented_as_absent():
+    theirs, absent = kueues_metrics(), PAGE.read_text().partition("## Not reported")[2]
+    for metric in declared_in(queues):
+        expected = theirs.pop(metric.name)
+        assert (metric.kind, list(metric.labels)) == (expected["type"], expected["labels"])
+        assert list(metric.buckets) == (expected["buckets"] or [])
+    assert set(re.findall(r"`((?:multi)?kueue_\w+)`", absent)) == theirs.keys()
+
+
+@needs_shared
+def test_a_scrape_has_kueues_types_labels_and_spelling_of_buckets():
+    theirs = {name: each for name, each in kueues_metrics().items() if not OF_OTHER_FEATURES.search(name)}
+    text = whole_life().text()
+    assert dict(re.findall(r"# TYPE (\S+) (\S+)", text)) == {name: each["type"] for name, each in theirs.items()}
+    series = Series(text)
+    for name, expected in theirs.items():
+        sample = series.having(f"{name}_count" if expected["buckets"] else name)[0]
+        assert sample.labels.keys() == set(expected["labels"])
+        if expected["buckets"]:
+            bounds = dict.fromkeys(sample.labels["le"] for sample in series.having(f"{name}_bucket"))
+            assert list(bounds) == [*map(str, expected["buckets"]), "+Inf"]
+
+
+def test_no_two_metrics_share_a_name_and_no_help_needs_escaping():
+    assert len({metric.name for metric in METRICS}) == len(METRICS)
+    assert not [metric.name for metric in METRICS if re.search(r"[\\\n]", metric.help)]
+
+
+@pytest.mark.parametrize(
+    ("prefix", "queue"),
+    [("kueue", {"cluster_queue": "a"}), ("kueue_local_queue", {"name": "main", "namespace": "team"})],
+)
+def test_each_step_of_a_life_is_counted_and_timed_once(prefix, queue):
+    series = whole_life().series()
+    for step in ("quota_reserved", "admitted", "evicted"):
+        assert series.value(f"{prefix}_{step}_workloads_total", priority_class="urgent", **queue) == 1
+    assert series.value(f"{prefix}_finished_workloads_total", **queue) == 1
+    assert series.value(f"{prefix}_finished_workloads", **queue) == 1
+    waits = {"quota_reserved": 3, "admission": 10, "admission_checks": 7, "ready": 30, "admitted_until_ready": 20}
+    assert {wait: series.value(f"{prefix}_{wait}_wait_time_seconds_sum", **queue) for wait in waits} == waits
+    buckets = series.having(f"{prefix}_admission_wait_time_seconds_bucket", **queue)
+    assert [(each.labels["le"], each.value) for each in buckets[2:5]] == [("5", 0), ("10", 1), ("20", 1)]
+
+
+def test_a_preemption_is_credited_to_the_queue_that_gained_and_timed_in_the_one_that_lost():
+    series = whole_life().series()
+    assert (
+        series.value("kueue_preempted_workloads_total", preempting_cluster_queue="b", reason="InCohortReclamation") == 1
+    )
+    assert series.value("kueue_pods_ready_to_evicted_time_seconds_sum", cluster_queue="a", reason="Preempted") == 70
+    assert series.value("kueue_workload_eviction_latency_seconds_sum", cluster_queue="a", reason="Preempted") == 4
+    assert series.value("kueue_workload_creation_latency_seconds_sum", job_kind="Job") == 0.5
+    assert series.value("kueue_cohort_subtree_admitted_workloads_total", cohort="root") == 1
+    assert series.value("kueue_admission_attempts_total", result="success") == 1
+
+
+def test_a_repeated_eviction_counts_again_but_not_as_a_first_and_the_wait_starts_anew():
+    scene = Scene()
+    scene.admit(workload("one"), 0)
+    for at in (100, 200):
+        scene.store(transitions.evict(scene["one"], w.BY_NODE_FAILURES, "", NOON + at, cause="Why"), at)
+        scene.store(transitions.release(scene["one"], NOON + at), at)
+        scene.admit(scene["one"].obj, at + 5)
+    series, why = scene.series(), {"reason": "NodeFailures", "underlying_cause": "Why"}
+    assert series.value("kueue_evicted_workloads_total", **why) == 2
+    assert series.value("kueue_evicted_workloads_once_total", **why) == 1
+    assert series.value("kueue_admission_wait_time_seconds_sum") == 10
+
+
+def test_deactivating_a_workload_that_only_waits_is_no_eviction():
+    scene = Scene()
+    scene.picture.put(workload("one", cpu=9))
+    scene.store(transitions.evict(scene["one"], w.BY_DEACTIVATION, "", NOON), 0)
+    assert not scene.series().having("kueue_evicted_workloads_total")
+
+
+def test_gauges_are_in_cores_with_infinite_limits_and_an_undefined_share():
+    scene = Scene(fairSharing={"weight": "0"})
+    scene.admit(workload("one", cpu="2500m"), 0)
+    scene.picture.put(workload("two", requests={"cpu": 9, "example.com/unheard-of": 1}))
+    series, a = scene.series(), {"cluster_queue": "a", "cohort": "leaf"}
+    assert series.value("kueue_cluster_queue_resource_usage", flavor="f", resource="cpu", **a) == 2.5
+    assert series.value("kueue_local_queue_resource_reservation", name="main") == 2.5
+    assert series.value("kueue_cluster_queue_resource_pending", cluster_queue="a") == 9
+    assert series.value("kueue_cluster_queue_lending_limit", **a) == math.inf
+    assert series.value("kueue_cluster_queue_lending_limit", cluster_queue="b") == 1.5
+    assert math.isnan(series.value("kueue_cluster_queue_weighted_share", **a))
+    assert series.value("kueue_cluster_queue_info", cluster_queue="a", parent_cohort="leaf", root_cohort="root") == 1
+    assert series.value("kueue_cohort_subtree_quota", cohort="root") == 3.5
+    assert series.value("kueue_cohort_subtree_resource_reservations", cohort="root") == 2.5
+
+
+def test_a_queues_status_follows_its_health():
+    def state():
+        return [
+            each.labels["status"] for each in scene.series().having(queues.STATUS.name, cluster_queue="a") if each.value
+        ]
+
+    scene = Scene()
+    assert state() == ["active"]
+    scene.picture.drop(flavor("f"))
+    assert state() == ["pending"]
+    assert scene.series().value("kueue_local_queue_status", active="False") == 1
+    scene.picture.put({**cluster_queue("a"), "metadata": {"name": "a", "deletionTimestamp": format_time(NOON)}})
+    assert state() == ["terminating"]
+
+
+@pytest.mark.parametrize(
+    ("configuration", "gone"),
+    [
+        ("featureGates: {MetricsForCohorts: false}", "kueue_(cohort|cluster_queue)_info"),
+        ("featureGates: {MetricForWorkloadCreationLatency: false}", "kueue_workload_creation_.*"),
+        ("featureGates: {LocalQueueMetrics: false}", "kueue_local_queue_.*"),
+        ("featureGates: {DisableWaitForPodsReady: true}", ".*ready.*"),
+        ("metrics: {localQueueMetrics: {enable: false}}", "kueue_local_queue_.*"),
+        (
+            "metrics: {localQueueMetrics: {enable: true, localQueueSelector: {matchLabels: {a: b}}}}",
+            "kueue_local_queue_.*",
+        ),
+    ],
+)
+def test_a_setting_removes_just_its_own_metrics(configuration, gone):
+    usual, left = ({each.name for each in whole_life(text).series()} for text in ("", configuration))
+    assert left < usual
+    assert left == {name for name in usual if not re.fullmatch(gone, name)}
+    assert not [name for name in usual if re.search("cluster_queue_(resource|nominal)|share|fair", name)]
+
+
+def test_a_picture_that_is_not_whole_gives_no_gauges():
+    assert Scene().text(synced=False) == ""
+
+
+def test_queues_that_go_during_a_scrape_leave_it_well_formed_and_take_their_series_with_them():
+    total = len(list(whole_life().registry.render("leader", (), synced=True)))
+    for pause in range(0, total, 7):
+        scene = whole_life()
+        pieces = scene.registry.render("leader", (), synced=True)
+        start = [next(pieces) for _ in range(pause)]
+        for obj in (local_queue("main", "a"), cluster_queue("a"), cluster_queue("b"), cohort("leaf")):
+            scene.picture.drop(obj)
+        scene.registry.local_queue_changed("team/main", None, None)
+        scene.registry.cluster_queue_changed("a", None, None)
+        scene.registry.cluster_queue_changed("b", None, None)
+        assert Series("".join((*start, *pieces))).having("kueue_admission_attempts_total")
+    scene.store(transitions.finish(scene["one"], "Failed", "", NOON), 0)
+    assert {label for each in scene.series() for label in each.labels} == {"result", "job_kind", "le", "replica_role"}
+
+
+def test_a_label_value_stays_text():
+    odd, scene = 'a"b\\c\n} 1 %s é', Scene()
+    scene.admit(workload("one", priorityClassRef={"name": odd}), 0)
+    assert scene.series().value("kueue_admission_wait_time_seconds_count", priority_class=odd) == 1

@@ -1,0 +1,44 @@
+"""A picture that is fed by hand, with no API server."""
+
+from kueue.api.resources import WORKLOADS
+from kueue.cluster.picture import Picture
+from kueue.cluster.queue_facts import engine_options
+from kueue.lifecycle.settings import Settings
+from kueue.objects import key_of
+from kueue.objects.times import format_time
+from tests.support.cluster import resource_of
+from tests.support.configuration import configured
+
+NOON = 1_800_000_000
+
+
+class FedPicture(Picture):
+    """Namespaced objects go in `team`. Each object is made at NOON."""
+
+    def __init__(self, configuration=""):
+        self.config = configured(configuration)
+        self._stored = {}
+        super().__init__(
+            Settings.from_config(self.config),
+            engine_options(self.config),
+            lambda key: self._stored.get((WORKLOADS, key)),
+        )
+
+    def put(self, *objects):
+        for obj in objects:
+            resource, key = _place(obj)
+            old = self._stored.get((resource, key))
+            metadata = {"uid": key, "creationTimestamp": format_time(NOON), **obj["metadata"]}
+            metadata |= {"namespace": key.partition("/")[0]} if resource.namespaced else {}
+            metadata["generation"] = old["metadata"]["generation"] + 1 if old else 1
+            self._stored[resource, key] = new = {**obj, "metadata": metadata}
+            self.observers()[resource](key, old, new)
+
+    def drop(self, obj):
+        resource, key = _place(obj)
+        self.observers()[resource](key, self._stored.pop((resource, key)), None)
+
+
+def _place(obj):
+    resource = resource_of(obj)
+    return resource, f"team/{key_of(obj)}" if resource.namespaced and "/" not in key_of(obj) else key_of(obj)
