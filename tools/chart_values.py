@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import yaml
 
@@ -36,7 +36,8 @@ class Value(NamedTuple):
 
 
 def read(text: str) -> list[Value]:
-    return list(_values(yaml.compose(text), yaml.safe_load(text), text.splitlines(), ()))
+    root = cast(yaml.Node, yaml.compose(text))
+    return list(_values(root, yaml.safe_load(text), text.splitlines(), ()))
 
 
 def schema(values: list[Value]) -> Json:

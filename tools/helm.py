@@ -34,7 +34,7 @@ def fresh_chart() -> Iterator[Path]:
 
 def render(folder: Path, values: Json) -> list[tuple[str, Json]]:
     """The objects of the release `kueue`, each with the path of its template."""
-    command = [asyncio.run(program("helm")), "template", DEFAULT_PREFIX, folder, f"--namespace={DEFAULT_NAMESPACE}"]
+    command = [str(asyncio.run(program("helm"))), "template", DEFAULT_PREFIX, str(folder), "-n", DEFAULT_NAMESPACE]
     output = subprocess.check_output([*command, "--skip-tests", "--values=-"], input=json.dumps(values), text=True)
     _, *parts = re.split(r"^---\n# Source: kueue/templates/(\S+)\n", output, flags=re.MULTILINE)
     documents = (yaml.load(text, yaml.CSafeLoader) for text in parts[1::2])

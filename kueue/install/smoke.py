@@ -13,7 +13,7 @@ from kueue.kube.errors import KubeError
 QUEUE = "kueue-helm-test"
 
 
-async def check(client: Client) -> None:
+async def check(client: Client, visibility: bool) -> None:
     # In the older version, so that the request passes through conversion as well as both admission webhooks.
     old_version = replace(CLUSTER_QUEUES, version="v1beta1")
     queue = {"metadata": {"name": QUEUE}, "spec": {"namespaceSelector": {}}}
@@ -21,14 +21,15 @@ async def check(client: Client) -> None:
     if RESOURCE_IN_USE not in reply["metadata"].get("finalizers", ()):
         sys.exit("A new ClusterQueue got no finalizer: the mutating webhook is not in force.")
     print("The admission and conversion webhooks answer.")
-    await client.request("GET", f"/apis/{VISIBILITY_GROUP}/{STORED_VERSION}")
-    print("The visibility API answers.")
+    if visibility:
+        await client.request("GET", f"/apis/{VISIBILITY_GROUP}/{STORED_VERSION}")
+        print("The visibility API answers.")
 
 
 async def main() -> None:
     try:
         async with await Client.connect(user_agent=QUEUE) as client:
-            await check(client)
+            await check(client, "--visibility" in sys.argv)
     except KubeError as error:
         sys.exit(str(error))
 

@@ -218,6 +218,12 @@ async def test_ports_probes_mounts_and_the_lease_follow_the_configuration():
     assert role["rules"][0]["resourceNames"] == ["mine"]
 
 
+async def test_no_api_service_is_left_unserved_when_visibility_is_off():
+    objects = await render({"controllerManager": {"featureGates": [{"name": "VisibilityOnDemand", "enabled": False}]}})
+    assert not of_kind(objects, "APIService")
+    assert "--visibility" not in named(objects, "Pod")["spec"]["containers"][0]["command"]
+
+
 EXISTING_VALUES = """
 enablePrometheus: true
 enableCertManager: true

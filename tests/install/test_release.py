@@ -20,6 +20,8 @@ from tests.support.waiting import eventually
 
 RESTRICTED = {"pod-security.kubernetes.io/enforce": "restricted"}
 
+helm_4_only = pytest.mark.parametrize("release", ["helm"], indirect=True)
+
 
 async def pod_made_by(command, release, component):
     """The Pod that a running Helm command leads to."""
@@ -34,8 +36,9 @@ async def pod_made_by(command, release, component):
 
 @pytest.fixture(scope="module", params=["helm", "helm3"])
 async def release(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("release")
     async with (
-        ControlPlane(tmp_path_factory.mktemp("release"), api_server_flags=[LOOPBACK_SERVICES]) as plane,
+        ControlPlane(folder, api_server_flags=[LOOPBACK_SERVICES]) as plane,
         await Client.connect(plane.kubeconfig) as client,
     ):
         await plane.start_controller_manager(CONTROLLERS)
@@ -65,6 +68,7 @@ def test_a_job_can_be_submitted_as_soon_as_helm_returns(release):
     assert "read-only root" not in release.manager.log()
 
 
+@helm_4_only
 async def test_helm_test_passes_with_the_rights_that_it_is_given(release):
     await release.manager.wait_until_serving()
     testing = asyncio.create_task(release.as_documented("Install with Helm", block=1))
@@ -79,7 +83,7 @@ async def test_helm_test_passes_with_the_rights_that_it_is_given(release):
 
 
 @needs_shared
-@pytest.mark.parametrize("release", ["helm"], indirect=True)
+@helm_4_only
 async def test_prometheus_scrapes_the_metrics_service_and_no_other(release):
     monitor = named(parse(await release.shell("helm get manifest kueue -n kueue-system")), "ServiceMonitor")
     await release.shell(

@@ -43,3 +43,8 @@ health: {{ ($config.health).healthProbeBindAddress | default ":8081" | toString 
 {{- $singular := regexReplaceAll "([^aeiou])y$" (lower .) "${1}ie" }}
 {{- regexReplaceAll "(s|x|z|ch|sh)$" $singular "${1}e" }}s
 {{- end }}
+
+{{/* Empty if the visibility API is turned off by its gate. */}}
+{{- define "kueue.servesVisibility" -}}
+{{- if ne ((include "kueue.config" . | fromYaml).featureGates).VisibilityOnDemand false }}true{{ end }}
+{{- end }}

@@ -50,7 +50,7 @@ spec:
     - name: test
       image: {{ include "kueue.image" . }}
       imagePullPolicy: {{ $pods.manager.image.pullPolicy }}
-      command: [python3, -m, kueue.install.smoke]
+      command: [python3, -m, kueue.install.smoke{{ if include "kueue.servesVisibility" . }}, --visibility{{ end }}]
       terminationMessagePolicy: FallbackToLogsOnError
       {{- with $pods.manager.containerSecurityContext }}
       securityContext:

@@ -1,3 +1,5 @@
+{{- /* An APIService that nobody serves keeps every namespace in the cluster from being deleted. */}}
+{{- if include "kueue.servesVisibility" . }}
 {{- range $version := list "v1beta1" "v1beta2" }}
 ---
 apiVersion: apiregistration.k8s.io/v1
@@ -18,4 +20,5 @@ spec:
   service:
     name: {{ include "kueue.fullname" $ }}-visibility-server
     namespace: {{ $.Release.Namespace | quote }}
+{{- end }}
 {{- end }}
