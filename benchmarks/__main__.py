@@ -1,0 +1,96 @@
+"""Run each scenario for each subject, on a fresh control plane every time, and report the medians."""
+
+import asyncio
+import json
+import os
+import platform
+from collections.abc import Awaitable, Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import click
+import uvloop
+
+from benchmarks import backlog, jobs, mixed, report, subjects
+from benchmarks.rig import Figures, Rig, fresh_rig
+from benchmarks.subjects import FLOOR, KUEUE, OURS, Subject
+from kueue.objects import Json
+from kueue.sandbox.programs import KUBERNETES_VERSION
+
+LONGEST_RUN_SECONDS = 3600
+
+
+class Scenario(NamedTuple):
+    run: Callable[[Rig], Awaitable[Figures]]
+    default_runs: int = 3
+    subjects: tuple[str, ...] = (OURS, KUEUE, FLOOR)
+    overrides: Json | None = None
+
+
+SCENARIOS = {
+    "burst": Scenario(jobs.burst),
+    "latency": Scenario(jobs.latency),
+    "backlog": Scenario(backlog.backlog, overrides=backlog.NO_LEASE),
+    "mixed": Scenario(mixed.mixed, default_runs=1),
+    "scale": Scenario(backlog.scale, default_runs=1, subjects=(OURS,), overrides=backlog.NO_LEASE),
+}
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+
+@click.command(help=__doc__)
+@click.option("--kueue-binary", type=_FILE, help="Kueue's manager, to compare with.")
+@click.option("--kueue-manifests", type=_FILE, help="Kueue's rendered manifests, in one file.")
+@click.option("--scenario", "scenarios", type=click.Choice(SCENARIOS), multiple=True, help="By default, all.")
+@click.option("--subject", "only", type=click.Choice([OURS, KUEUE, FLOOR]), multiple=True, help="By default, all.")
+@click.option("--runs", type=click.IntRange(1), help="By default 3, and 1 for mixed and scale.")
+@click.option("--scale", type=click.FloatRange(0, min_open=True), default=1.0, help="Multiplies every count.")
+@click.option("--output", type=click.Path(file_okay=False, path_type=Path), default="build/bench", show_default=True)
+def main(
+    kueue_binary: Path | None,
+    kueue_manifests: Path | None,
+    scenarios: Sequence[str],
+    only: Sequence[str],
+    runs: int | None,
+    scale: float,
+    output: Path,
+) -> None:
+    peers = [subjects.peer(kueue_binary, kueue_manifests)] if kueue_binary and kueue_manifests else []
+    if not peers and (kueue_binary or kueue_manifests or KUEUE in only):
+        raise click.UsageError("Measuring Kueue takes both --kueue-binary and --kueue-manifests.")
+    chosen = [each for each in (subjects.ours(), *peers, subjects.floor()) if each.name in only or not only]
+    output.mkdir(parents=True, exist_ok=True)
+    results: report.Runs = {}
+    for name in scenarios or SCENARIOS:
+        scenario = SCENARIOS[name]
+        # Subjects take turns, so that a slow spell of the machine falls on all of them.
+        turns = [subject for subject in chosen if subject.name in scenario.subjects] * (runs or scenario.default_runs)
+        for subject in turns:
+            figures = uvloop.run(measure(scenario, subject, scale))
+            first = ", ".join(f"{figure} {value:.4g}" for figure, value in list(figures.items())[:4])
+            click.echo(f"{name}, {subject.name}: {first}", err=True)
+            results.setdefault(name, {}).setdefault(subject.name, []).append(figures)
+            save(results, scale, output)
+    click.echo(report.markdown(results))
+
+
+async def measure(scenario: Scenario, subject: Subject, scale: float) -> Figures:
+    async with asyncio.timeout(LONGEST_RUN_SECONDS), fresh_rig(subject, scale, scenario.overrides or {}) as rig:
+        return await scenario.run(rig)
+
+
+def save(results: report.Runs, scale: float, output: Path) -> None:
+    """After each run, so that an interrupted benchmark keeps what it has."""
+    setting = {
+        "scale": scale,
+        "cores": len(os.sched_getaffinity(0)),
+        "architecture": platform.machine(),
+        "python": platform.python_version(),
+        "kubernetes": KUBERNETES_VERSION,
+    }
+    (output / "results.json").write_text(json.dumps({**setting, "runs": results}, indent=2) + "\n")
+    (output / "results.md").write_text(report.markdown(results))
+    (output / "results.svg").write_text(report.svg(results))
+
+
+if __name__ == "__main__":
+    main()

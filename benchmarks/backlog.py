@@ -1,0 +1,131 @@
+"""Many waiting Workloads: what they cost to hold, to list, to restart on and to drain."""
+
+import asyncio
+import statistics
+import time
+
+from benchmarks import floor
+from benchmarks.meters import cpu_seconds, memory_mib, probing
+from benchmarks.rig import FLAVOR, Arrivals, Figures, Rig, in_flight
+from kueue.api.resources import CLUSTER_QUEUES, STORED_VERSION, VISIBILITY_GROUP, WORKLOADS
+from kueue.objects import Json
+from kueue.objects.builtin import NAMESPACES
+from kueue.objects.conditions import is_true
+from kueue.sandbox.manager import ManagerProcess
+from tests.support import builders
+
+NO_LEASE = {"leaderElection": {"leaderElect": False}}
+QUEUE = "deep"
+PAGE = 100
+
+
+async def backlog(rig: Rig) -> Figures:
+    count = rig.scaled(5000)
+    await rig.add_queues([builders.cluster_queue(QUEUE, {FLAVOR: {"cpu": 0}})])
+    await _fill(rig, range(count), [QUEUE])
+    figures = {}
+    if rig.manager:
+        figures["peak memory (MiB)"] = memory_mib(rig.manager.pid)
+        figures["a page of 100 (ms)"] = await _page_milliseconds(rig, count)
+        figures["restart to first admission (s)"] = await _restart_seconds(rig, rig.manager, "restart")
+        figures["peak memory after the restart (MiB)"] = memory_mib(rig.manager.pid)
+    return figures | await _drain(rig, rig.scaled(1000))
+
+
+async def scale(rig: Rig) -> Figures:
+    """A tenth of the backlog and then all of it, in the same queues, to show what each further Workload costs."""
+    manager = rig.manager
+    assert manager, "the floor holds nothing"
+    tenth, names = rig.scaled(5000), [f"q{number}" for number in range(rig.scaled(1000))]
+    queues = [builders.cluster_queue(name, {FLAVOR: {"cpu": 0}}) for name in names]
+    for queue in queues[::2]:
+        queue["spec"]["queueingStrategy"] = "StrictFIFO"
+    await rig.add_queues(queues)
+    with probing(manager.host, manager.ports.health) as delays:
+        await _fill(rig, range(tenth), names)
+        restart_on_tenth = await _restart_seconds(rig, manager, "tenth")
+        memory_of_tenth = memory_mib(manager.pid, "VmRSS")
+        await _fill(rig, range(tenth, 10 * tenth), names)
+        memory = memory_mib(manager.pid, "VmRSS")
+        restart = await _restart_seconds(rig, manager, "whole")
+        for _ in range(5):
+            await rig.read(f"https://{manager.host}:{manager.ports.metrics}/metrics")
+    return {
+        "memory for each further Workload (KiB)": 1024 * (memory - memory_of_tenth) / (9 * tenth),
+        "memory (MiB)": memory,
+        "peak memory after the restart (MiB)": memory_mib(manager.pid),
+        "restart on a tenth (s)": restart_on_tenth,
+        "restart (s)": restart,
+        "slowest reply to a probe (ms)": 1000 * max(delays),
+        **await _idle(rig, manager),
+    }
+
+
+def _is_admitted(workload: Json) -> bool:
+    return is_true(workload, "Admitted")
+
+
+async def _fill(rig: Rig, numbers: range, queues: list[str]) -> None:
+    workloads = (builders.workload(f"w{number}", queues[number % len(queues)]) for number in numbers)
+    await in_flight(lambda workload: rig.client.create(WORKLOADS, workload), workloads)
+    await rig.quiet()
+
+
+async def _page_milliseconds(rig: Rig, waiting: int) -> float:
+    path = f"/apis/{VISIBILITY_GROUP}/{STORED_VERSION}/clusterqueues/{QUEUE}/pendingworkloads"
+    times = []
+    for tenth in [*range(10)] * 3:
+        offset = waiting * tenth // 10
+        began = time.monotonic()
+        page = await rig.client.request("GET", path, params={"offset": str(offset), "limit": str(PAGE)})
+        times.append(1000 * (time.monotonic() - began))
+        assert len(page["items"]) == min(PAGE, waiting - offset), "the page is short"
+    return statistics.median(times)
+
+
+async def _restart_seconds(rig: Rig, manager: ManagerProcess, name: str) -> float:
+    """One Workload waits for a label on its namespace: a change that needs no webhook, so no manager, to be made."""
+    await rig.client.create(NAMESPACES, builders.make(NAMESPACES, name))
+    selector = {"matchLabels": {"open": "true"}}
+    await rig.add_queues([builders.cluster_queue(name, {FLAVOR: {"cpu": 1}}, namespaceSelector=selector)], name)
+    await rig.client.create(WORKLOADS, builders.workload("first", name, namespace=name))
+    admitted = Arrivals(await rig.watch(WORKLOADS, name), _is_admitted)
+    await rig.quiet()
+    async with rig.outage:
+        manager.kill()
+        await rig.client.merge_patch(NAMESPACES, name, {"metadata": {"labels": selector["matchLabels"]}})
+        began = time.monotonic()
+        await manager.start(wait=False)
+    seconds = await admitted.count(1) - began
+    assert seconds > 0, "it was admitted before the restart"
+    await manager.wait_until_serving()
+    await rig.quiet()
+    return seconds
+
+
+async def _drain(rig: Rig, count: int) -> Figures:
+    admitted = Arrivals(await rig.watch(WORKLOADS), _is_admitted)
+    raised = builders.cluster_queue(QUEUE, {FLAVOR: {"cpu": count}})
+    async with rig.costs(count, "admission") as costs:
+        began = time.monotonic()
+        await rig.client.merge_patch(CLUSTER_QUEUES, QUEUE, {"spec": raised["spec"]})
+        if not rig.manager:
+            await in_flight(lambda number: floor.admit(rig, f"w{number}", QUEUE), range(count))
+        seconds = await admitted.count(count) - began
+    assert len(admitted.times) == count, "more was admitted than the quota allows"
+    return {"admissions a second": count / seconds, **costs}
+
+
+async def _idle(rig: Rig, manager: ManagerProcess) -> Figures:
+    """With the Lease, as shipped."""
+    async with rig.outage:
+        await manager.restart({})
+    await asyncio.sleep(rig.scaled(20))  # Ready comes before the caches are full.
+    await rig.quiet()
+    seconds = rig.scaled(60)
+    traffic, cpu = await rig.traffic(), cpu_seconds(manager.pid)
+    await asyncio.sleep(seconds)
+    return {
+        "idle CPU (% of a core)": 100 * (cpu_seconds(manager.pid) - cpu) / seconds,
+        "idle writes, the Lease aside": (await rig.traffic() - traffic).writes.total(),
+    }

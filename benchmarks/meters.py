@@ -1,0 +1,80 @@
+"""Readings taken from outside a process, so that every subject is measured alike and none pays for it."""
+
+import contextlib
+import http.client
+import os
+import threading
+import time
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from prometheus_client.parser import text_string_to_metric_families
+
+_WRITE_VERBS = ("POST", "PUT", "PATCH", "APPLY", "DELETE")
+_REQUESTS = "apiserver_request_total"
+_CALLS = {
+    "apiserver_admission_webhook_request_total": "admission",
+    # Not apiserver_conversion_webhook_request_total, which also counts conversions that call nobody.
+    "apiserver_crd_conversion_webhook_duration_seconds_count": "conversion",
+}
+
+
+def cpu_seconds(pid: int) -> float:
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")  # User and system; its own and its children's.
+
+
+def memory_mib(pid: int, field: str = "VmHWM") -> float:
+    """`VmHWM` is the peak of resident memory, and `VmRSS` the present."""
+    status = dict(line.split(":", 1) for line in Path(f"/proc/{pid}/status").read_text().splitlines())
+    return int(status[field].split()[0]) / 1024
+
+
+@dataclass(frozen=True)
+class Traffic:
+    writes: Counter[str]  # By resource, refused ones too, and Leases aside.
+    calls: Counter[str]  # To the webhooks, by kind.
+
+    @classmethod
+    def from_metrics(cls, text: str) -> "Traffic":
+        """From the API server's own counters."""
+        wanted = "\n".join(line for line in text.splitlines() if line.startswith((_REQUESTS, *_CALLS)))
+        traffic = cls(Counter(), Counter())
+        for family in text_string_to_metric_families(wanted):
+            for name, labels, value, *_ in family.samples:
+                if name in _CALLS:
+                    traffic.calls[_CALLS[name]] += int(value)
+                elif labels["verb"] in _WRITE_VERBS and labels["resource"] != "leases":
+                    traffic.writes[f"{labels['resource']}/{labels['subresource']}".rstrip("/")] += int(value)
+        return traffic
+
+    def __sub__(self, earlier: "Traffic") -> "Traffic":
+        return Traffic(self.writes - earlier.writes, self.calls - earlier.calls)
+
+
+@contextlib.contextmanager
+def probing(host: str, port: int) -> Iterator[list[float]]:
+    """Collect the seconds that `/healthz` takes, 50 times a second. The longest bounds the event loop's worst stall."""
+    delays: list[float] = []
+    done = threading.Event()
+
+    def probe() -> None:
+        with contextlib.closing(http.client.HTTPConnection(host, port, timeout=60)) as connection:
+            while not done.wait(0.02):
+                began = time.monotonic()
+                try:
+                    connection.request("GET", "/healthz")
+                    connection.getresponse().read()
+                    delays.append(time.monotonic() - began)
+                except (ConnectionError, http.client.HTTPException):  # The manager is being restarted.
+                    connection.close()
+
+    thread = threading.Thread(target=probe, daemon=True)
+    thread.start()
+    try:
+        yield delays
+    finally:
+        done.set()
+        thread.join()
