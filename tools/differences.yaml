@@ -11,6 +11,18 @@
   kueue: Any waiting Workload may take it.
   here: It is held for the preemptor.
   why: Otherwise the victims may have been evicted for nothing.
+- topic: Preemption in a circle
+  kueue: A few Workloads can evict each other for ever.
+  here: A queue preempts the same Workload three to five times at most while nothing else changes.
+  why: Nothing in such a circle ever finishes.
+- topic: Fairness of a preemption
+  kueue: Tested for each victim, before some are spared.
+  here: Tested again on the final victims.
+  why: Sparing its own Workloads can leave the preemptor with more than its victim had.
+- topic: Parked Workloads
+  kueue: Tried again 1 s after quota is freed.
+  here: Tried at once, after those that were ready.
+  why: The order is the same, and the quota does not idle.
 - topic: Large quantities
   kueue: Amounts are clamped to 64 bits.
   here: Amounts are exact.
@@ -43,3 +55,7 @@
   kueue: There is no such field, and Kueue's CRD drops it.
   here: It reports a cycle, and usage above quota.
   why: The cause should be on the object, and not only in a log.
+- topic: Queue gauges
+  kueue: Set when something happens, so `kueue_pending_workloads` can outlive a deleted LocalQueue.
+  here: Read from the scheduler's state at each scrape.
+  why: A stale gauge keeps an alert firing.

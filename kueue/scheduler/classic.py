@@ -3,6 +3,7 @@
 import heapq
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 from kueue.scheduler.decisions import Cause
 from kueue.scheduler.facts import Options, Policy, Reserved
@@ -77,7 +78,7 @@ def _foreign_candidates(claim: Claim) -> tuple[list[_Candidate], list[_Candidate
     usage, path = claim.scene.usage, claim.queue.path
     by_queue: dict[bool, list[list[_Candidate]]] = {True: [], False: []}
     remaining, entitled = dict(claim.usage), False
-    for depth, (below, ancestor) in enumerate(zip(path, path[1:], strict=False)):
+    for depth, (below, ancestor) in enumerate(pairwise(path)):
         entitled = entitled or usage.within_quota(below, remaining)
         for pair, amount in remaining.items():
             account = below.accounts[pair]
@@ -95,7 +96,7 @@ def _borrowers(claim: Claim, node: Node, skip: Node) -> Iterator[Queue]:
     for branch in node.branches.values():
         if branch is not skip and borrows(branch, claim.contested):
             yield from _borrowers(claim, branch, skip)
-    yield from (queue for queue in node.queues.values() if queue is not skip and borrows(queue, claim.contested))
+    yield from (queue for queue in claim.borrowers(node) if queue is not skip)
 
 
 def _classify(claim: Claim, fact: Reserved, queue: Queue, lenders: tuple[Node, ...], entitled: bool) -> _Candidate:

@@ -115,10 +115,10 @@ class Cycle:
             tree.end_hold(key)
         if not queue.spec.strict_fifo:
             queue.line.park(entry)
-            self._state.reshelved.add(queue.name)
             self.parked = True
-            if resumed and tree.rescan_at is None:
-                tree.rescan_at = self._pass.now + self._state.options.rescan_delay
+            if resumed:
+                tree.half_scanned.append((entry, queue))
+                tree.rescan_at = tree.rescan_at or self._pass.now + self._state.options.rescan_delay
 
     def _note_scan(self, head: Nomination) -> None:
         head.entry.resume = head.assignment.resume
@@ -156,7 +156,8 @@ class Cycle:
         for sketch in (self._charged, self._cleared):
             if sketch:
                 sketch.charge(queue, usage)
-        self._pass.decisions.append(Admit(fact.key, queue.name, _pod_set_assignments(head)))
+        head.assignment.pod_sets = head.assignment.pod_sets or _pod_set_assignments(head)
+        self._pass.decisions.append(Admit(fact.key, queue.name, head.assignment.pod_sets))
         self._pass.reasons.pop(fact.key, None)
         self._pass.admissions_left -= 1
         self.admitted = True

@@ -30,6 +30,7 @@ class Engine(Views):
         self._alarms: dict[Tree, float] = {}
 
     def copy(self) -> Self:
+        """An engine that decides the same from here on, and whose changes this one does not see."""
         copy: Self = pickle.loads(pickle.dumps(self, pickle.HIGHEST_PROTOCOL))
         return copy
 
@@ -92,21 +93,27 @@ class Engine(Views):
         if tree.holds or tree.evicted:
             holds.refresh(self, tree, now)
         if tree.rescan_at is not None and now >= tree.rescan_at:
-            tree.want_wake()
+            self._rescan(tree)
         if tree.wake or tree.echo:
             if tree.wake_by is None:
                 tree.wake_by = now + LONGEST_WAKE_DELAY
             elif now >= tree.wake_by:
                 self._wake(tree)
 
+    def _rescan(self, tree: Tree) -> None:
+        for entry, queue in tree.half_scanned:
+            if entry.lane is not None:
+                queue.line.move(entry.lane, queue.line.ready)
+                tree.contenders[queue.name] = queue
+        tree.half_scanned, tree.rescan_at = [], None
+        tree.seen.clear()
+
     def _follow_up(self, tree: Tree, cycle: Cycle, scans: Scans) -> None:
         if cycle.admitted or cycle.evicted:
             tree.seen.clear()
         elif cycle.parked:
             tree.seen.clear()
-            heads = take_heads(tree)
-            self.reshelved.update(queue.name for _, queue in heads)
-            park_if_hopeless(tree, heads)
+            park_if_hopeless(tree, take_heads(tree))
         else:
             tree.seen.add(scans)
 
@@ -134,10 +141,10 @@ class Engine(Views):
             if queue.line.parked.workloads:
                 queue.line.wake_all()
                 tree.contenders[queue.name] = queue
-                self.reshelved.add(queue.name)
                 woken = True
         tree.echo = tree.echo and bool(tree.wake)
-        tree.wake, tree.wake_by, tree.rescan_at = Wake.NONE, None, None
+        tree.wake, tree.wake_by = Wake.NONE, None
+        tree.half_scanned, tree.rescan_at = [], None
         tree.seen.clear()
         return woken
 

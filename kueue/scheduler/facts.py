@@ -7,6 +7,7 @@ Times are seconds since the epoch. The engine never changes a fact's mappings, a
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
+from operator import attrgetter
 
 from kueue.selectors import Placement, Selector, Taint, Toleration
 
@@ -133,8 +134,17 @@ class LocalQueue:
     consumed: Consumed | None = None  # From its status. Taken only if later than the engine's own last sample.
 
 
+class _Numerous:
+    """Pickles as a call of its constructor, which is several times quicker than what a frozen dataclass does."""
+
+    __slots__: tuple[str, ...] = ()
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        return type(self), attrgetter(*self.__slots__)(self)
+
+
 @dataclass(frozen=True, slots=True)
-class PodSet:
+class PodSet(_Numerous):
     name: str
     count: int  # Less the reclaimable pods.
     requests: Requests  # Of one pod. The engine adds `pods` where the queue covers it.
@@ -144,7 +154,7 @@ class PodSet:
 
 
 @dataclass(frozen=True, slots=True)
-class Waiting:
+class Waiting(_Numerous):
     key: str
     uid: str
     local_queue: str
@@ -155,7 +165,7 @@ class Waiting:
 
 
 @dataclass(frozen=True, slots=True)
-class Reserved:
+class Reserved(_Numerous):
     key: str
     uid: str
     local_queue: str

@@ -47,21 +47,24 @@ class Fair:
 
     def _standing(self, head: Nomination, node: Node, usage: Sketch) -> _Standing:
         request = head.assignment.usage
-        usage.charge(head.queue, request)
-        borrows = self._options.prioritize_non_borrowing and usage.borrows(node, request)
-        share = usage.share(node)
-        usage.charge(head.queue, request, -1)
+        after = usage or Sketch()  # An empty one stays empty, which saves the cycle from keeping it up to date.
+        after.charge(head.queue, request)
+        borrows = self._options.prioritize_non_borrowing and after.borrows(node, request)
+        share = after.share(node)
+        if usage:
+            usage.charge(head.queue, request, -1)
         return borrows, share, head.entry.rank[0 if self._options.priority_sorting_within_cohort else 1 :]
 
     def preempts_while_borrowing(self, queue: Queue) -> bool:
         return queue.spec.preemption.while_borrowing or queue.spec.preemption.reclaim is not Policy.NEVER
 
     def victims(self, claim: Claim) -> list[Target]:
-        borrows = claim.scene.usage.borrows
         queues = [claim.queue]
         if claim.queue.spec.preemption.reclaim is not Policy.NEVER:
-            queues += [q for q in claim.queue.tree.queues if q is not claim.queue and borrows(q, claim.contested)]
-        candidates: _Candidates = {queue: deque(found) for queue in queues if (found := claim.candidates(queue))}
+            queues += [queue for cohort in claim.queue.tree.cohorts for queue in claim.borrowers(cohort)]
+        candidates: _Candidates = {
+            queue: deque(found) for queue in dict.fromkeys(queues) if (found := claim.candidates(queue))
+        }
         return _Search(claim, self._options).run(candidates) if candidates else []
 
 

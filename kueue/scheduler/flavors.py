@@ -1,11 +1,11 @@
 """Chooses a flavor for each pod set and resource group."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import IntEnum
 
+from kueue.scheduler.assignment import Assignment, Resume
 from kueue.scheduler.facts import Flavor, Options, Pair, PodSet
-from kueue.scheduler.line import Resume
 from kueue.scheduler.quota import Sketch
 from kueue.scheduler.reasons import (
     FlavorMissing,
@@ -33,18 +33,6 @@ Verdict = tuple[Outcome, int]  # With the borrow level.
 Oracle = Callable[[Pair, int], Verdict]  # What preemption could do for an amount that is not available.
 NO_FIT: Verdict = (Outcome.NO_FIT, 0)
 _BEST: Verdict = (Outcome.FIT, 0)
-
-
-@dataclass(slots=True)
-class Assignment:
-    counts: Sequence[int]
-    flavors: dict[int, dict[str, str]] = field(default_factory=dict)  # Pod set -> resource -> flavor.
-    usage: dict[Pair, int] = field(default_factory=dict)  # Empty unless it is possible.
-    contested: tuple[Pair, ...] = ()
-    level: int = 0
-    possible: bool = True
-    shortage: NoFit | None = None  # Set unless it fits as things are.
-    resume: Resume = ()
 
 
 @dataclass(slots=True)
@@ -124,6 +112,8 @@ class Scan:
                 following = (index + 1) % len(names) if self.options.flavor_fungibility else 0
                 break
         fits = best_name is not None
+        if following != 1 and len(names) > 1:
+            assignment.first_choice = False
         for pair, (outcome, level) in best_verdicts.items():
             assignment.usage[pair] = assignment.usage.get(pair, 0) + amounts[pair[1]]
             if level > assignment.level:

@@ -107,6 +107,7 @@ def _plant(nodes: list[Queue | Branch], cycle: tuple[str, ...]) -> None:
             tree.queues.append(node)
             tree.evicted.update((key, each) for key, each in node.running.items() if each.fact.evicted)
         elif not cycle:
+            tree.cohorts.append(node)
             _offer(node)
 
 

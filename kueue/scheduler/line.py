@@ -9,11 +9,11 @@ from dataclasses import replace
 
 from sortedcontainers import SortedList
 
+from kueue.scheduler.assignment import Resume
 from kueue.scheduler.facts import PodSet, Waiting
 from kueue.scheduler.shapes import Shape, floor
 
 Rank = tuple[int, float, str, str]  # (-priority, queue time, UID, key)
-Resume = tuple[tuple[tuple[int, int], int], ...]  # ((first pod set, resource group), flavor to start at)
 LaneKey = tuple[Shape, int | str, str]
 
 
@@ -174,6 +174,8 @@ class Line:
         return sum(1 for rank in ranks if (lane := self.entries[rank[3]].lane) and lane.shelf is self.ready)
 
     def forget_trials(self) -> None:
+        for shape in self._shapes.values():
+            shape.last_fit = None
         self.untried = {lane for lanes in self._lanes.values() for lane in lanes.values()}
 
     def set_usage(self, apart: str, usage: float) -> None:

@@ -5,7 +5,7 @@ for itself and lends the rest to its parent; what it uses beyond the kept part i
 """
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 
 from kueue.scheduler.facts import Pair, Quota, Usage
 
@@ -115,10 +115,10 @@ class Sketch(dict[Account, int]):
 
     def within_quota(self, node: Node, usage: Usage) -> bool:
         """Whether the node could add this without borrowing."""
-        return all(self.used(account) + usage[pair] <= account.quota for pair, account in _accounts(node, usage))
+        return all(self.used(node.account(pair)) + amount <= node.account(pair).quota for pair, amount in usage.items())
 
     def borrows(self, node: Node, pairs: Iterable[Pair]) -> bool:
-        return any(self.used(account) > account.quota for _, account in _accounts(node, pairs))
+        return any(self.get(account, account.usage) > account.quota for account in map(node.account, pairs))
 
     def holder(self, account: Account, amount: int) -> Account:
         """The lowest account on the way up whose own quota holds `amount` more, or else the root's."""
@@ -161,7 +161,3 @@ def add_to(total: dict[Pair, int], usage: Usage, sign: int = 1) -> None:
             total[pair] = after
         else:
             total.pop(pair, None)
-
-
-def _accounts(node: Node, pairs: Iterable[Pair]) -> Iterator[tuple[Pair, Account]]:
-    return ((pair, node.account(pair)) for pair in pairs)

@@ -9,9 +9,10 @@ from enum import IntEnum
 
 from sortedcontainers import SortedList
 
+from kueue.scheduler.assignment import Resume
 from kueue.scheduler.facts import ClusterQueue, Cohort, LocalQueue, Pair, Reserved, Usage
 from kueue.scheduler.history import History
-from kueue.scheduler.line import Entry, Line, Rank, Resume
+from kueue.scheduler.line import Entry, Line, Rank
 from kueue.scheduler.quota import Node, add_to
 
 Scans = tuple[tuple[str, Resume], ...]  # The heads of a cycle, and where their flavor scans start.
@@ -135,6 +136,7 @@ class Tree:
         self.name = (root.name, isinstance(root, Queue))
         self.retired = False
         self.queues: list[Queue] = []
+        self.cohorts: list[Branch] = []
         self.contenders: dict[str, Queue] = {}  # At least those that have a head.
         self.evicted: dict[str, Running] = {}
         self.holds: dict[str, Hold] = {}  # By holder, oldest first.
@@ -144,6 +146,7 @@ class Tree:
         self.seen: set[Scans] = set()  # Where the scans have stood since the last change.
         self.wake = Wake.NONE
         self.wake_by: float | None = None
+        self.half_scanned: list[tuple[Entry, Queue]] = []  # Parked by a scan that skipped flavors.
         self.rescan_at: float | None = None
         self.echo = False  # A queue in a nested cohort changed: wake once more when all else is done.
 

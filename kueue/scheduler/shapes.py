@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from kueue.scheduler.assignment import Assignment
 from kueue.scheduler.facts import PodSet, Requests
 
 PODS = "pods"
@@ -9,11 +10,12 @@ _ONE_UNIT = ((0,),)
 
 
 class Shape:
-    __slots__ = ("fewest_pods", "least", "members", "pod_sets", "total", "units")
+    __slots__ = ("fewest_pods", "last_fit", "least", "members", "pod_sets", "total", "units")
 
     def __init__(self, pod_sets: tuple[PodSet, ...]) -> None:
         self.pod_sets = pod_sets
         self.members = 0
+        self.last_fit: Assignment | None = None  # Its first choice of flavors, which the next member tries unscanned.
         self.units = _units(pod_sets)  # Indexes of the pod sets that get their flavors together.
         self.total = _sum(pod_sets)
         # However small the admission, some one flavor must have room for this much of each resource.

@@ -8,7 +8,7 @@ from kueue.scheduler.decisions import Cause
 from kueue.scheduler.facts import Pair, Policy, Reserved, Usage, Waiting, Workload
 from kueue.scheduler.line import Entry
 from kueue.scheduler.quota import Sketch
-from kueue.scheduler.records import Local, Queue
+from kueue.scheduler.records import Branch, Local, Queue
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +25,7 @@ class Scene:
     locals: Mapping[str, Local]
     usage: Sketch = field(default_factory=Sketch)
     gone: Collection[str] = ()
+    borrowers: dict[tuple[Branch, tuple[Pair, ...]], list[Queue]] = field(default_factory=dict)
 
 
 @dataclass(slots=True)
@@ -35,7 +36,16 @@ class Claim:
     entry: Entry
     queue: Queue
     usage: Usage
-    contested: Collection[Pair]
+    contested: tuple[Pair, ...]
+
+    def borrowers(self, cohort: Branch) -> list[Queue]:
+        """The cohort's own queues that borrow a contested pair. All the heads of a cycle share the answer."""
+        scene, key = self.scene, (cohort, self.contested)
+        if key not in scene.borrowers:
+            scene.borrowers[key] = [
+                each for each in cohort.queues.values() if scene.usage.borrows(each, self.contested)
+            ]
+        return scene.borrowers[key]
 
     def candidates(self, queue: Queue) -> list[Reserved]:
         """Those in `queue` that the claimant's policy lets it preempt, the first to go first."""

@@ -137,15 +137,12 @@ class Views(State):
         )
 
     def take_changed(self) -> Changed:
-        """Whose figures may have changed since the last call."""
+        """Whose figures may have changed since the last call, other than by Workloads being parked or woken."""
         self.settle()
-        for name in self.changed_queues & self.forest.queues.keys():
-            self.changed_cohorts.update(node.name for node in self.forest.queues[name].path[1:])
-        for name in self.reshelved & self.forest.queues.keys():
-            self.changed_locals |= self.forest.queues[name].locals
-        queues = self.changed_queues | self.reshelved
-        changed = Changed(frozenset(queues), frozenset(self.changed_locals), frozenset(self.changed_cohorts))
-        self.changed_queues, self.changed_locals, self.changed_cohorts, self.reshelved = set(), set(), set(), set()
+        for queue in filter(None, map(self.forest.queues.get, self.changed_queues)):
+            self.changed_cohorts.update(node.name for node in queue.path[1:])
+        changed = Changed(*map(frozenset, (self.changed_queues, self.changed_locals, self.changed_cohorts)))
+        self.changed_queues, self.changed_locals, self.changed_cohorts = set(), set(), set()
         return changed
 
 

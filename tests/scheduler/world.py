@@ -1,5 +1,6 @@
 """Plays the cluster around an engine: it confirms admissions, and releases the evicted as their jobs would."""
 
+import math
 from dataclasses import replace
 
 from kueue.quantity import parse, to_amount
@@ -44,6 +45,9 @@ class World:
         self.plan = None
 
     def add_queue(self, spec):
+        """With a LocalQueue of its name, and plain flavors for those that are missing."""
+        for name in {name for group in spec.resource_groups for name in group.flavors} - self.engine.flavors.keys():
+            self.engine.set_flavor(Flavor(name))
         self.engine.set_cluster_queue(spec)
         self.engine.set_local_queue(LocalQueue(f"ns/{spec.name}", spec.name))
 
@@ -65,14 +69,18 @@ class World:
         self.engine.set_workload(self.submitted[name])
 
     def schedule(self):
-        """Decide until nothing changes. The clock moves between cycles, so that reservations have an order."""
+        """Decide until nothing changes, but only when the engine asks, as the manager does.
+
+        The clock moves between cycles, so that reservations have an order.
+        """
         for _ in range(10_000):
+            due = self.plan is None or self.plan.more or (self.plan.wake_at or math.inf) <= self.now
+            if not due and not self.engine.has_work:
+                return
             self.now += 0.0001
             self.plan = self.engine.decide(self.now, max_cycles=1)
             for decision in self.plan.decisions:
                 self.observe(decision)
-            if not self.plan.more and not self.engine.has_work:
-                return
         raise Restless("the engine never came to rest")
 
     def observe(self, decision):
@@ -114,8 +122,6 @@ def short(key):
 
 def replay(history, world):
     """Yields the outcome of each step."""
-    for name in history.flavors:
-        world.engine.set_flavor(Flavor(name))
     for name, spec in history.cohorts.items():
         world.engine.set_cohort(cohort(name, spec))
     for name, spec in history.cluster_queues.items():
@@ -166,6 +172,25 @@ def cluster_queue(name, spec):
         spec.get("admissionScope", {}).get("admissionMode") == "UsageBasedAdmissionFairSharing",
         spec.get("stopPolicy", "None") == "None",
     )
+
+
+def with_groups(spec):
+    """Spell out a spec's `quota`, in the shorthand that scenarios/README.md describes."""
+
+    def group(flavors):
+        flavors = flavors if isinstance(flavors, dict) else {"default": flavors}
+        flavors = {name: each if isinstance(each, dict) else {"cpu": each} for name, each in flavors.items()}
+        return {
+            "coveredResources": list(next(iter(flavors.values()))),
+            "flavors": [{"name": name, "resources": list(map(quota, each.items()))} for name, each in flavors.items()],
+        }
+
+    def quota(item):
+        resource, amount = item
+        return {"name": resource, **(amount if isinstance(amount, dict) else {"nominalQuota": amount})}
+
+    groups = spec.get("quota", [])
+    return {**spec, "resourceGroups": list(map(group, groups if isinstance(groups, list) else [groups]))}
 
 
 def _weight(spec):

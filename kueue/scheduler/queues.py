@@ -1,0 +1,228 @@
+"""Takes in the facts about queues, cohorts, flavors and namespaces, and files Workloads in their lines."""
+
+from collections.abc import Mapping
+
+from kueue.scheduler.facts import (
+    ClusterQueue,
+    Cohort,
+    Consumed,
+    Flavor,
+    LocalQueue,
+    Options,
+    Policy,
+)
+from kueue.scheduler.forest import Forest
+from kueue.scheduler.history import History
+from kueue.scheduler.line import Entry
+from kueue.scheduler.records import Local, Queue, Tree
+
+
+class Queues:
+    def __init__(self, options: Options) -> None:
+        self.options = options
+        self.flavors: dict[str, Flavor] = {}
+        self.forest = Forest()
+        self.locals: dict[str, Local] = {}
+        self.waiting: dict[str, Entry] = {}
+        self.stirred: set[Tree] = set()
+        self.halted: set[Tree] = set()  # Stopped by the unready.
+        self.set_aside: set[str] = set()  # Waiting Workloads that may not be tried, and have not been told so.
+        self.changed_queues: set[str] = set()
+        self.changed_locals: set[str] = set()
+        self.changed_cohorts: set[str] = set()
+        self._namespaces: dict[str, Mapping[str, str]] = {}
+        self._locals_in: dict[str, set[str]] = {}  # By namespace.
+
+    def set_flavor(self, flavor: Flavor) -> None:
+        if self.flavors.get(flavor.name) != flavor:
+            self.flavors[flavor.name] = flavor
+            self._reconsider_flavor(flavor.name)
+
+    def remove_flavor(self, name: str) -> None:
+        if self.flavors.pop(name, None):
+            self._reconsider_flavor(name)
+
+    def _reconsider_flavor(self, name: str) -> None:
+        for queue in self.forest.queues.values():
+            if any(name in group.flavors for group in queue.spec.resource_groups):
+                self.forest.stale.add(queue)
+
+    def set_cohort(self, cohort: Cohort) -> None:
+        branch = self.forest.branches.get(cohort.name)
+        if branch is None or not branch.exists or branch.spec != cohort:
+            self.forest.set_branch(cohort, exists=True)
+
+    def remove_cohort(self, name: str) -> None:
+        if name in self.forest.branches and self.forest.branches[name].exists:
+            self.forest.set_branch(Cohort(name), exists=False)
+
+    def set_cluster_queue(self, spec: ClusterQueue) -> None:
+        queue = self.forest.queue(spec.name)
+        if not queue.exists or queue.spec != spec:
+            self._respecify(queue, spec, exists=True)
+
+    def remove_cluster_queue(self, name: str) -> None:
+        queue = self.forest.queues.get(name)
+        if queue is not None and queue.exists:
+            self._respecify(queue, ClusterQueue(name, active=False), exists=False)
+
+    def _respecify(self, queue: Queue, spec: ClusterQueue, exists: bool) -> None:
+        refile = spec.usage_based != queue.spec.usage_based or exists != queue.exists
+        self.forest.set_queue(queue, spec, exists)
+        queue.usage_based = spec.usage_based and self.options.admission_fair_sharing is not None
+        if spec.strict_fifo:
+            queue.line.sticky = None
+        for key in list(queue.locals):
+            self._connect(self.locals[key], refile)
+
+    def set_namespace(self, name: str, labels: Mapping[str, str]) -> None:
+        if self._namespaces.get(name, {}) == labels:
+            return
+        if labels:
+            self._namespaces[name] = labels
+        else:
+            del self._namespaces[name]
+        for key in self._locals_in.get(name, ()):
+            self._connect(self.locals[key])
+
+    def remove_namespace(self, name: str) -> None:
+        self.set_namespace(name, {})
+
+    def set_local_queue(self, fact: LocalQueue) -> None:
+        local = self._local(fact.key)
+        if local.fact != fact:
+            local.fact = fact
+            local.history.restore(fact.consumed)
+            self._connect(local)
+            self._reweigh(local)
+
+    def remove_local_queue(self, key: str) -> None:
+        local = self.locals.get(key)
+        if local is not None and local.fact is not None:
+            local.fact, local.history, local.usage = None, History(), 0.0
+            self._connect(local)
+            self.changed_locals.add(key)
+            self._prune(local)
+
+    def sample(self, local_queue: str, now: float) -> Consumed | None:
+        """Fold the present into a LocalQueue's past usage. None without admission fair sharing."""
+        local, settings = self.locals.get(local_queue), self.options.admission_fair_sharing
+        if local is None or local.fact is None or settings is None:
+            return None
+        consumed = local.history.sample(local.tally.admitted, now, settings)
+        self._reweigh(local)
+        return consumed
+
+    def settle(self) -> None:
+        """Bring the trees up to date with the queues and cohorts. It costs nothing when they already are."""
+        if not self.forest.stale:
+            return
+        for node in self.forest.rebuild():
+            if not isinstance(node, Queue):
+                self.changed_cohorts.add(node.name)
+                continue
+            self.changed_queues.add(node.name)
+            if not (node.exists or node.running or node.locals):
+                del self.forest.queues[node.name]
+                continue
+            node.generation += 1
+            node.line.forget_trials()
+            if node.spec.strict_fifo:
+                node.line.wake_all()
+            node.tree.contenders[node.name] = node
+            node.tree.want_wake()
+            node.tree.echo |= len(node.path) > 2
+            self.stir(node.tree)
+        self.stirred = {tree for tree in self.stirred if not tree.retired}
+        self.halted = {tree for tree in self.halted if not tree.retired}
+
+    def stir(self, tree: Tree) -> None:
+        tree.seen.clear()
+        self.stirred.add(tree)
+
+    def _local(self, key: str) -> Local:
+        local = self.locals.get(key)
+        if local is None:
+            local = self.locals[key] = Local(key)
+            self._locals_in.setdefault(local.namespace, set()).add(key)
+        return local
+
+    def _prune(self, local: Local) -> None:
+        if local.fact is None and not local.order and not local.tally.count:
+            del self.locals[local.key]
+            self._locals_in[local.namespace].remove(local.key)
+            if not self._locals_in[local.namespace]:
+                del self._locals_in[local.namespace]
+
+    def _connect(self, local: Local, refile: bool = False) -> None:
+        """Put a LocalQueue's Workloads in the line where they now belong."""
+        queue = None if local.fact is None or local.fact.stopped else self.forest.queue(local.fact.cluster_queue)
+        selector = queue.spec.namespace_selector if queue else None
+        selected = selector is not None and selector.matches(self._namespaces.get(local.namespace, {}))
+        if queue is local.queue and selected == local.selected and not refile:
+            return
+        entries = [self.waiting[rank[3]] for rank in local.order]
+        if left := local.queue:
+            for entry in entries:
+                self._unfile(entry, local)
+            left.locals.remove(local.key)
+            left.tree.want_wake()
+            self.stir(left.tree)
+            if not left.exists:
+                self.forest.stale.add(left)
+        local.queue, local.selected = queue, selected
+        if queue is not None:
+            queue.locals.add(local.key)
+        for entry in entries:
+            self._file(entry, local)
+
+    def _file(self, entry: Entry, local: Local, wake: bool = False) -> None:
+        queue, key = local.queue, entry.fact.key
+        if queue is None:
+            return
+        queue.line.add(entry)
+        local.count_requests(entry, 1)
+        self._note_change(queue, local)
+        if entry.fact.blocked is not None or not local.selected:
+            if queue.exists:
+                self.set_aside.add(key)
+            return
+        apart, usage = (local.key, local.usage) if queue.usage_based else ("", 0.0)
+        lane = queue.line.join_lane(entry, apart, usage, twins=self.options.park_twins)
+        # Where age decides who may be preempted, the verdict on its twins does not hold for an older Workload.
+        by_age = Policy.LOWER_OR_NEWER_EQUAL_PRIORITY in (
+            queue.spec.preemption.within_queue,
+            queue.spec.preemption.reclaim,
+        )
+        if wake or (by_age and lane.ranks[0] is entry.rank):
+            queue.line.move(lane, queue.line.ready)
+        queue.tree.contenders[queue.name] = queue
+        self.stir(queue.tree)
+
+    def _unfile(self, entry: Entry, local: Local) -> None:
+        if queue := local.queue:
+            key, tree = entry.fact.key, queue.tree
+            queue.line.remove(entry)
+            local.count_requests(entry, -1)
+            entry.resume = ()
+            self.set_aside.discard(key)
+            if tree.holds or tree.expired:
+                tree.end_hold(key)
+                tree.expired.discard(key)
+            self._note_change(queue, local)
+
+    def _note_change(self, queue: Queue, local: Local) -> None:
+        self.changed_queues.add(queue.name)
+        self.changed_locals.add(local.key)
+        if len(queue.path) > 2:
+            queue.tree.echo = True
+
+    def _reweigh(self, local: Local) -> None:
+        settings = self.options.admission_fair_sharing
+        self.changed_locals.add(local.key)
+        if settings is None or local.fact is None:
+            return
+        before, local.usage = local.usage, local.history.figure(local.fact.weight, settings)
+        if local.queue is not None and local.queue.usage_based and local.usage != before:
+            local.queue.line.set_usage(local.key, local.usage)
+            self.stir(local.queue.tree)

@@ -1,0 +1,147 @@
+"""The naive scheduler's searches for victims. Each gives a list of (reservation, cause)."""
+
+from kueue.scheduler.decisions import Cause
+from kueue.scheduler.facts import Policy, Strategy
+from tests.scheduler.naive_quota import loads
+
+
+def candidates(quotas, reserved, head, contested):
+    def permitted(fact):
+        preemption, ours = head.queue.preemption, head.fact
+        policy = preemption.within_queue if fact.cluster_queue == head.queue.name else preemption.reclaim
+        return {
+            Policy.NEVER: False,
+            Policy.LOWER_PRIORITY: fact.priority < ours.priority,
+            Policy.LOWER_OR_NEWER_EQUAL_PRIORITY: (fact.priority, -fact.queued_at) < (ours.priority, -ours.queued_at),
+            Policy.ANY: True,
+        }[policy]
+
+    root = quotas.path(head.queue.name)[-1]
+    found = [f for f in reserved if contested & f.usage.keys() and quotas.path(f.cluster_queue)[-1] == root]
+    return sorted(filter(permitted, found), key=lambda f: (not f.evicted, f.priority, -f.reserved_at, f.uid))
+
+
+def remaining(reserved, victims):
+    gone = {fact.key for fact, _ in victims}
+    return loads(fact for fact in reserved if fact.key not in gone)
+
+
+def minimal(victims, fits):
+    for victim in reversed(victims[:-1]):
+        fewer = [each for each in victims if each is not victim]
+        victims = fewer if fits(fewer) else victims
+    return victims
+
+
+def apart(quotas, name, other):
+    """The way up from `name` to just below its common ancestor with `other`."""
+    return [node for node in quotas.path(name) if node not in quotas.path(other)]
+
+
+def kind(quotas, name, usage, load, fact):
+    if fact.cluster_queue == name:
+        return "S"
+    asked = dict(usage)
+    for node in apart(quotas, name, fact.cluster_queue):
+        if all(quotas.usage(node, pair, load) + x <= quotas.quota(node, pair) for pair, x in asked.items()):
+            return "H"
+        asked = {pair: max(0, x - quotas.room(node, pair, load)) for pair, x in asked.items()}
+    return "P"
+
+
+def classic_victims(quotas, reserved, head, usage, contested):
+    name, rules, load = head.queue.name, head.queue.preemption, loads(reserved)
+
+    def borrowing(fact, load):
+        return all(quotas.borrows(node, contested, load) for node in apart(quotas, fact.cluster_queue, name))
+
+    def usable(fact):
+        threshold = fact.priority if rules.max_priority_threshold is None else rules.max_priority_threshold
+        return rules.while_borrowing and fact.priority < head.fact.priority and fact.priority <= threshold
+
+    def attempt(may_borrow):
+        def fits(victims):
+            left = remaining(reserved, victims)
+            return quotas.fits(name, usage, left) and (
+                may_borrow or not quotas.borrows(name, usage, [*left, (name, usage)])
+            )
+
+        victims = []
+        for fact, each in found:
+            if borrowing(fact, remaining(reserved, victims)) and not (may_borrow and each == "P" and not usable(fact)):
+                cause = Cause.RECLAIM_WHILE_BORROWING if each == "P" and usable(fact) else Cause.RECLAMATION
+                victims.append((fact, Cause.IN_CLUSTER_QUEUE if each == "S" else cause))
+                if fits(victims):
+                    return minimal(victims, fits)
+        return []
+
+    found = [
+        (fact, kind(quotas, name, usage, load, fact))
+        for fact in candidates(quotas, reserved, head, contested)
+        if borrowing(fact, load)
+    ]
+    found.sort(key=lambda each: (not each[0].evicted, each[1]))
+    kinds = {each for _, each in found}
+    at_nominal = any(quotas.usage(name, pair, load) >= quotas.quota(name, pair) for pair in contested)
+    if kinds <= {"S"} or (at_nominal and not rules.while_borrowing):
+        return attempt(True)
+    first = rules.while_borrowing or "H" in kinds
+    return attempt(first) or attempt(not first)
+
+
+def pick(quotas, name, load, node, pool):
+    """The candidates of the queue that is reached by descending to the highest share."""
+    if quotas.is_queue(node):
+        return [fact for fact in pool if fact.cluster_queue == node]
+    options = []
+    for child in quotas.children(node):
+        if (facts := pick(quotas, name, load, child, pool)) and (
+            quotas.share(child, load)[1] or child in quotas.path(name)
+        ):
+            first = facts[0]
+            tie = (first.evicted, first.cluster_queue != name, -pool.index(first))
+            options.append((quotas.share(child, load), not quotas.is_queue(child), tie, facts))
+    return max(options)[-1] if options else []
+
+
+def fair_victims(quotas, reserved, head, usage, contested, strategies):
+    name, victims = head.queue.name, []
+
+    def share(node, victims):
+        return quotas.share(node, [*remaining(reserved, victims), (name, usage)])
+
+    def fits(victims):
+        return quotas.fits(name, usage, remaining(reserved, victims))
+
+    def sides(fact):
+        return apart(quotas, name, fact.cluster_queue)[-1], apart(quotas, fact.cluster_queue, name)[-1]
+
+    def passes(strategy, fact):
+        ours, theirs = sides(fact)
+        if strategy is Strategy.INITIAL_SHARE:
+            return share(ours, victims) < share(theirs, victims)
+        return share(ours, victims) <= share(theirs, [*victims, (fact, None)])
+
+    def highest(pool):
+        return pick(quotas, name, [*remaining(reserved, victims), (name, usage)], root, pool)
+
+    root, load = quotas.path(name)[-1], loads(reserved)
+    pool = candidates(quotas, reserved, head, contested)
+    pool = [f for f in pool if f.cluster_queue == name or quotas.borrows(f.cluster_queue, contested, load)]
+    entitled = not quotas.borrows(name, contested, [*load, (name, usage)])
+    ranked, set_aside = list(pool), []
+    while not fits(victims) and (facts := highest(pool)):
+        for fact in facts:
+            pool.remove(fact)
+            cause = Cause.RECLAMATION if entitled else Cause.FAIR_SHARING
+            if fact.cluster_queue == name or entitled or passes(strategies[0], fact):
+                victims.append((fact, Cause.IN_CLUSTER_QUEUE if fact.cluster_queue == name else cause))
+                break
+            set_aside.append(fact)
+    set_aside.sort(key=ranked.index)
+    while len(strategies) > 1 and not fits(victims) and (facts := highest(set_aside)):
+        set_aside = [fact for fact in set_aside if fact not in facts]
+        victims += [(facts[0], Cause.FAIR_SHARING)] if passes(Strategy.INITIAL_SHARE, facts[0]) else []
+    victims = minimal(victims, fits) if fits(victims) else []
+    tested = [sides(fact) for fact, cause in victims if cause is Cause.FAIR_SHARING]
+    return victims if all(share(ours, victims) <= quotas.share(theirs, load) for ours, theirs in tested) else []

@@ -1,0 +1,322 @@
+import math
+import random
+from dataclasses import replace
+
+import pytest
+
+from kueue.scheduler.decisions import Admit, Preempt, Wait
+from kueue.scheduler.engine import Engine
+from kueue.scheduler.facts import AdmissionFairSharing, Consumed, LocalQueue, Options, Reserved, Waiting
+from kueue.scheduler.figures import Counts, Excess
+from kueue.scheduler.reasons import NoFit, OverCeiling, Shortfall, Uncovered, render
+from tests.scheduler.world import FAIR, World, cluster_queue, cohort, pod_set, with_groups
+
+CPU = ("default", "cpu")
+BY_USAGE = {"admissionScope": {"admissionMode": "UsageBasedAdmissionFairSharing"}}
+DECAYING = Options(admission_fair_sharing=AdmissionFairSharing(half_life=600, sampling_interval=300))
+PREEMPTING = {"preemption": {"withinClusterQueue": "LowerPriority"}}
+
+
+def cpus(amount, **more):
+    return (pod_set({"cpu": amount}, **more),)
+
+
+def world_of(options=None, **queues):
+    world = World(Engine(options or Options()))
+    for name, spec in queues.items():
+        world.add_queue(cluster_queue(name, with_groups(spec)))
+    return world
+
+
+def admitted(plan):
+    return [decision.key for decision in plan.decisions if isinstance(decision, Admit)]
+
+
+def test_restating_what_is_known_gives_no_work():
+    world = world_of(a={"quota": 1})
+    world.submit("runs", "a", cpus(1))
+    world.submit("waits", "a", cpus(1))
+    world.settle()
+    world.engine.take_changed()
+    world.add_queue(cluster_queue("a", with_groups({"quota": 1})))
+    world.engine.set_workload(replace(world.submitted["waits"], pod_sets=cpus(1)))
+    world.restate("runs")
+    assert not world.engine.has_work
+    assert not world.engine.take_changed().cluster_queues
+
+
+def test_a_refused_admission_frees_its_quota_for_the_parked():
+    world = world_of(a={"quota": 1})
+    world.submit("refused", "a", cpus(1))
+    world.submit("parked", "a", cpus(1))
+    world.settle()
+    world.engine.set_workload(replace(world.submitted["refused"], blocked="its write was refused"))
+    assert admitted(world.engine.decide(world.now)) == ["ns/parked"]
+
+
+def test_refused_evictions_are_tried_again_however_often():
+    world = world_of(a={"quota": 1, **PREEMPTING})
+    world.submit("low", "a", cpus(1))
+    world.settle()
+    world.submit("high", "a", cpus(1), priority=1)
+    for _ in range(10):
+        world.schedule()
+        assert world.take_preempted() == [("low", "InClusterQueue")]
+        assert world.engine.workload("ns/low").preemptor_uid == "uid-high"
+        world.restate("low", evicted=False, preemptor_uid=None)
+
+
+def test_a_reservation_that_shrinks_wakes_the_parked():
+    world = world_of(a={"quota": 3})
+    world.submit("big", "a", cpus(1, count=3))
+    world.submit("small", "a", cpus(1))
+    world.settle()
+    world.restate("big", usage={CPU: 2000})
+    world.settle()
+    assert "small" in world.running
+
+
+def test_a_pass_stops_at_its_bounds_and_the_next_goes_on():
+    world = world_of(**{name: {"quota": 9, "cohortName": "all"} for name in "abc"})
+    for number in range(12):
+        world.submit(f"w{number}", "abc"[number % 3], cpus(1))
+    plans = [world.engine.decide(0, max_cycles=1), world.engine.decide(0, max_admissions=4), world.engine.decide(0)]
+    assert [(len(admitted(plan)), plan.more) for plan in plans] == [(3, True), (4, True), (5, False)]
+
+
+def test_a_tree_that_never_rests_still_wakes_its_parked():
+    world = world_of(a={"quota": 100})
+    world.submit("running", "a", cpus(50))
+    world.settle()
+    world.submit("parked", "a", cpus(60), priority=9)
+    world.settle()
+    for number in range(20):
+        world.submit(f"small{number}", "a", cpus(1))
+    world.finish("running")
+    assert admitted(world.engine.decide(world.now, max_cycles=1)) == ["ns/small0"]
+    assert admitted(world.engine.decide(world.now + 1, max_cycles=1)) == ["ns/parked"]
+
+
+@pytest.mark.parametrize("priorities", [1, 500])
+def test_a_backlog_costs_a_few_cycles_when_one_finishes(priorities):
+    world = world_of(a={"quota": 1})
+    for number in range(500):
+        world.submit(f"w{number}", "a", cpus(1), priority=-(number % priorities))
+    world.settle()
+    world.finish("w0")
+    plan = world.engine.decide(world.now)
+    assert (admitted(plan), plan.successful_cycles, plan.inadmissible_cycles) == (["ns/w1"], 1, 1)
+
+
+@pytest.mark.parametrize(("park_twins", "told"), [(True, 1), (False, 3)])
+def test_twins_are_parked_untried(park_twins, told):
+    world = world_of(Options(park_twins=park_twins), a={"quota": 0})
+    for name in "xyz":
+        world.submit(name, "a", cpus(1))
+    world.settle()
+    assert len(world.waits) == told
+    assert world.engine.cluster_queue("a").counts == Counts(ready=0, parked=3, reserving=0, admitted=0)
+
+
+def test_a_wait_is_reported_only_when_its_kind_changes():
+    world = world_of(a={"quota": 4})
+    world.submit("one", "a", cpus(1))
+    world.submit("two", "a", cpus(2))
+    world.submit("waits", "a", cpus(2, count=2))
+    world.settle()
+    world.finish("one")
+    world.settle()
+    short = NoFit("main", (Shortfall("default", "cpu", requested=4000, available=1000),))
+    assert world.waits == [Wait("ns/waits", short, (("main", (("cpu", 4000),)),))]
+    world.add_queue(cluster_queue("a", with_groups({"quota": 3})))
+    world.settle()
+    assert [wait.reason.kind for wait in world.waits] == ["WaitingForQuota", "ExceedsMaxQuota"]
+
+
+def test_heads_that_want_the_same_victim_take_turns():
+    rules = {"cohortName": "all", "quota": 1, "preemption": {"reclaimWithinCohort": "Any"}}
+    world = world_of(a=rules, b=rules, guest={"cohortName": "all", "quota": 0})
+    world.submit("victim", "guest", cpus(2))
+    world.settle()
+    world.submit("a1", "a", cpus(1))
+    world.submit("b1", "b", cpus(1))
+    plan = world.engine.decide(world.now, max_cycles=1)
+    assert [each.preemptor for each in plan.decisions if isinstance(each, Preempt)] == ["ns/a1"]
+    assert plan.preemption_skips == {"a": 0, "b": 1}
+
+
+def test_a_workload_says_which_link_to_its_queue_is_missing():
+    world, said = World(), []
+    engine = world.engine
+    world.submit("w", "main", cpus(1))
+    selective = {"quota": 1, "namespaceSelector": {"matchLabels": {"team": "x"}}}
+    for mend in (
+        lambda: engine.set_local_queue(LocalQueue("ns/main", "a", stopped=True)),
+        lambda: engine.set_local_queue(LocalQueue("ns/main", "a")),
+        lambda: world.add_queue(cluster_queue("a", with_groups(selective))),
+        lambda: engine.set_namespace("ns", {"team": "x"}),
+    ):
+        world.settle()
+        said.append(render(world.why("w")))
+        mend()
+    world.settle()
+    assert said == [
+        "LocalQueue main doesn't exist",
+        "LocalQueue main is inactive",
+        "ClusterQueue a doesn't exist",
+        "workload namespace doesn't match ClusterQueue selector: a does not select ns",
+    ]
+    assert [wait.reason.kind for wait in world.waits] == ["NamespaceMismatch"]
+    assert list(world.running) == ["w"]
+
+
+def test_a_blocked_workload_is_pending_and_does_not_hold_up_a_strict_queue():
+    world = world_of(a={"quota": 2, "queueingStrategy": "StrictFIFO"})
+    world.submit("blocked", "a", cpus(1), priority=9, blocked="backing off")
+    world.submit("next", "a", cpus(1))
+    world.settle()
+    assert world.engine.cluster_queue("a").counts == Counts(ready=0, parked=1, reserving=1, admitted=1)
+    assert render(world.why("blocked")) == "backing off"
+
+
+def test_deleting_a_local_queue_takes_its_workloads_out_of_the_count():
+    world = world_of(a={"quota": 0})
+    world.submit("w", "a", cpus(2))
+    assert world.engine.cluster_queue("a").pending_requests == {"cpu": 2000}
+    world.engine.take_changed()
+    world.engine.remove_local_queue("ns/a")
+    figures = world.engine.cluster_queue("a")
+    assert (figures.counts.pending, figures.pending_requests) == (0, {})
+    assert world.engine.take_changed().cluster_queues == {"a"}
+
+
+def test_nothing_is_remembered_of_what_is_gone():
+    world = world_of(a={"quota": 1, "cohortName": "all", **PREEMPTING})
+    for priority in range(3):
+        world.submit(f"w{priority}", "a", cpus(1), priority)
+        world.schedule()
+    engine = world.engine
+    engine.remove_cluster_queue("a")
+    engine.remove_local_queue("ns/a")
+    assert engine.cluster_queue("a").counts.reserving == 1
+    for name in list(world.submitted):
+        world.finish(name)
+    world.settle()
+    assert not any((engine.forest.queues, engine.forest.branches, engine.locals, engine.keys_by_uid))
+
+
+def test_never_fits_ignores_what_runs_now():
+    world = world_of(a={"quota": 2, "cohortName": "all"}, b={"quota": 2, "cohortName": "all"})
+    world.submit("full", "b", cpus(4))
+    world.settle()
+
+    def obstacles(pod_sets, queue="ns/a"):
+        reason = world.engine.never_fits(Waiting("ns/new", "", queue, 0, 0, pod_sets))
+        return reason and reason.obstacles
+
+    assert obstacles(cpus(4)) is None
+    assert obstacles(cpus(1, count=9, min_count=4)) is None
+    assert obstacles(cpus(5), queue="ns/unknown") is None
+    assert obstacles(cpus(5)) == (OverCeiling("default", "cpu", 5000, 4000),)
+    assert obstacles((pod_set({"gpu": 1}),)) == (Uncovered("gpu"),)
+
+
+def test_usage_beyond_a_cut_or_in_a_dropped_flavor_is_reported():
+    world = world_of(a={"quota": 4, "cohortName": "all"})
+    world.engine.set_workload(Reserved("ns/old", "1", "ns/a", "a", 0, 0, 0, {("gone", "cpu"): 1000, CPU: 3000}))
+    world.add_queue(cluster_queue("a", with_groups({"quota": 2, "cohortName": "all"})))
+    assert world.engine.cluster_queue("a").excess == (Excess(*CPU, 3000, 2000), Excess("gone", "cpu", 1000, None))
+    assert Excess(*CPU, 3000, 2000) in world.engine.cohort("all").excess
+
+
+@pytest.mark.parametrize(("weight", "share"), [(1, 334), (2, 167), (0, 2**63 - 1)])
+def test_the_weighted_share_is_rounded_up(weight, share):
+    member = {"quota": 3, "cohortName": "all"}
+    world = world_of(FAIR, x=member, y={**member, "fairSharing": {"weight": weight}}, z=member)
+    world.engine.set_cohort(cohort("all", {"parentName": "top"}))
+    world.submit("w", "y", cpus(6))
+    world.settle()
+    figures, above = world.engine.cluster_queue("y"), world.engine.cohort("all")
+    assert (figures.weighted_share, figures.borrowed, figures.cohorts) == (share, {CPU: 3000}, ("all", "top"))
+    assert (above.root, above.quota, above.reserved, above.admitted_workloads) == ("top", {CPU: 9000}, {CPU: 6000}, 1)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_pages_follow_the_order_of_the_queue(seed):
+    rng = random.Random(seed)
+    world = world_of(DECAYING, a={"quota": 1, **PREEMPTING, **(BY_USAGE if seed % 2 else {})})
+    engine = world.engine
+    usage = {f"{team}/a": rng.choice((1.0, 1.0, 5.0)) for team in "wxyz"}
+    for key, amount in usage.items():
+        engine.set_local_queue(LocalQueue(key, "a", consumed=Consumed({"cpu": amount}, 0)))
+    world.submit("victim", "a", cpus(1), priority=-1)
+    world.settle()
+    world.submit("x/sticky", "a", cpus(1), priority=1)
+    world.schedule()
+    for number in range(25):
+        world.submit(f"{rng.choice('wxyz')}/{number}", "a", cpus(1), priority=rng.randrange(3))
+    facts = sorted(
+        (fact for name, fact in world.submitted.items() if name != "victim"),
+        key=lambda f: (seed % 2 and usage[f.local_queue], f.key != "x/sticky", -f.priority, f.queued_at),
+    )
+    expected = [(f, i, sum(each.local_queue == f.local_queue for each in facts[:i])) for i, f in enumerate(facts)]
+
+    def rows(places):
+        return [(place.workload, place.in_cluster_queue, place.in_local_queue) for place in places]
+
+    assert rows(engine.position(fact.key) for fact in facts) == expected
+    for offset in range(28):
+        assert rows(engine.pending_in_cluster_queue("a", offset, 4)) == expected[offset : offset + 4]
+        ours = [row for row in expected if row[0].local_queue == "x/a"]
+        assert rows(engine.pending_in_local_queue("x/a", offset, 2**62)) == ours[offset:]
+
+
+def test_past_usage_decays_and_a_penalty_is_merged_once():
+    world = world_of(DECAYING, a={"quota": 20, **BY_USAGE})
+    engine = world.engine
+    engine.set_workload(Reserved("ns/steady", "1", "ns/a", "a", 0, 0, 0, {CPU: 10_000}, admitted=True))
+    readings = [engine.sample("ns/a", now).resources.get("cpu") for now in (0, 300, 600)]
+    assert readings == pytest.approx([0, 2.93, 5.0], abs=0.005)
+    world.submit("new", "a", cpus(4))
+    engine.decide(600)
+    assert engine.local_queue("ns/a").fair_usage == pytest.approx(6.17, abs=0.005)
+    assert engine.sample("ns/a", 600).resources["cpu"] == pytest.approx(5.0)
+    world.restate("new", admitted=True)
+    assert [engine.sample("ns/a", 600).resources["cpu"] for _ in "12"] == pytest.approx([6.17, 6.17], abs=0.005)
+
+
+def test_a_penalty_is_withdrawn_when_the_workload_ends_unadmitted():
+    world = world_of(DECAYING, a={"quota": 4, **BY_USAGE})
+    world.submit("w", "a", cpus(4))
+    world.engine.decide(0)
+    world.finish("w")
+    assert world.engine.local_queue("ns/a").fair_usage == 0
+
+
+def test_stored_usage_is_taken_only_when_it_is_later():
+    engine = world_of(DECAYING, a={"quota": 4, **BY_USAGE}).engine
+    figures = []
+    for amount, at, weight in [(8, 100, 1), (1, 50, 2), (2, 200, 1), (2, 200, 0)]:
+        engine.set_local_queue(LocalQueue("ns/a", "a", weight=weight, consumed=Consumed({"cpu": amount}, at)))
+        figures.append(engine.local_queue("ns/a").fair_usage)
+    assert figures == [8, 4, 2, math.inf]
+
+
+def test_local_queues_take_turns_within_one_pass():
+    world = world_of(DECAYING, a={"quota": 4, **BY_USAGE})
+    for team in "xy":
+        world.engine.set_local_queue(LocalQueue(f"{team}/a", "a"))
+        for number in range(4):
+            world.submit(f"{team}/{number}", "a", cpus(1), priority=int(team == "x"))
+    assert admitted(world.engine.decide(world.now)) == ["x/0", "y/0", "x/1", "y/1"]
+
+
+def test_the_heavier_user_is_preempted_first():
+    world = world_of(DECAYING, a={"quota": 2, **BY_USAGE, **PREEMPTING})
+    for team, used, priority in (("heavy", 9, 1), ("light", 1, 0)):
+        world.engine.set_local_queue(LocalQueue(f"{team}/a", "a", consumed=Consumed({"cpu": used}, 0)))
+        world.submit(f"{team}/w", "a", cpus(1), priority)
+    world.settle()
+    world.submit("urgent", "a", cpus(1), priority=5)
+    world.schedule()
+    assert world.take_preempted() == [("heavy/w", "InClusterQueue")]

@@ -1,0 +1,228 @@
+import pickle
+import random
+from collections import Counter
+from dataclasses import replace
+
+import pytest
+
+from kueue.scheduler.decisions import Admit, Cause, Preempt
+from kueue.scheduler.engine import Engine
+from kueue.scheduler.facts import AdmissionFairSharing, Flavor, LocalQueue, Reserved
+from kueue.scheduler.reasons import AwaitingTurn
+from tests.scheduler import chance
+from tests.scheduler.naive import Naive
+from tests.scheduler.naive_quota import Quotas, loads
+from tests.scheduler.world import World, short
+
+MOST_EVICTIONS_IN_A_STEP = 40
+
+
+class Audited(World):
+    """Checks each decision against the formulas."""
+
+    def __init__(self, case):
+        super().__init__(Engine(case.options))
+        self.quotas = Quotas([*case.cohorts, *case.queues])
+
+    def reserved(self):
+        facts = (self.engine.workload(fact.key) for fact in self.submitted.values())
+        return [fact for fact in facts if isinstance(fact, Reserved)]
+
+    def observe(self, decision):
+        super().observe(decision)
+        if isinstance(decision, Admit):
+            self.audit_limits()
+
+    def audit_limits(self):
+        quotas, load = self.quotas, loads(self.reserved())
+        for name in quotas.specs:
+            for pair in quotas.pairs():
+                limit = quotas.own(name, pair).borrowing_limit if quotas.parent(name) else 0
+                assert limit is None or quotas.usage(name, pair, load) <= quotas.quota(name, pair) + limit
+
+
+def stumble(case, world, rng):
+    """Play the steps with victims that stop late and one by one, and with writes that are refused."""
+    for step in case.steps:
+        chance.apply(step, world)
+        world.schedule()
+        for _ in range(rng.randrange(4)):
+            if world.evicted and rng.random() < 0.1:
+                name = rng.choice(sorted(world.evicted))
+                world.evicted.remove(name)
+                world.restate(name, evicted=False, preemptor_uid=None)
+            elif names := sorted(world.evicted or (world.running if rng.random() < 0.1 else ())):
+                world.release(rng.choice(names))
+            world.now += rng.choice((0, 0, 2))
+            world.schedule()
+        yield
+
+
+@pytest.mark.parametrize("seed", range(120))
+def test_no_limit_is_ever_exceeded_at_any_level(seed):
+    case = chance.case(seed)
+    world = case.install(Audited(case))
+    for _ in stumble(case, world, random.Random(seed)):
+        world.audit_limits()
+
+
+@pytest.mark.parametrize("seed", range(200, 240))
+def test_the_figures_equal_a_recount_and_each_change_is_reported(seed):
+    case = chance.case(seed)
+    world = case.install(Audited(case))
+    engine, quotas, last = world.engine, world.quotas, {}
+    for _ in stumble(case, world, random.Random(seed)):
+        reserved, changed = world.reserved(), engine.take_changed()
+        load = loads(reserved)
+        for name in quotas.specs:
+            usage = {pair: amount for pair in quotas.pairs() if (amount := quotas.usage(name, pair, load))}
+            if quotas.is_queue(name):
+                figures = engine.cluster_queue(name)
+                ours = [fact for fact in world.submitted.values() if fact.local_queue == f"ns/{name}"]
+                reserving = sum(fact.cluster_queue == name for fact in reserved)
+                assert figures.reserved == figures.admitted == engine.local_queue(f"ns/{name}").reserved == usage
+                assert figures.counts == engine.local_queue(f"ns/{name}").counts
+                assert (figures.counts.reserving, figures.counts.pending) == (reserving, len(ours) - reserving)
+                assert all(engine.available(name, pair) == quotas.available(name, pair, load) for pair in usage)
+            else:
+                assert engine.cohort(name).usage == usage
+            assert last.get(name, usage) == usage or name in changed.cluster_queues | changed.cohorts
+            last[name] = usage
+
+
+def test_no_victim_is_needless():
+    audited = 0
+    for seed in range(300, 400):
+        case = chance.case(seed)
+        world = case.install(Audited(case))
+        for step in case.steps:
+            chance.apply(step, world)
+            load = world.reserved()
+            world.plan = world.engine.decide(world.now, max_cycles=1)
+            for decision in world.plan.decisions:
+                audited += isinstance(decision, Preempt) and audit_victims(world, decision, load)
+            for decision in world.plan.decisions:
+                world.observe(decision)
+            world.settle()
+    assert audited > 50
+
+
+def audit_victims(world, decision, reserved):
+    """With any one of them spared, the request would not fit, or would fit only by borrowing what was reclaimed."""
+    name, quotas = decision.cluster_queue, world.quotas
+    request = world.engine.forest.queues[name].tree.holds[decision.preemptor].usage
+    victims = {victim.key for victim in decision.victims}
+    assert quotas.fits(name, request, loads(fact for fact in reserved if fact.key not in victims))
+    reclaims = any(victim.cause is not Cause.IN_CLUSTER_QUEUE for victim in decision.victims)
+    for spared in victims:
+        left = loads(fact for fact in reserved if fact.key not in victims - {spared})
+        would_borrow = not world.engine.options.fair_sharing and quotas.borrows(name, request, [*left, (name, request)])
+        assert not quotas.fits(name, request, left) or (would_borrow and (reclaims or len(victims) > 1))
+    return True
+
+
+@pytest.mark.parametrize("seed", range(400, 600))
+def test_preemption_comes_to_rest_and_leaves_nobody_waiting_for_no_reason(seed):
+    case = chance.case(seed)
+    world = case.install(World(Engine(case.options)))
+    for step in case.steps:
+        chance.apply(step, world)
+        world.settle()
+        assert len(world.take_preempted()) <= MOST_EVICTIONS_IN_A_STEP
+    world.now += 1000
+    world.settle()
+    for queue in case.queues:
+        if len(queue.resource_groups[0].flavors) == 1 and not world.engine.cluster_queue(queue.name).counts.ready:
+            for place in world.engine.pending_in_cluster_queue(queue.name, 0, 100):
+                assert world.why(short(place.workload.key)) != AwaitingTurn()
+
+
+@pytest.mark.parametrize("seed", range(600, 660))
+def test_the_order_of_a_batch_of_facts_does_not_change_the_decisions(seed):
+    case, rng = chance.case(seed, admission_fair_sharing=AdmissionFairSharing(600, 300)), random.Random(seed)
+    half = replace(case, steps=case.steps[:9])
+    world = half.install(World(Engine(case.options)))
+    list(stumble(half, world, rng))
+    for step in case.steps[9:]:
+        chance.apply(step, world)
+    facts = [("set_workload", world.engine.workload(fact.key)) for fact in world.submitted.values()]
+    facts += [("set_flavor", Flavor(name)) for name in chance.FLAVORS]
+    facts += [("set_cohort", cohort) for cohort in case.cohorts]
+    facts += [("set_cluster_queue", replace(queue, usage_based=seed % 2 == 0)) for queue in case.queues]
+    facts += [("set_local_queue", LocalQueue(f"ns/{queue.name}", queue.name)) for queue in case.queues]
+    plans = []
+    for _ in range(3):
+        engine = Engine(case.options)
+        for method, fact in rng.sample(facts, len(facts)):
+            getattr(engine, method)(fact)
+            engine.why(rng.choice(list(world.submitted.values())).key)
+        plans.append(engine.decide(world.now))
+    assert plans[0] == plans[1] == plans[2]
+
+
+@pytest.mark.parametrize("seed", range(700, 720))
+def test_a_copy_decides_as_the_original_does_and_leaves_it_alone(seed):
+    case = chance.case(seed)
+    world = case.install(World(Engine(case.options)))
+    for step in case.steps:
+        chance.apply(step, world)
+        before = pickle.dumps([world.engine.workload(fact.key) for fact in world.submitted.values()])
+        foreseen = world.engine.copy().decide(world.now)
+        assert before == pickle.dumps([world.engine.workload(fact.key) for fact in world.submitted.values()])
+        world.plan = world.engine.decide(world.now)
+        assert world.plan == foreseen
+        for decision in foreseen.decisions:
+            world.observe(decision)
+        if world.evicted:
+            world.release(min(world.evicted))
+
+
+def test_the_engine_agrees_with_a_naive_one():
+    compared = 0
+    for seed in range(800, 900):
+        case = chance.case(seed, hold_timeout=0)
+        fast, naive = (case.install(World(kind(case.options))) for kind in (Engine, Naive))
+        for number, step in enumerate(case.steps):
+            chance.apply(step, fast)
+            chance.apply(step, naive)
+            fast.settle()
+            preempted = fast.take_preempted()
+            if max(Counter(name for name, _ in preempted).values(), default=0) > 2:
+                break  # A circle, which the naive one would never leave.
+            naive.settle()
+            assert (fast.running, preempted) == (naive.running, naive.take_preempted()), (seed, number)
+            compared += 1
+    assert compared > 1500
+
+
+@pytest.mark.parametrize("seed", range(900, 930))
+def test_an_engine_that_is_told_of_each_change_ends_like_a_new_one(seed):
+    rng, case = random.Random(seed), chance.case(seed)
+    world = case.install(World(Engine(case.options)))
+    engine, queues, cohorts = world.engine, {q.name: q for q in case.queues}, {c.name: c for c in case.cohorts}
+    names = ["root", "left", "right", None]
+    for _ in stumble(case, world, rng):
+        queue, cohort = rng.choice(case.queues), rng.choice(case.cohorts)
+        if rng.random() < 0.2:
+            queues.pop(queue.name, None)
+            engine.remove_cluster_queue(queue.name)
+        elif rng.random() < 0.2:
+            cohorts.pop(cohort.name, None)
+            engine.remove_cohort(cohort.name)
+        elif rng.random() < 0.3:
+            cohorts[cohort.name] = replace(cohort, parent=rng.choice(names))
+            engine.set_cohort(cohorts[cohort.name])
+        else:
+            queues[queue.name] = replace(queue, cohort=rng.choice(names), strict_fifo=rng.random() < 0.3)
+            engine.set_cluster_queue(queues[queue.name])
+    new = replace(case, queues=list(queues.values()), cohorts=list(cohorts.values())).install(World(Engine())).engine
+    for queue in case.queues:
+        new.set_local_queue(LocalQueue(f"ns/{queue.name}", queue.name))
+    for fact in world.submitted.values():
+        new.set_workload(engine.workload(fact.key))
+    assert engine.cohort_names() == new.cohort_names()
+    assert list(map(engine.cohort, new.cohort_names())) == list(map(new.cohort, new.cohort_names()))
+    for queue in case.queues:
+        old_figures, new_figures = engine.cluster_queue(queue.name), new.cluster_queue(queue.name)
+        assert old_figures.counts.pending == new_figures.counts.pending
+        assert replace(old_figures, counts=None) == replace(new_figures, counts=None)
