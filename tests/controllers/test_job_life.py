@@ -13,7 +13,9 @@ from tests.support.waiting import consistently, eventually
 
 async def test_a_job_waits_for_quota_starts_on_its_flavor_and_frees_the_quota(cluster):
     toleration = {"key": "spot", "operator": "Exists", "effect": "NoSchedule"}
-    await cluster.create(b.flavor(cluster.name("flavor"), nodeLabels={"kubernetes.io/os": "linux"}, tolerations=[toleration]))
+    await cluster.create(
+        b.flavor(cluster.name("flavor"), nodeLabels={"kubernetes.io/os": "linux"}, tolerations=[toleration])
+    )
     queue = await cluster.queue(cpu=3)
     first = await cluster.create(b.job("first", count=2))
     assert first["spec"]["suspend"] is True
@@ -79,7 +81,9 @@ async def test_an_evicted_job_gets_its_own_spec_back(cluster):
     await cluster.create(b.flavor(cluster.name("flavor"), nodeLabels={"kubernetes.io/os": "linux"}))
     await cluster.queue(cpu=3)
     annotations = {names.JOB_MIN_PARALLELISM: "2"}
-    own = await cluster.create(b.job("big", count=5, annotations=annotations, pod={"tolerations": [{"operator": "Exists"}]}))
+    own = await cluster.create(
+        b.job("big", count=5, annotations=annotations, pod={"tolerations": [{"operator": "Exists"}]})
+    )
     assert (await cluster.until(own, lambda job: dig(job, "status", "ready")))["spec"]["parallelism"] == 3
     workload = await cluster.workload_of(own)
     await cluster.patch(workload, {"spec": {"active": False}})
@@ -149,7 +153,9 @@ async def test_a_changed_priority_class_reorders_waiting_jobs(cluster):
     queue = await cluster.queue(cpu=1, stopPolicy="Hold")
     pod_class = b.make(builtin.PRIORITY_CLASSES, cluster.name("pods"), value=20)
     await cluster.create(b.priority_class(cluster.name("high"), 50), pod_class)
-    ahead, behind = await cluster.create(b.job("ahead", pod={"priorityClassName": cluster.name("pods")}), b.job("behind"))
+    ahead, behind = await cluster.create(
+        b.job("ahead", pod={"priorityClassName": cluster.name("pods")}), b.job("behind")
+    )
     assert (await cluster.workload_of(ahead))["spec"]["priority"] == 20
     await cluster.patch(behind, {"metadata": {"labels": {names.PRIORITY_CLASS: cluster.name("high")}}})
     await cluster.until(await cluster.workload_of(behind), lambda workload: workload["spec"]["priority"] == 50)
@@ -161,7 +167,9 @@ async def test_a_changed_priority_class_reorders_waiting_jobs(cluster):
 async def test_describe_says_why_a_job_waits_even_if_it_was_never_tried(cluster):
     await cluster.queue(cpu=1, queueingStrategy="StrictFIFO")
     await cluster.create(b.priority_class(cluster.name("high"), 1))
-    await cluster.workload_of(await cluster.create(b.job("head", cpu=2, labels={names.PRIORITY_CLASS: cluster.name("high")})))
+    await cluster.workload_of(
+        await cluster.create(b.job("head", cpu=2, labels={names.PRIORITY_CLASS: cluster.name("high")}))
+    )
     behind, lost = await cluster.create(b.job("behind"), b.job("lost", "nowhere"))
     await event(cluster, behind, "Pending")
     assert "StrictFIFO" in (await cluster.kubectl("describe", "job", "behind")).stdout
@@ -188,7 +196,9 @@ async def test_a_gated_job_is_not_queued_until_its_gates_are_gone(cluster):
 async def test_a_job_adopts_its_prebuilt_workload(cluster):
     await cluster.queue()
     labels = {names.PREBUILT_WORKLOAD: "ready-made"}
-    job, unlike = await cluster.create(b.job("user", labels=labels), b.job("unlike", cpu=2, labels={names.PREBUILT_WORKLOAD: "small"}))
+    job, unlike = await cluster.create(
+        b.job("user", labels=labels), b.job("unlike", cpu=2, labels={names.PREBUILT_WORKLOAD: "small"})
+    )
     await event(cluster, job, "Pending")
     _, small = await cluster.create(b.workload("ready-made"), b.workload("small"))
     await cluster.until(job, is_running)

@@ -2,10 +2,12 @@
 
 import time
 
+from kueue.api.resources import ADMISSION_CHECKS
 from kueue.kube.errors import Conflict
-from kueue.objects.conditions import set_condition
+from kueue.objects.conditions import find_condition, set_condition
 from kueue.objects.patches import clone, fenced_diff
 from kueue.objects.times import format_time
+from tests.support import builders
 from tests.support.waiting import eventually
 
 
@@ -69,3 +71,20 @@ async def edit_status(cluster, obj, edit):
             return None
 
     return await eventually(attempt)
+
+
+async def waits_with(cluster, workload, text):
+    """Wait until the Workload's QuotaReserved condition is false and has this in its message."""
+
+    def says(present):
+        condition = find_condition(present, "QuotaReserved")
+        return condition and condition["status"] == "False" and text in condition["message"]
+
+    return await cluster.until(workload, says)
+
+
+async def active_check(cluster, name):
+    """An AdmissionCheck, `cluster.name(name)`, whose controller the test plays."""
+    check = builders.make(ADMISSION_CHECKS, cluster.name(name), spec={"controllerName": "example.com/test"})
+    await set_status_condition(cluster, await cluster.create(check), "Active")
+    return cluster.name(name)

@@ -1,0 +1,62 @@
+"""What a Job costs the API server. A feature that adds a write or a webhook call must change this test."""
+
+import re
+from collections import Counter
+
+from tests.support import builders as b
+from tests.support.queueing import event, is_running, usage_reaches, waits_with
+from tests.support.waiting import consistently, eventually
+
+_WEBHOOK_CALLS = re.compile(
+    r'^apiserver_admission_webhook_request_total\{[^}]*name="([^"]+)"[^}]*\} (\d+)', re.MULTILINE
+)
+
+
+def writes(cluster):
+    requests = [each for each in cluster.manager_requests() if each["verb"] not in ("get", "list", "watch")]
+    targets = [(each["verb"], each["objectRef"]["resource"], each["objectRef"].get("subresource")) for each in requests]
+    return Counter(
+        f"{verb} {resource}{f'/{part}' if part else ''}" for verb, resource, part in targets if resource != "leases"
+    )
+
+
+async def webhook_calls(cluster):
+    calls = Counter()
+    for name, count in _WEBHOOK_CALLS.findall((await cluster.kubectl("get", "--raw", "/metrics")).stdout):
+        calls[name] += int(count)
+    return calls
+
+
+async def test_a_job_costs_three_urgent_writes_and_two_webhook_calls(cluster):
+    queue = await cluster.queue()
+    await cluster.condition(b.local_queue("main", ""), "Active")
+    await cluster.condition(queue, "Active")
+    written, called = writes(cluster), await webhook_calls(cluster)
+    job = await cluster.until(await cluster.create(b.job("one", outcome="NeverReady")), is_running)
+    await event(cluster, job, "Started")
+    await usage_reaches(cluster, queue, "1")
+
+    def as_expected():
+        cost = writes(cluster) - written
+        # On a slow machine a queue's status may also catch the Job waiting.
+        assert {cost.pop(f"patch {kind}/status", 0) for kind in ("clusterqueues", "localqueues")} <= {1, 2}
+        assert cost == {"create workloads": 1, "patch workloads/status": 1, "patch jobs": 1, "create events": 4}
+
+    await eventually(as_expected)
+    await consistently(as_expected)
+    assert await webhook_calls(cluster) - called == {"mjob.kb.io": 1, "vjob.kb.io": 1}
+
+
+async def test_an_idle_manager_with_a_blocked_head_writes_only_its_lease(cluster):
+    queue = await cluster.queue(cpu=1, queueingStrategy="StrictFIFO")
+    head = await cluster.create(b.workload("head", cpu=2))
+    await waits_with(cluster, head, "maximum capacity")
+    await event(cluster, head, "Pending")
+    for each in (queue, b.local_queue("main", "")):
+        await cluster.until(each, lambda queue: queue["status"]["pendingWorkloads"] == 1)
+
+    async def stays_idle():
+        written = writes(cluster)
+        await consistently(lambda: writes(cluster) == written, seconds=2.5)
+
+    await eventually(stays_idle, timeout=10)
