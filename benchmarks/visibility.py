@@ -32,8 +32,8 @@ POD_SETS = [{"name": "main", "template": {"spec": {"containers": [{"resources": 
 
 class Stage:
     def __init__(self) -> None:
-        self._workloads: dict[str, Json] = {}
-        self.picture = Picture(Settings.from_config(CONFIG), engine_options(CONFIG), self._workloads.get)
+        self._workloads: dict[str, bytes] = {}  # Encoded, as in the manager's cache.
+        self.picture = Picture(Settings.from_config(CONFIG), engine_options(CONFIG), self._workload)
         self._observers = self.picture.observers()
         self._add(resources.RESOURCE_FLAVORS, "default", {})
 
@@ -51,12 +51,15 @@ class Stage:
                 {"queueName": name, "priority": number % 7, "podSets": POD_SETS},
             )
 
+    def _workload(self, key: str) -> Json:
+        return dict(orjson.loads(self._workloads[key]))
+
     def _add(self, resource: Resource, name: str, spec: Json) -> None:
         metadata = {"name": name, "uid": name, "creationTimestamp": "2026-01-01T00:00:00Z"}
         metadata |= {"namespace": "team"} if resource.namespaced else {}
         obj = {"kind": resource.kind, "metadata": metadata, "spec": spec}
         if resource == resources.WORKLOADS:
-            self._workloads[key_of(obj)] = obj
+            self._workloads[key_of(obj)] = orjson.dumps(obj)
         self._observers[resource](key_of(obj), None, obj)
 
 
@@ -73,7 +76,8 @@ async def timed(work: Awaitable[int]) -> tuple[float, float, int]:
 
 def report(title: str, runs: list[tuple[float, float, int]]) -> None:
     took, stalls, sizes = zip(*runs, strict=True)
-    click.echo(f"| {title} | {statistics.median(took):.1f} | {max(stalls):.1f} | {sizes[0]:,} |")
+    figures = (f"{each:.1f}" for each in (statistics.median(took), statistics.median(stalls), max(stalls)))
+    click.echo(f"| {title} | {' | '.join(figures)} | {sizes[0]:,} |")
 
 
 async def pages(waiting: int) -> None:
@@ -109,7 +113,7 @@ async def scrapes(queues: int) -> None:
 @click.command(help=__doc__)
 @click.option("--scale", type=click.FloatRange(0.001), default=1.0, help="Multiplies every count.")
 def main(scale: float) -> None:
-    click.echo("| Request | Median ms | Longest stall, ms | Bytes |\n| --- | --- | --- | --- |")
+    click.echo("| Request | Median ms | A run's longest stall: median ms | Worst ms | Bytes |\n|" + " --- |" * 5)
     for waiting in (1000, 100_000):
         uvloop.run(pages(int(waiting * scale)))
     uvloop.run(scrapes(int(1000 * scale)))

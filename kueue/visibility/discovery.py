@@ -35,7 +35,7 @@ def _routes(version: str) -> list[Route]:
 
 
 def _resource_list(version: str) -> Json:
-    resources = {}
+    resources: dict[str, tuple[str, bool, str, list[str]]] = {}
     for route in _routes(version):
         parent = route.parent
         # A parent has no verbs, so the garbage collector and the namespace controller leave it alone.
@@ -53,7 +53,8 @@ def _resource_list(version: str) -> Json:
 
 
 def _openapi_2() -> Json:
-    paths, definitions = {}, {}
+    paths: Json = {}
+    definitions: Json = {}
     for version in VERSIONS:
         definitions |= _schemas(version)
         for route in _routes(version):

@@ -57,14 +57,16 @@ async def _page(
     query: Query, read: Callable[[str, int, int], list[Position]], index_of: Callable[[Position], int]
 ) -> Json:
     picture, offset, left = query.picture, query.parameters["offset"], query.parameters["limit"]
-    items: dict[str, orjson.Fragment] = {}  # By key: a Workload that moves back meanwhile is listed once.
+    listed: set[str] = set()  # A Workload that moves back meanwhile would come up again.
+    slices: list[bytes] = []
     while True:
         positions = read(query.key, offset, min(left, SLICE))
-        for position in positions:
-            items.setdefault(position.workload.key, orjson.Fragment(orjson.dumps(_item(picture, position))))
+        if items := [_item(picture, each) for each in positions if each.workload.key not in listed]:
+            slices.append(orjson.dumps(items)[1:-1])
+        listed.update(each.workload.key for each in positions)
         left -= len(positions)
         if len(positions) < SLICE or not left:
-            return {"items": list(items.values())}
+            return {"items": [orjson.Fragment(encoded) for encoded in slices]}
         await asyncio.sleep(0)
         last = _last_unchanged(picture, positions)
         # Admissions move the rest forward, so go on from where that one is now.
