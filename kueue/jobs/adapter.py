@@ -9,6 +9,16 @@ from kueue.objects import Json, Resource
 
 
 @dataclass(frozen=True, slots=True)
+class Ranks:
+    """The labels that number a pod set's Pods. On a topology, neighbouring ranks are placed together."""
+
+    index_label: str
+    group_label: str | None = None  # For Pods that come in equal subgroups, each numbered from 0.
+    groups: int | None = None
+    offset: int = 0  # The index of the first Pod.
+
+
+@dataclass(frozen=True, slots=True)
 class PodSet:
     """Pods that are alike."""
 
@@ -16,6 +26,7 @@ class PodSet:
     template: Json  # The job's own pod template, not a copy: placing the Pods edits it.
     count: int
     min_count: int | None = None
+    ranks: Ranks | None = None
 
 
 @dataclass(frozen=True, slots=True)
