@@ -59,3 +59,27 @@
   kueue: Set when something happens, so `kueue_pending_workloads` can outlive a deleted LocalQueue.
   here: Read from the scheduler's state at each scrape.
   why: A stale gauge keeps an alert firing.
+- topic: Edits of a queued job
+  kueue: Its owner can remove the queue label, unsuspend it or enlarge it. Kueue stops it afterwards, if it notices.
+  here: Removing the label is refused. The other two edits suspend it in the same write, with a warning.
+  why: No Pod may be made beyond quota.
+- topic: Why a Workload waits
+  kueue: The condition is rewritten at each attempt.
+  here: It is rewritten when the kind of reason changes, so its figures are those of that moment.
+  why: A deep queue would otherwise cost a write for every change of usage.
+- topic: "`PodsReady` on a waiting Workload"
+  kueue: Set to false when the Workload is made.
+  here: Absent until quota is first reserved.
+  why: It saves a write for each job.
+- topic: Reactivation
+  kueue: "`active: true` requeues only a Workload that a user deactivated."
+  here: It also requeues one that the manager deactivated.
+  why: Otherwise a rejected or timed-out Workload could never run again.
+- topic: Deleting the Workload of a running job
+  kueue: Its quota is free once the job is suspended.
+  here: Its quota is free once the job has no active Pods.
+  why: The Pods use the nodes until then.
+- topic: A queue's `OverQuota` condition
+  kueue: There is none.
+  here: It is true while running work uses more than an edit now allows, or a flavor that is no longer listed.
+  why: Otherwise nothing says why the queue admits nothing.

@@ -27,6 +27,8 @@ def engine_options(config: "Configuration") -> facts.Options:
         ignore_undeclared=config.resources.quota_check_strategy == "IgnoreUndeclared",
         partial_admission=enabled("PartialAdmission"),
         flavor_fungibility=enabled("FlavorFungibility"),
+        preserve_scan_progress=enabled("FlavorFungibilityPreserveScanProgress"),
+        park_twins=enabled("SchedulingEquivalenceHashing"),
         priority_sorting_within_cohort=enabled("PrioritySortingWithinCohort"),
         preempt_within_nominal=enabled("FairSharingPreemptWithinNominal"),
         prioritize_non_borrowing=enabled("FairSharingPrioritizeNonBorrowing"),

@@ -60,6 +60,7 @@ class Replica:
         caches = context.caches
         lookup = Lookup(context.picture, caches.synced.is_set, caches.cached, Discovery(side).find)
         webhooks = application(lookup, context.scope, adapters, validation.Options.from_gates(config.gates.enabled))
+        webhooks.middlewares.append(self._observability.webhook_middleware)
         secured = [Server(webhooks, config.webhook.host, config.webhook.port, tls), *self._observability.servers]
         self._trust = Trust(config, install, side, secured)
         self._servers = [*secured, *probe_servers(config.health, self._why_not_ready)]
@@ -68,6 +69,7 @@ class Replica:
     async def run(self) -> None:
         for number in (signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(number, self._stop.set)
+        gc.freeze()  # The imported modules are there for good, and a full collection would walk them all.
         async with contextlib.AsyncExitStack() as open_servers:
             for server in self._servers:
                 try:
@@ -95,8 +97,7 @@ class Replica:
         if not await wait_for_event(caches.synced, self._config.controller.cache_sync_timeout):
             behind = [cache.resource.qualified_name for cache in caches if not cache.synced.is_set()]
             raise StartError(f"could not list {', '.join(behind)} within controller.cacheSyncTimeout")
-        # What is alive now mostly stays so. Without this, each full collection would walk all of it again.
-        gc.freeze()
+        gc.freeze()  # So, mostly, is the backlog that was just read.
         log.info("Caches are synced", extra={"seconds": round(time.monotonic() - started, 3)})
         if self._election is None:
             await self._context.lead(since=0)

@@ -47,14 +47,15 @@ GATES = {
     **_rows(Level.SUPPORTED, "", """
         AdmissionFairSharing AdmissionGatedBy AssignQueueLabelsForPods DisableWaitForPodsReady
         FairSharingPreemptWithinNominal FairSharingPrioritizeNonBorrowing FinishOrphanedWorkloads FlavorFungibility
+        FlavorFungibilityPreserveScanProgress SchedulingEquivalenceHashing
         HierarchicalCohorts LocalQueueMetrics ManagedJobsNamespaceSelectorAlwaysRespected
         MetricForWorkloadCreationLatency MetricsForCohorts ObjectRetentionPolicies PartialAdmission
         PrioritySortingWithinCohort PropagateBatchJobLabelsToWorkload QuotaCheckStrategy ReclaimablePods TLSOptions
         VisibilityOnDemand"""),
     **_rows(Level.DIFFERENT, "it concerns only speed, so either value gives the same decisions", """
-        SchedulingEquivalenceHashing VectorizedResourceRequests"""),
+        VectorizedResourceRequests"""),
     **_rows(Level.FIXED, "only the behaviour with the gate on is implemented", """
-        FlavorFungibilityPreserveScanProgress SkipAncestorCheckForDeletedWorkloads TASValidateWorkloadSliceSize
+        SkipAncestorCheckForDeletedWorkloads TASValidateWorkloadSliceSize
         WorkloadIdentifierAnnotations WorkloadValidateResourcesAreNonNegative WorkloadValidationForPodSetMetadata"""),
     **_rows(Level.UNAVAILABLE, _NO_TOPOLOGY, """
         SkipReassignmentForPodOwnedWorkloads TASAssignmentsEncodingByHostnamePrefix TASCacheNodeMatchResults
