@@ -6,16 +6,14 @@ from kueue.api import names, resources
 from kueue.cluster.scope import Standing
 from kueue.cluster.waiting import Why, why_waiting
 from kueue.controllers.context import Context, add_all
+from kueue.controllers.explainer import Explainer
 from kueue.jobs import fields, rules, wanted
 from kueue.jobs.adapter import Adapter
-from kueue.kube.errors import ApiError, Forbidden
-from kueue.lifecycle.actions import Later, Notice, Write, next_step
+from kueue.lifecycle.actions import Later, Write, next_step
 from kueue.lifecycle.priority import MissingClass
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, builtin, controller_of, make_key
 from kueue.objects.meta import is_deleting
-
-PATIENCE_SECONDS = 3.0  # A job that starts sooner costs no event for having waited.
 
 _BY_NAMESPACE = "namespace"
 _BY_PREBUILT = "prebuilt"
@@ -31,10 +29,8 @@ class JobController:
         self._jobs = context.caches.add(resource, label_selector=selector, optional=resource != builtin.JOBS)
         self._workloads = context.caches[resources.WORKLOADS]
         self._by_owner = f"owned by {resource.qualified_name}"
-        self._refusals: dict[str, str] = {}
-        self._told: dict[str, str] = {}  # The kind of reason that each waiting job last got an event for.
         self._lives = context.urgent_queue(name, self._advance, resource)
-        self._reasons = context.lazy_queue(f"{name}-reason", self._explain, resource)
+        self._explainer = Explainer(context, name, resource, self._reasons)
         self._workloads.add_index(self._by_owner, self._owner_keys)
         self._jobs.add_index(_BY_NAMESPACE, lambda job: [job["metadata"]["namespace"]])
         self._jobs.add_index(_BY_PREBUILT, _prebuilt_keys)
@@ -68,7 +64,7 @@ class JobController:
             if isinstance(step := rules.abandon(stray, now), Write):
                 return await self._abandon(key, stray, step, now)
         if job is None or is_deleting(job) or not (own or self._is_managed(job)):
-            self._forget(key)
+            self._explainer.forget(key)
             return None
         if (
             not own
@@ -76,19 +72,7 @@ class JobController:
         ):
             return None
         next_one = self._next_step(job, own, now)
-        if self._adapter.is_suspended(job) and not isinstance(next_one, Write):
-            self._reasons.add_after(key, PATIENCE_SECONDS)
-        try:
-            after = await self._context.writer.take(next_one, now)
-        except ApiError as refusal:
-            if isinstance(refusal, Forbidden) and "NamespaceTerminating" in str(refusal.details):
-                return None
-            if refusal.code != 409:
-                self._refusals[key] = str(refusal)
-                self._reasons.add(key)
-            raise
-        self._refusals.pop(key, None)
-        return after
+        return await self._explainer.take(key, next_one, now, waiting=self._adapter.is_suspended(job))
 
     def _workloads_of(self, key: str, job: Json | None) -> tuple[list[Workload], list[Workload]]:
         """Those of this very job, and those of a job of its name that is gone or going."""
@@ -126,20 +110,11 @@ class JobController:
         adoption = None if prebuilt is None else rules.adopt(job, prebuilt)
         return adoption or next_step(rules.WITHOUT_WORKLOAD, rules.Situation(*common))
 
-    async def _explain(self, key: str) -> None:
+    def _reasons(self, key: str) -> list[tuple[Json, Why | None]]:
         job = self._jobs.get(key)
-        why = None if job is None else self._why(key, job)
-        if job is None or why is None:
-            self._told.pop(key, None)
-        elif self._told.get(key) != why.kind:
-            self._told[key] = why.kind
-            self._context.writer.tell(Notice(job, why.reason, why.message, warning=True))
+        return [] if job is None or self._adapter.outcome(job) else [(job, self._why(key, job))]
 
     def _why(self, key: str, job: Json) -> Why | None:
-        if self._adapter.outcome(job):
-            return None
-        if refusal := self._refusals.get(key):
-            return Why("Refused", f"the API server refused a write for this job: {refusal}", "ErrWorkloadCompose")
         priority = wanted.wanted_priority(self._adapter, job, self._picture.priority_classes)
         own, _ = self._workloads_of(key, job)
         if isinstance(priority, MissingClass) and (not own or fields.priority_class(job) != own[0].priority_class):
@@ -149,10 +124,6 @@ class JobController:
         if prebuilt := fields.prebuilt_workload(job):
             return Why("Prebuilt", f"the prebuilt Workload {prebuilt} doesn't exist, or belongs to another job")
         return None
-
-    def _forget(self, key: str) -> None:
-        self._told.pop(key, None)
-        self._refusals.pop(key, None)
 
 
 def _owner_uid(workload: Workload) -> str | None:

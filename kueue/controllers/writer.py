@@ -1,5 +1,6 @@
 """Sending the writes that the rules ask for, each fenced by the version that it was rendered from."""
 
+import asyncio
 import contextlib
 from collections.abc import Callable
 from functools import partial
@@ -12,9 +13,11 @@ from kueue.kube.cache import Cache
 from kueue.kube.client import Client
 from kueue.kube.errors import NotFound
 from kueue.kube.events import Recorder
-from kueue.lifecycle.actions import Create, Delete, Edit, EditStatus, Later, Notice, Write
+from kueue.lifecycle.actions import Create, Delete, Edit, EditStatus, Later, Notice, Several, Write
 from kueue.objects import Json, key_of
 from kueue.objects.patches import fenced_diff
+
+_SIDE_BY_SIDE = 8  # Of the writes of one step.
 
 
 class Writer:
@@ -47,6 +50,8 @@ class Writer:
                 await self._patch(before, fenced_diff(before, after), "status")
             case Delete(obj):
                 await self._delete(self._caches.holding(obj), obj)
+            case Several(writes):
+                await self._send_all(writes)
             case _:
                 assert_never(write)
         for notice in write.notices:
@@ -56,6 +61,18 @@ class Writer:
 
     def tell(self, notice: Notice) -> None:
         self._recorder.record(notice.subject, "Warning" if notice.warning else "Normal", notice.reason, notice.message)
+
+    async def _send_all(self, writes: tuple[Write, ...]) -> None:
+        """One that fails does not keep the others from being sent."""
+        slots = asyncio.Semaphore(_SIDE_BY_SIDE)
+
+        async def send(write: Write) -> None:
+            async with slots:
+                await self.send(write)
+
+        for outcome in await asyncio.gather(*map(send, writes), return_exceptions=True):
+            if outcome is not None and not isinstance(outcome, NotFound):
+                raise outcome
 
     async def _patch(self, before: Json, patch: Json, subresource: str = "") -> None:
         cache, key = self._caches.holding(before), key_of(before)

@@ -53,6 +53,14 @@ class Delete:
 
 
 @dataclass(frozen=True, slots=True)
+class Several:
+    """Writes to different objects, in no order."""
+
+    writes: tuple["Write", ...]
+    notices: tuple[Notice, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
 class Later:
     """Nothing is due before `at`. The remaining rules are still read."""
 
@@ -67,7 +75,7 @@ class Done(Enum):
 
 DONE: Final = Done.DONE
 
-Write = Create | Edit | EditStatus | Delete
+Write = Create | Edit | EditStatus | Delete | Several
 Step = Write | Later | Done | None
 
 _Situation = TypeVar("_Situation")
@@ -85,6 +93,12 @@ def next_step(rules: Iterable[Callable[[_Situation], Step]], situation: _Situati
         elif step is not None:
             return step
     return earliest
+
+
+def together(steps: Iterable[Step]) -> Write | None:
+    """The writes among these steps, as one."""
+    writes = tuple(step for step in steps if isinstance(step, Write))
+    return Several(writes) if len(writes) > 1 else next(iter(writes), None)
 
 
 def set_finalizer(obj: Json, finalizer: str, *, held: bool) -> Edit | None:

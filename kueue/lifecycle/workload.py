@@ -18,6 +18,7 @@ REQUEUED = "Requeued"
 PODS_READY = "PodsReady"
 FINISHED = "Finished"
 DEACTIVATION_TARGET = "DeactivationTarget"
+WAITING_FOR_REPLACEMENT = "WaitingForReplacementPods"
 
 # The reasons of an eviction.
 BY_PREEMPTION = "Preempted"
