@@ -24,6 +24,19 @@ def merge_diff(before: Json, after: Json) -> Json:
     return patch
 
 
+def merged(base: Json, patch: Json) -> Json:
+    """The result of a JSON merge patch."""
+    result = dict(base)
+    for name, value in patch.items():
+        if value is None:
+            result.pop(name, None)
+        elif isinstance(value, dict):
+            result[name] = merged(old if isinstance(old := result.get(name), dict) else {}, value)
+        else:
+            result[name] = value
+    return result
+
+
 def fenced_diff(before: Json, after: Json) -> Json:
     """`merge_diff`, which the server refuses unless the object is still `before`."""
     patch = merge_diff(before, after)

@@ -6,7 +6,7 @@ from functools import partial
 
 import pytest
 
-from kueue.api.resources import WORKLOADS
+from kueue.api.resources import VISIBILITY_GROUP, WORKLOADS
 from kueue.kube.cache import Cache
 from kueue.lifecycle import transitions
 from kueue.lifecycle.workload import Workload
@@ -45,11 +45,11 @@ class Replay:
 
     async def play(self):
         for number, step in enumerate(self.history.steps):
-            await self.apply(step)
+            queue = await self.apply(step)
             self.preempted = []
-            await eventually(partial(self.settles_as, step.then, f"{self.history.id}, step {number}"))
+            await eventually(partial(self.settles_as, step.then, queue, f"{self.history.id}, step {number}"))
 
-    async def settles_as(self, outcome, where):
+    async def settles_as(self, outcome, queue, where):
         await self.quiet()
         evicted = {name: each for name, each in self.mine().items() if each.reserved and each.evicted}
         # The cache may still show an eviction that was released a moment ago.
@@ -60,20 +60,30 @@ class Replay:
         self.preempted += [(name, each.holds_for("Preempted")) for name, each in new.items()]
         await asyncio.gather(*(edit_status(self.cluster, each.obj, release) for each in new.values()))
         assert not evicted, where
+        await self.is_seen_by_the_manager(queue)
         assert self.running() == {name: tuple(place) for name, place in outcome.running.items()}, where
         assert sorted(self.preempted) == list(map(tuple, outcome.preempted)), where
 
     async def apply(self, step):
-        if step.finish:
+        """Returns the LocalQueue that the step concerns, once our cache shows the step."""
+        if (submit := step.submit) is None:
             finished = b.workload(self.prefix + step.finish)
-            await set_status_condition(self.cluster, finished, "Finished", reason="Succeeded")
-            return
-        submit = step.submit
-        names = self.prefix + submit.name, self.prefix + submit.queue
-        workload = b.workload(*names, count=submit.count, requests=submit.requests, priority=submit.priority)
-        if submit.min_count is not None:
-            workload["spec"]["podSets"][0]["minCount"] = submit.min_count
-        await self.cluster.create(workload)
+            stored = await set_status_condition(self.cluster, finished, "Finished", reason="Succeeded")
+        else:
+            names = self.prefix + submit.name, self.prefix + submit.queue
+            workload = b.workload(*names, count=submit.count, requests=submit.requests, priority=submit.priority)
+            if submit.min_count is not None:
+                workload["spec"]["podSets"][0]["minCount"] = submit.min_count
+            stored = await self.cluster.create(workload)
+        await eventually(lambda: submit.name in self.mine() if submit else step.finish not in self.mine())
+        return stored["spec"]["queueName"]
+
+    async def is_seen_by_the_manager(self, queue):
+        """A step may leave nothing to wait for, and a slow manager must still not get two at once."""
+        path = f"/apis/{VISIBILITY_GROUP}/v1beta2/namespaces/{self.cluster.namespace}/localqueues/{queue}/quota"
+        seen = await self.cluster.client.request("GET", path)
+        unfinished = [each for each in self.mine().values() if each.queue_name == queue]
+        assert seen["pendingWorkloads"] + seen["admittedWorkloads"] == len(unfinished)
 
     async def quiet(self):
         seen = None

@@ -44,7 +44,7 @@ async def set_status_condition(cluster, obj, kind, holds=True, reason="Test"):
     def edit(present):
         set_condition(present, kind, holds, reason, "", time.time())
 
-    await edit_status(cluster, obj, edit)
+    return await edit_status(cluster, obj, edit)
 
 
 async def answer_check(cluster, workload, name, state, **fields):
