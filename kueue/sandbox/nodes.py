@@ -80,20 +80,22 @@ class Kubelet:
 
     def _step(self, pod: Json, started: float, now: float) -> float | None:
         """Move the Pod's status on, in place, and return the seconds until it is due to move again."""
-        if is_deleting(pod):
-            return _finish(pod, "Failed", now, "The Pod was deleted.")
         try:
             outcome, seconds = self._script(pod)
         except ValueError as error:
-            return _finish(pod, "Failed", now, str(error))
+            _finish(pod, "Failed", now, str(error))
+            return None
         ready = outcome != "NeverReady"
-        if pod["status"]["phase"] != "Running" or is_true(pod, "Ready") != ready:
+        if is_deleting(pod):
+            _finish(pod, "Failed", now, "The Pod was deleted.")
+        elif pod["status"]["phase"] != "Running" or is_true(pod, "Ready") != ready:
             pod["status"].setdefault("startTime", format_time(now))
             _set_phase(pod, "Running", ready, {"running": {"startedAt": pod["status"]["startTime"]}}, now)
-            return None
-        if not ready:
-            return None
-        return started + seconds - now if now < started + seconds else _finish(pod, outcome, now, "")
+        elif ready and now < started + seconds:
+            return started + seconds - now
+        elif ready:
+            _finish(pod, outcome, now, "")
+        return None
 
     def _script(self, pod: Json) -> tuple[str, float]:
         annotations = annotations_of(pod)
