@@ -6,7 +6,7 @@ import textwrap
 from kueue import __version__
 from kueue.api.config.model import V1BETA2
 from kueue.api.crds import definitions
-from kueue.api.frameworks import FRAMEWORKS, IMPLEMENTED
+from kueue.api.frameworks import FRAMEWORKS, IMPLEMENTED, READS, SHIPPED
 from kueue.install import monitoring
 from kueue.install.naming import Install
 from kueue.install.webhooks import Action, labelled_entry, own_entries
@@ -70,12 +70,13 @@ def _chart() -> Json:
 def _frameworks() -> Json:
     return {
         name: {"group": kind.group, "resource": kind.plural, "kind": kind.kind, "implemented": name in IMPLEMENTED}
+        | ({"reads": [each.plural for each in READS[kind]]} if kind in READS else {})
         for name, kind in FRAMEWORKS.items()
     }
 
 
 def _default_configuration() -> Json:
-    return {"apiVersion": V1BETA2, "kind": "Configuration", "integrations": {"frameworks": list(IMPLEMENTED)}}
+    return {"apiVersion": V1BETA2, "kind": "Configuration", "integrations": {"frameworks": list(SHIPPED)}}
 
 
 def _webhooks(action: Action, name: str) -> str:

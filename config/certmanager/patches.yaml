@@ -17,6 +17,13 @@ data:
     integrations:
       frameworks:
       - batch/job
+      - jobset.x-k8s.io/jobset
+      - kubeflow.org/mpijob
+      - trainer.kubeflow.org/trainjob
+      - ray.io/raycluster
+      - ray.io/rayjob
+      - ray.io/rayservice
+      - workload.codeflare.dev/appwrapper
     internalCertManagement:
       enable: false
     kind: Configuration

@@ -163,6 +163,513 @@ webhooks:
     matchExpressions:
     - key: kueue.x-k8s.io/queue-name
       operator: Exists
+- name: mjobset.kb.io
+  clientConfig:
+    service:
+      name: kueue-webhook-service
+      namespace: kueue-system
+      port: 443
+      path: /mutate-jobset-x-k8s-io-v1alpha2-jobset
+  rules:
+  - apiGroups:
+    - jobset.x-k8s.io
+    apiVersions:
+    - v1alpha2
+    resources:
+    - jobsets
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  matchConditions:
+  - name: not-the-manager
+    expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  reinvocationPolicy: Never
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: Exists
+- name: mmpijob.kb.io
+  clientConfig:
+    service:
+      name: kueue-webhook-service
+      namespace: kueue-system
+      port: 443
+      path: /mutate-kubeflow-org-v2beta1-mpijob
+  rules:
+  - apiGroups:
+    - kubeflow.org
+    apiVersions:
+    - v2beta1
+    resources:
+    - mpijobs
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  matchConditions:
+  - name: not-the-manager
+    expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  reinvocationPolicy: Never
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: Exists
+- name: mpytorchjob.kb.io
+  clientConfig:
+    service:
+      name: kueue-webhook-service
+      namespace: kueue-system
+      port: 443
+      path: /mutate-kubeflow-org-v1-pytorchjob
+  rules:
+  - apiGroups:
+    - kubeflow.org
+    apiVersions:
+    - v1
+    resources:
+    - pytorchjobs
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  matchConditions:
+  - name: not-the-manager
+    expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  reinvocationPolicy: Never
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: Exists
+- name: mpaddlejob.kb.io
+  clientConfig:
+    service:
+      name: kueue-webhook-service
+      namespace: kueue-system
+      port: 443
+      path: /mutate-kubeflow-org-v1-paddlejob
+  rules:
+  - apiGroups:
+    - kubeflow.org
+    apiVersions:
+    - v1
+    resources:
+    - paddlejobs
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  matchConditions:
+  - name: not-the-manager
+    expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  reinvocationPolicy: Never
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: Exists
+- name: mxgboostjob.kb.io
+  clientConfig:
+    service:
+      name: kueue-webhook-service
+      namespace: kueue-system
+      port: 443
+      path: /mutate-kubeflow-org-v1-xgboostjob
+  rules:
+  - apiGroups:
+    - kubeflow.org
+    apiVersions:
+    - v1
+    resources:
+    - xgboostjobs
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  matchConditions:
+  - name: not-the-manager
+    expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  reinvocationPolicy: Never
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: Exists
+- name: mtfjob.kb.io
+  clientConfig:
+    service:
+      name: kueue-webhook-service
+      namespace: kueue-system
+      port: 443
+      path: /mutate-kubeflow-org-v1-tfjob
+  rules:
+  - apiGroups:
+    - kubeflow.org
+    apiVersions:
+    - v1
+    resources:
+    - tfjobs
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  matchConditions:
+  - name: not-the-manager
+    expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  reinvocationPolicy: Never
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: Exists
+- name: mjaxjob.kb.io
+  clientConfig:
+    service:
+      name: kueue-webhook-service
+      namespace: kueue-system
+      port: 443
+      path: /mutate-kubeflow-org-v1-jaxjob
+  rules:
+  - apiGroups:
+    - kubeflow.org
+    apiVersions:
+    - v1
+    resources:
+    - jaxjobs
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  matchConditions:
+  - name: not-the-manager
+    expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  reinvocationPolicy: Never
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: Exists
+- name: mtrainjob.kb.io
+  clientConfig:
+    service:
+      name: kueue-webhook-service
+      namespace: kueue-system
+      port: 443
+      path: /mutate-trainer-kubeflow-org-v1alpha1-trainjob
+  rules:
+  - apiGroups:
+    - trainer.kubeflow.org
+    apiVersions:
+    - v1alpha1
+    resources:
+    - trainjobs
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  matchConditions:
+  - name: not-the-manager
+    expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  reinvocationPolicy: Never
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: Exists
+- name: mraycluster.kb.io
+  clientConfig:
+    service:
+      name: kueue-webhook-service
+      namespace: kueue-system
+      port: 443
+      path: /mutate-ray-io-v1-raycluster
+  rules:
+  - apiGroups:
+    - ray.io
+    apiVersions:
+    - v1
+    resources:
+    - rayclusters
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  matchConditions:
+  - name: not-the-manager
+    expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  reinvocationPolicy: Never
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: Exists
+- name: mrayjob.kb.io
+  clientConfig:
+    service:
+      name: kueue-webhook-service
+      namespace: kueue-system
+      port: 443
+      path: /mutate-ray-io-v1-rayjob
+  rules:
+  - apiGroups:
+    - ray.io
+    apiVersions:
+    - v1
+    resources:
+    - rayjobs
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  matchConditions:
+  - name: not-the-manager
+    expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  reinvocationPolicy: Never
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: Exists
+- name: mrayservice.kb.io
+  clientConfig:
+    service:
+      name: kueue-webhook-service
+      namespace: kueue-system
+      port: 443
+      path: /mutate-ray-io-v1-rayservice
+  rules:
+  - apiGroups:
+    - ray.io
+    apiVersions:
+    - v1
+    resources:
+    - rayservices
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  matchConditions:
+  - name: not-the-manager
+    expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  reinvocationPolicy: Never
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: Exists
+- name: mappwrapper.kb.io
+  clientConfig:
+    service:
+      name: kueue-webhook-service
+      namespace: kueue-system
+      port: 443
+      path: /mutate-workload-codeflare-dev-v1beta2-appwrapper
+  rules:
+  - apiGroups:
+    - workload.codeflare.dev
+    apiVersions:
+    - v1beta2
+    resources:
+    - appwrappers
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  matchConditions:
+  - name: not-the-manager
+    expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  reinvocationPolicy: Never
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: Exists
+- name: msparkapplication.kb.io
+  clientConfig:
+    service:
+      name: kueue-webhook-service
+      namespace: kueue-system
+      port: 443
+      path: /mutate-sparkoperator-k8s-io-v1beta2-sparkapplication
+  rules:
+  - apiGroups:
+    - sparkoperator.k8s.io
+    apiVersions:
+    - v1beta2
+    resources:
+    - sparkapplications
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  matchConditions:
+  - name: not-the-manager
+    expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  reinvocationPolicy: Never
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: Exists
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
@@ -338,6 +845,500 @@ webhooks:
     - v1
     resources:
     - jobs
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  matchConditions:
+  - name: not-the-manager
+    expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: Exists
+- name: vjobset.kb.io
+  clientConfig:
+    service:
+      name: kueue-webhook-service
+      namespace: kueue-system
+      port: 443
+      path: /validate-jobset-x-k8s-io-v1alpha2-jobset
+  rules:
+  - apiGroups:
+    - jobset.x-k8s.io
+    apiVersions:
+    - v1alpha2
+    resources:
+    - jobsets
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  matchConditions:
+  - name: not-the-manager
+    expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: Exists
+- name: vmpijob.kb.io
+  clientConfig:
+    service:
+      name: kueue-webhook-service
+      namespace: kueue-system
+      port: 443
+      path: /validate-kubeflow-org-v2beta1-mpijob
+  rules:
+  - apiGroups:
+    - kubeflow.org
+    apiVersions:
+    - v2beta1
+    resources:
+    - mpijobs
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  matchConditions:
+  - name: not-the-manager
+    expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: Exists
+- name: vpytorchjob.kb.io
+  clientConfig:
+    service:
+      name: kueue-webhook-service
+      namespace: kueue-system
+      port: 443
+      path: /validate-kubeflow-org-v1-pytorchjob
+  rules:
+  - apiGroups:
+    - kubeflow.org
+    apiVersions:
+    - v1
+    resources:
+    - pytorchjobs
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  matchConditions:
+  - name: not-the-manager
+    expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: Exists
+- name: vpaddlejob.kb.io
+  clientConfig:
+    service:
+      name: kueue-webhook-service
+      namespace: kueue-system
+      port: 443
+      path: /validate-kubeflow-org-v1-paddlejob
+  rules:
+  - apiGroups:
+    - kubeflow.org
+    apiVersions:
+    - v1
+    resources:
+    - paddlejobs
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  matchConditions:
+  - name: not-the-manager
+    expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: Exists
+- name: vxgboostjob.kb.io
+  clientConfig:
+    service:
+      name: kueue-webhook-service
+      namespace: kueue-system
+      port: 443
+      path: /validate-kubeflow-org-v1-xgboostjob
+  rules:
+  - apiGroups:
+    - kubeflow.org
+    apiVersions:
+    - v1
+    resources:
+    - xgboostjobs
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  matchConditions:
+  - name: not-the-manager
+    expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: Exists
+- name: vtfjob.kb.io
+  clientConfig:
+    service:
+      name: kueue-webhook-service
+      namespace: kueue-system
+      port: 443
+      path: /validate-kubeflow-org-v1-tfjob
+  rules:
+  - apiGroups:
+    - kubeflow.org
+    apiVersions:
+    - v1
+    resources:
+    - tfjobs
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  matchConditions:
+  - name: not-the-manager
+    expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: Exists
+- name: vjaxjob.kb.io
+  clientConfig:
+    service:
+      name: kueue-webhook-service
+      namespace: kueue-system
+      port: 443
+      path: /validate-kubeflow-org-v1-jaxjob
+  rules:
+  - apiGroups:
+    - kubeflow.org
+    apiVersions:
+    - v1
+    resources:
+    - jaxjobs
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  matchConditions:
+  - name: not-the-manager
+    expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: Exists
+- name: vtrainjob.kb.io
+  clientConfig:
+    service:
+      name: kueue-webhook-service
+      namespace: kueue-system
+      port: 443
+      path: /validate-trainer-kubeflow-org-v1alpha1-trainjob
+  rules:
+  - apiGroups:
+    - trainer.kubeflow.org
+    apiVersions:
+    - v1alpha1
+    resources:
+    - trainjobs
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  matchConditions:
+  - name: not-the-manager
+    expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: Exists
+- name: vraycluster.kb.io
+  clientConfig:
+    service:
+      name: kueue-webhook-service
+      namespace: kueue-system
+      port: 443
+      path: /validate-ray-io-v1-raycluster
+  rules:
+  - apiGroups:
+    - ray.io
+    apiVersions:
+    - v1
+    resources:
+    - rayclusters
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  matchConditions:
+  - name: not-the-manager
+    expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: Exists
+- name: vrayjob.kb.io
+  clientConfig:
+    service:
+      name: kueue-webhook-service
+      namespace: kueue-system
+      port: 443
+      path: /validate-ray-io-v1-rayjob
+  rules:
+  - apiGroups:
+    - ray.io
+    apiVersions:
+    - v1
+    resources:
+    - rayjobs
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  matchConditions:
+  - name: not-the-manager
+    expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: Exists
+- name: vrayservice.kb.io
+  clientConfig:
+    service:
+      name: kueue-webhook-service
+      namespace: kueue-system
+      port: 443
+      path: /validate-ray-io-v1-rayservice
+  rules:
+  - apiGroups:
+    - ray.io
+    apiVersions:
+    - v1
+    resources:
+    - rayservices
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  matchConditions:
+  - name: not-the-manager
+    expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: Exists
+- name: vappwrapper.kb.io
+  clientConfig:
+    service:
+      name: kueue-webhook-service
+      namespace: kueue-system
+      port: 443
+      path: /validate-workload-codeflare-dev-v1beta2-appwrapper
+  rules:
+  - apiGroups:
+    - workload.codeflare.dev
+    apiVersions:
+    - v1beta2
+    resources:
+    - appwrappers
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  matchConditions:
+  - name: not-the-manager
+    expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: Exists
+- name: vsparkapplication.kb.io
+  clientConfig:
+    service:
+      name: kueue-webhook-service
+      namespace: kueue-system
+      port: 443
+      path: /validate-sparkoperator-k8s-io-v1beta2-sparkapplication
+  rules:
+  - apiGroups:
+    - sparkoperator.k8s.io
+    apiVersions:
+    - v1beta2
+    resources:
+    - sparkapplications
     operations:
     - CREATE
     - UPDATE

@@ -28,4 +28,24 @@ FRAMEWORKS: dict[str, Resource] = {
     ),
 }
 
-IMPLEMENTED = ("batch/job",)
+CLUSTER_TRAINING_RUNTIMES = Resource(
+    "trainer.kubeflow.org", "v1alpha1", "clustertrainingruntimes", "ClusterTrainingRuntime", namespaced=False
+)
+TRAINING_RUNTIMES = Resource("trainer.kubeflow.org", "v1alpha1", "trainingruntimes", "TrainingRuntime")
+
+# The other kinds on which a job's Pods depend.
+READS = {
+    FRAMEWORKS["trainer.kubeflow.org/trainjob"]: (CLUSTER_TRAINING_RUNTIMES, TRAINING_RUNTIMES),
+    FRAMEWORKS["ray.io/rayjob"]: (FRAMEWORKS["ray.io/raycluster"],),
+    FRAMEWORKS["ray.io/rayservice"]: (FRAMEWORKS["ray.io/raycluster"],),
+}
+
+_NOT_YET = ("pod", "deployment", "statefulset", "leaderworkerset.x-k8s.io/leaderworkerset")
+IMPLEMENTED = tuple(name for name in FRAMEWORKS if name not in _NOT_YET)
+
+# What the shipped configuration enables, as Kueue's does.
+SHIPPED = tuple(
+    name
+    for name in IMPLEMENTED
+    if name == "kubeflow.org/mpijob" or not name.startswith(("kubeflow.org/", "sparkoperator.k8s.io/"))
+)

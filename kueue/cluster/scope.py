@@ -43,6 +43,7 @@ class Scope:
     def from_config(cls, config: "Configuration") -> Self:
         integrations = config.integrations
         queued = [*(FRAMEWORKS[name] for name in integrations.frameworks), *integrations.external_kinds]
+        queued += [each.resource for each in integrations.custom_frameworks]
         return cls(
             config.managed_jobs_namespace_selector,
             config.manage_jobs_without_queue_name,

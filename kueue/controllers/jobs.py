@@ -3,12 +3,14 @@
 import time
 
 from kueue.api import names, resources
+from kueue.api.frameworks import FRAMEWORKS, READS
 from kueue.cluster.scope import Standing
 from kueue.cluster.waiting import Why, why_waiting
 from kueue.controllers.context import Context, add_all
 from kueue.controllers.explainer import Explainer
-from kueue.jobs import fields, rules, wanted
-from kueue.jobs.adapter import Adapter
+from kueue.jobs import fields, reading, rules, wanted
+from kueue.jobs.adapter import Adapter, Unreadable
+from kueue.jobs.common import Dependent
 from kueue.lifecycle.actions import Later, Write, next_step
 from kueue.lifecycle.priority import MissingClass
 from kueue.lifecycle.workload import Workload
@@ -17,6 +19,7 @@ from kueue.objects.meta import is_deleting
 
 _BY_NAMESPACE = "namespace"
 _BY_PREBUILT = "prebuilt"
+_BY_REFERENCE = "reference"
 
 
 class JobController:
@@ -24,7 +27,8 @@ class JobController:
         self._context = context
         self._picture = context.picture
         self._adapter = adapter
-        resource, name = adapter.resource, adapter.resource.kind.lower()
+        resource = adapter.resource
+        name = resource.kind.lower() if resource in FRAMEWORKS.values() else resource.qualified_name
         selector = "" if context.scope.unlabelled_jobs else names.QUEUE_NAME
         self._jobs = context.caches.add(resource, label_selector=selector, optional=resource != builtin.JOBS)
         self._workloads = context.caches[resources.WORKLOADS]
@@ -41,6 +45,17 @@ class JobController:
         context.watch(builtin.NAMESPACES, lambda key, *_: add_all(self._lives, self._jobs.by_index(_BY_NAMESPACE, key)))
         for classes in (resources.WORKLOAD_PRIORITY_CLASSES, builtin.PRIORITY_CLASSES):
             context.watch(classes, self._class_changed)
+        if isinstance(adapter, Dependent):
+            self._follow_references(adapter, selector)
+
+    def _follow_references(self, adapter: Dependent, selector: str) -> None:
+        self._jobs.add_index(_BY_REFERENCE, lambda job: [found[1]] if (found := adapter.reference(job)) else [])
+        for resource in READS.get(adapter.resource, ()):
+            # A job that is a child has its parent's labels.
+            self._context.caches.add(
+                resource, label_selector=selector if resource in FRAMEWORKS.values() else "", optional=True
+            )
+            self._context.watch(resource, lambda key, *_: add_all(self._lives, self._jobs.by_index(_BY_REFERENCE, key)))
 
     def _owner_keys(self, workload: Json) -> list[str]:
         owner, resource = controller_of(workload), self._adapter.resource
@@ -59,6 +74,8 @@ class JobController:
 
     async def _advance(self, key: str) -> float | None:
         job, now = self._jobs.get(key), time.time()
+        if job is not None and self._adapter.ignores(job):
+            return None
         own, strays = self._workloads_of(key, job)
         for stray in strays:
             if isinstance(step := rules.abandon(stray, now), Write):
@@ -115,6 +132,8 @@ class JobController:
         return [] if job is None or self._adapter.outcome(job) else [(job, self._why(key, job))]
 
     def _why(self, key: str, job: Json) -> Why | None:
+        if isinstance(fault := reading.read(self._adapter, job), Unreadable):
+            return Why("Unreadable", str(fault), "ErrWorkloadCompose")
         priority = wanted.wanted_priority(self._adapter, job, self._picture.priority_classes)
         own, _ = self._workloads_of(key, job)
         if isinstance(priority, MissingClass) and (not own or fields.priority_class(job) != own[0].priority_class):

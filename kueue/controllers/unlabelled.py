@@ -1,6 +1,7 @@
 """Pointing the second pair of webhook configurations at just the namespaces where a job with no queue label matters.
 
 Everywhere else such jobs never reach us, so an outage of the manager cannot refuse them.
+The kinds of the user's own get all their entries here.
 """
 
 import asyncio
@@ -13,7 +14,7 @@ from kueue.api import names
 from kueue.api.resources import LOCAL_QUEUES
 from kueue.controllers.context import Context
 from kueue.install.naming import Install
-from kueue.install.webhooks import Action, unlabelled_entries
+from kueue.install.webhooks import Action, custom_entries, unlabelled_entries
 from kueue.jobs.adapter import Adapter
 from kueue.kube.cache import Cache
 from kueue.objects import Json, Resource, annotations_of, dig, key_of, labels_of, split_key
@@ -101,15 +102,18 @@ class UnlabelledController:
         return await self._client.merge_patch(resource, name, fenced_diff(stored, wanted))
 
     def _entries(self, action: Action, client_config: Json, defaults: dict[str, float]) -> list[Json]:
-        scope = self._context.scope
+        scope, integrations = self._context.scope, self._context.config.integrations
+        custom = [each.resource for each in integrations.custom_frameworks]
         if scope.unlabelled_jobs:
             selector = scope.namespaces.to_json()
         elif defaults:
             selector = {"matchExpressions": [{"key": _NAME_LABEL, "operator": "In", "values": sorted(defaults)}]}
         else:
-            return []
-        frameworks = self._context.config.integrations.frameworks
-        return unlabelled_entries(action, self._install, client_config, selector, frameworks)
+            return custom_entries(action, self._install, client_config, custom, None)
+        return [
+            *unlabelled_entries(action, self._install, client_config, selector, integrations.frameworks),
+            *custom_entries(action, self._install, client_config, custom, selector),
+        ]
 
     async def _sweep(self, namespace: str, since: float) -> None:
         """Queue the jobs that were made after the LocalQueue but before the webhook covered them."""
@@ -119,7 +123,7 @@ class UnlabelledController:
                 continue
             for job in await self._client.list(adapter.resource, namespace, label_selector=f"!{names.QUEUE_NAME}"):
                 is_new = parse_time(job["metadata"]["creationTimestamp"]) >= since and not adapter.outcome(job)
-                if is_new and await context.scope.takes_default_queue(job, context.find):
+                if is_new and not adapter.ignores(job) and await context.scope.takes_default_queue(job, context.find):
                     labels = {**labels_of(job), names.QUEUE_NAME: names.DEFAULT_LOCAL_QUEUE}
                     labelled = {**job, "metadata": {**job["metadata"], "labels": labels}}
                     await self._client.merge_patch(adapter.resource, key_of(job), fenced_diff(job, labelled))

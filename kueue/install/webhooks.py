@@ -70,12 +70,7 @@ def own_entries(action: Action, install: Install, client_config: Json) -> list[J
 
 def labelled_entry(action: Action, install: Install, client_config: Json, framework: str) -> Json:
     """The entry of a main configuration for the jobs of one kind that name a queue."""
-    # An outage must not keep the cluster's own Pods, or the manager's, from starting.
-    spared = {"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": ["kube-system", install.namespace]}
-    return _entry(job_hook(action, framework), install, client_config) | {
-        "namespaceSelector": {"matchExpressions": [spared]},
-        "objectSelector": {"matchExpressions": [{"key": QUEUE_NAME, "operator": "Exists"}]},
-    }
+    return _entry(job_hook(action, framework), install, client_config) | _labelled(install)
 
 
 def unlabelled_entries(
@@ -86,13 +81,40 @@ def unlabelled_entries(
     `client_config` is that of any entry of a main configuration: its path is replaced.
     """
     return [
-        _entry(job_hook(action, framework), install, client_config)
-        | {
-            "namespaceSelector": namespace_selector,
-            "objectSelector": {"matchExpressions": [{"key": QUEUE_NAME, "operator": "DoesNotExist"}]},
-        }
+        _entry(job_hook(action, framework), install, client_config) | _unlabelled(namespace_selector)
         for framework in frameworks
     ]
+
+
+def custom_entries(
+    action: Action, install: Install, client_config: Json, kinds: Iterable[Resource], unlabelled: Json | None
+) -> list[Json]:
+    """The entries of a second configuration for the user's own kinds, which no installer knows.
+
+    `unlabelled` selects the namespaces where their jobs matter without the label too.
+    """
+    selections = {"labelled": _labelled(install), **({"unlabelled": _unlabelled(unlabelled)} if unlabelled else {})}
+    return [
+        _entry(Hook(action, kind), install, client_config) | {"name": f"{name}.{kind.qualified_name}", **selection}
+        for kind in kinds
+        for name, selection in selections.items()
+    ]
+
+
+def _labelled(install: Install) -> Json:
+    # An outage must not keep the cluster's own Pods, or the manager's, from starting.
+    spared = {"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": ["kube-system", install.namespace]}
+    return {
+        "namespaceSelector": {"matchExpressions": [spared]},
+        "objectSelector": {"matchExpressions": [{"key": QUEUE_NAME, "operator": "Exists"}]},
+    }
+
+
+def _unlabelled(namespace_selector: Json) -> Json:
+    return {
+        "namespaceSelector": namespace_selector,
+        "objectSelector": {"matchExpressions": [{"key": QUEUE_NAME, "operator": "DoesNotExist"}]},
+    }
 
 
 def _entry(hook: Hook, install: Install, client_config: Json) -> Json:

@@ -1,5 +1,7 @@
-"""Job kinds. `Adapter`, `PodSet` and `Outcome` are public; the rest is private."""
+"""Job kinds. The names below are public; the rest is private."""
 
-from kueue.jobs.adapter import Adapter, Outcome, PodSet
+from kueue.api.validation import FieldError
+from kueue.jobs.adapter import Adapter, Outcome, PodSet, Unreadable
+from kueue.objects import Resource
 
-__all__ = ["Adapter", "Outcome", "PodSet"]
+__all__ = ["Adapter", "FieldError", "Outcome", "PodSet", "Resource", "Unreadable"]

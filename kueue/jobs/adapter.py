@@ -23,7 +23,7 @@ class PodSet:
     """Pods that are alike."""
 
     name: str
-    template: Json  # The job's own pod template, not a copy: placing the Pods edits it.
+    template: Json  # The job's own pod template: placing the Pods edits it. For a copy, see `Adapter.set_template`.
     count: int
     min_count: int | None = None
     ranks: Ranks | None = None
@@ -35,20 +35,37 @@ class Outcome:
     message: str = ""
 
 
+class Unreadable(Exception):
+    """From `Adapter.pod_sets`: this job's Pods cannot be told. It is refused, unless the cause holds only `for_now`."""
+
+    def __init__(self, path: str, message: str, *, for_now: bool = False) -> None:
+        super().__init__(f"{path}: {message}")
+        self.error = FieldError(path, message)
+        self.for_now = for_now
+
+
 class Adapter(ABC):
+    """Give `resource` and the six abstract methods. They must be quick, do no I/O and keep no state."""
+
     resource: Resource
+
+    # Whether the kind refuses a change of its templates until its last Pod is gone.
+    frozen_while_active: bool = False
 
     # Template labels that the kind's own controller sets. They stay out of the Workload and survive a stop.
     own_labels: tuple[str, ...] = ()
 
     @abstractmethod
-    def is_suspended(self, job: Json) -> bool: ...
+    def is_suspended(self, job: Json) -> bool:
+        """This and `set_suspended` also get jobs that have not passed their schema yet."""
 
     @abstractmethod
-    def set_suspended(self, job: Json, suspended: bool) -> None: ...
+    def set_suspended(self, job: Json, suspended: bool) -> None:
+        """Edit the job in place. The kind's controller must remove the Pods of a suspended job."""
 
     @abstractmethod
-    def pod_sets(self, job: Json) -> list[PodSet]: ...
+    def pod_sets(self, job: Json) -> list[PodSet]:
+        """All the Pods that it runs at once, in 1 to 18 sets whose names are DNS labels."""
 
     @abstractmethod
     def outcome(self, job: Json) -> Outcome | None:
@@ -59,7 +76,19 @@ class Adapter(ABC):
         """Whether it may still have Pods. Quota is given back only when it has none."""
 
     @abstractmethod
-    def pods_ready(self, job: Json) -> bool: ...
+    def pods_ready(self, job: Json) -> bool:
+        """Whether its Pods are ready or have succeeded, for `waitForPodsReady`."""
+
+    def set_template(self, job: Json, pod_set: str, template: Json) -> None:  # noqa: B027
+        """Where `pod_sets` gives a copy: store its labels, annotations, node selector, tolerations and gates."""
+
+    def ignores(self, job: Json) -> bool:
+        """Whether to leave it alone even though it names a queue."""
+        return False
+
+    def pod_priority_class(self, job: Json) -> str | None:
+        """A PriorityClass that it names outside its templates."""
+        return None
 
     def reclaimable(self, job: Json) -> Mapping[str, int]:
         """By pod set, the Pods that it will never need again."""

@@ -4,32 +4,23 @@ from collections.abc import Iterator, Mapping
 
 from kueue.api import names
 from kueue.api.validation import FieldError
-from kueue.jobs.adapter import Adapter, Outcome, PodSet
+from kueue.jobs.adapter import Outcome, PodSet
+from kueue.jobs.common import Flagged, outcome_by_conditions
 from kueue.jobs.fields import annotation_path, parse_bool, parse_int
 from kueue.objects import Json, annotations_of, dig
 from kueue.objects.builtin import JOBS
-from kueue.objects.conditions import conditions_of
 
 
-class BatchJob(Adapter):
+class BatchJob(Flagged):
     resource = JOBS
     own_labels = ("job-name", "controller-uid", "batch.kubernetes.io/controller-uid")
-
-    def is_suspended(self, job: Json) -> bool:
-        return bool(job["spec"].get("suspend"))
-
-    def set_suspended(self, job: Json, suspended: bool) -> None:
-        job["spec"]["suspend"] = suspended
 
     def pod_sets(self, job: Json) -> list[PodSet]:
         least = parse_int(annotations_of(job).get(names.JOB_MIN_PARALLELISM))
         return [PodSet(names.DEFAULT_POD_SET, job["spec"]["template"], pod_count(job["spec"]), least)]
 
     def outcome(self, job: Json) -> Outcome | None:
-        for condition in conditions_of(job):
-            if condition["type"] in ("Complete", "Failed") and condition["status"] == "True":
-                return Outcome(condition["type"] == "Complete", condition.get("message", ""))
-        return None
+        return outcome_by_conditions(job, "Complete")
 
     def is_active(self, job: Json) -> bool:
         return bool(dig(job, "status", "active"))

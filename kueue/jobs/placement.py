@@ -4,14 +4,13 @@ import re
 from collections.abc import Iterable, Mapping
 
 from kueue.api import names, syntax
+from kueue.jobs.common import PLACED_LISTS, PLACED_MAPS
 from kueue.lifecycle.settings import Settings
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, dig, labels_of
 from kueue.objects.patches import clone
 
 _LONGEST_LABEL = 63
-_MAPS = (("metadata", "labels"), ("metadata", "annotations"), ("spec", "nodeSelector"))
-_LISTS = (("spec", "tolerations"), ("spec", "schedulingGates"))
 
 
 class PlacementConflict(Exception):
@@ -41,7 +40,7 @@ def place(template: Json, workload: Workload, pod_set: str, flavors: Mapping[str
 
 def restore(template: Json, original: Json, own_labels: Iterable[str]) -> None:
     kept = {label: labels_of(template)[label] for label in own_labels if label in labels_of(template)}
-    for parent, name in (*_MAPS, *_LISTS):
+    for parent, name in (*PLACED_MAPS, *PLACED_LISTS):
         value = clone(dig(original, parent, name))
         if name == "labels":
             value = {**(value or {}), **kept}
@@ -61,12 +60,12 @@ def _queue_labels(workload: Workload, pod_set: str, settings: Settings) -> dict[
 
 
 def _merge(template: Json, update: Json, source: str) -> None:
-    for parent, name in _MAPS:
+    for parent, name in PLACED_MAPS:
         for key, value in (update.get(name) or {}).items():
             present = template.setdefault(parent, {}).setdefault(name, {})
             if present.setdefault(key, value) != value:
                 raise PlacementConflict(f"{source} sets {name} {key}={value}, but the job has {key}={present[key]}")
-    for parent, name in _LISTS:
+    for parent, name in PLACED_LISTS:
         for item in update.get(name) or ():
             items = template.setdefault(parent, {}).setdefault(name, [])
             if _normal(item) not in map(_normal, items):

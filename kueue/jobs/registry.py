@@ -1,12 +1,59 @@
 """The adapter of each framework that the configuration can name."""
 
-from collections.abc import Iterable
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
+from kueue.api.frameworks import FRAMEWORKS
+from kueue.jobs import kubeflow
 from kueue.jobs.adapter import Adapter
+from kueue.jobs.appwrapper import AppWrapper
 from kueue.jobs.batch import BatchJob
+from kueue.jobs.jobset import JobSet
+from kueue.jobs.ray import RayCluster, RayJob, RayService
+from kueue.jobs.spark import SparkApplication
+from kueue.jobs.trainjob import TrainJob
+from kueue.objects import Json, Resource
 
-_ADAPTERS: dict[str, Adapter] = {"batch/job": BatchJob()}
+if TYPE_CHECKING:
+    from kueue.api.config.custom import CustomFramework
+    from kueue.api.config.queueing import Integrations
+
+ENTRY_POINT_GROUP = "kueue.adapters"
 
 
-def adapters_for(frameworks: Iterable[str]) -> list[Adapter]:
-    return [_ADAPTERS[framework] for framework in frameworks]
+class AdapterError(Exception):
+    """The configuration names an adapter that cannot be used."""
+
+
+def adapters_for(integrations: "Integrations", cached: Callable[[Resource, str], Json | None]) -> list[Adapter]:
+    """The kinds that are queued by their Pods have none. `cached` reads the objects that a job depends on."""
+    built_in: list[Adapter] = [
+        *(kind() for kind in (BatchJob, JobSet, AppWrapper, SparkApplication)),
+        *(kind(cached) for kind in (TrainJob, RayCluster, RayJob, RayService)),
+        *map(kubeflow.KubeflowJob, kubeflow.ROWS),
+    ]
+    enabled = {FRAMEWORKS[name] for name in integrations.frameworks}
+    return [*(each for each in built_in if each.resource in enabled), *map(_custom, integrations.custom_frameworks)]
+
+
+def _custom(framework: "CustomFramework") -> Adapter:
+    from importlib.metadata import entry_points
+
+    from kueue.jobs.declared import Declared
+
+    if not framework.adapter:
+        return Declared(framework)
+    where, installed = (
+        f"integrations.customFrameworks: adapter {framework.adapter!r}",
+        entry_points(group=ENTRY_POINT_GROUP),
+    )
+    if framework.adapter not in installed.names:
+        known = ", ".join(sorted(installed.names)) or "none"
+        raise AdapterError(f"{where} is no entry point of the group {ENTRY_POINT_GROUP}; installed are: {known}")
+    try:
+        adapter = installed[framework.adapter].load()()
+    except Exception as error:
+        raise AdapterError(f"{where} cannot be loaded: {error!r}") from error
+    if not isinstance(adapter, Adapter) or getattr(adapter, "resource", None) != framework.resource:
+        raise AdapterError(f"{where} is not a kueue.jobs.Adapter whose resource is {framework.resource}")
+    return adapter

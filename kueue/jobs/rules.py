@@ -15,7 +15,7 @@ from kueue.lifecycle.priority import MissingClass, PriorityClasses
 from kueue.lifecycle.settings import Settings
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, annotations_of, controller_of
-from kueue.objects.meta import is_deleting, owner_reference, owners_of
+from kueue.objects.meta import is_deleting, owners_of
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,7 @@ class Situation:
 
     @cached_property
     def pod_sets(self) -> list[Json]:
+        """Empty for a job that cannot be read."""
         return wanted.wanted_pod_sets(self.adapter, self.job, self.settings)
 
     def notice(self, reason: str, message: str) -> Notice:
@@ -68,7 +69,7 @@ def adopt(job: Json, prebuilt: Workload) -> Write | None:
     if controller_of(prebuilt.obj) is not None or is_deleting(prebuilt.obj):
         return None
     metadata = (draft := prebuilt.draft()).metadata
-    metadata["ownerReferences"] = [*owners_of(prebuilt.obj), owner_reference(job)]
+    metadata["ownerReferences"] = [*owners_of(prebuilt.obj), wanted.job_reference(job)]
     metadata["labels"] = {**(metadata.get("labels") or {}), names.JOB_UID: job["metadata"]["uid"]}
     return Edit(prebuilt.obj, draft.obj)
 
@@ -82,7 +83,7 @@ def stop_unqueued(s: Situation) -> Step:
 
 
 def create_workload(s: Situation) -> Step:
-    if s.adapter.is_active(s.job) or fields.prebuilt_workload(s.job):
+    if s.adapter.is_active(s.job) or fields.prebuilt_workload(s.job) or not s.pod_sets:
         return None
     priority = wanted.wanted_priority(s.adapter, s.job, s.priority_classes)
     if isinstance(priority, MissingClass):
@@ -137,7 +138,7 @@ def follow_the_job(s: Paired) -> Step:
     if prebuilt:
         message = "The prebuilt Workload does not match its job"
         return s.stop(message) or transitions.finish(workload, "OutOfSync", message, s.now)
-    if workload.reserved or not s.suspended:
+    if workload.reserved or not s.suspended or not s.pod_sets:
         deleted = s.notice("DeletedWorkload", f"Deleted Workload {workload.key}, which no longer matches the job")
         return s.stop("No matching Workload") or Delete(workload.obj, (deleted,))
     draft.spec["podSets"] = s.pod_sets

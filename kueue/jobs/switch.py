@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 
 from kueue.api import names
-from kueue.jobs import placement
+from kueue.jobs import placement, reading
 from kueue.jobs.adapter import Adapter
+from kueue.jobs.common import is_placed
 from kueue.lifecycle.actions import Edit, EditStatus, Notice
 from kueue.lifecycle.settings import Settings
 from kueue.lifecycle.workload import Workload
@@ -19,6 +20,7 @@ def start(
     placed = clone(job)
     for pod_set in adapter.pod_sets(placed):
         placement.place(pod_set.template, workload, pod_set.name, flavors, settings)
+        adapter.set_template(placed, pod_set.name, pod_set.template)
         count = dig(workload.assignments, pod_set.name, "count")
         if pod_set.min_count is not None and count not in (None, pod_set.count):
             adapter.resize(placed, pod_set.name, count)
@@ -38,6 +40,8 @@ def stop(adapter: Adapter, job: Json, workload: Workload | None, why: str) -> Ed
         adapter.set_suspended(stopped, True)
         stopped["metadata"]["annotations"] = {**annotations_of(job), names.STOPPING: "true"}
         return Edit(job, stopped, (Notice(job, "Stopped", why),))
+    if adapter.frozen_while_active and adapter.is_active(job):
+        return None
     was_running = annotations_of(stopped).pop(names.STOPPING, None) is not None
     if workload is not None:
         _restore(adapter, stopped, workload, was_running)
@@ -48,12 +52,13 @@ def stop(adapter: Adapter, job: Json, workload: Workload | None, why: str) -> Ed
 
 def _restore(adapter: Adapter, job: Json, workload: Workload, was_running: bool) -> None:
     originals = {pod_set["name"]: pod_set for pod_set in workload.pod_sets}
-    for pod_set in adapter.pod_sets(job):
-        placed = names.WORKLOAD in annotations_of(pod_set.template)
+    for pod_set in reading.pod_sets(adapter, job):
+        placed = is_placed(pod_set.template)
         # A template that we never placed holds only its owner's edits, which must stay.
         if (original := originals.get(pod_set.name)) is None or not (placed or (was_running and workload.admitted)):
             continue
         placement.restore(pod_set.template, original["template"], adapter.own_labels)
+        adapter.set_template(job, pod_set.name, pod_set.template)
         if "minCount" in original and pod_set.count != original["count"]:
             adapter.resize(job, pod_set.name, original["count"])
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from kueue.api import names, syntax
 from kueue.api.validation import FieldError, gated_by_errors
-from kueue.jobs import fields
-from kueue.jobs.adapter import Adapter
+from kueue.jobs import fields, reading
+from kueue.jobs.adapter import Adapter, Unreadable
 from kueue.jobs.fields import annotation_path, label_path
 from kueue.objects import Json, annotations_of, labels_of
 
@@ -15,10 +15,10 @@ _TOPOLOGY_PREFIX = "kueue.x-k8s.io/podset-"
 
 def problems(adapter: Adapter, job: Json, old: Json | None) -> Iterator[FieldError]:
     """An edit is not refused for a fault that was there before it, or the job could never be cleaned up."""
-    known = set() if old is None else set(_faults(adapter, old))
-    yield from (fault for fault in _faults(adapter, job) if fault not in known)
+    was_queued = old is not None and (fields.queue_name(old) or not fields.queue_name(job))
+    known = {*_faults(adapter, old), *adapter.problems(old, None)} if old and was_queued else set()
+    yield from (fault for fault in (*_faults(adapter, job), *adapter.problems(job, old)) if fault not in known)
     yield from gated_by_errors(annotations_of(job), None if old is None else annotations_of(old))
-    yield from adapter.problems(job, old)
     if old is not None:
         yield from _forbidden_changes(job, old, running=not adapter.is_suspended(job))
 
@@ -36,7 +36,10 @@ def _faults(adapter: Adapter, job: Json) -> Iterator[FieldError]:
         yield FieldError(label_path(names.MAX_EXEC_TIME), message)
     if annotations_of(job).get(names.ELASTIC_JOB) == "true":
         yield FieldError(annotation_path(names.ELASTIC_JOB), "elastic jobs are not supported")
-    for pod_set in adapter.pod_sets(job):
+    if isinstance(pod_sets := reading.read(adapter, job), Unreadable):
+        yield from () if pod_sets.for_now else (pod_sets.error,)
+        return
+    for pod_set in pod_sets:
         for name in annotations_of(pod_set.template):
             if name.startswith(_TOPOLOGY_PREFIX):
                 yield FieldError(f"pod set {pod_set.name}: {annotation_path(name)}", "topology is not supported")

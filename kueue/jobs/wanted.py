@@ -5,7 +5,7 @@ from typing import Any
 
 from kueue.api import names
 from kueue.api.resources import WORKLOADS
-from kueue.jobs import fields
+from kueue.jobs import fields, reading
 from kueue.jobs.adapter import Adapter, PodSet
 from kueue.lifecycle.priority import MissingClass, PriorityClasses
 from kueue.lifecycle.requests import parse_values
@@ -24,13 +24,19 @@ def workload_name(resource: Resource, name: str, uid: str) -> str:
     return f"{f'{resource.kind.lower()}-{name}'[:_LONGEST_PREFIX]}-{digest.hexdigest()[:5]}"
 
 
+def job_reference(job: Json) -> Json:
+    """A server that enforces owner permissions refuses to block the deletion of a kind in its first 30 seconds."""
+    is_custom = "." in job["apiVersion"]
+    return {**owner_reference(job), "blockOwnerDeletion": not is_custom}
+
+
 def wanted_pod_sets(adapter: Adapter, job: Json, settings: Settings) -> list[Json]:
-    return [_stored_pod_set(adapter, pod_set, settings) for pod_set in adapter.pod_sets(job)]
+    return [_stored_pod_set(adapter, pod_set, settings) for pod_set in reading.pod_sets(adapter, job)]
 
 
 def wanted_priority(adapter: Adapter, job: Json, classes: PriorityClasses) -> Json | MissingClass:
-    pod_classes = (dig(pod_set.template, "spec", "priorityClassName") for pod_set in adapter.pod_sets(job))
-    return classes.resolve(fields.priority_class(job), pod_classes)
+    pod_classes = (dig(pod_set.template, "spec", "priorityClassName") for pod_set in reading.pod_sets(adapter, job))
+    return classes.resolve(fields.priority_class(job), (adapter.pod_priority_class(job), *pod_classes))
 
 
 def wanted_workload(adapter: Adapter, job: Json, priority: Json, settings: Settings) -> Json:
@@ -43,7 +49,7 @@ def wanted_workload(adapter: Adapter, job: Json, priority: Json, settings: Setti
         "labels": {**labels, names.JOB_UID: owner["uid"]},
         "annotations": passed_annotations(job, settings),
         "finalizers": [names.RESOURCE_IN_USE],
-        "ownerReferences": [owner_reference({**job, "metadata": owner})],
+        "ownerReferences": [job_reference({**job, "metadata": owner})],
     }
     spec = {"podSets": wanted_pod_sets(adapter, job, settings), **priority}
     set_queueing(spec, job)

@@ -14,7 +14,7 @@ from kueue.api.config import Configuration
 from kueue.controllers.context import Context
 from kueue.controllers.wiring import register_controllers
 from kueue.install.naming import Install
-from kueue.jobs.registry import adapters_for
+from kueue.jobs.registry import AdapterError, adapters_for
 from kueue.kube.client import Client
 from kueue.kube.discovery import Discovery
 from kueue.kube.lease import Election
@@ -53,7 +53,10 @@ class Replica:
         self._config = config
         self._stop = asyncio.Event()
         self._context = context = Context(config, client)
-        adapters = adapters_for(config.integrations.frameworks)
+        try:
+            adapters = adapters_for(config.integrations, context.caches.cached)
+        except AdapterError as error:
+            raise StartError(str(error)) from error
         scheduling = register_controllers(context, install, adapters)
         tls = TlsOptions(config.tls.min_version, config.tls.openssl_ciphers, config.tls.openssl_curve)
         self._observability = Observability(context, scheduling, side, tls)

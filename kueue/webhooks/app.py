@@ -1,19 +1,21 @@
 """The routes of the webhook server."""
 
 from collections.abc import Iterable
+from typing import get_args
 
 from aiohttp import web
 
 from kueue.api import validation
 from kueue.api.conversion import ConversionError, convert
+from kueue.api.frameworks import FRAMEWORKS
 from kueue.cluster.scope import Scope
-from kueue.install.webhooks import CONVERSION_PATH, OWN_HOOKS, Hook
+from kueue.install.webhooks import CONVERSION_PATH, OWN_HOOKS, Action, Hook
 from kueue.jobs.adapter import Adapter
 from kueue.kube.serving import new_application
 from kueue.webhooks.jobs import JobHooks
 from kueue.webhooks.lookup import Lookup
 from kueue.webhooks.own_kinds import OwnKinds
-from kueue.webhooks.review import admission_route, read_request, respond
+from kueue.webhooks.review import Review, admission_route, read_request, respond
 
 
 def application(
@@ -31,7 +33,16 @@ def application(
         app.router.add_post(
             hook.path, admission_route(handler.mutate if mutates else handler.validate, mutates=mutates)
         )
+    # The installers may register a kind that the configuration does not enable.
+    served = {hook.path for hook, _ in handlers}
+    for hook in (Hook(action, resource) for resource in FRAMEWORKS.values() for action in get_args(Action)):
+        if hook.path not in served:
+            app.router.add_post(hook.path, admission_route(_allow, mutates=False))
     return app
+
+
+async def _allow(_review: Review) -> None:
+    pass
 
 
 async def _convert(request: web.Request) -> web.Response:

@@ -4,8 +4,8 @@ from kueue.api import names
 from kueue.api.resources import LOCAL_QUEUES
 from kueue.api.validation import FieldError
 from kueue.cluster.scope import Scope, Standing
-from kueue.jobs import fields, validation, wanted
-from kueue.jobs.adapter import Adapter
+from kueue.jobs import fields, reading, validation, wanted
+from kueue.jobs.adapter import Adapter, Unreadable
 from kueue.lifecycle.priority import MissingClass
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, controller_of, labels_of, make_key
@@ -24,7 +24,7 @@ class JobHooks:
 
     async def mutate(self, review: Review) -> None:
         job, old, adapter = review.obj, review.old, self._adapter
-        if not await self._in_managed_namespace(job):
+        if adapter.ignores(job) or not await self._in_managed_namespace(job):
             return
         if old is None and not fields.queue_name(job) and await self._has_default_queue(job):
             job["metadata"]["labels"] = {**labels_of(job), names.QUEUE_NAME: names.DEFAULT_LOCAL_QUEUE}
@@ -43,7 +43,7 @@ class JobHooks:
             return
         if old is not None and (is_deleting(old) or self._adapter.outcome(old)):
             return
-        if await self._is_child(job, old):
+        if all(map(self._adapter.ignores, filter(None, (job, old)))) or await self._is_child(job, old):
             return
         review.errors += validation.problems(self._adapter, job, old)
         # A later mutating webhook may have undone ours.
@@ -69,6 +69,8 @@ class JobHooks:
         warnings = (
             await work_advice.about_priority_class(self._lookup, priority) if isinstance(priority, MissingClass) else []
         )
+        if isinstance(fault := reading.read(self._adapter, job), Unreadable):
+            return [*warnings, f"{fault}; the job waits for it"]
         if fields.prebuilt_workload(job):
             return warnings
         workload = wanted.wanted_workload(self._adapter, job, {}, self._settings)

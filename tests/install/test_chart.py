@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from kueue.api.config import load, unsupported
-from kueue.api.frameworks import FRAMEWORKS, IMPLEMENTED
+from kueue.api.frameworks import FRAMEWORKS, IMPLEMENTED, SHIPPED
 from kueue.install import monitoring, webhooks
 from kueue.install.naming import API_SERVICES, Install
 from kueue.objects import annotations_of, dig
@@ -162,7 +162,7 @@ async def test_the_chart_passes_strict_lint(helm):
 
 
 def test_by_default_every_job_kind_is_on_and_the_root_is_read_only(defaults):
-    assert configuration(defaults).integrations.frameworks == IMPLEMENTED
+    assert configuration(defaults).integrations.frameworks == SHIPPED
     assert pod_spec(defaults)["containers"][0]["securityContext"]["readOnlyRootFilesystem"]
     assert [volume["name"] for volume in pod_spec(defaults)["volumes"]] == ["manager-config"]
 

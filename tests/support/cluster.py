@@ -13,11 +13,11 @@ from kueue.objects.conditions import find_condition
 from kueue.objects.meta import finalizers_of, is_deleting
 from kueue.sandbox.manager import ManagerProcess
 from kueue.sandbox.nodes import OUTCOME, RUN_SECONDS
-from tests.support import builders
+from tests.support import builders, kinds
 from tests.support.waiting import eventually
 
 _BUILT_IN = [value for value in vars(builtin).values() if isinstance(value, Resource)]
-_KINDS = {resource.kind: resource for resource in (*_BUILT_IN, *FRAMEWORKS.values(), *resources.ALL)}
+_KINDS = {resource.kind: resource for resource in (*_BUILT_IN, *FRAMEWORKS.values(), *resources.ALL, *kinds.RESOURCES)}
 # Whatever could change another test's decisions, however it was made. Owners come before what they own.
 _SWEPT = (
     builtin.JOBS,

@@ -4,3 +4,10 @@ kind: Configuration
 integrations:
   frameworks:
   - batch/job
+  - jobset.x-k8s.io/jobset
+  - kubeflow.org/mpijob
+  - trainer.kubeflow.org/trainjob
+  - ray.io/raycluster
+  - ray.io/rayjob
+  - ray.io/rayservice
+  - workload.codeflare.dev/appwrapper

@@ -8,67 +8,74 @@ jobset.x-k8s.io/jobset:
   group: jobset.x-k8s.io
   resource: jobsets
   kind: JobSet
-  implemented: false
+  implemented: true
 kubeflow.org/mpijob:
   group: kubeflow.org
   resource: mpijobs
   kind: MPIJob
-  implemented: false
+  implemented: true
 kubeflow.org/pytorchjob:
   group: kubeflow.org
   resource: pytorchjobs
   kind: PyTorchJob
-  implemented: false
+  implemented: true
 kubeflow.org/paddlejob:
   group: kubeflow.org
   resource: paddlejobs
   kind: PaddleJob
-  implemented: false
+  implemented: true
 kubeflow.org/xgboostjob:
   group: kubeflow.org
   resource: xgboostjobs
   kind: XGBoostJob
-  implemented: false
+  implemented: true
 kubeflow.org/tfjob:
   group: kubeflow.org
   resource: tfjobs
   kind: TFJob
-  implemented: false
+  implemented: true
 kubeflow.org/jaxjob:
   group: kubeflow.org
   resource: jaxjobs
   kind: JAXJob
-  implemented: false
+  implemented: true
 trainer.kubeflow.org/trainjob:
   group: trainer.kubeflow.org
   resource: trainjobs
   kind: TrainJob
-  implemented: false
+  implemented: true
+  reads:
+  - clustertrainingruntimes
+  - trainingruntimes
 ray.io/raycluster:
   group: ray.io
   resource: rayclusters
   kind: RayCluster
-  implemented: false
+  implemented: true
 ray.io/rayjob:
   group: ray.io
   resource: rayjobs
   kind: RayJob
-  implemented: false
+  implemented: true
+  reads:
+  - rayclusters
 ray.io/rayservice:
   group: ray.io
   resource: rayservices
   kind: RayService
-  implemented: false
+  implemented: true
+  reads:
+  - rayclusters
 workload.codeflare.dev/appwrapper:
   group: workload.codeflare.dev
   resource: appwrappers
   kind: AppWrapper
-  implemented: false
+  implemented: true
 sparkoperator.k8s.io/sparkapplication:
   group: sparkoperator.k8s.io
   resource: sparkapplications
   kind: SparkApplication
-  implemented: false
+  implemented: true
 pod:
   group: ''
   resource: pods

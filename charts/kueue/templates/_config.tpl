@@ -20,9 +20,17 @@ gates, and what the chart itself decides. Ports, mounts, webhooks and RBAC are a
 {{- toYaml $config }}
 {{- end }}
 
-{{/* The job kinds that the manager handles, as a YAML list. The kinds that are queued by their Pods bring `pod`. */}}
+{{/*
+The job kinds that get webhooks and rights, as a YAML list. The kinds that are queued by their Pods bring `pod`.
+The default list brings every kind, so that editing the ConfigMap is enough to enable one more.
+*/}}
 {{- define "kueue.frameworks" -}}
 {{- $names := ((include "kueue.config" . | fromYaml).integrations).frameworks | default (list "batch/job") }}
+{{- if deepEqual $names (.Files.Get "files/configuration.yaml" | fromYaml).integrations.frameworks }}
+{{- range $name, $kind := .Files.Get "files/frameworks.yaml" | fromYaml }}
+{{- $names = $kind.implemented | ternary (append $names $name) $names }}
+{{- end }}
+{{- end }}
 {{- if or (has "deployment" $names) (has "statefulset" $names) (has "leaderworkerset.x-k8s.io/leaderworkerset" $names) }}
 {{- $names = append $names "pod" }}
 {{- end }}

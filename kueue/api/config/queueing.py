@@ -1,11 +1,12 @@
 """Blocks about the work: which jobs are managed, how they are counted and ordered, and when they end."""
 
 from fractions import Fraction
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, ValidationInfo, ValidatorFunctionWrapHandler, field_validator
+from pydantic import Field, ValidationInfo, ValidatorFunctionWrapHandler, field_validator, model_validator
 
 from kueue import quantity
+from kueue.api.config.custom import CustomFramework
 from kueue.api.config.section import Section, key
 from kueue.api.config.unavailable import DeviceClassMapping
 from kueue.api.config.values import (
@@ -53,6 +54,7 @@ class WaitForPodsReady(Section):
 class Integrations(Section):
     frameworks: Items[Framework] = key("The job kinds to manage.", ["batch/job"])
     external_frameworks: Items[VersionedKind] = key("Kinds whose Workloads another controller makes.", [])
+    custom_frameworks: Items[CustomFramework] = key("Kinds of your own to manage. Kueue has no such key.", [])
     label_keys_to_copy: Items[QualifiedName] = key("Labels copied from a job to its Workload.", [])
 
     @property
@@ -66,6 +68,13 @@ class Integrations(Section):
     def _each_kind_once(cls, names: tuple[str, ...]) -> tuple[str, ...]:
         check_distinct(names)
         return names
+
+    @model_validator(mode="after")
+    def _one_manager_for_each_kind(self) -> Self:
+        custom = [each.resource for each in self.custom_frameworks]
+        kinds = [*(FRAMEWORKS[name] for name in self.frameworks), *self.external_kinds, *custom]
+        check_distinct(f"{each.kind}.{each.group}" for each in kinds)
+        return self
 
     @field_validator("frameworks")
     @classmethod

@@ -11,6 +11,8 @@ from kueue.api.config.loading import load
 from kueue.api.config.model import Configuration
 from kueue.api.config.problems import Problem, path_of, quoted
 
+_SPARK_GATE = "SparkApplicationIntegration"
+
 
 def unsupported(config: Configuration) -> list[Problem]:
     """What the configuration asks for and this manager lacks. A setting at its default asks for nothing."""
@@ -21,6 +23,8 @@ def _frameworks(config: Configuration) -> Iterator[Problem]:
     for index, name in enumerate(config.integrations.frameworks):
         if (verdict := support.framework(name)).refuses:
             yield Problem(path_of("integrations", "frameworks", index), f"{name} is not supported: {verdict.why}")
+        elif name.startswith("sparkoperator.") and not config.gates.enabled(_SPARK_GATE):
+            yield Problem(path_of("integrations", "frameworks", index), f"{name} needs the gate {_SPARK_GATE}")
 
 
 def _keys(config: Configuration) -> Iterator[Problem]:

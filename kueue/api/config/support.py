@@ -35,7 +35,7 @@ _NO_ELASTIC = "elastic jobs are not implemented"
 _NO_PROVISIONING = "the provisioning admission check is not implemented"
 _NO_CONCURRENT = "admission to several flavors at once is not implemented"
 _NO_CUSTOM_LABELS = "custom metric labels are not implemented"
-_NO_OTHER_KINDS = f"the only job kinds implemented are: {', '.join(IMPLEMENTED)}"
+_NO_OTHER_KINDS = "the kinds that are queued by their Pods are not implemented"
 
 
 def _rows(level: Level, why: str, names: str) -> dict[str, Support]:
@@ -52,6 +52,9 @@ GATES = {
         MetricForWorkloadCreationLatency MetricsForCohorts ObjectRetentionPolicies PartialAdmission
         PrioritySortingWithinCohort PropagateBatchJobLabelsToWorkload QuotaCheckStrategy ReclaimablePods TLSOptions
         VisibilityOnDemand"""),
+    **_rows(Level.SUPPORTED, "", "SparkApplicationIntegration"),
+    **_rows(Level.FIXED, "only the behaviour with the gate on is implemented", """
+        DeferRayServiceFinalizationForRedisCleanup ValidateRayAndSparkJobUpdates"""),
     **_rows(Level.DIFFERENT, "it concerns only speed, so either value gives the same decisions", """
         VectorizedResourceRequests"""),
     **_rows(Level.FIXED, "only the behaviour with the gate on is implemented", """
@@ -80,9 +83,9 @@ GATES = {
     **_rows(Level.REFUSED, _NO_ELASTIC, "ElasticJobsViaWorkloadSlicesWithTAS"),
     **_rows(Level.UNAVAILABLE, _NO_PROVISIONING, "CleanupProvisioningRequestsOnEviction"),
     **_rows(Level.UNAVAILABLE, _NO_OTHER_KINDS, """
-        DeferRayServiceFinalizationForRedisCleanup LWSImmutableGroupSize PodIntegrationValidateGroupOwner
-        RemoveFinalizersWithStrictPatch SkipFinalizersForPodsSuspendedByParent ValidateRayAndSparkJobUpdates"""),
-    **_rows(Level.REFUSED, _NO_OTHER_KINDS, "FastQuotaReleaseInPodIntegration SparkApplicationIntegration"),
+        LWSImmutableGroupSize PodIntegrationValidateGroupOwner
+        RemoveFinalizersWithStrictPatch SkipFinalizersForPodsSuspendedByParent"""),
+    **_rows(Level.REFUSED, _NO_OTHER_KINDS, "FastQuotaReleaseInPodIntegration"),
     **_rows(Level.REFUSED, _NO_CONCURRENT, "ConcurrentAdmission"),
     **_rows(Level.REFUSED, _NO_CUSTOM_LABELS, "CustomMetricLabels"),
     **_rows(Level.REFUSED, "freed quota is always held for the preemptor", "PrioritizePreemptorWorkloads"),

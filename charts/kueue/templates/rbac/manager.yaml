@@ -55,8 +55,16 @@ rules:
     verbs: [create, patch]
 
   # Jobs. To own a Workload that blocks a job's deletion takes the right to update the job's finalizers.
+  {{- $queued := list }}
   {{- range $framework, $kind := $kinds }}
   {{- if has $framework $frameworks }}
+  {{- $queued = append $queued $kind }}
+  {{- end }}
+  {{- end }}
+  {{- range ($config.integrations).customFrameworks }}
+  {{- $queued = append $queued (dict "group" (splitList "/" .apiVersion | first) "resource" .plural) }}
+  {{- end }}
+  {{- range $kind := $queued }}
   - apiGroups: [{{ quote $kind.group }}]
     resources: [{{ $kind.resource }}]
     verbs: [get, list, watch, patch, delete]
@@ -66,6 +74,10 @@ rules:
   - apiGroups: [{{ quote $kind.group }}]
     resources: [{{ $kind.resource }}/finalizers]
     verbs: [update]
+  {{- with $kind.reads }}
+  - apiGroups: [{{ quote $kind.group }}]
+    resources: {{ toJson . }}
+    verbs: [list, watch]
   {{- end }}
   {{- end }}
 

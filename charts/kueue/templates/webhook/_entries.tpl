@@ -156,6 +156,539 @@
     - key: kueue.x-k8s.io/queue-name
       operator: Exists
 {{- end }}
+{{- if has "jobset.x-k8s.io/jobset" $frameworks }}
+- name: mjobset.kb.io
+  clientConfig:
+    service:
+      name: '{{ $name }}-webhook-service'
+      namespace: '{{ $.Release.Namespace }}'
+      port: {{ (first .Values.webhookService.ports).port }}
+      path: /mutate-jobset-x-k8s-io-v1alpha2-jobset
+  rules:
+  - apiGroups:
+    - jobset.x-k8s.io
+    apiVersions:
+    - v1alpha2
+    resources:
+    - jobsets
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  matchConditions:
+  - name: not-the-manager
+    expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  reinvocationPolicy: {{ .Values.mutatingWebhook.reinvocationPolicy }}
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - '{{ $.Release.Namespace }}'
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: Exists
+{{- end }}
+{{- if has "kubeflow.org/mpijob" $frameworks }}
+- name: mmpijob.kb.io
+  clientConfig:
+    service:
+      name: '{{ $name }}-webhook-service'
+      namespace: '{{ $.Release.Namespace }}'
+      port: {{ (first .Values.webhookService.ports).port }}
+      path: /mutate-kubeflow-org-v2beta1-mpijob
+  rules:
+  - apiGroups:
+    - kubeflow.org
+    apiVersions:
+    - v2beta1
+    resources:
+    - mpijobs
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  matchConditions:
+  - name: not-the-manager
+    expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  reinvocationPolicy: {{ .Values.mutatingWebhook.reinvocationPolicy }}
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - '{{ $.Release.Namespace }}'
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: Exists
+{{- end }}
+{{- if has "kubeflow.org/pytorchjob" $frameworks }}
+- name: mpytorchjob.kb.io
+  clientConfig:
+    service:
+      name: '{{ $name }}-webhook-service'
+      namespace: '{{ $.Release.Namespace }}'
+      port: {{ (first .Values.webhookService.ports).port }}
+      path: /mutate-kubeflow-org-v1-pytorchjob
+  rules:
+  - apiGroups:
+    - kubeflow.org
+    apiVersions:
+    - v1
+    resources:
+    - pytorchjobs
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  matchConditions:
+  - name: not-the-manager
+    expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  reinvocationPolicy: {{ .Values.mutatingWebhook.reinvocationPolicy }}
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - '{{ $.Release.Namespace }}'
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: Exists
+{{- end }}
+{{- if has "kubeflow.org/paddlejob" $frameworks }}
+- name: mpaddlejob.kb.io
+  clientConfig:
+    service:
+      name: '{{ $name }}-webhook-service'
+      namespace: '{{ $.Release.Namespace }}'
+      port: {{ (first .Values.webhookService.ports).port }}
+      path: /mutate-kubeflow-org-v1-paddlejob
+  rules:
+  - apiGroups:
+    - kubeflow.org
+    apiVersions:
+    - v1
+    resources:
+    - paddlejobs
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  matchConditions:
+  - name: not-the-manager
+    expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  reinvocationPolicy: {{ .Values.mutatingWebhook.reinvocationPolicy }}
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - '{{ $.Release.Namespace }}'
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: Exists
+{{- end }}
+{{- if has "kubeflow.org/xgboostjob" $frameworks }}
+- name: mxgboostjob.kb.io
+  clientConfig:
+    service:
+      name: '{{ $name }}-webhook-service'
+      namespace: '{{ $.Release.Namespace }}'
+      port: {{ (first .Values.webhookService.ports).port }}
+      path: /mutate-kubeflow-org-v1-xgboostjob
+  rules:
+  - apiGroups:
+    - kubeflow.org
+    apiVersions:
+    - v1
+    resources:
+    - xgboostjobs
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  matchConditions:
+  - name: not-the-manager
+    expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  reinvocationPolicy: {{ .Values.mutatingWebhook.reinvocationPolicy }}
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - '{{ $.Release.Namespace }}'
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: Exists
+{{- end }}
+{{- if has "kubeflow.org/tfjob" $frameworks }}
+- name: mtfjob.kb.io
+  clientConfig:
+    service:
+      name: '{{ $name }}-webhook-service'
+      namespace: '{{ $.Release.Namespace }}'
+      port: {{ (first .Values.webhookService.ports).port }}
+      path: /mutate-kubeflow-org-v1-tfjob
+  rules:
+  - apiGroups:
+    - kubeflow.org
+    apiVersions:
+    - v1
+    resources:
+    - tfjobs
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  matchConditions:
+  - name: not-the-manager
+    expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  reinvocationPolicy: {{ .Values.mutatingWebhook.reinvocationPolicy }}
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - '{{ $.Release.Namespace }}'
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: Exists
+{{- end }}
+{{- if has "kubeflow.org/jaxjob" $frameworks }}
+- name: mjaxjob.kb.io
+  clientConfig:
+    service:
+      name: '{{ $name }}-webhook-service'
+      namespace: '{{ $.Release.Namespace }}'
+      port: {{ (first .Values.webhookService.ports).port }}
+      path: /mutate-kubeflow-org-v1-jaxjob
+  rules:
+  - apiGroups:
+    - kubeflow.org
+    apiVersions:
+    - v1
+    resources:
+    - jaxjobs
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  matchConditions:
+  - name: not-the-manager
+    expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  reinvocationPolicy: {{ .Values.mutatingWebhook.reinvocationPolicy }}
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - '{{ $.Release.Namespace }}'
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: Exists
+{{- end }}
+{{- if has "trainer.kubeflow.org/trainjob" $frameworks }}
+- name: mtrainjob.kb.io
+  clientConfig:
+    service:
+      name: '{{ $name }}-webhook-service'
+      namespace: '{{ $.Release.Namespace }}'
+      port: {{ (first .Values.webhookService.ports).port }}
+      path: /mutate-trainer-kubeflow-org-v1alpha1-trainjob
+  rules:
+  - apiGroups:
+    - trainer.kubeflow.org
+    apiVersions:
+    - v1alpha1
+    resources:
+    - trainjobs
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  matchConditions:
+  - name: not-the-manager
+    expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  reinvocationPolicy: {{ .Values.mutatingWebhook.reinvocationPolicy }}
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - '{{ $.Release.Namespace }}'
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: Exists
+{{- end }}
+{{- if has "ray.io/raycluster" $frameworks }}
+- name: mraycluster.kb.io
+  clientConfig:
+    service:
+      name: '{{ $name }}-webhook-service'
+      namespace: '{{ $.Release.Namespace }}'
+      port: {{ (first .Values.webhookService.ports).port }}
+      path: /mutate-ray-io-v1-raycluster
+  rules:
+  - apiGroups:
+    - ray.io
+    apiVersions:
+    - v1
+    resources:
+    - rayclusters
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  matchConditions:
+  - name: not-the-manager
+    expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  reinvocationPolicy: {{ .Values.mutatingWebhook.reinvocationPolicy }}
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - '{{ $.Release.Namespace }}'
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: Exists
+{{- end }}
+{{- if has "ray.io/rayjob" $frameworks }}
+- name: mrayjob.kb.io
+  clientConfig:
+    service:
+      name: '{{ $name }}-webhook-service'
+      namespace: '{{ $.Release.Namespace }}'
+      port: {{ (first .Values.webhookService.ports).port }}
+      path: /mutate-ray-io-v1-rayjob
+  rules:
+  - apiGroups:
+    - ray.io
+    apiVersions:
+    - v1
+    resources:
+    - rayjobs
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  matchConditions:
+  - name: not-the-manager
+    expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  reinvocationPolicy: {{ .Values.mutatingWebhook.reinvocationPolicy }}
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - '{{ $.Release.Namespace }}'
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: Exists
+{{- end }}
+{{- if has "ray.io/rayservice" $frameworks }}
+- name: mrayservice.kb.io
+  clientConfig:
+    service:
+      name: '{{ $name }}-webhook-service'
+      namespace: '{{ $.Release.Namespace }}'
+      port: {{ (first .Values.webhookService.ports).port }}
+      path: /mutate-ray-io-v1-rayservice
+  rules:
+  - apiGroups:
+    - ray.io
+    apiVersions:
+    - v1
+    resources:
+    - rayservices
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  matchConditions:
+  - name: not-the-manager
+    expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  reinvocationPolicy: {{ .Values.mutatingWebhook.reinvocationPolicy }}
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - '{{ $.Release.Namespace }}'
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: Exists
+{{- end }}
+{{- if has "workload.codeflare.dev/appwrapper" $frameworks }}
+- name: mappwrapper.kb.io
+  clientConfig:
+    service:
+      name: '{{ $name }}-webhook-service'
+      namespace: '{{ $.Release.Namespace }}'
+      port: {{ (first .Values.webhookService.ports).port }}
+      path: /mutate-workload-codeflare-dev-v1beta2-appwrapper
+  rules:
+  - apiGroups:
+    - workload.codeflare.dev
+    apiVersions:
+    - v1beta2
+    resources:
+    - appwrappers
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  matchConditions:
+  - name: not-the-manager
+    expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  reinvocationPolicy: {{ .Values.mutatingWebhook.reinvocationPolicy }}
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - '{{ $.Release.Namespace }}'
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: Exists
+{{- end }}
+{{- if has "sparkoperator.k8s.io/sparkapplication" $frameworks }}
+- name: msparkapplication.kb.io
+  clientConfig:
+    service:
+      name: '{{ $name }}-webhook-service'
+      namespace: '{{ $.Release.Namespace }}'
+      port: {{ (first .Values.webhookService.ports).port }}
+      path: /mutate-sparkoperator-k8s-io-v1beta2-sparkapplication
+  rules:
+  - apiGroups:
+    - sparkoperator.k8s.io
+    apiVersions:
+    - v1beta2
+    resources:
+    - sparkapplications
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  matchConditions:
+  - name: not-the-manager
+    expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  reinvocationPolicy: {{ .Values.mutatingWebhook.reinvocationPolicy }}
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - '{{ $.Release.Namespace }}'
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: Exists
+{{- end }}
 {{- end }}
 
 {{- define "kueue.webhooks.validating" }}
@@ -312,6 +845,526 @@
     - v1
     resources:
     - jobs
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  matchConditions:
+  - name: not-the-manager
+    expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - '{{ $.Release.Namespace }}'
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: Exists
+{{- end }}
+{{- if has "jobset.x-k8s.io/jobset" $frameworks }}
+- name: vjobset.kb.io
+  clientConfig:
+    service:
+      name: '{{ $name }}-webhook-service'
+      namespace: '{{ $.Release.Namespace }}'
+      port: {{ (first .Values.webhookService.ports).port }}
+      path: /validate-jobset-x-k8s-io-v1alpha2-jobset
+  rules:
+  - apiGroups:
+    - jobset.x-k8s.io
+    apiVersions:
+    - v1alpha2
+    resources:
+    - jobsets
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  matchConditions:
+  - name: not-the-manager
+    expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - '{{ $.Release.Namespace }}'
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: Exists
+{{- end }}
+{{- if has "kubeflow.org/mpijob" $frameworks }}
+- name: vmpijob.kb.io
+  clientConfig:
+    service:
+      name: '{{ $name }}-webhook-service'
+      namespace: '{{ $.Release.Namespace }}'
+      port: {{ (first .Values.webhookService.ports).port }}
+      path: /validate-kubeflow-org-v2beta1-mpijob
+  rules:
+  - apiGroups:
+    - kubeflow.org
+    apiVersions:
+    - v2beta1
+    resources:
+    - mpijobs
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  matchConditions:
+  - name: not-the-manager
+    expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - '{{ $.Release.Namespace }}'
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: Exists
+{{- end }}
+{{- if has "kubeflow.org/pytorchjob" $frameworks }}
+- name: vpytorchjob.kb.io
+  clientConfig:
+    service:
+      name: '{{ $name }}-webhook-service'
+      namespace: '{{ $.Release.Namespace }}'
+      port: {{ (first .Values.webhookService.ports).port }}
+      path: /validate-kubeflow-org-v1-pytorchjob
+  rules:
+  - apiGroups:
+    - kubeflow.org
+    apiVersions:
+    - v1
+    resources:
+    - pytorchjobs
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  matchConditions:
+  - name: not-the-manager
+    expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - '{{ $.Release.Namespace }}'
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: Exists
+{{- end }}
+{{- if has "kubeflow.org/paddlejob" $frameworks }}
+- name: vpaddlejob.kb.io
+  clientConfig:
+    service:
+      name: '{{ $name }}-webhook-service'
+      namespace: '{{ $.Release.Namespace }}'
+      port: {{ (first .Values.webhookService.ports).port }}
+      path: /validate-kubeflow-org-v1-paddlejob
+  rules:
+  - apiGroups:
+    - kubeflow.org
+    apiVersions:
+    - v1
+    resources:
+    - paddlejobs
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  matchConditions:
+  - name: not-the-manager
+    expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - '{{ $.Release.Namespace }}'
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: Exists
+{{- end }}
+{{- if has "kubeflow.org/xgboostjob" $frameworks }}
+- name: vxgboostjob.kb.io
+  clientConfig:
+    service:
+      name: '{{ $name }}-webhook-service'
+      namespace: '{{ $.Release.Namespace }}'
+      port: {{ (first .Values.webhookService.ports).port }}
+      path: /validate-kubeflow-org-v1-xgboostjob
+  rules:
+  - apiGroups:
+    - kubeflow.org
+    apiVersions:
+    - v1
+    resources:
+    - xgboostjobs
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  matchConditions:
+  - name: not-the-manager
+    expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - '{{ $.Release.Namespace }}'
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: Exists
+{{- end }}
+{{- if has "kubeflow.org/tfjob" $frameworks }}
+- name: vtfjob.kb.io
+  clientConfig:
+    service:
+      name: '{{ $name }}-webhook-service'
+      namespace: '{{ $.Release.Namespace }}'
+      port: {{ (first .Values.webhookService.ports).port }}
+      path: /validate-kubeflow-org-v1-tfjob
+  rules:
+  - apiGroups:
+    - kubeflow.org
+    apiVersions:
+    - v1
+    resources:
+    - tfjobs
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  matchConditions:
+  - name: not-the-manager
+    expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - '{{ $.Release.Namespace }}'
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: Exists
+{{- end }}
+{{- if has "kubeflow.org/jaxjob" $frameworks }}
+- name: vjaxjob.kb.io
+  clientConfig:
+    service:
+      name: '{{ $name }}-webhook-service'
+      namespace: '{{ $.Release.Namespace }}'
+      port: {{ (first .Values.webhookService.ports).port }}
+      path: /validate-kubeflow-org-v1-jaxjob
+  rules:
+  - apiGroups:
+    - kubeflow.org
+    apiVersions:
+    - v1
+    resources:
+    - jaxjobs
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  matchConditions:
+  - name: not-the-manager
+    expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - '{{ $.Release.Namespace }}'
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: Exists
+{{- end }}
+{{- if has "trainer.kubeflow.org/trainjob" $frameworks }}
+- name: vtrainjob.kb.io
+  clientConfig:
+    service:
+      name: '{{ $name }}-webhook-service'
+      namespace: '{{ $.Release.Namespace }}'
+      port: {{ (first .Values.webhookService.ports).port }}
+      path: /validate-trainer-kubeflow-org-v1alpha1-trainjob
+  rules:
+  - apiGroups:
+    - trainer.kubeflow.org
+    apiVersions:
+    - v1alpha1
+    resources:
+    - trainjobs
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  matchConditions:
+  - name: not-the-manager
+    expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - '{{ $.Release.Namespace }}'
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: Exists
+{{- end }}
+{{- if has "ray.io/raycluster" $frameworks }}
+- name: vraycluster.kb.io
+  clientConfig:
+    service:
+      name: '{{ $name }}-webhook-service'
+      namespace: '{{ $.Release.Namespace }}'
+      port: {{ (first .Values.webhookService.ports).port }}
+      path: /validate-ray-io-v1-raycluster
+  rules:
+  - apiGroups:
+    - ray.io
+    apiVersions:
+    - v1
+    resources:
+    - rayclusters
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  matchConditions:
+  - name: not-the-manager
+    expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - '{{ $.Release.Namespace }}'
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: Exists
+{{- end }}
+{{- if has "ray.io/rayjob" $frameworks }}
+- name: vrayjob.kb.io
+  clientConfig:
+    service:
+      name: '{{ $name }}-webhook-service'
+      namespace: '{{ $.Release.Namespace }}'
+      port: {{ (first .Values.webhookService.ports).port }}
+      path: /validate-ray-io-v1-rayjob
+  rules:
+  - apiGroups:
+    - ray.io
+    apiVersions:
+    - v1
+    resources:
+    - rayjobs
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  matchConditions:
+  - name: not-the-manager
+    expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - '{{ $.Release.Namespace }}'
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: Exists
+{{- end }}
+{{- if has "ray.io/rayservice" $frameworks }}
+- name: vrayservice.kb.io
+  clientConfig:
+    service:
+      name: '{{ $name }}-webhook-service'
+      namespace: '{{ $.Release.Namespace }}'
+      port: {{ (first .Values.webhookService.ports).port }}
+      path: /validate-ray-io-v1-rayservice
+  rules:
+  - apiGroups:
+    - ray.io
+    apiVersions:
+    - v1
+    resources:
+    - rayservices
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  matchConditions:
+  - name: not-the-manager
+    expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - '{{ $.Release.Namespace }}'
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: Exists
+{{- end }}
+{{- if has "workload.codeflare.dev/appwrapper" $frameworks }}
+- name: vappwrapper.kb.io
+  clientConfig:
+    service:
+      name: '{{ $name }}-webhook-service'
+      namespace: '{{ $.Release.Namespace }}'
+      port: {{ (first .Values.webhookService.ports).port }}
+      path: /validate-workload-codeflare-dev-v1beta2-appwrapper
+  rules:
+  - apiGroups:
+    - workload.codeflare.dev
+    apiVersions:
+    - v1beta2
+    resources:
+    - appwrappers
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  matchConditions:
+  - name: not-the-manager
+    expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - '{{ $.Release.Namespace }}'
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: Exists
+{{- end }}
+{{- if has "sparkoperator.k8s.io/sparkapplication" $frameworks }}
+- name: vsparkapplication.kb.io
+  clientConfig:
+    service:
+      name: '{{ $name }}-webhook-service'
+      namespace: '{{ $.Release.Namespace }}'
+      port: {{ (first .Values.webhookService.ports).port }}
+      path: /validate-sparkoperator-k8s-io-v1beta2-sparkapplication
+  rules:
+  - apiGroups:
+    - sparkoperator.k8s.io
+    apiVersions:
+    - v1beta2
+    resources:
+    - sparkapplications
     operations:
     - CREATE
     - UPDATE

@@ -1,0 +1,16 @@
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: kueue-own-kinds
+rules:
+  - apiGroups: [example.com]
+    resources: [simulations, renders]
+    verbs: [get, list, watch, patch, delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: kueue-own-kinds
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: kueue-own-kinds}
+subjects:
+  - {kind: ServiceAccount, name: kueue-controller-manager, namespace: kueue-system}

@@ -1,0 +1,80 @@
+"""Job kinds of the user's own."""
+
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, model_validator
+
+from kueue.api import syntax
+from kueue.api.config.section import Section, key
+from kueue.api.config.values import Items, shaped
+from kueue.objects import Resource
+
+
+def _check_expression(text: str) -> str:
+    import jmespath
+    from jmespath.functions import Functions
+
+    def calls(node: object) -> list[str]:
+        if not isinstance(node, dict):
+            return []
+        own = [node["value"]] if node["type"] == "function_expression" else []
+        return [*own, *(name for child in node["children"] for name in calls(child))]
+
+    try:
+        unknown = [name for name in calls(jmespath.compile(text).parsed) if not hasattr(Functions, f"_func_{name}")]
+    except ValueError as error:
+        raise ValueError(f"{text!r} is not a JMESPath expression") from error
+    if unknown:
+        raise ValueError(f"JMESPath has no function {unknown[0]}()")
+    return text
+
+
+Expression = Annotated[str, AfterValidator(lambda text: text and _check_expression(text))]
+_ApiVersion = Annotated[str, shaped(rf"{syntax.DNS_SUBDOMAIN}/{syntax.DNS_LABEL}", 317, "like 'example.com/v1'")]
+_Kind = Annotated[str, shaped(r"[A-Z][A-Za-z0-9]*", 62, "a kind such as 'Simulation'")]
+_Label = Annotated[str, shaped(syntax.DNS_LABEL, 63, "a name of at most 63 of a-z, 0-9 and '-'")]
+_OptionalLabel = Annotated[str, shaped(f"({syntax.DNS_LABEL})?", 63, "a name of at most 63 of a-z, 0-9 and '-'")]
+_FieldPath = Annotated[str, shaped(r"(spec(\.[\w-]+)+)?", 253, "a path such as 'spec.suspend'")]
+
+
+class DeclaredPodSet(Section):
+    name: _OptionalLabel = key("The pod set's name.", "")
+    for_each: Expression = key("A list with one pod set for each item. The keys below then start at the item.", "")
+    name_from: Expression = key("With `forEach`: where the name is.", "")
+    template: Expression = key("Where the pod template is.")
+    count: Expression = key("Where the number of Pods is. Absent means 1.", "")
+    optional: bool = key("A job without this template just has no such pod set.", False)
+
+    @model_validator(mode="after")
+    def _is_named_once(self) -> Self:
+        if bool(self.for_each) != bool(self.name_from) or bool(self.for_each) == bool(self.name):
+            raise ValueError("set either name, or forEach and nameFrom")
+        if not self.template:
+            raise ValueError("template is required")
+        return self
+
+
+class CustomFramework(Section):
+    api_version: _ApiVersion = key("The kind's group and version.")
+    kind: _Kind = key("The kind. It must be namespaced.")
+    plural: _Label = key("Its plural, as in its CRD.")
+    adapter: str = key("The name of an entry point in the group `kueue.adapters`. It replaces the keys below.", "")
+    suspend: _FieldPath = key("The boolean field that keeps the job from having Pods.", "")
+    pod_sets: Items[DeclaredPodSet] = key("Its Pods. These keys and those below are JMESPath expressions.", [])
+    succeeded: Expression = key("True once the job has succeeded.", "")
+    failed: Expression = key("True once the job has failed for good.", "")
+    active: Expression = key("True while it has Pods. Absent, an evicted job's quota is freed at once.", "")
+    ready: Expression = key("True when its Pods are ready. Absent, they are ready when it starts.", "")
+
+    @property
+    def resource(self) -> Resource:
+        group, version = self.api_version.split("/")
+        return Resource(group, version, self.plural, self.kind)
+
+    @model_validator(mode="after")
+    def _is_declared_or_adapted(self) -> Self:
+        if self.adapter and any((self.suspend, self.pod_sets, self.succeeded, self.failed, self.active, self.ready)):
+            raise ValueError("with an adapter, set only apiVersion, kind and plural")
+        if not self.adapter and not (self.suspend and self.pod_sets):
+            raise ValueError("set suspend and podSets, or name an adapter")
+        return self

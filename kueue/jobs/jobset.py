@@ -1,0 +1,50 @@
+"""JobSet, and the reading of replicated Jobs that a TrainJob shares."""
+
+from collections.abc import Mapping
+
+from kueue.api.frameworks import FRAMEWORKS
+from kueue.jobs.adapter import Outcome, PodSet
+from kueue.jobs.batch import pod_count
+from kueue.jobs.common import Flagged, number, outcome_by_conditions
+from kueue.objects import Json, dig
+
+
+class JobSet(Flagged):
+    resource = FRAMEWORKS["jobset.x-k8s.io/jobset"]
+
+    def replicated_jobs(self, job: Json) -> list[Json]:
+        return dig(job, "spec", "replicatedJobs") or []
+
+    def tallies(self, job: Json) -> list[Json]:
+        """For each replicated job, how many of its Jobs are in each state."""
+        return dig(job, "status", "replicatedJobsStatus") or []
+
+    def pod_sets(self, job: Json) -> list[PodSet]:
+        return [replicated_pod_set(each) for each in self.replicated_jobs(job)]
+
+    def outcome(self, job: Json) -> Outcome | None:
+        return outcome_by_conditions(job, "Completed")
+
+    def is_active(self, job: Json) -> bool:
+        return any(tally.get("active") for tally in self.tallies(job))
+
+    def pods_ready(self, job: Json) -> bool:
+        ready: int = sum(tally.get("ready", 0) + tally.get("succeeded", 0) for tally in self.tallies(job))
+        return ready >= sum(map(_replicas, self.replicated_jobs(job)))
+
+    def reclaimable(self, job: Json) -> Mapping[str, int]:
+        succeeded = {tally["name"]: tally.get("succeeded", 0) for tally in self.tallies(job)}
+        return {
+            each["name"].lower(): min(done, _replicas(each)) * pod_count(each["template"]["spec"])
+            for each in self.replicated_jobs(job)
+            if (done := succeeded.get(each["name"]))
+        }
+
+
+def replicated_pod_set(replicated: Json) -> PodSet:
+    spec = replicated["template"]["spec"]
+    return PodSet(replicated["name"].lower(), spec["template"], _replicas(replicated) * pod_count(spec))
+
+
+def _replicas(replicated: Json) -> int:
+    return number(replicated.get("replicas"), 1)
