@@ -1,18 +1,23 @@
 """AppWrapper: any objects, wrapped whole. Its controller puts the placement into the Pods that they make."""
 
+import itertools
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from kueue.api.frameworks import FRAMEWORKS
-from kueue.jobs.adapter import Outcome, PodSet, Unreadable
-from kueue.jobs.batch import pod_count
+from kueue.jobs.adapter import Outcome, PodSet, Ranks, Unreadable
+from kueue.jobs.batch import BatchJob
 from kueue.jobs.common import PLACED_LISTS, PLACED_MAPS, Flagged, is_placed, new_entries, number, put_or_drop
-from kueue.jobs.jobset import replicated_pod_set
+from kueue.jobs.fields import parse_int
+from kueue.jobs.jobset import JobSet
+from kueue.jobs.kubeflow import KubeflowJob
 from kueue.objects import Json, dig
 from kueue.objects.conditions import is_true
 from kueue.objects.patches import clone
 
+_RANKS = "workload.codeflare.dev.appwrapper/tas-"
 _LONGEST_PREFIX = 60  # With an index, a pod set's name must be a DNS label.
 
 
@@ -21,14 +26,14 @@ class AppWrapper(Flagged):
 
     def pod_sets(self, job: Json) -> list[PodSet]:
         return [
-            PodSet(name, _with_info(template, _infos(component)[position]), count)
-            for name, component, position, template, count in _wrapped(job)
+            replace(each, template=_with_info(each.template, _infos(component)[position]))
+            for each, component, position in _wrapped(job)
         ]
 
     def set_template(self, job: Json, pod_set: str, template: Json) -> None:
-        _, component, position, base, _ = next(each for each in _wrapped(job) if each[0] == pod_set)
+        base, component, position = next(each for each in _wrapped(job) if each[0].name == pod_set)
         infos = _infos(component)
-        infos[position] = _info(base, template) if is_placed(template) else {}
+        infos[position] = _info(base.template, template) if is_placed(template) else {}
         put_or_drop(component, ("podSetInfos",), infos if any(infos) else None)
 
     def outcome(self, job: Json) -> Outcome | None:
@@ -44,44 +49,47 @@ class AppWrapper(Flagged):
         return is_true(job, "PodsReady")
 
 
-def _wrapped(job: Json) -> Iterator[tuple[str, Json, int, Json, int]]:
-    """Each pod set's name, its component and its place there, its template and its count."""
-    prefix, index = job["metadata"].get("name", "").replace(".", "-")[:_LONGEST_PREFIX], 0
+def _wrapped(job: Json) -> Iterator[tuple[PodSet, Json, int]]:
+    """Each pod set, with its component and its place there."""
+    prefix, index = job["metadata"].get("name", "").replace(".", "-")[:_LONGEST_PREFIX], itertools.count()
     for component in job["spec"]["components"]:
-        for position, (template, count) in enumerate(_templates(component)):
-            yield f"{prefix}-{index}", component, position, template, count
-            index += 1
+        for position, pod_set in enumerate(_unnamed(component)):
+            yield replace(pod_set, name=f"{prefix}-{next(index)}"), component, position
 
 
-def _templates(component: Json) -> list[tuple[Json, int]]:
-    if declared := component.get("podSets"):
-        return [(_at(component, each["path"]), number(each.get("replicas"), 1)) for each in declared]
-    return list(_inferred(component["template"]))
+def _unnamed(component: Json) -> list[PodSet]:
+    return [_declared(component, each) for each in component.get("podSets") or ()] or _inferred(component["template"])
 
 
-def _inferred(obj: Json) -> Iterator[tuple[Json, int]]:
+def _declared(component: Json, declaration: Json) -> PodSet:
+    notes = {key.removeprefix(_RANKS): value for key, value in (declaration.get("annotations") or {}).items()}
+    index, groups = notes.get("pod-index-label"), parse_int(notes.get("sub-group-count"))
+    ranks = Ranks(index, notes.get("sub-group-index-label"), groups) if index else None
+    return PodSet("", _at(component, declaration["path"]), number(declaration.get("replicas"), 1), ranks=ranks)
+
+
+def _inferred(obj: Json) -> list[PodSet]:
     """For the kinds that AppWrapper's controller knows, counted and ordered as it does."""
     spec = obj.get("spec") or {}
     match obj.get("apiVersion"), obj.get("kind"):
         case "v1", "Pod":
-            yield obj, 1
+            return [PodSet("", obj, 1)]
         case "apps/v1", "Deployment" | "StatefulSet":
-            yield _replicas(spec)
+            return [_replicated(spec)]
         case "batch/v1", "Job":
-            yield spec["template"], pod_count(spec)
+            return [replace(each, min_count=None) for each in BatchJob().pod_sets(obj)]
         case "jobset.x-k8s.io/v1alpha2", "JobSet":
-            yield from ((each.template, each.count) for each in map(replicated_pod_set, spec["replicatedJobs"]))
+            return JobSet().pod_sets(obj)
         case "kubeflow.org/v1", "PyTorchJob":
-            roles = spec["pytorchReplicaSpecs"]
-            yield from (_replicas(roles[role]) for role in ("Master", "Worker") if role in roles)
+            return KubeflowJob("kubeflow.org/pytorchjob").pod_sets(obj)
         case "ray.io/v1", "RayCluster" | "RayJob":
             cluster = spec.get("rayClusterSpec", spec)
-            yield cluster["headGroupSpec"]["template"], 1
-            yield from map(_replicas, cluster.get("workerGroupSpecs") or ())
+            return list(map(_replicated, (cluster["headGroupSpec"], *cluster.get("workerGroupSpecs", ()))))
+    return []
 
 
-def _replicas(holder: Json) -> tuple[Json, int]:
-    return holder["template"], number(holder.get("replicas"), 1)
+def _replicated(holder: Json) -> PodSet:
+    return PodSet("", holder["template"], number(holder.get("replicas"), 1))
 
 
 def _at(component: Json, path: str) -> Json:
@@ -98,7 +106,7 @@ def _at(component: Json, path: str) -> Json:
 
 
 def _infos(component: Json) -> list[Json]:
-    count, infos = len(_templates(component)), component.get("podSetInfos") or []
+    count, infos = len(_unnamed(component)), component.get("podSetInfos") or []
     return infos if len(infos) == count else [{} for _ in range(count)]
 
 

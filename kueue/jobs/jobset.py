@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from kueue.api.frameworks import FRAMEWORKS
-from kueue.jobs.adapter import Outcome, PodSet
+from kueue.jobs.adapter import Outcome, PodSet, Ranks
 from kueue.jobs.batch import pod_count
 from kueue.jobs.common import Flagged, number, outcome_by_conditions
 from kueue.objects import Json, dig
@@ -20,7 +20,7 @@ class JobSet(Flagged):
         return dig(job, "status", "replicatedJobsStatus") or []
 
     def pod_sets(self, job: Json) -> list[PodSet]:
-        return [replicated_pod_set(each) for each in self.replicated_jobs(job)]
+        return [_pod_set(each) for each in self.replicated_jobs(job)]
 
     def outcome(self, job: Json) -> Outcome | None:
         return outcome_by_conditions(job, "Completed")
@@ -41,9 +41,10 @@ class JobSet(Flagged):
         }
 
 
-def replicated_pod_set(replicated: Json) -> PodSet:
+def _pod_set(replicated: Json) -> PodSet:
     spec = replicated["template"]["spec"]
-    return PodSet(replicated["name"].lower(), spec["template"], _replicas(replicated) * pod_count(spec))
+    ranks = Ranks("batch.kubernetes.io/job-completion-index", "jobset.sigs.k8s.io/job-index", _replicas(replicated))
+    return PodSet(replicated["name"].lower(), spec["template"], _replicas(replicated) * pod_count(spec), ranks=ranks)
 
 
 def _replicas(replicated: Json) -> int:
