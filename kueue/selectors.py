@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 _REPELLING_EFFECTS = ("NoSchedule", "NoExecute")
+_NODE_NAME = "metadata.name"  # The one field that a node affinity can match.
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,7 +107,7 @@ class Placement:
         required = node_affinity.get("requiredDuringSchedulingIgnoredDuringExecution") or {}
         return cls(
             Selector.parse({"matchLabels": pod_spec.get("nodeSelector")}),
-            tuple(map(Selector.parse, required.get("nodeSelectorTerms") or ())),
+            tuple(map(_node_term, required.get("nodeSelectorTerms") or ())),
             tuple(map(Toleration.parse, pod_spec.get("tolerations") or ())),
         )
 
@@ -121,6 +122,15 @@ class Placement:
         if not self.node_selector.restricted_to(node_labels).matches(node_labels):
             return False
         return not self.affinity or any(term.restricted_to(node_labels).matches(node_labels) for term in self.affinity)
+
+    def allows_node(self, name: str, labels: Mapping[str, str]) -> bool:
+        if self.node_selector.requirements and not self.node_selector.matches(labels):
+            return False
+        return not self.affinity or any(term.matches({**labels, _NODE_NAME: name}) for term in self.affinity)
+
+
+def _node_term(term: Mapping[str, Any]) -> Selector:
+    return Selector((*Selector.parse(term).requirements, *map(Requirement.parse, term.get("matchFields") or ())))
 
 
 def _compares(operator: str, left: str, right: str) -> bool:

@@ -66,8 +66,8 @@ def _attempt(claim: Claim, candidates: list[_Candidate], may_borrow: bool) -> li
         if all(usage.borrows(node, claim.contested) for node in candidate.lenders):
             targets.append(candidate.target)
             usage.charge(candidate.target.queue, candidate.target.fact.usage, -1)
-            if fits():
-                return minimise(targets, usage, fits)
+            if fits() and claim.finds_nodes(targets):
+                return minimise(claim, targets, usage, fits)
     return []
 
 

@@ -75,7 +75,8 @@ class Cycle:
         queue, usage = head.queue, head.assignment.usage
         shares_victim = bool(head.targets) and any(target.fact.key in self._victims for target in head.targets)
         cleared = without(self._cleared, head.targets) if head.targets else self._cleared
-        if shares_victim or not cleared.fits(queue, usage):
+        lost = shares_victim or not cleared.fits(queue, usage)
+        if lost or (head.asks and not self._untouched and not self._state.nominator.keeps_nodes(head)):
             self._skip(head)
         elif queue.tree.holds and (hold := holds.binding(self._state, head)):
             hold.bound_someone = True
@@ -93,6 +94,10 @@ class Cycle:
             self._pass.reasons[head.entry.fact.key] = AwaitingPodsReady(min(self._state.unready))
         else:
             self._admit(head)
+
+    @property
+    def _untouched(self) -> bool:
+        return not self.admitted and self._claimant is None
 
     def _skip(self, head: Nomination) -> None:
         self._note_scan(head)
@@ -161,8 +166,10 @@ class Cycle:
         self._pass.reasons.pop(fact.key, None)
         self._pass.admissions_left -= 1
         self.admitted = True
-        now = self._pass.now
-        reserved = Reserved(fact.key, fact.uid, fact.local_queue, queue.name, fact.priority, fact.queued_at, now, usage)
+        now, sites = self._pass.now, head.assignment.sites
+        reserved = Reserved(
+            fact.key, fact.uid, fact.local_queue, queue.name, fact.priority, fact.queued_at, now, usage, sites=sites
+        )
         self._state.reserve(head.entry, reserved)
 
 
@@ -188,12 +195,12 @@ def _unreclaimable(head: Nomination) -> dict[Pair, int]:
 
 def _pod_set_assignments(head: Nomination) -> tuple[PodSetAssignment, ...]:
     assignment, group_of = head.assignment, head.queue.group_of
-    result = []
+    result, sites = [], {site.pod_set: site for site in assignment.sites}
     for index, pod_set in enumerate(head.entry.shape.pod_sets):
-        count, chosen = assignment.counts[index], assignment.flavors[index]
+        name, count, chosen = pod_set.name, assignment.counts[index], assignment.flavors[index]
         usage = totals(pod_set, count, PODS in group_of)
         if usage.keys() != chosen.keys():
             usage = {resource: amount for resource, amount in usage.items() if resource in chosen}
             chosen = {resource: chosen[resource] for resource in usage}
-        result.append(PodSetAssignment(pod_set.name, count, chosen, usage))
+        result.append(PodSetAssignment(name, count, chosen, usage, sites.get(name), name in assignment.delayed))
     return tuple(result)

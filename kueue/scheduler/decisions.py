@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 
-from kueue.scheduler.facts import Requests
+from kueue.scheduler.facts import Requests, Site
 from kueue.scheduler.reasons import Reason
 
 
@@ -14,6 +14,8 @@ class PodSetAssignment:
     count: int
     flavors: Mapping[str, str]  # By resource.
     usage: Mapping[str, int]  # By resource, for all the pods together.
+    site: Site | None = None
+    delayed: bool = False  # Its site is chosen later.
 
 
 @dataclass(frozen=True, slots=True)

@@ -36,7 +36,7 @@ class Engine(Views):
 
     @property
     def has_work(self) -> bool:
-        return bool(self._turns or self.stirred or self.set_aside or self.forest.stale)
+        return bool(self._turns or self.stirred or self.set_aside or self.forest.stale or self.placer.has_news)
 
     def decide(self, now: float, max_cycles: int | None = None, max_admissions: int | None = None) -> Plan:
         self.settle()

@@ -16,6 +16,7 @@ Usage = Mapping[Pair, int]
 Requests = tuple[tuple[str, int], ...]  # (resource, amount), sorted by resource.
 
 ANYWHERE = Placement()
+HOSTNAME = "kubernetes.io/hostname"
 
 
 class Strategy(StrEnum):
@@ -56,6 +57,9 @@ class Options:
     preempt_within_nominal: bool = True
     prioritize_non_borrowing: bool = True
     park_twins: bool = True
+    pack_unconstrained: bool = True  # Pods that ask for no level fill the fullest nodes first.
+    share_hosts: bool = True  # Flavors that have a host in common see each other's Pods on it.
+    replace_lost_sites: bool = True  # A head that loses its nodes to an earlier one looks again in the same cycle.
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,6 +68,7 @@ class Flavor:
     node_labels: Mapping[str, str] = field(default_factory=dict)
     taints: tuple[Taint, ...] = ()
     tolerations: tuple[Toleration, ...] = ()
+    levels: tuple[str, ...] = ()  # Its topology's node labels, from the top down.
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,6 +112,7 @@ class ClusterQueue:
     weight: float = 1.0
     usage_based: bool = False
     active: bool = True  # False when stopped, terminating, or short of a flavor or check. It still lends.
+    placed_later: frozenset[str] = frozenset()  # Flavors in which quota is reserved before nodes are chosen.
 
 
 @dataclass(frozen=True, slots=True)
@@ -144,6 +150,34 @@ class _Numerous:
 
 
 @dataclass(frozen=True, slots=True)
+class Node(_Numerous):
+    """One that is ready and schedulable."""
+
+    name: str
+    labels: Mapping[str, str]
+    allocatable: Requests
+    taints: tuple[Taint, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class TopologyRequest:
+    level: str | None = None  # None is unconstrained.
+    required: bool = False
+    slices: tuple[tuple[str, int], ...] = ()  # (level, size), from coarse to fine.
+
+
+@dataclass(frozen=True, slots=True)
+class Site(_Numerous):
+    """Where one pod set's Pods go."""
+
+    pod_set: str
+    flavors: tuple[str, ...]
+    levels: tuple[str, ...]  # Only the host name, if that is the topology's last.
+    footprint: Requests  # Of one Pod.
+    domains: tuple[tuple[tuple[str, ...], int], ...]  # (a value for each level, Pods), in the order of the ranks.
+
+
+@dataclass(frozen=True, slots=True)
 class PodSet(_Numerous):
     name: str
     count: int  # Less the reclaimable pods.
@@ -151,6 +185,12 @@ class PodSet(_Numerous):
     min_count: int | None = None
     placement: Placement = ANYWHERE
     group: str | None = None  # Pod sets of one group get the same flavors.
+    topology: TopologyRequest | None = None
+    footprint: Requests | None = None  # What one Pod takes of a node, where quota counts something else.
+
+    @property
+    def on_node(self) -> Requests:
+        return self.requests if self.footprint is None else self.footprint
 
 
 @dataclass(frozen=True, slots=True)
@@ -178,6 +218,7 @@ class Reserved(_Numerous):
     evicted: bool = False
     preemptor_uid: str | None = None
     pods_ready: bool = False
+    sites: tuple[Site, ...] = ()
 
 
 Workload = Waiting | Reserved

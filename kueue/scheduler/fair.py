@@ -82,7 +82,7 @@ class _Search:
         set_aside: _Candidates = defaultdict(deque)
         if not self._first_round(candidates, set_aside) and not self._second_round(set_aside):
             return []
-        targets = minimise(self._targets, self._room, self._fits)
+        targets = minimise(self._claim, self._targets, self._room, self._fits)
         return targets if self._is_fair(targets) else []
 
     def _first_round(self, candidates: _Candidates, set_aside: _Candidates) -> bool:
@@ -134,7 +134,7 @@ class _Search:
         self._targets.append(target)
         self._room.charge(target.queue, target.fact.usage, -1)
         self._shares.charge(target.queue, target.fact.usage, -1)
-        return self._fits()
+        return self._fits() and self._claim.finds_nodes(self._targets)
 
     def _fits(self) -> bool:
         return self._room.fits(self._claim.queue, self._claim.usage)

@@ -19,6 +19,7 @@ from kueue.scheduler.reasons import (
 )
 from kueue.scheduler.records import Queue
 from kueue.scheduler.shapes import PODS, Shape, totals
+from kueue.scheduler.topology.policy import mismatch
 
 
 class Outcome(IntEnum):
@@ -101,7 +102,7 @@ class Scan:
         best_verdicts: dict[Pair, Verdict] = {}
         for index in range(start, len(names)):
             name = names[index]
-            if obstacle := self._rule_out(name, pod_sets):
+            if obstacle := self._rule_out(name, pod_sets, amounts):
                 obstacles.append(obstacle)
                 continue
             verdicts, worst = self._judge(name, amounts, assignment.usage, obstacles)
@@ -125,7 +126,7 @@ class Scan:
             obstacles.clear()
         return best_name, following
 
-    def _rule_out(self, name: str, pod_sets: list[PodSet]) -> Obstacle | None:
+    def _rule_out(self, name: str, pod_sets: list[PodSet], amounts: dict[str, int]) -> Obstacle | None:
         flavor = self.flavors.get(name)
         if flavor is None:
             return FlavorMissing(name)
@@ -134,6 +135,10 @@ class Scan:
                 return Untolerated(name, taint)
             if flavor.node_labels and not pod_set.placement.allows_flavor(flavor.node_labels):
                 return WrongNodes(name)
+            if (flavor.levels or pod_set.topology) and (
+                obstacle := mismatch(flavor, pod_set, self.queue, amounts, self.flavors)
+            ):
+                return obstacle
         return None
 
     def _judge(

@@ -25,6 +25,8 @@ def grant(state: State, head: Nomination, victims: Iterable[str], now: float, re
     bound_someone = before is not None and before.bound_someone
     victims = frozenset(victims).union(before.victims if before else ())
     tree.holds[key] = Hold(head.entry, head.queue, head.assignment.usage, victims, until, bound_someone)
+    if head.assignment.sites:
+        state.placer.hold(tree.holds[key], head.assignment.sites)
     if bound_someone and before is not None and before.usage != head.assignment.usage:
         tree.want_wake()
 

@@ -9,8 +9,11 @@ from kueue.scheduler.facts import Flavor, Options, Pair, Usage
 from kueue.scheduler.flavors import NO_FIT, Outcome, Scan, Verdict
 from kueue.scheduler.line import Entry
 from kueue.scheduler.quota import Sketch
+from kueue.scheduler.reasons import NoFit
 from kueue.scheduler.records import Queue
 from kueue.scheduler.shapes import fewest
+from kueue.scheduler.topology.policy import Placer, Trial, postpone
+from kueue.scheduler.topology.siting import Ask
 from kueue.scheduler.victims import Claim, Scene, Target, without
 
 
@@ -20,6 +23,7 @@ class Nomination:
     queue: Queue
     assignment: Assignment
     targets: Sequence[Target] = ()
+    asks: Sequence[Ask] = ()  # What its sites were found for.
 
     @property
     def viable(self) -> bool:
@@ -42,6 +46,7 @@ class Nominator:
     options: Options
     flavors: Mapping[str, Flavor]
     sharing: Sharing
+    placer: Placer
 
     def nominate(self, scene: Scene, entry: Entry, queue: Queue, resume: Resume = ()) -> Nomination:
         shape = entry.shape
@@ -55,11 +60,22 @@ class Nominator:
             shape.last_fit = full.assignment
         return full
 
+    def keeps_nodes(self, head: Nomination) -> bool:
+        """Whether a head has sites now that those before it have taken theirs. They may be other ones."""
+        victims = [target.fact.key for target in head.targets]
+        with self.placer.trial(head.asks, head.entry, head.queue, ()) as trial:
+            if trial.still_fits(head.assignment.sites, victims):
+                return True
+            if not self.options.replace_lost_sites or isinstance(found := trial.find(victims), NoFit):
+                return False
+        head.assignment.sites = found
+        return True
+
 
 def _is_repeatable(assignment: Assignment, queue: Queue) -> bool:
     """Whether a scan ends here whenever this fits at the same borrow level."""
     looks_further = assignment.level and queue.spec.fungibility.next_when_borrowing
-    return assignment.first_choice and not assignment.contested and not looks_further
+    return assignment.first_choice and not (assignment.contested or assignment.sites or looks_further)
 
 
 def _still_fits(assignment: Assignment, queue: Queue, usage: Sketch) -> bool:
@@ -85,9 +101,39 @@ class _Attempt:
         scan = Scan(self.queue, self.nominator.flavors, self.nominator.options, self.scene.usage, self._weigh)
         assignment = scan.assign(self.entry.shape, counts, self.resume)
         nomination = Nomination(self.entry, self.queue, assignment)
-        if assignment.possible and assignment.contested:
+        if assignment.possible and (self.nominator.placer.in_use or self.entry.shape.located):
+            nomination.asks = self._asks(assignment)
+        if nomination.asks:
+            with self.nominator.placer.trial(nomination.asks, self.entry, self.queue, self.scene.gone) as trial:
+                self._place(nomination, trial)
+        elif assignment.possible and assignment.contested:
             nomination.targets = self._search(assignment.usage, assignment.contested)
         return nomination
+
+    def _asks(self, assignment: Assignment) -> list[Ask]:
+        asks = self.nominator.placer.asks(self.entry.shape, assignment.counts, assignment.flavors)
+        if isinstance(asks, NoFit):
+            assignment.rule_out(asks)
+            return []
+        return postpone(asks, assignment, self.queue)
+
+    def _place(self, head: Nomination, trial: Trial) -> None:
+        """Where quota suffices and the nodes do not, everything that it asks of their flavors is contested."""
+        assignment = head.assignment
+        if isinstance(found := trial.find(), NoFit):
+            if hopeless := self.nominator.placer.could_ever(head.asks):
+                assignment.rule_out(hopeless)
+                return
+            placing = {ask.flavor.name for ask in head.asks}
+            wanted = (pair for pair in assignment.usage if pair[0] in placing)
+            assignment.contested = tuple(dict.fromkeys((*assignment.contested, *wanted)))
+            assignment.shortage = assignment.shortage or found
+        if assignment.contested:
+            claim = Claim(self.scene, self.entry, self.queue, assignment.usage, assignment.contested, trial.lands)
+            head.targets = self.nominator.sharing.victims(claim)
+            found = trial.find(target.fact.key for target in head.targets)
+        if not isinstance(found, NoFit):
+            assignment.sites = found
 
     def shrunk(self) -> Nomination | None:
         """The largest viable size, with each pod set giving up the same part of what it can spare."""

@@ -51,7 +51,29 @@ class Shortfall:
         return self.requested - self.available
 
 
-Obstacle = Uncovered | FlavorMissing | Untolerated | WrongNodes | OverCeiling | Shortfall
+@dataclass(frozen=True, slots=True)
+class Unplaceable:
+    """The request and the flavor's topology do not go together."""
+
+    flavor: str
+    problem: str
+
+
+@dataclass(frozen=True, slots=True)
+class NoRoom:
+    flavor: str
+    level: str | None  # Of which one domain must hold the Pods. None if they may be anywhere.
+    wanted: int
+    largest: tuple[str, ...]  # The label values of the domain that comes closest.
+    room: int  # The Pods that it holds.
+    nodes: int  # The flavor's, ready and schedulable.
+    barred: int = 0  # Those that taints, selectors or affinity rule out.
+    slices: tuple[tuple[str, int], ...] = ()
+    with_leader: bool = False
+    idle: bool = False  # Even with every queued Workload gone.
+
+
+Obstacle = Uncovered | FlavorMissing | Untolerated | WrongNodes | OverCeiling | Shortfall | Unplaceable | NoRoom
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +84,8 @@ class NoFit:
     @property
     def kind(self) -> str:
         """Named for the flavor that came closest."""
+        if any(isinstance(obstacle, NoRoom) for obstacle in self.obstacles):
+            return "TopologyPlacementFailed"
         if any(isinstance(obstacle, Shortfall) for obstacle in self.obstacles):
             return "WaitingForQuota"
         if any(isinstance(obstacle, OverCeiling) for obstacle in self.obstacles):
@@ -214,5 +238,24 @@ def render_obstacle(obstacle: Obstacle) -> str:
         case Shortfall(flavor, resource):
             missing = format_amount(resource, obstacle.missing)
             return f"insufficient unused quota for {resource} in flavor {flavor}, {missing} more needed"
+        case Unplaceable(flavor, problem):
+            return f"no topology placement in flavor {flavor or '(none)'}: {problem}"
+        case NoRoom():
+            return _render_no_room(obstacle)
         case _:
             assert_never(obstacle)
+
+
+def _render_no_room(short: NoRoom) -> str:
+    if not short.nodes:
+        return f"flavor {short.flavor} has no ready node with its nodeLabels and a label for each level of its topology"
+    pods = f"{short.wanted} pod(s)" + (" and their leader" if short.with_leader else "")
+    pods += "".join(f" in slices of {size} per {level}" for level, size in short.slices)
+    pods += ", even without other Workloads" if short.idle else ""
+    if short.level is None:
+        text = f"the nodes of flavor {short.flavor} have no room for {pods}: they hold {short.room}"
+    else:
+        largest = f"the largest free one, {'/'.join(short.largest)}, holds {short.room}"
+        text = f"no {short.level} in flavor {short.flavor} has room for {pods}: {largest}"
+    barred = f" (taints, node selector or affinity rule out {short.barred} of {short.nodes} nodes)"
+    return text + (barred if short.barred else "")

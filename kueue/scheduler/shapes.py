@@ -10,13 +10,14 @@ _ONE_UNIT = ((0,),)
 
 
 class Shape:
-    __slots__ = ("fewest_pods", "last_fit", "least", "members", "pod_sets", "total", "units")
+    __slots__ = ("fewest_pods", "last_fit", "least", "located", "members", "pod_sets", "total", "units")
 
     def __init__(self, pod_sets: tuple[PodSet, ...]) -> None:
         self.pod_sets = pod_sets
         self.members = 0
         self.last_fit: Assignment | None = None  # Its first choice of flavors, which the next member tries unscanned.
         self.units = _units(pod_sets)  # Indexes of the pod sets that get their flavors together.
+        self.located = any(pod_set.topology for pod_set in pod_sets)
         self.total = _sum(pod_sets)
         # However small the admission, some one flavor must have room for this much of each resource.
         self.fewest_pods = max(map(fewest, pod_sets), default=0)

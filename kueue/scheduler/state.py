@@ -1,8 +1,11 @@
 """Takes in the facts about Workloads, and notes which trees they stir. It decides nothing, so a standby runs it too."""
 
+from collections.abc import Mapping
+
 from kueue.scheduler import circles
 from kueue.scheduler.classic import Classic
 from kueue.scheduler.facts import (
+    Node,
     Options,
     Reserved,
     Waiting,
@@ -13,16 +16,43 @@ from kueue.scheduler.line import Entry
 from kueue.scheduler.nomination import Nominator
 from kueue.scheduler.queues import Queues
 from kueue.scheduler.records import Local, Queue, Running, Tree, Wake
+from kueue.scheduler.topology.policy import Placer
 
 
 class State(Queues):
     def __init__(self, options: Options) -> None:
         super().__init__(options)
-        self.nominator = Nominator(options, self.flavors, Fair(options) if options.fair_sharing else Classic(options))
+        self.placer = Placer(options, self.flavors)
+        sharing = Fair(options) if options.fair_sharing else Classic(options)
+        self.nominator = Nominator(options, self.flavors, sharing, self.placer)
         self.running: dict[str, Running] = {}
         self.keys_by_uid: dict[str, str] = {}  # Of the waiting.
         self.unready: set[str] = set()  # Reserved without PodsReady, kept only when that blocks admission.
         self.passes = 0
+
+    def set_node(self, node: Node) -> None:
+        self.placer.ground.set_node(node.name, node)
+
+    def remove_node(self, name: str) -> None:
+        """It is gone, not ready or cordoned."""
+        self.placer.ground.set_node(name, None)
+
+    def set_node_load(self, name: str, load: Mapping[str, int]) -> None:
+        """What is requested on a node by the Pods that have no site."""
+        self.placer.ground.set_load(name, load)
+
+    def settle(self) -> None:
+        super().settle()
+        if self.placer.has_news:
+            # Queues share nodes even where they share no quota.
+            self.placer.take_news()
+            for queue in filter(self.placer.places_in, self.forest.queues.values()):
+                queue.tree.want_wake(Wake.AFTER_VICTIMS)
+                self.stir(queue.tree)
+
+    def _reconsider_flavor(self, name: str) -> None:
+        super()._reconsider_flavor(name)
+        self.placer.note_flavor(name)
 
     def set_workload(self, fact: Workload) -> None:
         """State how a Workload is, whatever the engine assumed."""
@@ -149,6 +179,10 @@ class State(Queues):
         return queue
 
     def _count(self, fact: Reserved, queue: Queue, local: Local, sign: int) -> None:
+        if fact.sites and sign > 0:
+            self.placer.ground.occupy(fact.key, fact.sites)
+        elif fact.sites:
+            self.placer.ground.vacate(fact.key)
         queue.charge(fact.usage, sign)
         queue.tally.add(fact, sign)
         local.tally.add(fact, sign)
@@ -178,4 +212,6 @@ class State(Queues):
 
 def _same_claim(before: Reserved, after: Reserved) -> bool:
     same_queues = (before.cluster_queue, before.local_queue) == (after.cluster_queue, after.local_queue)
-    return same_queues and before.priority == after.priority and before.usage == after.usage
+    return (
+        same_queues and before.priority == after.priority and (before.usage, before.sites) == (after.usage, after.sites)
+    )

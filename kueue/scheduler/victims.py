@@ -46,6 +46,10 @@ class Claim:
                 each for each in cohort.queues.values() if scene.usage.borrows(each, self.contested)
             ]
         return scene.borrowers[key]
+    lands: Callable[[Sequence[Target]], bool] | None = None  # Whether it would find nodes with these gone.
+
+    def finds_nodes(self, targets: Sequence[Target]) -> bool:
+        return self.lands is None or self.lands(targets)
 
     def candidates(self, queue: Queue) -> list[Reserved]:
         """Those in `queue` that the claimant's policy lets it preempt, the first to go first."""
@@ -89,12 +93,12 @@ def victim_order(fact: Reserved) -> tuple[bool, int, float, str]:
     return (not fact.evicted, fact.priority, -fact.reserved_at, fact.uid)
 
 
-def minimise(targets: list[Target], usage: Sketch, fits: Callable[[], bool]) -> list[Target]:
+def minimise(claim: Claim, targets: list[Target], usage: Sketch, fits: Callable[[], bool]) -> list[Target]:
     """Spare each victim, from the last but one backwards, whose return to `usage` still leaves a fit."""
     needed = targets[-1:]
-    for target in reversed(targets[:-1]):
+    for index, target in reversed(list(enumerate(targets[:-1]))):
         usage.charge(target.queue, target.fact.usage)
-        if not fits():
+        if not fits() or (claim.lands and not claim.lands(targets[:index] + needed)):
             usage.charge(target.queue, target.fact.usage, -1)
             needed.append(target)
     return needed[::-1]

@@ -1,0 +1,1 @@
+"""Topology-aware placement: which nodes a pod set gets, once it has quota."""

@@ -1,0 +1,172 @@
+"""Where placement meets quota: which pod sets are placed, and on what ground a head or its victims leave."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+
+from kueue.scheduler.assignment import Assignment
+from kueue.scheduler.facts import Flavor, Options, PodSet, Reserved
+from kueue.scheduler.line import Entry
+from kueue.scheduler.reasons import NoFit, Obstacle, Unplaceable
+from kueue.scheduler.records import Hold, Queue
+from kueue.scheduler.shapes import Shape
+from kueue.scheduler.topology.ground import Ground
+from kueue.scheduler.topology.repair import replace_host
+from kueue.scheduler.topology.siting import Ask, Sites, Siting, absent_level
+from kueue.scheduler.victims import Target, permits, policy_towards
+
+
+class Placer:
+    def __init__(self, options: Options, flavors: Mapping[str, Flavor]) -> None:
+        self.ground = Ground(options.share_hosts)
+        self.in_use = False  # Whether any flavor has a topology.
+        self._siting = Siting(self.ground, options.pack_unconstrained)
+        self._flavors = flavors
+        self._held: dict[str, tuple[Hold, Sites]] = {}  # The nodes that each preemptor is freeing.
+
+    @property
+    def has_news(self) -> bool:
+        """Whether there may be more room than when `take_news` was last called."""
+        return self.ground.roomier or (bool(self._held) and any(_is_over(hold) for hold, _ in self._held.values()))
+
+    def take_news(self) -> None:
+        self.ground.roomier = False
+        self._held = {key: held for key, held in self._held.items() if not _is_over(held[0])}
+
+    def note_flavor(self, name: str) -> None:
+        self.ground.forget_flavor(name)
+        self.in_use = any(flavor.levels for flavor in self._flavors.values())
+
+    def places_in(self, queue: Queue) -> bool:
+        return any(flavor.levels for flavor in _flavors_of(queue, self._flavors))
+
+    def hold(self, hold: Hold, sites: Sites) -> None:
+        self._held[hold.entry.fact.key] = hold, sites
+
+    def asks(self, shape: Shape, counts: Sequence[int], given: Mapping[int, Mapping[str, str]]) -> list[Ask] | NoFit:
+        """What there is to place, now that each pod set has been `given` its flavors."""
+        asks = []
+        for unit in shape.units:
+            names = tuple(sorted({name for index in unit for name in given[index].values()}))
+            placing = [flavor for name in names if (flavor := self._flavors.get(name)) and flavor.levels]
+            members = [replace(shape.pod_sets[index], count=counts[index]) for index in unit if counts[index]]
+            if not members or not (placing or members[0].topology):
+                continue
+            if len(placing) != 1:
+                problem = f"it needs exactly one flavor with a topology, and its requests lead to {len(placing)}"
+                return NoFit(members[0].name, (Unplaceable(" and ".join(names), problem),))
+            if obstacle := next(filter(None, (_lacks_level(placing[0], each) for each in members)), None):
+                return NoFit(members[0].name, (obstacle,))
+            asks.append(Ask(tuple(sorted(members, key=lambda each: each.count)), placing[0], names))
+        return asks
+
+    @contextmanager
+    def trial(self, asks: Sequence[Ask], entry: Entry, queue: Queue, gone: Collection[str]) -> Iterator["Trial"]:
+        """For one head, which must leave other preemptors their nodes unless it could preempt them in turn."""
+        rivals = (held for held in self._held.values() if _binds(held[0], entry, queue))
+        with self._trial(asks, rivals, gone) as trial:
+            yield trial
+
+    def could_ever(self, asks: Sequence[Ask]) -> NoFit | None:
+        found = self._siting.find(asks, idle=True)
+        return found if isinstance(found, NoFit) else None
+
+    def complete(
+        self, fact: Reserved, pod_sets: Sequence[PodSet], flavors: Sequence[Mapping[str, str]], failed_host: str | None
+    ) -> Sites | NoFit:
+        """All the sites of a reservation, after adding those that it lacks, or else after replacing a host."""
+        asks = self.asks(Shape(tuple(pod_sets)), [each.count for each in pod_sets], dict(enumerate(flavors)))
+        if isinstance(asks, NoFit):
+            return asks
+        placed = {site.pod_set for site in fact.sites}
+        lacking = [ask for ask in asks if ask.pod_sets[0].name not in placed]
+        with self._trial(lacking, self._held.values(), ()) as trial:
+            if failed_host is not None:
+                return replace_host(self._siting, asks, fact.sites, failed_host)
+            found = trial.find()
+        return found if isinstance(found, NoFit) else (*fact.sites, *found)
+
+    @contextmanager
+    def _trial(
+        self, asks: Sequence[Ask], rivals: Iterable[tuple[Hold, Sites]], gone: Collection[str]
+    ) -> Iterator["Trial"]:
+        held = [site for hold, sites in rivals if not _is_over(hold) for site in sites]
+        trial = Trial(self._siting, asks, gone)
+        self.ground.charge(held, 1)
+        try:
+            yield trial
+        finally:
+            trial.imagine_gone(set())
+            self.ground.charge(held, -1)
+
+
+class Trial:
+    """Tries one request against changing sets of victims. Each try pays only for the difference from the last."""
+
+    def __init__(self, siting: Siting, asks: Sequence[Ask], gone: Collection[str]) -> None:
+        self._siting = siting
+        self._asks = asks
+        self._always_gone = gone
+        self._gone: set[str] = set()
+
+    def find(self, victims: Iterable[str] = ()) -> Sites | NoFit:
+        self.imagine_gone({*self._always_gone, *victims})
+        return self._siting.find(self._asks)
+
+    def lands(self, targets: Sequence[Target]) -> bool:
+        return not isinstance(self.find(target.fact.key for target in targets), NoFit)
+
+    def still_fits(self, sites: Sites, victims: Iterable[str]) -> bool:
+        self.imagine_gone({*self._always_gone, *victims})
+        return self._siting.has_room(self._asks, sites)
+
+    def imagine_gone(self, keys: set[str]) -> None:
+        ground = self._siting.ground
+        for key in keys ^ self._gone:
+            ground.charge(ground.sites.get(key, ()), -1 if key in keys else 1)
+        self._gone = keys
+
+
+def mismatch(
+    flavor: Flavor, pod_set: PodSet, queue: Queue, covered: Collection[str], flavors: Mapping[str, Flavor]
+) -> Obstacle | None:
+    """Why a flavor that gives the `covered` resources is not for this pod set, as far as topology goes."""
+    if pod_set.topology is None:
+        implied = all(each.levels for each in _flavors_of(queue, flavors))
+        return None if implied else Unplaceable(flavor.name, "the flavor is only for pod sets that ask for a topology")
+    if flavor.levels:
+        return _lacks_level(flavor, pod_set)
+    # A flavor of resources that no node has, such as credits, may go with the one that places the Pods.
+    on_nodes = any(resource in covered for resource, _ in pod_set.on_node)
+    return Unplaceable(flavor.name, "the flavor has no topologyName") if on_nodes else None
+
+
+def postpone(asks: list[Ask], assignment: Assignment, queue: Queue) -> list[Ask]:
+    """Note the pod sets whose nodes do not exist yet, or are another cluster's, and return the rest."""
+    later = queue.spec.placed_later
+    assignment.delayed = tuple(each.name for ask in asks if ask.flavor.name in later for each in ask.pod_sets)
+    return [ask for ask in asks if ask.flavor.name not in later]
+
+
+def _lacks_level(flavor: Flavor, pod_set: PodSet) -> Obstacle | None:
+    if pod_set.topology and (level := absent_level(pod_set.topology, flavor.levels)) is not None:
+        return Unplaceable(flavor.name, f"its topology has no level {level}, only {', '.join(flavor.levels)}")
+    return None
+
+
+def _flavors_of(queue: Queue, flavors: Mapping[str, Flavor]) -> Iterator[Flavor]:
+    return (flavors[name] for group in queue.spec.resource_groups for name in group.flavors if name in flavors)
+
+
+def _is_over(hold: Hold) -> bool:
+    return hold.queue.tree.holds.get(hold.entry.fact.key) is not hold
+
+
+def _binds(hold: Hold, entry: Entry, queue: Queue) -> bool:
+    if hold.entry is entry:
+        return False
+    if hold.queue.tree is not queue.tree or entry.fact.key in hold.victims:
+        return True
+    # Reclaiming does not depend on priority, so between two queues only a higher one overrides a hold.
+    outranks = queue is hold.queue or entry.fact.priority > hold.entry.fact.priority
+    return not (outranks and permits(policy_towards(queue, hold.queue), entry.fact, hold.entry.fact))

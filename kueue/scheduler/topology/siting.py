@@ -1,0 +1,122 @@
+"""Finds the domains for a Workload's pod sets, on the ground as it stands."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from kueue.scheduler.facts import HOSTNAME, Flavor, PodSet, Site, TopologyRequest
+from kueue.scheduler.reasons import NoFit, NoRoom, Obstacle, Unplaceable
+from kueue.scheduler.topology.ground import Ground
+from kueue.scheduler.topology.layout import Domain, Layout, Leaf, Need, per_pod
+from kueue.scheduler.topology.leaders import Pairing
+from kueue.scheduler.topology.packing import Order, Packing, Shares, nests
+
+Sites = tuple[Site, ...]
+
+_UNCONSTRAINED = TopologyRequest()
+
+
+@dataclass(frozen=True, slots=True)
+class Ask:
+    """A pod set, or a group of them, with its flavor."""
+
+    pod_sets: tuple[PodSet, ...]  # With the counts to place, the smallest first.
+    flavor: Flavor  # The one that has a topology.
+    flavors: tuple[str, ...]  # All that it has quota in.
+
+
+@dataclass(frozen=True, slots=True)
+class Siting:
+    ground: Ground
+    pack_unconstrained: bool
+
+    def find(self, asks: Sequence[Ask], idle: bool = False) -> Sites | NoFit:
+        """Each ask sees what the earlier ones took. With `idle`, each is alone on nodes that have no reservations."""
+        sites: list[Site] = []
+        charged: list[Site] = []
+        try:
+            for ask in asks:
+                if not idle:
+                    self.ground.charge(sites[len(charged) :], 1)
+                    charged = list(sites)
+                found = self._find(ask, idle)
+                if not isinstance(found, tuple):
+                    return NoFit(ask.pod_sets[-1].name, (found,))
+                sites += found
+            return tuple(sorted(sites, key=lambda site: site.pod_set))
+        finally:
+            self.ground.charge(charged, -1)
+
+    def has_room(self, asks: Sequence[Ask], sites: Sites) -> bool:
+        """Whether sites that were found a moment ago are still free."""
+        layouts = {pod_set.name: self.ground.layout(ask.flavor) for ask in asks for pod_set in ask.pod_sets}
+        self.ground.charge(sites, 1)
+        fits = all(
+            layouts[site.pod_set].leaves[address].free[resource] >= 0
+            for site in sites
+            for resource in per_pod(site.footprint)
+            for address, _ in site.domains
+        )
+        self.ground.charge(sites, -1)
+        return fits
+
+    def order(self, pod_set: PodSet, levels: Sequence[str]) -> Order:
+        request = pod_set.topology or _UNCONSTRAINED
+        slices = tuple((levels.index(level) + 1, size) for level, size in request.slices)
+        if request.level is None:
+            return Order(pod_set.count, 1 if slices else len(levels), 0, slices, self.pack_unconstrained)
+        depth = levels.index(request.level) + 1
+        return Order(pod_set.count, depth, depth if request.required else 0, slices)
+
+    def _find(self, ask: Ask, idle: bool) -> Sites | Obstacle:
+        layout, (*leaders, workers) = self.ground.layout(ask.flavor), ask.pod_sets
+        order, need = self.order(workers, ask.flavor.levels), need_of(workers, idle)
+        if problem := _problem(order, leaders):
+            return Unplaceable(ask.flavor.name, problem)
+        if not leaders:
+            if shares := Packing(order, layout.root, layout.depth, layout.survey(need).holds).pack():
+                return (site_of(workers, ask, layout, shares),)
+        elif pair := Pairing(layout, order, need, need_of(leaders[0], idle)).pack():
+            return site_of(leaders[0], ask, layout, {pair[0]: 1}), site_of(workers, ask, layout, pair[1])
+        return no_room(layout, layout.root, order, need, with_leader=bool(leaders))
+
+
+def need_of(pod_set: PodSet, idle: bool = False) -> Need:
+    return Need(pod_set.on_node, pod_set.placement, idle)
+
+
+def site_of(pod_set: PodSet, ask: Ask, layout: Layout, shares: Shares) -> Site:
+    domains = tuple((leaf.address, count) for leaf, count in shares.items() if isinstance(leaf, Leaf))
+    return Site(pod_set.name, ask.flavors, layout.named_levels, pod_set.on_node, domains)
+
+
+def no_room(layout: Layout, root: Domain, order: Order, need: Need, with_leader: bool = False) -> NoRoom:
+    levels, depth = layout.flavor.levels, max(order.widest, len(root.path))
+    packing = Packing(replace(order, widest=depth), root, layout.depth, layout.survey(need).holds)
+    largest = packing.largest()
+    return NoRoom(
+        flavor=layout.flavor.name,
+        level=levels[depth - 1] if depth else None,
+        wanted=order.count,
+        largest=largest.path if largest else (),
+        room=packing.room[largest] if largest else 0,
+        nodes=len(layout.leaf_of),
+        barred=layout.survey(need).barred if levels[-1] == HOSTNAME else 0,
+        slices=tuple((levels[at - 1], size) for at, size in order.slices),
+        with_leader=with_leader,
+        idle=need.idle,
+    )
+
+
+def absent_level(request: TopologyRequest, levels: Collection[str]) -> str | None:
+    named: Iterable[str | None] = (request.level, *(level for level, _ in request.slices))
+    return next((level for level in named if level is not None and level not in levels), None)
+
+
+def _problem(order: Order, leaders: Sequence[PodSet]) -> str | None:
+    if leaders and (len(leaders) > 1 or leaders[0].count != 1 or order.slices):
+        return "a group must be two pod sets without slices, and one of them a single Pod"
+    if not nests(order.slices):
+        return "each layer of slices must lie below the one before it, with a size that divides that one's"
+    if order.slices and order.slices[0][0] < order.depth:
+        return "the slices' level is above the pod set's own"
+    return None
