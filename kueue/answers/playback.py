@@ -1,0 +1,162 @@
+"""Plays an engine forward on a virtual clock, doing for it what the controllers and the jobs would.
+
+A job starts when it gets quota, and a preempted one waits in its old place and later runs from the beginning.
+"""
+
+import heapq
+import math
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import count
+
+from kueue.scheduler.decisions import Admit, Cause, PodSetAssignment, Preempt
+from kueue.scheduler.engine import Engine
+from kueue.scheduler.facts import Reserved, Waiting
+
+CYCLES_AT_A_TIME = 500  # Between these, whoever reads the events may stop.
+
+
+@dataclass(frozen=True, slots=True)
+class Started:
+    at: float
+    workload: Reserved
+    pod_sets: tuple[PodSetAssignment, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Preempted:
+    """It is told to stop. It keeps its quota for the playback's `stop_delay`."""
+
+    at: float
+    workload: Reserved
+    preemptor: str
+    cause: Cause
+
+
+@dataclass(frozen=True, slots=True)
+class Finished:
+    at: float
+    workload: Reserved
+
+
+Event = Started | Preempted | Finished
+
+
+@dataclass(slots=True)
+class _Run:
+    again: Waiting | None  # What it is once it has been evicted. None if it does not come back.
+    ticket: int = -1  # Of the one entry in the agenda that still counts.
+
+
+class Playback:
+    """It changes the engine that it is given. `run_time` is asked at each start, and may be infinite."""
+
+    def __init__(
+        self, engine: Engine, now: float, run_time: Callable[[Waiting], float], stop_delay: float = 0.0
+    ) -> None:
+        self.engine = engine
+        self.now = now
+        self._run_time = run_time
+        self._stop_delay = stop_delay
+        self._waiting = {key: entry.fact for key, entry in engine.waiting.items()}
+        self._runs: dict[str, _Run] = {}
+        self._agenda: list[tuple[float, int, str]] = []  # When each Workload gives up its quota.
+        self._tickets = count()
+        self._wake_at = math.inf
+        sharing = engine.options.admission_fair_sharing
+        self._sample_every = sharing.sampling_interval if sharing else math.inf
+        self._sample_at = now + self._sample_every
+        self._confirms = sharing is not None or engine.options.block_admission
+
+    def adopt(self, fact: Reserved, ends_at: float, again: Waiting | None) -> None:
+        """Say how a reservation that the engine already has goes on. Any other lasts until it is preempted."""
+        self._runs[fact.key] = _Run(again)
+        self._confirm(fact)
+        self._release_at(self.now + self._stop_delay if fact.evicted else max(self.now, ends_at), fact.key)
+
+    def play(self, arrivals: Iterable[Waiting] = (), until: float = math.inf) -> Iterator[Event]:
+        """Arrivals come at their `queued_at`, and must be in that order. It ends when nothing more can happen."""
+        coming = iter(arrivals)
+        arrival = next(coming, None)
+        while True:
+            yield from self._release_due()
+            while arrival is not None and arrival.queued_at <= self.now:
+                self._submit(arrival)
+                arrival = next(coming, None)
+            woken, decided = self._wake_at <= self.now, False
+            for event in self._decide():
+                decided = True
+                yield event
+            due = min(self._next_release(), math.inf if arrival is None else arrival.queued_at)
+            if due == math.inf and (self._wake_at == math.inf or (woken and not decided)):
+                return
+            following = max(self.now, min(due, self._wake_at, self._sample_at))
+            if following > until:
+                return
+            self.now = following
+            self._sample_if_due()
+
+    def _submit(self, fact: Waiting) -> None:
+        self._waiting[fact.key] = fact
+        self.engine.set_workload(fact)
+
+    def _next_release(self) -> float:
+        while self._agenda:
+            at, ticket, key = self._agenda[0]
+            if key in self._runs and self._runs[key].ticket == ticket:
+                return at
+            heapq.heappop(self._agenda)
+        return math.inf
+
+    def _release_at(self, at: float, key: str) -> None:
+        ticket = self._runs[key].ticket = next(self._tickets)
+        if at < math.inf:
+            heapq.heappush(self._agenda, (at, ticket, key))
+
+    def _release_due(self) -> Iterator[Finished]:
+        while self._next_release() <= self.now:
+            key = heapq.heappop(self._agenda)[2]
+            again, fact = self._runs.pop(key).again, self.engine.running[key].fact
+            if fact.evicted and again is not None:
+                self._submit(again)
+            else:
+                self.engine.remove_workload(key)
+            if not fact.evicted:
+                yield Finished(self.now, fact)
+
+    def _decide(self) -> Iterator[Event]:
+        while self.engine.has_work or self._wake_at <= self.now:
+            plan = self.engine.decide(self.now, CYCLES_AT_A_TIME)
+            self._wake_at = math.inf if plan.wake_at is None else max(plan.wake_at, math.nextafter(self.now, math.inf))
+            for decision in plan.decisions:
+                if isinstance(decision, Admit):
+                    yield self._start(decision)
+                elif isinstance(decision, Preempt):
+                    yield from self._stop(decision)
+
+    def _start(self, decision: Admit) -> Started:
+        fact = self.engine.running[decision.key].fact
+        waiting = self._waiting.pop(fact.key)
+        self._runs[fact.key] = _Run(waiting)
+        self._release_at(self.now + self._run_time(waiting), fact.key)
+        self._confirm(fact)
+        return Started(self.now, fact, decision.pod_sets)
+
+    def _stop(self, decision: Preempt) -> Iterator[Preempted]:
+        for victim in decision.victims:
+            self._runs.setdefault(victim.key, _Run(None))
+            self._release_at(self.now + self._stop_delay, victim.key)
+            yield Preempted(self.now, self.engine.running[victim.key].fact, decision.preemptor, victim.cause)
+
+    def _confirm(self, fact: Reserved) -> None:
+        """Its checks pass and its Pods are ready at once. Few configurations can tell."""
+        if self._confirms and not (fact.admitted and fact.pods_ready):
+            self.engine.set_workload(replace(fact, admitted=True, pods_ready=True))
+            if not fact.admitted:
+                self.engine.sample(fact.local_queue, self.now)
+
+    def _sample_if_due(self) -> None:
+        if self._sample_at <= self.now:
+            self._sample_at = self.now + self._sample_every
+            for key in self.engine.local_queue_keys():
+                self.engine.sample(key, self.now)
