@@ -1,4 +1,4 @@
-"""`python -m tests.support.kept FOLDER` keeps a cluster up for `pytest --cluster FOLDER`, which runs the manager."""
+"""`python -m tests.support.kept FOLDER` keeps a cluster up for `pytest --cluster=FOLDER`, which runs the manager."""
 
 import asyncio
 import contextlib
@@ -28,7 +28,7 @@ async def kept_cluster(folder):
 
 async def keep(folder):
     async with new_cluster(folder):
-        print(f"Ready: pytest --cluster {folder}", flush=True)
+        print(f"Ready: pytest --cluster={folder}", flush=True)
         await asyncio.Event().wait()
 
 
