@@ -9,7 +9,7 @@ from kueue.api.crds import definitions
 from kueue.api.frameworks import FRAMEWORKS, IMPLEMENTED, READS, SHIPPED
 from kueue.install import monitoring
 from kueue.install.naming import Install
-from kueue.install.webhooks import Action, labelled_entry, own_entries
+from kueue.install.webhooks import Action, labelled_entries, own_entries
 from kueue.objects import Json
 from tools import chart_values
 from tools.generate import ROOT
@@ -88,7 +88,7 @@ def _webhooks(action: Action, name: str) -> str:
         dump(own_entries(action, _RELEASE, client_config)).rstrip(),
     ]
     for framework in IMPLEMENTED:
-        entry = dump([labelled_entry(action, _RELEASE, client_config, framework)]).rstrip()
+        entry = dump(labelled_entries(action, _RELEASE, client_config, framework)).rstrip()
         lines += ['{{- if has "' + framework + '" $frameworks }}', entry, "{{- end }}"]
     text = "\n".join([*lines, "{{- end }}\n"])
     text = text.replace("port: 443", "port: {{ (first .Values.webhookService.ports).port }}")

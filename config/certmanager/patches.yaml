@@ -24,6 +24,10 @@ data:
       - ray.io/rayjob
       - ray.io/rayservice
       - workload.codeflare.dev/appwrapper
+      - pod
+      - deployment
+      - statefulset
+      - leaderworkerset.x-k8s.io/leaderworkerset
     internalCertManagement:
       enable: false
     kind: Configuration

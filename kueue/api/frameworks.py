@@ -1,5 +1,7 @@
 """The job kinds that `integrations.frameworks` can name."""
 
+from collections.abc import Collection
+
 from kueue.objects import Resource
 from kueue.objects.builtin import DEPLOYMENTS, JOBS, PODS
 
@@ -40,8 +42,7 @@ READS = {
     FRAMEWORKS["ray.io/rayservice"]: (FRAMEWORKS["ray.io/raycluster"],),
 }
 
-_NOT_YET = ("pod", "deployment", "statefulset", "leaderworkerset.x-k8s.io/leaderworkerset")
-IMPLEMENTED = tuple(name for name in FRAMEWORKS if name not in _NOT_YET)
+IMPLEMENTED = tuple(FRAMEWORKS)
 
 # What the shipped configuration enables, as Kueue's does.
 SHIPPED = tuple(
@@ -49,3 +50,12 @@ SHIPPED = tuple(
     for name in IMPLEMENTED
     if name == "kubeflow.org/mpijob" or not name.startswith(("kubeflow.org/", "sparkoperator.k8s.io/"))
 )
+
+# These are queued by gating their Pods.
+POD_PARENTS = ("deployment", "statefulset", "leaderworkerset.x-k8s.io/leaderworkerset")
+
+
+def with_pods(frameworks: Collection[str]) -> list[str]:
+    """A parent needs its own Pods handled, even if plain ones are not queued."""
+    implied = "pod" not in frameworks and any(name in POD_PARENTS for name in frameworks)
+    return [*frameworks, "pod"] if implied else list(frameworks)

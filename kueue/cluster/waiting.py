@@ -3,10 +3,14 @@
 from dataclasses import dataclass
 
 from kueue.cluster.picture import Picture
+from kueue.jobs import fields, wanted
+from kueue.jobs.adapter import Adapter
 from kueue.lifecycle import checks, transitions
 from kueue.lifecycle import workload as w
 from kueue.lifecycle.actions import EditStatus, Notice
+from kueue.lifecycle.priority import MissingClass
 from kueue.lifecycle.workload import Workload
+from kueue.objects import Json
 from kueue.objects.conditions import MAX_MESSAGE
 from kueue.quantity import format_amount
 from kueue.scheduler import facts, reasons
@@ -25,6 +29,17 @@ class Why:
     kind: str  # Changes with the cause, not with the figures in the message.
     message: str
     reason: str = "Pending"  # Of the QuotaReserved condition, and of the event.
+
+
+def why_job_waits(picture: Picture, adapter: Adapter, job: Json, workload: Workload | None) -> Why | None:
+    priority = wanted.wanted_priority(adapter, job, picture.priority_classes)
+    if isinstance(priority, MissingClass) and (not workload or fields.priority_class(job) != workload.priority_class):
+        return Why("MissingClass", str(priority), "PriorityClassNotFound")
+    if workload:
+        return why_waiting(picture, workload)
+    if prebuilt := fields.prebuilt_workload(job):
+        return Why("Prebuilt", f"the prebuilt Workload {prebuilt} doesn't exist, or belongs to another job")
+    return None
 
 
 def why_waiting(picture: Picture, workload: Workload) -> Why | None:

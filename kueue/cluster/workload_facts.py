@@ -172,6 +172,8 @@ def _held_back(workload: Workload) -> str | None:
         return f"it backs off until {format_time(workload.requeue_at)}: {workload.message(w.EVICTED)}"
     if workload.denied_for(w.REQUEUED):
         return f"it has not been requeued since its eviction: {workload.message(w.REQUEUED)}"
+    if workload.evicted and workload.holds(w.WAITING_FOR_REPLACEMENT):
+        return f"its Pods have not been replaced since its eviction: {workload.message(w.EVICTED)}"
     if workload.holds(w.DEACTIVATION_TARGET):
         return f"it is being deactivated: {workload.message(w.DEACTIVATION_TARGET)}"
     for check in workload.checks:

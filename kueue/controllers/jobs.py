@@ -5,14 +5,13 @@ import time
 from kueue.api import names, resources
 from kueue.api.frameworks import FRAMEWORKS, READS
 from kueue.cluster.scope import Standing
-from kueue.cluster.waiting import Why, why_waiting
+from kueue.cluster.waiting import Why, why_job_waits
 from kueue.controllers.context import Context, add_all
 from kueue.controllers.explainer import Explainer
-from kueue.jobs import fields, reading, rules, wanted
+from kueue.jobs import fields, reading, rules
 from kueue.jobs.adapter import Adapter, Unreadable
 from kueue.jobs.common import Dependent
 from kueue.lifecycle.actions import Later, Write, next_step
-from kueue.lifecycle.priority import MissingClass
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, builtin, controller_of, make_key
 from kueue.objects.meta import is_deleting
@@ -134,15 +133,8 @@ class JobController:
     def _why(self, key: str, job: Json) -> Why | None:
         if isinstance(fault := reading.read(self._adapter, job), Unreadable):
             return Why("Unreadable", str(fault), "ErrWorkloadCompose")
-        priority = wanted.wanted_priority(self._adapter, job, self._picture.priority_classes)
         own, _ = self._workloads_of(key, job)
-        if isinstance(priority, MissingClass) and (not own or fields.priority_class(job) != own[0].priority_class):
-            return Why("MissingClass", str(priority), "PriorityClassNotFound")
-        if own:
-            return why_waiting(self._picture, own[0])
-        if prebuilt := fields.prebuilt_workload(job):
-            return Why("Prebuilt", f"the prebuilt Workload {prebuilt} doesn't exist, or belongs to another job")
-        return None
+        return why_job_waits(self._picture, self._adapter, job, next(iter(own), None))
 
 
 def _owner_uid(workload: Workload) -> str | None:

@@ -2,9 +2,12 @@
 
 from collections.abc import Sequence
 
+from kueue.api.frameworks import with_pods
 from kueue.controllers.context import Context
 from kueue.controllers.finalizers import FinalizerController
 from kueue.controllers.jobs import JobController
+from kueue.controllers.parents import ParentController
+from kueue.controllers.pods import PodController
 from kueue.controllers.priority_classes import PriorityClassController
 from kueue.controllers.queue_status import QueueStatusController
 from kueue.controllers.scheduling import Scheduling
@@ -12,6 +15,7 @@ from kueue.controllers.unlabelled import UnlabelledController
 from kueue.controllers.workloads import WorkloadController
 from kueue.install.naming import Install
 from kueue.jobs.adapter import Adapter
+from kueue.jobs.pods.parents import GroupParent, parents_for
 
 
 def register_controllers(context: Context, install: Install, adapters: Sequence[Adapter]) -> Scheduling:
@@ -22,4 +26,14 @@ def register_controllers(context: Context, install: Install, adapters: Sequence[
     UnlabelledController(context, install, adapters)
     for adapter in adapters:
         JobController(context, adapter)
+    _register_pods(context)
     return scheduling
+
+
+def _register_pods(context: Context) -> None:
+    frameworks = context.config.integrations.frameworks
+    if "pod" in with_pods(frameworks):
+        pods = PodController(context)
+        for parent in parents_for(frameworks):
+            if isinstance(parent, GroupParent):
+                ParentController(context, parent, pods)

@@ -4,13 +4,13 @@ The main configurations are shipped whole, and see only the jobs that carry the 
 shipped empty: the manager fills it for the namespaces where a job without the label matters.
 """
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
 from typing import Literal
 from urllib.parse import urljoin
 
-from kueue.api.frameworks import FRAMEWORKS
-from kueue.api.names import QUEUE_NAME
+from kueue.api.frameworks import FRAMEWORKS, with_pods
+from kueue.api.names import QUEUE_NAME, SUSPENDING_PARENT
 from kueue.api.resources import CLUSTER_QUEUES, COHORTS, LOCAL_QUEUES, RESOURCE_FLAVORS, WORKLOADS
 from kueue.install.naming import Install
 from kueue.objects import Json, Resource
@@ -45,6 +45,15 @@ _HAS_MIN_COUNT = (
     " && object.spec.podSets.exists(podSet, type(podSet) == map && has(podSet.minCount))"
 )
 
+# Other updates, such as the removal of a finalizer, go through even while the manager is down.
+_POD_MAY_ESCAPE = (
+    'request.operation == "CREATE" || object.spec != oldObject.spec'
+    " || object.metadata.?labels.orValue({}) != oldObject.metadata.?labels.orValue({})"
+    " || object.metadata.?annotations.orValue({}) != oldObject.metadata.?annotations.orValue({})"
+)
+_STATEFUL_POD = "statefulset.kubernetes.io/pod-name"
+_HAS_PARENT = f'"{SUSPENDING_PARENT}" in object.metadata.?annotations.orValue({{}})'
+
 OWN_HOOKS = (
     Hook("mutate", CLUSTER_QUEUES),
     Hook("mutate", COHORTS),
@@ -60,7 +69,12 @@ OWN_HOOKS = (
 
 def job_hook(action: Action, framework: str) -> Hook:
     """Jobs are mutated on update too, so that applying a manifest again cannot unsuspend one."""
-    return Hook(action, FRAMEWORKS[framework])
+    hook = Hook(action, FRAMEWORKS[framework])
+    if framework != "pod":
+        return hook
+    if action == "mutate":  # A Pod can be gated only when it is created.
+        return replace(hook, operations=("CREATE",))
+    return replace(hook, subresources=("resize",), only_if=_POD_MAY_ESCAPE)
 
 
 def own_entries(action: Action, install: Install, client_config: Json) -> list[Json]:
@@ -68,13 +82,21 @@ def own_entries(action: Action, install: Install, client_config: Json) -> list[J
     return [_entry(hook, install, client_config) for hook in OWN_HOOKS if hook.action == action]
 
 
-def labelled_entry(action: Action, install: Install, client_config: Json, framework: str) -> Json:
-    """The entry of a main configuration for the jobs of one kind that name a queue."""
-    return _entry(job_hook(action, framework), install, client_config) | _labelled(install)
+def labelled_entries(action: Action, install: Install, client_config: Json, framework: str) -> list[Json]:
+    """The entries of a main configuration for the jobs of one kind that name a queue."""
+    hook = job_hook(action, framework)
+    entries = [_entry(hook, install, client_config) | _labelled(install)]
+    if (action, framework) == ("mutate", "pod"):
+        # A queued StatefulSet's template has an annotation, and no queue label.
+        selectors = _unlabelled(entries[0]["namespaceSelector"])
+        selectors["objectSelector"]["matchExpressions"].append({"key": _STATEFUL_POD, "operator": "Exists"})
+        second = _entry(replace(hook, only_if=_HAS_PARENT), install, client_config)
+        entries.append(second | selectors | {"name": "mstatefulpod.kb.io"})
+    return entries
 
 
 def unlabelled_entries(
-    action: Action, install: Install, client_config: Json, namespace_selector: Json, frameworks: Iterable[str]
+    action: Action, install: Install, client_config: Json, namespace_selector: Json, frameworks: Collection[str]
 ) -> list[Json]:
     """The `webhooks` of a second configuration, with the server's defaults, so that they compare equal once stored.
 
@@ -82,7 +104,7 @@ def unlabelled_entries(
     """
     return [
         _entry(job_hook(action, framework), install, client_config) | _unlabelled(namespace_selector)
-        for framework in frameworks
+        for framework in with_pods(frameworks)
     ]
 
 

@@ -1,6 +1,6 @@
 """A job's life, for any kind that can be suspended, as an ordered list of rules."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -16,6 +16,9 @@ from kueue.lifecycle.settings import Settings
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, annotations_of, controller_of
 from kueue.objects.meta import is_deleting, owners_of
+
+Surroundings = tuple[Mapping[str, Json], PriorityClasses, Settings, float]
+"""A Situation's fields after the job."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,9 @@ class Situation:
 
     def notice(self, reason: str, message: str) -> Notice:
         return Notice(self.job, reason, message)
+
+    def create(self, workload: Json) -> Create:
+        return Create(workload, (self.notice("CreatedWorkload", f"Created Workload: {Workload(workload).key}"),))
 
 
 @dataclass(frozen=True)
@@ -89,7 +95,7 @@ def create_workload(s: Situation) -> Step:
     if isinstance(priority, MissingClass):
         return None
     workload = wanted.wanted_workload(s.adapter, s.job, priority, s.settings)
-    return Create(workload, (s.notice("CreatedWorkload", f"Created Workload: {Workload(workload).key}"),))
+    return s.create(workload)
 
 
 def let_go_of_finished(s: Paired) -> Step:
@@ -195,10 +201,15 @@ def start(s: Paired) -> Step:
     workload = s.workload
     if not (s.suspended and workload.admitted and workload.active):
         return None
+    return try_to_start(s, lambda: switch.start(s.adapter, s.job, workload, s.flavors, s.settings))
+
+
+def try_to_start(s: Paired, start: Callable[[], Step]) -> Step:
+    workload = s.workload
     if any(name not in s.flavors for each in workload.assignments for name in assigned_flavors(workload, each)):
         return transitions.evict(workload, "FlavorMigration", "Its flavor was deleted before it could start", s.now)
     try:
-        return switch.start(s.adapter, s.job, workload, s.flavors, s.settings)
+        return start()
     except PlacementConflict as conflict:
         notice = Notice(s.job, "FailedToStart", str(conflict), warning=True)
         return transitions.finish(workload, "FailedToStart", str(conflict), s.now, notice)

@@ -62,7 +62,8 @@ class Replica:
         self._observability = Observability(context, scheduling, side, tls)
         caches = context.caches
         lookup = Lookup(context.picture, caches.synced.is_set, caches.cached, Discovery(side).find)
-        webhooks = application(lookup, context.scope, adapters, validation.Options.from_gates(config.gates.enabled))
+        options = validation.Options.from_gates(config.gates.enabled)
+        webhooks = application(lookup, context.scope, adapters, options, config.integrations.frameworks)
         webhooks.middlewares.append(self._observability.webhook_middleware)
         secured = [Server(webhooks, config.webhook.host, config.webhook.port, tls), *self._observability.servers]
         self._trust = Trust(config, install, side, secured)

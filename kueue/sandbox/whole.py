@@ -12,7 +12,7 @@ from kueue.sandbox.control_plane import DEFAULT_CONTROLLERS, ControlPlane
 from kueue.sandbox.installation import Installation
 from kueue.sandbox.nodes import Kubelet, node
 
-CONTROLLERS = (*DEFAULT_CONTROLLERS, "job", "cronjob", "ttl-after-finished")
+CONTROLLERS = (*DEFAULT_CONTROLLERS, "job", "cronjob", "ttl-after-finished", "deployment", "replicaset", "statefulset")
 INSTANCE_TYPES = ("on-demand", "spot")
 
 

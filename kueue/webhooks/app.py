@@ -1,31 +1,38 @@
 """The routes of the webhook server."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import get_args
 
 from aiohttp import web
 
 from kueue.api import validation
 from kueue.api.conversion import ConversionError, convert
-from kueue.api.frameworks import FRAMEWORKS
+from kueue.api.frameworks import FRAMEWORKS, with_pods
 from kueue.cluster.scope import Scope
 from kueue.install.webhooks import CONVERSION_PATH, OWN_HOOKS, Action, Hook
 from kueue.jobs.adapter import Adapter
+from kueue.jobs.pods.parents import parents_for
 from kueue.kube.serving import new_application
+from kueue.objects.builtin import PODS
 from kueue.webhooks.jobs import JobHooks
 from kueue.webhooks.lookup import Lookup
 from kueue.webhooks.own_kinds import OwnKinds
+from kueue.webhooks.pods import ParentHooks, PodHooks
 from kueue.webhooks.review import Review, admission_route, read_request, respond
 
 
 def application(
-    lookup: Lookup, scope: Scope, adapters: Iterable[Adapter], options: validation.Options
+    lookup: Lookup, scope: Scope, adapters: Iterable[Adapter], options: validation.Options, frameworks: Collection[str]
 ) -> web.Application:
     own = OwnKinds(lookup, options)
     handlers: list[tuple[Hook, OwnKinds | JobHooks]] = [(hook, own) for hook in OWN_HOOKS]
-    for adapter in adapters:
-        hooks = JobHooks(adapter, scope, lookup)
-        handlers += [(Hook("mutate", adapter.resource), hooks), (Hook("validate", adapter.resource), hooks)]
+    kinds = {adapter.resource: JobHooks(adapter, scope, lookup) for adapter in adapters}
+    if "pod" in with_pods(frameworks):
+        parents = parents_for(frameworks)
+        kinds[PODS] = PodHooks(parents, scope, lookup)
+        kinds |= {parent.resource: ParentHooks(parent, scope, lookup) for parent in parents}
+    for resource, hooks in kinds.items():
+        handlers += [(Hook("mutate", resource), hooks), (Hook("validate", resource), hooks)]
     app = new_application()
     app.router.add_post(CONVERSION_PATH, _convert)
     for hook, handler in handlers:

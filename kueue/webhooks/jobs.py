@@ -46,11 +46,14 @@ class JobHooks:
         if all(map(self._adapter.ignores, filter(None, (job, old)))) or await self._is_child(job, old):
             return
         review.errors += validation.problems(self._adapter, job, old)
-        # A later mutating webhook may have undone ours.
-        if not self._adapter.is_suspended(job) and (old is None or self._why_it_must_wait(job, old)):
+        if self._runs_unadmitted(job, old):
             review.errors.append(FieldError("spec", "a queued job stays suspended until it is admitted"))
         if not review.errors and (old is None or _queueing(job) != _queueing(old)):
             await review.advise(self._advice(job))
+
+    def _runs_unadmitted(self, job: Json, old: Json | None) -> bool:
+        """A later mutating webhook may have undone ours."""
+        return not self._adapter.is_suspended(job) and (old is None or bool(self._why_it_must_wait(job, old)))
 
     def _why_it_must_wait(self, job: Json, old: Json) -> str | None:
         """For an edit that leaves the job unsuspended."""

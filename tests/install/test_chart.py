@@ -134,7 +134,9 @@ def test_the_webhooks_are_those_that_the_manager_serves(batch):
     client_config = {"service": {"name": BATCH.webhook_service, "namespace": "queues", "port": 443}}
     for action, kind in [("mutate", "Mutating"), ("validate", "Validating")]:
         main = named(batch, f"{kind}WebhookConfiguration", f"batch-{kind.lower()}-webhook-configuration")
-        jobs = [webhooks.labelled_entry(action, BATCH, client_config, framework) for framework in IMPLEMENTED]
+        jobs = [
+            entry for name in IMPLEMENTED for entry in webhooks.labelled_entries(action, BATCH, client_config, name)
+        ]
         assert main["webhooks"] == webhooks.own_entries(action, BATCH, client_config) + jobs
 
 

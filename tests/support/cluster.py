@@ -20,6 +20,9 @@ _BUILT_IN = [value for value in vars(builtin).values() if isinstance(value, Reso
 _KINDS = {resource.kind: resource for resource in (*_BUILT_IN, *FRAMEWORKS.values(), *resources.ALL, *kinds.RESOURCES)}
 # Whatever could change another test's decisions, however it was made. Owners come before what they own.
 _SWEPT = (
+    builtin.DEPLOYMENTS,
+    builtin.REPLICA_SETS,
+    FRAMEWORKS["statefulset"],
     builtin.JOBS,
     resources.WORKLOADS,
     builtin.PODS,

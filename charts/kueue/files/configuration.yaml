@@ -11,3 +11,7 @@ integrations:
   - ray.io/rayjob
   - ray.io/rayservice
   - workload.codeflare.dev/appwrapper
+  - pod
+  - deployment
+  - statefulset
+  - leaderworkerset.x-k8s.io/leaderworkerset

@@ -80,19 +80,19 @@ pod:
   group: ''
   resource: pods
   kind: Pod
-  implemented: false
+  implemented: true
 deployment:
   group: apps
   resource: deployments
   kind: Deployment
-  implemented: false
+  implemented: true
 statefulset:
   group: apps
   resource: statefulsets
   kind: StatefulSet
-  implemented: false
+  implemented: true
 leaderworkerset.x-k8s.io/leaderworkerset:
   group: leaderworkerset.x-k8s.io
   resource: leaderworkersets
   kind: LeaderWorkerSet
-  implemented: false
+  implemented: true

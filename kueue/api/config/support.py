@@ -59,6 +59,8 @@ GATES = {
         VectorizedResourceRequests"""),
     **_rows(Level.FIXED, "only the behaviour with the gate on is implemented", """
         SkipAncestorCheckForDeletedWorkloads TASValidateWorkloadSliceSize
+        LWSImmutableGroupSize PodIntegrationValidateGroupOwner RemoveFinalizersWithStrictPatch
+        SkipFinalizersForPodsSuspendedByParent
         WorkloadIdentifierAnnotations WorkloadValidateResourcesAreNonNegative WorkloadValidationForPodSetMetadata"""),
     **_rows(Level.UNAVAILABLE, _NO_TOPOLOGY, """
         SkipReassignmentForPodOwnedWorkloads TASAssignmentsEncodingByHostnamePrefix TASCacheNodeMatchResults
@@ -82,14 +84,11 @@ GATES = {
     **_rows(Level.UNAVAILABLE, _NO_ELASTIC, "ElasticJobsViaWorkloadSlices"),
     **_rows(Level.REFUSED, _NO_ELASTIC, "ElasticJobsViaWorkloadSlicesWithTAS"),
     **_rows(Level.UNAVAILABLE, _NO_PROVISIONING, "CleanupProvisioningRequestsOnEviction"),
-    **_rows(Level.UNAVAILABLE, _NO_OTHER_KINDS, """
-        LWSImmutableGroupSize PodIntegrationValidateGroupOwner
-        RemoveFinalizersWithStrictPatch SkipFinalizersForPodsSuspendedByParent"""),
-    **_rows(Level.REFUSED, _NO_OTHER_KINDS, "FastQuotaReleaseInPodIntegration"),
     **_rows(Level.REFUSED, _NO_CONCURRENT, "ConcurrentAdmission"),
     **_rows(Level.REFUSED, _NO_CUSTOM_LABELS, "CustomMetricLabels"),
     **_rows(Level.REFUSED, "freed quota is always held for the preemptor", "PrioritizePreemptorWorkloads"),
     **_rows(Level.REFUSED, "only the behaviour with the gate off is implemented", """
+        FastQuotaReleaseInPodIntegration
         FailureRecoveryPolicy PriorityBoost RecomputeAssignmentUponPreemptionTargetsOverlap
         RejectUpdatesToCQWithInvalidOnFlavors SchedulerLongRequeueInterval SchedulerTimestampPreemptionBuffer
         ShortWorkloadNames UnadmittedWorkloadsExplicitStatus UnadmittedWorkloadsObservability

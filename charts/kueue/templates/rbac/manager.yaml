@@ -57,7 +57,12 @@ rules:
   # Jobs. To own a Workload that blocks a job's deletion takes the right to update the job's finalizers.
   {{- $queued := list }}
   {{- range $framework, $kind := $kinds }}
-  {{- if has $framework $frameworks }}
+  {{- if and (has $framework $frameworks) (has $kind.kind (list "Deployment" "StatefulSet" "LeaderWorkerSet")) }}
+  {{- /* Only their Pods are written to. */}}
+  - apiGroups: [{{ quote $kind.group }}]
+    resources: [{{ $kind.resource }}]
+    verbs: [get{{ if ne $kind.kind "Deployment" }}, list, watch{{ end }}]
+  {{- else if has $framework $frameworks }}
   {{- $queued = append $queued $kind }}
   {{- end }}
   {{- end }}

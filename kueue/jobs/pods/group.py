@@ -1,0 +1,73 @@
+"""Pods that share a Workload, as one job. The job that the methods are given is any one of them."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from kueue.api import names
+from kueue.jobs.adapter import Outcome, PodSet, Ranks
+from kueue.jobs.pods import pod as p
+from kueue.jobs.pods.roles import role_of
+from kueue.jobs.pods.single import SinglePod, template_of
+from kueue.lifecycle.workload import Workload
+from kueue.objects import Json
+from kueue.objects.conditions import is_true
+
+_RANKS = Ranks(names.POD_GROUP_INDEX)
+
+
+class Group(SinglePod):
+    def __init__(self, pods: Sequence[Json], workload: Workload | None, now: float) -> None:
+        """The Pods come oldest first."""
+        self.pods = pods
+        self.serving = any(p.says(pod, names.POD_GROUP_SERVING) or p.has_parent(pod) for pod in pods)
+        self.fast = any(p.says(pod, names.POD_GROUP_FAST_ADMISSION) or p.has_parent(pod) for pod in pods)
+        self.live = [pod for pod in pods if p.is_live(pod)]
+        # A server that has exited is to be replaced, whatever its exit code.
+        self.succeeded = [] if self.serving else [pod for pod in pods if p.has_succeeded(pod)]
+        self.places = Counter(self._wanted_places() if workload is None else _places(workload, self.serving))
+        self._now = now
+
+    @property
+    def vacancies(self) -> Counter[str]:
+        return self.places - Counter(map(role_of, (*self.live, *self.succeeded)))
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether enough Pods are there to ask for quota."""
+        return bool(self.live) if self.fast else not self.vacancies
+
+    def is_suspended(self, job: Json) -> bool:
+        return bool(self.pods) and all(map(p.is_gated, self.pods))
+
+    def pod_sets(self, job: Json) -> list[PodSet]:
+        first = {role_of(pod): pod for pod in reversed(self.pods)}
+        roles = sorted(self.places.keys() & first.keys())
+        return [PodSet(role, template_of(first[role]), self.places[role], ranks=_RANKS) for role in roles]
+
+    def outcome(self, job: Json) -> Outcome | None:
+        done, total = len(self.succeeded), self.places.total()
+        given_up = all(map(p.has_ended, self.pods)) and any(map(p.is_final, self.pods))
+        if self.serving or not self.pods or (done < total and not given_up):
+            return None
+        return Outcome(True, f"{done} of the group's {total} Pods succeeded")
+
+    def is_active(self, job: Json) -> bool:
+        return any(p.uses_quota(pod, self._now) for pod in self.pods)
+
+    def pods_ready(self, job: Json) -> bool:
+        return sum(is_true(pod, "Ready") for pod in self.live) + len(self.succeeded) >= self.places.total()
+
+    def reclaimable(self, job: Json) -> Mapping[str, int]:
+        return Counter(map(role_of, self.succeeded)) & self.places
+
+    def _wanted_places(self) -> Mapping[str, int]:
+        if not self.live:
+            return {}
+        size = p.group_size(self.live[0]) or 1
+        return {role_of(self.live[0]): size} if self.fast else Counter(map(role_of, self.live[:size]))
+
+
+def _places(workload: Workload, serving: bool) -> dict[str, int]:
+    """A serving group gives quota back only when its parent shrinks."""
+    returned = workload.reclaimable if serving else {}
+    return {each["name"]: each.get("count", 1) - returned.get(each["name"], 0) for each in workload.pod_sets}

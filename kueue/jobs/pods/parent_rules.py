@@ -1,0 +1,131 @@
+"""The Workloads of a StatefulSet or a LeaderWorkerSet. The rules of Pods start and stop what they stand for."""
+
+from dataclasses import dataclass
+
+from kueue.api import names
+from kueue.jobs import rules, wanted
+from kueue.jobs.pods.parents import GroupParent, replicas
+from kueue.jobs.pods.single import same_spots
+from kueue.jobs.pods.validation import requests_of
+from kueue.lifecycle import transitions
+from kueue.lifecycle import workload as w
+from kueue.lifecycle.actions import DONE, Create, Delete, Edit, EditStatus, Step
+from kueue.lifecycle.priority import MissingClass
+from kueue.objects.meta import is_deleting, owner_reference
+
+
+@dataclass(frozen=True)
+class Kept(rules.Paired):
+    """The situation of one group's Workload."""
+
+    needed: bool  # Whether the parent still wants the group.
+    pods: int  # Those of the group that have not stopped.
+
+
+def create(s: rules.Situation, parent: GroupParent, index: str) -> Create | None:
+    priority = wanted.wanted_priority(parent, s.job, s.priority_classes)
+    if isinstance(priority, MissingClass) or not any(pod_set["count"] for pod_set in s.pod_sets):
+        return None
+    workload = wanted.wanted_workload(parent, s.job, priority, s.settings)
+    metadata, kind = workload["metadata"], parent.resource
+    metadata["name"] = parent.workload_name(s.job, index)
+    metadata["ownerReferences"] = [owner_reference(s.job, controller=False)]
+    metadata["annotations"] |= {
+        names.IS_GROUP_WORKLOAD: "true",
+        names.JOB_OWNER_GVK: f"{kind.api_version}, Kind={kind.kind}",
+        names.JOB_OWNER_NAME: s.job["metadata"]["name"],
+        **({names.COMPONENT_INDEX: index} if index else {}),
+    }
+    return s.create(workload)
+
+
+def rest_while_deleted(s: Kept) -> Step:
+    return DONE if is_deleting(s.workload.obj) else None
+
+
+def delete_unneeded(s: Kept) -> Step:
+    """A server never finishes, so a finished Workload makes way for a new one."""
+    if s.workload.finished or not (s.needed or s.pods):
+        return _delete(s, "is no longer needed")
+    return None if s.needed else DONE
+
+
+def hold_at_zero(s: Kept) -> Step:
+    workload = s.workload
+    if replicas(s.job):
+        return None
+    # An eviction is completed first, so that its Requeued condition is written.
+    if workload.on_hold or s.pods or (workload.evicted and workload.reserved):
+        return DONE
+    return transitions.unreserve(workload, "OnHold", f"The {s.job['kind']} is scaled to zero", s.now)
+
+
+def follow_while_waiting(s: Kept) -> Step:
+    workload, draft = s.workload, s.workload.draft()
+    if workload.reserved:
+        return None
+    if draft.status.pop("reclaimablePods", None):
+        return EditStatus(workload.obj, draft.obj)
+    wanted.set_queueing(draft.spec, s.job)
+    same_counts = [each.get("count", 1) for each in workload.pod_sets] == [each["count"] for each in s.pod_sets]
+    if draft.spec == workload.spec and same_counts and _same_requests(s) and same_spots(workload, s.pod_sets):
+        return None
+    draft.spec["podSets"] = s.pod_sets
+    return Edit(workload.obj, draft.obj, (s.notice("UpdatedWorkload", f"Updated Workload {workload.key} to match"),))
+
+
+def replace_outgrown(s: Kept) -> Step:
+    """`kubectl scale` passes no webhook, so any change of size may turn up here. A new image keeps its quota."""
+    workload, draft = s.workload, s.workload.draft()
+    if not workload.reserved:
+        return None
+    wanted.set_queueing(draft.spec, s.job)
+    if draft.spec != workload.spec or not _same_requests(s):
+        return _delete(s, "no longer matches")
+    paid = {
+        each["name"]: each.get("count", 1) - workload.reclaimable.get(each["name"], 0) for each in workload.pod_sets
+    }
+    return _delete(s, "is too small") if any(each["count"] > paid[each["name"]] for each in s.pod_sets) else None
+
+
+def return_unused_quota(s: Kept) -> Step:
+    workload = s.workload
+    if not (workload.reserved and s.settings.reclaimable_pods and len(s.pod_sets) == 1):
+        return None
+    name = s.pod_sets[0]["name"]
+    unused = workload.pod_sets[0].get("count", 1) - max(s.pod_sets[0]["count"], s.pods)
+    if unused <= workload.reclaimable.get(name, 0):
+        return None
+    draft = workload.draft()
+    draft.status["reclaimablePods"] = [{"name": name, "count": unused}]
+    return EditStatus(workload.obj, draft.obj)
+
+
+def end_hold(s: Kept) -> Step:
+    if not s.workload.on_hold:
+        return None
+    return transitions.with_condition(s.workload, w.QUOTA_RESERVED, False, "Pending", "No longer on hold", s.now)
+
+
+def _same_requests(s: Kept) -> bool:
+    old, new = (
+        {each["name"]: requests_of(each["template"]) for each in sets} for sets in (s.workload.pod_sets, s.pod_sets)
+    )
+    return old == new
+
+
+def _delete(s: Kept, why: str) -> Delete:
+    return Delete(s.workload.obj, (s.notice("DeletedWorkload", f"Deleted Workload {s.workload.key}, which {why}"),))
+
+
+RULES = (
+    rest_while_deleted,
+    delete_unneeded,
+    hold_at_zero,
+    follow_while_waiting,
+    replace_outgrown,
+    return_unused_quota,
+    rules.follow_priority_class,
+    rules.follow_admission_gates,
+    end_hold,
+)

@@ -1,0 +1,232 @@
+"""Deployment, StatefulSet and LeaderWorkerSet. They cannot be suspended, so their Pods are gated instead."""
+
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator
+
+from kueue.api import names
+from kueue.api.frameworks import FRAMEWORKS, POD_PARENTS
+from kueue.api.validation import FieldError
+from kueue.jobs import fields, wanted
+from kueue.jobs.adapter import Adapter, Outcome, PodSet, Ranks
+from kueue.jobs.fields import label_path
+from kueue.jobs.pods import pod as p
+from kueue.jobs.pods.roles import role_hash
+from kueue.jobs.pods.validation import requests_of
+from kueue.objects import Json, annotations_of, controller_of, dig, labels_of
+from kueue.objects.meta import owners_of
+
+MOST_GROUPS = 10_000
+
+_LWS = "leaderworkerset.sigs.k8s.io"
+_WORKER_RANKS = Ranks(f"{_LWS}/worker-index")
+_POD_INDEX = "apps.kubernetes.io/pod-index"
+_POD_SET_GROUP = "kueue.x-k8s.io/podset-group-name"
+_INDEX_OFFSET = "kueue.x-k8s.io/pod-index-offset"
+
+
+class Parent(Adapter):
+    """`pod_sets` are those of one of its Workloads."""
+
+    framework: str
+
+    def __init__(self) -> None:
+        self.resource = FRAMEWORKS[self.framework]
+
+    def is_suspended(self, job: Json) -> bool:
+        """Whether nothing is lost if its Pods are made again."""
+        return replicas(job) == 0 or not dig(job, "status", "readyReplicas")
+
+    def set_suspended(self, job: Json, suspended: bool) -> None:
+        """Mark its templates just as Kueue does: any other mark would roll the Pods of one that Kueue has seen."""
+        for pod_set in self.pod_sets(job):
+            self._mark_template(pod_set, job)
+
+    def outcome(self, job: Json) -> Outcome | None:
+        return None
+
+    def is_active(self, job: Json) -> bool:
+        return bool(dig(job, "status", "replicas"))
+
+    def pods_ready(self, job: Json) -> bool:
+        return (dig(job, "status", "readyReplicas") or 0) >= replicas(job)
+
+    def problems(self, job: Json, old: Json | None) -> Iterator[FieldError]:
+        if fields.prebuilt_workload(job) and (old is None or not fields.prebuilt_workload(old)):
+            yield FieldError(label_path(names.PREBUILT_WORKLOAD), f"is not supported on a {self.resource.kind}")
+
+    def is_marked(self, job: Json) -> bool:
+        """One that was there before the webhook is left alone until it is next edited."""
+        return all(p.has_parent(pod_set.template) for pod_set in self.pod_sets(job))
+
+    def enrol(self, pod: Json, job: Json) -> None:
+        """Write on a new Pod how it is queued."""
+        _stamp(pod, _queue_labels(job), {names.SUSPENDING_PARENT: self.framework})
+
+    def _mark_template(self, pod_set: PodSet, job: Json) -> None:
+        _stamp(pod_set.template, {}, {names.SUSPENDING_PARENT: self.framework})
+
+
+class Deployment(Parent):
+    """Each of its Pods is a job of its own."""
+
+    framework = "deployment"
+
+    def pod_sets(self, job: Json) -> list[PodSet]:
+        return [PodSet(names.DEFAULT_POD_SET, job["spec"]["template"], 1)]
+
+    def enrol(self, pod: Json, job: Json) -> None:
+        super().enrol(pod, job)
+        if seconds := labels_of(job).get(names.MAX_EXEC_TIME):
+            _stamp(pod, {names.MAX_EXEC_TIME: seconds}, {})
+
+    def problems(self, job: Json, old: Json | None) -> Iterator[FieldError]:
+        yield from super().problems(job, old)
+        if p.group_name(job["spec"]["template"]) and (old is None or not p.group_name(old["spec"]["template"])):
+            yield FieldError(f"spec.template.{label_path(names.POD_GROUP)}", "a Deployment's Pods are queued singly")
+
+    def _mark_template(self, pod_set: PodSet, job: Json) -> None:
+        super()._mark_template(pod_set, job)
+        _stamp(pod_set.template, {**_queue_labels(job), names.MANAGED: "true"}, {})
+
+
+class GroupParent(Parent):
+    """Its Pods form serving groups, whose Workloads are made from its templates."""
+
+    @abstractmethod
+    def indexes(self, job: Json) -> Iterable[str]:
+        """The groups that it has when at rest."""
+
+    @abstractmethod
+    def seat(self, pod: Json, job: Json) -> tuple[str, str]:
+        """The index of a Pod's group, and its role there."""
+
+    @abstractmethod
+    def parent_name(self, pod: Json) -> str | None: ...
+
+    def workload_name(self, job: Json, index: str) -> str:
+        metadata = job["metadata"]
+        return wanted.workload_name(self.resource, "-".join(filter(None, (metadata["name"], index))), metadata["uid"])
+
+    def enrol(self, pod: Json, job: Json) -> None:
+        super().enrol(pod, job)
+        index, role = self.seat(pod, job)
+        workload = self.workload_name(job, index)
+        membership = {
+            names.POD_GROUP: workload,
+            names.PREBUILT_WORKLOAD: workload,
+            names.POD_GROUP_TOTAL: str(max(1, sum(each.count for each in self.pod_sets(job)))),
+            names.POD_GROUP_SERVING: "true",
+            names.ROLE_HASH: role,
+        }
+        _stamp(pod, {}, membership)
+
+    def _reshaped(self, job: Json, old: Json) -> bool:
+        return list(map(_shape, self.pod_sets(job))) != list(map(_shape, self.pod_sets(old)))
+
+
+class StatefulSet(GroupParent):
+    framework = "statefulset"
+
+    def pod_sets(self, job: Json) -> list[PodSet]:
+        return [PodSet(names.DEFAULT_POD_SET, job["spec"]["template"], replicas(job), ranks=Ranks(_POD_INDEX))]
+
+    def indexes(self, job: Json) -> Iterable[str]:
+        return [""]
+
+    def seat(self, pod: Json, job: Json) -> tuple[str, str]:
+        return "", names.DEFAULT_POD_SET
+
+    def parent_name(self, pod: Json) -> str | None:
+        return (controller_of(pod) or {}).get("name")
+
+    def enrol(self, pod: Json, job: Json) -> None:
+        super().enrol(pod, job)
+        _stamp(pod, {}, {names.POD_GROUP_FAST_ADMISSION: "true", names.POD_GROUP_INDEX_LABEL: _POD_INDEX})
+
+    def problems(self, job: Json, old: Json | None) -> Iterator[FieldError]:
+        yield from super().problems(job, old)
+        if old is None or not (replicas(old) and replicas(job)):
+            return
+        if replicas(job) != replicas(old):
+            yield FieldError("spec.replicas", "a queued StatefulSet is admitted whole, so it scales only to or from 0")
+        if self._reshaped(job, old):
+            yield FieldError("spec.template.spec", "scale to 0 to change what its Pods ask for, or where they run")
+
+
+class LeaderWorkerSet(GroupParent):
+    """Its controller makes a StatefulSet of leaders, named as it is, and one of workers, named as their leader."""
+
+    framework = "leaderworkerset.x-k8s.io/leaderworkerset"
+
+    def pod_sets(self, job: Json) -> list[PodSet]:
+        # The mutating webhook comes before the schema, which is what refuses a value of the wrong type.
+        size, leader, workers = (
+            dig(job, "spec", "leaderWorkerTemplate", name) for name in ("size", "leaderTemplate", "workerTemplate")
+        )
+        size, workers = size if isinstance(size, int) else 1, workers if isinstance(workers, dict) else {}
+        if not isinstance(leader, dict):
+            return [PodSet(names.DEFAULT_POD_SET, workers, size, ranks=_WORKER_RANKS)]
+        return [PodSet("leader", leader, 1), PodSet("worker", workers, size - 1, ranks=_WORKER_RANKS)]
+
+    def indexes(self, job: Json) -> Iterable[str]:
+        return map(str, range(min(replicas(job), MOST_GROUPS)))
+
+    def seat(self, pod: Json, job: Json) -> tuple[str, str]:
+        # The label that holds the index is set by a webhook that runs after ours.
+        stateful_set = (controller_of(pod) or {}).get("name", "")
+        leads = stateful_set == job["metadata"]["name"]
+        index = (pod["metadata"].get("name", "") if leads else stateful_set).rpartition("-")[2]
+        return index, self.pod_sets(job)[0 if leads else -1].name
+
+    def parent_name(self, pod: Json) -> str | None:
+        return labels_of(pod).get(f"{_LWS}/name")
+
+    def problems(self, job: Json, old: Json | None) -> Iterator[FieldError]:
+        yield from super().problems(job, old)
+        if replicas(job) > max(MOST_GROUPS, replicas(old) if old else 0):
+            yield FieldError("spec.replicas", f"at most {MOST_GROUPS} groups can be queued")
+        if old is None or not (replicas(old) and replicas(job)):
+            return
+        if sum(each.count for each in self.pod_sets(job)) != sum(each.count for each in self.pod_sets(old)):
+            yield FieldError("spec.leaderWorkerTemplate.size", "scale to 0 to change the size of a queued group")
+        elif self._reshaped(job, old):
+            yield FieldError(
+                "spec.leaderWorkerTemplate", "scale to 0 to change what its Pods ask for, or where they run"
+            )
+
+    def _mark_template(self, pod_set: PodSet, job: Json) -> None:
+        super()._mark_template(pod_set, job)
+        _stamp(pod_set.template, _queue_labels(job), {names.POD_GROUP_SERVING: "true"})
+        if pod_set.name == "worker" and _POD_SET_GROUP not in annotations_of(pod_set.template):
+            _stamp(pod_set.template, {}, {_INDEX_OFFSET: "1"})
+
+
+def parents_for(frameworks: Iterable[str]) -> list[Parent]:
+    return [kind() for kind in (Deployment, StatefulSet, LeaderWorkerSet) if kind.framework in frameworks]
+
+
+def parent_reference(workload: Json) -> Json | None:
+    """A parent shares its Workloads with their Pods, so it is not marked as the controller."""
+    kinds = {(FRAMEWORKS[name].api_version, FRAMEWORKS[name].kind) for name in POD_PARENTS}
+    return next((owner for owner in owners_of(workload) if (owner["apiVersion"], owner["kind"]) in kinds), None)
+
+
+def replicas(job: Json) -> int:
+    count = dig(job, "spec", "replicas")
+    return count if isinstance(count, int) else 1
+
+
+def _shape(pod_set: PodSet) -> tuple[object, ...]:
+    spec = pod_set.template.get("spec") or {}
+    return pod_set.name, role_hash(spec), requests_of(pod_set.template), spec.get("priorityClassName")
+
+
+def _queue_labels(job: Json) -> dict[str, str]:
+    return {name: value for name in (names.QUEUE_NAME, names.PRIORITY_CLASS) if (value := labels_of(job).get(name))}
+
+
+def _stamp(obj: Json, labels: dict[str, str], annotations: dict[str, str]) -> None:
+    metadata = obj["metadata"] = obj.get("metadata") or {}
+    for name, values in (("labels", labels), ("annotations", annotations)):
+        if values:
+            metadata[name] = {**(metadata.get(name) or {}), **values}

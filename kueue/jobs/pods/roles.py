@@ -1,0 +1,42 @@
+"""A Pod's role: the name of its pod set in a group."""
+
+import hashlib
+
+import orjson
+
+from kueue.api import names
+from kueue.objects import Json, annotations_of, dig
+
+_SHAPED_BY = (
+    "affinity",
+    "nodeSelector",
+    "overhead",
+    "priority",
+    "resourceClaims",
+    "runtimeClassName",
+    "tolerations",
+    "topologySpreadConstraints",
+)
+_GO_ESCAPES = {ord(character): f"\\u{ord(character):04x}" for character in "<>&\u2028\u2029"}
+
+
+def role_of(pod: Json) -> str:
+    return annotations_of(pod).get(names.ROLE_HASH) or role_hash(pod["spec"])
+
+
+def role_hash(spec: Json) -> str:
+    """The hash that Kueue gives, so that a replacement fits a group that Kueue made.
+
+    It is taken of Go's JSON. The API server writes that too, so nested values keep the order that they came in.
+    """
+    shape = {name: spec.get(name) for name in _SHAPED_BY}
+    for group in ("containers", "initContainers"):
+        shape[group] = [_container_shape(each) for each in spec.get(group) or ()] or None
+    if spec.get("resources") is not None:
+        shape["resources"] = spec["resources"].get("requests")
+    text = orjson.dumps({"spec": dict(sorted(shape.items()))}).decode().translate(_GO_ESCAPES)
+    return hashlib.sha256(text.encode()).hexdigest()[:8]
+
+
+def _container_shape(container: Json) -> Json:
+    return {"ports": container.get("ports"), "resources": {"requests": dig(container, "resources", "requests")}}

@@ -1,0 +1,275 @@
+"""The life of the Pods that share a Workload, as an ordered list of rules. Those of any job are used where they fit."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from kueue.api import names
+from kueue.jobs import fields, rules, wanted
+from kueue.jobs.pods import pod as p
+from kueue.jobs.pods import switch
+from kueue.jobs.pods.group import Group
+from kueue.jobs.pods.roles import role_of
+from kueue.jobs.pods.roster import Roster
+from kueue.jobs.pods.single import SinglePod, same_spots
+from kueue.lifecycle import transitions
+from kueue.lifecycle import workload as w
+from kueue.lifecycle.actions import (
+    DONE,
+    Create,
+    Delete,
+    Edit,
+    Later,
+    Notice,
+    Step,
+    Write,
+    next_step,
+    set_finalizer,
+    together,
+)
+from kueue.objects import Json
+from kueue.objects.meta import is_deleting, owner_reference, owners_of
+
+
+@dataclass(frozen=True)
+class Gathered(rules.Paired):
+    """`job` is the oldest Pod that is live, if one is."""
+
+    roster: Roster
+
+    @cached_property
+    def pod_sets(self) -> list[Json]:
+        return self.workload.pod_sets
+
+    @property
+    def group(self) -> Group:
+        return self.roster.group
+
+    def stop(self, why: str) -> Step:
+        """Gated Pods can still start, unless their own Workload has no future."""
+        workload = self.workload
+        over = workload.finished or is_deleting(workload.obj)
+        if is_deleting(workload.obj):
+            reason = "WorkloadDeleted"
+        else:
+            reason = f"WorkloadEvictedDueTo{workload.holds_for(w.EVICTED)}" if workload.evicted else "NotAdmitted"
+        doomed = (pod for pod in self.group.live if not p.is_gated(pod) or (over and p.uid(pod) in self.roster.owners))
+        return together(switch.stop(pod, reason, why, self.now) for pod in doomed)
+
+
+def next_for(roster: Roster, surroundings: rules.Surroundings) -> Write | Later | None:
+    workload, now = roster.workload, surroundings[-1]
+    if workload is None:
+        return _without_workload(roster, surroundings)
+    adapter = roster.group if roster.grouped or not roster.members else SinglePod()
+    job = next(iter(roster.group.live or roster.members), workload.obj)
+    step = next_step(RULES, Gathered(adapter, job, *surroundings, workload, roster))
+    if isinstance(step, Write):
+        return step
+    times = [at for at in map(p.leaves_at, roster.members) if at is not None and at > now]
+    return Later(min([*times, step.at] if step else times)) if times else step
+
+
+def _without_workload(roster: Roster, surroundings: rules.Surroundings) -> Write | None:
+    live, now = roster.group.live, surroundings[-1]
+    running = (switch.stop(pod, "NoMatchingWorkload", "Missing Workload", now) for pod in live if not p.is_gated(pod))
+    if step := together([*running, *(_let_go(pod) for pod in roster.pods if not p.is_live(pod))]):
+        return step
+    if not live or roster.obstacle():
+        return None
+    situation = rules.Situation(Group(live, None, now) if roster.grouped else SinglePod(), live[0], *surroundings)
+    if not isinstance(create := rules.create_workload(situation), Create) or not roster.grouped:
+        return create if isinstance(create, Create) else None
+    metadata, places = create.obj["metadata"], Counter({each["name"]: each["count"] for each in situation.pod_sets})
+    metadata["name"] = p.group_name(live[0])
+    metadata["annotations"][names.IS_GROUP_WORKLOAD] = "true"
+    metadata["ownerReferences"] = [owner_reference(pod, controller=False) for pod in _split(live, places)[0]]
+    return situation.create(create.obj)
+
+
+def _let_go(pod: Json) -> Write | None:
+    return set_finalizer(pod, names.MANAGED, held=False)
+
+
+def complete_stops(s: Gathered) -> Step:
+    return together(switch.delete(pod) for pod in s.group.live if p.was_stopped(pod))
+
+
+def let_go_of_strangers(s: Gathered) -> Step:
+    return together(map(_let_go, s.roster.strangers))
+
+
+def clear_up_after_finish(s: Gathered) -> Step:
+    if not s.workload.finished:
+        return None
+    why = f"The Workload is finished: {s.workload.message(w.FINISHED)}"
+    gone = (_let_go(pod) for pod in s.roster.pods if not p.is_live(pod))
+    if step := s.stop(why) or together([*gone, set_finalizer(s.workload.obj, names.RESOURCE_IN_USE, held=False)]):
+        return step
+    # New Pods under an old group's name get a Workload of their own.
+    again = s.group.live and s.roster.obstacle() is None and not is_deleting(s.workload.obj)
+    return Delete(s.workload.obj) if again else DONE
+
+
+def adopt(s: Gathered) -> Step:
+    """As owners, the Pods keep the Workload from the garbage collector."""
+    new = [pod for pod in s.group.live if p.uid(pod) not in s.roster.owners]
+    if not new:
+        return None
+    if not s.roster.grouped:
+        return rules.adopt(s.job, s.workload)
+    draft = s.workload.draft()
+    draft.metadata["ownerReferences"] = [
+        *owners_of(draft.obj),
+        *(owner_reference(pod, controller=False) for pod in new),
+    ]
+    return Edit(s.workload.obj, draft.obj, (Notice(draft.obj, "OwnerReferencesAdded", f"Added {len(new)} owner(s)"),))
+
+
+def delete_excess(s: Gathered) -> Step:
+    """A parent has its own ways to be rid of a Pod, and would only make a deleted one again."""
+    if not s.roster.grouped:
+        return None
+    room = s.group.places - Counter(map(role_of, s.group.succeeded))
+    _, excess = _split(sorted(s.group.live, key=p.is_gated), room)
+    if not s.group.vacancies:
+        excess += [pod for pod, obstacle in s.roster.misfits if obstacle.kind == "Role"]
+    message = f"The group {s.workload.metadata['name']} has no place for this Pod"
+    return together(Delete(pod, (Notice(pod, "ExcessPodDeleted", message),)) for pod in excess if not p.has_parent(pod))
+
+
+def let_go_of_replaced(s: Gathered) -> Step:
+    """A lost Pod is kept until its replacement comes, or the garbage collector would take the Workload."""
+    if not s.roster.grouped:
+        return None
+    gone = [pod for pod in s.roster.members if not p.is_live(pod)]
+    if s.group.serving:
+        return together(map(_let_go, gone))
+    lost = [pod for pod in reversed(gone) if not p.has_succeeded(pod) and not p.uses_quota(pod, s.now)]
+    never_ran = [pod for pod in lost if p.is_gated(pod) and is_deleting(pod)]
+    _, replaced = _split((pod for pod in lost if pod not in never_ran), s.group.vacancies)
+    return together(map(_let_go, never_ran + replaced))
+
+
+def report_missing_pods(s: Gathered) -> Step:
+    """This comes before the release of an evicted group's quota, as it keeps the group from being queued again."""
+    workload, missing = s.workload, not s.group.is_complete
+    if not (s.roster.grouped and s.roster.owners) or (s.roster.has_parent and missing):
+        return None
+    cause = (workload.holds_for(w.EVICTED) or "PodsFailed") if missing else ""
+    if cause == workload.holds_for(w.WAITING_FOR_REPLACEMENT):
+        return None
+    message = "Some Pods need to be replaced" if missing else "No Pod needs to be replaced"
+    return transitions.with_condition(
+        workload, w.WAITING_FOR_REPLACEMENT, missing, cause or "PodsReady", message, s.now
+    )
+
+
+def stop_evicted(s: Gathered) -> Step:
+    return s.stop(s.workload.message(w.EVICTED)) if s.workload.evicted else None
+
+
+def release_single(s: Gathered) -> Step:
+    """A Pod that has been deleted will not run again."""
+    if s.workload.evicted and s.workload.reserved and not s.roster.grouped and not s.group.live:
+        return transitions.release(s.workload, s.now, requeue=False)
+    return None
+
+
+def abandon(s: Gathered) -> Step:
+    """When all its Pods have been deleted. Those that we stopped are expected to be replaced."""
+    roster = s.roster
+    servers = [pod for pod in roster.pods if p.says(pod, names.POD_GROUP_SERVING) and p.uid(pod) in roster.owners]
+    if roster.has_parent or not roster.owners or not all(map(is_deleting, roster.members + servers)):
+        return None
+    if roster.grouped and any(
+        p.uses_quota(pod, s.now) or (p.was_stopped(pod) and p.is_held(pod)) for pod in roster.members
+    ):
+        return None
+    return rules.abandon(s.workload, s.now)
+
+
+def follow_the_pods(s: Gathered) -> Step:
+    """Keep the Workload true to Pods that their owner has edited."""
+    if not s.group.live or fields.prebuilt_workload(s.job) or s.roster.has_parent or s.roster.disagreement():
+        return None
+    workload, draft = s.workload, s.workload.draft()
+    if all(map(p.is_gated, s.group.live)):
+        wanted.set_queueing(draft.spec, s.job)
+        if not s.roster.grouped and not workload.reserved:
+            pod_sets = wanted.wanted_pod_sets(s.adapter, s.job, s.settings)
+            draft.spec["podSets"] = workload.pod_sets if same_spots(workload, pod_sets) else pod_sets
+    if draft.spec == workload.spec:
+        return rules.follow_priority_class(s) or rules.follow_admission_gates(s)
+    if workload.reserved:
+        return (
+            None
+            if s.adapter.is_active(s.job)
+            else transitions.unreserve(workload, "Pending", "Its Pods were edited", s.now)
+        )
+    return Edit(workload.obj, draft.obj, (s.notice("UpdatedWorkload", f"Updated Workload {workload.key} to match"),))
+
+
+def report_reclaimable(s: Gathered) -> Step:
+    return rules.report_reclaimable(s) if s.roster.grouped and not s.roster.has_parent else None
+
+
+def stop_unadmitted(s: Gathered) -> Step:
+    return None if s.workload.admitted else s.stop("Not admitted by cluster queue")
+
+
+def expire_deactivated(s: Gathered) -> Step:
+    """Deleting the Workload takes all its Pods along."""
+    step = None if s.roster.has_parent else rules.expire_deactivated(s)
+    return replace(step, obj=s.workload.obj) if isinstance(step, Delete) else step
+
+
+def start(s: Gathered) -> Step:
+    workload = s.workload
+    gated = [pod for pod in s.group.live if p.is_gated(pod)]
+    if not (gated and workload.admitted and workload.active) or workload.evicted:
+        return None
+    if not s.roster.grouped:
+        placed = [(gated[0], workload.pod_sets[0]["name"])]
+    else:
+        # A replacement waits until the Pod that it replaces has shut down.
+        busy = [*s.group.succeeded, *(pod for pod in s.roster.members if p.uses_quota(pod, s.now))]
+        placed = [(pod, role_of(pod)) for pod in _split(gated, s.group.places - Counter(map(role_of, busy)))[0]]
+    return rules.try_to_start(
+        s, lambda: together(switch.start(pod, workload, role, s.flavors, s.settings) for pod, role in placed)
+    )
+
+
+def _split(pods: Iterable[Json], room: Counter[str]) -> tuple[list[Json], list[Json]]:
+    """The first ones that their roles have room for, and the rest."""
+    within: list[Json] = []
+    beyond: list[Json] = []
+    room = room.copy()
+    for pod in pods:
+        room[role := role_of(pod)] -= 1
+        (within if room[role] >= 0 else beyond).append(pod)
+    return within, beyond
+
+
+RULES = (
+    complete_stops,
+    let_go_of_strangers,
+    clear_up_after_finish,
+    rules.finish,
+    rules.let_go_of_deleted,
+    delete_excess,
+    adopt,
+    stop_evicted,
+    let_go_of_replaced,
+    release_single,
+    abandon,
+    report_missing_pods,
+    follow_the_pods,
+    report_reclaimable,
+    rules.release,
+    stop_unadmitted,
+    expire_deactivated,
+    start,
+    rules.report_pods_ready,
+)

@@ -1,0 +1,82 @@
+"""What is refused on a queued Pod, beyond what is refused on any job."""
+
+import re
+from collections.abc import Iterator
+
+from kueue.api import names, syntax
+from kueue.api.validation import FieldError
+from kueue.jobs import fields
+from kueue.jobs.fields import annotation_path, label_path
+from kueue.jobs.pods import pod as p
+from kueue.lifecycle.gates import has_gate
+from kueue.lifecycle.requests import LimitRanges, Values, pod_requests
+from kueue.objects import Json, annotations_of, labels_of
+
+_LONGEST_NAME = 253
+_LONGEST_ROLE = 63
+_SWITCHES = (names.POD_GROUP_FAST_ADMISSION, names.POD_GROUP_SERVING, names.RETRIABLE_IN_GROUP)
+_FIXED_LABELS = (names.MANAGED, names.POD_GROUP, names.PREBUILT_WORKLOAD)
+_FIXED_ANNOTATIONS = (
+    names.POD_GROUP,
+    names.POD_GROUP_FAST_ADMISSION,
+    names.POD_GROUP_SERVING,
+    names.PREBUILT_WORKLOAD,
+    names.ROLE_HASH,
+    names.SUSPENDING_PARENT,
+)
+
+
+def problems(pod: Json, old: Json | None) -> Iterator[FieldError]:
+    known = set() if old is None else set(faults(old))
+    return (fault for fault in faults(pod) if fault not in known)
+
+
+def faults(pod: Json) -> Iterator[FieldError]:
+    group, annotations = p.group_name(pod), annotations_of(pod)
+    group_path = (annotation_path if annotations.get(names.POD_GROUP) else label_path)(names.POD_GROUP)
+    total, total_path = annotations.get(names.POD_GROUP_TOTAL), annotation_path(names.POD_GROUP_TOTAL)
+    if group and not (len(group) <= _LONGEST_NAME and re.fullmatch(syntax.DNS_SUBDOMAIN, group)):
+        yield FieldError(group_path, f"{group!r} cannot name a Workload: use lower-case letters, digits, '-' and '.'")
+    if total is None:
+        yield from [FieldError(total_path, "is required on the Pods of a group")] if group else ()
+    elif not group:
+        yield FieldError(group_path, f"is required, as {total_path} is set")
+    elif (p.group_size(pod) or 0) < 1:
+        yield FieldError(total_path, f"{total!r} must be a whole number from 1 to {fields.MAX_INT32}")
+    if group and fields.prebuilt_workload(pod) not in (None, group):
+        yield FieldError(label_path(names.PREBUILT_WORKLOAD), f"must be the name of the Pod's group, {group}")
+    for switch in _SWITCHES:
+        if annotations.get(switch, "true") not in ("true", "false"):
+            yield FieldError(annotation_path(switch), f"{annotations[switch]!r} must be 'true' or 'false'")
+    role = annotations.get(names.ROLE_HASH)
+    if group and role and not (len(role) <= _LONGEST_ROLE and re.fullmatch(syntax.DNS_LABEL, role)):
+        yield FieldError(annotation_path(names.ROLE_HASH), f"{role!r} must be a DNS label: it names a pod set")
+
+
+def escapes(pod: Json, old: Json) -> Iterator[FieldError]:
+    """The edits by which a Pod that we manage would run outside its quota, or keep a finalizer for ever."""
+    for gate in p.GATES:
+        if has_gate(old, gate) and not has_gate(pod, gate):
+            yield FieldError("spec.schedulingGates", f"{gate} is lifted when the Pod is admitted, and not by hand")
+    for path, read, fixed in (
+        (label_path, labels_of, _FIXED_LABELS),
+        (annotation_path, annotations_of, _FIXED_ANNOTATIONS),
+    ):
+        for name in fixed:
+            if read(pod).get(name) != read(old).get(name):
+                yield FieldError(path(name), "cannot change on a queued Pod")
+    if not p.is_gated(old) and p.group_size(pod) != p.group_size(old):
+        yield FieldError(annotation_path(names.POD_GROUP_TOTAL), "cannot change once the Pod has started")
+    if p.is_final(old) and not p.is_final(pod):
+        yield FieldError(annotation_path(names.RETRIABLE_IN_GROUP), "cannot change once it is 'false'")
+    if grown := exceeding(requests_of(pod), requests_of(old)):
+        yield FieldError("spec.containers", f"a queued Pod cannot be resized to ask for more {', '.join(grown)}")
+
+
+def requests_of(pod: Json) -> Values:
+    """For a Pod or a pod template."""
+    return pod_requests(pod.get("spec") or {}, LimitRanges(), {}).values
+
+
+def exceeding(requests: Values, allowed: Values) -> list[str]:
+    return sorted(resource for resource, value in requests.items() if value > allowed.get(resource, 0))

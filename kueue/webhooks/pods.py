@@ -1,0 +1,115 @@
+"""The webhooks of Pods and of their parents. Together they see to it that only the manager ungates a queued Pod."""
+
+from collections.abc import Sequence
+
+from kueue.api import names
+from kueue.api.validation import FieldError
+from kueue.cluster.scope import Scope, Standing
+from kueue.jobs import fields, validation
+from kueue.jobs.pods import pod as p
+from kueue.jobs.pods.parents import Parent
+from kueue.jobs.pods.roles import role_of
+from kueue.jobs.pods.single import SinglePod
+from kueue.jobs.pods.validation import escapes
+from kueue.objects import Json, annotations_of, builtin, labels_of
+from kueue.objects.meta import finalizers_of, is_deleting
+from kueue.webhooks.jobs import JobHooks
+from kueue.webhooks.lookup import Lookup
+from kueue.webhooks.review import Review
+
+_MIRROR = "kubernetes.io/config.mirror"  # On the kubelet's copy of a static Pod, which runs whatever we say.
+
+
+class PodHooks(JobHooks):
+    def __init__(self, parents: Sequence[Parent], scope: Scope, lookup: Lookup) -> None:
+        super().__init__(SinglePod(), scope, lookup)
+        self._parents = {(parent.resource.api_version, parent.resource.kind): parent for parent in parents}
+        self._plain_pods = (builtin.PODS.group, builtin.PODS.kind) in scope.queued_kinds
+
+    async def mutate(self, review: Review) -> None:
+        pod = review.obj
+        if review.old is not None or not await self._enrol(pod):
+            return
+        if pod["spec"].get("nodeName"):
+            review.errors.append(FieldError("spec.nodeName", "a queued Pod cannot name its node; use a node selector"))
+        metadata = pod["metadata"]
+        labels = metadata["labels"] = {**labels_of(pod), names.MANAGED: "true"}
+        metadata["annotations"] = {**annotations_of(pod), names.ROLE_HASH: role_of(pod)}
+        if (index := labels.get(annotations_of(pod).get(names.POD_GROUP_INDEX_LABEL, ""))) is not None:
+            labels[names.POD_GROUP_INDEX] = index
+        # A parent must be free to make a Pod of the same name again.
+        if not p.has_parent(pod) and not p.is_held(pod):
+            metadata["finalizers"] = [*finalizers_of(pod), names.MANAGED]
+        self._adapter.set_suspended(pod, True)
+
+    async def validate(self, review: Review) -> None:
+        pod, old = review.obj, review.old
+        if old is None:
+            await self._validate_new(review)
+        elif _is_marked(old) and (p.is_gated(old) or await self._in_managed_namespace(old)):
+            review.errors += escapes(pod, old)
+            if p.is_live(old):
+                review.errors += validation.problems(self._adapter, pod, old)
+        elif _asks_to_be_queued(pod, old) and await self._would_enrol(pod):
+            path = fields.label_path(names.QUEUE_NAME)
+            review.errors.append(FieldError(path, "a Pod can be queued only when it is created"))
+
+    async def _validate_new(self, review: Review) -> None:
+        pod = review.obj
+        if _is_marked(pod) and p.is_gated(pod):
+            review.errors += validation.problems(self._adapter, pod, None)
+            if not review.errors and not p.has_parent(pod):
+                await review.advise(self._advice(pod))
+        elif self._scope.wants(pod) and await self._would_enrol(pod):
+            # A later mutating webhook has undone ours.
+            review.errors.append(FieldError("spec.schedulingGates", "a queued Pod stays gated until it is admitted"))
+
+    async def _would_enrol(self, pod: Json) -> bool:
+        return await self._enrol({**pod, "metadata": dict(pod["metadata"])})
+
+    async def _enrol(self, pod: Json) -> bool:
+        """Whether it is ours to gate. If so, its metadata is replaced by what says how it is queued."""
+        if _MIRROR in annotations_of(pod) or not await self._in_managed_namespace(pod):
+            return False
+        lineage = await self._scope.lineage(pod, self._lookup.find)
+        # A Pod's Workload pays for no other Pod.
+        if lineage.standing is Standing.CHILD and (ancestor := lineage.ancestor) and ancestor["kind"] != "Pod":
+            parent = self._parents.get((ancestor["apiVersion"], ancestor["kind"]))
+            if parent is None or not parent.is_marked(ancestor):
+                return False
+            parent.enrol(pod, ancestor)
+            return True
+        if not self._plain_pods:
+            return False
+        if not fields.queue_name(pod) and await self._has_default_queue(pod):
+            pod["metadata"]["labels"] = {**labels_of(pod), names.QUEUE_NAME: names.DEFAULT_LOCAL_QUEUE}
+        if not self._scope.wants(pod):
+            return False
+        # A copy of a parent's Pod, as `kubectl debug` makes, has no parent.
+        annotations = annotations_of(pod)
+        pod["metadata"]["annotations"] = {
+            key: annotations[key] for key in annotations if key != names.SUSPENDING_PARENT
+        }
+        return True
+
+
+class ParentHooks(JobHooks):
+    async def mutate(self, review: Review) -> None:
+        job, old = review.obj, review.old
+        if is_deleting(job) or not await self._in_managed_namespace(job):
+            return
+        if old is None and not fields.queue_name(job) and await self._has_default_queue(job):
+            job["metadata"]["labels"] = {**labels_of(job), names.QUEUE_NAME: names.DEFAULT_LOCAL_QUEUE}
+        if self._scope.wants(job) and not await self._is_child(job, old):
+            self._adapter.set_suspended(job, True)
+
+    def _runs_unadmitted(self, job: Json, old: Json | None) -> bool:
+        return False
+
+
+def _is_marked(pod: Json) -> bool:
+    return labels_of(pod).get(names.MANAGED) == "true"
+
+
+def _asks_to_be_queued(pod: Json, old: Json) -> bool:
+    return not is_deleting(old) and (_is_marked(pod) or bool(fields.queue_name(pod) and not fields.queue_name(old)))
