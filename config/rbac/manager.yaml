@@ -478,6 +478,14 @@ rules:
   verbs:
   - update
 - apiGroups:
+  - ''
+  resources:
+  - pods
+  verbs:
+  - list
+  - watch
+  - patch
+- apiGroups:
   - apps
   resources:
   - replicasets

@@ -6,6 +6,10 @@ rules:
   - apiGroups: [example.com]
     resources: [simulations, renders]
     verbs: [get, list, watch, patch, delete]
+  # For the external framework `Widget.v1.example.com`.
+  - apiGroups: [example.com]
+    resources: [widgets]
+    verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -26,6 +26,7 @@ RETRIABLE_IN_GROUP = "kueue.x-k8s.io/retriable-in-group"
 
 # Scheduling gates.
 ADMISSION_GATE = "kueue.x-k8s.io/admission"
+ELASTIC_GATE = "kueue.x-k8s.io/elastic-job"
 TOPOLOGY_GATE = "kueue.x-k8s.io/topology"
 
 # Set by the manager, for Pods and their parents.
@@ -44,5 +45,6 @@ LOCAL_QUEUE_NAME = "kueue.x-k8s.io/local-queue-name"
 CLUSTER_QUEUE_NAME = "kueue.x-k8s.io/cluster-queue-name"
 WORKLOAD = "kueue.x-k8s.io/workload"
 STOPPING = "kueue.x-k8s.io/stopping"
+SLICE_NAME = "kueue.x-k8s.io/workload-slice-name"
 SLICE_REPLACEMENT_FOR = "kueue.x-k8s.io/workload-slice-replacement-for"
 RESOURCE_IN_USE = "kueue.x-k8s.io/resource-in-use"

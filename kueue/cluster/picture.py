@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from kueue.api import resources
-from kueue.cluster import queue_facts
+from kueue.cluster import growth, queue_facts
 from kueue.cluster.health import Health, cluster_queue_health, inactive, local_queue_health
 from kueue.cluster.index import Index
 from kueue.cluster.ledger import Ledger, UnwrittenAdmission, UnwrittenPreemption
@@ -15,6 +15,7 @@ from kueue.cluster.workload_facts import UNREADABLE, WorkloadFacts
 from kueue.lifecycle.checks import check_rules, flavor_names
 from kueue.lifecycle.priority import PriorityClasses
 from kueue.lifecycle.settings import Settings
+from kueue.lifecycle.slices import predecessor_of
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, Resource, builtin, dig, labels_of, split_key
 from kueue.scheduler import facts
@@ -48,6 +49,7 @@ class Picture:
         # Told the Workloads whose facts a LimitRange or RuntimeClass may have changed. They can be very many.
         self.on_stale: Callable[[Iterable[str]], None] = self._restate_all
         self._read_workload = read_workload
+        self._successors = Index()
         self._health: dict[str, Health] = {}
 
     def observers(self) -> dict[Resource, Observer]:
@@ -69,6 +71,11 @@ class Picture:
     def workload(self, key: str) -> Workload | None:
         obj = self._read_workload(key)
         return None if obj is None else Workload(obj)
+
+    def predecessor(self, workload: Workload) -> Workload | None:
+        """The slice whose quota it builds on."""
+        found = self.workload(key) if (key := predecessor_of(workload)) else None
+        return found if found is not None and growth.builds_on(workload, found) else None
 
     def cluster_queue_behind(self, local_queue: str) -> str | None:
         name: str | None = dig(self.local_queues.get(local_queue), "spec", "clusterQueue")
@@ -102,7 +109,7 @@ class Picture:
             match decision:
                 case Admit(key=key):
                     self.tried.pop(key, None)
-                    self.ledger.admissions[key] = UnwrittenAdmission(decision, self._stored_fact(key))
+                    self.ledger.admissions[key] = self._unwritten(decision)
                 case Preempt():
                     self._enter_preemption(decision)
                 case Wait(key=key):
@@ -121,6 +128,19 @@ class Picture:
         fact = self._stored_fact(key)
         self._state(key, replace(fact, blocked=why) if isinstance(fact, facts.Waiting) else fact)
 
+    def is_outdated(self, key: str) -> bool:
+        """Whether the unwritten admission of a slice was decided on a predecessor that has changed since."""
+        workload = self.workload(key)
+        is_slice = workload is not None and predecessor_of(workload) is not None
+        return is_slice and self.ledger.admissions[key].basis != self._stored_fact(key)
+
+    def _unwritten(self, decision: Admit) -> UnwrittenAdmission:
+        if (workload := self.workload(decision.key)) is None:
+            return UnwrittenAdmission(decision, None)
+        if self.predecessor(workload):
+            decision = growth.in_full(decision, workload, self.workload_facts.waiting(workload, decision.key))
+        return UnwrittenAdmission(decision, self._fact(workload, decision.key))
+
     def _enter_preemption(self, decision: Preempt) -> None:
         for victim in decision.victims:
             fact = self.engine.workload(victim.key)
@@ -131,7 +151,13 @@ class Picture:
 
     def _stored_fact(self, key: str) -> facts.Workload | None:
         workload = self.workload(key)
-        return None if workload is None else self.workload_facts.fact(workload, key)
+        return None if workload is None else self._fact(workload, key)
+
+    def _fact(self, workload: Workload, key: str) -> facts.Workload | None:
+        fact = self.workload_facts.fact(workload, key)
+        if fact is None or (predecessor := self.predecessor(workload)) is None:
+            return fact
+        return growth.difference(fact, predecessor, self.workload_facts.waiting(predecessor, predecessor.key))
 
     def _state(self, key: str, stored: facts.Workload | None) -> None:
         if self.ledger.stands(key, stored):
@@ -152,12 +178,17 @@ class Picture:
         if old is not None:
             before = Workload(old)
             self._by_local_queue(before).move(key, [before.local_queue], ())
+            if replaced := predecessor_of(before):
+                self._successors.move(key, [replaced], ())
         if new is None:
             self._state(key, None)
-            return
-        workload = Workload(new)
-        self._by_local_queue(workload).move(key, (), [workload.local_queue])
-        self._state(key, self.workload_facts.fact(workload, key))
+        else:
+            workload = Workload(new)
+            self._by_local_queue(workload).move(key, (), [workload.local_queue])
+            if replaced := predecessor_of(workload):
+                self._successors.move(key, (), [replaced])
+            self._state(key, self._fact(workload, key))
+        self._restate_all(self._successors[key])
 
     def _by_local_queue(self, workload: Workload) -> Index:
         return self.finished_by_local_queue if workload.finished else self.unfinished_by_local_queue

@@ -3,19 +3,26 @@
 from kueue.cluster.picture import Picture
 from kueue.lifecycle import transitions
 from kueue.lifecycle.actions import EditStatus
-from kueue.lifecycle.workload import Workload
+from kueue.lifecycle.workload import ADMITTED, Workload
 from kueue.objects import Json, split_key
 from kueue.quantity import format_amount
 from kueue.scheduler.decisions import Admit, PodSetAssignment
 
+_PAST_SECONDS = "accumulatedPastExecutionTimeSeconds"
+
 
 def reservation(picture: Picture, decision: Admit, now: float) -> EditStatus | None:
-    """None if the ClusterQueue has gone since."""
+    """None if the ClusterQueue has gone since, or the slice that the Workload builds on has changed."""
     workload, queue = picture.workload(decision.key), picture.cluster_queues.get(decision.cluster_queue)
-    if workload is None or queue is None:
+    if workload is None or queue is None or picture.is_outdated(decision.key):
         return None
     admission = {"clusterQueue": decision.cluster_queue, "podSetAssignments": list(map(_assignment, decision.pod_sets))}
-    return transitions.reserve(workload, admission, queue, picture.settings, now)
+    write = transitions.reserve(workload, admission, queue, picture.settings, now)
+    if (predecessor := picture.predecessor(workload)) and predecessor.admitted:
+        # Growing must not restart the clock of a limit on execution time.
+        past = predecessor.status.get(_PAST_SECONDS, 0) + int(now - predecessor.since(ADMITTED))
+        write.after["status"][_PAST_SECONDS] = past
+    return write
 
 
 def preemption(picture: Picture, key: str, now: float) -> EditStatus | None:

@@ -8,10 +8,11 @@ from kueue.cluster.scope import Standing
 from kueue.cluster.waiting import Why, why_job_waits
 from kueue.controllers.context import Context, add_all
 from kueue.controllers.explainer import Explainer
-from kueue.jobs import fields, reading, rules
+from kueue.jobs import fields, reading, rules, slices
 from kueue.jobs.adapter import Adapter, Unreadable
 from kueue.jobs.common import Dependent
 from kueue.lifecycle.actions import Later, Write, next_step
+from kueue.lifecycle.slices import is_elastic
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, builtin, controller_of, make_key
 from kueue.objects.meta import is_deleting
@@ -76,7 +77,8 @@ class JobController:
         if job is not None and self._adapter.ignores(job):
             return None
         own, strays = self._workloads_of(key, job)
-        for stray in strays:
+        # A slice that waits goes first, or it would ask for its whole size once the other is gone.
+        for stray in sorted(strays, key=lambda each: each.reserved):
             if isinstance(step := rules.abandon(stray, now), Write):
                 return await self._abandon(key, stray, step, now)
         if job is None or is_deleting(job) or not (own or self._is_managed(job)):
@@ -88,7 +90,7 @@ class JobController:
         ):
             return None
         next_one = self._next_step(job, own, now)
-        return await self._explainer.take(key, next_one, now, waiting=self._adapter.is_suspended(job))
+        return await self._explainer.take(key, next_one, now, waiting=self._adapter.is_suspended(job) or len(own) > 1)
 
     def _workloads_of(self, key: str, job: Json | None) -> tuple[list[Workload], list[Workload]]:
         """Those of this very job, and those of a job of its name that is gone or going."""
@@ -116,14 +118,16 @@ class JobController:
     def _next_step(self, job: Json, own: list[Workload], now: float) -> Write | Later | None:
         picture = self._picture
         common = self._adapter, job, picture.flavors, picture.priority_classes, picture.settings, now
+        prebuilt = next(filter(None, map(picture.workload, _prebuilt_keys(job))), None)
+        adoption = None if prebuilt is None else rules.adopt(job, prebuilt)
+        if is_elastic(job):
+            return adoption or slices.step(rules.Situation(*common), own)
         if own:
             # The one with quota is kept: deleting it would stop the job.
             kept, *surplus = sorted(own, key=lambda each: (each.finished, not each.reserved, each.created_at))
             if duplicate := next(filter(None, (rules.discard(job, each) for each in surplus)), None):
                 return duplicate
             return next_step(rules.WITH_WORKLOAD, rules.Paired(*common, kept))
-        prebuilt = next(filter(None, map(picture.workload, _prebuilt_keys(job))), None)
-        adoption = None if prebuilt is None else rules.adopt(job, prebuilt)
         return adoption or next_step(rules.WITHOUT_WORKLOAD, rules.Situation(*common))
 
     def _reasons(self, key: str) -> list[tuple[Json, Why | None]]:
@@ -134,7 +138,8 @@ class JobController:
         if isinstance(fault := reading.read(self._adapter, job), Unreadable):
             return Why("Unreadable", str(fault), "ErrWorkloadCompose")
         own, _ = self._workloads_of(key, job)
-        return why_job_waits(self._picture, self._adapter, job, next(iter(own), None))
+        waiting = min(own, key=lambda each: (each.finished, each.admitted), default=None)
+        return why_job_waits(self._picture, self._adapter, job, waiting)
 
 
 def _owner_uid(workload: Workload) -> str | None:

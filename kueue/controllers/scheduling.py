@@ -73,7 +73,7 @@ class Scheduling:
 
     async def _reserve(self, key: str, admission: UnwrittenAdmission, write: Write | None) -> None:
         if write is None:
-            self._undo(key, admission, "its ClusterQueue is gone", retry_seconds=0)
+            self._undo(key, admission, "what it was to be admitted on has changed", retry_seconds=0)
             return
         try:
             await self._context.writer.send(write)

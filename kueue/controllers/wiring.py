@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from kueue.api.frameworks import with_pods
 from kueue.controllers.context import Context
+from kueue.controllers.elastic_pods import ElasticPodsController
 from kueue.controllers.finalizers import FinalizerController
 from kueue.controllers.jobs import JobController
 from kueue.controllers.parents import ParentController
@@ -23,6 +24,7 @@ def register_controllers(context: Context, install: Install, adapters: Sequence[
     scheduling.on_plan.append(WorkloadController(context).note_plan)
     scheduling.on_figures += [QueueStatusController(context).note_figures, FinalizerController(context).note_figures]
     PriorityClassController(context)
+    ElasticPodsController(context)
     UnlabelledController(context, install, adapters)
     for adapter in adapters:
         JobController(context, adapter)

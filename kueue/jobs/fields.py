@@ -28,10 +28,6 @@ def prebuilt_workload(job: Json) -> str | None:
     return annotations_of(job).get(names.PREBUILT_WORKLOAD) or labels_of(job).get(names.PREBUILT_WORKLOAD) or None
 
 
-def is_elastic(job: Json) -> bool:
-    return annotations_of(job).get(names.ELASTIC_JOB) == "true"
-
-
 def parse_int(text: str | None) -> int | None:
     """A whole number that fits the API's 32 bits, or None."""
     if text is None or not re.fullmatch(r"[+-]?[0-9]{1,18}", text) or abs(int(text)) > MAX_INT32:

@@ -4,8 +4,10 @@ import re
 from collections.abc import Iterable, Mapping
 
 from kueue.api import names, syntax
-from kueue.jobs.common import PLACED_LISTS, PLACED_MAPS
+from kueue.jobs.common import PLACED_LISTS, PLACED_MAPS, put_or_drop
+from kueue.lifecycle.gates import add_gate
 from kueue.lifecycle.settings import Settings
+from kueue.lifecycle.slices import chain_of, is_elastic
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, dig, labels_of
 from kueue.objects.patches import clone
@@ -36,6 +38,16 @@ def place(template: Json, workload: Workload, pod_set: str, flavors: Mapping[str
     metadata = template["metadata"] = template.get("metadata") or {}
     metadata["labels"] = {**(metadata.get("labels") or {}), **_queue_labels(workload, pod_set, settings)}
     metadata["annotations"] = {**(metadata.get("annotations") or {}), names.WORKLOAD: workload.metadata["name"]}
+    if is_elastic(workload.obj):
+        metadata["annotations"][names.SLICE_NAME] = chain_of(workload)
+        add_gate(template, names.ELASTIC_GATE)
+
+
+def carry_over(template: Json, placed: Json) -> None:
+    """Put back what a manifest that was applied again has taken out of a running job's template."""
+    for path in PLACED_MAPS:
+        put_or_drop(template, path, {**(dig(template, *path) or {}), **(dig(placed, *path) or {})})
+    _merge(template, {name: dig(placed, parent, name) for parent, name in PLACED_LISTS}, "")
 
 
 def restore(template: Json, original: Json, own_labels: Iterable[str]) -> None:

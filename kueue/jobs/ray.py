@@ -8,7 +8,8 @@ from kueue.api.frameworks import FRAMEWORKS
 from kueue.api.validation import FieldError
 from kueue.jobs.adapter import Outcome, PodSet, Unreadable
 from kueue.jobs.common import PLACED_LISTS, PLACED_MAPS, Dependent, is_placed, number, put_or_drop
-from kueue.jobs.fields import MAX_INT32, is_elastic
+from kueue.jobs.fields import MAX_INT32
+from kueue.lifecycle.slices import is_elastic
 from kueue.objects import Json, Resource, annotations_of, dig, make_key
 from kueue.objects.conditions import is_true
 from kueue.objects.meta import is_deleting

@@ -8,6 +8,7 @@ from kueue.api.validation import FieldError, gated_by_errors
 from kueue.jobs import fields, reading
 from kueue.jobs.adapter import Adapter, Unreadable
 from kueue.jobs.fields import annotation_path, label_path
+from kueue.lifecycle.slices import is_elastic
 from kueue.objects import Json, annotations_of, labels_of
 
 _TOPOLOGY_PREFIX = "kueue.x-k8s.io/podset-"
@@ -34,8 +35,7 @@ def _faults(adapter: Adapter, job: Json) -> Iterator[FieldError]:
     if (text := labels.get(names.MAX_EXEC_TIME)) is not None and (fields.max_exec_seconds(job) or 0) <= 0:
         message = f"{text!r} must be a whole number of seconds from 1 to {fields.MAX_INT32}"
         yield FieldError(label_path(names.MAX_EXEC_TIME), message)
-    if annotations_of(job).get(names.ELASTIC_JOB) == "true":
-        yield FieldError(annotation_path(names.ELASTIC_JOB), "elastic jobs are not supported")
+    yield from _elastic_faults(adapter, job)
     if isinstance(pod_sets := reading.read(adapter, job), Unreadable):
         yield from () if pod_sets.for_now else (pod_sets.error,)
         return
@@ -43,6 +43,21 @@ def _faults(adapter: Adapter, job: Json) -> Iterator[FieldError]:
         for name in annotations_of(pod_set.template):
             if name.startswith(_TOPOLOGY_PREFIX):
                 yield FieldError(f"pod set {pod_set.name}: {annotation_path(name)}", "topology is not supported")
+
+
+def _elastic_faults(adapter: Adapter, job: Json) -> Iterator[FieldError]:
+    path, text = annotation_path(names.ELASTIC_JOB), annotations_of(job).get(names.ELASTIC_JOB, "false")
+    if text not in ("true", "false"):
+        yield FieldError(path, f"{text!r} must be 'true' or 'false'")
+    if not is_elastic(job):
+        return
+    if adapter.resource.group not in ("batch", "ray.io"):
+        yield FieldError(path, "only a Job, RayCluster, RayJob or RayService can be elastic")
+    for pod_set in reading.pod_sets(adapter, job):
+        if pod_set.min_count is not None:
+            yield FieldError(path, "an elastic job cannot have partial admission")
+        if any(name.startswith("kueue.x-k8s.io/podset-") for name in annotations_of(pod_set.template)):
+            yield FieldError(path, f"an elastic job cannot ask for a topology, as its pod set {pod_set.name} does")
 
 
 def _forbidden_changes(job: Json, old: Json, *, running: bool) -> Iterator[FieldError]:
@@ -54,9 +69,12 @@ def _forbidden_changes(job: Json, old: Json, *, running: bool) -> Iterator[Field
         yield FieldError(label_path(names.PRIORITY_CLASS), "cannot be removed; name another class instead")
     elif running and fields.priority_class(job) and not fields.priority_class(old):
         yield FieldError(label_path(names.PRIORITY_CLASS), "cannot be added while the job runs")
+    if is_elastic(job) != is_elastic(old):
+        yield FieldError(annotation_path(names.ELASTIC_JOB), "cannot change")
     for name, read in (
         (names.MAX_EXEC_TIME, fields.max_exec_seconds),
         (names.PREBUILT_WORKLOAD, fields.prebuilt_workload),
     ):
-        if running and read(job) != read(old):
+        names_next_slice = name == names.PREBUILT_WORKLOAD and is_elastic(job) and read(job) and read(old)
+        if running and read(job) != read(old) and not names_next_slice:
             yield FieldError(label_path(name), "cannot change while the job runs")

@@ -18,9 +18,9 @@ from kueue.objects.patches import clone
 _LONGEST_PREFIX = 247
 
 
-def workload_name(resource: Resource, name: str, uid: str) -> str:
+def workload_name(resource: Resource, name: str, uid: str, *more: str) -> str:
     """The name that Kueue would choose, so that neither makes a second Workload after a takeover."""
-    digest = hashlib.sha1("\n".join((resource.kind, resource.group, name, uid)).encode(), usedforsecurity=False)
+    digest = hashlib.sha1("\n".join((resource.kind, resource.group, name, uid, *more)).encode(), usedforsecurity=False)
     return f"{f'{resource.kind.lower()}-{name}'[:_LONGEST_PREFIX]}-{digest.hexdigest()[:5]}"
 
 
@@ -69,8 +69,14 @@ def passed_annotations(job: Json, settings: Settings) -> dict[str, str]:
     return {
         key: value
         for key, value in annotations_of(job).items()
-        if key.startswith(names.PROVISIONING_PREFIX) or (key == names.ADMISSION_GATED_BY and settings.admission_gates)
+        if key.startswith(names.PROVISIONING_PREFIX)
+        or key == names.ELASTIC_JOB
+        or (key == names.ADMISSION_GATED_BY and settings.admission_gates)
     }
+
+
+def with_counts(pod_sets: list[Json], counts: dict[str, int]) -> list[Json]:
+    return [{**each, "count": counts.get(each["name"], each.get("count", 1))} for each in pod_sets]
 
 
 def same_size(workload: Workload, wanted: list[Json]) -> bool:

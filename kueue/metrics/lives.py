@@ -10,6 +10,7 @@ from kueue.cluster.picture import Picture
 from kueue.lifecycle import workload as w
 from kueue.lifecycle.actions import Create, EditStatus, Write
 from kueue.lifecycle.gates import Lift
+from kueue.lifecycle.slices import REPLACED
 from kueue.lifecycle.transitions import queued_since
 from kueue.lifecycle.workload import Workload
 from kueue.metrics import queues as m
@@ -80,6 +81,8 @@ class Lives:
         for eviction in _evictions(after):
             if eviction not in _evictions(before):
                 self._evicted(before, after, eviction, place, now)
+        if after.holds_for(w.FINISHED) == REPLACED and not before.finished and place.cluster_queue:
+            self._tally.add(m.REPLACED_SLICES, place.cluster_queue)
         if after.admission is None and before.evicted and place.cluster_queue:
             reason = before.holds_for(w.EVICTED)
             self._tally.observe(m.EVICTION_LATENCY, place.cluster_queue, (reason,), now - before.since(w.EVICTED))

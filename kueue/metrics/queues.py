@@ -74,6 +74,8 @@ EVICTED_ONCE = counter("kueue_evicted_workloads_once_total", _QUEUE_EVICTION,
     "Evictions that were a Workload's first for that reason and cause.")
 PREEMPTED = counter("kueue_preempted_workloads_total", f"preempting_cluster_queue reason {ROLE}",
     "Preemptions, by the ClusterQueue that gained.")
+REPLACED_SLICES = counter("kueue_replaced_workload_slices_total", f"cluster_queue {ROLE}",
+    "Slices of elastic jobs that a larger one took over from.")
 UNTIL_RESERVED = histogram("kueue_quota_reserved_wait_time_seconds", _QUEUE_CLASS, _WAIT, _UNTIL_RESERVED)
 UNTIL_ADMITTED = histogram("kueue_admission_wait_time_seconds", _QUEUE_CLASS, _LONG_WAIT, _UNTIL_ADMITTED)
 IN_CHECKS = histogram("kueue_admission_checks_wait_time_seconds", _QUEUE_CLASS, _WAIT, _IN_CHECKS)

@@ -192,6 +192,8 @@ class PodSet(_Numerous):
     def on_node(self) -> Requests:
         return self.requests if self.footprint is None else self.footprint
 
+    flavors: tuple[str, ...] = ()  # If any, it can get no others.
+
 
 @dataclass(frozen=True, slots=True)
 class Waiting(_Numerous):

@@ -10,6 +10,7 @@ from kueue.scheduler.quota import Sketch
 from kueue.scheduler.reasons import (
     FlavorMissing,
     NoFit,
+    NotInUse,
     Obstacle,
     OverCeiling,
     Shortfall,
@@ -131,6 +132,8 @@ class Scan:
         if flavor is None:
             return FlavorMissing(name)
         for pod_set in pod_sets:
+            if pod_set.flavors and name not in pod_set.flavors:
+                return NotInUse(name)
             if flavor.taints and (taint := pod_set.placement.untolerated(flavor.taints, flavor.tolerations)):
                 return Untolerated(name, taint)
             if flavor.node_labels and not pod_set.placement.allows_flavor(flavor.node_labels):

@@ -32,6 +32,11 @@ class WrongNodes:
 
 
 @dataclass(frozen=True, slots=True)
+class NotInUse:
+    flavor: str
+
+
+@dataclass(frozen=True, slots=True)
 class OverCeiling:
     flavor: str
     resource: str
@@ -73,7 +78,9 @@ class NoRoom:
     idle: bool = False  # Even with every queued Workload gone.
 
 
-Obstacle = Uncovered | FlavorMissing | Untolerated | WrongNodes | OverCeiling | Shortfall | Unplaceable | NoRoom
+Obstacle = (
+    Uncovered | FlavorMissing | Untolerated | WrongNodes | NotInUse | OverCeiling | Shortfall | Unplaceable | NoRoom
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -228,6 +235,8 @@ def render_obstacle(obstacle: Obstacle) -> str:
             return f"flavor {flavor} not found"
         case Untolerated(flavor, taint):
             return f"untolerated taint {taint} in flavor {flavor}"
+        case NotInUse(flavor):
+            return f"the job is running, and not on flavor {flavor}"
         case WrongNodes(flavor):
             return f"flavor {flavor} doesn't match node affinity"
         case OverCeiling(flavor, resource, requested, ceiling):

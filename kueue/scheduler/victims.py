@@ -46,6 +46,7 @@ class Claim:
                 each for each in cohort.queues.values() if scene.usage.borrows(each, self.contested)
             ]
         return scene.borrowers[key]
+
     lands: Callable[[Sequence[Target]], bool] | None = None  # Whether it would find nodes with these gone.
 
     def finds_nodes(self, targets: Sequence[Target]) -> bool:

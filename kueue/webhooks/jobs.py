@@ -4,9 +4,10 @@ from kueue.api import names
 from kueue.api.resources import LOCAL_QUEUES
 from kueue.api.validation import FieldError
 from kueue.cluster.scope import Scope, Standing
-from kueue.jobs import fields, reading, validation, wanted
+from kueue.jobs import fields, reading, switch, validation, wanted
 from kueue.jobs.adapter import Adapter, Unreadable
 from kueue.lifecycle.priority import MissingClass
+from kueue.lifecycle.slices import counts_of, is_elastic
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, controller_of, labels_of, make_key
 from kueue.objects.meta import is_deleting
@@ -35,6 +36,8 @@ class JobHooks:
         elif why := self._why_it_must_wait(job, old):
             adapter.set_suspended(job, True)
             review.warnings.append(why)
+        else:
+            switch.keep_placement(adapter, job, old)
 
     async def validate(self, review: Review) -> None:
         job, old = review.obj, review.old
@@ -63,7 +66,8 @@ class JobHooks:
         if adapter.is_suspended(old):
             return "this job is queued, so it stays suspended until it is admitted"
         before = Workload({"spec": {"podSets": wanted.wanted_pod_sets(adapter, old, self._settings)}})
-        if not wanted.same_size(before, wanted.wanted_pod_sets(adapter, job, self._settings)):
+        after = wanted.wanted_pod_sets(adapter, job, self._settings)
+        if not wanted.same_size(before, wanted.with_counts(after, counts_of(before)) if is_elastic(old) else after):
             return "this job no longer matches its admission, so it is stopped and queued again"
         return None
 

@@ -7,23 +7,12 @@ from kueue.kube.errors import Invalid
 from kueue.objects import dig
 from kueue.objects.conditions import is_true
 from tests.support import builders
-from tests.support.kinds import EVERY_KIND, SAMPLES
+from tests.support.kinds import EVERY_KIND, SAMPLES, report, without_empty
 from tests.support.waiting import consistently, eventually
 
 pytestmark = [pytest.mark.manager_config(EVERY_KIND), pytest.mark.usefixtures("own_kinds")]
 
 SPOT = {"instance-type": "spot"}
-
-
-async def report(cluster, job, status):
-    if status is not None:
-        await cluster.patch(job, {"status": status}, "status")
-
-
-def without_empty(value):
-    if isinstance(value, dict):
-        return {key: kept for key, each in value.items() if (kept := without_empty(each)) != {}}
-    return [without_empty(each) for each in value] if isinstance(value, list) else value
 
 
 @pytest.mark.parametrize("kind", SAMPLES)
@@ -54,6 +43,9 @@ async def test_a_job_waits_runs_is_preempted_resumes_and_ends(cluster, installed
 
     await cluster.patch(queue, {"spec": {"stopPolicy": "None"}})
     await runs()
+    applied_again = await cluster.patch(job, {"spec": sample.spec})
+    assert not sample.is_suspended(applied_again)
+    assert sample.selectors(applied_again["spec"]) == [SPOT] * len(sample.counts)
     with pytest.raises(Invalid, match="cannot change while the job runs"):
         await cluster.patch(job, {"metadata": {"labels": {QUEUE_NAME: "other"}}})
 

@@ -22,6 +22,7 @@ from tests.support.waiting import eventually
 OWN_KINDS = Path(__file__).resolve().parents[2] / "examples" / "own-kinds"
 SIMULATIONS = Resource("example.com", "v1", "simulations", "Simulation")
 RENDERS = Resource("example.com", "v1", "renders", "Render")
+CRON_JOBS = Resource("batch", "v1", "cronjobs", "CronJob")
 DECLARED = yaml.safe_load((OWN_KINDS / "values.yaml").read_text())["managerConfig"]["config"]["integrations"]
 
 
@@ -69,6 +70,17 @@ async def install(client, resource):
             return is_true(await client.get(CRDS, each.qualified_name), "Established")
 
         await eventually(is_served)
+
+
+async def report(cluster, job, status):
+    if status is not None:
+        await cluster.patch(job, {"status": status}, "status")
+
+
+def without_empty(value):
+    if isinstance(value, dict):
+        return {key: kept for key, each in value.items() if (kept := without_empty(each)) != {}}
+    return [without_empty(each) for each in value] if isinstance(value, list) else value
 
 
 def pod(name="main"):
@@ -258,7 +270,7 @@ _ALL = [
     ),
 ]
 SAMPLES = {sample.resource.kind: sample for sample in _ALL}
-RESOURCES = (SIMULATIONS, RENDERS, TRAINING_RUNTIMES, CLUSTER_TRAINING_RUNTIMES, widgets.WIDGETS)
+RESOURCES = (SIMULATIONS, RENDERS, TRAINING_RUNTIMES, CLUSTER_TRAINING_RUNTIMES, widgets.WIDGETS, CRON_JOBS)
 
 EVERY_KIND = {
     "featureGates": {"SparkApplicationIntegration": True},

@@ -31,7 +31,6 @@ SUPPORTED = Support(Level.SUPPORTED)
 _NO_TOPOLOGY = "topology-aware scheduling is not implemented"
 _NO_MULTIKUEUE = "dispatch to other clusters is not implemented"
 _NO_DEVICES = "quota for dynamically allocated devices is not implemented"
-_NO_ELASTIC = "elastic jobs are not implemented"
 _NO_PROVISIONING = "the provisioning admission check is not implemented"
 _NO_CONCURRENT = "admission to several flavors at once is not implemented"
 _NO_CUSTOM_LABELS = "custom metric labels are not implemented"
@@ -54,7 +53,7 @@ GATES = {
         VisibilityOnDemand"""),
     **_rows(Level.SUPPORTED, "", "SparkApplicationIntegration"),
     **_rows(Level.FIXED, "only the behaviour with the gate on is implemented", """
-        DeferRayServiceFinalizationForRedisCleanup ValidateRayAndSparkJobUpdates"""),
+        DeferRayServiceFinalizationForRedisCleanup ElasticJobsViaWorkloadSlices ValidateRayAndSparkJobUpdates"""),
     **_rows(Level.DIFFERENT, "it concerns only speed, so either value gives the same decisions", """
         VectorizedResourceRequests"""),
     **_rows(Level.FIXED, "only the behaviour with the gate on is implemented", """
@@ -81,8 +80,7 @@ GATES = {
         KueueDRAIntegration KueueDRAIntegrationExtendedResource KueueDRAIntegrationPartitionableDevices
         KueueDRARejectWorkloadsWhenDRADisabled"""),
     **_rows(Level.REFUSED, _NO_DEVICES, "KueueDRAIntegrationConsumableCapacity"),
-    **_rows(Level.UNAVAILABLE, _NO_ELASTIC, "ElasticJobsViaWorkloadSlices"),
-    **_rows(Level.REFUSED, _NO_ELASTIC, "ElasticJobsViaWorkloadSlicesWithTAS"),
+    **_rows(Level.REFUSED, "an elastic job cannot ask for a topology", "ElasticJobsViaWorkloadSlicesWithTAS"),
     **_rows(Level.UNAVAILABLE, _NO_PROVISIONING, "CleanupProvisioningRequestsOnEviction"),
     **_rows(Level.REFUSED, _NO_CONCURRENT, "ConcurrentAdmission"),
     **_rows(Level.REFUSED, _NO_CUSTOM_LABELS, "CustomMetricLabels"),
@@ -125,7 +123,6 @@ API_FIELDS = {
     ),
     **_rows(Level.UNAVAILABLE, _NO_PROVISIONING, "ProvisioningRequestConfig"),
     **_rows(Level.UNAVAILABLE, _NO_CONCURRENT, "ClusterQueue.spec.concurrentAdmissionPolicy"),
-    **_rows(Level.UNAVAILABLE, _NO_ELASTIC, "Job.metadata.annotations[kueue.x-k8s.io/elastic-job]"),
     **_rows(Level.UNAVAILABLE, _NO_DEVICES, "Workload.spec.podSets[].template.spec.resourceClaims"),
 }
 

@@ -86,6 +86,11 @@ rules:
   {{- end }}
   {{- end }}
 
+  # To lift the gates of elastic jobs' Pods.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list, watch, patch]
+
   # To follow a job's owners up to a queued ancestor, through kinds that are not queued themselves.
   {{- range $framework, $kind := $kinds }}
   {{- if not (has $framework $frameworks) }}

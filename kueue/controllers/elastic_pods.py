@@ -1,0 +1,56 @@
+"""Lifting the gates of elastic jobs' Pods. No Pod is read until the first elastic Workload is seen."""
+
+import time
+
+from kueue.api import names
+from kueue.api.resources import WORKLOADS
+from kueue.controllers.context import Context, add_all
+from kueue.lifecycle import slices
+from kueue.lifecycle.actions import together
+from kueue.lifecycle.workload import Workload
+from kueue.objects import Json, annotations_of, dig, labels_of, make_key
+from kueue.objects.builtin import PODS
+
+_BY_CHAIN = "chain of slices"
+_IDENTITY = ("namespace", "name", "uid", "resourceVersion", "deletionTimestamp")
+
+
+class ElasticPodsController:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._workloads = context.caches[WORKLOADS]
+        self._pods = context.caches.selections.add(PODS, f"{names.POD_SET},!{names.MANAGED}", _slim)
+        self._queue = context.urgent_queue("elastic-pods", self._reconcile, PODS)
+        self._workloads.add_index(_BY_CHAIN, _workload_chains)
+        self._pods.add_index(_BY_CHAIN, _pod_chains)
+        context.start_with(self._queue, lambda: self._workloads.index_values(_BY_CHAIN))
+        context.watch(WORKLOADS, lambda _, old, new: add_all(self._queue, _workload_chains(new or old or {})))
+        context.watch(self._pods, lambda _, old, new: add_all(self._queue, _pod_chains(new or old or {})))
+
+    async def _reconcile(self, chain: str) -> float | None:
+        self._context.caches.selections.start(self._pods)
+        if not self._pods.synced.is_set():
+            return 0.2
+        workloads = filter(None, map(self._context.picture.workload, self._workloads.by_index(_BY_CHAIN, chain)))
+        pods = filter(None, map(self._pods.get, self._pods.by_index(_BY_CHAIN, chain)))
+        return await self._context.writer.take(together(slices.lifts(list(workloads), pods)), time.time())
+
+
+def _workload_chains(obj: Json) -> list[str]:
+    return [make_key(obj["metadata"]["namespace"], slices.chain_of(Workload(obj)))] if slices.is_elastic(obj) else []
+
+
+def _pod_chains(pod: Json) -> list[str]:
+    chain = annotations_of(pod).get(names.SLICE_NAME)
+    return [make_key(pod["metadata"]["namespace"], chain)] if chain else []
+
+
+def _slim(pod: Json) -> Json:
+    metadata = {name: pod["metadata"][name] for name in _IDENTITY if name in pod["metadata"]}
+    slim = {"apiVersion": pod["apiVersion"], "kind": pod["kind"], "metadata": metadata}
+    if chain := annotations_of(pod).get(names.SLICE_NAME):
+        metadata["annotations"] = {names.SLICE_NAME: chain}
+        metadata["labels"] = {names.POD_SET: labels_of(pod).get(names.POD_SET)}
+        slim["spec"] = {"schedulingGates": dig(pod, "spec", "schedulingGates")}
+        slim["status"] = {"phase": dig(pod, "status", "phase")}
+    return slim

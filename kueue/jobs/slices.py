@@ -1,0 +1,147 @@
+"""An elastic job's life. It changes size while it runs, and gates keep the Pods that have no quota yet off the nodes.
+
+Its Workloads are slices. The current one shrinks in place. To grow, a successor waits in line for the difference, and
+takes over once it is admitted.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+from kueue.api import names
+from kueue.jobs import fields, rules, wanted
+from kueue.jobs.rules import Paired, Situation
+from kueue.lifecycle import transitions
+from kueue.lifecycle import workload as w
+from kueue.lifecycle.actions import Create, Edit, Later, Notice, Step, Write, next_step, set_finalizer
+from kueue.lifecycle.slices import REPLACED, can_grow, chain_of, counts_of, predecessor_of
+from kueue.lifecycle.workload import Workload
+from kueue.objects import Json
+from kueue.objects.meta import is_deleting
+from kueue.objects.patches import clone
+
+
+@dataclass(frozen=True)
+class Sliced(Paired):
+    """`workload` is the current slice."""
+
+    successor: Workload | None
+    taken_names: frozenset[str]
+
+    @cached_property
+    def counts(self) -> dict[str, int]:
+        return {each["name"]: each["count"] for each in self._wanted}
+
+    @cached_property
+    def pod_sets(self) -> list[Json]:
+        """For the rules of every job, to which a change of counts must not be a mismatch."""
+        return wanted.with_counts(self._wanted, counts_of(self.workload)) if self.workload.reserved else self._wanted
+
+    @cached_property
+    def may_resize(self) -> bool:
+        is_true_to_job = wanted.same_size(self.workload, self.pod_sets) and not self.adapter.outcome(self.job)
+        return can_grow(self.workload) and is_true_to_job
+
+    @cached_property
+    def outgrown(self) -> bool:
+        return any(self.counts.get(name, 0) > count for name, count in counts_of(self.workload).items())
+
+    @cached_property
+    def _wanted(self) -> list[Json]:
+        return wanted.wanted_pod_sets(self.adapter, self.job, self.settings)
+
+
+def step(s: Situation, own: list[Workload]) -> Write | Later | None:
+    live, taken = [each for each in own if not _is_retired(each)], frozenset(each.metadata["name"] for each in own)
+    for retired in filter(_is_retired, own):
+        if write := set_finalizer(retired.obj, names.RESOURCE_IN_USE, held=False):
+            return write
+    if not live:
+        first = next_step(rules.WITHOUT_WORKLOAD, s)
+        return _create(s, Workload(first.obj), taken) if isinstance(first, Create) else first
+    keys = {each.key for each in live}
+    current, *others = sorted(live, key=lambda each: (predecessor_of(each) in keys, not each.reserved, each.created_at))
+    successor = next((each for each in others if predecessor_of(each) == current.key), None)
+    for surplus in (each for each in others if each is not successor):
+        if write := _retire(surplus, "The job has another Workload", s.now):
+            return write
+    common = s.adapter, s.job, s.flavors, s.priority_classes, s.settings, s.now
+    return next_step(RULES, Sliced(*common, current, successor, taken))
+
+
+def follow_with_successor(s: Sliced) -> Step:
+    """This comes first: a successor must be gone before the quota that it builds on is."""
+    if (successor := s.successor) is None:
+        return None
+    same_class = fields.priority_class(s.job) in (None, successor.workload_priority_class)
+    is_useful = s.may_resize and same_class and not (successor.finished or is_deleting(successor.obj))
+    if is_useful and successor.admitted and not successor.evicted:
+        message = f"Replaced by the Workload {successor.metadata['name']}"
+        return transitions.finish(s.workload, REPLACED, message, s.now, Notice(s.workload.obj, REPLACED, message))
+    resized = s.counts != counts_of(successor)
+    if not is_useful or not s.outgrown or (resized and successor.reserved):
+        return _retire(successor, "The job no longer asks for this", s.now)
+    if successor.reserved and successor.evicted:
+        return transitions.release(successor, s.now)  # No Pod runs on it yet.
+    return _set_counts(s, successor, s.counts) if resized else None
+
+
+def shrink(s: Sliced) -> Step:
+    if not s.may_resize:
+        return None
+    held = counts_of(s.workload)
+    least = {name: min(count, s.counts[name]) for name, count in held.items()}
+    return None if least == held else _set_counts(s, s.workload, least)
+
+
+def grow(s: Sliced) -> Step:
+    current = s.workload
+    if not (s.may_resize and s.outgrown) or s.successor or fields.prebuilt_workload(s.job):
+        return None
+    if fields.priority_class(s.job) not in (None, current.workload_priority_class):
+        return None
+    successor = Workload(wanted.wanted_workload(s.adapter, s.job, {}, s.settings))
+    # The job's own templates now hold its placement, and a stop must be able to take that out again.
+    successor.obj["spec"] = {**clone(current.spec), "podSets": wanted.with_counts(current.pod_sets, s.counts)}
+    successor.metadata["annotations"] |= {names.SLICE_REPLACEMENT_FOR: current.key, names.SLICE_NAME: chain_of(current)}
+    return _create(s, successor, s.taken_names)
+
+
+def report_pods_ready(s: Sliced) -> Step:
+    """Pods that wait for quota are not late."""
+    return None if s.outgrown else rules.report_pods_ready(s)
+
+
+def _is_retired(workload: Workload) -> bool:
+    return workload.holds_for(w.FINISHED) in (REPLACED, "OutOfSync")
+
+
+def _retire(workload: Workload, message: str, now: float) -> Write | None:
+    if workload.finished or is_deleting(workload.obj):
+        return set_finalizer(workload.obj, names.RESOURCE_IN_USE, held=False)
+    return transitions.finish(workload, "OutOfSync", message, now)
+
+
+def _set_counts(s: Situation, workload: Workload, counts: dict[str, int]) -> Edit:
+    draft = workload.draft()
+    draft.spec["podSets"] = wanted.with_counts(workload.pod_sets, counts)
+    return Edit(workload.obj, draft.obj, (s.notice("UpdatedWorkload", f"Resized Workload {workload.key}"),))
+
+
+def _create(s: Situation, workload: Workload, taken: frozenset[str]) -> Create:
+    """An autoscaler resizes a job without moving its generation, so that may have been used."""
+    metadata = s.job["metadata"]
+    choices = (
+        wanted.workload_name(s.adapter.resource, metadata["name"], metadata["uid"], f"{metadata['generation']}{suffix}")
+        for suffix in ("", *(f"_{number}" for number in range(1, 2 * len(taken) + 2)))
+    )
+    name = workload.metadata["name"] = next(choice for choice in choices if choice not in taken)
+    workload.metadata["annotations"].setdefault(names.SLICE_NAME, name)
+    return Create(workload.obj, (s.notice("CreatedWorkload", f"Created Workload: {workload.key}"),))
+
+
+_INSTEAD: dict[object, tuple[Callable[[Sliced], Step], ...]] = {
+    rules.report_reclaimable: (shrink, grow),
+    rules.report_pods_ready: (report_pods_ready,),
+}
+RULES = (follow_with_successor, *(each for rule in rules.WITH_WORKLOAD for each in _INSTEAD.get(rule, (rule,))))

@@ -1,0 +1,55 @@
+"""The Workloads of an elastic job, which form a chain of slices, and the gates that they lift."""
+
+from collections.abc import Iterable
+
+from kueue.api import names
+from kueue.lifecycle.gates import Lift, has_gate, lift
+from kueue.lifecycle.workload import Workload
+from kueue.objects import Json, annotations_of, dig, labels_of
+from kueue.objects.meta import is_deleting
+
+REPLACED = "WorkloadSliceReplaced"
+
+
+def is_elastic(obj: Json) -> bool:
+    """For a job or a Workload."""
+    return annotations_of(obj).get(names.ELASTIC_JOB) == "true"
+
+
+def chain_of(workload: Workload) -> str:
+    """The name of the first slice, which the Pods carry."""
+    return annotations_of(workload.obj).get(names.SLICE_NAME) or str(workload.metadata["name"])
+
+
+def predecessor_of(workload: Workload) -> str | None:
+    return annotations_of(workload.obj).get(names.SLICE_REPLACEMENT_FOR)
+
+
+def counts_of(workload: Workload) -> dict[str, int]:
+    return {pod_set["name"]: pod_set.get("count", 1) for pod_set in workload.pod_sets}
+
+
+def holds_quota(workload: Workload) -> bool:
+    return workload.reserved and workload.active and not workload.finished
+
+
+def can_grow(workload: Workload) -> bool:
+    return holds_quota(workload) and not workload.evicted and not is_deleting(workload.obj)
+
+
+def lifts(chain: list[Workload], pods: Iterable[Json]) -> list[Lift]:
+    """In name order, up to the counts of the current slice: a successor lifts nothing until it has taken over."""
+    holding = {each.key: each for each in chain if holds_quota(each)}
+    current = next((each for each in holding.values() if predecessor_of(each) not in holding), None)
+    if current is None or not (current.admitted and can_grow(current)):
+        return []
+    room, found = counts_of(current), []
+    living = (
+        pod for pod in pods if not is_deleting(pod) and dig(pod, "status", "phase") not in ("Succeeded", "Failed")
+    )
+    for pod in sorted(living, key=lambda pod: (has_gate(pod, names.ELASTIC_GATE), pod["metadata"]["name"])):
+        pod_set = labels_of(pod).get(names.POD_SET, "")
+        room[pod_set] = room.get(pod_set, 0) - 1
+        if room[pod_set] >= 0 and has_gate(pod, names.ELASTIC_GATE):
+            found.append(lift(pod, names.ELASTIC_GATE, current))
+    return found

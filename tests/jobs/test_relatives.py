@@ -1,0 +1,121 @@
+"""Jobs among other objects, on a real API server: their parents, their runtimes, their Workloads and their CRDs."""
+
+import time
+
+import pytest
+
+from kueue.api import names
+from kueue.api.resources import WORKLOADS
+from kueue.kube.errors import Invalid
+from kueue.objects import builtin, controller_of, labels_of
+from kueue.objects.meta import owner_reference
+from kueue.objects.times import format_time
+from tests.support import builders, kinds, widgets
+from tests.support.queueing import event, is_running, is_suspended, usage_reaches
+from tests.support.waiting import eventually
+
+pytestmark = [pytest.mark.manager_config(kinds.EVERY_KIND), pytest.mark.usefixtures("own_kinds")]
+
+
+def child_of(parent, obj):
+    return {**obj, "metadata": {**obj["metadata"], "ownerReferences": [owner_reference(parent)]}}
+
+
+async def owners_of_workloads(cluster):
+    found = await cluster.client.list(WORKLOADS, cluster.namespace)
+    return sorted(controller_of(workload)["name"] for workload in found)
+
+
+async def test_descendants_of_a_queued_job_are_neither_held_nor_counted(cluster, installed):
+    trainjobs, jobsets = await installed("TrainJob"), await installed("JobSet")
+    await cluster.queue("default", cpu=10)
+
+    async def gets_the_default_queue():
+        trial = builders.job("trial", queue=None, namespace=cluster.namespace)
+        return names.QUEUE_NAME in labels_of(await cluster.client.create(builtin.JOBS, trial, dry_run=True))
+
+    await eventually(gets_the_default_queue)
+    *_, top = await cluster.create(*trainjobs.needs, trainjobs.job("top", queue=None))
+    await cluster.until(top, is_running)
+    middle = await cluster.create(child_of(top, jobsets.job("middle", queue=None)))
+    bare, labelled = await cluster.create(
+        child_of(middle, builders.job("bare", queue=None)), child_of(middle, builders.job("labelled", "default"))
+    )
+    assert not jobsets.is_suspended(middle)
+    assert is_running(bare)
+    assert is_running(labelled)
+    assert names.QUEUE_NAME not in {**labels_of(middle), **labels_of(bare)}
+    await cluster.workload_of(await cluster.create(builders.job("later", "default")))
+    assert await owners_of_workloads(cluster) == ["later", "top"]
+
+    await cluster.patch(labelled, {"metadata": {"ownerReferences": None}})
+    await cluster.workload_of(labelled)
+
+
+async def test_an_external_framework_answers_for_its_children_only_when_it_is_queued(cluster):
+    await widgets.install(cluster.client)
+    await cluster.queue()
+    queued, plain = await cluster.create(
+        builders.make(widgets.WIDGETS, "queued", labels={names.QUEUE_NAME: "main"}),
+        builders.make(widgets.WIDGETS, "plain"),
+    )
+    paid_for, on_its_own = await cluster.create(
+        child_of(queued, builders.job("paid-for")), child_of(plain, builders.job("on-its-own"))
+    )
+    assert is_running(paid_for)
+    assert is_suspended(on_its_own)
+    await cluster.until(on_its_own, is_running)
+    assert await owners_of_workloads(cluster) == ["on-its-own"]
+
+
+async def test_each_job_of_a_cronjob_is_queued(cluster):
+    queue, job = await cluster.queue(), builders.job("", cpu=2)
+    template = {"metadata": {"labels": job["metadata"]["labels"]}, "spec": job["spec"]}
+    spec = {"schedule": "* * * * *", "suspend": True, "jobTemplate": template}
+    cronjob = await cluster.create(builders.make(kinds.CRON_JOBS, "often", spec=spec))
+    # A run that was missed is made up at once, so the test need not wait for the next minute.
+    await kinds.report(cluster, cronjob, {"lastScheduleTime": format_time(time.time() - 300)})
+    await cluster.patch(cronjob, {"spec": {"suspend": False, "concurrencyPolicy": "Forbid"}})
+    try:
+        await usage_reaches(cluster, queue, "2")
+        (made,) = await cluster.client.list(builtin.JOBS, cluster.namespace)
+        await cluster.until(made, is_running)
+        assert controller_of(made)["name"] == "often"
+    finally:
+        await cluster.delete(cronjob)
+
+
+async def test_a_trainjob_waits_for_its_runtime_and_says_so(cluster, installed):
+    sample = await installed("TrainJob")
+    await cluster.queue()
+    job = await cluster.create(sample.job())
+    assert sample.is_suspended(job)
+    assert f'"{cluster.namespace}/torch" does not exist' in (await event(cluster, job, "ErrWorkloadCompose"))["message"]
+    await cluster.create(*sample.needs)
+    await cluster.until(job, is_running)
+
+
+async def test_a_prebuilt_workload_is_adopted_if_it_matches(cluster, installed):
+    sample = await installed("JAXJob")
+    await cluster.queue(cpu=10)
+    for name, count, end in (("right", 3, "Admitted"), ("wrong", 2, "Finished")):
+        job = await cluster.create(sample.job(name, annotations={names.PREBUILT_WORKLOAD: name}))
+        pod_sets = [{"name": "worker", "count": count, "template": kinds.pod()}]
+        workload = await cluster.create(builders.workload(name, podSets=pod_sets))
+        await cluster.condition(workload, end)
+        await cluster.until(job, lambda job, end=end: sample.is_suspended(job) == (end == "Finished"))
+    assert await owners_of_workloads(cluster) == ["right", "wrong"]
+
+
+async def test_a_kind_works_again_when_its_crd_comes_back(cluster, installed):
+    sample = await installed("Simulation")
+    await cluster.queue()
+    await cluster.workload_of(await cluster.create(sample.job("before")))
+    definition = builders.make(builtin.CRDS, sample.resource.qualified_name)
+    await cluster.delete(definition)
+    await cluster.gone(definition)
+    await installed("Simulation")
+    with pytest.raises(Invalid, match="size: must be a whole number"):
+        await cluster.create(sample.job(teams=[{"name": "a", "size": "two", "template": kinds.pod()}]))
+    after = await cluster.create(sample.job("after"))
+    await cluster.condition(await cluster.workload_of(after), "Admitted")
