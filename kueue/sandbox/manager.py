@@ -7,6 +7,7 @@ from pathlib import Path
 import yaml
 
 from kueue.objects import Json, dig
+from kueue.objects.patches import merged
 from kueue.sandbox.installation import Installation
 from kueue.sandbox.ports import LOOPBACK
 from kueue.sandbox.process import Process, until
@@ -95,14 +96,3 @@ class ManagerProcess(Process):
             "health": {"healthProbeBindAddress": f"{self.host}:{self.ports.health}"},
         }
         return merged(merged(self.configuration, self.overrides), local)
-
-
-def merged(base: Json, patch: Json) -> Json:
-    """The result of a JSON merge patch."""
-    result = dict(base)
-    for name, value in patch.items():
-        if value is None:
-            result.pop(name, None)
-        else:
-            result[name] = merged(result.get(name) or {}, value) if isinstance(value, dict) else value
-    return result
