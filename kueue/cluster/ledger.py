@@ -15,6 +15,8 @@ class UnwrittenAdmission:
     decision: Admit
     basis: facts.Workload | None  # The fact that it was decided on.
     doubtful_since: float | None = None  # When a write of it last ended with no verdict.
+    server_errors: int = 0
+    refusal: str | None = None  # Once set, it is not sent again.
 
 
 @dataclass(frozen=True, slots=True)

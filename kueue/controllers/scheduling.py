@@ -4,6 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Callable
+from http import HTTPStatus
 
 from kueue.api.resources import WORKLOADS
 from kueue.cluster import verdicts
@@ -12,12 +13,14 @@ from kueue.controllers.context import Context
 from kueue.kube.errors import ApiError, Conflict, NotFound, Undecided
 from kueue.kube.tasks import wait_for_event
 from kueue.lifecycle.actions import Write
+from kueue.objects import dig
 from kueue.scheduler.decisions import Admit, Plan, Preempt
 from kueue.scheduler.figures import Changed
 
 CYCLES_PER_PASS = 16
 MAX_UNWRITTEN = 64  # Further admissions wait, so that work which arrives meanwhile can still go ahead of them.
 RETRY_REFUSED_SECONDS = 10.0
+MOST_SERVER_ERRORS = 10
 DOUBT_SECONDS = 60.0  # The API server gives up on a request sooner than this.
 
 log = logging.getLogger(__name__)
@@ -72,27 +75,41 @@ class Scheduling:
             await self._context.writer.take(verdicts.preemption(picture, key, now), now)
 
     async def _reserve(self, key: str, admission: UnwrittenAdmission, write: Write | None) -> None:
-        if write is None:
-            self._undo(key, admission, "what it was to be admitted on has changed", retry_seconds=0)
+        if write is None or admission.refusal is not None:
+            await self._undo(key, admission)
             return
         try:
             await self._context.writer.send(write)
-        except Undecided:
+            return
+        except Conflict:
+            raise  # The Workload has changed. If the watch shows that it no longer asks the same, the ledger lets go.
+        except NotFound:
+            self._decisions.add_after(key, 1)  # By then the watch will have told of the deletion.
+            return
+        except Undecided as fault:
             admission.doubtful_since = time.monotonic()
-            raise
-        except (Conflict, NotFound):
-            # The Workload has changed. If the watch shows that it no longer asks the same, the ledger lets go.
-            self._decisions.add_after(key, 0.02)
+            admission.server_errors += fault.code == HTTPStatus.INTERNAL_SERVER_ERROR
+            # An object that is too large for etcd, say, fails like this for ever.
+            if admission.server_errors < MOST_SERVER_ERRORS:
+                raise
+            admission.refusal = str(fault)
         except ApiError as refusal:
-            log.warning("An admission was refused", extra={"key": key, "error": str(refusal)})
-            self._undo(key, admission, f"the API server refused its admission: {refusal}", RETRY_REFUSED_SECONDS)
+            admission.refusal = str(refusal)
+        log.warning("An admission was refused", extra={"key": key, "error": admission.refusal})
+        await self._undo(key, admission)
 
-    def _undo(self, key: str, admission: UnwrittenAdmission, why: str, retry_seconds: float) -> None:
-        if self._picture.ledger.admissions.get(key) is not admission:
-            return
-        if admission.doubtful_since is not None and time.monotonic() - admission.doubtful_since < DOUBT_SECONDS:
+    async def _undo(self, key: str, admission: UnwrittenAdmission) -> None:
+        if admission.doubtful_since is not None and await self._may_have_landed(key, admission.doubtful_since):
             self._decisions.add_after(key, 1)
-            return
-        self._picture.roll_back(key, why)
-        self._context.picture_changed.set()
-        self._context.restate_after(key, retry_seconds)
+        elif self._picture.ledger.admissions.get(key) is admission:
+            why = admission.refusal or "what it was to be admitted on has changed"
+            self._picture.roll_back(key, f"its admission could not be written: {why}")
+            self._context.picture_changed.set()
+            self._context.restate_after(key, RETRY_REFUSED_SECONDS if admission.refusal else 0)
+
+    async def _may_have_landed(self, key: str, sent: float) -> bool:
+        """The watch may lag, so only the API server can say that a write with no verdict came to nothing."""
+        if time.monotonic() - sent < DOUBT_SECONDS:
+            return True
+        stored = await self._context.client.find(WORKLOADS, key)
+        return dig(stored, "metadata", "resourceVersion") != self._context.caches[WORKLOADS].version_of(key)

@@ -207,7 +207,7 @@ def start(s: Paired) -> Step:
 def try_to_start(s: Paired, start: Callable[[], Step]) -> Step:
     workload = s.workload
     if any(name not in s.flavors for each in workload.assignments for name in assigned_flavors(workload, each)):
-        return transitions.evict(workload, "FlavorMigration", "Its flavor was deleted before it could start", s.now)
+        return transitions.evict(workload, w.BY_FLAVOR_MIGRATION, "Its flavor was deleted before it started", s.now)
     try:
         return start()
     except PlacementConflict as conflict:

@@ -27,6 +27,7 @@ BY_ADMISSION_CHECK = "AdmissionCheck"
 BY_CLUSTER_QUEUE_STOP = "ClusterQueueStopped"
 BY_LOCAL_QUEUE_STOP = "LocalQueueStopped"
 BY_NODE_FAILURES = "NodeFailures"
+BY_FLAVOR_MIGRATION = "FlavorMigration"
 BY_DEACTIVATION = "Deactivated"
 BY_OUR_DEACTIVATION = "DeactivatedDueTo"  # Followed by the cause.
 

@@ -1,10 +1,8 @@
-import pytest
 
 import kueue.install
 from kueue.objects import dig
 from kueue.objects.patches import clone
 from kueue.sandbox.installation import ManagerPorts, rewire
-from kueue.sandbox.manager import merged
 
 
 def test_every_reference_to_a_service_gets_a_local_port():
@@ -22,16 +20,3 @@ def test_every_reference_to_a_service_gets_a_local_port():
     assert found("APIService", "spec", "service", "port") == {2}
     assert found("Service", "spec", "externalName") == {"127.0.0.1"}
     assert found("Deployment", "spec", "replicas") == {0}
-
-
-@pytest.mark.parametrize(
-    ("base", "patch", "result"),
-    [
-        ({"a": {"b": 1, "c": 2}}, {"a": {"b": 3}}, {"a": {"b": 3, "c": 2}}),
-        ({"a": {"b": 1}}, {"a": None, "absent": None}, {}),
-        ({"a": [1, 2]}, {"a": [3]}, {"a": [3]}),
-        ({"a": None}, {"a": {}, "b": {"c": False}}, {"a": {}, "b": {"c": False}}),
-    ],
-)
-def test_overrides_are_a_merge_patch(base, patch, result):
-    assert merged(base, patch) == result

@@ -1,0 +1,105 @@
+"""Admissions whose writes fail or get no verdict. The controllers run in this process, behind a faulty proxy."""
+
+import asyncio
+from types import SimpleNamespace
+
+import pytest
+
+from kueue.api.config import load
+from kueue.api.resources import CLUSTER_QUEUES, LOCAL_QUEUES, RESOURCE_FLAVORS, WORKLOADS
+from kueue.controllers import scheduling
+from kueue.controllers.context import Context
+from kueue.controllers.wiring import register_controllers
+from kueue.install import manifests
+from kueue.install.naming import Install
+from kueue.kube.client import Client
+from kueue.kube.kubeconfig import Overrides
+from kueue.objects import dig
+from kueue.objects.builtin import CRDS
+from kueue.objects.conditions import is_true
+from tests.support import builders as b
+from tests.support.proxy import FaultyProxy
+from tests.support.waiting import consistently, eventually
+
+
+@pytest.fixture(scope="module")
+async def admin(control_plane):
+    async with await Client.connect(control_plane.kubeconfig) as client:
+        for definition in (obj for obj in manifests() if obj["kind"] == CRDS.kind):
+            definition["spec"].pop("conversion", None)
+            await client.create(CRDS, definition)
+        await control_plane.kubectl("wait", "--for=condition=Established", "--all", "crd", "--timeout=60s")
+        await client.create(RESOURCE_FLAVORS, b.flavor("f"))
+        yield client
+
+
+@pytest.fixture
+async def rig(control_plane, admin, request):
+    """A queue with room for one, named for the test, and the controllers."""
+    name = request.node.name.replace("_", "-")[-40:].strip("-")
+    async with (
+        FaultyProxy(control_plane) as proxy,
+        await Client.connect(control_plane.kubeconfig, overrides=Overrides(server=proxy.url)) as client,
+    ):
+        context = Context(load(), client)
+        register_controllers(context, Install(), [])
+        tasks = [asyncio.create_task(context.follow()), asyncio.create_task(context.lead(since=0))]
+        await admin.create(CLUSTER_QUEUES, b.cluster_queue(name, {"f": {"cpu": 1}}))
+        await admin.create(LOCAL_QUEUES, b.local_queue(name, name))
+
+        async def is_ready():
+            queue = await admin.get(CLUSTER_QUEUES, name)
+            return is_true(queue, "Active") and dig(queue, "metadata", "finalizers") and context.picture.local_queues
+
+        async def admitted():
+            found = await admin.list(WORKLOADS)
+            return [
+                each["metadata"]["name"] for each in found if dig(each, "status", "admission", "clusterQueue") == name
+            ]
+
+        await eventually(is_ready)
+        yield SimpleNamespace(queue=name, proxy=proxy, ledger=context.picture.ledger, admitted=admitted)
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+
+async def test_a_write_that_lands_with_no_reply_keeps_its_quota(admin, rig):
+    rig.proxy.cut_after.append("workloads/lost/status")
+    for name, priority in (("lost", 2), ("rival", 1)):
+        await admin.create(WORKLOADS, b.workload(name, rig.queue, priority=priority))
+    await eventually(lambda: not rig.proxy.cut_after and not rig.ledger.admissions)
+
+    async def only_it_runs():
+        assert await rig.admitted() == ["lost"]
+
+    await consistently(only_it_runs, seconds=0.5)
+
+
+async def test_a_write_that_always_fails_gives_its_quota_to_the_next(admin, rig, monkeypatch):
+    monkeypatch.setattr(scheduling, "DOUBT_SECONDS", 0.5)
+    monkeypatch.setattr(scheduling, "MOST_SERVER_ERRORS", 3)
+    for _ in range(1000):
+        rig.proxy.refuse("workloads/cursed/status", 500)
+    for name, priority in (("cursed", 2), ("next", 1)):
+        await admin.create(WORKLOADS, b.workload(name, rig.queue, priority=priority))
+    assert await eventually(rig.admitted) == ["next"]
+
+
+async def test_a_queue_is_let_go_when_an_admission_in_flight_comes_to_nothing(admin, rig):
+    for _ in range(1000):
+        rig.proxy.refuse("workloads/doomed/status", 504)
+    await admin.create(WORKLOADS, b.workload("doomed", rig.queue))
+    await eventually(lambda: rig.proxy.count("workloads/doomed/status"))
+    await admin.delete(LOCAL_QUEUES, f"default/{rig.queue}")
+    await admin.delete(CLUSTER_QUEUES, rig.queue)
+
+    async def exists():
+        return await admin.find(CLUSTER_QUEUES, rig.queue) is not None
+
+    async def is_gone():
+        return not await exists()
+
+    await consistently(exists, seconds=0.5)
+    await admin.delete(WORKLOADS, "default/doomed")
+    await eventually(is_gone)
