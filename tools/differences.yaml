@@ -83,3 +83,23 @@
   kueue: There is none.
   here: It is true while running work uses more than an edit now allows, or a flavor that is no longer listed.
   why: Otherwise nothing says why the queue admits nothing.
+- topic: Nodes freed by preemption
+  kueue: Any waiting Workload may be placed on them.
+  here: They are held for the preemptor, against queues of other cohorts too.
+  why: One small job in the rack would make the evictions useless.
+- topic: A replaced node
+  kueue: The topology assignment is sorted again.
+  here: The new node takes the failed one's position.
+  why: The other Pods keep their ranks.
+- topic: A leader and its workers
+  kueue: Their nodes are chosen level by level, together.
+  here: They get the tightest domain that holds both, and the leader the nearest node that leaves the workers room. The nodes may differ from Kueue's.
+  why: A place is found whenever one exists.
+- topic: A topology request that waits for provisioning
+  kueue: Its second pass may preempt.
+  here: It takes only free nodes, and retries.
+  why: The autoscaler has been asked for nodes of its own.
+- topic: Unknown `kueue.x-k8s.io/podset-*` annotations
+  kueue: Ignored.
+  here: Refused.
+  why: A mistyped one would scatter the Pods in silence.

@@ -24,6 +24,22 @@ POD_GROUP_INDEX = "kueue.x-k8s.io/pod-group-pod-index"
 POD_GROUP_INDEX_LABEL = "kueue.x-k8s.io/pod-group-pod-index-label"
 RETRIABLE_IN_GROUP = "kueue.x-k8s.io/retriable-in-group"
 
+# Set by users, on pod templates.
+REQUIRED_TOPOLOGY = "kueue.x-k8s.io/podset-required-topology"
+PREFERRED_TOPOLOGY = "kueue.x-k8s.io/podset-preferred-topology"
+UNCONSTRAINED_TOPOLOGY = "kueue.x-k8s.io/podset-unconstrained-topology"
+SLICE_TOPOLOGY = "kueue.x-k8s.io/podset-slice-required-topology"
+SLICE_SIZE = "kueue.x-k8s.io/podset-slice-size"
+SLICE_CONSTRAINTS = "kueue.x-k8s.io/podset-slice-required-topology-constraints"
+POD_SET_GROUP = "kueue.x-k8s.io/podset-group-name"
+POD_INDEX_OFFSET = "kueue.x-k8s.io/pod-index-offset"
+TOPOLOGY_REQUESTS = (REQUIRED_TOPOLOGY, PREFERRED_TOPOLOGY, UNCONSTRAINED_TOPOLOGY, SLICE_TOPOLOGY, SLICE_CONSTRAINTS)
+HOSTNAME = "kubernetes.io/hostname"
+
+# The controllers of admission checks.
+PROVISIONING_CHECK = "kueue.x-k8s.io/provisioning-request"
+MULTIKUEUE_CHECK = "kueue.x-k8s.io/multikueue"
+
 # Scheduling gates.
 ADMISSION_GATE = "kueue.x-k8s.io/admission"
 ELASTIC_GATE = "kueue.x-k8s.io/elastic-job"

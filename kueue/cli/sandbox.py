@@ -23,11 +23,13 @@ from kueue.cli.text import clean, say
 from kueue.kube.errors import KubeError
 from kueue.kube.tasks import first_of
 from kueue.objects import Json
+from kueue.objects.builtin import NODES
 from kueue.sandbox.control_plane import ControlPlane
 from kueue.sandbox.errors import SandboxError
 from kueue.sandbox.manager import ManagerProcess
 from kueue.sandbox.process import watch_over
 from kueue.sandbox.programs import KUBERNETES_VERSION, program
+from kueue.sandbox.racks import racks
 from kueue.sandbox.trial import EXAMPLE_JOBS, EXAMPLES, Progress, Row, submit_examples
 from kueue.sandbox.whole import installed
 
@@ -104,6 +106,7 @@ class Session:
             say("Installing Kueue and starting its manager")
             manifests = kueue.install.manifests()
             installation = await stack.enter_async_context(installed(plane, manifests, DEFAULT_RUN_SECONDS))
+            await asyncio.gather(*(installation.client.create(NODES, node) for node in racks()))
             manager = ManagerProcess(installation, configuration=self.configuration)
             stack.callback(manager.kill)
             await manager.start()
@@ -129,6 +132,7 @@ class Session:
             f'  export PATH={quoted(kubectl.parent)}:"$PATH"  # If you have no kubectl.',
             *examples,
             f"  kubectl create -f {quoted(EXAMPLES / 'job.yaml')}",
+            f"  kubectl apply -f {quoted(EXAMPLES / 'topology')}  # A GPU job that lands in one rack.",
             "  kubectl get clusterqueues,workloads",
             f"The logs are in {plane.folder}. Ctrl-C stops it.",
             "",

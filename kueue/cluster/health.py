@@ -26,8 +26,10 @@ def inactive(reason: str, causes: Iterable[str]) -> Health:
     return Health(reason, f"Can't admit new workloads: {'; '.join(causes)}")
 
 
-def cluster_queue_health(queue: Json, flavors: Mapping[str, Json], checks: Mapping[str, Json]) -> Health:
-    """The first fault gives the reason, and the message names them all."""
+def cluster_queue_health(
+    queue: Json, flavors: Mapping[str, Json], checks: Mapping[str, Json], missing_topologies: Mapping[str, str]
+) -> Health:
+    """The first fault gives the reason, and the message names them all. `missing_topologies` are by flavor."""
     named_flavors, named_checks = flavor_names(queue), list(check_rules(queue))
     faults = {}
     if is_deleting(queue):
@@ -40,8 +42,8 @@ def cluster_queue_health(queue: Json, flavors: Mapping[str, Json], checks: Mappi
         faults["AdmissionCheckNotFound"] = f"references missing AdmissionCheck(s): {', '.join(missing)}"
     if idle := [name for name in named_checks if name in checks and not is_true(checks[name], "Active")]:
         faults["AdmissionCheckInactive"] = f"references inactive AdmissionCheck(s): {', '.join(idle)}"
-    if placed := [name for name in named_flavors if dig(flavors.get(name), "spec", "topologyName")]:
-        faults["Unknown"] = f"spec.topologyName of ResourceFlavor {', '.join(placed)} is not supported"
+    if missing := [f"{topology} (of ResourceFlavor {flavor})" for flavor, topology in missing_topologies.items()]:
+        faults["TopologyNotFound"] = f"references missing Topology: {', '.join(missing)}"
     return inactive(next(iter(faults)), faults.values()) if faults else Health()
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from kueue.api import resources
-from kueue.cluster import growth, queue_facts
+from kueue.cluster import growth, queue_facts, topology_facts
 from kueue.cluster.health import Health, cluster_queue_health, inactive, local_queue_health
 from kueue.cluster.index import Index
 from kueue.cluster.ledger import Ledger, UnwrittenAdmission, UnwrittenPreemption
@@ -35,6 +35,8 @@ class Picture:
         self.local_queues: dict[str, Json] = {}
         self.cohorts: dict[str, Json] = {}
         self.flavors: dict[str, Json] = {}
+        self.topologies: dict[str, Json] = {}
+        self.hardware_known = False  # Until the Nodes and Pods are read, no queue with a topology admits.
         self.checks: dict[str, Json] = {}
         self.namespace_labels: dict[str, dict[str, str]] = {}
         self._workload_classes: dict[str, Json] = {}
@@ -60,6 +62,7 @@ class Picture:
             builtin.RUNTIME_CLASSES: self._observe_runtime_class,
             builtin.PRIORITY_CLASSES: lambda key, _, new: _keep(self._pod_classes, key, new),
             resources.WORKLOAD_PRIORITY_CLASSES: lambda key, _, new: _keep(self._workload_classes, key, new),
+            resources.TOPOLOGIES: self._observe_topology,
             resources.RESOURCE_FLAVORS: self._observe_flavor,
             resources.ADMISSION_CHECKS: self._observe_check,
             resources.COHORTS: self._observe_cohort,
@@ -90,6 +93,17 @@ class Picture:
         for local_queue in self.local_queues_by_cluster_queue[cluster_queue]:
             yield from self.unfinished_by_local_queue[local_queue]
         yield from (reserved.key for reserved in self.engine.reserved_in(cluster_queue))
+
+    def topology_of(self, flavor: str) -> str | None:
+        return dig(self.flavors.get(flavor), "spec", "topologyName") if self.settings.topology else None
+
+    def flavors_on(self, topology: str) -> list[str]:
+        return [flavor for flavor in self.flavors if self.topology_of(flavor) == topology]
+
+    def know_hardware(self) -> None:
+        self.hardware_known = True
+        for flavor in filter(self.topology_of, self.flavors):
+            self._state_flavor(flavor)
 
     def cluster_queue_health(self, name: str) -> Health | None:
         health = self._health.get(name)
@@ -215,10 +229,19 @@ class Picture:
 
     def _observe_flavor(self, name: str, _: Json | None, new: Json | None) -> None:
         _keep(self.flavors, name, new)
-        if new is None:
+        self._state_flavor(name)
+
+    def _observe_topology(self, name: str, _: Json | None, new: Json | None) -> None:
+        _keep(self.topologies, name, new)
+        for flavor in self.flavors_on(name):
+            self._state_flavor(flavor)
+
+    def _state_flavor(self, name: str) -> None:
+        if (flavor := self.flavors.get(name)) is None:
             self.engine.remove_flavor(name)
         else:
-            self.engine.set_flavor(queue_facts.flavor_fact(new))
+            levels = topology_facts.levels_of(self.topologies.get(self.topology_of(name) or ""))
+            self.engine.set_flavor(queue_facts.flavor_fact(flavor, levels))
         for queue in self.queues_by_flavor[name]:
             self._state_cluster_queue(queue)
 
@@ -248,9 +271,13 @@ class Picture:
 
     def _state_cluster_queue(self, name: str) -> None:
         queue = self.cluster_queues[name]
-        health = cluster_queue_health(queue, self.flavors, self.checks)
+        named = {flavor: topology for flavor in flavor_names(queue) if (topology := self.topology_of(flavor))}
+        missing = {flavor: topology for flavor, topology in named.items() if topology not in self.topologies}
+        health = cluster_queue_health(queue, self.flavors, self.checks, missing)
         try:
-            fact = queue_facts.cluster_queue_fact(queue, active=health.active)
+            fact = queue_facts.cluster_queue_fact(queue, active=health.active and (self.hardware_known or not named))
+            if named:
+                fact = replace(fact, placed_later=topology_facts.placed_later(queue, self.checks))
         except UNREADABLE as error:
             health = inactive("Unknown", [f"its spec cannot be read: {error}"])
             fact = facts.ClusterQueue(name, dig(queue, "spec", "cohortName") or None, active=False)

@@ -25,6 +25,9 @@ def engine_options(config: "Configuration") -> facts.Options:
         ),
         block_admission=config.wait_for_pods_ready is not None and config.wait_for_pods_ready.block_admission,
         ignore_undeclared=config.resources.quota_check_strategy == "IgnoreUndeclared",
+        pack_unconstrained=enabled("TASProfileMixed"),
+        share_hosts=enabled("TASHandleOverlappingFlavors"),
+        replace_lost_sites=enabled("TASRecomputeAssignmentWithinSchedulingCycle"),
         partial_admission=enabled("PartialAdmission"),
         flavor_fungibility=enabled("FlavorFungibility"),
         preserve_scan_progress=enabled("FlavorFungibilityPreserveScanProgress"),
@@ -35,13 +38,14 @@ def engine_options(config: "Configuration") -> facts.Options:
     )
 
 
-def flavor_fact(obj: Json) -> facts.Flavor:
+def flavor_fact(obj: Json, levels: tuple[str, ...] = ()) -> facts.Flavor:
     spec = obj.get("spec") or {}
     return facts.Flavor(
         name=key_of(obj),
         node_labels=spec.get("nodeLabels") or {},
         taints=tuple(map(Taint.parse, spec.get("nodeTaints") or ())),
         tolerations=tuple(map(Toleration.parse, spec.get("tolerations") or ())),
+        levels=levels,
     )
 
 

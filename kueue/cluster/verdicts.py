@@ -1,6 +1,7 @@
 """The ledger's decisions as writes, rendered from the Workloads as they are now."""
 
 from kueue.cluster.picture import Picture
+from kueue.cluster.topology_facts import topology_assignment
 from kueue.lifecycle import transitions
 from kueue.lifecycle.actions import EditStatus
 from kueue.lifecycle.workload import ADMITTED, Workload
@@ -39,7 +40,11 @@ def preemption(picture: Picture, key: str, now: float) -> EditStatus | None:
 
 def _assignment(pod_set: PodSetAssignment) -> Json:
     usage = {resource: format_amount(resource, amount) for resource, amount in pod_set.usage.items()}
-    given = {"flavors": dict(pod_set.flavors), "resourceUsage": usage} if usage else {}
+    given: Json = {"flavors": dict(pod_set.flavors), "resourceUsage": usage} if usage else {}
+    if pod_set.site is not None:
+        given["topologyAssignment"] = topology_assignment(pod_set.site)
+    if pod_set.delayed:
+        given["delayedTopologyRequest"] = "Pending"
     return {"name": pod_set.name, "count": pod_set.count, **given}
 
 

@@ -9,6 +9,7 @@ from kueue.lifecycle import checks, transitions
 from kueue.lifecycle import workload as w
 from kueue.lifecycle.actions import EditStatus, Notice
 from kueue.lifecycle.priority import MissingClass
+from kueue.lifecycle.topology.assignments import awaits_placement
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json
 from kueue.objects.conditions import MAX_MESSAGE
@@ -50,6 +51,8 @@ def why_waiting(picture: Picture, workload: Workload) -> Why | None:
         return Why("Deactivated", workload.message(w.EVICTED) or "The workload is deactivated")
     if workload.reserved:
         outstanding = [check for check in workload.checks if check.get("state") != "Ready"]
+        if not outstanding and awaits_placement(workload):
+            return Why("SecondPass", "waiting for nodes that can hold it: its SecondPassFailed events say what lacks")
         return Why("Checks", f"waiting for admission check {checks.describe(outstanding)}") if outstanding else None
     if picture.workload_facts.is_gated(workload):
         return Why("AdmissionGated", f"Admission is gated by: {workload.gated_by}", "AdmissionGated")
@@ -64,7 +67,7 @@ def describe(picture: Picture, reason: reasons.Reason) -> Why:
     if isinstance(reason, reasons.ClusterQueueInactive) and (
         health := picture.cluster_queue_health(reason.cluster_queue)
     ):
-        message = f"{message}. {health.message}"
+        message = f"{message}. {'The Nodes and Pods have not been read yet' if health.active else health.message}"
     if isinstance(reason, _INADMISSIBLE):
         return Why(reason.kind, message, "Inadmissible")
     return Why(reason.kind, message, "Waiting" if isinstance(reason, reasons.AwaitingPodsReady) else "Pending")

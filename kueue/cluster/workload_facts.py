@@ -6,10 +6,20 @@ from functools import lru_cache
 import orjson
 
 from kueue.api import names
+from kueue.cluster.topology_facts import request_fact, site_facts
 from kueue.lifecycle import transitions
 from kueue.lifecycle import workload as w
-from kueue.lifecycle.requests import LimitRanges, Values, counted, merge_limit_ranges, parse_values, pod_requests
+from kueue.lifecycle.requests import (
+    Counting,
+    LimitRanges,
+    Values,
+    counted,
+    merge_limit_ranges,
+    parse_values,
+    pod_requests,
+)
 from kueue.lifecycle.settings import Settings
+from kueue.lifecycle.topology.assignments import spreads
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, dig, split_key
 from kueue.objects.meta import is_deleting
@@ -92,6 +102,7 @@ class WorkloadFacts:
         )
 
     def _reserved(self, workload: Workload, key: str) -> facts.Reserved:
+        placed = spreads(workload)
         return facts.Reserved(
             key=key,
             uid=workload.uid,
@@ -105,6 +116,7 @@ class WorkloadFacts:
             evicted=workload.evicted,
             preemptor_uid=transitions.preemptor_uid(workload),
             pods_ready=workload.holds(w.PODS_READY),
+            sites=site_facts(workload, placed, self.waiting(workload, key).pod_sets) if placed else (),
         )
 
     def _queued_at(self, workload: Workload) -> float:
@@ -115,7 +127,7 @@ class WorkloadFacts:
     def _read_shape(self, essentials: bytes, namespace: str) -> _Shape:
         ranges = self._merged_ranges.get(namespace, _NO_RANGES)
         pod_sets, problems = [], []
-        for name, count, min_count, group, spec in orjson.loads(essentials):
+        for name, count, min_count, request, spec in orjson.loads(essentials):
             runtime_class = spec.get("runtimeClassName")
             requests = pod_requests(spec, ranges, self._overheads.get(runtime_class, {}))
             problems += [f"in pod set {name}, {problem}" for problem in requests.problems]
@@ -125,7 +137,14 @@ class WorkloadFacts:
                 problems.append(f"in pod set {name}, resourceClaims are not supported")
             least = min_count if min_count is not None and min_count < count else None
             charged = counted(requests.values, self._settings.counting)
-            pod_sets.append(facts.PodSet(name, count, charged, least, Placement.parse(spec), group))
+            on_node = counted(requests.values, Counting())
+            topology = request_fact(request) if (policy := self._settings.topology) else None
+            if policy and topology and len(topology.slices) > 1 and not policy.layered_slices:
+                problems.append(f"in pod set {name}, layers of slices need the feature gate TASMultiLayerTopology")
+            group, footprint = request.get("podSetGroupName"), None if on_node == charged else on_node
+            pod_sets.append(
+                facts.PodSet(name, count, charged, least, Placement.parse(spec), group, topology, footprint)
+            )
         shape = tuple(pod_sets), "; ".join(problems) or None
         hash(shape)  # The engine will: a list where a string belongs must fail here instead.
         return shape
@@ -161,7 +180,7 @@ def _essentials(workload: Workload) -> bytes:
                 for container in spec.get(group) or ()
             ]
         count = max(0, pod_set.get("count", 1) - reclaimable.get(name, 0))
-        rows.append((name, count, pod_set.get("minCount"), dig(pod_set, "topologyRequest", "podSetGroupName"), reduced))
+        rows.append((name, count, pod_set.get("minCount"), pod_set.get("topologyRequest") or {}, reduced))
     return orjson.dumps(rows)
 
 

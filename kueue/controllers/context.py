@@ -10,6 +10,7 @@ from kueue.cluster.picture import Picture
 from kueue.cluster.queue_facts import engine_options
 from kueue.cluster.scope import Scope
 from kueue.controllers.caches import Caches
+from kueue.controllers.hardware import HardwareWatch
 from kueue.controllers.writer import Writer
 from kueue.kube.cache import Cache
 from kueue.kube.client import Client
@@ -51,6 +52,7 @@ class Context:
             cache = self.caches.add(resource)
             cache.subscribe(observe)
             cache.subscribe(lambda *_: self.picture_changed.set())
+        self.hardware = HardwareWatch(self.caches, self.picture, self.picture_changed)
 
     async def find(self, resource: Resource, key: str) -> Json | None:
         """From a cache if it is there, and else from the API server."""
@@ -93,6 +95,7 @@ class Context:
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self.caches.run(), name="caches")
             tasks.create_task(self._stale.run(), name="restate")
+            tasks.create_task(self.hardware.run(), name="hardware")
 
     async def lead(self, since: float) -> None:
         """`since` is when the lease was won, on the monotonic clock. Until then another replica may have admitted."""

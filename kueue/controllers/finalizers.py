@@ -1,15 +1,15 @@
-"""The finalizer that keeps a ClusterQueue, a flavor or an admission check while something uses it."""
+"""The finalizer that keeps a ClusterQueue, a flavor, a Topology or an admission check while something uses it."""
 
 import time
 from collections.abc import Callable, Collection
 
 from kueue.api import names
-from kueue.api.resources import ADMISSION_CHECKS, CLUSTER_QUEUES, RESOURCE_FLAVORS
+from kueue.api.resources import ADMISSION_CHECKS, CLUSTER_QUEUES, RESOURCE_FLAVORS, TOPOLOGIES
 from kueue.cluster.picture import intent_changed
 from kueue.controllers.context import Context, add_all
 from kueue.lifecycle.actions import Notice, set_finalizer
 from kueue.lifecycle.checks import check_rules, flavor_names
-from kueue.objects import Json, Resource
+from kueue.objects import Json, Resource, dig
 from kueue.objects.meta import is_deleting
 from kueue.scheduler.figures import Changed
 
@@ -65,11 +65,17 @@ class FinalizerController:
         )
         self._flavors = InUseFinalizer(context, RESOURCE_FLAVORS, "ClusterQueue", picture.queues_by_flavor.__getitem__)
         self._checks = InUseFinalizer(context, ADMISSION_CHECKS, "ClusterQueue", picture.queues_by_check.__getitem__)
+        self._topologies = InUseFinalizer(context, TOPOLOGIES, "ResourceFlavor", picture.flavors_on)
         context.watch(CLUSTER_QUEUES, self._cluster_queue_changed)
+        context.watch(RESOURCE_FLAVORS, self._flavor_changed)
 
     def note_figures(self, changed: Changed) -> None:
         """The engine's figures also move when an admission is rolled back, which no watch reports."""
         add_all(self._queues.queue, self._queues.held & changed.cluster_queues)
+
+    def _flavor_changed(self, _name: str, old: Json | None, _new: Json | None) -> None:
+        if topology := dig(old, "spec", "topologyName"):
+            self._topologies.queue.add(topology)
 
     def _cluster_queue_changed(self, _name: str, old: Json | None, new: Json | None) -> None:
         if old is not None and intent_changed(old, new):

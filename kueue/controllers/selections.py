@@ -18,10 +18,10 @@ class Selections:
         """Those that have been started."""
         return (cache for cache, needed in self._needed.items() if needed.is_set())
 
-    def add(self, resource: Resource, label_selector: str, slim: Callable[[Json], Json]) -> Cache:
-        """The cache stays empty, and not synced, until `start`. `slim` counts only for a selector's first caller."""
+    def add(self, resource: Resource, label_selector: str, slim: Callable[[Json], Json], fields: str = "") -> Cache:
+        """The cache stays empty, and not synced, until `start`. Only a selector's first `slim` and `fields` count."""
         if (resource, label_selector) not in self._caches:
-            cache = Cache(self._client, resource, label_selector=label_selector, slim=slim)
+            cache = Cache(self._client, resource, label_selector=label_selector, field_selector=fields, slim=slim)
             cache.name = f"{resource.qualified_name}[{label_selector}]"
             self._caches[resource, label_selector] = cache
             self._needed[cache] = asyncio.Event()
@@ -32,11 +32,11 @@ class Selections:
         self._needed[cache].set()
 
     def holding(self, obj: Json) -> Cache | None:
-        """The one to write through: best, one that has this very version."""
+        """The one to write through: best, the one that it was read from."""
         key, version = key_of(obj), obj["metadata"].get("resourceVersion")
         kind = obj["apiVersion"], obj["kind"]
         alike = (cache for cache in self if (cache.resource.api_version, cache.resource.kind) == kind)
-        return max(alike, key=lambda cache: cache.version_of(key) == version, default=None)
+        return max(alike, key=lambda cache: (cache.version_of(key) == version, cache.get(key) == obj), default=None)
 
     async def run(self) -> None:
         await asyncio.gather(*map(self._run_when_needed, self._needed))

@@ -12,6 +12,7 @@ from kueue.controllers.pods import PodController
 from kueue.controllers.priority_classes import PriorityClassController
 from kueue.controllers.queue_status import QueueStatusController
 from kueue.controllers.scheduling import Scheduling
+from kueue.controllers.topology import TopologyController
 from kueue.controllers.unlabelled import UnlabelledController
 from kueue.controllers.workloads import WorkloadController
 from kueue.install.naming import Install
@@ -25,6 +26,8 @@ def register_controllers(context: Context, install: Install, adapters: Sequence[
     scheduling.on_figures += [QueueStatusController(context).note_figures, FinalizerController(context).note_figures]
     PriorityClassController(context)
     ElasticPodsController(context)
+    if policy := context.picture.settings.topology:
+        TopologyController(context, policy)
     UnlabelledController(context, install, adapters)
     for adapter in adapters:
         JobController(context, adapter)

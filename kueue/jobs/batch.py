@@ -4,11 +4,13 @@ from collections.abc import Iterator, Mapping
 
 from kueue.api import names
 from kueue.api.validation import FieldError
-from kueue.jobs.adapter import Outcome, PodSet
+from kueue.jobs.adapter import Outcome, PodSet, Ranks
 from kueue.jobs.common import Flagged, outcome_by_conditions
 from kueue.jobs.fields import annotation_path, parse_bool, parse_int
 from kueue.objects import Json, annotations_of, dig
 from kueue.objects.builtin import JOBS
+
+COMPLETION_INDEX = "batch.kubernetes.io/job-completion-index"
 
 
 class BatchJob(Flagged):
@@ -17,7 +19,8 @@ class BatchJob(Flagged):
 
     def pod_sets(self, job: Json) -> list[PodSet]:
         least = parse_int(annotations_of(job).get(names.JOB_MIN_PARALLELISM))
-        return [PodSet(names.DEFAULT_POD_SET, job["spec"]["template"], pod_count(job["spec"]), least)]
+        ranks = Ranks(COMPLETION_INDEX) if job["spec"].get("completionMode") == "Indexed" else None
+        return [PodSet(names.DEFAULT_POD_SET, job["spec"]["template"], pod_count(job["spec"]), least, ranks)]
 
     def outcome(self, job: Json) -> Outcome | None:
         return outcome_by_conditions(job, "Complete")

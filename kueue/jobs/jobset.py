@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from kueue.api.frameworks import FRAMEWORKS
 from kueue.jobs.adapter import Outcome, PodSet, Ranks
-from kueue.jobs.batch import pod_count
+from kueue.jobs.batch import COMPLETION_INDEX, pod_count
 from kueue.jobs.common import Flagged, number, outcome_by_conditions
 from kueue.objects import Json, dig
 
@@ -43,7 +43,7 @@ class JobSet(Flagged):
 
 def _pod_set(replicated: Json) -> PodSet:
     spec = replicated["template"]["spec"]
-    ranks = Ranks("batch.kubernetes.io/job-completion-index", "jobset.sigs.k8s.io/job-index", _replicas(replicated))
+    ranks = Ranks(COMPLETION_INDEX, "jobset.sigs.k8s.io/job-index", _replicas(replicated))
     return PodSet(replicated["name"].lower(), spec["template"], _replicas(replicated) * pod_count(spec), ranks=ranks)
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 
 from kueue.api import names, syntax
+from kueue.jobs import topology
 from kueue.jobs.common import PLACED_LISTS, PLACED_MAPS, put_or_drop
 from kueue.lifecycle.gates import add_gate
 from kueue.lifecycle.settings import Settings
@@ -38,6 +39,8 @@ def place(template: Json, workload: Workload, pod_set: str, flavors: Mapping[str
     metadata = template["metadata"] = template.get("metadata") or {}
     metadata["labels"] = {**(metadata.get("labels") or {}), **_queue_labels(workload, pod_set, settings)}
     metadata["annotations"] = {**(metadata.get("annotations") or {}), names.WORKLOAD: workload.metadata["name"]}
+    if dig(workload.assignments, pod_set, "topologyAssignment"):
+        topology.gate(template)
     if is_elastic(workload.obj):
         metadata["annotations"][names.SLICE_NAME] = chain_of(workload)
         add_gate(template, names.ELASTIC_GATE)

@@ -5,13 +5,11 @@ from collections.abc import Iterator
 
 from kueue.api import names, syntax
 from kueue.api.validation import FieldError, gated_by_errors
-from kueue.jobs import fields, reading
+from kueue.jobs import fields, reading, topology
 from kueue.jobs.adapter import Adapter, Unreadable
 from kueue.jobs.fields import annotation_path, label_path
 from kueue.lifecycle.slices import is_elastic
 from kueue.objects import Json, annotations_of, labels_of
-
-_TOPOLOGY_PREFIX = "kueue.x-k8s.io/podset-"
 
 
 def problems(adapter: Adapter, job: Json, old: Json | None) -> Iterator[FieldError]:
@@ -39,10 +37,7 @@ def _faults(adapter: Adapter, job: Json) -> Iterator[FieldError]:
     if isinstance(pod_sets := reading.read(adapter, job), Unreadable):
         yield from () if pod_sets.for_now else (pod_sets.error,)
         return
-    for pod_set in pod_sets:
-        for name in annotations_of(pod_set.template):
-            if name.startswith(_TOPOLOGY_PREFIX):
-                yield FieldError(f"pod set {pod_set.name}: {annotation_path(name)}", "topology is not supported")
+    yield from topology.problems(pod_sets)
 
 
 def _elastic_faults(adapter: Adapter, job: Json) -> Iterator[FieldError]:

@@ -5,7 +5,7 @@ from typing import Any
 
 from kueue.api import names
 from kueue.api.resources import WORKLOADS
-from kueue.jobs import fields, reading
+from kueue.jobs import fields, reading, topology
 from kueue.jobs.adapter import Adapter, PodSet
 from kueue.lifecycle.priority import MissingClass, PriorityClasses
 from kueue.lifecycle.requests import parse_values
@@ -108,6 +108,8 @@ def _stored_pod_set(adapter: Adapter, pod_set: PodSet, settings: Settings) -> Js
     stored = {"name": pod_set.name, "count": pod_set.count, "template": template}
     if pod_set.min_count is not None and settings.partial_admission:
         stored["minCount"] = pod_set.min_count
+    if settings.topology:
+        topology.record(stored, pod_set)
     return stored
 
 

@@ -20,9 +20,20 @@ class PodsReadyPolicy:
 
 
 @dataclass(frozen=True, slots=True)
+class TopologyPolicy:
+    layered_slices: bool = True
+    replace_nodes: bool = True
+    fail_fast: bool = True
+    wait_for_pods: bool = True  # A node has not failed while the Workload's Pods still run on it.
+    fail_on_taints: bool = True
+    single_pods_stay: bool = True
+
+
+@dataclass(frozen=True, slots=True)
 class Settings:
     counting: Counting = field(default_factory=Counting)
     pods_ready: PodsReadyPolicy | None = PodsReadyPolicy()
+    topology: TopologyPolicy | None = TopologyPolicy()
     keep_finished: float | None = None  # Seconds; None means for ever.
     keep_deactivated: float | None = None
     labels_to_copy: tuple[str, ...] = ()
@@ -43,6 +54,7 @@ class Settings:
         return cls(
             counting=Counting(tuple(config.resources.exclude_resource_prefixes), transformations),
             pods_ready=_pods_ready_policy(config),
+            topology=_topology_policy(config),
             keep_finished=retention.after_finished,
             keep_deactivated=retention.after_deactivated_by_kueue,
             labels_to_copy=tuple(config.integrations.label_keys_to_copy),
@@ -52,6 +64,20 @@ class Settings:
             finish_orphans=enabled("FinishOrphanedWorkloads"),
             queue_labels_on_pods=enabled("AssignQueueLabelsForPods"),
         )
+
+
+def _topology_policy(config: "Configuration") -> TopologyPolicy | None:
+    enabled = config.gates.enabled
+    if not enabled("TopologyAwareScheduling"):
+        return None
+    return TopologyPolicy(
+        layered_slices=enabled("TASMultiLayerTopology"),
+        replace_nodes=enabled("TASFailedNodeReplacement"),
+        fail_fast=enabled("TASFailedNodeReplacementFailFast"),
+        wait_for_pods=enabled("TASReplaceNodeOnPodTermination"),
+        fail_on_taints=enabled("TASReplaceNodeOnNodeTaints"),
+        single_pods_stay=enabled("SkipReassignmentForPodOwnedWorkloads"),
+    )
 
 
 def _pods_ready_policy(config: "Configuration") -> PodsReadyPolicy | None:

@@ -7,6 +7,7 @@ from kueue.lifecycle import checks
 from kueue.lifecycle import workload as w
 from kueue.lifecycle.actions import EditStatus, Notice
 from kueue.lifecycle.settings import Settings
+from kueue.lifecycle.topology.assignments import awaits_placement
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json
 from kueue.objects.conditions import set_condition
@@ -48,7 +49,7 @@ def queued_since(workload: Workload) -> float:
 
 
 def may_be_admitted(workload: Workload) -> bool:
-    return len(workload.checks_in("Ready")) == len(workload.checks)
+    return len(workload.checks_in("Ready")) == len(workload.checks) and not awaits_placement(workload)
 
 
 def admit(workload: Workload, now: float) -> EditStatus:

@@ -28,7 +28,6 @@ class Support(NamedTuple):
 
 SUPPORTED = Support(Level.SUPPORTED)
 
-_NO_TOPOLOGY = "topology-aware scheduling is not implemented"
 _NO_MULTIKUEUE = "dispatch to other clusters is not implemented"
 _NO_DEVICES = "quota for dynamically allocated devices is not implemented"
 _NO_PROVISIONING = "the provisioning admission check is not implemented"
@@ -61,13 +60,15 @@ GATES = {
         LWSImmutableGroupSize PodIntegrationValidateGroupOwner RemoveFinalizersWithStrictPatch
         SkipFinalizersForPodsSuspendedByParent
         WorkloadIdentifierAnnotations WorkloadValidateResourcesAreNonNegative WorkloadValidationForPodSetMetadata"""),
-    **_rows(Level.UNAVAILABLE, _NO_TOPOLOGY, """
-        SkipReassignmentForPodOwnedWorkloads TASAssignmentsEncodingByHostnamePrefix TASCacheNodeMatchResults
-        TASCachingRemainingResources TASFailedNodeReplacement TASFailedNodeReplacementFailFast
+    **_rows(Level.DIFFERENT, "it concerns only speed or size, so either value gives the same placements", """
+        TASAssignmentsEncodingByHostnamePrefix TASCacheNodeMatchResults TASCacheTopologyTree
+        TASCachingRemainingResources"""),
+    **_rows(Level.SUPPORTED, "", """
+        SkipReassignmentForPodOwnedWorkloads TASFailedNodeReplacement TASFailedNodeReplacementFailFast
         TASHandleOverlappingFlavors TASMultiLayerTopology TASProfileMixed TASRecomputeAssignmentWithinSchedulingCycle
         TASReplaceNodeOnNodeTaints TASReplaceNodeOnPodTermination TopologyAwareScheduling"""),
-    **_rows(Level.REFUSED, _NO_TOPOLOGY, """
-        SchedulerLibraryIntegration TASBalancedPlacement TASCacheTopologyTree TASReplaceNodeDueToNotReadyOverFixedTime
+    **_rows(Level.REFUSED, "this variant of topology-aware scheduling is not implemented", """
+        SchedulerLibraryIntegration TASBalancedPlacement TASReplaceNodeDueToNotReadyOverFixedTime
         TASRespectNodeAffinityPreferred"""),
     **_rows(Level.UNAVAILABLE, _NO_MULTIKUEUE, """
         MultiKueue MultiKueueAdaptersForCustomJobs MultiKueueIncrementalDispatcherConfig
@@ -108,13 +109,6 @@ KEYS = {
 
 # Fields and kinds that are not listed are supported. Those listed are stored and converted like any other.
 API_FIELDS = {
-    **_rows(
-        Level.UNAVAILABLE,
-        _NO_TOPOLOGY,
-        """Topology ResourceFlavor.spec.topologyName Workload.spec.podSets[].topologyRequest
-        Workload.status.admission.podSetAssignments[].topologyAssignment Workload.status.unhealthyNodes
-        Workload.status.admission.podSetAssignments[].delayedTopologyRequest""",
-    ),
     **_rows(
         Level.UNAVAILABLE,
         _NO_MULTIKUEUE,

@@ -48,11 +48,22 @@ rules:
     resources: [clusterqueues/status, cohorts/status, localqueues/status, workloads/status]
     verbs: [patch]
   - apiGroups: [kueue.x-k8s.io]
-    resources: [admissionchecks, clusterqueues, resourceflavors]
+    resources: [admissionchecks, clusterqueues, resourceflavors, topologies]
     verbs: [patch]
   - apiGroups: [""]
     resources: [events]
     verbs: [create, patch]
+
+  {{- if include "kueue.topologyAware" . }}
+
+  # Placement on a topology: free room, the Pods' topology gate, and failing a Pod that waits for a failed node.
+  - apiGroups: [""]
+    resources: [nodes, pods]
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [pods, pods/status]
+    verbs: [patch]
+  {{- end }}
 
   # Jobs. To own a Workload that blocks a job's deletion takes the right to update the job's finalizers.
   {{- $queued := list }}

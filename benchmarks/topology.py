@@ -1,0 +1,139 @@
+"""Topology-aware placement in the engine alone: `python -m benchmarks.topology`.
+
+Times are the process's CPU time, and medians. It exits with 1 if a target is missed.
+"""
+
+import gc
+import random
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from itertools import count
+
+import click
+
+from kueue.scheduler.decisions import Admit
+from kueue.scheduler.engine import Engine
+from kueue.scheduler.facts import (
+    HOSTNAME,
+    ClusterQueue,
+    Flavor,
+    LocalQueue,
+    Node,
+    PodSet,
+    Quota,
+    ResourceGroup,
+    TopologyRequest,
+    Waiting,
+)
+from kueue.scheduler.topology.siting import need_of
+from kueue.selectors import Selector
+
+NODES = 10_000
+NODES_IN_A_RACK = 25
+NODES_IN_A_BLOCK = 2_000
+MOST_SECONDS = 0.05
+MOST_SLOWDOWN = 2  # Of a node's change, from a tree of 100 nodes to one of 10,000.
+
+FLAVOR = Flavor("gpu", levels=("block", "rack", HOSTNAME))
+CAPACITY = (("cpu", 96_000), ("gpu", 8), ("memory", 2**40), ("pods", 110))
+PODS = PodSet("main", 1024, (("cpu", 8000), ("gpu", 4), ("memory", 2**36)))
+IN_BLOCK = TopologyRequest("block", required=True)
+REQUESTS = {
+    "required block": (replace(PODS, topology=IN_BLOCK),),
+    "preferred rack": (replace(PODS, topology=TopologyRequest("rack")),),
+    "unconstrained": (replace(PODS, topology=TopologyRequest()),),
+    "required block, slices of 16 in a rack": (replace(PODS, topology=replace(IN_BLOCK, slices=(("rack", 16),))),),
+    "required block, with a leader": (
+        replace(PODS, name="leader", count=1, topology=IN_BLOCK, group="all"),
+        replace(PODS, count=1023, topology=IN_BLOCK, group="all"),
+    ),
+}
+
+
+def node(number: int) -> Node:
+    name = f"node-{number}"
+    labels = {"block": f"b{number // NODES_IN_A_BLOCK}", "rack": f"r{number // NODES_IN_A_RACK}", HOSTNAME: name}
+    return Node(name, labels, CAPACITY)
+
+
+def cluster(nodes: int) -> Engine:
+    """Other Pods use some of each node's GPUs."""
+    engine, chance = Engine(), random.Random(0)
+    resources = tuple(resource for resource, _ in PODS.requests)
+    group = ResourceGroup(resources, ("gpu",), {("gpu", resource): Quota(2**60) for resource in resources})
+    engine.set_flavor(FLAVOR)
+    engine.set_cluster_queue(ClusterQueue("all", resource_groups=(group,), namespace_selector=Selector()))
+    engine.set_local_queue(LocalQueue("team/main", "all"))
+    for each in map(node, range(nodes)):
+        engine.set_node(each)
+        engine.set_node_load(each.name, {"gpu": chance.randrange(9), "pods": 3})
+    engine.decide(0)
+    return engine
+
+
+def seconds(work: Callable[[], object]) -> float:
+    began = time.process_time()
+    work()
+    return time.process_time() - began
+
+
+def admission_seconds(engine: Engine, pod_sets: tuple[PodSet, ...]) -> float:
+    engine.set_workload(Waiting("team/job", "uid", "team/main", 0, 0, pod_sets))
+    plans = []
+    took = seconds(lambda: plans.append(engine.decide(0)))
+    (admit,) = plans[0].decisions
+    assert isinstance(admit, Admit)
+    assert sum(pods for each in admit.pod_sets if each.site for _, pods in each.site.domains) == PODS.count
+    engine.remove_workload(admit.key)
+    return took
+
+
+def change_seconds(nodes: int, changes: int = 2000) -> float:
+    """A node leaves or comes back, and the capacities of all domains are brought up to date."""
+    engine, chance = cluster(nodes), random.Random(0)
+    survey = partial(engine.placer.ground.layout(FLAVOR).survey, need_of(PODS))
+    chosen = [node(chance.randrange(nodes)) for _ in range(changes // 2)]
+
+    def churn() -> None:
+        for each in chosen:
+            engine.remove_node(each.name)
+            survey()
+            engine.set_node(each)
+            survey()
+
+    survey()
+    return statistics.median(seconds(churn) for _ in range(3)) / changes
+
+
+@click.command()
+@click.option("--rounds", default=9, type=click.IntRange(1), help="How often each placement is timed.")
+def main(rounds: int) -> None:
+    engine, unseen, missed = cluster(NODES), count(1), []
+    built = seconds(lambda: engine.placer.ground.layout(FLAVOR))
+    gc.freeze()  # As the manager does once its caches are full.
+
+    def of_a_new_size(pod_set: PodSet) -> PodSet:
+        return replace(pod_set, requests=(*pod_set.requests[:2], ("memory", 2**36 + next(unseen))))
+
+    click.echo(f"| 1,024 Pods among {NODES:,} nodes | A new Pod size | A size seen before |\n|---|---|---|")
+    for name, pod_sets in REQUESTS.items():
+        cold = statistics.median(admission_seconds(engine, tuple(map(of_a_new_size, pod_sets))) for _ in range(rounds))
+        warm = statistics.median(admission_seconds(engine, pod_sets) for _ in range(rounds))
+        click.echo(f"| {name} | {cold * 1000:.0f} ms | {warm * 1000:.0f} ms |")
+        missed += [name] * (max(cold, warm) > MOST_SECONDS)
+    small, large = change_seconds(100), change_seconds(NODES)
+    missed += ["a node's change"] * (large > small * MOST_SLOWDOWN)
+    click.echo(f"\nA node's change: {small * 1e6:.0f} µs among 100 nodes, {large * 1e6:.0f} µs among {NODES:,}.")
+    click.echo(
+        f"Building the tree, once: {built * 1000:.0f} ms. Copying the engine: {seconds(engine.copy) * 1000:.0f} ms."
+    )
+    if missed:
+        sys.exit(f"Missed the target: {', '.join(missed)}")
+
+
+if __name__ == "__main__":
+    main()

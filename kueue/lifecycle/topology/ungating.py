@@ -1,0 +1,67 @@
+"""Sends each gated Pod to a domain that has a place for it: by rank where the ranks make sense, and else in order."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
+
+from kueue.api import names
+from kueue.lifecycle.gates import Lift, has_gate, lift
+from kueue.lifecycle.topology.assignments import Spread, Values
+from kueue.lifecycle.workload import Workload
+from kueue.objects import Json, annotations_of, labels_of
+from kueue.objects.meta import is_deleting
+from kueue.objects.patches import clone
+
+
+def ungate(workload: Workload, spread: Spread, pods: Sequence[Json], closed: Collection[str] = ()) -> Iterator[Lift]:
+    """`pods` are the pod set's that have not ended. None is sent to a `closed` host."""
+    gated = [pod for pod in pods if has_gate(pod, names.TOPOLOGY_GATE) and not is_deleting(pod)]
+    if not gated:
+        return
+    sent = [pod for pod in pods if not has_gate(pod, names.TOPOLOGY_GATE) and spread.domain_of(pod) in spread.domains]
+    free = Counter({values: count for values, count in spread.domains.items() if values[-1] not in closed})
+    free.subtract(map(spread.domain_of, sent))
+    gated.sort(key=_name)
+    ranked = _by_rank(spread, gated, [pod for pod in sent if not is_deleting(pod)])
+    for pod, values in zip(gated, free.copy().elements() if ranked is None else ranked, strict=False):
+        if free[values] > 0:
+            free[values] -= 1
+            placed = clone(pod)
+            selector = dict(zip(spread.levels, values, strict=True))
+            placed["spec"]["nodeSelector"] = {**(placed["spec"].get("nodeSelector") or {}), **selector}
+            yield lift(pod, names.TOPOLOGY_GATE, workload, placed)
+
+
+def _by_rank(spread: Spread, gated: list[Json], sent: list[Json]) -> list[Values] | None:
+    """The gated Pods' domains. None if a rank is missing, out of range, taken twice or belied by a sent Pod."""
+    places = list(Counter(spread.domains).elements())
+    ranks = _ranks(spread, [*sent, *gated], len(places))
+    if ranks is None or len(set(ranks)) < len(ranks) or not all(0 <= rank < len(places) for rank in ranks):
+        return None
+    if any(places[rank] != spread.domain_of(pod) for rank, pod in zip(ranks, sent, strict=False)):
+        return None
+    return [places[rank] for rank in ranks[len(sent) :]]
+
+
+def _ranks(spread: Spread, pods: list[Json], count: int) -> list[int] | None:
+    request = spread.pod_set.get("topologyRequest") or {}
+    with suppress(KeyError, ValueError, ZeroDivisionError):
+        indexes = [_index(labels_of(pod), request, count) for pod in pods]
+        offset = annotations_of(pods[0]).get(names.POD_INDEX_OFFSET)
+        offset = offset or annotations_of(spread.pod_set["template"]).get(names.POD_INDEX_OFFSET)
+        # Some kinds number a leader's workers from 1, and others from 0.
+        first = int(offset) if offset else int("podSetGroupName" in request and 0 not in indexes)
+        return [index - first for index in indexes]
+    return None
+
+
+def _index(labels: Mapping[str, str], request: Json, count: int) -> int:
+    index = int(labels[request["podIndexLabel"]])
+    if "subGroupIndexLabel" not in request:
+        return index
+    size: int = count // request["subGroupCount"]
+    return index + int(labels[request["subGroupIndexLabel"]]) * size
+
+
+def _name(pod: Json) -> str:
+    return str(pod["metadata"]["name"])

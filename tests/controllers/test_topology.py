@@ -1,0 +1,174 @@
+"""Placement on racks of simulated nodes, with the real scheduler binding the Pods."""
+
+import shlex
+from pathlib import Path
+
+import pytest
+
+from kueue.api import names
+from kueue.api.resources import ADMISSION_CHECKS, TOPOLOGIES
+from kueue.api.topology import decode
+from kueue.kube.errors import ApiError
+from kueue.objects import dig, labels_of
+from kueue.objects.builtin import JOBS, PODS
+from kueue.objects.conditions import find_condition
+from kueue.objects.meta import finalizers_of, is_deleting
+from kueue.sandbox.racks import BLOCK, GPU, RACK, gpu_node, racks
+from tests.support import builders
+from tests.support.queueing import answer_check, event, set_status_condition, waits_with
+from tests.support.waiting import eventually
+
+ROOT = Path(__file__).resolve().parents[2]
+INDEX = "batch.kubernetes.io/job-completion-index"
+TOLERATION = {"key": GPU, "operator": "Exists", "effect": "NoSchedule"}
+
+
+def topology():
+    levels = [{"nodeLabel": level} for level in (BLOCK, RACK, names.HOSTNAME)]
+    return builders.make(TOPOLOGIES, "racks", spec={"levels": levels})
+
+
+async def gpu_queue(cluster, **spec):
+    flavor = builders.flavor("gpu", topologyName="racks", nodeLabels={"instance-type": "gpu"}, tolerations=[TOLERATION])
+    queue = builders.cluster_queue("gpus", {"gpu": {GPU: 1000}}, **spec)
+    return (await cluster.create(flavor, queue, builders.local_queue("main", "gpus")))[:2]
+
+
+def gpu_job(name, count, level=RACK, **more):
+    job = builders.job(name, count=count, requests={GPU: 8}, completionMode="Indexed", **more)
+    job["spec"]["template"]["metadata"] = {"annotations": {names.REQUIRED_TOPOLOGY: level} if level else {}}
+    return job
+
+
+def assigned(workload):
+    (given,) = workload["status"]["admission"]["podSetAssignments"]
+    return [values[0] for values, _ in decode(given["topologyAssignment"])]
+
+
+async def runs_on(cluster, job, hosts):
+    """Wait until the Job's live Pods, by rank, are on these nodes."""
+
+    async def check():
+        pods = [
+            pod for pod in await cluster.pods_of(job) if pod["status"]["phase"] == "Running" and not is_deleting(pod)
+        ]
+        assert [pod["spec"]["nodeName"] for pod in sorted(pods, key=lambda pod: labels_of(pod)[INDEX])] == hosts
+        return pods
+
+    return await eventually(check)
+
+
+async def test_nodes_and_other_pods_are_not_read_until_a_flavor_names_a_topology(cluster):
+    def read():
+        return {event["objectRef"]["resource"] for event in cluster.manager_requests() if "objectRef" in event}
+
+    await cluster.manager.restart()
+    await cluster.queue("plain")
+    await cluster.condition(await cluster.create(builders.workload("plain", "plain")), "Admitted")
+    assert "nodes" not in read()
+    flavor, queue = await gpu_queue(cluster)
+    queue = await cluster.condition(queue, "Active", "False", "TopologyNotFound")
+    assert "racks (of ResourceFlavor gpu)" in find_condition(queue, "Active")["message"]
+    await eventually(lambda: {"nodes", "pods"} <= read())
+    made = await cluster.create(topology())
+    await cluster.condition(queue, "Active")
+    await cluster.until(made, lambda made: names.RESOURCE_IN_USE in finalizers_of(made))
+    await cluster.delete(made)
+    assert "ResourceFlavor gpu" in (await event(cluster, made, "InUse"))["message"]
+    await cluster.delete(queue)
+    await cluster.delete(flavor)
+    await cluster.gone(made)
+
+
+async def test_the_documented_example_lands_in_one_rack_by_rank(cluster):
+    await cluster.create(*racks())
+    page = (ROOT / "docs" / "topology.md").read_text()
+    for command in (line for line in page.splitlines() if line.startswith("kubectl ")):
+        words = [str(ROOT / word) if word.startswith("examples/") else word for word in shlex.split(command)]
+        await cluster.kubectl("--namespace=default", *words[1:])
+    job = builders.make(JOBS, "one-rack", namespace="default")
+    await runs_on(cluster, job, [f"gpu-a1-{slot}" for slot in (1, 1, 2, 2, 3, 3)])
+
+
+async def test_a_job_waits_for_a_whole_rack_and_one_of_higher_priority_clears_it_across_a_restart(cluster):
+    await cluster.create(topology(), gpu_node("a", 1, 1), gpu_node("a", 1, 2), gpu_node("a", 2, 1))
+    template = builders.pod_template({GPU: 1}, nodeName="gpu-a1-2")
+    stranger = await cluster.create(builders.make(PODS, "stranger", spec=template["spec"]))
+    await cluster.manager.restart()
+    await gpu_queue(cluster, preemption={"withinClusterQueue": "LowerPriority"})
+    with pytest.raises(ApiError, match=r"podset-required-topology.*must be a node label"):
+        await cluster.create(gpu_job("typo", 1, level="a rack"))
+    low = await cluster.create(gpu_job("low", 2))
+    await waits_with(cluster, await cluster.workload_of(low), "the largest free one, a/a1, holds 1")
+    await cluster.delete(stranger)
+    await runs_on(cluster, low, ["gpu-a1-1", "gpu-a1-2"])
+
+    await cluster.manager.restart()
+    unasked = await cluster.create(gpu_job("unasked", 1, level=None))
+    await runs_on(cluster, unasked, ["gpu-a2-1"])
+    await cluster.create(builders.priority_class("high", 10))
+    high = await cluster.create(gpu_job("high", 2, labels={names.PRIORITY_CLASS: "high"}))
+    await runs_on(cluster, high, ["gpu-a1-1", "gpu-a1-2"])
+    template = (await cluster.get(low))["spec"]["template"]
+    assert not template["spec"].get("schedulingGates")
+    assert not find_condition(await cluster.workload_of(unasked), "Evicted")
+
+
+async def test_a_failed_node_is_replaced_inside_the_rack_and_without_a_spare_the_job_moves(cluster):
+    first = [gpu_node("a", 1, slot) for slot in (1, 2, 3)]
+    await cluster.create(topology(), *first)
+    await gpu_queue(cluster)
+    job = await cluster.create(gpu_job("train", 2))
+    pods = await runs_on(cluster, job, ["gpu-a1-1", "gpu-a1-2"])
+    workload = await cluster.workload_of(job)
+    await cluster.create(gpu_node("a", 2, 1), gpu_node("a", 2, 2))
+
+    await set_status_condition(cluster, first[0], "Ready", False)
+    await cluster.delete(next(pod for pod in pods if labels_of(pod)[INDEX] == "0"))
+    await runs_on(cluster, job, ["gpu-a1-3", "gpu-a1-2"])
+    workload = await cluster.get(workload)
+    assert assigned(workload) == ["gpu-a1-3", "gpu-a1-2"]
+    assert not dig(workload, "status", "unhealthyNodes")
+    assert not find_condition(workload, "Evicted")
+
+    await cluster.delete(first[1])
+    assert "Node gpu-a1-2 failed" in (await event(cluster, workload, "EvictedDueToNodeFailures"))["message"]
+    await runs_on(cluster, job, ["gpu-a2-1", "gpu-a2-2"])
+
+
+async def test_a_pod_that_waits_for_a_failed_node_is_failed_and_made_again_elsewhere(cluster):
+    nodes = await cluster.create(gpu_node("a", 1, 1), gpu_node("a", 1, 2))
+    await cluster.create(topology())
+    await gpu_queue(cluster)
+    job = await cluster.create(gpu_job("stuck", 1, pod={"schedulerName": "nobody"}))
+
+    async def sent_to(host):
+        return [pod for pod in await cluster.pods_of(job) if dig(pod, "spec", "nodeSelector", names.HOSTNAME) == host]
+
+    (pod,) = await eventually(lambda: sent_to("gpu-a1-1"))
+    await cluster.patch(nodes[0], {"spec": {"taints": [{"key": "repair", "effect": "NoSchedule"}]}})
+    pod = await cluster.condition(pod, "TerminatedByKueue", reason="UnschedulableOnAssignedNode")
+    assert pod["status"]["phase"] == "Failed"
+    assert assigned(await cluster.workload_of(job)) == ["gpu-a1-2"]
+
+
+async def test_behind_a_provisioning_check_the_nodes_are_chosen_once_they_exist(cluster):
+    check = await cluster.create(
+        builders.make(ADMISSION_CHECKS, "scale", spec={"controllerName": names.PROVISIONING_CHECK})
+    )
+    await set_status_condition(cluster, check, "Active")
+    await cluster.create(topology(), gpu_node("a", 1, 1))
+    await gpu_queue(cluster, admissionChecksStrategy={"admissionChecks": [{"name": "scale"}]})
+    job = await cluster.create(gpu_job("late", 1))
+    workload = await cluster.condition(await cluster.workload_of(job), "QuotaReserved")
+    assert workload["status"]["admission"]["podSetAssignments"][0]["delayedTopologyRequest"] == "Pending"
+
+    await answer_check(
+        cluster, workload, "scale", "Ready", podSetUpdates=[{"name": "main", "nodeSelector": {BLOCK: "b"}}]
+    )
+    assert "rule out 1 of 1 nodes" in (await event(cluster, workload, "SecondPassFailed"))["message"]
+    assert not find_condition(await cluster.get(workload), "Admitted")
+    await cluster.create(gpu_node("b", 1, 1))
+    await runs_on(cluster, job, ["gpu-b1-1"])
+    workload = await cluster.get(workload)
+    assert workload["status"]["admission"]["podSetAssignments"][0]["delayedTopologyRequest"] == "Ready"
