@@ -94,6 +94,7 @@ rules:
   - admissionchecks
   - clusterqueues
   - resourceflavors
+  - topologies
   verbs:
   - patch
 - apiGroups:
@@ -102,6 +103,21 @@ rules:
   - events
   verbs:
   - create
+  - patch
+- apiGroups:
+  - ''
+  resources:
+  - nodes
+  - pods
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - ''
+  resources:
+  - pods
+  - pods/status
+  verbs:
   - patch
 - apiGroups:
   - apps

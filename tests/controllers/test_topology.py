@@ -10,13 +10,14 @@ from kueue.api.resources import ADMISSION_CHECKS, TOPOLOGIES
 from kueue.api.topology import decode
 from kueue.kube.errors import ApiError
 from kueue.objects import dig, labels_of
-from kueue.objects.builtin import JOBS, PODS
+from kueue.objects.builtin import DEPLOYMENTS, JOBS, PODS
 from kueue.objects.conditions import find_condition
 from kueue.objects.meta import finalizers_of, is_deleting
 from kueue.sandbox.racks import BLOCK, GPU, RACK, gpu_node, racks
 from tests.support import builders
+from tests.support.pods import group, parent, settles, workloads_number
 from tests.support.queueing import answer_check, event, set_status_condition, waits_with
-from tests.support.waiting import eventually
+from tests.support.waiting import consistently, eventually
 
 ROOT = Path(__file__).resolve().parents[2]
 INDEX = "batch.kubernetes.io/job-completion-index"
@@ -150,6 +151,41 @@ async def test_a_pod_that_waits_for_a_failed_node_is_failed_and_made_again_elsew
     pod = await cluster.condition(pod, "TerminatedByKueue", reason="UnschedulableOnAssignedNode")
     assert pod["status"]["phase"] == "Failed"
     assert assigned(await cluster.workload_of(job)) == ["gpu-a1-2"]
+
+
+async def test_a_node_that_recovers_under_a_running_pod_changes_no_assignment(cluster):
+    first, *_ = await cluster.create(gpu_node("a", 1, 1), gpu_node("a", 1, 2), topology())
+    await gpu_queue(cluster)
+    deployment = parent(DEPLOYMENTS, "serve")
+    deployment["spec"]["template"]["spec"] = builders.pod_template({GPU: 8}, restartPolicy="Always")["spec"]
+    await cluster.create(deployment)
+    await settles(cluster, "serve", ready=1)
+    (workload,) = await workloads_number(cluster, 1)
+
+    async def is_unchanged():
+        present = await cluster.get(workload)
+        assert assigned(present) == ["gpu-a1-1"]
+        assert not dig(present, "status", "unhealthyNodes")
+
+    await set_status_condition(cluster, first, "Ready", False)
+    await consistently(is_unchanged)
+    await set_status_condition(cluster, first, "Ready")
+    await cluster.patch(deployment, {"spec": {"replicas": 2}})
+    pods = await settles(cluster, "serve", ready=2)
+    assert {pod["spec"]["nodeName"] for pod in pods} == {"gpu-a1-1", "gpu-a1-2"}
+    await is_unchanged()
+
+
+async def test_a_pod_group_is_sent_to_its_rack_by_the_ranks_in_its_labels(cluster):
+    await cluster.create(topology(), gpu_node("a", 1, 1), gpu_node("a", 2, 1), gpu_node("a", 2, 2))
+    await gpu_queue(cluster)
+    pods = group("ring", 2, annotations={names.REQUIRED_TOPOLOGY: RACK})
+    for rank, pod in enumerate(reversed(pods)):
+        pod["metadata"]["labels"][names.POD_GROUP_INDEX] = str(rank)
+        pod["spec"] = builders.pod_template({GPU: 8})["spec"]
+    await cluster.create(*pods)
+    for pod, host in zip(pods, ("gpu-a2-2", "gpu-a2-1"), strict=True):
+        assert (await cluster.condition(pod, "Ready"))["spec"]["nodeName"] == host
 
 
 async def test_behind_a_provisioning_check_the_nodes_are_chosen_once_they_exist(cluster):

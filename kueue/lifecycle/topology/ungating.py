@@ -15,7 +15,8 @@ from kueue.objects.patches import clone
 
 def ungate(workload: Workload, spread: Spread, pods: Sequence[Json], closed: Collection[str] = ()) -> Iterator[Lift]:
     """`pods` are the pod set's that have not ended. None is sent to a `closed` host."""
-    gated = [pod for pod in pods if has_gate(pod, names.TOPOLOGY_GATE) and not is_deleting(pod)]
+    started = (pod for pod in pods if not (is_deleting(pod) or has_gate(pod, names.ADMISSION_GATE)))
+    gated = [pod for pod in started if has_gate(pod, names.TOPOLOGY_GATE)]
     if not gated:
         return
     sent = [pod for pod in pods if not has_gate(pod, names.TOPOLOGY_GATE) and spread.domain_of(pod) in spread.domains]

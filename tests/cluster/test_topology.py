@@ -1,0 +1,104 @@
+"""Topology from objects to writes, with no API server."""
+
+import pytest
+
+from kueue.api import names
+from kueue.api.resources import ADMISSION_CHECKS, TOPOLOGIES
+from kueue.api.topology import decode
+from kueue.cluster import second_pass, verdicts
+from kueue.cluster.hardware import Hardware, slim_node, slim_pod
+from kueue.cluster.waiting import why_waiting
+from kueue.objects.builtin import PODS
+from kueue.sandbox.racks import GPU, RACK, gpu_node
+from tests.support import builders
+from tests.support.pictures import NOON, FedPicture
+
+TOLERATION = {"key": GPU, "operator": "Exists"}
+CREDITS = f"resources: {{transformations: [{{input: {GPU}, strategy: Replace, outputs: {{example.com/credit: 10}}}}]}}"
+DEPENDENT_GATES = """TopologyAwareScheduling TASFailedNodeReplacement TASFailedNodeReplacementFailFast TASProfileMixed
+    TASHandleOverlappingFlavors TASMultiLayerTopology TASRecomputeAssignmentWithinSchedulingCycle
+    TASReplaceNodeOnNodeTaints TASReplaceNodeOnPodTermination"""
+
+
+def racked(configuration="", resource=GPU, **spec):
+    picture = FedPicture(configuration)
+    picture.put(
+        builders.make(TOPOLOGIES, "racks", spec={"levels": [{"nodeLabel": RACK}, {"nodeLabel": names.HOSTNAME}]}),
+        builders.flavor("gpu", topologyName="racks", nodeLabels={"instance-type": "gpu"}, tolerations=[TOLERATION]),
+        builders.cluster_queue("gpus", {"gpu": {resource: 1000}}, **spec),
+        builders.local_queue("main", "gpus"),
+    )
+    hardware = Hardware(picture.engine)
+    for node in (gpu_node("a", 1, 1), gpu_node("a", 1, 2)):
+        hardware.observe_node(node["metadata"]["name"], None, slim_node(node))
+    return picture, hardware
+
+
+def submit(picture, count, **request):
+    workload = builders.workload("w", count=count, requests={GPU: 4})
+    workload["spec"]["podSets"][0]["topologyRequest"] = request or {"required": RACK}
+    picture.put(workload)
+
+
+def reserve(picture):
+    """Decide and store the admission, and return the one pod set's assignment."""
+    picture.decide(NOON, 16, 16)
+    if (admission := picture.ledger.admissions.get("team/w")) is None:
+        return None
+    assumed = picture.engine.workload("team/w").sites
+    picture.put(verdicts.reservation(picture, admission.decision, NOON).after)
+    assert picture.engine.workload("team/w").sites == assumed
+    return picture.workload("team/w").assignments["main"]
+
+
+def why(picture):
+    return why_waiting(picture, picture.workload("team/w")).message
+
+
+@pytest.mark.parametrize(("configuration", "resource"), [("", GPU), (CREDITS, "example.com/credit")])
+def test_nodes_are_filled_by_what_pods_request_and_only_once_all_are_known(configuration, resource):
+    picture, _ = racked(configuration, resource)
+    submit(picture, 3)
+    assert reserve(picture) is None
+    assert "have not been read yet" in why(picture)
+    picture.know_hardware()
+    assert decode(reserve(picture)["topologyAssignment"]) == [(("gpu-a1-1",), 2), (("gpu-a1-2",), 1)]
+
+
+def test_another_pod_takes_room_until_it_ends_and_is_kept_as_figures():
+    picture, hardware = racked()
+    picture.know_hardware()
+    pod = builders.make(PODS, "p", namespace="x", **builders.pod_template({GPU: 1}, nodeName="gpu-a1-1"))
+    assert slim_pod(pod) == {"metadata": pod["metadata"], "node": "gpu-a1-1", "load": {GPU: 1, "pods": 1}}
+    hardware.observe_pod("x/p", None, slim_pod(pod))
+    submit(picture, 4)
+    assert reserve(picture) is None
+    hardware.observe_pod("x/p", slim_pod(pod), slim_pod({**pod, "status": {"phase": "Succeeded"}}))
+    hardware.release()
+    assert reserve(picture)["count"] == 4
+
+
+@pytest.mark.parametrize("controller", [names.PROVISIONING_CHECK, names.MULTIKUEUE_CHECK, "example.com/other"])
+def test_placement_is_delayed_only_for_checks_that_bring_their_own_nodes(controller):
+    picture, _ = racked(admissionChecksStrategy={"admissionChecks": [{"name": "check"}]})
+    active = {"conditions": [{"type": "Active", "status": "True"}]}
+    picture.put(builders.make(ADMISSION_CHECKS, "check", spec={"controllerName": controller}, status=active))
+    picture.know_hardware()
+    submit(picture, 1)
+    given, delayed = reserve(picture), controller != "example.com/other"
+    assert ("delayedTopologyRequest" in given, "topologyAssignment" in given) == (delayed, not delayed)
+    assert second_pass.is_remote(picture, picture.workload("team/w")) == (controller == names.MULTIKUEUE_CHECK)
+
+
+def test_with_the_gate_off_topologies_and_requests_are_ignored():
+    picture, _ = racked(f"featureGates: {dict.fromkeys(DEPENDENT_GATES.split(), False)}")
+    submit(picture, 100)
+    assert "topologyAssignment" not in reserve(picture)
+
+
+def test_layers_of_slices_need_their_gate():
+    picture, _ = racked("featureGates: {TASMultiLayerTopology: false}")
+    picture.know_hardware()
+    layers = [{"topology": RACK, "size": 2}, {"topology": names.HOSTNAME, "size": 1}]
+    submit(picture, 2, podsetSliceRequiredTopologyConstraints=layers)
+    assert "need the feature gate TASMultiLayerTopology" in why(picture)
