@@ -1,9 +1,10 @@
 PYTHON ?= python3
 CONTAINER_TOOL ?= docker
 IMAGE ?= kueue-py:$(shell sed -n 's/^__version__ = "\(.*\)"/\1/p' kueue/__init__.py)
+E2E_IMAGES ?= build/e2e
 BIN := .venv/bin
 
-.PHONY: run test lint generate verify bench image
+.PHONY: run test lint generate verify bench image e2e
 
 run: .venv/product  ## Start the sandbox. ARGS=--exit-when-done ends it with the example Jobs.
 	@exec $(BIN)/kueue sandbox $(ARGS)
@@ -29,6 +30,12 @@ bench: .venv/tools  ## Run the benchmarks. See docs/performance.md for ARGS.
 
 image:  ## Build the manager's image.
 	$(CONTAINER_TOOL) build -t $(IMAGE) .
+
+e2e: .venv/tools  ## Run the image on a real kubelet. Needs root; see docs/takeover.md.
+	mkdir -p $(E2E_IMAGES)
+	unshare --mount --pid --fork --mount-proc --kill-child tests/e2e/images.sh $(E2E_IMAGES)
+	$(BIN)/python -m tests.e2e.programs
+	KUEUE_E2E_IMAGES=$(E2E_IMAGES) tests/e2e/enter.sh $(BIN)/pytest tests/e2e $(ARGS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

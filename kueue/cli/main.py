@@ -35,6 +35,7 @@ COMMANDS = {
     "describe": Entry("passthrough:describe", "Show objects with their events, through kubectl."),
     "edit": Entry("passthrough:edit", "Edit an object, through kubectl."),
     "patch": Entry("passthrough:patch", "Patch an object, through kubectl."),
+    "doctor": Entry("doctor:doctor", "Check an install, or a Kueue that is to be taken over."),
     "manager": Entry("manager:manager", "Run the controller manager.", takes_connection_flags=False),
     "sandbox": Entry("sandbox:sandbox", "Run a local control plane with Kueue in it.", takes_connection_flags=False),
     "version": Entry("version:version", "Print this program's version, and the manager's image."),

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from typing import Self
 
 from kueue.api.resources import VERSIONS, VISIBILITY_GROUP
+from kueue.objects import Resource
+from kueue.objects.builtin import MUTATING_WEBHOOKS, VALIDATING_WEBHOOKS
 
 DEFAULT_PREFIX = "kueue"
 DEFAULT_NAMESPACE = "kueue-system"
@@ -31,6 +33,11 @@ class Install:
     @property
     def deployment(self) -> str:
         return f"{self.prefix}-controller"
+
+    @property
+    def kueue_deployment(self) -> str:
+        """The one that a takeover retires."""
+        return f"{self.prefix}-controller-manager"
 
     @property
     def service_account(self) -> str:
@@ -82,3 +89,12 @@ class Install:
     @property
     def unlabelled_validating_webhooks(self) -> str:
         return f"{self.prefix}-unlabelled-validating-webhook-configuration"
+
+    @property
+    def webhook_configurations(self) -> list[tuple[Resource, str]]:
+        return [
+            (MUTATING_WEBHOOKS, self.mutating_webhooks),
+            (MUTATING_WEBHOOKS, self.unlabelled_mutating_webhooks),
+            (VALIDATING_WEBHOOKS, self.validating_webhooks),
+            (VALIDATING_WEBHOOKS, self.unlabelled_validating_webhooks),
+        ]

@@ -8,16 +8,21 @@ from kueue.api.names import RESOURCE_IN_USE
 from kueue.api.resources import CLUSTER_QUEUES, STORED_VERSION, VISIBILITY_GROUP
 from kueue.kube.client import Client
 from kueue.kube.errors import KubeError
+from kueue.objects import Json
 
 # The only name that the test's role may write.
 QUEUE = "kueue-helm-test"
 
 
-async def check(client: Client, visibility: bool) -> None:
+async def dry_run(client: Client) -> Json:
     # In the older version, so that the request passes through conversion as well as both admission webhooks.
     old_version = replace(CLUSTER_QUEUES, version="v1beta1")
     queue = {"metadata": {"name": QUEUE}, "spec": {"namespaceSelector": {}}}
-    reply = await client.apply(old_version, queue, QUEUE, dry_run=True)
+    return await client.apply(old_version, queue, QUEUE, dry_run=True)
+
+
+async def check(client: Client, visibility: bool) -> None:
+    reply = await dry_run(client)
     if RESOURCE_IN_USE not in reply["metadata"].get("finalizers", ()):
         sys.exit("A new ClusterQueue got no finalizer: the mutating webhook is not in force.")
     print("The admission and conversion webhooks answer.")

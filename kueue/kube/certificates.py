@@ -7,6 +7,7 @@ certificate; once every replica has had time to serve that, the old one leaves.
 
 import contextlib
 import ipaddress
+import warnings
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -20,6 +21,9 @@ from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 CA_CERTIFICATE, CA_KEY, CERTIFICATE, KEY = "ca.crt", "ca.key", "tls.crt", "tls.key"
 RENEW_WITH_SHARE_LEFT = 0.2
 CLOCK_SKEW = timedelta(hours=1)
+
+# Kueue's CA has the serial number zero.
+warnings.filterwarnings("ignore", "Parsed a serial number which wasn't positive", module=__name__)
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,7 +57,7 @@ def maintain(
 ) -> dict[str, bytes]:
     """The four keys as they should be now. `published` says that clients have had this `ca.crt` for a while."""
     result = {name: data.get(name, b"") for name in (CA_CERTIFICATE, CA_KEY, CERTIFICATE, KEY)}
-    stored = _certificates(result[CA_CERTIFICATE])
+    stored = certificates_in(result[CA_CERTIFICATE])
     authority = _key_pair(result[CA_CERTIFICATE], result[CA_KEY])
     if authority is None or not _is_authority(authority.certificate) or _is_due(authority.certificate, now):
         authority, published = make_authority(now, lifetimes), False
@@ -63,11 +67,11 @@ def maintain(
     serving = _key_pair(result[CERTIFICATE], result[KEY])
     if serving is None or _needs_replacing(serving.certificate, trusted, names, now, published):
         # Replicas that want different names, as in an upgrade, must not undo each other's certificate.
-        wanted = {*names, *(_names(serving.certificate) if serving else ())}
+        wanted = {*names, *(host_names(serving.certificate) if serving else ())}
         serving = issue(authority, wanted, now, lifetimes)
         result |= {CERTIFICATE: serving.certificate_pem, KEY: serving.key_pem}
     issued = serving.certificate.not_valid_before_utc + lifetimes.backdating
-    if _signed(serving.certificate, authority.certificate) and now - issued > lifetimes.overlap:
+    if is_signed_by(serving.certificate, authority.certificate) and now - issued > lifetimes.overlap:
         trusted = [authority.certificate]
 
     if trusted != stored:
@@ -106,11 +110,11 @@ def issue(authority: KeyPair, names: Collection[str], now: datetime, lifetimes: 
 def _needs_replacing(
     serving: x509.Certificate, trusted: list[x509.Certificate], names: Collection[str], now: datetime, published: bool
 ) -> bool:
-    if not _is_valid(serving, now) or not {str(_general_name(name).value) for name in names} <= _names(serving):
+    if not _is_valid(serving, now) or not {str(_general_name(name).value) for name in names} <= host_names(serving):
         return True
-    if _signed(serving, trusted[0]):
+    if is_signed_by(serving, trusted[0]):
         return _is_due(serving, now)
-    return published or not any(_signed(serving, authority) for authority in trusted)
+    return published or not any(is_signed_by(serving, authority) for authority in trusted)
 
 
 def _is_valid(certificate: x509.Certificate, now: datetime) -> bool:
@@ -126,7 +130,7 @@ def _is_authority(certificate: x509.Certificate) -> bool:
     return any(isinstance(each.value, x509.BasicConstraints) and each.value.ca for each in certificate.extensions)
 
 
-def _signed(certificate: x509.Certificate, authority: x509.Certificate) -> bool:
+def is_signed_by(certificate: x509.Certificate, authority: x509.Certificate) -> bool:
     try:
         certificate.verify_directly_issued_by(authority)
     except (ValueError, TypeError, InvalidSignature):
@@ -134,12 +138,12 @@ def _signed(certificate: x509.Certificate, authority: x509.Certificate) -> bool:
     return True
 
 
-def _names(certificate: x509.Certificate) -> set[str]:
+def host_names(certificate: x509.Certificate) -> set[str]:
     lists = [each.value for each in certificate.extensions if isinstance(each.value, x509.SubjectAlternativeName)]
     return {str(name.value) for names in lists for name in names if isinstance(name, x509.DNSName | x509.IPAddress)}
 
 
-def _certificates(pem: bytes) -> list[x509.Certificate]:
+def certificates_in(pem: bytes) -> list[x509.Certificate]:
     try:
         return x509.load_pem_x509_certificates(pem)
     except ValueError:
@@ -151,7 +155,7 @@ def _key_pair(certificates: bytes, key_pem: bytes) -> KeyPair | None:
         key = serialization.load_pem_private_key(key_pem, password=None)
     except (ValueError, TypeError, UnsupportedAlgorithm):
         return None
-    matching = [each for each in _certificates(certificates) if each.public_key() == key.public_key()]
+    matching = [each for each in certificates_in(certificates) if each.public_key() == key.public_key()]
     return KeyPair(matching[0], key) if matching and isinstance(key, rsa.RSAPrivateKey) else None
 
 

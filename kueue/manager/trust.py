@@ -57,10 +57,7 @@ class Trust:
 
 def _trusting_objects(install: Install) -> list[tuple[Resource, str]]:
     return [
-        (builtin.MUTATING_WEBHOOKS, install.mutating_webhooks),
-        (builtin.MUTATING_WEBHOOKS, install.unlabelled_mutating_webhooks),
-        (builtin.VALIDATING_WEBHOOKS, install.validating_webhooks),
-        (builtin.VALIDATING_WEBHOOKS, install.unlabelled_validating_webhooks),
+        *install.webhook_configurations,
         *((builtin.CRDS, resource.qualified_name) for resource in resources.CONVERTED),
         *((builtin.API_SERVICES, name) for name in API_SERVICES),
     ]

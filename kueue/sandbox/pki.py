@@ -38,9 +38,10 @@ class Authority:
         pem = self.certificate.with_suffix(".key").read_bytes()
         return cast(ec.EllipticCurvePrivateKey, serialization.load_pem_private_key(pem, None))
 
-    def issue(self, file_name: str, user: str, groups: Sequence[str] = ()) -> KeyPair:
-        """A certificate that names a user to the API server, and can also serve on loopback."""
-        hosts = x509.SubjectAlternativeName([x509.DNSName("localhost"), x509.IPAddress(ip_address(LOOPBACK))])
+    def issue(self, file_name: str, user: str, groups: Sequence[str] = (), addresses: Sequence[str] = ()) -> KeyPair:
+        """A certificate that names a user to the API server, and can also serve on loopback and `addresses`."""
+        served = [x509.IPAddress(ip_address(each)) for each in (LOOPBACK, *addresses)]
+        hosts = x509.SubjectAlternativeName([x509.DNSName("localhost"), *served])
         issuer = x509.AuthorityKeyIdentifier.from_issuer_public_key(self._key.public_key())
         return self._write(file_name, _subject(user, groups), ec.generate_private_key(ec.SECP256R1()), [hosts, issuer])
 

@@ -94,8 +94,8 @@ def configuration_text(objects):
     return named(objects, "ConfigMap", "manager-config")["data"]["controller_manager_config.yaml"]
 
 
-def documented(heading, language):
-    """The code blocks of one section of docs/install.md."""
-    sections = re.split(r"^##+ (.*)\n", (ROOT / "docs/install.md").read_text(), flags=re.MULTILINE)
+def documented(heading, language, page="install.md"):
+    """The code blocks of one section of a page in docs/."""
+    sections = re.split(r"^##+ (.*)\n", (ROOT / "docs" / page).read_text(), flags=re.MULTILINE)
     section = sections[sections.index(heading) + 1]
     return re.findall(rf"^```{language}\n(.*?)^```", section, flags=re.MULTILINE | re.DOTALL)

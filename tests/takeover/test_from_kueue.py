@@ -1,0 +1,13 @@
+import pytest
+
+from tests.support.from_kueue import Story
+from tests.support.pods import simulated_node
+from tests.support.takeover import peer
+
+
+@pytest.mark.timeout(900)
+@pytest.mark.parametrize("installer", ["kubectl", "helm", "helm3"])
+async def test_a_takeover_from_kueue_and_the_way_back_disturb_no_job(installer, tmp_path):
+    binary, _, _ = map(peer, ("BINARY", "MANIFESTS", "CHART"))
+    async with simulated_node(tmp_path, binary) as (plane, client):
+        await Story(plane, client, installer).tell()
