@@ -1,0 +1,173 @@
+"""An install with no manager behind it, so that nothing mends a fault. The takeover tests see it healthy."""
+
+import asyncio
+import json
+from base64 import b64encode
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from kueue.api import resources
+from kueue.api.config import support
+from kueue.cli.checks.support import is_set, steps
+from kueue.install import manifests
+from kueue.install.naming import API_SERVICES, Install
+from kueue.kube.certificates import Lifetimes, maintain
+from kueue.kube.client import Client
+from kueue.objects import builtin
+from tests.support import builders
+from tests.support.chart import named
+from tests.support.cli import invoke, refusal
+from tests.support.takeover import doctor
+
+# With this flag, a call to a Service with no endpoints fails at once and goes nowhere.
+pytestmark = pytest.mark.control_plane(api_server_flags=["--enable-aggregator-routing"])
+
+NAMES = Install()
+HEAD = "apiVersion: config.kueue.x-k8s.io/v1beta2\nkind: Configuration\n"
+SCAFFOLDED = {"control-plane": "controller-manager"}
+
+
+def key(name):
+    return f"{NAMES.namespace}/{name}"
+
+
+@pytest.fixture(scope="module")
+async def client(control_plane):
+    assert "Kueue is not installed" in refusal(await doctor(control_plane))
+    objects = [obj for obj in manifests() if "Role" not in obj["kind"] and obj["kind"] != "Deployment"]
+    await control_plane.kubectl("create", "-f", "-", stdin="\n".join(map(json.dumps, objects)))
+    await control_plane.kubectl("wait", "--for=condition=Established", "crds", "--all")
+    assert "has neither Deployment" in refusal(await doctor(control_plane))
+    async with await Client.connect(control_plane.kubeconfig) as client:
+        container = {"name": "manager", "image": "kueue", "args": ["--feature-gates", "ConcurrentAdmission=true"]}
+        template = {"metadata": {"labels": SCAFFOLDED}, "spec": {"containers": [container]}}
+        spec = {"selector": {"matchLabels": SCAFFOLDED}, "template": template}
+        old = builders.make(builtin.DEPLOYMENTS, NAMES.kueue_deployment, namespace=NAMES.namespace, spec=spec)
+        await client.create(builtin.DEPLOYMENTS, old)
+        yield client
+
+
+@pytest.fixture(scope="module")
+async def taken_over(client):
+    await client.create(builtin.DEPLOYMENTS, named(manifests(), "Deployment"))
+    await configure(client, HEAD)
+
+
+async def configure(client, text):
+    data = {"controller_manager_config.yaml": text}
+    await client.merge_patch(builtin.CONFIG_MAPS, key(NAMES.config_map), {"data": data})
+
+
+async def findings(plane, check, *flags):
+    """Each as one line."""
+    result = await doctor(plane, check, "-o", "json", *flags)
+    found = json.loads(result.stdout)["checks"][check]
+    assert all(each["remedy"] for each in found)
+    assert result.exit_code == (2 if any(each["severity"] == "error" for each in found) else 0)
+    return "\n".join("{severity}: {subject}: {problem}".format(**each) for each in found)
+
+
+async def test_beforehand_it_names_the_settings_and_objects_that_would_not_work(client, control_plane):
+    await configure(client, HEAD + "pprofBindAddress: ':8083'")
+    for name in "abcde":
+        config = builders.make(resources.MULTIKUEUE_CONFIGS, name, spec={"clusters": ["far"]})
+        await client.create(resources.MULTIKUEUE_CONFIGS, config)
+    result = await doctor(control_plane)
+    assert result.exit_code == 2
+    assert result.stdout.startswith("Kueue is installed in kueue-system")
+    assert "pprofBindAddress: is not supported" in result.stdout
+    assert "featureGates.ConcurrentAdmission: cannot be true" in result.stdout
+    assert "warning: Deployment kueue-controller-manager: sets --feature-gates" in result.stdout
+    assert "error: MultiKueueConfig a, b, c and 2 more: MultiKueueConfig has no effect here" in result.stdout
+    assert "selectors" not in result.stdout
+    assert "only after the takeover" in refusal(await doctor(control_plane, "selectors"))
+
+
+@pytest.mark.parametrize("text", ["", "{", HEAD + "webhok: {}", HEAD + '"\\e[31m": 1'])
+async def test_a_configuration_that_cannot_be_read_is_a_finding(client, control_plane, text):
+    await configure(client, text)
+    result = await doctor(control_plane, "configuration")
+    assert result.exit_code == 2
+    assert "error: ConfigMap kueue-manager-config" in result.stdout
+    assert "\x1b" not in result.stdout
+
+
+async def test_selectors_that_miss_our_pods_or_find_others_are_named(client, control_plane, taken_over):
+    assert (await findings(control_plane, "selectors")).splitlines() == [
+        "error: Deployment kueue-controller: has no ready Pod",
+        "error: Deployment kueue-controller-manager: still runs Kueue, which may win the Lease",
+    ]
+    spec = {"containers": [{"name": "manager", "image": "other"}]}
+    stranger = builders.make(builtin.PODS, "operator", namespace=NAMES.namespace, labels=SCAFFOLDED, spec=spec)
+    await client.create(builtin.PODS, stranger)
+    change = {"op": "replace", "path": "/spec/selector", "value": SCAFFOLDED}
+    await client.json_patch(builtin.SERVICES, key(NAMES.webhook_service), [change])
+    found = await findings(control_plane, "selectors")
+    assert "Service kueue-webhook-service: selects control-plane=controller-manager, and so not the manager's" in found
+    assert "Service kueue-webhook-service: sends requests to other Pods: operator" in found
+
+
+async def test_certificates_that_are_absent_old_misnamed_or_untrusted_are_named(client, control_plane, taken_over):
+    async def issued(days_ago, names=NAMES.dns_names):
+        then = datetime.now(UTC) - timedelta(days=days_ago)
+        files = maintain({}, names, then, published=False, lifetimes=Lifetimes())
+        data = {name: b64encode(pem).decode() for name, pem in files.items()}
+        await client.merge_patch(builtin.SECRETS, key(NAMES.certificate_secret), {"data": data})
+        await client.merge_patch(builtin.API_SERVICES, API_SERVICES[0], {"spec": {"caBundle": data["ca.crt"]}})
+        return await findings(control_plane, "certificates")
+
+    assert "holds no certificate" in await findings(control_plane, "certificates")
+    assert "error: Secret kueue-webhook-server-cert: its certificate expired on" in await issued(400)
+    assert "warning: Secret kueue-webhook-server-cert: its certificate expires on" in await issued(360)
+    found = await issued(0, NAMES.dns_names[:2])
+    assert "does not name kueue-visibility-server.kueue-system.svc" in found
+    assert "CustomResourceDefinition workloads.kueue.x-k8s.io: its caBundle does not trust" in found
+    assert [name in found for name in API_SERVICES] == [False, True]
+
+
+async def test_webhooks_that_are_missing_left_over_or_silent_are_named(client, control_plane, taken_over):
+    assert (await findings(control_plane, "webhooks")).startswith("error: A dry run of a ClusterQueue: ")
+    change = {"op": "replace", "path": "/webhooks/0/clientConfig/service/path", "value": "/mutate-widget"}
+    await client.json_patch(builtin.MUTATING_WEBHOOKS, NAMES.mutating_webhooks, [change])
+    found = await findings(control_plane, "webhooks")
+    assert "does not call /mutate-kueue-x-k8s-io-v1beta2-clusterqueue" in found
+    assert "calls /mutate-widget, which this manager does not serve" in found
+
+
+async def test_api_services_that_are_unverified_down_or_unwanted_are_named(client, control_plane, taken_over):
+    insecure = {"spec": {"insecureSkipTLSVerify": True, "caBundle": None}}
+    await client.merge_patch(builtin.API_SERVICES, API_SERVICES[0], insecure)
+    first, second = (await findings(control_plane, "apiservices")).splitlines()
+    assert "does not verify" in first
+    assert "is not available" in second
+    await configure(client, HEAD + "featureGates: {VisibilityOnDemand: false}")
+    assert "keeps namespaces from being deleted" in await findings(control_plane, "apiservices")
+
+
+async def test_a_check_that_is_forbidden_fails_and_the_others_still_run(client, control_plane, taken_over):
+    await control_plane.kubectl("create", "clusterrole", "peek", "--verb=get", "--resource=crds,deployments,configmaps")
+    await control_plane.kubectl("create", "clusterrolebinding", "peek", "--clusterrole=peek", "--user=alice")
+    kubeconfig = str(control_plane.user_kubeconfig("alice"))
+    result = await asyncio.to_thread(invoke, "doctor", "certificates", "configuration", KUBECONFIG=kubeconfig)
+    assert result.exit_code == 2
+    assert result.stdout.endswith("    Run this as an administrator.\nconfiguration: ok\n")
+
+
+@pytest.mark.parametrize(
+    ("field", "obj", "expected"),
+    [
+        ("Topology", {"spec": {}}, True),
+        ("Workload.spec.podSets[].claims", {"spec": {"podSets": [{}, {"claims": [{"name": "a"}]}]}}, True),
+        ("Workload.spec.podSets[].claims", {"spec": {"podSets": [{"claims": []}, None]}}, False),
+        ("Job.metadata.annotations[a.io/b-c]", {"metadata": {"annotations": {"a.io/b-c": "true"}}}, True),
+        ("Job.metadata.annotations[a.io/b-c]", {"metadata": {"annotations": "a.io/b-c"}}, False),
+    ],
+)
+def test_a_field_of_the_support_table_is_found_in_an_object(field, obj, expected):
+    assert is_set(obj, steps(field)) == expected
+
+
+def test_every_row_of_the_support_table_starts_with_a_kind_that_can_be_listed():
+    kinds = {resource.kind for resource in (*resources.ALL, builtin.JOBS)}
+    assert {field.partition(".")[0] for field in support.API_FIELDS} <= kinds
