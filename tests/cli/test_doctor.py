@@ -40,7 +40,7 @@ async def client(control_plane):
     await control_plane.kubectl("wait", "--for=condition=Established", "crds", "--all")
     assert "has neither Deployment" in refusal(await doctor(control_plane))
     async with await Client.connect(control_plane.kubeconfig) as client:
-        container = {"name": "manager", "image": "kueue", "args": ["--feature-gates", "ConcurrentAdmission=true"]}
+        container = {"name": "manager", "image": "kueue", "args": ["--feature-gates", "MultiKueueClusterProfile=true"]}
         template = {"metadata": {"labels": SCAFFOLDED}, "spec": {"containers": [container]}}
         spec = {"selector": {"matchLabels": SCAFFOLDED}, "template": template}
         old = builders.make(builtin.DEPLOYMENTS, NAMES.kueue_deployment, namespace=NAMES.namespace, spec=spec)
@@ -77,7 +77,7 @@ async def test_beforehand_it_names_the_settings_and_objects_that_would_not_work(
     assert result.exit_code == 2
     assert result.stdout.startswith("Kueue is installed in kueue-system")
     assert "pprofBindAddress: is not supported" in result.stdout
-    assert "featureGates.ConcurrentAdmission: cannot be true" in result.stdout
+    assert "featureGates.MultiKueueClusterProfile: cannot be true" in result.stdout
     assert "warning: Deployment kueue-controller-manager: sets --feature-gates" in result.stdout
     assert "error: MultiKueueConfig a, b, c and 2 more: MultiKueueConfig has no effect here" in result.stdout
     assert "selectors" not in result.stdout

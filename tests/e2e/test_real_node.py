@@ -13,7 +13,7 @@ from tests.e2e.node import ADDRESS, real_node
 from tests.support import builders
 from tests.support.chart import documented
 from tests.support.from_kueue import Story, sleeper
-from tests.support.pods import NAMES
+from tests.support.simulated_node import NAMES
 from tests.support.takeover import Takeover, peer, wait_for_endpoints, wait_until_healthy
 from tests.support.waiting import eventually
 

@@ -5,14 +5,13 @@ import itertools
 import yaml
 
 from kueue.api import resources
-from kueue.api.frameworks import IMPLEMENTED
 from kueue.objects import builtin, key_of
 from kueue.objects.conditions import is_true
 from kueue.sandbox.installation import Installation
 from tests.support import builders
 from tests.support.chart import named, parse
 from tests.support.cluster import Cluster
-from tests.support.pods import NAMES
+from tests.support.simulated_node import NAMES
 from tests.support.takeover import Takeover, doctor, peer, wait_until_healthy
 from tests.support.waiting import consistently, eventually
 
@@ -33,14 +32,9 @@ def sleeper(name, priority=None, **options):
 async def install_kueue(takeover):
     """With its stock configuration, which the takeover carries over."""
     objects = parse(peer("MANIFESTS").read_text())
-    data = named(objects, "ConfigMap")["data"]
-    stock = yaml.safe_load(data["controller_manager_config.yaml"])  # TEMPORARY
-    stock["integrations"]["frameworks"] = [f for f in stock["integrations"]["frameworks"] if f in IMPLEMENTED]  # TEMPORARY
-    data["controller_manager_config.yaml"] = yaml.safe_dump(stock)  # TEMPORARY
     if takeover.by_helm:
         chart = peer("CHART")
         config = yaml.safe_load((chart / "values.yaml").read_text())["managerConfig"]
-        config = {"controllerManagerConfigYaml": data["controller_manager_config.yaml"]}  # TEMPORARY
         values = {"controllerManager": {"manager": {"image": PEER_IMAGE}}, "managerConfig": config}
         await takeover.install_chart(chart, values)
     else:
@@ -60,8 +54,7 @@ class Story(Takeover):
         await self.fill_the_queue()
         kueues_install, kueues_secret = await self.in_force(), await self.secret()
         beforehand = await doctor(self.plane)
-        print(beforehand.output)  # TEMPORARY
-        assert beforehand.stdout.splitlines()[1:] == ["configuration: ok", "objects: ok"] or "topologyRequest" in beforehand.output
+        assert beforehand.stdout.splitlines()[1:] == ["configuration: ok", "objects: ok"], beforehand.output
         assert await self.api_service_trust() == {(True, None)}
 
         await self.without_disturbance(self.take_over, leaders=["kueue", "ours"])

@@ -13,8 +13,8 @@ from kueue.objects.conditions import is_true
 from kueue.objects.meta import labels_of
 from tests.support.chart import ROOT, documented
 from tests.support.cli import invoke
-from tests.support.pods import NAMES
 from tests.support.release import shell
+from tests.support.simulated_node import NAMES
 from tests.support.waiting import eventually
 
 ENDPOINT_SLICES = Resource("discovery.k8s.io", "v1", "endpointslices", "EndpointSlice")

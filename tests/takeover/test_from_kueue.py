@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.from_kueue import Story
-from tests.support.pods import simulated_node
+from tests.support.simulated_node import simulated_node
 from tests.support.takeover import peer
 
 

@@ -11,7 +11,7 @@ from kueue.kube.certificates import Lifetimes, maintain
 from kueue.objects import builtin
 from tests.support import builders
 from tests.support.chart import named, of_kind
-from tests.support.pods import NAMES, simulated_node
+from tests.support.simulated_node import NAMES, simulated_node
 from tests.support.takeover import Takeover, wait_for_endpoints, wait_until_healthy
 
 SCAFFOLDED = {"control-plane": "controller-manager"}
@@ -20,7 +20,7 @@ HELM_LABELS = {"app.kubernetes.io/name": "kueue", "app.kubernetes.io/instance": 
 
 def stand_in(selector):
     ours = manifests()
-    objects = of_kind(ours, "ConfigMap", "Secret", "Service", "APIService")
+    objects = of_kind(ours, "ConfigMap", "Secret", "ServiceAccount", "Service", "APIService")
     for service in of_kind(objects, "Service"):
         service["spec"]["selector"] = selector
         service["spec"]["ports"][0]["targetPort"] = 9443
