@@ -94,12 +94,15 @@ class Story(Takeover):
     async def work(self):
         """Which objects exist and how each stands, once every waiting Job is in line."""
         jobs, workloads, pods = [
-            await self.client.list(resource, "default") for resource in (builtin.JOBS, resources.WORKLOADS, builtin.PODS)
+            await self.client.list(resource, "default")
+            for resource in (builtin.JOBS, resources.WORKLOADS, builtin.PODS)
         ]
         path = f"/apis/{resources.VISIBILITY_GROUP}/v1beta2/clusterqueues/team/pendingworkloads"
         reply = await self.plane.kubectl("get", "--raw", path, check=False)
         assert not reply.returncode, reply.stderr
-        line = [(item["positionInClusterQueue"], item["metadata"]["name"]) for item in yaml.safe_load(reply.stdout)["items"]]
+        line = [
+            (item["positionInClusterQueue"], item["metadata"]["name"]) for item in yaml.safe_load(reply.stdout)["items"]
+        ]
         active = [each for each in workloads if each["spec"].get("active", True)]
         assert len(workloads) == len(jobs)
         assert len(line) == len(active) - len(pods)

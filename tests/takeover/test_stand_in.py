@@ -31,7 +31,10 @@ def stand_in(selector):
     webhooks["webhooks"] = [webhooks["webhooks"][0] | only_theirs]
     template = {"metadata": {"labels": selector}, "spec": {"containers": [{"name": "manager", "image": "stand-in"}]}}
     spec = {"replicas": 1, "selector": {"matchLabels": selector}, "template": template}
-    objects += [webhooks, builders.make(builtin.DEPLOYMENTS, NAMES.kueue_deployment, namespace=NAMES.namespace, spec=spec)]
+    objects += [
+        webhooks,
+        builders.make(builtin.DEPLOYMENTS, NAMES.kueue_deployment, namespace=NAMES.namespace, spec=spec),
+    ]
     for obj in objects:
         obj["metadata"]["labels"] = {"app.kubernetes.io/name": "kueue", **SCAFFOLDED}
     return objects

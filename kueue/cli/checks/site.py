@@ -1,8 +1,8 @@
 """What every check is given, and what it gives back."""
 
+import re
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Literal, NamedTuple, Self
 
 import click
@@ -56,8 +56,9 @@ class Site:
     @property
     def gates_flag(self) -> str | None:
         containers = self.deployment["spec"]["template"]["spec"]["containers"]
-        words = [part for each in containers for word in each.get("args", ()) for part in word.split("=", 1)]
-        return dict(pairwise(words)).get("--feature-gates")
+        arguments = " ".join(word for each in containers for word in each.get("args", ()))
+        found = re.search(r"--feature-gates[= ](\S+)", arguments)
+        return found[1] if found else None
 
     async def configuration(self) -> Configuration:
         """Raises ConfigError if the manager would refuse to read it."""
