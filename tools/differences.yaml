@@ -23,6 +23,18 @@
   kueue: Tried again 1 s after quota is freed.
   here: Tried at once, after those that were ready.
   why: The order is the same, and the quota does not idle.
+- topic: A changed ProvisioningRequestConfig
+  kueue: The requests of running Workloads are deleted too.
+  here: Only those of Workloads that are not yet admitted are replaced.
+  why: The autoscaler may take away the nodes of a deleted request.
+- topic: The ProvisioningRequest CRD
+  kueue: Looked for once, at start-up.
+  here: It may arrive at any time. Until then the AdmissionCheck is inactive, with the reason `APIUnavailable`.
+  why: The order of installation should not matter.
+- topic: Device selectors
+  kueue: Evaluated with all of Kubernetes' CEL libraries.
+  here: Evaluated with the part that docs/devices.md lists, in at most 10,000 steps for each device.
+  why: Those libraries exist only in Go.
 - topic: Large quantities
   kueue: Amounts are clamped to 64 bits.
   here: Amounts are exact.

@@ -105,6 +105,46 @@ rules:
   - create
   - patch
 - apiGroups:
+  - kueue.x-k8s.io
+  resources:
+  - provisioningrequestconfigs
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - kueue.x-k8s.io
+  resources:
+  - admissionchecks/status
+  verbs:
+  - patch
+- apiGroups:
+  - autoscaling.x-k8s.io
+  resources:
+  - provisioningrequests
+  verbs:
+  - list
+  - watch
+  - create
+  - delete
+- apiGroups:
+  - ''
+  resources:
+  - podtemplates
+  verbs:
+  - list
+  - watch
+  - create
+  - delete
+- apiGroups:
+  - resource.k8s.io
+  resources:
+  - deviceclasses
+  - resourceclaimtemplates
+  - resourceslices
+  verbs:
+  - list
+  - watch
+- apiGroups:
   - ''
   resources:
   - nodes

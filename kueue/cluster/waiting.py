@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from kueue.cluster.devices import SURVEYING, UNCOUNTED
 from kueue.cluster.picture import Picture
 from kueue.jobs import fields, wanted
 from kueue.jobs.adapter import Adapter
@@ -12,7 +13,7 @@ from kueue.lifecycle.priority import MissingClass
 from kueue.lifecycle.topology.assignments import awaits_placement
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json
-from kueue.objects.conditions import MAX_MESSAGE
+from kueue.objects.conditions import MAX_MESSAGE, remove_condition, set_condition
 from kueue.quantity import format_amount
 from kueue.scheduler import facts, reasons
 
@@ -68,6 +69,8 @@ def describe(picture: Picture, reason: reasons.Reason) -> Why:
         health := picture.cluster_queue_health(reason.cluster_queue)
     ):
         message = f"{message}. {'The Nodes and Pods have not been read yet' if health.active else health.message}"
+    if isinstance(reason, reasons.Blocked) and UNCOUNTED in message:
+        return Why("Devices", message, "Inadmissible")
     if isinstance(reason, _INADMISSIBLE):
         return Why(reason.kind, message, "Inadmissible")
     return Why(reason.kind, message, "Waiting" if isinstance(reason, reasons.AwaitingPodsReady) else "Pending")
@@ -83,6 +86,10 @@ def mark_waiting(picture: Picture, workload: Workload, now: float) -> EditStatus
         return None
     notice = Notice(workload.obj, why.reason, why.message, warning=why.reason != "AdmissionGated")
     write = transitions.with_condition(workload, w.QUOTA_RESERVED, False, why.reason, why.message, now, notice)
+    if why.kind == "Devices" and workload.denied_for(w.REQUEUED) in ("", w.INADMISSIBLE):
+        set_condition(write.after, w.REQUEUED, False, w.INADMISSIBLE, why.message, now)
+    elif workload.denied_for(w.REQUEUED) == w.INADMISSIBLE:
+        remove_condition(write.after, w.REQUEUED)
     if tried := picture.tried.get(workload.key):
         write.after["status"]["resourceRequests"] = [
             {"name": name, "resources": {resource: format_amount(resource, amount) for resource, amount in requests}}
@@ -100,7 +107,8 @@ def _worth_writing(picture: Picture, workload: Workload) -> Why | None:
         return why_waiting(picture, workload)
     if fact.blocked:
         # The eviction's message already tells why an evicted Workload is held back.
-        return None if workload.evicted else why_waiting(picture, workload)
+        told = workload.evicted and not fact.blocked.startswith(UNCOUNTED)
+        return None if told or fact.blocked.startswith(SURVEYING) else why_waiting(picture, workload)
     if tried := picture.tried.get(workload.key):
         return describe(picture, tried.reason)
     outdated = workload.denied_for(w.QUOTA_RESERVED) in ("Inadmissible", "AdmissionGated")

@@ -6,6 +6,7 @@ from functools import lru_cache
 import orjson
 
 from kueue.api import names
+from kueue.cluster.devices import SURVEYING, UNCOUNTED, Devices, Surveying, Uncountable
 from kueue.cluster.topology_facts import request_fact, site_facts
 from kueue.lifecycle import transitions
 from kueue.lifecycle import workload as w
@@ -48,6 +49,7 @@ class WorkloadFacts:
     """Knows what completes a Pod's requests: each namespace's LimitRanges, and the RuntimeClasses."""
 
     def __init__(self, settings: Settings) -> None:
+        self.devices = Devices(settings.devices)
         self._settings = settings
         self._limit_ranges: dict[str, dict[str, Json]] = {}
         self._merged_ranges: dict[str, LimitRanges] = {}
@@ -72,6 +74,10 @@ class WorkloadFacts:
             self._overheads[name] = parse_values(dig(obj, "overhead", "podFixed"))
         self._shape.cache_clear()
 
+    def forget_shapes(self) -> None:
+        """After a change to `devices`."""
+        self._shape.cache_clear()
+
     def fact(self, workload: Workload, key: str) -> facts.Workload | None:
         """None for a Workload that neither holds quota nor asks for it."""
         if workload.finished or not workload.active:
@@ -87,8 +93,9 @@ class WorkloadFacts:
 
     def waiting(self, workload: Workload, key: str) -> facts.Waiting:
         try:
-            namespace = workload.namespace if workload.namespace in self._merged_ranges else ""
-            pod_sets, problem = self._shape(_essentials(workload), namespace)
+            essentials = _essentials(workload)
+            local = workload.namespace in self._merged_ranges or b'"resourceClaims"' in essentials
+            pod_sets, problem = self._shape(essentials, workload.namespace if local else "")
         except UNREADABLE as error:
             pod_sets, problem = (), f"its pod sets cannot be read: {error}"
         return facts.Waiting(
@@ -133,10 +140,14 @@ class WorkloadFacts:
             problems += [f"in pod set {name}, {problem}" for problem in requests.problems]
             if runtime_class and runtime_class not in self._overheads and not spec.get("overhead"):
                 problems.append(f"in pod set {name}, RuntimeClass {runtime_class} doesn't exist")
-            if spec.get("resourceClaims"):
-                problems.append(f"in pod set {name}, resourceClaims are not supported")
             least = min_count if min_count is not None and min_count < count else None
             charged = counted(requests.values, self._settings.counting)
+            try:
+                charged = self.devices.charge(charged, requests.values, spec, namespace)
+            except Uncountable as error:
+                problems.insert(0, f"{UNCOUNTED}in pod set {name}, {error}")
+            except Surveying:
+                problems.append(SURVEYING)
             on_node = counted(requests.values, Counting())
             topology = request_fact(request) if (policy := self._settings.topology) else None
             if policy and topology and len(topology.slices) > 1 and not policy.layered_slices:
@@ -189,7 +200,7 @@ def _held_back(workload: Workload) -> str | None:
         return None
     if workload.requeue_at is not None:
         return f"it backs off until {format_time(workload.requeue_at)}: {workload.message(w.EVICTED)}"
-    if workload.denied_for(w.REQUEUED):
+    if workload.denied_for(w.REQUEUED) not in ("", w.INADMISSIBLE):
         return f"it has not been requeued since its eviction: {workload.message(w.REQUEUED)}"
     if workload.evicted and workload.holds(w.WAITING_FOR_REPLACEMENT):
         return f"its Pods have not been replaced since its eviction: {workload.message(w.EVICTED)}"

@@ -62,12 +62,13 @@ class Caches:
             for cache in list(self.selections):
                 await cache.synced.wait()
             self.synced.set()
-            if self._optional:
-                await self._watch_for_new_kinds()
+            if not self._optional:
+                await self.selections.optional_started.wait()
+            await self._watch_for_new_kinds()
 
     async def _watch_for_new_kinds(self) -> None:
         def retry(name: str, _old: Json | None, new: Json | None) -> None:
-            for cache in self._optional:
+            for cache in (*self._optional, *self.selections.optional):
                 if new is not None and cache.resource.qualified_name == name:
                     cache.retry_now()
 

@@ -43,9 +43,11 @@ class Context:
         self.picture = Picture(Settings.from_config(config), engine_options(config), self.caches.add(WORKLOADS).get)
         self.picture_changed = asyncio.Event()
         self.leading = False
+        self.on_restated: list[Callable[[str], None]] = []  # Told each Workload whose fact was worked out again.
         self.queues: list[WorkQueue] = []
         self._first_keys: list[tuple[WorkQueue, Callable[[], Iterable[str]]]] = []
         self._loops: list[Callable[[], Coroutine[Any, Any, None]]] = [self.recorder.run]
+        self._feeds: list[Callable[[], Coroutine[Any, Any, None]]] = []
         self._stale = WorkQueue("restate", self._restate)
         self.picture.on_stale = lambda keys: add_all(self._stale, keys)
         for resource, observe in self.picture.observers().items():
@@ -88,6 +90,9 @@ class Context:
     def while_leading(self, loop: Callable[[], Coroutine[Any, Any, None]]) -> None:
         self._loops.append(loop)
 
+    def on_every_replica(self, loop: Callable[[], Coroutine[Any, Any, None]]) -> None:
+        self._feeds.append(loop)
+
     def restate_after(self, workload: str, seconds: float) -> None:
         self._stale.add_after(workload, seconds)
 
@@ -96,6 +101,8 @@ class Context:
             tasks.create_task(self.caches.run(), name="caches")
             tasks.create_task(self._stale.run(), name="restate")
             tasks.create_task(self.hardware.run(), name="hardware")
+            for feed in self._feeds:
+                tasks.create_task(feed())
 
     async def lead(self, since: float) -> None:
         """`since` is when the lease was won, on the monotonic clock. Until then another replica may have admitted."""
@@ -121,6 +128,8 @@ class Context:
     async def _restate(self, key: str) -> None:
         self.picture.restate(key)
         self.picture_changed.set()
+        for listener in self.on_restated if self.leading else ():
+            listener(key)
 
 
 def add_all(queue: WorkQueue, keys: Iterable[str]) -> None:

@@ -10,6 +10,8 @@ from kueue.objects import Json, Resource, key_of
 
 class Selections:
     def __init__(self, client: Client) -> None:
+        self.optional: list[Cache] = []  # Of kinds that the server may lack.
+        self.optional_started = asyncio.Event()
         self._client = client
         self._caches: dict[tuple[Resource, str], Cache] = {}
         self._needed: dict[Cache, asyncio.Event] = {}
@@ -18,18 +20,36 @@ class Selections:
         """Those that have been started."""
         return (cache for cache, needed in self._needed.items() if needed.is_set())
 
-    def add(self, resource: Resource, label_selector: str, slim: Callable[[Json], Json], fields: str = "") -> Cache:
+    def add(
+        self,
+        resource: Resource,
+        label_selector: str,
+        slim: Callable[[Json], Json],
+        fields: str = "",
+        optional: bool = False,
+    ) -> Cache:
         """The cache stays empty, and not synced, until `start`. Only a selector's first `slim` and `fields` count."""
         if (resource, label_selector) not in self._caches:
-            cache = Cache(self._client, resource, label_selector=label_selector, field_selector=fields, slim=slim)
+            cache = Cache(
+                self._client,
+                resource,
+                label_selector=label_selector,
+                field_selector=fields,
+                slim=slim,
+                optional=optional,
+            )
             cache.name = f"{resource.qualified_name}[{label_selector}]"
             self._caches[resource, label_selector] = cache
             self._needed[cache] = asyncio.Event()
+            if optional:
+                self.optional.append(cache)
         return self._caches[resource, label_selector]
 
     def start(self, cache: Cache) -> None:
         """At any time, and as often as is handy. One that starts before the manager does is waited for."""
         self._needed[cache].set()
+        if cache in self.optional:
+            self.optional_started.set()
 
     def holding(self, obj: Json) -> Cache | None:
         """The one to write through: best, the one that it was read from."""

@@ -4,12 +4,14 @@ from collections.abc import Sequence
 
 from kueue.api.frameworks import with_pods
 from kueue.controllers.context import Context
+from kueue.controllers.devices import DeviceFeed
 from kueue.controllers.elastic_pods import ElasticPodsController
 from kueue.controllers.finalizers import FinalizerController
 from kueue.controllers.jobs import JobController
 from kueue.controllers.parents import ParentController
 from kueue.controllers.pods import PodController
 from kueue.controllers.priority_classes import PriorityClassController
+from kueue.controllers.provisioning import ProvisioningController
 from kueue.controllers.queue_status import QueueStatusController
 from kueue.controllers.scheduling import Scheduling
 from kueue.controllers.topology import TopologyController
@@ -26,6 +28,8 @@ def register_controllers(context: Context, install: Install, adapters: Sequence[
     scheduling.on_figures += [QueueStatusController(context).note_figures, FinalizerController(context).note_figures]
     PriorityClassController(context)
     ElasticPodsController(context)
+    ProvisioningController(context)
+    DeviceFeed(context)
     if policy := context.picture.settings.topology:
         TopologyController(context, policy)
     UnlabelledController(context, install, adapters)

@@ -22,6 +22,7 @@ class WorkloadController:
         self._lives = context.urgent_queue("workload", self._advance, resources.WORKLOADS)
         self._reasons = context.lazy_queue("workload-reason", self._explain, resources.WORKLOADS)
         context.reconcile_each(resources.WORKLOADS, self._lives)
+        context.on_restated.append(self._reasons.add)
         context.watch(resources.LOCAL_QUEUES, self._local_queue_changed)
         context.watch(resources.CLUSTER_QUEUES, self._cluster_queue_changed)
 

@@ -26,11 +26,7 @@ def assigned_flavors(workload: Workload, pod_set: str) -> list[str]:
 
 def place(template: Json, workload: Workload, pod_set: str, flavors: Mapping[str, Json], settings: Settings) -> None:
     """Add what the flavors and the admission checks ask for. Placing twice changes nothing."""
-    for name in assigned_flavors(workload, pod_set):
-        spec = flavors[name].get("spec") or {}
-        _merge(
-            template, {"nodeSelector": spec.get("nodeLabels"), "tolerations": spec.get("tolerations")}, f"flavor {name}"
-        )
+    add_flavors(template, workload, pod_set, flavors)
     for check in workload.checks:
         for update in check.get("podSetUpdates") or ():
             if update["name"] == pod_set:
@@ -51,6 +47,14 @@ def carry_over(template: Json, placed: Json) -> None:
     for path in PLACED_MAPS:
         put_or_drop(template, path, {**(dig(template, *path) or {}), **(dig(placed, *path) or {})})
     _merge(template, {name: dig(placed, parent, name) for parent, name in PLACED_LISTS}, "")
+
+
+def add_flavors(template: Json, workload: Workload, pod_set: str, flavors: Mapping[str, Json]) -> None:
+    for name in assigned_flavors(workload, pod_set):
+        spec = flavors[name].get("spec") or {}
+        _merge(
+            template, {"nodeSelector": spec.get("nodeLabels"), "tolerations": spec.get("tolerations")}, f"flavor {name}"
+        )
 
 
 def restore(template: Json, original: Json, own_labels: Iterable[str]) -> None:

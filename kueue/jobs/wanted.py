@@ -121,7 +121,8 @@ def _footprint(template: Json) -> list[Any]:
         for group in ("initContainers", "containers")
         for each in spec.get(group) or ()
     ]
-    return [containers, _resources(spec), spec.get("runtimeClassName"), parse_values(spec.get("overhead"))]
+    claims = spec.get("resourceClaims") or None
+    return [containers, _resources(spec), claims, spec.get("runtimeClassName"), parse_values(spec.get("overhead"))]
 
 
 def _resources(holder: Json) -> list[Any]:

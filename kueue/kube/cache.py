@@ -18,6 +18,8 @@ from kueue.objects import Json, Resource, key_of
 
 # A new CRD is served a moment after it is announced, and up to 5 s later with several API servers.
 TRIES_FOR_NEW_KIND = 7
+# Nothing announces a built-in kind that comes with an upgrade of the cluster.
+ABSENT_SECONDS = 600.0
 
 log = logging.getLogger(__name__)
 
@@ -46,6 +48,7 @@ class Cache(Store):
         self.name = resource.qualified_name  # Its label in metrics.
         self.synced = asyncio.Event()
         self.available = False  # Whether the server is known to have this kind.
+        self.on_listed: list[Callable[[], None]] = []  # Told after each whole list, or one that found no such kind.
         self.health = WatchHealth()
         self._source = Source(
             client, resource, namespace, label_selector, field_selector, metadata_only, timing or Timing(), self.health
@@ -195,12 +198,14 @@ class Cache(Store):
         self.synced.set()
         self._listed.set()
         self._listed = asyncio.Event()
+        for listener in self.on_listed:
+            listener()
 
     async def _wait_for_kind(self, absent_as_of: float) -> None:
         self.available = False
         await self._adopt({})
         self._mark_current(absent_as_of)
-        delay = backoff(TRIES_FOR_NEW_KIND - self._tries_left + 1, 0.1, 10) if self._tries_left else None
+        delay = backoff(TRIES_FOR_NEW_KIND - self._tries_left + 1, 0.1, 10) if self._tries_left else ABSENT_SECONDS
         self._tries_left = max(self._tries_left - 1, 0)
         await wait_for_event(self._list_wanted, delay)
 

@@ -7,6 +7,7 @@ from kueue.lifecycle.requests import Counting, Transformation
 
 if TYPE_CHECKING:
     from kueue.api.config import Configuration
+    from kueue.api.config.devices import DeviceClassMapping
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,8 +31,17 @@ class TopologyPolicy:
 
 
 @dataclass(frozen=True, slots=True)
+class DevicePolicy:
+    mappings: tuple["DeviceClassMapping", ...] = ()
+    enabled: bool = True
+    extended_resources: bool = True
+    reject_when_disabled: bool = True
+
+
+@dataclass(frozen=True, slots=True)
 class Settings:
     counting: Counting = field(default_factory=Counting)
+    devices: DevicePolicy = DevicePolicy()
     pods_ready: PodsReadyPolicy | None = PodsReadyPolicy()
     topology: TopologyPolicy | None = TopologyPolicy()
     keep_finished: float | None = None  # Seconds; None means for ever.
@@ -53,6 +63,12 @@ class Settings:
         retention = config.object_retention_policies.workloads
         return cls(
             counting=Counting(tuple(config.resources.exclude_resource_prefixes), transformations),
+            devices=DevicePolicy(
+                config.resources.device_class_mappings,
+                enabled("KueueDRAIntegration"),
+                enabled("KueueDRAIntegrationExtendedResource"),
+                enabled("KueueDRARejectWorkloadsWhenDRADisabled"),
+            ),
             pods_ready=_pods_ready_policy(config),
             topology=_topology_policy(config),
             keep_finished=retention.after_finished,

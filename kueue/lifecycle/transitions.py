@@ -10,7 +10,7 @@ from kueue.lifecycle.settings import Settings
 from kueue.lifecycle.topology.assignments import awaits_placement
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json
-from kueue.objects.conditions import set_condition
+from kueue.objects.conditions import remove_condition, set_condition
 
 # A restarted manager, ours or Kueue's, finds the preemptor again in its victims' messages.
 _PREEMPTOR_UID = re.compile(r"\(UID: ([^,)]+)")
@@ -29,6 +29,8 @@ def reserve(workload: Workload, admission: Json, cluster_queue: Json, settings: 
     queue = admission["clusterQueue"]
     draft.status["admission"] = admission
     draft.status.pop("resourceRequests", None)
+    if draft.denied_for(w.REQUEUED) == w.INADMISSIBLE:
+        remove_condition(draft.obj, w.REQUEUED)
     set_condition(draft.obj, w.QUOTA_RESERVED, True, "QuotaReserved", f"Quota reserved in ClusterQueue {queue}", now)
     for past in (w.EVICTED, w.PREEMPTED):
         if draft.holds(past):

@@ -20,6 +20,9 @@ FINISHED = "Finished"
 DEACTIVATION_TARGET = "DeactivationTarget"
 WAITING_FOR_REPLACEMENT = "WaitingForReplacementPods"
 
+# Why Requeued is false while devices cannot be counted. It reports the wait, and does not cause it.
+INADMISSIBLE = "Inadmissible"
+
 # The reasons of an eviction.
 BY_PREEMPTION = "Preempted"
 BY_PODS_READY_TIMEOUT = "PodsReadyTimeout"

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from kueue.sandbox.errors import SandboxError
 
 CHANNEL = "conda-forge"
-KUBERNETES_VERSION = "1.34.3"
+KUBERNETES_VERSION = os.environ.get("KUEUE_KUBERNETES_VERSION") or "1.34.3"
 
 
 class Program(NamedTuple):

@@ -7,6 +7,7 @@ import secrets
 from kueue.api import resources
 from kueue.api.frameworks import FRAMEWORKS
 from kueue.api.names import JOB_UID
+from kueue.cluster.provisioning_requests import REQUESTS
 from kueue.kube.errors import NotFound
 from kueue.objects import Resource, builtin, key_of
 from kueue.objects.conditions import find_condition
@@ -17,7 +18,10 @@ from tests.support import builders, kinds
 from tests.support.waiting import eventually
 
 _BUILT_IN = [value for value in vars(builtin).values() if isinstance(value, Resource)]
-_KINDS = {resource.kind: resource for resource in (*_BUILT_IN, *FRAMEWORKS.values(), *resources.ALL, *kinds.RESOURCES)}
+_KINDS = {
+    resource.kind: resource
+    for resource in (*_BUILT_IN, REQUESTS, *FRAMEWORKS.values(), *resources.ALL, *kinds.RESOURCES)
+}
 # Whatever could change another test's decisions, however it was made. Owners come before what they own.
 _SWEPT = (
     builtin.DEPLOYMENTS,

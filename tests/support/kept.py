@@ -11,11 +11,15 @@ from kueue.sandbox.access import Access
 from kueue.sandbox.control_plane import ControlPlane
 from kueue.sandbox.installation import Installation
 from kueue.sandbox.whole import installed
+from tests.support.devices import HAS_DEVICE_API
 
 
 @contextlib.asynccontextmanager
 async def new_cluster(folder):
-    async with ControlPlane(folder, audit=True) as plane, installed(plane, kueue.install.manifests()) as installation:
+    # Counters and extended resources of devices are alpha before 1.36.
+    gates = ["--feature-gates=DRAPartitionableDevices=true,DRAExtendedResource=true"] if HAS_DEVICE_API else []
+    plane = ControlPlane(folder, audit=True, api_server_flags=gates)
+    async with plane, installed(plane, kueue.install.manifests()) as installation:
         yield installation
 
 

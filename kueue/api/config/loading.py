@@ -5,7 +5,7 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic.alias_generators import to_snake
 
-from kueue.api.config import document, gates, v1beta1
+from kueue.api.config import devices, document, gates, v1beta1
 from kueue.api.config.messages import explain
 from kueue.api.config.model import NAMESPACE_NAME_LABEL, V1BETA1, V1BETA2, Configuration
 from kueue.api.config.problems import ConfigError, Problem
@@ -38,6 +38,7 @@ def load(data: bytes | None = None, feature_gates_flag: str | None = None, own_n
         config = Configuration.model_validate(_with_namespaces(given, own_namespace))
     except ValidationError as invalid:
         raise ConfigError([*problems, *map(explain, invalid.errors())]) from None
+    problems += devices.gate_problems(config.resources.device_class_mappings, config.gates)
     if problems:
         raise ConfigError(problems)
     return _with_gates_applied(config.model_copy(update=dict.fromkeys(map(to_snake, switched_off))))

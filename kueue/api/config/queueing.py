@@ -3,12 +3,19 @@
 from fractions import Fraction
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, ValidationInfo, ValidatorFunctionWrapHandler, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    Field,
+    ValidationInfo,
+    ValidatorFunctionWrapHandler,
+    field_validator,
+    model_validator,
+)
 
 from kueue import quantity
 from kueue.api.config.custom import CustomFramework
+from kueue.api.config.devices import DeviceClassMapping, check_mappings
 from kueue.api.config.section import Section, key
-from kueue.api.config.unavailable import DeviceClassMapping
 from kueue.api.config.values import (
     Count,
     Duration,
@@ -115,7 +122,9 @@ class Resources(Section):
     )
     exclude_resource_prefixes: Items[Text] = key("Resources whose names start so need no quota.", [])
     transformations: Items[Transformation] = key("Rules that count one resource as others.", [])
-    device_class_mappings: Items[DeviceClassMapping] = key("Quota names for dynamically allocated devices.", [])
+    device_class_mappings: Annotated[Items[DeviceClassMapping], AfterValidator(check_mappings)] = key(
+        "Quota names for dynamically allocated devices.", []
+    )
 
     @field_validator("transformations")
     @classmethod

@@ -29,8 +29,6 @@ class Support(NamedTuple):
 SUPPORTED = Support(Level.SUPPORTED)
 
 _NO_MULTIKUEUE = "dispatch to other clusters is not implemented"
-_NO_DEVICES = "quota for dynamically allocated devices is not implemented"
-_NO_PROVISIONING = "the provisioning admission check is not implemented"
 _NO_CONCURRENT = "admission to several flavors at once is not implemented"
 _NO_CUSTOM_LABELS = "custom metric labels are not implemented"
 _NO_OTHER_KINDS = "the kinds that are queued by their Pods are not implemented"
@@ -77,12 +75,12 @@ GATES = {
     **_rows(Level.REFUSED, _NO_MULTIKUEUE, """
         MultiKueueAllowInsecureKubeconfigs MultiKueueClusterProfile MultiKueueKubeConfigPathValidation
         MultiKueueManagerQuotaAutomation MultiKueueOrchestratedPreemption"""),
-    **_rows(Level.UNAVAILABLE, _NO_DEVICES, """
+    **_rows(Level.SUPPORTED, "", """
         KueueDRAIntegration KueueDRAIntegrationExtendedResource KueueDRAIntegrationPartitionableDevices
         KueueDRARejectWorkloadsWhenDRADisabled"""),
-    **_rows(Level.REFUSED, _NO_DEVICES, "KueueDRAIntegrationConsumableCapacity"),
+    **_rows(Level.REFUSED, "quota for shares of a device is not implemented", "KueueDRAIntegrationConsumableCapacity"),
     **_rows(Level.REFUSED, "an elastic job cannot ask for a topology", "ElasticJobsViaWorkloadSlicesWithTAS"),
-    **_rows(Level.UNAVAILABLE, _NO_PROVISIONING, "CleanupProvisioningRequestsOnEviction"),
+    **_rows(Level.SUPPORTED, "", "CleanupProvisioningRequestsOnEviction"),
     **_rows(Level.REFUSED, _NO_CONCURRENT, "ConcurrentAdmission"),
     **_rows(Level.REFUSED, _NO_CUSTOM_LABELS, "CustomMetricLabels"),
     **_rows(Level.REFUSED, "freed quota is always held for the preemptor", "PrioritizePreemptorWorkloads"),
@@ -100,7 +98,6 @@ KEYS = {
     "metrics.customLabels": Support(Level.REFUSED, _NO_CUSTOM_LABELS),
     "multiKueue": Support(Level.REFUSED, _NO_MULTIKUEUE),
     "pprofBindAddress": Support(Level.REFUSED, "pprof profiles Go programs"),
-    "resources.deviceClassMappings": Support(Level.REFUSED, _NO_DEVICES),
     "tls.cipherSuites": Support(Level.DIFFERENT, "RC4 and 3DES suites are refused, as is a list with none for TLS 1.2"),
     "tls.curvePreferences": Support(
         Level.DIFFERENT, "Python's TLS takes one group, so only the lowest-numbered of 23, 24, 25 and 29 is offered"
@@ -115,9 +112,7 @@ API_FIELDS = {
         """MultiKueueCluster MultiKueueConfig Workload.status.clusterName Workload.status.nominatedClusterNames
         Workload.spec.preemptionGates Workload.status.preemptionGates""",
     ),
-    **_rows(Level.UNAVAILABLE, _NO_PROVISIONING, "ProvisioningRequestConfig"),
     **_rows(Level.UNAVAILABLE, _NO_CONCURRENT, "ClusterQueue.spec.concurrentAdmissionPolicy"),
-    **_rows(Level.UNAVAILABLE, _NO_DEVICES, "Workload.spec.podSets[].template.spec.resourceClaims"),
 }
 
 

@@ -3,7 +3,7 @@
 from typing import Any, Literal
 
 from kueue.api.config.section import Section, key
-from kueue.api.config.values import Duration, Items, LabelValue, PositiveCount, QualifiedName, Text, VersionedKind
+from kueue.api.config.values import Duration, Items, LabelValue, PositiveCount, Text, VersionedKind
 
 
 class CustomLabel(Section):
@@ -12,23 +12,6 @@ class CustomLabel(Section):
     source_annotation_key: str = ""
     source_kind: Literal["ClusterQueue", "LocalQueue", "Cohort", "Workload"] = "ClusterQueue"
     tracked_values: Items[str] = ()
-
-
-class DeviceMeasure(Section):
-    name: Text
-    driver: Text
-    device_selector: dict[str, Any]
-
-
-class DeviceSource(Section):
-    counter: DeviceMeasure | None = None
-    capacity: DeviceMeasure | None = None
-
-
-class DeviceClassMapping(Section):
-    name: QualifiedName
-    device_class_names: Items[QualifiedName]
-    sources: Items[DeviceSource] = ()
 
 
 class IncrementalDispatcher(Section):

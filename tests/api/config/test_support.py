@@ -86,11 +86,13 @@ def test_defaults_that_are_spelled_out_are_not_refused():
 @pytest.mark.parametrize(
     ("body", "path"),
     [
-        ("integrations: {frameworks: [batch/job, sparkoperator.k8s.io/sparkapplication]}", "integrations.frameworks[1]"),
+        (
+            "integrations: {frameworks: [batch/job, sparkoperator.k8s.io/sparkapplication]}",
+            "integrations.frameworks[1]",
+        ),
         ("multiKueue: {origin: east}", "multiKueue"),
         ("pprofBindAddress: ':8083'", "pprofBindAddress"),
         ("metrics: {customLabels: [{name: team}]}", "metrics.customLabels"),
-        ("resources: {deviceClassMappings: [{name: gpu, deviceClassNames: [a.io]}]}", "resources.deviceClassMappings"),
         ("featureGates: {ConcurrentAdmission: true}", "featureGates.ConcurrentAdmission"),
         ("featureGates: {WorkloadIdentifierAnnotations: false}", "featureGates.WorkloadIdentifierAnnotations"),
     ],

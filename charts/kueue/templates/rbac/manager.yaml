@@ -54,6 +54,24 @@ rules:
     resources: [events]
     verbs: [create, patch]
 
+  # The admission check that asks the cluster autoscaler for nodes.
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [provisioningrequestconfigs]
+    verbs: [list, watch]
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [admissionchecks/status]
+    verbs: [patch]
+  - apiGroups: [autoscaling.x-k8s.io]
+    resources: [provisioningrequests]
+    verbs: [list, watch, create, delete]
+  - apiGroups: [""]
+    resources: [podtemplates]
+    verbs: [list, watch, create, delete]
+
+  # To count dynamically allocated devices.
+  - apiGroups: [resource.k8s.io]
+    resources: [deviceclasses, resourceclaimtemplates, resourceslices]
+    verbs: [list, watch]
   {{- if include "kueue.topologyAware" . }}
 
   # Placement on a topology: free room, the Pods' topology gate, and failing a Pod that waits for a failed node.

@@ -1,0 +1,118 @@
+"""The provisioning check on the autoscaler's real CRD. The tests play the autoscaler."""
+
+from kueue.api import names
+from kueue.api.resources import ADMISSION_CHECKS, GROUP, PROVISIONING_REQUEST_CONFIGS
+from kueue.cluster.provisioning_requests import REQUESTS
+from kueue.objects.builtin import CRDS, POD_TEMPLATES
+from tests.support import builders, kinds
+from tests.support.builders import job, make
+from tests.support.queueing import event, is_running, is_suspended, set_status_condition
+from tests.support.shared import needs_shared
+from tests.support.waiting import eventually
+
+pytestmark = needs_shared
+
+
+def config_of(cluster, **spec):
+    return make(PROVISIONING_REQUEST_CONFIGS, cluster.name("config"), spec={"provisioningClassName": "atomic", **spec})
+
+
+def check_of(cluster):
+    parameters = {"apiGroup": GROUP, "kind": PROVISIONING_REQUEST_CONFIGS.kind, "name": cluster.name("config")}
+    spec = {"controllerName": names.PROVISIONING_CHECK, "parameters": parameters}
+    return make(ADMISSION_CHECKS, cluster.name("check"), spec=spec)
+
+
+async def provisioned_queue(cluster, flavor=None, **config):
+    await kinds.install(cluster.client, REQUESTS)
+    flavor = builders.flavor(cluster.name("flavor"), **(flavor or {"nodeLabels": {"instance-type": "spot"}}))
+    await cluster.create(flavor, config_of(cluster, **config), check_of(cluster))
+    await cluster.queue(admissionChecksStrategy={"admissionChecks": [{"name": cluster.name("check")}]})
+
+
+async def request_of(cluster, workload, attempt=1, holds=bool):
+    name = f"{workload['metadata']['name']}-{cluster.name('check')}-{attempt}"
+    return await cluster.until(make(REQUESTS, name), holds)
+
+
+async def check_says(cluster, workload, text):
+    await cluster.until(workload, lambda w: text in w["status"]["admissionChecks"][0]["message"])
+
+
+async def nothing_is_left(cluster):
+    async def check():
+        assert [await cluster.client.list(kind, cluster.namespace) for kind in (REQUESTS, POD_TEMPLATES)] == [[], []]
+
+    await eventually(check)
+
+
+async def test_the_check_turns_active_once_its_config_and_the_crd_have_arrived(cluster):
+    if crd := await cluster.client.find(CRDS, REQUESTS.qualified_name):
+        await cluster.delete(crd)
+        await cluster.gone(crd)
+    check = await cluster.create(check_of(cluster))
+    await cluster.condition(check, "Active", "False", "BadParametersRef")
+    config = await cluster.create(config_of(cluster))
+    await cluster.condition(check, "Active", "False", "APIUnavailable")
+    await kinds.install(cluster.client, REQUESTS)
+    await cluster.condition(check, "Active", "True", "Active")
+    await cluster.delete(config)
+    await cluster.condition(check, "Active", "False", "BadParametersRef")
+
+
+async def test_a_job_waits_for_its_nodes_is_steered_to_them_and_leaves_nothing(cluster):
+    selector = [{"key": "kubernetes.io/hostname", "valueFromProvisioningClassDetail": "Node"}]
+    await provisioned_queue(cluster, parameters={"a": "1", "b": "1"}, podSetUpdates={"nodeSelector": selector})
+    made = await cluster.create(job("train", count=2, annotations={f"{names.PROVISIONING_PREFIX}b": "2"}))
+    workload = await cluster.workload_of(made)
+    request = await request_of(cluster, workload)
+    (template,) = await cluster.client.list(POD_TEMPLATES, cluster.namespace)
+    assert template["template"]["spec"]["nodeSelector"] == {"instance-type": "spot"}
+    assert request["spec"] == {
+        "provisioningClassName": "atomic",
+        "parameters": {"a": "1", "b": "2"},
+        "podSets": [{"count": 2, "podTemplateRef": {"name": f"ppt-{request['metadata']['name']}-main"}}],
+    }
+    await cluster.patch(config_of(cluster), {"spec": {"parameters": {"a": "3"}}})
+    await request_of(cluster, workload, holds=lambda request: request["spec"]["parameters"] == {"a": "3", "b": "2"})
+    progress = {"type": "Provisioned", "status": "False", "reason": "Slow", "message": "ten more minutes"}
+    conditions = [{**progress, "lastTransitionTime": "2026-01-01T00:00:00Z"}]
+    status = {"conditions": conditions, "provisioningClassDetails": {"Node": "spot-node"}}
+    await cluster.patch(request, {"status": status}, "status")
+    await check_says(cluster, workload, "ten more minutes")
+    assert is_suspended(await cluster.get(made))
+    await set_status_condition(cluster, request, "Provisioned")
+    pod = (await cluster.until(made, is_running))["spec"]["template"]
+    assert pod["spec"]["nodeSelector"] == {"instance-type": "spot", "kubernetes.io/hostname": "spot-node"}
+    annotations = pod["metadata"]["annotations"]
+    assert annotations["autoscaling.x-k8s.io/consume-provisioning-request"] == request["metadata"]["name"]
+    assert annotations["autoscaling.x-k8s.io/provisioning-class-name"] == "atomic"
+    await event(cluster, workload, "ProvisioningRequestCreated")
+    await cluster.finish(made)
+    await nothing_is_left(cluster)
+
+
+async def test_a_failure_is_retried_and_revoked_capacity_stops_the_job(cluster):
+    await provisioned_queue(cluster, retryStrategy={"backoffBaseSeconds": 1})
+    made = await cluster.create(job("train"))
+    workload = await cluster.workload_of(made)
+    first = await request_of(cluster, workload)
+    await set_status_condition(cluster, first, "Failed")
+    second = await request_of(cluster, workload, attempt=2)
+    assert await cluster.get(first) is None
+    await set_status_condition(cluster, second, "Provisioned")
+    await cluster.until(made, is_running)
+    await set_status_condition(cluster, second, "CapacityRevoked")
+    await cluster.condition(workload, "Evicted", "True", "DeactivatedDueToAdmissionCheck")
+    await cluster.until(made, is_suspended)
+    await nothing_is_left(cluster)
+
+
+async def test_a_request_that_cannot_be_made_says_why_and_stalls_no_other(cluster):
+    await provisioned_queue(cluster)
+    invalid, sound = await cluster.create(builders.workload("bad", pod={"dnsPolicy": "No"}), builders.workload("good"))
+    await check_says(cluster, invalid, "dnsPolicy")
+    await event(cluster, invalid, "FailedCreate")
+    await request_of(cluster, sound)
+    await cluster.delete(sound)
+    await nothing_is_left(cluster)
