@@ -1,12 +1,15 @@
 import json
+from pathlib import Path
 
 import pytest
 
+from kueue.api.config import unsupported
 from kueue.cluster.device_survey import Question, Survey, examine
 from kueue.cluster.devices import SURVEYING
 from kueue.cluster.waiting import mark_waiting
 from kueue.objects.conditions import find_condition
 from tests.support.builders import cluster_queue, flavor, local_queue, workload
+from tests.support.configuration import configured
 from tests.support.devices import (
     MAPPINGS,
     claim_template,
@@ -169,3 +172,10 @@ def test_a_changed_slice_is_examined_alone_and_the_old_answer_stands_meanwhile()
     assert survey.answers[question].devices == {("a", "0"), ("c", "0")}
     survey.ask(set())
     assert survey.answers == {}
+
+
+def test_the_documented_mappings_are_accepted():
+    page = (Path(__file__).resolve().parents[2] / "docs" / "devices.md").read_text()
+    config = configured(page.split("```yaml")[1].split("```")[0])
+    assert unsupported(config) == []
+    assert [len(mapping.counters) for mapping in config.resources.device_class_mappings] == [0, 1]

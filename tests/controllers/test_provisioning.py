@@ -1,11 +1,15 @@
 """The provisioning check on the autoscaler's real CRD. The tests play the autoscaler."""
 
+from pathlib import Path
+
+import yaml
+
 from kueue.api import names
-from kueue.api.resources import ADMISSION_CHECKS, GROUP, PROVISIONING_REQUEST_CONFIGS
 from kueue.cluster.provisioning_requests import REQUESTS
 from kueue.objects.builtin import CRDS, POD_TEMPLATES
 from tests.support import builders, kinds
-from tests.support.builders import job, make
+from tests.support.autoscaler import check_of, config_of, provisioning_check, request_of
+from tests.support.builders import job
 from tests.support.queueing import event, is_running, is_suspended, set_status_condition
 from tests.support.shared import needs_shared
 from tests.support.waiting import eventually
@@ -13,26 +17,9 @@ from tests.support.waiting import eventually
 pytestmark = needs_shared
 
 
-def config_of(cluster, **spec):
-    return make(PROVISIONING_REQUEST_CONFIGS, cluster.name("config"), spec={"provisioningClassName": "atomic", **spec})
-
-
-def check_of(cluster):
-    parameters = {"apiGroup": GROUP, "kind": PROVISIONING_REQUEST_CONFIGS.kind, "name": cluster.name("config")}
-    spec = {"controllerName": names.PROVISIONING_CHECK, "parameters": parameters}
-    return make(ADMISSION_CHECKS, cluster.name("check"), spec=spec)
-
-
-async def provisioned_queue(cluster, flavor=None, **config):
-    await kinds.install(cluster.client, REQUESTS)
-    flavor = builders.flavor(cluster.name("flavor"), **(flavor or {"nodeLabels": {"instance-type": "spot"}}))
-    await cluster.create(flavor, config_of(cluster, **config), check_of(cluster))
-    await cluster.queue(admissionChecksStrategy={"admissionChecks": [{"name": cluster.name("check")}]})
-
-
-async def request_of(cluster, workload, attempt=1, holds=bool):
-    name = f"{workload['metadata']['name']}-{cluster.name('check')}-{attempt}"
-    return await cluster.until(make(REQUESTS, name), holds)
+async def provisioned_queue(cluster, **config):
+    await cluster.create(builders.flavor(cluster.name("flavor"), nodeLabels={"instance-type": "spot"}))
+    await cluster.queue(admissionChecksStrategy=await provisioning_check(cluster, **config))
 
 
 async def check_says(cluster, workload, text):
@@ -116,3 +103,10 @@ async def test_a_request_that_cannot_be_made_says_why_and_stalls_no_other(cluste
     await request_of(cluster, sound)
     await cluster.delete(sound)
     await nothing_is_left(cluster)
+
+
+async def test_the_documented_check_turns_active(cluster):
+    page = (Path(__file__).resolve().parents[2] / "docs" / "autoscaling.md").read_text()
+    await kinds.install(cluster.client, REQUESTS)
+    _, check = await cluster.create(*yaml.safe_load_all(page.split("```yaml")[1].split("```")[0]))
+    await cluster.condition(check, "Active")

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from kueue.api import names
-from kueue.api.resources import ADMISSION_CHECKS, TOPOLOGIES
+from kueue.api.resources import TOPOLOGIES
 from kueue.api.topology import decode
 from kueue.kube.errors import ApiError
 from kueue.objects import dig, labels_of
@@ -15,8 +15,9 @@ from kueue.objects.conditions import find_condition
 from kueue.objects.meta import finalizers_of, is_deleting
 from kueue.sandbox.racks import BLOCK, GPU, RACK, gpu_node, racks
 from tests.support import builders
+from tests.support.autoscaler import provisioning_check, request_of
 from tests.support.pods import group, parent, settles, workloads_number
-from tests.support.queueing import answer_check, event, set_status_condition, waits_with
+from tests.support.queueing import event, set_status_condition, waits_with
 from tests.support.waiting import consistently, eventually
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -189,22 +190,21 @@ async def test_a_pod_group_is_sent_to_its_rack_by_the_ranks_in_its_labels(cluste
 
 
 async def test_behind_a_provisioning_check_the_nodes_are_chosen_once_they_exist(cluster):
-    check = await cluster.create(
-        builders.make(ADMISSION_CHECKS, "scale", spec={"controllerName": names.PROVISIONING_CHECK})
-    )
-    await set_status_condition(cluster, check, "Active")
+    steering = {"nodeSelector": [{"key": BLOCK, "valueFromProvisioningClassDetail": "Block"}]}
+    checks = await provisioning_check(cluster, podSetUpdates=steering)
     await cluster.create(topology(), gpu_node("a", 1, 1))
-    await gpu_queue(cluster, admissionChecksStrategy={"admissionChecks": [{"name": "scale"}]})
+    await gpu_queue(cluster, admissionChecksStrategy=checks)
     job = await cluster.create(gpu_job("late", 1))
     workload = await cluster.condition(await cluster.workload_of(job), "QuotaReserved")
     assert workload["status"]["admission"]["podSetAssignments"][0]["delayedTopologyRequest"] == "Pending"
 
-    await answer_check(
-        cluster, workload, "scale", "Ready", podSetUpdates=[{"name": "main", "nodeSelector": {BLOCK: "b"}}]
-    )
+    request = await request_of(cluster, workload)
+    await cluster.patch(request, {"status": {"provisioningClassDetails": {"Block": "b"}}}, "status")
+    await set_status_condition(cluster, request, "Provisioned")
     assert "rule out 1 of 1 nodes" in (await event(cluster, workload, "SecondPassFailed"))["message"]
     assert not find_condition(await cluster.get(workload), "Admitted")
     await cluster.create(gpu_node("b", 1, 1))
     await runs_on(cluster, job, ["gpu-b1-1"])
     workload = await cluster.get(workload)
     assert workload["status"]["admission"]["podSetAssignments"][0]["delayedTopologyRequest"] == "Ready"
+    assert (await cluster.get(request))["metadata"]["uid"] == request["metadata"]["uid"]
