@@ -115,3 +115,23 @@
   kueue: Ignored.
   here: Refused.
   why: A mistyped one would scatter the Pods in silence.
+- topic: Pods of Ray, Kubeflow and Spark jobs
+  kueue: Counts Ray's `replicas` as written, only the usual Kubeflow roles, and no CPU for Spark's `cores`.
+  here: Holds `replicas` between its bounds, counts every role, and takes `cores` and `spark.executor.instances`.
+  why: Quota should cover the Pods that the operator makes. A running job that counts differently is queued again at a takeover.
+- topic: A RayJob that fails validation, a Spark submission that fails
+  kueue: The first is put on hold, and the second is finished.
+  here: The first is finished unless it has a cluster. The second is finished unless it will be retried.
+  why: Quota is held for as long as there may be Pods.
+- topic: Applying a running job's manifest again
+  kueue: The placement is lost from templates that are in a list.
+  here: The webhook puts it back.
+  why: New Pods would leave their flavor, and an elastic job's would have no gate.
+- topic: Elastic jobs
+  kueue: A slice is replaced when its successor has quota, and the execution time starts again. Ended Pods are reclaimed.
+  here: It is replaced when its successor is admitted, and the time carries over. Ended Pods are not reclaimed.
+  why: A slow admission check should not stop a running job, nor growth escape a time limit.
+- topic: A Workload's reference to a job of a custom kind
+  kueue: It blocks the job's deletion in the foreground.
+  here: It does not.
+  why: A server that enforces owner permissions refuses such a reference for 30 seconds after the CRD arrives.

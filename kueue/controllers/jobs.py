@@ -1,6 +1,7 @@
 """The jobs of one kind: their Workloads, their starts and stops, and the lazy note of why each waits."""
 
 import time
+from collections.abc import Sequence
 
 from kueue.api import names, resources
 from kueue.api.frameworks import FRAMEWORKS, READS
@@ -8,40 +9,36 @@ from kueue.cluster.scope import Standing
 from kueue.cluster.waiting import Why, why_job_waits
 from kueue.controllers.context import Context, add_all
 from kueue.controllers.explainer import Explainer
-from kueue.jobs import fields, reading, rules, slices
+from kueue.controllers.owned import OwnedWorkloads
+from kueue.jobs import children, fields, reading, rules, slices
 from kueue.jobs.adapter import Adapter, Unreadable
 from kueue.jobs.common import Dependent
 from kueue.lifecycle.actions import Later, Write, next_step
 from kueue.lifecycle.slices import is_elastic
 from kueue.lifecycle.workload import Workload
-from kueue.objects import Json, builtin, controller_of, make_key
+from kueue.objects import Json, Resource, builtin, controller_of, key_of, make_key
 from kueue.objects.meta import is_deleting
 
 _BY_NAMESPACE = "namespace"
-_BY_PREBUILT = "prebuilt"
 _BY_REFERENCE = "reference"
 
 
 class JobController:
-    def __init__(self, context: Context, adapter: Adapter) -> None:
+    def __init__(self, context: Context, adapter: Adapter, owned: OwnedWorkloads, adapters: Sequence[Adapter]) -> None:
+        self._adapters = {(each.resource.api_version, each.resource.kind): each for each in adapters}
         self._context = context
+        self._owned = owned
         self._picture = context.picture
         self._adapter = adapter
         resource = adapter.resource
         name = resource.kind.lower() if resource in FRAMEWORKS.values() else resource.qualified_name
         selector = "" if context.scope.unlabelled_jobs else names.QUEUE_NAME
         self._jobs = context.caches.add(resource, label_selector=selector, optional=resource != builtin.JOBS)
-        self._workloads = context.caches[resources.WORKLOADS]
-        self._by_owner = f"owned by {resource.qualified_name}"
         self._lives = context.urgent_queue(name, self._advance, resource)
         self._explainer = Explainer(context, name, resource, self._reasons)
-        self._workloads.add_index(self._by_owner, self._owner_keys)
         self._jobs.add_index(_BY_NAMESPACE, lambda job: [job["metadata"]["namespace"]])
-        self._jobs.add_index(_BY_PREBUILT, _prebuilt_keys)
         context.reconcile_each(resource, self._lives)
-        # Their jobs may have been deleted while nobody led.
-        context.start_with(self._lives, lambda: self._workloads.index_values(self._by_owner))
-        context.watch(resources.WORKLOADS, self._workload_changed)
+        owned.wake(self._jobs, self._lives)
         context.watch(builtin.NAMESPACES, lambda key, *_: add_all(self._lives, self._jobs.by_index(_BY_NAMESPACE, key)))
         for classes in (resources.WORKLOAD_PRIORITY_CLASSES, builtin.PRIORITY_CLASSES):
             context.watch(classes, self._class_changed)
@@ -56,17 +53,6 @@ class JobController:
                 resource, label_selector=selector if resource in FRAMEWORKS.values() else "", optional=True
             )
             self._context.watch(resource, lambda key, *_: add_all(self._lives, self._jobs.by_index(_BY_REFERENCE, key)))
-
-    def _owner_keys(self, workload: Json) -> list[str]:
-        owner, resource = controller_of(workload), self._adapter.resource
-        if owner is None or owner["kind"] != resource.kind or owner["apiVersion"].rpartition("/")[0] != resource.group:
-            return []
-        return [make_key(workload["metadata"]["namespace"], owner["name"])]
-
-    def _workload_changed(self, key: str, old: Json | None, new: Json | None) -> None:
-        add_all(self._lives, self._jobs.by_index(_BY_PREBUILT, key))
-        for workload in filter(None, (old, new)):
-            add_all(self._lives, self._owner_keys(workload))
 
     def _class_changed(self, _name: str, old: Json | None, _new: Json | None) -> None:
         if old is None:
@@ -84,10 +70,11 @@ class JobController:
         if job is None or is_deleting(job) or not (own or self._is_managed(job)):
             self._explainer.forget(key)
             return None
-        if (
-            not own
-            and (await self._context.scope.lineage(job, self._context.find)).standing is not Standing.INDEPENDENT
-        ):
+        # For a job that has its Workload, no request is made to learn that its parent is still not queued.
+        lineage = await self._context.scope.lineage(job, self._find_cached if own else self._context.find)
+        if lineage.ancestor is not None:
+            return await self._context.writer.take(self._step_of_child(job, lineage.ancestor, own, now), now)
+        if lineage.standing is Standing.ORPHAN and not own:
             return None
         next_one = self._next_step(job, own, now)
         return await self._explainer.take(key, next_one, now, waiting=self._adapter.is_suspended(job) or len(own) > 1)
@@ -95,7 +82,7 @@ class JobController:
     def _workloads_of(self, key: str, job: Json | None) -> tuple[list[Workload], list[Workload]]:
         """Those of this very job, and those of a job of its name that is gone or going."""
         uid = None if job is None or is_deleting(job) else job["metadata"]["uid"]
-        found = filter(None, map(self._picture.workload, self._workloads.by_index(self._by_owner, key)))
+        found = self._owned.of(self._adapter.resource.api_version, self._adapter.resource.kind, key)
         own: list[Workload] = []
         strays: list[Workload] = []
         for workload in found:
@@ -115,10 +102,26 @@ class JobController:
         labels = self._picture.namespace_labels.get(job["metadata"]["namespace"])
         return labels is not None and self._context.scope.manages(job, labels)
 
+    async def _find_cached(self, resource: Resource, key: str) -> Json | None:
+        return self._context.caches.cached(resource, key)
+
+    def _step_of_child(self, job: Json, ancestor: Json, own: list[Workload], now: float) -> Write | Later | None:
+        """It has a Workload of its own only if the ancestor was queued after it."""
+        if surplus := next(filter(None, (rules.discard(job, each) for each in own)), None):
+            return surplus
+        picture, uid = self._picture, ancestor["metadata"]["uid"]
+        found = self._owned.of(ancestor["apiVersion"], ancestor["kind"], key_of(ancestor))
+        situation = rules.Situation(
+            self._adapter, job, picture.flavors, picture.priority_classes, picture.settings, now
+        )
+        adapter = self._adapters.get((ancestor["apiVersion"], ancestor["kind"]))
+        return children.step(situation, ancestor, adapter, [each for each in found if _owner_uid(each) == uid])
+
     def _next_step(self, job: Json, own: list[Workload], now: float) -> Write | Later | None:
         picture = self._picture
         common = self._adapter, job, picture.flavors, picture.priority_classes, picture.settings, now
-        prebuilt = next(filter(None, map(picture.workload, _prebuilt_keys(job))), None)
+        named = fields.prebuilt_workload(job)
+        prebuilt = picture.workload(make_key(job["metadata"]["namespace"], named)) if named else None
         adoption = None if prebuilt is None else rules.adopt(job, prebuilt)
         if is_elastic(job):
             return adoption or slices.step(rules.Situation(*common), own)
@@ -144,8 +147,3 @@ class JobController:
 
 def _owner_uid(workload: Workload) -> str | None:
     return (controller_of(workload.obj) or {}).get("uid")
-
-
-def _prebuilt_keys(job: Json) -> list[str]:
-    name = fields.prebuilt_workload(job)
-    return [] if name is None else [make_key(job["metadata"]["namespace"], name)]

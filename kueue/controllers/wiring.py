@@ -8,6 +8,7 @@ from kueue.controllers.devices import DeviceFeed
 from kueue.controllers.elastic_pods import ElasticPodsController
 from kueue.controllers.finalizers import FinalizerController
 from kueue.controllers.jobs import JobController
+from kueue.controllers.owned import OwnedWorkloads
 from kueue.controllers.parents import ParentController
 from kueue.controllers.pods import PodController
 from kueue.controllers.priority_classes import PriorityClassController
@@ -33,8 +34,9 @@ def register_controllers(context: Context, install: Install, adapters: Sequence[
     if policy := context.picture.settings.topology:
         TopologyController(context, policy)
     UnlabelledController(context, install, adapters)
+    owned = OwnedWorkloads(context)
     for adapter in adapters:
-        JobController(context, adapter)
+        JobController(context, adapter, owned, adapters)
     _register_pods(context)
     return scheduling
 

@@ -109,7 +109,9 @@ class RayJob(RayCluster):
 
     def outcome(self, job: Json) -> Outcome | None:
         status = job.get("status") or {}
-        if status.get("jobDeploymentStatus") not in ("Complete", "Failed", "ValidationFailed"):
+        # KubeRay leaves an invalid job as it is, so a cluster that it had made by then runs on.
+        never_ran = status.get("jobDeploymentStatus") == "ValidationFailed" and not status.get("rayClusterName")
+        if status.get("jobDeploymentStatus") not in ("Complete", "Failed") and not never_ran:
             return None
         return Outcome(status.get("jobStatus") == "SUCCEEDED", status.get("message", ""))
 

@@ -47,6 +47,7 @@ async def test_descendants_of_a_queued_job_are_neither_held_nor_counted(cluster,
     assert names.QUEUE_NAME not in {**labels_of(middle), **labels_of(bare)}
     await cluster.workload_of(await cluster.create(builders.job("later", "default")))
     assert await owners_of_workloads(cluster) == ["later", "top"]
+    assert is_running(await cluster.get(labelled))
 
     await cluster.patch(labelled, {"metadata": {"ownerReferences": None}})
     await cluster.workload_of(labelled)
@@ -65,7 +66,40 @@ async def test_an_external_framework_answers_for_its_children_only_when_it_is_qu
     assert is_running(paid_for)
     assert is_suspended(on_its_own)
     await cluster.until(on_its_own, is_running)
+    await cluster.until(paid_for, is_suspended)
     assert await owners_of_workloads(cluster) == ["on-its-own"]
+
+    workload = await cluster.create(child_of(queued, builders.workload("external")))
+    await cluster.condition(workload, "Admitted")
+    assert is_running(await cluster.patch(paid_for, {"spec": {"suspend": False}}))
+    await cluster.finish(paid_for)
+
+
+async def test_a_services_cluster_stops_and_resumes_with_it(cluster, installed):
+    services, clusters = await installed("RayService"), await installed("RayCluster")
+    await cluster.queue()
+    service = await cluster.until(await cluster.create(services.job()), lambda job: not services.is_suspended(job))
+    child = await cluster.create(child_of(service, clusters.job("child", **service["spec"]["rayClusterConfig"])))
+    assert is_running(child)
+    workload = await cluster.workload_of(service)
+    await cluster.patch(workload, {"spec": {"active": False}})
+    await cluster.until(child, is_suspended)
+    await cluster.condition(workload, "QuotaReserved", "False")
+    await cluster.patch(workload, {"spec": {"active": True}})
+    await cluster.until(child, is_running)
+
+
+async def test_a_job_gives_up_its_workload_when_its_parent_is_queued(cluster, installed):
+    jobsets = await installed("JobSet")
+    queue = await cluster.queue(cpu=10)
+    parent = await cluster.create(jobsets.job(queue=None, suspend=True))
+    child = await cluster.create(child_of(parent, builders.job("child")))
+    await usage_reaches(cluster, queue, "1")
+    await cluster.patch(parent, {"metadata": {"labels": {names.QUEUE_NAME: "main"}}})
+    await cluster.until(parent, is_running)
+    await usage_reaches(cluster, queue, "3")
+    assert await cluster.get(child) is not None
+    assert await owners_of_workloads(cluster) == ["sample"]
 
 
 async def test_each_job_of_a_cronjob_is_queued(cluster):

@@ -1,0 +1,77 @@
+"""Workloads by the job that controls them. One index and one listener serve all kinds, so an idle one is free."""
+
+from collections.abc import Callable
+
+from kueue.api.resources import WORKLOADS
+from kueue.controllers.context import Context
+from kueue.jobs.fields import prebuilt_workload
+from kueue.kube.cache import Cache
+from kueue.kube.workqueue import WorkQueue
+from kueue.lifecycle.workload import Workload
+from kueue.objects import Json, controller_of, make_key
+
+_BY_OWNER = "controlling job"
+
+
+class OwnedWorkloads:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._workloads = context.caches[WORKLOADS]
+        self._queues: dict[str, WorkQueue] = {}
+        # The jobs that depend on a Workload that they do not own: by its key, or by its owner's.
+        self._dependents: dict[str, set[tuple[WorkQueue, str]]] = {}
+        self._workloads.add_index(_BY_OWNER, _owner)
+        context.watch(WORKLOADS, self._workload_changed)
+
+    def of(self, api_version: str, kind: str, key: str) -> list[Workload]:
+        """Those of any job that has had this name."""
+        keys = self._workloads.by_index(_BY_OWNER, f"{_kind(api_version, kind)} {key}")
+        return list(filter(None, map(self._context.picture.workload, keys)))
+
+    def wake(self, jobs: Cache, queue: WorkQueue) -> None:
+        """Queue a job when its own Workload changes, or the one that it names, or its parent's."""
+        kind = _kind(jobs.resource.api_version, jobs.resource.kind)
+        self._queues[kind] = queue
+        jobs.subscribe(self._tracker(queue))
+        # Their jobs may have been deleted while nobody led.
+        owners = self._workloads.index_values
+        self._context.start_with(
+            queue, lambda: [each.partition(" ")[2] for each in owners(_BY_OWNER) if each.startswith(f"{kind} ")]
+        )
+
+    def _tracker(self, queue: WorkQueue) -> Callable[[str, Json | None, Json | None], None]:
+        def track(key: str, old: Json | None, new: Json | None) -> None:
+            for subject in _depended_on(old):
+                self._dependents[subject].discard((queue, key))
+                if not self._dependents[subject]:
+                    del self._dependents[subject]
+            for subject in _depended_on(new):
+                self._dependents.setdefault(subject, set()).add((queue, key))
+
+        return track
+
+    def _workload_changed(self, key: str, old: Json | None, new: Json | None) -> None:
+        owners = {*_owner(old or {}), *_owner(new or {})}
+        for kind, _, job in (owner.partition(" ") for owner in owners):
+            if kind in self._queues:
+                self._queues[kind].add(job)
+        for subject in (key, *owners):
+            for queue, job in self._dependents.get(subject, ()):
+                queue.add(job)
+
+
+def _kind(api_version: str, kind: str) -> str:
+    return f"{kind}.{api_version.rpartition('/')[0]}"
+
+
+def _owner(obj: Json) -> list[str]:
+    if (owner := controller_of(obj)) is None:
+        return []
+    return [f"{_kind(owner['apiVersion'], owner['kind'])} {make_key(obj['metadata']['namespace'], owner['name'])}"]
+
+
+def _depended_on(job: Json | None) -> list[str]:
+    if job is None:
+        return []
+    prebuilt = prebuilt_workload(job)
+    return [*_owner(job), *([make_key(job["metadata"]["namespace"], prebuilt)] if prebuilt else ())]
