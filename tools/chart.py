@@ -6,7 +6,7 @@ import textwrap
 from kueue import __version__
 from kueue.api.config.model import V1BETA2
 from kueue.api.crds import definitions
-from kueue.api.frameworks import FRAMEWORKS, IMPLEMENTED, READS, SHIPPED
+from kueue.api.frameworks import FRAMEWORKS, READS, SHIPPED
 from kueue.install import monitoring
 from kueue.install.naming import Install
 from kueue.install.webhooks import Action, labelled_entries, own_entries
@@ -69,7 +69,7 @@ def _chart() -> Json:
 
 def _frameworks() -> Json:
     return {
-        name: {"group": kind.group, "resource": kind.plural, "kind": kind.kind, "implemented": name in IMPLEMENTED}
+        name: {"group": kind.group, "resource": kind.plural, "kind": kind.kind}
         | ({"reads": [each.plural for each in READS[kind]]} if kind in READS else {})
         for name, kind in FRAMEWORKS.items()
     }
@@ -87,7 +87,7 @@ def _webhooks(action: Action, name: str) -> str:
         '{{- $frameworks := include "kueue.frameworks" . | fromYamlArray }}',
         dump(own_entries(action, _RELEASE, client_config)).rstrip(),
     ]
-    for framework in IMPLEMENTED:
+    for framework in FRAMEWORKS:
         entry = dump(labelled_entries(action, _RELEASE, client_config, framework)).rstrip()
         lines += ['{{- if has "' + framework + '" $frameworks }}', entry, "{{- end }}"]
     text = "\n".join([*lines, "{{- end }}\n"])

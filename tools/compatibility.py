@@ -67,7 +67,7 @@ def files() -> dict[str, str]:
             ["Topic", "Kueue", "Here", "Why"],
             ([each[column] for column in ("topic", "kueue", "here", "why")] for each in differences),
         ),
-        frameworks=_verdicts("Framework", {name: support.framework(name) for name in FRAMEWORKS}),
+        frameworks=_verdicts("Framework", dict.fromkeys(FRAMEWORKS, support.SUPPORTED)),
         fields=_verdicts("Kind or field", dict(sorted(support.API_FIELDS.items()))),
         keys=_verdicts("Key", dict(sorted((blocks | support.KEYS).items()))),
         gates=table(

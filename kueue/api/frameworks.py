@@ -42,12 +42,10 @@ READS = {
     FRAMEWORKS["ray.io/rayservice"]: (FRAMEWORKS["ray.io/raycluster"],),
 }
 
-IMPLEMENTED = tuple(FRAMEWORKS)
-
 # What the shipped configuration enables, as Kueue's does.
 SHIPPED = tuple(
     name
-    for name in IMPLEMENTED
+    for name in FRAMEWORKS
     if name == "kubeflow.org/mpijob" or not name.startswith(("kubeflow.org/", "sparkoperator.k8s.io/"))
 )
 

@@ -83,7 +83,7 @@ def _inferred(obj: Json) -> list[PodSet]:
         case "kubeflow.org/v1", "PyTorchJob":
             return KubeflowJob("kubeflow.org/pytorchjob").pod_sets(obj)
         case "ray.io/v1", "RayCluster" | "RayJob":
-            cluster = spec.get("rayClusterSpec", spec)
+            cluster: Json = spec.get("rayClusterSpec") or spec
             return list(map(_replicated, (cluster["headGroupSpec"], *cluster.get("workerGroupSpecs", ()))))
     return []
 

@@ -54,8 +54,8 @@ class Sliced(Paired):
 def step(s: Situation, own: list[Workload]) -> Write | Later | None:
     live, taken = [each for each in own if not _is_retired(each)], frozenset(each.metadata["name"] for each in own)
     for retired in filter(_is_retired, own):
-        if write := set_finalizer(retired.obj, names.RESOURCE_IN_USE, held=False):
-            return write
+        if letting_go := set_finalizer(retired.obj, names.RESOURCE_IN_USE, held=False):
+            return letting_go
     if not live:
         first = next_step(rules.WITHOUT_WORKLOAD, s)
         return _create(s, Workload(first.obj), taken) if isinstance(first, Create) else first

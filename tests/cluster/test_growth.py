@@ -6,7 +6,6 @@ from kueue.api import names
 from kueue.cluster import verdicts
 from kueue.lifecycle import transitions
 from kueue.objects import builtin
-from kueue.scheduler.decisions import Admit
 from tests.support import builders as b
 from tests.support.pictures import NOON, FedPicture
 
@@ -18,8 +17,8 @@ def a_slice(name, count, replaces=None, job="1", **options):
 
 
 def admissions(picture, now=NOON):
-    decided = [each for each in picture.decide(now, 10, 10).decisions if isinstance(each, Admit)]
-    return [verdicts.reservation(picture, each, now).after for each in decided]
+    picture.decide(now, 10, 10)
+    return [verdicts.reservation(picture, each.decision, now).after for each in picture.ledger.admissions.values()]
 
 
 def used(picture):

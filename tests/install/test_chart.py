@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from kueue.api.config import load, unsupported
-from kueue.api.frameworks import FRAMEWORKS, IMPLEMENTED, SHIPPED
+from kueue.api.frameworks import FRAMEWORKS, SHIPPED
 from kueue.install import monitoring, webhooks
 from kueue.install.naming import API_SERVICES, Install
 from kueue.objects import annotations_of, dig
@@ -27,6 +27,7 @@ from tests.support.chart import (
     render_text,
     run,
 )
+from tests.support.kinds import DECLARED
 
 BATCH = Install("batch", "queues")
 HEAD = "apiVersion: config.kueue.x-k8s.io/v1beta2\nkind: Configuration\n"
@@ -134,9 +135,7 @@ def test_the_webhooks_are_those_that_the_manager_serves(batch):
     client_config = {"service": {"name": BATCH.webhook_service, "namespace": "queues", "port": 443}}
     for action, kind in [("mutate", "Mutating"), ("validate", "Validating")]:
         main = named(batch, f"{kind}WebhookConfiguration", f"batch-{kind.lower()}-webhook-configuration")
-        jobs = [
-            entry for name in IMPLEMENTED for entry in webhooks.labelled_entries(action, BATCH, client_config, name)
-        ]
+        jobs = [entry for name in FRAMEWORKS for entry in webhooks.labelled_entries(action, BATCH, client_config, name)]
         assert main["webhooks"] == webhooks.own_entries(action, BATCH, client_config) + jobs
 
 
@@ -356,10 +355,6 @@ REFUSED = [
         {"managerConfig": {"controllerManagerConfigYaml": HEAD.replace("beta2", "beta1"), "config": {"tls": {}}}},
         "cannot be merged over a v1beta1",
     ),
-    *[
-        (structured_config(integrations={"frameworks": [name]}), f"names {name}")
-        for name in sorted(FRAMEWORKS.keys() - set(IMPLEMENTED))[:1]
-    ],
 ]
 
 
@@ -372,3 +367,13 @@ async def test_a_mistake_is_refused_by_name(values, cause):
 async def test_helm_3_refuses_a_typo_too():
     with pytest.raises(Failed, match="timeOut"):
         await render(structured_config(waitForPodsReady={"timeOut": "5m"}), helm="helm3")
+
+
+async def test_kinds_of_ones_own_get_their_rights():
+    external = ["Policy.v1.a.io", "Batch.v1.a.io", "Replay.v1.a.io"]
+    objects = await render(structured_config(integrations={**DECLARED, "externalFrameworks": external}))
+    rules = named(objects, "ClusterRole", "manager-role")["rules"]
+    rights = {(rule["apiGroups"][0], rule["resources"][0]): rule["verbs"] for rule in rules}
+    assert rights["example.com", "simulations"] == ["get", "list", "watch", "patch", "delete"]
+    assert {plural for group, plural in rights if group == "a.io"} == {"policies", "batches", "replays"}
+    assert configuration(objects).integrations.custom_frameworks[0].kind == "Simulation"

@@ -61,6 +61,7 @@ async def install(client, resource):
             definition = shared_crd("others", each.qualified_name)
         else:
             definition = widgets.definition(each)
+            definition["metadata"]["annotations"] = {"api-approved.kubernetes.io": "unapproved, a stand-in"}
             definition["spec"]["versions"][0]["name"] = each.version
             definition["spec"]["scope"] = "Namespaced" if each.namespaced else "Cluster"
         if await client.find(CRDS, each.qualified_name) is None:

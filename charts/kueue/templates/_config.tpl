@@ -27,9 +27,7 @@ The default list brings every kind, so that editing the ConfigMap is enough to e
 {{- define "kueue.frameworks" -}}
 {{- $names := ((include "kueue.config" . | fromYaml).integrations).frameworks | default (list "batch/job") }}
 {{- if deepEqual $names (.Files.Get "files/configuration.yaml" | fromYaml).integrations.frameworks }}
-{{- range $name, $kind := .Files.Get "files/frameworks.yaml" | fromYaml }}
-{{- $names = $kind.implemented | ternary (append $names $name) $names }}
-{{- end }}
+{{- $names = keys (.Files.Get "files/frameworks.yaml" | fromYaml) | sortAlpha }}
 {{- end }}
 {{- if or (has "deployment" $names) (has "statefulset" $names) (has "leaderworkerset.x-k8s.io/leaderworkerset" $names) }}
 {{- $names = append $names "pod" }}

@@ -25,7 +25,7 @@
 
 {{- $known := .Files.Get "files/frameworks.yaml" | fromYaml }}
 {{- range include "kueue.frameworks" . | fromYamlArray }}
-{{- if not (dig . "implemented" false $known) }}
+{{- if not (hasKey $known .) }}
 {{- fail (printf "managerConfig: integrations.frameworks names %s, which is not a job kind that this version handles" .) }}
 {{- end }}
 {{- end }}

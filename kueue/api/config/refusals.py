@@ -21,9 +21,7 @@ def unsupported(config: Configuration) -> list[Problem]:
 
 def _frameworks(config: Configuration) -> Iterator[Problem]:
     for index, name in enumerate(config.integrations.frameworks):
-        if (verdict := support.framework(name)).refuses:
-            yield Problem(path_of("integrations", "frameworks", index), f"{name} is not supported: {verdict.why}")
-        elif name.startswith("sparkoperator.") and not config.gates.enabled(_SPARK_GATE):
+        if name.startswith("sparkoperator.") and not config.gates.enabled(_SPARK_GATE):
             yield Problem(path_of("integrations", "frameworks", index), f"{name} needs the gate {_SPARK_GATE}")
 
 

@@ -1,12 +1,10 @@
-"""What this manager does with each of Kueue's gates, configuration keys, frameworks and API fields.
+"""What this manager does with each of Kueue's gates, configuration keys and API fields.
 
 The start-up check and docs/compatibility.md both read this table. When a feature lands, edit its rows.
 """
 
 from enum import StrEnum
 from typing import NamedTuple
-
-from kueue.api.frameworks import IMPLEMENTED
 
 
 class Level(StrEnum):
@@ -114,7 +112,3 @@ API_FIELDS = {
     ),
     **_rows(Level.UNAVAILABLE, _NO_CONCURRENT, "ClusterQueue.spec.concurrentAdmissionPolicy"),
 }
-
-
-def framework(name: str) -> Support:
-    return SUPPORTED if name in IMPLEMENTED else Support(Level.REFUSED, _NO_OTHER_KINDS)
