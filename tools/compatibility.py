@@ -24,9 +24,7 @@ with each part of them.
 
 ## Job frameworks
 
-The names in `integrations.frameworks`. Kueue's own install lists several that are refused here: remove them.
-
-{frameworks}
+Every name that Kueue takes in `integrations.frameworks` is supported: {frameworks}.
 
 ## API fields
 
@@ -67,7 +65,7 @@ def files() -> dict[str, str]:
             ["Topic", "Kueue", "Here", "Why"],
             ([each[column] for column in ("topic", "kueue", "here", "why")] for each in differences),
         ),
-        frameworks=_verdicts("Framework", dict.fromkeys(FRAMEWORKS, support.SUPPORTED)),
+        frameworks=", ".join(f"`{name}`" for name in FRAMEWORKS),
         fields=_verdicts("Kind or field", dict(sorted(support.API_FIELDS.items()))),
         keys=_verdicts("Key", dict(sorted((blocks | support.KEYS).items()))),
         gates=table(

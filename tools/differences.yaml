@@ -135,3 +135,19 @@
   kueue: It blocks the job's deletion in the foreground.
   here: It does not.
   why: A server that enforces owner permissions refuses such a reference for 30 seconds after the CRD arrives.
+- topic: Editing a queued Pod
+  kueue: Its owner can lift the gate, drop the `managed` label or resize it.
+  here: Those edits are refused.
+  why: Each lets the Pod run outside its quota.
+- topic: A group's Pod that does not match its Workload
+  kueue: The role annotation is trusted. An unknown role stops the group.
+  here: That Pod stays gated, with an event that names the cause, and the group runs on.
+  why: One wrong replacement should neither run unpaid nor end the others' work.
+- topic: Deleting all the Pods of a group
+  kueue: They keep their finalizers until the Workload is deleted.
+  here: The group ends, unless it was evicted and awaits replacements.
+  why: Otherwise `kubectl delete` hangs.
+- topic: A StatefulSet's rolling update
+  kueue: Pods of the old revision are ungated without an admission.
+  here: Every Pod waits for the StatefulSet's Workload.
+  why: No Pod runs outside quota.

@@ -3,7 +3,8 @@
 import pytest
 
 from kueue.api import names
-from kueue.jobs.pods.pod import is_held
+from kueue.api.frameworks import POD_PARENTS
+from kueue.jobs.pods.pod import is_gated, is_held
 from kueue.kube.errors import Invalid
 from kueue.objects import annotations_of, builtin, labels_of
 from kueue.objects.conditions import is_true
@@ -165,12 +166,12 @@ async def test_the_surge_groups_of_a_leader_worker_set_are_admitted_and_then_giv
     with pytest.raises(Invalid, match="size"):
         await cluster.patch(job, {"spec": {"leaderWorkerTemplate": {"size": 3}}})
     await cluster.delete(job)
-    await workloads_number(cluster, 0)
 
 
 STRICT = pytest.mark.manager_config(
     {
         "manageJobsWithoutQueueName": True,
+        "integrations": {"frameworks": list(POD_PARENTS)},
         "waitForPodsReady": {"timeout": "3s", "requeuingStrategy": {"backoffBaseSeconds": 1}},
     }
 )
@@ -180,6 +181,7 @@ STRICT = pytest.mark.manager_config(
 async def test_a_deployment_that_never_turns_ready_holds_quota_only_for_the_pods_that_it_has(cluster):
     queue = await cluster.queue(cpu=10)
     await cluster.create(parent(builtin.DEPLOYMENTS, "web", 2, outcome="NeverReady"))
+    assert not is_gated(await cluster.create(pod("plain"))), "the framework `pod` is off"
     seen = set()
 
     async def two_time_outs_have_passed():

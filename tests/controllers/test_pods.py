@@ -1,16 +1,31 @@
 """Plain Pods and Pod groups, with the real scheduler and garbage collector."""
 
+import re
+
 import pytest
 
 from kueue.api import names
-from kueue.jobs.pods.pod import is_held
+from kueue.jobs.pods.pod import is_gated, is_held
 from kueue.kube.errors import Invalid, KubeError
 from kueue.objects import annotations_of, builtin, labels_of
 from kueue.objects.conditions import find_condition
 from kueue.objects.meta import is_deleting
 from tests.support import builders as b
-from tests.support.pods import STATEFUL_SETS, end, group, is_ready, named_workload, parent, pod, settles
+from tests.support.chart import ROOT
+from tests.support.observing import scrape
+from tests.support.pods import (
+    STATEFUL_SETS,
+    end,
+    group,
+    is_ready,
+    named_workload,
+    parent,
+    pod,
+    settles,
+    workloads_number,
+)
 from tests.support.queueing import event, usage_reaches
+from tests.support.waiting import eventually
 
 PREEMPTS = {"withinClusterQueue": "LowerPriority"}
 
@@ -49,6 +64,16 @@ async def test_a_pod_waits_gated_starts_on_its_flavor_and_is_deleted_when_preemp
     assert find_condition(stopped, "TerminationTarget")["reason"] == "WorkloadEvictedDueToPreempted"
     await cluster.condition(await cluster.workload_of(job), "Admitted")
     await usage_reaches(cluster, queue, "1")
+    series = {"name": names.ADMISSION_GATE, "cluster_queue": cluster.name("main"), "is_group": "false"}
+    assert (await scrape(cluster)).value("kueue_pod_scheduling_gate_removal_seconds_count", **series) == 2
+
+
+async def test_the_commands_of_the_manual_run_a_group_and_end_it(cluster):
+    await cluster.queue("experiments")
+    (commands,) = re.findall(r"^```sh\n(.*?)^```", (ROOT / "docs/pods.md").read_text(), re.MULTILINE | re.DOTALL)
+    for command in commands.splitlines():
+        await cluster.kubectl(*command.replace("examples/", f"{ROOT}/examples/").split()[1:])
+    await cluster.gone(pod("render-worker"))
 
 
 async def test_a_group_starts_whole_replaces_a_failed_pod_and_gives_back_what_has_succeeded(cluster):
@@ -150,6 +175,25 @@ async def test_an_owner_cannot_take_a_pod_out_of_its_queue(cluster):
     job["spec"]["template"]["metadata"] = {"labels": {names.QUEUE_NAME: "main", "app": "child"}}
     await cluster.create(job)
     await settles(cluster, "child", ready=1, holds=lambda child: names.MANAGED not in labels_of(child))
+
+
+async def test_a_default_queue_takes_pods_and_parents_but_counts_each_pod_once(cluster):
+    queue = await cluster.queue(names.DEFAULT_LOCAL_QUEUE, cpu=10)
+    unlabelled = pod("plain", None)
+
+    async def is_covered():
+        return is_gated(await cluster.client.create(builtin.PODS, probe, dry_run=True))
+
+    probe = {**unlabelled, "metadata": {"name": "probe", "namespace": cluster.namespace}}
+    await eventually(is_covered)
+    job = b.job("job", None)
+    job["spec"]["template"]["metadata"] = {"labels": {"app": "job"}}
+    parents = parent(builtin.DEPLOYMENTS, "web", queue=None), parent(STATEFUL_SETS, "db", queue=None)
+    await cluster.create(unlabelled, job, *parents)
+    for app in ("job", "web", "db"):
+        await settles(cluster, app, ready=1)
+    await usage_reaches(cluster, queue, "4")
+    await workloads_number(cluster, 4)
 
 
 async def test_with_the_manager_down_only_queued_work_is_refused_and_afterwards_nothing_is_stuck(cluster):

@@ -29,7 +29,6 @@ SUPPORTED = Support(Level.SUPPORTED)
 _NO_MULTIKUEUE = "dispatch to other clusters is not implemented"
 _NO_CONCURRENT = "admission to several flavors at once is not implemented"
 _NO_CUSTOM_LABELS = "custom metric labels are not implemented"
-_NO_OTHER_KINDS = "the kinds that are queued by their Pods are not implemented"
 
 
 def _rows(level: Level, why: str, names: str) -> dict[str, Support]:

@@ -8,7 +8,7 @@ from kueue.api.frameworks import FRAMEWORKS, POD_PARENTS
 from kueue.api.validation import FieldError
 from kueue.jobs import fields, wanted
 from kueue.jobs.adapter import Adapter, Outcome, PodSet, Ranks
-from kueue.jobs.fields import label_path
+from kueue.jobs.fields import annotation_path, label_path
 from kueue.jobs.pods import pod as p
 from kueue.jobs.pods.roles import role_hash
 from kueue.jobs.pods.validation import requests_of
@@ -20,8 +20,6 @@ MOST_GROUPS = 10_000
 _LWS = "leaderworkerset.sigs.k8s.io"
 _WORKER_RANKS = Ranks(f"{_LWS}/worker-index")
 _POD_INDEX = "apps.kubernetes.io/pod-index"
-_POD_SET_GROUP = "kueue.x-k8s.io/podset-group-name"
-_INDEX_OFFSET = "kueue.x-k8s.io/pod-index-offset"
 
 
 class Parent(Adapter):
@@ -81,6 +79,8 @@ class Deployment(Parent):
 
     def problems(self, job: Json, old: Json | None) -> Iterator[FieldError]:
         yield from super().problems(job, old)
+        if names.ADMISSION_GATED_BY in annotations_of(job).keys() - annotations_of(old or {}).keys():
+            yield FieldError(annotation_path(names.ADMISSION_GATED_BY), "has no effect here; put it on the Pods")
         if p.group_name(job["spec"]["template"]) and (old is None or not p.group_name(old["spec"]["template"])):
             yield FieldError(f"spec.template.{label_path(names.POD_GROUP)}", "a Deployment's Pods are queued singly")
 
@@ -197,8 +197,8 @@ class LeaderWorkerSet(GroupParent):
     def _mark_template(self, pod_set: PodSet, job: Json) -> None:
         super()._mark_template(pod_set, job)
         _stamp(pod_set.template, _queue_labels(job), {names.POD_GROUP_SERVING: "true"})
-        if pod_set.name == "worker" and _POD_SET_GROUP not in annotations_of(pod_set.template):
-            _stamp(pod_set.template, {}, {_INDEX_OFFSET: "1"})
+        if pod_set.name == "worker" and names.POD_SET_GROUP not in annotations_of(pod_set.template):
+            _stamp(pod_set.template, {}, {names.POD_INDEX_OFFSET: "1"})
 
 
 def parents_for(frameworks: Iterable[str]) -> list[Parent]:

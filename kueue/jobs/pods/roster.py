@@ -84,16 +84,16 @@ class Roster:
         for pod in group.live:
             yield from (Obstacle("Invalid", f"Pod {p.name(pod)}: {fault}") for fault in faults(pod))
         yield from filter(None, [self.disagreement()])
-        patterns = {role_of(pod): pod for pod in reversed(group.live)}
-        for pod in group.live:
-            if more := exceeding(requests_of(pod), requests_of(pattern := patterns[role_of(pod)])):
-                message = f"{p.name(pod)} has the role of {p.name(pattern)}, but asks for more {', '.join(more)}"
-                yield Obstacle("Requests", message)
         if len(group.live) < (size := p.group_size(first) or 1) and not group.fast:
             message = f"the group {p.group_name(first)} has {len(group.live)} of its {size} Pods"
             yield Obstacle("Incomplete", message)
         if len(group.places) > MOST_ROLES:
             yield Obstacle("Roles", f"the group has {len(group.places)} kinds of Pod, and the limit is {MOST_ROLES}")
+        patterns = {role_of(pod): pod for pod in reversed(group.live)}
+        for pod in group.live:
+            if more := exceeding(requests_of(pod), requests_of(pattern := patterns[role_of(pod)])):
+                message = f"{p.name(pod)} has the role of {p.name(pattern)}, but asks for more {', '.join(more)}"
+                yield Obstacle("Requests", message)
 
     def _is_group(self) -> bool:
         if self.pods:

@@ -147,9 +147,8 @@ def let_go_of_replaced(s: Gathered) -> Step:
     if s.group.serving:
         return together(map(_let_go, gone))
     lost = [pod for pod in reversed(gone) if not p.has_succeeded(pod) and not p.uses_quota(pod, s.now)]
-    never_ran = [pod for pod in lost if p.is_gated(pod) and is_deleting(pod)]
-    _, replaced = _split((pod for pod in lost if pod not in never_ran), s.group.vacancies)
-    return together(map(_let_go, never_ran + replaced))
+    _, replaced = _split((pod for pod in lost if not p.is_gated(pod)), s.group.vacancies)
+    return together(map(_let_go, [*replaced, *filter(p.is_gated, lost)]))
 
 
 def report_missing_pods(s: Gathered) -> Step:

@@ -14,7 +14,7 @@ from kueue.objects.builtin import PODS
 from kueue.objects.conditions import is_true
 from kueue.objects.patches import clone
 
-_PLACEMENT_PREFIXES = ("kueue.x-k8s.io/podset-", "kueue.x-k8s.io/pod-index-offset")
+_PLACEMENT_PREFIXES = ("kueue.x-k8s.io/podset-", names.POD_INDEX_OFFSET)
 
 
 class SinglePod(Adapter):

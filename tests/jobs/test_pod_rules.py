@@ -1,0 +1,279 @@
+"""The rules of Pods, played to rest against objects that are kept in a dict."""
+
+import random
+from collections import Counter
+
+import pytest
+
+from kueue.api import names
+from kueue.jobs.pods import pod as p
+from kueue.jobs.pods import rules
+from kueue.jobs.pods.roles import role_hash, role_of
+from kueue.jobs.pods.roster import Roster
+from kueue.jobs.pods.single import SinglePod
+from kueue.jobs.pods.validation import escapes, faults
+from kueue.lifecycle import transitions
+from kueue.lifecycle.actions import Create, Delete, Later, Several, Write
+from kueue.lifecycle.priority import PriorityClasses
+from kueue.lifecycle.settings import Settings
+from kueue.lifecycle.workload import Workload
+from kueue.objects import labels_of
+from kueue.objects.meta import is_deleting
+from kueue.objects.patches import clone
+from kueue.objects.times import format_time
+from tests.support import builders as b
+from tests.support.pods import group, pod
+
+GRACE = 30
+FAST = {names.POD_GROUP_FAST_ADMISSION: "true"}
+
+
+class Scene:
+    """Pods that name one Workload. `objects` holds them by name, and the Workload under None."""
+
+    def __init__(self, *pods, workload=None):
+        self.now, self.objects, self.later = 1_800_000_000, {}, None
+        self.flavors = {"f": b.flavor("f", nodeLabels={"zone": "a"})}
+        if workload:
+            self._store(workload)
+        self.add(*pods)
+
+    @property
+    def pods(self):
+        return [obj for name, obj in self.objects.items() if name]
+
+    @property
+    def workload(self):
+        return Workload(self.objects[None]) if None in self.objects else None
+
+    @property
+    def roster(self):
+        return Roster(self.pods, self.workload, self.now)
+
+    @property
+    def running(self):
+        return sorted(p.name(each) for each in self.pods if p.is_live(each) and not p.is_gated(each))
+
+    def add(self, *pods):
+        for each in clone(pods):
+            SinglePod().set_suspended(each, True)
+            each["metadata"]["annotations"][names.ROLE_HASH] = role_of(each)
+            each["metadata"]["finalizers"] = [names.MANAGED]
+            self._store(each)
+        return self.rest()
+
+    def admit(self):
+        sets = [{"name": s["name"], "count": s["count"], "flavors": {"cpu": "f"}} for s in self.workload.pod_sets]
+        admission = {"clusterQueue": "q", "podSetAssignments": sets}
+        return self.apply(transitions.reserve(self.workload, admission, {"spec": {}}, Settings(), self.now))
+
+    def evict(self):
+        return self.apply(transitions.evict(self.workload, "Preempted", "for another", self.now))
+
+    def end(self, name, phase):
+        self.objects[name].setdefault("status", {})["phase"] = phase
+        self._store(self.objects[name])
+        return self.rest()
+
+    def delete(self, name):
+        return self.apply(Delete(self.objects[name]))
+
+    def apply(self, write):
+        self._take(write)
+        return self.rest()
+
+    def rest(self):
+        for _ in range(50):
+            self.later = rules.next_for(self.roster, (self.flavors, PriorityClasses({}, {}), Settings(), self.now))
+            if not isinstance(self.later, Write):
+                return self
+            self._take(self.later)
+        raise AssertionError(f"the rules do not rest: {self.later}")
+
+    def _take(self, write):
+        if isinstance(write, Several):
+            for each in write.writes:
+                self._take(each)
+        elif isinstance(write, Delete):
+            self._store(obj := clone(write.obj), deleted=not is_deleting(obj))
+        else:
+            self._store(write.obj if isinstance(write, Create) else write.after)
+
+    def _store(self, obj, deleted=False):
+        metadata, is_pod = obj["metadata"], obj["kind"] == "Pod"
+        if "uid" not in metadata:
+            self.now += 1
+            metadata |= {"namespace": "team", "uid": str(self.now), "creationTimestamp": format_time(self.now)}
+        if deleted:
+            metadata["deletionTimestamp"] = format_time(self.now + GRACE)
+        if is_pod and not p.is_gated(obj):
+            obj["spec"]["nodeName"] = "node"
+        self.objects[key := metadata["name"] if is_pod else None] = obj
+        if is_deleting(obj) and not metadata.get("finalizers") and p.leaves_at(obj) is None:
+            del self.objects[key]
+
+
+def member(name, of=2, **options):
+    return pod(name, group="g", of=of, **options)
+
+
+def test_fast_admission_asks_for_the_whole_group_with_its_first_pod():
+    scene = Scene(member("a", 3, annotations=FAST)).admit()
+    assert [each["count"] for each in scene.workload.pod_sets] == [3]
+    assert scene.add(*(member(name, 3, annotations=FAST) for name in "bcd")).running == ["a", "b", "c"]
+    assert "d" not in scene.objects
+
+
+@pytest.mark.parametrize(
+    ("pods", "cause"),
+    [
+        ([member("a"), member("b", queue="other")], "queue-name: a has main, and b has other"),
+        ([member("a"), member("b", 3)], "total-count: a has 2, and b has 3"),
+        ([member("a"), member("b", labels={names.PRIORITY_CLASS: "high"})], "a has none, and b has high"),
+        ([member(name, cpu=cpu, annotations={names.ROLE_HASH: "r"}) for name, cpu in (("a", 1), ("b", 2))], "more cpu"),
+        ([member(f"p{cpu}", 19, cpu=cpu) for cpu in range(19)], "19 kinds of Pod, and the limit is 18"),
+        ([member("a", "two")], "must be a whole number"),
+        ([member("a", 1, labels={names.PREBUILT_WORKLOAD: "g"})], "prebuilt Workload g doesn't exist"),
+    ],
+)
+def test_a_group_that_cannot_be_queued_says_why_and_its_pods_can_be_deleted(pods, cause):
+    scene = Scene(*pods)
+    assert scene.workload is None
+    assert cause in scene.roster.obstacle().message
+    for each in pods:
+        scene.delete(p.name(each))
+    assert not scene.objects
+
+
+def test_a_group_never_takes_over_a_workload_that_only_has_its_name():
+    scene = Scene(*group("g", 2), workload=b.workload("g", count=2))
+    assert "ownerReferences" not in scene.workload.metadata
+    assert scene.roster.obstacle().reason == "WorkloadNameConflict"
+
+
+def test_a_prebuilt_workload_starts_one_pod_that_fits_it():
+    prebuilt = {names.PREBUILT_WORKLOAD: "w"}
+    scene = Scene(workload=b.workload("w")).admit()
+    scene.add(pod("large", cpu=2, labels=prebuilt), pod("first", labels=prebuilt), pod("second", labels=prebuilt))
+    assert scene.running == ["first"]
+    assert "second" not in scene.delete("second").objects
+    assert scene.end("first", "Succeeded").workload.finished
+
+
+def test_a_group_moves_to_another_queue_once_all_its_pods_have():
+    scene = Scene(*group("g", 2))
+    labels_of(scene.objects["g-0"])[names.QUEUE_NAME] = "other"
+    assert scene.rest().workload.queue_name == "main"
+    labels_of(scene.objects["g-1"])[names.QUEUE_NAME] = "other"
+    assert scene.rest().workload.queue_name == "other"
+
+
+def test_a_group_that_will_not_be_retried_finishes_when_its_last_pod_ends():
+    scene = Scene(member("a", annotations={names.RETRIABLE_IN_GROUP: "false"}), member("b")).admit()
+    assert not scene.end("a", "Failed").workload.finished
+    assert scene.end("b", "Succeeded").workload.finished
+    assert not any(map(p.is_held, scene.pods))
+
+
+def test_a_serving_group_keeps_its_quota_when_its_pods_exit():
+    serving = {names.POD_GROUP_SERVING: "true"}
+    scene = Scene(member("a", 1, annotations=serving)).admit().end("a", "Succeeded")
+    assert (scene.workload.finished, scene.workload.reclaimable) == (False, {})
+    assert scene.add(member("b", 1, annotations=serving)).running == ["b"]
+
+
+def test_an_evicted_group_holds_its_quota_until_its_pods_stop_or_their_grace_is_over():
+    scene = Scene(*group("g", 2)).admit().evict().end("g-0", "Failed")
+    assert scene.workload.reserved
+    assert scene.later == Later(scene.now + GRACE)
+    scene.now += GRACE
+    assert not scene.rest().workload.reserved
+
+
+def test_a_replacement_waits_for_the_pod_that_it_replaces_to_shut_down():
+    scene = Scene(*group("g", 2)).admit().delete("g-0").add(member("new"))
+    assert scene.running == ["g-1"]
+    assert scene.end("g-0", "Failed").running == ["g-1", "new"]
+    assert "g-0" not in scene.objects
+
+
+def test_a_pod_that_cannot_take_its_placement_is_not_left_gated():
+    scene = Scene(pod("a", nodeSelector={"zone": "b"})).admit()
+    assert scene.workload.holds_for("Finished") == "FailedToStart"
+    assert not scene.pods
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_no_history_runs_more_than_was_admitted_or_leaves_a_finalizer(seed):
+    rng = random.Random(seed)
+    annotations = rng.choice([{}, FAST, {names.POD_GROUP_SERVING: "true"}])
+    scene = Scene()
+    for turn in range(40):
+        move, workload = rng.random(), scene.workload
+        bound = [p.name(each) for each in scene.pods if not p.is_gated(each) and not p.has_ended(each)]
+        if move < 0.35:
+            scene.add(member(f"p{turn}", 3, cpu=rng.choice([1, 1, 1, 2]), annotations=annotations))
+        elif move < 0.6 and workload and not (workload.reserved or workload.finished or is_deleting(workload.obj)):
+            scene.admit()
+        elif move < 0.8 and bound:
+            scene.end(rng.choice(bound), rng.choice(["Succeeded", "Failed"]))
+        elif move < 0.92 and scene.objects:
+            scene.delete(rng.choice(list(scene.objects)))
+        elif workload and workload.reserved and not workload.finished:
+            scene.evict()
+        running, workload = Counter(role_of(scene.objects[name]) for name in scene.running), scene.workload
+        paid = workload.pod_sets if workload and workload.admitted and not workload.finished else []
+        assert running <= Counter({s["name"]: s["count"] - workload.reclaimable.get(s["name"], 0) for s in paid})
+    if scene.workload:
+        scene.delete(None)
+    while names_left := [p.name(each) for each in scene.pods if not is_deleting(each)]:
+        scene.delete(names_left[0])
+    scene.now += 2 * GRACE
+    assert not [obj["metadata"]["name"] for obj in scene.rest().objects.values() if obj["metadata"].get("finalizers")]
+
+
+@pytest.mark.parametrize(
+    ("bad", "path"),
+    [
+        (pod("a", group="g"), names.POD_GROUP_TOTAL),
+        (pod("a", of=2), names.POD_GROUP),
+        *((member("a", size), names.POD_GROUP_TOTAL) for size in (0, -1, "2.0", "", 2**31)),
+        (pod("a", group="Not_A_Name", of=1), names.POD_GROUP),
+        (member("a", labels={names.PREBUILT_WORKLOAD: "other"}), names.PREBUILT_WORKLOAD),
+        (member("a", annotations={names.POD_GROUP_SERVING: "yes"}), names.POD_GROUP_SERVING),
+        (member("a", annotations={names.ROLE_HASH: "a.b"}), names.ROLE_HASH),
+    ],
+)
+def test_a_bad_label_or_annotation_is_named(bad, path):
+    assert [fault.path.partition("[")[2] for fault in faults(bad)] == [f"{path}]"]
+
+
+def test_only_a_gated_pod_may_correct_the_size_of_its_group():
+    old, new = member("a", 2), member("a", 3)
+    assert [error.message for error in escapes(new, old)] == ["cannot change once the Pod has started"]
+    for each in (old, new):
+        SinglePod().set_suspended(each, True)
+    assert not list(escapes(new, old))
+
+
+def test_role_hashes_are_those_that_kueue_gave_the_same_pods():
+    """Keys are in the API server's order."""
+    leaving = [
+        {"key": f"node.kubernetes.io/{state}", "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 300}
+        for state in ("not-ready", "unreachable")
+    ]
+    plain = pod("plain", priority=0, tolerations=leaving)["spec"]
+    terms = [{"matchExpressions": [{"key": "x", "operator": "In", "values": ["y"]}]}]
+    rich = pod(
+        "rich",
+        cpu="500m",
+        priority=0,
+        initContainers=[{"name": "i", "image": "b", "resources": {}}],
+        nodeSelector={"a": "2", "z": "1"},
+        affinity={"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": terms}}},
+        tolerations=[{"key": "k", "operator": "Equal", "value": "v", "effect": "NoSchedule"}, *leaving],
+        topologySpreadConstraints=[{"maxSkew": 1, "topologyKey": "zone", "whenUnsatisfiable": "DoNotSchedule"}],
+        resources={"requests": {"cpu": "1"}},
+    )["spec"]
+    rich["containers"][0]["ports"] = [{"name": "http", "containerPort": 80, "protocol": "TCP"}]
+    assert (role_hash(plain), role_hash(rich)) == ("4b0469f7", "c3dafefa")
