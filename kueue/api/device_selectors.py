@@ -10,10 +10,10 @@ from functools import lru_cache
 from threading import Lock
 from typing import Any
 
-import lark
 from celpy import celtypes as cel
 from celpy.celparser import CELParseError, CELParser
 from celpy.evaluation import Activation, CELEvalError, Evaluator, base_functions
+from lark import ParseTree
 from semver import Version
 
 from kueue import quantity
@@ -99,14 +99,14 @@ class _Domains(cel.MapType):
 
 
 class _Metered(Evaluator):
-    def __init__(self, ast: lark.Tree, activation: Activation, steps: Iterator[int]) -> None:
+    def __init__(self, ast: ParseTree, activation: Activation, steps: Iterator[int]) -> None:
         super().__init__(ast, activation)
         self._steps = steps
 
-    def sub_evaluator(self, ast: lark.Tree) -> Evaluator:
+    def sub_evaluator(self, ast: ParseTree) -> Evaluator:
         return _Metered(ast, self.activation, self._steps)
 
-    def _visit_tree(self, tree: lark.Tree) -> Any:
+    def _visit_tree(self, tree: ParseTree) -> Any:
         if next(self._steps, None) is None:
             raise SelectorError(f"it takes more than {MAX_STEPS} steps")
         value = super()._visit_tree(tree)
@@ -140,7 +140,7 @@ class _Metered(Evaluator):
 
 
 @lru_cache(maxsize=256)
-def compile_selector(expression: str) -> lark.Tree:
+def compile_selector(expression: str) -> ParseTree:
     try:
         with _parser_lock:
             tree = CELParser().parse(expression)
