@@ -13,6 +13,7 @@ from kueue.controllers.owned import OwnedWorkloads
 from kueue.jobs import children, fields, reading, rules, slices
 from kueue.jobs.adapter import Adapter, Unreadable
 from kueue.jobs.common import Dependent
+from kueue.kube.errors import Invalid
 from kueue.lifecycle.actions import Later, Write, next_step
 from kueue.lifecycle.slices import is_elastic
 from kueue.lifecycle.workload import Workload
@@ -77,7 +78,14 @@ class JobController:
         if lineage.standing is Standing.ORPHAN and not own:
             return None
         next_one = self._next_step(job, own, now)
-        return await self._explainer.take(key, next_one, now, waiting=self._adapter.is_suspended(job) or len(own) > 1)
+        suspended = self._adapter.is_suspended(job)
+        try:
+            return await self._explainer.take(key, next_one, now, waiting=suspended or len(own) > 1)
+        except Invalid:
+            # From Kubernetes 1.36 a Job's template stays frozen while it has Pods. Their end brings the key back.
+            if suspended and self._adapter.is_active(job):
+                return None
+            raise
 
     def _workloads_of(self, key: str, job: Json | None) -> tuple[list[Workload], list[Workload]]:
         """Those of this very job, and those of a job of its name that is gone or going."""

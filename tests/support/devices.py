@@ -1,10 +1,10 @@
 """Short ways to write the objects of dynamic resource allocation."""
 
 from kueue.objects.builtin import DEVICE_CLASSES, RESOURCE_CLAIM_TEMPLATES, RESOURCE_SLICES
-from kueue.sandbox.programs import KUBERNETES_VERSION
 from tests.support.builders import make
+from tests.support.kubernetes_version import MINOR
 
-HAS_DEVICE_API = int(KUBERNETES_VERSION.split(".")[1]) >= 34
+HAS_DEVICE_API = MINOR >= 34
 DRIVER = "gpu.example.com"
 OF_DRIVER = f"device.driver == '{DRIVER}'"
 MAPPINGS = [

@@ -1,0 +1,5 @@
+"""The release of Kubernetes that the tests run on."""
+
+from kueue.sandbox.programs import KUBERNETES_VERSION
+
+MINOR = int(KUBERNETES_VERSION.split(".")[1])
