@@ -136,7 +136,8 @@ def _shape_obstacle(pod: Json, workload: Workload, role: str) -> Obstacle | None
     assignment = workload.assignments.get(role) or {}
     # What was granted includes the defaults that a prebuilt template may leave out.
     for resource, total in (assignment.get("resourceUsage") or {}).items():
-        allowed[resource] = max(allowed.get(resource, 0), quantity.parse(total) / (assignment.get("count") or 1))
+        granted = quantity.parse(total) / int(assignment.get("count") or 1)
+        allowed[resource] = max(allowed.get(resource, granted), granted)
     if more := exceeding(requests_of(pod), allowed):
         return Obstacle("Requests", f"it asks for more {', '.join(more)} than the pod set {role} of {workload.key}")
     return None
