@@ -112,4 +112,5 @@ class Scheduling:
         if time.monotonic() - sent < DOUBT_SECONDS:
             return True
         stored = await self._context.client.find(WORKLOADS, key)
-        return dig(stored, "metadata", "resourceVersion") != self._context.caches[WORKLOADS].version_of(key)
+        version: str | None = dig(stored, "metadata", "resourceVersion")
+        return version != self._context.caches[WORKLOADS].version_of(key)
