@@ -39,11 +39,20 @@ def round_up(resource: str, value: Fraction) -> int:
     return math.ceil(value * 1000 if resource == "cpu" else value)
 
 
+def in_units(resource: str, amount: float) -> float:
+    """An amount of `resource` in cores, bytes or devices."""
+    return amount / 1000 if resource == "cpu" else float(amount)
+
+
+def is_in_bytes(resource: str) -> bool:
+    return resource in ("memory", "ephemeral-storage") or resource.startswith("hugepages-")
+
+
 def format_amount(resource: str, amount: int) -> str:
     """An amount of `resource` in Kubernetes' canonical spelling."""
     if resource == "cpu":
         return _decimal(amount, -3)
-    if amount and (resource in ("memory", "ephemeral-storage") or resource.startswith("hugepages-")):
+    if amount and is_in_bytes(resource):
         for suffix, bits in reversed(_BINARY.items()):
             # Go caps binary spellings at 2^63 - 1 when it reads them.
             if amount % (1 << bits) == 0 and abs(amount) < 1 << 63:

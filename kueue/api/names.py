@@ -54,6 +54,10 @@ JOB_OWNER_GVK = "kueue.x-k8s.io/job-owner-gvk"
 JOB_OWNER_NAME = "kueue.x-k8s.io/job-owner-name"
 COMPONENT_INDEX = "kueue.x-k8s.io/component-workload-index"
 
+# Set by the webhooks.
+SUBMITTER = "kueue-py.io/submitter"
+LONGEST_SUBMITTER = 256
+
 # Set by the manager.
 JOB_UID = "kueue.x-k8s.io/job-uid"
 POD_SET = "kueue.x-k8s.io/podset"

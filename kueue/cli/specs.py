@@ -18,8 +18,8 @@ _QUOTA_HELP = {
     "lending-limit": "The most that it may lend, in the same form.",
 }
 _EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
-_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
-_DURATION_PART = r"([0-9]{1,9}(?:\.[0-9]+)?)(ms|s|m|h)"
+_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+_DURATION_PART = r"([0-9]{1,9}(?:\.[0-9]+)?)(ms|s|m|h|d|w)"
 
 
 def entries(values: Iterable[str]) -> list[str]:

@@ -1,13 +1,14 @@
-"""What the manager's visibility API knows. Only LocalQueues' routes are used, which a namespace's users may read."""
+"""What the manager's visibility API knows. LocalQueues' routes are preferred: a namespace's users may read them."""
 
 from collections.abc import Iterable
 
 from kueue.api.resources import STORED_VERSION, VISIBILITY_GROUP
-from kueue.cli.session import Session
-from kueue.kube.errors import ApiError, KubeError, Undecided, Unreachable
+from kueue.cli.session import NotServed, Session
+from kueue.kube.errors import ApiError, KubeError, NotFound, Undecided, Unreachable
 from kueue.objects import Json, Resource, make_key, split_key
 
 _ROUTES = Resource(VISIBILITY_GROUP, STORED_VERSION, "localqueues", "LocalQueue")
+_CLUSTER_ROUTES = Resource(VISIBILITY_GROUP, STORED_VERSION, "clusterqueues", "ClusterQueue", namespaced=False)
 _LONGEST_PAGE = "100000"
 
 
@@ -43,3 +44,16 @@ async def _ask_each(
         else:
             raise reply
     return replies, error
+
+
+async def history(session: Session, namespace: str, route: str, since: int, until: int) -> Json:
+    """The whole `usage` or `runs` of a namespace, or of the cluster if it is empty."""
+    path = (_ROUTES if namespace else _CLUSTER_ROUTES).path(namespace, "-", route)
+    try:
+        reply = await session.read(path, since=str(since), until=str(until))
+        while after := reply.pop("continue", None):
+            more = await session.read(path, since=str(since), until=str(until), after=str(after))
+            reply = more | {"items": reply["items"] + more["items"]}
+    except NotFound as error:
+        raise NotServed("this cluster's manager keeps no record of runs, or its visibility API is off") from error
+    return reply

@@ -11,6 +11,7 @@ from kueue.cluster import growth, queue_facts, topology_facts
 from kueue.cluster.health import Health, cluster_queue_health, inactive, local_queue_health
 from kueue.cluster.index import Index
 from kueue.cluster.ledger import Ledger, UnwrittenAdmission, UnwrittenPreemption
+from kueue.cluster.runs.record import Record
 from kueue.cluster.workload_facts import UNREADABLE, WorkloadFacts
 from kueue.lifecycle.checks import check_rules, flavor_names
 from kueue.lifecycle.priority import PriorityClasses
@@ -30,6 +31,7 @@ class Picture:
         self.settings = settings
         self.engine = Engine(options)
         self.ledger = Ledger()
+        self.runs = Record(lambda queue: self.engine.quotas(queue))
         self.workload_facts = WorkloadFacts(settings)
         self.cluster_queues: dict[str, Json] = {}
         self.local_queues: dict[str, Json] = {}

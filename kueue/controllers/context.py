@@ -44,6 +44,7 @@ class Context:
         self.picture_changed = asyncio.Event()
         self.leading = False
         self.on_restated: list[Callable[[str], None]] = []  # Told each Workload whose fact was worked out again.
+        self.before_stepping_down: list[Callable[[], Awaitable[None]]] = [lambda: self.recorder.flush(seconds=0.5)]
         self.queues: list[WorkQueue] = []
         self._first_keys: list[tuple[WorkQueue, Callable[[], Iterable[str]]]] = []
         self._loops: list[Callable[[], Coroutine[Any, Any, None]]] = [self.recorder.run]

@@ -125,7 +125,9 @@ class UnlabelledController:
                 is_new = parse_time(job["metadata"]["creationTimestamp"]) >= since and not adapter.outcome(job)
                 if is_new and not adapter.ignores(job) and await context.scope.takes_default_queue(job, context.find):
                     labels = {**labels_of(job), names.QUEUE_NAME: names.DEFAULT_LOCAL_QUEUE}
-                    labelled = {**job, "metadata": {**job["metadata"], "labels": labels}}
+                    # No webhook has seen it, so a submitter that it names is only its own claim.
+                    notes = {key: value for key, value in annotations_of(job).items() if key != names.SUBMITTER}
+                    labelled = {**job, "metadata": {**job["metadata"], "labels": labels, "annotations": notes}}
                     await self._client.merge_patch(adapter.resource, key_of(job), fenced_diff(job, labelled))
 
 

@@ -14,6 +14,7 @@ from kueue.controllers.pods import PodController
 from kueue.controllers.priority_classes import PriorityClassController
 from kueue.controllers.provisioning import ProvisioningController
 from kueue.controllers.queue_status import QueueStatusController
+from kueue.controllers.runs import RunKeeper
 from kueue.controllers.scheduling import Scheduling
 from kueue.controllers.topology import TopologyController
 from kueue.controllers.unlabelled import UnlabelledController
@@ -28,6 +29,7 @@ def register_controllers(context: Context, install: Install, adapters: Sequence[
     scheduling.on_plan.append(WorkloadController(context).note_plan)
     scheduling.on_figures += [QueueStatusController(context).note_figures, FinalizerController(context).note_figures]
     PriorityClassController(context)
+    RunKeeper(context, install)
     ElasticPodsController(context)
     ProvisioningController(context)
     DeviceFeed(context)

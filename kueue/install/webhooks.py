@@ -10,7 +10,7 @@ from typing import Literal
 from urllib.parse import urljoin
 
 from kueue.api.frameworks import FRAMEWORKS, with_pods
-from kueue.api.names import QUEUE_NAME, SUSPENDING_PARENT
+from kueue.api.names import QUEUE_NAME, SUBMITTER, SUSPENDING_PARENT
 from kueue.api.resources import CLUSTER_QUEUES, COHORTS, LOCAL_QUEUES, RESOURCE_FLAVORS, WORKLOADS
 from kueue.install.naming import Install
 from kueue.objects import Json, Resource
@@ -39,11 +39,13 @@ class Hook:
         return f"/{self.action}-{group}-{self.resource.version}-{self.resource.kind.lower()}"
 
 
-# A call costs the API server time for each Workload, and the only change that a Workload needs is to lose its minCount.
+# A call costs the API server time for each Workload, and few Workloads need a change.
 _HAS_MIN_COUNT = (
     "type(object.?spec.?podSets.orValue(null)) == list"
     " && object.spec.podSets.exists(podSet, type(podSet) == map && has(podSet.minCount))"
 )
+# Whoever makes a Workload by hand can sign it with no name but their own.
+_NAMES_A_SUBMITTER = f'"{SUBMITTER}" in object.metadata.?annotations.orValue({{}})'
 
 # Other updates, such as the removal of a finalizer, go through even while the manager is down.
 _POD_MAY_ESCAPE = (
@@ -58,7 +60,7 @@ OWN_HOOKS = (
     Hook("mutate", CLUSTER_QUEUES),
     Hook("mutate", COHORTS),
     Hook("mutate", RESOURCE_FLAVORS),
-    Hook("mutate", WORKLOADS, operations=("CREATE",), only_if=_HAS_MIN_COUNT),
+    Hook("mutate", WORKLOADS, operations=("CREATE",), only_if=f"{_NAMES_A_SUBMITTER} || {_HAS_MIN_COUNT}"),
     Hook("validate", CLUSTER_QUEUES),
     Hook("validate", COHORTS),
     Hook("validate", LOCAL_QUEUES, failure_policy="Ignore"),  # It only warns.

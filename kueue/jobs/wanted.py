@@ -69,7 +69,8 @@ def passed_annotations(job: Json, settings: Settings) -> dict[str, str]:
     return {
         key: value
         for key, value in annotations_of(job).items()
-        if key.startswith(names.PROVISIONING_PREFIX)
+        if key == names.SUBMITTER
+        or key.startswith(names.PROVISIONING_PREFIX)
         or key == names.ELASTIC_JOB
         or (key == names.ADMISSION_GATED_BY and settings.admission_gates)
     }

@@ -2,6 +2,10 @@
 
 import asyncio
 import time
+from collections.abc import AsyncIterator, Iterable
+from typing import TypeVar
+
+_T = TypeVar("_T")
 
 SLICE_SECONDS = 0.005
 
@@ -39,3 +43,11 @@ class TimeSlice:
     async def rest(self) -> None:
         await asyncio.sleep(0)
         self._ends = time.monotonic() + SLICE_SECONDS
+
+
+async def in_slices(items: Iterable[_T]) -> AsyncIterator[_T]:
+    time_slice = TimeSlice()
+    for item in items:
+        yield item
+        if time_slice.spent():
+            await time_slice.rest()

@@ -19,6 +19,7 @@ from kueue.manager.metrics_endpoint import metrics_application
 from kueue.metrics import health, runtime
 from kueue.metrics.exposition import Sample
 from kueue.metrics.registry import Registry
+from kueue.quantity import in_units
 from kueue.visibility.server import Visibility
 
 LAG_PROBE_SECONDS = 0.25
@@ -107,6 +108,10 @@ class Observability:
         yield runtime.SYNCED, (), int(context.caches.synced.is_set())
         yield runtime.UNWRITTEN_ADMISSIONS, (), len(context.picture.ledger.admissions)
         yield runtime.EVENTS_DROPPED, (), context.recorder.dropped
+        now = time.time()
+        for name, meters in list(context.picture.runs.journal.meters.items()):
+            for pair, meter in list(meters.items()):
+                yield runtime.RESOURCE_SECONDS, (name, *pair), in_units(pair[1], meter.at(now))
         yield from health.of_process()
         yield from health.of_requests(context.client.hooks.requests, context.client.transport.server)
         for queue in self._queues:

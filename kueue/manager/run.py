@@ -117,7 +117,7 @@ class Replica:
 
     async def _step_down(self) -> None:
         if self._context.leading:
-            await self._context.recorder.flush(seconds=0.5)
+            await asyncio.gather(*(last() for last in self._context.before_stepping_down))
         if self._election is not None:
             await self._election.release()
 

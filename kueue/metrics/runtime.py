@@ -1,6 +1,6 @@
 """Metrics about the manager itself: those that dashboards expect of any Go controller, and ours, under `kueue_py_`."""
 
-from kueue.metrics.metric import SHORT_BUCKETS, counter, gauge, histogram
+from kueue.metrics.metric import ROLE, SHORT_BUCKETS, counter, gauge, histogram
 
 _DECADES = tuple(10.0**power for power in range(-8, 4))
 _RECONCILE = (
@@ -52,4 +52,6 @@ WATCH_SILENCE = gauge("kueue_py_watch_silence_seconds", "resource", "The time si
 WATCH_LISTS = counter("kueue_py_watch_lists_total", "resource", "Full listings.")
 WATCH_EVENTS = counter("kueue_py_watch_events_total", "resource", "Changes that a watch delivered.")
 WATCH_FAILURES = counter("kueue_py_watch_failures_total", "resource", "Lists and watches that failed.")
+RESOURCE_SECONDS = counter("kueue_py_resource_seconds_total", f"cluster_queue flavor resource {ROLE}",
+    "Reserved quota summed over time, in whole units (cores, bytes, devices) times seconds. Running jobs count.")
 # fmt: on

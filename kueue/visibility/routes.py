@@ -1,11 +1,15 @@
 """Every route. To add one, add a row here, and its name to a role in the chart's rbac/users.yaml."""
 
+from dataclasses import replace
+
 from kueue.api.resources import VERSIONS
-from kueue.visibility import pending, quota
+from kueue.visibility import pending, quota, usage
 from kueue.visibility.route import Parent, Route
 
 CLUSTER_QUEUE = Parent("clusterqueues", "ClusterQueue", False, lambda picture, key: key in picture.cluster_queues)
 LOCAL_QUEUE = Parent("localqueues", "LocalQueue", True, lambda picture, key: key in picture.local_queues)
+# The record of runs outlasts the queues.
+PAST_CLUSTER_QUEUE, PAST_LOCAL_QUEUE = (replace(each, exists=lambda *_: True) for each in (CLUSTER_QUEUE, LOCAL_QUEUE))
 
 ROUTES = (
     Route(
@@ -32,5 +36,37 @@ ROUTES = (
         "The quota behind a LocalQueue, how much is in use, and how much is left.",
         quota.QUOTA,
         quota.of_local_queue,
+    ),
+    Route(
+        PAST_CLUSTER_QUEUE,
+        "usage",
+        "Who held how much quota in a ClusterQueue, or in all if the name is `-`.",
+        usage.USAGE,
+        usage.summed,
+        usage.PERIOD,
+    ),
+    Route(
+        PAST_CLUSTER_QUEUE,
+        "runs",
+        "Each run in a ClusterQueue, or in all if the name is `-`.",
+        usage.RUNS,
+        usage.listed,
+        usage.PAGING,
+    ),
+    Route(
+        PAST_LOCAL_QUEUE,
+        "usage",
+        "Who held how much quota in a LocalQueue, or in all of the namespace if the name is `-`.",
+        usage.USAGE,
+        usage.summed,
+        usage.PERIOD,
+    ),
+    Route(
+        PAST_LOCAL_QUEUE,
+        "runs",
+        "Each run in a LocalQueue, or in all of the namespace if the name is `-`.",
+        usage.RUNS,
+        usage.listed,
+        usage.PAGING,
     ),
 )

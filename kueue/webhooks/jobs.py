@@ -11,7 +11,7 @@ from kueue.lifecycle.slices import counts_of, is_elastic
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, controller_of, labels_of, make_key
 from kueue.objects.meta import is_deleting
-from kueue.webhooks import work_advice
+from kueue.webhooks import submitter, work_advice
 from kueue.webhooks.lookup import Lookup
 from kueue.webhooks.review import Review
 
@@ -29,6 +29,7 @@ class JobHooks:
             return
         if old is None and not fields.queue_name(job) and await self._has_default_queue(job):
             job["metadata"]["labels"] = {**labels_of(job), names.QUEUE_NAME: names.DEFAULT_LOCAL_QUEUE}
+        self._sign(review)
         if not self._scope.wants(job) or adapter.is_suspended(job) or await self._is_child(job, old):
             return
         if old is None:
@@ -53,6 +54,10 @@ class JobHooks:
             review.errors.append(FieldError("spec", "a queued job stays suspended until it is admitted"))
         if not review.errors and (old is None or _queueing(job) != _queueing(old)):
             await review.advise(self._advice(job))
+
+    def _sign(self, review: Review) -> None:
+        if self._scope.wants(review.obj):
+            submitter.sign(review, was_queued=review.old is not None and self._scope.wants(review.old))
 
     def _runs_unadmitted(self, job: Json, old: Json | None) -> bool:
         """A later mutating webhook may have undone ours."""

@@ -2,7 +2,7 @@
 
 from kueue.api import validation
 from kueue.objects.meta import is_deleting
-from kueue.webhooks import queue_advice, work_advice
+from kueue.webhooks import queue_advice, submitter, work_advice
 from kueue.webhooks.lookup import Lookup
 from kueue.webhooks.review import Review
 
@@ -23,10 +23,13 @@ class OwnKinds:
         review.errors += validation.misspelled_quantities(review.obj, review.old)
         if not review.errors:
             validation.default(review.obj, review.old, self._options)
+        if review.obj["kind"] == "Workload" and submitter.submitter_of(review.obj) is not None:
+            submitter.sign(review)
 
     async def validate(self, review: Review) -> None:
         obj, old = review.obj, review.old
         review.errors += validation.validate(obj, old, self._options)
+        review.errors += submitter.changes(review) if obj["kind"] == "Workload" else ()
         if review.errors or is_deleting(obj) or (old is not None and old.get("spec") == obj.get("spec")):
             return
         if adviser := _ADVISERS.get(obj["kind"]):

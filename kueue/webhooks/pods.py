@@ -13,6 +13,7 @@ from kueue.jobs.pods.single import SinglePod
 from kueue.jobs.pods.validation import escapes
 from kueue.objects import Json, annotations_of, builtin, labels_of
 from kueue.objects.meta import finalizers_of, is_deleting
+from kueue.webhooks import submitter
 from kueue.webhooks.jobs import JobHooks
 from kueue.webhooks.lookup import Lookup
 from kueue.webhooks.review import Review
@@ -32,6 +33,8 @@ class PodHooks(JobHooks):
             return
         if pod["spec"].get("nodeName"):
             review.errors.append(FieldError("spec.nodeName", "a queued Pod cannot name its node; use a node selector"))
+        parent = (await self._scope.lineage(pod, self._lookup.find)).ancestor if p.has_parent(pod) else None
+        submitter.sign_for_parent(review, parent)
         metadata = pod["metadata"]
         labels = metadata["labels"] = {**labels_of(pod), names.MANAGED: "true"}
         metadata["annotations"] = {**annotations_of(pod), names.ROLE_HASH: role_of(pod)}
@@ -47,7 +50,7 @@ class PodHooks(JobHooks):
         if old is None:
             await self._validate_new(review)
         elif _is_marked(old) and (p.is_gated(old) or await self._in_managed_namespace(old)):
-            review.errors += escapes(pod, old)
+            review.errors += (*escapes(pod, old), *submitter.changes(review))
             if p.is_live(old):
                 review.errors += validation.problems(self._adapter, pod, old)
         elif _asks_to_be_queued(pod, old) and await self._would_enrol(pod):
@@ -100,6 +103,7 @@ class ParentHooks(JobHooks):
             return
         if old is None and not fields.queue_name(job) and await self._has_default_queue(job):
             job["metadata"]["labels"] = {**labels_of(job), names.QUEUE_NAME: names.DEFAULT_LOCAL_QUEUE}
+        self._sign(review)
         if self._scope.wants(job) and not await self._is_child(job, old):
             self._adapter.set_suspended(job, True)
 

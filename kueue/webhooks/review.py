@@ -13,7 +13,7 @@ from aiohttp import web
 from kueue.api.validation import FieldError
 from kueue.kube.errors import KubeError
 from kueue.kube.wire import decode
-from kueue.objects import Json
+from kueue.objects import Json, dig
 
 _LONGEST_WARNING = 256  # The API server may cut longer ones.
 _MOST_ERRORS = 50
@@ -28,6 +28,7 @@ class Review:
 
     obj: Json
     old: Json | None
+    user: str = ""
     errors: list[FieldError] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
@@ -67,7 +68,7 @@ def admission_route(handler: Handler, *, mutates: bool) -> Callable[[web.Request
             raise web.HTTPBadRequest(text="the review holds no object")
         obj.setdefault("metadata", {})
         received = orjson.dumps(obj) if mutates else b""
-        review = Review(obj, asked.get("oldObject"))
+        review = Review(obj, asked.get("oldObject"), dig(asked, "userInfo", "username") or "")
         await handler(review)
         warnings = [_printable(warning) for warning in review.warnings]
         if review.errors:

@@ -9,7 +9,7 @@ from kueue.api.frameworks import FRAMEWORKS
 from kueue.api.names import JOB_UID
 from kueue.cluster.provisioning_requests import REQUESTS
 from kueue.kube.errors import NotFound
-from kueue.objects import Resource, builtin, key_of
+from kueue.objects import Resource, builtin, dig, key_of
 from kueue.objects.conditions import find_condition
 from kueue.objects.meta import finalizers_of, is_deleting
 from kueue.sandbox.manager import ManagerProcess
@@ -41,6 +41,11 @@ _SWEPT = (
 def resource_of(obj):
     known = _KINDS[obj["kind"]]
     return Resource(known.group, obj["apiVersion"].rpartition("/")[2], known.plural, known.kind, known.namespaced)
+
+
+def stores_runs(event):
+    succeeded = dig(event, "responseStatus", "code") in (200, 201)
+    return succeeded and event["verb"] == "patch" and "/configmaps/kueue-runs-" in event["requestURI"]
 
 
 class Cluster:
@@ -160,9 +165,12 @@ class Cluster:
         await replica.start()
         return replica
 
-    def manager_requests(self):
-        """The audit events of the manager's requests since this test began. One appears just after its reply."""
-        events = self.plane.audit_events(self._audit_mark)
+    def manager_requests(self, *, with_runs=False):
+        """The audit events of the manager's requests since this test began. One appears just after its reply.
+
+        The runs of earlier tests are stored by the clock, in any test. Those writes are left out unless asked for.
+        """
+        events = [each for each in self.plane.audit_events(self._audit_mark) if with_runs or not stores_runs(each)]
         return [event for event in events if event["user"]["username"] == self.installation.username]
 
     async def use_configuration(self, overrides):

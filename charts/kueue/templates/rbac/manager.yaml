@@ -194,6 +194,22 @@ rules:
     verbs: [create]
 ---
 {{ include "kueue.managerBinding" (list . "Role" "leader-election" $leaseNamespace) }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  {{- include "kueue.metadata" (list . "controller" "manager-runs-role") | nindent 2 }}
+rules:
+  # The pages of the record of runs. The manager's own configuration stays out of its reach.
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [{{ range $page := until 64 }}{{ if $page }}, {{ end }}{{ $name }}-runs-{{ $page }}{{ end }}]
+    verbs: [create, patch]
+---
+{{ include "kueue.managerBinding" (list . "Role" "manager-runs" .Release.Namespace) }}
 {{- if $ownCertificate }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

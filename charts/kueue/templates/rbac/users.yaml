@@ -21,8 +21,8 @@ aggregationRule:
       (dict "name" "topology" "group" $kueue "resource" "topologies")
       (dict "name" "localqueue" "group" $kueue "resource" "localqueues" "status" true "shared" true "user" (list "viewer"))
       (dict "name" "workload" "group" $kueue "resource" "workloads" "status" true "shared" true "user" (list "viewer"))
-      (dict "name" "pending-workloads-cq" "group" $visibility "resource" "clusterqueues/pendingworkloads" "shared" true)
-      (dict "name" "pending-workloads-lq" "group" $visibility "resource" "localqueues/pendingworkloads, localqueues/quota" "shared" true "user" (list "viewer")) }}
+      (dict "name" "pending-workloads-cq" "group" $visibility "resource" "clusterqueues/pendingworkloads, clusterqueues/usage, clusterqueues/runs" "shared" true)
+      (dict "name" "pending-workloads-lq" "group" $visibility "resource" "localqueues/pendingworkloads, localqueues/quota, localqueues/usage, localqueues/runs" "shared" true "user" (list "viewer")) }}
 {{- range .Files.Get "files/frameworks.yaml" | fromYaml }}
 {{- if not (has .kind (list "AppWrapper" "Deployment" "Pod" "StatefulSet")) }}
 {{- $user := has .kind (list "RayCluster" "RayService") | ternary (list "editor") (list "editor" "viewer") }}

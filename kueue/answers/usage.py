@@ -1,0 +1,66 @@
+"""What runs add up to."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from kueue.cluster.runs.run import Run
+from kueue.objects import Json
+from kueue.objects.times import format_time
+from kueue.quantity import format_amount, in_units
+
+
+class Sums:
+    """Only the part of a run that lies within the period counts."""
+
+    def __init__(self, since: float, until: float) -> None:
+        self._since, self._until = since, until
+        self._sums: defaultdict[tuple[str, ...], list[float]] = defaultdict(lambda: [0, 0, 0, 0])
+
+    def add(self, run: Run, whose: tuple[str, ...]) -> None:
+        if run.end < self._since or run.start >= self._until:
+            return
+        seconds = min(run.end, self._until) - max(run.start, self._since)
+        for held in run.held:
+            sums = self._sums[(*whose, run.cluster_queue, held.flavor, held.resource)]
+            sums[0] += 1
+            sums[1] += run.evicted and run.end <= self._until
+            sums[2] += held.mean * seconds
+            sums[3] += min(held.borrowed, held.mean) * seconds
+
+    def entries(self, whose: Sequence[str]) -> list[Json]:
+        """`whose` names the parts of what `add` was given."""
+        return [
+            dict(zip((*whose, "clusterQueue", "flavor", "resource"), key, strict=True))
+            | {"runs": runs, "evictions": evictions}
+            | {"resourceSeconds": in_units(key[-1], held), "borrowedSeconds": in_units(key[-1], borrowed)}
+            for key, (runs, evictions, held, borrowed) in sorted(self._sums.items())
+        ]
+
+
+def describe(run: Run) -> Json:
+    resources = [
+        {
+            "flavor": held.flavor,
+            "resource": held.resource,
+            "amount": format_amount(held.resource, int(held.amount)),
+            "borrowed": format_amount(held.resource, int(held.borrowed)),
+            "resourceSeconds": in_units(held.resource, held.mean * (run.end - run.start)),
+        }
+        for held in run.held
+    ]
+    return {
+        "namespace": run.namespace,
+        "workload": run.workload,
+        "job": run.job,
+        "user": run.user,
+        "localQueue": run.local_queue,
+        "clusterQueue": run.cluster_queue,
+        "priority": run.priority,
+        "pods": run.pods,
+        "submitted": format_time(run.submitted),
+        "start": format_time(run.start),
+        "end": format_time(run.end),
+        "cause": run.cause,
+        "evicted": run.evicted,
+        "resources": resources,
+    }

@@ -1,0 +1,150 @@
+import base64
+import gzip
+import random
+
+import pytest
+
+from kueue.answers.usage import Sums, describe
+from kueue.api import names
+from kueue.cluster.runs import journal as journal_module
+from kueue.cluster.runs.journal import Journal
+from kueue.cluster.runs.pages import RUNS_IN_A_PAGE, Page, PageError, extended
+from kueue.cluster.runs.record import Record
+from kueue.cluster.runs.run import Held
+from kueue.objects.times import format_time
+from kueue.scheduler.facts import Quota
+from tests.support import builders as b
+from tests.support.runs import run
+
+PAIR = ("spot", "cpu")
+
+
+def quotas(_queue):
+    return {PAIR: Quota(4000)}
+
+
+def workload(name="a", cpus=1, *, start=None, done=0, uid=None, **conditions):
+    """`cpus` Pods of one CPU. A condition is (status, reason, time)."""
+    obj = b.workload(name, count=cpus, namespace="team")
+    obj["metadata"] |= {
+        "uid": uid or name,
+        "creationTimestamp": format_time(0),
+        "annotations": {names.SUBMITTER: "ada"},
+    }
+    status = obj["status"] = {"reclaimablePods": [{"name": "main", "count": done}] if done else []}
+    if start is not None:
+        conditions = {"QuotaReserved": (True, "QuotaReserved", start), **conditions}
+        given = {"name": "main", "count": cpus, "flavors": {"cpu": "spot"}, "resourceUsage": {"cpu": str(cpus)}}
+        status["admission"] = {"clusterQueue": "shared", "podSetAssignments": [given]}
+    status["conditions"] = [
+        {"type": kind, "status": str(holds), "reason": reason, "lastTransitionTime": format_time(at)}
+        for kind, (holds, reason, at) in conditions.items()
+    ]
+    return obj
+
+
+def lived(*states):
+    """The journal after one Workload has passed through these (time, object) states."""
+    journal, old = Journal(quotas), None
+    journal.settle()
+    for now, new in states:
+        journal.observe("team/a", old, new, now)
+        old = new
+    return journal
+
+
+RUNS = (10, workload(start=10))
+SUCCEEDED = (71, workload(start=10, Finished=(True, "Succeeded", 70)))
+PREEMPTED = (30, workload(start=10, Evicted=(True, "Preempted", 30)))
+RELEASED = (35, workload(QuotaReserved=(False, "Pending", 35), Evicted=(True, "Preempted", 30)))
+
+
+@pytest.mark.parametrize(
+    ("states", "expected"),
+    [
+        ([(0, workload()), (5, None)], []),
+        ([RUNS, SUCCEEDED, SUCCEEDED, (99, None)], [(10, 70, "Succeeded", False)]),
+        ([(0, workload()), SUCCEEDED], [(10, 70, "Succeeded", False)]),
+        ([RUNS, (50, None)], [(10, 50, "Deleted", False)]),
+        ([RUNS, (50, workload(start=10, Finished=(True, "OwnerNotFound", 50)))], [(10, 50, "Deleted", False)]),
+        ([RUNS, (50, workload(uid="namesake"))], [(10, 50, "Deleted", False)]),
+        ([RUNS, PREEMPTED], []),
+        ([RUNS, PREEMPTED, RELEASED], [(10, 35, "Preempted", True)]),
+        ([RUNS, (60, workload(start=60)), (80, None)], [(10, 60, "Evicted", True), (60, 80, "Deleted", False)]),
+    ],
+)
+def test_a_run_lasts_as_long_as_its_hold_on_quota(states, expected):
+    runs = lived(*states).unstored.values()
+    assert [(each.start, each.end, each.cause, each.evicted) for each in runs] == expected
+    assert {(each.user, each.local_queue, each.cluster_queue) for each in runs} <= {("ada", "main", "shared")}
+
+
+def test_quota_that_finished_pods_give_back_is_not_charged():
+    journal = lived((0, workload(cpus=4, start=0)), (10, workload(cpus=4, start=0, done=3)), (40, None))
+    [ended] = journal.unstored.values()
+    assert ended.held == (Held(*PAIR, 4000, 0, 1750),)
+    assert journal.meters["shared"][PAIR].at(1000) == 4000 * 10 + 1000 * 30
+
+
+@pytest.mark.parametrize("order", [(1, 2, 3), (3, 1, 2)])
+def test_borrowing_is_laid_to_the_runs_that_started_last_in_whichever_order_they_are_listed(order):
+    journal = Journal(quotas)
+    for start in order:
+        journal.observe(f"team/{start}", None, workload(str(start), cpus=3, start=start), 9)
+    journal.settle()
+    assert {each.start: each.held[0].borrowed for each in journal.running(9)} == {1: 0, 2: 2000, 3: 3000}
+
+
+def test_runs_that_cannot_be_stored_take_bounded_memory(monkeypatch):
+    monkeypatch.setattr(journal_module, "MOST_UNSTORED", 2)
+    journal = lived(*((start, workload(start=start)) for start in range(1, 6)))
+    assert [each.start for each in journal.unstored.values()] == [3, 4]
+
+
+def test_version_1_of_the_format_stays_readable():
+    line = (
+        b'["uid-0","team","job-a0-12345","Job/a0","ada","main","shared",0,1,1000,1000,1060,"Succeeded",false,'
+        b'[["spot","cpu",2000,1000,2000]]]\n'
+    )
+    body = base64.b64encode(gzip.compress(b"not a run\n" + line)).decode()
+    data = {"format": "1", "number": "1", "firstEnd": "1060", "lastEnd": "1060"}
+    assert list(Page.read({"data": data, "binaryData": {"runs.jsonl.gz": body}}).runs()) == [run(cpus=2, borrowed=1)]
+    written = extended(None, [run(cpus=2, borrowed=1)])[0]
+    assert (written.lines(), written.content()["data"]) == ([line.strip()], data)
+
+
+@pytest.mark.parametrize(("change", "complaint"), [({"format": "2"}, "format is '2'"), ({"number": "x"}, "damaged")])
+def test_a_page_of_another_format_or_a_damaged_one_is_refused(change, complaint):
+    content = extended(None, [run()])[0].content()
+    with pytest.raises(PageError, match=complaint):
+        Page.read(content | {"data": content["data"] | change})
+
+
+def test_a_page_fits_in_a_config_map_whatever_the_names():
+    noise = random.Random(1)
+    runs = [run(n, user=noise.randbytes(128).hex(), job=noise.randbytes(128).hex()) for n in range(RUNS_IN_A_PAGE)]
+    page, taken = extended(None, runs)
+    assert 0 < taken < RUNS_IN_A_PAGE
+    assert len(base64.b64decode(page.body)) < 2**20
+    assert extended(page, runs[taken:])[0].number == 2
+
+
+def test_an_amount_past_64_bits_is_kept():
+    [stored] = extended(None, [run(cpus=2**70)])[0].runs()
+    assert describe(stored)["resources"][0]["resourceSeconds"] == pytest.approx(2**70 * 60)
+
+
+def test_a_run_that_is_both_stored_and_thought_unstored_counts_once():
+    record = Record(quotas)
+    record.pages["page"] = extended(None, [run(1), run(2)])[0]
+    record.journal.unstored = {each.identity: each for each in (run(2, seconds=61), run(3))}
+    assert [each.uid for _, runs in record.parts(0, 0) for each in runs] == ["uid-1", "uid-2", "uid-3"]
+    assert [each.uid for each in record.latest()] == ["uid-1", "uid-2", "uid-3"]
+
+
+def test_only_the_part_of_a_run_within_the_period_counts():
+    sums = Sums(100, 200)
+    for start, seconds in ((0, 50), (50, 60), (120, 20), (190, 100), (200, 5)):
+        sums.add(run(start=start, seconds=seconds, cpus=2, borrowed=1, evicted=True), ())
+    [entry] = sums.entries(())
+    assert [entry[name] for name in ("runs", "evictions", "resourceSeconds", "borrowedSeconds")] == [3, 2, 80, 40]
