@@ -695,6 +695,99 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
   namespace: kueue-system
+  name: kueue-manager-runs-role
+  labels:
+    app.kubernetes.io/name: kueue
+    app.kubernetes.io/instance: kueue
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/part-of: kueue
+    app.kubernetes.io/version: '0.1.0'
+    app.kubernetes.io/managed-by: kustomize
+rules:
+- apiGroups:
+  - ''
+  resources:
+  - configmaps
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - ''
+  resources:
+  - configmaps
+  resourceNames:
+  - kueue-runs-0
+  - kueue-runs-1
+  - kueue-runs-2
+  - kueue-runs-3
+  - kueue-runs-4
+  - kueue-runs-5
+  - kueue-runs-6
+  - kueue-runs-7
+  - kueue-runs-8
+  - kueue-runs-9
+  - kueue-runs-10
+  - kueue-runs-11
+  - kueue-runs-12
+  - kueue-runs-13
+  - kueue-runs-14
+  - kueue-runs-15
+  - kueue-runs-16
+  - kueue-runs-17
+  - kueue-runs-18
+  - kueue-runs-19
+  - kueue-runs-20
+  - kueue-runs-21
+  - kueue-runs-22
+  - kueue-runs-23
+  - kueue-runs-24
+  - kueue-runs-25
+  - kueue-runs-26
+  - kueue-runs-27
+  - kueue-runs-28
+  - kueue-runs-29
+  - kueue-runs-30
+  - kueue-runs-31
+  - kueue-runs-32
+  - kueue-runs-33
+  - kueue-runs-34
+  - kueue-runs-35
+  - kueue-runs-36
+  - kueue-runs-37
+  - kueue-runs-38
+  - kueue-runs-39
+  - kueue-runs-40
+  - kueue-runs-41
+  - kueue-runs-42
+  - kueue-runs-43
+  - kueue-runs-44
+  - kueue-runs-45
+  - kueue-runs-46
+  - kueue-runs-47
+  - kueue-runs-48
+  - kueue-runs-49
+  - kueue-runs-50
+  - kueue-runs-51
+  - kueue-runs-52
+  - kueue-runs-53
+  - kueue-runs-54
+  - kueue-runs-55
+  - kueue-runs-56
+  - kueue-runs-57
+  - kueue-runs-58
+  - kueue-runs-59
+  - kueue-runs-60
+  - kueue-runs-61
+  - kueue-runs-62
+  - kueue-runs-63
+  verbs:
+  - create
+  - patch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  namespace: kueue-system
   name: kueue-manager-secrets-role
   labels:
     app.kubernetes.io/name: kueue
@@ -733,6 +826,27 @@ roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
   name: kueue-leader-election-role
+subjects:
+- kind: ServiceAccount
+  name: kueue-controller-manager
+  namespace: kueue-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  namespace: kueue-system
+  name: kueue-manager-runs-rolebinding
+  labels:
+    app.kubernetes.io/name: kueue
+    app.kubernetes.io/instance: kueue
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/part-of: kueue
+    app.kubernetes.io/version: '0.1.0'
+    app.kubernetes.io/managed-by: kustomize
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: kueue-manager-runs-role
 subjects:
 - kind: ServiceAccount
   name: kueue-controller-manager

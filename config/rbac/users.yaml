@@ -412,6 +412,8 @@ rules:
   - visibility.kueue.x-k8s.io
   resources:
   - clusterqueues/pendingworkloads
+  - clusterqueues/usage
+  - clusterqueues/runs
   verbs:
   - get
   - list
@@ -440,6 +442,8 @@ rules:
   resources:
   - localqueues/pendingworkloads
   - localqueues/quota
+  - localqueues/usage
+  - localqueues/runs
   verbs:
   - get
   - list

@@ -107,7 +107,7 @@
   - name: not-the-manager
     expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
   - name: may-change
-    expression: type(object.?spec.?podSets.orValue(null)) == list && object.spec.podSets.exists(podSet, type(podSet) == map && has(podSet.minCount))
+    expression: '"kueue-py.io/submitter" in object.metadata.?annotations.orValue({}) || type(object.?spec.?podSets.orValue(null)) == list && object.spec.podSets.exists(podSet, type(podSet) == map && has(podSet.minCount))'
   matchPolicy: Equivalent
   failurePolicy: Fail
   timeoutSeconds: 10
