@@ -78,7 +78,7 @@ async def usage(
     else:
         items = [row for row in regrouped(reply, fields) if not only or row["resource"] in only]
     if printer.form == "csv":
-        write_csv(_run_sheet(items) if each_run else _usage_sheet(items, fields))
+        write_csv(run_sheet(items) if each_run else _usage_sheet(items, fields))
     elif printer.wants_objects:
         period = {"since": format_time(start), "until": format_time(end)}
         printer.document({"kind": reply["kind"], **period, "items": items})
@@ -174,7 +174,7 @@ def _run_table(runs: list[Json]) -> tuple[list[str], list[list[object]]]:
     ]
 
 
-def _run_sheet(runs: list[Json]) -> Iterable[Sequence[object]]:
+def run_sheet(runs: list[Json]) -> Iterable[Sequence[object]]:
     resources = sorted({each["resource"] for run in runs for each in run["resources"]} - {"pods"})
     yield [*_OF_A_RUN, *_OF_ITS_LIFE, "flavors", "borrowed", *resources]
     for run in runs:

@@ -78,6 +78,16 @@ class Workload:
         return labels_of(self.obj).get(names.JOB_UID)
 
     @property
+    def job(self) -> str:
+        """Its owner as Kind/name, if it has just one."""
+        owners = self.metadata.get("ownerReferences") or ()
+        return f"{owners[0]['kind']}/{owners[0]['name']}" if len(owners) == 1 else ""
+
+    @property
+    def submitter(self) -> str:
+        return annotations_of(self.obj).get(names.SUBMITTER, "")[: names.LONGEST_SUBMITTER]
+
+    @property
     def created_at(self) -> float:
         return parse_time(self.metadata["creationTimestamp"])
 

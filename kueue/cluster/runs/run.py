@@ -2,12 +2,10 @@
 
 from typing import NamedTuple
 
-from kueue.api import names
 from kueue.cluster.workload_facts import usage_of
 from kueue.lifecycle import workload as w
 from kueue.lifecycle.workload import Workload
-from kueue.objects import annotations_of
-from kueue.objects.meta import is_deleting, owners_of
+from kueue.objects.meta import is_deleting
 
 RUNNING = "Running"
 DELETED = "Deleted"
@@ -59,14 +57,13 @@ def begun(workload: Workload) -> Run:
         Workload({**workload.obj, "status": {"admission": workload.admission}}) if workload.reclaimable else workload
     )
     asked = {each.get("name"): each.get("count", 1) for each in workload.pod_sets}
-    owners = owners_of(workload.obj)
     start = int(workload.since(w.QUOTA_RESERVED))
     return Run(
         uid=short_uid(workload),
         namespace=workload.namespace,
         workload=workload.metadata["name"],
-        job=f"{owners[0]['kind']}/{owners[0]['name']}" if len(owners) == 1 else "",
-        user=annotations_of(workload.obj).get(names.SUBMITTER, "")[: names.LONGEST_SUBMITTER],
+        job=workload.job,
+        user=workload.submitter,
         local_queue=workload.queue_name,
         cluster_queue=workload.cluster_queue or "",
         priority=workload.priority,
