@@ -15,7 +15,7 @@ from itertools import count
 
 import click
 
-from kueue.scheduler.decisions import Admit
+from kueue.scheduler.decisions import Admit, Preempt
 from kueue.scheduler.engine import Engine
 from kueue.scheduler.facts import (
     HOSTNAME,
@@ -24,6 +24,8 @@ from kueue.scheduler.facts import (
     LocalQueue,
     Node,
     PodSet,
+    Policy,
+    Preemption,
     Quota,
     ResourceGroup,
     TopologyRequest,
@@ -34,7 +36,7 @@ from kueue.selectors import Selector
 
 NODES = 10_000
 NODES_IN_A_RACK = 25
-NODES_IN_A_BLOCK = 2_000
+NODES_IN_A_BLOCK = 2_500
 MOST_SECONDS = 0.05
 MOST_SLOWDOWN = 2  # Of a node's change, from a tree of 100 nodes to one of 10,000.
 
@@ -66,7 +68,8 @@ def cluster(nodes: int) -> Engine:
     resources = tuple(resource for resource, _ in PODS.requests)
     group = ResourceGroup(resources, ("gpu",), {("gpu", resource): Quota(2**60) for resource in resources})
     engine.set_flavor(FLAVOR)
-    engine.set_cluster_queue(ClusterQueue("all", resource_groups=(group,), namespace_selector=Selector()))
+    by_priority = Preemption(within_queue=Policy.LOWER_PRIORITY)
+    engine.set_cluster_queue(ClusterQueue("all", None, (group,), Selector(), preemption=by_priority))
     engine.set_local_queue(LocalQueue("team/main", "all"))
     for each in map(node, range(nodes)):
         engine.set_node(each)
@@ -90,6 +93,18 @@ def admission_seconds(engine: Engine, pod_sets: tuple[PodSet, ...]) -> float:
     assert sum(pods for each in admit.pod_sets if each.site for _, pods in each.site.domains) == PODS.count
     engine.remove_workload(admit.key)
     return took
+
+
+def preemption_seconds(engine: Engine) -> tuple[float, int]:
+    """With the nodes full of small jobs, one asks for 1,024 places in a block. Also gives the number of victims."""
+    small = (replace(PODS, count=8, topology=TopologyRequest("rack")),)
+    for number in range(NODES // 8):
+        engine.set_workload(Waiting(f"team/{number}", str(number), "team/main", 0, number, small))
+    engine.decide(0)
+    engine.set_workload(Waiting("team/job", "uid", "team/main", 1, 0, REQUESTS["required block"]))
+    plans = []
+    took = seconds(lambda: plans.append(engine.decide(0, max_cycles=1)))
+    return took, sum(len(each.victims) for each in plans[0].decisions if isinstance(each, Preempt))
 
 
 def change_seconds(nodes: int, changes: int = 2000) -> float:
@@ -131,6 +146,8 @@ def main(rounds: int) -> None:
     click.echo(
         f"Building the tree, once: {built * 1000:.0f} ms. Copying the engine: {seconds(engine.copy) * 1000:.0f} ms."
     )
+    took, victims = preemption_seconds(engine)
+    click.echo(f"Choosing {victims} victims among {len(engine.running)} running jobs: {took * 1000:.0f} ms.")
     if missed:
         sys.exit(f"Missed the target: {', '.join(missed)}")
 

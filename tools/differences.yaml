@@ -103,10 +103,6 @@
   kueue: The topology assignment is sorted again.
   here: The new node takes the failed one's position.
   why: The other Pods keep their ranks.
-- topic: A leader and its workers
-  kueue: Their nodes are chosen level by level, together.
-  here: They get the tightest domain that holds both, and the leader the nearest node that leaves the workers room. The nodes may differ from Kueue's.
-  why: A place is found whenever one exists.
 - topic: A topology request that waits for provisioning
   kueue: Its second pass may preempt.
   here: It takes only free nodes, and retries.

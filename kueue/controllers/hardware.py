@@ -21,6 +21,7 @@ class HardwareWatch:
         self.figures = Hardware(picture.engine)
         self.nodes = caches.selections.add(NODES, "", slim_node)
         self.pods = caches.selections.add(PODS, "", slim_pod, _UNENDED)
+        self.started = False
         self._selections = caches.selections
         self._picture = picture
         self._picture_changed = picture_changed
@@ -48,6 +49,7 @@ class HardwareWatch:
 
     def _flavor_changed(self, name: str, _old: Json | None, _new: Json | None) -> None:
         if self._picture.topology_of(name):
+            self.started = True
             self._selections.start(self.nodes)
             self._selections.start(self.pods)
 

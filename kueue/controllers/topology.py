@@ -39,12 +39,12 @@ class TopologyController:
         context.watch(self._hardware.nodes, self._node_changed)
 
     def _reserved(self) -> Iterable[str]:
-        engine = self._picture.engine
-        return list(engine.running) if engine.placer.in_use else ()
+        return list(self._picture.engine.running) if self._hardware.started else ()
 
     def _workload_changed(self, key: str, _old: Json | None, new: Json | None) -> None:
-        placer = self._picture.engine.placer
-        if key in placer.ground.sites or (placer.in_use and new is not None and awaits_placement(Workload(new))):
+        if not self._hardware.started or new is None:
+            return
+        if key in self._picture.engine.placer.ground.sites or awaits_placement(Workload(new)):
             self._queue.add(key)
 
     def _pod_changed(self, _key: str, old: Json | None, new: Json | None) -> None:
@@ -69,7 +69,7 @@ class TopologyController:
         workload = picture.workload(key)
         if workload is None or not workload.reserved or workload.evicted or workload.finished or not workload.active:
             return None
-        if second_pass.is_remote(picture, workload) or not picture.engine.placer.in_use:
+        if second_pass.is_remote(picture, workload):
             return None
         if not picture.hardware_known:
             return FIRST_RETRY_SECONDS

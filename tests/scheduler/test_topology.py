@@ -30,6 +30,7 @@ BY_PRIORITY = Preemption(within_queue=Policy.LOWER_PRIORITY)
         (TWO_BLOCKS, pods(9, required="block", slices=[(HOSTNAME, 3)]), {"a1x": 3, "a2x": 3, "a2y": 3}),
         (TWO_BLOCKS, pods(12, slices=[("rack", 6), (HOSTNAME, 3)]), {"a1x": 3, "a1y": 3, "a2x": 3, "a2y": 3}),
         (ONE_RACK, pods(5, required="rack", slices=[(HOSTNAME, 3)]), {"a1w": 3, "a1x": 2}),
+        (ONE_RACK, pods(4, required="block", slices=[("rack", 4)]), {"a1w": 1, "a1y": 2, "a1z": 1}),
         (ONE_RACK, PodSet("main", 2, (("gpu", 1),)), {"a1y": 2}),
         (ONE_RACK, pods(12, required="rack", min_count=2), ONE_RACK),
     ],
@@ -77,7 +78,7 @@ def test_a_leader_shares_a_domain_with_its_workers_and_later_pod_sets_see_both()
     world = racks({"a1x": 4, "a2x": 4, "a2y": 1})
     group = [pods(count, required="rack", name=name, group="g") for name, count in (("lead", 1), ("work", 4))]
     run(world, "job", *group, pods(1, name="extra"))
-    assert [where(world, "job", index) for index in range(3)] == [{"a2y": 1}, {"a2x": 4}, {"a1x": 1}]
+    assert [where(world, "job", index) for index in range(3)] == [{"a2x": 1}, {"a2x": 3, "a2y": 1}, {"a1x": 1}]
 
 
 @pytest.mark.parametrize(

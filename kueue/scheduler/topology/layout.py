@@ -13,7 +13,7 @@ from kueue.selectors import Placement
 Values = tuple[str, ...]
 Amounts = dict[str, int]
 
-MOST_SURVEYS = 16
+MOST_SURVEYS = 64  # A size of Pod that waits has two: of the nodes as they are, and of idle ones.
 
 
 class Domain:
@@ -58,23 +58,49 @@ class Need:
     idle: bool = False  # Count as if nothing were reserved.
 
 
+class Gauge:
+    """Counts the Pods of one kind that leaves hold."""
+
+    def __init__(self, need: Need, flavor: Flavor) -> None:
+        self.need = need
+        self.allows = self._allows_host if flavor.levels[-1] == HOSTNAME else self._allows_domain
+        self._flavor = flavor
+        self._picky = bool(need.placement.node_selector.requirements or need.placement.affinity)
+
+    def count(self, leaves: Sequence[Leaf]) -> list[int]:
+        rooms = [leaf.usable for leaf in leaves] if self.need.idle else [leaf.free for leaf in leaves]
+        counts, allows = pods_held(rooms, self.need.footprint), self.allows
+        return [count if count and allows(leaf) else 0 for leaf, count in zip(leaves, counts, strict=True)]
+
+    def _allows_host(self, leaf: Leaf) -> bool:
+        placement = self.need.placement
+        for node in leaf.nodes.values():
+            repelled = node.taints and placement.untolerated(node.taints, self._flavor.tolerations)
+            if not repelled and (not self._picky or placement.allows_node(node.name, node.labels)):
+                return True
+        return False
+
+    def _allows_domain(self, leaf: Leaf) -> bool:
+        """The Kubernetes scheduler chooses among its nodes, so only the domain's own labels count."""
+        return self.need.placement.allows_flavor(dict(zip(self._flavor.levels, leaf.path, strict=True)))
+
+
 class Survey:
     def __init__(self, need: Need, layout: "Layout") -> None:
         self.holds: dict[Domain, int] = {layout.root: 0}
         self.stale: set[Leaf] = set()
-        self._need = need
-        self._flavor = layout.flavor
+        self._gauge = Gauge(need, layout.flavor)
         self._leaves = layout.leaves
         self._barred: int | None = None
         leaves = list(layout.leaves.values())
-        self.holds.update(zip(leaves, self._count(leaves), strict=True))
+        self.holds.update(zip(leaves, self._gauge.count(leaves), strict=True))
         for depth in reversed(range(layout.depth)):
             for domain in layout.root.below(depth):
                 self.holds[domain] = sum(map(self.holds.__getitem__, domain.children.values()))
 
     def refresh(self) -> None:
         leaves, self.stale = list(self.stale), set()
-        for leaf, count in zip(leaves, self._count(leaves), strict=True):
+        for leaf, count in zip(leaves, self._gauge.count(leaves), strict=True):
             self.set(leaf, count)
 
     def set(self, leaf: Leaf, count: int) -> None:
@@ -87,29 +113,11 @@ class Survey:
     def barred(self) -> int:
         """How many hosts the Pods may not use, whatever room they have."""
         if self._barred is None:
-            self._barred = sum(not self._allows_host(leaf) for leaf in self._leaves.values())
+            self._barred = sum(not self._gauge.allows(leaf) for leaf in self._leaves.values())
         return self._barred
 
     def forget_barred(self) -> None:
         self._barred = None
-
-    def _count(self, leaves: Sequence[Leaf]) -> list[int]:
-        rooms = [leaf.usable for leaf in leaves] if self._need.idle else [leaf.free for leaf in leaves]
-        counts = pods_held(rooms, self._need.footprint)
-        allows = self._allows_host if self._flavor.levels[-1] == HOSTNAME else self._allows_domain
-        return [count if count and allows(leaf) else 0 for leaf, count in zip(leaves, counts, strict=True)]
-
-    def _allows_host(self, leaf: Leaf) -> bool:
-        placement, tolerations = self._need.placement, self._flavor.tolerations
-        for node in leaf.nodes.values():
-            repelled = node.taints and placement.untolerated(node.taints, tolerations)
-            if not repelled and placement.allows_node(node.name, node.labels):
-                return True
-        return False
-
-    def _allows_domain(self, leaf: Leaf) -> bool:
-        """The Kubernetes scheduler chooses among its nodes, so only the domain's own labels count."""
-        return self._need.placement.allows_flavor(dict(zip(self._flavor.levels, leaf.path, strict=True)))
 
 
 class Layout:

@@ -40,56 +40,63 @@ class Packing:
 
     def pack(self) -> Shares | None:
         """By leaf, in label order."""
-        order = self._order
-        if self.room[self._root] < order.rounded:
+        order, room, count = self._order, self.room, self._order.rounded
+        if room[self._root] < count:
             return None
         for depth in range(order.depth, order.widest - 1, -1):
-            if domain := self.tightest(self._root.below(depth), order.rounded):
-                return self.within(domain)
+            domains = self._root.below(depth)
+            if fitting := [domain for domain in domains if room[domain] >= count]:
+                return self._descend({min(fitting, key=self._size): count})
             if order.smallest_first:
-                return self._descend(self._fill(self._root.below(depth), order.rounded))
+                return self._descend(self._smallest_first(domains, count))
         return None
 
-    def within(self, domain: Domain) -> Shares:
-        return self._descend({domain: self._order.rounded})
-
-    def tightest(self, domains: Iterable[Domain], count: int) -> Domain | None:
-        room = self.room
-        return min((domain for domain in domains if room[domain] >= count), key=self._size, default=None)
+    def fits(self) -> bool:
+        """Whether `pack` would succeed."""
+        return max(map(self.room.__getitem__, self._root.below(self._order.widest)), default=0) >= self._order.rounded
 
     def largest(self) -> Domain | None:
         """At the widest level that would do."""
         return min(self._root.below(self._order.widest), key=self._size_descending, default=None)
 
-    def _descend(self, shares: Shares) -> Shares:
-        order = self._order
-        pooled_to = order.slices[0][0] if order.slices else self._leaf_depth
-        for depth in range(len(next(iter(shares)).path), self._leaf_depth):
-            if depth < pooled_to:
-                shares = self._fill([child for each in shares for child in each.children.values()], order.rounded)
-            else:
-                parts = [self._fill(parent.children.values(), count) for parent, count in shares.items()]
-                shares = {child: count for part in parts for child, count in part.items()}
-        return _take(sorted(shares, key=lambda leaf: leaf.path), shares.__getitem__, order.count)
-
-    def _fill(self, domains: Iterable[Domain], count: int) -> Shares:
+    def best_fit(self, domains: Iterable[Domain], count: int) -> Shares:
+        """The largest domains whole, and the rest in the smallest that holds it."""
         room = self.room
-        useful = [domain for domain in domains if room[domain]]
-        if self._order.smallest_first:
-            return _take(sorted(useful, key=self._size), room.__getitem__, count)
-        useful.sort(key=self._size_descending)
+        useful = sorted((domain for domain in domains if room[domain]), key=self._size_descending)
         shares, index = {}, 0
         while room[useful[index]] < count:
             shares[useful[index]] = room[useful[index]]
             count -= room[useful[index]]
             index += 1
-        return shares | {self.tightest(useful[index:], count) or useful[index]: count}
+        return shares | {min((each for each in useful[index:] if room[each] >= count), key=self._size): count}
+
+    def _smallest_first(self, domains: Iterable[Domain], count: int) -> Shares:
+        room = self.room
+        return _take(sorted((domain for domain in domains if room[domain]), key=self._size), room.__getitem__, count)
+
+    def _descend(self, shares: Shares) -> Shares:
+        """Down to the slices' level the chosen domains pool their children. Inside a slice's, gaps are filled first."""
+        order = self._order
+        pooled_to = order.slices[0][0] if order.slices else self._leaf_depth
+        fill = self._smallest_first if order.smallest_first else self.best_fit
+        for depth in range(len(next(iter(shares)).path), self._leaf_depth):
+            if depth < pooled_to:
+                shares = fill([child for each in shares for child in each.children.values()], order.rounded)
+            else:
+                parts = [self._smallest_first(parent.children.values(), count) for parent, count in shares.items()]
+                shares = {child: count for part in parts for child, count in part.items()}
+        return in_label_order(shares, order.count)
 
     def _size(self, domain: Domain) -> tuple[int, int, Values]:
         return self.room[domain], self._holds[domain], domain.path
 
     def _size_descending(self, domain: Domain) -> tuple[int, int, Values]:
         return -self.room[domain], self._holds[domain], domain.path
+
+
+def in_label_order(shares: Shares, count: int) -> Shares:
+    """The first `count` places."""
+    return _take(sorted(shares, key=lambda leaf: leaf.path), shares.__getitem__, count)
 
 
 def _take(domains: Iterable[Domain], room: Callable[[Domain], int], count: int) -> Shares:

@@ -114,7 +114,8 @@ class Trial:
         return self._siting.find(self._asks)
 
     def lands(self, targets: Sequence[Target]) -> bool:
-        return not isinstance(self.find(target.fact.key for target in targets), NoFit)
+        self.imagine_gone({*self._always_gone, *[target.fact.key for target in targets]})
+        return self._siting.would_find(self._asks)
 
     def still_fits(self, sites: Sites, victims: Iterable[str]) -> bool:
         self.imagine_gone({*self._always_gone, *victims})

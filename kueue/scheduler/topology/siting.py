@@ -46,6 +46,14 @@ class Siting:
         finally:
             self.ground.charge(charged, -1)
 
+    def would_find(self, asks: Sequence[Ask]) -> bool:
+        """A search for victims asks this very often, and for one pod set the capacities alone answer it."""
+        if len(asks) > 1 or len(asks[0].pod_sets) > 1:
+            return not isinstance(self.find(asks), NoFit)
+        layout, (pod_set,) = self.ground.layout(asks[0].flavor), asks[0].pod_sets
+        order = self.order(pod_set, layout.flavor.levels)
+        return Packing(order, layout.root, layout.depth, layout.survey(need_of(pod_set)).holds).fits()
+
     def has_room(self, asks: Sequence[Ask], sites: Sites) -> bool:
         """Whether sites that were found a moment ago are still free."""
         layouts = {pod_set.name: self.ground.layout(ask.flavor) for ask in asks for pod_set in ask.pod_sets}
