@@ -54,7 +54,7 @@ async def runs_on(cluster, job, hosts):
         pods = [
             pod for pod in await cluster.pods_of(job) if pod["status"]["phase"] == "Running" and not is_deleting(pod)
         ]
-        assert [pod["spec"]["nodeName"] for pod in sorted(pods, key=lambda pod: labels_of(pod)[INDEX])] == hosts
+        assert [pod["spec"]["nodeName"] for pod in sorted(pods, key=lambda pod: int(labels_of(pod)[INDEX]))] == hosts
         return pods
 
     return await eventually(check)
