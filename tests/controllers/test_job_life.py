@@ -90,7 +90,7 @@ async def test_an_evicted_job_gets_its_own_spec_back(cluster):
     await cluster.condition(workload, "QuotaReserved", "False")
     stopped = await cluster.get(own)
     assert stopped["spec"] == own["spec"]
-    assert annotations_of(stopped) == annotations
+    assert annotations_of(stopped) == annotations_of(own)
     assert "startTime" not in stopped["status"]
     await cluster.patch(workload, {"spec": {"active": True}})
     await cluster.condition(workload, "Requeued", reason="Reactivated")
