@@ -8,11 +8,11 @@ from kueue.api import resources
 from kueue.objects import builtin, key_of
 from kueue.objects.conditions import is_true
 from kueue.sandbox.installation import Installation
-from tests.support import builders
+from tests.support import builders, other_kinds
 from tests.support.chart import named, parse
 from tests.support.cluster import Cluster
 from tests.support.simulated_node import NAMES
-from tests.support.takeover import Takeover, doctor, peer, wait_until_healthy
+from tests.support.takeover import Takeover, doctor, peer, wait_for_endpoints, wait_until_healthy
 from tests.support.waiting import consistently, eventually
 
 PEER_IMAGE = {"repository": "registry.example.com/kueue", "tag": "peer", "pullPolicy": "IfNotPresent"}
@@ -25,7 +25,7 @@ def sleeper(name, priority=None, **options):
     """A Job of a tenth of a CPU that runs until it is stopped."""
     labels = {"kueue.x-k8s.io/priority-class": priority} if priority else {}
     job = builders.job(name, cpu="100m", labels=labels, pod={"terminationGracePeriodSeconds": 1}, **options)
-    job["spec"]["template"]["spec"]["containers"][0]["image"] = "registry.example.com/base:1"
+    job["spec"]["template"]["spec"]["containers"][0]["image"] = other_kinds.IMAGE
     return job
 
 
@@ -41,6 +41,7 @@ async def install_kueue(takeover):
         container = named(objects, "Deployment")["spec"]["template"]["spec"]["containers"][0]
         container |= {"image": "{repository}:{tag}".format(**PEER_IMAGE), "imagePullPolicy": PEER_IMAGE["pullPolicy"]}
         await takeover.install_manifests(objects)
+    await wait_for_endpoints(takeover.client, NAMES.kueue_deployment)
     await takeover.wait_for_api_services()
 
 
@@ -48,10 +49,14 @@ class Story(Takeover):
     def __init__(self, plane, client, installer):
         super().__init__(plane, client, installer)
         self.cluster = Cluster(Installation(plane, client, None, [{"kind": "ConfigMap", "data": {"": "{}"}}]))
+        self.sets = 0
 
     async def tell(self):
+        await other_kinds.install_crds(self.client)
         await install_kueue(self)
         await self.fill_the_queue()
+        await other_kinds.make_queue(self.cluster)
+        await self.submit_other_kinds("theirs")
         kueues_install, kueues_secret = await self.in_force(), await self.secret()
         beforehand = await doctor(self.plane)
         assert beforehand.stdout.splitlines()[1:] == ["configuration: ok", "objects: ok"], beforehand.output
@@ -64,6 +69,7 @@ class Story(Takeover):
         assert await self.api_service_trust() == {(False, secret["ca.crt"])}
         await self.cluster.create(sleeper("started-by-us", "high"), sleeper("queued-by-us"), sleeper("last", "low"))
         await self.evict_and_restore("started-by-kueue", successor="started-by-us")
+        await self.submit_other_kinds("ours")
 
         await self.without_disturbance(self.go_back, leaders=["kueue", "ours", "kueue"])
         assert await self.in_force() == kueues_install
@@ -84,6 +90,10 @@ class Story(Takeover):
             await self.wait_until_running(await cluster.create(sleeper(name)))
         # Several in one second, so that the tie-break has to agree too.
         await cluster.create(*(sleeper(f"waiting-{number}") for number in range(5)), sleeper("raised", "raised"))
+
+    async def submit_other_kinds(self, name):
+        await other_kinds.submit_a_set(self.cluster, name)
+        self.sets += 1
 
     async def wait_until_running(self, job):
         async def check():
@@ -107,6 +117,7 @@ class Story(Takeover):
         assert len(workloads) == len(jobs)
         assert len(line) == len(active) - len(pods)
         return {
+            **await other_kinds.standing(self.client, self.sets),
             "line": line,
             "jobs": {key_of(job): (job["metadata"]["generation"], job["spec"]["suspend"]) for job in jobs},
             "workloads": {each["metadata"]["uid"]: each.get("status", {}).get("admission") for each in workloads},

@@ -112,8 +112,8 @@ def runtime(name, *jobs, resource=TRAINING_RUNTIMES, **policy):
 
 
 def ray_cluster(workers, **spec):
-    group = {"groupName": "Small", "replicas": workers, "template": pod()}
-    return {"headGroupSpec": {"template": pod()}, "workerGroupSpecs": [group], **spec}
+    group = {"groupName": "Small", "replicas": workers, "rayStartParams": {}, "template": pod()}
+    return {"headGroupSpec": {"rayStartParams": {}, "template": pod()}, "workerGroupSpecs": [group], **spec}
 
 
 def _selectors(*templates):

@@ -25,7 +25,7 @@ from tests.support.waiting import eventually
 
 NAMES = Install()
 CONTROLLERS = ("deployment", "replicaset", "endpoint", "endpointslice", "job", "garbagecollector")
-CONTROLLERS += ("clusterrole-aggregation",)
+CONTROLLERS += ("statefulset", "clusterrole-aggregation")
 PORT_NAMES = {"webhook-server": "webhook", "visibility": "visibility", "metrics": "metrics"}
 
 
