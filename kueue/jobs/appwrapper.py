@@ -112,11 +112,26 @@ def _infos(component: Json) -> list[Json]:
 
 def _with_info(template: Json, info: Json) -> Json:
     merged = {"spec": clone(template["spec"])}
+    for group in ("initContainers", "containers"):
+        if isinstance(containers := dig(merged, "spec", group), list):
+            merged["spec"][group] = [_with_defaults(each) if isinstance(each, dict) else each for each in containers]
     for path in PLACED_MAPS:
         put_or_drop(merged, path, {**(dig(template, *path) or {}), **(info.get(path[-1]) or {})})
     for path in PLACED_LISTS:
         put_or_drop(merged, path, clone([*(dig(template, *path) or ()), *(info.get(path[-1]) or ())]))
     return merged
+
+
+def _with_defaults(container: Json) -> Json:
+    """If Kueue took over again, it would restart an AppWrapper whose Workload lacks these."""
+    name, pinned, _ = str(container.get("image", "")).partition("@")
+    tag = name.rpartition("/")[2].partition(":")[2] or ("" if pinned else "latest")
+    defaults = {
+        "imagePullPolicy": "Always" if tag == "latest" else "IfNotPresent",
+        "terminationMessagePath": "/dev/termination-log",
+        "terminationMessagePolicy": "File",
+    }
+    return container | {field: value for field, value in defaults.items() if not container.get(field)}
 
 
 def _info(base: Json, placed: Json) -> Json:

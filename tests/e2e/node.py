@@ -83,6 +83,7 @@ def _kubelet_config(state):
         "volumePluginDir": f"{state}/volume-plugins",
         "authentication": {"anonymous": {"enabled": True}, "webhook": {"enabled": False}},
         "authorization": {"mode": "AlwaysAllow"},
+        "syncFrequency": "10s",  # Kueue waits for its Secret to be mounted.
         "resolvConf": "",
         "failSwapOn": False,
         "imageGCHighThresholdPercent": 100,

@@ -5,6 +5,7 @@ import pytest
 from kueue.api import names
 from kueue.api.config.custom import CustomFramework
 from kueue.jobs import children, reading, switch, validation, wanted
+from kueue.jobs.appwrapper import AppWrapper
 from kueue.jobs.declared import Declared
 from kueue.jobs.registry import AdapterError, adapters_for
 from kueue.jobs.rules import Situation
@@ -220,6 +221,23 @@ def test_a_spark_application_never_has_a_selector_at_both_levels():
 def test_the_pods_of_a_wrapped_kind_are_inferred(wrapped, counts):
     found = asked("AppWrapper", job_of("AppWrapper", name="a.b", components=[{"template": wrapped}]))
     assert found == {f"a-b-{index}": (count, 1) for index, count in enumerate(counts)}
+
+
+@pytest.mark.parametrize(
+    ("container", "policy"),
+    [
+        ({"image": "example.com:5000/a"}, "Always"),
+        ({"image": "a:latest"}, "Always"),
+        ({"image": "a:1"}, "IfNotPresent"),
+        ({"image": "a@sha256:00"}, "IfNotPresent"),
+        ({"image": "a", "imagePullPolicy": "Never"}, "Never"),
+    ],
+)
+def test_a_wrapped_container_gets_the_defaults_without_which_kueue_would_replace_the_workload(container, policy):
+    job = job_of("AppWrapper", **wrapping({"spec": {"containers": [container]}}))
+    [pod_set] = AppWrapper().pod_sets(job)
+    terminations = {"terminationMessagePath": "/dev/termination-log", "terminationMessagePolicy": "File"}
+    assert pod_set.template["spec"]["containers"] == [container | terminations | {"imagePullPolicy": policy}]
 
 
 def named_groups(*group_names):
