@@ -51,7 +51,7 @@ class Picture:
         self.finished_by_local_queue = Index()
         self.tried: dict[str, Wait] = {}  # The last verdict on each waiting Workload that the engine has tried.
         # Told the Workloads whose facts a LimitRange or RuntimeClass may have changed. They can be very many.
-        self.on_stale: Callable[[Iterable[str]], None] = self._restate_all
+        self.on_stale: Callable[[Iterable[str]], None] = self.restate_all
         self._read_workload = read_workload
         self._successors = Index()
         self._health: dict[str, Health] = {}
@@ -81,6 +81,17 @@ class Picture:
         """The slice whose quota it builds on."""
         found = self.workload(key) if (key := predecessor_of(workload)) else None
         return found if found is not None and growth.builds_on(workload, found) else None
+
+    def stored(self, resource: Resource, key: str) -> Json | None:
+        """A queue, cohort, flavor or check."""
+        kept = {
+            resources.CLUSTER_QUEUES: self.cluster_queues,
+            resources.LOCAL_QUEUES: self.local_queues,
+            resources.COHORTS: self.cohorts,
+            resources.RESOURCE_FLAVORS: self.flavors,
+            resources.ADMISSION_CHECKS: self.checks,
+        }
+        return kept.get(resource, {}).get(key)
 
     def cluster_queue_behind(self, local_queue: str) -> str | None:
         name: str | None = dig(self.local_queues.get(local_queue), "spec", "clusterQueue")
@@ -186,7 +197,7 @@ class Picture:
         else:
             self.engine.set_workload(_with_exact_time(fact, self.engine.workload(key)))
 
-    def _restate_all(self, keys: Iterable[str]) -> None:
+    def restate_all(self, keys: Iterable[str]) -> None:
         for key in keys:
             self.restate(key)
 
@@ -204,7 +215,7 @@ class Picture:
             if replaced := predecessor_of(workload):
                 self._successors.move(key, (), [replaced])
             self._state(key, self._fact(workload, key))
-        self._restate_all(self._successors[key])
+        self.restate_all(self._successors[key])
 
     def _by_local_queue(self, workload: Workload) -> Index:
         return self.finished_by_local_queue if workload.finished else self.unfinished_by_local_queue

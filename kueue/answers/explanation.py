@@ -1,0 +1,129 @@
+"""Why a Workload is not running, and what would start it."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from kueue.answers import remedies
+from kueue.answers.trials import Change
+from kueue.answers.words import Teller, count, named
+from kueue.cluster.picture import Picture
+from kueue.lifecycle import checks
+from kueue.lifecycle import workload as w
+from kueue.lifecycle.transitions import preemptor_uid
+from kueue.lifecycle.workload import Workload
+from kueue.objects import Json
+from kueue.objects.meta import is_deleting
+from kueue.objects.times import format_time
+from kueue.quantity import format_amount
+from kueue.scheduler import reasons
+from kueue.scheduler.facts import Reserved, Waiting
+
+_GROUNDS = {
+    "InClusterQueue": "it outranks this one in the ClusterQueue",
+    "InCohortReclamation": "its ClusterQueue took back quota that this one had borrowed",
+    "InCohortReclaimWhileBorrowing": "both borrow, and it has the higher priority",
+    "InCohortFairSharing": "this one's ClusterQueue had more than its fair share of the cohort",
+}
+
+
+def explain(picture: Picture, workload: Workload, now: float, seconds: float = remedies.SECONDS) -> Json:
+    """The picture must be a copy: changes are tried on it. `seconds` bounds that search."""
+    fact = picture.engine.workload(workload.key)
+    past = list(_eviction(picture, workload))
+    if isinstance(fact, Waiting):
+        reply = describe(picture, fact)
+        settled = reply["reason"] == reasons.AwaitingVictims.kind
+        change = _no_change("It starts when they have stopped.") if settled else _change(picture, fact, now, seconds)
+        return reply | {"details": [*past, *reply["details"]], "change": change}
+    state, reason, summary, step = _standing(picture, workload, fact)
+    reply = {"state": state, "reason": reason, "summary": summary, "details": past}
+    if step:
+        waiting = picture.workload_facts.waiting(workload, workload.key)
+        # What its eviction left in its status is cleared when it is requeued.
+        waiting = replace(waiting, blocked=None) if workload.evicted and waiting.pod_sets else waiting
+        reply["change"] = _change(picture, waiting, now, seconds, Change(step, (waiting,)))
+    return reply
+
+
+def describe(picture: Picture, fact: Waiting) -> Json:
+    """Of a Workload that waits in the engine. It changes nothing."""
+    engine, teller = picture.engine, Teller(picture, fact)
+    reason = engine.why(fact.key)
+    assert reason is not None
+    details = list(teller.place())
+    if isinstance(reason, reasons.NoFit):
+        reason = engine.never_fits(fact) or reason
+        details += dict.fromkeys(teller.shortage(reason))
+    reply: Json = {"state": "Waiting", "reason": reason.kind, "summary": teller.summary(reason), "details": details}
+    if position := engine.position(fact.key):
+        reply["positionInClusterQueue"] = position.in_cluster_queue
+    if isinstance(reason, reasons.NoFit):
+        reply["shortfalls"] = list(_shortfalls(reason))
+    return reply
+
+
+def _shortfalls(short: reasons.NoFit) -> Iterator[Json]:
+    for each in short.obstacles:
+        if isinstance(each, reasons.Shortfall | reasons.OverCeiling):
+            most = each.available if isinstance(each, reasons.Shortfall) else each.ceiling
+            amounts = {"requested": each.requested, "missing": each.requested - most}
+            spelled = {name: format_amount(each.resource, amount) for name, amount in amounts.items()}
+            yield {"flavor": each.flavor, "resource": each.resource, **spelled}
+
+
+def _standing(picture: Picture, workload: Workload, fact: Reserved | None) -> tuple[str, str, str, str]:
+    """Of one that is in no line: its state, the reason, a sentence, and the step that would put it in one."""
+    if workload.finished:
+        return "Finished", "Finished", f"It has finished: {workload.message(w.FINISHED) or 'no message'}.", ""
+    if not workload.active:
+        return "Stopped", "Deactivated", "It is deactivated: spec.active is false.", "resume it"
+    if fact is not None:
+        return *_with_quota(workload, fact), ""
+    if is_deleting(workload.obj):
+        return "Stopped", "Deleting", "It is being deleted.", ""
+    if picture.workload_facts.is_gated(workload):
+        return "Stopped", "AdmissionGated", f"Its admission is gated by {workload.gated_by}.", "have the gate lifted"
+    return "Stopped", "OnHold", f"Its job has put it on hold: {workload.message(w.QUOTA_RESERVED)}.", "lift the hold"
+
+
+def _with_quota(workload: Workload, fact: Reserved) -> tuple[str, str, str]:
+    if fact.evicted:
+        return "Evicted", "Evicted", "It is being evicted, and keeps its quota until its Pods have stopped."
+    if workload.admitted:
+        since = format_time(workload.since(w.ADMITTED))
+        return "Admitted", "Admitted", f"It is admitted by ClusterQueue {fact.cluster_queue}, since {since}."
+    has = f"It has quota in ClusterQueue {fact.cluster_queue}"
+    if outstanding := [check for check in workload.checks if check.get("state") != "Ready"]:
+        return "QuotaReserved", "WaitingForChecks", f"{has}, and waits for the check {checks.describe(outstanding)}."
+    return "QuotaReserved", "QuotaReserved", f"{has}, and is about to be admitted."
+
+
+def _eviction(picture: Picture, workload: Workload) -> Iterator[str]:
+    if not workload.evicted:
+        return
+    when = format_time(workload.since(w.EVICTED))
+    if workload.holds_for(w.EVICTED) != w.BY_PREEMPTION:
+        yield f"It was evicted at {when}: {workload.message(w.EVICTED)}."
+        return
+    engine, uid, cause = picture.engine, preemptor_uid(workload), workload.holds_for(w.PREEMPTED)
+    running = (key for key, each in engine.running.items() if each.fact.uid == uid)
+    key = engine.keys_by_uid.get(uid or "") or next(running, None)
+    # The message names a preemptor of the same namespace, which may be gone by now.
+    name = workload.message(w.PREEMPTED).partition("; preemptor: ")[2]
+    who = named(key, workload.namespace) if key else f"Workload {name}" if name else "a Workload that has since ended"
+    yield f"It was preempted at {when} by {who}: {_GROUNDS.get(cause, cause)}."
+
+
+def _change(picture: Picture, fact: Waiting, now: float, seconds: float, *given: Change) -> Json:
+    remedy = remedies.find_remedy(picture, fact.key, now, given, seconds)
+    if remedy is None:
+        first = f"To queue it, {given[0].description}. " if given else ""
+        return {"summary": f"{first}No small change was found that would start it now.", "steps": [], "victims": 0}
+    steps = [change.description for change in remedy.changes]
+    cost = f" It would preempt {count(remedy.victims, 'Workload')}." if remedy.victims else ""
+    summary = f"To start it now, {', and '.join(steps)}." if steps else "It is about to start."
+    return {"summary": summary + cost, "steps": steps, "victims": remedy.victims}
+
+
+def _no_change(summary: str) -> Json:
+    return {"summary": summary, "steps": [], "victims": 0}

@@ -1,0 +1,173 @@
+"""What a change would do: the same engine is played forward without it and with it, and the two are compared."""
+
+import math
+import statistics
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from kueue.answers.bounds import Budget
+from kueue.answers.explanation import describe
+from kueue.answers.futures import Futures
+from kueue.answers.playback import Playback, Preempted, Started
+from kueue.answers.proposal import NewJob, Proposer
+from kueue.answers.run_times import RunTimes
+from kueue.cluster.picture import Picture
+from kueue.lifecycle import rules
+from kueue.lifecycle.workload import BY_CLUSTER_QUEUE_STOP, BY_LOCAL_QUEUE_STOP
+from kueue.objects import Json, split_key
+from kueue.objects.times import format_time
+from kueue.quantity import format_amount
+from kueue.scheduler.engine import Engine
+from kueue.scheduler.facts import Reserved, Waiting
+
+SECONDS_AHEAD = 0.3  # Of processor time, for each of the two futures.
+MOST_LISTED = 1000
+_STOPS = {BY_LOCAL_QUEUE_STOP: rules.obey_local_queue, BY_CLUSTER_QUEUE_STOP: rules.obey_cluster_queue}
+
+
+@dataclass(slots=True)
+class _Course:
+    starts: dict[str, float] = field(default_factory=dict)
+    at_once: dict[str, Reserved] = field(default_factory=dict)
+    evictions: dict[str, Json] = field(default_factory=dict)
+
+
+def plan(
+    picture: Picture, proposer: Proposer, objects: Sequence[object], run_times: RunTimes, now: float, only: str = ""
+) -> Json:
+    """It uses up the picture, which must be a copy. With `only`, other namespaces' work shows as totals."""
+    engine, proposal = picture.engine, proposer.read(objects, only)
+    waiting, running = {key: entry.fact for key, entry in engine.waiting.items()}, set(engine.running)
+    before, troubles = _Course(), set(_troubles(picture, waiting.values()))
+    unchanged = Futures(picture, run_times, now).playback(engine.copy(), None)
+    _play_present(unchanged, before, running)
+    _play_future(unchanged, before)
+
+    proposer.enter(proposal)
+    proposed = {job.workload.key: job.workload for job in proposal.jobs if job.workload}
+    warnings = [each for each in _troubles(picture, waiting.values()) if each not in troubles]
+    after = _Course(evictions=dict(_drain(picture, now)))
+    changed = Futures(picture, run_times, now, proposed).playback(engine, None)
+    _play_present(changed, after, running)
+    jobs = [_outcome(picture, job, after) for job in proposal.jobs]
+    _play_future(changed, after)
+    for job, outcome in zip(proposal.jobs, jobs, strict=True):
+        if job.workload and outcome["outcome"] == "Waits" and job.workload.key in after.starts:
+            outcome["expectedStart"] = format_time(after.starts[job.workload.key])
+
+    starts = {
+        key: _start(fact) for key, fact in after.at_once.items() if key not in before.at_once and key not in proposed
+    }
+    evictions = {key: _masked(each, only) for key, each in after.evictions.items() if key not in before.evictions}
+    return {
+        "jobs": jobs,
+        "starts": _listed(starts, only),
+        "evictions": _listed(evictions, only),
+        "totalStarts": len(starts),
+        "totalEvictions": len(evictions),
+        "waits": list(_waits(waiting.values(), before, after, only)),
+        "warnings": warnings,
+        "ignored": proposal.ignored,
+    }
+
+
+def _play_present(playback: Playback, course: _Course, running: set[str]) -> None:
+    for event in playback.play(until=playback.now):
+        key = event.workload.key
+        if isinstance(event, Started):
+            course.at_once[key] = event.workload
+        elif isinstance(event, Preempted):
+            course.at_once.pop(key, None)
+            if key in running:
+                where = event.workload.cluster_queue
+                course.evictions[key] = {"clusterQueue": where, "reason": event.cause, "preemptor": event.preemptor}
+    course.starts = dict.fromkeys(course.at_once, playback.now)
+
+
+def _play_future(playback: Playback, course: _Course) -> None:
+    budget = Budget(SECONDS_AHEAD)
+    for event in playback.play():
+        if isinstance(event, Started):
+            course.starts.setdefault(event.workload.key, event.at)
+        if budget.left < 0:
+            return
+
+
+def _drain(picture: Picture, now: float) -> Iterator[tuple[str, Json]]:
+    """Take the quota from those that a stopped queue would take it from."""
+    for key, fact in [(key, each.fact) for key, each in picture.engine.running.items() if not each.fact.evicted]:
+        local, cluster = picture.local_queues.get(fact.local_queue), picture.cluster_queues.get(fact.cluster_queue)
+        if rules.stop_policy(local) == rules.stop_policy(cluster) == "None" or not (workload := picture.workload(key)):
+            continue
+        situation = rules.Situation(workload, local, cluster, picture.settings, now)
+        for reason, rule in _STOPS.items():
+            if rule(situation):
+                picture.engine.set_workload(picture.workload_facts.waiting(workload, key))
+                yield key, {"clusterQueue": fact.cluster_queue, "reason": reason}
+                break
+
+
+def _troubles(picture: Picture, waiting: Iterable[Waiting]) -> Iterator[str]:
+    engine = picture.engine
+    for name in engine.cluster_queue_names():
+        if (health := picture.cluster_queue_health(name)) and not health.active:
+            yield f"ClusterQueue {name} would be inactive. {health.message}."
+        for excess in engine.cluster_queue(name).excess:
+            used = f"{format_amount(excess.resource, excess.usage)} {excess.resource} in flavor {excess.flavor}"
+            yield f"ClusterQueue {name} would use {used}, which is over its quota. That evicts nothing by itself."
+    for queue, number in _never_fitting(engine, waiting).items():
+        yield f"{number:,} of the Workloads that wait in LocalQueue {queue} could never fit."
+
+
+def _never_fitting(engine: Engine, waiting: Iterable[Waiting]) -> Counter[str]:
+    alike = defaultdict(list)
+    for fact in waiting:
+        alike[fact.local_queue, id(fact.pod_sets)].append(fact)
+    return Counter(fact.local_queue for twins in alike.values() if engine.never_fits(twins[0]) for fact in twins)
+
+
+def _outcome(picture: Picture, job: NewJob, course: _Course) -> Json:
+    metadata = job.obj["metadata"]
+    entry = {"kind": job.obj["kind"], "namespace": metadata["namespace"], "name": metadata["name"]}
+    if job.workload is None:
+        return entry | {"outcome": "NotQueued", "message": job.not_queued}
+    if reserved := course.at_once.get(job.workload.key):
+        flavors = ", ".join(_start(reserved)["flavors"]) or "none"
+        return entry | {"outcome": "Starts", "message": f"In ClusterQueue {reserved.cluster_queue}, flavor {flavors}."}
+    if not isinstance(fact := picture.engine.workload(job.workload.key), Waiting):
+        return entry | {"outcome": "Waits", "message": "It is deactivated, or its admission is gated."}
+    told = describe(picture, fact)
+    return entry | {"outcome": "Waits", "message": told["summary"], "details": told["details"]}
+
+
+def _start(fact: Reserved) -> Json:
+    return {"clusterQueue": fact.cluster_queue, "flavors": sorted({flavor for flavor, _ in fact.usage})}
+
+
+def _masked(eviction: Json, only: str) -> Json:
+    hidden = only and split_key(eviction.get("preemptor", ""))[0] != only
+    return {name: value for name, value in eviction.items() if not (hidden and name == "preemptor")}
+
+
+def _listed(entries: dict[str, Json], only: str) -> list[Json]:
+    places = sorted(place for key in entries if (place := (*split_key(key), key))[0] == only or not only)
+    return [{"namespace": namespace, "name": name, **entries[key]} for namespace, name, key in places[:MOST_LISTED]]
+
+
+def _waits(waiting: Iterable[Waiting], before: _Course, after: _Course, only: str) -> Iterator[Json]:
+    """By LocalQueue, for the Workloads that have a start in both futures."""
+    shifts = defaultdict(list)
+    for fact in waiting:
+        queue = fact.local_queue if not only or split_key(fact.key)[0] == only else ""
+        shifts[queue].append(after.starts.get(fact.key, math.nan) - before.starts.get(fact.key, math.nan))
+    for queue, moves in sorted(shifts.items()):
+        known = [each for each in moves if not math.isnan(each)]
+        entry = {
+            "sooner": sum(each <= -1 for each in known),
+            "later": sum(each >= 1 for each in known),
+            "unchanged": sum(abs(each) < 1 for each in known),
+            "unknown": len(moves) - len(known),
+        }
+        entry |= {"meanShiftSeconds": round(statistics.fmean(known))} if known else {}
+        yield {"localQueue": queue, **entry} if queue else entry

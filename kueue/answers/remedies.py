@@ -1,0 +1,186 @@
+"""The smallest change that would start a Workload: the fewest steps, then the fewest victims, then its own first."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+
+from kueue.answers.bounds import Budget
+from kueue.answers.trials import Change, applied, victims_of_start
+from kueue.answers.words import count, named
+from kueue.cluster.picture import Picture
+from kueue.objects import make_key, split_key
+from kueue.quantity import format_amount
+from kueue.scheduler import facts, reasons
+from kueue.scheduler.quota import Sketch
+from kueue.scheduler.records import Queue
+from kueue.selectors import Placement, Selector, Toleration
+
+MOST_STEPS = 3
+MOST_MOVES = 3
+MOST_TRIALS = 40
+SECONDS = 0.05
+_HIGHEST_PRIORITY = 2**31 - 1
+
+
+@dataclass(frozen=True, slots=True)
+class Remedy:
+    changes: tuple[Change, ...]  # None at all if it is about to start.
+    victims: int
+
+
+def find_remedy(picture: Picture, key: str, now: float, given: Sequence[Change], seconds: float) -> Remedy | None:
+    """It disturbs the order in which the engine tries things, so the picture must be a copy."""
+    engine, budget, trials = picture.engine, Budget(seconds), 0
+    chains: list[tuple[Change, ...]] = [tuple(given)]
+    while chains:
+        found, longer = [], []
+        for chain in chains[: MOST_TRIALS - trials]:
+            trials += 1
+            with applied(engine, chain):
+                if len(chain) < MOST_STEPS:
+                    longer += [(*chain, change) for change in _Ideas(picture, key).changes()]
+                victims = victims_of_start(engine, key, now, budget)
+            found += [] if victims is None else [Remedy(chain, victims)]
+            if victims == 0 or budget.left < 0:
+                break
+        if found or budget.left < 0:
+            return min(found, key=lambda remedy: remedy.victims, default=None)
+        chains = longer
+    return None
+
+
+class _Ideas:
+    """What might lift the present obstacle. The trial decides."""
+
+    def __init__(self, picture: Picture, key: str) -> None:
+        self._picture = picture
+        self._engine = picture.engine
+        self._fact = self._engine.waiting[key].fact
+        self._local = self._engine.locals[self._fact.local_queue]
+
+    def changes(self) -> Iterator[Change]:
+        reason, queue = self._engine.why(self._fact.key), self._local.queue
+        assert reason is not None
+        if isinstance(reason, reasons.QueueReason):
+            yield from self._mend_queue(reason)
+            yield from self._move()
+        elif isinstance(reason, reasons.Blocked):
+            if self._fact.pod_sets:
+                yield Change("clear what holds it back", (replace(self._fact, blocked=None),))
+        elif isinstance(reason, reasons.AwaitingPodsReady):
+            ready = tuple(replace(self._engine.running[key].fact, pods_ready=True) for key in self._engine.unready)
+            yield Change(f"get the Pods of {named(reason.rival, self._local.namespace)} ready", ready)
+        elif queue is not None:
+            obstacles = reason.obstacles if isinstance(reason, reasons.NoFit) else ()
+            yield from self._relax(reason) if isinstance(reason, reasons.NoFit) else ()
+            yield from self._move()
+            yield from self._promote(queue)
+            yield from self._shrink(reason) if isinstance(reason, reasons.NoFit) else ()
+            yield from _raise_quota(queue, obstacles)
+
+    def _mend_queue(self, reason: reasons.QueueReason) -> Iterator[Change]:
+        local, queue = self._local, self._local.queue
+        if isinstance(reason, reasons.LocalQueueStopped) and local.fact:
+            yield Change(f"resume LocalQueue {split_key(local.key)[1]}", (replace(local.fact, stopped=False),))
+        elif isinstance(reason, reasons.CohortCycle):
+            cohort = self._engine.forest.branches[reason.cohorts[0]].spec
+            yield Change(f"remove the parentName of Cohort {cohort.name}", (replace(cohort, parent=None),))
+        elif isinstance(reason, reasons.NamespaceMismatch) and queue:
+            description = f"let the namespaceSelector of ClusterQueue {queue.name} select {local.namespace}"
+            yield Change(description, (replace(queue.spec, namespace_selector=Selector()),))
+        elif isinstance(reason, reasons.ClusterQueueInactive) and queue:
+            listed = (name for group in queue.spec.resource_groups for name in group.flavors)
+            missing = [facts.Flavor(name) for name in listed if name not in self._engine.flavors]
+            yield Change(f"make ClusterQueue {queue.name} active", (*missing, replace(queue.spec, active=True)))
+
+    def _move(self) -> Iterator[Change]:
+        namespace, own = split_key(self._fact.local_queue)
+        prefix = f"{namespace}/"
+        names = [key.removeprefix(prefix) for key in self._picture.local_queues if key.startswith(prefix)]
+        for name in get_close_matches(own, [name for name in names if name != own], MOST_MOVES, cutoff=0):
+            yield Change(f"move it to LocalQueue {name}", (replace(self._fact, local_queue=make_key(namespace, name)),))
+
+    def _promote(self, queue: Queue) -> Iterator[Change]:
+        """To the front of its line, and above each of the lowest few priorities that run."""
+        rival = next((-rank[0] for rank in queue.line.order if rank[3] != self._fact.key), None)
+        running = sorted(queue.priorities) if queue.spec.preemption.within_queue is not facts.Policy.NEVER else []
+        classes = sorted((each["value"], name) for name, each in self._picture.priority_classes.of_workloads.items())
+        levels = {*running[:2], *running[-1:], *(() if rival is None else (rival,))}
+        for level in sorted(each for each in levels if self._fact.priority <= each < _HIGHEST_PRIORITY):
+            value, name = next((each for each in classes if each[0] > level), (level + 1, ""))
+            description = f"give it the priority class {name}" if name else f"give it a priority of at least {value}"
+            yield Change(description, (replace(self._fact, priority=value),))
+
+    def _relax(self, short: reasons.NoFit) -> Iterator[Change]:
+        pod_set = self._pod_set(short)
+        placement = pod_set.placement
+        for obstacle in short.obstacles:
+            match obstacle:
+                case reasons.Untolerated(_, taint):
+                    tolerations = (*placement.tolerations, Toleration(taint.key, "Exists"))
+                    tolerant = replace(pod_set, placement=replace(placement, tolerations=tolerations))
+                    yield self._with(f"tolerate the taint {taint}", tolerant)
+                case reasons.WrongNodes(flavor):
+                    anywhere = replace(pod_set, placement=Placement(tolerations=placement.tolerations))
+                    yield self._with(f"let its node selector and affinity allow flavor {flavor}", anywhere)
+                case reasons.Uncovered(resource):
+                    requests = tuple(each for each in pod_set.requests if each[0] != resource)
+                    yield self._with(f"request no {resource}", replace(pod_set, requests=requests))
+                case reasons.NoRoom() | reasons.Unplaceable() if pod_set.topology:
+                    yield self._with("drop its topology request", replace(pod_set, topology=None))
+
+    def _shrink(self, short: reasons.NoFit) -> Iterator[Change]:
+        """Fewer Pods where that is enough, and else smaller ones."""
+        pod_set = self._pod_set(short)
+        requests, pods = dict(pod_set.requests), pod_set.count
+        where = f" in pod set {pod_set.name}" if len(self._fact.pod_sets) > 1 else ""
+        most = [each.room for each in short.obstacles if isinstance(each, reasons.NoRoom)]
+        smaller = []
+        for lacks in _lacks(self._local.queue, short.obstacles).values():
+            # The resource `pods` is in no request: each Pod takes one.
+            most.append(min(pods - _divided_up(lack, requests.get(name) or 1) for name, lack in lacks.items()))
+            smaller.append({name: requests.get(name, 0) - _divided_up(lack, pods or 1) for name, lack in lacks.items()})
+        for fewer in sorted({each for each in most if 0 < each < pods}, reverse=True):
+            description = f"run {count(fewer, 'Pod')} instead of {pods}{where}"
+            yield self._with(description, replace(pod_set, count=fewer, min_count=None))
+        for amounts in (each for each in smaller if min(each.values()) > 0):
+            spelled = " and ".join(f"{format_amount(name, amount)} {name}" for name, amount in amounts.items())
+            reduced = replace(pod_set, requests=tuple((requests | amounts).items()))
+            yield self._with(f"request at most {spelled} for each Pod{where}", reduced)
+
+    def _pod_set(self, short: reasons.NoFit) -> facts.PodSet:
+        return next(each for each in self._fact.pod_sets if each.name == short.pod_set)
+
+    def _with(self, description: str, edited: facts.PodSet) -> Change:
+        pod_sets = tuple(edited if each.name == edited.name else each for each in self._fact.pod_sets)
+        return Change(description, (replace(self._fact, pod_sets=pod_sets),))
+
+
+def _lacks(queue: Queue | None, obstacles: Sequence[reasons.Obstacle]) -> dict[str, dict[str, int]]:
+    """By flavor and resource. An overdrawn account lacks more than the request."""
+    lacks: defaultdict[str, dict[str, int]] = defaultdict(dict)
+    for each in obstacles:
+        if isinstance(each, reasons.Shortfall | reasons.OverCeiling) and queue:
+            available = Sketch().available(queue.account((each.flavor, each.resource)))
+            lacks[each.flavor][each.resource] = each.requested - available
+    return lacks
+
+
+def _raise_quota(queue: Queue, obstacles: Sequence[reasons.Obstacle]) -> Iterator[Change]:
+    for flavor, lacks in _lacks(queue, obstacles).items():
+        groups, steps = [], []
+        for group in queue.spec.resource_groups:
+            quotas = dict(group.quotas)
+            for resource in (name for name in lacks if (flavor, name) in quotas):
+                before = quotas[flavor, resource]
+                after = quotas[flavor, resource] = replace(before, nominal=before.nominal + lacks[resource])
+                old, new = (format_amount(resource, each.nominal) for each in (before, after))
+                steps.append(f"for {resource} from {old} to {new}")
+            groups.append(replace(group, quotas=quotas))
+        description = f"raise the nominalQuota of ClusterQueue {queue.name} in flavor {flavor} {' and '.join(steps)}"
+        yield Change(description, (replace(queue.spec, resource_groups=tuple(groups)),))
+
+
+def _divided_up(amount: int, by: int) -> int:
+    return -(-amount // by)

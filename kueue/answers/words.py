@@ -1,0 +1,205 @@
+"""The engine's reasons in plain sentences, for a reader who may see only one namespace."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import assert_never
+
+from kueue.cluster.picture import Picture
+from kueue.objects import split_key
+from kueue.quantity import format_amount
+from kueue.scheduler import reasons
+from kueue.scheduler.facts import Pair, Policy, Waiting
+from kueue.scheduler.quota import Sketch
+from kueue.scheduler.records import Queue
+from kueue.scheduler.victims import permits
+
+MOST_NAMES = 3
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def named(key: str, namespace: str) -> str:
+    home, name = split_key(key)
+    return f"Workload {name}" if home == namespace else "a Workload of another namespace"
+
+
+def some(names: Iterable[str], total: int) -> str:
+    shown = list(names)[:MOST_NAMES]
+    return ", ".join(shown) + (f" and {total - len(shown):,} more" if total > len(shown) else "")
+
+
+@dataclass(frozen=True, slots=True)
+class Teller:
+    picture: Picture
+    fact: Waiting
+
+    @property
+    def namespace(self) -> str:
+        return split_key(self.fact.key)[0]
+
+    @property
+    def queue(self) -> Queue | None:
+        return self.picture.engine.locals[self.fact.local_queue].queue
+
+    def summary(self, reason: reasons.Reason) -> str:
+        match reason:
+            case reasons.NoFit() if self.picture.engine.never_fits(self.fact):
+                return "It can never fit, even in an idle cluster."
+            case reasons.NoFit(obstacles=obstacles):
+                placed = any(isinstance(each, reasons.NoRoom) for each in obstacles)
+                return "It waits for room on the nodes." if placed else "It waits for quota."
+            case reasons.AwaitingVictims(victims=victims):
+                return f"It waits for the {count(len(victims), 'Workload')} that it preempted to stop."
+            case reasons.AwaitingTurn():
+                return "There is room for it, and it waits for its turn."
+            case reasons.Blocked(message):
+                return f"It is held back: {message}."
+            case reasons.HeldForPreemptor() | reasons.Outranked() | reasons.Behind() | reasons.AwaitingPodsReady():
+                return _RIVALRY[type(reason)].format(named(reason.rival, self.namespace))
+            case _:
+                return self._about_queue(reason)
+
+    def _about_queue(self, reason: reasons.QueueReason) -> str:
+        match reason:
+            case reasons.LocalQueueMissing(key):
+                name = split_key(key)[1]
+                return f"LocalQueue {name} does not exist in this namespace." if name else "It names no LocalQueue."
+            case reasons.LocalQueueStopped(key):
+                return f"LocalQueue {split_key(key)[1]} is stopped."
+            case reasons.ClusterQueueMissing(name):
+                return f"Its LocalQueue points to ClusterQueue {name}, which does not exist."
+            case reasons.ClusterQueueInactive(name):
+                health = self.picture.cluster_queue_health(name)
+                return f"ClusterQueue {name} is inactive{health.message.partition('workloads')[2] if health else ''}."
+            case reasons.NamespaceMismatch(namespace, name):
+                return f"The namespaceSelector of ClusterQueue {name} does not select namespace {namespace}."
+            case reasons.CohortCycle():
+                return f"{reasons.render(reason)}."
+            case _:
+                assert_never(reason)
+
+    def place(self) -> Iterator[str]:
+        """Its position, and who is ahead."""
+        engine = self.picture.engine
+        if (queue := self.queue) is None or not queue.exists or (position := engine.position(self.fact.key)) is None:
+            return
+        ahead, of = position.in_cluster_queue, len(queue.line.entries)
+        where = f"in ClusterQueue {queue.name}, with priority {self.fact.priority}"
+        if not ahead:
+            yield f"It is first of {of:,} {where}."
+            return
+        own = [key for key in queue.locals if split_key(key)[0] == self.namespace]
+        neighbours = min(ahead, self._ahead_in(queue, own)) if len(own) > 1 else position.in_local_queue
+        firsts = (each for key in own for each in engine.pending_in_local_queue(key, 0, MOST_NAMES))
+        front = sorted((each.in_cluster_queue, each.workload.key) for each in firsts if each.in_cluster_queue < ahead)
+        parts = [some((split_key(key)[1] for _, key in front), neighbours)] if front else []
+        parts += [f"{count(ahead - neighbours, 'Workload')} of other namespaces"] if ahead > neighbours else []
+        yield f"It is number {ahead + 1:,} of {of:,} {where}. Ahead: {'; '.join(parts)}."
+
+    def _ahead_in(self, queue: Queue, local_queues: list[str]) -> int:
+        engine, total = self.picture.engine, 0
+        usage, rank = engine.locals[self.fact.local_queue].usage, engine.waiting[self.fact.key].rank
+        for local in (engine.locals[key] for key in local_queues):
+            if not queue.usage_based or local.usage == usage:
+                total += local.order.bisect_left(rank)
+            elif local.usage < usage:
+                total += len(local.order)
+        return total
+
+    def shortage(self, short: reasons.NoFit) -> Iterator[str]:
+        """Each flavor's obstacle, who holds what is short, and why that can be neither borrowed nor taken."""
+        queue, pairs = self.queue, []
+        whose = f"pod set {short.pod_set}" if len(self.fact.pod_sets) > 1 else "it"
+        for obstacle in short.obstacles:
+            yield _obstacle(obstacle, whose)
+            if isinstance(obstacle, reasons.Shortfall) and queue:
+                pairs.append(pair := (obstacle.flavor, obstacle.resource))
+                yield from self._holders(queue, pair)
+            if isinstance(obstacle, reasons.Shortfall | reasons.OverCeiling) and queue:
+                yield _borrowing(queue, (obstacle.flavor, obstacle.resource), obstacle.requested)
+            elif isinstance(obstacle, reasons.NoRoom) and not obstacle.idle and queue:
+                pairs += [pair for pair in queue.accounts if pair[0] == obstacle.flavor]
+        if pairs and queue:
+            yield self._preemption(queue, pairs)
+
+    def _holders(self, queue: Queue, pair: Pair) -> Iterator[str]:
+        def spell(amount: int) -> str:
+            return format_amount(pair[1], amount)
+
+        held = Counter({key: each.fact.usage[pair] for key, each in queue.running.items() if each.fact.usage.get(pair)})
+        own = Counter({key: amount for key, amount in held.items() if split_key(key)[0] == self.namespace})
+        largest = sorted(own, key=lambda key: (-own[key], key))[:MOST_NAMES]
+        parts = [some((f"{split_key(key)[1]} ({spell(own[key])})" for key in largest), len(own))] if own else []
+        if others := len(held) - len(own):
+            parts.append(f"{count(others, 'Workload')} of other namespaces ({spell(held.total() - own.total())})")
+        if elsewhere := sum(each.tally.reserved.get(pair, 0) for each in queue.tree.queues if each is not queue):
+            parts.append(f"other ClusterQueues of the cohort ({spell(elsewhere)})")
+        if parts:
+            yield f"That {pair[1]} is held by: {'; '.join(parts)}."
+
+    def _preemption(self, queue: Queue, pairs: list[Pair]) -> str:
+        policy, now = queue.spec.preemption, Sketch()
+        borrowers = [each for each in queue.tree.queues if each is not queue and now.borrows(each, pairs)]
+        grounds = [self._against("withinClusterQueue", policy.within_queue, [queue], pairs, "in its ClusterQueue")]
+        if borrowers:
+            grounds.append(self._against("reclaimWithinCohort", policy.reclaim, borrowers, pairs, "that borrows"))
+        return f"It cannot preempt: {'; '.join(grounds)}."
+
+    def _against(self, field: str, policy: Policy, queues: list[Queue], pairs: list[Pair], whom: str) -> str:
+        if policy is Policy.NEVER:
+            return f"{field} is Never"
+        holders = (each.fact for queue in queues for each in queue.running.values())
+        allowed = sum(permits(policy, self.fact, each) and any(map(each.usage.get, pairs)) for each in holders)
+        if not allowed:
+            return f"{field} is {policy}, and no Workload {whom} ranks below it"
+        if field == "withinClusterQueue":
+            return f"evicting the {count(allowed, 'Workload')} below it {whom} would not make room within its quota"
+        fair = self.picture.engine.options.fair_sharing
+        return f"its ClusterQueue cannot reclaim enough within its {'fair share' if fair else 'nominal quota'}"
+
+
+_RIVALRY: dict[type, str] = {
+    reasons.HeldForPreemptor: "The free quota is kept for {}, which preempted others to get it.",
+    reasons.Outranked: "It waits behind {}, which is ahead in the cohort and needs the same quota.",
+    reasons.Behind: "Its queue is StrictFIFO, and {} is ahead and cannot start yet.",
+    reasons.AwaitingPodsReady: "Nothing is admitted until the Pods of {} are ready.",
+}
+
+
+def _obstacle(obstacle: reasons.Obstacle, whose: str) -> str:
+    match obstacle:
+        case reasons.Shortfall(flavor, resource, requested, available):
+            asked, free, missing = (format_amount(resource, each) for each in (requested, available, obstacle.missing))
+            return f"In flavor {flavor}, {whose} needs {asked} {resource} and {free} is free: {missing} short."
+        case reasons.OverCeiling(flavor, resource, requested, ceiling):
+            asked, most = format_amount(resource, requested), format_amount(resource, ceiling)
+            return (
+                f"In flavor {flavor}, {whose} needs {asked} {resource}, and its queue can never have more than {most}."
+            )
+        case reasons.Uncovered(resource):
+            return f"Its ClusterQueue has no quota for {resource}, which {whose} requests."
+        case reasons.Untolerated(flavor, taint):
+            return f"Flavor {flavor} has the taint {taint}, which {whose} does not tolerate."
+        case reasons.WrongNodes(flavor):
+            return f"The nodes of flavor {flavor} do not match the node selector or affinity that {whose} has."
+        case _:
+            text = reasons.render_obstacle(obstacle)
+            return f"{text[0].upper()}{text[1:]}."
+
+
+def _borrowing(queue: Queue, pair: Pair, requested: int) -> str:
+    if len(queue.path) == 1:
+        return "It cannot borrow: its ClusterQueue is in no cohort."
+    accounts = [node.account(pair) for node in queue.path]
+    for node, account in zip(queue.path[:-1], accounts, strict=False):
+        if account.cap is not None and account.usage + requested > account.cap:
+            limit = format_amount(pair[1], account.cap - account.quota)
+            kind = "ClusterQueue" if node is queue else "Cohort"
+            return f"It cannot borrow enough: the borrowingLimit of {kind} {node.name} is {limit}."
+    others = (each.accounts[pair] for each in queue.tree.queues if each is not queue and pair in each.accounts)
+    kept = sum(max(0, account.kept - account.usage) for account in others)
+    unlent = f", and lendingLimits keep back an idle {format_amount(pair[1], kept)}" if kept else ""
+    return f"It cannot borrow enough: cohort {queue.path[-1].name} has too little to spare{unlent}."
