@@ -21,6 +21,7 @@ from kueue.metrics.registry import Registry
 from kueue.objects import Json, Resource, key_of
 from kueue.scheduler.decisions import Admit
 from kueue.visibility import pending
+from kueue.visibility.oracle import Oracle
 from kueue.visibility.route import Query
 
 CONFIG = load(
@@ -86,7 +87,7 @@ async def pages(waiting: int) -> None:
     gc.freeze()  # As the manager does, once its caches have synced.
 
     async def page(offset: int, limit: int) -> int:
-        query = Query(stage.picture, "deep", {"offset": offset, "limit": limit})
+        query = Query(stage.picture, "deep", {"offset": offset, "limit": limit}, Oracle(stage.picture, CONFIG))
         return len(orjson.dumps(await pending.in_cluster_queue(query)))
 
     report(f"100 from the middle of {waiting:,}", [await timed(page(waiting // 2, 100)) for _ in range(50)])

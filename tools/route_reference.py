@@ -11,8 +11,9 @@ INTRODUCTION = """\
 <!-- Generated from kueue/visibility/routes.py by `make generate`. Do not edit. -->
 # Route reference
 
-The routes of [the visibility API](../visibility.md). Each needs the verb `get` on the resource in its heading, in the
-API group `visibility.kueue.x-k8s.io`. Each reply also has `kind`, `apiVersion`, and the queue's name in `metadata`."""
+The routes of [the visibility API](../visibility.md). Each needs the verb `get`, or for a POST `create`, on the
+resource in its heading, in the API group `visibility.kueue.x-k8s.io`. Each reply also has `kind`, `apiVersion`,
+and the name from its path in `metadata`."""
 
 
 def files() -> dict[str, str]:
@@ -27,7 +28,9 @@ def files() -> dict[str, str]:
 def _route(route: Route) -> Iterator[str]:
     yield f"## {route.name}"
     yield f"{route.description} The reply is a [{route.reply.kind}](#{route.reply.kind.lower()})."
-    yield "\n".join(("```text", *(f"GET {route.path(version)}" for version in reversed(route.versions)), "```"))
+    yield "\n".join(
+        ("```text", *(f"{route.method} {route.path(version)}" for version in reversed(route.versions)), "```")
+    )
     if route.parameters:
         rows = [
             (f"`{each.name}`", f"{each.default:,}", f"{each.most:,}", each.description) for each in route.parameters

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import click
 
 from kueue.api.resources import CLUSTER_QUEUES, LOCAL_QUEUES, WORKLOADS
-from kueue.cli import visibility
+from kueue.cli import answers, visibility
 from kueue.cli.commands import Command
 from kueue.cli.kinds import ALIASES
 from kueue.cli.output import Printer, list_options, print_table
@@ -25,7 +25,7 @@ from kueue.objects.meta import owners_of
 
 _HEADERS = (
     *("Name", "Job Type", "Job Name", "LocalQueue", "ClusterQueue"),
-    *("Status", "Position in Queue", "Exec Time", "Age"),
+    *("Status", "Position in Queue", "Exec Time", "Age", "Starts In"),
 )
 _WIDE_HEADERS = ("Priority", "Request", "Flavor", "Reason")
 _TABLE = "application/json;as=Table;v=v1;g=meta.k8s.io"
@@ -81,7 +81,7 @@ async def workloads(
     fields: str,
     printer: Printer,
 ) -> None:
-    """List Workloads, with each waiting one's place in its queue."""
+    """List Workloads, with each waiting one's place in its queue and its forecast start."""
     namespace = session.scope(all_namespaces)
     states = set(STATES if not status or "all" in status else status) | ({"stopped"} if "pending" in status else set())
     wanted = Filter(await _cluster_queues(session, namespace), clusterqueue, localqueue, frozenset(states))
@@ -100,6 +100,11 @@ async def workloads(
     headers = ("Namespace", *_HEADERS, *(_WIDE_HEADERS if printer.wide else ()))
     for key in positions.keys() & rows.keys():
         rows[key][headers.index("Position in Queue")] = positions[key]
+    starts, error = await answers.forecasts(session, queues_with_waiting)
+    if error and not isinstance(error, NotFound):
+        session.warn(f"some start times are unknown: {error}")
+    for key in starts.keys() & rows.keys():
+        rows[key][headers.index("Starts In")] = answers.short_forecast(starts[key])
     first = 1 if namespace else 0
     return print_table(headers[first:], [row[first:] for row in rows.values()], namespace)
 
@@ -138,6 +143,7 @@ def _row(workload: Workload, cluster_queue: str, wide: bool) -> list[object]:
         "",
         execution_time(workload, time.time()),
         age_of(workload.obj),
+        "",
     ]
     if wide:
         row += [workload.priority, amounts(request_of(workload)), ",".join(flavors_of(workload)), reason_of(workload)]

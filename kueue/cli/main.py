@@ -25,6 +25,8 @@ COMMANDS = {
     "list": Entry("listing:listing", "List queues, Workloads, flavors or a job's Pods."),
     "top": Entry("top:top", "Show who uses, borrows, lends and waits for quota."),
     "usage": Entry("usage:usage", "Show who held how much quota over a period."),
+    "explain": Entry("explain:explain", "Say why a job waits, when it will start, and what would start it."),
+    "plan": Entry("plan:plan", "Preview changed queues or new jobs against the cluster."),
     "create": Entry("create:create", "Create a ClusterQueue, a LocalQueue or a ResourceFlavor."),
     "set": Entry("set_quota:set_group", "Change a quota."),
     "move": Entry("move:move", "Move a waiting job to another LocalQueue."),

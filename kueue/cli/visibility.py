@@ -7,14 +7,14 @@ from kueue.cli.session import NotServed, Session
 from kueue.kube.errors import ApiError, KubeError, NotFound, Undecided, Unreachable
 from kueue.objects import Json, Resource, make_key, split_key
 
-_ROUTES = Resource(VISIBILITY_GROUP, STORED_VERSION, "localqueues", "LocalQueue")
 _CLUSTER_ROUTES = Resource(VISIBILITY_GROUP, STORED_VERSION, "clusterqueues", "ClusterQueue", namespaced=False)
+ROUTES = Resource(VISIBILITY_GROUP, STORED_VERSION, "localqueues", "LocalQueue")
 _LONGEST_PAGE = "100000"
 
 
 async def positions(session: Session, queues: Iterable[str]) -> tuple[dict[str, int], KubeError | None]:
     """Each waiting Workload's place in its LocalQueue, from 0, and the reason if some are missing."""
-    replies, error = await _ask_each(session, queues, "pendingworkloads", limit=_LONGEST_PAGE)
+    replies, error = await ask_each(session, queues, "pendingworkloads", limit=_LONGEST_PAGE)
     return {
         make_key(split_key(queue)[0], item["metadata"]["name"]): item.get("positionInLocalQueue", 0)
         for queue, reply in replies.items()
@@ -24,16 +24,16 @@ async def positions(session: Session, queues: Iterable[str]) -> tuple[dict[str, 
 
 async def quotas(session: Session, queues: Iterable[str]) -> tuple[dict[str, Json], KubeError | None]:
     """The LocalQueueQuota of each queue, and the reason if some are missing. The original Kueue serves none."""
-    return await _ask_each(session, queues, "quota")
+    return await ask_each(session, queues, "quota")
 
 
-async def _ask_each(
+async def ask_each(
     session: Session, queues: Iterable[str], route: str, **params: str
 ) -> tuple[dict[str, Json], KubeError | None]:
     import asyncio
 
     keys = sorted(set(queues))
-    reads = (session.read(_ROUTES.path(*split_key(key), route), **params) for key in keys)
+    reads = (session.read(ROUTES.path(*split_key(key), route), **params) for key in keys)
     replies: dict[str, Json] = {}
     error = None
     for key, reply in zip(keys, await asyncio.gather(*reads, return_exceptions=True), strict=True):
@@ -48,7 +48,7 @@ async def _ask_each(
 
 async def history(session: Session, namespace: str, route: str, since: int, until: int) -> Json:
     """The whole `usage` or `runs` of a namespace, or of the cluster if it is empty."""
-    path = (_ROUTES if namespace else _CLUSTER_ROUTES).path(namespace, "-", route)
+    path = (ROUTES if namespace else _CLUSTER_ROUTES).path(namespace, "-", route)
     try:
         reply = await session.read(path, since=str(since), until=str(until))
         while after := reply.pop("continue", None):

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Coroutine, Iterator
+from collections.abc import Callable, Coroutine, Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -12,6 +12,7 @@ from aiohttp.typedefs import Handler
 from kueue.api.resources import CLUSTER_QUEUES, LOCAL_QUEUES, WORKLOADS
 from kueue.controllers.context import Context
 from kueue.controllers.scheduling import Scheduling
+from kueue.jobs.adapter import Adapter
 from kueue.kube.client import Client
 from kueue.kube.serving import Server
 from kueue.kube.tls_options import TlsOptions
@@ -20,6 +21,7 @@ from kueue.metrics import health, runtime
 from kueue.metrics.exposition import Sample
 from kueue.metrics.registry import Registry
 from kueue.quantity import in_units
+from kueue.visibility.oracle import Oracle
 from kueue.visibility.server import Visibility
 
 LAG_PROBE_SECONDS = 0.25
@@ -28,7 +30,15 @@ LAG_PROBE_SECONDS = 0.25
 class Observability:
     """Make it after every controller is registered. Its servers are yet to be given a certificate, and opened."""
 
-    def __init__(self, context: Context, scheduling: Scheduling, side_client: Client, tls: TlsOptions) -> None:
+    def __init__(
+        self,
+        context: Context,
+        scheduling: Scheduling,
+        adapters: Sequence[Adapter],
+        side_client: Client,
+        tls: TlsOptions,
+    ) -> None:
+        self.oracle = Oracle(context.picture, context.config, adapters)
         self.servers: list[Server] = []
         self._loops: list[Callable[[], Coroutine[Any, Any, None]]] = []
         self._context = context
@@ -38,7 +48,13 @@ class Observability:
         if context.config.gates.enabled("VisibilityOnDemand"):
             where = context.config.visibility_server
             visibility = Visibility(
-                context.picture, context.caches.synced, side_client, where.bind_address, where.bind_port, tls
+                context.picture,
+                self.oracle,
+                context.caches.synced,
+                side_client,
+                where.bind_address,
+                where.bind_port,
+                tls,
             )
             self.servers.append(visibility.server)
             self._loops.append(visibility.run)

@@ -59,7 +59,7 @@ class Replica:
             raise StartError(str(error)) from error
         scheduling = register_controllers(context, install, adapters)
         tls = TlsOptions(config.tls.min_version, config.tls.openssl_ciphers, config.tls.openssl_curve)
-        self._observability = Observability(context, scheduling, side, tls)
+        self._observability = Observability(context, scheduling, adapters, side, tls)
         caches = context.caches
         lookup = Lookup(context.picture, caches.synced.is_set, caches.cached, Discovery(side).find)
         options = validation.Options.from_gates(config.gates.enabled)

@@ -40,7 +40,7 @@ def _resource_list(version: str) -> Json:
         parent = route.parent
         # A parent has no verbs, so the garbage collector and the namespace controller leave it alone.
         resources[parent.plural] = (parent.kind.lower(), parent.namespaced, parent.kind, [])
-        resources[route.name] = ("", parent.namespaced, route.reply.kind, ["get"])
+        resources[route.name] = ("", parent.namespaced, route.reply.kind, [route.verb])
     return {
         "kind": "APIResourceList",
         "apiVersion": "v1",
@@ -59,9 +59,11 @@ def _openapi_2() -> Json:
         definitions |= _schemas(version)
         for route in _routes(version):
             parameters = [{**where, **schema} for where, schema in _parameters(route)]
+            if route.body:
+                parameters.append({"name": "body", "in": "body", "required": True, "schema": route.body})
             response = {"schema": {"$ref": f"#/definitions/{_schema_name(route.reply, version)}"}}
             operation = _operation(route, version, parameters, response)
-            paths[route.path(version)] = {"get": {**operation, "produces": ["application/json"]}}
+            paths[route.path(version)] = {route.method.lower(): {**operation, "produces": ["application/json"]}}
     return {"swagger": "2.0", "info": _INFO, "paths": paths, "definitions": definitions}
 
 
@@ -71,17 +73,21 @@ def _openapi_3(version: str) -> Json:
         parameters = [{**where, "schema": schema} for where, schema in _parameters(route)]
         reference = {"$ref": f"#/components/schemas/{_schema_name(route.reply, version)}"}
         response = {"content": {"application/json": {"schema": reference}}}
-        paths[route.path(version)] = {"get": _operation(route, version, parameters, response)}
+        operation = _operation(route, version, parameters, response)
+        if route.body:
+            operation["requestBody"] = {"required": True, "content": {"application/json": {"schema": route.body}}}
+        paths[route.path(version)] = {route.method.lower(): operation}
     return {"openapi": "3.0.0", "info": _INFO, "paths": paths, "components": {"schemas": _schemas(version)}}
 
 
 def _operation(route: Route, version: str, parameters: list[Json], response: Json) -> Json:
+    action = "create" if route.body else "read"
     return {
-        "operationId": f"readKueueVisibility{version.title()}{route.parent.kind}{route.subresource.title()}",
+        "operationId": f"{action}KueueVisibility{version.title()}{route.parent.kind}{route.subresource.title()}",
         "description": route.description,
         "parameters": parameters,
         "responses": {"200": {"description": "OK", **response}},
-        "x-kubernetes-action": "get",
+        "x-kubernetes-action": route.method.lower(),
         _GVK: _kind(route.reply, version),
     }
 

@@ -7,18 +7,10 @@ from dataclasses import dataclass
 from kueue.api.resources import STORED_VERSION, VISIBILITY_GROUP
 from kueue.cluster.picture import Picture
 from kueue.objects import Json, Resource
+from kueue.visibility.oracle import Oracle
+from kueue.visibility.refusal import RefusalError
 
 _INTEGER = re.compile(r"[+-]?[0-9]{1,19}")
-
-
-class RefusalError(Exception):
-    """Sent as a Kubernetes Status."""
-
-    def __init__(self, code: int, reason: str, message: str, details: Json | None = None) -> None:
-        super().__init__(message)
-        self.code = code
-        self.status: Json = {"kind": "Status", "apiVersion": "v1", "metadata": {}, "status": "Failure"}
-        self.status |= {"message": message, "reason": reason, "details": details or {}, "code": code}
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +52,9 @@ class Query:
     picture: Picture
     key: str  # Of an object that exists.
     parameters: Mapping[str, int]
+    oracle: Oracle
+    user: str = ""
+    body: bytes = b""
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,6 +72,15 @@ class Route:
     answer: Callable[[Query], Awaitable[Json]]
     parameters: tuple[Count, ...] = ()
     versions: tuple[str, ...] = (STORED_VERSION,)
+    body: Json | None = None  # The schema of what is posted to it. Posting stores nothing.
+
+    @property
+    def method(self) -> str:
+        return "POST" if self.body else "GET"
+
+    @property
+    def verb(self) -> str:
+        return "create" if self.body else "get"
 
     @property
     def name(self) -> str:

@@ -3,13 +3,15 @@
 from dataclasses import replace
 
 from kueue.api.resources import VERSIONS
-from kueue.visibility import pending, quota, usage
+from kueue.visibility import answers, pending, quota, usage
 from kueue.visibility.route import Parent, Route
 
 CLUSTER_QUEUE = Parent("clusterqueues", "ClusterQueue", False, lambda picture, key: key in picture.cluster_queues)
 LOCAL_QUEUE = Parent("localqueues", "LocalQueue", True, lambda picture, key: key in picture.local_queues)
 # The record of runs outlasts the queues.
 PAST_CLUSTER_QUEUE, PAST_LOCAL_QUEUE = (replace(each, exists=lambda *_: True) for each in (CLUSTER_QUEUE, LOCAL_QUEUE))
+WORKLOAD = Parent("workloads", "Workload", True, lambda picture, key: picture.workload(key) is not None)
+SCHEDULER = Parent("schedulers", "Scheduler", False, lambda picture, key: key == "default")
 
 ROUTES = (
     Route(
@@ -68,5 +70,35 @@ ROUTES = (
         usage.RUNS,
         usage.listed,
         usage.PAGING,
+    ),
+    Route(
+        LOCAL_QUEUE,
+        "forecast",
+        "When each Workload that waits in a LocalQueue will start.",
+        answers.FORECAST,
+        answers.of_local_queue,
+    ),
+    Route(
+        WORKLOAD,
+        "explanation",
+        "Why a Workload is not running, and what would start it.",
+        answers.EXPLANATION,
+        answers.of_workload,
+    ),
+    Route(
+        LOCAL_QUEUE,
+        "plan",
+        "What the posted List of this namespace's new jobs would do. Other namespaces' work shows as totals.",
+        answers.PLAN,
+        answers.of_objects,
+        body=answers.OBJECTS,
+    ),
+    Route(
+        SCHEDULER,
+        "plan",
+        "What the posted List of queues, cohorts, flavors and new jobs would do. The one scheduler is `default`.",
+        answers.PLAN,
+        answers.of_objects,
+        body=answers.OBJECTS,
     ),
 )

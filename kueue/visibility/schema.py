@@ -7,6 +7,10 @@ def text(description: str) -> Json:
     return {"type": "string", "description": description}
 
 
+def texts(description: str) -> Json:
+    return {"type": "array", "description": description, "items": {"type": "string"}}
+
+
 def integer(description: str) -> Json:
     return {"type": "integer", "format": "int32", "description": description}
 

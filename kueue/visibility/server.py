@@ -17,9 +17,12 @@ from kueue.kube.serving import Server, new_application
 from kueue.kube.tls_options import TlsOptions
 from kueue.objects import Json, make_key
 from kueue.visibility.discovery import documents
-from kueue.visibility.route import Query, RefusalError, Route
+from kueue.visibility.oracle import Oracle
+from kueue.visibility.refusal import RefusalError
+from kueue.visibility.route import Query, Route
 from kueue.visibility.routes import ROUTES
 
+MOST_BODY_BYTES = 3 * 2**20  # As the API server's own limit.
 _JSON_RANGES = ("application/json", "application/*", "*/*")
 
 log = logging.getLogger(__name__)
@@ -29,9 +32,17 @@ class Visibility:
     """`synced` says that the picture is whole. The client must be one that a standby may write with."""
 
     def __init__(
-        self, picture: Picture, synced: asyncio.Event, client: Client, host: str, port: int, tls: TlsOptions
+        self,
+        picture: Picture,
+        oracle: Oracle,
+        synced: asyncio.Event,
+        client: Client,
+        host: str,
+        port: int,
+        tls: TlsOptions,
     ) -> None:
         self._picture = picture
+        self._oracle = oracle
         self._synced = synced
         self._reviewer = Reviewer(client)
         self.server = Server(self._application(), host, port, tls)
@@ -41,14 +52,14 @@ class Visibility:
         await self._proxy.run()
 
     def _application(self) -> web.Application:
-        application = new_application()
+        application = new_application(MOST_BODY_BYTES)
         application.middlewares.append(_errors_as_status)
         # These are served before the caches sync: an unavailable APIService stops every namespace's deletion.
         for path, document in documents().items():
             application.router.add_get(path, partial(self._describe, orjson.dumps(document)))
         for route in ROUTES:
             for version in route.versions:
-                application.router.add_get(route.path(version), partial(self._answer, route, version))
+                application.router.add_route(route.method, route.path(version), partial(self._answer, route, version))
         return application
 
     async def _describe(self, document: bytes, request: web.Request) -> web.Response:
@@ -64,18 +75,20 @@ class Visibility:
         subject = f'{resource.qualified_name} "{name}"'
         details = {"name": name, "group": resource.group, "kind": resource.plural}
         user = await self._caller(request)
-        if not await self._reviewer.may(user, "get", resource, namespace, name, route.subresource):
+        if not await self._reviewer.may(user, route.verb, resource, namespace, name, route.subresource):
             scope = f'in the namespace "{namespace}"' if namespace else "at the cluster scope"
-            denial = f'User "{user.name}" cannot get resource "{route.name}" in API group "{resource.group}" {scope}'
+            what = f'resource "{route.name}" in API group "{resource.group}"'
+            denial = f'User "{user.name}" cannot {route.verb} {what} {scope}'
             raise RefusalError(403, "Forbidden", f"{subject} is forbidden: {denial}", details)
         _require_json(request)
         parameters = {each.name: each.read(request.query.get(each.name)) for each in route.parameters}
+        body = await request.read() if route.body else b""
         if not self._synced.is_set():
             raise _unavailable("this replica is still reading the cluster's queues and Workloads")
         key = make_key(namespace, name)
         if not route.parent.exists(self._picture, key):
             raise RefusalError(404, "NotFound", f"{subject} not found", details)
-        answer = await route.answer(Query(self._picture, key, parameters))
+        answer = await route.answer(Query(self._picture, key, parameters, self._oracle, user.name, body))
         metadata = {"name": name, "namespace": namespace} if namespace else {"name": name}
         return _json({"kind": route.reply.kind, "apiVersion": resource.api_version, "metadata": metadata, **answer})
 
@@ -95,6 +108,8 @@ async def _errors_as_status(request: web.Request, handler: Handler) -> web.Strea
         refusal = error
     except web.HTTPMethodNotAllowed:
         refusal = RefusalError(405, "MethodNotAllowed", f"{VISIBILITY_GROUP} is read-only")
+    except web.HTTPRequestEntityTooLarge:
+        refusal = RefusalError(413, "RequestEntityTooLarge", f"a request may have {MOST_BODY_BYTES // 2**20} MiB")
     except web.HTTPNotFound:
         served = ", ".join(route.name for route in ROUTES)
         refusal = RefusalError(404, "NotFound", f"no such route: {VISIBILITY_GROUP} serves {served}")

@@ -13,7 +13,8 @@ from kueue.cluster.runs.run import Run
 from kueue.kube.rate import in_slices
 from kueue.objects import Json, split_key
 from kueue.objects.times import format_time
-from kueue.visibility.route import Count, Query, RefusalError, Reply
+from kueue.visibility.refusal import RefusalError
+from kueue.visibility.route import Count, Query, Reply
 from kueue.visibility.schema import boolean, integer, record, records, text
 
 EVERY = "-"  # In place of a queue's name. No object can have it.

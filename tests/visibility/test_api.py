@@ -17,11 +17,13 @@ from kueue.kube.tls_options import TlsOptions
 from kueue.manager.observability import Observability
 from kueue.objects.builtin import NAMESPACES
 from kueue.sandbox.pki import Authority
+from kueue.visibility import answers
 from kueue.visibility.routes import ROUTES
 from tests.support.builders import cluster_queue, job, local_queue, make, workload
 from tests.support.configuration import configured
 from tests.support.observing import Series, admin_token, ask, get
 from tests.support.tls import loopback_bundle, trusting
+from tests.support.schemas import conforms
 from tests.support.waiting import eventually
 
 PAGE = Path(__file__).parents[2] / "docs/visibility.md"
@@ -61,19 +63,6 @@ def places(reply):
         (each["metadata"]["name"], each["positionInClusterQueue"], each["positionInLocalQueue"])
         for each in reply["items"]
     ]
-
-
-def conforms(value, schema):
-    match schema["type"]:
-        case "object" if "properties" in schema:
-            fields = schema["properties"]
-            known = set(schema["required"]) <= value.keys() <= fields.keys()
-            return known and all(conforms(value[name], fields[name]) for name in value)
-        case "object":
-            return all(conforms(each, schema["additionalProperties"]) for each in value.values())
-        case "array":
-            return all(conforms(each, schema["items"]) for each in value)
-    return type(value) is {"string": str, "integer": int, "boolean": bool}[schema["type"]]
 
 
 @pytest.fixture
@@ -236,8 +225,11 @@ async def test_discovery_and_openapi_describe_every_reply_and_the_documented_com
         discovered = {each["name"]: each["verbs"] for each in (await read(cluster, root(version)))["resources"]}
         openapi = await eventually(lambda version=version: read(cluster, f"/openapi/v3{root(version)}"))
         for route in (route for route in ROUTES if version in route.versions):
-            assert (discovered[route.parent.plural], discovered[route.name]) == ([], ["get"])
-            response = openapi["paths"][route.path(version)]["get"]["responses"]["200"]["content"]["application/json"]
+            assert (discovered[route.parent.plural], discovered[route.name]) == ([], [route.verb])
+            operation = openapi["paths"][route.path(version)][route.method.lower()]
+            response = operation["responses"]["200"]["content"]["application/json"]
+            if route.reply in (answers.EXPLANATION, answers.PLAN):
+                continue  # Their own tests hold the replies to their schemas.
             schema = openapi["components"]["schemas"][response["schema"]["$ref"].rpartition("/")[2]]
             name = "main" if route.parent.namespaced else cluster.name("main")
             reply = await through_api_server(
@@ -291,7 +283,7 @@ async def test_until_its_caches_sync_a_replica_serves_discovery_but_no_queue(clu
 
     async with cluster.client.sibling() as client:
         context = Context(config, client)
-        visibility, metrics = Observability(context, Scheduling(context), client, TlsOptions()).servers
+        visibility, metrics = Observability(context, Scheduling(context), (), client, TlsOptions()).servers
         async with visibility, metrics, asyncio.TaskGroup() as tasks:
             visibility.set_certificate(bundle)
             metrics.set_certificate(bundle)
@@ -310,4 +302,4 @@ async def test_a_server_that_is_switched_off_is_not_opened(cluster):
     context = Context(
         configured("featureGates: {VisibilityOnDemand: false}\nmetrics: {bindAddress: '0'}"), cluster.client
     )
-    assert Observability(context, Scheduling(context), cluster.client, TlsOptions()).servers == []
+    assert Observability(context, Scheduling(context), (), cluster.client, TlsOptions()).servers == []

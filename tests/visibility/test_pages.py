@@ -4,7 +4,9 @@ import orjson
 import pytest
 
 from kueue.visibility import pending
-from kueue.visibility.route import Query, RefusalError
+from kueue.visibility.oracle import Oracle
+from kueue.visibility.refusal import RefusalError
+from kueue.visibility.route import Query
 from tests.support.builders import cluster_queue, flavor, local_queue, workload
 from tests.support.pictures import FedPicture
 
@@ -52,7 +54,11 @@ def names(request, picture):
     answer, key = request.param
 
     async def read(offset=0, limit=1000):
-        reply = orjson.loads(orjson.dumps(await answer(Query(picture, key, {"offset": offset, "limit": limit}))))
+        reply = orjson.loads(
+            orjson.dumps(
+                await answer(Query(picture, key, {"offset": offset, "limit": limit}, Oracle(picture, picture.config)))
+            )
+        )
         return [item["metadata"]["name"] for item in reply["items"]]
 
     return read

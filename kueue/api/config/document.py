@@ -1,6 +1,8 @@
 """From a file's bytes to plain values, refusing the YAML that would otherwise be misread in silence."""
 
+import contextlib
 import re
+from collections.abc import Iterator
 from typing import Any
 
 import yaml
@@ -18,28 +20,52 @@ _EXPONENT = re.compile(r"[-+]?[0-9]+(\.[0-9]*)?[eE][-+]?[0-9]+")
 
 def read(data: bytes) -> tuple[dict[str, Any], list[Problem]]:
     """The file's one mapping, and the faults that did not stop the reading."""
-    if len(data) > MAX_BYTES:
-        raise _refusal(f"the file is larger than {MAX_BYTES} bytes")
-    try:
-        if data.lstrip().startswith(b"{"):
-            data = data.replace(b"\t", b" ")  # JSON may be indented with tabs, which PyYAML refuses.
-        _check_size(data)
-        documents = [node for node in yaml.compose_all(data, yaml.SafeLoader) if node.tag != f"{_TAG}null"]
+    with _as_config_error():
+        documents = _compose(data, MAX_BYTES, MAX_VALUES)
         if not documents or not isinstance(documents[0], yaml.MappingNode):
             raise _refusal("the file must hold a mapping that starts with apiVersion and kind")
         problems = [
             Problem("", f"line {_line(extra)}: another YAML document begins; merge it into the first")
             for extra in documents[1:2]
         ]
-        _tidy(documents[0], (), problems)
-        return yaml.SafeLoader("").construct_document(documents[0]), problems
+        return _construct(documents[0], problems), problems
+
+
+def read_all(data: bytes, most_bytes: int, most_values: int) -> list[tuple[int, Any]]:
+    """Each document of a manifest, with the line on which it starts."""
+    problems: list[Problem] = []
+    with _as_config_error():
+        documents = [(_line(node), _construct(node, problems)) for node in _compose(data, most_bytes, most_values)]
+    if problems:
+        raise ConfigError(problems)
+    return documents
+
+
+@contextlib.contextmanager
+def _as_config_error() -> Iterator[None]:
+    try:
+        yield
     except yaml.MarkedYAMLError as error:
         raise _refusal(_syntax_error(error)) from None
     except yaml.reader.ReaderError as error:
         raise _refusal(f"the file is not UTF-8 or UTF-16 text: {error.reason}, at offset {error.position}") from None
 
 
-def _check_size(data: bytes) -> None:
+def _compose(data: bytes, most_bytes: int, most_values: int) -> list[yaml.Node]:
+    if len(data) > most_bytes:
+        raise _refusal(f"the file is larger than {most_bytes} bytes")
+    if data.lstrip().startswith(b"{"):
+        data = data.replace(b"\t", b" ")  # JSON may be indented with tabs, which PyYAML refuses.
+    _check_size(data, most_values)
+    return [node for node in yaml.compose_all(data, yaml.SafeLoader) if node.tag != f"{_TAG}null"]
+
+
+def _construct(node: yaml.Node, problems: list[Problem]) -> Any:
+    _tidy(node, (), problems)
+    return yaml.SafeLoader("").construct_document(node)
+
+
+def _check_size(data: bytes, most: int) -> None:
     """Measure the document from its events, before anything recurses into it or expands an alias."""
     values = 0
     sizes: dict[str | None, int] = {}
@@ -47,13 +73,13 @@ def _check_size(data: bytes) -> None:
     for event in yaml.parse(data, yaml.SafeLoader):
         if isinstance(event, yaml.CollectionStartEvent):
             open_collections.append((event.anchor, values))
-            sizes[event.anchor] = MAX_VALUES  # An alias of a collection from inside it has no end.
+            sizes[event.anchor] = most  # An alias of a collection from inside it has no end.
         elif isinstance(event, yaml.CollectionEndEvent):
             anchor, start = open_collections.pop()
             sizes[anchor] = values - start
         values += sizes.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
-        if values > MAX_VALUES:
-            raise _refusal(f"the file holds more than {MAX_VALUES} values, with its aliases expanded")
+        if values > most:
+            raise _refusal(f"the file holds more than {most} values, with its aliases expanded")
         if len(open_collections) > MAX_DEPTH:
             raise _refusal(f"the file is nested more than {MAX_DEPTH} deep")
 

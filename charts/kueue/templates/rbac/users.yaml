@@ -22,7 +22,9 @@ aggregationRule:
       (dict "name" "localqueue" "group" $kueue "resource" "localqueues" "status" true "shared" true "user" (list "viewer"))
       (dict "name" "workload" "group" $kueue "resource" "workloads" "status" true "shared" true "user" (list "viewer"))
       (dict "name" "pending-workloads-cq" "group" $visibility "resource" "clusterqueues/pendingworkloads, clusterqueues/usage, clusterqueues/runs" "shared" true)
-      (dict "name" "pending-workloads-lq" "group" $visibility "resource" "localqueues/pendingworkloads, localqueues/quota, localqueues/usage, localqueues/runs" "shared" true "user" (list "viewer")) }}
+      (dict "name" "pending-workloads-lq" "group" $visibility "resource" "localqueues/pendingworkloads, localqueues/quota, localqueues/usage, localqueues/runs, localqueues/forecast, workloads/explanation" "shared" true "user" (list "viewer"))
+      (dict "name" "plan-cluster" "group" $visibility "resource" "schedulers/plan" "verbs" "create")
+      (dict "name" "plan-lq" "group" $visibility "resource" "localqueues/plan" "verbs" "create" "user" (list "viewer")) }}
 {{- range .Files.Get "files/frameworks.yaml" | fromYaml }}
 {{- if not (has .kind (list "AppWrapper" "Deployment" "Pod" "StatefulSet")) }}
 {{- $user := has .kind (list "RayCluster" "RayService") | ternary (list "editor") (list "editor" "viewer") }}
@@ -52,7 +54,7 @@ metadata:
 rules:
   - apiGroups: [{{ $row.group }}]
     resources: [{{ $row.resource }}]
-    verbs: [get, list, watch{{ if eq $role "editor" }}, create, update, patch, delete{{ end }}]
+    verbs: [{{ $row.verbs | default "get, list, watch" }}{{ if eq $role "editor" }}, create, update, patch, delete{{ end }}]
   {{- if $row.status }}
   - apiGroups: [{{ $row.group }}]
     resources: [{{ $row.resource }}/status]

@@ -1,0 +1,53 @@
+"""Manifest files, read as `kubectl apply -f` reads them."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import click
+
+from kueue.answers.bounds import Refused
+from kueue.answers.proposal import check_form
+from kueue.api.config import ConfigError, document
+from kueue.objects import Json
+
+MOST_BYTES = 3 * 2**20
+MOST_VALUES = 500_000
+_SUFFIXES = (".yaml", ".yml", ".json")
+
+
+def read_objects(paths: Iterable[str]) -> list[Json]:
+    """A path is a file, a folder or `-`. Lists are opened."""
+    try:
+        return [obj for path in paths for name, data in _contents(path) for obj in _objects(name, data)]
+    except OSError as error:
+        raise click.ClickException(f"cannot read {error.filename}: {error.strerror}") from error
+    except Refused as refusal:
+        raise click.ClickException(str(refusal)) from refusal
+
+
+def _contents(path: str) -> Iterator[tuple[str, bytes]]:
+    if path == "-":
+        yield "standard input", sys.stdin.buffer.read(MOST_BYTES + 1)
+        return
+    files = sorted(each for each in Path(path).iterdir() if each.suffix in _SUFFIXES) if Path(path).is_dir() else None
+    if files == []:
+        raise Refused(f"{path} holds no {', '.join(_SUFFIXES)} file")
+    for file in files or [Path(path)]:
+        with file.open("rb") as stream:
+            yield str(file), stream.read(MOST_BYTES + 1)
+
+
+def _objects(name: str, data: bytes) -> Iterator[Json]:
+    try:
+        documents = document.read_all(data, MOST_BYTES, MOST_VALUES)
+    except ConfigError as error:
+        raise Refused(f"{name}: {error}") from None
+    if not documents:
+        raise Refused(f"{name} holds no object")
+    for line, found in documents:
+        is_list = isinstance(found, dict) and str(found.get("kind")).endswith("List")
+        if is_list and isinstance(items := found.get("items"), list):
+            yield from (check_form(item, f"{name}: item {number}") for number, item in enumerate(items, 1))
+        else:
+            yield check_form(found, f"{name}: the document on line {line}")

@@ -1,0 +1,183 @@
+"""`plan`."""
+
+import contextlib
+import json
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+
+from kueue.answers.bounds import Refused
+from kueue.answers.plan import plan as make_plan
+from kueue.answers.proposal import MOST_OBJECTS, Proposer, group_kind, label
+from kueue.answers.run_times import RunTimes
+from kueue.answers.words import count
+from kueue.api import names, resources
+from kueue.api.frameworks import FRAMEWORKS
+from kueue.cli import answers
+from kueue.cli.commands import Command, connection_flags
+from kueue.cli.manifests import read_objects
+from kueue.cli.output import Printer, output_options, print_table
+from kueue.cli.session import NotServed, Session, on_cluster
+from kueue.cli.snapshot import read_configuration, read_snapshot
+from kueue.cli.text import age, note, say
+from kueue.jobs.registry import AdapterError, adapters_for
+from kueue.kube.errors import Forbidden, NotFound
+from kueue.objects import Json, Resource, annotations_of, dig, labels_of, make_key
+from kueue.objects.patches import merge_diff, merged
+from kueue.objects.times import parse_time
+
+EVICTS = 2
+_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+_JOB_KINDS = {(each.group, each.kind): each for each in (*FRAMEWORKS.values(), resources.WORKLOADS)}
+_KINDS = {(each.group, each.kind): each for each in resources.ALL} | _JOB_KINDS
+
+
+@click.command(cls=Command)
+@click.option(
+    "-f",
+    "--filename",
+    "paths",
+    multiple=True,
+    required=True,
+    type=click.Path(allow_dash=True),
+    help="A manifest, a folder of them, or - for standard input. Repeatable.",
+)
+@click.option("--client-side", is_flag=True, help="Work it out here, as is done anyway under the original Kueue.")
+@click.option(
+    "--config",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="The manager's configuration, in place of its ConfigMap. It implies --client-side.",
+)
+@output_options()
+@on_cluster
+async def plan(
+    session: Session, paths: tuple[str, ...], client_side: bool, config: Path | None, printer: Printer
+) -> None:
+    """Preview changed queues, cohorts or flavors, or new jobs. Nothing is written.
+
+    It exits with 2 if applying the files would evict something.
+    """
+    given = read_objects(paths)
+    if len(given) > MOST_OBJECTS:
+        raise click.ClickException(f"a plan takes at most {MOST_OBJECTS:,} objects, not {len(given):,}")
+    objects = [obj for each in given if (obj := await _as_applied(session, each))]
+    reply = None if client_side or config else await _from_manager(session, objects)
+    reply = reply or await _worked_out_here(session, objects, config)
+    if printer.wants_objects:
+        printer.document(reply)
+    else:
+        _print(reply)
+    if reply["totalEvictions"]:
+        raise click.exceptions.Exit(EVICTS)
+
+
+async def _as_applied(session: Session, obj: Json) -> Json | None:
+    """What `kubectl apply` would leave. None for a job that exists already."""
+    metadata, known = obj["metadata"], _KINDS.get(group_kind(obj))
+    if known is None or known.namespaced:
+        written = metadata["namespace"] = metadata.get("namespace") or session.namespace
+        if known and connection_flags(click.get_current_context()).get("--namespace", written) != written:
+            raise click.ClickException(f"{label(obj)} is in namespace {written}, not {session.namespace}")
+    live = None
+    if known and metadata.get("name"):
+        resource = Resource(
+            known.group, obj["apiVersion"].rpartition("/")[2], known.plural, known.kind, known.namespaced
+        )
+        with contextlib.suppress(Forbidden, NotServed):
+            live = await session.find(resource, metadata["name"], metadata.get("namespace", ""))
+    if live is None:
+        return obj
+    if group_kind(obj) in _JOB_KINDS:
+        session.warn(f"{label(obj)} exists already, and is left out")
+        return None
+    # Fields that others have set stay, and those that were last applied and are gone from the file go.
+    spec, kept = obj.get("spec") or {}, live.get("spec") or {}
+    if not isinstance(spec, dict) or "spec" not in live:
+        return obj
+    return obj | {"spec": merged(merged(kept, merge_diff(_last_applied_spec(live), spec)), spec)}
+
+
+def _last_applied_spec(live: Json) -> Json:
+    with contextlib.suppress(ValueError, AttributeError):
+        return dict(json.loads(annotations_of(live).get(_LAST_APPLIED, "{}")).get("spec") or {})
+    return {}
+
+
+async def _from_manager(session: Session, objects: list[Json]) -> Json | None:
+    """None if it makes no plans. A user who may not plan for the whole cluster may for a namespace's new jobs."""
+    try:
+        try:
+            return await answers.plan(session, objects)
+        except Forbidden:
+            if not (queue := next(_local_queues(objects), None)):
+                raise
+            return await answers.plan(session, objects, queue)
+    except NotFound as error:
+        if not answers.lacks_route(error):
+            raise
+    return None
+
+
+def _local_queues(objects: list[Json]) -> Iterator[str]:
+    for obj in (each for each in objects if group_kind(each) in _JOB_KINDS):
+        name = labels_of(obj).get(names.QUEUE_NAME) or dig(obj, "spec", "queueName") or names.DEFAULT_LOCAL_QUEUE
+        yield make_key(obj["metadata"]["namespace"], str(name))
+
+
+async def _worked_out_here(session: Session, objects: list[Json], config: Path | None) -> Json:
+    snapshot = await read_snapshot(session, await read_configuration(session, config))
+    now = time.time()
+    try:
+        proposer = Proposer(snapshot, snapshot.config, adapters_for(snapshot.config.integrations, snapshot.find), now)
+        reply = make_plan(snapshot, proposer, objects, RunTimes.known_to(snapshot), now)
+    except (Refused, AdapterError) as refusal:
+        raise click.ClickException(str(refusal)) from refusal
+    head = {"kind": "Plan", "apiVersion": answers.SCHEDULERS.api_version, "metadata": {"name": answers.SCHEDULER}}
+    return head | reply
+
+
+def _print(reply: Json) -> None:
+    if reply["ignored"]:
+        note(f"Not looked at: {', '.join(reply['ignored'])}")
+    for warning in reply["warnings"]:
+        say(f"Warning: {warning}")
+    if rows := [*_job_rows(reply), *_change_rows(reply)]:
+        print_table(("Outcome", "Namespace", "Name", "Detail"), rows)
+        click.echo()
+    if rows := [_wait_row(each) for each in reply["waits"] if each["sooner"] or each["later"]]:
+        print_table(("LocalQueue", "Sooner", "Later", "Unchanged", "Unknown", "Mean Shift"), rows)
+        click.echo()
+    starts = reply["totalStarts"] + sum(job["outcome"] == "Starts" for job in reply["jobs"])
+    unlisted = reply["totalStarts"] + reply["totalEvictions"] - len(reply["starts"]) - len(reply["evictions"])
+    others = f" {unlisted:,} of them, in other namespaces or past the first 1,000, are not listed." if unlisted else ""
+    say(f"{count(starts, 'Workload')} would start, and {reply['totalEvictions']:,} would be evicted.{others}")
+
+
+def _job_rows(reply: Json) -> Iterator[list[str]]:
+    for job in reply["jobs"]:
+        start = job.get("expectedStart")
+        when = f" It would start in about {age(parse_time(start) - time.time())}." if start else ""
+        outcome = "not queued" if job["outcome"] == "NotQueued" else job["outcome"].lower()
+        yield [outcome, job["namespace"], f"{job['kind'].lower()}/{job['name']}", job["message"] + when]
+
+
+def _change_rows(reply: Json) -> Iterator[list[str]]:
+    for each in reply["starts"]:
+        where = f"In ClusterQueue {each['clusterQueue']}, flavor {', '.join(each['flavors']) or 'none'}."
+        yield ["starts", each["namespace"], each["name"], where]
+    for each in reply["evictions"]:
+        by = f", by {each['preemptor']}" if "preemptor" in each else ""
+        yield [
+            "evicted",
+            each["namespace"],
+            each["name"],
+            f"From ClusterQueue {each['clusterQueue']}: {each['reason']}{by}.",
+        ]
+
+
+def _wait_row(waits: Json) -> list[object]:
+    shift = waits["meanShiftSeconds"]
+    counts = (waits[field] for field in ("sooner", "later", "unchanged", "unknown"))
+    return [waits.get("localQueue", "(other namespaces)"), *counts, f"{'-' if shift < 0 else '+'}{age(abs(shift))}"]

@@ -1,0 +1,52 @@
+"""A picture of the cluster, made on this side from its objects. It needs no manager of ours."""
+
+import contextlib
+from pathlib import Path
+
+import click
+
+from kueue.answers.snapshot import Snapshot
+from kueue.api.config import ConfigError, Configuration, load
+from kueue.api.frameworks import CLUSTER_TRAINING_RUNTIMES, TRAINING_RUNTIMES
+from kueue.api.resources import GROUP
+from kueue.cli.session import NotServed, Session
+from kueue.kube.errors import Forbidden
+from kueue.objects.builtin import CONFIG_MAPS
+
+_CONFIG_MAP = "kueue-system", "kueue-manager-config"
+_CONFIG_KEY = "controller_manager_config.yaml"
+
+
+async def read_configuration(session: Session, file: Path | None) -> Configuration:
+    """From the file, or else from where an install keeps it."""
+    namespace, name = _CONFIG_MAP
+    try:
+        if file is not None:
+            return load(file.read_bytes())
+        with contextlib.suppress(Forbidden):
+            stored = await session.find(CONFIG_MAPS, name, namespace)
+            if text := ((stored or {}).get("data") or {}).get(_CONFIG_KEY):
+                return load(text.encode())
+    except (ConfigError, OSError) as error:
+        raise click.ClickException(f"{file or f'ConfigMap {namespace}/{name}'}: {error}") from error
+    raise click.ClickException(
+        f"cannot read ConfigMap {namespace}/{name}: give the manager's configuration with --config"
+    )
+
+
+async def read_snapshot(session: Session, config: Configuration) -> Snapshot:
+    """It takes the right to list Kueue's kinds and namespaces. Without the others' it warns."""
+    snapshot = Snapshot(config)
+    for resource in snapshot.observers():
+        try:
+            for obj in await session.list(resource):
+                snapshot.put(resource, obj)
+        except Forbidden:
+            if resource.group == GROUP or resource.kind == "Namespace":
+                raise
+            session.warn(f"you may not list {resource.plural}, so they are left out")
+    for resource in (CLUSTER_TRAINING_RUNTIMES, TRAINING_RUNTIMES):
+        with contextlib.suppress(Forbidden, NotServed):
+            for obj in await session.list(resource):
+                snapshot.put(resource, obj)
+    return snapshot

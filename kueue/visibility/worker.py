@@ -1,0 +1,102 @@
+"""Runs a function in a forked process.
+
+The fork is the copy: it sees the whole picture as of one moment, costs the event loop only the page tables however
+long the backlog is, and takes all its memory with it when it ends. Nothing exists until somebody asks.
+"""
+
+import asyncio
+import contextlib
+import gc
+import os
+import pickle
+import signal
+import traceback
+from collections.abc import Callable
+from typing import NoReturn, TypeVar
+
+from kueue.answers.bounds import Refused
+
+NICENESS = 5  # Admissions go first.
+_REAP_SECONDS = 0.01
+_T = TypeVar("_T")
+
+
+class Busy(Exception):
+    """Too many wait for the worker."""
+
+
+class Worker:
+    """One process at a time. `seconds` includes the wait for a turn, and ends in a TimeoutError."""
+
+    def __init__(self, seconds: float, most_waiting: int) -> None:
+        self.seconds = seconds
+        self._places = most_waiting + 1
+        self._turn = asyncio.Lock()
+
+    async def run(self, work: Callable[[], _T]) -> _T:
+        if not self._places:
+            raise Busy
+        self._places -= 1
+        try:
+            async with asyncio.timeout(self.seconds), self._turn:
+                reply = await _in_child(work, self.seconds)
+        finally:
+            self._places += 1
+        if not reply:
+            raise RuntimeError("the worker process ended without an answer")
+        outcome: _T | Exception = pickle.loads(reply)
+        if isinstance(outcome, Exception):
+            raise outcome
+        return outcome
+
+
+async def _in_child(work: Callable[[], object], seconds: float) -> bytes:
+    loop, reader = asyncio.get_running_loop(), asyncio.StreamReader()
+    source, sink = os.pipe()
+    with os.fdopen(source, "rb", buffering=0) as pipe:
+        try:
+            if not (child := os.fork()):
+                _serve(work, sink, seconds)
+        finally:
+            os.close(sink)
+        try:
+            transport, _ = await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(reader), pipe)
+            with contextlib.closing(transport):
+                return await reader.read()
+        finally:
+            os.kill(child, signal.SIGKILL)
+            _reap(child)
+
+
+def _reap(child: int) -> None:
+    """Without blocking: a large process takes a while to end."""
+    with contextlib.suppress(ChildProcessError):
+        if not os.waitpid(child, os.WNOHANG)[0]:
+            asyncio.get_running_loop().call_later(_REAP_SECONDS, _reap, child)
+
+
+def _serve(work: Callable[[], object], sink: int, seconds: float) -> NoReturn:
+    try:
+        _detach(sink, seconds)
+        try:
+            outcome = work()
+        except Refused as refusal:
+            outcome = refusal
+        except Exception:
+            outcome = RuntimeError(traceback.format_exc())
+        with os.fdopen(sink, "wb") as pipe:
+            pickle.dump(outcome, pipe, pickle.HIGHEST_PROTOCOL)
+    finally:
+        os._exit(0)
+
+
+def _detach(keep: int, seconds: float) -> None:
+    """Hold none of the manager's sockets, tell it of no signal, and do not outlive it for long."""
+    gc.freeze()  # A collection would copy every page, and close what the manager has dropped.
+    signal.set_wakeup_fd(-1)
+    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGALRM):
+        signal.signal(number, signal.SIG_DFL)
+    signal.alarm(int(seconds) + 1)
+    os.closerange(3, keep)
+    os.closerange(keep + 1, os.sysconf("SC_OPEN_MAX"))
+    os.nice(NICENESS)

@@ -1,0 +1,14 @@
+"""Holding a visibility reply to its published schema."""
+
+
+def conforms(value, schema):
+    match schema["type"]:
+        case "object" if "properties" in schema:
+            fields = schema["properties"]
+            known = set(schema["required"]) <= value.keys() <= fields.keys()
+            return known and all(conforms(value[name], fields[name]) for name in value)
+        case "object":
+            return all(conforms(each, schema["additionalProperties"]) for each in value.values())
+        case "array":
+            return all(conforms(each, schema["items"]) for each in value)
+    return type(value) is {"string": str, "integer": int, "boolean": bool}[schema["type"]]
