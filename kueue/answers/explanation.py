@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from kueue.answers import remedies
+from kueue.answers.bounds import Budget
 from kueue.answers.trials import Change
 from kueue.answers.words import Teller, count, named
 from kueue.cluster.picture import Picture
@@ -115,10 +116,12 @@ def _eviction(picture: Picture, workload: Workload) -> Iterator[str]:
 
 
 def _change(picture: Picture, fact: Waiting, now: float, seconds: float, *given: Change) -> Json:
-    remedy = remedies.find_remedy(picture, fact.key, now, given, seconds)
+    budget = Budget(seconds)
+    remedy = remedies.find_remedy(picture, fact.key, now, given, budget)
     if remedy is None:
         first = f"To queue it, {given[0].description}. " if given else ""
-        return {"summary": f"{first}No small change was found that would start it now.", "steps": [], "victims": 0}
+        hurried = " in the time allowed" if budget.left < 0 else ""
+        return _no_change(f"{first}No small change that would start it now was found{hurried}.")
     steps = [change.description for change in remedy.changes]
     cost = f" It would preempt {count(remedy.victims, 'Workload')}." if remedy.victims else ""
     summary = f"To start it now, {', and '.join(steps)}." if steps else "It is about to start."

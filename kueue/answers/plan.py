@@ -81,7 +81,11 @@ def _play_present(playback: Playback, course: _Course, running: set[str]) -> Non
             course.at_once.pop(key, None)
             if key in running:
                 where = event.workload.cluster_queue
-                course.evictions[key] = {"clusterQueue": where, "reason": event.cause, "preemptor": event.preemptor}
+                course.evictions[key] = {
+                    "clusterQueue": where,
+                    "reason": str(event.cause),
+                    "preemptor": event.preemptor,
+                }
     course.starts = dict.fromkeys(course.at_once, playback.now)
 
 
@@ -110,6 +114,8 @@ def _drain(picture: Picture, now: float) -> Iterator[tuple[str, Json]]:
 
 def _troubles(picture: Picture, waiting: Iterable[Waiting]) -> Iterator[str]:
     engine = picture.engine
+    for flavor in () if picture.hardware_known else filter(picture.topology_of, picture.flavors):
+        yield f"No topology is in use yet, so the Nodes are unknown, and queues with flavor {flavor} start nothing here."
     for name in engine.cluster_queue_names():
         if (health := picture.cluster_queue_health(name)) and not health.active:
             yield f"ClusterQueue {name} would be inactive. {health.message}."

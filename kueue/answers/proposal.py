@@ -165,6 +165,8 @@ class Proposer:
             return
         obj["metadata"] |= stamp
         job.workload, key = Workload(obj), key_of(obj)
+        if faults := validation.misspelled_quantities(obj):
+            raise Refused(f"{label(job.obj)}: in its Workload, {faults[0]}")
         if self._picture.workload(key) or self._picture.engine.workload(key):
             raise Refused(f"{label(job.obj)} exists already, and a plan takes only new ones")
         if fact := self._picture.workload_facts.fact(job.workload, key):

@@ -29,9 +29,9 @@ class Remedy:
     victims: int
 
 
-def find_remedy(picture: Picture, key: str, now: float, given: Sequence[Change], seconds: float) -> Remedy | None:
+def find_remedy(picture: Picture, key: str, now: float, given: Sequence[Change], budget: Budget) -> Remedy | None:
     """It disturbs the order in which the engine tries things, so the picture must be a copy."""
-    engine, budget, trials = picture.engine, Budget(seconds), 0
+    engine, trials = picture.engine, 0
     chains: list[tuple[Change, ...]] = [tuple(given)]
     while chains:
         found, longer = [], []

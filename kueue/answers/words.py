@@ -73,7 +73,8 @@ class Teller:
                 return f"Its LocalQueue points to ClusterQueue {name}, which does not exist."
             case reasons.ClusterQueueInactive(name):
                 health = self.picture.cluster_queue_health(name)
-                return f"ClusterQueue {name} is inactive{health.message.partition('workloads')[2] if health else ''}."
+                cause = health.message.partition(": ")[2] if health else ""
+                return f"ClusterQueue {name} is inactive: {cause or 'the Nodes of its topology are not yet read'}."
             case reasons.NamespaceMismatch(namespace, name):
                 return f"The namespaceSelector of ClusterQueue {name} does not select namespace {namespace}."
             case reasons.CohortCycle():
@@ -185,6 +186,8 @@ def _obstacle(obstacle: reasons.Obstacle, whose: str) -> str:
             return f"Flavor {flavor} has the taint {taint}, which {whose} does not tolerate."
         case reasons.WrongNodes(flavor):
             return f"The nodes of flavor {flavor} do not match the node selector or affinity that {whose} has."
+        case reasons.NotInUse(flavor):
+            return f"Flavor {flavor} is not the one that its job runs on already."
         case _:
             text = reasons.render_obstacle(obstacle)
             return f"{text[0].upper()}{text[1:]}."

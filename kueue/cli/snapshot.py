@@ -10,8 +10,10 @@ from kueue.api.config import ConfigError, Configuration, load
 from kueue.api.frameworks import CLUSTER_TRAINING_RUNTIMES, TRAINING_RUNTIMES
 from kueue.api.resources import GROUP
 from kueue.cli.session import NotServed, Session
+from kueue.cluster.hardware import Hardware, slim_node, slim_pod
 from kueue.kube.errors import Forbidden
-from kueue.objects.builtin import CONFIG_MAPS
+from kueue.objects import key_of
+from kueue.objects.builtin import CONFIG_MAPS, NODES, PODS
 
 _CONFIG_MAP = "kueue-system", "kueue-manager-config"
 _CONFIG_KEY = "controller_manager_config.yaml"
@@ -49,4 +51,15 @@ async def read_snapshot(session: Session, config: Configuration) -> Snapshot:
         with contextlib.suppress(Forbidden, NotServed):
             for obj in await session.list(resource):
                 snapshot.put(resource, obj)
+    if any(map(snapshot.topology_of, snapshot.flavors)):
+        await _read_hardware(session, snapshot)
     return snapshot
+
+
+async def _read_hardware(session: Session, snapshot: Snapshot) -> None:
+    hardware = Hardware(snapshot.engine)
+    async for node in session.items(NODES):
+        hardware.observe_node(key_of(node), None, slim_node(node))
+    async for pod in session.items(PODS):
+        hardware.observe_pod(key_of(pod), None, slim_pod(pod))
+    snapshot.know_hardware()

@@ -1,11 +1,14 @@
 """A picture that is fed by hand, with no API server."""
 
 from kueue.api.resources import WORKLOADS
+from kueue.cluster import verdicts
 from kueue.cluster.picture import Picture
 from kueue.cluster.queue_facts import engine_options
+from kueue.lifecycle import transitions
 from kueue.lifecycle.settings import Settings
 from kueue.objects import key_of
 from kueue.objects.times import format_time
+from kueue.scheduler.decisions import Admit, Preempt
 from tests.support.cluster import resource_of
 from tests.support.configuration import configured
 
@@ -33,6 +36,25 @@ class FedPicture(Picture):
             metadata["generation"] = old["metadata"]["generation"] + 1 if old else 1
             self._stored[resource, key] = new = {**obj, "metadata": metadata}
             self.observers()[resource](key, old, new)
+
+    def schedule(self, now=NOON, release=True):
+        """Do what the controllers would, until nothing is left. Returns the keys that got quota, and that lost it."""
+        started, evicted = [], []
+        while self.engine.has_work:
+            for decision in self.decide(now, 1000, 1000).decisions:
+                if isinstance(decision, Admit):
+                    started.append(decision.key)
+                    self.put(verdicts.reservation(self, decision, now).after)
+                for victim in decision.victims if isinstance(decision, Preempt) else ():
+                    evicted.append(victim.key)
+                    pair = self.workload(victim.key), self.workload(decision.preemptor)
+                    self.put(transitions.preempt(*pair, victim.cause, ("", ""), now).after)
+                    if release:
+                        self.put(transitions.release(self.workload(victim.key), now).after)
+        return started, evicted
+
+    def finish(self, key, now):
+        self.put(transitions.finish(self.workload(key), "Succeeded", "Done", now).after)
 
     def drop(self, obj):
         resource, key = _place(obj)

@@ -22,8 +22,8 @@ from kueue.visibility.routes import ROUTES
 from tests.support.builders import cluster_queue, job, local_queue, make, workload
 from tests.support.configuration import configured
 from tests.support.observing import Series, admin_token, ask, get
-from tests.support.tls import loopback_bundle, trusting
 from tests.support.schemas import conforms
+from tests.support.tls import loopback_bundle, trusting
 from tests.support.waiting import eventually
 
 PAGE = Path(__file__).parents[2] / "docs/visibility.md"

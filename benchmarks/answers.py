@@ -1,0 +1,169 @@
+"""What explanations, forecasts and plans cost, and how good forecasts are. It needs no API server.
+
+`python -m benchmarks.answers speed` exits with 1 if a target is missed. `accuracy` does not depend on the machine.
+"""
+
+import asyncio
+import gc
+import math
+import random
+import statistics
+import sys
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+import click
+import orjson
+import uvloop
+
+from kueue.answers.forecast import forecast
+from kueue.answers.run_times import PastRun, RunTimes
+from kueue.visibility.oracle import Oracle
+from tests.support.builders import cluster_queue, flavor, local_queue, workload
+from tests.support.pictures import NOON, FedPicture
+
+QUEUES = 10
+CPUS = 32
+EXPLAIN_MS = 100
+PLAN_MS = 2000
+HEARTBEAT = 0.001
+
+
+def queue(number: int, cpus: int = CPUS) -> dict:
+    return cluster_queue(f"q{number}", {"default": {"cpu": cpus, "memory": "1Ti"}}, cohortName="all")
+
+
+def backlog(waiting: int, queues: int, sizes: int) -> FedPicture:
+    picture, chance = FedPicture(), random.Random(1)
+    picture.put(flavor("default"))
+    for number in range(queues):
+        picture.put(queue(number), local_queue(f"q{number}", f"q{number}"))
+    for number in range(waiting + queues * CPUS):
+        requests = {"cpu": 1, "memory": f"{1024 + chance.randrange(sizes)}Mi"}
+        spec = {"priority": chance.randrange(3), "maximumExecutionTimeSeconds": chance.randint(10**8, 10**9)}
+        picture.put(workload(f"w{number}", f"q{number % queues}", requests=requests, **spec))
+    picture.schedule()
+    return picture
+
+
+async def timed(work: Awaitable[object]) -> tuple[float, float]:
+    """The milliseconds that it takes, and the longest for which it keeps the event loop, and so admissions, waiting."""
+    task, began = asyncio.ensure_future(work), time.perf_counter()
+    last, longest = began, 0.0
+    while not task.done():
+        await asyncio.sleep(HEARTBEAT)
+        now = time.perf_counter()
+        last, longest = now, max(longest, now - last - HEARTBEAT)
+    task.result()
+    return (last - began) * 1000, longest * 1000
+
+
+async def measure(title: str, picture: FedPicture) -> bool:
+    def oracle() -> Oracle:
+        return Oracle(picture, picture.config)
+
+    keys, change = random.Random(1).sample(sorted(picture.engine.waiting), 20), {"items": [queue(0, 2 * CPUS)]}
+    rows: list[tuple[str, float, Callable[[int], Awaitable[object]], int]] = [
+        ("explain", EXPLAIN_MS, lambda n: oracle().explanation("", keys[n]), len(keys)),
+        ("plan", PLAN_MS, lambda _: oracle().plan("", orjson.dumps(change), ""), 3),
+        ("forecast", math.inf, lambda _: oracle().forecasts(), 1),
+    ]
+    met = True
+    for name, target, ask, times in rows:
+        took, stalls = zip(*[await timed(ask(number)) for number in range(times)], strict=True)
+        met &= max(took) <= target
+        click.echo(f"| {title} | {name} | {statistics.median(took):.0f} | {max(took):.0f} | {max(stalls):.1f} |")
+    return met
+
+
+@click.group(help=__doc__)
+def main() -> None:
+    pass
+
+
+@main.command()
+@click.option("--waiting", type=click.IntRange(100), default=10_000)
+def speed(waiting: int) -> None:
+    click.echo("| Backlog | Answer | Median ms | Worst ms | Longest stall of the event loop, ms |\n|" + " --- |" * 5)
+    met = True
+    for queues, sizes in ((1, 1), (QUEUES, 10), (QUEUES, 1000)):
+        picture = backlog(waiting, queues, sizes)
+        gc.freeze()  # As the manager does, once its caches have synced.
+        met &= uvloop.run(measure(f"{waiting:,} in {queues} queue(s), {sizes:,} size(s)", picture))
+    sys.exit(not met)
+
+
+@dataclass(frozen=True)
+class Mix:
+    name: str
+    spread: float  # The standard deviation of the logarithm of a family's run times.
+    families: tuple[tuple[str, int, float], ...]  # Each one's name, CPUs and median seconds.
+
+
+ALIKE = (("train", 4, 1800.0),)
+MIXED = (("test", 1, 300.0), ("tune", 4, 1800.0), ("train", 16, 7200.0))
+MIXES = (Mix("alike", 0.3, ALIKE), Mix("alike", 1.0, ALIKE), Mix("mixed", 0.3, MIXED), Mix("mixed", 1.0, MIXED))
+PAST_RUNS = 50  # Of each family.
+WAITING = 60
+
+
+def trial(mix: Mix, chance: random.Random) -> list[tuple[float, ...]]:
+    """For each job that waits some way into a run: the errors of the forecast and of two guesses, coverage, its wait."""
+
+    def draw(median: float) -> float:
+        return max(1, round(chance.lognormvariate(math.log(median), mix.spread)))
+
+    past = [
+        PastRun("team/main", f"{name}-{n}", draw(median)) for name, _, median in mix.families for n in range(PAST_RUNS)
+    ]
+    picture, seconds = FedPicture(), {}
+    picture.put(flavor("default"), cluster_queue("q", {"default": {"cpu": CPUS}}), local_queue("main", "q"))
+    for number in range(WAITING + 20):
+        name, cpus, median = chance.choice(mix.families)
+        obj = workload(f"{name}-{1000 + number}", cpu=cpus)
+        obj["metadata"]["uid"] = f"{number:04}"
+        seconds[f"team/{obj['metadata']['name']}"] = draw(median)
+        picture.put(obj)
+    starts = dict.fromkeys(picture.schedule()[0], float(NOON))
+
+    def next_end() -> float:
+        now, key = min((starts[key] + seconds[key], key) for key in picture.engine.running)
+        picture.finish(key, now)
+        starts.update(dict.fromkeys(picture.schedule(now)[0], now))
+        return now
+
+    asked_at = [next_end() for _ in range(10)][-1]
+    forecasts = forecast(picture, RunTimes.known_to(picture, past), asked_at, math.inf)
+    places = {
+        each.workload.key: each.in_cluster_queue + 1 for each in picture.engine.pending_in_cluster_queue("q", 0, 999)
+    }
+    mean, side_by_side = statistics.fmean(run.seconds for run in past), len(picture.engine.running)
+    while picture.engine.waiting:
+        next_end()
+    return [
+        (
+            abs(each.expected - starts[key]),
+            abs(asked_at + places[key] * mean - starts[key]),
+            abs(asked_at + places[key] * mean / side_by_side - starts[key]),
+            each.earliest <= starts[key] <= each.latest,
+            starts[key] - asked_at,
+        )
+        for key, each in forecasts.items()
+    ]
+
+
+@main.command()
+@click.option("--trials", type=click.IntRange(1), default=30)
+def accuracy(trials: int) -> None:
+    header = "| Jobs | Spread | Mean wait | Forecast | Position x mean | The same, over jobs running |"
+    click.echo(f"{header} In range |\n|" + " --- |" * 7)
+    for mix in MIXES:
+        rows = [row for seed in range(trials) for row in trial(mix, random.Random(seed))]
+        ours, guess, shared, covered, wait = map(statistics.fmean, zip(*rows, strict=True))
+        minutes = " | ".join(f"{each / 60:,.0f} min" for each in (wait, ours, guess, shared))
+        click.echo(f"| {mix.name} | {mix.spread} | {minutes} | {covered:.0%} |")
+
+
+if __name__ == "__main__":
+    main()

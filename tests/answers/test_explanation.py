@@ -1,0 +1,295 @@
+import json
+import random
+from dataclasses import replace
+from typing import get_args
+
+import pytest
+
+from kueue.answers.bounds import Budget
+from kueue.answers.explanation import explain
+from kueue.answers.playback import Playback, Started
+from kueue.answers.remedies import find_remedy
+from kueue.answers.trials import applied
+from kueue.api.resources import ADMISSION_CHECKS, TOPOLOGIES
+from kueue.scheduler import facts, reasons
+from kueue.visibility.answers import EXPLANATION
+from tests.support.builders import cluster_queue, cohort, flavor, local_queue, make, priority_class, workload
+from tests.support.pictures import NOON, FedPicture
+from tests.support.schemas import conforms
+
+AMPLE = 60
+PREEMPTS = {"withinClusterQueue": "LowerPriority", "reclaimWithinCohort": "Any"}
+TAINT = {"key": "spot", "value": "yes", "effect": "NoSchedule"}
+
+
+def queue(cpu=4, name="q", **spec):
+    return cluster_queue(name, {"f": {"cpu": cpu}}, **spec)
+
+
+def secret(name="1", queue="main", **spec):
+    return workload(f"secret-{name}", queue, namespace="hidden", **spec)
+
+
+def stage(*steps, configuration="", release=True):
+    """Each step is scheduled before the next. `me` is the Workload to explain."""
+    picture = FedPicture(configuration)
+    picture.put(flavor("f"), queue(), local_queue("main", "q"), local_queue("main", "q", namespace="hidden"))
+    for step in steps:
+        picture.put(*(step if isinstance(step, list) else [step]))
+        picture.schedule(release=release)
+    return picture
+
+
+def unscheduled():
+    picture = stage()
+    picture.put(workload("me"))
+    return picture
+
+
+def neighbour(cpu=4, **spec):
+    return [queue(cpu, "next-door", cohortName="all", **spec), local_queue("other", "next-door", namespace="hidden")]
+
+
+def on_racks(me, gpus=2):
+    picture = stage()
+    picture.put(make(TOPOLOGIES, "racks", spec={"levels": [{"nodeLabel": "rack"}]}), queue(100))
+    picture.put(flavor("f", topologyName="racks", nodeLabels={"pool": "a"}))
+    for rack in "ab":
+        picture.engine.set_node(facts.Node(rack, {"rack": rack, "pool": "a"}, (("cpu", gpus * 1000), ("pods", 9))))
+    picture.know_hardware()
+    picture.put(me)
+    picture.schedule()
+    return picture
+
+
+def wanting(level, **spec):
+    obj = workload("me", **spec)
+    obj["spec"]["podSets"][0]["topologyRequest"] = {"required": level}
+    return obj
+
+
+def growing_elsewhere():
+    picture = stage(secret(cpu=4), workload("me"))
+    fact = picture.engine.workload("team/me")
+    picture.engine.set_workload(replace(fact, pod_sets=(replace(fact.pod_sets[0], flavors=("g",)),)))
+    return picture
+
+
+def flavor_just_deleted():
+    picture = unscheduled()
+    picture.engine.remove_flavor("f")
+    return picture
+
+
+def outranked():
+    strict = neighbour(queueingStrategy="StrictFIFO")
+    big = secret("2", "other", cpu=4)
+    return stage([queue(0, cohortName="all"), *strict], secret("1", "other", cpu=2), big, workload("me"))
+
+
+def held():
+    victim, preemptor = secret("1", cpu=3), secret("2", cpu=4, priority=9)
+    picture = stage([queue(cohortName="all", preemption=PREEMPTS), victim], preemptor, release=False)
+    picture.put(workload("me"))
+    picture.schedule(release=False)
+    return picture
+
+
+BLOCKING = "waitForPodsReady: {timeout: 5m, blockAdmission: true}"
+# By the engine's reason or obstacle: a cluster, words that the explanation must hold, and the steps that it ends with.
+CASES = {
+    reasons.NoFit: (
+        lambda: stage(workload("a", cpu=1), secret(cpu=3), workload("me", cpu=2)),
+        "a (1); 1 Workload of other namespaces (3)",
+        ["raise the nominalQuota of ClusterQueue q in flavor f for cpu from 4 to 6"],
+    ),
+    reasons.Shortfall: (
+        lambda: stage(secret(cpu=2), workload("me", count=3)),
+        "needs 3 cpu and 2 is free: 1 short",
+        ["run 2 Pods instead of 3"],
+    ),
+    reasons.OverCeiling: (
+        lambda: stage(workload("me", cpu=5)),
+        "It can never fit",
+        ["request at most 4 cpu for each Pod"],
+    ),
+    reasons.Uncovered: (
+        lambda: stage(workload("me", requests={"cpu": 1, "example.com/gpu": 1})),
+        "no quota for example.com/gpu",
+        ["request no example.com/gpu"],
+    ),
+    reasons.Untolerated: (
+        lambda: stage(flavor("f", nodeTaints=[TAINT]), workload("me")),
+        "has the taint spot=yes:NoSchedule",
+        ["tolerate the taint spot=yes:NoSchedule"],
+    ),
+    reasons.WrongNodes: (
+        lambda: stage(flavor("f", nodeLabels={"zone": "a"}), workload("me", pod={"nodeSelector": {"zone": "b"}})),
+        "do not match the node selector",
+        ["let its node selector and affinity allow flavor f"],
+    ),
+    reasons.FlavorMissing: (flavor_just_deleted, "Flavor f not found", []),
+    reasons.NotInUse: (growing_elsewhere, "not the one that its job runs on", []),
+    reasons.NoRoom: (lambda: on_racks(wanting("rack", count=3)), "No rack in flavor f", ["drop its topology request"]),
+    reasons.Unplaceable: (lambda: on_racks(wanting("row")), "No topology placement", ["drop its topology request"]),
+    reasons.AwaitingVictims: (
+        lambda: stage([queue(preemption=PREEMPTS), secret(cpu=4)], workload("me", priority=1), release=False),
+        "the 1 Workload that it preempted",
+        [],
+    ),
+    reasons.AwaitingTurn: (unscheduled, "It is about to start.", []),
+    reasons.Blocked: (
+        lambda: stage(workload("me", pod={"runtimeClassName": "gone"})),
+        "RuntimeClass gone doesn't exist",
+        ["clear what holds it back"],
+    ),
+    reasons.HeldForPreemptor: (held, "kept for a Workload of another namespace", None),
+    reasons.Outranked: (outranked, "behind a Workload of another namespace", None),
+    reasons.Behind: (
+        lambda: stage(
+            [queue(queueingStrategy="StrictFIFO"), priority_class("high", 50)],
+            secret(cpu=2),
+            workload("big", cpu=4),
+            workload("me"),
+        ),
+        "number 2 of 2 in ClusterQueue q, with priority 0. Ahead: big.",
+        ["give it the priority class high"],
+    ),
+    reasons.AwaitingPodsReady: (
+        lambda: stage(secret(), workload("me"), configuration=BLOCKING),
+        "until the Pods of a Workload of another namespace are ready",
+        ["get the Pods of a Workload of another namespace ready"],
+    ),
+    reasons.NamespaceMismatch: (
+        lambda: stage(queue(namespaceSelector={"matchLabels": {"a": "b"}}), workload("me")),
+        "does not select namespace team",
+        ["let the namespaceSelector of ClusterQueue q select team"],
+    ),
+    reasons.LocalQueueMissing: (lambda: stage(workload("me", "mian")), "mian does not", ["move it to LocalQueue main"]),
+    reasons.LocalQueueStopped: (
+        lambda: stage(local_queue("main", "q", stopPolicy="Hold"), workload("me", count=5)),
+        "LocalQueue main is stopped",
+        ["resume LocalQueue main", "run 4 Pods instead of 5"],
+    ),
+    reasons.ClusterQueueMissing: (
+        lambda: stage(local_queue("lost", "gone"), workload("me", "lost")),
+        "ClusterQueue gone, which does not exist",
+        ["move it to LocalQueue main"],
+    ),
+    reasons.ClusterQueueInactive: (
+        lambda: stage(cluster_queue("q", {"g": {"cpu": 1}}), workload("me")),
+        "inactive: references missing ResourceFlavor(s): g.",
+        ["make ClusterQueue q active"],
+    ),
+    reasons.CohortCycle: (
+        lambda: stage(
+            [cohort("a", parentName="b"), cohort("b", parentName="a"), queue(cohortName="a")], workload("me")
+        ),
+        "a -> b -> a",
+        ["remove the parentName of Cohort a"],
+    ),
+}
+
+
+def explained(picture):
+    reply = explain(picture, picture.workload("team/me"), NOON, AMPLE)
+    assert conforms(reply, EXPLANATION.schema)
+    text = json.dumps(reply)
+    assert "secret" not in text and "hidden" not in text
+    return reply, text
+
+
+def test_every_reason_and_obstacle_of_the_engine_has_a_case():
+    assert set(CASES) == {*get_args(reasons.Reason), *get_args(reasons.Obstacle)}
+
+
+@pytest.mark.parametrize("kind", CASES, ids=lambda kind: kind.__name__)
+def test_a_reason_is_told_in_plain_words_with_the_change_that_lifts_it(kind):
+    build, words, steps = CASES[kind]
+    picture = build()
+    reason = picture.engine.why("team/me")
+    assert any(isinstance(each, kind) for each in (reason, *getattr(reason, "obstacles", ())))
+    reply, text = explained(picture)
+    assert words in text
+    assert steps is None or reply["change"]["steps"] == steps
+
+
+def limited(**limit):
+    return {"nominalQuota": "4", **limit}
+
+
+@pytest.mark.parametrize(
+    ("steps", "words"),
+    [
+        ([secret(cpu=4)], "It cannot borrow: its ClusterQueue is in no cohort."),
+        ([secret(cpu=4)], "It cannot preempt: withinClusterQueue is Never."),
+        ([queue(preemption=PREEMPTS), secret(cpu=4)], "no Workload in its ClusterQueue ranks below it"),
+        (
+            [queue(preemption=PREEMPTS), secret("1", priority=-1), secret("2", cpu=3)],
+            "evicting the 1 Workload below it in its ClusterQueue would not make room",
+        ),
+        (
+            [[queue(limited(borrowingLimit="1"), cohortName="all"), *neighbour()], secret(cpu=4)],
+            "the borrowingLimit of ClusterQueue q is 1",
+        ),
+        (
+            [[queue(cohortName="all"), *neighbour(limited(lendingLimit="1"))], secret(cpu=4)],
+            "lendingLimits keep back an idle 3",
+        ),
+        ([[queue(cohortName="all"), *neighbour()], secret("1", "other", cpu=8)], "ClusterQueues of the cohort (8)"),
+        ([[queue(cohortName="all"), *neighbour()], secret("1", "other", cpu=8)], "reclaimWithinCohort is Never"),
+        ([secret(cpu=4), secret("2", priority=1), workload("a")], "Ahead: a; 1 Workload of other namespaces."),
+    ],
+)
+def test_it_says_why_quota_can_be_neither_borrowed_nor_taken(steps, words):
+    assert words in explained(stage(*steps, workload("me", cpu=2)))[1]
+
+
+def test_behind_a_long_line_it_takes_both_room_and_priority():
+    reply, _ = explained(stage(secret(cpu=4), [workload(f"a{n}") for n in range(20)], workload("me")))
+    assert reply["change"]["summary"] == (
+        "To start it now, give it a priority of at least 1, "
+        "and raise the nominalQuota of ClusterQueue q in flavor f for cpu from 4 to 5."
+    )
+
+
+@pytest.mark.parametrize(
+    ("preemptor", "who"),
+    [(workload("boss", cpu=4, priority=1), "Workload boss"), (secret(cpu=4, priority=1), "a Workload of another")],
+)
+def test_a_victim_learns_who_preempted_it_and_why(preemptor, who):
+    reply, _ = explained(stage([queue(preemption=PREEMPTS), workload("me")], preemptor))
+    assert f"by {who}" in reply["details"][0]
+    assert reply["details"][0].endswith("it outranks this one in the ClusterQueue.")
+
+
+def test_those_outside_the_line_are_explained_too():
+    reply, _ = explained(stage(workload("me", active=False)))
+    assert (reply["reason"], reply["change"]["steps"]) == ("Deactivated", ["resume it"])
+    check = make(ADMISSION_CHECKS, "budget", status={"conditions": [{"type": "Active", "status": "True"}]})
+    checked = queue(admissionChecksStrategy={"admissionChecks": [{"name": "budget"}]})
+    assert "waits for the check budget" in explained(stage([check, checked], workload("me")))[1]
+    picture = stage(workload("me"))
+    assert explained(picture)[0]["state"] == "Admitted"
+    picture.finish("team/me", NOON)
+    assert explained(picture)[0]["state"] == "Finished"
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_a_remedy_starts_the_workload_in_an_engine_that_no_trial_has_touched(seed):
+    chance = random.Random(seed)
+    spec = {
+        "cohortName": "all",
+        "queueingStrategy": chance.choice(["StrictFIFO", "BestEffortFIFO"]),
+        "preemption": chance.choice([{}, PREEMPTS]),
+    }
+    sizes = [{"count": chance.randint(1, 4), "priority": chance.randrange(3)} for _ in range(12)]
+    others = [secret(str(n), chance.choice(["main", "other"]), **size) for n, size in enumerate(sizes)]
+    picture = stage([queue(**spec), *neighbour(preemption=PREEMPTS)], *others, workload("me", count=4))
+    assert picture.engine.why("team/me")
+    untouched = picture.engine.copy()
+    remedy = find_remedy(picture, "team/me", NOON, (), Budget(AMPLE))
+    assert remedy.changes
+    with applied(untouched, remedy.changes):
+        events = list(Playback(untouched.copy(), NOON, lambda _: float("inf")).play())
+    assert "team/me" in [event.workload.key for event in events if isinstance(event, Started)]

@@ -1,0 +1,137 @@
+import json
+import random
+
+import pytest
+
+from kueue.answers.bounds import Refused
+from kueue.answers.plan import plan
+from kueue.answers.proposal import Proposer
+from kueue.answers.run_times import RunTimes
+from kueue.api import names
+from kueue.jobs.batch import BatchJob
+from kueue.visibility.answers import PLAN
+from tests.support.builders import cluster_queue, flavor, job, local_queue, priority_class, workload
+from tests.support.pictures import NOON, FedPicture
+from tests.support.schemas import conforms
+
+PREEMPTS = {"withinClusterQueue": "LowerPriority", "reclaimWithinCohort": "Any"}
+
+
+def queue(cpu=2, name="q", **spec):
+    return cluster_queue(name, {"f": {"cpu": cpu}}, **spec)
+
+
+def stage(*steps):
+    picture = FedPicture("integrations: {frameworks: [batch/job]}")
+    picture.put(flavor("f"), queue(), local_queue("main", "q"), local_queue("main", "q", namespace="hidden"))
+    for step in steps:
+        picture.put(step)
+        picture.schedule()
+    return picture
+
+
+def planned(picture, *objects, only=""):
+    proposer = Proposer(picture, picture.config, [BatchJob()], NOON)
+    reply = plan(picture, proposer, objects, RunTimes.known_to(picture), NOON, only)
+    assert conforms(reply, PLAN.schema)
+    return reply
+
+
+def keys(entries):
+    return {f"{each['namespace']}/{each['name']}" for each in entries}
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_applying_the_objects_does_what_the_plan_said(seed):
+    def build():
+        chance = random.Random(seed)
+        sizes = [{"cpu": chance.randint(1, 3), "priority": chance.randrange(3)} for _ in range(14)]
+        work = [workload(f"w{n}", chance.choice(["main", "other"]), **size) for n, size in enumerate(sizes)]
+        queues = queue(4, cohortName="all"), queue(4, "r", cohortName="all"), local_queue("other", "r")
+        change = [queue(chance.randint(3, 9), name, cohortName="all", preemption=PREEMPTS) for name in "qr"]
+        return stage(*queues, *work), change
+
+    picture, change = build()
+    reply = planned(picture, *change)
+    real, _ = build()
+    running = set(real.engine.running)
+    real.put(*change)
+    started, evicted = real.schedule()
+    assert started
+    assert keys(reply["starts"]) == set(started) & set(real.engine.running)
+    assert keys(reply["evictions"]) == set(evicted) & running
+
+
+def test_it_tells_how_waits_would_move():
+    picture = stage(*(workload(name, cpu=2, maximumExecutionTimeSeconds=100) for name in "abcd"))
+    assert planned(picture, queue(4))["waits"] == [
+        {"localQueue": "team/main", "sooner": 3, "later": 0, "unchanged": 0, "unknown": 0, "meanShiftSeconds": -133}
+    ]
+
+
+def test_what_happens_anyway_is_left_out():
+    picture = stage()
+    picture.put(workload("a"))
+    assert planned(picture, queue(3))["totalStarts"] == 0
+
+
+def test_a_drain_evicts_and_a_cut_only_warns():
+    drained = planned(stage(workload("a")), queue(stopPolicy="HoldAndDrain"))
+    assert [each["reason"] for each in drained["evictions"]] == ["ClusterQueueStopped"]
+    cut = planned(stage(workload("a", cpu=2), workload("b", cpu=2)), queue(1))
+    assert cut["totalEvictions"] == 0
+    assert ["over its quota" in cut["warnings"][0], "could never fit" in cut["warnings"][1]] == [True, True]
+
+
+def test_each_new_job_gets_an_outcome():
+    limit = {names.MAX_EXEC_TIME: "60"}
+    jobs = (
+        job("first", cpu=2, labels=limit),
+        job("second"),
+        job("free", None),
+        job("odd", labels={names.PRIORITY_CLASS: "none"}),
+    )
+    other = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "settings"}}
+    reply = planned(stage(), *jobs, other, only="team")
+    assert [each["outcome"] for each in reply["jobs"]] == ["Starts", "Waits", "NotQueued", "NotQueued"]
+    assert reply["jobs"][1]["expectedStart"] == "2027-01-15T08:01:00Z"
+    assert "WorkloadPriorityClass none doesn't exist" in reply["jobs"][3]["message"]
+    assert reply["ignored"] == ["ConfigMap settings"]
+
+
+def test_a_user_sees_other_namespaces_only_as_totals():
+    secrets = (workload(f"secret-{n}", cpu=2, namespace="hidden") for n in range(2))
+    picture = stage(queue(preemption=PREEMPTS), priority_class("high", 5), *secrets)
+    reply = planned(picture, job("mine", labels={names.PRIORITY_CLASS: "high"}), only="team")
+    assert (reply["totalEvictions"], reply["evictions"]) == (1, [])
+    assert "secret" not in json.dumps(reply) and "hidden" not in json.dumps(reply)
+
+
+def test_the_older_version_is_read():
+    older = queue(3, cohort="all") | {"apiVersion": "kueue.x-k8s.io/v1beta1"}
+    assert planned(stage(workload("a", cpu=3)), older)["totalStarts"] == 1
+
+
+@pytest.mark.parametrize(
+    ("objects", "only", "words"),
+    [
+        ([queue("lots")], "", "nominalQuota"),
+        ([queue(cohort="all")], "", "spec.cohort"),
+        ([queue(queueingStrategy="Strict")], "", "spec.queueingStrategy"),
+        ([queue(resourceGroups=3)], "", "ClusterQueue q"),
+        ([queue() | {"kind": "ClusterQeue"}], "", "no such kind"),
+        ([queue() | {"apiVersion": "kueue.x-k8s.io/v9"}], "", "v9"),
+        ([local_queue("main", "r", namespace="team")], "", "cannot be changed"),
+        ([workload("a", namespace="team")], "", "exists already"),
+        ([job("b", cpu="lots", namespace="team")], "", "lots"),
+        ([job("b", namespace="team") | {"spec": []}], "", "Job b"),
+        ([job("b", labels={"n": 1})], "", "quote numbers"),
+        (["text"], "", "object 1 is not"),
+        ([flavor("g")] * 1001, "", "at most 1,000"),
+        ([queue()], "team", "only new jobs of namespace team"),
+        ([job("b", namespace="hidden")], "team", "only new jobs of namespace team"),
+    ],
+)
+def test_a_bad_object_is_refused_by_name(objects, only, words):
+    with pytest.raises(Refused, match=words):
+        planned(stage(workload("a")), *objects, only=only)

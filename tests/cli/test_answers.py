@@ -1,0 +1,109 @@
+import json
+
+import pytest
+import yaml
+
+from kueue.api import names
+from kueue.api.resources import CLUSTER_QUEUES
+from kueue.objects.conditions import is_true
+from kueue.visibility.answers import EXPLANATION, PLAN
+from tests.support.builders import cluster_queue, job, local_queue, priority_class, workload
+from tests.support.cli import invoke, refusal
+from tests.support.queueing import is_running
+from tests.support.schemas import conforms
+from tests.support.waiting import eventually
+
+ENVELOPE = ("kind", "apiVersion", "metadata", "forecast")
+
+
+def fits(reply, kind):
+    return conforms({name: value for name, value in reply.items() if name not in ENVELOPE}, kind.schema)
+
+
+async def test_a_batch_user_learns_why_a_job_waits_and_when_it_will_start(cluster, user):
+    await cluster.queue(cpu=2)
+    other = await cluster.new_namespace("hidden")
+    await cluster.create(local_queue("main", cluster.name("main"), namespace=other))
+    secret = await cluster.create(workload("secret", namespace=other, maximumExecutionTimeSeconds=36000))
+    await cluster.condition(secret, "Admitted")
+    waits = await cluster.workload_of(await cluster.create(job("train", count=2)))
+
+    async def tells_all():
+        text = await user.out("explain", "job/train")
+        assert "Start: in 9h, from declared maximum execution times." in text
+        return text
+
+    text = await eventually(tells_all)
+    assert "1 Workload of other namespaces (1)" in text and "secret" not in text and other not in text
+    assert text.endswith("To start it now, run 1 Pod instead of 2.\n")
+    [reply] = (await user.json("explain", waits["metadata"]["name"]))["items"]
+    assert fits(reply, EXPLANATION)
+    assert (reply["shortfalls"][0]["missing"], reply["forecast"]["basis"]) == ("1", ["DeclaredMaximum"])
+    assert (await user.table("list", "workload"))[waits["metadata"]["name"]]["STARTS IN"] == "9h"
+    path = f"/apis/visibility.kueue.x-k8s.io/v1beta2/namespaces/{other}/workloads/secret/explanation"
+    assert "Forbidden" in (await user.process("kubectl", "get", "--raw", path)).stderr
+
+    misspelt = job("typo", None, suspend=True, labels={"kueue.x-k8s.io/queuename": "main"})
+    await cluster.create(misspelt, job("classless", labels={names.PRIORITY_CLASS: "none"}))
+    assert "label kueue.x-k8s.io/queuename looks like a misspelling" in await user.out("explain", "job/typo")
+    assert "WorkloadPriorityClass none doesn't exist" in await user.out("explain", "job/classless")
+
+
+async def test_a_plan_writes_nothing_and_comes_true(cluster, admin, user, tmp_path):
+    queue = await cluster.queue(cpu=2)
+    high = await cluster.create(priority_class(cluster.name("high"), 10))
+    urgent = {names.PRIORITY_CLASS: high["metadata"]["name"]}
+    low = await cluster.until(await cluster.create(job("low", cpu=2)), is_running)
+    victim = await cluster.workload_of(low)
+    waiting = await cluster.workload_of(await cluster.create(job("high", cpu=2, labels=urgent)))
+    await cluster.condition(waiting, "QuotaReserved", "False")
+    [flavor] = queue["spec"]["resourceGroups"][0]["flavors"]
+    name, quota = queue["metadata"]["name"], {flavor["name"]: {"cpu": 3}}
+    change = cluster_queue(name, quota, preemption={"withinClusterQueue": "LowerPriority"})
+    file = tmp_path / "change.yaml"
+    file.write_text(yaml.safe_dump_all([change, job("new", labels=urgent)]))
+
+    results = [await admin.run("plan", "-f", file, "-o", "json", *flags) for flags in ((), ("--client-side",))]
+    assert [each.exit_code for each in results] == [2, 2], results[0].stderr + results[1].stderr
+    served, worked_out = (json.loads(each.stdout) for each in results)
+    assert served == worked_out and fits(served, PLAN)
+    assert [each["name"] for each in served["starts"]] == [waiting["metadata"]["name"]]
+    assert [each["name"] for each in served["evictions"]] == [victim["metadata"]["name"]]
+    assert [each["outcome"] for each in served["jobs"]] == ["Starts"]
+    assert "2 Workloads would start, and 1 would be evicted." in (await admin.run("plan", "-f", file)).stdout
+    assert (await cluster.client.get(CLUSTER_QUEUES, name))["spec"] == queue["spec"]
+
+    assert "only new jobs of namespace" in refusal(await user.run("plan", "-f", file))
+    assert "It waits for quota." in await user.out("plan", "-f", "-", stdin=json.dumps(job("mine")))
+
+    await cluster.kubectl("apply", "-f", file)
+    await cluster.condition(waiting, "Admitted")
+    await cluster.until(job("new"), is_running)
+    await cluster.until(victim, lambda each: is_true(each, "Preempted"))
+
+
+async def test_a_plan_keeps_the_fields_that_applying_would_keep(cluster, admin):
+    queue = await cluster.queue(cpu=1, stopPolicy="Hold")
+    await cluster.create(workload("waits"))
+    stated = {**queue, "metadata": {"name": queue["metadata"]["name"]}, "spec": {"queueingStrategy": "StrictFIFO"}}
+    assert "0 Workloads would start" in await admin.out("plan", "-f", "-", stdin=json.dumps(stated))
+    stated["spec"]["stopPolicy"] = "None"
+
+    async def would_start():
+        assert "1 Workload would start" in await admin.out("plan", "-f", "-", stdin=json.dumps(stated))
+
+    await eventually(would_start)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("", "holds no object"),
+        ("kind: [", "not valid YAML"),
+        ("---\n---\nkind: Job\n", "the document on line 3 has no apiVersion"),
+        ("kind: Job\nkind: Pod\n", "is given twice"),
+        ("{kind: List, items: [3]}", "item 1 is not a Kubernetes object"),
+    ],
+)
+def test_a_bad_file_is_refused_before_the_cluster_is_asked(text, words):
+    assert words in refusal(invoke("plan", "-f", "-", stdin=text))

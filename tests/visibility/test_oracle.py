@@ -1,0 +1,58 @@
+import asyncio
+import os
+import signal
+
+import pytest
+
+from kueue.visibility import oracle as limits
+from kueue.visibility.oracle import Oracle
+from kueue.visibility.refusal import RefusalError
+from kueue.visibility.worker import Busy, Worker
+from tests.support.builders import workload
+from tests.support.pictures import FedPicture
+from tests.support.waiting import eventually
+
+
+async def test_the_work_changes_only_its_own_copy_and_leaves_no_process():
+    state = []
+    child, seen = await Worker(60, 0).run(lambda: (state.append(1) or os.getpid(), state))
+    assert (seen, state) == ([1], [])
+
+    def is_gone():
+        try:
+            os.kill(child, 0)
+        except ProcessLookupError:
+            return True
+        return False
+
+    await eventually(is_gone)
+
+
+async def test_endless_work_is_ended_and_a_full_line_is_refused():
+    worker = Worker(0.2, 0)
+    endless, turned_away = await asyncio.gather(worker.run(signal.pause), worker.run(int), return_exceptions=True)
+    assert (type(endless), type(turned_away)) == (TimeoutError, Busy)
+    worker.seconds = 60
+    assert await worker.run(int) == 0
+
+
+@pytest.mark.parametrize(("work", "words"), [(lambda: 1 / 0, "ZeroDivisionError"), (lambda: os._exit(1), "without")])
+async def test_a_failure_in_the_process_is_raised_here(work, words):
+    with pytest.raises(RuntimeError, match=words):
+        await Worker(60, 0).run(work)
+
+
+async def test_past_each_bound_the_refusal_names_it(monkeypatch):
+    picture = FedPicture()
+    picture.put(workload("a"), workload("b"))
+    oracle = Oracle(picture, picture.config)
+    with pytest.raises(RefusalError, match="must be a List"):
+        await oracle.plan("ann", b"[]", "")
+    monkeypatch.setattr(limits, "RATE_WINDOW", 3600)
+    monkeypatch.setattr(limits, "MOST_IN_A_WINDOW", 1)
+    with pytest.raises(RefusalError, match="at most 1 explanations"):
+        await oracle.explanation("ann", "team/a")
+    assert (await oracle.explanation("bob", "team/a"))["reason"] == "LocalQueueMissing"
+    monkeypatch.setattr(limits, "MOST_WORKLOADS", 1)
+    with pytest.raises(RefusalError, match="at most 1 unfinished Workloads, and there are 2"):
+        await oracle.forecasts()
