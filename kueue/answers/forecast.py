@@ -57,7 +57,7 @@ def forecast(picture: Picture, run_times: RunTimes, now: float, seconds: float =
     engine.settle()
     futures, frozen = Futures(picture, run_times, now), pickle.dumps(engine, pickle.HIGHEST_PROTOCOL)
     outcomes: list[_Outcome] = []
-    share, most_starts = budget.left / FEWEST_PLAYBACKS, len(engine.waiting)
+    share, most_starts = budget.left / (FEWEST_PLAYBACKS if run_times.vary else 1), len(engine.waiting)
     while not outcomes or (futures.drew_lots and _affords_another(len(outcomes), budget)):
         # The first sets how far they all go.
         allowance = Budget(math.inf if outcomes else share)

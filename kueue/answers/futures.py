@@ -3,6 +3,7 @@
 import math
 import random
 from collections.abc import Mapping
+from functools import cache
 
 from kueue.answers.playback import Playback
 from kueue.answers.run_times import Basis, Estimate, RunTimes
@@ -43,7 +44,8 @@ class Futures:
 
     def playback(self, engine: Engine, chance: random.Random | None) -> Playback:
         """`engine` is the picture's or a copy of it. With no `chance`, each job takes its median time."""
-        playback = Playback(engine, self._now, lambda fact: self.estimate(fact.key).remaining(0, chance))
+        resampled = cache(lambda estimate: estimate.resampled(chance) if chance else estimate)
+        playback = Playback(engine, self._now, lambda fact: resampled(self.estimate(fact.key)).remaining(0, chance))
         for key in sorted(engine.running):
             elapsed, again = self._running.get(key, (0.0, None))
             remaining = self.estimate(key).remaining(elapsed, chance) if again else math.inf

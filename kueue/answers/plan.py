@@ -21,7 +21,7 @@ from kueue.quantity import format_amount
 from kueue.scheduler.engine import Engine
 from kueue.scheduler.facts import Reserved, Waiting
 
-SECONDS_AHEAD = 0.3  # Of processor time, for each of the two futures.
+SECONDS_AHEAD = 0.2  # Of processor time, for each of the two futures.
 MOST_LISTED = 1000
 _STOPS = {BY_LOCAL_QUEUE_STOP: rules.obey_local_queue, BY_CLUSTER_QUEUE_STOP: rules.obey_cluster_queue}
 
@@ -39,14 +39,15 @@ def plan(
     """It uses up the picture, which must be a copy. With `only`, other namespaces' work shows as totals."""
     engine, proposal = picture.engine, proposer.read(objects, only)
     waiting, running = {key: entry.fact for key, entry in engine.waiting.items()}, set(engine.running)
-    before, troubles = _Course(), set(_troubles(picture, waiting.values()))
+    before, troubles = _Course(), set(_troubles(picture))
     unchanged = Futures(picture, run_times, now).playback(engine.copy(), None)
     _play_present(unchanged, before, running)
     _play_future(unchanged, before)
 
     proposer.enter(proposal)
     proposed = {job.workload.key: job.workload for job in proposal.jobs if job.workload}
-    warnings = [each for each in _troubles(picture, waiting.values()) if each not in troubles]
+    warnings = [each for each in _troubles(picture) if each not in troubles]
+    warnings += _stranded(unchanged.engine, engine, waiting.values())
     after = _Course(evictions=dict(_drain(picture, now)))
     changed = Futures(picture, run_times, now, proposed).playback(engine, None)
     _play_present(changed, after, running)
@@ -112,7 +113,7 @@ def _drain(picture: Picture, now: float) -> Iterator[tuple[str, Json]]:
                 break
 
 
-def _troubles(picture: Picture, waiting: Iterable[Waiting]) -> Iterator[str]:
+def _troubles(picture: Picture) -> Iterator[str]:
     engine = picture.engine
     for flavor in () if picture.hardware_known else filter(picture.topology_of, picture.flavors):
         yield f"No topology is in use yet, so the Nodes are unknown, and queues with flavor {flavor} start nothing here."
@@ -122,15 +123,24 @@ def _troubles(picture: Picture, waiting: Iterable[Waiting]) -> Iterator[str]:
         for excess in engine.cluster_queue(name).excess:
             used = f"{format_amount(excess.resource, excess.usage)} {excess.resource} in flavor {excess.flavor}"
             yield f"ClusterQueue {name} would use {used}, which is over its quota. That evicts nothing by itself."
-    for queue, number in _never_fitting(engine, waiting).items():
-        yield f"{number:,} of the Workloads that wait in LocalQueue {queue} could never fit."
 
 
-def _never_fitting(engine: Engine, waiting: Iterable[Waiting]) -> Counter[str]:
+def _stranded(before: Engine, after: Engine, waiting: Iterable[Waiting]) -> Iterator[str]:
+    narrowed = {name for name in before.cluster_queue_names() if _may_hold_less(before, after, name)}
     alike = defaultdict(list)
-    for fact in waiting:
-        alike[fact.local_queue, id(fact.pod_sets)].append(fact)
-    return Counter(fact.local_queue for twins in alike.values() if engine.never_fits(twins[0]) for fact in twins)
+    for fact in waiting if narrowed else ():
+        if (queue := after.locals[fact.local_queue].queue) and queue.name in narrowed:
+            alike[fact.local_queue, id(fact.pod_sets)].append(fact)
+    lost = (twins for twins in alike.values() if after.never_fits(twins[0]) and not before.never_fits(twins[0]))
+    for name, number in Counter(fact.local_queue for twins in lost for fact in twins).items():
+        yield f"{number:,} of the Workloads that wait in LocalQueue {name} could never fit."
+
+
+def _may_hold_less(before: Engine, after: Engine, queue: str) -> bool:
+    pairs = before.quotas(queue)
+    if before.flavors != after.flavors or pairs.keys() != after.quotas(queue).keys():
+        return True
+    return any(after.ceiling(queue, pair) < before.ceiling(queue, pair) for pair in pairs)
 
 
 def _outcome(picture: Picture, job: NewJob, course: _Course) -> Json:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from difflib import get_close_matches
 
 from kueue.answers.bounds import Budget
-from kueue.answers.trials import Change, applied, victims_of_start
+from kueue.answers.trials import Change, Shelving, applied, victims_of_start
 from kueue.answers.words import count, named
 from kueue.cluster.picture import Picture
 from kueue.objects import make_key, split_key
@@ -19,7 +19,7 @@ from kueue.selectors import Placement, Selector, Toleration
 MOST_STEPS = 3
 MOST_MOVES = 3
 MOST_TRIALS = 40
-SECONDS = 0.05
+SECONDS = 0.06
 _HIGHEST_PRIORITY = 2**31 - 1
 
 
@@ -31,16 +31,20 @@ class Remedy:
 
 def find_remedy(picture: Picture, key: str, now: float, given: Sequence[Change], budget: Budget) -> Remedy | None:
     """It disturbs the order in which the engine tries things, so the picture must be a copy."""
-    engine, trials = picture.engine, 0
+    engine, shelving, trials = picture.engine, Shelving(picture.engine), 0
     chains: list[tuple[Change, ...]] = [tuple(given)]
     while chains:
         found, longer = [], []
         for chain in chains[: MOST_TRIALS - trials]:
             trials += 1
+            if len(chain) > 1:
+                shelving.wake_all()
+            else:
+                shelving.restore()
             with applied(engine, chain):
                 if len(chain) < MOST_STEPS:
                     longer += [(*chain, change) for change in _Ideas(picture, key).changes()]
-                victims = victims_of_start(engine, key, now, budget)
+                victims = victims_of_start(picture, key, now, budget)
             found += [] if victims is None else [Remedy(chain, victims)]
             if victims == 0 or budget.left < 0:
                 break

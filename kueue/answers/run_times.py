@@ -34,10 +34,16 @@ class Basis(StrEnum):
     UNKNOWN = "Unknown"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Estimate:
     basis: Basis
     seconds: Sequence[float] = (math.inf,)  # Sorted, and equally likely.
+
+    def resampled(self, chance: random.Random) -> "Estimate":
+        """Another past that the same jobs might have had. A short one says less, and so gives a wider range."""
+        if self.basis is not Basis.SIMILAR:
+            return self
+        return Estimate(self.basis, sorted(chance.choices(self.seconds, k=len(self.seconds))))
 
     def remaining(self, elapsed: float, chance: random.Random | None) -> float:
         """A draw among the run times that are still possible, or with no `chance` their median."""
@@ -71,6 +77,10 @@ class RunTimes:
     def known_to(cls, picture: Picture, recorded: Iterable[PastRun] = ()) -> "RunTimes":
         """A run that is both recorded and still in the cluster counts once."""
         return cls(chain(recorded, _finished_runs(picture)))
+
+    @property
+    def vary(self) -> bool:
+        return any(each.seconds[0] != each.seconds[-1] for each in self._similar.values())
 
     def of(self, workload: Workload) -> Estimate:
         if limit := workload.spec.get("maximumExecutionTimeSeconds"):

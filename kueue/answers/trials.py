@@ -2,16 +2,17 @@
 
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from kueue.answers.bounds import Budget
+from kueue.cluster.picture import Picture
 from kueue.scheduler import facts
 from kueue.scheduler.decisions import Admit, Preempt
 from kueue.scheduler.engine import Engine
+from kueue.scheduler.victims import Scene
 
 Fact = facts.Workload | facts.ClusterQueue | facts.LocalQueue | facts.Cohort | facts.Flavor
-_CYCLES_AT_A_TIME = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,24 +30,73 @@ def applied(engine: Engine, changes: Sequence[Change]) -> Iterator[None]:
         yield
 
 
-def victims_of_start(engine: Engine, key: str, now: float, budget: Budget) -> int | None:
-    """Schedule until the Workload gets quota, or preempts for it. How many it preempts, or None if it still waits."""
-    waiting, running = engine.waiting.copy(), {key: each.fact for key, each in engine.running.items()}
+class Shelving:
+    """Who is ready and who is parked. That decides who is first offered new room, so each trial starts from the same."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._ready = {
+            name: [rank[3] for _, rank in queue.line.ready.fronts] if queue.line.parked.workloads else None
+            for name, queue in engine.forest.queues.items()
+        }
+
+    def restore(self) -> None:
+        self._engine.settle()
+        for name, queue in self._engine.forest.queues.items():
+            line, ready = queue.line, self._ready.get(name)
+            if ready is None:
+                line.wake_all()
+            else:
+                line.park_all()
+            for lane in filter(None, (line.entries[key].lane for key in ready or () if key in line.entries)):
+                line.move(lane, line.ready)
+            queue.tree.contenders[name] = queue
+
+    def wake_all(self) -> None:
+        """A change of several steps is made one step at a time, so it cannot count on a head start."""
+        for queue in self._engine.forest.queues.values():
+            queue.line.wake_all()
+            queue.tree.contenders[queue.name] = queue
+
+
+def victims_of_start(picture: Picture, key: str, now: float, budget: Budget) -> int | None:
+    """Schedule until the Workload gets quota, and say how many it preempted. None if it does not."""
+    engine, victims = picture.engine, 0
     with contextlib.ExitStack() as undo:
-        while engine.has_work and budget.left > 0:
-            victims = None
-            for decision in engine.decide(now, _CYCLES_AT_A_TIME).decisions:
+        while engine.has_work and budget.left > 0 and _has_a_chance(engine, key):
+            for decision in engine.decide(now, max_cycles=1).decisions:
                 if isinstance(decision, Admit):
-                    undo.callback(engine.set_workload, waiting[decision.key].fact)
-                    victims = 0 if decision.key == key else victims
+                    undo.callback(picture.restate, decision.key)
                 elif isinstance(decision, Preempt):
-                    for victim in running.keys() & {victim.key for victim in decision.victims}:
-                        undo.callback(engine.set_workload, running[victim])
                     undo.callback(_forget_claim, engine, decision)
-                    victims = len(decision.victims) if decision.preemptor == key else victims
-            if victims is not None:
+                    victims += len(decision.victims) if decision.preemptor == key else 0
+                    for victim in decision.victims:
+                        undo.callback(_evict(picture, victim.key))
+            if key in engine.running:
                 return victims
     return None
+
+
+def _has_a_chance(engine: Engine, key: str) -> bool:
+    """A trial is given up once the Workload cannot start even as the head, rather than try the whole backlog."""
+    entry = engine.waiting.get(key)
+    queue = engine.locals[entry.fact.local_queue].queue if entry else None
+    if entry is None or entry.lane is None or queue is None or not queue.active:
+        return False
+    return engine.nominator.nominate(Scene(engine.locals), entry, queue).viable
+
+
+def _evict(picture: Picture, key: str) -> Callable[[], None]:
+    """The victim stops at once, and waits again. Returns what undoes it."""
+    engine, workload = picture.engine, picture.workload(key)
+    running = engine.running[key]
+    running.struck_by = None  # A trial must not count towards a circle of preemptions.
+    before = replace(running.fact, evicted=False, preemptor_uid=None)
+    if workload is None:
+        engine.remove_workload(key)
+    else:
+        engine.set_workload(picture.workload_facts.waiting(workload, key))
+    return partial(engine.set_workload, before)
 
 
 def _forget_claim(engine: Engine, preemption: Preempt) -> None:

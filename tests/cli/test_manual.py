@@ -1,13 +1,17 @@
 import re
 from pathlib import Path
 
+import pytest
+
 from tests.support.waiting import eventually
 
-PAGE = Path(__file__).parents[2] / "docs" / "cli.md"
+DOCS = Path(__file__).parents[2] / "docs"
+HASH = re.compile(r"(?<=-)[0-9a-f]{5}\b")  # The end of a Workload's name.
 
 
-async def test_the_manuals_commands_run_and_print_what_it_shows(admin):
-    blocks = re.findall(r"^```(\w+)\n(.*?)^```", PAGE.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
+@pytest.mark.parametrize("page", ["cli.md", "answers.md"])
+async def test_the_manuals_commands_run_and_print_what_it_shows(admin, page):
+    blocks = re.findall(r"^```(\w+)\n(.*?)^```", (DOCS / page).read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
 
     async def run(script):
         result = await admin.process("bash", "-e", "-c", script)
@@ -18,7 +22,7 @@ async def test_the_manuals_commands_run_and_print_what_it_shows(admin):
         if next_language == "text":
 
             async def prints_it(script=script, shown=shown):
-                assert await run(script) == shown
+                assert HASH.sub("", await run(script)) == HASH.sub("", shown)
 
             await eventually(prints_it)
         elif language == "sh":
