@@ -444,10 +444,57 @@ rules:
   - localqueues/quota
   - localqueues/usage
   - localqueues/runs
+  - localqueues/forecast
+  - workloads/explanation
   verbs:
   - get
   - list
   - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: kueue-plan-cluster-viewer-role
+  labels:
+    app.kubernetes.io/name: kueue
+    app.kubernetes.io/instance: kueue
+    app.kubernetes.io/component: user-role
+    app.kubernetes.io/part-of: kueue
+    app.kubernetes.io/version: '0.1.0'
+    app.kubernetes.io/managed-by: kustomize
+    rbac.kueue.x-k8s.io/role: plan-cluster-viewer
+    rbac.kueue.x-k8s.io/batch-admin: 'true'
+    rbac.authorization.k8s.io/aggregate-to-admin: 'true'
+rules:
+- apiGroups:
+  - visibility.kueue.x-k8s.io
+  resources:
+  - schedulers/plan
+  verbs:
+  - create
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: kueue-plan-lq-viewer-role
+  labels:
+    app.kubernetes.io/name: kueue
+    app.kubernetes.io/instance: kueue
+    app.kubernetes.io/component: user-role
+    app.kubernetes.io/part-of: kueue
+    app.kubernetes.io/version: '0.1.0'
+    app.kubernetes.io/managed-by: kustomize
+    rbac.kueue.x-k8s.io/role: plan-lq-viewer
+    rbac.kueue.x-k8s.io/batch-admin: 'true'
+    rbac.kueue.x-k8s.io/batch-user: 'true'
+    rbac.authorization.k8s.io/aggregate-to-admin: 'true'
+rules:
+- apiGroups:
+  - visibility.kueue.x-k8s.io
+  resources:
+  - localqueues/plan
+  verbs:
+  - create
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
