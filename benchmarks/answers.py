@@ -109,7 +109,7 @@ WAITING = 60
 
 
 def trial(mix: Mix, chance: random.Random) -> list[tuple[float, ...]]:
-    """For each job that waits some way into a run: the errors of the forecast and of two guesses, coverage, its wait."""
+    """For each job that waits, well into a run: the errors of the forecast and of two guesses, coverage, its wait."""
 
     def draw(median: float) -> float:
         return max(1, round(chance.lognormvariate(math.log(median), mix.spread)))

@@ -116,7 +116,7 @@ def _drain(picture: Picture, now: float) -> Iterator[tuple[str, Json]]:
 def _troubles(picture: Picture) -> Iterator[str]:
     engine = picture.engine
     for flavor in () if picture.hardware_known else filter(picture.topology_of, picture.flavors):
-        yield f"No topology is in use yet, so the Nodes are unknown, and queues with flavor {flavor} start nothing here."
+        yield f"No topology is in use yet, so no Node is known, and queues with flavor {flavor} start nothing here."
     for name in engine.cluster_queue_names():
         if (health := picture.cluster_queue_health(name)) and not health.active:
             yield f"ClusterQueue {name} would be inactive. {health.message}."

@@ -64,7 +64,7 @@ def check_form(obj: object, where: str) -> Json:
         values = metadata.get(part) or {}
         if not (isinstance(values, dict) and all(isinstance(value, str) for value in values.values())):
             raise Refused(f"{where}: metadata.{part} must be a mapping whose values are text; quote numbers")
-    if "/" in name or not isinstance(metadata.get("namespace") or "", str):
+    if "/" in str(name) or not isinstance(metadata.get("namespace") or "", str):
         raise Refused(f"{where}: its name or namespace is not valid")
     return obj
 

@@ -31,7 +31,7 @@ def applied(engine: Engine, changes: Sequence[Change]) -> Iterator[None]:
 
 
 class Shelving:
-    """Who is ready and who is parked. That decides who is first offered new room, so each trial starts from the same."""
+    """Who is ready and who is parked. That decides who is first offered new room, so each trial starts alike."""
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine

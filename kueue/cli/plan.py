@@ -146,8 +146,8 @@ def _print(reply: Json) -> None:
     if rows := [*_job_rows(reply), *_change_rows(reply)]:
         print_table(("Outcome", "Namespace", "Name", "Detail"), rows)
         click.echo()
-    if rows := [_wait_row(each) for each in reply["waits"] if each["sooner"] or each["later"]]:
-        print_table(("LocalQueue", "Sooner", "Later", "Unchanged", "Unknown", "Mean Shift"), rows)
+    if waits := [_wait_row(each) for each in reply["waits"] if each["sooner"] or each["later"]]:
+        print_table(("LocalQueue", "Sooner", "Later", "Unchanged", "Unknown", "Mean Shift"), waits)
         click.echo()
     starts = reply["totalStarts"] + sum(job["outcome"] == "Starts" for job in reply["jobs"])
     unlisted = reply["totalStarts"] + reply["totalEvictions"] - len(reply["starts"]) - len(reply["evictions"])
