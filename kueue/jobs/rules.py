@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from kueue.api import names
-from kueue.jobs import fields, switch, wanted
+from kueue.jobs import fields, inherited, switch, wanted
 from kueue.jobs.adapter import Adapter
 from kueue.jobs.placement import PlacementConflict, assigned_flavors
 from kueue.lifecycle import transitions
@@ -51,6 +51,14 @@ class Paired(Situation):
     """The situation of a job that has its Workload."""
 
     workload: Workload
+
+    @cached_property
+    def counted_by_kueue(self) -> bool:
+        return inherited.stands_for(self.job, self.workload, self.pod_sets, suspended=self.suspended)
+
+    @property
+    def same_size(self) -> bool:
+        return self.counted_by_kueue or wanted.same_size(self.workload, self.pod_sets)
 
     def stop(self, why: str) -> Step:
         return switch.stop(self.adapter, self.job, self.workload, why)
@@ -126,6 +134,10 @@ def complete_stop(s: Paired) -> Step:
     return s.stop("Stopping") if names.STOPPING in annotations_of(s.job) else None
 
 
+def take_over(s: Paired) -> Step:
+    return inherited.take_over(s.job, s.workload, s.pod_sets, suspended=s.suspended)
+
+
 def follow_the_job(s: Paired) -> Step:
     """Keep the Workload true to a job that its owner has edited.
 
@@ -136,9 +148,7 @@ def follow_the_job(s: Paired) -> Step:
     if not prebuilt:
         wanted.set_queueing(draft.spec, s.job)
     untouched = s.suspended and not workload.admitted and not prebuilt
-    same_pods = wanted.same_size(workload, s.pod_sets) and (
-        not untouched or wanted.same_placement(workload, s.pod_sets)
-    )
+    same_pods = s.same_size and (not untouched or wanted.same_placement(workload, s.pod_sets))
     if same_pods and draft.spec == workload.spec:
         return None
     if prebuilt:
@@ -148,6 +158,7 @@ def follow_the_job(s: Paired) -> Step:
         deleted = s.notice("DeletedWorkload", f"Deleted Workload {workload.key}, which no longer matches the job")
         return s.stop("No matching Workload") or Delete(workload.obj, (deleted,))
     draft.spec["podSets"] = s.pod_sets
+    inherited.end_allowance(draft)
     return Edit(workload.obj, draft.obj, (s.notice("UpdatedWorkload", f"Updated Workload {workload.key} to match"),))
 
 
@@ -216,7 +227,7 @@ def try_to_start(s: Paired, start: Callable[[], Step]) -> Step:
 
 
 def report_reclaimable(s: Paired) -> Step:
-    if not s.settings.reclaimable_pods:
+    if not s.settings.reclaimable_pods or s.counted_by_kueue:
         return None
     workload = s.workload
     counts = {name: count for name, count in s.adapter.reclaimable(s.job).items() if count}
@@ -256,6 +267,7 @@ WITH_WORKLOAD = (
     finish,
     let_go_of_deleted,
     complete_stop,
+    take_over,
     follow_the_job,
     follow_priority_class,
     follow_admission_gates,

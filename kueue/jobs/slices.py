@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from kueue.api import names
-from kueue.jobs import fields, rules, wanted
+from kueue.jobs import fields, inherited, rules, wanted
 from kueue.jobs.rules import Paired, Situation
 from kueue.lifecycle import transitions
 from kueue.lifecycle import workload as w
@@ -39,8 +39,8 @@ class Sliced(Paired):
 
     @cached_property
     def may_resize(self) -> bool:
-        is_true_to_job = wanted.same_size(self.workload, self.pod_sets) and not self.adapter.outcome(self.job)
-        return can_grow(self.workload) and is_true_to_job
+        same_names = self.counts.keys() == counts_of(self.workload).keys()
+        return can_grow(self.workload) and self.same_size and same_names and not self.adapter.outcome(self.job)
 
     @cached_property
     def outgrown(self) -> bool:
@@ -104,6 +104,7 @@ def grow(s: Sliced) -> Step:
     # The job's own templates now hold its placement, and a stop must be able to take that out again.
     successor.obj["spec"] = {**clone(current.spec), "podSets": wanted.with_counts(current.pod_sets, s.counts)}
     successor.metadata["annotations"] |= {names.SLICE_REPLACEMENT_FOR: current.key, names.SLICE_NAME: chain_of(current)}
+    successor.metadata["annotations"] |= inherited.allowance(current)
     return _create(s, successor, s.taken_names)
 
 
@@ -141,7 +142,12 @@ def _create(s: Situation, workload: Workload, taken: frozenset[str]) -> Create:
 
 
 _INSTEAD: dict[object, tuple[Callable[[Sliced], Step], ...]] = {
+    rules.take_over: (),
     rules.report_reclaimable: (shrink, grow),
     rules.report_pods_ready: (report_pods_ready,),
 }
-RULES = (follow_with_successor, *(each for rule in rules.WITH_WORKLOAD for each in _INSTEAD.get(rule, (rule,))))
+RULES = (
+    rules.take_over,
+    follow_with_successor,
+    *(each for rule in rules.WITH_WORKLOAD for each in _INSTEAD.get(rule, (rule,))),
+)

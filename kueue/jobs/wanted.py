@@ -91,7 +91,7 @@ def same_size(workload: Workload, wanted: list[Json]) -> bool:
         counts = (ours.get("count", 1), dig(assignments, pod_set["name"], "count"))
         if pod_set["count"] not in counts or pod_set.get("minCount") != ours.get("minCount"):
             return False
-        if _footprint(pod_set["template"]) != _footprint(ours["template"]):
+        if footprint(pod_set["template"]) != footprint(ours["template"]):
             return False
     return True
 
@@ -114,7 +114,7 @@ def _stored_pod_set(adapter: Adapter, pod_set: PodSet, settings: Settings) -> Js
     return stored
 
 
-def _footprint(template: Json) -> list[Any]:
+def footprint(template: Json) -> list[Any]:
     """By value, and without the fields that the API server may default differently in the two objects."""
     spec = template.get("spec") or {}
     containers = [
