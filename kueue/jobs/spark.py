@@ -105,6 +105,6 @@ def _add_resources(container: Json, role: Json) -> None:
 
 
 def _from_java(size: str | None) -> str | None:
-    """`512m` and `2gb` are binary sizes there."""
-    found = re.fullmatch(r"(\d+)([kmgtp])b?", size or "", re.IGNORECASE)
-    return f"{found[1]}{found[2].upper()}i" if found else size
+    """`512m` and `2gb` are binary sizes there, and a bare number is in MiB."""
+    found = re.fullmatch(r"(\d+)(?:([kmgtp])b?)?", size or "", re.IGNORECASE)
+    return f"{found[1]}{(found[2] or 'm').upper()}i" if found else size

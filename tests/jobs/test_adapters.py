@@ -196,6 +196,12 @@ def test_a_kubeflow_role_counts_however_it_is_spelled():
     assert list(asked("TFJob", job_of("TFJob", tfReplicaSpecs=roles))) == ["chief", "worker", "tuner"]
 
 
+@pytest.mark.parametrize("memory", ["2048", "2048m", "2G", "2gb", "2Gi"])
+def test_sparks_memory_is_read_as_spark_reads_it(memory):
+    job = job_of("SparkApplication", executor={"memory": memory})
+    assert asked("SparkApplication", job, resource="memory")["executor"] == (1, 2**31)
+
+
 def test_a_spark_application_never_has_a_selector_at_both_levels():
     executor = {"memory": "2g", "gpu": {"name": "a.io/gpu", "quantity": 2}, "sidecars": pod()["spec"]["containers"]}
     job = job_of("SparkApplication", nodeSelector={"disk": "ssd"}, executor=executor, suspend=True)

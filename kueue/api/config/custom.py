@@ -1,5 +1,6 @@
 """Job kinds of the user's own."""
 
+import re
 from typing import Annotated, Self
 
 from pydantic import AfterValidator, model_validator
@@ -51,6 +52,8 @@ class DeclaredPodSet(Section):
             raise ValueError("set either name, or forEach and nameFrom")
         if not self.template:
             raise ValueError("template is required")
+        if re.search(r"{|\bmerge\s*\(", self.template):
+            raise ValueError("template must point into the job: one that is built cannot take a flavor's placement")
         return self
 
 
