@@ -113,8 +113,8 @@
   why: A mistyped one would scatter the Pods in silence.
 - topic: Pods of Ray, Kubeflow and Spark jobs
   kueue: Counts Ray's `replicas` as written, only the usual Kubeflow roles, and no CPU for Spark's `cores`.
-  here: Holds `replicas` between its bounds, counts every role, and takes `cores` and `spark.executor.instances`.
-  why: Quota should cover the Pods that the operator makes. A running job that counts differently is queued again at a takeover.
+  here: Holds `replicas` between its bounds, counts every role, takes `cores` and `spark.executor.instances`, and reads Spark's bare `memory` as MiB.
+  why: Quota should cover the Pods that the operator makes. A job that runs at a takeover keeps Kueue's count until it stops or is resized.
 - topic: A RayJob that fails validation, a Spark submission that fails
   kueue: The first is put on hold, and the second is finished.
   here: The first is finished unless it has a cluster. The second is finished unless it will be retried.
@@ -131,6 +131,10 @@
   kueue: It blocks the job's deletion in the foreground.
   here: It does not.
   why: A server that enforces owner permissions refuses such a reference for 30 seconds after the CRD arrives.
+- topic: Disabling the Pod frameworks
+  kueue: Queued Pods keep their gates and finalizers.
+  here: They are still admitted, stopped and let go. Only new Pods are not queued.
+  why: Nothing else would remove them.
 - topic: Editing a queued Pod
   kueue: Its owner can lift the gate, drop the `managed` label or resize it.
   here: Those edits are refused.

@@ -148,17 +148,9 @@ rules:
   - ''
   resources:
   - nodes
-  - pods
   verbs:
   - list
   - watch
-- apiGroups:
-  - ''
-  resources:
-  - pods
-  - pods/status
-  verbs:
-  - patch
 - apiGroups:
   - apps
   resources:
@@ -533,14 +525,6 @@ rules:
   - appwrappers/finalizers
   verbs:
   - update
-- apiGroups:
-  - ''
-  resources:
-  - pods
-  verbs:
-  - list
-  - watch
-  - patch
 - apiGroups:
   - apps
   resources:

@@ -10,6 +10,7 @@ from kueue.lifecycle.actions import together
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, annotations_of, dig, labels_of, make_key
 from kueue.objects.builtin import PODS
+from kueue.objects.meta import owners_of
 
 _BY_CHAIN = "chain of slices"
 _IDENTITY = ("namespace", "name", "uid", "resourceVersion", "deletionTimestamp")
@@ -31,9 +32,10 @@ class ElasticPodsController:
         self._context.caches.selections.start(self._pods)
         if not self._pods.synced.is_set():
             return 0.2
-        workloads = filter(None, map(self._context.picture.workload, self._workloads.by_index(_BY_CHAIN, chain)))
-        pods = filter(None, map(self._pods.get, self._pods.by_index(_BY_CHAIN, chain)))
-        return await self._context.writer.take(together(slices.lifts(list(workloads), pods)), time.time())
+        workloads = list(filter(None, map(self._context.picture.workload, self._workloads.by_index(_BY_CHAIN, chain))))
+        pods = list(filter(None, map(self._pods.get, self._pods.by_index(_BY_CHAIN, chain))))
+        step = together([*slices.lifts(workloads, pods), *slices.delete_stranded(workloads, pods)])
+        return await self._context.writer.take(step, time.time())
 
 
 def _workload_chains(obj: Json) -> list[str]:
@@ -50,6 +52,7 @@ def _slim(pod: Json) -> Json:
     slim = {"apiVersion": pod["apiVersion"], "kind": pod["kind"], "metadata": metadata}
     if chain := annotations_of(pod).get(names.SLICE_NAME):
         metadata["annotations"] = {names.SLICE_NAME: chain}
+        metadata["ownerReferences"] = owners_of(pod)
         metadata["labels"] = {names.POD_SET: labels_of(pod).get(names.POD_SET)}
         slim["spec"] = {"schedulingGates": dig(pod, "spec", "schedulingGates")}
         slim["status"] = {"phase": dig(pod, "status", "phase")}

@@ -11,7 +11,7 @@ from kueue.jobs.pods import pod as p
 from kueue.jobs.pods import rules
 from kueue.jobs.pods.roster import Roster, is_of_pods, pod_owners
 from kueue.lifecycle.workload import Workload
-from kueue.objects import Json, builtin, key_of, labels_of, make_key
+from kueue.objects import Json, annotations_of, builtin, key_of, labels_of, make_key
 
 _BY_WORKLOAD = "workload"
 _OF_PODS = "of pods"
@@ -64,11 +64,12 @@ class PodController:
         return Roster((pod for pod in self.pods_of(key) if p.uid(pod) in owners or self._is_ours(pod)), workload, now)
 
     def _is_ours(self, pod: Json) -> bool:
-        """The label alone is not enough: a template may carry it into a namespace that is not managed."""
+        """The label alone is not enough: a template keeps it where its namespace or its kind is not managed."""
         if p.is_gated(pod) or p.is_held(pod):
             return True
         labels = self._picture.namespace_labels.get(pod["metadata"]["namespace"])
-        return p.has_parent(pod) and labels is not None and self._context.scope.manages(pod, labels)
+        queued = annotations_of(pod).get(names.SUSPENDING_PARENT) in self._context.config.integrations.frameworks
+        return queued and labels is not None and self._context.scope.manages(pod, labels)
 
     async def _cache_lags(self, workload: Workload) -> bool:
         """The two watches have no common order, so a Pod may only be newer than our cache."""

@@ -6,7 +6,7 @@ The kinds of the user's own get all their entries here.
 
 import asyncio
 import time
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
 
 import orjson
 
@@ -16,7 +16,10 @@ from kueue.controllers.context import Context
 from kueue.install.naming import Install
 from kueue.install.webhooks import Action, custom_entries, unlabelled_entries
 from kueue.jobs.adapter import Adapter
+from kueue.jobs.pods.parents import GroupParent, parents_for
+from kueue.jobs.pods.single import SinglePod
 from kueue.kube.cache import Cache
+from kueue.lifecycle.actions import Notice
 from kueue.objects import Json, Resource, annotations_of, dig, key_of, labels_of, split_key
 from kueue.objects.builtin import MUTATING_WEBHOOKS, NAMESPACES, VALIDATING_WEBHOOKS
 from kueue.objects.patches import fenced_diff
@@ -27,6 +30,7 @@ UNSWEPT = "kueue-py.io/unswept-namespaces"
 SPREAD_SECONDS = 1.0  # For every API server to take up a changed configuration.
 
 _KEY = "unlabelled"
+_NOT_QUEUED = "Made before the LocalQueue default took effect, so it runs outside quota. Make it again to queue it."
 _NAME_LABEL = "kubernetes.io/metadata.name"
 
 
@@ -117,18 +121,28 @@ class UnlabelledController:
 
     async def _sweep(self, namespace: str, since: float) -> None:
         """Queue the jobs that were made after the LocalQueue but before the webhook covered them."""
+        context, frameworks = self._context, self._context.config.integrations.frameworks
+        for adapter in (each for each in self._adapters if context.caches[each.resource].available):
+            async for job in self._missed(adapter, namespace, since):
+                labels = {**labels_of(job), names.QUEUE_NAME: names.DEFAULT_LOCAL_QUEUE}
+                # No webhook has seen it, so a submitter that it names is only its own claim.
+                notes = {key: value for key, value in annotations_of(job).items() if key != names.SUBMITTER}
+                labelled = {**job, "metadata": {**job["metadata"], "labels": labels, "annotations": notes}}
+                await self._client.merge_patch(adapter.resource, key_of(job), fenced_diff(job, labelled))
+        # A Pod cannot be gated afterwards, and we delete none that was never ours. A Deployment's are told singly.
+        parents = (each for each in parents_for(frameworks) if isinstance(each, GroupParent))
+        ungated: list[Adapter] = [each for each in parents if context.caches[each.resource].available]
+        for adapter in (*ungated, SinglePod()) if "pod" in frameworks else ungated:
+            async for job in self._missed(adapter, namespace, since):
+                context.writer.tell(Notice(job, "NotQueued", _NOT_QUEUED, warning=True))
+
+    async def _missed(self, adapter: Adapter, namespace: str, since: float) -> AsyncIterator[Json]:
         context = self._context
-        for adapter in self._adapters:
-            if not context.caches[adapter.resource].available:
-                continue
-            for job in await self._client.list(adapter.resource, namespace, label_selector=f"!{names.QUEUE_NAME}"):
+        async for page in self._client.pages(adapter.resource, namespace, f"!{names.QUEUE_NAME}"):
+            for job in page["items"]:
                 is_new = parse_time(job["metadata"]["creationTimestamp"]) >= since and not adapter.outcome(job)
                 if is_new and not adapter.ignores(job) and await context.scope.takes_default_queue(job, context.find):
-                    labels = {**labels_of(job), names.QUEUE_NAME: names.DEFAULT_LOCAL_QUEUE}
-                    # No webhook has seen it, so a submitter that it names is only its own claim.
-                    notes = {key: value for key, value in annotations_of(job).items() if key != names.SUBMITTER}
-                    labelled = {**job, "metadata": {**job["metadata"], "labels": labels, "annotations": notes}}
-                    await self._client.merge_patch(adapter.resource, key_of(job), fenced_diff(job, labelled))
+                    yield job
 
 
 def _unswept(configuration: Json) -> dict[str, float]:

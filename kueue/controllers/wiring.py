@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from kueue.api.frameworks import with_pods
 from kueue.controllers.context import Context
 from kueue.controllers.devices import DeviceFeed
 from kueue.controllers.elastic_pods import ElasticPodsController
@@ -44,9 +43,8 @@ def register_controllers(context: Context, install: Install, adapters: Sequence[
 
 
 def _register_pods(context: Context) -> None:
-    frameworks = context.config.integrations.frameworks
-    if "pod" in with_pods(frameworks):
-        pods = PodController(context)
-        for parent in parents_for(frameworks):
-            if isinstance(parent, GroupParent):
-                ParentController(context, parent, pods)
+    """Whatever is enabled now, the Pods that were queued earlier need their gates and finalizers removed."""
+    pods = PodController(context)
+    for parent in parents_for(context.config.integrations.frameworks):
+        if isinstance(parent, GroupParent):
+            ParentController(context, parent, pods)

@@ -223,3 +223,41 @@ async def test_with_the_manager_down_only_queued_work_is_refused_and_afterwards_
     await usage_reaches(cluster, queue, "0")
     lists = [each["requestURI"] for each in cluster.manager_requests() if each["requestURI"].startswith("/api/v1/pods")]
     assert lists and all("labelSelector=" in uri for uri in lists)
+
+
+async def test_pods_that_are_not_queued_are_not_cached(cluster):
+    async def cached():
+        series = (await scrape(cluster)).having("kueue_py_cached_objects")
+        return sum(each.value for each in series if each.labels["resource"].startswith("pods"))
+
+    await cluster.manager.restart()  # An earlier test's topology needs every Pod.
+    await cluster.queue(cpu=1)
+    await cluster.create(*(pod(f"other-{index}", None, nodeSelector={"no": "node"}) for index in range(20)))
+    await cluster.until(await cluster.create(pod("queued")), is_ready)
+    assert await cached() == 1
+
+
+async def test_what_came_before_a_default_queue_took_effect_is_told_so(cluster):
+    await cluster.manager.stop()
+    await cluster.create(b.local_queue(names.DEFAULT_LOCAL_QUEUE, "absent"))
+    missed = await cluster.create(pod("plain", None), parent(STATEFUL_SETS, "db", queue=None))
+    await cluster.manager.start(cluster.manager.overrides)
+    for each in missed:
+        assert "outside quota" in (await event(cluster, each, "NotQueued"))["message"]
+
+
+async def test_queued_pods_live_out_their_lives_after_their_kinds_are_disabled(cluster):
+    queue = await cluster.queue(cpu=2)
+    server = await cluster.create(parent(builtin.DEPLOYMENTS, "server"))
+    await settles(cluster, "server", ready=1)
+    running = await cluster.until(await cluster.create(pod("running")), is_ready)
+    waiting = await cluster.create(pod("waiting"))
+
+    await cluster.use_configuration({"integrations": {"frameworks": ["batch/job"]}})
+    await cluster.delete(running)
+    await cluster.gone(running)
+    await cluster.until(waiting, is_ready)
+    # The template keeps our marks, so its new Pods have them too. They are not ours to stop.
+    await cluster.patch(server, {"spec": {"replicas": 2}})
+    await settles(cluster, "server", ready=2)
+    await usage_reaches(cluster, queue, "2")

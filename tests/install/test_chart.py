@@ -371,9 +371,11 @@ async def test_helm_3_refuses_a_typo_too():
 
 async def test_kinds_of_ones_own_get_their_rights():
     external = ["Policy.v1.a.io", "Batch.v1.a.io", "Replay.v1.a.io"]
-    objects = await render(structured_config(integrations={**DECLARED, "externalFrameworks": external}))
+    integrations = {**DECLARED, "frameworks": ["batch/job"], "externalFrameworks": external}
+    objects = await render(structured_config(integrations=integrations))
     rules = named(objects, "ClusterRole", "manager-role")["rules"]
     rights = {(rule["apiGroups"][0], rule["resources"][0]): rule["verbs"] for rule in rules}
     assert rights["example.com", "simulations"] == ["get", "list", "watch", "patch", "delete"]
+    assert "delete" in rights["", "pods"], "for the Pods that an earlier configuration queued"
     assert {plural for group, plural in rights if group == "a.io"} == {"policies", "batches", "replays"}
     assert configuration(objects).integrations.custom_frameworks[0].kind == "Simulation"

@@ -146,3 +146,13 @@ async def test_a_rayjob_follows_the_autoscaler_of_its_cluster(cluster, installed
         for each in await cluster.client.list(resources.WORKLOADS, cluster.namespace)
     }
     assert owners == {"RayJob"}
+
+
+async def test_a_job_that_orphans_its_pods_leaves_none_gated(cluster):
+    await cluster.queue(cpu=1)
+    job = await cluster.create(elastic_job(1))
+    running = await pods_are(cluster, free=1, gated=0)
+    await resize(cluster, job, 3)
+    await pods_are(cluster, free=1, gated=2)
+    await cluster.kubectl("delete", "job", "elastic", "--cascade=orphan")
+    assert await pods_are(cluster, free=1, gated=0) == running

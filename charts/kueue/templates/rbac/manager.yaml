@@ -74,13 +74,10 @@ rules:
     verbs: [list, watch]
   {{- if include "kueue.topologyAware" . }}
 
-  # Placement on a topology: free room, the Pods' topology gate, and failing a Pod that waits for a failed node.
+  # Placement on a topology: free room.
   - apiGroups: [""]
-    resources: [nodes, pods]
+    resources: [nodes]
     verbs: [list, watch]
-  - apiGroups: [""]
-    resources: [pods, pods/status]
-    verbs: [patch]
   {{- end }}
 
   # Jobs. To own a Workload that blocks a job's deletion takes the right to update the job's finalizers.
@@ -91,7 +88,8 @@ rules:
   - apiGroups: [{{ quote $kind.group }}]
     resources: [{{ $kind.resource }}]
     verbs: [get{{ if ne $kind.kind "Deployment" }}, list, watch{{ end }}]
-  {{- else if has $framework $frameworks }}
+  {{- else if or (has $framework $frameworks) (eq $framework "pod") }}
+  {{- /* Pods that were queued earlier, and those of elastic jobs, are seen to whatever is enabled. */}}
   {{- $queued = append $queued $kind }}
   {{- end }}
   {{- end }}
@@ -115,14 +113,9 @@ rules:
   {{- end }}
   {{- end }}
 
-  # To lift the gates of elastic jobs' Pods.
-  - apiGroups: [""]
-    resources: [pods]
-    verbs: [list, watch, patch]
-
   # To follow a job's owners up to a queued ancestor, through kinds that are not queued themselves.
   {{- range $framework, $kind := $kinds }}
-  {{- if not (has $framework $frameworks) }}
+  {{- if not (or (has $framework $frameworks) (eq $framework "pod")) }}
   - apiGroups: [{{ quote $kind.group }}]
     resources: [{{ $kind.resource }}]
     verbs: [get]
