@@ -10,6 +10,7 @@ import gc
 import os
 import pickle
 import signal
+import socket
 import traceback
 from collections.abc import Callable
 from typing import NoReturn, TypeVar
@@ -18,6 +19,7 @@ from kueue.answers.bounds import Refused
 
 NICENESS = 5  # Admissions go first.
 _REAP_SECONDS = 0.01
+_CHUNK_BYTES = 2**18
 _T = TypeVar("_T")
 
 
@@ -51,18 +53,18 @@ class Worker:
 
 
 async def _in_child(work: Callable[[], object], seconds: float) -> bytes:
-    loop, reader = asyncio.get_running_loop(), asyncio.StreamReader()
-    source, sink = os.pipe()
-    with os.fdopen(source, "rb", buffering=0) as pipe:
-        try:
+    # No pipe transport: uvloop's closes its descriptor late, when the number may be another's.
+    source, sink = socket.socketpair()
+    with source:
+        with sink:
             if not (child := os.fork()):
-                _serve(work, sink, seconds)
-        finally:
-            os.close(sink)
+                _serve(work, sink.fileno(), seconds)
         try:
-            transport, _ = await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(reader), pipe)
-            with contextlib.closing(transport):
-                return await reader.read()
+            source.setblocking(False)
+            reply = bytearray()
+            while chunk := await asyncio.get_running_loop().sock_recv(source, _CHUNK_BYTES):
+                reply += chunk
+            return bytes(reply)
         finally:
             os.kill(child, signal.SIGKILL)
             _reap(child)

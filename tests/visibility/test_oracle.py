@@ -1,6 +1,8 @@
 import asyncio
 import os
 import signal
+import subprocess
+import sys
 
 import pytest
 
@@ -56,3 +58,32 @@ async def test_past_each_bound_the_refusal_names_it(monkeypatch):
     monkeypatch.setattr(limits, "MOST_WORKLOADS", 1)
     with pytest.raises(RefusalError, match="at most 1 unfinished Workloads, and there are 2"):
         await oracle.forecasts()
+
+
+BESIDE_OTHER_FILES = """
+import asyncio, os, uvloop
+from kueue.visibility.worker import Worker
+
+async def open_files():
+    while True:
+        descriptors = [os.open(os.devnull, os.O_RDONLY) for _ in range(4)]
+        await asyncio.sleep(0)
+        for each in descriptors:
+            os.close(each)
+
+async def main():
+    others = [asyncio.create_task(open_files()) for _ in range(2)]
+    for _ in range(10):
+        await Worker(60, 0).run(int)
+        descriptor = os.open(os.devnull, os.O_RDONLY)
+        await asyncio.sleep(0.01)
+        os.close(descriptor)
+    assert not any(each.done() for each in others)
+
+uvloop.run(main())
+"""
+
+
+def test_it_closes_no_descriptor_that_the_manager_has_reused():
+    """On the manager's own event loop, which aborts the process if that happens to one of its sockets."""
+    subprocess.run([sys.executable, "-c", BESIDE_OTHER_FILES], check=True)
