@@ -1,10 +1,12 @@
 """What runs add up to."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
+from kueue.answers.run_times import PastRun
+from kueue.cluster.runs.record import Record
 from kueue.cluster.runs.run import Run
-from kueue.objects import Json
+from kueue.objects import Json, make_key
 from kueue.objects.times import format_time
 from kueue.quantity import format_amount, in_units
 
@@ -35,6 +37,13 @@ class Sums:
             | {"resourceSeconds": in_units(key[-1], held), "borrowedSeconds": in_units(key[-1], borrowed)}
             for key, (runs, evictions, held, borrowed) in sorted(self._sums.items())
         ]
+
+
+def past_runs(record: Record) -> Iterator[PastRun]:
+    """The latest that ran to their own end, for forecasts."""
+    for run in record.latest():
+        if run.cause in ("Succeeded", "Failed"):
+            yield PastRun(make_key(run.namespace, run.local_queue), run.workload, run.end - run.start)
 
 
 def describe(run: Run) -> Json:

@@ -9,6 +9,7 @@ from typing import Any
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
+from kueue.answers.usage import past_runs
 from kueue.api.resources import CLUSTER_QUEUES, LOCAL_QUEUES, WORKLOADS
 from kueue.controllers.context import Context
 from kueue.controllers.scheduling import Scheduling
@@ -39,6 +40,7 @@ class Observability:
         tls: TlsOptions,
     ) -> None:
         self.oracle = Oracle(context.picture, context.config, adapters)
+        self.oracle.past_runs.append(partial(past_runs, context.picture.runs))
         self.servers: list[Server] = []
         self._loops: list[Callable[[], Coroutine[Any, Any, None]]] = []
         self._context = context

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from kueue.answers.usage import Sums, describe
+from kueue.answers.usage import Sums, describe, past_runs
 from kueue.api import names
 from kueue.cluster.runs import journal as journal_module
 from kueue.cluster.runs.journal import Journal
@@ -140,6 +140,12 @@ def test_a_run_that_is_both_stored_and_thought_unstored_counts_once():
     record.journal.unstored = {each.identity: each for each in (run(2, seconds=61), run(3))}
     assert [each.uid for _, runs in record.parts(0, 0) for each in runs] == ["uid-1", "uid-2", "uid-3"]
     assert [each.uid for each in record.latest()] == ["uid-1", "uid-2", "uid-3"]
+
+
+def test_forecasts_learn_only_from_runs_that_came_to_their_own_end():
+    record = Record(quotas)
+    record.pages["page"] = extended(None, [run(1), run(2, cause="Preempted"), run(3, cause="Deleted")])[0]
+    assert list(past_runs(record)) == [("team/main", "job-a1-12345", 60)]
 
 
 def test_only_the_part_of_a_run_within_the_period_counts():
