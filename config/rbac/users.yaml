@@ -414,6 +414,7 @@ rules:
   - clusterqueues/pendingworkloads
   - clusterqueues/usage
   - clusterqueues/runs
+  - clusterqueues/waiting
   verbs:
   - get
   - list
@@ -444,6 +445,7 @@ rules:
   - localqueues/quota
   - localqueues/usage
   - localqueues/runs
+  - localqueues/waiting
   - localqueues/forecast
   - workloads/explanation
   verbs:

@@ -27,6 +27,8 @@ COMMANDS = {
     "usage": Entry("usage:usage", "Show who held how much quota over a period."),
     "explain": Entry("explain:explain", "Say why a job waits, when it will start, and what would start it."),
     "plan": Entry("plan:plan", "Preview changed queues or new jobs against the cluster."),
+    "dashboard": Entry("dashboard:dashboard", "Open a local web page of the queues."),
+    "simulate": Entry("simulate:simulate", "Play a job history against queue manifests.", takes_connection_flags=False),
     "create": Entry("create:create", "Create a ClusterQueue, a LocalQueue or a ResourceFlavor."),
     "set": Entry("set_quota:set_group", "Change a quota."),
     "move": Entry("move:move", "Move a waiting job to another LocalQueue."),

@@ -46,9 +46,14 @@ async def ask_each(
     return replies, error
 
 
+def queue_path(key: str, route: str) -> str:
+    """A key with no namespace is a ClusterQueue's."""
+    return (ROUTES if "/" in key else _CLUSTER_ROUTES).path(*split_key(key), route)
+
+
 async def history(session: Session, namespace: str, route: str, since: int, until: int) -> Json:
     """The whole `usage` or `runs` of a namespace, or of the cluster if it is empty."""
-    path = (ROUTES if namespace else _CLUSTER_ROUTES).path(namespace, "-", route)
+    path = queue_path(make_key(namespace, "-"), route)
     try:
         reply = await session.read(path, since=str(since), until=str(until))
         while after := reply.pop("continue", None):

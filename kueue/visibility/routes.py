@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from kueue.api.resources import VERSIONS
-from kueue.visibility import answers, pending, quota, usage
+from kueue.visibility import answers, pending, quota, usage, waiting
 from kueue.visibility.route import Parent, Route
 
 CLUSTER_QUEUE = Parent("clusterqueues", "ClusterQueue", False, lambda picture, key: key in picture.cluster_queues)
@@ -100,5 +100,21 @@ ROUTES = (
         answers.PLAN,
         answers.of_objects,
         body=answers.OBJECTS,
+    ),
+    Route(
+        CLUSTER_QUEUE,
+        "waiting",
+        "A page of the Workloads that wait in a ClusterQueue, with why.",
+        waiting.WAITING,
+        waiting.in_cluster_queue,
+        waiting.PAGING,
+    ),
+    Route(
+        LOCAL_QUEUE,
+        "waiting",
+        "A page of the Workloads that wait in a LocalQueue, with why.",
+        waiting.WAITING,
+        waiting.in_local_queue,
+        waiting.PAGING,
     ),
 )

@@ -1,0 +1,72 @@
+"""`python -m benchmarks.simulate [JOBS]`: the whole of `kueue simulate` on generated histories.
+
+It prints a Markdown table, and exits with 1 if a case misses the target of 100,000 jobs in a minute.
+"""
+
+import json
+import random
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from datetime import UTC, datetime
+from pathlib import Path
+
+from kueue.api.resources import CLUSTER_QUEUES
+from tools.markdown import table
+
+TARGET_SECONDS_A_JOB = 60 / 100_000
+QUEUES, CPUS_EACH = 10, 100
+SIZES = (1, 1, 2, 4, 8, 16)
+MEAN_RUN_SECONDS = 1800
+PREEMPTS = {"withinClusterQueue": "LowerPriority", "reclaimWithinCohort": "Any"}
+CASES = (
+    ("No preemption", 0.9, {}),
+    ("No preemption", 1.1, {}),
+    ("Preemption", 0.8, PREEMPTS),
+    ("Preemption", 0.9, PREEMPTS),
+)
+
+
+def manifests(preemption: dict[str, str]) -> str:
+    def make(kind: str, name: str, **spec: object) -> object:
+        return {"apiVersion": CLUSTER_QUEUES.api_version, "kind": kind, "metadata": {"name": name}, "spec": spec}
+
+    flavors = [{"name": "default", "resources": [{"name": "cpu", "nominalQuota": CPUS_EACH}]}]
+    spec = {"cohortName": "all", "resourceGroups": [{"coveredResources": ["cpu"], "flavors": flavors}]}
+    queues = [make("ClusterQueue", f"q{n}", namespaceSelector={}, preemption=preemption, **spec) for n in range(QUEUES)]
+    return json.dumps({"apiVersion": "v1", "kind": "List", "items": [make("ResourceFlavor", "default"), *queues]})
+
+
+def history(jobs: int, load: float) -> str:
+    """Poisson arrivals that ask for `load` times the cohort's quota."""
+    chance, now = random.Random(1), 1.7e9
+    rate = load * QUEUES * CPUS_EACH / (sum(SIZES) / len(SIZES) * MEAN_RUN_SECONDS)
+    lines = ["submitted,runtime,cpu,queue,user,priority"]
+    for _ in range(jobs):
+        now += chance.expovariate(rate)
+        job = f"{chance.expovariate(1 / MEAN_RUN_SECONDS):.0f},{chance.choice(SIZES)},q{chance.randrange(QUEUES)}"
+        lines.append(f"{datetime.fromtimestamp(int(now), UTC)},{job},u{chance.randrange(50)},{chance.randrange(3)}")
+    return "\n".join(lines)
+
+
+def main(jobs: int) -> int:
+    rows, slowest = [], 0.0
+    with tempfile.TemporaryDirectory() as folder:
+        past, queues = Path(folder, "jobs.csv"), Path(folder, "queues.json")
+        for name, load, preemption in CASES:
+            past.write_text(history(jobs, load))
+            queues.write_text(manifests(preemption))
+            began, spent = time.monotonic(), resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime
+            command = [sys.executable, "-m", "kueue", "simulate", str(past), "-f", str(queues), "-o", "json"]
+            [result] = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)["results"]
+            took, spent = time.monotonic() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime - spent
+            slowest = max(slowest, took)
+            rows.append([name, f"{load:.0%}", f"{jobs:,}", f"{result['preemptions']:,}", f"{took:.1f}", f"{spent:.1f}"])
+    print(table([f"{QUEUES} queues in a cohort", "load", "jobs", "preemptions", "seconds", "CPU seconds"], rows))
+    return int(slowest > jobs * TARGET_SECONDS_A_JOB)
+
+
+if __name__ == "__main__":
+    sys.exit(main(int(sys.argv[1]) if sys.argv[1:] else 100_000))

@@ -1,0 +1,1 @@
+"""Playing a history of jobs against queue manifests, with no cluster."""

@@ -1,0 +1,149 @@
+"""The cluster that some manifests describe, and a history's jobs as Workloads in it."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from fractions import Fraction
+from functools import cache
+
+from kueue.answers.bounds import Refused
+from kueue.answers.proposal import Proposal, Proposer, label
+from kueue.answers.simulation.history import GPU, History, Job
+from kueue.answers.snapshot import Snapshot
+from kueue.api.config import Configuration
+from kueue.api.resources import GROUP
+from kueue.cluster.queue_facts import cohort_fact
+from kueue.lifecycle.requests import Counting, counted
+from kueue.objects import Json, dig, make_key, split_key
+from kueue.objects.patches import clone
+from kueue.scheduler import facts
+from kueue.selectors import Placement
+
+ANY_QUEUE = "*"
+_TOLERATES_ALL = Placement.parse({"tolerations": [{"operator": "Exists"}]})
+_TAKEN_FOR_GRANTED = {
+    ("ClusterQueue", "admissionChecks"): "Admission checks pass at once.",
+    ("ClusterQueue", "admissionChecksStrategy"): "Admission checks pass at once.",
+    ("ResourceFlavor", "topologyName"): "Topology is left out: a job that has quota finds nodes.",
+}
+_NAMED_IN_ERRORS = 8
+
+
+class Setting:
+    """It serves one simulation, which changes its engine."""
+
+    def __init__(self, name: str, objects: Iterable[Json], config: Configuration) -> None:
+        self.name = name
+        self.notes: dict[str, None] = {}
+        self._picture = picture = Snapshot(config)
+        self.engine = picture.engine
+        proposer, proposal = Proposer(picture, config, (), 0), Proposal()
+        for obj in objects:
+            settings = proposer.read([self._simplified(obj)]).settings
+            proposal.settings += settings
+            if not settings:
+                self.notes[f"Not used: {label(obj)}."] = None
+        proposer.enter(proposal)
+        if not picture.cluster_queues:
+            raise Refused("the manifests hold no ClusterQueue")
+        for queue in picture.cluster_queues:
+            if (health := picture.cluster_queue_health(queue)) and not health.active:
+                self.notes[f"ClusterQueue {queue}: {health.message}."] = None
+        self.quotas = {queue: _by_resource(self.engine.quotas(queue)) for queue in sorted(picture.cluster_queues)}
+        self.capacity: Counter[str] = Counter()
+        for quotas in (*self.quotas.values(), *map(_cohort_quota, picture.cohorts.values())):
+            self.capacity.update(quotas)
+
+    def cluster_queue_behind(self, local_queue: str) -> str:
+        return self._picture.cluster_queue_behind(local_queue) or split_key(local_queue)[1]
+
+    def arrivals(self, history: History, renamed: Mapping[str, str]) -> list[facts.Waiting]:
+        """A job's key ends in its place in the history. `renamed` maps the history's queues to the manifests'."""
+        counting = Counting() if history.is_export else self._picture.settings.counting
+        queue_of = cache(lambda namespace, name: self._local_queue(namespace, name, renamed))
+        pod_sets_of = cache(lambda requests, pods: self._pod_sets(requests, pods, counting))
+        arrivals = []
+        for place, job in enumerate(history.jobs):
+            queue, uid = queue_of(job.namespace, job.queue), f"{place:07}"
+            key, pod_sets = make_key(split_key(queue)[0], uid), pod_sets_of(job.requests, job.pods)
+            arrivals.append(facts.Waiting(key, uid, queue, self._priority(job), job.submitted, pod_sets))
+        return arrivals
+
+    def _simplified(self, obj: Json) -> Json:
+        obj = clone(obj)
+        for (kind, field), note in _TAKEN_FOR_GRANTED.items():
+            if obj["kind"] == kind and obj["apiVersion"].startswith(GROUP) and dig(obj, "spec", field):
+                del obj["spec"][field]
+                self.notes[note] = None
+        return obj
+
+    def _local_queue(self, namespace: str, name: str, renamed: Mapping[str, str]) -> str:
+        key = self._find_queue(namespace, renamed.get(name, name))
+        if key is None and name not in renamed and ANY_QUEUE in renamed:
+            key = self._find_queue(namespace, renamed[ANY_QUEUE])
+        known = sorted(self._picture.local_queues or self._picture.cluster_queues)
+        if key is None and len(known) == 1 and not renamed:
+            key = self._find_queue(namespace, known[0])
+            self.notes |= {f"Jobs of other queues go to the only one, {known[0]}.": None} if name else {}
+        if key is None:
+            wanted = renamed.get(name, renamed.get(ANY_QUEUE, name))
+            what = f"there is no queue {wanted!r}" if wanted else "some jobs name no queue"
+            choices = ", ".join(known[:_NAMED_IN_ERRORS]) + ", ..." * (len(known) > _NAMED_IN_ERRORS)
+            raise Refused(f"{what}: say --queue {f'{name}=' if name else ''}NAME, with one of {choices}")
+        own = split_key(key)[0]
+        if own not in self._picture.namespace_labels:
+            self.engine.set_namespace(own, {"kubernetes.io/metadata.name": own})
+        return key
+
+    def _find_queue(self, namespace: str, name: str) -> str | None:
+        """A name may also be a ClusterQueue's, which then gets a LocalQueue."""
+        name, namespace, local_queues = name.lower(), namespace.lower(), self._picture.local_queues
+        named = [key for key in local_queues if name in (key, split_key(key)[1])]
+        if len(named := [key for key in named if split_key(key)[0] == namespace] or named) > 1:
+            raise Refused(f"{name!r} may be {' or '.join(named[:2])}: give each job one of the queues' namespaces")
+        if named or name not in self._picture.cluster_queues:
+            return next(iter(named), None)
+        if behind := [key for key in local_queues if self._picture.cluster_queue_behind(key) == name]:
+            return next((key for key in behind if split_key(key)[0] == namespace), behind[0])
+        key = make_key(namespace or "default", name)
+        self.engine.set_local_queue(facts.LocalQueue(key, name))
+        return key
+
+    def _priority(self, job: Job) -> int:
+        if isinstance(job.priority, int):
+            return job.priority
+        classes, name = self._picture.priority_classes, job.priority.lower()
+        if (found := classes.of_workloads.get(name) or classes.of_pods.get(name)) is None:
+            raise Refused(f"the history names the priority class {job.priority!r}, which the manifests lack")
+        return int(found.get("value", 0))
+
+    def _pod_sets(
+        self, requests: Iterable[tuple[str, Fraction]], pods: int, counting: Counting
+    ) -> tuple[facts.PodSet, ...]:
+        """The amounts are the whole job's, so one Pod takes what does not divide evenly."""
+        totals = counted({self._resource(name): value for name, value in requests if value}, counting)
+        each = tuple((name, amount // pods) for name, amount in totals)
+        last = tuple((name, amount // pods + amount % pods) for name, amount in totals)
+        if each == last:
+            return (facts.PodSet("main", pods, each, placement=_TOLERATES_ALL),)
+        parts = (("main", pods - 1, each), ("last", 1, last))
+        return tuple(facts.PodSet(*part, placement=_TOLERATES_ALL, group="all") for part in parts)
+
+    def _resource(self, name: str) -> str:
+        if name != GPU or GPU in self.capacity:
+            return name
+        gpus = sorted(each for each in self.capacity if each.endswith("/gpu"))
+        if len(gpus) > 1:
+            raise Refused(f"the history's GPUs may be {' or '.join(gpus)}: head the column with one of these")
+        return gpus[0] if gpus else "nvidia.com/gpu"
+
+
+def _by_resource(quotas: Mapping[facts.Pair, facts.Quota]) -> Counter[str]:
+    total: Counter[str] = Counter()
+    for (_, resource), quota in quotas.items():
+        total[resource] += quota.nominal
+    return total
+
+
+def _cohort_quota(cohort: Json) -> Counter[str]:
+    groups = cohort_fact(cohort).resource_groups
+    return _by_resource({pair: quota for group in groups for pair, quota in group.quotas.items()})

@@ -1,0 +1,79 @@
+"""A short page of a queue's waiting list, with why each Workload waits."""
+
+from collections import Counter
+from collections.abc import Callable
+
+from kueue.answers.explanation import describe
+from kueue.cluster.picture import Picture
+from kueue.kube.rate import in_slices
+from kueue.objects import Json, split_key
+from kueue.quantity import format_amount
+from kueue.scheduler.facts import Waiting
+from kueue.scheduler.figures import Position
+from kueue.visibility import answers
+from kueue.visibility.route import Count, Query, Reply
+from kueue.visibility.schema import integer, record, records, text, text_map
+
+PAGING = (
+    Count("offset", "How many Workloads to skip.", default=0),
+    Count("limit", "The most Workloads to return.", default=25, most=100),
+)
+_ITEM = {
+    "namespace": text("The Workload's namespace."),
+    "name": text("The Workload's name."),
+    "job": text("The kind and name of its job, if it has just one."),
+    "user": text("Who queued it. Empty if that is not known."),
+    "localQueue": text("The LocalQueue that it waits in."),
+    "positionInClusterQueue": integer("How many Workloads are ahead of it in the ClusterQueue."),
+    "priority": integer("Its priority."),
+    "created": text("When it was made."),
+    "requests": text_map("What all its Pods ask for, by resource."),
+    "reason": text("One word, as in its explanation."),
+    "summary": text("One sentence, as in its explanation."),
+    "shortfalls": answers.EXPLANATION.schema["properties"]["shortfalls"],
+}
+_FIELDS = {"total": integer("How many wait in the queue."), "items": records("In queue order.", _ITEM)}
+WAITING = Reply("WaitingList", record("A page of the Workloads that wait for quota, with their reasons.", _FIELDS))
+
+
+async def in_cluster_queue(query: Query) -> Json:
+    engine = query.picture.engine
+    return await _page(query, engine.cluster_queue(query.key).counts.pending, engine.pending_in_cluster_queue)
+
+
+async def in_local_queue(query: Query) -> Json:
+    engine = query.picture.engine
+    return await _page(query, engine.local_queue(query.key).counts.pending, engine.pending_in_local_queue)
+
+
+async def _page(query: Query, total: int, read: Callable[[str, int, int], list[Position]]) -> Json:
+    positions = read(query.key, query.parameters["offset"], query.parameters["limit"])
+    return {
+        "total": total,
+        "items": [item async for each in in_slices(positions) if (item := _item(query.picture, each))],
+    }
+
+
+def _item(picture: Picture, position: Position) -> Json | None:
+    """None for one that has left the line since the page was begun."""
+    fact, workload = picture.engine.workload(position.workload.key), picture.workload(position.workload.key)
+    if workload is None or not isinstance(fact, Waiting):
+        return None
+    requests: Counter[str] = Counter()
+    for pod_set in fact.pod_sets:
+        requests.update({resource: amount * pod_set.count for resource, amount in pod_set.requests})
+    why = describe(picture, fact)
+    return {
+        "namespace": workload.namespace,
+        "name": split_key(fact.key)[1],
+        "job": workload.job,
+        "user": workload.submitter,
+        "localQueue": workload.queue_name,
+        "positionInClusterQueue": position.in_cluster_queue,
+        "priority": fact.priority,
+        "created": workload.metadata["creationTimestamp"],
+        "requests": {resource: format_amount(resource, amount) for resource, amount in requests.items()},
+        "reason": why["reason"],
+        "summary": why["summary"],
+        "shortfalls": why.get("shortfalls", []),
+    }

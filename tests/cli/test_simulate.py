@@ -1,0 +1,111 @@
+import gzip
+import io
+import json
+import re
+import shlex
+from contextlib import redirect_stdout
+from pathlib import Path
+
+import pytest
+import yaml
+
+from kueue.answers.usage import describe
+from kueue.cli.usage import run_sheet, write_csv
+from tests.support import builders as b
+from tests.support.cli import invoke, refusal
+from tests.support.runs import run
+
+ROOT = Path(__file__).parents[2]
+EXAMPLES = ROOT / "examples" / "simulate"
+
+
+@pytest.fixture
+def simulate(tmp_path):
+    def simulate(history, *objects, flags=(), name="jobs.csv"):
+        (tmp_path / name).write_bytes(history.encode() if isinstance(history, str) else history)
+        (tmp_path / "queues.yaml").write_text(yaml.safe_dump_all([b.flavor("spot"), *objects]))
+        return invoke("simulate", tmp_path / name, "-f", tmp_path / "queues.yaml", "-o", "json", *flags)
+
+    return simulate
+
+
+def only(result):
+    assert result.exit_code == 0, result.stderr
+    [figures] = json.loads(result.stdout)["results"]
+    return figures
+
+
+def queue(name="shared", cpu=2, **spec):
+    return b.cluster_queue(name, {"spot": {"cpu": cpu}}, **spec)
+
+
+def test_the_figures_are_those_worked_out_by_hand(simulate):
+    # Low runs 0-40, loses its quota to high (40-60), and runs again 60-160.
+    history = "submitted,runtime,cpu,priority,user\n0,100,2,0,ada\n40,20,1,urgent,grace\n"
+    objects = queue(preemption={"withinClusterQueue": "LowerPriority"}), b.priority_class("urgent", 9)
+    figures = only(simulate(history, *objects))
+    assert (figures["seconds"], figures["preemptions"], figures["lostSeconds"]) == (160, 1, 40)
+    assert figures["waitSeconds"] == {"mean": 30, "median": 0, "p95": 60, "max": 60}
+    assert figures["utilisation"] == {"cpu": (80 + 20 + 200) / 320}
+    assert figures["fairness"] == {"clusterQueues": None, "users": pytest.approx(2.6**2 / (2 * (1.6**2 + 1)))}
+    in_use = figures["overTime"]["utilisation"]["cpu"]
+    assert (in_use[0], in_use[35], in_use[-1], max(figures["overTime"]["waiting"])) == (1, 0.5, 1, 1)
+    assert only(simulate(history, *objects, flags=["--stop-delay=5s"]))["seconds"] == 165
+
+
+def test_a_job_that_can_never_start_is_counted_and_explained(simulate):
+    figures = only(simulate("submitted,runtime,cpu\n0,10,3\n0,10,1\n", queue(admissionChecks=None)))
+    assert (figures["jobs"], figures["neverStarted"]) == (2, 1)
+    assert re.search("1 in default/shared never started: .*cpu", figures["notes"][0])
+
+
+def test_pods_are_counted_and_an_uneven_total_is_kept(simulate):
+    limited = b.cluster_queue("shared", {"spot": {"cpu": 2, "pods": 4}})
+    figures = only(simulate("submitted,runtime,cpu,pods\n0,10,1,3\n0,10,1,3\n", limited))
+    assert (figures["seconds"], figures["resourceSeconds"]) == (20, {"cpu": 20, "pods": 60})
+
+
+def test_queues_that_the_manifests_lack_must_be_placed(simulate):
+    swf = gzip.compress(b"".join(b"1 0 0 10 1 -1 -1 1 -1 -1 1 1 1 -1 %d -1 -1 -1\n" % each for each in (1, 2, 3)))
+    queues = queue("short"), queue("long")
+    assert "say --queue 1=NAME, with one of long, short" in refusal(simulate(swf, *queues, name="log.swf.gz"))
+    figures = only(simulate(swf, *queues, name="log.swf.gz", flags=["--queue", "1=short,long"]))
+    assert {each["name"]: each["jobs"] for each in figures["clusterQueues"]} == {"short": 1, "long": 2}
+
+
+def test_both_forms_of_a_clusters_export_give_the_same_result(simulate):
+    runs = [run(1, cpus=2, evicted=True, cause="Preempted"), run(1, cpus=2), run(2), run(3, cause="Running")]
+    items = [describe(each) for each in runs]
+    with redirect_stdout(io.StringIO()) as sheet:
+        write_csv(run_sheet(items))
+    objects = queue(), b.local_queue("main", "shared", namespace="team")
+    figures = only(simulate(sheet.getvalue().encode("utf-16"), *objects))
+    assert (figures["jobs"], figures["seconds"], figures["notes"]) == (2, 120, [])
+    assert only(simulate(json.dumps({"items": items}), *objects)) == figures
+
+
+@pytest.mark.parametrize(
+    ("history", "objects", "complaint"),
+    [
+        (b"submitted,runtime,cpu,user\n0,1,1,Jos\xe9\n", [queue()], "say --encoding"),
+        ("submitted,runtime,cpu\n0,1,1\n", [], "hold no ClusterQueue"),
+        ("submitted,runtime,cpu\n0,1,1\n", [queue(cpu="2 cores")], "is not a quantity"),
+        ("submitted,runtime,cpu,priority\n0,1,1,high\n", [queue()], "priority class 'high'"),
+    ],
+)
+def test_bad_input_is_one_line_that_names_the_cause(simulate, history, objects, complaint):
+    assert complaint in refusal(simulate(history, *objects))
+
+
+def test_the_page_keeps_names_as_text_and_needs_no_network(simulate, tmp_path):
+    only(simulate("submitted,runtime,cpu,<script>\n0,1,1,x\n", queue(), flags=["--html", tmp_path / "page.html"]))
+    page = (tmp_path / "page.html").read_text(encoding="utf-8")
+    assert (page.count("<svg"), "&lt;script&gt;" in page) == (3, True)
+    assert not re.search("<script|http|src=", page)
+
+
+def test_the_manuals_comparison_prints_what_it_shows(monkeypatch):
+    manual = (ROOT / "docs" / "simulate.md").read_text(encoding="utf-8")
+    command, shown = re.search(r"```sh\nkueue (.*?)```\s+```text\n(.*?)```", manual, re.DOTALL).groups()
+    monkeypatch.chdir(EXAMPLES)
+    assert invoke(*shlex.split(command)).stdout == shown
