@@ -151,3 +151,19 @@
   kueue: Pods of the old revision are ungated without an admission.
   here: Every Pod waits for the StatefulSet's Workload.
   why: No Pod runs outside quota.
+- topic: "`status.clusterName`"
+  kueue: Set after the job is made on the worker, and cleared by an eviction.
+  here: Set before the job is made there, and cleared once the job has left.
+  why: It is the lock that keeps a job in one cluster.
+- topic: Evicting a dispatched job on the manager
+  kueue: The worker's Workload is deactivated, and its job is deleted once it has stopped.
+  here: The worker's job is deleted in the foreground, and the quota is free once it is gone.
+  why: It takes fewer writes, and also waits for Pods that are shutting down.
+- topic: A dispatched job on the manager
+  kueue: It gets its flavor's node selector, and a Pod gets the whole status of its copy.
+  here: Its templates are left alone. A Pod gets the phase, message and conditions.
+  why: Only the worker places it.
+- topic: A worker's kubeconfig in a file
+  kueue: It draws a `DeprecatedPathUsage` event.
+  here: It draws none.
+  why: The event asks for a gate that cannot be turned on here.

@@ -19,7 +19,7 @@ enableVisibilityAPF: false
 # -- Add the RoleBinding in `kube-system` that lets the manager check who sends a visibility query.
 # If it is off, make that binding yourself.
 enableVisibilityAuthReaderRoleBinding: true
-# -- Kueue's policy for MultiKueue, which this project lacks. `true` is refused.
+# -- Kueue's policy for external MultiKueue dispatchers, which this manager does not need. `true` is refused.
 enableMutatingAdmissionPolicy: false
 # -- Kueue's web pages, which this project lacks. `true` is refused.
 enableKueueViz: false

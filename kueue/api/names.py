@@ -58,6 +58,11 @@ COMPONENT_INDEX = "kueue.x-k8s.io/component-workload-index"
 SUBMITTER = "kueue-py.io/submitter"
 LONGEST_SUBMITTER = 256
 
+# Set by a MultiKueue manager, on workers.
+ORIGIN = "kueue.x-k8s.io/multikueue-origin"
+ORIGIN_UID = "kueue.x-k8s.io/multikueue-origin-uid"
+WORKER_POD = "kueue.x-k8s.io/multikueue-worker-workload-pod"
+
 # Set by the manager.
 JOB_UID = "kueue.x-k8s.io/job-uid"
 POD_SET = "kueue.x-k8s.io/podset"

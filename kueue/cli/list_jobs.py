@@ -89,9 +89,11 @@ async def workloads(
     if printer.wants_objects:
         return printer.objects(WORKLOADS, [each.obj async for each in found])
     rows: dict[str, list[object]] = {}
+    workers = {}
     queues_with_waiting = set()
     async for workload in found:
         rows[workload.key] = _row(workload, wanted.cluster_queue_of(workload), printer.wide)
+        workers[workload.key] = workload.cluster_name
         if state_of(workload) == "pending" and workload.local_queue in wanted.cluster_queues:
             queues_with_waiting.add(workload.local_queue)
     positions, error = await visibility.positions(session, queues_with_waiting)
@@ -105,6 +107,9 @@ async def workloads(
         session.warn(f"some start times are unknown: {error}")
     for key in starts.keys() & rows.keys():
         rows[key][headers.index("Starts In")] = answers.short_forecast(starts[key])
+    if any(workers.values()):
+        headers = (*headers, "Worker")
+        rows = {key: [*row, workers[key]] for key, row in rows.items()}
     first = 1 if namespace else 0
     return print_table(headers[first:], [row[first:] for row in rows.values()], namespace)
 

@@ -7,6 +7,7 @@ from kueue.cli import standings
 from kueue.cli.commands import Group
 from kueue.cli.kinds import ALIASES
 from kueue.cli.list_jobs import pods, workloads
+from kueue.cli.list_workers import workers
 from kueue.cli.output import Printer, list_options, print_table
 from kueue.cli.session import Session, all_namespaces_option, on_cluster
 from kueue.cli.suggestions import names_of
@@ -16,7 +17,9 @@ from kueue.kube.errors import Forbidden
 from kueue.objects import Json, dig, key_of
 from kueue.objects.conditions import is_true
 
-listing = Group("list", commands=[workloads, pods], help="List queues, Workloads, flavors or a job's Pods.")
+listing = Group(
+    "list", commands=[workloads, pods, workers], help="List queues, Workloads, flavors, workers or a job's Pods."
+)
 
 _COUNTS = ("Pending Workloads", "Admitted Workloads")
 _QUOTA = ("Quota", "Used", "Headroom", "State")

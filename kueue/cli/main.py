@@ -22,7 +22,7 @@ class Entry(NamedTuple):
 
 
 COMMANDS = {
-    "list": Entry("listing:listing", "List queues, Workloads, flavors or a job's Pods."),
+    "list": Entry("listing:listing", "List queues, Workloads, flavors, workers or a job's Pods."),
     "top": Entry("top:top", "Show who uses, borrows, lends and waits for quota."),
     "usage": Entry("usage:usage", "Show who held how much quota over a period."),
     "explain": Entry("explain:explain", "Say why a job waits, when it will start, and what would start it."),

@@ -32,6 +32,7 @@ from kueue.sandbox.programs import KUBERNETES_VERSION, program
 from kueue.sandbox.racks import racks
 from kueue.sandbox.trial import EXAMPLE_JOBS, EXAMPLES, Progress, Row, submit_examples
 from kueue.sandbox.whole import installed
+from kueue.sandbox.workers import MOST_WORKERS, WorkerCluster, apply_example_queues, join, start_workers
 
 DEFAULT_RUN_SECONDS = 10
 _STYLES = {"Waiting": "yellow", "Starting": "cyan", "Running": "bold cyan", "Succeeded": "green", "Failed": "red"}
@@ -48,7 +49,13 @@ Show = Callable[[Sequence[Row]], None]
     type=click.Path(file_okay=False, path_type=Path),
     help="Where to put the kubeconfig and the logs, which stay. By default a temporary folder.",
 )
-def sandbox(config: BinaryIO | None, empty: bool, exit_when_done: bool, folder: Path | None) -> None:
+@click.option(
+    "--workers",
+    type=click.IntRange(0, MOST_WORKERS),
+    default=0,
+    help="Start this many more clusters, and send the Jobs to them through MultiKueue.",
+)
+def sandbox(config: BinaryIO | None, empty: bool, exit_when_done: bool, folder: Path | None, workers: int) -> None:
     """Run a local control plane with Kueue in it.
 
     It starts a real etcd, kube-apiserver, controller-manager and scheduler on loopback, installs Kueue, and submits
@@ -63,7 +70,7 @@ def sandbox(config: BinaryIO | None, empty: bool, exit_when_done: bool, folder: 
     with contextlib.ExitStack() as stack:
         folder = folder or Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="kueue-sandbox-")))
         try:
-            asyncio.run(Session(folder, configuration, empty, exit_when_done).run_until_signalled())
+            asyncio.run(Session(folder, configuration, empty, exit_when_done, workers).run_until_signalled())
         except BrokenPipeError:
             raise  # Click ends quietly on it.
         except (SandboxError, KubeError, OSError) as error:
@@ -87,6 +94,7 @@ class Session:
     configuration: Json | None
     empty: bool
     exit_when_done: bool
+    workers: int
 
     async def run_until_signalled(self) -> None:
         running = asyncio.create_task(self._run())
@@ -110,30 +118,37 @@ class Session:
             manager = ManagerProcess(installation, configuration=self.configuration)
             stack.callback(manager.kill)
             await manager.start()
+            if self.workers:
+                say(f"Starting {self.workers} more, as its workers")
+            workers = await start_workers(stack, self.folder, self.workers, DEFAULT_RUN_SECONDS)
+            await join(installation, workers)
             if not self.empty:
                 say(f"Submitting the example queue, and {EXAMPLE_JOBS} Jobs that do not all fit in it at once")
+                await apply_example_queues(installation, workers)
                 await submit_examples(installation)
-            self._explain(plane, await program("kubectl"))
+            self._explain(plane, workers, await program("kubectl"))
+            processes = [*plane.processes.values(), manager, *(each for worker in workers for each in worker.processes)]
             progress = Progress(installation.client)
             with _live_table() if sys.stdout.isatty() else _plain_lines() as show:
-                await first_of(
-                    progress.run(), self._follow(progress, show), watch_over([*plane.processes.values(), manager])
-                )
+                await first_of(progress.run(), self._follow(progress, show), watch_over(processes))
 
-    def _explain(self, plane: ControlPlane, kubectl: Path) -> None:
+    def _explain(self, plane: ControlPlane, workers: Sequence[WorkerCluster], kubectl: Path) -> None:
         def quoted(path: Path) -> str:
             return shlex.quote(str(path))
 
-        examples = [f"  kubectl apply -f {quoted(EXAMPLES / 'queues.yaml')}"] if self.empty else []
+        there = [f"  kubectl --kubeconfig={quoted(worker.plane.kubeconfig)}" for worker in workers]
+        examples = [f"{each} apply -f {quoted(EXAMPLES / 'queues.yaml')}" for each in there or ["  kubectl"]]
+        examples += [f"  kubectl apply -f {quoted(EXAMPLES / 'multikueue' / 'manager.yaml')}"] if workers else []
         lines = [
             "",
             "The sandbox is ready. Its nodes are simulated, and run no containers. In another terminal:",
             f"  export KUBECONFIG={quoted(plane.kubeconfig)}",
             f'  export PATH={quoted(kubectl.parent)}:"$PATH"  # If you have no kubectl.',
-            *examples,
+            *(examples if self.empty else ()),
             f"  kubectl create -f {quoted(EXAMPLES / 'job.yaml')}",
             f"  kubectl apply -f {quoted(EXAMPLES / 'topology')}  # A GPU job that lands in one rack.",
             "  kubectl get clusterqueues,workloads",
+            *(["  kueue list workers", *(f"{each} get jobs,pods" for each in there)] if workers else ()),
             f"The logs are in {plane.folder}. Ctrl-C stops it.",
             "",
         ]

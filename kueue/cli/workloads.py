@@ -56,4 +56,6 @@ def reason_of(workload: Workload) -> str:
     if workload.evicted:
         return workload.message(EVICTED)
     checks = [each["name"] for each in workload.checks if each["state"] != "Ready"]
+    if workload.reserved and (nominated := workload.status.get("nominatedClusterNames")):
+        return f"offered to {', '.join(nominated)}"
     return f"waiting for the checks {', '.join(checks)}" if checks and state_of(workload) == "quotareserved" else ""

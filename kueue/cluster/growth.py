@@ -3,10 +3,11 @@
 from collections import Counter
 from dataclasses import replace
 
+from kueue.api import names
 from kueue.cluster.workload_facts import usage_of
-from kueue.lifecycle.slices import counts_of, holds_quota
+from kueue.lifecycle.slices import chain_of, counts_of, holds_quota
 from kueue.lifecycle.workload import Workload
-from kueue.objects import dig
+from kueue.objects import dig, labels_of
 from kueue.scheduler import facts
 from kueue.scheduler.decisions import Admit, PodSetAssignment
 from kueue.scheduler.shapes import PODS, Shape, totals
@@ -14,7 +15,13 @@ from kueue.scheduler.shapes import PODS, Shape, totals
 
 def builds_on(workload: Workload, predecessor: Workload) -> bool:
     """Anybody may write the annotation, so it counts only between the Workloads of one job."""
-    same_job = workload.job_uid == predecessor.job_uid and workload.local_queue == predecessor.local_queue
+    # On a worker cluster, a slice has no job until it is admitted.
+    origin = labels_of(workload.obj).get(names.ORIGIN) if workload.job_uid is None else None
+    dispatched = origin is not None and origin == labels_of(predecessor.obj).get(names.ORIGIN)
+    dispatched = dispatched and chain_of(workload) == chain_of(predecessor)
+    same_job = (
+        dispatched or workload.job_uid == predecessor.job_uid
+    ) and workload.local_queue == predecessor.local_queue
     return same_job and workload.key != predecessor.key and holds_quota(predecessor)
 
 

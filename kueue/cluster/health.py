@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
+from kueue.api import names
 from kueue.lifecycle.checks import check_rules, flavor_names
 from kueue.lifecycle.rules import stop_policy
 from kueue.objects import Json, dig
@@ -42,9 +43,23 @@ def cluster_queue_health(
         faults["AdmissionCheckNotFound"] = f"references missing AdmissionCheck(s): {', '.join(missing)}"
     if idle := [name for name in named_checks if name in checks and not is_true(checks[name], "Active")]:
         faults["AdmissionCheckInactive"] = f"references inactive AdmissionCheck(s): {', '.join(idle)}"
+    faults |= _dispatch_faults(check_rules(queue), named_flavors, checks)
     if missing := [f"{topology} (of ResourceFlavor {flavor})" for flavor, topology in missing_topologies.items()]:
         faults["TopologyNotFound"] = f"references missing Topology: {', '.join(missing)}"
     return inactive(next(iter(faults)), faults.values()) if faults else Health()
+
+
+def _dispatch_faults(rules: Mapping[str, list[str]], flavors: list[str], checks: Mapping[str, Json]) -> dict[str, str]:
+    controllers = {name: dig(checks.get(name), "spec", "controllerName") for name in rules}
+    dispatching = [name for name, controller in controllers.items() if controller == names.MULTIKUEUE_CHECK]
+    faults = {}
+    if len(dispatching) > 1:
+        faults["MultipleMultiKueueAdmissionChecks"] = f"has more than one MultiKueue check: {', '.join(dispatching)}"
+    if limited := [name for name in dispatching if rules[name] and not set(rules[name]).issuperset(flavors)]:
+        faults["MultiKueueAdmissionCheckAppliedPerFlavor"] = f"the MultiKueue check {limited[0]} leaves out a flavor"
+    if dispatching and names.PROVISIONING_CHECK in controllers.values():
+        faults["MultiKueueWithProvisioningRequest"] = "has a provisioning check, which belongs on its workers"
+    return faults
 
 
 def local_queue_health(queue: Json, behind: Health | None) -> Health:

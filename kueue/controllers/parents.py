@@ -15,7 +15,7 @@ from kueue.jobs.pods.parents import GroupParent, parent_reference, replicas
 from kueue.kube.rate import TimeSlice
 from kueue.lifecycle.actions import Later, Step, next_step, together
 from kueue.lifecycle.workload import Workload
-from kueue.objects import Json, annotations_of, builtin, key_of, make_key
+from kueue.objects import Json, annotations_of, builtin, key_of, labels_of, make_key
 from kueue.objects.meta import is_deleting
 
 
@@ -37,9 +37,7 @@ class ParentController:
         self._lives = context.urgent_queue(name, self._advance, resource)
         self._explainer = Explainer(context, name, resource, self._reasons)
         context.reconcile_each(resource, self._lives)
-        context.watch(
-            resources.WORKLOADS, lambda _, old, new: add_all(self._lives, self._parents_of_workload(new or old or {}))
-        )
+        context.watch(resources.WORKLOADS, self._workload_changed)
         context.watch(pods.pods, self._pod_changed)
         for kind in (resources.WORKLOAD_PRIORITY_CLASSES, builtin.PRIORITY_CLASSES, builtin.NAMESPACES):
             context.watch(kind, lambda *_: add_all(self._lives, self._jobs.keys()))
@@ -54,6 +52,12 @@ class ParentController:
         ours = annotations_of(pod).get(names.SUSPENDING_PARENT) == self._parent.framework
         name = self._parent.parent_name(pod) if ours else None
         return [make_key(pod["metadata"]["namespace"], name)] if name else []
+
+    def _workload_changed(self, _key: str, old: Json | None, new: Json | None) -> None:
+        workload = new or old or {}
+        add_all(self._lives, self._parents_of_workload(workload))
+        if old is None and names.ORIGIN in labels_of(workload) and names.JOB_OWNER_NAME in annotations_of(workload):
+            self._lives.add(make_key(workload["metadata"]["namespace"], annotations_of(workload)[names.JOB_OWNER_NAME]))
 
     def _pod_changed(self, _key: str, old: Json | None, new: Json | None) -> None:
         if old is None or new is None or not p.is_live(new):
@@ -77,7 +81,9 @@ class ParentController:
                     next_step(parent_rules.RULES, parent_rules.Kept(*situation, own[name], name in indexes, count))
                 )
                 steps += [Later(at) for at in map(p.leaves_at, pods) if at is not None and at > now]
-            elif make_key(job["metadata"]["namespace"], name) not in self._workloads:
+            elif (unowned := picture.workload(make_key(job["metadata"]["namespace"], name))) is not None:
+                steps.append(parent_rules.adopt(job, unowned))
+            else:
                 steps.append(parent_rules.create(rules.Situation(*situation), self._parent, indexes[name]))
             if time_slice.spent():
                 await time_slice.rest()

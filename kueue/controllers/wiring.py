@@ -7,6 +7,7 @@ from kueue.controllers.devices import DeviceFeed
 from kueue.controllers.elastic_pods import ElasticPodsController
 from kueue.controllers.finalizers import FinalizerController
 from kueue.controllers.jobs import JobController
+from kueue.controllers.multikueue.dispatcher import Dispatcher
 from kueue.controllers.owned import OwnedWorkloads
 from kueue.controllers.parents import ParentController
 from kueue.controllers.pods import PodController
@@ -21,6 +22,7 @@ from kueue.controllers.workloads import WorkloadController
 from kueue.install.naming import Install
 from kueue.jobs.adapter import Adapter
 from kueue.jobs.pods.parents import GroupParent, parents_for
+from kueue.jobs.remote.kinds import Kinds
 
 
 def register_controllers(context: Context, install: Install, adapters: Sequence[Adapter]) -> Scheduling:
@@ -38,13 +40,16 @@ def register_controllers(context: Context, install: Install, adapters: Sequence[
     owned = OwnedWorkloads(context)
     for adapter in adapters:
         JobController(context, adapter, owned, adapters)
-    _register_pods(context)
+    pods = _register_pods(context)
+    if context.picture.settings.dispatches:
+        Dispatcher(context, install.namespace, Kinds(context.config, adapters), pods)
     return scheduling
 
 
-def _register_pods(context: Context) -> None:
+def _register_pods(context: Context) -> PodController:
     """Whatever is enabled now, the Pods that were queued earlier need their gates and finalizers removed."""
     pods = PodController(context)
     for parent in parents_for(context.config.integrations.frameworks):
         if isinstance(parent, GroupParent):
             ParentController(context, parent, pods)
+    return pods

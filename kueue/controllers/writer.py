@@ -49,7 +49,7 @@ class Writer:
             case EditStatus(before, after):
                 await self._patch(before, fenced_diff(before, after), "status")
             case Delete(obj):
-                await self._delete(self._caches.holding(obj), obj)
+                await self._delete(self._caches.holding(obj), obj, write.propagation)
             case Several(writes):
                 await self._send_all(writes)
             case _:
@@ -89,10 +89,9 @@ class Writer:
             patch = fenced_diff(stored, {**stored, "status": {**stored["status"], **leftovers}})
             await self._patch(stored, patch, "status")
 
-    async def _delete(self, cache: Cache, obj: Json) -> None:
+    async def _delete(self, cache: Cache, obj: Json, propagation: str) -> None:
         key, version = key_of(obj), _version(obj)
-        # A Job's default would orphan its Pods, to run on outside quota.
-        options = {"uid": obj["metadata"]["uid"], "resource_version": version, "propagation": "Background"}
+        options = {"uid": obj["metadata"]["uid"], "resource_version": version, "propagation": propagation}
         await cache.write(key, version, partial(self._client.delete, cache.resource, key, **options))
 
 

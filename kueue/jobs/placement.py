@@ -71,6 +71,8 @@ def restore(template: Json, original: Json, own_labels: Iterable[str]) -> None:
 
 def _queue_labels(workload: Workload, pod_set: str, settings: Settings) -> dict[str, str]:
     labels = {names.POD_SET: pod_set}
+    if names.ORIGIN in labels_of(workload.obj):
+        labels[names.WORKER_POD] = "true"
     if settings.queue_labels_on_pods:
         labels[names.LOCAL_QUEUE_NAME] = workload.queue_name
         if len(queue := workload.cluster_queue or "") <= _LONGEST_LABEL and re.fullmatch(syntax.DNS_LABEL, queue):

@@ -16,6 +16,7 @@ from kueue.lifecycle.settings import Settings
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, annotations_of, controller_of
 from kueue.objects.meta import is_deleting, owners_of
+from kueue.objects.patches import clone
 
 Surroundings = tuple[Mapping[str, Json], PriorityClasses, Settings, float]
 """A Situation's fields after the job."""
@@ -59,6 +60,15 @@ class Paired(Situation):
     @property
     def same_size(self) -> bool:
         return self.counted_by_kueue or wanted.same_size(self.workload, self.pod_sets)
+
+    @property
+    def is_away(self) -> bool:
+        """Whether a worker cluster may have the job."""
+        return self.settings.dispatches and bool(self.workload.cluster_name)
+
+    @property
+    def is_active(self) -> bool:
+        return self.is_away or self.adapter.is_active(self.job)
 
     def stop(self, why: str) -> Step:
         return switch.stop(self.adapter, self.job, self.workload, why)
@@ -125,7 +135,7 @@ def let_go_of_deleted(s: Paired) -> Step:
         return None
     if step := s.stop("Workload is deleted"):
         return step
-    if s.adapter.is_active(s.job):
+    if s.is_active:
         return DONE
     return set_finalizer(s.workload.obj, names.RESOURCE_IN_USE, held=False) or DONE
 
@@ -192,7 +202,7 @@ def release(s: Paired) -> Step:
         return None
     if step := s.stop(s.workload.message(w.EVICTED)):
         return step
-    return DONE if s.adapter.is_active(s.job) else transitions.release(s.workload, s.now)
+    return DONE if s.is_active else transitions.release(s.workload, s.now)
 
 
 def stop_unadmitted(s: Paired) -> Step:
@@ -212,6 +222,8 @@ def start(s: Paired) -> Step:
     workload = s.workload
     if not (s.suspended and workload.admitted and workload.active):
         return None
+    if s.is_away:
+        return switch.resume(s.adapter, s.job, clone(s.job), workload)  # Its worker places it.
     return try_to_start(s, lambda: switch.start(s.adapter, s.job, workload, s.flavors, s.settings))
 
 
@@ -249,7 +261,10 @@ def report_pods_ready(s: Paired) -> Step:
     workload = s.workload
     if s.settings.pods_ready is None or not workload.admitted or s.suspended:
         return None
-    ready = s.adapter.pods_ready(s.job)
+    return pods_ready_change(workload, s.adapter.pods_ready(s.job), s.now)
+
+
+def pods_ready_change(workload: Workload, ready: bool, now: float) -> Step:
     if ready == workload.holds(w.PODS_READY):
         return None
     if not ready:
@@ -258,7 +273,7 @@ def report_pods_ready(s: Paired) -> Step:
         reason, message = "Recovered", "All Pods are ready again"
     else:
         reason, message = "Started", "All Pods are ready or have succeeded"
-    return transitions.with_condition(workload, w.PODS_READY, ready, reason, message, s.now)
+    return transitions.with_condition(workload, w.PODS_READY, ready, reason, message, now)
 
 
 WITHOUT_WORKLOAD = (rest_when_ended, stop_unqueued, create_workload)

@@ -27,6 +27,10 @@ def start(
             adapter.resize(placed, pod_set.name, count)
     if placed != job and (unlock := _unlock(adapter, job)):
         return unlock
+    return resume(adapter, job, placed, workload)
+
+
+def resume(adapter: Adapter, job: Json, placed: Json, workload: Workload) -> Edit:
     adapter.set_suspended(placed, False)
     return Edit(job, placed, (Notice(job, "Started", f"Admitted by clusterQueue {workload.cluster_queue}"),))
 

@@ -9,7 +9,7 @@ import orjson
 
 from kueue.kube.credentials import Credentials
 from kueue.kube.errors import Gone, NotFound, Undecided
-from kueue.kube.kubeconfig import Overrides, find_target
+from kueue.kube.kubeconfig import Overrides, Target, find_target
 from kueue.kube.rate import TokenBucket
 from kueue.kube.transport import Call, Hooks, Transport, WriteGuard
 from kueue.kube.wire import decode, encode_for_apply
@@ -50,6 +50,12 @@ class Client:
     ) -> Self:
         """Loads the credentials, and sends nothing yet. A `qps` of zero or less sets no limit."""
         target = find_target(kubeconfig, context, overrides or Overrides())
+        return await cls.to(target, user_agent, qps=qps, burst=burst, request_timeout=request_timeout)
+
+    @classmethod
+    async def to(
+        cls, target: Target, user_agent: str, *, qps: float = 0, burst: int = 1, request_timeout: float | None = 60
+    ) -> Self:
         credentials = Credentials(target)
         await credentials.current()
         bucket = TokenBucket(qps, burst) if qps > 0 else None

@@ -27,6 +27,7 @@ MAX_IN_FLIGHT = 64
 CONNECT_SECONDS = 10.0
 # A dead peer is noticed within 30 s, whether the connection is idle or has data unacknowledged.
 _KEEP_ALIVE = {"TCP_KEEPIDLE": 15, "TCP_KEEPINTVL": 5, "TCP_KEEPCNT": 3, "TCP_USER_TIMEOUT": 30_000}
+_TLS_CONTEXT = re.compile(r" ssl:<[^>]*>")  # aiohttp prints its address in memory.
 _WARNING = re.compile(r'299 \S+ "((?:[^"\\]|\\.)*)"')
 
 WriteGuard = Callable[[], float]
@@ -102,7 +103,7 @@ class Transport:
                 yield response
         except (aiohttp.ClientError, OSError) as error:
             cause = "timed out" if isinstance(error, TimeoutError) else str(error) or type(error).__name__
-            raise Unreachable(f"cannot reach {self.server}: {cause}") from error
+            raise Unreachable(f"cannot reach {self.server}: {_TLS_CONTEXT.sub('', cause)}") from error
 
     async def _succeed(self, call: Call) -> aiohttp.ClientResponse:
         retries, renewed = 0, False

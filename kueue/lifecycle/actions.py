@@ -50,6 +50,7 @@ class EditStatus:
 class Delete:
     obj: Json
     notices: tuple[Notice, ...] = ()
+    propagation: str = "Background"  # A Job's default would orphan its Pods, to run on outside quota.
 
 
 @dataclass(frozen=True, slots=True)

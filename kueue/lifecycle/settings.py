@@ -52,6 +52,7 @@ class Settings:
     admission_gates: bool = True
     finish_orphans: bool = True
     queue_labels_on_pods: bool = True
+    dispatches: bool = True
 
     @classmethod
     def from_config(cls, config: "Configuration") -> Self:
@@ -79,6 +80,7 @@ class Settings:
             admission_gates=enabled("AdmissionGatedBy"),
             finish_orphans=enabled("FinishOrphanedWorkloads"),
             queue_labels_on_pods=enabled("AssignQueueLabelsForPods"),
+            dispatches=enabled("MultiKueue"),
         )
 
 

@@ -77,7 +77,8 @@ def evict(
     set_condition(draft.obj, w.EVICTED, False, full_reason, message, now)
     set_condition(draft.obj, w.EVICTED, True, full_reason, message, now)
     checks.reset_checks(draft, now)
-    for placement in ("clusterName", "nominatedClusterNames", "unhealthyNodes"):
+    # clusterName stays until the job has left that worker.
+    for placement in ("nominatedClusterNames", "unhealthyNodes"):
         draft.status.pop(placement, None)
     _count_eviction(draft, reason, cause)
     return EditStatus(workload.obj, draft.obj, (Notice(workload.obj, f"EvictedDueTo{full_reason}", message),))

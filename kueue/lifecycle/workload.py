@@ -135,6 +135,11 @@ class Workload:
         return (self.admission or {}).get("clusterQueue")
 
     @property
+    def cluster_name(self) -> str:
+        """The worker that may have its job. A finished Workload still names it."""
+        return self.status.get("clusterName") or ""
+
+    @property
     def assignments(self) -> dict[str, Json]:
         """By pod set name."""
         return {each["name"]: each for each in (self.admission or {}).get("podSetAssignments") or ()}

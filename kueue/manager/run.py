@@ -15,6 +15,7 @@ from kueue.controllers.context import Context
 from kueue.controllers.wiring import register_controllers
 from kueue.install.naming import Install
 from kueue.jobs.registry import AdapterError, adapters_for
+from kueue.jobs.remote.kinds import Kinds
 from kueue.kube.client import Client
 from kueue.kube.discovery import Discovery
 from kueue.kube.lease import Election
@@ -61,7 +62,9 @@ class Replica:
         tls = TlsOptions(config.tls.min_version, config.tls.openssl_ciphers, config.tls.openssl_curve)
         self._observability = Observability(context, scheduling, adapters, side, tls)
         caches = context.caches
-        lookup = Lookup(context.picture, caches.synced.is_set, caches.cached, Discovery(side).find)
+        lookup = Lookup(
+            context.picture, caches.synced.is_set, caches.cached, Discovery(side).find, Kinds(config, adapters).of
+        )
         options = validation.Options.from_gates(config.gates.enabled)
         webhooks = application(lookup, context.scope, adapters, options, config.integrations.frameworks)
         webhooks.middlewares.append(self._observability.webhook_middleware)

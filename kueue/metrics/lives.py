@@ -7,6 +7,7 @@ from typing import NamedTuple
 from kueue.api import names
 from kueue.api.resources import WORKLOADS
 from kueue.cluster.picture import Picture
+from kueue.jobs.remote.situation import Offer
 from kueue.lifecycle import workload as w
 from kueue.lifecycle.actions import Create, EditStatus, Write
 from kueue.lifecycle.gates import Lift
@@ -55,6 +56,8 @@ class Lives:
         ):
             details = ("true" if names.IS_GROUP_WORKLOAD in annotations_of(write.workload.obj) else "false",)
             self._tally.observe(m.GATE_REMOVAL, (write.gate, *queue), details, now - write.workload.since(w.ADMITTED))
+        elif isinstance(write, Offer) and write.cluster_queue in self._picture.cluster_queues:
+            self._tally.add(m.OFFERED, (write.cluster_queue,), (write.cluster,))
         elif isinstance(write, Create) and write.obj["kind"] == WORKLOADS.kind:
             for job in (notice.subject for notice in write.notices if notice.reason == "CreatedWorkload"):
                 if job["metadata"].get("generation") == 1:
@@ -90,6 +93,8 @@ class Lives:
     def _admitted(self, workload: Workload, place: _Place, now: float) -> None:
         self._count(m.ADMITTED, m.LOCAL_ADMITTED, place)
         self._time(m.UNTIL_ADMITTED, m.LOCAL_UNTIL_ADMITTED, place, now - queued_since(workload))
+        if workload.cluster_name and place.cluster_queue:
+            self._tally.add(m.ADMITTED_ON_WORKER, place.cluster_queue, (workload.cluster_name,))
         if workload.checks:
             self._time(m.IN_CHECKS, m.LOCAL_IN_CHECKS, place, now - workload.since(w.QUOTA_RESERVED))
         for cohort in self._picture.engine.cluster_queue(workload.cluster_queue or "").cohorts:

@@ -55,6 +55,10 @@ CREATION_LATENCY = histogram("kueue_workload_creation_latency_seconds", f"job_ki
     _gate("MetricForWorkloadCreationLatency"))
 GATE_REMOVAL = histogram("kueue_pod_scheduling_gate_removal_seconds", f"name cluster_queue is_group {ROLE}",
     SHORT_BUCKETS, "From a Workload's admission until the scheduling gate `name` is lifted from one of its Pods.")
+OFFERED = counter("multikueue_workloads_dispatched_total", f"cluster_queue cluster {ROLE}",
+    "Copies of Workloads that were made on a worker cluster.")
+ADMITTED_ON_WORKER = counter("multikueue_workloads_admitted_total", f"cluster_queue cluster {ROLE}",
+    "Workloads whose job went to a worker cluster.")
 
 STATUS = gauge("kueue_cluster_queue_status", f"cluster_queue status {ROLE}",
     "1 for the state that a ClusterQueue is in: `active`, `pending` (it cannot admit) or `terminating`.")

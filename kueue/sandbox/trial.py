@@ -22,7 +22,6 @@ EXAMPLES = _IN_WHEEL if _IN_WHEEL.exists() else Path(__file__).parents[2] / "exa
 
 
 async def submit_examples(installation: Installation) -> None:
-    await installation.access.kubectl("apply", "-f", EXAMPLES / "queues.yaml")
     job = yaml.safe_load((EXAMPLES / "job.yaml").read_bytes())
     for number in range(1, EXAMPLE_JOBS + 1):
         job["metadata"]["name"] = f"{job['metadata']['generateName']}{number}"
@@ -71,7 +70,7 @@ class Progress:
 
 def _state(job: Json, workload: Json) -> tuple[str, str]:
     if is_true(job, "Complete"):
-        return "Succeeded", ""
+        return "Succeeded", f"on {worker}" if (worker := dig(workload, "status", "clusterName")) else ""
     if is_true(job, "Failed"):
         return "Failed", _message(job, "Failed")
     if job["spec"].get("suspend"):
@@ -79,7 +78,8 @@ def _state(job: Json, workload: Json) -> tuple[str, str]:
     assignments = dig(workload, "status", "admission", "podSetAssignments") or ()
     flavors = sorted({flavor for each in assignments for flavor in each.get("flavors", {}).values()})
     has_run = any(dig(job, "status", count) for count in ("ready", "succeeded", "uncountedTerminatedPods"))
-    return "Running" if has_run else "Starting", f"on {', '.join(flavors)}" if flavors else ""
+    where = dig(workload, "status", "clusterName") or ", ".join(flavors)
+    return "Running" if has_run else "Starting", where and f"on {where}"
 
 
 def _message(obj: Json, condition: str) -> str:

@@ -11,7 +11,7 @@ from kueue.lifecycle.slices import counts_of, is_elastic
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, controller_of, labels_of, make_key
 from kueue.objects.meta import is_deleting
-from kueue.webhooks import submitter, work_advice
+from kueue.webhooks import dispatch, submitter, work_advice
 from kueue.webhooks.lookup import Lookup
 from kueue.webhooks.review import Review
 
@@ -30,6 +30,9 @@ class JobHooks:
         if old is None and not fields.queue_name(job) and await self._has_default_queue(job):
             job["metadata"]["labels"] = {**labels_of(job), names.QUEUE_NAME: names.DEFAULT_LOCAL_QUEUE}
         self._sign(review)
+        kind = self._lookup.dispatched(job) if old is None else None
+        if kind and await dispatch.is_dispatched(self._lookup, job) and not await self._is_child(job, old):
+            kind.take_over(job)
         if not self._scope.wants(job) or adapter.is_suspended(job) or await self._is_child(job, old):
             return
         if old is None:
@@ -81,6 +84,8 @@ class JobHooks:
         warnings = (
             await work_advice.about_priority_class(self._lookup, priority) if isinstance(priority, MissingClass) else []
         )
+        if (kind := self._lookup.dispatched(job)) is not None:
+            warnings += await dispatch.advice(self._lookup, kind, job)
         if isinstance(fault := reading.read(self._adapter, job), Unreadable):
             return [*warnings, f"{fault}; the job waits for it"]
         if fields.prebuilt_workload(job):

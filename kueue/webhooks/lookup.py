@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
 
 from kueue.cluster.picture import Picture
+from kueue.jobs.remote.kinds import Kind
 from kueue.objects import Json, Resource, labels_of
 from kueue.objects.builtin import NAMESPACES
 
@@ -15,6 +16,7 @@ class Lookup:
     synced: Callable[[], bool]
     cached: Callable[[Resource, str], Json | None]
     fetch: Callable[[Resource, str], Awaitable[Json | None]]
+    dispatched: Callable[[Json], Kind | None] = lambda _job: None  # How a job would go to a worker cluster.
 
     async def find(self, resource: Resource, key: str) -> Json | None:
         """Only the API server can say that an object is absent: it may be from the same `kubectl apply`."""

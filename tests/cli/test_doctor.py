@@ -71,7 +71,9 @@ async def findings(plane, check, *flags):
 async def test_beforehand_it_names_the_settings_and_objects_that_would_not_work(client, control_plane):
     await configure(client, HEAD + "pprofBindAddress: ':8083'")
     for name in "abcde":
-        config = builders.make(resources.MULTIKUEUE_CONFIGS, name, spec={"clusters": ["far"]})
+        config = builders.make(
+            resources.MULTIKUEUE_CONFIGS, name, spec={"clusters": ["far"], "quotaManagement": "Automated"}
+        )
         await client.create(resources.MULTIKUEUE_CONFIGS, config)
     result = await doctor(control_plane)
     assert result.exit_code == 2
@@ -79,7 +81,7 @@ async def test_beforehand_it_names_the_settings_and_objects_that_would_not_work(
     assert "pprofBindAddress: is not supported" in result.stdout
     assert "featureGates.MultiKueueClusterProfile: cannot be true" in result.stdout
     assert "warning: Deployment kueue-controller-manager: sets --feature-gates" in result.stdout
-    assert "error: MultiKueueConfig a, b, c and 2 more: MultiKueueConfig has no effect here" in result.stdout
+    assert "error: MultiKueueConfig a, b, c and 2 more: MultiKueueConfig.spec.quotaManagement has no" in result.stdout
     assert "selectors" not in result.stdout
     assert "only after the takeover" in refusal(await doctor(control_plane, "selectors"))
 

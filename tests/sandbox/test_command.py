@@ -82,6 +82,14 @@ async def test_in_a_pipe_the_jobs_wait_their_turn_and_finish(temporary):
     assert not list(temporary.iterdir())
 
 
+async def test_with_two_workers_the_jobs_are_spread_over_both(temporary):
+    with started("--exit-when-done", "--workers", "2") as (process, output):
+        assert await exit_status(process) == 0
+    places = dict(re.findall(r"default/(train-\d) Succeeded on (\S+)", output()))
+    assert (len(places), set(places.values())) == (EXAMPLE_JOBS, {"worker-1", "worker-2"})
+    assert not list(temporary.iterdir())
+
+
 async def test_on_a_terminal_the_manuals_commands_work_and_ctrl_c_cleans_up(temporary, tmp_path):
     config = tmp_path / "config.yaml"
     config.write_text(HEAD + "leaderElection: {resourceName: from-the-file}\n")

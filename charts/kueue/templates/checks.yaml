@@ -7,7 +7,7 @@
 {{- fail "enableKueueViz: this project does not have KueueViz" }}
 {{- end }}
 {{- if .Values.enableMutatingAdmissionPolicy }}
-{{- fail "enableMutatingAdmissionPolicy: this project does not have MultiKueue, which that policy serves" }}
+{{- fail "enableMutatingAdmissionPolicy: leave it false: this manager clears nominatedClusterNames itself" }}
 {{- end }}
 
 {{- if regexMatch "(?ms)^[^#\\s-].*^---.*^[^#\\s-]" $text }}

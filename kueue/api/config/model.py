@@ -6,6 +6,7 @@ from pydantic import ValidationInfo, field_validator
 
 from kueue.api.config.gates import Gates
 from kueue.api.config.label_selector import LabelSelector
+from kueue.api.config.multikueue import MultiKueue
 from kueue.api.config.queueing import (
     AdmissionFairSharing,
     FairSharing,
@@ -26,7 +27,6 @@ from kueue.api.config.serving import (
     VisibilityServer,
     Webhook,
 )
-from kueue.api.config.unavailable import MultiKueue
 from kueue.api.config.values import BindAddress, NamespaceName
 from kueue.selectors import Selector
 

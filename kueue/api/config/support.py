@@ -26,7 +26,7 @@ class Support(NamedTuple):
 
 SUPPORTED = Support(Level.SUPPORTED)
 
-_NO_MULTIKUEUE = "dispatch to other clusters is not implemented"
+_NO_PROFILES = "a worker is reached through a kubeconfig, not a ClusterProfile"
 _NO_CONCURRENT = "admission to several flavors at once is not implemented"
 _NO_CUSTOM_LABELS = "custom metric labels are not implemented"
 
@@ -65,13 +65,14 @@ GATES = {
     **_rows(Level.REFUSED, "this variant of topology-aware scheduling is not implemented", """
         SchedulerLibraryIntegration TASBalancedPlacement TASReplaceNodeDueToNotReadyOverFixedTime
         TASRespectNodeAffinityPreferred"""),
-    **_rows(Level.UNAVAILABLE, _NO_MULTIKUEUE, """
+    **_rows(Level.SUPPORTED, "", """
         MultiKueue MultiKueueAdaptersForCustomJobs MultiKueueIncrementalDispatcherConfig
         MultiKueueIncrementalDispatcherRespectConfigOrder MultiKueueRedoAdmissionOnEvictionInWorker
         MultiKueueRemoteSpecSync MultiKueueWaitForWorkloadAdmitted"""),
-    **_rows(Level.REFUSED, _NO_MULTIKUEUE, """
-        MultiKueueAllowInsecureKubeconfigs MultiKueueClusterProfile MultiKueueKubeConfigPathValidation
-        MultiKueueManagerQuotaAutomation MultiKueueOrchestratedPreemption"""),
+    **_rows(Level.REFUSED, "use multiKueue.allowInKubeconfigs", "MultiKueueAllowInsecureKubeconfigs"),
+    **_rows(Level.REFUSED, _NO_PROFILES, "MultiKueueClusterProfile"),
+    **_rows(Level.REFUSED, "only the behaviour with the gate off is implemented", """
+        MultiKueueKubeConfigPathValidation MultiKueueManagerQuotaAutomation MultiKueueOrchestratedPreemption"""),
     **_rows(Level.SUPPORTED, "", """
         KueueDRAIntegration KueueDRAIntegrationExtendedResource KueueDRAIntegrationPartitionableDevices
         KueueDRARejectWorkloadsWhenDRADisabled"""),
@@ -93,7 +94,7 @@ GATES = {
 # Keys that are not listed are supported. A row covers the keys below it.
 KEYS = {
     "metrics.customLabels": Support(Level.REFUSED, _NO_CUSTOM_LABELS),
-    "multiKueue": Support(Level.REFUSED, _NO_MULTIKUEUE),
+    "multiKueue.clusterProfile": Support(Level.REFUSED, _NO_PROFILES),
     "pprofBindAddress": Support(Level.REFUSED, "pprof profiles Go programs"),
     "tls.cipherSuites": Support(Level.DIFFERENT, "RC4 and 3DES suites are refused, as is a list with none for TLS 1.2"),
     "tls.curvePreferences": Support(
@@ -105,9 +106,9 @@ KEYS = {
 API_FIELDS = {
     **_rows(
         Level.UNAVAILABLE,
-        _NO_MULTIKUEUE,
-        """MultiKueueCluster MultiKueueConfig Workload.status.clusterName Workload.status.nominatedClusterNames
-        Workload.spec.preemptionGates Workload.status.preemptionGates""",
+        "it needs a gate that is off in Kueue too",
+        "MultiKueueConfig.spec.quotaManagement Workload.spec.preemptionGates Workload.status.preemptionGates",
     ),
+    **_rows(Level.UNAVAILABLE, _NO_PROFILES, "MultiKueueCluster.spec.clusterSource.clusterProfileRef"),
     **_rows(Level.UNAVAILABLE, _NO_CONCURRENT, "ClusterQueue.spec.concurrentAdmissionPolicy"),
 }

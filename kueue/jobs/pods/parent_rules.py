@@ -4,14 +4,16 @@ from dataclasses import dataclass
 
 from kueue.api import names
 from kueue.jobs import rules, wanted
-from kueue.jobs.pods.parents import GroupParent, replicas
+from kueue.jobs.pods.parents import GroupParent, is_dispatched_here, parent_reference, replicas
 from kueue.jobs.pods.single import same_spots
 from kueue.jobs.pods.validation import requests_of
 from kueue.lifecycle import transitions
 from kueue.lifecycle import workload as w
 from kueue.lifecycle.actions import DONE, Create, Delete, Edit, EditStatus, Step
 from kueue.lifecycle.priority import MissingClass
-from kueue.objects.meta import is_deleting, owner_reference
+from kueue.lifecycle.workload import Workload
+from kueue.objects import Json, labels_of
+from kueue.objects.meta import is_deleting, owner_reference, owners_of
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,8 @@ class Kept(rules.Paired):
 
 
 def create(s: rules.Situation, parent: GroupParent, index: str) -> Create | None:
+    if is_dispatched_here(s.job):
+        return None
     priority = wanted.wanted_priority(parent, s.job, s.priority_classes)
     if isinstance(priority, MissingClass) or not any(pod_set["count"] for pod_set in s.pod_sets):
         return None
@@ -37,6 +41,16 @@ def create(s: rules.Situation, parent: GroupParent, index: str) -> Create | None
         **({names.COMPONENT_INDEX: index} if index else {}),
     }
     return s.create(workload)
+
+
+def adopt(job: Json, workload: Workload) -> Edit | None:
+    """On a worker cluster, the Workloads come before their parent."""
+    same_origin = is_dispatched_here(job) and labels_of(workload.obj).get(names.ORIGIN) == labels_of(job)[names.ORIGIN]
+    if not same_origin or parent_reference(workload.obj) or is_deleting(workload.obj):
+        return None
+    draft = workload.draft()
+    draft.metadata["ownerReferences"] = [*owners_of(draft.obj), owner_reference(job, controller=False)]
+    return Edit(workload.obj, draft.obj)
 
 
 def rest_while_deleted(s: Kept) -> Step:

@@ -49,6 +49,8 @@ class Parent(Adapter):
         return (dig(job, "status", "readyReplicas") or 0) >= replicas(job)
 
     def problems(self, job: Json, old: Json | None) -> Iterator[FieldError]:
+        if is_dispatched_here(job):
+            return
         if fields.prebuilt_workload(job) and (old is None or not fields.prebuilt_workload(old)):
             yield FieldError(label_path(names.PREBUILT_WORKLOAD), f"is not supported on a {self.resource.kind}")
 
@@ -105,7 +107,8 @@ class GroupParent(Parent):
 
     def workload_name(self, job: Json, index: str) -> str:
         metadata = job["metadata"]
-        return wanted.workload_name(self.resource, "-".join(filter(None, (metadata["name"], index))), metadata["uid"])
+        uid = annotations_of(job)[names.ORIGIN_UID] if is_dispatched_here(job) else metadata["uid"]
+        return wanted.workload_name(self.resource, "-".join(filter(None, (metadata["name"], index))), uid)
 
     def enrol(self, pod: Json, job: Json) -> None:
         super().enrol(pod, job)
@@ -209,6 +212,11 @@ def parent_reference(workload: Json) -> Json | None:
     """A parent shares its Workloads with their Pods, so it is not marked as the controller."""
     kinds = {(FRAMEWORKS[name].api_version, FRAMEWORKS[name].kind) for name in POD_PARENTS}
     return next((owner for owner in owners_of(workload) if (owner["apiVersion"], owner["kind"]) in kinds), None)
+
+
+def is_dispatched_here(job: Json) -> bool:
+    """Whether a MultiKueue manager made it, and makes its Workloads."""
+    return names.ORIGIN in labels_of(job) and names.ORIGIN_UID in annotations_of(job)
 
 
 def replicas(job: Json) -> int:

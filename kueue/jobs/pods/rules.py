@@ -171,7 +171,7 @@ def stop_evicted(s: Gathered) -> Step:
 
 def release_single(s: Gathered) -> Step:
     """A Pod that has been deleted will not run again."""
-    if s.workload.evicted and s.workload.reserved and not s.roster.grouped and not s.group.live:
+    if s.workload.evicted and s.workload.reserved and not (s.roster.grouped or s.group.live or s.is_away):
         return transitions.release(s.workload, s.now, requeue=False)
     return None
 
@@ -202,11 +202,7 @@ def follow_the_pods(s: Gathered) -> Step:
     if draft.spec == workload.spec:
         return rules.follow_priority_class(s) or rules.follow_admission_gates(s)
     if workload.reserved:
-        return (
-            None
-            if s.adapter.is_active(s.job)
-            else transitions.unreserve(workload, "Pending", "Its Pods were edited", s.now)
-        )
+        return None if s.is_active else transitions.unreserve(workload, "Pending", "Its Pods were edited", s.now)
     return Edit(workload.obj, draft.obj, (s.notice("UpdatedWorkload", f"Updated Workload {workload.key} to match"),))
 
 
@@ -227,7 +223,7 @@ def expire_deactivated(s: Gathered) -> Step:
 def start(s: Gathered) -> Step:
     workload = s.workload
     gated = [pod for pod in s.group.live if p.is_gated(pod)]
-    if not (gated and workload.admitted and workload.active) or workload.evicted:
+    if not (gated and workload.admitted and workload.active) or workload.evicted or s.is_away:
         return None
     if not s.roster.grouped:
         placed = [(gated[0], workload.pod_sets[0]["name"])]
@@ -238,6 +234,10 @@ def start(s: Gathered) -> Step:
     return rules.try_to_start(
         s, lambda: together(switch.start(pod, workload, role, s.flavors, s.settings) for pod, role in placed)
     )
+
+
+def report_pods_ready(s: Gathered) -> Step:
+    return None if s.is_away else rules.report_pods_ready(s)
 
 
 def _split(pods: Iterable[Json], room: Counter[str]) -> tuple[list[Json], list[Json]]:
@@ -270,5 +270,5 @@ RULES = (
     stop_unadmitted,
     expire_deactivated,
     start,
-    rules.report_pods_ready,
+    report_pods_ready,
 )

@@ -90,7 +90,7 @@ def test_defaults_that_are_spelled_out_are_not_refused():
             "integrations: {frameworks: [batch/job, sparkoperator.k8s.io/sparkapplication]}",
             "integrations.frameworks[1]",
         ),
-        ("multiKueue: {origin: east}", "multiKueue"),
+        ("multiKueue: {clusterProfile: {accessProviders: [{name: a, execConfig: {}}]}}", "multiKueue.clusterProfile"),
         ("pprofBindAddress: ':8083'", "pprofBindAddress"),
         ("metrics: {customLabels: [{name: team}]}", "metrics.customLabels"),
         ("featureGates: {ConcurrentAdmission: true}", "featureGates.ConcurrentAdmission"),

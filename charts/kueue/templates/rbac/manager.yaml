@@ -80,6 +80,25 @@ rules:
     verbs: [list, watch]
   {{- end }}
 
+  {{- if ne ($config.featureGates).MultiKueue false }}
+  # Dispatch to other clusters.
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [multikueueclusters, multikueueconfigs]
+    verbs: [list, watch]
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [multikueueclusters/status]
+    verbs: [patch]
+  {{- range ($config.multiKueue).externalFrameworks }}
+  {{- $parts := splitn "." 3 .name }}
+  - apiGroups: [{{ quote $parts._2 }}]
+    resources: [{{ include "kueue.plural" $parts._0 | quote }}]
+    verbs: [get]
+  - apiGroups: [{{ quote $parts._2 }}]
+    resources: [{{ printf "%s/status" (include "kueue.plural" $parts._0) | quote }}]
+    verbs: [patch]
+  {{- end }}
+  {{- end }}
+
   # Jobs. To own a Workload that blocks a job's deletion takes the right to update the job's finalizers.
   {{- $queued := list }}
   {{- range $framework, $kind := $kinds }}
@@ -217,4 +236,18 @@ rules:
     verbs: [get, list, watch, create, patch]
 ---
 {{ include "kueue.managerBinding" (list . "Role" "manager-secrets" .Release.Namespace) }}
+{{- end }}
+{{- if ne ($config.featureGates).MultiKueue false }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  {{- include "kueue.metadata" (list . "controller" "worker-secrets-role") | nindent 2 }}
+rules:
+  # The kubeconfigs of worker clusters, whose names are not known beforehand.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get]
+---
+{{ include "kueue.managerBinding" (list . "Role" "worker-secrets" .Release.Namespace) }}
 {{- end }}

@@ -1,0 +1,1 @@
+"""MultiKueue: the connections to worker clusters, and the dispatch of Workloads over them."""

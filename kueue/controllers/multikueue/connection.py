@@ -1,0 +1,115 @@
+"""One connection to a worker: what it holds of this manager's, and a lane of its own for the writes to it."""
+
+import asyncio
+import contextlib
+from collections.abc import Callable, Iterable
+from functools import partial
+
+from kueue.api import names
+from kueue.api.resources import WORKLOADS
+from kueue.controllers.caches import Caches
+from kueue.controllers.context import Reconcile
+from kueue.controllers.writer import Writer
+from kueue.jobs.remote.kinds import Kind
+from kueue.kube.cache import Cache
+from kueue.kube.client import Client
+from kueue.kube.discovery import Discovery
+from kueue.kube.errors import Forbidden, KubeError, NotFound
+from kueue.kube.events import Recorder
+from kueue.kube.tasks import first_of
+from kueue.kube.workqueue import WorkQueue
+from kueue.objects import Json, Resource, controller_of, make_key
+
+REQUEST_SECONDS = 15.0
+NEW_KIND_SECONDS = 30.0
+LANE_WIDTH = 8
+
+_BY_WORKLOAD = "workload"
+
+
+class Connection:
+    def __init__(
+        self, name: str, client: Client, origin: str, kinds: Iterable[Kind], recorder: Recorder, visit: Reconcile
+    ) -> None:
+        self.client = client
+        self.lane = WorkQueue(f"multikueue/{name}", visit, LANE_WIDTH)
+        self.on_change: Callable[[str], None] = self.lane.add  # Told a Workload's key.
+        self.ready = asyncio.Event()
+        self.jobs: dict[Kind, Cache] = {}
+        self.absent: dict[Kind, KubeError] = {}  # The worker lacks these, or does not let us list them.
+        self._kinds = kinds
+        self._selector = f"{names.ORIGIN}={origin}"
+        self._caches = Caches(client)
+        self._discovery = Discovery(client)
+        self.writer = Writer(client, self._caches, recorder)
+        self.copies = self._caches.add(WORKLOADS, label_selector=self._selector)
+        self.copies.subscribe(lambda key, *_: self.on_change(key))
+
+    async def run(self) -> None:
+        await first_of(self.copies.run(), self._watch_kinds(), self._work())
+
+    async def probe(self, resource: Resource = WORKLOADS) -> None:
+        query = {"labelSelector": self._selector, "fieldSelector": "metadata.name=probe", "limit": "1"}
+        await self.client.request("GET", resource.path(), params=query)
+
+    def workloads(self) -> list[str]:
+        """The keys of those that anything here belongs to."""
+        return [*self.copies.keys(), *(key for jobs in self.jobs.values() for key in jobs.index_values(_BY_WORKLOAD))]
+
+    def jobs_of(self, workload: str) -> list[Json]:
+        found = (jobs.get(key) for jobs in self.jobs.values() for key in jobs.by_index(_BY_WORKLOAD, workload))
+        return list(filter(None, found))
+
+    async def read_again(self, kind: Kind, namespace: str, workload: str, job: str | None) -> None:
+        """Afterwards the caches have whatever the worker now holds of this Workload."""
+        within = f"metadata.namespace={namespace}"
+        async with asyncio.timeout(REQUEST_SECONDS):
+            await self.copies.catch_up(f"{within},metadata.name={workload}")
+            if kind in self.jobs:
+                await self.jobs[kind].catch_up(f"{within},metadata.name={job}" if job else within)
+
+    async def _work(self) -> None:
+        await self.ready.wait()
+        await self.lane.run()
+
+    async def _watch_kinds(self) -> None:
+        async with asyncio.TaskGroup() as tasks:
+            while True:
+                with contextlib.suppress(KubeError):
+                    for kind in (each for each in self._kinds if each not in self.jobs):
+                        if (cache := await self._cache_for(kind)) is not None:
+                            tasks.create_task(cache.run())
+                            await cache.synced.wait()
+                            self.jobs[kind] = cache
+                            self.absent.pop(kind, None)
+                    await self.copies.synced.wait()
+                    self.ready.set()
+                await asyncio.sleep(NEW_KIND_SECONDS if self.ready.is_set() else 1)
+
+    async def _cache_for(self, kind: Kind) -> Cache | None:
+        try:
+            resource = await self._discovery.resolve(kind.resource)
+            if resource is not None:
+                await self.probe(resource)
+        except Forbidden as error:
+            self.absent[kind] = error
+            return None
+        except NotFound:
+            resource = None
+        if resource is None:
+            self.absent[kind] = NotFound(404, "NotFound", f"it has no kind {kind.resource.kind}")
+            return None
+        cache, keys = self._caches.add(resource, label_selector=self._selector), partial(_workload_keys, kind)
+        cache.add_index(_BY_WORKLOAD, keys)
+        cache.subscribe(partial(self._job_changed, keys))
+        return cache
+
+    def _job_changed(self, keys: Callable[[Json], list[str]], _key: str, old: Json | None, new: Json | None) -> None:
+        for key in {key for job in (old, new) if job for key in keys(job)}:
+            self.on_change(key)
+
+
+def _workload_keys(kind: Kind, job: Json) -> list[str]:
+    """Some operators hand a job's labels down to what they make of it."""
+    name = None if controller_of(job) else kind.workload_name(job)
+    return [make_key(job["metadata"]["namespace"], name)] if name else []

@@ -1,0 +1,135 @@
+"""The Workloads that go to other clusters. Each worker has its own lane, so a slow one holds up nothing else."""
+
+import asyncio
+import time
+from functools import partial
+
+from kueue.api.resources import WORKLOADS
+from kueue.cluster.index import Index
+from kueue.controllers.context import Context, add_all
+from kueue.controllers.multikueue.connection import Connection
+from kueue.controllers.multikueue.fleet import Fleet
+from kueue.controllers.multikueue.reading import Reader
+from kueue.controllers.multikueue.visits import Visits
+from kueue.controllers.multikueue.worker import Worker
+from kueue.controllers.pods import PodController
+from kueue.jobs.pods import pod as p
+from kueue.jobs.remote import nomination
+from kueue.jobs.remote.kinds import Kinds, owner_of
+from kueue.jobs.remote.situation import Overview
+from kueue.kube.client import Client
+from kueue.lifecycle.actions import next_step
+from kueue.lifecycle.workload import Workload
+from kueue.objects import Json, builtin, dig, make_key
+
+
+class Dispatcher:
+    def __init__(self, context: Context, namespace: str, kinds: Kinds, pods: PodController) -> None:
+        self._context = context
+        self._kinds = kinds
+        self._fleet = Fleet(context, namespace, self._connect, self._fleet_changed)
+        self._reader = Reader(context, self._fleet, kinds, pods)
+        self._home = context.urgent_queue("multikueue", self._advance, WORKLOADS)
+        self._in_use = False
+        # The unfinished Workloads that hold quota or a lock, each with the names under which `_related` has it.
+        self._tracked: dict[str, list[str]] = {}
+        self._related = Index()
+        self._visits = Visits(context, self._reader, self._home.add, lambda key: bool(self._related[f"leader {key}"]))
+        context.watch(WORKLOADS, self._workload_changed)
+        for kind in kinds.all:
+            if kind.resource == builtin.PODS:
+                context.watch(pods.pods, self._pod_changed)
+            elif kind.adapter is not None:
+                context.watch(kind.resource, partial(self._job_changed, kind.resource.kind))
+        context.while_leading(self._lead)
+
+    def _connect(self, worker: Worker, client: Client) -> Connection:
+        async def visit(key: str) -> float | None:
+            return await self._visits.visit(worker, connection, key)
+
+        def changed(key: str) -> None:
+            if key in self._context.caches[WORKLOADS]:  # The rest is for the sweep.
+                connection.lane.add(key)
+
+        origin, recorder = self._reader.policy.origin, self._context.recorder
+        connection = Connection(worker.name, client, origin, self._kinds.all, recorder, visit)
+        connection.on_change = changed
+        connection.writer.observers = self._context.writer.observers
+        return connection
+
+    def _workload_changed(self, key: str, old: Json | None, new: Json | None) -> None:
+        if not self._in_use and not dig(new, "status", "clusterName"):
+            return
+        before = self._tracked.pop(key, None)
+        after = None if new is None else self._relations(Workload(new))
+        self._related.move(key, before or (), after or ())
+        if after is not None:
+            self._tracked[key] = after
+        if before is not None or after is not None or dig(old, "status", "clusterName"):
+            leaders = (name.removeprefix("leader ") for name in before or () if name.startswith("leader "))
+            self._revisit(key, *leaders, *self._related[f"leader {key}"])
+
+    def _relations(self, workload: Workload) -> list[str] | None:
+        if workload.finished or not (workload.cluster_name or (workload.reserved and self._reader.check_of(workload))):
+            return None
+        owner, leader = owner_of(workload), self._reader.leader_key(workload)
+        return [
+            *([f"{owner['kind']} {make_key(workload.namespace, owner['name'])}"] if owner else ()),
+            *([f"leader {leader}"] if leader else ()),
+            *([f"worker {workload.cluster_name}"] if workload.cluster_name else ()),
+        ]
+
+    def _job_changed(self, kind: str, key: str, _old: Json | None, _new: Json | None) -> None:
+        if self._tracked:
+            self._revisit(*self._related[f"{kind} {key}"])
+
+    def _pod_changed(self, _key: str, old: Json | None, new: Json | None) -> None:
+        if self._tracked and (key := p.workload_key(new or old or {})) in self._tracked:
+            self._revisit(key)
+
+    def _revisit(self, *keys: str) -> None:
+        add_all(self._home, keys)
+        for worker in self._fleet.workers.values():
+            if worker.connection is not None:
+                add_all(worker.connection.lane, keys)
+
+    def _fleet_changed(self, worker: Worker | None) -> None:
+        if not self._in_use:
+            self._in_use = True
+            workloads = self._context.caches[WORKLOADS]
+            for key in list(workloads.keys()):
+                self._workload_changed(key, None, workloads.get(key))
+        if worker is None:
+            self._revisit(*self._tracked)
+        elif worker.connection is not None:
+            add_all(worker.connection.lane, self._tracked)
+            self._sweep(worker)
+        elif held := self._related[f"worker {worker.name}"]:
+            add_all(self._home, held)
+        else:
+            self._fleet.forget(worker)
+
+    async def _lead(self) -> None:
+        self._visits.leading_since = time.time()
+        while interval := self._context.config.multi_kueue.gc_interval:
+            await asyncio.sleep(interval)
+            for worker in self._fleet.workers.values():
+                self._sweep(worker)
+
+    def _sweep(self, worker: Worker) -> None:
+        now = time.time()
+        worker.in_doubt_until = {key: until for key, until in worker.in_doubt_until.items() if now < until}
+        if (connection := worker.connection) is not None:
+            tell = connection.lane.add if self._context.config.multi_kueue.gc_interval else connection.on_change
+            for key in connection.workloads():
+                tell(key)
+
+    async def _advance(self, key: str) -> float | None:
+        if key not in self._tracked or (facts := await self._reader.facts(key)) is None:
+            return None
+        holder = facts["workload"].cluster_name
+        refusals = {
+            name: each.refusals[key].message for name, each in self._fleet.workers.items() if key in each.refusals
+        }
+        situation = Overview(**facts, lost=bool(holder) and self._fleet.worker(holder).lost, refusals=refusals)
+        return await self._visits.write_here(situation, next_step(nomination.RULES, situation))

@@ -1,0 +1,142 @@
+"""The workers as a whole: one task for each, and the `Active` conditions of the clusters and of the checks."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from functools import partial
+
+from kueue.api import names
+from kueue.api.resources import ADMISSION_CHECKS, MULTIKUEUE_CLUSTERS, MULTIKUEUE_CONFIGS
+from kueue.cluster.picture import intent_changed
+from kueue.controllers.caches import without_last_applied
+from kueue.controllers.context import Context, add_all
+from kueue.controllers.multikueue.connection import Connection
+from kueue.controllers.multikueue.worker import CONNECTED, Verdict, Worker
+from kueue.kube.client import Client
+from kueue.lifecycle.actions import EditStatus
+from kueue.objects import Json, dig
+from kueue.objects.conditions import is_true, set_condition
+from kueue.objects.patches import clone
+
+
+class Fleet:
+    """Only the leader watches these kinds or connects to anything."""
+
+    def __init__(
+        self,
+        context: Context,
+        namespace: str,
+        connect: Callable[[Worker, Client], Connection],
+        on_change: Callable[[Worker | None], None],
+    ) -> None:
+        self.workers: dict[str, Worker] = {}
+        self.connected: frozenset[str] = frozenset()  # As stored, so a restart changes no nomination.
+        self._context = context
+        self._namespace = namespace
+        self._connect = connect
+        self._on_change = on_change
+        self._unstarted: asyncio.Queue[Worker] = asyncio.Queue()
+        self._tasks: dict[str, asyncio.Task[None]] = {}
+        self._clusters = context.caches.selections.add(MULTIKUEUE_CLUSTERS, "", without_last_applied)
+        self._configs = context.caches.selections.add(MULTIKUEUE_CONFIGS, "", without_last_applied)
+        self._cluster_states = context.background_queue("multikueuecluster", self._report_cluster)
+        self._check_states = context.background_queue("multikueue-admissioncheck", self._report_check)
+        context.start_with(self._check_states, self._checks)
+        context.watch(ADMISSION_CHECKS, lambda name, *_: self._check_states.add(name))
+        context.watch(self._clusters, self._cluster_changed)
+        context.watch(self._configs, lambda *_: self._terms_changed())
+        context.while_leading(self._run)
+
+    async def listed(self) -> None:
+        self._context.caches.selections.start(self._configs)
+        await self._clusters.synced.wait()
+        await self._configs.synced.wait()
+
+    def is_check(self, name: str) -> bool:
+        return bool(dig(self._context.picture.checks.get(name), "spec", "controllerName") == names.MULTIKUEUE_CHECK)
+
+    def clusters_of(self, check: str | None) -> list[str]:
+        return dig(self._config_of(check or ""), "spec", "clusters") or []
+
+    def worker(self, name: str) -> Worker:
+        """One that has no MultiKueueCluster is out of reach like any other, and is lost in time."""
+        if name not in self.workers:
+            stored = partial(self._clusters.get, name)
+            self.workers[name] = Worker(name, self._context, self._namespace, stored, self._connect, self._changed)
+            self._unstarted.put_nowait(self.workers[name])
+        return self.workers[name]
+
+    def forget(self, worker: Worker) -> None:
+        """Once no Workload needs it, if its MultiKueueCluster is gone."""
+        if worker.name not in self._clusters:
+            del self.workers[worker.name]
+            self._tasks.pop(worker.name).cancel()
+
+    async def _run(self) -> None:
+        self._context.caches.selections.start(self._clusters)
+        async with asyncio.TaskGroup() as tasks:
+            while True:
+                worker = await self._unstarted.get()
+                self._tasks[worker.name] = tasks.create_task(worker.run(), name=f"worker {worker.name}")
+
+    def _checks(self) -> list[str]:
+        return [name for name in self._context.picture.checks if self.is_check(name)]
+
+    def _config_of(self, check: str) -> Json | None:
+        reference = dig(self._context.picture.checks.get(check), "spec", "parameters") or {}
+        fits = (reference.get("apiGroup"), reference.get("kind")) == (MULTIKUEUE_CONFIGS.group, MULTIKUEUE_CONFIGS.kind)
+        return self._configs.get(reference["name"]) if fits else None
+
+    def _changed(self, worker: Worker) -> None:
+        self._cluster_states.add(worker.name)
+        self._on_change(worker)
+
+    def _cluster_changed(self, name: str, old: Json | None, new: Json | None) -> None:
+        if intent_changed(old, new):
+            self.worker(name).edited.set()
+        self.connected = self.connected | {name} if new and is_true(new, "Active") else self.connected - {name}
+        self._cluster_states.add(name)
+        self._terms_changed()
+
+    def _terms_changed(self) -> None:
+        add_all(self._check_states, self._checks())
+        self._on_change(None)
+
+    async def _report_cluster(self, name: str) -> None:
+        cluster, worker = self._clusters.get(name), self.workers.get(name)
+        if cluster is not None and worker is not None and worker.verdict is not None:
+            await self._set_active(cluster, worker.verdict == CONNECTED, worker.verdict)
+
+    async def _report_check(self, name: str) -> None:
+        if not self.is_check(name):
+            return
+        await self.listed()
+        self._on_change(None)
+        if (check := self._context.caches[ADMISSION_CHECKS].get(name)) is not None:
+            verdict = self._verdict_on(name)
+            await self._set_active(check, verdict.reason in ("Active", "SomeActiveClusters"), verdict)
+
+    def _verdict_on(self, check: str) -> Verdict:
+        if self._config_of(check) is None:
+            return Verdict("BadConfig", "spec.parameters must name a MultiKueueConfig that exists")
+        clusters = self.clusters_of(check)
+        missing = [name for name in clusters if name not in self._clusters]
+        inactive = [name for name in clusters if name in self._clusters and name not in self.connected]
+        faults = [
+            f"{what} clusters: {', '.join(some)}"
+            for what, some in (("Missing", missing), ("Inactive", inactive))
+            if some
+        ]
+        if self.connected.isdisjoint(clusters):
+            return Verdict("NoUsableClusters", "; ".join(faults) or "The MultiKueueConfig lists no cluster")
+        return (
+            Verdict("SomeActiveClusters", "; ".join(faults))
+            if faults
+            else Verdict("Active", "Every cluster is connected")
+        )
+
+    async def _set_active(self, obj: Json, active: bool, verdict: Verdict) -> None:
+        after, now = clone(obj), time.time()
+        set_condition(after, "Active", active, *verdict, now)
+        if after != obj:
+            await self._context.writer.take(EditStatus(obj, after), now)

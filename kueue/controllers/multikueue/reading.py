@@ -1,0 +1,73 @@
+"""What the manager's own cluster says of a dispatched Workload."""
+
+import time
+from typing import Any
+
+from kueue.api import names
+from kueue.controllers.context import Context
+from kueue.controllers.multikueue.fleet import Fleet
+from kueue.controllers.pods import PodController
+from kueue.jobs.pods.parents import GroupParent
+from kueue.jobs.remote.kinds import Kind, Kinds, owner_of
+from kueue.jobs.remote.situation import Policy, stands
+from kueue.lifecycle.slices import predecessor_of
+from kueue.lifecycle.workload import Workload
+from kueue.objects import Json, annotations_of, builtin, make_key
+from kueue.objects.meta import owners_of
+
+
+class Reader:
+    def __init__(self, context: Context, fleet: Fleet, kinds: Kinds, pods: PodController) -> None:
+        self.policy = Policy.from_config(context.config)
+        self._context = context
+        self._fleet = fleet
+        self._kinds = kinds
+        self._pods = pods
+
+    def check_of(self, workload: Workload) -> str | None:
+        return next((check["name"] for check in workload.checks if self._fleet.is_check(check["name"])), None)
+
+    def leader_key(self, workload: Workload) -> str | None:
+        """The Workload whose job it joins: the slice before it, or the first group of a LeaderWorkerSet."""
+        owner = owner_of(workload)
+        kind, index = self._kinds.of(owner), annotations_of(workload.obj).get(names.COMPONENT_INDEX, "0")
+        if kind is not None and isinstance(kind.adapter, GroupParent) and index != "0":
+            return make_key(workload.namespace, kind.adapter.workload_name({"metadata": owner}, "0"))
+        return predecessor_of(workload)
+
+    async def facts(self, key: str) -> dict[str, Any] | None:
+        """The fields of a Dispatch, or None if there is no such Workload."""
+        await self._fleet.listed()
+        if (workload := self._context.picture.workload(key)) is None:
+            return None
+        kind, check = self._kinds.of(owner_of(workload)), self.check_of(workload)
+        return {
+            "workload": workload,
+            "check_name": check,
+            "kind": kind,
+            "jobs": [] if kind is None else await self._jobs(kind, workload),
+            "clusters": self._fleet.clusters_of(check),
+            "connected": self._fleet.connected,
+            "bound_to": self._bound_to(workload),
+            "policy": self.policy,
+            "now": time.time(),
+        }
+
+    def _bound_to(self, workload: Workload) -> str | None:
+        if (key := self.leader_key(workload)) is None:
+            return None
+        leader = self._context.picture.workload(key)
+        if predecessor_of(workload) and (leader is None or leader.finished):
+            return None
+        return leader.cluster_name if leader is not None and stands(leader) else ""
+
+    async def _jobs(self, kind: Kind, workload: Workload) -> list[Json]:
+        key = make_key(workload.namespace, (owner_of(workload) or {})["name"])
+        if kind.resource == builtin.PODS:
+            found: list[Json | None] = [*self._pods.pods_of(workload.key)]
+        elif kind.adapter is not None:
+            found = [self._context.caches.cached(kind.resource, key)]
+        else:
+            found = [await self._context.find(kind.resource, key)]
+        uids = {owner["uid"] for owner in owners_of(workload.obj)}
+        return [job for job in found if job is not None and job["metadata"]["uid"] in uids]

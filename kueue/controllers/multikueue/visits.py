@@ -1,0 +1,134 @@
+"""One step of one Workload on one worker."""
+
+import contextlib
+import time
+from collections.abc import Callable
+
+from kueue.api import names
+from kueue.controllers.context import Context
+from kueue.controllers.multikueue.connection import NEW_KIND_SECONDS, REQUEST_SECONDS, Connection
+from kueue.controllers.multikueue.reading import Reader
+from kueue.controllers.multikueue.worker import PROBE_SECONDS, Worker
+from kueue.jobs.remote import rules
+from kueue.jobs.remote.kinds import owner_of
+from kueue.jobs.remote.situation import READ_AGAIN, Dispatch, Refusal, There, Visit
+from kueue.kube.errors import AlreadyExists, ApiError, Conflict, Forbidden, NotFound, Undecided
+from kueue.lifecycle.actions import Create, EditStatus, Later, Write
+from kueue.lifecycle.slices import REPLACED, is_elastic
+from kueue.lifecycle.workload import FINISHED, Workload
+from kueue.objects import Json, annotations_of, builtin, key_of, labels_of, make_key
+from kueue.objects.patches import fenced_diff
+
+REFUSED_SECONDS = 30.0
+
+
+class Visits:
+    def __init__(
+        self, context: Context, reader: Reader, on_refusal: Callable[[str], None], has_successor: Callable[[str], bool]
+    ) -> None:
+        self.leading_since = 0.0
+        self._context = context
+        self._reader = reader
+        self._on_refusal = on_refusal
+        self._has_successor = has_successor
+
+    async def visit(self, worker: Worker, connection: Connection, key: str) -> float | None:
+        try:
+            return await self._step(worker, connection, key, fresh=False)
+        except (Undecided, TimeoutError):  # The worker's own condition reports it.
+            return PROBE_SECONDS
+
+    async def write_here(self, s: Dispatch, step: Write | Later | None) -> float | None:
+        """A kind that another controller queues has no cache here, so no event brings its key back."""
+        if isinstance(step, EditStatus) and s.kind and s.kind.adapter is None and step.before in s.jobs:
+            resource = await self._context.discovery.resolve(s.kind.resource) or s.kind.resource
+            patch = fenced_diff(step.before, step.after)
+            stored = await self._context.client.merge_patch(resource, key_of(step.before), patch, "status")
+            return 0 if stored.get("status") != step.before.get("status") else None
+        return await self._context.writer.take(step, s.now)
+
+    async def _step(self, worker: Worker, connection: Connection, key: str, *, fresh: bool) -> float | None:
+        facts = await self._reader.facts(key)
+        copy = Workload(found) if (found := connection.copies.get(key)) else None
+        if facts is None or facts["kind"] is None:
+            worker.refusals.pop(key, None)
+            return await connection.writer.take(rules.remove(copy, connection.jobs_of(key)), 0)
+        workload, absent = facts["workload"], connection.absent.get(facts["kind"])
+        if workload.finished or workload.cluster_name not in ("", worker.name):
+            worker.refusals.pop(key, None)
+        elif absent is not None:
+            self._refused(worker, key, str(absent), NEW_KIND_SECONDS)
+            if workload.cluster_name and isinstance(absent, Forbidden):  # We cannot see whether the job is there.
+                return NEW_KIND_SECONDS
+        # The leader before may have left the creation of this job under way.
+        inherited = 0 if workload.admitted else self.leading_since + REQUEST_SECONDS
+        s = Visit(
+            **facts,
+            has_successor=self._has_successor(key),
+            cluster=worker.name,
+            copy=copy,
+            remote=_remote_jobs(connection, Dispatch(**facts)),
+            fresh=fresh,
+            refusal=worker.refusals.get(key),
+            in_doubt_until=worker.in_doubt_until.get(key, inherited),
+        )
+        step = rules.next_for(s)
+        if step is READ_AGAIN:
+            job = None if s.kind.resource == builtin.PODS else (owner_of(workload) or {})["name"]
+            await connection.read_again(s.kind, workload.namespace, workload.metadata["name"], job)
+            return await self._step(worker, connection, key, fresh=True)
+        if isinstance(step, There):
+            return await self._write_there(worker, connection, s, step)
+        return await self.write_here(s, step)
+
+    async def _write_there(self, worker: Worker, connection: Connection, s: Visit, step: There) -> float | None:
+        key, creations = s.workload.key, [write for write in step.writes if isinstance(write, Create)]
+        if creations and s.is_here:
+            worker.in_doubt_until[key] = time.time() + 2 * REQUEST_SECONDS
+        try:
+            # Sent together, a creation's NotFound would pass for the loss of an object, not of its namespace.
+            await connection.writer.send(step.writes[0] if len(step.writes) == 1 else step)
+        except Conflict:
+            raise
+        except ApiError as error:
+            if not creations:
+                if isinstance(error, NotFound):
+                    return None
+                raise
+            if isinstance(error, AlreadyExists) and not await self._meets_stranger(connection, s, creations):
+                return 1.0
+            self._refused(worker, key, str(error), REFUSED_SECONDS)
+            if len(creations) == 1:
+                worker.in_doubt_until[key] = s.in_doubt_until
+            return REFUSED_SECONDS if s.remote else 0
+        worker.in_doubt_until[key] = s.in_doubt_until
+        if creations and worker.refusals.pop(key, None):
+            self._on_refusal(key)
+        return None
+
+    async def _meets_stranger(self, connection: Connection, s: Visit, creations: list[Create]) -> bool:
+        """Whether a name is taken by an object of the worker's own, which is never touched."""
+        resource = (connection.jobs[s.kind] if s.is_here else connection.copies).resource
+        for creation in creations:
+            with contextlib.suppress(NotFound):
+                found = await connection.client.get(resource, key_of(creation.obj))
+                if labels_of(found).get(names.ORIGIN) != s.policy.origin:
+                    return True
+        return False
+
+    def _refused(self, worker: Worker, key: str, message: str, seconds: float) -> None:
+        worker.refusals[key] = Refusal(message, time.time() + seconds)
+        self._on_refusal(key)
+
+
+def _remote_jobs(connection: Connection, s: Dispatch) -> list[Json]:
+    """An elastic job on the worker still names the slice before, until this one has taken it over."""
+    if s.bound_to is not None:
+        return []
+    found, owner = connection.jobs_of(s.workload.key), owner_of(s.workload)
+    if found or not is_elastic(s.workload.obj) or owner is None or s.kind not in connection.jobs:
+        return found
+    if s.workload.finished and (s.workload.holds_for(FINISHED) == REPLACED or not s.workload.admitted):
+        return []
+    job = connection.jobs[s.kind].get(make_key(s.workload.namespace, owner["name"]))
+    return [job] if job and annotations_of(job).get(names.ORIGIN_UID, owner["uid"]) == owner["uid"] else []

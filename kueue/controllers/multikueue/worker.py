@@ -1,0 +1,170 @@
+"""One worker cluster: keeping a connection to it, and saying when it is lost."""
+
+import asyncio
+import base64
+import contextlib
+import logging
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+from kueue import __version__
+from kueue.controllers.context import Context
+from kueue.controllers.multikueue.connection import REQUEST_SECONDS, Connection
+from kueue.jobs.remote.situation import Refusal
+from kueue.kube.client import Client
+from kueue.kube.errors import ConfigError, KubeError
+from kueue.kube.rate import backoff
+from kueue.kube.tasks import first_of, wait_for_event
+from kueue.objects import Json, builtin, dig, make_key
+from kueue.objects.conditions import find_condition
+from kueue.objects.times import parse_time
+
+PROBE_SECONDS = 5.0
+LONGEST_PAUSE_SECONDS = 320.0
+FIRST_LIST_SECONDS = 120.0
+
+log = logging.getLogger(__name__)
+
+
+class Verdict(NamedTuple):
+    """The `Active` condition."""
+
+    reason: str
+    message: str
+
+
+CONNECTED = Verdict("Active", "Connected")
+
+
+class Worker:
+    def __init__(
+        self,
+        name: str,
+        context: Context,
+        namespace: str,
+        stored: Callable[[], Json | None],
+        connect: Callable[["Worker", Client], Connection],
+        on_change: Callable[["Worker"], None],
+    ) -> None:
+        self.name = name
+        self.connection: Connection | None = None
+        self.verdict: Verdict | None = None  # None until the first try has ended.
+        self.lost = False
+        self.edited = asyncio.Event()
+        # Both by Workload key. They outlast a connection.
+        self.refusals: dict[str, Refusal] = {}
+        self.in_doubt_until: dict[str, float] = {}
+        self._context = context
+        self._namespace = namespace
+        self._stored = stored
+        self._connect = connect
+        self._on_change = on_change
+        self._failures = 0
+        self._source: bytes | Verdict = Verdict("BadKubeConfig", "The kubeconfig's Secret cannot be read")
+        active = find_condition(stored() or {}, "Active") or {}
+        self._down_since = parse_time(active["lastTransitionTime"]) if active.get("status") == "False" else None
+
+    async def run(self) -> None:
+        await self._source_has_changed()
+        while True:
+            try:
+                await first_of(self._until_source_changes(), self._keep_trying(self._source))
+            finally:
+                self.connection = None
+
+    async def _keep_trying(self, source: bytes | Verdict) -> None:
+        self._failures = 0
+        while True:
+            verdict = source if isinstance(source, Verdict) else await self._serve(source)
+            self._failures += 1
+            self._down_since = self._down_since or time.time()
+            # It is lost only if a try at the end of its time fails too.
+            left = self._down_since + self._context.config.multi_kueue.worker_lost_timeout - time.time()
+            self.connection, self.lost = None, left <= 0
+            self._report(verdict)
+            pause = backoff(self._failures, PROBE_SECONDS, LONGEST_PAUSE_SECONDS)
+            await asyncio.sleep(pause if self.lost else min(pause, left + 0.01))
+
+    async def _serve(self, source: bytes) -> Verdict:
+        """Until the connection fails. Whatever answers at that address must not bring the manager down."""
+        from kueue.kube.foreign import Insecure, read_target
+
+        try:
+            target = await asyncio.to_thread(read_target, source, self._context.config.multi_kueue.allow_in_kubeconfigs)
+        except ConfigError as error:
+            return Verdict("InsecureKubeConfig" if isinstance(error, Insecure) else "BadKubeConfig", str(error))
+        try:
+            async with await Client.to(target, f"kueue/{__version__}", request_timeout=REQUEST_SECONDS) as client:
+                # A guard also tells the worker how long it may spend on a write.
+                client.write_guard = self._context.client.write_guard or (lambda: REQUEST_SECONDS)
+                connection = self._connect(self, client)
+                await connection.probe()
+                await first_of(connection.run(), self._watch_over(connection))
+        except ConfigError as error:
+            # A plugin's output may hold what it was to issue.
+            by_plugin = "exec" in target.user or "auth-provider" in target.user
+            return Verdict("BadRestConfig", "the credential plugin failed" if by_plugin else str(error))
+        except KubeError as error:
+            return Verdict("ClientConnectionFailed", str(error)[:1000])
+        except Exception as error:
+            return Verdict("ClientConnectionFailed", f"it does not answer as an API server: {type(error).__name__}")
+        return Verdict("ClientConnectionFailed", f"its objects could not be listed in {FIRST_LIST_SECONDS:.0f}s")
+
+    async def _watch_over(self, connection: Connection) -> None:
+        deadline = time.monotonic() + FIRST_LIST_SECONDS
+        while not await wait_for_event(connection.ready, PROBE_SECONDS):
+            if time.monotonic() > deadline:
+                return
+            await connection.probe()
+        self.connection, self.lost, self._down_since, self._failures = connection, False, None, 0
+        self._report(CONNECTED)
+        while True:
+            await asyncio.sleep(PROBE_SECONDS)
+            await connection.probe()
+
+    def _report(self, verdict: Verdict) -> None:
+        if verdict != self.verdict:
+            log.info("A worker's state changed", extra={"cluster": self.name, "state": ": ".join(verdict)})
+        self.verdict = verdict
+        self._on_change(self)
+
+    async def _until_source_changes(self) -> None:
+        while True:
+            await wait_for_event(self.edited, PROBE_SECONDS)
+            if await self._source_has_changed():
+                return
+
+    async def _source_has_changed(self) -> bool:
+        self.edited.clear()
+        before = self._source
+        with contextlib.suppress(KubeError):  # A fault of our own API server says nothing of the worker.
+            self._source = await self._read_source()
+        return self._source != before
+
+    async def _read_source(self) -> bytes | Verdict:
+        if (cluster := self._stored()) is None:
+            return Verdict("BadKubeConfig", "There is no such MultiKueueCluster")
+        if (where := dig(cluster, "spec", "clusterSource", "kubeConfig")) is None:
+            return Verdict("MultiKueueClusterProfileFeatureDisabled", "ClusterProfiles are not supported")
+        location = where["location"]
+        if where.get("locationType") == "Path":
+            found = await asyncio.to_thread(_read_file, Path(location))
+            return found or Verdict("BadKubeConfig", f"{location} is not a readable file with a kubeconfig")
+        key = make_key(self._namespace, location)
+        secret = None if "/" in location else await self._context.client.find(builtin.SECRETS, key)
+        if not (encoded := dig(secret, "data", "kubeconfig")):
+            return Verdict("BadKubeConfig", f'There is no Secret {key} with the key "kubeconfig"')
+        return base64.b64decode(encoded)
+
+
+def _read_file(path: Path) -> bytes | None:
+    from kueue.kube.foreign import MAX_BYTES
+
+    # A pipe or a device might never end.
+    with contextlib.suppress(OSError, ValueError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return file.read(MAX_BYTES + 1)
+    return None

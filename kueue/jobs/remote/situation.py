@@ -1,0 +1,182 @@
+"""What the rules of dispatch look at, and the steps that only they take."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Final, NamedTuple, Self
+
+from kueue.jobs.remote.kinds import Kind
+from kueue.lifecycle import transitions
+from kueue.lifecycle import workload as w
+from kueue.lifecycle.actions import Create, EditStatus, Notice, Several, Step, Write, together
+from kueue.lifecycle.workload import Workload
+from kueue.objects import Json
+from kueue.objects.meta import is_deleting
+from kueue.objects.times import format_time
+
+if TYPE_CHECKING:
+    from kueue.api.config import Configuration
+
+ALL_AT_ONCE = "kueue.x-k8s.io/multikueue-dispatcher-all-at-once"
+INCREMENTAL = "kueue.x-k8s.io/multikueue-dispatcher-incremental"
+
+_LONGEST_MESSAGE = 4096
+
+
+@dataclass(frozen=True, slots=True)
+class Policy:
+    origin: str = "multikueue"
+    dispatcher: str = ALL_AT_ONCE
+    step_size: int = 3
+    in_listed_order: bool = True
+    lost_after: float = 900
+    reports_pods_ready: bool = True
+
+    @classmethod
+    def from_config(cls, config: "Configuration") -> Self:
+        section, enabled = config.multi_kueue, config.gates.enabled
+        steps = section.incremental_dispatcher_config if enabled("MultiKueueIncrementalDispatcherConfig") else None
+        return cls(
+            origin=section.origin or "multikueue",
+            dispatcher=section.dispatcher_name or ALL_AT_ONCE,
+            step_size=3 if steps is None else steps.step_size,
+            in_listed_order=enabled("MultiKueueIncrementalDispatcherRespectConfigOrder"),
+            lost_after=section.worker_lost_timeout,
+            reports_pods_ready=config.wait_for_pods_ready is not None,
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class There(Several):
+    """Writes to the worker. Any other step is a write to the manager's own cluster."""
+
+
+READ_AGAIN: Final = There(())
+"""What the worker's watches show is not enough for the next step: ask the worker itself."""
+
+
+@dataclass(frozen=True, slots=True)
+class Offer(Create):
+    """The creation of a Workload's copy."""
+
+    cluster_queue: str = ""
+    cluster: str = ""
+
+
+class Refusal(NamedTuple):
+    """A worker would not take a Workload or its job."""
+
+    message: str
+    until: float  # When to ask again.
+
+
+def there(*steps: Step) -> There | None:
+    writes = tuple(step for step in steps if isinstance(step, Write))
+    return There(writes) if writes else None
+
+
+def stands(workload: Workload) -> bool:
+    """Whether the manager lets it run."""
+    return workload.reserved and not (workload.evicted or workload.finished or is_deleting(workload.obj))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Dispatch:
+    """A Workload, as the manager has it."""
+
+    workload: Workload
+    check_name: str | None
+    kind: Kind | None
+    jobs: Sequence[Json]  # Its job, or its Pods.
+    clusters: Sequence[str]  # That its check lists.
+    connected: frozenset[str]
+    # A later slice or group joins the job of another Workload: the worker of that one, or "" while it has none.
+    bound_to: str | None = None
+    has_successor: bool = False
+    policy: Policy
+    now: float
+
+    @cached_property
+    def check(self) -> Json:
+        return next((check for check in self.workload.checks if check["name"] == self.check_name), {})
+
+    @property
+    def nominated(self) -> list[str]:
+        return self.workload.status.get("nominatedClusterNames") or []
+
+    @cached_property
+    def obstacle(self) -> str | None:
+        if self.kind is None:
+            return "MultiKueue cannot dispatch this Workload: it has no owner of a kind that is dispatched"
+        return next(filter(None, map(self.kind.obstacle, self.jobs)), None)
+
+    @cached_property
+    def seeks_worker(self) -> bool:
+        """One that was admitted before its queue got the check runs on the manager, and stays there."""
+        workload = self.workload
+        if not stands(workload) or workload.admitted or workload.cluster_name or self.check.get("state") != "Pending":
+            return False
+        return len(workload.checks_in("Ready")) == len(workload.checks) - 1
+
+    def answer(self, state: str, message: str) -> Workload:
+        """A draft with the check in this state."""
+        draft = self.workload.draft()
+        for check in (each for each in draft.checks if each["name"] == self.check_name):
+            if check["state"] != state:
+                check["lastTransitionTime"] = format_time(self.now)
+            check.update(state=state, message=message[:_LONGEST_MESSAGE])
+        return draft
+
+    def retry(self, why: str) -> EditStatus | None:
+        if not self.check:  # Its queue has dropped the check since.
+            return transitions.evict(self.workload, w.BY_ADMISSION_CHECK, why, self.now)
+        if self.check["state"] == "Retry":
+            return None
+        notice = Notice(self.workload.obj, "MultiKueue", why, warning=True)
+        return EditStatus(self.workload.obj, self.answer("Retry", why).obj, (notice,))
+
+    def unlock(self) -> Write:
+        """The next write toward a Workload that is on no worker, with a job that says so."""
+        kind = self.kind
+        if kind and (
+            step := together(with_status(job, kind.at_rest(job)) for job in self.jobs if not kind.has_ended(job))
+        ):
+            return step
+        was_ready = self.check.get("state") == "Ready"
+        draft = self.answer("Pending", "The job has left its worker") if was_ready else self.workload.draft()
+        del draft.status["clusterName"]
+        return EditStatus(self.workload.obj, draft.obj)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Overview(Dispatch):
+    lost: bool = False  # Whether the worker that the lock names is.
+    refusals: Mapping[str, str]  # By worker.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Visit(Dispatch):
+    """A Workload, and what one worker has of it."""
+
+    kind: Kind
+    cluster: str
+    copy: Workload | None
+    remote: Sequence[Json]  # Its job there, or its Pods.
+    fresh: bool = False  # Whether those two were just read from the worker itself.
+    refusal: Refusal | None = None
+    in_doubt_until: float = 0  # A creation that got no answer may land until then.
+
+    @property
+    def is_here(self) -> bool:
+        return self.workload.cluster_name == self.cluster
+
+    @property
+    def owns_job(self) -> bool:
+        return self.bound_to is None
+
+
+def with_status(job: Json, status: Json | None) -> EditStatus | None:
+    if (status or None) == (job.get("status") or None):
+        return None
+    rest = {name: job[name] for name in job if name != "status"}
+    return EditStatus(job, rest if status is None else {**rest, "status": status})

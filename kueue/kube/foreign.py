@@ -1,0 +1,141 @@
+"""Reads a kubeconfig that somebody else wrote. No error repeats a value from it: any could be a credential."""
+
+from collections.abc import Collection, Iterator
+
+import yaml
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from yarl import URL
+
+from kueue.kube.errors import ConfigError
+from kueue.kube.kubeconfig import Target
+from kueue.objects import Json
+
+MAX_BYTES = 128 * 1024
+
+_DEEPEST = 16
+_MOST_VALUES = 5000
+_FILES = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
+
+
+class Insecure(ConfigError):
+    """It asks for something that the administrator has not allowed."""
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(alias_generator=lambda name: name.replace("_", "-"), strict=True)
+
+
+class _Cluster(_Part):
+    server: str
+    certificate_authority: str | None = None
+    certificate_authority_data: str | None = None
+    insecure_skip_tls_verify: bool | None = None
+    tls_server_name: str | None = None
+    proxy_url: str | None = None
+
+
+class _User(_Part):
+    token: str | None = None
+    token_file: str | None = Field(default=None, alias="tokenFile")
+    client_certificate: str | None = None
+    client_certificate_data: str | None = None
+    client_key: str | None = None
+    client_key_data: str | None = None
+    username: str | None = None
+    password: str | None = None
+    as_user: str | None = Field(default=None, alias="as")
+    as_uid: str | None = None
+    as_groups: list[str] | None = None
+    as_user_extra: dict[str, list[str]] | None = None
+    exec: Json | None = None
+    auth_provider: Json | None = None
+
+
+class _Context(_Part):
+    cluster: str
+    user: str = ""
+
+
+class _Entry(_Part):
+    name: str
+    cluster: _Cluster | None = None
+    user: _User | None = None
+    context: _Context | None = None
+
+
+class _Kubeconfig(_Part):
+    current_context: str
+    clusters: list[_Entry]
+    contexts: list[_Entry]
+    users: list[_Entry] | None = None
+
+
+def read_target(data: bytes, allowed: Collection[str]) -> Target:
+    """The current context. `allowed` is any of ExecPlugins, FileReferences and UnverifiedTLS."""
+    config = _parse(data)
+    context = next((each.context for each in config.contexts if each.name == config.current_context), None)
+    if context is None:
+        raise ConfigError("the kubeconfig's current-context is none of its contexts")
+    cluster = next((each.cluster for each in config.clusters if each.name == context.cluster), None)
+    user = next((each.user or _User() for each in config.users or () if each.name == context.user), None)
+    if cluster is None or (user is None and context.user):
+        raise ConfigError("the kubeconfig lacks the cluster or the user of its current context")
+    target = Target(_given(cluster), _given(user) if user else {}, "default")
+    for risk, cause in _risks(target):
+        if risk not in allowed:
+            raise Insecure(f"the kubeconfig {cause}, and multiKueue.allowInKubeconfigs does not list {risk}")
+    return target
+
+
+def _parse(data: bytes) -> _Kubeconfig:
+    if len(data) > MAX_BYTES:
+        raise ConfigError(f"the kubeconfig is larger than {MAX_BYTES // 1024} KiB")
+    try:
+        _limit_effort(data)
+        return _Kubeconfig.model_validate(yaml.safe_load(data))
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise ConfigError(
+            f"not a kubeconfig: {'.'.join(map(str, first['loc'][:4])) or 'file'}: {first['msg']}"
+        ) from None
+    except (yaml.YAMLError, ValueError, LookupError, AttributeError) as error:
+        mark = getattr(error, "problem_mark", None)
+        raise ConfigError("the kubeconfig is not valid YAML" + (f", at line {mark.line + 1}" if mark else "")) from None
+
+
+def _limit_effort(data: bytes) -> None:
+    """A few aliases can stand for gigabytes, and the parser's time grows with the square of the depth."""
+    depth = 0
+    for count, event in enumerate(yaml.parse(data)):
+        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+        if isinstance(event, yaml.AliasEvent):
+            raise ConfigError("the kubeconfig has a YAML alias")
+        if depth > _DEEPEST or count > _MOST_VALUES:
+            raise ConfigError(f"the kubeconfig nests deeper than {_DEEPEST}, or has more than {_MOST_VALUES} values")
+
+
+def _given(part: _Part) -> Json:
+    return {name: value for name, value in part.model_dump(by_alias=True).items() if value}
+
+
+def _risks(target: Target) -> Iterator[tuple[str, str]]:
+    both = target.cluster | target.user
+    yield from (("ExecPlugins", f"has {name}") for name in ("exec", "auth-provider") if name in both)
+    yield from (("FileReferences", f"names a file in {name}") for name in _FILES if name in both)
+    if "insecure-skip-tls-verify" in both:
+        yield "UnverifiedTLS", "has insecure-skip-tls-verify"
+    if _address(both, "server").scheme != "https":
+        yield "UnverifiedTLS", "has a server without TLS"
+    if "proxy-url" in both:
+        _address(both, "proxy-url")
+
+
+def _address(entry: Json, field: str) -> URL:
+    """Errors quote addresses, so these may hold no secret."""
+    try:
+        url = URL(entry.get(field, ""))
+    except ValueError:
+        url = URL()
+    if url.scheme not in ("http", "https") or not url.host or url.user or url.password or url.query_string:
+        raise ConfigError(f"the kubeconfig's {field} must be an http or https URL, with no user, password or query")
+    return url

@@ -1,0 +1,143 @@
+import random
+
+import pytest
+
+from kueue.api import names
+from kueue.api.frameworks import FRAMEWORKS
+from kueue.cluster.health import cluster_queue_health
+from kueue.jobs.registry import adapters_for
+from kueue.jobs.remote import nomination, rules
+from kueue.jobs.remote.kinds import Kinds
+from kueue.jobs.remote.situation import ALL_AT_ONCE, INCREMENTAL, Overview, Policy, Visit, with_status
+from kueue.lifecycle import transitions
+from kueue.lifecycle.actions import Delete, Later, next_step
+from kueue.lifecycle.workload import Workload
+from tests.support import builders
+from tests.support.configuration import configured
+from tests.support.dispatch_world import ADMISSION, KIND, SETTINGS, World
+from tests.support.kinds import SAMPLES
+
+
+@pytest.fixture
+def facts():
+    """Of a Workload that has just been given quota."""
+    world = World(random.Random(0))
+    while not (world.workload and world.workload.reserved):
+        world.control(None)
+    return world.facts() | {"clusters": ["c", "a", "b"]}
+
+
+def overview(facts, nominated=(), later=0, **changes):
+    facts["workload"].status["nominatedClusterNames"] = list(nominated)
+    return Overview(**facts | {"now": facts["now"] + later, "refusals": {}} | changes)
+
+
+@pytest.mark.parametrize(
+    ("policy", "nominated", "connected", "later", "expected"),
+    [
+        (Policy(dispatcher=ALL_AT_ONCE), "", "abc", 0, "cab"),
+        (Policy(dispatcher=ALL_AT_ONCE), "", "b", 0, "b"),
+        (Policy(dispatcher=ALL_AT_ONCE), "ax", "b", 0, "ab"),
+        (Policy(dispatcher=INCREMENTAL, step_size=1), "", "abc", 0, "c"),
+        (Policy(dispatcher=INCREMENTAL, step_size=1, in_listed_order=False), "", "abc", 0, "a"),
+        (Policy(dispatcher=INCREMENTAL, step_size=1), "c", "abc", 299, "c"),
+        (Policy(dispatcher=INCREMENTAL, step_size=1), "c", "abc", 300, "ca"),
+        (Policy(dispatcher=INCREMENTAL, step_size=1), "c", "ab", 0, "ca"),
+        (Policy(dispatcher=INCREMENTAL, step_size=2), "", "abc", 0, "ca"),
+        (Policy(dispatcher="example.com/mine"), "", "abc", 900, ""),
+        (Policy(dispatcher="example.com/mine"), "b", "abc", 900, "b"),
+    ],
+)
+def test_each_dispatcher_nominates_its_own_way(facts, policy, nominated, connected, later, expected):
+    step = next_step(nomination.RULES, overview(facts, nominated, later, policy=policy, connected=frozenset(connected)))
+    assert "".join(step.after["status"]["nominatedClusterNames"]) == expected
+
+
+def test_the_incremental_dispatcher_wakes_for_the_next_round(facts):
+    policy = Policy(dispatcher=INCREMENTAL, step_size=1)
+    facts["workload"] = Workload(next_step(nomination.RULES, overview(facts, policy=policy)).after)
+    assert next_step(nomination.RULES, overview(facts, "c", 10, policy=policy)) == Later(facts["now"] + 300)
+
+
+def test_nothing_is_nominated_before_the_other_checks_are_ready_or_after_a_local_admission(facts):
+    facts["workload"].checks.append({"name": "budget", "state": "Pending"})
+    assert next_step(nomination.RULES, overview(facts)) is None
+    facts["workload"].checks.pop()
+    facts["workload"] = Workload(transitions.admit(facts["workload"], 0).after)
+    assert next_step(nomination.RULES, overview(facts)) is None
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"), [({"kind": None}, "no owner"), ({"jobs": [builders.job("a")]}, "managedBy")]
+)
+def test_what_would_run_on_the_manager_too_is_rejected(facts, changes, cause):
+    [check] = Workload(next_step(nomination.RULES, overview(facts, **changes)).after).checks
+    assert check["state"] == "Rejected"
+    assert cause in check["message"]
+
+
+def test_a_copy_is_made_again_for_other_pods_and_edited_for_another_priority(facts):
+    workload = facts["workload"]
+    workload.status["nominatedClusterNames"] = ["a"]
+    workload.spec.update(priority=1, priorityClassRef={"kind": "WorkloadPriorityClass", "name": "low"})
+
+    def step(copy):
+        return rules.next_for(Visit(**facts, cluster="a", copy=copy, remote=[]))
+
+    copy = Workload(step(None).writes[0].obj).draft()
+    assert copy.metadata["labels"] == {names.ORIGIN: "multikueue"}
+    copy.pod_sets[0]["template"]["spec"]["containers"][0]["resources"]["requests"]["cpu"] = "1000m"
+    assert step(copy) is None
+    workload.spec["priority"] = 7
+    assert step(copy).writes[0].after["spec"]["priority"] == 7
+    copy.pod_sets[0]["count"] = 2
+    assert step(copy).writes == (Delete(copy.obj),)
+
+
+def test_a_topology_is_left_to_the_worker(facts):
+    workload = facts["workload"]
+    copy = Workload(transitions.reserve(workload, ADMISSION, {}, SETTINGS, 0).after)
+    workload.status["clusterName"] = "a"
+    workload.assignments["main"]["delayedTopologyRequest"] = "Pending"
+    after = Workload(rules.next_for(Visit(**facts, cluster="a", copy=copy, remote=facts["jobs"])).after)
+    assert (after.admitted, after.assignments["main"]["delayedTopologyRequest"]) == (True, "Ready")
+
+
+@pytest.mark.parametrize("name", sorted(SAMPLES.keys() - {"Job", "Simulation", "Render", "SparkApplication"}))
+def test_a_kind_s_copy_is_suspended_and_its_own_controller_s_and_a_recalled_job_is_not_active(facts, name):
+    config, sample = configured(f"integrations: {{frameworks: [{', '.join(FRAMEWORKS)}]}}"), SAMPLES[name]
+    job = sample.job() | {"status": sample.running}
+    job["metadata"] |= {"namespace": "team", "uid": "uid"}
+    kind = Kinds(config, adapters_for(config.integrations, lambda *_: None)).of(job)
+    assert kind.obstacle(job)
+    kind.take_over(job)
+    assert kind.obstacle(job) is None
+    copy = kind.copy(job, facts["workload"], "east")
+    assert (sample.is_suspended(copy), "managedBy" in str(copy), "status" in copy) == (True, False, False)
+    assert kind.workload_name(copy) == facts["workload"].metadata["name"]
+    assert not kind.adapter.is_active(with_status(job, kind.at_rest(job)).after)
+
+
+def test_a_second_run_takes_back_nothing_that_the_api_server_holds_a_job_to():
+    job = {"status": {"failed": 2, "startTime": "2030-01-01T00:00:00Z"}}
+    doomed = [{"type": "FailureTarget", "status": "True"}]
+    remote = {"status": {"active": 1, "failed": 1, "startTime": "2030-01-02T00:00:00Z", "conditions": doomed}}
+    assert KIND.mirrored(job, remote) == {**job["status"], "active": 1}
+
+
+@pytest.mark.parametrize(
+    ("checks", "reason"),
+    [
+        ([{"name": "one"}], "Ready"),
+        ([{"name": "one"}, {"name": "two"}], "MultipleMultiKueueAdmissionChecks"),
+        ([{"name": "one", "onFlavors": ["a"]}], "MultiKueueAdmissionCheckAppliedPerFlavor"),
+        ([{"name": "one"}, {"name": "nodes"}], "MultiKueueWithProvisioningRequest"),
+    ],
+)
+def test_a_queue_is_inactive_if_its_checks_do_not_go_together(checks, reason):
+    active = {"conditions": [{"type": "Active", "status": "True"}]}
+    controllers = {"one": names.MULTIKUEUE_CHECK, "two": names.MULTIKUEUE_CHECK, "nodes": names.PROVISIONING_CHECK}
+    known = {name: {"spec": {"controllerName": each}, "status": active} for name, each in controllers.items()}
+    quotas = {"a": {"cpu": 1}, "b": {"cpu": 1}}
+    queue = builders.cluster_queue("queue", quotas, admissionChecksStrategy={"admissionChecks": checks})
+    assert cluster_queue_health(queue, quotas, known, {}).reason == reason

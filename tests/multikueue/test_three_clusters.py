@@ -1,0 +1,320 @@
+"""A manager and two workers, each a real control plane. The manager's account there has the example's rights."""
+
+import asyncio
+import contextlib
+import json
+import math
+
+import pytest
+
+from benchmarks import subjects
+from kueue.api import names, resources
+from kueue.jobs.pods.pod import is_gated
+from kueue.lifecycle.transitions import finish
+from kueue.lifecycle.workload import Workload
+from kueue.objects import builtin, dig
+from kueue.objects.conditions import find_condition
+from kueue.objects.meta import owner_reference
+from kueue.objects.times import parse_time
+from kueue.sandbox.control_plane import ControlPlane
+from kueue.sandbox.nodes import RUN_SECONDS
+from kueue.sandbox.whole import installed
+from kueue.sandbox.workers import register, start_workers
+from tests.support import builders, kinds, pods, takeover, widgets
+from tests.support.cli import invoke, rows
+from tests.support.fleet import Worker, dispatching_check, span
+from tests.support.observing import scrape
+from tests.support.waiting import consistently, eventually
+
+SECTION = {"workerLostTimeout": "8s", "gcInterval": "2s", "externalFrameworks": [{"name": "Widget.v1.example.com"}]}
+pytestmark = pytest.mark.manager_config({"multiKueue": SECTION, "leaderElection": {"leaderElect": False}})
+
+PREEMPTING = {"preemption": {"withinClusterQueue": "LowerPriority"}}
+
+
+@pytest.fixture(scope="module")
+async def workers(tmp_path_factory):
+    async with contextlib.AsyncExitStack() as stack:
+        started = await start_workers(stack, tmp_path_factory.mktemp("workers"), 2, math.inf)
+        yield [await Worker.behind_link(stack, each.name, each.manager) for each in started]
+
+
+async def runs_on(cluster, job, *workers):
+    """Wait until the manager shows it running, and return the one worker that has it."""
+    await cluster.until(job, lambda now: not now["spec"]["suspend"] and dig(now, "status", "ready"))
+    [worker] = [each for each in workers if await each.get(job)]
+    assert Workload(await cluster.workload_of(job)).cluster_name == cluster.name(worker.title)
+    return worker
+
+
+async def urgent_job(cluster, *workers, **options):
+    for each in (cluster, *workers):
+        await each.create(builders.priority_class(cluster.name("high"), 100))
+    return await cluster.create(builders.job("urgent", labels={names.PRIORITY_CLASS: cluster.name("high")}, **options))
+
+
+async def listed(cluster, *arguments):
+    arguments = ("list", *arguments, "-n", cluster.namespace)
+    return rows((await asyncio.to_thread(invoke, *arguments, KUBECONFIG=str(cluster.kubeconfig))).stdout)
+
+
+async def test_a_job_that_both_workers_admit_runs_on_one_and_its_end_comes_back(cluster, workers):
+    await span(cluster, dict.fromkeys(workers, 4))
+    job = await cluster.create(builders.job("a", count=2, ttlSecondsAfterFinished=600))
+    assert job["spec"]["managedBy"] == names.MULTIKUEUE_CHECK
+    winner = await runs_on(cluster, job, *workers)
+    [loser] = set(workers) - {winner}
+    await eventually(loser.is_empty)
+    assert await cluster.pods_of(job) == []
+    assert [pod["metadata"]["labels"][names.WORKER_POD] for pod in await winner.pods_of(job)] == ["true"] * 2
+    workload, where = await cluster.condition(await cluster.workload_of(job), "PodsReady"), cluster.name(winner.title)
+
+    assert [row["WORKER"] for row in await listed(cluster, "workloads")] == [where]
+    health = {row["NAME"]: (row["CONNECTED"], row["RUNNING"]) for row in await listed(cluster, "workers")}
+    assert health == {where: ("true", "1"), cluster.name(loser.title): ("true", "0")}
+    series = await scrape(cluster)
+    for metric in ("multikueue_workloads_dispatched_total", "multikueue_workloads_admitted_total"):
+        assert series.value(metric, cluster=where) == 1
+
+    for pod in await winner.pods_of(job):
+        await winner.patch(pod, {"metadata": {"annotations": {RUN_SECONDS: "0"}}})
+    await cluster.condition(workload, "Finished", reason="Succeeded")
+    assert (await cluster.condition(job, "Complete"))["status"]["succeeded"] == 2
+    await eventually(winner.is_empty)
+
+
+@pytest.mark.parametrize(("here", "there"), [(2, 4), (4, 2)], ids=["on the manager", "on the worker"])
+async def test_a_preempted_job_stops_in_both_clusters_and_is_sent_again(cluster, workers, here, there):
+    worker = workers[0]
+    await span(cluster, {worker: there}, cpu=here, **PREEMPTING)
+    first = await cluster.create(builders.job("first", cpu=2))
+    await runs_on(cluster, first, worker)
+    urgent = await urgent_job(cluster, worker, cpu=2)
+    await runs_on(cluster, urgent, worker)
+    await cluster.condition(await cluster.workload_of(first), "Admitted", "False")
+    await cluster.until(first, lambda now: now["spec"]["suspend"] and not now["status"].get("active"))
+    assert (await worker.get(first), await worker.pods_of(first)) == (None, [])
+    await cluster.delete(urgent)
+    await runs_on(cluster, first, worker)
+    await worker.gone(urgent)
+
+
+@pytest.mark.manager_errors("_on_handshake_complete")  # uvloop logs a reset at the end of a TLS handshake.
+async def test_a_lost_worker_s_job_moves_only_after_the_timeout_and_is_removed_when_it_returns(cluster, workers):
+    check = await span(cluster, dict.fromkeys(workers, 4))
+    job = await cluster.create(builders.job("a"))
+    lost = await runs_on(cluster, job, *workers)
+    [other] = set(workers) - {lost}
+
+    lost.link.stall()
+    await runs_on(cluster, await cluster.create(builders.job("meanwhile")), other)
+    lost.link.cut()
+    record = await cluster.condition(lost.record, "Active", "False", "ClientConnectionFailed")
+    await cluster.condition(check, "Active", reason="SomeActiveClusters")
+    moved = await other.until(job, lambda now: not now["spec"]["suspend"])
+    since = find_condition(record, "Active")["lastTransitionTime"]
+    assert Workload(moved).created_at - parse_time(since) >= 6
+    await runs_on(cluster, job, other)
+
+    lost.link.mend()
+    await eventually(lost.is_empty)
+    await runs_on(cluster, job, *workers)
+
+
+async def test_a_manager_that_dies_in_mid_dispatch_sends_no_job_twice_and_leaves_no_orphan(cluster, workers):
+    await span(cluster, dict.fromkeys(workers, 20))
+    doomed = await cluster.create(builders.job("doomed"))
+    holder = await runs_on(cluster, doomed, *workers)
+    jobs = await cluster.create(*(builders.job(f"job-{number}") for number in range(6)))
+
+    async def placements():
+        found = [await each.client.list(builtin.JOBS, cluster.namespace) for each in workers]
+        placed = [job["metadata"]["name"] for each in found for job in each]
+        if len(placed) != len(set(placed)):
+            pytest.fail(f"a job is on both workers: {placed}")
+        return placed
+
+    async def at_least(count):
+        assert len(await placements()) >= count
+
+    await eventually(lambda: at_least(2))
+    cluster.manager.kill()
+    await cluster.delete(doomed)
+    await cluster.manager.start()
+    await holder.gone(doomed)
+    await eventually(lambda: at_least(6))
+    for job in jobs:
+        await runs_on(cluster, job, *workers)
+    orphan = builders.workload("orphan", labels={names.ORIGIN: "multikueue"})
+    foreign = builders.workload("foreign", labels={names.ORIGIN: "another-manager"})
+    await holder.create(foreign, orphan)
+    await holder.gone(orphan)
+    assert await holder.get(foreign)
+
+
+async def test_a_worker_that_refuses_is_named_and_its_own_job_of_that_name_is_left_alone(cluster, workers):
+    worker = workers[0]
+    await span(cluster, {worker: 4})
+    own = await worker.create(builders.job("a", queue=None, suspend=True))
+    workload = await cluster.workload_of(await cluster.create(builders.job("a")))
+    await cluster.until(workload, lambda now: "refuses it" in str(now.get("status")) and "already exists" in str(now))
+    assert (await worker.get(own))["metadata"]["uid"] == own["metadata"]["uid"]
+
+
+async def test_kubeconfigs_are_checked_and_read_again_when_they_change(cluster, workers, tmp_path):
+    worker, name, mark = workers[0], cluster.name("secret"), tmp_path / "ran"
+    worker.link.mend()
+    account = json.loads(worker.account)
+    token = account["users"][0]["user"]["token"]
+    account["users"][0]["user"]["exec"] = {"command": "touch", "args": [str(mark)]}
+    await register(cluster.installation, name, json.dumps(account))
+    in_secret = builders.make(resources.MULTIKUEUE_CLUSTERS, name)
+    source = {"kubeConfig": {"locationType": "Path", "location": str(tmp_path / "kubeconfig")}}
+    in_file = builders.make(resources.MULTIKUEUE_CLUSTERS, cluster.name("file"), spec={"clusterSource": source})
+    await cluster.create(in_file)
+    check = await dispatching_check(cluster, [name, cluster.name("file")])
+    await cluster.condition(in_secret, "Active", "False", "InsecureKubeConfig")
+    await cluster.condition(in_file, "Active", "False", "BadKubeConfig")
+    await cluster.condition(check, "Active", "False", "NoUsableClusters")
+
+    (tmp_path / "kubeconfig").write_text(worker.account)
+    key = f"{cluster.installation.namespace}/{name}"
+    await cluster.client.merge_patch(builtin.SECRETS, key, {"stringData": {"kubeconfig": worker.account}})
+    await cluster.condition(check, "Active", reason="Active")
+    assert not mark.exists()
+    assert token not in cluster.manager.log()
+
+
+async def test_pods_groups_and_stateful_sets_run_there_and_stay_gated_here(cluster, workers):
+    worker = workers[0]
+    await span(cluster, {worker: 10})
+    members = await cluster.create(pods.pod("single"), *pods.group("group", 2))
+    server = await cluster.create(pods.parent(pods.STATEFUL_SETS, "server", 2))
+    await pods.settles(worker, "server", ready=2)
+    for workload in await pods.workloads_number(cluster, 3):
+        await cluster.condition(workload, "PodsReady")
+    await pods.settles(cluster, "server", gated=1)
+
+    for member in members:
+        assert is_gated(await cluster.until(member, lambda now: now["status"]["phase"] == "Running"))
+        await worker.patch(member, {"metadata": {"annotations": {RUN_SECONDS: "0"}}})
+    for member in members:
+        await cluster.until(member, lambda now: now["status"]["phase"] == "Succeeded")
+    await cluster.condition(pods.named_workload("group"), "Finished")
+    await cluster.patch(server, {"spec": {"replicas": 0}})
+    await worker.gone(server)
+    await eventually(worker.is_empty)
+
+
+async def test_an_elastic_job_grows_and_shrinks_on_its_worker(cluster, workers):
+    await span(cluster, dict.fromkeys(workers, 3))
+    job = await cluster.create(builders.job("a", count=2, completions=100, annotations={names.ELASTIC_JOB: "true"}))
+    worker = await runs_on(cluster, job, *workers)
+    uid = (await worker.get(job))["metadata"]["uid"]
+    for count in (3, 1):
+        await cluster.patch(job, {"spec": {"parallelism": count}})
+        await cluster.until(job, lambda now, count=count: now["status"].get("ready") == count)
+    assert (await worker.get(job))["metadata"]["uid"] == uid
+    [copy] = await pods.workloads_number(worker, 1)
+    assert Workload(copy).pod_sets[0]["count"] == 1
+
+
+async def test_each_custom_kind_is_sent_whole_and_its_status_comes_back(cluster, workers):
+    """The test plays the operators. The second worker lacks these kinds."""
+    worker = workers[0]
+    samples = [kinds.SAMPLES[kind] for kind in ("JobSet", "MPIJob", "TrainJob", "RayJob", "RayService", "AppWrapper")]
+    for resource in (pods.LEADER_WORKER_SETS, *(sample.resource for sample in samples)):
+        await asyncio.gather(*(kinds.install(each.client, resource) for each in (cluster, worker)))
+    await span(cluster, dict.fromkeys(workers, 50))
+    needs = [obj for sample in samples for obj in sample.needs]
+    for each in (cluster, worker):
+        await each.create(*needs)
+    jobs = await cluster.create(*(sample.job(sample.resource.kind.lower()) for sample in samples))
+    for sample, job in zip(samples, jobs, strict=True):
+        assert names.MULTIKUEUE_CHECK in (dig(job["spec"], "managedBy"), dig(job["spec"], "runPolicy", "managedBy"))
+        there = await worker.until(job, lambda now, sample=sample: not sample.is_suspended(now))
+        assert "managedBy" not in json.dumps(there["spec"])
+        await worker.patch(job, {"status": sample.running}, "status")
+        workload = await cluster.condition(await cluster.workload_of(job), "PodsReady")
+        if sample.succeeded:
+            await worker.patch(job, {"status": sample.succeeded}, "status")
+            await cluster.condition(workload, "Finished", reason="Succeeded")
+        else:
+            await cluster.patch(job, {"spec": {"serveConfigV2": "applications: []"}})
+            await worker.until(job, lambda now: now["spec"].get("serveConfigV2"))
+        await cluster.delete(job)
+        await worker.gone(job)
+
+    groups = await cluster.create(pods.leader_worker_set("groups", 2, 2))
+    for workload in await eventually(lambda: _admitted(cluster, 2)):
+        assert workload.cluster_name == cluster.name(worker.title)
+        await worker.until(workload.obj, lambda now: now["metadata"].get("ownerReferences"))
+    await cluster.delete(groups)
+
+
+async def _admitted(cluster, count):
+    found = [Workload(each) for each in await cluster.client.list(resources.WORKLOADS, cluster.namespace)]
+    found = [each for each in found if each.admitted and not each.finished]
+    assert len(found) == count
+    return found
+
+
+async def test_a_kind_that_another_controller_queues_is_dispatched(cluster, workers):
+    """The test is that controller, in both clusters."""
+    worker = workers[0]
+    for each, account in ((cluster, "kueue-controller-manager"), (worker, "multikueue")):
+        await kinds.install(each.client, widgets.WIDGETS)
+        await each.kubectl("create", "clusterrole", "dispatch", "--verb=*", "--resource=widgets,widgets/status")
+        await each.kubectl(
+            "create",
+            "clusterrolebinding",
+            "dispatch",
+            "--clusterrole=dispatch",
+            f"--serviceaccount=kueue-system:{account}",
+        )
+    await span(cluster, {worker: 4})
+    widget = await cluster.create(
+        builders.make(widgets.WIDGETS, "a", spec={"managedBy": names.MULTIKUEUE_CHECK, "size": 3})
+    )
+    workload = builders.workload("a")
+    workload["metadata"]["ownerReferences"] = [{**owner_reference(widget), "blockOwnerDeletion": False}]
+    await cluster.condition(await cluster.create(workload), "Admitted")
+    assert (await worker.get(widget))["spec"] == {"size": 3}
+    await worker.patch(widget, {"status": {"phase": "Done"}}, "status")
+    await worker.patch(
+        workload, {"status": finish(Workload(await worker.get(workload)), "Succeeded", "", 0).after["status"]}, "status"
+    )
+    await cluster.condition(workload, "Finished", reason="Succeeded")
+    assert (await cluster.get(widget))["status"] == {"phase": "Done"}
+    await worker.gone(widget)
+    await cluster.delete(widget)
+
+
+async def test_a_worker_may_run_the_original_kueue(cluster, tmp_path):
+    peer = subjects.peer(takeover.peer("BINARY"), takeover.peer("MANIFESTS"))
+    async with contextlib.AsyncExitStack() as stack:
+        plane = await stack.enter_async_context(ControlPlane(tmp_path))
+        manager = peer.make_manager(await stack.enter_async_context(installed(plane, peer.manifests)))
+        stack.callback(manager.kill)
+        await manager.start()
+        worker = await Worker.behind_link(stack, "kueue", manager)
+        await span(cluster, {worker: 2}, **PREEMPTING)
+        first = await cluster.create(builders.job("first", cpu=2))
+        await runs_on(cluster, first, worker)
+        await cluster.condition(await urgent_job(cluster, worker, cpu=2, seconds=1), "Complete")
+        await runs_on(cluster, first, worker)
+        await cluster.delete(first)
+        single = await cluster.create(pods.pod("single", annotations={RUN_SECONDS: "1"}))
+        await cluster.until(single, lambda now: now["status"]["phase"] == "Succeeded")
+        await cluster.create(pods.parent(pods.STATEFUL_SETS, "server", 2))
+        await pods.settles(worker, "server", ready=2)
+
+
+@pytest.mark.manager_config({"multiKueue": {"dispatcherName": "example.com/mine"}})
+async def test_an_external_dispatcher_chooses_under_its_own_field_manager(cluster, workers):
+    await span(cluster, dict.fromkeys(workers, 4))
+    job = await cluster.create(builders.job("a"))
+    workload = await cluster.until(await cluster.workload_of(job), lambda now: "to be nominated" in str(now))
+    await consistently(workers[1].is_empty, seconds=0.3)
+    await cluster.patch(workload, {"status": {"nominatedClusterNames": [cluster.name(workers[1].title)]}}, "status")
+    assert await runs_on(cluster, job, *workers) is workers[1]
