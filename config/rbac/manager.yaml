@@ -152,6 +152,20 @@ rules:
   - list
   - watch
 - apiGroups:
+  - kueue.x-k8s.io
+  resources:
+  - multikueueclusters
+  - multikueueconfigs
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - kueue.x-k8s.io
+  resources:
+  - multikueueclusters/status
+  verbs:
+  - patch
+- apiGroups:
   - apps
   resources:
   - deployments
@@ -795,6 +809,26 @@ rules:
   - patch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  namespace: kueue-system
+  name: kueue-worker-secrets-role
+  labels:
+    app.kubernetes.io/name: kueue
+    app.kubernetes.io/instance: kueue
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/part-of: kueue
+    app.kubernetes.io/version: '0.1.0'
+    app.kubernetes.io/managed-by: kustomize
+rules:
+- apiGroups:
+  - ''
+  resources:
+  - secrets
+  verbs:
+  - get
+---
+apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
   namespace: kueue-system
@@ -852,6 +886,27 @@ roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
   name: kueue-manager-secrets-role
+subjects:
+- kind: ServiceAccount
+  name: kueue-controller-manager
+  namespace: kueue-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  namespace: kueue-system
+  name: kueue-worker-secrets-rolebinding
+  labels:
+    app.kubernetes.io/name: kueue
+    app.kubernetes.io/instance: kueue
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/part-of: kueue
+    app.kubernetes.io/version: '0.1.0'
+    app.kubernetes.io/managed-by: kustomize
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: kueue-worker-secrets-role
 subjects:
 - kind: ServiceAccount
   name: kueue-controller-manager
