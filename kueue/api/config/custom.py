@@ -1,7 +1,8 @@
 """Job kinds of the user's own."""
 
 import re
-from typing import Annotated, Self
+from collections.abc import Iterator
+from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, model_validator
 
@@ -11,22 +12,29 @@ from kueue.api.config.values import Items, shaped
 from kueue.objects import Resource
 
 
+def _nodes(node: Any) -> Iterator[dict[str, Any]]:
+    if isinstance(node, dict):
+        yield node
+        for child in node["children"]:
+            yield from _nodes(child)
+
+
 def _check_expression(text: str) -> str:
     import jmespath
     from jmespath.functions import Functions
 
-    def calls(node: object) -> list[str]:
-        if not isinstance(node, dict):
-            return []
-        own = [node["value"]] if node["type"] == "function_expression" else []
-        return [*own, *(name for child in node["children"] for name in calls(child))]
-
     try:
-        unknown = [name for name in calls(jmespath.compile(text).parsed) if not hasattr(Functions, f"_func_{name}")]
+        nodes = list(_nodes(jmespath.compile(text).parsed))
     except ValueError as error:
         raise ValueError(f"{text!r} is not a JMESPath expression") from error
-    if unknown:
-        raise ValueError(f"JMESPath has no function {unknown[0]}()")
+    for node in nodes:
+        if node["type"] == "function_expression" and not hasattr(Functions, f"_func_{node['value']}"):
+            raise ValueError(f"JMESPath has no function {node['value']}()")
+        # Two absent fields are equal, so `status.phase == "Done"` would hold for every new job.
+        if node["type"] == "comparator" and (right := node["children"][1])["type"] == "field":
+            word = right["value"]
+            literal = f"`{word}`" if word in ("true", "false", "null") else f"'{word}'"
+            raise ValueError(f"JMESPath reads {word} as a field here; write {literal} for the value, or @.{word}")
     return text
 
 
