@@ -40,6 +40,7 @@ def slim_pod(pod: Json) -> Json:
         load = {"node": spec["nodeName"], "load": _load(spec)} if spec.get("nodeName") and not ended else {}
         return {"metadata": _only(pod["metadata"], *_IDENTITY), **load}
     metadata = _only(pod["metadata"], *_IDENTITY, "labels", "generation", "deletionTimestamp")
+    metadata |= _only(pod["metadata"], "ownerReferences") if spec.get("schedulingGates") else {}
     return {
         **_only(pod, "apiVersion", "kind"),
         "metadata": {**metadata, "annotations": _only(annotations_of(pod), *_KEPT_ANNOTATIONS)},

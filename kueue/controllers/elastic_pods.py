@@ -7,6 +7,7 @@ from kueue.api.resources import WORKLOADS
 from kueue.controllers.context import Context, add_all
 from kueue.lifecycle import slices
 from kueue.lifecycle.actions import together
+from kueue.lifecycle.gates import delete_orphans
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, annotations_of, dig, labels_of, make_key
 from kueue.objects.builtin import PODS
@@ -34,8 +35,9 @@ class ElasticPodsController:
             return 0.2
         workloads = list(filter(None, map(self._context.picture.workload, self._workloads.by_index(_BY_CHAIN, chain))))
         pods = list(filter(None, map(self._pods.get, self._pods.by_index(_BY_CHAIN, chain))))
-        step = together([*slices.lifts(workloads, pods), *slices.delete_stranded(workloads, pods)])
-        return await self._context.writer.take(step, time.time())
+        over = all(each.finished for each in workloads)
+        steps = delete_orphans(pods, names.ELASTIC_GATE) if over else slices.lifts(workloads, pods)
+        return await self._context.writer.take(together(steps), time.time())
 
 
 def _workload_chains(obj: Json) -> list[str]:

@@ -36,6 +36,10 @@ class HardwareWatch:
         """Those that its topology assignment accounts for, and that have not ended."""
         return [pod for key in self.pods.by_index(_BY_WORKLOAD, workload) if (pod := self.pods.get(key))]
 
+    def workloads(self) -> list[str]:
+        """Those that have such Pods."""
+        return self.pods.index_values(_BY_WORKLOAD)
+
     async def run(self) -> None:
         await self.nodes.synced.wait()
         await self.pods.synced.wait()

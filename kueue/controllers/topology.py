@@ -11,6 +11,7 @@ from kueue.controllers.context import Context, add_all
 from kueue.kube.errors import ApiError, NotSent
 from kueue.kube.rate import backoff
 from kueue.lifecycle.actions import Notice, together
+from kueue.lifecycle.gates import delete_orphans
 from kueue.lifecycle.settings import TopologyPolicy
 from kueue.lifecycle.topology import failures
 from kueue.lifecycle.topology.assignments import Spread, awaits_placement, placing_workload, spreads
@@ -34,6 +35,7 @@ class TopologyController:
         self._queue = context.urgent_queue("topology", self._reconcile, WORKLOADS)
         self._hosts = context.background_queue("topology-nodes", self._find_tenants)
         context.start_with(self._queue, self._reserved)
+        context.start_with(self._queue, self._hardware.workloads)
         context.watch(WORKLOADS, self._workload_changed)
         context.watch(self._hardware.pods, self._pod_changed)
         context.watch(self._hardware.nodes, self._node_changed)
@@ -42,9 +44,10 @@ class TopologyController:
         return list(self._picture.engine.running) if self._hardware.started else ()
 
     def _workload_changed(self, key: str, _old: Json | None, new: Json | None) -> None:
-        if not self._hardware.started or new is None:
+        if not self._hardware.started:
             return
-        if key in self._picture.engine.placer.ground.sites or awaits_placement(Workload(new)):
+        is_placed = key in self._picture.engine.placer.ground.sites or self._hardware.pods_of(key)
+        if is_placed or (new is not None and awaits_placement(Workload(new))):
             self._queue.add(key)
 
     def _pod_changed(self, _key: str, old: Json | None, new: Json | None) -> None:
@@ -67,7 +70,10 @@ class TopologyController:
     async def _reconcile(self, key: str) -> float | None:
         picture, failed_passes = self._picture, self._failed_passes.pop(key, 0)
         workload = picture.workload(key)
-        if workload is None or not workload.reserved or workload.evicted or workload.finished or not workload.active:
+        if workload is None or workload.finished:
+            orphans = delete_orphans(self._hardware.pods_of(key), names.TOPOLOGY_GATE)
+            return await self._context.writer.take(together(orphans), time.time())
+        if not workload.reserved or workload.evicted or not workload.active:
             return None
         if second_pass.is_remote(picture, workload):
             return None

@@ -1,10 +1,13 @@
 """The scheduling gates that keep a Pod off every node until its Workload allows it on one."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from kueue.lifecycle.actions import Edit, Notice
+from kueue.api import names
+from kueue.lifecycle.actions import Delete, Edit, Notice
 from kueue.lifecycle.workload import Workload
-from kueue.objects import Json, dig
+from kueue.objects import Json, controller_of, dig, labels_of
+from kueue.objects.meta import is_deleting
 from kueue.objects.patches import clone
 
 
@@ -37,3 +40,12 @@ def lift(pod: Json, gate: str, workload: Workload, placed: Json | None = None, *
     after = clone(pod) if placed is None else placed
     drop_gate(after, gate)
     return Lift(pod, after, notices, gate=gate, workload=workload)
+
+
+def delete_orphans(pods: Iterable[Json], gate: str) -> list[Delete]:
+    """For Pods whose Workload is over: those that a deleted job left gated never ran, and never will."""
+    return [
+        Delete(pod, (Notice(pod, "Stopped", f"Its job was deleted, so nothing will lift the gate {gate}"),))
+        for pod in pods
+        if has_gate(pod, gate) and not (controller_of(pod) or is_deleting(pod) or names.MANAGED in labels_of(pod))
+    ]

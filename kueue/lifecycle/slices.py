@@ -3,10 +3,9 @@
 from collections.abc import Iterable
 
 from kueue.api import names
-from kueue.lifecycle.actions import Delete, Notice
 from kueue.lifecycle.gates import Lift, has_gate, lift
 from kueue.lifecycle.workload import Workload
-from kueue.objects import Json, annotations_of, controller_of, dig, labels_of
+from kueue.objects import Json, annotations_of, dig, labels_of
 from kueue.objects.meta import is_deleting
 
 REPLACED = "WorkloadSliceReplaced"
@@ -54,14 +53,3 @@ def lifts(chain: list[Workload], pods: Iterable[Json]) -> list[Lift]:
         if room[pod_set] >= 0 and has_gate(pod, names.ELASTIC_GATE):
             found.append(lift(pod, names.ELASTIC_GATE, current))
     return found
-
-
-def delete_stranded(chain: list[Workload], pods: Iterable[Json]) -> list[Delete]:
-    """The gated Pods that a deleted job has left behind. They never ran, and no slice will pay for them."""
-    if not all(each.finished for each in chain):
-        return []
-    return [
-        Delete(pod, (Notice(pod, "Stopped", "Its elastic job was deleted before this Pod had quota"),))
-        for pod in pods
-        if has_gate(pod, names.ELASTIC_GATE) and controller_of(pod) is None and not is_deleting(pod)
-    ]

@@ -153,6 +153,15 @@ async def test_a_pod_that_waits_for_a_failed_node_is_failed_and_made_again_elsew
     assert pod["status"]["phase"] == "Failed"
     assert assigned(await cluster.workload_of(job)) == ["gpu-a1-2"]
 
+    # A Pod beyond the assignment stays gated, so it must not outlive its job.
+    (placed,) = await eventually(lambda: sent_to("gpu-a1-2"))
+    template = (await cluster.get(job))["spec"]["template"]
+    marks = {"labels": {names.POD_SET: "main"}, "annotations": template["metadata"]["annotations"]}
+    surplus = await cluster.create(builders.make(PODS, "surplus", **marks, spec=template["spec"]))
+    await cluster.kubectl("delete", "job", "stuck", "--cascade=orphan")
+    await cluster.gone(surplus)
+    assert not is_deleting(await cluster.get(placed))
+
 
 async def test_a_node_that_recovers_under_a_running_pod_changes_no_assignment(cluster):
     first, *_ = await cluster.create(gpu_node("a", 1, 1), gpu_node("a", 1, 2), topology())
