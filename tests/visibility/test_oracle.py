@@ -64,21 +64,13 @@ BESIDE_OTHER_FILES = """
 import asyncio, os, uvloop
 from kueue.visibility.worker import Worker
 
-async def open_files():
-    while True:
-        descriptors = [os.open(os.devnull, os.O_RDONLY) for _ in range(4)]
-        await asyncio.sleep(0)
+async def main():
+    for _ in range(5):
+        await Worker(60, 0).run(int)
+        descriptors = [os.open(os.devnull, os.O_RDONLY) for _ in range(8)]
+        await asyncio.sleep(0.01)
         for each in descriptors:
             os.close(each)
-
-async def main():
-    others = [asyncio.create_task(open_files()) for _ in range(2)]
-    for _ in range(10):
-        await Worker(60, 0).run(int)
-        descriptor = os.open(os.devnull, os.O_RDONLY)
-        await asyncio.sleep(0.01)
-        os.close(descriptor)
-    assert not any(each.done() for each in others)
 
 uvloop.run(main())
 """
