@@ -80,7 +80,7 @@ class Workload:
     @property
     def job(self) -> str:
         """Its owner as Kind/name, if it has just one."""
-        owners = self.metadata.get("ownerReferences") or ()
+        owners = self.metadata.get("ownerReferences") or []
         return f"{owners[0]['kind']}/{owners[0]['name']}" if len(owners) == 1 else ""
 
     @property

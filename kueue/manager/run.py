@@ -19,8 +19,9 @@ from kueue.jobs.remote.kinds import Kinds
 from kueue.kube.client import Client
 from kueue.kube.discovery import Discovery
 from kueue.kube.lease import Election
-from kueue.kube.serving import Server, TlsOptions
+from kueue.kube.serving import Server
 from kueue.kube.tasks import first_of, wait_for_event
+from kueue.kube.tls_options import TlsOptions
 from kueue.manager.observability import Observability
 from kueue.manager.probes import probe_servers
 from kueue.manager.trust import Trust

@@ -1,4 +1,3 @@
-
 import kueue.install
 from kueue.objects import dig
 from kueue.objects.patches import clone

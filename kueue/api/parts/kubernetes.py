@@ -1,6 +1,6 @@
 """Kubernetes' own types, as far as our kinds embed them."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field, WithJsonSchema
 
@@ -35,7 +35,7 @@ class ObjectMeta(Model):
 class Object(Model):
     """What every kind has."""
 
-    api_version: str
+    api_version: Any  # Each version narrows it to its own literal, in a second base class.
     kind: str
     metadata: Annotated[ObjectMeta, WithJsonSchema({"type": "object"})] = Field(default_factory=ObjectMeta)
 

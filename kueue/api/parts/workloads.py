@@ -4,7 +4,7 @@ The Workload's CEL rules run on every write of its status. Each one therefore as
 searches the conditions only if it did.
 """
 
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field, StrictBool
 
@@ -247,7 +247,7 @@ class WorkloadBase(Object):
     """The unit that is queued and admitted: all the Pods of one job, which get their quota together or not at all.
     The manager makes one for each queued job."""
 
-    marks = (
+    marks: ClassVar[tuple[Mark, ...]] = (
         rule(
             "!has(self.status) || !has(self.status.admission)"
             " || self.status.admission.podSetAssignments.size() == self.spec.podSets.size()"

@@ -31,7 +31,7 @@ class Ground:
             self._nodes[name] = node
             self.roomier = True
         for layout in self._layouts.values():
-            for leaf in (layout.remove(name), node and layout.add(node)):
+            for leaf in (layout.remove(name), None if node is None else layout.add(node)):
                 if leaf is not None:
                     self._measure(layout, leaf)
 
