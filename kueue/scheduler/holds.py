@@ -61,10 +61,10 @@ def binding(state: State, head: Nomination) -> Hold | None:
 
 
 def _binds(hold: Hold, head: Nomination) -> bool:
-    """Work that could preempt the holder need not wait for it, unless the holder has just preempted that work."""
+    """Work that could preempt the holder need not wait for it. No other queue could, if the holder won't borrow."""
     shared = {pair: amount for pair, amount in hold.usage.items() if pair in head.assignment.usage}
-    if not shared or head.entry.fact.key in hold.victims:
-        return bool(shared)
+    if not shared:
+        return False
     if head.queue is not hold.queue:
         after = Sketch()
         for key in hold.victims & hold.queue.running.keys() & hold.queue.tree.evicted.keys():

@@ -102,3 +102,15 @@ steps:
   - {finish: b3}
   - {submit: b1, queue: b, cpu: 1, running: [a1]}
   - {submit: c1, queue: c, cpu: 1, priority: 20, running: [a1, c1, b1]}
+---
+name: a hold does not bind even a victim, if that could take its quota back from the holder
+slowVictims: true
+cohorts: {all: {quota: 2}}
+queues:
+  a: {cohortName: all, quota: 0, preemption: {reclaimWithinCohort: Any, borrowWithinCohort: {policy: LowerPriority}}}
+  b: {cohortName: all, quota: 1, preemption: {reclaimWithinCohort: Any}}
+steps:
+  - {submit: b2, queue: b, cpu: 2}
+  - {submit: b1, queue: b, cpu: 1}
+  - {submit: a3, queue: a, cpu: 3, priority: 9, preempted: {b1: InCohortReclaimWhileBorrowing, b2: InCohortReclaimWhileBorrowing}}
+  - {release: b1, running: [b2, b1]}
