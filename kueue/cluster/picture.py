@@ -20,6 +20,7 @@ from kueue.lifecycle.slices import predecessor_of
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, Resource, builtin, dig, labels_of, split_key
 from kueue.scheduler import facts
+from kueue.scheduler.cycle import OnFault, propagate
 from kueue.scheduler.decisions import Admit, Plan, Preempt, Wait
 from kueue.scheduler.engine import Engine
 
@@ -129,9 +130,9 @@ class Picture:
             self.local_queues[key], self.cluster_queue_health(self.cluster_queue_behind(key) or "")
         )
 
-    def decide(self, now: float, max_cycles: int, max_admissions: int) -> Plan:
+    def decide(self, now: float, max_cycles: int, max_admissions: int, on_fault: OnFault = propagate) -> Plan:
         """One pass of the engine, entered in the ledger."""
-        plan = self.engine.decide(now, max_cycles, max_admissions)
+        plan = self.engine.decide(now, max_cycles, max_admissions, on_fault)
         for decision in plan.decisions:
             match decision:
                 case Admit(key=key):
@@ -190,12 +191,13 @@ class Picture:
         if self.ledger.stands(key, stored):
             return
         fact = self.ledger.with_preemption(key, stored)
-        if not isinstance(fact, facts.Waiting):
+        known = self.engine.workload(key)
+        if not (isinstance(fact, facts.Waiting) and isinstance(known, facts.Waiting) and known.asks_the_same(fact)):
             self.tried.pop(key, None)
         if fact is None:
             self.engine.remove_workload(key)
         else:
-            self.engine.set_workload(_with_exact_time(fact, self.engine.workload(key)))
+            self.engine.set_workload(_with_exact_time(fact, known))
 
     def restate_all(self, keys: Iterable[str]) -> None:
         for key in keys:

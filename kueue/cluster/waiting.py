@@ -13,7 +13,7 @@ from kueue.lifecycle.priority import MissingClass
 from kueue.lifecycle.topology.assignments import awaits_placement
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json
-from kueue.objects.conditions import MAX_MESSAGE, remove_condition, set_condition
+from kueue.objects.conditions import MAX_MESSAGE, find_condition, remove_condition, set_condition
 from kueue.quantity import format_amount
 from kueue.scheduler import facts, reasons
 
@@ -85,7 +85,8 @@ def mark_waiting(picture: Picture, workload: Workload, now: float) -> EditStatus
     if why is None or (why.reason, why.message[:MAX_MESSAGE]) == shown:
         return None
     notice = Notice(workload.obj, why.reason, why.message, warning=why.reason != "AdmissionGated")
-    write = transitions.with_condition(workload, w.QUOTA_RESERVED, False, why.reason, why.message, now, notice)
+    notices = (*transitions.gate_cleared(workload), notice)
+    write = transitions.with_condition(workload, w.QUOTA_RESERVED, False, why.reason, why.message, now, *notices)
     if why.kind == "Devices" and workload.denied_for(w.REQUEUED) in ("", w.INADMISSIBLE):
         set_condition(write.after, w.REQUEUED, False, w.INADMISSIBLE, why.message, now)
     elif workload.denied_for(w.REQUEUED) == w.INADMISSIBLE:
@@ -111,5 +112,13 @@ def _worth_writing(picture: Picture, workload: Workload) -> Why | None:
         return None if told or fact.blocked.startswith(SURVEYING) else why_waiting(picture, workload)
     if tried := picture.tried.get(workload.key):
         return describe(picture, tried.reason)
-    outdated = workload.denied_for(w.QUOTA_RESERVED) in ("Inadmissible", "AdmissionGated")
-    return why_waiting(picture, workload) if outdated else None
+    return why_waiting(picture, workload) if _shows_an_old_reason(workload) else None
+
+
+def _shows_an_old_reason(workload: Workload) -> bool:
+    """Its cause is gone, or the Workload has been edited since."""
+    if (shown := find_condition(workload.obj, w.QUOTA_RESERVED)) is None:
+        return False
+    generation = workload.metadata.get("generation")
+    edited = shown.get("observedGeneration", generation) != generation
+    return edited or shown.get("reason") in ("Inadmissible", "AdmissionGated")

@@ -82,6 +82,8 @@ class WorkloadFacts:
         """None for a Workload that neither holds quota nor asks for it."""
         if workload.finished or not workload.active:
             return None
+        if not self._settings.reclaimable_pods and workload.reclaimable:
+            workload = Workload({**workload.obj, "status": {**workload.status, "reclaimablePods": None}})
         if workload.reserved:
             return self._reserved(workload, key)
         if is_deleting(workload.obj) or workload.on_hold or self.is_gated(workload):

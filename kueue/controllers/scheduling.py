@@ -54,7 +54,7 @@ class Scheduling:
 
     def _pass(self, room: int) -> Plan:
         began = time.perf_counter()
-        plan = self._picture.decide(time.time(), CYCLES_PER_PASS, room)
+        plan = self._picture.decide(time.time(), CYCLES_PER_PASS, room, _log_fault)
         took = time.perf_counter() - began
         for decision in plan.decisions:
             if isinstance(decision, Admit):
@@ -114,3 +114,8 @@ class Scheduling:
         stored = await self._context.client.find(WORKLOADS, key)
         version: str | None = dig(stored, "metadata", "resourceVersion")
         return version != self._context.caches[WORKLOADS].version_of(key)
+
+
+def _log_fault(subject: str, fault: Exception) -> None:
+    """A restart would meet the same objects and fail again, with every queue and webhook down meanwhile."""
+    log.error("The scheduler failed, and goes on with the rest", exc_info=fault, extra={"key": subject})

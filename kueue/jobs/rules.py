@@ -191,10 +191,9 @@ def follow_admission_gates(s: Paired) -> Step:
         return None
     draft = s.workload.draft()
     draft.metadata["annotations"] = {**annotations_of(draft.obj), names.ADMISSION_GATED_BY: gates}
-    if gates:
-        return Edit(s.workload.obj, draft.obj)
-    del draft.metadata["annotations"][names.ADMISSION_GATED_BY]
-    return Edit(s.workload.obj, draft.obj, (Notice(draft.obj, "AdmissionGateCleared", "No admission gate is left"),))
+    if not gates:
+        del draft.metadata["annotations"][names.ADMISSION_GATED_BY]
+    return Edit(s.workload.obj, draft.obj)
 
 
 def release(s: Paired) -> Step:

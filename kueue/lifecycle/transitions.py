@@ -39,10 +39,16 @@ def reserve(workload: Workload, admission: Json, cluster_queue: Json, settings: 
         _await_pods(draft, now)
     checks.mirror_checks(draft, checks.required_checks(draft, cluster_queue), now)
     waited = f"Quota reserved in ClusterQueue {queue}, after waiting {now - queued_since(workload):.0f}s"
-    notices = [Notice(workload.obj, "QuotaReserved", waited)]
+    notices = [*gate_cleared(workload), Notice(workload.obj, "QuotaReserved", waited)]
     if may_be_admitted(draft):
         notices.append(_admit(draft, now))
     return EditStatus(workload.obj, draft.obj, tuple(notices))
+
+
+def gate_cleared(workload: Workload) -> tuple[Notice, ...]:
+    """For a write of its QuotaReserved condition: the event, if that condition tells of gates that have gone."""
+    cleared = workload.denied_for(w.QUOTA_RESERVED) == "AdmissionGated" and not workload.gated_by
+    return (Notice(workload.obj, "AdmissionGateCleared", "No admission gate is left"),) if cleared else ()
 
 
 def queued_since(workload: Workload) -> float:

@@ -92,11 +92,10 @@ def _foreign_candidates(claim: Claim) -> tuple[list[_Candidate], list[_Candidate
 
 def _borrowers(claim: Claim, node: Node, skip: Node) -> Iterator[Queue]:
     assert isinstance(node, Branch)
-    borrows = claim.scene.usage.borrows
-    for branch in node.branches.values():
-        if branch is not skip and borrows(branch, claim.contested):
-            yield from _borrowers(claim, branch, skip)
-    yield from (queue for queue in claim.borrowers(node) if queue is not skip)
+    borrows, cohorts = claim.scene.usage.borrows, [node]
+    for cohort in cohorts:
+        cohorts.extend(each for each in cohort.branches.values() if each is not skip and borrows(each, claim.contested))
+        yield from (queue for queue in claim.borrowers(cohort) if queue is not skip)
 
 
 def _classify(claim: Claim, fact: Reserved, queue: Queue, lenders: tuple[Node, ...], entitled: bool) -> _Candidate:

@@ -1,6 +1,7 @@
 """One scheduling cycle: each queue's head is nominated alone, and then they claim quota in order."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from kueue.scheduler import holds
@@ -9,11 +10,17 @@ from kueue.scheduler.facts import Pair, Policy, Reserved, Usage
 from kueue.scheduler.line import Entry
 from kueue.scheduler.nomination import Nomination
 from kueue.scheduler.quota import Sketch
-from kueue.scheduler.reasons import AwaitingPodsReady, AwaitingVictims, HeldForPreemptor, Reason
+from kueue.scheduler.reasons import AwaitingPodsReady, AwaitingVictims, Blocked, HeldForPreemptor, Reason
 from kueue.scheduler.records import Queue, Tree
 from kueue.scheduler.shapes import PODS, totals
 from kueue.scheduler.state import State
 from kueue.scheduler.victims import Scene, without
+
+OnFault = Callable[[str, Exception], None]  # Told the Workload or tree that the engine failed on, and how.
+
+
+def propagate(_subject: str, fault: Exception) -> None:
+    raise fault
 
 
 @dataclass(slots=True)
@@ -22,6 +29,7 @@ class Pass:
 
     now: float
     admissions_left: float
+    on_fault: OnFault
     decisions: list[Admit | Preempt] = field(default_factory=list)
     reasons: dict[str, Reason] = field(default_factory=dict)
     skips: Counter[str] = field(default_factory=Counter)
@@ -44,7 +52,15 @@ class Cycle:
 
     def run(self, heads: list[tuple[Entry, Queue]]) -> None:
         scene = Scene(self._state.locals)
-        nominations = [self._nominate(scene, entry, queue) for entry, queue in heads]
+        nominations = []
+        for entry, queue in heads:
+            try:
+                nominations.append(self._nominate(scene, entry, queue))
+            except Exception as fault:
+                self._pass.on_fault(entry.fact.key, fault)
+                self._pass.reasons[entry.fact.key] = Blocked("the scheduler failed on it: see the manager's log")
+                queue.line.park(entry)
+                self.parked = True
         sharing = self._state.nominator.sharing
         for head in sharing.order(nominations, self._charged) if len(heads) > 1 else nominations:
             if self.halted or self._pass.admissions_left <= 0:

@@ -10,7 +10,7 @@ from collections import deque
 from typing import Self
 
 from kueue.scheduler import holds
-from kueue.scheduler.cycle import Cycle, Pass, take_heads
+from kueue.scheduler.cycle import Cycle, OnFault, Pass, propagate, take_heads
 from kueue.scheduler.decisions import Plan, Wait
 from kueue.scheduler.facts import Options
 from kueue.scheduler.hopeless import park_if_hopeless
@@ -20,6 +20,7 @@ from kueue.scheduler.views import Views
 from kueue.scheduler.why import why
 
 LONGEST_WAKE_DELAY = 1.0  # A tree that never comes to rest wakes its parked Workloads after this long.
+RETRY_FAULT_SECONDS = 10.0
 _DEFAULTS = Options()
 
 
@@ -38,15 +39,27 @@ class Engine(Views):
     def has_work(self) -> bool:
         return bool(self._turns or self.stirred or self.set_aside or self.forest.stale or self.placer.has_news)
 
-    def decide(self, now: float, max_cycles: int | None = None, max_admissions: int | None = None) -> Plan:
+    def decide(
+        self,
+        now: float,
+        max_cycles: int | None = None,
+        max_admissions: int | None = None,
+        on_fault: OnFault = propagate,
+    ) -> Plan:
+        """If `on_fault` returns, the pass goes on without the Workload or tree that it was told of."""
         self.settle()
-        this_pass = Pass(now, math.inf if max_admissions is None else max_admissions)
+        this_pass = Pass(now, math.inf if max_admissions is None else max_admissions, on_fault)
         self._line_up(now)
         cycles_left = math.inf if max_cycles is None else max_cycles
         while self._turns and cycles_left > 0 and this_pass.admissions_left > 0:
             # When one admission blocks all others, the heads of all trees compete for it.
             trees = [self._turns.popleft() for _ in range(len(self._turns) if self.options.block_admission else 1)]
-            cycles_left -= self._take_turn(trees, this_pass)
+            try:
+                cycles_left -= self._take_turn(trees, this_pass)
+            except Exception as fault:
+                # What was decided so far counts against quota, so the plan must still reach the caller.
+                on_fault(trees[0].root.name, fault)
+                self._alarms.update(dict.fromkeys(trees, now + RETRY_FAULT_SECONDS))
         self.stirred.clear()  # By the pass's own decisions, which it has followed up.
         self.passes += 1
         return Plan(

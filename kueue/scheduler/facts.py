@@ -205,6 +205,10 @@ class Waiting(_Numerous):
     pod_sets: tuple[PodSet, ...]
     blocked: str | None = None  # Counted as pending, but parked with this message.
 
+    def asks_the_same(self, other: "Waiting") -> bool:
+        """Whether what was said of one's wait can still be said of the other's."""
+        return (self.local_queue, self.pod_sets, self.blocked) == (other.local_queue, other.pod_sets, other.blocked)
+
 
 @dataclass(frozen=True, slots=True)
 class Reserved(_Numerous):

@@ -86,7 +86,7 @@ class _Search:
         return targets if self._is_fair(targets) else []
 
     def _first_round(self, candidates: _Candidates, set_aside: _Candidates) -> bool:
-        while queue := self._pick(self._claim.queue.tree.root, candidates):
+        while queue := self._pick(candidates):
             waiting = candidates[queue]
             while waiting:
                 fact = waiting.popleft()
@@ -100,7 +100,7 @@ class _Search:
         return False
 
     def _second_round(self, candidates: _Candidates) -> bool:
-        while len(self._strategies) > 1 and (queue := self._pick(self._claim.queue.tree.root, candidates)):
+        while len(self._strategies) > 1 and (queue := self._pick(candidates)):
             fact = candidates.pop(queue)[0]
             if self._passes(Strategy.INITIAL_SHARE, queue, fact) and self._take(
                 Target(fact, queue, Cause.FAIR_SHARING)
@@ -146,16 +146,24 @@ class _Search:
         sides = {self._sides(target.queue) for target in targets if target.cause is Cause.FAIR_SHARING}
         return all(after.share(ours) <= self._claim.scene.usage.share(theirs) for ours, theirs in sides)
 
-    def _pick(self, node: Node, candidates: _Candidates) -> Queue | None:
+    def _pick(self, candidates: _Candidates) -> Queue | None:
         """Descend to the highest share that still has candidates."""
-        if isinstance(node, Queue):
-            return node if node in candidates else None
-        assert isinstance(node, Branch)
         claimant = self._claim.queue
-        ranked = []
-        for child in (*node.branches.values(), *(queue for queue in node.queues.values() if queue in candidates)):
-            share = self._shares.share(child)
-            if (share != NO_SHARE or child in claimant.path) and (queue := self._pick(child, candidates)):
+        root = claimant.tree.root
+        reached: list[tuple[Node, Share]] = [(root, NO_SHARE)]  # Parents before children.
+        for node, _ in reached:
+            if isinstance(node, Branch):
+                for child in (*node.branches.values(), *(each for each in node.queues.values() if each in candidates)):
+                    if (share := self._shares.share(child)) != NO_SHARE or child in claimant.path:
+                        reached.append((child, share))
+        best: dict[Node, tuple[tuple[object, ...], Queue]] = {}  # By cohort: the winner among its children.
+        for node, share in reversed(reached):
+            queue = node if isinstance(node, Queue) else best[node][1] if node in best else None
+            if node is root:
+                return queue if queue in candidates else None
+            if queue is not None:
                 evicted, *rest = victim_order(candidates[queue][0])
-                ranked.append(((not share[0], -share[1], child is queue, evicted, queue is claimant, rest), queue))
-        return min(ranked, key=lambda each: each[0])[1] if ranked else None
+                rank = (not share[0], -share[1], node is queue, evicted, queue is claimant, rest)
+                if node.path[1] not in best or rank < best[node.path[1]][0]:
+                    best[node.path[1]] = rank, queue
+        return None

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 from kueue.scheduler.assignment import Assignment, Resume
+from kueue.scheduler.decisions import PodSetAssignment
 from kueue.scheduler.facts import Flavor, Options, Pair, PodSet
 from kueue.scheduler.quota import Sketch
 from kueue.scheduler.reasons import (
@@ -55,6 +56,32 @@ class Scan:
             if not assignment.possible:
                 assignment.usage = {}
                 break
+        return assignment
+
+    def first_choice(self, pod_set: PodSet) -> Assignment | None:
+        """A shortcut to what `assign` gives when a lone pod set fits each group's first flavor and stops there."""
+        queue, amounts = self.queue, totals(pod_set, pod_set.count, PODS in self.queue.group_of)
+        assignment, chosen, seen = Assignment((pod_set.count,)), {}, set()
+        for resource, amount in amounts.items():
+            if (group := queue.group_of.get(resource)) is None:
+                return None
+            names = queue.spec.resource_groups[group].flavors
+            if group not in seen:
+                seen.add(group)
+                if not names or self._rule_out(names[0], [pod_set], amounts):
+                    return None
+                if len(names) > 1:
+                    assignment.resume += (((0, group), 1),)
+            chosen[resource], pair = names[0], (names[0], resource)
+            account = queue.accounts[pair]
+            if amount > self.usage.available(account):
+                return None
+            assignment.usage[pair] = amount
+            assignment.level = max(assignment.level, self.usage.holder(account, amount).height)
+        if not self.options.flavor_fungibility or (assignment.level and queue.spec.fungibility.next_when_borrowing):
+            return None
+        assignment.flavors[0] = chosen
+        assignment.pod_sets = (PodSetAssignment(pod_set.name, pod_set.count, chosen, amounts),)
         return assignment
 
     def _assign_unit(

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from kueue.scheduler.assignment import Assignment, Resume
-from kueue.scheduler.facts import Flavor, Options, Pair, Usage
+from kueue.scheduler.facts import Flavor, Options, Pair, PodSet, Usage
 from kueue.scheduler.flavors import NO_FIT, Outcome, Scan, Verdict
 from kueue.scheduler.line import Entry
 from kueue.scheduler.quota import Sketch
@@ -52,13 +52,20 @@ class Nominator:
         shape = entry.shape
         if shape.last_fit is not None and not resume and _still_fits(shape.last_fit, queue, scene.usage):
             return Nomination(entry, queue, shape.last_fit)
-        attempt = _Attempt(self, scene, entry, queue, resume)
-        full = attempt.at([pod_set.count for pod_set in shape.pod_sets])
-        if not full.viable:
-            return (attempt.shrunk() if self.options.partial_admission else None) or full
+        plain = len(shape.pod_sets) == 1 and not (resume or shape.located or self.placer.in_use)
+        if plain and (first := self._first_choice(shape.pod_sets[0], queue, scene.usage)):
+            full = Nomination(entry, queue, first)
+        else:
+            attempt = _Attempt(self, scene, entry, queue, resume)
+            full = attempt.at([pod_set.count for pod_set in shape.pod_sets])
+            if not full.viable:
+                return (attempt.shrunk() if self.options.partial_admission else None) or full
         if shape.members > 1 and not resume and _is_repeatable(full.assignment, queue):
             shape.last_fit = full.assignment
         return full
+
+    def _first_choice(self, pod_set: PodSet, queue: Queue, usage: Sketch) -> Assignment | None:
+        return Scan(queue, self.flavors, self.options, usage, lambda *_: NO_FIT).first_choice(pod_set)
 
     def keeps_nodes(self, head: Nomination) -> bool:
         """Whether a head has sites now that those before it have taken theirs. They may be other ones."""

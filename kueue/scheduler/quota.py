@@ -2,6 +2,7 @@
 
 Each ClusterQueue and cohort is a node, with one account for each (flavor, resource). A node keeps part of its quota
 for itself and lends the rest to its parent; what it uses beyond the kept part is charged to the parent.
+Trees may be of any depth, so nothing that walks one recurses.
 """
 
 import math
@@ -34,11 +35,13 @@ class Account:
         self.ceiling = reach if self.cap is None else min(reach, self.cap)
 
     def charge(self, amount: int) -> None:
-        before = self.usage
-        self.usage += amount
-        if self.parent is not None:
-            kept = self.kept
-            self.parent.charge(max(0, self.usage - kept) - max(0, before - kept) if kept else amount)
+        account: Account | None = self
+        while account is not None:
+            before = account.usage
+            account.usage = after = before + amount
+            if kept := account.kept:
+                amount = max(0, after - kept) - max(0, before - kept)
+            account = account.parent
 
 
 class Node:
@@ -65,12 +68,16 @@ class Node:
                 account.attach(self.path[1].accounts[pair])
 
     def account(self, pair: Pair) -> Account:
-        account = self.accounts.get(pair)
-        if account is None:
-            account = self.accounts[pair] = Account(NO_QUOTA, 0, self.height)
-            if len(self.path) > 1:
-                account.attach(self.path[1].account(pair))
-        return account
+        return self.accounts.get(pair) or self._open(pair)
+
+    def _open(self, pair: Pair) -> Account:
+        """For a pair that it does not list, and that its ancestors may not either."""
+        for node in reversed(self.path):
+            if pair not in node.accounts:
+                node.accounts[pair] = Account(NO_QUOTA, 0, node.height)
+                if len(node.path) > 1:
+                    node.accounts[pair].attach(node.path[1].accounts[pair])
+        return self.accounts[pair]
 
     def charge(self, usage: Usage, sign: int = 1) -> None:
         for pair, amount in usage.items():
@@ -99,13 +106,17 @@ class Sketch(dict[Account, int]):
 
     def available(self, account: Account) -> int:
         """Negative when the account or an ancestor is overdrawn."""
-        used = self.get(account, account.usage)
-        if account.parent is None:
-            return account.quota - used
-        room = self.available(account.parent)
-        if account.kept > used:
-            room += account.kept - used
-        return room if account.cap is None else min(room, account.cap - used)
+        below = 0  # What is kept and unused under this account.
+        limit: int | None = None  # The tightest of the borrowing limits so far.
+        while account.parent is not None:
+            used = self.get(account, account.usage)
+            if account.cap is not None and (limit is None or below + account.cap - used < limit):
+                limit = below + account.cap - used
+            if account.kept > used:
+                below += account.kept - used
+            account = account.parent
+        room = below + account.quota - self.get(account, account.usage)
+        return room if limit is None or room < limit else limit
 
     def fits(self, node: Node, usage: Usage) -> bool:
         for pair, amount in usage.items():  # noqa: SIM110 (a generator costs more than the test)

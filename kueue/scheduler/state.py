@@ -106,7 +106,7 @@ class State(Queues):
         entry = Entry(fact, self.passes if before is None else before.arrived)
         was_sticky = False
         if isinstance(before, Entry):
-            entry.told = before.told
+            entry.told = before.told if before.fact.asks_the_same(fact) else None
             left = self.locals[before.fact.local_queue].queue
             was_sticky = left is not None and left.line.sticky is before and before.fact.local_queue == fact.local_queue
             if left := self._drop_waiting(before):

@@ -1,12 +1,15 @@
+import inspect
 import math
 import random
+import sys
 from dataclasses import replace
+from functools import partial
 
 import pytest
 
 from kueue.scheduler.decisions import Admit, Preempt, Wait
 from kueue.scheduler.engine import Engine
-from kueue.scheduler.facts import AdmissionFairSharing, Consumed, LocalQueue, Options, Reserved, Waiting
+from kueue.scheduler.facts import AdmissionFairSharing, Consumed, Flavor, LocalQueue, Options, Reserved, Waiting
 from kueue.scheduler.figures import Counts, Excess
 from kueue.scheduler.reasons import NoFit, OverCeiling, Shortfall, Uncovered, render
 from tests.scheduler.world import FAIR, World, cluster_queue, cohort, pod_set, with_groups
@@ -320,3 +323,45 @@ def test_the_heavier_user_is_preempted_first():
     world.submit("urgent", "a", cpus(1), priority=5)
     world.schedule()
     assert world.take_preempted() == [("heavy/w", "InClusterQueue")]
+
+
+@pytest.mark.parametrize("options", [Options(), FAIR], ids=["classic", "fair"])
+def test_a_chain_of_cohorts_may_be_deeper_than_the_stack(options, request):
+    request.addfinalizer(partial(sys.setrecursionlimit, sys.getrecursionlimit()))
+    sys.setrecursionlimit(len(inspect.stack(0)) + 100)
+    reclaiming = {"preemption": {"reclaimWithinCohort": "Any"}}
+    world = world_of(options, top={"quota": 2, "cohortName": "0", **reclaiming}, deep={"quota": 0, "cohortName": "150"})
+    for level in range(150):
+        world.engine.set_cohort(cohort(str(level + 1), {"parentName": str(level)}))
+    world.engine.set_workload(Reserved("ns/old", "u", "ns/deep", "deep", 0, 0, 0, {("unlisted", "cpu"): 1}))
+    world.submit("borrower", "deep", cpus(2))
+    world.settle()
+    world.submit("owner", "top", cpus(2))
+    world.settle()
+    assert (list(world.running), world.take_preempted()) == (["owner"], [("borrower", "InCohortReclamation")])
+
+
+@pytest.mark.parametrize("strategy", ["BestEffortFIFO", "StrictFIFO"])
+def test_a_workload_that_the_engine_fails_on_stalls_no_other(strategy):
+    world, faults = world_of(a={"quota": 2, "queueingStrategy": strategy}), []
+    world.engine.set_flavor(Flavor("default", node_labels={"arch": "arm"}))
+    world.submit("broken", "a", (replace(cpus(1)[0], placement=None),), priority=1)
+    world.submit("sound", "a", cpus(1))
+    with pytest.raises(AttributeError):
+        world.engine.copy().decide(0)
+    plan = world.engine.decide(0, on_fault=lambda subject, _: faults.append(subject))
+    assert (admitted(plan), set(faults), plan.more) == (["ns/sound"], {"ns/broken"}, False)
+    assert render(plan.decisions[-1].reason) == "the scheduler failed on it: see the manager's log"
+
+
+def test_a_tree_that_the_engine_fails_on_loses_no_decision_and_is_tried_again():
+    world, faults = world_of(a={"quota": 1}, b={"quota": 1}, c={"quota": 1}), []
+    world.schedule()
+    for name in "abc":
+        world.submit(name, name, cpus(1))
+    broken = world.engine.forest.queues["b"].tree
+    broken.rescan_at = "not a time"
+    plan = world.engine.decide(0, on_fault=lambda subject, _: faults.append(subject))
+    assert (admitted(plan), faults) == (["ns/a", "ns/c"], ["b"])
+    broken.rescan_at = None
+    assert admitted(world.engine.decide(plan.wake_at)) == ["ns/b"]
