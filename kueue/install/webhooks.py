@@ -39,13 +39,27 @@ class Hook:
         return f"/{self.action}-{group}-{self.resource.version}-{self.resource.kind.lower()}"
 
 
-# A call costs the API server time for each Workload, and few Workloads need a change.
-_HAS_MIN_COUNT = (
-    "type(object.?spec.?podSets.orValue(null)) == list"
-    " && object.spec.podSets.exists(podSet, type(podSet) == map && has(podSet.minCount))"
+def _has_float(value: str, *path: str) -> str:
+    """CEL that holds on any shape of object. A step is `*` for each item, or one or more fields, or `{}` for all."""
+    if not path:
+        return f"type({value}) == double"
+    step, each = path[0], f"v{len(path)}"
+    if step == "*":
+        return f"type({value}) == list && {value}.exists({each}, {_has_float(each, *path[1:])})"
+    keys = value if step == "{}" else str(step.split())
+    rest = _has_float(f"{value}[{each}]", *path[1:])
+    return f"type({value}) == map && {keys}.exists({each}, {each} in {value} && {rest})"
+
+
+# A call costs the API server time for each Workload, and few need a change: to lose a minCount, or to have a
+# quantity like `cpu: 0.5` stored as the string that Kueue's schema demands.
+_CONTAINER_AMOUNTS = ("template", "spec", "containers initContainers", "*", "resources", "requests limits", "{}")
+_NEEDS_DEFAULTS = (
+    "type(object.?spec.?podSets.orValue(null)) == list && object.spec.podSets.exists(podSet, type(podSet) == map"
+    f" && (oldObject == null && has(podSet.minCount) || {_has_float('podSet', *_CONTAINER_AMOUNTS)}))"
 )
 # Whoever makes a Workload by hand can sign it with no name but their own.
-_NAMES_A_SUBMITTER = f'"{SUBMITTER}" in object.metadata.?annotations.orValue({{}})'
+_NAMES_A_SUBMITTER = f'request.operation == "CREATE" && "{SUBMITTER}" in object.metadata.?annotations.orValue({{}})'
 
 # Other updates, such as the removal of a finalizer, go through even while the manager is down.
 _POD_MAY_ESCAPE = (
@@ -60,7 +74,7 @@ OWN_HOOKS = (
     Hook("mutate", CLUSTER_QUEUES),
     Hook("mutate", COHORTS),
     Hook("mutate", RESOURCE_FLAVORS),
-    Hook("mutate", WORKLOADS, operations=("CREATE",), only_if=f"{_NAMES_A_SUBMITTER} || {_HAS_MIN_COUNT}"),
+    Hook("mutate", WORKLOADS, only_if=f"{_NAMES_A_SUBMITTER} || {_NEEDS_DEFAULTS}"),
     Hook("validate", CLUSTER_QUEUES),
     Hook("validate", COHORTS),
     Hook("validate", LOCAL_QUEUES, failure_policy="Ignore"),  # It only warns.

@@ -23,7 +23,7 @@ class OwnKinds:
         review.errors += validation.misspelled_quantities(review.obj, review.old)
         if not review.errors:
             validation.default(review.obj, review.old, self._options)
-        if review.obj["kind"] == "Workload" and submitter.submitter_of(review.obj) is not None:
+        if review.obj["kind"] == "Workload" and review.old is None and submitter.submitter_of(review.obj) is not None:
             submitter.sign(review)
 
     async def validate(self, review: Review) -> None:

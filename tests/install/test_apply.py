@@ -110,11 +110,14 @@ async def test_an_outage_holds_queued_jobs_and_nobody_elses(client):
         assert await called(client, builtin.JOBS, builders.job("queued", namespace=namespace)) is None
 
 
-async def test_only_a_workload_with_a_min_count_is_sent_for_mutation(client):
+async def test_only_a_workload_with_a_min_count_or_a_float_is_sent_for_mutation(client):
     workload = builders.workload("elastic", count=2)
     await eventually(lambda: called(client, WORKLOADS, workload))
     assert await called(client, WORKLOADS, workload) == "vworkload.kb.io"
     assert await called(client, WORKLOADS, workload | {"spec": {"podSets": None}}) == "vworkload.kb.io"
+    for resources, hook in (({"limits": {"cpu": 0.5}}, "m"), ([{"cpu": 0.5}], "v"), ({"requests": None}, "v")):
+        odd = builders.workload("odd", pod={"initContainers": [None, {"resources": resources}]})
+        assert await called(client, WORKLOADS, odd) == f"{hook}workload.kb.io"
     workload["spec"]["podSets"][0]["minCount"] = 1
     assert await called(client, WORKLOADS, workload) == "mworkload.kb.io"
 

@@ -82,6 +82,14 @@ async def test_a_quota_may_be_a_yaml_float(cluster, make):
     assert stored["spec"]["resourceGroups"][0]["flavors"][0]["resources"][0]["nominalQuota"] == "0.5"
 
 
+async def test_a_float_in_a_workload_is_stored_as_a_string_however_often_it_is_applied(cluster):
+    await cluster.queue()
+    workload = b.workload("half", pod={"containers": [{"name": "main", "resources": {"requests": {"cpu": 0.5}}}]})
+    admitted = await cluster.condition(await cluster.create(workload), "Admitted")
+    again = await cluster.patch(admitted, {"spec": workload["spec"]})
+    assert again["spec"]["podSets"][0]["template"]["spec"]["containers"][0]["resources"] == {"requests": {"cpu": "0.5"}}
+
+
 async def test_no_edit_lets_a_job_escape_its_quota(cluster):
     await cluster.queue(cpu=2)
     running = await cluster.until(await cluster.create(b.job("running", cpu=2)), is_running)
