@@ -1,4 +1,4 @@
-"""Admissions whose writes fail or get no verdict. The controllers run in this process, behind a faulty proxy."""
+"""Writes that fail or get no verdict, and watches that lag. The controllers run here, behind a faulty proxy."""
 
 import asyncio
 from types import SimpleNamespace
@@ -12,10 +12,13 @@ from kueue.controllers.context import Context
 from kueue.controllers.wiring import register_controllers
 from kueue.install import manifests
 from kueue.install.naming import Install
+from kueue.jobs.batch import BatchJob
+from kueue.jobs.wanted import wanted_workload
 from kueue.kube.client import Client
 from kueue.kube.kubeconfig import Overrides
-from kueue.objects import dig
-from kueue.objects.builtin import CRDS
+from kueue.lifecycle.settings import Settings
+from kueue.objects import dig, key_of
+from kueue.objects.builtin import CRDS, JOBS
 from kueue.objects.conditions import is_true
 from tests.support import builders as b
 from tests.support.proxy import FaultyProxy
@@ -42,7 +45,7 @@ async def rig(control_plane, admin, request):
         await Client.connect(control_plane.kubeconfig, overrides=Overrides(server=proxy.url)) as client,
     ):
         context = Context(load(), client)
-        register_controllers(context, Install(), [])
+        register_controllers(context, Install(), [BatchJob()])
         tasks = [asyncio.create_task(context.follow()), asyncio.create_task(context.lead(since=0))]
         await admin.create(CLUSTER_QUEUES, b.cluster_queue(name, {"f": {"cpu": 1}}))
         await admin.create(LOCAL_QUEUES, b.local_queue(name, name))
@@ -103,3 +106,17 @@ async def test_a_queue_is_let_go_when_an_admission_in_flight_comes_to_nothing(ad
     await consistently(exists, seconds=0.5)
     await admin.delete(WORKLOADS, "default/doomed")
     await eventually(is_gone)
+
+
+async def test_a_workload_that_is_seen_before_its_job_is_not_taken_for_an_orphan(admin, rig):
+    rig.proxy.hold("/batch/v1/jobs?")
+    job = await admin.create(JOBS, b.job("unseen", rig.queue, suspend=True))
+    workload = await admin.create(WORKLOADS, wanted_workload(BatchJob(), job, {}, Settings()))
+    await eventually(lambda: rig.proxy.count("/jobs/unseen") > 1)
+    assert not is_true(await admin.get(WORKLOADS, key_of(workload)), "Finished")
+    rig.proxy.release("/batch/v1/jobs?")
+
+    async def is_started():
+        return not dig(await admin.get(JOBS, key_of(job)), "spec", "suspend")
+
+    await eventually(is_started)

@@ -103,14 +103,17 @@ steps:
   - {submit: b1, queue: b, cpu: 1, running: [a1]}
   - {submit: c1, queue: c, cpu: 1, priority: 20, running: [a1, c1, b1]}
 ---
-name: a hold does not bind even a victim, if that could take its quota back from the holder
+name: a hold does not bind even a victim, if that could preempt the holder
+fairSharing: true
 slowVictims: true
-cohorts: {all: {quota: 2}}
+cohorts: {all: {quota: {default: {cpu: 2, gpu: 1}}}}
 queues:
-  a: {cohortName: all, quota: 0, preemption: {reclaimWithinCohort: Any, borrowWithinCohort: {policy: LowerPriority}}}
-  b: {cohortName: all, quota: 1, preemption: {reclaimWithinCohort: Any}}
+  a: {cohortName: all, quota: 0, preemption: {reclaimWithinCohort: Any}}
+  b: {cohortName: all, quota: {default: {cpu: 0, gpu: 0}}, preemption: {reclaimWithinCohort: Any}}
 steps:
-  - {submit: b2, queue: b, cpu: 2}
-  - {submit: b1, queue: b, cpu: 1}
-  - {submit: a3, queue: a, cpu: 3, priority: 9, preempted: {b1: InCohortReclaimWhileBorrowing, b2: InCohortReclaimWhileBorrowing}}
-  - {release: b1, running: [b2, b1]}
+  - {submit: gpu, queue: b, requests: {gpu: 1}}
+  - {submit: b1, queue: b, cpu: 1, priority: 9}
+  - {submit: b2, queue: b, cpu: 1, priority: 9}
+  - {submit: a2, queue: a, cpu: 2, preempted: {b1: InCohortFairSharing, b2: InCohortFairSharing}}
+  - {finish: gpu}
+  - {release: b1, running: [b1, b2]}

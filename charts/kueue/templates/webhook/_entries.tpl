@@ -102,12 +102,13 @@
     - workloads
     operations:
     - CREATE
+    - UPDATE
     scope: '*'
   matchConditions:
   - name: not-the-manager
     expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
   - name: may-change
-    expression: '"kueue-py.io/submitter" in object.metadata.?annotations.orValue({}) || type(object.?spec.?podSets.orValue(null)) == list && object.spec.podSets.exists(podSet, type(podSet) == map && has(podSet.minCount))'
+    expression: request.operation == "CREATE" && "kueue-py.io/submitter" in object.metadata.?annotations.orValue({}) || type(object.?spec.?podSets.orValue(null)) == list && object.spec.podSets.exists(podSet, type(podSet) == map && (oldObject == null && has(podSet.minCount) || type(podSet) == map && ['template'].exists(v7, v7 in podSet && type(podSet[v7]) == map && ['spec'].exists(v6, v6 in podSet[v7] && type(podSet[v7][v6]) == map && ['containers', 'initContainers'].exists(v5, v5 in podSet[v7][v6] && type(podSet[v7][v6][v5]) == list && podSet[v7][v6][v5].exists(v4, type(v4) == map && ['resources'].exists(v3, v3 in v4 && type(v4[v3]) == map && ['requests', 'limits'].exists(v2, v2 in v4[v3] && type(v4[v3][v2]) == map && v4[v3][v2].exists(v1, v1 in v4[v3][v2] && type(v4[v3][v2][v1]) == double)))))))))
   matchPolicy: Equivalent
   failurePolicy: Fail
   timeoutSeconds: 10
