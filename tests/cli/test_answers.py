@@ -31,11 +31,11 @@ async def test_a_batch_user_learns_why_a_job_waits_and_when_it_will_start(cluste
     async def tells_all():
         text = await user.out("explain", "job/train")
         assert "Start: in 9h, from declared maximum execution times." in text
+        assert text.endswith("To start it now, run 1 Pod instead of 2.\n")
         return text
 
     text = await eventually(tells_all)
     assert "1 Workload of other namespaces (1)" in text and "secret" not in text and other not in text
-    assert text.endswith("To start it now, run 1 Pod instead of 2.\n")
     [reply] = (await user.json("explain", waits["metadata"]["name"]))["items"]
     assert fits(reply, EXPLANATION)
     assert (reply["shortfalls"][0]["missing"], reply["forecast"]["basis"]) == ("1", ["DeclaredMaximum"])
