@@ -8,6 +8,7 @@ import yaml
 
 from kueue.api.config import load, unsupported
 from kueue.api.frameworks import FRAMEWORKS, SHIPPED
+from kueue.cluster.runs.pages import MOST_PAGES
 from kueue.install import monitoring, webhooks
 from kueue.install.naming import API_SERVICES, Install
 from kueue.objects import annotations_of, dig
@@ -102,7 +103,8 @@ def test_each_reference_names_an_object_that_was_rendered(batch):
 
 def test_each_name_that_the_managers_roles_grant_was_rendered(batch):
     granted = {name for node in walk(batch) for name in node.get("resourceNames", ())}
-    assert granted - {obj["metadata"]["name"] for obj in batch} == {"c1f6bfd2.kueue.x-k8s.io", "kueue-helm-test"}
+    made_later = {"c1f6bfd2.kueue.x-k8s.io", "kueue-helm-test", *(f"batch-runs-{n}" for n in range(MOST_PAGES))}
+    assert granted - {obj["metadata"]["name"] for obj in batch} == made_later
 
 
 def test_no_default_name_survives_an_override(batch):
