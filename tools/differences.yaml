@@ -60,8 +60,8 @@
   here: It checks the spec, status and annotations only when they change.
   why: An object that is invalid by today's rules must still be able to lose its finalizer.
 - topic: Command line
-  kueue: '`list workload` shows deactivated work as pending, and `--clusterqueue` leaves out waiting work. An unknown subcommand prints help and succeeds. `-o kyaml` works.'
-  here: Deactivated work is `STOPPED`, and waiting work is included. An unknown subcommand fails. `kyaml` is refused, and templates need kubectl.
+  kueue: '`list workload` shows deactivated work as pending, and `--clusterqueue` leaves out waiting work. An unknown subcommand prints help and succeeds.'
+  here: Deactivated work is `STOPPED`, and waiting work is included. An unknown subcommand fails. Templates need kubectl.
   why: A list should not hide a job, nor a script a typo. kubectl's template dialects are its own.
 - topic: A Cohort's `status.conditions`
   kueue: There is no such field, and Kueue's CRD drops it.

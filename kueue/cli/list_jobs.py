@@ -12,9 +12,10 @@ from kueue.cli import answers, visibility
 from kueue.cli.commands import Command
 from kueue.cli.kinds import ALIASES
 from kueue.cli.output import Printer, list_options, print_table
+from kueue.cli.pods import PodQuery, pod_query
 from kueue.cli.session import Session, all_namespaces_option, on_cluster, page_size
 from kueue.cli.suggestions import jobs_and_workloads, names_of
-from kueue.cli.targets import Target, find_targets, pod_labels, workloads_of
+from kueue.cli.targets import find_targets, workloads_of
 from kueue.cli.text import age_of, amounts
 from kueue.cli.workloads import STATES, execution_time, flavors_of, reason_of, request_of, state_of
 from kueue.kube.errors import Forbidden, NotFound
@@ -170,31 +171,26 @@ def _row(workload: Workload, cluster_queue: str, wide: bool) -> list[object]:
 async def pods(session: Session, job: str, all_namespaces: bool, labels: str, fields: str, printer: Printer) -> None:
     """List a job's Pods."""
     targets = await find_targets(session, job, all_namespaces=all_namespaces)
-    queries = [(target.namespace, *_pod_selectors(target, labels, fields)) for target in targets]
+    queries = [(await pod_query(session, target)).narrowed(labels, fields) for target in targets]
     if printer.wants_objects:
-        return printer.objects(PODS, [pod for query in queries for pod in await session.list(PODS, *query)])
+        return printer.objects(PODS, [pod for query in queries for pod in await query.read(session)])
     headers: list[str] = []
     rows = []
-    for namespace, *selectors in queries:
-        async for table in _pod_tables(session, namespace, *selectors):
+    for query in queries:
+        async for table in _pod_tables(session, query):
             # The wide columns come last.
             headers = [each["name"] for each in table["columnDefinitions"] if printer.wide or not each["priority"]]
-            rows += [[namespace, *row["cells"]] if all_namespaces else row["cells"] for row in table["rows"] or ()]
+            kept = [row["cells"] for row in table["rows"] or () if query.keeps(row["object"])]
+            rows += [[query.namespace, *cells] if all_namespaces else cells for cells in kept]
     return print_table(["Namespace", *headers] if all_namespaces else headers, rows, session.scope(all_namespaces))
 
 
-def _pod_selectors(job: Target, labels: str, fields: str) -> tuple[str, str]:
-    own_labels = pod_labels(job)
-    own_fields = "" if own_labels else f"metadata.name={job.name}"
-    return ",".join(filter(None, (own_labels, labels))), ",".join(filter(None, (own_fields, fields)))
-
-
-async def _pod_tables(session: Session, namespace: str, labels: str, fields: str) -> AsyncIterator[Json]:
+async def _pod_tables(session: Session, query: PodQuery) -> AsyncIterator[Json]:
     """The API server's own rendering, so the columns read as in `kubectl get pods`."""
-    query = {"labelSelector": labels, "fieldSelector": fields, "limit": str(page_size()), "includeObject": "None"}
+    parameters = {"labelSelector": query.labels, "fieldSelector": query.fields, "limit": str(page_size())}
     while True:
-        table = await session.read(PODS.path(namespace), _TABLE, **query)
+        table = await session.read(PODS.path(query.namespace), _TABLE, includeObject="Metadata", **parameters)
         yield table
         if not (token := table["metadata"].get("continue")):
             return
-        query["continue"] = token
+        parameters["continue"] = token

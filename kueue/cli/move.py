@@ -13,6 +13,7 @@ from kueue.cli.commands import Command
 from kueue.cli.confirm import change_options, confirmed
 from kueue.cli.kinds import kind_of
 from kueue.cli.output import Printer
+from kueue.cli.pods import pod_query
 from kueue.cli.session import Session, on_cluster
 from kueue.cli.suggestions import jobs_and_workloads, names_of
 from kueue.cli.targets import Target, find_target, unfinished_workloads_of, workloads_of
@@ -20,7 +21,8 @@ from kueue.cli.text import say
 from kueue.cli.workloads import state_of
 from kueue.kube.errors import Forbidden
 from kueue.lifecycle.workload import Workload
-from kueue.objects import Json, labels_of
+from kueue.objects import Json, annotations_of, labels_of
+from kueue.objects.builtin import PODS
 from kueue.objects.meta import owners_of
 
 _target_argument = click.argument("target", metavar="(TYPE/NAME | WORKLOAD)", shell_complete=jobs_and_workloads)
@@ -102,6 +104,10 @@ async def _carry_out(
 
 
 async def _jobs_of(session: Session, target: Target) -> list[Target]:
+    if target.resource == PODS:
+        if parent := annotations_of(target.obj).get(names.SUSPENDING_PARENT):
+            raise click.ClickException(f"{target} follows its {parent.rpartition('/')[2]}: change that instead")
+        return [Target(PODS, pod) for pod in await (await pod_query(session, target)).read(session)]
     if target.resource != WORKLOADS or _has_no_job(target):
         return [target]
     owners = [(await kind_of(session, owner), owner["name"]) for owner in owners_of(target.obj)]

@@ -11,6 +11,7 @@ from typing import Any
 import click
 
 from kueue.cli import kubectl
+from kueue.cli.kyaml import to_kyaml
 from kueue.cli.text import align, clean, note, say
 from kueue.objects import Json, Resource
 
@@ -58,6 +59,8 @@ class Printer:
             from kueue.cli.yaml_text import to_yaml
 
             click.echo(to_yaml(document), nl=False)
+        elif self.form == "kyaml":
+            click.echo(to_kyaml(document), nl=False)
         else:
             text = kubectl.render(document, self.form, self.template, allow_missing_keys=self.allow_missing_keys)
             sys.stdout.write(clean(text, keep="\n\t") if sys.stdout.isatty() else text)
@@ -98,7 +101,7 @@ def note_nothing_found(namespace: str) -> None:
 
 def output_options(*plain_forms: str) -> Decorator:
     """Adds `-o` and its companions, and passes them on as `printer`."""
-    plain = ("json", "yaml", *plain_forms)
+    plain = ("json", "yaml", "kyaml", *plain_forms)
     templated = "jsonpath=..., jsonpath-as-json=..., jsonpath-file=..., go-template=..., go-template-file=..."
 
     def decorate(command: Callable[..., Any]) -> Callable[..., Any]:

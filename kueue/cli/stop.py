@@ -10,6 +10,7 @@ from kueue.cli.session import Session, on_cluster
 from kueue.cli.suggestions import jobs_and_workloads, names_of
 from kueue.cli.targets import find_target, unfinished_workloads_of
 from kueue.objects import Json, Resource
+from kueue.objects.builtin import DEPLOYMENTS
 
 
 class TargetGroup(Group):
@@ -36,6 +37,8 @@ def _add_workload_command(group: Group, *, active: bool, done: str, summary: str
     @on_cluster
     async def set_active(session: Session, name: str, dry_run: str, printer: Printer) -> None:
         target = await find_target(session, name)
+        if target.resource == DEPLOYMENTS:
+            raise click.ClickException(f"{target} replaces every Pod that is stopped: use kubectl scale instead")
         if target.resource == WORKLOADS:
             workloads = [target.obj]
         elif not (workloads := [each.obj for each in await unfinished_workloads_of(session, target)]):

@@ -10,23 +10,9 @@ from kueue.cli.kinds import find_kind
 from kueue.cli.output import reference
 from kueue.cli.session import Session
 from kueue.lifecycle.workload import Workload
-from kueue.objects import Json, Resource, dig, labels_of
+from kueue.objects import Json, Resource, dig
 from kueue.objects.builtin import PODS
 from kueue.objects.meta import owners_of
-
-_POD_GROUP = "kueue.x-k8s.io/pod-group-name"
-# The label by which each kind's controller marks its Pods with the job's name.
-_NAME_LABELS = {
-    "batch": "batch.kubernetes.io/job-name",
-    "jobset.x-k8s.io": "jobset.sigs.k8s.io/jobset-name",
-    "kubeflow.org": "training.kubeflow.org/job-name",
-    "leaderworkerset.x-k8s.io": "leaderworkerset.sigs.k8s.io/name",
-    "ray.io": "ray.io/cluster",
-    "sparkoperator.k8s.io": "sparkoperator.k8s.io/app-name",
-    "trainer.kubeflow.org": "jobset.sigs.k8s.io/jobset-name",
-    "workload.codeflare.dev": "workload.codeflare.dev/appwrapper",
-}
-_RAY_CLUSTER_NAMES = {"RayJob": ("rayClusterName",), "RayService": ("activeServiceStatus", "rayClusterName")}
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,7 +63,7 @@ async def workloads_of(session: Session, job: Target) -> list[Workload]:
     # Prebuilt Workloads and those of Pod groups lack the label, and a Deployment's belong to its Pods.
     owners = {uid}
     if job.resource.group == "apps":
-        owners |= {pod["metadata"]["uid"] for pod in await session.list(PODS, job.namespace, labels=pod_labels(job))}
+        owners |= {pod["metadata"]["uid"] for pod in await session.list(PODS, job.namespace, labels=own_selector(job))}
     return [
         Workload(obj)
         async for obj in session.items(WORKLOADS, job.namespace)
@@ -94,21 +80,9 @@ async def unfinished_workloads_of(session: Session, job: Target) -> list[Workloa
     return unfinished
 
 
-def pod_labels(job: Target) -> str:
-    """The label selector of a job's Pods. It is empty for a Pod outside a group, whose name selects it."""
-    if job.resource == PODS:
-        group = labels_of(job.obj).get(_POD_GROUP)
-        return f"{_POD_GROUP}={group}" if group else ""
-    if job.resource.group == "apps" and (selector := dig(job.obj, "spec", "selector")):
-        return _spell_selector(selector)
-    if job.resource.group not in _NAME_LABELS:
-        raise click.ClickException(f"the Pods of a {job.resource.kind} cannot be told from others")
-    path = _RAY_CLUSTER_NAMES.get(job.resource.kind)
-    name = (dig(job.obj, "status", *path) or "") if path else job.name
-    return f"{_NAME_LABELS[job.resource.group]}={name}"
-
-
-def _spell_selector(selector: Json) -> str:
+def own_selector(parent: Target) -> str:
+    """The label selector of a Deployment or a StatefulSet."""
+    selector = dig(parent.obj, "spec", "selector") or {}
     spellings = {"In": "{0} in ({1})", "NotIn": "{0} notin ({1})", "Exists": "{0}", "DoesNotExist": "!{0}"}
     terms = [f"{key}={value}" for key, value in selector.get("matchLabels", {}).items()]
     for each in selector.get("matchExpressions", ()):

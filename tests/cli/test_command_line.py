@@ -58,7 +58,7 @@ def test_a_bare_group_shows_its_help_and_succeeds():
         ("lsit", "Did you mean 'list'"),
         ("list wl", "No such command 'wl'"),
         ("list cq --bogus", "--bogus"),
-        ("list cq -o kyaml", "'kyaml' is not supported"),
+        ("list cq -o xml", "'xml' is not supported"),
         ("list cq -o jsonpath", "needs a template"),
         ("list cq -o json --template x", "does not go with -o json"),
         ("list cq -o go-template-file=absent", "cannot read the template absent"),

@@ -157,7 +157,8 @@ async def test_each_output_form_prints_the_whole_list_once(cluster, admin, tmp_p
     async def printed(*flags):
         return await admin.out("list", "lq", *flags, KUEUECTL_LIST_REQUEST_LIMIT="1")
 
-    for document in (json.loads(await printed("-ojson")), yaml.safe_load(await printed("-oyaml"))):
+    for form, read in [("json", json.loads), ("yaml", yaml.safe_load), ("kyaml", yaml.safe_load)]:
+        document = read(await printed(f"-o{form}"))
         assert [each["spec"]["clusterQueue"] for each in document["items"]] == ["x", "y"]
         assert "managedFields" not in document["items"][0]["metadata"]
     assert "managedFields" in await printed("-ojson", "--show-managed-fields")

@@ -2,8 +2,10 @@ import random
 
 import click
 import pytest
+import yaml
 
 from kueue.cli.drawing import ASCII, BAR_CELLS, bar, draw
+from kueue.cli.kyaml import to_kyaml
 from kueue.cli.text import age, align, clean
 from kueue.cli.tree import Line, Node
 
@@ -66,3 +68,42 @@ def test_waiting_work_is_shown_once_and_even_for_a_resource_with_no_quota():
     node = Node("ClusterQueue", "q", lines=lines, waiting={"cpu": 2000, "gpu\x07": 3})
     drawn = [line[len("NAME") :].split() for line in click.unstyle(draw([node], ASCII)).splitlines()[1:4]]
     assert [(*each[:2], each[7]) for each in drawn] == [("a", "cpu", "2"), ("b", "cpu", "-"), ("-", r"gpu\x07", "3")]
+
+
+def test_kyaml_has_kubectls_layout():
+    document = {"a.io/b": "1", "no": None, "groups": [{"names": ["cpu"]}, {}], "none": [], "count": 2}
+    assert to_kyaml(document).splitlines() == [
+        "---",
+        "{",
+        '  a.io/b: "1",',
+        '  "no": null,',
+        "  groups: [{",
+        "    names: [",
+        '      "cpu",',
+        "    ],",
+        "  }, {}],",
+        "  none: [],",
+        "  count: 2,",
+        "}",
+    ]
+
+
+def test_kyaml_reads_back_as_the_same_text_and_holds_no_control_character():
+    odd = [
+        "",
+        "y",
+        "On",
+        "null",
+        "1e3",
+        "010",
+        "a: b",
+        "a\n",
+        '"\\',
+        "#",
+        "\x1b\x7f\x85\u2028\U000e0001",
+        "é队😀",
+        "<<",
+    ]
+    document = {each: [each, {each: True}] for each in odd}
+    assert yaml.safe_load(to_kyaml(document)) == document
+    assert to_kyaml(document).replace("\n", "").isprintable()
