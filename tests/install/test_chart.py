@@ -338,6 +338,7 @@ REFUSED = [
     ({"controllerManager": {"manager": {"resources": {"limit": {}}}}}, "limit"),
     ({"controllerManager": {"livenessProbe": {"period": 1}}}, "period"),
     ({"controllerManager": {"featureGates": [{"name": "PartialAdmission"}]}}, "enabled"),
+    ({"controllerManager": {"manager": {"image": {"repository": "mirror.test/k8s.io/kueue/kueue"}}}}, "original Kueue"),
     ({"fullnameOverride": "a" * 29}, "fullnameOverride"),
     ({"enableKueueViz": True}, "enableKueueViz"),
     ({"enableMutatingAdmissionPolicy": True}, "enableMutatingAdmissionPolicy"),

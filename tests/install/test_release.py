@@ -1,6 +1,7 @@
 """The life of a Helm release, by the documented commands, with the real manager. The last test removes it."""
 
 import asyncio
+import base64
 import json
 import sys
 
@@ -66,6 +67,11 @@ def test_a_job_can_be_submitted_as_soon_as_helm_returns(release):
     assert release.first_job["spec"]["suspend"]
     assert "rollout status deployment/batch-controller" in release.notes
     assert "read-only root" not in release.manager.log()
+
+
+async def test_helms_record_of_the_release_takes_under_half_of_what_a_secret_may_hold(release):
+    [record] = await release.client.list(builtin.SECRETS, "kueue-system", "owner=helm")
+    assert len(base64.b64decode(record["data"]["release"])) < 2**20 / 2
 
 
 @helm_4_only

@@ -10,6 +10,11 @@
 {{- fail "enableMutatingAdmissionPolicy: leave it false: this manager clears nominatedClusterNames itself" }}
 {{- end }}
 
+{{- $repository := .Values.controllerManager.manager.image.repository }}
+{{- if regexMatch "(k8s\\.io|k8s-staging-images)/kueue/kueue$" $repository }}
+{{- fail (printf "controllerManager.manager.image: %s is the original Kueue, which cannot run under this chart. Set repository and tag to an image built by `make image`" $repository) }}
+{{- end }}
+
 {{- if regexMatch "(?ms)^[^#\\s-].*^---.*^[^#\\s-]" $text }}
 {{- fail "managerConfig.controllerManagerConfigYaml holds more than one YAML document" }}
 {{- end }}
