@@ -1,10 +1,13 @@
-"""The package as users get it, outside the checkout. pip fetches the build backend and the dependencies."""
+"""The package as users get it, outside the checkout. pip fetches the build backend."""
 
 import shutil
 import sys
+import tomllib
 import zipfile
+from importlib.metadata import distribution
 
 import pytest
+from packaging.requirements import Requirement
 
 from kueue.sandbox.process import Process, until
 from tests.support.chart import ROOT, run
@@ -30,8 +33,26 @@ async def repository(tmp_path_factory):
 async def environment(repository, tmp_path_factory):
     folder = tmp_path_factory.mktemp("environment")
     await run(sys.executable, "-m", "venv", "--without-pip", folder)
+    link_dependencies(*folder.glob("lib/*/site-packages"))
     await pip("--python", folder / "bin/python", "install", "--no-compile", f"git+{repository.as_uri()}")
     return folder
+
+
+def link_dependencies(site):
+    """Lends what the project declares, and nothing else, from the running environment, where it is compiled already."""
+    wanted = [(text, "") for text in tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]]
+    seen = set()
+    while wanted:
+        text, extra = entry = wanted.pop()
+        requirement = Requirement(text)
+        if entry in seen or (requirement.marker and not requirement.marker.evaluate({"extra": extra})):
+            continue
+        seen.add(entry)
+        installed = distribution(requirement.name)
+        wanted += [(each, extra) for each in installed.requires or () for extra in ("", *requirement.extras)]
+        for name in {file.parts[0] for file in installed.files} - {"..", "__pycache__"}:
+            if not (site / name).exists():
+                (site / name).symlink_to(installed.locate_file(name))
 
 
 async def pip(*arguments):
@@ -40,7 +61,7 @@ async def pip(*arguments):
 
 async def test_an_install_from_git_runs_the_sandbox_and_its_manager(environment, tmp_path):
     sandbox = Process("sandbox", tmp_path)
-    sandbox.spawn(["env", "-C", tmp_path, environment / "bin/kueue", "sandbox"], {})
+    sandbox.spawn(["env", "-u", "PYTHONPATH", "-C", tmp_path, environment / "bin/kueue", "sandbox"], {})
 
     # The sandbox starts `kueue manager` from the same environment, and no Job runs unless that admits it.
     async def runs_a_job():

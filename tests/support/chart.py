@@ -28,6 +28,8 @@ EVERY_OPTION = {
         ],
     },
 }
+# Collecting garbage is a third of the work of a short run of Helm, kustomize or kubectl.
+_LESS_COLLECTION = {"GOGC": "800"}
 
 
 class Failed(AssertionError):
@@ -37,7 +39,8 @@ class Failed(AssertionError):
 async def run(*command, stdin="", environment=None, cwd=None):
     """The output of a program that must succeed. It is killed if the task is cancelled."""
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    child = await asyncio.create_subprocess_exec(*command, env=os.environ | (environment or {}), cwd=cwd, **pipes)
+    variables = os.environ | _LESS_COLLECTION | (environment or {})
+    child = await asyncio.create_subprocess_exec(*command, env=variables, cwd=cwd, **pipes)
     try:
         output, errors = await child.communicate(stdin.encode())
     finally:
