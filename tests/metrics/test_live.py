@@ -5,18 +5,15 @@ import json
 import re
 from pathlib import Path
 
-import aiohttp
 import pytest
 
 from kueue.install.monitoring import alert_rules, dashboard
 from kueue.metrics import runtime
 from kueue.metrics.metric import declared_in
 from kueue.metrics.registry import METRICS
-from kueue.sandbox.ports import LOOPBACK
-from kueue.sandbox.process import Process
-from kueue.sandbox.programs import program
 from tests.support.builders import job, local_queue, workload
 from tests.support.observing import INSTALL, ask, scrape, serving_ca
+from tests.support.prometheus import running
 from tests.support.queueing import set_status_condition
 from tests.support.waiting import eventually
 
@@ -70,7 +67,6 @@ async def test_pending_falls_to_zero_when_the_local_queue_is_deleted_and_series_
 async def prometheus(cluster, folder):
     """Yields a function that asks its API."""
     (folder / "ca.crt").write_text(await serving_ca(cluster))
-    (folder / "rules.json").write_text(json.dumps(alert_rules()))
     target = {
         "job_name": "kueue",
         "scheme": "https",
@@ -78,28 +74,12 @@ async def prometheus(cluster, folder):
         "authorization": {"credentials": await reader_token(cluster)},
         "tls_config": {"ca_file": "ca.crt", "server_name": INSTALL.dns_names[0]},
     }
-    settings = {"global": {"scrape_interval": "1s"}, "rule_files": ["rules.json"], "scrape_configs": [target]}
-    (folder / "settings.json").write_text(json.dumps(settings))
-    address, process = f"{LOOPBACK}:{cluster.plane.ports.take()}", Process("prometheus", folder)
-    flags = {
-        "config.file": folder / "settings.json",
-        "storage.tsdb.path": folder / "data",
-        "web.listen-address": address,
-    }
-    process.spawn([await program("prometheus"), *(f"--{flag}={value}" for flag, value in flags.items())], {})
-    with contextlib.ExitStack() as cleanup:
-        cleanup.callback(process.kill)
-        await process.wait_until_ready(f"http://{address}/-/ready")
-        async with aiohttp.ClientSession() as session:
+    async with running(folder, cluster.plane.ports.take(), target, alert_rules()) as api:
 
-            async def query(expression):
-                async with session.post(f"http://{address}/api/v1/query", data={"query": expression}) as response:
-                    reply = await response.json()
-                if reply["status"] != "success":
-                    pytest.fail(f"{expression}: {reply['error']}")
-                return reply["data"]["result"]
+        async def query(expression):
+            return (await api("query", query=expression))["result"]
 
-            yield query
+        yield query
 
 
 @pytest.mark.manager_config({"metrics": {"enableClusterQueueResources": True}})

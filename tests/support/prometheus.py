@@ -1,4 +1,4 @@
-"""A real Prometheus, configured from a ServiceMonitor as the Prometheus Operator would configure it."""
+"""A real Prometheus."""
 
 import base64
 import contextlib
@@ -6,6 +6,7 @@ import json
 import re
 
 import aiohttp
+import pytest
 
 from kueue.objects.builtin import SECRETS
 from kueue.sandbox.ports import LOOPBACK
@@ -15,17 +16,21 @@ from kueue.sandbox.programs import program
 
 @contextlib.asynccontextmanager
 async def scraping(plane, client, monitor, routes):
-    """Yields a function that queries its API. `routes` maps the Pods' addresses to those of local processes."""
-    job = await _scrape_job(plane, client, monitor, routes)
-    file = plane.folder / "prometheus.json"
-    file.write_text(json.dumps({"global": {"scrape_interval": "3s"}, "scrape_configs": [job]}))
-    address = f"{LOOPBACK}:{plane.ports.take()}"
-    flags = [
-        f"--config.file={file}",
-        f"--storage.tsdb.path={plane.folder / 'series'}",
-        f"--web.listen-address={address}",
-    ]
-    process = Process("prometheus", plane.folder)
+    """As the Prometheus Operator would set it up. `routes` maps the Pods' addresses to those of local processes."""
+    async with running(plane.folder, plane.ports.take(), await _scrape_job(plane, client, monitor, routes)) as api:
+        yield api
+
+
+@contextlib.asynccontextmanager
+async def running(folder, port, job, rules=None):
+    """Yields a function that queries its API."""
+    (folder / "rules.json").write_text(json.dumps(rules or {}))
+    intervals = {"scrape_interval": "1s", "evaluation_interval": "1s"}
+    file = folder / "prometheus.json"
+    file.write_text(json.dumps({"global": intervals, "rule_files": ["rules.json"], "scrape_configs": [job]}))
+    address = f"{LOOPBACK}:{port}"
+    flags = [f"--config.file={file}", f"--storage.tsdb.path={folder / 'series'}", f"--web.listen-address={address}"]
+    process = Process("prometheus", folder)
     process.spawn([await program("prometheus"), *flags], {})
     try:
         await process.wait_until_ready(f"http://{address}/-/ready")
@@ -33,7 +38,10 @@ async def scraping(plane, client, monitor, routes):
 
             async def api(path, **parameters):
                 async with session.get(path, params=parameters) as response:
-                    return (await response.json())["data"]
+                    reply = await response.json()
+                if reply["status"] != "success":
+                    pytest.fail(f"{parameters}: {reply['error']}")
+                return reply["data"]
 
             yield api
     finally:
