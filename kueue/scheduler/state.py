@@ -193,6 +193,8 @@ class State(Queues):
     def _track(self, running: Running, queue: Queue, local: Local) -> None:
         fact = running.fact
         if fact.evicted:
+            if not self.passes and fact.key not in queue.tree.evicted:
+                self._follow_preemptor(fact)
             queue.tree.evicted[fact.key] = running
         else:
             queue.tree.evicted.pop(fact.key, None)
@@ -203,6 +205,13 @@ class State(Queues):
             self._note_ready(fact.key)
         elif self.options.block_admission:
             self.unready.add(fact.key)
+
+    def _follow_preemptor(self, victim: Reserved) -> None:
+        """A standby decides nothing, so it learns from the victims whom the leader keeps at the head of a line."""
+        entry = self.waiting.get(self.keys_by_uid.get(victim.preemptor_uid or "", ""))
+        queue = self.locals[entry.fact.local_queue].queue if entry else None
+        if queue is not None and not queue.spec.strict_fifo:
+            queue.line.sticky = entry
 
     def _note_ready(self, key: str) -> None:
         self.unready.discard(key)
