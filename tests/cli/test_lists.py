@@ -140,7 +140,9 @@ async def test_a_type_is_found_by_its_short_name_and_a_deployment_by_its_selecto
         {"apiVersion": "v1", "kind": "Pod", **template, "metadata": {"name": app, "labels": {"app": app}}}
         for app in ("web", "db")
     ]
-    _, web, _ = await cluster.create(deployment | {"spec": {"selector": selector, "template": template}}, *pods)
+    _, web, _ = await cluster.create(
+        deployment | {"spec": {"replicas": 0, "selector": selector, "template": template}}, *pods
+    )
     workload = builders.workload("of-web")
     workload["metadata"]["ownerReferences"] = [
         {"apiVersion": "v1", "kind": "Pod", "name": "web", "uid": web["metadata"]["uid"]}
