@@ -9,6 +9,7 @@ import subprocess
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import aiohttp
 
@@ -16,6 +17,12 @@ from kueue.sandbox.errors import SandboxError
 
 START_SECONDS = 180
 _PR_SET_PDEATHSIG = 1
+
+
+def tied_to_parent() -> dict[str, Any]:
+    """Options of Popen. Ctrl-C reaches only the parent, which stops its children in order; its death kills them."""
+    die_with_parent = partial(ctypes.CDLL(None).prctl, _PR_SET_PDEATHSIG, int(signal.SIGKILL))
+    return {"start_new_session": True, "preexec_fn": die_with_parent}
 
 
 class Process:
@@ -44,8 +51,7 @@ class Process:
                 stdout=log,
                 stderr=log,
                 env={**os.environ, **environment},
-                start_new_session=True,  # Ctrl-C reaches only the parent, which stops its children in order.
-                preexec_fn=partial(ctypes.CDLL(None).prctl, _PR_SET_PDEATHSIG, int(signal.SIGKILL)),
+                **tied_to_parent(),
             )
 
     async def wait_until_ready(

@@ -6,9 +6,11 @@ import os
 import shutil
 import sys
 from pathlib import Path
+from subprocess import DEVNULL, PIPE
 from typing import NamedTuple
 
 from kueue.sandbox.errors import SandboxError
+from kueue.sandbox.process import tied_to_parent
 
 CHANNEL = "conda-forge"
 KUBERNETES_VERSION = os.environ.get("KUEUE_KUBERNETES_VERSION") or "1.34.3"
@@ -63,18 +65,16 @@ async def _acquire(descriptor: int) -> None:
 
 
 async def _fetch(wanted: Program, prefix: Path) -> None:
-    import rattler  # Large, and needed only on the first run.
-
-    print(f"Fetching {wanted.package} {wanted.version} from {CHANNEL} into {prefix}", file=sys.stderr, flush=True)
-    downloads = prefix.parent / "downloads"
-    progress = sys.stderr.isatty()
+    what = f"{wanted.package} {wanted.version} from {CHANNEL}"
+    print(f"Fetching {what} into {prefix}", file=sys.stderr, flush=True)
+    command = sys.executable, "-m", "kueue.sandbox.fetch", CHANNEL, f"{wanted.package} =={wanted.version}", prefix
+    child = await asyncio.create_subprocess_exec(*command, stdin=DEVNULL, stdout=PIPE, **tied_to_parent())
     try:
-        records = await rattler.solve(
-            [CHANNEL],
-            [f"{wanted.package} =={wanted.version}"],
-            gateway=rattler.Gateway(cache_dir=downloads / "index", show_progress=progress),
-            virtual_packages=rattler.VirtualPackage.detect(),
-        )
-        await rattler.install(records, prefix, cache_dir=downloads / "packages", show_progress=progress)
-    except Exception as error:  # Rattler's errors share no narrower base class.
-        raise SandboxError(f"cannot fetch {wanted.package} {wanted.version} from {CHANNEL}: {error}") from error
+        complaint, _ = await child.communicate()
+    finally:
+        if child.returncode is None:
+            child.kill()
+            await child.wait()
+    if child.returncode:
+        cause = complaint.decode(errors="replace").strip() or f"the installer exited with status {child.returncode}"
+        raise SandboxError(f"cannot fetch {what}: {cause}")
