@@ -4,6 +4,7 @@ Importing this takes half a second, so it is done only once a selector is met.
 """
 
 import operator
+import re
 from collections.abc import Callable, Iterator, Sized
 from fractions import Fraction
 from functools import lru_cache
@@ -29,6 +30,26 @@ class Unsupported(ValueError):
 
 class SelectorError(Exception):
     """The selector fails on this device, as it would in kube-scheduler, or costs too much."""
+
+
+class _Optional(cel.MapType):
+    """Holds one value or none. A map only so that the library selects from it, which gives another optional."""
+
+    def __init__(self, *held: Any) -> None:
+        super().__init__()
+        self.held = held
+
+    def __getitem__(self, key: Any) -> "_Optional":
+        try:
+            return _Optional(self.held[0][key])
+        except LookupError:
+            return _Optional()
+
+    def __eq__(self, other: Any) -> bool:
+        return isinstance(other, _Optional) and self.held == other.held
+
+    def __ne__(self, other: Any) -> bool:
+        return not self == other
 
 
 def _comparison(test: Callable[[Any, Any], Any], result: type) -> Callable[[Any, Any], Any]:
@@ -80,6 +101,11 @@ _FUNCTIONS: dict[str, Any] = {
     "upperAscii": lambda text: cel.StringType(text.encode().upper().decode()),
     "trim": lambda text: cel.StringType(text.strip()),
     "includes": lambda value, item: cel.BoolType(item in value if isinstance(value, list) else value == item),
+    "_optional": lambda value: value if isinstance(value, _Optional) else _Optional(value),
+    "hasValue": lambda optional: cel.BoolType(bool(optional.held)),
+    "value": lambda optional: optional.held[0] if optional.held else CELEvalError("the optional has no value"),
+    "or": lambda optional, other: optional if optional.held else other,
+    "orValue": lambda optional, default: optional.held[0] if optional.held else default,
 }
 _MACROS = ("has", "dyn", "all", "exists", "exists_one", "map", "filter", "bind")
 _VALUE_TYPES: dict[str, Callable[[Any], Any]] = {
@@ -88,6 +114,12 @@ _VALUE_TYPES: dict[str, Callable[[Any], Any]] = {
     "string": cel.StringType,
     "version": Version.parse,
 }
+# The library's grammar lacks `.?` and `[?`. Comments and strings are matched so that they are passed over.
+_OPTIONAL_SELECTION = re.compile(
+    r"""//[^\n]*|[rR](?P<raw>"{3}|'{3}|["']).*?(?P=raw)|(?P<quote>"{3}|'{3}|["'])(?:\\.|[^\\])*?(?P=quote)"""
+    r"|(?P<selection>[.\[])\s*\?",
+    re.DOTALL,
+)
 _parser_lock = Lock()
 
 
@@ -115,6 +147,10 @@ class _Metered(Evaluator):
         # The library quotes errors within errors, which would double their length at each level.
         return CELEvalError(str(value.args[0])[:200]) if isinstance(value, CELEvalError) else value
 
+    def macro_has_eval(self, exprlist: Any) -> cel.BoolType:
+        found = self.visit(exprlist.children[0])
+        return cel.BoolType(bool(found.held) if isinstance(found, _Optional) else not isinstance(found, CELEvalError))
+
     def member_dot_arg(self, tree: Any) -> Any:
         match tree.children:
             case [_, "bind", arguments]:
@@ -141,11 +177,12 @@ class _Metered(Evaluator):
 
 @lru_cache(maxsize=256)
 def compile_selector(expression: str) -> ParseTree:
+    plain = _OPTIONAL_SELECTION.sub(lambda m: f"._optional(){m['selection']}" if m["selection"] else m[0], expression)
     try:
         with _parser_lock:
-            tree = CELParser().parse(expression)
+            tree = CELParser().parse(plain)
     except CELParseError as error:
-        raise Unsupported(f"cannot be parsed as CEL at line {error.line}, column {error.column}") from None
+        raise Unsupported(f"cannot be parsed as CEL at line {error.line}") from None
     for node in tree.iter_subtrees():
         if node.data in ("ident_arg", "member_dot_arg"):
             name = str(node.children[node.data == "member_dot_arg"])

@@ -37,6 +37,12 @@ TEN = "[0,1,2,3,4,5,6,7,8,9]"
         (f"cel.bind(gpu, {OWN}, gpu.index > 2 && gpu.links.exists(link, link < gpu.index))", True),
         (f"{OWN}.links.all(link, link > 1)", False),
         (f"{OWN}.links.includes(2) && !device.allowMultipleAllocations", True),
+        (f"{OWN}.?model.orValue('') == 'A100' && {OWN}.?absent.orValue(7) == 7", True),
+        (f"{OWN}[?'absent'].hasValue() || {OWN}.links[?2].hasValue() || has({OWN}.?absent.deeper)", False),
+        ("device.attributes[?'bus.io'].shared.value() && has(device.?attributes['bus.io'].shared)", True),
+        (f"{OWN}.?absent.or({OWN}.?index).value() == 3 && {OWN}.?index != {OWN}.?absent", True),
+        ("device.capacity['gpu.io'].?cores.orValue(quantity('0')).isGreaterThan(quantity('1'))", False),
+        (f"{OWN}.model.matches('^A.?00$') && size(\"'[?\") == 3", True),
     ],
 )
 def test_a_selector_reads_a_device_as_kubernetes_describes_it(expression, expected):
@@ -47,6 +53,7 @@ def test_a_selector_reads_a_device_as_kubernetes_describes_it(expression, expect
     ("expression", "cause"),
     [
         (f"{OWN}.absent == 1", "absent"),
+        (f"{OWN}.?absent.value()", "no value"),
         (f"{OWN}.model", "neither true nor false"),
         (f"{MEMORY}.isLessThan(semver('1.0.0'))", "overload"),
         (f"({TEN} + {TEN} + {TEN} + {TEN}).exists(n, {OWN}.absent == n)", "absent"),
@@ -55,7 +62,7 @@ def test_a_selector_reads_a_device_as_kubernetes_describes_it(expression, expect
         (f"cel.bind(a, '{'x' * 200}', " + "cel.bind(a, a + a + a, " * 5 + "a == ''" + ")" * 6, "more than 10000 items"),
         ("(" * 2000 + "true" + ")" * 2000, "recursion"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_selector_that_fails_or_costs_too_much_says_why(expression, cause):
     with pytest.raises(SelectorError, match=cause):

@@ -69,7 +69,7 @@ def outcome(*requests, **options):
     [
         ([request(count=2), request("other")], {"gpu": 3}),
         ([request(count=3, selector=model_is("small"))], {"gpu": 3}),
-        ([request(count=9, selector="device.attributes['a'].?b.orValue(true)")], {"gpu": 9}),
+        ([request(count=9, selector="device.driver.split('.')[0] == 'gpu'")], {"gpu": 9}),
         ([request("part", 2, model_is("small"))], {"gpu-memory": 20 * GI}),
         ([request("part"), request()], {"gpu-memory": 40 * GI, "gpu": 1}),
     ],
