@@ -1,4 +1,4 @@
-"""The admission check that asks the cluster autoscaler for nodes. It reads nothing until such a check exists."""
+"""The admission check that asks the cluster autoscaler for nodes. It watches nothing until it has work."""
 
 import time
 from collections.abc import Iterator
@@ -20,6 +20,7 @@ from kueue.objects.meta import controller_of, is_deleting
 RETRY_REFUSED_SECONDS = 10.0
 
 _OWNER = "owner"
+_MANAGED = f"{names.MANAGED}=true"
 
 
 class ProvisioningController:
@@ -29,10 +30,10 @@ class ProvisioningController:
         self._clean_on_eviction = context.config.gates.enabled("CleanupProvisioningRequestsOnEviction")
         self._ours: set[str] = set()  # The names of the AdmissionChecks that this controller answers.
         self._needed = False
-        selections, managed = context.caches.selections, f"{names.MANAGED}=true"
+        selections = context.caches.selections
         self._configs = selections.add(PROVISIONING_REQUEST_CONFIGS, "", without_last_applied)
-        self._requests = selections.add(REQUESTS, managed, without_last_applied, optional=True)
-        self._templates = selections.add(POD_TEMPLATES, managed, _only_metadata)
+        self._requests = selections.add(REQUESTS, _MANAGED, without_last_applied, optional=True)
+        self._templates = selections.add(POD_TEMPLATES, _MANAGED, _only_metadata)
         self._caches = self._configs, self._requests, self._templates
         self._checks = context.background_queue("provisioning-check", self._show_setup)
         self._workloads = context.urgent_queue("provisioning", self._advance, REQUESTS)
@@ -44,21 +45,32 @@ class ProvisioningController:
             context.watch(cache, lambda _, old, new: add_all(self._workloads, _owning_workload(new or old or {})))
         for cache in self._caches:
             cache.on_listed.append(self._review_all)
+        context.start_with(context.background_queue("provisioning-leftovers", self._seek_leftovers), lambda: ["once"])
         context.start_with(self._checks, lambda: self._ours)
         context.start_with(self._workloads, self._concerned)
 
     def _check_changed(self, name: str, old: Json | None, new: Json | None) -> None:
         if dig(new, "spec", "controllerName") != names.PROVISIONING_CHECK:
-            self._ours.discard(name)
+            if name in self._ours:
+                self._ours.remove(name)
+                self._review_all()
             return
         self._ours.add(name)
-        self._needed = True
-        for cache in self._caches:
-            self._context.caches.selections.start(cache)
+        self._start_watching()
         if intent_changed(old, new):
             self._review_all()
         elif self._context.leading:
             self._checks.add(name)
+
+    def _start_watching(self) -> None:
+        self._needed = True
+        for cache in self._caches:
+            self._context.caches.selections.start(cache)
+
+    async def _seek_leftovers(self, _key: str) -> None:
+        """The last check may have gone while no manager ran. Each request has a template, which needs no CRD."""
+        if not self._needed and await self._context.client.list(POD_TEMPLATES, label_selector=_MANAGED):
+            self._start_watching()
 
     def _workload_changed(self, key: str, old: Json | None, new: Json | None) -> None:
         if self._needed and any(dig(obj, "status", "admissionChecks") for obj in (old, new)):

@@ -105,6 +105,16 @@ async def test_a_request_that_cannot_be_made_says_why_and_stalls_no_other(cluste
     await nothing_is_left(cluster)
 
 
+async def test_a_check_that_is_deleted_while_no_manager_runs_leaves_nothing(cluster):
+    await provisioned_queue(cluster)
+    await request_of(cluster, await cluster.create(builders.workload("waiting")))
+    await cluster.manager.stop()
+    await cluster.delete(check_of(cluster))
+    await cluster.patch(check_of(cluster), {"metadata": {"finalizers": None}})
+    await cluster.manager.start()
+    await nothing_is_left(cluster)
+
+
 async def test_the_documented_check_turns_active(cluster):
     page = (Path(__file__).resolve().parents[2] / "docs" / "autoscaling.md").read_text()
     await kinds.install(cluster.client, REQUESTS)
