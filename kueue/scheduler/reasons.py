@@ -76,6 +76,7 @@ class NoRoom:
     slices: tuple[tuple[str, int], ...] = ()
     with_leader: bool = False
     idle: bool = False  # Even with every queued Workload gone.
+    lacking: tuple[tuple[str, int], ...] = ()  # Those of one Pod's requests that are beyond every node.
 
 
 Obstacle = (
@@ -266,5 +267,8 @@ def _render_no_room(short: NoRoom) -> str:
     else:
         largest = f"the largest free one, {'/'.join(short.largest)}, holds {short.room}"
         text = f"no {short.level} in flavor {short.flavor} has room for {pods}: {largest}"
+    if short.lacking:
+        amounts = (f"{format_amount(resource, amount)} of {resource}" for resource, amount in short.lacking)
+        text += f", since no node lists {' or '.join(amounts)} as allocatable"
     barred = f" (taints, node selector or affinity rule out {short.barred} of {short.nodes} nodes)"
     return text + (barred if short.barred else "")

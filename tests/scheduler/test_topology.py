@@ -90,6 +90,7 @@ def test_a_leader_shares_a_domain_with_its_workers_and_later_pod_sets_see_both()
         ),
         (pods(9, required="rack"), "for 9 pod(s), even without other Workloads: the largest free one, a/a1, holds 8"),
         (pods(20), "the nodes of flavor racks have no room for 20 pod(s): they hold 15"),
+        (pods(1, gpus=6), "they hold 0, since no node lists 6 of gpu as allocatable"),
         (pods(1, required="row"), "its topology has no level row, only block, rack, kubernetes.io/hostname"),
         (pods(2, required="rack", slices=[("block", 2)]), "the slices' level is above the pod set's own"),
         (pods(6, slices=[("rack", 3), (HOSTNAME, 2)]), "with a size that divides"),
@@ -100,6 +101,13 @@ def test_a_request_that_is_not_placed_says_what_is_missing(asked, words):
     run(world, "first", pods(8, required="rack"))
     assert run(world, "job", asked) is None
     assert words in render(world.waits[-1].reason)
+
+
+def test_nodes_that_are_only_busy_are_not_said_to_lack_a_resource():
+    world = racks({"a1x": 4})
+    run(world, "first", pods(1))
+    assert run(world, "job", pods(1, gpus=4)) is None
+    assert render(world.waits[-1].reason).endswith("they hold 0")
 
 
 def test_in_a_mixed_queue_only_those_that_ask_for_a_topology_get_one():

@@ -170,6 +170,15 @@ class Layout:
         survey.refresh()
         return survey
 
+    def beyond_every_node(self, footprint: Requests) -> Requests:
+        def is_offered(resource: str, amount: int) -> bool:
+            nodes = (leaf.nodes[name] for name, leaf in self.leaf_of.items())
+            return any(name == resource and has >= amount for node in nodes for name, has in node.allocatable)
+
+        return tuple(
+            (resource, amount) for resource, amount in footprint if amount and not is_offered(resource, amount)
+        )
+
     def _grow(self, path: Values, address: Values) -> Leaf:
         parent = self.root
         for depth, value in enumerate(path[:-1], 1):

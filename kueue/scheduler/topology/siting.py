@@ -112,6 +112,7 @@ def no_room(layout: Layout, root: Domain, order: Order, need: Need, with_leader:
         slices=tuple((levels[at - 1], size) for at, size in order.slices),
         with_leader=with_leader,
         idle=need.idle,
+        lacking=() if layout.survey(need).holds[layout.root] else layout.beyond_every_node(need.footprint),
     )
 
 
