@@ -53,6 +53,8 @@ class Picture:
         self.tried: dict[str, Wait] = {}  # The last verdict on each waiting Workload that the engine has tried.
         # Told the Workloads whose facts a LimitRange or RuntimeClass may have changed. They can be very many.
         self.on_stale: Callable[[Iterable[str]], None] = self.restate_all
+        # The queue that a Workload's job names, where that is known. The Workload follows it a write later.
+        self.queue_of_job: Callable[[Workload], str | None] = lambda _: None
         self._read_workload = read_workload
         self._successors = Index()
         self._health: dict[str, Health] = {}
@@ -183,6 +185,8 @@ class Picture:
 
     def _fact(self, workload: Workload, key: str) -> facts.Workload | None:
         fact = self.workload_facts.fact(workload, key)
+        if isinstance(fact, facts.Waiting) and self.queue_of_job(workload) not in (None, workload.queue_name):
+            fact = replace(fact, blocked="its job has moved to another queue")
         if fact is None or (predecessor := self.predecessor(workload)) is None:
             return fact
         return growth.difference(fact, predecessor, self.workload_facts.waiting(predecessor, predecessor.key))

@@ -1,10 +1,11 @@
 """Workloads by the job that controls them. One index and one listener serve all kinds, so an idle one is free."""
 
 from collections.abc import Callable
+from functools import partial
 
 from kueue.api.resources import WORKLOADS
 from kueue.controllers.context import Context
-from kueue.jobs.fields import prebuilt_workload
+from kueue.jobs.fields import prebuilt_workload, queue_name
 from kueue.kube.cache import Cache
 from kueue.kube.workqueue import WorkQueue
 from kueue.lifecycle.workload import Workload
@@ -18,10 +19,12 @@ class OwnedWorkloads:
         self._context = context
         self._workloads = context.caches[WORKLOADS]
         self._queues: dict[str, WorkQueue] = {}
+        self._jobs: dict[str, Cache] = {}
         # The jobs that depend on a Workload that they do not own: by its key, or by its owner's.
         self._dependents: dict[str, set[tuple[WorkQueue, str]]] = {}
         self._workloads.add_index(_BY_OWNER, _owner)
         context.watch(WORKLOADS, self._workload_changed)
+        context.picture.queue_of_job = self._queue_of_job
 
     def of(self, api_version: str, kind: str, key: str) -> list[Workload]:
         """Those of any job that has had this name."""
@@ -32,12 +35,29 @@ class OwnedWorkloads:
         """Queue a job when its own Workload changes, or the one that it names, or its parent's."""
         kind = _kind(jobs.resource.api_version, jobs.resource.kind)
         self._queues[kind] = queue
+        self._jobs[kind] = jobs
         jobs.subscribe(self._tracker(queue))
+        jobs.subscribe(partial(self._restate_if_moved, kind))
         # Their jobs may have been deleted while nobody led.
         owners = self._workloads.index_values
         self._context.start_with(
             queue, lambda: [each.partition(" ")[2] for each in owners(_BY_OWNER) if each.startswith(f"{kind} ")]
         )
+
+    def _queue_of_job(self, workload: Workload) -> str | None:
+        for kind, _, key in (owner.partition(" ") for owner in _owner(workload.obj)):
+            job = self._jobs[kind].get(key) if kind in self._jobs else None
+            if job is not None and job["metadata"]["uid"] == workload.job_uid and not prebuilt_workload(job):
+                return queue_name(job)
+        return None
+
+    def _restate_if_moved(self, kind: str, key: str, old: Json | None, new: Json | None) -> None:
+        """At once, or a pass could let the Workload preempt in a queue that its job has left."""
+        if queue_name(old or {}) != queue_name(new or {}) and (
+            own := self._workloads.by_index(_BY_OWNER, f"{kind} {key}")
+        ):
+            self._context.picture.restate_all(own)
+            self._context.picture_changed.set()
 
     def _tracker(self, queue: WorkQueue) -> Callable[[str, Json | None, Json | None], None]:
         def track(key: str, old: Json | None, new: Json | None) -> None:

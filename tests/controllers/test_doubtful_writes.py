@@ -1,11 +1,13 @@
 """Writes that fail or get no verdict, and watches that lag. The controllers run here, behind a faulty proxy."""
 
 import asyncio
+from functools import partial
 from types import SimpleNamespace
 
 import pytest
 
 from kueue.api.config import load
+from kueue.api.names import JOB_UID
 from kueue.api.resources import CLUSTER_QUEUES, LOCAL_QUEUES, RESOURCE_FLAVORS, WORKLOADS
 from kueue.controllers import scheduling
 from kueue.controllers.context import Context
@@ -23,6 +25,8 @@ from kueue.objects.conditions import is_true
 from tests.support import builders as b
 from tests.support.proxy import FaultyProxy
 from tests.support.waiting import consistently, eventually
+
+LOWER = {"withinClusterQueue": "LowerPriority"}
 
 
 @pytest.fixture(scope="module")
@@ -47,7 +51,7 @@ async def rig(control_plane, admin, request):
         context = Context(load(), client)
         register_controllers(context, Install(), [BatchJob()])
         tasks = [asyncio.create_task(context.follow()), asyncio.create_task(context.lead(since=0))]
-        await admin.create(CLUSTER_QUEUES, b.cluster_queue(name, {"f": {"cpu": 1}}))
+        await admin.create(CLUSTER_QUEUES, b.cluster_queue(name, {"f": {"cpu": 1}}, preemption=LOWER))
         await admin.create(LOCAL_QUEUES, b.local_queue(name, name))
 
         async def is_ready():
@@ -61,7 +65,7 @@ async def rig(control_plane, admin, request):
             ]
 
         await eventually(is_ready)
-        yield SimpleNamespace(queue=name, proxy=proxy, ledger=context.picture.ledger, admitted=admitted)
+        yield SimpleNamespace(queue=name, proxy=proxy, picture=context.picture, admitted=admitted)
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
@@ -71,7 +75,7 @@ async def test_a_write_that_lands_with_no_reply_keeps_its_quota(admin, rig):
     rig.proxy.cut_after.append("workloads/lost/status")
     for name, priority in (("lost", 2), ("rival", 1)):
         await admin.create(WORKLOADS, b.workload(name, rig.queue, priority=priority))
-    await eventually(lambda: not rig.proxy.cut_after and not rig.ledger.admissions)
+    await eventually(lambda: not rig.proxy.cut_after and not rig.picture.ledger.admissions)
 
     async def only_it_runs():
         assert await rig.admitted() == ["lost"]
@@ -120,3 +124,20 @@ async def test_a_workload_that_is_seen_before_its_job_is_not_taken_for_an_orphan
         return not dig(await admin.get(JOBS, key_of(job)), "spec", "suspend")
 
     await eventually(is_started)
+
+
+async def test_a_workload_preempts_nobody_in_a_queue_that_its_job_has_left(admin, rig):
+    await admin.create(WORKLOADS, b.workload("incumbent", rig.queue))
+    await eventually(rig.admitted)
+    for _ in range(1000):
+        rig.proxy.refuse("PATCH /apis/kueue.x-k8s.io/v1beta2/namespaces/default/workloads/job-mover", 504)
+    job = await admin.create(JOBS, b.job("mover", "elsewhere", suspend=True))
+    (workload,) = await eventually(partial(admin.list, WORKLOADS, label_selector=f"{JOB_UID}={job['metadata']['uid']}"))
+    await admin.merge_patch(WORKLOADS, key_of(workload), {"spec": {"queueName": rig.queue, "priority": 9}})
+    await eventually(lambda: (seen := rig.picture.workload(key_of(workload))) and seen.priority == 9)
+
+    async def stays():
+        assert not is_true(await admin.get(WORKLOADS, "default/incumbent"), "Evicted")
+
+    await consistently(stays, seconds=0.5)
+    assert rig.picture.engine.why(key_of(workload)).message == "its job has moved to another queue"
