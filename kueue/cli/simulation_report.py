@@ -78,7 +78,12 @@ def page(title: str, results: Sequence[Json], notes: Sequence[str]) -> str:
 
     plots = [
         _plot("Wait, by percentile of jobs", [(1, each["waitPercentiles"]) for each in results], _share, _time),
-        _plot("Jobs waiting", over_time(lambda series: series["waiting"]), _time, lambda count: f"{count:,.4g}"),
+        _plot(
+            "Jobs waiting",
+            over_time(lambda series: series["waiting"]),
+            _time,
+            lambda count: f"{count:,.{2 if count < 10 else 0}f}",
+        ),
     ]
     for name in _resources(results):
         lines = [(each["seconds"], each["overTime"]["utilisation"].get(name, ())) for each in results]

@@ -216,7 +216,10 @@ async def test_ports_probes_mounts_and_the_lease_follow_the_configuration():
     assert container["readinessProbe"]["httpGet"] == {"path": "/ready", "port": "health"}
     assert {"name": "cert", "mountPath": "/certs", "readOnly": True} in container["volumeMounts"]
     assert not of_kind(objects, "Secret", "Certificate")
-    role, binding = named(objects, "Role"), named(objects, "RoleBinding", "leader-election-rolebinding")
+    role, binding = (
+        named(objects, "Role", "leader-election-role"),
+        named(objects, "RoleBinding", "leader-election-rolebinding"),
+    )
     assert role["metadata"]["namespace"] == binding["metadata"]["namespace"] == "leases"
     assert role["rules"][0]["resourceNames"] == ["mine"]
 

@@ -1,0 +1,40 @@
+import asyncio
+from types import SimpleNamespace
+
+import orjson
+
+from kueue.cluster.runs.pages import RUNS_IN_A_PAGE, extended
+from kueue.visibility import usage
+from tests.support.pictures import FedPicture
+from tests.support.runs import run
+
+
+def query(picture, after=0):
+    return SimpleNamespace(picture=picture, key="team/-", parameters={"since": 0, "until": 2**32, "after": after})
+
+
+def recorded(count):
+    picture, runs, page = FedPicture(), [run(number) for number in range(count)], None
+    picture.runs.loaded = True
+    while runs:
+        page, taken = extended(page, runs)
+        picture.runs.pages[page.number], runs = page, runs[taken:]
+    return picture
+
+
+async def test_a_long_list_comes_in_parts_that_hold_each_run_once():
+    picture = recorded(RUNS_IN_A_PAGE + 2)
+    first = await usage.listed(query(picture))
+    late = run(RUNS_IN_A_PAGE + 2)
+    picture.runs.journal.unstored[late.identity] = late
+    last = await usage.listed(query(picture, first["continue"]))
+    items = orjson.loads(orjson.dumps(first["items"] + last["items"]))
+    assert [each["job"] for each in items] == [f"Job/a{number}" for number in range(RUNS_IN_A_PAGE + 3)]
+    assert "continue" not in last
+
+
+async def test_readers_past_the_limit_are_refused(monkeypatch):
+    monkeypatch.setattr("kueue.kube.rate.SLICE_SECONDS", 0)
+    asked = [usage.summed(query(recorded(1))) for _ in range(usage.MOST_READERS + 1)]
+    *answered, refused = await asyncio.gather(*asked, return_exceptions=True)
+    assert ({each["items"][0]["runs"] for each in answered}, refused.code) == ({1}, 429)
