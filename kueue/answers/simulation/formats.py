@@ -82,7 +82,9 @@ def _exported_job(run: Json) -> Job:
         parse_time(run["submitted"]),
         max(0, parse_time(run["end"]) - parse_time(run["start"])),
         tuple(sorted(requests.items())),
-        *(str(run[name]) for name in ("localQueue", "namespace", "user")),
+        str(run["localQueue"]),
+        str(run["namespace"]),
+        str(run["user"]),
         int(run["priority"]),
         max(1, int(run["pods"])),
     )

@@ -190,7 +190,9 @@ class _RowReader:
             submitted,
             seconds,
             requests,
-            *(given.get(name, "") for name in ("queue", "namespace", "user")),
+            given.get("queue", ""),
+            given.get("namespace", ""),
+            given.get("user", ""),
             priority if priority[0].isalpha() else int(self._value("priority", priority)),
             max(1, int(self._value("pods", given.get("pods", "1")))),
         )

@@ -33,13 +33,13 @@ class Record:
         It is one moment's truth, however slowly it is read. Every page but the last is full, and will not change.
         """
         unstored, pages = dict(self.journal.unstored), self.in_order()
-        *earlier, last = [page for page in pages[:-1] if page.last_end >= since] + pages[-1:] or [None]
+        earlier, last = [page for page in pages[:-1] if page.last_end >= since], pages[-1] if pages else None
 
         def stored(page: Page | None) -> Iterator[Run]:
             return (run for run in (page.runs() if page else ()) if run.identity not in unstored)
 
         rest = chain(stored(last), unstored.values(), self.journal.running(now))
-        return [*((page.number, stored(page)) for page in earlier if page), (last.number if last else 1, rest)]
+        return [*((page.number, stored(page)) for page in earlier), (last.number if last else 1, rest)]
 
     def recently_stored(self) -> Iterator[Run]:
         """All the stored runs that the journal might still take for unstored."""

@@ -85,6 +85,6 @@ def ending(before: Workload | None, after: Workload | None, now: float) -> tuple
         return after.since(w.FINISHED), DELETED if gone else reason, False
     if after is None:
         return now, DELETED, False
-    reason = after.holds_for(w.EVICTED) or (before and before.holds_for(w.EVICTED))
+    reason = after.holds_for(w.EVICTED) or (before.holds_for(w.EVICTED) if before else "")
     reason = reason or ("OnHold" if after.on_hold else EVICTED)
     return after.since(w.QUOTA_RESERVED), reason, not after.on_hold
