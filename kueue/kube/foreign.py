@@ -95,9 +95,9 @@ def _parse(data: bytes) -> _Kubeconfig:
         return _Kubeconfig.model_validate(yaml.safe_load(data))
     except ValidationError as error:
         first = error.errors()[0]
-        raise ConfigError(
-            f"not a kubeconfig: {'.'.join(map(str, first['loc'][:4])) or 'file'}: {first['msg']}"
-        ) from None
+        where = ".".join(map(str, first["loc"][:4])) or "the file"
+        fault = "must be a mapping" if first["type"] == "model_type" else first["msg"]
+        raise ConfigError(f"not a kubeconfig: {where}: {fault}") from None
     except (yaml.YAMLError, ValueError, LookupError, AttributeError) as error:
         mark = getattr(error, "problem_mark", None)
         raise ConfigError("the kubeconfig is not valid YAML" + (f", at line {mark.line + 1}" if mark else "")) from None

@@ -59,6 +59,8 @@ RIGHTS = {
         "patch apiextensions.k8s.io/customresourcedefinitions /widgets.example.com": False,
         "patch admissionregistration.k8s.io/mutatingwebhookconfigurations /other": False,
         "patch apiregistration.k8s.io/apiservices /v1.apps": False,
+        "get /secrets kueue-system/a-worker": True,
+        "get /secrets default/other": False,
         "list /secrets kueue-system/": False,
         "create /secrets kueue-system/": False,
         "update coordination.k8s.io/leases kueue-system/other": False,

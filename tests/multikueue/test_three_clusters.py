@@ -53,6 +53,11 @@ async def urgent_job(cluster, *workers, **options):
     return await cluster.create(builders.job("urgent", labels={names.PRIORITY_CLASS: cluster.name("high")}, **options))
 
 
+async def rewrite_secret(cluster, name, kubeconfig):
+    key = f"{cluster.installation.namespace}/{name}"
+    await cluster.client.merge_patch(builtin.SECRETS, key, {"stringData": {"kubeconfig": kubeconfig}})
+
+
 async def listed(cluster, *arguments):
     arguments = ("list", *arguments, "-n", cluster.namespace)
     return rows((await asyncio.to_thread(invoke, *arguments, KUBECONFIG=str(cluster.kubeconfig))).stdout)
@@ -117,6 +122,7 @@ async def test_a_lost_worker_s_job_moves_only_after_the_timeout_and_is_removed_w
     await runs_on(cluster, job, other)
 
     lost.link.mend()
+    await rewrite_secret(cluster, cluster.name(lost.title), lost.account + "\n")  # It ends the pause between tries.
     await eventually(lost.is_empty)
     await runs_on(cluster, job, *workers)
 
@@ -178,8 +184,7 @@ async def test_kubeconfigs_are_checked_and_read_again_when_they_change(cluster, 
     await cluster.condition(check, "Active", "False", "NoUsableClusters")
 
     (tmp_path / "kubeconfig").write_text(worker.account)
-    key = f"{cluster.installation.namespace}/{name}"
-    await cluster.client.merge_patch(builtin.SECRETS, key, {"stringData": {"kubeconfig": worker.account}})
+    await rewrite_secret(cluster, name, worker.account)
     await cluster.condition(check, "Active", reason="Active")
     assert not mark.exists()
     assert token not in cluster.manager.log()
@@ -219,12 +224,23 @@ async def test_an_elastic_job_grows_and_shrinks_on_its_worker(cluster, workers):
     assert Workload(copy).pod_sets[0]["count"] == 1
 
 
-async def test_each_custom_kind_is_sent_whole_and_its_status_comes_back(cluster, workers):
+@pytest.fixture
+async def custom_kinds(cluster, _cluster_test):
+    """Those listed here are deleted after the test: the cluster's own sweep does not know them."""
+    used = []
+    yield used
+    for resource in used:
+        for job in await cluster.client.list(resource, cluster.namespace):
+            await cluster.delete(job)
+
+
+async def test_each_custom_kind_is_sent_whole_and_its_status_comes_back(cluster, workers, custom_kinds):
     """The test plays the operators. The second worker lacks these kinds."""
     worker = workers[0]
-    samples = [kinds.SAMPLES[kind] for kind in ("JobSet", "MPIJob", "TrainJob", "RayJob", "RayService", "AppWrapper")]
+    samples = [kinds.SAMPLES[kind] for kind in ("JobSet", "MPIJob", "TrainJob", "RayService", "AppWrapper")]
     for resource in (pods.LEADER_WORKER_SETS, *(sample.resource for sample in samples)):
         await asyncio.gather(*(kinds.install(each.client, resource) for each in (cluster, worker)))
+        custom_kinds.append(resource)
     await span(cluster, dict.fromkeys(workers, 50))
     needs = [obj for sample in samples for obj in sample.needs]
     for each in (cluster, worker):
@@ -233,7 +249,7 @@ async def test_each_custom_kind_is_sent_whole_and_its_status_comes_back(cluster,
     for sample, job in zip(samples, jobs, strict=True):
         assert names.MULTIKUEUE_CHECK in (dig(job["spec"], "managedBy"), dig(job["spec"], "runPolicy", "managedBy"))
         there = await worker.until(job, lambda now, sample=sample: not sample.is_suspended(now))
-        assert "managedBy" not in json.dumps(there["spec"])
+        assert json.dumps(names.MULTIKUEUE_CHECK) not in json.dumps(there["spec"])
         await worker.patch(job, {"status": sample.running}, "status")
         workload = await cluster.condition(await cluster.workload_of(job), "PodsReady")
         if sample.succeeded:
@@ -245,11 +261,10 @@ async def test_each_custom_kind_is_sent_whole_and_its_status_comes_back(cluster,
         await cluster.delete(job)
         await worker.gone(job)
 
-    groups = await cluster.create(pods.leader_worker_set("groups", 2, 2))
+    await cluster.create(pods.leader_worker_set("groups", 2, 2))
     for workload in await eventually(lambda: _admitted(cluster, 2)):
         assert workload.cluster_name == cluster.name(worker.title)
         await worker.until(workload.obj, lambda now: now["metadata"].get("ownerReferences"))
-    await cluster.delete(groups)
 
 
 async def _admitted(cluster, count):

@@ -99,7 +99,8 @@ class Connection:
         if resource is None:
             self.absent[kind] = NotFound(404, "NotFound", f"it has no kind {kind.resource.kind}")
             return None
-        cache, keys = self._caches.add(resource, label_selector=self._selector), partial(_workload_keys, kind)
+        cache = self._caches.add(resource, label_selector=self._selector, optional=True)
+        keys = partial(_workload_keys, kind)
         cache.add_index(_BY_WORKLOAD, keys)
         cache.subscribe(partial(self._job_changed, keys))
         return cache
