@@ -67,7 +67,7 @@ class Run:
         return waited
 
     async def _dispatch(self, name: str) -> float:
-        started = self._started[f"default/{name}"] = asyncio.get_running_loop().create_future()
+        started = self._started[f"default/{name}"] = asyncio.Future[float]()
         began = time.monotonic()
         await self._home.client.create(JOBS, {**self._job, "metadata": {**self._job["metadata"], "name": name}})
         return await asyncio.wait_for(started, 60) - began

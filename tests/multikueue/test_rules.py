@@ -118,6 +118,15 @@ def test_a_kind_s_copy_is_suspended_and_its_own_controller_s_and_a_recalled_job_
     assert not kind.adapter.is_active(with_status(job, kind.at_rest(job)).after)
 
 
+@pytest.mark.parametrize("syncs", [True, False])
+def test_a_ray_service_s_applications_reach_the_worker_unless_the_gate_is_off(facts, syncs):
+    gates = f"featureGates: {{MultiKueueRemoteSpecSync: {syncs}}}"
+    config, sample = configured(f"integrations: {{frameworks: [ray.io/rayservice]}}\n{gates}"), SAMPLES["RayService"]
+    kind = Kinds(config, adapters_for(config.integrations, lambda *_: None)).of(sample.job())
+    after = kind.followed(sample.job(serveConfigV2="new"), sample.job(serveConfigV2="old"), facts["workload"])
+    assert after == sample.job(serveConfigV2="new" if syncs else "old")
+
+
 def test_a_second_run_takes_back_nothing_that_the_api_server_holds_a_job_to():
     job = {"status": {"failed": 2, "startTime": "2030-01-01T00:00:00Z"}}
     doomed = [{"type": "FailureTarget", "status": "True"}]

@@ -102,6 +102,8 @@ async def test_a_preempted_job_stops_in_both_clusters_and_is_sent_again(cluster,
     await cluster.delete(urgent)
     await runs_on(cluster, first, worker)
     await worker.gone(urgent)
+    await worker.patch(*await worker.pods_of(first), {"metadata": {"annotations": {RUN_SECONDS: "0"}}})
+    await cluster.condition(first, "Complete")
 
 
 @pytest.mark.manager_errors("_on_handshake_complete")  # uvloop logs a reset at the end of a TLS handshake.
@@ -199,6 +201,17 @@ async def test_pods_groups_and_stateful_sets_run_there_and_stay_gated_here(clust
     for workload in await pods.workloads_number(cluster, 3):
         await cluster.condition(workload, "PodsReady")
     await pods.settles(cluster, "server", gated=1)
+    deployment = await cluster.create(pods.parent(builtin.DEPLOYMENTS, "web"))
+    await pods.settles(worker, "web", ready=1)
+    await cluster.delete(deployment)
+
+    for workload in (await cluster.workload_of(members[0]), pods.named_workload("group")):
+        await cluster.patch(workload, {"spec": {"active": False}})
+        await cluster.condition(workload, "QuotaReserved", "False")
+    for member in members:
+        assert (await worker.get(member), (await cluster.get(member))["status"]["phase"]) == (None, "Pending")
+    for workload in (await cluster.workload_of(members[0]), pods.named_workload("group")):
+        await cluster.patch(workload, {"spec": {"active": True}})
 
     for member in members:
         assert is_gated(await cluster.until(member, lambda now: now["status"]["phase"] == "Running"))
@@ -237,7 +250,7 @@ async def custom_kinds(cluster, _cluster_test):
 async def test_each_custom_kind_is_sent_whole_and_its_status_comes_back(cluster, workers, custom_kinds):
     """The test plays the operators. The second worker lacks these kinds."""
     worker = workers[0]
-    samples = [kinds.SAMPLES[kind] for kind in ("JobSet", "MPIJob", "TrainJob", "RayService", "AppWrapper")]
+    samples = [kinds.SAMPLES[kind] for kind in ("JobSet", "MPIJob", "TrainJob", "AppWrapper")]
     for resource in (pods.LEADER_WORKER_SETS, *(sample.resource for sample in samples)):
         await asyncio.gather(*(kinds.install(each.client, resource) for each in (cluster, worker)))
         custom_kinds.append(resource)
@@ -252,13 +265,8 @@ async def test_each_custom_kind_is_sent_whole_and_its_status_comes_back(cluster,
         assert json.dumps(names.MULTIKUEUE_CHECK) not in json.dumps(there["spec"])
         await worker.patch(job, {"status": sample.running}, "status")
         workload = await cluster.condition(await cluster.workload_of(job), "PodsReady")
-        if sample.succeeded:
-            await worker.patch(job, {"status": sample.succeeded}, "status")
-            await cluster.condition(workload, "Finished", reason="Succeeded")
-        else:
-            await cluster.patch(job, {"spec": {"serveConfigV2": "applications: []"}})
-            await worker.until(job, lambda now: now["spec"].get("serveConfigV2"))
-        await cluster.delete(job)
+        await worker.patch(job, {"status": sample.succeeded}, "status")
+        await cluster.condition(workload, "Finished", reason="Succeeded")
         await worker.gone(job)
 
     await cluster.create(pods.leader_worker_set("groups", 2, 2))

@@ -102,7 +102,8 @@ class Visits:
                 worker.in_doubt_until[key] = s.in_doubt_until
             return REFUSED_SECONDS if s.remote else 0
         worker.in_doubt_until[key] = s.in_doubt_until
-        if creations and worker.refusals.pop(key, None):
+        if creations and key in worker.refusals:
+            del worker.refusals[key]
             self._on_refusal(key)
         return None
 
