@@ -20,7 +20,7 @@ from kueue.cluster.picture import Picture
 from kueue.jobs.adapter import Adapter
 from kueue.objects import Json
 from kueue.visibility.refusal import RefusalError
-from kueue.visibility.worker import Busy, Worker
+from kueue.visibility.worker import Busy, OutOfMemory, Worker
 
 if TYPE_CHECKING:
     from kueue.api.config import Configuration
@@ -31,6 +31,7 @@ SECONDS = 30.0
 RATE_WINDOW = 10.0
 MOST_IN_A_WINDOW = 50  # For each user.
 FORECAST_REUSE = 10  # A forecast is kept this many times as long as it took, so it takes a tenth of a core at most.
+FORECAST_RETRY = 10.0  # After a failure, which is kept for this many seconds.
 
 _T = TypeVar("_T")
 
@@ -53,7 +54,7 @@ class Oracle:
         self._asked: deque[tuple[float, str]] = deque()
         self._asked_by: Counter[str] = Counter()
         self._forecasting = asyncio.Lock()
-        self._forecasts = Forecasts(0, 0, {})
+        self._forecasts: Forecasts | RefusalError = Forecasts(0, 0, {})
         self._forecasts_expire = 0.0
 
     async def explanation(self, user: str, key: str) -> Json:
@@ -66,12 +67,18 @@ class Oracle:
         return await _ask(self._quick, work)
 
     async def forecasts(self) -> Forecasts:
-        """All who ask at about one time share one forecast."""
+        """All who ask at about one time share one forecast, or one refusal."""
         self._check_size()
         async with self._forecasting:
             if time.monotonic() >= self._forecasts_expire:
-                self._forecasts = await _ask(self._slow, self._forecast)
-                self._forecasts_expire = time.monotonic() + FORECAST_REUSE * self._forecasts.cost
+                try:
+                    self._forecasts = await _ask(self._slow, self._forecast)
+                    kept = FORECAST_REUSE * self._forecasts.cost
+                except RefusalError as refusal:
+                    self._forecasts, kept = refusal, FORECAST_RETRY
+                self._forecasts_expire = time.monotonic() + kept
+            if isinstance(self._forecasts, RefusalError):
+                raise self._forecasts.with_traceback(None)
             return self._forecasts
 
     async def plan(self, user: str, body: bytes, only: str) -> Json:
@@ -119,6 +126,9 @@ async def _ask(worker: Worker, work: Callable[[], _T]) -> _T:
         raise RefusalError(400, "BadRequest", str(refusal)) from None
     except Busy:
         raise RefusalError(429, "TooManyRequests", f"{MOST_WAITING} questions are waiting for an answer") from None
+    except OutOfMemory:
+        message = "the manager has too little memory left for this answer: raise its container's limit"
+        raise RefusalError(503, "ServiceUnavailable", message) from None
     except TimeoutError:
         raise RefusalError(504, "Timeout", f"there was no answer within {worker.seconds:.0f} seconds") from None
 

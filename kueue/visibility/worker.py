@@ -16,15 +16,21 @@ from collections.abc import Callable
 from typing import NoReturn, TypeVar
 
 from kueue.answers.bounds import Refused
+from kueue.visibility import memory
 
 NICENESS = 5  # Admissions go first.
 _REAP_SECONDS = 0.01
+_WATCH_SECONDS = 0.02
 _CHUNK_BYTES = 2**18
 _T = TypeVar("_T")
 
 
 class Busy(Exception):
     """Too many wait for the worker."""
+
+
+class OutOfMemory(Exception):
+    """The process was ended, or never made, so that the manager lives."""
 
 
 class Worker:
@@ -53,21 +59,36 @@ class Worker:
 
 
 async def _in_child(work: Callable[[], object], seconds: float) -> bytes:
+    if memory.is_nearly_full():
+        raise OutOfMemory
     # No pipe transport: uvloop's closes its descriptor late, when the number may be another's.
     source, sink = socket.socketpair()
     with source:
         with sink:
             if not (child := os.fork()):
                 _serve(work, sink.fileno(), seconds)
+        watch = asyncio.create_task(_end_if_memory_is_short(child))
         try:
             source.setblocking(False)
             reply = bytearray()
             while chunk := await asyncio.get_running_loop().sock_recv(source, _CHUNK_BYTES):
                 reply += chunk
+            if watch.done():
+                raise OutOfMemory
             return bytes(reply)
         finally:
+            watch.cancel()
             os.kill(child, signal.SIGKILL)
             _reap(child)
+
+
+async def _end_if_memory_is_short(child: int) -> None:
+    """No rlimit would do: pages that the child copies by touching them count against none."""
+    while True:
+        await asyncio.sleep(_WATCH_SECONDS)
+        if memory.is_nearly_full():
+            os.kill(child, signal.SIGKILL)
+            return
 
 
 def _reap(child: int) -> None:
@@ -100,5 +121,5 @@ def _detach(keep: int, seconds: float) -> None:
         signal.signal(number, signal.SIG_DFL)
     signal.alarm(int(seconds) + 1)
     os.closerange(3, keep)
-    os.closerange(keep + 1, os.sysconf("SC_OPEN_MAX"))
+    os.closerange(keep + 1, max(map(int, os.listdir("/dev/fd"))) + 1)  # The limit may be a billion.
     os.nice(NICENESS)

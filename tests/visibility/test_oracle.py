@@ -6,10 +6,11 @@ import sys
 
 import pytest
 
+from kueue.visibility import memory
 from kueue.visibility import oracle as limits
 from kueue.visibility.oracle import Oracle
 from kueue.visibility.refusal import RefusalError
-from kueue.visibility.worker import Busy, Worker
+from kueue.visibility.worker import Busy, OutOfMemory, Worker
 from tests.support.builders import workload
 from tests.support.pictures import FedPicture
 from tests.support.waiting import eventually
@@ -58,6 +59,56 @@ async def test_past_each_bound_the_refusal_names_it(monkeypatch):
     monkeypatch.setattr(limits, "MOST_WORKLOADS", 1)
     with pytest.raises(RefusalError, match="at most 1 unfinished Workloads, and there are 2"):
         await oracle.forecasts()
+
+
+@pytest.mark.parametrize(
+    ("files", "full"),
+    [
+        ({}, False),
+        ({"memory.max": "max\n", "memory.stat": "anon 950\n"}, False),
+        ({"memory.max": "1000\n", "memory.stat": "anon 850\nfile 150\n"}, False),
+        ({"memory.max": "1000\n", "memory.stat": "anon 950\nfile 0\n"}, True),
+        ({"memory/memory.stat": "hierarchical_memory_limit 1000\ntotal_rss 850\n"}, False),
+        ({"memory/memory.stat": "hierarchical_memory_limit 1000\ntotal_rss 950\n"}, True),
+    ],
+)
+def test_the_containers_memory_is_read_from_either_version_of_cgroups(monkeypatch, tmp_path, files, full):
+    monkeypatch.setattr(memory, "CGROUP", tmp_path)
+    (tmp_path / "memory").mkdir()
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    assert memory.is_nearly_full() is full
+
+
+async def test_work_that_fills_the_container_is_ended_and_no_more_is_begun(monkeypatch, tmp_path):
+    monkeypatch.setattr(memory, "CGROUP", tmp_path)
+    (tmp_path / "memory.max").write_text("1000")
+
+    def grow():
+        (tmp_path / "memory.stat").write_text("anon 950")
+        signal.pause()
+
+    with pytest.raises(OutOfMemory):
+        await Worker(60, 0).run(grow)
+    picture = FedPicture()
+    with pytest.raises(RefusalError, match="too little memory"):
+        await Oracle(picture, picture.config).plan("ann", b"{}", "")
+
+
+async def test_those_who_wait_for_a_forecast_that_fails_share_the_refusal(monkeypatch):
+    tries = []
+
+    async def too_slow(_worker, work):
+        tries.append(work)
+        await asyncio.sleep(0)
+        raise TimeoutError
+
+    monkeypatch.setattr(Worker, "run", too_slow)
+    monkeypatch.setattr(limits, "FORECAST_RETRY", 3600)
+    picture = FedPicture()
+    oracle = Oracle(picture, picture.config)
+    refusals = await asyncio.gather(*(oracle.forecasts() for _ in range(20)), return_exceptions=True)
+    assert ([each.code for each in refusals], len(tries)) == ([504] * 20, 1)
 
 
 BESIDE_OTHER_FILES = """
