@@ -107,6 +107,13 @@ def test_a_user_sees_other_namespaces_only_as_totals():
     assert "secret" not in json.dumps(reply) and "hidden" not in json.dumps(reply)
 
 
+def test_a_change_of_quota_does_not_try_a_hopeless_backlog_one_by_one():
+    picture = stage(*(workload(f"w{n}", cpu=2, priority=-n) for n in range(50)))
+    attempts = picture.engine.forest.queues["q"].attempts
+    assert planned(picture, queue(4))["totalStarts"] == 1
+    assert picture.engine.forest.queues["q"].attempts - attempts < 10
+
+
 def test_the_older_version_is_read():
     older = queue(3, cohort="all") | {"apiVersion": "kueue.x-k8s.io/v1beta1"}
     assert planned(stage(workload("a", cpu=3)), older)["totalStarts"] == 1
