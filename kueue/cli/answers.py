@@ -64,6 +64,14 @@ async def plan(session: Session, objects: list[Json], local_queue: str = "") -> 
     return await (await session.client()).request("POST", path, body={"items": objects})
 
 
+async def serves_plans(session: Session) -> bool:
+    try:
+        served = await session.read(f"/apis/{SCHEDULERS.api_version}")
+    except NotFound:
+        return False
+    return any(each["name"] == f"{SCHEDULERS.plural}/plan" for each in served["resources"])
+
+
 def short_forecast(item: Json | None) -> str:
     """`12m (8m-20m)`."""
     if item is None or "unknown" in item:

@@ -24,9 +24,12 @@ _MOST_OWNERS = 5
 
 @click.command(cls=Command)
 @click.argument("written", metavar="TYPE/NAME", shell_complete=jobs_and_workloads)
+@click.option(
+    "--forecast/--no-forecast", default=True, help="Whether to say when it will start. A long queue takes seconds."
+)
 @output_options()
 @on_cluster
-async def explain(session: Session, written: str, printer: Printer) -> None:
+async def explain(session: Session, written: str, forecast: bool, printer: Printer) -> None:
     """Say why a job is not running, when it will start, and what would start it now.
 
     A bare NAME is a Workload's. Of a job with many Workloads, the first five that are not running are explained.
@@ -36,7 +39,7 @@ async def explain(session: Session, written: str, printer: Printer) -> None:
     shown = [each for each in workloads if not each.finished][:MOST_WORKLOADS] or workloads[:1]
     if not printer.wants_objects:
         say(f"{job}:")
-    items = [await _explain(session, each, printer, len(workloads) > 1) for each in shown]
+    items = [await _explain(session, each, printer, len(workloads) > 1, forecast) for each in shown]
     if not workloads:
         items = [await _without_workload(session, job)]
         _print(printer, items[0]["summary"], *items[0]["details"], dig(items[0], "change", "summary"))
@@ -57,13 +60,13 @@ async def _workloads(session: Session, job: Target) -> list[Workload]:
     return []
 
 
-async def _explain(session: Session, workload: Workload, printer: Printer, one_of_many: bool) -> Json:
+async def _explain(session: Session, workload: Workload, printer: Printer, one_of_many: bool, forecast: bool) -> Json:
     """The reason is printed at once, since a forecast of a long queue takes a few seconds."""
     reply = await answers.explanation(session, workload.key)
     _print(
         printer, f"Workload {workload.metadata['name']}:" if one_of_many else "", reply["summary"], *reply["details"]
     )
-    if "positionInClusterQueue" in reply:
+    if forecast and "positionInClusterQueue" in reply:
         items, error = await answers.forecasts(session, [workload.local_queue])
         reply["forecast"] = items.get(workload.key)
         _print(printer, f"Start: unknown; {error}." if error else answers.long_forecast(reply["forecast"]))

@@ -114,6 +114,10 @@ async def _from_manager(session: Session, objects: list[Json]) -> Json | None:
             if not (queue := next(_local_queues(objects), None)):
                 raise
             return await answers.plan(session, objects, queue)
+    except Forbidden:
+        # The API server forbids before it looks for the route, and the original Kueue's roles grant no plans.
+        if await answers.serves_plans(session):
+            raise
     except NotFound as error:
         if not answers.lacks_route(error):
             raise

@@ -38,6 +38,7 @@ async def test_a_batch_user_learns_why_a_job_waits_and_when_it_will_start(cluste
     assert "1 Workload of other namespaces (1)" in text and "secret" not in text and other not in text
     [reply] = (await user.json("explain", waits["metadata"]["name"]))["items"]
     assert fits(reply, EXPLANATION)
+    assert "Start:" not in await user.out("explain", "job/train", "--no-forecast")
     assert (reply["shortfalls"][0]["missing"], reply["forecast"]["basis"]) == ("1", ["DeclaredMaximum"])
     assert (await user.table("list", "workload"))[waits["metadata"]["name"]]["STARTS IN"] == "9h"
     path = f"/apis/visibility.kueue.x-k8s.io/v1beta2/namespaces/{other}/workloads/secret/explanation"
@@ -74,6 +75,7 @@ async def test_a_plan_writes_nothing_and_comes_true(cluster, admin, user, tmp_pa
     assert (await cluster.client.get(CLUSTER_QUEUES, name))["spec"] == queue["spec"]
 
     assert "only new jobs of namespace" in refusal(await user.run("plan", "-f", file))
+    assert "cannot create" in refusal(await user.run("plan", "-f", "-", stdin=json.dumps(change)))
     assert "It waits for quota." in await user.out("plan", "-f", "-", stdin=json.dumps(job("mine")))
 
     await cluster.kubectl("apply", "-f", file)

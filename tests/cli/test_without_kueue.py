@@ -1,7 +1,9 @@
 import asyncio
+import json
 
 import pytest
 
+from tests.support.builders import job
 from tests.support.cli import invoke, refusal
 
 
@@ -11,6 +13,12 @@ from tests.support.cli import invoke, refusal
 async def test_a_cluster_without_kueue_is_one_line(control_plane, line):
     result = await asyncio.to_thread(invoke, *line.split(), KUBECONFIG=str(control_plane.kubeconfig))
     assert "Kueue is not installed" in refusal(result)
+
+
+async def test_where_no_plans_are_served_a_user_needs_no_right_to_them(control_plane):
+    arguments = "--kubeconfig", control_plane.kubeconfig, "--as=bob", "plan", "-f", "-"
+    result = await asyncio.to_thread(invoke, *arguments, stdin=json.dumps(job("mine")))
+    assert "give the manager's configuration with --config" in refusal(result)
 
 
 async def test_connection_flags_stand_in_for_a_kubeconfig(control_plane):
