@@ -13,6 +13,7 @@ import signal
 import socket
 import traceback
 from collections.abc import Callable
+from pathlib import Path
 from typing import NoReturn, TypeVar
 
 from kueue.answers.bounds import Refused
@@ -121,5 +122,6 @@ def _detach(keep: int, seconds: float) -> None:
         signal.signal(number, signal.SIG_DFL)
     signal.alarm(int(seconds) + 1)
     os.closerange(3, keep)
-    os.closerange(keep + 1, max(map(int, os.listdir("/dev/fd"))) + 1)  # The limit may be a billion.
+    highest = max(int(each.name) for each in Path("/dev/fd").iterdir())  # The limit may be a billion.
+    os.closerange(keep + 1, highest + 1)
     os.nice(NICENESS)
