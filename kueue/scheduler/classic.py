@@ -10,10 +10,10 @@ from kueue.scheduler.facts import Options, Policy, Reserved
 from kueue.scheduler.nomination import Nomination
 from kueue.scheduler.quota import Node, Sketch
 from kueue.scheduler.records import Branch, Queue
-from kueue.scheduler.victims import Claim, Target, minimise, victim_order
+from kueue.scheduler.victims import Claim, Target, minimise, victim_order, without
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class _Candidate:
     target: Target
     lenders: tuple[Node, ...] = ()  # From its queue up to below the common ancestor. All must still borrow.
@@ -33,8 +33,8 @@ class Classic:
 
     def victims(self, claim: Claim) -> list[Target]:
         queue = claim.queue
-        entitled, others = _foreign_candidates(claim)
         own = [_Candidate(Target(fact, queue, Cause.IN_CLUSTER_QUEUE)) for fact in claim.candidates(queue)]
+        entitled, others = _foreign_candidates(claim, own)
         candidates = sorted([*entitled, *others, *own], key=lambda each: not each.target.fact.evicted)
         if not candidates:
             return []
@@ -44,11 +44,23 @@ class Classic:
         return []
 
 
+def _is_at_nominal(claim: Claim) -> bool:
+    accounts = (claim.queue.accounts[pair] for pair in claim.contested)
+    return any(claim.scene.usage.used(account) >= account.nominal for account in accounts)
+
+
+def _has_use_for_others(claim: Claim, own: list[_Candidate]) -> bool:
+    """Unless it preempts while borrowing, it can take them only by ending up within its quota."""
+    if claim.queue.spec.preemption.while_borrowing:
+        return True
+    if _is_at_nominal(claim):
+        return False
+    return without(claim.scene.usage, [each.target for each in own]).within_quota(claim.queue, claim.usage)
+
+
 def _attempts(claim: Claim, any_entitled: bool, any_others: bool) -> tuple[bool, ...]:
     while_borrowing = claim.queue.spec.preemption.while_borrowing
-    accounts = (claim.queue.accounts[pair] for pair in claim.contested)
-    at_nominal = any(claim.scene.usage.used(account) >= account.nominal for account in accounts)
-    if not (any_entitled or any_others) or (at_nominal and not while_borrowing):
+    if not (any_entitled or any_others) or (not while_borrowing and _is_at_nominal(claim)):
         return (True,)
     return (True, False) if while_borrowing or any_entitled else (False, True)
 
@@ -71,7 +83,7 @@ def _attempt(claim: Claim, candidates: list[_Candidate], may_borrow: bool) -> li
     return []
 
 
-def _foreign_candidates(claim: Claim) -> tuple[list[_Candidate], list[_Candidate]]:
+def _foreign_candidates(claim: Claim, own: list[_Candidate]) -> tuple[list[_Candidate], list[_Candidate]]:
     """Those that borrow quota to which the claimant's side of the tree is entitled, and the others."""
     if claim.queue.spec.preemption.reclaim is Policy.NEVER:
         return [], []
@@ -83,7 +95,7 @@ def _foreign_candidates(claim: Claim) -> tuple[list[_Candidate], list[_Candidate
         for pair, amount in remaining.items():
             account = below.accounts[pair]
             remaining[pair] = max(0, amount - max(0, account.kept - usage.used(account)))
-        for queue in _borrowers(claim, ancestor, below):
+        for queue in _borrowers(claim, ancestor, below) if entitled or _has_use_for_others(claim, own) else ():
             lenders = queue.path[: depth + 1 - len(path)]
             found = [_classify(claim, fact, queue, lenders, entitled) for fact in claim.candidates(queue)]
             by_queue[entitled].append(found)

@@ -11,7 +11,7 @@ from kueue.scheduler.quota import Sketch
 from kueue.scheduler.records import Branch, Local, Queue
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Target:
     fact: Reserved
     queue: Queue
