@@ -27,7 +27,7 @@ QUEUES = 10
 CPUS = 32
 EXPLAIN_MS = 100
 PLAN_MS = 2000
-HEARTBEAT = 0.001
+ARRIVAL_GAP = 0.005
 
 
 def queue(number: int, cpus: int = CPUS) -> dict:
@@ -36,7 +36,7 @@ def queue(number: int, cpus: int = CPUS) -> dict:
 
 def backlog(waiting: int, queues: int, sizes: int) -> FedPicture:
     picture, chance = FedPicture(), random.Random(1)
-    picture.put(flavor("default"))
+    picture.put(flavor("default"), cluster_queue("free", {"default": {"cpu": 1}}), local_queue("free", "free"))
     for number in range(queues):
         picture.put(queue(number), local_queue(f"q{number}", f"q{number}"))
     for number in range(waiting + queues * CPUS):
@@ -47,16 +47,18 @@ def backlog(waiting: int, queues: int, sizes: int) -> FedPicture:
     return picture
 
 
-async def timed(work: Awaitable[object]) -> tuple[float, float]:
-    """The milliseconds that it takes, and the longest for which it keeps the event loop, and so admissions, waiting."""
-    task, began = asyncio.ensure_future(work), time.perf_counter()
-    last, longest = began, 0.0
-    while not task.done():
-        await asyncio.sleep(HEARTBEAT)
-        now = time.perf_counter()
-        last, longest = now, max(longest, now - last - HEARTBEAT)
-    task.result()
-    return (last - began) * 1000, longest * 1000
+async def timed(work: Awaitable[object], picture: FedPicture) -> tuple[float, list[float]]:
+    """The milliseconds that it takes, and those from arrival to quota of each Workload that comes meanwhile."""
+    task, began, latencies = asyncio.ensure_future(work), time.perf_counter(), []
+    while True:
+        arrives = time.perf_counter() + ARRIVAL_GAP
+        if (await asyncio.wait([task], timeout=ARRIVAL_GAP))[0]:
+            task.result()
+            return (time.perf_counter() - began) * 1000, latencies
+        picture.put(arrival := workload("arrival", "free"))
+        assert picture.schedule()[0] == ["team/arrival"]
+        latencies.append(max(0.0, time.perf_counter() - arrives) * 1000)
+        picture.drop(arrival)
 
 
 async def measure(title: str, picture: FedPicture) -> bool:
@@ -65,15 +67,18 @@ async def measure(title: str, picture: FedPicture) -> bool:
 
     keys, change = random.Random(1).sample(sorted(picture.engine.waiting), 20), {"items": [queue(0, 2 * CPUS)]}
     rows: list[tuple[str, float, Callable[[int], Awaitable[object]], int]] = [
+        ("none", math.inf, lambda _: asyncio.sleep(1), 1),
         ("explain", EXPLAIN_MS, lambda n: oracle().explanation("", keys[n]), len(keys)),
         ("plan", PLAN_MS, lambda _: oracle().plan("", orjson.dumps(change), ""), 3),
         ("forecast", math.inf, lambda _: oracle().forecasts(), 1),
     ]
     met = True
     for name, target, ask, times in rows:
-        took, stalls = zip(*[await timed(ask(number)) for number in range(times)], strict=True)
+        took, latencies = zip(*[await timed(ask(number), picture) for number in range(times)], strict=True)
         met &= max(took) <= target
-        click.echo(f"| {title} | {name} | {statistics.median(took):.0f} | {max(took):.0f} | {max(stalls):.1f} |")
+        admissions = [each for some in latencies for each in some] or [math.nan]
+        figures = (f"{summary(each):.1f}" for each in (took, admissions) for summary in (statistics.median, max))
+        click.echo(f"| {title} | {name} | {' | '.join(figures)} |")
     return met
 
 
@@ -85,7 +90,9 @@ def main() -> None:
 @main.command()
 @click.option("--waiting", type=click.IntRange(100), default=10_000)
 def speed(waiting: int) -> None:
-    click.echo("| Backlog | Answer | Median ms | Worst ms | Longest stall of the event loop, ms |\n|" + " --- |" * 5)
+    click.echo(
+        "| Backlog | Answer | Median ms | Worst ms | Admission meanwhile: median ms | Worst ms |\n|" + " --- |" * 6
+    )
     met = True
     for queues, sizes in ((1, 1), (QUEUES, 10), (QUEUES, 1000)):
         picture = backlog(waiting, queues, sizes)
