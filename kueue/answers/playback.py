@@ -67,9 +67,8 @@ class Playback:
         self._sample_every = sharing.sampling_interval if sharing else math.inf
         self._sample_at = now + self._sample_every
         self._confirms = sharing is not None or engine.options.block_admission
-        engine.settle()
         for queue in engine.forest.queues.values():
-            queue.line.untried.clear()  # Nobody is told a reason here, so a hopeless backlog need not be tried.
+            queue.line.waive_reasons()
 
     def adopt(self, fact: Reserved, ends_at: float, again: Waiting | None) -> None:
         """Say how a reservation that the engine already has goes on. Any other lasts until it is preempted."""

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
+from functools import lru_cache
 
 from kueue.answers.bounds import Budget
 from kueue.answers.trials import Change, Shelving, applied, victims_of_start
@@ -32,6 +33,8 @@ class Remedy:
 def find_remedy(picture: Picture, key: str, now: float, given: Sequence[Change], budget: Budget) -> Remedy | None:
     """It disturbs the order in which the engine tries things, so the picture must be a copy."""
     engine, shelving, trials = picture.engine, Shelving(picture.engine), 0
+    for queue in engine.forest.queues.values():
+        queue.line.waive_reasons()
     chains: list[tuple[Change, ...]] = [tuple(given)]
     while chains:
         found, longer = [], []
@@ -102,7 +105,7 @@ class _Ideas:
         namespace, own = split_key(self._fact.local_queue)
         prefix = f"{namespace}/"
         names = [key.removeprefix(prefix) for key in self._picture.local_queues if key.startswith(prefix)]
-        for name in get_close_matches(own, [name for name in names if name != own], MOST_MOVES, cutoff=0):
+        for name in _most_alike(own, tuple(names)):
             yield Change(f"move it to LocalQueue {name}", (replace(self._fact, local_queue=make_key(namespace, name)),))
 
     def _promote(self, queue: Queue) -> Iterator[Change]:
@@ -159,6 +162,11 @@ class _Ideas:
     def _with(self, description: str, edited: facts.PodSet) -> Change:
         pod_sets = tuple(edited if each.name == edited.name else each for each in self._fact.pod_sets)
         return Change(description, (replace(self._fact, pod_sets=pod_sets),))
+
+
+@lru_cache(maxsize=MOST_TRIALS)
+def _most_alike(own: str, names: tuple[str, ...]) -> list[str]:
+    return get_close_matches(own, [name for name in names if name != own], MOST_MOVES, cutoff=0)
 
 
 def _lacks(queue: Queue | None, obstacles: Sequence[reasons.Obstacle]) -> dict[str, dict[str, int]]:

@@ -73,6 +73,7 @@ class Line:
         self._shapes: dict[tuple[PodSet, ...], Shape] = {}
         self._lanes: dict[str, dict[LaneKey, Lane]] = {}  # By the last part of their keys.
         self._floor_is_loose = False
+        self._owes_reasons = True
 
     def add(self, entry: Entry) -> None:
         """Count it as pending. It is not tried until it joins a lane."""
@@ -176,7 +177,13 @@ class Line:
     def forget_trials(self) -> None:
         for shape in self._shapes.values():
             shape.last_fit = None
-        self.untried = {lane for lanes in self._lanes.values() for lane in lanes.values()}
+        if self._owes_reasons:
+            self.untried = {lane for lanes in self._lanes.values() for lane in lanes.values()}
+
+    def waive_reasons(self) -> None:
+        """For a copy, where nobody is told why: a hopeless backlog then need not be tried lane by lane."""
+        self._owes_reasons = False
+        self.untried = set()
 
     def set_usage(self, apart: str, usage: float) -> None:
         for lane in self._lanes.get(apart, {}).values():
