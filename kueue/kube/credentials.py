@@ -18,12 +18,19 @@ REREAD_SECONDS = 60.0
 EXPIRY_MARGIN_SECONDS = 10.0
 PLUGIN_TIMEOUT_SECONDS = 300.0  # Long enough for a login in a browser.
 
+_SHORTEST_SECRET = 8  # A shorter one would match ordinary words.
+
 
 @dataclass(frozen=True, slots=True)
 class Identity:
     headers: tuple[tuple[str, str], ...]
     tls: ssl.SSLContext
     expires: float  # On the wall clock, which unlike the monotonic one runs while a laptop sleeps.
+
+    def struck_from(self, reply: bytes) -> bytes:
+        """Some proxies quote the request in their error page."""
+        secret = dict(self.headers).get("Authorization", "").partition(" ")[2].encode()
+        return reply.replace(secret, b"[credential]") if len(secret) >= _SHORTEST_SECRET else reply
 
 
 class Credentials:
@@ -42,8 +49,17 @@ class Credentials:
         """Loads the credentials again, once for all the callers who found the same ones stale."""
         async with self._loading:
             if self._identity is None or self._identity is stale:
-                self._identity = await self._load()
+                self._identity = await self._load_discreetly()
             return self._identity
+
+    async def _load_discreetly(self) -> Identity:
+        """A failing plugin's output may hold what it was to issue."""
+        try:
+            return await self._load()
+        except Exception:
+            if self._target.foreign and self._target.user.keys() & {"exec", "auth-provider"}:
+                raise ConfigError("the credential plugin failed") from None
+            raise
 
     async def _load(self) -> Identity:
         user = self._target.user

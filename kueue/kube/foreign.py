@@ -1,5 +1,6 @@
 """Reads a kubeconfig that somebody else wrote. No error repeats a value from it: any could be a credential."""
 
+import contextlib
 from collections.abc import Collection, Iterator
 
 import yaml
@@ -80,7 +81,7 @@ def read_target(data: bytes, allowed: Collection[str]) -> Target:
     user = next((each.user or _User() for each in config.users or () if each.name == context.user), None)
     if cluster is None or (user is None and context.user):
         raise ConfigError("the kubeconfig lacks the cluster or the user of its current context")
-    target = Target(_given(cluster), _given(user) if user else {}, "default")
+    target = Target(_given(cluster), _given(user) if user else {}, "default", foreign=True)
     for risk, cause in _risks(target):
         if risk not in allowed:
             raise Insecure(f"the kubeconfig {cause}, and multiKueue.allowInKubeconfigs does not list {risk}")
@@ -98,7 +99,9 @@ def _parse(data: bytes) -> _Kubeconfig:
         where = ".".join(map(str, first["loc"][:4])) or "the file"
         fault = "must be a mapping" if first["type"] == "model_type" else first["msg"]
         raise ConfigError(f"not a kubeconfig: {where}: {fault}") from None
-    except (yaml.YAMLError, ValueError, LookupError, AttributeError) as error:
+    except ConfigError:
+        raise
+    except Exception as error:  # PyYAML lets out whatever a conversion raises, down to OverflowError.
         mark = getattr(error, "problem_mark", None)
         raise ConfigError("the kubeconfig is not valid YAML" + (f", at line {mark.line + 1}" if mark else "")) from None
 
@@ -132,10 +135,9 @@ def _risks(target: Target) -> Iterator[tuple[str, str]]:
 
 def _address(entry: Json, field: str) -> URL:
     """Errors quote addresses, so these may hold no secret."""
-    try:
+    with contextlib.suppress(ValueError):
         url = URL(entry.get(field, ""))
-    except ValueError:
-        url = URL()
-    if url.scheme not in ("http", "https") or not url.host or url.user or url.password or url.query_string:
-        raise ConfigError(f"the kubeconfig's {field} must be an http or https URL, with no user, password or query")
-    return url
+        extras = url.user or url.password or url.query_string or url.fragment
+        if url.scheme in ("http", "https") and url.host and not extras:
+            return url
+    raise ConfigError(f"the kubeconfig's {field} must be an http or https URL, with no user, password or query")

@@ -51,6 +51,7 @@ class Target:
     cluster: Json
     user: Json
     namespace: str
+    foreign: bool = False  # Whether its errors are read by others than the owner of its credentials.
 
 
 def find_target(kubeconfig: str | os.PathLike[str] | None, context: str | None, overrides: Overrides) -> Target:

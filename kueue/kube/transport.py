@@ -27,7 +27,8 @@ MAX_IN_FLIGHT = 64
 CONNECT_SECONDS = 10.0
 # A dead peer is noticed within 30 s, whether the connection is idle or has data unacknowledged.
 _KEEP_ALIVE = {"TCP_KEEPIDLE": 15, "TCP_KEEPINTVL": 5, "TCP_KEEPCNT": 3, "TCP_USER_TIMEOUT": 30_000}
-_TLS_CONTEXT = re.compile(r" ssl:<[^>]*>")  # aiohttp prints its address in memory.
+# aiohttp prints the TLS context's address in memory, and a proxy's password.
+_UNPRINTED = re.compile(r" ssl:<[^>]*>|(?<=://)[^/\s]*@")
 _WARNING = re.compile(r'299 \S+ "((?:[^"\\]|\\.)*)"')
 
 WriteGuard = Callable[[], float]
@@ -103,7 +104,7 @@ class Transport:
                 yield response
         except (aiohttp.ClientError, OSError) as error:
             cause = "timed out" if isinstance(error, TimeoutError) else str(error) or type(error).__name__
-            raise Unreachable(f"cannot reach {self.server}: {_TLS_CONTEXT.sub('', cause)}") from error
+            raise Unreachable(f"cannot reach {self.server}: {_UNPRINTED.sub('', cause)}") from error
 
     async def _succeed(self, call: Call) -> aiohttp.ClientResponse:
         retries, renewed = 0, False
@@ -115,7 +116,7 @@ class Transport:
                 if response.status < 300:
                     return response
                 async with response:
-                    error = from_reply(response.status, await response.read())
+                    error = from_reply(response.status, identity.struck_from(await response.read()))
                 if isinstance(error, Undecided) and call.method != "GET":
                     undecided = error
                 if response.status == 401 and not renewed:

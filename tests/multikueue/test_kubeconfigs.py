@@ -1,9 +1,13 @@
-"""Nothing here connects to anything."""
+"""Nothing here connects to anything but a server of its own."""
+
+import asyncio
+import sys
 
 import pytest
 import yaml
 
-from kueue.kube.errors import ConfigError
+from kueue.kube.client import Client
+from kueue.kube.errors import ConfigError, KubeError
 from kueue.kube.foreign import MAX_BYTES, Insecure, read_target
 
 SECRET = "s3cret-token"
@@ -58,6 +62,11 @@ def test_a_risk_is_refused_unless_it_is_the_one_allowed(cluster, user, risk):
         (b"\xff\x00" + SECRET.encode(), "not valid YAML"),
         (f"a: !!int {SECRET}".encode(), "not valid YAML"),
         (f"a: !!bool {SECRET}".encode(), "not valid YAML"),
+        (b"a: 1" + b":0" * 200 + b".5", "not valid YAML"),
+        (b'a: "\\UFFFFFFFF"', "not valid YAML"),
+        (b"a: !!timestamp {=: x}", "not valid YAML"),
+        (kubeconfig({"server": "https://xn--a"}), "server must be"),
+        (kubeconfig({"server": f"{SERVER}#{SECRET}"}), "server must be"),
         (b"[" * 200, "nests deeper than 16"),
         (b"- 1\n" * 5001, "more than 5000 values"),
         (b"a: &a [1]\nb: [*a, *a]", "alias"),
@@ -75,4 +84,28 @@ def test_a_risk_is_refused_unless_it_is_the_one_allowed(cluster, user, risk):
 def test_a_fault_is_named_without_a_value_from_the_file(data, cause):
     with pytest.raises(ConfigError, match=cause) as caught:
         read_target(data, ())
+    assert SECRET not in str(caught.value)
+
+
+async def test_a_plugin_s_output_is_not_repeated():
+    arguments = ["-c", f"raise SystemExit('{SECRET}')"]
+    plugin = {"apiVersion": "client.authentication.k8s.io/v1", "command": sys.executable, "args": arguments}
+    with pytest.raises(ConfigError, match=r"^the credential plugin failed$"):
+        await Client.to(read_target(kubeconfig(user={"exec": plugin}), ["ExecPlugins"]), "test")
+
+
+@pytest.mark.parametrize("as_proxy", [False, True], ids=["the token", "the password of the manager's proxy"])
+async def test_an_error_page_does_not_bring_out_a_credential(as_proxy, monkeypatch):
+    async def quote_the_request(reader, writer):
+        writer.write(b"HTTP/1.0 403 Forbidden\r\n\r\n" + await reader.readuntil(b"\r\n\r\n"))
+        writer.close()
+
+    async with await asyncio.start_server(quote_the_request, "127.0.0.1", 0) as server:
+        address = f"127.0.0.1:{server.sockets[0].getsockname()[1]}"
+        if as_proxy:
+            monkeypatch.setattr("kueue.kube.transport.proxy_for", lambda *_: f"http://me:{SECRET}@{address}")
+        data = kubeconfig({"server": f"{'https' if as_proxy else 'http'}://{address}"})
+        async with await Client.to(read_target(data, ["UnverifiedTLS"]), "test") as client:
+            with pytest.raises(KubeError, match="403" if as_proxy else "Authorization") as caught:
+                await client.request("GET", "/version")
     assert SECRET not in str(caught.value)

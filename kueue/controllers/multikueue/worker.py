@@ -103,9 +103,7 @@ class Worker:
                 await connection.probe()
                 await first_of(connection.run(), self._watch_over(connection))
         except ConfigError as error:
-            # A plugin's output may hold what it was to issue.
-            by_plugin = "exec" in target.user or "auth-provider" in target.user
-            return Verdict("BadRestConfig", "the credential plugin failed" if by_plugin else str(error))
+            return Verdict("BadRestConfig", str(error))
         except KubeError as error:
             return Verdict("ClientConnectionFailed", str(error)[:1000])
         except Exception as error:
