@@ -14,7 +14,7 @@ from kueue.lifecycle.actions import DONE, Create, Delete, Edit, EditStatus, Late
 from kueue.lifecycle.priority import MissingClass, PriorityClasses
 from kueue.lifecycle.settings import Settings
 from kueue.lifecycle.workload import Workload
-from kueue.objects import Json, annotations_of, controller_of
+from kueue.objects import Json, annotations_of, controller_of, labels_of
 from kueue.objects.meta import is_deleting, owners_of
 from kueue.objects.patches import clone
 
@@ -173,6 +173,8 @@ def follow_the_job(s: Paired) -> Step:
 
 
 def follow_priority_class(s: Paired) -> Step:
+    if names.ORIGIN in labels_of(s.workload.obj):  # The manager cluster sets it, and would set it back.
+        return None
     named, current = fields.priority_class(s.job), s.workload.workload_priority_class
     # With quota reserved, the API lets one WorkloadPriorityClass be swapped for another, and no more.
     if named is None or named == current or (s.workload.reserved and current is None):

@@ -277,3 +277,10 @@ def test_role_hashes_are_those_that_kueue_gave_the_same_pods():
     )["spec"]
     rich["containers"][0]["ports"] = [{"name": "http", "containerPort": 80, "protocol": "TCP"}]
     assert (role_hash(plain), role_hash(rich)) == ("4b0469f7", "c3dafefa")
+
+
+def test_a_pod_that_runs_on_a_worker_stays_gated_when_multikueue_is_turned_off():
+    scene = Scene(pod("a"))
+    scene.objects[None].setdefault("status", {})["clusterName"] = "worker"
+    surroundings = scene.flavors, PriorityClasses({}, {}), Settings(dispatches=False, pods_ready=None), scene.now
+    assert rules.next_for(scene.admit().roster, surroundings) is None

@@ -1,16 +1,22 @@
+import asyncio
 import random
+from types import SimpleNamespace
 
 import pytest
 
 from kueue.api import names
 from kueue.api.frameworks import FRAMEWORKS
 from kueue.cluster.health import cluster_queue_health
+from kueue.controllers.multikueue import visits
+from kueue.jobs import rules as job_rules
 from kueue.jobs.registry import adapters_for
 from kueue.jobs.remote import nomination, rules
 from kueue.jobs.remote.kinds import Kinds
-from kueue.jobs.remote.situation import ALL_AT_ONCE, INCREMENTAL, Overview, Policy, Visit, with_status
+from kueue.jobs.remote.situation import ALL_AT_ONCE, INCREMENTAL, Overview, Policy, There, Visit, with_status
+from kueue.kube.errors import Forbidden, Unreachable
 from kueue.lifecycle import transitions
-from kueue.lifecycle.actions import Delete, Later, next_step
+from kueue.lifecycle.actions import Create, Delete, Later, next_step
+from kueue.lifecycle.priority import PriorityClasses
 from kueue.lifecycle.workload import Workload
 from tests.support import builders
 from tests.support.configuration import configured
@@ -92,6 +98,60 @@ def test_a_copy_is_made_again_for_other_pods_and_edited_for_another_priority(fac
     assert step(copy).writes[0].after["spec"]["priority"] == 7
     copy.pod_sets[0]["count"] = 2
     assert step(copy).writes == (Delete(copy.obj),)
+
+
+def test_a_worker_does_not_undo_the_priority_that_the_manager_gave_its_copy(facts):
+    job, copy = builders.job("a", labels={names.PRIORITY_CLASS: "low"}), facts["workload"]
+    copy.spec.update(priority=7, priorityClassRef={"kind": "WorkloadPriorityClass", "name": "high"})
+    common = KIND.adapter, job, {}, PriorityClasses({"low": {"value": 1}}, {}), SETTINGS, 0
+    assert job_rules.follow_priority_class(job_rules.Paired(*common, copy)).after["spec"]["priority"] == 1
+    copy.metadata["labels"][names.ORIGIN] = "multikueue"
+    assert job_rules.follow_priority_class(job_rules.Paired(*common, copy)) is None
+
+
+def test_an_elastic_job_on_its_worker_takes_the_class_that_its_next_slice_will_have(facts):
+    ours, theirs = (
+        builders.job("a", labels={names.PRIORITY_CLASS: name}, annotations={names.ELASTIC_JOB: "true"})
+        for name in ("high", "low")
+    )
+    assert KIND.followed(ours, theirs, facts["workload"])["metadata"]["labels"][names.PRIORITY_CLASS] == "high"
+
+
+@pytest.mark.parametrize(
+    ("count", "managed_by", "cause"), [(5, names.MULTIKUEUE_CHECK, "has changed"), (1, None, "managedBy")]
+)
+def test_a_job_is_not_created_if_it_changed_after_the_lock_was_taken(facts, count, managed_by, cause):
+    """A StatefulSet may go to zero and grow again before a slow worker has been told."""
+    workload = facts["workload"]
+    copy = Workload(transitions.reserve(workload, ADMISSION, {}, SETTINGS, 0).after)
+    workload.status["clusterName"] = "a"
+    workload.pod_sets[0]["count"], facts["jobs"][0]["spec"]["managedBy"] = count, managed_by
+    [check] = Workload(rules.next_for(Visit(**facts, cluster="a", copy=copy, remote=[], fresh=True)).after).checks
+    assert check["state"] == "Retry"
+    assert cause in check["message"]
+
+
+@pytest.mark.parametrize(
+    ("error", "creations", "doubt"),
+    [
+        (Unreachable("reset"), 1, {"key": 130}),
+        (asyncio.CancelledError(), 1, {"key": 130}),
+        (Forbidden(403, "", ""), 2, {"key": 130}),
+        (Forbidden(403, "", ""), 1, {}),
+    ],
+)
+def test_a_creation_without_an_answer_is_in_doubt_from_the_end_of_the_sending(monkeypatch, error, creations, doubt):
+    clock, noted = [0], {}
+    monkeypatch.setattr(visits, "time", SimpleNamespace(time=lambda: clock[0]))
+
+    def send():
+        with visits.noting_doubt(noted, "key", There((Create({}),) * creations)):
+            clock[0] = 100
+            raise error
+
+    with pytest.raises(type(error)):
+        send()
+    assert noted == doubt
 
 
 def test_a_topology_is_left_to_the_worker(facts):

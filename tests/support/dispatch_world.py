@@ -101,7 +101,7 @@ class World:
 
     def fault(self, site):
         faults = (self.evict, self.evict, self.evict_there, self.delete, self.cut, self.mend, self.crash, self.wait)
-        self.chance.choice(faults)(site)
+        self.chance.choice((*faults, self.hold))(site)
 
     def control(self, _site):
         workload, job = self.workload, self.home["Job"]
@@ -187,6 +187,11 @@ class World:
 
     def evict(self, _site):
         self._evict_in(self.home)
+
+    def hold(self, _site):
+        """A queue that is stopped takes its quota back without an eviction."""
+        if (workload := self.workload) and workload.reserved and not (workload.admitted or workload.finished):
+            self.home.take(transitions.unreserve(workload, "Inadmissible", "", self.now), self.now)
 
     def evict_there(self, site):
         self._evict_in(site.server)

@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from kueue.api import names
 from kueue.controllers.context import Context
@@ -70,7 +70,7 @@ class Visits:
             remote=_remote_jobs(connection, Dispatch(**facts)),
             fresh=fresh,
             refusal=worker.refusals.get(key),
-            in_doubt_until=worker.in_doubt_until.get(key, inherited),
+            in_doubt_until=max(worker.in_doubt_until.get(key, 0), inherited),
         )
         step = rules.next_for(s)
         if step is READ_AGAIN:
@@ -83,11 +83,12 @@ class Visits:
 
     async def _write_there(self, worker: Worker, connection: Connection, s: Visit, step: There) -> float | None:
         key, creations = s.workload.key, [write for write in step.writes if isinstance(write, Create)]
-        if creations and s.is_here:
-            worker.in_doubt_until[key] = time.time() + 2 * REQUEST_SECONDS
         try:
-            # Sent together, a creation's NotFound would pass for the loss of an object, not of its namespace.
-            await connection.writer.send(step.writes[0] if len(step.writes) == 1 else step)
+            with (
+                noting_doubt(worker.in_doubt_until, key, step) if creations and s.is_here else contextlib.nullcontext()
+            ):
+                # Sent together, a creation's NotFound would pass for the loss of an object, not of its namespace.
+                await connection.writer.send(step.writes[0] if len(step.writes) == 1 else step)
         except Conflict:
             raise
         except ApiError as error:
@@ -98,10 +99,7 @@ class Visits:
             if isinstance(error, AlreadyExists) and not await self._meets_stranger(connection, s, creations):
                 return 1.0
             self._refused(worker, key, str(error), REFUSED_SECONDS)
-            if len(creations) == 1:
-                worker.in_doubt_until[key] = s.in_doubt_until
             return REFUSED_SECONDS if s.remote else 0
-        worker.in_doubt_until[key] = s.in_doubt_until
         if creations and key in worker.refusals:
             del worker.refusals[key]
             self._on_refusal(key)
@@ -120,6 +118,17 @@ class Visits:
     def _refused(self, worker: Worker, key: str, message: str, seconds: float) -> None:
         worker.refusals[key] = Refusal(message, time.time() + seconds)
         self._on_refusal(key)
+
+
+@contextlib.contextmanager
+def noting_doubt(in_doubt_until: dict[str, float], key: str, step: There) -> Iterator[None]:
+    """Doubt counts from the end: the last Pod of a large group, or a throttled retry, leaves long after the start."""
+    try:
+        yield
+    except BaseException as error:
+        if len(step.writes) > 1 or not isinstance(error, ApiError):
+            in_doubt_until[key] = time.time() + 2 * REQUEST_SECONDS
+        raise
 
 
 def _remote_jobs(connection: Connection, s: Dispatch) -> list[Json]:

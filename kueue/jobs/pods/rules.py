@@ -223,7 +223,9 @@ def expire_deactivated(s: Gathered) -> Step:
 def start(s: Gathered) -> Step:
     workload = s.workload
     gated = [pod for pod in s.group.live if p.is_gated(pod)]
-    if not (gated and workload.admitted and workload.active) or workload.evicted or s.is_away:
+    if not (gated and workload.admitted and workload.active) or workload.evicted:
+        return None
+    if workload.cluster_name:  # They run there, even if MultiKueue has been turned off since.
         return None
     if not s.roster.grouped:
         placed = [(gated[0], workload.pod_sets[0]["name"])]

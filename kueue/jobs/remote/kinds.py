@@ -86,6 +86,8 @@ class Kind:
                 put(remote, path, dig(job, *path))
         if is_elastic(job) and self.adapter is not None:
             put(remote, ("metadata", "annotations", names.PREBUILT_WORKLOAD), workload.metadata["name"])
+            if fields.priority_class(remote) and fields.priority_class(job):  # A slice of another class is refused.
+                put(remote, ("metadata", "labels", names.PRIORITY_CLASS), fields.priority_class(job))
             if {each.name: each.count for each in reading.pod_sets(self.adapter, job)} == counts_of(workload):
                 self._resize(remote, job)
         return remote

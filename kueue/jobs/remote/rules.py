@@ -140,6 +140,14 @@ def _loss(s: Visit) -> str | None:
         return f"The Workload was evicted {where}: {copy.message(w.EVICTED)}"
     if (reason := copy.holds_for(w.FINISHED)) and not (reason == REPLACED and s.has_successor):
         return f"The Workload ended {where} as {reason}: {copy.message(w.FINISHED)}"
+    if not is_elastic(copy.obj) and not _same_pods(s.workload, copy):
+        return f"The Workload has changed since it was admitted {where}"
+    return _loss_of_job(s, where)
+
+
+def _loss_of_job(s: Visit, where: str) -> str | None:
+    if s.obstacle:  # Its job may not have been in sight when the lock was taken.
+        return s.obstacle
     if s.bound_to not in (None, s.cluster):
         return f"The rest of its job is no longer {where}"
     if s.refusal is not None and not s.remote and s.owns_job:
@@ -202,15 +210,18 @@ def _mirror(s: Visit, remote: Iterable[Json]) -> Write | None:
 
 
 def _same_spec(workload: Workload, copy: Workload) -> bool:
+    compared: tuple[str, ...] = ("queueName", "maximumExecutionTimeSeconds")
+    compared += () if workload.workload_priority_class and copy.workload_priority_class else _PRIORITY
+    return all(workload.spec.get(name) == copy.spec.get(name) for name in compared) and _same_pods(workload, copy)
+
+
+def _same_pods(workload: Workload, copy: Workload) -> bool:
     """By meaning: the worker's webhooks may respell it, and drop a minCount."""
     ours, theirs = (
         [{"count": 1, **clone(each), "minCount": None} for each in side.pod_sets] for side in (workload, copy)
     )
     stored = Workload({"spec": {"podSets": theirs}})
-    compared: tuple[str, ...] = ("queueName", "maximumExecutionTimeSeconds")
-    compared += () if workload.workload_priority_class and copy.workload_priority_class else _PRIORITY
-    alike = all(workload.spec.get(name) == copy.spec.get(name) for name in compared)
-    return alike and wanted.same_size(stored, ours) and wanted.same_placement(stored, ours)
+    return wanted.same_size(stored, ours) and wanted.same_placement(stored, ours)
 
 
 def next_for(s: Visit) -> Write | Later | None:
