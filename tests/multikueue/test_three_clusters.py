@@ -23,6 +23,7 @@ from kueue.sandbox.workers import register, start_workers
 from tests.support import builders, kinds, pods, takeover, widgets
 from tests.support.cli import invoke, rows
 from tests.support.fleet import Worker, dispatching_check, span
+from tests.support.kubernetes_version import MINOR
 from tests.support.observing import scrape
 from tests.support.waiting import consistently, eventually
 
@@ -30,6 +31,8 @@ SECTION = {"workerLostTimeout": "8s", "gcInterval": "2s", "externalFrameworks": 
 pytestmark = pytest.mark.manager_config({"multiKueue": SECTION, "leaderElection": {"leaderElect": False}})
 
 PREEMPTING = {"preemption": {"withinClusterQueue": "LowerPriority"}}
+
+sends_jobs = pytest.mark.skipif(MINOR < 32, reason="a Job's managedBy is gated before Kubernetes 1.32")
 
 
 @pytest.fixture(scope="module")
@@ -63,6 +66,7 @@ async def listed(cluster, *arguments):
     return rows((await asyncio.to_thread(invoke, *arguments, KUBECONFIG=str(cluster.kubeconfig))).stdout)
 
 
+@sends_jobs
 async def test_a_job_that_both_workers_admit_runs_on_one_and_its_end_comes_back(cluster, workers):
     await span(cluster, dict.fromkeys(workers, 4))
     job = await cluster.create(builders.job("a", count=2, ttlSecondsAfterFinished=600))
@@ -89,6 +93,7 @@ async def test_a_job_that_both_workers_admit_runs_on_one_and_its_end_comes_back(
 
 
 @pytest.mark.parametrize(("here", "there"), [(2, 4), (4, 2)], ids=["on the manager", "on the worker"])
+@sends_jobs
 async def test_a_preempted_job_stops_in_both_clusters_and_is_sent_again(cluster, workers, here, there):
     worker = workers[0]
     await span(cluster, {worker: there}, cpu=here, **PREEMPTING)
@@ -107,6 +112,7 @@ async def test_a_preempted_job_stops_in_both_clusters_and_is_sent_again(cluster,
 
 
 @pytest.mark.manager_errors("_on_handshake_complete")  # uvloop logs a reset at the end of a TLS handshake.
+@sends_jobs
 async def test_a_lost_worker_s_job_moves_only_after_the_timeout_and_is_removed_when_it_returns(cluster, workers):
     check = await span(cluster, dict.fromkeys(workers, 4))
     job = await cluster.create(builders.job("a"))
@@ -129,6 +135,7 @@ async def test_a_lost_worker_s_job_moves_only_after_the_timeout_and_is_removed_w
     await runs_on(cluster, job, *workers)
 
 
+@sends_jobs
 async def test_a_manager_that_dies_in_mid_dispatch_sends_no_job_twice_and_leaves_no_orphan(cluster, workers):
     await span(cluster, dict.fromkeys(workers, 20))
     doomed = await cluster.create(builders.job("doomed"))
@@ -160,6 +167,7 @@ async def test_a_manager_that_dies_in_mid_dispatch_sends_no_job_twice_and_leaves
     assert await holder.get(foreign)
 
 
+@sends_jobs
 async def test_a_worker_that_refuses_is_named_and_its_own_job_of_that_name_is_left_alone(cluster, workers):
     worker = workers[0]
     await span(cluster, {worker: 4})
@@ -224,6 +232,7 @@ async def test_pods_groups_and_stateful_sets_run_there_and_stay_gated_here(clust
     await eventually(worker.is_empty)
 
 
+@sends_jobs
 async def test_an_elastic_job_grows_and_shrinks_on_its_worker(cluster, workers):
     await span(cluster, dict.fromkeys(workers, 3))
     job = await cluster.create(builders.job("a", count=2, completions=100, annotations={names.ELASTIC_JOB: "true"}))
@@ -313,6 +322,7 @@ async def test_a_kind_that_another_controller_queues_is_dispatched(cluster, work
     await cluster.delete(widget)
 
 
+@sends_jobs
 async def test_a_worker_may_run_the_original_kueue(cluster, tmp_path):
     peer = subjects.peer(takeover.peer("BINARY"), takeover.peer("MANIFESTS"))
     async with contextlib.AsyncExitStack() as stack:
@@ -334,6 +344,7 @@ async def test_a_worker_may_run_the_original_kueue(cluster, tmp_path):
 
 
 @pytest.mark.manager_config({"multiKueue": {"dispatcherName": "example.com/mine"}})
+@sends_jobs
 async def test_an_external_dispatcher_chooses_under_its_own_field_manager(cluster, workers):
     await span(cluster, dict.fromkeys(workers, 4))
     job = await cluster.create(builders.job("a"))

@@ -12,6 +12,7 @@ import pytest
 
 from kueue.cli.sandbox import _those_that_fit
 from kueue.sandbox.trial import EXAMPLE_JOBS, Row
+from tests.support.kubernetes_version import MINOR
 from tests.support.processes import children_of, is_alive
 from tests.support.waiting import eventually
 
@@ -82,6 +83,7 @@ async def test_in_a_pipe_the_jobs_wait_their_turn_and_finish(temporary):
     assert not list(temporary.iterdir())
 
 
+@pytest.mark.skipif(MINOR < 32, reason="a Job's managedBy is gated before Kubernetes 1.32")
 async def test_with_two_workers_the_jobs_are_spread_over_both(temporary):
     with started("--exit-when-done", "--workers", "2") as (process, output):
         assert await exit_status(process) == 0
