@@ -677,17 +677,10 @@ rules:
   - coordination.k8s.io
   resources:
   - leases
-  resourceNames:
-  - c1f6bfd2.kueue.x-k8s.io
   verbs:
   - get
-  - update
-- apiGroups:
-  - coordination.k8s.io
-  resources:
-  - leases
-  verbs:
   - create
+  - update
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

@@ -63,7 +63,7 @@ RIGHTS = {
         "get /secrets default/other": False,
         "list /secrets kueue-system/": False,
         "create /secrets kueue-system/": False,
-        "update coordination.k8s.io/leases kueue-system/other": False,
+        "update coordination.k8s.io/leases kube-system/other": False,
         "create batch/jobs": False,
         "delete kueue.x-k8s.io/clusterqueues": False,
     },

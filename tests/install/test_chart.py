@@ -206,7 +206,7 @@ async def test_ports_probes_mounts_and_the_lease_follow_the_configuration():
             visibilityServer={"bindPort": 10251},
             metrics={"bindAddress": "0"},
             health={"healthProbeBindAddress": "[::]:10252", "readinessEndpointName": "/ready"},
-            leaderElection={"resourceName": "mine", "resourceNamespace": "leases"},
+            leaderElection={"resourceNamespace": "leases"},
             internalCertManagement={"enable": False},
         )
     )
@@ -221,7 +221,6 @@ async def test_ports_probes_mounts_and_the_lease_follow_the_configuration():
         named(objects, "RoleBinding", "leader-election-rolebinding"),
     )
     assert role["metadata"]["namespace"] == binding["metadata"]["namespace"] == "leases"
-    assert role["rules"][0]["resourceNames"] == ["mine"]
 
 
 async def test_no_api_service_is_left_unserved_when_visibility_is_off():

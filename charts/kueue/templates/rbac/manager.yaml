@@ -196,14 +196,10 @@ metadata:
   namespace: {{ quote $leaseNamespace }}
   {{- include "kueue.clusterMetadata" (list . "controller" "leader-election-role") | nindent 2 }}
 rules:
+  # Not by name: under kustomize the role cannot follow an edit of leaderElection.resourceName.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    resourceNames: [{{ ($config.leaderElection).resourceName | default "c1f6bfd2.kueue.x-k8s.io" | quote }}]
-    verbs: [get, update]
-  # RBAC cannot limit a creation by name.
-  - apiGroups: [coordination.k8s.io]
-    resources: [leases]
-    verbs: [create]
+    verbs: [get, create, update]
 ---
 {{ include "kueue.managerBinding" (list . "Role" "leader-election" $leaseNamespace) }}
 ---
