@@ -103,7 +103,7 @@ def test_each_reference_names_an_object_that_was_rendered(batch):
 
 def test_each_name_that_the_managers_roles_grant_was_rendered(batch):
     granted = {name for node in walk(batch) for name in node.get("resourceNames", ())}
-    made_later = {"c1f6bfd2.kueue.x-k8s.io", "kueue-helm-test", *(f"batch-runs-{n}" for n in range(MOST_PAGES))}
+    made_later = {"kueue-helm-test", *(f"batch-runs-{n}" for n in range(MOST_PAGES))}
     assert granted - {obj["metadata"]["name"] for obj in batch} == made_later
 
 
