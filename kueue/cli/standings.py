@@ -14,8 +14,6 @@ from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, dig, key_of, split_key
 from kueue.quantity import to_amount
 
-_NOT_RESERVED = "status.admission.clusterQueue="
-
 
 async def may_read_cluster_queues(session: Session) -> bool:
     try:
@@ -90,7 +88,8 @@ async def _waiting(session: Session, queues: list[Json], replies: dict[str, Json
         waiting[key].update({name: to_amount(name, value) for name, value in (reply.get("waiting") or {}).items()})
     untold = {key_of(queue) for queue in queues if counts_of(queue)[0]} - replies.keys()
     for namespace in {split_key(key)[0] for key in untold}:
-        async for obj in session.items(WORKLOADS, namespace, fields=_NOT_RESERVED):
+        # With no field selector: Kubernetes 1.30 has none for custom resources.
+        async for obj in session.items(WORKLOADS, namespace):
             workload = Workload(obj)
             if state_of(workload) == "pending" and workload.local_queue in untold:
                 waiting[workload.local_queue].update(request_of(workload))

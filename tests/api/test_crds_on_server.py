@@ -31,6 +31,7 @@ from tests.support.api_objects import (
     reserved,
     workload,
 )
+from tests.support.kubernetes_version import MINOR
 from tests.support.shared import SHARED, needs_shared, shared_crd
 from tests.support.waiting import eventually
 
@@ -301,6 +302,7 @@ async def test_kubectl_explains_every_field(client, control_plane):
     assert "<no description>" not in text
 
 
+@pytest.mark.skipif(MINOR < 31, reason="custom resources have field selectors from Kubernetes 1.31")
 async def test_kubectl_lists_workloads_by_their_cluster_queue(client, control_plane):
     stored = await create(client, edited(ADMITTED, {"status.admission.clusterQueue": "listed"}))
     result = await control_plane.kubectl("get", "kwl", "--field-selector=status.admission.clusterQueue=listed")

@@ -6,6 +6,7 @@ import yaml
 from kueue.api.names import PRIORITY_CLASS
 from tests.support import builders
 from tests.support.cli import refusal, rows
+from tests.support.kubernetes_version import MINOR
 from tests.support.waiting import eventually
 
 
@@ -64,7 +65,7 @@ async def test_filters_narrow_the_workloads(cluster, admin, busy):
         "--for jobs.batch/waits -A": "waits",
         "--for job/waits -l team=b": "",
         "-l team=b": "paused",
-        f"--field-selector status.admission.clusterQueue={busy}": "runs",
+        **({f"--field-selector status.admission.clusterQueue={busy}": "runs"} if MINOR > 30 else {}),
     }.items():
         assert (await jobs_listed(admin, *flags.split())).keys() == set(expected.split()), flags
     assert (await jobs_listed(admin, "-A"))["runs"]["NAMESPACE"] == cluster.namespace

@@ -12,6 +12,7 @@ from kueue.objects.conditions import find_condition
 from kueue.objects.meta import is_deleting
 from tests.support import builders as b
 from tests.support.chart import ROOT
+from tests.support.kubernetes_version import MINOR
 from tests.support.observing import scrape
 from tests.support.pods import (
     STATEFUL_SETS,
@@ -164,8 +165,9 @@ async def test_an_owner_cannot_take_a_pod_out_of_its_queue(cluster):
     statuses = [{**running["status"]["containerStatuses"][0], "resources": {"requests": {"cpu": "1"}}}]
     await cluster.patch(running, {"status": {"containerStatuses": statuses}}, "status")
     bigger = [{**running["spec"]["containers"][0], "resources": {"requests": {"cpu": "8"}}}]
-    with pytest.raises(Invalid, match="more cpu"):
-        await cluster.patch(running, {"spec": {"containers": bigger}}, "resize")
+    if MINOR >= 33:  # Earlier releases serve no `resize` by default.
+        with pytest.raises(Invalid, match="more cpu"):
+            await cluster.patch(running, {"spec": {"containers": bigger}}, "resize")
     for bad, cause in ((pod("a", group="g"), names.POD_GROUP_TOTAL), (pod("b", nodeName="spot-node"), "node selector")):
         with pytest.raises(Invalid, match=cause):
             await cluster.create(bad)

@@ -16,6 +16,7 @@ from kueue.objects.builtin import CRDS, JOBS
 from kueue.objects.conditions import is_true
 from kueue.objects.patches import clone
 from tests.support import builders, widgets
+from tests.support.kubernetes_version import MINOR
 from tests.support.shared import SHARED, shared_crd
 from tests.support.waiting import eventually
 
@@ -57,7 +58,9 @@ class Sample:
 async def install(client, resource):
     """The project's own CRD, and those of what it reads, or open schemas where those are absent."""
     for each in (resource, *READS.get(resource, ())) if resource != JOBS else ():
-        if (SHARED / "schemas" / "others" / f"{each.qualified_name}.json.gz").exists():
+        # Kubernetes 1.30 cannot compile a rule of JobSet's CRD.
+        installs = MINOR > 30 or each.kind != "JobSet"
+        if installs and (SHARED / "schemas" / "others" / f"{each.qualified_name}.json.gz").exists():
             definition = shared_crd("others", each.qualified_name)
         else:
             definition = widgets.definition(each)
