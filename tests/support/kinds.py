@@ -58,8 +58,8 @@ class Sample:
 async def install(client, resource):
     """The project's own CRD, and those of what it reads, or open schemas where those are absent."""
     for each in (resource, *READS.get(resource, ())) if resource != JOBS else ():
-        # Kubernetes 1.30 cannot compile a rule of JobSet's CRD.
-        installs = MINOR > 30 or each.kind != "JobSet"
+        # Kubernetes 1.30 cannot compile a rule of JobSet's CRD, which the runtimes' repeat.
+        installs = MINOR > 30 or each.kind not in ("JobSet", "TrainingRuntime", "ClusterTrainingRuntime")
         if installs and (SHARED / "schemas" / "others" / f"{each.qualified_name}.json.gz").exists():
             definition = shared_crd("others", each.qualified_name)
         else:
