@@ -36,6 +36,19 @@ POD_INDEX_OFFSET = "kueue.x-k8s.io/pod-index-offset"
 TOPOLOGY_REQUESTS = (REQUIRED_TOPOLOGY, PREFERRED_TOPOLOGY, UNCONSTRAINED_TOPOLOGY, SLICE_TOPOLOGY, SLICE_CONSTRAINTS)
 HOSTNAME = "kubernetes.io/hostname"
 
+# Set by administrators, on queues, cohorts, flavors and priority classes.
+OWN_PREFIX = "kueue-py.io/"
+BACKFILL = "kueue-py.io/backfill"
+PROTECT_FROM_RECLAIM = "kueue-py.io/protect-from-reclaim"
+PROTECT_FROM_PRIORITY = "kueue-py.io/protect-from-priority"
+BUDGET = "kueue-py.io/budget"
+BUDGET_PERIOD = "kueue-py.io/budget-period"
+WHEN_BUDGET_SPENT = "kueue-py.io/when-budget-spent"
+DRAIN_BY = "kueue-py.io/drain-by"
+DRAIN_EVICTS = "kueue-py.io/drain-evicts"
+DRAIN_UNDO = "kueue-py.io/drain-undo"  # What the undo of a drain restores. Only the command reads it.
+NAMESPACES = "kueue-py.io/namespaces"
+
 # The controllers of admission checks.
 PROVISIONING_CHECK = "kueue.x-k8s.io/provisioning-request"
 MULTIKUEUE_CHECK = "kueue.x-k8s.io/multikueue"

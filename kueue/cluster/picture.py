@@ -314,8 +314,10 @@ class Picture:
 
 
 def intent_changed(old: Json | None, new: Json | None) -> bool:
-    """Whether more than the status and labels changed. Deletion moves the generation too."""
-    return old is None or new is None or dig(old, "metadata", "generation") != dig(new, "metadata", "generation")
+    """Whether more than the status and labels changed. Deletion moves the generation too, and annotations do not."""
+    if old is None or new is None:
+        return True
+    return any(dig(old, "metadata", part) != dig(new, "metadata", part) for part in ("generation", "annotations"))
 
 
 def _with_exact_time(stored: facts.Workload, known: facts.Workload | None) -> facts.Workload:

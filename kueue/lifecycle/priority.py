@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
+from kueue.api import names, policies
 from kueue.api.resources import WORKLOAD_PRIORITY_CLASSES
 from kueue.objects import Json
 from kueue.objects.builtin import PRIORITY_CLASSES
@@ -37,6 +38,24 @@ class PriorityClasses:
         reference = {"group": resource.group, "kind": resource.kind, "name": name}
         return {"priority": found.get("value", 0), "priorityClassRef": reference}
 
+    def policies_of(self, reference: Json | None) -> policies.Policies:
+        """What the class that a Workload's `priorityClassRef` names says of protection and namespaces."""
+        if not reference:
+            return policies.NONE
+        kind = reference.get("kind", "")
+        classes = self.of_workloads if kind == WORKLOAD_PRIORITY_CLASSES.kind else self.of_pods
+        return policies.read(classes.get(reference.get("name", "")), kind)
+
     def _default(self) -> str | None:
         defaults = [(each.get("value", 0), name) for name, each in self.of_pods.items() if each.get("globalDefault")]
         return min(defaults)[1] if defaults else None
+
+
+def barred(reference: Json, allowed: frozenset[str] | None, namespace: str) -> str | None:
+    """Why a namespace may not use the class that `reference` names, if it may not."""
+    if allowed is None or namespace in allowed:
+        return None
+    return (
+        f"namespace {namespace} may not use {reference['kind']} {reference['name']}: "
+        f"it is not in the class's annotation {names.NAMESPACES}"
+    )

@@ -1,11 +1,12 @@
-"""The annotations that steer a Workload."""
+"""The annotations that steer a Workload, and those that set a policy."""
 
 import re
 from collections.abc import Mapping
 
-from kueue.api import names
+from kueue.api import names, policies
 from kueue.api.validation.findings import Errors, FieldError, shown
 from kueue.api.validation.labels import is_subdomain
+from kueue.objects import Json
 
 MAX_GATE_LENGTH = 63
 
@@ -35,6 +36,13 @@ def priority_boost_errors(annotations: Mapping[str, str]) -> Errors:
     boost = annotations.get(names.PRIORITY_BOOST, "0")
     if len(boost) > 64 or not _SMALL_INTEGER.fullmatch(boost) or not -(2**31) <= int(boost) < 2**31:
         yield FieldError(f"metadata.annotations[{names.PRIORITY_BOOST}]", f"{shown(boost)} is not a 32-bit integer")
+
+
+def policy_errors(obj: Json, old: Json | None) -> list[FieldError]:
+    """The faults in the `kueue-py.io` annotations of an object of any kind, less those that were stored already."""
+    stored = policies.read(old, obj["kind"]).faults.items()
+    faults = [fault for fault in policies.read(obj).faults.items() if fault not in stored]
+    return [FieldError(f"metadata.annotations[{name}]", problem) for name, problem in faults]
 
 
 def _gates(annotations: Mapping[str, str]) -> list[str]:

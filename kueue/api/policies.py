@@ -1,0 +1,173 @@
+"""The annotations that switch on backfill, protection, budgets, drains and limits on a priority class.
+
+One reading serves the webhooks, which refuse its faults, and the picture, which goes by the rest of a stored object.
+"""
+
+import difflib
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from reprlib import repr as shown
+from typing import Any, NamedTuple
+
+from kueue import quantity
+from kueue.api import names, syntax
+from kueue.objects import Json, annotations_of, dig
+
+PERIODS = ("day", "week", "month")
+MOST_BUDGETED_RESOURCES = 64
+_LAST_YEAR = 9000
+_RESOURCE = re.compile(rf"({syntax.DNS_SUBDOMAIN}/)?{syntax.LABEL_NAME}")
+_TIME = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]{1,9})?(Z|[+-][0-9]{2}:[0-9]{2})")
+
+
+@dataclass(frozen=True, slots=True)
+class Policies:
+    """What one object's annotations say. Each field is named after its annotation."""
+
+    backfill: bool = False
+    protect_from_reclaim: float = 0.0  # Seconds.
+    protect_from_priority: float = 0.0
+    budget: Mapping[str, float] = field(default_factory=dict)  # Amounts (millicores, bytes) times seconds.
+    budget_period: str = "month"
+    when_budget_spent: str = "hold"
+    drain_by: float | None = None
+    drain_evicts: bool = True
+    drain_undo: str = ""
+    namespaces: frozenset[str] | None = None  # None allows all.
+    faults: Mapping[str, str] = field(default_factory=dict)  # By annotation.
+
+
+NONE = Policies()
+
+
+def _one_of(*choices: str) -> Callable[[str], str]:
+    def parse(text: str) -> str:
+        if text not in choices:
+            raise ValueError(f"{shown(text)} is not one of {', '.join(choices)}")
+        return text
+
+    return parse
+
+
+def _switch(text: str) -> bool:
+    return _one_of("true", "false")(text) == "true"
+
+
+def _duration(text: str) -> float:
+    from kueue.api.config.values import parse_duration  # It brings pydantic, which most commands do without.
+
+    if len(text) > quantity.MAX_LENGTH:
+        raise ValueError(f"{shown(text)} is too long for a duration")
+    return parse_duration(text)
+
+
+def _time(text: str) -> float:
+    if not _TIME.fullmatch(text):
+        raise ValueError(f"{shown(text)} is not a time: write it with its zone, like '2030-01-31T18:00:00Z'")
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError as error:
+        raise ValueError(f"{shown(text)} is not a time: {error}") from None
+    if not 1970 < moment.year <= _LAST_YEAR:
+        raise ValueError(f"{shown(text)} is out of range: the year must be from 1971 to {_LAST_YEAR}")
+    return moment.timestamp()
+
+
+def _budget(text: str) -> dict[str, float]:
+    if text.count(",") >= MOST_BUDGETED_RESOURCES:
+        raise ValueError(f"a budget names at most {MOST_BUDGETED_RESOURCES} resources")
+    budget = {}
+    for entry in text.split(","):
+        resource, has_hours, hours = (part.strip() for part in entry.partition("="))
+        if not has_hours:
+            raise ValueError(f"{shown(entry)} is not a resource and its hours: write 'nvidia.com/gpu=1000,cpu=50000'")
+        if len(resource) > 317 or not _RESOURCE.fullmatch(resource):
+            raise ValueError(f"{shown(resource)} is not a resource's name, such as 'cpu' or 'nvidia.com/gpu'")
+        if resource in budget:
+            raise ValueError(f"{shown(resource)} is listed twice")
+        if (value := quantity.parse(hours)) < 0:
+            raise ValueError(f"the hours of {resource} must not be negative")
+        budget[resource] = float(quantity.round_up(resource, value * 3600))
+    return budget
+
+
+def _namespaces(text: str) -> frozenset[str]:
+    listed = _listed(text)
+    for name in sorted(listed):
+        if len(name) > 63 or not re.fullmatch(syntax.DNS_LABEL, name):
+            raise ValueError(f"{shown(name)} is not a namespace's name: write names with commas between, like 'a,b'")
+    return listed
+
+
+def _listed(text: str) -> frozenset[str]:
+    return frozenset(name.strip() for name in text.split(",")) if text.strip() else frozenset()
+
+
+class _Setting(NamedTuple):
+    kinds: tuple[str, ...]
+    parse: Callable[[str], object]
+    needs: str = ""  # The annotation that it qualifies.
+    if_unreadable: Callable[[str], object] | None = None  # Where the default would do harm.
+
+
+_PROTECTED = ("ClusterQueue", "WorkloadPriorityClass")
+_BUDGETED = ("LocalQueue", "ClusterQueue")
+_DRAINED = ("Cohort", "ClusterQueue", "ResourceFlavor")
+_SETTINGS = {
+    names.BACKFILL: _Setting(("ClusterQueue",), _switch),
+    names.PROTECT_FROM_RECLAIM: _Setting(_PROTECTED, _duration),
+    names.PROTECT_FROM_PRIORITY: _Setting(_PROTECTED, _duration),
+    names.BUDGET: _Setting(_BUDGETED, _budget),
+    names.BUDGET_PERIOD: _Setting(_BUDGETED, _one_of(*PERIODS), names.BUDGET),
+    names.WHEN_BUDGET_SPENT: _Setting(_BUDGETED, _one_of("hold", "idle-only"), names.BUDGET),
+    names.DRAIN_BY: _Setting(_DRAINED, _time),
+    names.DRAIN_EVICTS: _Setting(_DRAINED, _switch, names.DRAIN_BY, if_unreadable=lambda _: False),
+    names.DRAIN_UNDO: _Setting(_DRAINED, str),
+    names.NAMESPACES: _Setting(("WorkloadPriorityClass", "PriorityClass"), _namespaces, if_unreadable=_listed),
+}
+KINDS = frozenset(kind for setting in _SETTINGS.values() for kind in setting.kinds)
+
+
+def read(obj: Json | None, kind: str = "") -> Policies:
+    """`kind` is for an object that does not say. Of other kinds than `KINDS`, only a misplaced policy is a fault."""
+    own = {name: text for name, text in annotations_of(obj or {}).items() if name.startswith(names.OWN_PREFIX)}
+    if obj is None or not own:
+        return NONE
+    kind = kind or obj["kind"]
+    values: dict[str, Any] = {}
+    faults = dict(_out_of_place(obj, kind, own))
+    for name, text in own.items():
+        if name in faults or (setting := _SETTINGS.get(name)) is None:
+            continue
+        attribute = name.removeprefix(names.OWN_PREFIX).replace("-", "_")
+        try:
+            values[attribute] = setting.parse(text)
+        except ValueError as error:
+            faults[name] = str(error)
+            if setting.if_unreadable is not None:
+                values[attribute] = setting.if_unreadable(text)
+    return Policies(**values, faults=faults)
+
+
+def _out_of_place(obj: Json, kind: str, own: Mapping[str, str]) -> Iterator[tuple[str, str]]:
+    for name, text in own.items():
+        if (setting := _SETTINGS.get(name)) is None:
+            if kind in KINDS:
+                yield name, _unknown(name, kind)
+        elif kind not in setting.kinds:
+            yield name, f"it belongs on a {' or a '.join(setting.kinds)}, not on a {kind}"
+        elif setting.needs and setting.needs not in own:
+            yield name, f"it has no effect without {setting.needs}"
+        elif (name, text) == (names.BACKFILL, "true") and dig(obj, "spec", "queueingStrategy") != "StrictFIFO":
+            yield name, "backfill needs spec.queueingStrategy: StrictFIFO"
+        elif name == names.NAMESPACES and obj.get("globalDefault"):
+            yield name, "the globalDefault class goes to every namespace, so it cannot be limited"
+
+
+def _unknown(name: str, kind: str) -> str:
+    known = [each.removeprefix(names.OWN_PREFIX) for each, setting in _SETTINGS.items() if kind in setting.kinds]
+    if meant := difflib.get_close_matches(name.removeprefix(names.OWN_PREFIX), known, 1):
+        return f"there is no such annotation; did you mean {names.OWN_PREFIX}{meant[0]}?"
+    return f"there is no such annotation; a {kind} takes {', '.join(known)}"

@@ -1,0 +1,44 @@
+"""Refusing work that carries a queue's annotation, or that takes a priority class which its namespace may not use."""
+
+from kueue.api import names, policies
+from kueue.api.resources import WORKLOAD_PRIORITY_CLASSES
+from kueue.api.validation import FieldError
+from kueue.api.validation.annotations import policy_errors
+from kueue.jobs import fields, reading
+from kueue.jobs.adapter import Adapter
+from kueue.lifecycle.priority import barred
+from kueue.objects import Json, dig
+from kueue.objects.builtin import PRIORITY_CLASSES
+from kueue.webhooks.lookup import Lookup
+
+
+async def job_errors(lookup: Lookup, adapter: Adapter, job: Json, old: Json | None) -> list[FieldError]:
+    """`old` is None for a job that is new, and counts only if it was queued too."""
+    errors, reference = policy_errors(job, old), _class_of(adapter, job)
+    if reference is None or (old is not None and fields.queue_name(old) and reference == _class_of(adapter, old)):
+        return errors
+    path = fields.label_path(names.PRIORITY_CLASS) if fields.priority_class(job) else "spec"
+    return errors + await _class_errors(lookup, reference, job, path)
+
+
+async def workload_errors(lookup: Lookup, workload: Json, old: Json | None) -> list[FieldError]:
+    reference = dig(workload, "spec", "priorityClassRef")
+    if not reference or reference == dig(old, "spec", "priorityClassRef"):
+        return []
+    return await _class_errors(lookup, reference, workload, "spec.priorityClassRef")
+
+
+def _class_of(adapter: Adapter, job: Json) -> Json | None:
+    if name := fields.priority_class(job):
+        return {"kind": WORKLOAD_PRIORITY_CLASSES.kind, "name": name}
+    of_pods = (dig(pod_set.template, "spec", "priorityClassName") for pod_set in reading.pod_sets(adapter, job))
+    name = next(filter(None, (adapter.pod_priority_class(job), *of_pods)), None)
+    return {"kind": PRIORITY_CLASSES.kind, "name": name} if isinstance(name, str) else None
+
+
+async def _class_errors(lookup: Lookup, reference: Json, obj: Json, path: str) -> list[FieldError]:
+    resource = WORKLOAD_PRIORITY_CLASSES if reference["kind"] == WORKLOAD_PRIORITY_CLASSES.kind else PRIORITY_CLASSES
+    # A class that the cache lacks may be from the same `kubectl apply`. If it comes later still, the Workload waits.
+    allowed = policies.read(await lookup.find(resource, reference["name"]), resource.kind).namespaces
+    why = barred(reference, allowed, obj["metadata"]["namespace"])
+    return [] if why is None else [FieldError(path, why)]
