@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from difflib import get_close_matches
 from functools import lru_cache
 
 from kueue.answers.bounds import Budget
@@ -16,6 +15,7 @@ from kueue.scheduler import facts, reasons
 from kueue.scheduler.quota import Sketch
 from kueue.scheduler.records import Queue
 from kueue.selectors import Placement, Selector, Toleration
+from kueue.spelling import most_alike
 
 MOST_STEPS = 3
 MOST_MOVES = 3
@@ -166,7 +166,7 @@ class _Ideas:
 
 @lru_cache(maxsize=MOST_TRIALS)
 def _most_alike(own: str, names: tuple[str, ...]) -> list[str]:
-    return get_close_matches(own, [name for name in names if name != own], MOST_MOVES, cutoff=0)
+    return most_alike(own, set(names) - {own}, MOST_MOVES)
 
 
 def _lacks(queue: Queue | None, obstacles: Sequence[reasons.Obstacle]) -> dict[str, dict[str, int]]:

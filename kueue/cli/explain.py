@@ -1,7 +1,5 @@
 """`explain`."""
 
-from difflib import get_close_matches
-
 import click
 
 from kueue.api import names
@@ -17,6 +15,7 @@ from kueue.cli.text import say
 from kueue.kube.errors import ApiError, Forbidden, NotFound
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, annotations_of, controller_of, dig, labels_of, make_key
+from kueue.spelling import nearest
 
 MOST_WORKLOADS = 5
 _MOST_OWNERS = 5
@@ -105,7 +104,7 @@ def _near_miss(job: Json) -> tuple[str, str]:
     labels = labels_of(job)
     alike = [key for key in labels if key.lower().replace("_", "-").rpartition("/")[2] in ("queue", "queue-name")]
     others = [key for key in labels if key not in (names.PRIORITY_CLASS, names.MAX_EXEC_TIME)]
-    if key := next(iter(get_close_matches(names.QUEUE_NAME, others, 1, 0.85) or alike), None):
+    if key := nearest(names.QUEUE_NAME, others, 0.85) or next(iter(alike), None):
         return f"Its label {key} looks like a misspelling of that.", labels[key]
     if value := annotations_of(job).get(names.QUEUE_NAME):
         return "It has that as an annotation, and it must be a label.", value

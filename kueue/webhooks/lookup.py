@@ -1,6 +1,5 @@
 """Reading other objects while a request is under review."""
 
-import difflib
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
 
@@ -8,6 +7,7 @@ from kueue.cluster.picture import Picture
 from kueue.jobs.remote.kinds import Kind
 from kueue.objects import Json, Resource, labels_of
 from kueue.objects.builtin import NAMESPACES
+from kueue.spelling import nearest
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,10 +24,6 @@ class Lookup:
 
     async def namespace_labels(self, name: str) -> dict[str, str]:
         return self.picture.namespace_labels.get(name) or labels_of(await self.fetch(NAMESPACES, name) or {})
-
-
-def nearest(name: str, known: Iterable[str], likeness: float = 0.6) -> str | None:
-    return next(iter(difflib.get_close_matches(name, sorted(known), 1, likeness)), None)
 
 
 def missing(kind: str, name: str, known: Iterable[str], consequence: str) -> str:

@@ -7,7 +7,8 @@ from kueue.cluster.quota_cuts import new_excess
 from kueue.cluster.statuses import describe_excess
 from kueue.lifecycle.checks import check_rules, flavor_names
 from kueue.objects import Json, dig
-from kueue.webhooks.lookup import Lookup, missing, nearest
+from kueue.spelling import nearest
+from kueue.webhooks.lookup import Lookup, missing
 
 _COHORT_LIKENESS = 0.8
 

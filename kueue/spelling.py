@@ -1,0 +1,14 @@
+"""Which name was probably meant."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+def most_alike(word: str, choices: Iterable[str], most: int, cutoff: float = 0.0) -> list[str]:
+    """The best first, whatever the letter case. `cutoff` is the least likeness, from 0 to 1."""
+    folded = {choice.lower(): choice for choice in sorted(choices)}
+    return [folded[match] for match in get_close_matches(word.lower(), folded, most, cutoff)]
+
+
+def nearest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str | None:
+    return next(iter(most_alike(word, choices, 1, cutoff)), None)
