@@ -4,7 +4,7 @@ import base64
 import gzip
 import zlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import orjson
@@ -18,6 +18,10 @@ MOST_PAGES = 64  # The chart's Role names each.
 RUNS_IN_A_PAGE = 4000
 _FULL_BYTES = 900_000  # Before compression, so that any page fits in a ConfigMap.
 _BODY = "runs.jsonl.gz"
+_CARRIED = "spent.json.gz"
+_HELD = Run._fields.index("held")
+
+Carried = dict[tuple[int, str, str], float]  # By the start of a period, the queue and the resource.
 
 
 class PageError(ValueError):
@@ -30,6 +34,7 @@ class Page:
     first_end: int
     last_end: int
     body: str  # In base64.
+    carry: str = ""  # The same. What budgets had spent in the pages that have made room for newer ones.
 
     @classmethod
     def read(cls, config_map: Json) -> Self:
@@ -37,27 +42,38 @@ class Page:
         if data.get("format") != FORMAT:
             raise PageError(f"its format is {data.get('format')!r}, and this version reads {FORMAT!r}")
         try:
-            page = cls(
-                int(data["number"]), int(data["firstEnd"]), int(data["lastEnd"]), config_map["binaryData"][_BODY]
-            )
+            numbers, files = (data[name] for name in ("number", "firstEnd", "lastEnd")), config_map["binaryData"]
+            number, first_end, last_end = map(int, numbers)
+            page = cls(number, first_end, last_end, files[_BODY], files.get(_CARRIED, ""))
             page.lines()
-        except (KeyError, ValueError, OSError, EOFError, zlib.error) as error:
+            page.carried()
+        except (KeyError, TypeError, ValueError, OSError, EOFError, zlib.error) as error:
             raise PageError(f"it is damaged: {error!r}") from error
         return page
 
     def content(self) -> Json:
         data = {"format": FORMAT, "number": self.number, "firstEnd": self.first_end, "lastEnd": self.last_end}
-        return {"data": {name: str(value) for name, value in data.items()}, "binaryData": {_BODY: self.body}}
+        files = {_BODY: self.body, **({_CARRIED: self.carry} if self.carry else {})}
+        return {"data": {name: str(value) for name, value in data.items()}, "binaryData": files}
+
+    def carried(self) -> Carried:
+        rows = orjson.loads(_unpacked(self.carry)) if self.carry else ()
+        return {(int(since), queue, resource): float(spent) for since, queue, resource, spent in rows}
+
+    def carrying(self, carried: Carried) -> Self:
+        rows = [(*key, spent) for key, spent in carried.items()]
+        return replace(self, carry=_packed(orjson.dumps(rows)) if rows else "")
 
     def lines(self) -> list[bytes]:
-        return gzip.decompress(base64.b64decode(self.body)).splitlines()
+        return _unpacked(self.body).splitlines()
 
     def runs(self) -> Iterator[Run]:
         for line in self.lines():
             try:
-                *fields, held = orjson.loads(line)
-                yield Run._make((*fields, tuple(map(Held._make, held))))
-            except (ValueError, TypeError):  # One line that was edited by hand must not hide the others.
+                fields = orjson.loads(line)
+                fields[_HELD] = tuple(map(Held._make, fields[_HELD]))
+                yield Run(*fields)
+            except (ValueError, TypeError, LookupError):  # One line that was edited by hand must not hide the others.
                 continue
 
 
@@ -66,7 +82,7 @@ def extended(newest: Page | None, runs: Sequence[Run]) -> tuple[Page, int]:
     lines = newest.lines() if newest else []
     size, taken = sum(map(len, lines)), 0
     for run in runs:
-        line = orjson.dumps(run, default=list) if _is_small(run) else _with_large_numbers(run)
+        line = _line(run)
         size += len(line)
         if lines and (len(lines) >= RUNS_IN_A_PAGE or size > _FULL_BYTES):
             break
@@ -74,17 +90,22 @@ def extended(newest: Page | None, runs: Sequence[Run]) -> tuple[Page, int]:
         taken += 1
     if newest and not taken:
         fresh, taken = extended(None, runs)
-        return Page(newest.number + 1, fresh.first_end, fresh.last_end, fresh.body), taken
+        return replace(fresh, number=newest.number + 1, carry=newest.carry), taken
     ends = [*(run.end for run in runs[:taken]), *((newest.first_end, newest.last_end) if newest else ())]
-    body = base64.b64encode(gzip.compress(b"\n".join(lines) + b"\n", compresslevel=6, mtime=0)).decode()
-    return Page(newest.number if newest else 1, min(ends), max(ends), body), taken
+    number, carry = (newest.number, newest.carry) if newest else (1, "")
+    return Page(number, min(ends), max(ends), _packed(b"\n".join(lines) + b"\n"), carry), taken
 
 
-def _is_small(run: Run) -> bool:
-    return all(abs(each.amount) < 1 << 63 for each in run.held)
+def _line(run: Run) -> bytes:
+    fields: list[object] = list(run[:-1] if run.limit is None else run)
+    if any(abs(each.amount) >= 1 << 63 for each in run.held):  # JSON's integers end at 64 bits, and quantities do not.
+        fields[_HELD] = [(*each[:2], *map(float, each[2:])) for each in run.held]
+    return orjson.dumps(fields, default=list)
 
 
-def _with_large_numbers(run: Run) -> bytes:
-    """JSON's integers end at 64 bits, and quantities do not."""
-    held = [(*each[:2], *map(float, each[2:])) for each in run.held]
-    return orjson.dumps((*run[:-1], held))
+def _packed(content: bytes) -> str:
+    return base64.b64encode(gzip.compress(content, compresslevel=6, mtime=0)).decode()
+
+
+def _unpacked(text: str) -> bytes:
+    return gzip.decompress(base64.b64decode(text))

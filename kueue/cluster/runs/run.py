@@ -40,6 +40,7 @@ class Run(NamedTuple):
     cause: str
     evicted: bool  # Whether it was cut short, so that its length says nothing of the job's.
     held: tuple[Held, ...]
+    limit: int | None = None  # Its declared maximum execution time, in seconds. A line without one ends before it.
 
     @property
     def identity(self) -> Identity:
@@ -74,6 +75,7 @@ def begun(workload: Workload) -> Run:
         cause=RUNNING,
         evicted=False,
         held=tuple(Held(*pair, amount, 0, amount) for pair, amount in usage_of(whole).items()),
+        limit=workload.spec.get("maximumExecutionTimeSeconds"),
     )
 
 
