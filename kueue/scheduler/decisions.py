@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from kueue.scheduler.facts import Requests, Site
-from kueue.scheduler.reasons import Reason
+from kueue.scheduler.reasons import Drained, Reason
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +25,7 @@ class Admit:
     key: str
     cluster_queue: str
     pod_sets: tuple[PodSetAssignment, ...]
+    idle_only: bool = False
 
 
 class Cause(StrEnum):
@@ -53,6 +54,15 @@ class Preempt:
 
 
 @dataclass(frozen=True, slots=True)
+class Evict:
+    """A drain's deadline has passed. The Workload is now marked evicted, and is to wait again."""
+
+    key: str
+    cluster_queue: str
+    drained: Drained
+
+
+@dataclass(frozen=True, slots=True)
 class Wait:
     """A head was tried and stays, for another kind of reason than last time."""
 
@@ -61,7 +71,7 @@ class Wait:
     requests: tuple[tuple[str, Requests], ...]  # Each pod set's name and totals.
 
 
-Decision = Admit | Preempt | Wait
+Decision = Admit | Preempt | Evict | Wait
 
 
 @dataclass(frozen=True, slots=True)

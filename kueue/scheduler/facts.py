@@ -17,6 +17,7 @@ Requests = tuple[tuple[str, int], ...]  # (resource, amount), sorted by resource
 
 ANYWHERE = Placement()
 HOSTNAME = "kubernetes.io/hostname"
+MOST_COHORT_LEVELS = 100  # The queues of a deeper tree are inactive.
 
 
 class Strategy(StrEnum):
@@ -63,12 +64,55 @@ class Options:
 
 
 @dataclass(frozen=True, slots=True)
+class Protection:
+    """For how many seconds from its reservation a Workload cannot be preempted."""
+
+    from_reclaim: float = 0.0  # By other queues, for any cause.
+    from_priority: float = 0.0  # By its own queue.
+
+
+UNPROTECTED = Protection()
+
+
+@dataclass(frozen=True, slots=True)
+class Drain:
+    """Only work that ends by the deadline may use the quota."""
+
+    by: float
+    evicts: bool = True  # What still runs then.
+
+
+class Period(StrEnum):
+    """In UTC. A week begins on Monday."""
+
+    DAY = "day"
+    WEEK = "week"
+    MONTH = "month"
+
+
+@dataclass(frozen=True, slots=True)
+class Budget:
+    limits: Mapping[str, float]  # By resource, over all flavors: an amount times seconds.
+    period: Period = Period.MONTH
+    idle_only: bool = False  # Once it is spent, new work runs on idle quota. Otherwise it is held.
+
+
+@dataclass(frozen=True, slots=True)
+class Spent:
+    """What a queue had used by `at`, in the period that holds `at`, with the runs that were still on."""
+
+    amounts: Mapping[str, float]  # As a budget's limits.
+    at: float
+
+
+@dataclass(frozen=True, slots=True)
 class Flavor:
     name: str
     node_labels: Mapping[str, str] = field(default_factory=dict)
     taints: tuple[Taint, ...] = ()
     tolerations: tuple[Toleration, ...] = ()
     levels: tuple[str, ...] = ()  # Its topology's node labels, from the top down.
+    drain: Drain | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -113,6 +157,10 @@ class ClusterQueue:
     usage_based: bool = False
     active: bool = True  # False when stopped, terminating, or short of a flavor or check. It still lends.
     placed_later: frozenset[str] = frozenset()  # Flavors in which quota is reserved before nodes are chosen.
+    backfill: bool = False  # Only with `strict_fifo`.
+    protection: Protection = UNPROTECTED
+    drain: Drain | None = None
+    budget: Budget | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -121,6 +169,7 @@ class Cohort:
     parent: str | None = None
     resource_groups: tuple[ResourceGroup, ...] = ()
     weight: float = 1.0
+    drain: Drain | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -138,6 +187,7 @@ class LocalQueue:
     stopped: bool = False
     weight: float = 1.0
     consumed: Consumed | None = None  # From its status. Taken only if later than the engine's own last sample.
+    budget: Budget | None = None
 
 
 class _Numerous:
@@ -204,6 +254,8 @@ class Waiting(_Numerous):
     queued_at: float
     pod_sets: tuple[PodSet, ...]
     blocked: str | None = None  # Counted as pending, but parked with this message.
+    time_limit: float | None = None  # The seconds that are left of its maximum execution time.
+    protection: Protection = UNPROTECTED  # Its priority class's.
 
     def asks_the_same(self, other: "Waiting") -> bool:
         """Whether what was said of one's wait can still be said of the other's."""
@@ -225,6 +277,9 @@ class Reserved(_Numerous):
     preemptor_uid: str | None = None
     pods_ready: bool = False
     sites: tuple[Site, ...] = ()
+    ends_by: float | None = None  # When its time limit runs out. Counted from `reserved_at` until it is admitted.
+    protection: Protection = UNPROTECTED  # Its priority class's. Its queue's applies where that is longer.
+    idle_only: bool = False  # It started past a budget.
 
 
 Workload = Waiting | Reserved

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from kueue.scheduler.facts import Usage, Waiting
+from kueue.scheduler.facts import Budget, Usage, Waiting
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +40,7 @@ class ClusterQueueFigures:
     cohorts: tuple[str, ...]  # From its own up to the root.
     cycle: tuple[str, ...]  # The cohorts of the cycle that it is under, if any.
     excess: tuple[Excess, ...]
+    too_deep: bool = False  # Its tree has more than MOST_COHORT_LEVELS.
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +63,30 @@ class CohortFigures:
     weighted_share: int
     cycle: tuple[str, ...]
     excess: tuple[Excess, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class ReservedStart:
+    """What a queue with backfill keeps for its head."""
+
+    key: str
+    start: float | None  # None when no time can be promised, as while a job with no limit is in the way.
+    usage: Usage
+
+
+@dataclass(frozen=True, slots=True)
+class BudgetFigures:
+    budget: Budget
+    spent: Mapping[str, float]  # In this period, for each resource of the budget. It can pass the limit.
+    renews_at: float
+
+    @property
+    def left(self) -> dict[str, float]:
+        return {resource: max(0.0, limit - self.spent[resource]) for resource, limit in self.budget.limits.items()}
+
+    @property
+    def exhausted(self) -> tuple[str, ...]:
+        return tuple(sorted(resource for resource, left in self.left.items() if not left))
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,10 +4,14 @@ A reason's `kind` is stable. It changes when the cause does, not when the figure
 """
 
 from dataclasses import dataclass
-from typing import ClassVar, assert_never
+from datetime import UTC, datetime
+from typing import ClassVar, Literal, assert_never
 
 from kueue.quantity import format_amount
+from kueue.scheduler.facts import MOST_COHORT_LEVELS
 from kueue.selectors import Taint
+
+_LAST_TIME = 253_402_300_799  # The end of the year 9999.
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,9 +83,38 @@ class NoRoom:
     lacking: tuple[tuple[str, int], ...] = ()  # Those of one Pod's requests that are beyond every node.
 
 
-Obstacle = (
-    Uncovered | FlavorMissing | Untolerated | WrongNodes | NotInUse | OverCeiling | Shortfall | Unplaceable | NoRoom
-)
+DrainedKind = Literal["Cohort", "ClusterQueue", "ResourceFlavor"]
+
+
+@dataclass(frozen=True, slots=True)
+class Drained:
+    """The object that a drain is on, and its deadline."""
+
+    kind: DrainedKind
+    name: str
+    by: float
+
+
+@dataclass(frozen=True, slots=True)
+class Draining:
+    """The Workload would outlast a drain, and needs quota that the drain takes away."""
+
+    flavor: str
+    drained: Drained
+
+
+@dataclass(frozen=True, slots=True)
+class KeptForHead:
+    """The quota is free, but the Workload could delay a reserved start."""
+
+    flavor: str
+    resource: str
+    rival: str
+    start: float | None
+
+
+Mismatch = Uncovered | FlavorMissing | Untolerated | WrongNodes | NotInUse | Unplaceable
+Obstacle = Mismatch | OverCeiling | Shortfall | NoRoom | Draining | KeptForHead
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,6 +127,10 @@ class NoFit:
         """Named for the flavor that came closest."""
         if any(isinstance(obstacle, NoRoom) for obstacle in self.obstacles):
             return "TopologyPlacementFailed"
+        if any(isinstance(obstacle, KeptForHead) for obstacle in self.obstacles):
+            return BehindReservation.kind
+        if any(isinstance(obstacle, Draining) for obstacle in self.obstacles):
+            return "Draining"
         if any(isinstance(obstacle, Shortfall) for obstacle in self.obstacles):
             return "WaitingForQuota"
         if any(isinstance(obstacle, OverCeiling) for obstacle in self.obstacles):
@@ -106,6 +143,38 @@ class AwaitingVictims:
     kind: ClassVar[str] = "WaitingForPreemptedWorkloads"
     short: NoFit
     victims: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class VictimsProtected:
+    kind: ClassVar[str] = "VictimsProtected"
+    short: NoFit
+    until: float
+
+
+@dataclass(frozen=True, slots=True)
+class StartReserved:
+    """It is the head of a queue with backfill."""
+
+    kind: ClassVar[str] = "StartReserved"
+    short: NoFit
+    start: float
+
+
+@dataclass(frozen=True, slots=True)
+class BehindReservation:
+    kind: ClassVar[str] = "BehindReservation"
+    rival: str  # The head of its own queue, which has backfill.
+    start: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class BudgetSpent:
+    kind: ClassVar[str] = "BudgetSpent"
+    owner: str  # A LocalQueue's key, or a ClusterQueue's name.
+    resource: str
+    renews_at: float
+    idle_only: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -181,11 +250,17 @@ class CohortCycle:
     cohorts: tuple[str, ...]  # Each is the child of the next, and the last of the first.
 
 
-QueueReason = (
-    NamespaceMismatch | LocalQueueMissing | LocalQueueStopped | ClusterQueueMissing | ClusterQueueInactive | CohortCycle
-)
+@dataclass(frozen=True, slots=True)
+class CohortsTooDeep:
+    kind: ClassVar[str] = "CohortsTooDeep"
+    cluster_queue: str
+
+
+Inactive = LocalQueueStopped | ClusterQueueInactive | CohortCycle | CohortsTooDeep
+QueueReason = NamespaceMismatch | LocalQueueMissing | ClusterQueueMissing | Inactive
+TimedReason = VictimsProtected | StartReserved | BehindReservation | BudgetSpent
 RivalReason = HeldForPreemptor | Outranked | Behind | AwaitingPodsReady
-Reason = NoFit | AwaitingVictims | AwaitingTurn | Blocked | RivalReason | QueueReason
+Reason = NoFit | AwaitingVictims | AwaitingTurn | Blocked | RivalReason | TimedReason | QueueReason
 
 
 def render(reason: Reason) -> str:
@@ -206,8 +281,39 @@ def render(reason: Reason) -> str:
             return f"waiting for all admitted workloads to be in PodsReady condition; {rival} is not"
         case Blocked(message):
             return message
+        case VictimsProtected() | StartReserved() | BehindReservation() | BudgetSpent():
+            return _render_timed_reason(reason)
         case _:
             return _render_queue_reason(reason)
+
+
+def render_time(at: float) -> str:
+    return datetime.fromtimestamp(min(at, _LAST_TIME), UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def render_drained(drained: Drained) -> str:
+    return f"{drained.kind} {drained.name} is drained from {render_time(drained.by)}"
+
+
+def _render_timed_reason(reason: TimedReason) -> str:
+    match reason:
+        case VictimsProtected(short, until):
+            return f"{render(short)}. The workloads that it could preempt are protected until {render_time(until)}"
+        case StartReserved(short, start):
+            return f"{render(short)}. Quota is reserved for it to start by {render_time(start)}"
+        case BehindReservation(rival, start):
+            return f"it can start early only on free quota, and if it cannot delay {_render_head(rival, start)}"
+        case BudgetSpent(owner, resource, renews_at, idle_only):
+            queue = f"LocalQueue {owner.partition('/')[2]}" if "/" in owner else f"ClusterQueue {owner}"
+            meanwhile = ", so it waits for idle quota" if idle_only else ""
+            return f"{queue} has spent its budget of {resource} until {render_time(renews_at)}{meanwhile}"
+        case _:
+            assert_never(reason)
+
+
+def _render_head(key: str, start: float | None) -> str:
+    when = "has no reserved start yet" if start is None else f"is to start by {render_time(start)}"
+    return f"Workload {key}, which {when}"
 
 
 def _render_queue_reason(reason: QueueReason) -> str:
@@ -224,6 +330,8 @@ def _render_queue_reason(reason: QueueReason) -> str:
             return f"ClusterQueue {queue} is inactive"
         case CohortCycle(queue, cohorts):
             return f"ClusterQueue {queue} is under a cycle of cohorts: {' -> '.join((*cohorts, cohorts[0]))}"
+        case CohortsTooDeep(queue):
+            return f"ClusterQueue {queue} is in a tree of more than {MOST_COHORT_LEVELS} levels of cohorts"
         case _:
             assert_never(reason)
 
@@ -250,6 +358,10 @@ def render_obstacle(obstacle: Obstacle) -> str:
             return f"insufficient unused quota for {resource} in flavor {flavor}, {missing} more needed"
         case Unplaceable(flavor, problem):
             return f"no topology placement in flavor {flavor or '(none)'}: {problem}"
+        case Draining(flavor, drained):
+            return f"flavor {flavor} has quota only for work that ends in time: {render_drained(drained)}"
+        case KeptForHead(flavor, resource, rival, start):
+            return f"the unused quota for {resource} in flavor {flavor} is kept for {_render_head(rival, start)}"
         case NoRoom():
             return _render_no_room(obstacle)
         case _:
