@@ -1,0 +1,17 @@
+# Its namespace is not on the class's list, so it cannot be created.
+apiVersion: batch/v1
+kind: Job
+metadata:
+  name: impatient
+  namespace: default
+  labels:
+    kueue.x-k8s.io/queue-name: urgent
+    kueue.x-k8s.io/priority-class: incident
+spec:
+  template:
+    metadata:
+      annotations: {sandbox.kueue-py.io/run-seconds: "20"}
+    spec:
+      restartPolicy: Never
+      containers:
+        - {name: main, image: "busybox:1.37", command: [sleep, "20"], resources: {limits: {nvidia.com/gpu: 1}}}
