@@ -29,12 +29,22 @@ def parse(value: Spelling) -> Fraction:
     return _parse(str(value))
 
 
+def parse_capped(value: Spelling) -> Fraction:
+    """For the built-in kinds. The API server has checked and respelled those, so one that we refuse is just huge."""
+    try:
+        return parse(value)
+    except QuantityError:
+        if not _QUANTITY.fullmatch(str(value)):
+            raise
+        return Fraction(10) ** MAX_EXPONENT
+
+
 def to_amount(resource: str, value: Spelling) -> int:
     """A quantity as an amount of `resource`, rounded up."""
     return _amount(resource == "cpu", str(value))
 
 
-def round_up(resource: str, value: Fraction) -> int:
+def round_up(resource: str, value: Fraction | int) -> int:
     """An exact value as an amount of `resource`."""
     return math.ceil(value * 1000 if resource == "cpu" else value)
 

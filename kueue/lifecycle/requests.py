@@ -56,16 +56,21 @@ def merge_limit_ranges(limit_ranges: Iterable[Json]) -> LimitRanges:
     for entry in (entry for each in limit_ranges for entry in dig(each, "spec", "limits") or ()):
         if (limits := by_type.get(entry.get("type"))) is None:
             continue
-        limits.default_limits.update(parse_values(entry.get("default")) | limits.default_limits)
-        limits.default_requests.update(parse_values(entry.get("defaultRequest")) | limits.default_requests)
-        _raise_to(limits.least, parse_values(entry.get("min")))
-        for resource, value in parse_values(entry.get("max")).items():
+        limits.default_limits.update(capped_values(entry.get("default")) | limits.default_limits)
+        limits.default_requests.update(capped_values(entry.get("defaultRequest")) | limits.default_requests)
+        _raise_to(limits.least, capped_values(entry.get("min")))
+        for resource, value in capped_values(entry.get("max")).items():
             limits.most[resource] = min(value, limits.most.get(resource, value))
     return merged
 
 
 def parse_values(resources: Mapping[str, quantity.Spelling] | None) -> Values:
     return {resource: quantity.parse(spelling) for resource, spelling in (resources or {}).items()}
+
+
+def capped_values(resources: Mapping[str, quantity.Spelling] | None) -> Values:
+    """Of a built-in kind."""
+    return {resource: quantity.parse_capped(spelling) for resource, spelling in (resources or {}).items()}
 
 
 def pod_requests(pod_spec: Json, ranges: LimitRanges, runtime_overhead: Values) -> PodRequests:

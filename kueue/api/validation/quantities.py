@@ -45,6 +45,11 @@ def spelling_errors(sites: Iterable[Site]) -> Errors:
             yield FieldError(path, str(error))
 
 
+def amount_errors(sites: Iterable[Site]) -> Errors:
+    for path, holder, key in sites:
+        yield from list(spelling_errors([(path, holder, key)])) or negative_errors(holder[key], path)
+
+
 def negative_errors(value: quantity.Spelling, path: str) -> Errors:
     if quantity.parse(value).numerator < 0:
         yield FieldError(path, f"{value} is negative")

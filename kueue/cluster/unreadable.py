@@ -1,0 +1,94 @@
+"""Objects that were stored while validation was off: what is wrong with each, and what can be kept of it."""
+
+from collections.abc import Iterator, Mapping
+
+from kueue import quantity
+from kueue.api.validation import labels
+from kueue.api.validation.findings import FieldError
+from kueue.api.validation.quantities import Site, amount_errors, spec_quantities, status_quantities
+from kueue.lifecycle.checks import flavor_names
+from kueue.lifecycle.requests import LimitRanges, pod_requests
+from kueue.lifecycle.workload import Workload
+from kueue.objects import Json, dig
+from kueue.objects.patches import clone
+from kueue.objects.times import parse_time
+
+# A pod template is stored unchecked, so any shape may turn up in one.
+UNREADABLE = (ValueError, TypeError, KeyError, AttributeError)
+POD_SETS_UNREADABLE = "its pod sets cannot be read"
+
+
+def queue_fault(obj: Json) -> str | None:
+    """Of a ClusterQueue, a LocalQueue or a Cohort."""
+    return _first(amount_errors(spec_quantities(obj)))
+
+
+def flavor_fault(flavor: Json) -> str | None:
+    """The API server would refuse to start any job with these labels or tolerations."""
+    spec = flavor.get("spec") or {}
+    return _first(labels.label_errors(spec.get("nodeLabels"), "spec.nodeLabels")) or _first(
+        labels.toleration_errors(spec.get("tolerations") or [], "spec.tolerations")
+    )
+
+
+def cluster_queue_fault(queue: Json, flavors: Mapping[str, Json]) -> str | None:
+    """Its own, or that of a flavor which it names."""
+    if fault := queue_fault(queue):
+        return f"its spec cannot be read: {fault}"
+    faults = ((name, flavor_fault(flavors[name])) for name in flavor_names(queue) if name in flavors)
+    return next((f"ResourceFlavor {name} cannot be read: {fault}" for name, fault in faults if fault), None)
+
+
+def admission_fault(workload: Workload) -> str | None:
+    for assignment in (workload.admission or {}).get("podSetAssignments") or ():
+        for resource, spelling in (assignment.get("resourceUsage") or {}).items():
+            if _amount(resource, spelling) is None:
+                return _first(amount_errors(status_quantities(workload.status)))
+    return None
+
+
+def salvaged(obj: Json) -> Json:
+    """A queue or Cohort that can be read. A quota that could not becomes 0, which gives nothing away."""
+    if queue_fault(obj):
+        obj = clone(obj)
+        for _, holder, key in filter(_is_faulty, list(spec_quantities(obj))):
+            holder[key] = None if key == "weight" else 0
+    if (past := dig(obj, "status", "fairSharing", "admissionFairSharingStatus")) and not _is_readable(past):
+        return {**obj, "status": {}}
+    return obj
+
+
+def held_amount(workload: Workload, pod_set: str, pods: int, resource: str, spelling: quantity.Spelling) -> int:
+    """An amount in an admission. If that cannot be read, it is what those Pods request."""
+    if (amount := _amount(resource, spelling)) is not None:
+        return amount
+    try:
+        spec = next(each for each in workload.pod_sets if each.get("name") == pod_set)["template"]["spec"]
+        one = 1 if resource == "pods" else pod_requests(spec, LimitRanges(), {}).values[resource]
+    except (StopIteration, *UNREADABLE):
+        return 0
+    return max(0, quantity.round_up(resource, one) * pods)
+
+
+def _amount(resource: str, spelling: quantity.Spelling) -> int | None:
+    try:
+        amount = quantity.to_amount(resource, spelling)
+    except quantity.QuantityError:
+        return None
+    return amount if amount >= 0 else None
+
+
+def _is_readable(past: Json) -> bool:
+    try:
+        parse_time(past["lastUpdate"])
+    except UNREADABLE:
+        return False
+    return all(_amount(*each) is not None for each in (past.get("consumedResources") or {}).items())
+
+
+def _is_faulty(site: Site) -> bool:
+    return _first(amount_errors([site])) is not None
+
+
+def _first(errors: Iterator[FieldError]) -> str | None:
+    return next(map(str, errors), None)
