@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from kueue.api.config.problems import Problem, nearest, path_of, quoted
+from kueue.api.config.problems import Problem, path_of, quoted
+from kueue.spelling import nearest
 
 FLAG = "--feature-gates"
 

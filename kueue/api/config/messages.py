@@ -5,7 +5,8 @@ import re
 from pydantic_core import ErrorDetails
 
 from kueue.api.config import schema
-from kueue.api.config.problems import Problem, advice, nearest, path_of, quoted
+from kueue.api.config.problems import Problem, advice, path_of, quoted
+from kueue.spelling import nearest
 from kueue.api.config.v1beta1 import RETIRED_KEYS
 
 _EXPECTED = {

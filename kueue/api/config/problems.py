@@ -1,9 +1,10 @@
 """What is wrong with a configuration, said by the path of the key."""
 
-import difflib
 import re
 from collections.abc import Iterable
 from typing import NamedTuple
+
+from kueue.spelling import nearest
 
 _LONGEST_QUOTE = 80
 _PLAIN_KEY = re.compile(rf"[\w-]{{1,{_LONGEST_QUOTE}}}")
@@ -39,12 +40,6 @@ def quoted(value: object) -> str:
     """A user's value on one short line, safe to print on a terminal."""
     text = str(value).lower() if isinstance(value, bool) else repr(value)
     return text if len(text) <= _LONGEST_QUOTE else f"{text[:_LONGEST_QUOTE]}..."
-
-
-def nearest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str | None:
-    folded = {choice.lower(): choice for choice in choices}
-    matches = difflib.get_close_matches(word.lower(), folded, n=1, cutoff=cutoff)
-    return folded[matches[0]] if matches else None
 
 
 def advice(word: str, choices: Iterable[str]) -> str:
