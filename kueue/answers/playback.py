@@ -9,11 +9,13 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import count
 
-from kueue.scheduler.decisions import Admit, Cause, PodSetAssignment, Preempt
+from kueue.scheduler.decisions import Admit, Cause, Evict, PodSetAssignment, Preempt
 from kueue.scheduler.engine import Engine
 from kueue.scheduler.facts import Reserved, Waiting
+from kueue.scheduler.reasons import Drained
 
 CYCLES_AT_A_TIME = 500  # Between these, whoever reads the events may stop.
+MOST_IDLE_ALARMS = 100  # Endless jobs under a daily budget ring twice a day for ever. This outlasts a month.
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,12 +36,21 @@ class Preempted:
 
 
 @dataclass(frozen=True, slots=True)
+class Evicted:
+    """By a drain. It stops as a preempted one does."""
+
+    at: float
+    workload: Reserved
+    drained: Drained
+
+
+@dataclass(frozen=True, slots=True)
 class Finished:
     at: float
     workload: Reserved
 
 
-Event = Started | Preempted | Finished
+Event = Started | Preempted | Evicted | Finished
 
 
 @dataclass(slots=True)
@@ -79,7 +90,7 @@ class Playback:
     def play(self, arrivals: Iterable[Waiting] = (), until: float = math.inf) -> Iterator[Event]:
         """Arrivals come at their `queued_at`, and must be in that order. It ends when nothing more can happen."""
         coming = iter(arrivals)
-        arrival = next(coming, None)
+        arrival, idle_alarms = next(coming, None), 0
         while True:
             yield from self._release_due()
             while arrival is not None and arrival.queued_at <= self.now:
@@ -90,7 +101,8 @@ class Playback:
                 decided = True
                 yield event
             due = min(self._next_release(), math.inf if arrival is None else arrival.queued_at)
-            if due == math.inf and (self._wake_at == math.inf or (woken and not decided)):
+            idle_alarms = 0 if decided or due < math.inf else idle_alarms + woken
+            if due == math.inf and (self._wake_at == math.inf or idle_alarms >= MOST_IDLE_ALARMS):
                 return
             following = max(self.now, min(due, self._wake_at, self._sample_at))
             if following > until:
@@ -134,7 +146,10 @@ class Playback:
                 if isinstance(decision, Admit):
                     yield self._start(decision)
                 elif isinstance(decision, Preempt):
-                    yield from self._stop(decision)
+                    for victim in decision.victims:
+                        yield Preempted(self.now, self._stop(victim.key), decision.preemptor, victim.cause)
+                elif isinstance(decision, Evict):
+                    yield Evicted(self.now, self._stop(decision.key), decision.drained)
 
     def _start(self, decision: Admit) -> Started:
         fact = self.engine.running[decision.key].fact
@@ -144,11 +159,10 @@ class Playback:
         self._confirm(fact)
         return Started(self.now, fact, decision.pod_sets)
 
-    def _stop(self, decision: Preempt) -> Iterator[Preempted]:
-        for victim in decision.victims:
-            self._runs.setdefault(victim.key, _Run(None))
-            self._release_at(self.now + self._stop_delay, victim.key)
-            yield Preempted(self.now, self.engine.running[victim.key].fact, decision.preemptor, victim.cause)
+    def _stop(self, key: str) -> Reserved:
+        self._runs.setdefault(key, _Run(None))
+        self._release_at(self.now + self._stop_delay, key)
+        return self.engine.running[key].fact
 
     def _confirm(self, fact: Reserved) -> None:
         """Its checks pass and its Pods are ready at once. Few configurations can tell."""
