@@ -2,10 +2,9 @@
 
 from dataclasses import dataclass
 
-from kueue.api import names
 from kueue.lifecycle import checks, timeouts, transitions
 from kueue.lifecycle import workload as w
-from kueue.lifecycle.actions import DONE, Delete, Edit, EditStatus, Later, Notice, Step, set_finalizer
+from kueue.lifecycle.actions import DONE, Delete, Edit, EditStatus, Later, Notice, Step
 from kueue.lifecycle.settings import Settings
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, dig
@@ -32,11 +31,8 @@ def end_orphan(s: Situation) -> Step:
     workload = s.workload
     if owners_of(workload.obj):
         return None
-    if workload.finished or is_deleting(workload.obj):
-        return set_finalizer(workload.obj, names.RESOURCE_IN_USE, held=False)
-    if s.settings.finish_orphans and workload.job_uid is not None:
-        return transitions.finish(workload, "OwnerNotFound", "The job that made this Workload was deleted", s.now)
-    return None
+    had_a_job = s.settings.finish_orphans and workload.job_uid is not None
+    return transitions.abandon(workload, s.now) if had_a_job or workload.finished or is_deleting(workload.obj) else None
 
 
 def expire_finished(s: Situation) -> Step:

@@ -3,14 +3,16 @@
 import re
 from collections.abc import Callable
 
+from kueue.api import names
 from kueue.lifecycle import checks
 from kueue.lifecycle import workload as w
-from kueue.lifecycle.actions import EditStatus, Notice
+from kueue.lifecycle.actions import Edit, EditStatus, Notice, set_finalizer
 from kueue.lifecycle.settings import Settings
 from kueue.lifecycle.topology.assignments import awaits_placement
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json
 from kueue.objects.conditions import remove_condition, set_condition
+from kueue.objects.meta import is_deleting
 
 # A restarted manager, ours or Kueue's, finds the preemptor again in its victims' messages.
 _PREEMPTOR_UID = re.compile(r"\(UID: ([^,)]+)")
@@ -145,6 +147,13 @@ def withdraw_admission(workload: Workload, now: float) -> EditStatus:
 
 def finish(workload: Workload, reason: str, message: str, now: float, *notices: Notice) -> EditStatus:
     return with_condition(workload, w.FINISHED, True, reason, message, now, *notices)
+
+
+def abandon(workload: Workload, now: float) -> Edit | EditStatus | None:
+    """The next write for a Workload whose job is gone. The garbage collector does the deleting."""
+    if workload.finished or is_deleting(workload.obj):
+        return set_finalizer(workload.obj, names.RESOURCE_IN_USE, held=False)
+    return finish(workload, "OwnerNotFound", "The job that made this Workload was deleted", now)
 
 
 def with_condition(
