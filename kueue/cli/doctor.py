@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import click
 
-from kueue.cli.checks import certificates, selectors, serving, support
+from kueue.cli.checks import certificates, invariants, selectors, serving, support
 from kueue.cli.checks.site import Check, Finding, Site
 from kueue.cli.commands import Command
 from kueue.cli.output import Printer, output_options
@@ -27,6 +27,7 @@ CHECKS = {
     "certificates": Row(certificates.certificates),
     "webhooks": Row(serving.webhooks),
     "apiservices": Row(serving.api_services),
+    "invariants": Row(invariants.invariants),
 }
 
 
@@ -37,8 +38,8 @@ CHECKS = {
 async def doctor(session: Session, checks: tuple[str, ...], printer: Printer) -> None:
     """Check an install, or a Kueue that is to be taken over, and name each remedy.
 
-    The checks are configuration and objects, and, once this manager is installed, selectors, certificates, webhooks
-    and apiservices. They change nothing. The exit status is 2 if one finds an error or cannot be made.
+    The checks are configuration and objects, and, once this manager is installed, selectors, certificates, webhooks,
+    apiservices and invariants. They change nothing. The exit status is 2 if one finds an error or cannot be made.
     """
     site = await Site.find(session)
     possible = [name for name, row in CHECKS.items() if site.ours or not row.needs_our_manager]

@@ -1,0 +1,9 @@
+"""The invariants, checked on API objects alone.
+
+Nothing here asks the engine, the picture or the rules: a fault in their arithmetic would hide itself.
+"""
+
+from kueue.audit.auditor import KINDS, Auditor
+from kueue.audit.stock import Gates, Violation
+
+__all__ = ["KINDS", "Auditor", "Gates", "Violation"]

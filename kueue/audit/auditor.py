@@ -1,0 +1,132 @@
+"""Taking in lists and watch events, and answering for the invariants."""
+
+import math
+from collections.abc import Iterable
+
+from kueue.api import resources
+from kueue.api.resources import CLUSTER_QUEUES, COHORTS, WORKLOADS
+from kueue.audit import stock as s
+from kueue.audit.history import Admissions, Runs, Span
+from kueue.audit.limits import member_of
+from kueue.audit.owners import Owners, is_suspended, runs
+from kueue.audit.recount import Recount
+from kueue.audit.stock import Gates, Stock, Violation
+from kueue.objects import Json, Resource, builtin, key_of
+from kueue.objects.conditions import is_true
+
+KINDS = (
+    resources.TOPOLOGIES,
+    resources.RESOURCE_FLAVORS,
+    resources.ADMISSION_CHECKS,
+    COHORTS,
+    CLUSTER_QUEUES,
+    resources.LOCAL_QUEUES,
+    WORKLOADS,
+    builtin.JOBS,
+    builtin.PODS,
+)
+"""What to feed it. Any other kind of job may be added."""
+
+_WORKLOADS = WORKLOADS.group, WORKLOADS.kind
+
+
+class Auditor:
+    """Times are seconds on any one clock. It keeps the objects that it is given, which must not change afterwards.
+
+    `lag` is the longest that a decision may take from the manager's reading to its write. `skew` is the most by which
+    the auditor's own watches of two kinds may differ, and by default is the same.
+    """
+
+    def __init__(self, lag: float = 30.0, skew: float | None = None, gates: Gates | None = None) -> None:
+        self._skew = lag if skew is None else skew
+        self._lag = max(lag, self._skew)
+        self._stock = Stock(gates or Gates())
+        self._admissions = Admissions(self._stock.gates)
+        self._terms = {
+            (CLUSTER_QUEUES.group, CLUSTER_QUEUES.kind): self._admissions.queues,
+            (COHORTS.group, COHORTS.kind): self._admissions.cohorts,
+        }
+        self._runs = Runs()
+        self._evictions: list[tuple[str, Span]] = []
+        self._heard: dict[s.Kind, float] = {}
+
+    @property
+    def admissions(self) -> int:
+        return len(self._admissions.seen)
+
+    @property
+    def evictions(self) -> int:
+        return len(self._evictions)
+
+    def relist(self, resource: Resource, items: Iterable[Json], at: float) -> None:
+        """A kind's first list, or a later one that makes up for lost events."""
+        kind = resource.group, resource.kind
+        first, when = kind not in self._heard, Span(self._heard.get(kind, -math.inf), at)
+        listed = {key_of(item): item for item in items}
+        stored, self._heard[kind] = self._stock.kinds.setdefault(kind, {}), at
+        self._runs.miss_jobs(kind, when)
+        for obj in [each for key, each in stored.items() if _uid(listed.get(key)) != _uid(each)]:
+            self._take(obj, when, deleted=True)
+        evictions = len(self._evictions)
+        admitted = [key for key, obj in listed.items() if self._take(obj, when)]
+        if kind in self._terms:
+            self._terms[kind].change({key: member_of(obj) for key, obj in listed.items()}, when)
+        if kind == _WORKLOADS:
+            self._runs.miss_workloads(when)
+        if first:
+            del self._evictions[evictions:]
+        # Their order is lost, but together they had to fit when the last of them was made.
+        for key in () if first else admitted:
+            self._admissions.enter(key, when)
+
+    def observe(self, obj: Json, at: float, *, deleted: bool = False) -> None:
+        """A watch event of a kind that has been listed."""
+        kind, key, when = s.kind_of(obj), key_of(obj), Span(at, at)
+        self._heard[kind] = at
+        if self._take(obj, when, deleted=deleted):
+            self._admissions.enter(key, when)
+        if terms := self._terms.get(kind):
+            others = {name: member for name, member in terms.latest.items() if name != key}
+            terms.change(others if deleted else {**others, key: member_of(obj)}, when)
+
+    def ever(self) -> list[Violation]:
+        """What must never happen: an admission beyond the limits of its moment, or a job that runs without one."""
+        now = max(self._heard.values(), default=0.0)
+        return [*self._admissions.violations(self._lag, self._skew), *self._runs.violations(self._skew, now)]
+
+    def at_rest(self, scrape: str = "") -> list[Violation]:
+        """What must hold once the manager has caught up. While it works, most of these come and go."""
+        recount = Recount(self._stock)
+        proven = [violation for violation, is_proven in recount.excess(self._lag) if is_proven]
+        gauges = recount.gauges(scrape) if scrape else ()
+        return [*proven, *recount.statuses(), *gauges, *Owners(self._stock).violations()]
+
+    def excess(self) -> list[Violation]:
+        """Usage above a limit that may have been cut since, which is no fault of the manager's."""
+        return [violation for violation, is_proven in Recount(self._stock).excess(self._lag) if not is_proven]
+
+    def unprompted(self, since: float, invariant: str) -> list[Violation]:
+        """The admissions and evictions after `since`, for a time in which nothing should have caused any."""
+        admitted = [(each.subject, "was admitted") for each in self._admissions.seen if each.when.end > since]
+        evicted = [(subject, "was evicted") for subject, when in self._evictions if when.end > since]
+        return [Violation(invariant, subject, f"{move} with no new input") for subject, move in (*admitted, *evicted)]
+
+    def _take(self, obj: Json, when: Span, *, deleted: bool = False) -> bool:
+        """Whether the change is an admission."""
+        kind, key = s.kind_of(obj), key_of(obj)
+        stored = self._stock.kinds[kind]
+        old = stored.pop(key, None)
+        if not deleted:
+            stored[key] = obj
+        if kind != _WORKLOADS:
+            if is_suspended(obj) is not None:
+                self._runs.follow_job(obj, when, running=runs(obj) and not deleted)
+            return False
+        self._runs.follow_workload(obj, when, exists=not deleted)
+        if old is not None and is_true(obj, "Evicted") and not is_true(old, "Evicted"):
+            self._evictions.append((s.subject_of(obj), when))
+        return self._admissions.follow(key, old, None if deleted else obj)
+
+
+def _uid(obj: Json | None) -> str | None:
+    return None if obj is None else str(obj["metadata"]["uid"])

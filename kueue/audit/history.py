@@ -1,0 +1,170 @@
+"""What must never happen, judged over the changes that were seen.
+
+The changes of one kind come in their true order, so the usage at each admission is exact. Two kinds have no common
+order, and the manager reads them late too. So an admission passes if it fits any limits that were in force near it.
+"""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import product
+from typing import NamedTuple
+
+from kueue.audit import stock as s
+from kueue.audit.limits import Breach, Limits, Member
+from kueue.audit.stock import Gates, Holding, Usage, Violation
+from kueue.objects import Json, controller_of, dig
+from kueue.objects.conditions import find_condition, is_true
+
+
+@dataclass(slots=True)
+class Span:
+    """For a change: when it may have happened. A watch pins that down, and a new list does not."""
+
+    start: float
+    end: float = math.inf
+
+
+class Terms:
+    """The specs of the ClusterQueues, or of the Cohorts, through time."""
+
+    def __init__(self) -> None:
+        self._eras: list[tuple[Span, Mapping[str, Member]]] = []
+
+    def change(self, members: Mapping[str, Member], when: Span) -> None:
+        if not self._eras:
+            self._eras.append((Span(-math.inf), members))
+        elif members != self.latest:
+            self._eras[-1][0].end = when.end
+            self._eras.append((Span(when.start), members))
+
+    @property
+    def latest(self) -> Mapping[str, Member]:
+        return self._eras[-1][1] if self._eras else {}
+
+    def near(self, when: Span, before: float, after: float) -> list[Mapping[str, Member]]:
+        """The nearest come first."""
+        eras = [each for each in self._eras if each[0].end >= when.start - before and each[0].start <= when.end + after]
+        eras.sort(key=lambda each: max(each[0].start - when.end, when.end - each[0].end))
+        return [members for _, members in eras] or [{}]
+
+
+class Admission(NamedTuple):
+    subject: str
+    when: Span
+    queue: str
+    added: Usage
+    usage: Mapping[str, Usage]  # Of every queue, with this one's.
+
+
+class Admissions:
+    def __init__(self, gates: Gates) -> None:
+        self.queues = Terms()
+        self.cohorts = Terms()
+        self.seen: list[Admission] = []
+        self._gates = gates
+        self._holdings: dict[str, Holding] = {}
+        self._slices: set[str] = set()
+        self._usage: dict[str, Usage] = {}  # Each value is replaced, never changed: admissions share them.
+
+    def follow(self, key: str, old: Json | None, new: Json | None) -> bool:
+        """Whether this change is an admission."""
+        before, after = self._holdings.pop(key, None), new and s.holding_of(new, self._gates)
+        admits = bool(after) and _reservation(old) != _reservation(new)
+        self._slices.discard(key)
+        if before:
+            self._usage[before.queue] = self._usage[before.queue] - before.usage
+        if after and (admits or before):
+            # What was given back may be in use by now. If its owner takes it again, no admission is to blame.
+            held = after._replace(usage=after.usage & before.usage) if before and not admits else after
+            self._holdings[key] = held
+            self._usage[held.queue] = self._usage.get(held.queue, Counter()) + held.usage
+            if held.builds_on:
+                self._slices.add(key)
+        return admits
+
+    def enter(self, key: str, when: Span) -> None:
+        usage, holding = dict(self._usage), self._holdings[key]
+        for each in self._slices:
+            queue = self._holdings[each].queue
+            usage[queue] = usage[queue] - s.shared_with_predecessor(each, self._holdings)
+        self.seen.append(Admission(f"Workload {key}", when, holding.queue, s.total([key], self._holdings), usage))
+
+    def violations(self, lag: float, skew: float) -> Iterator[Violation]:
+        for admission in self.seen:
+            terms = (each.near(admission.when, lag, skew) for each in (self.queues, self.cohorts))
+            breaches = (_breach(admission, Limits(*each)) for each in product(*terms))
+            if (nearest := next(breaches)) and all(breaches):
+                yield Violation(
+                    "limits", admission.subject, f"was admitted, and so {nearest.subject} {nearest.problem}"
+                )
+
+
+class Runs:
+    """When each job was let run, and when a Workload of its had quota."""
+
+    def __init__(self) -> None:
+        self._subjects: dict[str, str] = {}
+        self._running: defaultdict[s.Kind, defaultdict[str, list[Span]]] = defaultdict(lambda: defaultdict(list))
+        self._covered: defaultdict[str, dict[str, list[Span]]] = defaultdict(dict)  # By job's UID, then Workload's.
+        self._unseen: list[Span] = []
+
+    def follow_job(self, job: Json, when: Span, *, running: bool) -> None:
+        uid = job["metadata"]["uid"]
+        self._subjects[uid] = s.subject_of(job)
+        _extend(self._running[s.kind_of(job)][uid], running, when.end, when.start)
+
+    def follow_workload(self, workload: Json, when: Span, *, exists: bool) -> None:
+        if owner := controller_of(workload):
+            # A job whose Workload has finished is no longer the queue's.
+            covers = is_true(workload, "Finished") or (exists and s.is_admitted(workload))
+            spans = self._covered[owner["uid"]].setdefault(workload["metadata"]["uid"], [])
+            _extend(spans, covers, when.start, when.end)
+
+    def miss_jobs(self, kind: s.Kind, when: Span) -> None:
+        """Any job may have stopped and started again in a gap of the watch."""
+        for spans in self._running[kind].values():
+            _extend(spans, False, when.end, when.start)
+
+    def miss_workloads(self, when: Span) -> None:
+        self._unseen.append(when)
+
+    def violations(self, skew: float, now: float) -> Iterator[Violation]:
+        for uid, spans in (each for jobs in self._running.values() for each in jobs.items()):
+            if uid in self._covered:
+                cover = [*self._unseen, *(span for each in self._covered[uid].values() for span in each)]
+                for span in spans:
+                    if seconds := _first_gap(Span(span.start, min(span.end, now)), cover, skew):
+                        yield Violation(
+                            "pods", self._subjects[uid], f"was let run for {seconds:.3g}s with no admission"
+                        )
+
+
+def _reservation(workload: Json | None) -> tuple[str, str] | None:
+    """Its time tells one from the next, even if the release between them was not seen."""
+    if workload is None or not s.has_reservation(workload):
+        return None
+    return workload["metadata"]["uid"], dig(find_condition(workload, "QuotaReserved"), "lastTransitionTime")
+
+
+def _breach(admission: Admission, limits: Limits) -> Breach | None:
+    return next(filter(None, (limits.breach(admission.queue, pair, admission.usage) for pair in admission.added)), None)
+
+
+def _extend(spans: list[Span], holds: bool, start: float, end: float) -> None:
+    is_open = bool(spans) and spans[-1].end == math.inf
+    if holds and not is_open:
+        spans.append(Span(start))
+    elif is_open and not holds:
+        spans[-1].end = end
+
+
+def _first_gap(span: Span, cover: list[Span], skew: float) -> float:
+    """The length of the first part of it that is farther than `skew` from all of the cover."""
+    reached = span.start
+    for each in sorted(cover, key=lambda each: each.start):
+        if each.start - skew > reached:
+            return max(0, min(each.start - skew, span.end) - reached)
+        reached = max(reached, each.end + skew)
+    return max(0, span.end - reached)

@@ -1,0 +1,119 @@
+"""Whether usage is within the limits of a cohort tree.
+
+A member keeps what its lending limit does not let it lend. Its parent gets the rest of its quota, and is charged what
+it uses beyond the kept part. A root may use its quota, and any other member its borrowing limit more.
+"""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from kueue.audit.stock import UNREADABLE, Pair, Usage
+from kueue.objects import Json, dig
+from kueue.quantity import format_amount, to_amount
+
+
+class Quota(NamedTuple):
+    nominal: int = 0
+    borrowing: int | None = None
+    lending: int | None = None
+
+
+class Member(NamedTuple):
+    """A ClusterQueue or a cohort."""
+
+    parent: str | None
+    quotas: Mapping[Pair, Quota]
+
+
+class Breach(NamedTuple):
+    subject: str
+    problem: str
+
+
+class _Balance(NamedTuple):
+    quota: int
+    kept: int
+    used: int
+
+
+_IMPLICIT = Member(None, {})
+
+
+def member_of(obj: Json) -> Member:
+    """A spec that cannot be read gives no quota."""
+    try:
+        quotas = {
+            (flavor["name"], entry["name"]): _quota(entry)
+            for group in dig(obj, "spec", "resourceGroups") or ()
+            for flavor in group["flavors"]
+            for entry in flavor["resources"]
+        }
+    except UNREADABLE:
+        quotas = {}
+    return Member(dig(obj, "spec", "cohortName") or dig(obj, "spec", "parentName") or None, quotas)
+
+
+class Limits:
+    def __init__(self, queues: Mapping[str, Member], cohorts: Mapping[str, Member]) -> None:
+        self._queues = queues
+        self._cohorts = cohorts
+
+    def breach(self, queue: str, pair: Pair, usage: Mapping[str, Usage]) -> Breach | None:
+        """The lowest limit that is exceeded, of those that this queue's usage counts against."""
+        subject, member = f"ClusterQueue {queue}", self._queues.get(queue)
+        if member is None or pair not in member.quotas:
+            return Breach(subject, f"has no quota of {pair[1]} in flavor {pair[0]}")
+        if self.is_under_cycle(queue):
+            return Breach(subject, "is under a cycle of cohorts")
+        balance = self._of_queue(queue, pair, usage)
+        for cohort in (*self._ancestors(member), None):
+            borrowing = 0 if cohort is None else member.quotas.get(pair, Quota()).borrowing
+            if borrowing is not None and balance.used > balance.quota + borrowing:
+                used, limit = (format_amount(pair[1], each) for each in (balance.used, balance.quota + borrowing))
+                return Breach(subject, f"uses {used} {pair[1]} in flavor {pair[0]}, above its limit of {limit}")
+            if cohort is None or balance.used <= balance.kept:
+                break
+            subject, member = f"Cohort {cohort}", self._cohorts.get(cohort, _IMPLICIT)
+            balance = self._of_cohort(cohort, pair, usage)
+        return None
+
+    def is_under_cycle(self, queue: str) -> bool:
+        above = list(self._ancestors(self._queues.get(queue, _IMPLICIT)))
+        return bool(above) and self._cohorts.get(above[-1], _IMPLICIT).parent is not None
+
+    def _ancestors(self, member: Member) -> Iterator[str]:
+        """Under a cycle it ends at the first repeat."""
+        seen = set()
+        while member.parent is not None and member.parent not in seen:
+            seen.add(member.parent)
+            yield member.parent
+            member = self._cohorts.get(member.parent, _IMPLICIT)
+
+    def _of_queue(self, name: str, pair: Pair, usage: Mapping[str, Usage]) -> _Balance:
+        return _balance(self._queues[name], pair, 0, usage[name][pair] if name in usage else 0)
+
+    def _of_cohort(self, name: str, pair: Pair, usage: Mapping[str, Usage]) -> _Balance:
+        downward = [name]
+        for parent in downward:
+            downward += [each for each, member in self._cohorts.items() if member.parent == parent]
+        balances: dict[str, _Balance] = {}
+        for cohort in reversed(downward):
+            below = [self._of_queue(each, pair, usage) for each, m in self._queues.items() if m.parent == cohort]
+            below += [balances[each] for each, m in self._cohorts.items() if m.parent == cohort]
+            lent = sum(each.quota - each.kept for each in below)
+            charged = sum(max(0, each.used - each.kept) for each in below)
+            balances[cohort] = _balance(self._cohorts.get(cohort, _IMPLICIT), pair, lent, charged)
+        return balances[name]
+
+
+def _balance(member: Member, pair: Pair, lent_to_it: int, used: int) -> _Balance:
+    own = member.quotas.get(pair, Quota())
+    quota = own.nominal + lent_to_it
+    return _Balance(quota, 0 if own.lending is None else max(0, quota - own.lending), used)
+
+
+def _quota(entry: Json) -> Quota:
+    def amount(field: str) -> int | None:
+        return None if entry.get(field) is None else to_amount(entry["name"], entry[field])
+
+    return Quota(amount("nominalQuota") or 0, amount("borrowingLimit"), amount("lendingLimit"))

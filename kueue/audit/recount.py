@@ -1,0 +1,168 @@
+"""Counting the Workloads afresh, and holding the statuses, the gauges and the limits against that count."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from kueue.api import names
+from kueue.api.resources import CLUSTER_QUEUES, COHORTS, LOCAL_QUEUES, WORKLOADS
+from kueue.audit import stock as s
+from kueue.audit.limits import Breach, Limits, member_of
+from kueue.audit.stock import Pair, Stock, Usage, Violation
+from kueue.objects import Json, annotations_of, dig, make_key
+from kueue.objects.conditions import find_condition
+from kueue.objects.meta import is_deleting
+from kueue.objects.times import parse_time
+from kueue.quantity import format_amount, in_units, to_amount
+
+_SAMPLE = re.compile(r"^(kueue_\w+)\{(.*)\} (\S+)", re.MULTILINE)
+_LABEL = re.compile(r'(\w+)="((?:[^"\\]|\\.)*)"')
+_COUNT_GAUGES = ("pending_workloads", "reserving_active_workloads", "admitted_active_workloads")
+_USAGE_GAUGES = ("resource_reservation", "resource_usage")
+
+_Series = tuple[str, Pair | None]  # A queue's key, and for usage the flavor and the resource.
+
+
+@dataclass(slots=True)
+class Count:
+    """The keys of one queue's Workloads."""
+
+    pending: list[str] = field(default_factory=list)
+    reserving: list[str] = field(default_factory=list)
+    admitted: list[str] = field(default_factory=list)
+
+    def sizes(self) -> tuple[int, int, int]:
+        return len(self.pending), len(self.reserving), len(self.admitted)
+
+
+class Recount:
+    def __init__(self, stock: Stock) -> None:
+        self._stock = stock
+        self._holdings: dict[str, s.Holding] = {}
+        self._by_cluster_queue: defaultdict[str, Count] = defaultdict(Count)
+        self._by_local_queue: defaultdict[str, Count] = defaultdict(Count)
+        for key, workload in stock[WORKLOADS].items():
+            self._enter(key, workload)
+
+    def statuses(self) -> Iterator[Violation]:
+        for name, queue in self._stock[CLUSTER_QUEUES].items():
+            yield from self._status(queue, self._by_cluster_queue[name], queue)
+        for key, queue in self._stock[LOCAL_QUEUES].items():
+            if behind := self._stock[CLUSTER_QUEUES].get(dig(queue, "spec", "clusterQueue")):
+                yield from self._status(queue, self._by_local_queue[key], behind)
+
+    def gauges(self, scrape: str) -> Iterator[Violation]:
+        """All but the counts of ClusterQueues can be turned off, so only the series that are there are judged."""
+        found = _gauges_in(scrape)
+        for gauge in _COUNT_GAUGES:
+            for name in self._stock[CLUSTER_QUEUES]:
+                found[f"kueue_{gauge}"].setdefault((name, None), math.nan)
+        for place, gauge in enumerate(_COUNT_GAUGES):
+            for metric, counts in self._scopes("kueue_", gauge):
+                for (queue, _), value in found[metric].items():
+                    if self._is_judged(queue) and value != (right := counts[queue].sizes()[place]):
+                        yield _wrong_gauge(metric, queue, value, right)
+        for place, gauge in enumerate(_USAGE_GAUGES):
+            for metric, counts in self._scopes("kueue_cluster_queue_", gauge):
+                for (queue, pair), value in found[metric].items():
+                    if pair and not math.isclose(
+                        value, used := in_units(pair[1], self._usages(counts[queue])[place][pair])
+                    ):
+                        yield _wrong_gauge(metric, f"{queue}, {pair[1]} in flavor {pair[0]}", value, used)
+
+    def excess(self, lag: float) -> Iterator[tuple[Violation, bool]]:
+        """Each limit that is exceeded now, and whether no later cut of quota can be the cause."""
+        queues, cohorts = (
+            {key: member_of(obj) for key, obj in self._stock[each].items()} for each in (CLUSTER_QUEUES, COHORTS)
+        )
+        limits = Limits(queues, cohorts)
+        usage = {name: self._usages(count)[0] for name, count in self._by_cluster_queue.items()}
+        found: dict[Breach, bool] = {}
+        for name, used in usage.items():
+            for pair in +used:
+                if breach := limits.breach(name, pair, usage):
+                    own = breach.subject == f"ClusterQueue {name}" and not limits.is_under_cycle(name)
+                    found[breach] = own and self._admitted_on_these_terms(name, pair, lag)
+        return ((Violation("limits", *breach), proven) for breach, proven in found.items())
+
+    def _admitted_on_these_terms(self, name: str, pair: Pair, lag: float) -> bool:
+        """Objects do not tell when a spec was edited, only that it never was."""
+        queue = self._stock[CLUSTER_QUEUES].get(name)
+        if queue is None or queue["metadata"].get("generation") != 1:
+            return False
+        holders = (key for key in self._by_cluster_queue[name].reserving if self._holdings[key].usage[pair])
+        times = (
+            dig(find_condition(self._stock[WORKLOADS][key], "QuotaReserved"), "lastTransitionTime") for key in holders
+        )
+        return max(map(parse_time, times)) > parse_time(queue["metadata"]["creationTimestamp"]) + lag
+
+    def _enter(self, key: str, workload: Json) -> None:
+        local = s.local_queue_of(workload)
+        if holding := s.holding_of(workload, self._stock.gates):
+            self._holdings[key] = holding
+            for count in (self._by_cluster_queue[holding.queue], self._by_local_queue[local]):
+                count.reserving.append(key)
+                count.admitted += [key] * s.is_admitted(workload)
+            return
+        spec = dig(self._stock[LOCAL_QUEUES].get(local), "spec")
+        if spec and spec.get("stopPolicy", "None") == "None" and self._waits(workload):
+            self._by_cluster_queue[spec.get("clusterQueue", "")].pending.append(key)
+            self._by_local_queue[local].pending.append(key)
+
+    def _waits(self, workload: Json) -> bool:
+        gated = self._stock.gates.admission_gates and annotations_of(workload).get(names.ADMISSION_GATED_BY)
+        on_hold = dig(find_condition(workload, "QuotaReserved"), "reason") == "OnHold"
+        return s.is_live(workload) and not (gated or on_hold or is_deleting(workload))
+
+    def _usages(self, count: Count) -> tuple[Usage, Usage]:
+        return s.total(count.reserving, self._holdings), s.total(count.admitted, self._holdings)
+
+    def _scopes(self, prefix: str, gauge: str) -> list[tuple[str, defaultdict[str, Count]]]:
+        return [(prefix + gauge, self._by_cluster_queue), (f"kueue_local_queue_{gauge}", self._by_local_queue)]
+
+    def _is_judged(self, queue: str) -> bool:
+        """What waits behind a missing ClusterQueue is in no line."""
+        local = self._stock[LOCAL_QUEUES].get(queue)
+        return local is None or dig(local, "spec", "clusterQueue") in self._stock[CLUSTER_QUEUES]
+
+    def _status(self, queue: Json, count: Count, cluster_queue: Json) -> Iterator[Violation]:
+        status, subject, member = queue.get("status") or {}, s.subject_of(queue), member_of(cluster_queue)
+        for name, right in zip(
+            ("pendingWorkloads", "reservingWorkloads", "admittedWorkloads"), count.sizes(), strict=True
+        ):
+            if (shown := status.get(name, 0)) != right:
+                yield Violation("status", subject, f"shows {name} {shown}, and a recount gives {right}")
+        for name, usage in zip(("flavorsReservation", "flavorsUsage"), self._usages(count), strict=True):
+            entries = {(f["name"], each["name"]): each for f in status.get(name) or () for each in f["resources"]}
+            for (flavor, resource), quota in member.quotas.items():
+                figures = {"total": usage[flavor, resource]}
+                if queue is cluster_queue:
+                    figures["borrowed"] = max(0, figures["total"] - quota.nominal) if member.parent else 0
+                for figure, right in figures.items():
+                    if to_amount(resource, shown := entries.get((flavor, resource), {}).get(figure, 0)) != right:
+                        what = f"{shown} {resource} as the {figure} of flavor {flavor} in {name}"
+                        yield Violation(
+                            "status", subject, f"shows {what}, and a recount gives {format_amount(resource, right)}"
+                        )
+
+
+def _gauges_in(scrape: str) -> defaultdict[str, dict[_Series, float]]:
+    """Summed over the other labels."""
+    found: defaultdict[str, dict[_Series, float]] = defaultdict(dict)
+    for metric, text, value in _SAMPLE.findall(scrape):
+        labels = dict(_LABEL.findall(text))
+        queue = (
+            make_key(labels["namespace"], labels.get("name", ""))
+            if "namespace" in labels
+            else labels.get("cluster_queue", "")
+        )
+        series = queue, (labels["flavor"], labels["resource"]) if "flavor" in labels else None
+        found[metric][series] = found[metric].get(series, 0) + float(value)
+    return found
+
+
+def _wrong_gauge(metric: str, series: str, value: float, right: float) -> Violation:
+    shown = "is missing" if math.isnan(value) else f"is {value:g}"
+    return Violation("metrics", f"{metric} of {series}", f"{shown}, and a recount gives {right:g}")

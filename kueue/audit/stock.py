@@ -1,0 +1,134 @@
+"""The objects under audit, and what each Workload holds."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from kueue.api import names
+from kueue.objects import Json, Resource, annotations_of, dig, key_of, labels_of, make_key
+from kueue.objects.conditions import is_true
+from kueue.quantity import to_amount
+
+Pair = tuple[str, str]  # A flavor and a resource.
+Usage = Counter[Pair]
+Kind = tuple[str, str]  # A group and a kind.
+
+UNREADABLE = (ValueError, TypeError, KeyError, AttributeError)
+
+
+class Violation(NamedTuple):
+    invariant: str
+    subject: str
+    problem: str
+
+    def __str__(self) -> str:
+        return f"{self.invariant}: {self.subject} {self.problem}"
+
+
+@dataclass(frozen=True, slots=True)
+class Gates:
+    """The manager's feature gates that change what it should count."""
+
+    reclaimable_pods: bool = True
+    admission_gates: bool = True
+
+
+class Holding(NamedTuple):
+    queue: str
+    usage: Usage
+    builds_on: str | None  # The slice that it replaces.
+    job: tuple[str | None, ...]  # Only the slices of one job share quota.
+
+
+@dataclass(slots=True)
+class Stock:
+    """Only a kind that was listed is here."""
+
+    gates: Gates
+    kinds: dict[Kind, dict[str, Json]] = field(default_factory=dict)
+
+    def __getitem__(self, resource: Resource) -> dict[str, Json]:
+        return self.kinds.get((resource.group, resource.kind), {})
+
+
+def kind_of(typed: Json) -> Kind:
+    """Of an object or an owner reference."""
+    return typed["apiVersion"].rpartition("/")[0], typed["kind"]
+
+
+def subject_of(obj: Json) -> str:
+    return f"{obj['kind']} {key_of(obj)}"
+
+
+def local_queue_of(workload: Json) -> str:
+    return make_key(workload["metadata"]["namespace"], dig(workload, "spec", "queueName") or "")
+
+
+def has_reservation(workload: Json) -> bool:
+    return bool(dig(workload, "status", "admission")) and is_true(workload, "QuotaReserved")
+
+
+def is_admitted(workload: Json) -> bool:
+    return has_reservation(workload) and is_true(workload, "Admitted")
+
+
+def is_live(workload: Json) -> bool:
+    return not is_true(workload, "Finished") and dig(workload, "spec", "active") is not False
+
+
+def granted_pods(workload: Json) -> dict[str, int]:
+    asked = _asked_pods(workload)
+    return {each["name"]: each.get("count", asked.get(each["name"], 1)) for each in _assignments(workload)}
+
+
+def holding_of(workload: Json, gates: Gates) -> Holding | None:
+    """An evicted Workload holds quota until it is released. A deactivated one stops at once."""
+    if not (has_reservation(workload) and is_live(workload)):
+        return None
+    asked, granted = _asked_pods(workload), granted_pods(workload)
+    spare = {each["name"]: each["count"] for each in dig(workload, "status", "reclaimablePods") or ()}
+    usage: Usage = Counter()
+    for assignment in _assignments(workload):
+        name = assignment["name"]
+        needed = asked.get(name, granted[name]) - (spare.get(name, 0) if gates.reclaimable_pods else 0)
+        for resource, flavor in (assignment.get("flavors") or {}).items():
+            whole = _amount(resource, dig(assignment, "resourceUsage", resource))
+            usage[flavor, resource] += (
+                whole if needed >= granted[name] else whole * max(0, needed) // (granted[name] or 1)
+            )
+    labels, queue = labels_of(workload), workload["status"]["admission"]["clusterQueue"]
+    job = local_queue_of(workload), labels.get(names.ORIGIN) or labels.get(names.JOB_UID)
+    return Holding(queue, +usage, annotations_of(workload).get(names.SLICE_REPLACEMENT_FOR), job)
+
+
+def shared_with_predecessor(key: str, holdings: Mapping[str, Holding]) -> Usage:
+    """What a slice and the one that it replaces both name, and hold only once."""
+    holding = holdings[key]
+    earlier = holdings.get(holding.builds_on or "")
+    if earlier is None or earlier is holding or earlier.job != holding.job:
+        return Counter()
+    return holding.usage & earlier.usage
+
+
+def total(keys: Iterable[str], holdings: Mapping[str, Holding]) -> Usage:
+    usage: Usage = Counter()
+    for key in keys:
+        usage.update(holdings[key].usage - shared_with_predecessor(key, holdings))
+    return usage
+
+
+def _asked_pods(workload: Json) -> dict[str, int]:
+    return {each.get("name", "main"): each.get("count", 1) for each in dig(workload, "spec", "podSets") or ()}
+
+
+def _assignments(workload: Json) -> list[Json]:
+    return dig(workload, "status", "admission", "podSetAssignments") or []
+
+
+def _amount(resource: str, spelling: str | None) -> int:
+    """What cannot be read counts as nothing, so that it raises no false alarm."""
+    try:
+        return to_amount(resource, spelling or 0)
+    except ValueError:
+        return 0
