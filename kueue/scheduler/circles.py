@@ -34,7 +34,7 @@ def note_news(tree: Tree) -> None:
             del tree.strikes[victim]
 
 
-def protected(entry: Entry, queue: Queue, usage: Usage, contested: Collection[Pair]) -> Collection[str]:
+def spared(entry: Entry, queue: Queue, usage: Usage, contested: Collection[Pair]) -> Collection[str]:
     """Whom this Workload may not preempt. One that came after a circle is no part of it."""
     if not queue.tree.strikes:
         return ()

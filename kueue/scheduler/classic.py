@@ -35,7 +35,7 @@ class Classic:
         queue = claim.queue
         own = [_Candidate(Target(fact, queue, Cause.IN_CLUSTER_QUEUE)) for fact in claim.candidates(queue)]
         entitled, others = _foreign_candidates(claim, own)
-        candidates = sorted([*entitled, *others, *own], key=lambda each: not each.target.fact.evicted)
+        candidates = sorted([*entitled, *others, *own], key=lambda each: victim_order(each.target.fact)[:2])
         if not candidates:
             return []
         for may_borrow in _attempts(claim, bool(entitled), bool(others)):

@@ -147,7 +147,7 @@ class _Search:
         return all(after.share(ours) <= self._claim.scene.usage.share(theirs) for ours, theirs in sides)
 
     def _pick(self, candidates: _Candidates) -> Queue | None:
-        """Descend to the highest share that still has candidates."""
+        """Descend to the highest share that still has candidates. Idle-only ones come before any share."""
         claimant = self._claim.queue
         root = claimant.tree.root
         reached: list[tuple[Node, Share]] = [(root, NO_SHARE)]  # Parents before children.
@@ -162,8 +162,8 @@ class _Search:
             if node is root:
                 return queue if queue in candidates else None
             if queue is not None:
-                evicted, *rest = victim_order(candidates[queue][0])
-                rank = (not share[0], -share[1], node is queue, evicted, queue is claimant, rest)
+                evicted, within_budget, *rest = victim_order(candidates[queue][0])
+                rank = (within_budget, not share[0], -share[1], node is queue, evicted, queue is claimant, rest)
                 if node.path[1] not in best or rank < best[node.path[1]][0]:
                     best[node.path[1]] = rank, queue
         return None

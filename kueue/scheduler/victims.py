@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from kueue.scheduler.circles import protected
+from kueue.scheduler import circles
 from kueue.scheduler.decisions import Cause
 from kueue.scheduler.facts import Pair, Policy, Reserved, Usage, Waiting, Workload
 from kueue.scheduler.line import Entry
@@ -26,6 +26,8 @@ class Scene:
     usage: Sketch = field(default_factory=Sketch)
     gone: Collection[str] = ()
     borrowers: dict[tuple[Branch, tuple[Pair, ...]], list[Queue]] = field(default_factory=dict)
+    now: float = 0.0
+    met_protection: set[Entry] = field(default_factory=set)  # The heads whose searches passed over the protected.
 
 
 @dataclass(slots=True)
@@ -37,6 +39,7 @@ class Claim:
     queue: Queue
     usage: Usage
     contested: tuple[Pair, ...]
+    lands: Callable[[Sequence[Target]], bool] | None = None  # Whether it would find nodes with these gone.
 
     def borrowers(self, cohort: Branch) -> list[Queue]:
         """The cohort's own queues that borrow a contested pair. All the heads of a cycle share the answer."""
@@ -47,8 +50,6 @@ class Claim:
             ]
         return scene.borrowers[key]
 
-    lands: Callable[[Sequence[Target]], bool] | None = None  # Whether it would find nodes with these gone.
-
     def finds_nodes(self, targets: Sequence[Target]) -> bool:
         return self.lands is None or self.lands(targets)
 
@@ -57,7 +58,7 @@ class Claim:
         scene, claimant, policy = self.scene, self.entry.fact, policy_towards(self.queue, queue)
         if not may_have_candidates(queue, policy, claimant.priority):
             return []
-        spared = protected(self.entry, self.queue, self.usage, self.contested)
+        spared = circles.spared(self.entry, self.queue, self.usage, self.contested)
         found = [
             fact
             for each in queue.running.values()
@@ -66,11 +67,25 @@ class Claim:
             and fact.key not in scene.gone
             and (fact.evicted or fact.key not in spared)
         ]
-        found.sort(key=victim_order)
+        exposed = [fact for fact in found if self._is_exposed(fact, queue)]
+        if len(exposed) < len(found):
+            scene.met_protection.add(self.entry)
+        found = sorted(exposed, key=victim_order)
         if queue.usage_based:
             usages = {key: local.usage for key in queue.locals if (local := scene.locals.get(key))}
-            found.sort(key=lambda fact: (not fact.evicted, -usages.get(fact.local_queue, 0.0)))
+            found.sort(key=lambda fact: (not fact.evicted, not fact.idle_only, -usages.get(fact.local_queue, 0.0)))
         return found
+
+    def _is_exposed(self, fact: Reserved, queue: Queue) -> bool:
+        seconds = protected_for(fact, queue, self.queue)
+        return not seconds or fact.evicted or fact.reserved_at + seconds <= self.scene.now
+
+
+def protected_for(fact: Workload, queue: Queue, claimant: Queue) -> float:
+    """For how many seconds from its reservation in `queue` the claimant must leave a Workload alone."""
+    if queue is claimant:
+        return max(fact.protection.from_priority, queue.spec.protection.from_priority)
+    return max(fact.protection.from_reclaim, queue.spec.protection.from_reclaim)
 
 
 def policy_towards(claimant: Queue, other: Queue) -> Policy:
@@ -90,8 +105,8 @@ def permits(policy: Policy, claimant: Waiting, victim: Workload) -> bool:
     return policy is Policy.ANY or (policy is not Policy.NEVER and victim.priority < claimant.priority)
 
 
-def victim_order(fact: Reserved) -> tuple[bool, int, float, str]:
-    return (not fact.evicted, fact.priority, -fact.reserved_at, fact.uid)
+def victim_order(fact: Reserved) -> tuple[bool, bool, int, float, str]:
+    return (not fact.evicted, not fact.idle_only, fact.priority, -fact.reserved_at, fact.uid)
 
 
 def minimise(claim: Claim, targets: list[Target], usage: Sketch, fits: Callable[[], bool]) -> list[Target]:
