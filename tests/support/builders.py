@@ -21,6 +21,10 @@ def make(resource, name, *, labels=None, annotations=None, namespace=None, **bod
     return {"apiVersion": resource.api_version, "kind": resource.kind, "metadata": _given(metadata), **body}
 
 
+def annotated(obj, annotations):
+    return obj | {"metadata": obj["metadata"] | {"annotations": annotations}}
+
+
 def flavor(name, **spec):
     return make(RESOURCE_FLAVORS, name, spec=spec)
 
