@@ -10,7 +10,7 @@ import random
 import statistics
 import sys
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
 import click
@@ -61,24 +61,35 @@ async def timed(work: Awaitable[object], picture: FedPicture) -> tuple[float, li
         picture.drop(arrival)
 
 
+def spread(values: Sequence[float]) -> str:
+    """The median, the 99th percentile and the greatest."""
+    ordered = sorted(values) or [math.nan]
+    return " | ".join(f"{ordered[math.ceil(share * len(ordered)) - 1]:.1f}" for share in (0.5, 0.99, 1))
+
+
 async def measure(title: str, picture: FedPicture) -> bool:
     def oracle() -> Oracle:
         return Oracle(picture, picture.config)
 
-    keys, change = random.Random(1).sample(sorted(picture.engine.waiting), 20), {"items": [queue(0, 2 * CPUS)]}
+    async def explain(number: int) -> None:
+        """As the command asks by default."""
+        await shared.explanation(f"user-{number}", keys[number])
+        assert "madeAt" in await shared.latest_start(keys[number])
+
+    shared = oracle()
+    keys, change = random.Random(1).sample(sorted(picture.engine.waiting), 40), {"items": [queue(0, 2 * CPUS)]}
     rows: list[tuple[str, float, Callable[[int], Awaitable[object]], int]] = [
-        ("none", math.inf, lambda _: asyncio.sleep(1), 1),
-        ("explain", EXPLAIN_MS, lambda n: oracle().explanation("", keys[n]), len(keys)),
+        ("none", math.inf, lambda _: asyncio.sleep(3), 1),
+        ("forecast", math.inf, lambda _: shared.forecasts(), 1),
+        ("explain", EXPLAIN_MS, explain, len(keys)),
         ("plan", PLAN_MS, lambda _: oracle().plan("", orjson.dumps(change), ""), 3),
-        ("forecast", math.inf, lambda _: oracle().forecasts(), 1),
     ]
     met = True
     for name, target, ask, times in rows:
         took, latencies = zip(*[await timed(ask(number), picture) for number in range(times)], strict=True)
         met &= max(took) <= target
-        admissions = [each for some in latencies for each in some] or [math.nan]
-        figures = (f"{summary(each):.1f}" for each in (took, admissions) for summary in (statistics.median, max))
-        click.echo(f"| {title} | {name} | {' | '.join(figures)} |")
+        admissions = spread([each for some in latencies for each in some])
+        click.echo(f"| {title} | {name} | {statistics.median(took):.0f} | {max(took):.0f} | {admissions} |")
     return met
 
 
@@ -90,9 +101,8 @@ def main() -> None:
 @main.command()
 @click.option("--waiting", type=click.IntRange(100), default=10_000)
 def speed(waiting: int) -> None:
-    click.echo(
-        "| Backlog | Answer | Median ms | Worst ms | Admission meanwhile: median ms | Worst ms |\n|" + " --- |" * 6
-    )
+    admissions = "Admission meanwhile: median ms | 99th percentile | Slowest"
+    click.echo(f"| Backlog | Answer | Median ms | Slowest | {admissions} |\n|" + " --- |" * 7)
     met = True
     for queues, sizes in ((1, 1), (QUEUES, 10), (QUEUES, 1000)):
         picture = backlog(waiting, queues, sizes)

@@ -27,8 +27,13 @@ _GROUNDS = {
 }
 
 
+def needs_a_copy(picture: Picture, workload: Workload) -> bool:
+    """No change is tried for one that runs or has finished."""
+    return not (workload.finished or (workload.active and workload.key in picture.engine.running))
+
+
 def explain(picture: Picture, workload: Workload, now: float, seconds: float = remedies.SECONDS) -> Json:
-    """The picture must be a copy: changes are tried on it. `seconds` bounds that search."""
+    """Changes are tried on the picture, if the Workload `needs_a_copy`. `seconds` bounds that search."""
     fact = picture.engine.workload(workload.key)
     past = list(_eviction(picture, workload))
     if isinstance(fact, Waiting):

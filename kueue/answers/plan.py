@@ -9,8 +9,9 @@ from dataclasses import dataclass, field
 from kueue.answers.bounds import Budget
 from kueue.answers.explanation import describe
 from kueue.answers.futures import Futures
+from kueue.answers.new_jobs import NewJob
 from kueue.answers.playback import Playback, Preempted, Started
-from kueue.answers.proposal import NewJob, Proposer
+from kueue.answers.proposal import Proposer
 from kueue.answers.run_times import RunTimes
 from kueue.cluster.picture import Picture
 from kueue.lifecycle import rules
@@ -45,7 +46,7 @@ def plan(
     _play_future(unchanged, before)
 
     proposer.enter(proposal)
-    proposed = {job.workload.key: job.workload for job in proposal.jobs if job.workload}
+    proposed = {each.key: each for job in proposal.jobs for each in job.workloads}
     warnings = [each for each in _troubles(picture) if each not in troubles]
     warnings += _stranded(unchanged.engine, engine, waiting.values())
     after = _Course(evictions=dict(_drain(picture, now)))
@@ -54,8 +55,9 @@ def plan(
     jobs = [_outcome(picture, job, after) for job in proposal.jobs]
     _play_future(changed, after)
     for job, outcome in zip(proposal.jobs, jobs, strict=True):
-        if job.workload and outcome["outcome"] == "Waits" and job.workload.key in after.starts:
-            outcome["expectedStart"] = format_time(after.starts[job.workload.key])
+        last = max((after.starts.get(each.key, math.inf) for each in job.workloads), default=math.inf)
+        if outcome["outcome"] == "Waits" and last < math.inf:
+            outcome["expectedStart"] = format_time(last)
 
     starts = {
         key: _start(fact) for key, fact in after.at_once.items() if key not in before.at_once and key not in proposed
@@ -146,15 +148,21 @@ def _may_hold_less(before: Engine, after: Engine, queue: str) -> bool:
 def _outcome(picture: Picture, job: NewJob, course: _Course) -> Json:
     metadata = job.obj["metadata"]
     entry = {"kind": job.obj["kind"], "namespace": metadata["namespace"], "name": metadata["name"]}
-    if job.workload is None:
+    waiting = [each.key for each in job.workloads if each.key not in course.at_once]
+    entry |= {"workloads": len(job.workloads), "starts": len(job.workloads) - len(waiting)}
+    if not job.workloads:
         return entry | {"outcome": "NotQueued", "message": job.not_queued}
-    if reserved := course.at_once.get(job.workload.key):
-        flavors = ", ".join(_start(reserved)["flavors"]) or "none"
-        return entry | {"outcome": "Starts", "message": f"In ClusterQueue {reserved.cluster_queue}, flavor {flavors}."}
-    if not isinstance(fact := picture.engine.workload(job.workload.key), Waiting):
+    if not waiting:
+        places = [_start(course.at_once[each.key]) for each in job.workloads]
+        flavors = ", ".join(sorted({flavor for each in places for flavor in each["flavors"]})) or "none"
+        where = f"In ClusterQueue {places[0]['clusterQueue']}, flavor {flavors}."
+        return entry | {"outcome": "Starts", "message": where}
+    if not isinstance(fact := picture.engine.workload(waiting[0]), Waiting):
         return entry | {"outcome": "Waits", "message": "It is deactivated, or its admission is gated."}
     told = describe(picture, fact)
-    return entry | {"outcome": "Waits", "message": told["summary"], "details": told["details"]}
+    some = f"{entry['starts']:,} of its {len(job.workloads):,} Workloads would start. The next: "
+    message = (some if entry["starts"] else "") + told["summary"]
+    return entry | {"outcome": "Waits", "message": message, "details": told["details"]}
 
 
 def _start(fact: Reserved) -> Json:

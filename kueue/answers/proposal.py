@@ -7,32 +7,21 @@ from dataclasses import dataclass, field
 from pydantic import ValidationError
 
 from kueue.answers.bounds import Refused
-from kueue.api import names, resources, validation
+from kueue.answers.new_jobs import MOST_WORKLOADS, NAME_LABEL, NewJob, WorkloadMaker, group_kind, grouped, label
+from kueue.api import resources, validation
 from kueue.api.config import Configuration
 from kueue.api.config.problems import path_of
 from kueue.api.conversion import convert
 from kueue.api.frameworks import FRAMEWORKS
 from kueue.cluster.picture import Picture
-from kueue.cluster.scope import Scope
 from kueue.cluster.workload_facts import UNREADABLE
-from kueue.jobs import fields, reading, wanted
-from kueue.jobs.adapter import Adapter, Unreadable
-from kueue.jobs.validation import problems
-from kueue.lifecycle.priority import MissingClass
+from kueue.jobs.adapter import Adapter
 from kueue.lifecycle.workload import Workload
-from kueue.objects import Json, Resource, dig, key_of, labels_of, make_key
+from kueue.objects import Json, Resource, annotations_of, dig, key_of, labels_of
 from kueue.objects.patches import clone
 from kueue.objects.times import format_time
 
 MOST_OBJECTS = 1000
-_NAME_LABEL = "kubernetes.io/metadata.name"
-
-
-@dataclass(slots=True)
-class NewJob:
-    obj: Json
-    workload: Workload | None = None
-    not_queued: str = ""  # Why it gets none.
 
 
 @dataclass(slots=True)
@@ -40,15 +29,6 @@ class Proposal:
     settings: list[tuple[Resource, Json]] = field(default_factory=list)  # Queues, flavors, classes and the like.
     jobs: list[NewJob] = field(default_factory=list)
     ignored: list[str] = field(default_factory=list)
-
-
-def label(obj: Json) -> str:
-    metadata = obj["metadata"]
-    return f"{obj['kind']} {metadata.get('name') or metadata.get('generateName') or ''}".strip()
-
-
-def group_kind(obj: Json) -> tuple[str, str]:
-    return obj["apiVersion"].rpartition("/")[0], obj["kind"]
 
 
 def check_form(obj: object, where: str) -> Json:
@@ -94,9 +74,8 @@ def checked(obj: Json, old: Json | None, options: validation.Options) -> Json:
 class Proposer:
     def __init__(self, picture: Picture, config: Configuration, adapters: Iterable[Adapter], now: float) -> None:
         self._picture = picture
-        self._scope = Scope.from_config(config)
+        self._maker = WorkloadMaker(picture, config, adapters, now)
         self._options = validation.Options.from_gates(config.gates.enabled)
-        self._adapters = {(each.resource.group, each.resource.kind): each for each in adapters}
         self._kinds = {(each.group, each.kind): each for each in picture.observers()}
         self._now = now
 
@@ -105,13 +84,14 @@ class Proposer:
         if len(objects) > MOST_OBJECTS:
             raise Refused(f"a plan takes at most {MOST_OBJECTS:,} objects, not {len(objects):,}")
         proposal, job_kinds = Proposal(), {(each.group, each.kind) for each in FRAMEWORKS.values()}
+        jobs = []
         for number, each in enumerate(objects, 1):
             obj = clone(check_form(each, f"object {number}"))
             kind, metadata = group_kind(obj), obj["metadata"]
-            is_job = kind in self._adapters or kind in job_kinds or kind == (resources.GROUP, "Workload")
+            is_job = kind in self._maker.adapters or kind in job_kinds or kind == (resources.GROUP, "Workload")
             if is_job:
                 metadata["namespace"] = metadata.get("namespace") or namespace or "default"
-                proposal.jobs.append(NewJob(obj))
+                jobs.append(obj)
             elif kind in self._kinds:
                 proposal.settings.append((self._kinds[kind], obj))
             elif kind[0] == resources.GROUP and kind[1] not in {each.kind for each in resources.ALL}:
@@ -120,6 +100,7 @@ class Proposer:
                 proposal.ignored.append(label(obj))
             if namespace and (metadata["namespace"] != namespace if is_job else kind in self._kinds):
                 raise Refused(f"{label(obj)}: a LocalQueue's plan takes only new jobs of namespace {namespace}")
+        proposal.jobs = grouped(jobs)
         return proposal
 
     def enter(self, proposal: Proposal) -> None:
@@ -128,9 +109,11 @@ class Proposer:
         picture.on_stale = picture.restate_all
         for resource, obj in sorted(proposal.settings, key=lambda each: order.index(each[0])):
             self._enter_setting(resource, obj)
+        room = MOST_WORKLOADS
         for number, job in enumerate(proposal.jobs):
             try:
-                self._enter_job(job, number)
+                self._enter_job(job, number, room)
+                room -= len(job.workloads)
             except UNREADABLE as error:
                 raise Refused(f"{label(job.obj)} cannot be read: {error!r}") from None
 
@@ -141,57 +124,37 @@ class Proposer:
         namespace = metadata.pop("namespace", None) or "default"
         metadata |= {"namespace": namespace} if resource.namespaced else {}
         if resource.kind == "Namespace":
-            metadata["labels"] = {**labels_of(obj), _NAME_LABEL: metadata["name"]}
+            metadata["labels"] = {**labels_of(obj), NAME_LABEL: metadata["name"]}
         old = self._picture.stored(resource, key_of(obj))
         if resource.group == resources.GROUP:
             obj = checked(obj, old, self._options)
         if old is not None:
             obj["status"] = old.get("status")
-            obj["metadata"] = old["metadata"] | {"generation": old["metadata"].get("generation", 0) + 1}
+            changed = {"annotations": annotations_of(obj), "generation": old["metadata"].get("generation", 0) + 1}
+            obj["metadata"] = old["metadata"] | changed
         try:
             self._picture.observers()[resource](key_of(obj), old, obj)
         except UNREADABLE as error:
             raise Refused(f"{label(obj)} cannot be read: {error!r}") from None
 
-    def _enter_job(self, job: NewJob, number: int) -> None:
+    def _enter_job(self, job: NewJob, number: int, room: int) -> None:
         metadata = job.obj["metadata"]
         metadata["name"] = metadata.get("name") or f"{metadata['generateName']}{secrets.token_hex(3)}"
         # Those of one second are ordered by UID, so these go last, in the order given.
-        stamp = {"uid": f"planned-{number:06}", "creationTimestamp": format_time(self._now)}
-        metadata |= stamp
-        obj = checked(job.obj, None, self._options) if job.obj["kind"] == "Workload" else self._workload_for(job.obj)
-        if isinstance(obj, str):
-            job.not_queued = obj
+        metadata |= {"uid": f"planned-{number:06}", "creationTimestamp": format_time(self._now)}
+        made = [checked(job.obj, None, self._options)] if job.obj["kind"] == "Workload" else self._maker.workloads(job)
+        if isinstance(made, str):
+            job.not_queued = made
             return
-        obj["metadata"] |= stamp
-        job.workload, key = Workload(obj), key_of(obj)
-        if faults := validation.misspelled_quantities(obj):
+        if len(made) > room:
+            raise Refused(f"{label(job.obj)}: a plan takes at most {MOST_WORKLOADS:,} new Workloads")
+        if faults := validation.misspelled_quantities(made[0]):
             raise Refused(f"{label(job.obj)}: in its Workload, {faults[0]}")
-        if self._picture.workload(key) or self._picture.engine.workload(key):
-            raise Refused(f"{label(job.obj)} exists already, and a plan takes only new ones")
-        if fact := self._picture.workload_facts.fact(job.workload, key):
-            self._picture.engine.set_workload(fact)
-
-    def _workload_for(self, job: Json) -> Json | str:
-        """Or why it would get none."""
-        picture, namespace = self._picture, job["metadata"]["namespace"]
-        if not fields.queue_name(job) and make_key(namespace, names.DEFAULT_LOCAL_QUEUE) in picture.local_queues:
-            job["metadata"]["labels"] = {**labels_of(job), names.QUEUE_NAME: names.DEFAULT_LOCAL_QUEUE}
-        if not self._scope.wants(job):
-            return f"It has no label {names.QUEUE_NAME}, so it runs outside every queue."
-        if not self._scope.manages(job, picture.namespace_labels.get(namespace, {_NAME_LABEL: namespace})):
-            return f"managedJobsNamespaceSelector leaves out namespace {namespace}, so it runs outside every queue."
-        if (adapter := self._adapters.get(group_kind(job))) is None:
-            if group_kind(job) in self._scope.queued_kinds:
-                raise Refused(f"{label(job)}: a plan cannot tell the Workloads of this kind; give it those instead")
-            return "Its kind is not in integrations.frameworks, so it runs outside every queue."
-        if isinstance(fault := reading.read(adapter, job), Unreadable):
-            raise Refused(f"{label(job)}: {fault}")
-        if refusal := next(problems(adapter, job, None), None):
-            raise Refused(f"{label(job)}: {refusal}")
-        if adapter.ignores(job):
-            return "Another controller manages it."
-        priority = wanted.wanted_priority(adapter, job, picture.priority_classes)
-        if isinstance(priority, MissingClass):
-            return f"It gets no Workload, because {priority}."
-        return wanted.wanted_workload(adapter, job, priority, picture.settings)
+        for index, obj in enumerate(made):
+            obj["metadata"] |= {"uid": f"{metadata['uid']}-{index:06}", "creationTimestamp": format_time(self._now)}
+            workload, key = Workload(obj), key_of(obj)
+            if self._picture.workload(key) or self._picture.engine.workload(key):
+                raise Refused(f"{label(job.obj)} exists already, and a plan takes only new ones")
+            job.workloads.append(workload)
+            if fact := self._picture.workload_facts.fact(workload, key):
+                self._picture.engine.set_workload(fact)

@@ -17,11 +17,14 @@ SCHEDULERS = Resource(VISIBILITY_GROUP, STORED_VERSION, "schedulers", "Scheduler
 SCHEDULER = "default"
 _WORKLOADS = Resource(VISIBILITY_GROUP, STORED_VERSION, "workloads", "Workload")
 _CATCH_UP_SECONDS = (0.1, 0.4, 1.5)
+_NOTABLE_AGE = 5
 _BASES = {"DeclaredMaximum": "declared maximum execution times", "SimilarJobs": "the run times of similar jobs"}
 _UNKNOWN = {
     "NoRunTimes": "the jobs in its way declare no maximum execution time, and too few like them have finished",
     "NotByWaiting": "waiting alone will not start it",
     "TooFarBack": "it is further back than the forecast reaches",
+    "TooNew": "it came after the last forecast",
+    "BeingMade": "a forecast is being made. Ask again in a few seconds, or wait for it with --forecast",
 }
 
 
@@ -30,26 +33,29 @@ def lacks_route(error: KubeError) -> bool:
     return isinstance(error, NotFound) and not error.details.get("name")
 
 
-async def explanation(session: Session, workload: str) -> Json:
+async def explanation(session: Session, workload: str, *, forecast: bool = False) -> Json:
     """The WorkloadExplanation for a key. The manager may hear of a new Workload a moment after the user."""
     import asyncio
 
     path = _WORKLOADS.path(*split_key(workload), "explanation")
+    asked = {"forecast": "1"} if forecast else {}
     for pause in _CATCH_UP_SECONDS:
         try:
-            return await session.read(path)
+            return await session.read(path, "application/json", **asked)
         except NotFound as error:
             if lacks_route(error):
                 raise click.ClickException("this cluster's Kueue serves no explanations") from error
             await asyncio.sleep(pause)
-    return await session.read(path)
+    return await session.read(path, "application/json", **asked)
 
 
 async def forecasts(session: Session, queues: Iterable[str]) -> tuple[dict[str, Json], KubeError | None]:
     """Each waiting Workload's entry in its LocalQueue's forecast, by key, and the reason if some are missing."""
     replies, error = await visibility.ask_each(session, queues, "forecast")
     items = {
-        make_key(split_key(queue)[0], item["name"]): item for queue, reply in replies.items() for item in reply["items"]
+        make_key(split_key(queue)[0], item["name"]): item | {"madeAt": reply["madeAt"]}
+        for queue, reply in replies.items()
+        for item in reply["items"]
     }
     return items, error
 
@@ -85,9 +91,13 @@ def short_forecast(item: Json | None) -> str:
 
 
 def long_forecast(item: Json | None) -> str:
-    if item is None or "unknown" in item:
-        return f"Start: unknown; {_UNKNOWN[item['unknown']] if item else 'it came after the last forecast'}."
+    item = item or {"unknown": "TooNew"}
+    if "unknown" in item:
+        return f"Start: unknown; {item.get('message') or _UNKNOWN[item['unknown']]}."
+    since = time.time() - parse_time(item["madeAt"])
+    made = f" This was forecast {age(since)} ago." if since > _NOTABLE_AGE else ""
     when = short_forecast(item)
     bases = " and ".join(words for basis, words in _BASES.items() if basis in item["basis"])
     sooner = " It may be sooner: some jobs in its way have no known run time." if "Unknown" in item["basis"] else ""
-    return f"Start: {when if when.startswith('now') else f'in {when}'}{f', from {bases}' if bases else ''}.{sooner}"
+    when = when if when.startswith("now") else f"in {when}"
+    return f"Start: {when}{f', from {bases}' if bases else ''}.{sooner}{made}"

@@ -24,11 +24,13 @@ _MOST_OWNERS = 5
 @click.command(cls=Command)
 @click.argument("written", metavar="TYPE/NAME", shell_complete=jobs_and_workloads)
 @click.option(
-    "--forecast/--no-forecast", default=True, help="Whether to say when it will start. A long queue takes seconds."
+    "--forecast/--no-forecast",
+    default=None,
+    help="Wait for a fresh forecast, or leave it out. By default the latest is shown, with its age.",
 )
 @output_options()
 @on_cluster
-async def explain(session: Session, written: str, forecast: bool, printer: Printer) -> None:
+async def explain(session: Session, written: str, forecast: bool | None, printer: Printer) -> None:
     """Say why a job is not running, when it will start, and what would start it now.
 
     A bare NAME is a Workload's. Of a job with many Workloads, the first five that are not running are explained.
@@ -59,16 +61,20 @@ async def _workloads(session: Session, job: Target) -> list[Workload]:
     return []
 
 
-async def _explain(session: Session, workload: Workload, printer: Printer, one_of_many: bool, forecast: bool) -> Json:
-    """The reason is printed at once, since a forecast of a long queue takes a few seconds."""
-    reply = await answers.explanation(session, workload.key)
+async def _explain(
+    session: Session, workload: Workload, printer: Printer, one_of_many: bool, forecast: bool | None
+) -> Json:
+    """The reason is printed at once, since a fresh forecast of a long queue takes a few seconds."""
+    reply = await answers.explanation(session, workload.key, forecast=forecast is None)
     _print(
         printer, f"Workload {workload.metadata['name']}:" if one_of_many else "", reply["summary"], *reply["details"]
     )
     if forecast and "positionInClusterQueue" in reply:
         items, error = await answers.forecasts(session, [workload.local_queue])
-        reply["forecast"] = items.get(workload.key)
-        _print(printer, f"Start: unknown; {error}." if error else answers.long_forecast(reply["forecast"]))
+        missing = {"unknown": "Refused", "message": str(error)} if error else {"unknown": "TooNew"}
+        reply["forecast"] = items.get(workload.key, missing)
+    if "forecast" in reply:
+        _print(printer, answers.long_forecast(reply["forecast"]))
     _print(printer, dig(reply, "change", "summary"))
     return reply
 

@@ -9,8 +9,9 @@ from pathlib import Path
 import click
 
 from kueue.answers.bounds import Refused
+from kueue.answers.new_jobs import group_kind, label
 from kueue.answers.plan import plan as make_plan
-from kueue.answers.proposal import MOST_OBJECTS, Proposer, group_kind, label
+from kueue.answers.proposal import MOST_OBJECTS, Proposer
 from kueue.answers.run_times import RunTimes
 from kueue.answers.words import count
 from kueue.api import names, resources
@@ -25,13 +26,14 @@ from kueue.cli.text import age, note, say
 from kueue.jobs.registry import AdapterError, adapters_for
 from kueue.kube.errors import Forbidden, NotFound
 from kueue.objects import Json, Resource, annotations_of, dig, labels_of, make_key
+from kueue.objects.builtin import PRIORITY_CLASSES
 from kueue.objects.patches import merge_diff, merged
 from kueue.objects.times import parse_time
 
 EVICTS = 2
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 _JOB_KINDS = {(each.group, each.kind): each for each in (*FRAMEWORKS.values(), resources.WORKLOADS)}
-_KINDS = {(each.group, each.kind): each for each in resources.ALL} | _JOB_KINDS
+_KINDS = {(each.group, each.kind): each for each in (*resources.ALL, PRIORITY_CLASSES)} | _JOB_KINDS
 
 
 @click.command(cls=Command)
@@ -92,17 +94,17 @@ async def _as_applied(session: Session, obj: Json) -> Json | None:
     if group_kind(obj) in _JOB_KINDS:
         session.warn(f"{label(obj)} exists already, and is left out")
         return None
-    # Fields that others have set stay, and those that were last applied and are gone from the file go.
-    spec, kept = obj.get("spec") or {}, live.get("spec") or {}
-    if not isinstance(spec, dict) or "spec" not in live:
-        return obj
-    return obj | {"spec": merged(merged(kept, merge_diff(_last_applied_spec(live), spec)), spec)}
+    metadata["annotations"] = _applied_part(live, annotations_of(obj), "metadata", "annotations")
+    spec = obj.get("spec") or {}
+    return obj | {"spec": _applied_part(live, spec, "spec")} if isinstance(spec, dict) and "spec" in live else obj
 
 
-def _last_applied_spec(live: Json) -> Json:
-    with contextlib.suppress(ValueError, AttributeError):
-        return dict(json.loads(annotations_of(live).get(_LAST_APPLIED, "{}")).get("spec") or {})
-    return {}
+def _applied_part(live: Json, given: Json, *path: str) -> Json:
+    """Fields that others have set stay, and those that were last applied and are gone from the file go."""
+    last: Json = {}
+    with contextlib.suppress(ValueError, AttributeError, TypeError):
+        last = dict(dig(json.loads(annotations_of(live).get(_LAST_APPLIED, "{}")), *path) or {})
+    return merged(merged(dig(live, *path) or {}, merge_diff(last, given)), given)
 
 
 async def _from_manager(session: Session, objects: list[Json]) -> Json | None:
@@ -153,7 +155,7 @@ def _print(reply: Json) -> None:
     if waits := [_wait_row(each) for each in reply["waits"] if each["sooner"] or each["later"]]:
         print_table(("LocalQueue", "Sooner", "Later", "Unchanged", "Unknown", "Mean Shift"), waits)
         click.echo()
-    starts = reply["totalStarts"] + sum(job["outcome"] == "Starts" for job in reply["jobs"])
+    starts = reply["totalStarts"] + sum(job["starts"] for job in reply["jobs"])
     unlisted = reply["totalStarts"] + reply["totalEvictions"] - len(reply["starts"]) - len(reply["evictions"])
     others = f" {unlisted:,} of them, in other namespaces or past the first 1,000, are not listed." if unlisted else ""
     say(f"{count(starts, 'Workload')} would start, and {reply['totalEvictions']:,} would be evicted.{others}")

@@ -4,9 +4,25 @@ import orjson
 
 from kueue.objects import Json, split_key
 from kueue.objects.times import format_time
-from kueue.visibility.route import Query, Reply
+from kueue.visibility.route import Count, Query, Reply
 from kueue.visibility.schema import integer, record, records, text, texts
 
+_START = {
+    "name": text("The Workload's name."),
+    "expected": text("The median of the times at which it got quota."),
+    "earliest": text("The start of the range."),
+    "latest": text("The end of the range. Absent if it is open."),
+    "basis": texts("The run times that it rests on: DeclaredMaximum, SimilarJobs, Unknown. Empty if it can start now."),
+    "unknown": text("Instead of all those, why there is no forecast: NoRunTimes, NotByWaiting or TooFarBack."),
+}
+_MADE_AT = {"madeAt": text("When the queues were played forward.")}
+_OWN_START = {
+    **_START,
+    **_MADE_AT,
+    "unknown": text("As in a LocalQueue's forecast, or TooNew, BeingMade or Refused."),
+    "message": text("Why it was refused."),
+}
+WITH_FORECAST = (Count("forecast", "1 adds the latest forecast, and never waits for that of a long queue.", 0, 1),)
 _SHORTFALL = {
     "flavor": text("The ResourceFlavor."),
     "resource": text("The resource."),
@@ -26,22 +42,17 @@ _EXPLANATION = {
     "positionInClusterQueue": integer("From 0. Absent if it is in no line."),
     "shortfalls": records("The binding resources of each flavor, with amounts as quantities.", _SHORTFALL),
     "change": record("The smallest change that would start it now.", _CHANGE),
+    "forecast": record("When it will start, if that was asked and it is in a line.", _OWN_START, tuple(_OWN_START)),
 }
 EXPLANATION = Reply(
     "WorkloadExplanation",
-    record("Why a Workload is not running.", _EXPLANATION, ("positionInClusterQueue", "shortfalls", "change")),
+    record(
+        "Why a Workload is not running.", _EXPLANATION, ("positionInClusterQueue", "shortfalls", "change", "forecast")
+    ),
 )
 
-_START = {
-    "name": text("The Workload's name."),
-    "expected": text("The median of the times at which it got quota."),
-    "earliest": text("The start of the range."),
-    "latest": text("The end of the range. Absent if it is open."),
-    "basis": texts("The run times that it rests on: DeclaredMaximum, SimilarJobs, Unknown. Empty if it can start now."),
-    "unknown": text("Instead of all those, why there is no forecast: NoRunTimes, NotByWaiting or TooFarBack."),
-}
 _FORECAST = {
-    "madeAt": text("When the queues were played forward."),
+    **_MADE_AT,
     "items": records("The Workloads that waited then, the soonest first.", _START, optional=tuple(_START)[1:]),
 }
 FORECAST = Reply(
@@ -53,9 +64,11 @@ _JOB = {
     "kind": text("Its kind."),
     **_NAMED,
     "outcome": text("Starts, Waits or NotQueued."),
+    "workloads": integer("How many Workloads it gets. A group of Pods is one job, named as its first Pod."),
+    "starts": integer("How many of those would get quota at once."),
     "message": text("Where, or why."),
     "details": texts("More on why it waits."),
-    "expectedStart": text("For one that waits, where that can be told."),
+    "expectedStart": text("For one that waits, when all its Workloads have quota, where that can be told."),
 }
 _STARTED = {**_NAMED, "clusterQueue": text("Where it gets quota."), "flavors": texts("Its flavors.")}
 _EVICTED = {
@@ -89,7 +102,10 @@ OBJECTS = record(
 
 
 async def of_workload(query: Query) -> Json:
-    return await query.oracle.explanation(query.user, query.key)
+    reply = await query.oracle.explanation(query.user, query.key)
+    if query.parameters["forecast"] and "positionInClusterQueue" in reply:
+        reply["forecast"] = await query.oracle.latest_start(query.key)
+    return reply
 
 
 async def of_local_queue(query: Query) -> Json:

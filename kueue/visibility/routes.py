@@ -84,6 +84,7 @@ ROUTES = (
         "Why a Workload is not running, and what would start it.",
         answers.EXPLANATION,
         answers.of_workload,
+        answers.WITH_FORECAST,
     ),
     Route(
         LOCAL_QUEUE,

@@ -13,12 +13,12 @@ from kueue.cluster.runs.run import Run
 from kueue.kube.rate import in_slices
 from kueue.objects import Json, split_key
 from kueue.objects.times import format_time
+from kueue.visibility.places import Places
 from kueue.visibility.refusal import RefusalError
 from kueue.visibility.route import Count, Query, Reply
 from kueue.visibility.schema import boolean, integer, record, records, text
 
 EVERY = "-"  # In place of a queue's name. No object can have it.
-MOST_READERS = 8
 
 PERIOD = (
     Count("since", "The period's start, in seconds since 1970.", default=0, most=2**32),
@@ -100,21 +100,15 @@ class _Turns:
 
     def __init__(self) -> None:
         self._lock = asyncio.Lock()
-        self._readers = 0
+        self._places = Places("readings of the record of runs")
 
     @contextlib.asynccontextmanager
     async def take(self, query: Query) -> AsyncIterator[None]:
         if not query.picture.runs.loaded:
             raise RefusalError(503, "ServiceUnavailable", "this replica is still reading the record of runs")
-        if self._readers >= MOST_READERS:
-            message = f"{MOST_READERS} requests already wait for the record of runs"
-            raise RefusalError(429, "TooManyRequests", message, {"retryAfterSeconds": 1})
-        self._readers += 1
-        try:
+        with self._places.take(query.user):
             async with self._lock:
                 yield
-        finally:
-            self._readers -= 1
 
 
 _TURNS = _Turns()

@@ -26,10 +26,6 @@ _CHUNK_BYTES = 2**18
 _T = TypeVar("_T")
 
 
-class Busy(Exception):
-    """Too many wait for the worker."""
-
-
 class OutOfMemory(Exception):
     """The process was ended, or never made, so that the manager lives."""
 
@@ -37,20 +33,13 @@ class OutOfMemory(Exception):
 class Worker:
     """One process at a time. `seconds` includes the wait for a turn, and ends in a TimeoutError."""
 
-    def __init__(self, seconds: float, most_waiting: int) -> None:
+    def __init__(self, seconds: float) -> None:
         self.seconds = seconds
-        self._places = most_waiting + 1
         self._turn = asyncio.Lock()
 
     async def run(self, work: Callable[[], _T]) -> _T:
-        if not self._places:
-            raise Busy
-        self._places -= 1
-        try:
-            async with asyncio.timeout(self.seconds), self._turn:
-                reply = await _in_child(work, self.seconds)
-        finally:
-            self._places += 1
+        async with asyncio.timeout(self.seconds), self._turn:
+            reply = await _in_child(work, self.seconds)
         if not reply:
             raise RuntimeError("the worker process ended without an answer")
         outcome: _T | Exception = pickle.loads(reply)

@@ -8,12 +8,14 @@ from kueue.answers.plan import plan
 from kueue.answers.proposal import Proposer
 from kueue.answers.run_times import RunTimes
 from kueue.api import names
+from kueue.api.frameworks import FRAMEWORKS
 from kueue.jobs.batch import BatchJob
 from kueue.visibility.answers import PLAN
-from tests.support.builders import cluster_queue, flavor, job, local_queue, priority_class, workload
+from tests.support.builders import cluster_queue, flavor, job, local_queue, make, pod_template, priority_class, workload
 from tests.support.pictures import NOON, FedPicture
 from tests.support.schemas import conforms
 
+LWS = "leaderworkerset.x-k8s.io/leaderworkerset"
 PREEMPTS = {"withinClusterQueue": "LowerPriority", "reclaimWithinCohort": "Any"}
 
 
@@ -22,7 +24,7 @@ def queue(cpu=2, name="q", **spec):
 
 
 def stage(*steps):
-    picture = FedPicture("integrations: {frameworks: [batch/job]}")
+    picture = FedPicture(f"integrations: {{frameworks: [batch/job, pod, deployment, statefulset, {LWS}]}}")
     picture.put(flavor("f"), queue(), local_queue("main", "q"), local_queue("main", "q", namespace="hidden"))
     for step in steps:
         picture.put(step)
@@ -99,6 +101,38 @@ def test_each_new_job_gets_an_outcome():
     assert reply["ignored"] == ["ConfigMap settings"]
 
 
+ONE_CPU = pod_template({"cpu": 1})
+
+
+def queued(framework, name="new", annotations=None, **spec):
+    labels = {names.QUEUE_NAME: "main"}
+    return make(FRAMEWORKS[framework], name, labels=labels, annotations=annotations, namespace="team", spec=spec)
+
+
+def members(present, size):
+    group = {names.POD_GROUP: "band", names.POD_GROUP_TOTAL: str(size)}
+    return [queued("pod", f"p{number}", group, **ONE_CPU["spec"]) for number in range(present)]
+
+
+@pytest.mark.parametrize(
+    ("objects", "outcome"),
+    [
+        ([queued("pod", **ONE_CPU["spec"])], ("Starts", 1, 1)),
+        (members(2, 2), ("Starts", 1, 1)),
+        (members(3, 3), ("Waits", 1, 0)),
+        (members(1, 2), ("NotQueued", 0, 0)),
+        ([queued("deployment", replicas=3, template=ONE_CPU)], ("Waits", 3, 2)),
+        ([queued("deployment", replicas=0, template=ONE_CPU)], ("NotQueued", 0, 0)),
+        ([queued("statefulset", replicas=2, template=ONE_CPU)], ("Starts", 1, 1)),
+        ([queued("statefulset", replicas=3, template=ONE_CPU)], ("Waits", 1, 0)),
+        ([queued(LWS, replicas=2, leaderWorkerTemplate={"size": 2, "workerTemplate": ONE_CPU})], ("Waits", 2, 1)),
+    ],
+)
+def test_kinds_that_are_queued_by_their_pods_get_the_workloads_that_they_would(objects, outcome):
+    [told] = planned(stage(), *objects)["jobs"]
+    assert (told["outcome"], told["workloads"], told["starts"]) == outcome
+
+
 def test_a_user_sees_other_namespaces_only_as_totals():
     secrets = (workload(f"secret-{n}", cpu=2, namespace="hidden") for n in range(2))
     picture = stage(queue(preemption=PREEMPTS), priority_class("high", 5), *secrets)
@@ -133,6 +167,8 @@ def test_the_older_version_is_read():
         ([job("b", cpu="lots", namespace="team")], "", "lots"),
         ([job("b", namespace="team") | {"spec": []}], "", "Job b"),
         ([job("b", labels={"n": 1})], "", "quote numbers"),
+        ([queued("deployment", replicas=2**31 - 1, template=ONE_CPU)], "", "at most 5,000 new Workloads"),
+        ([queued("pod") | {"spec": []}], "", "Pod new"),
         (["text"], "", "object 1 is not"),
         ([flavor("g")] * 1001, "", "at most 1,000"),
         ([queue()], "team", "only new jobs of namespace team"),

@@ -13,7 +13,7 @@ from tests.support.queueing import is_running
 from tests.support.schemas import conforms
 from tests.support.waiting import eventually
 
-ENVELOPE = ("kind", "apiVersion", "metadata", "forecast")
+ENVELOPE = ("kind", "apiVersion", "metadata")
 
 
 def fits(reply, kind):
@@ -39,6 +39,7 @@ async def test_a_batch_user_learns_why_a_job_waits_and_when_it_will_start(cluste
     [reply] = (await user.json("explain", waits["metadata"]["name"]))["items"]
     assert fits(reply, EXPLANATION)
     assert "Start:" not in await user.out("explain", "job/train", "--no-forecast")
+    assert "Start: in 9h" in await user.out("explain", "job/train", "--forecast")
     assert (reply["shortfalls"][0]["missing"], reply["forecast"]["basis"]) == ("1", ["DeclaredMaximum"])
     assert (await user.table("list", "workload"))[waits["metadata"]["name"]]["STARTS IN"] == "9h"
     path = f"/apis/visibility.kueue.x-k8s.io/v1beta2/namespaces/{other}/workloads/secret/explanation"

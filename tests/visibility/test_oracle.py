@@ -6,19 +6,20 @@ import sys
 
 import pytest
 
-from kueue.visibility import memory
+from kueue.objects.times import format_time
+from kueue.visibility import forecasts, memory
 from kueue.visibility import oracle as limits
 from kueue.visibility.oracle import Oracle
 from kueue.visibility.refusal import RefusalError
-from kueue.visibility.worker import Busy, OutOfMemory, Worker
-from tests.support.builders import workload
+from kueue.visibility.worker import OutOfMemory, Worker
+from tests.support.builders import cluster_queue, flavor, local_queue, workload
 from tests.support.pictures import FedPicture
 from tests.support.waiting import eventually
 
 
 async def test_the_work_changes_only_its_own_copy_and_leaves_no_process():
     state = []
-    child, seen = await Worker(60, 0).run(lambda: (state.append(1) or os.getpid(), state))
+    child, seen = await Worker(60).run(lambda: (state.append(1) or os.getpid(), state))
     assert (seen, state) == ([1], [])
 
     def is_gone():
@@ -31,10 +32,10 @@ async def test_the_work_changes_only_its_own_copy_and_leaves_no_process():
     await eventually(is_gone)
 
 
-async def test_endless_work_is_ended_and_a_full_line_is_refused():
-    worker = Worker(0.2, 0)
-    endless, turned_away = await asyncio.gather(worker.run(signal.pause), worker.run(int), return_exceptions=True)
-    assert (type(endless), type(turned_away)) == (TimeoutError, Busy)
+async def test_endless_work_is_ended():
+    worker = Worker(0.2)
+    with pytest.raises(TimeoutError):
+        await worker.run(signal.pause)
     worker.seconds = 60
     assert await worker.run(int) == 0
 
@@ -42,7 +43,7 @@ async def test_endless_work_is_ended_and_a_full_line_is_refused():
 @pytest.mark.parametrize(("work", "words"), [(lambda: 1 / 0, "ZeroDivisionError"), (lambda: os._exit(1), "without")])
 async def test_a_failure_in_the_process_is_raised_here(work, words):
     with pytest.raises(RuntimeError, match=words):
-        await Worker(60, 0).run(work)
+        await Worker(60).run(work)
 
 
 async def test_past_each_bound_the_refusal_names_it(monkeypatch):
@@ -89,7 +90,7 @@ async def test_work_that_fills_the_container_is_ended_and_no_more_is_begun(monke
         signal.pause()
 
     with pytest.raises(OutOfMemory):
-        await Worker(60, 0).run(grow)
+        await Worker(60).run(grow)
     picture = FedPicture()
     with pytest.raises(RefusalError, match="too little memory"):
         await Oracle(picture, picture.config).plan("ann", b"{}", "")
@@ -104,11 +105,44 @@ async def test_those_who_wait_for_a_forecast_that_fails_share_the_refusal(monkey
         raise TimeoutError
 
     monkeypatch.setattr(Worker, "run", too_slow)
-    monkeypatch.setattr(limits, "FORECAST_RETRY", 3600)
+    monkeypatch.setattr(forecasts, "RETRY", 3600)
     picture = FedPicture()
     oracle = Oracle(picture, picture.config)
     refusals = await asyncio.gather(*(oracle.forecasts() for _ in range(20)), return_exceptions=True)
     assert ([each.code for each in refusals], len(tries)) == ([504] * 20, 1)
+    assert (await oracle.latest_start("team/a"))["message"] == "there was no answer within 30 seconds"
+
+
+async def test_one_user_cannot_take_every_place():
+    picture = FedPicture()
+    picture.put(workload("a"))
+    oracle = Oracle(picture, picture.config)
+    users = ["ann"] * 9 + ["bob"] * 3 + ["cy"] * 3 + ["di"]
+    replies = await asyncio.gather(*(oracle.explanation(user, "team/a") for user in users), return_exceptions=True)
+    answered = [user for user, reply in zip(users, replies, strict=True) if isinstance(reply, dict)]
+    assert answered == ["ann"] * 3 + ["bob"] * 3 + ["cy"] * 3
+    assert "one user may have 3" in str(replies[3]) and "9 explanations are under way" in str(replies[-1])
+    assert await oracle.explanation("ann", "team/a")
+
+
+async def test_nobody_waits_for_the_forecast_of_a_long_queue_and_all_share_the_latest(monkeypatch):
+    monkeypatch.setattr(limits, "FEW_WORKLOADS", 1)
+    monkeypatch.setattr(forecasts, "REUSE", 0)
+    picture = FedPicture()
+    picture.put(flavor("f"), cluster_queue("q", {"f": {"cpu": 1}}), local_queue("main", "q"))
+    picture.put(workload("a-1", cpu=2), workload("a"))
+    oracle = Oracle(picture, picture.config)
+    assert await oracle.latest_start("team/a") == {"unknown": "BeingMade"}
+    made_at = format_time((await oracle.forecasts()).made_at)
+    picture.put(workload("b"))
+    a, other, b = [await oracle.latest_start(f"team/{name}") for name in ("a", "a-1", "b")]
+    assert (a["expected"], a["madeAt"]) == (made_at, made_at)
+    assert (other["unknown"], b["unknown"]) == ("NotByWaiting", "TooNew")
+    await oracle.forecasts()
+    assert (await oracle.latest_start("team/b"))["unknown"] == "NoRunTimes"
+    monkeypatch.setattr(forecasts, "OLDEST", -1)
+    assert await oracle.latest_start("team/a") == {"unknown": "BeingMade"}
+    await oracle.forecasts()
 
 
 BESIDE_OTHER_FILES = """
@@ -117,7 +151,7 @@ from kueue.visibility.worker import Worker
 
 async def main():
     for _ in range(5):
-        await Worker(60, 0).run(int)
+        await Worker(60).run(int)
         descriptors = [os.open(os.devnull, os.O_RDONLY) for _ in range(8)]
         await asyncio.sleep(0.01)
         for each in descriptors:

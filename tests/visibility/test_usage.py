@@ -5,12 +5,15 @@ import orjson
 
 from kueue.cluster.runs.pages import RUNS_IN_A_PAGE, extended
 from kueue.visibility import usage
+from kueue.visibility.places import MOST_FOR_A_USER
 from tests.support.pictures import FedPicture
 from tests.support.runs import run
 
 
 def query(picture, after=0):
-    return SimpleNamespace(picture=picture, key="team/-", parameters={"since": 0, "until": 2**32, "after": after})
+    return SimpleNamespace(
+        user="ada", picture=picture, key="team/-", parameters={"since": 0, "until": 2**32, "after": after}
+    )
 
 
 def recorded(count):
@@ -35,6 +38,6 @@ async def test_a_long_list_comes_in_parts_that_hold_each_run_once():
 
 async def test_readers_past_the_limit_are_refused(monkeypatch):
     monkeypatch.setattr("kueue.kube.rate.SLICE_SECONDS", 0)
-    asked = [usage.summed(query(recorded(1))) for _ in range(usage.MOST_READERS + 1)]
+    asked = [usage.summed(query(recorded(1))) for _ in range(MOST_FOR_A_USER + 1)]
     *answered, refused = await asyncio.gather(*asked, return_exceptions=True)
     assert ({each["items"][0]["runs"] for each in answered}, refused.code) == ({1}, 429)

@@ -6,8 +6,8 @@ from pydantic_core import ErrorDetails
 
 from kueue.api.config import schema
 from kueue.api.config.problems import Problem, advice, path_of, quoted
-from kueue.spelling import nearest
 from kueue.api.config.v1beta1 import RETIRED_KEYS
+from kueue.spelling import nearest
 
 _EXPECTED = {
     "bool_type": "true or false",
