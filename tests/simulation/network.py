@@ -1,0 +1,182 @@
+"""What lies between one manager and the store, in the place of its HTTP transport. Every fault is made here."""
+
+import asyncio
+import contextlib
+import time
+from dataclasses import dataclass
+from types import SimpleNamespace
+
+import orjson
+
+from kueue.api import resources
+from kueue.kube.errors import Forbidden, KubeError, NotFound, Undecided, Unreachable
+from kueue.objects import builtin, dig, make_key
+
+PLAYED = {
+    resource.plural: resource
+    for resource in (
+        builtin.NAMESPACES,
+        builtin.JOBS,
+        resources.WORKLOAD_PRIORITY_CLASSES,
+        resources.RESOURCE_FLAVORS,
+        resources.COHORTS,
+        resources.CLUSTER_QUEUES,
+        resources.LOCAL_QUEUES,
+        resources.WORKLOADS,
+    )
+}
+LATEST_LANDING = 1.5  # The server's own time-out: a write lands by then or never.
+LONGEST_STALL = 2.0
+WRITE_FAULTS = ("lost", "unanswered", "late", "error", "refused", "conflict", "slow")
+WATCH_FAULTS = ("delayed", "repeated", "dropped", "expired")
+
+_RESERVED = "status.admission.clusterQueue!="
+_EXPIRED = {"type": "ERROR", "object": {"code": 410, "reason": "Expired"}}
+
+
+@dataclass
+class Weather:
+    """The chance of a fault, for each write and each event."""
+
+    write: float = 0.0
+    watch: float = 0.0
+    crash: float = 0.0
+
+
+class Link:
+    server = "the store"
+    most_reply_bytes = None
+    writes_under_way = 0
+
+    def __init__(self, store, chance, weather, note):
+        self.cut = asyncio.Event()  # Its manager has crashed.
+        self._store = store
+        self._chance = chance
+        self._weather = weather
+        self._note = note
+
+    async def fetch(self, call):
+        if call.method != "GET":
+            await self._travel()
+        reply = self._read(call) if call.method == "GET" else await self._write(call)
+        await self._travel()
+        return orjson.dumps(reply)
+
+    @contextlib.asynccontextmanager
+    async def open(self, call):
+        """A watch. It ends only by a fault."""
+        kind, backlog = PLAYED[call.resource].kind, asyncio.Queue()
+
+        def listen(event):
+            if event.obj["kind"] == kind:
+                backlog.put_nowait((time.monotonic(), event))
+
+        for event in self._store.events[int(call.query["resourceVersion"]) :]:
+            listen(event)
+        self._store.listeners.append(listen)
+        try:
+            yield SimpleNamespace(content=SimpleNamespace(iter_any=lambda: self._stream(kind, backlog)))
+        finally:
+            self._store.listeners.remove(listen)
+
+    async def _stream(self, kind, backlog):
+        while True:
+            made, event = await backlog.get()
+            line = orjson.dumps({"type": event.change, "object": event.obj}) + b"\n"
+            fault = self._fault(
+                self._weather.watch * _weight(kind),
+                WATCH_FAULTS,
+                f"{kind} event {event.obj['metadata']['resourceVersion']}",
+            )
+            if fault not in (None, "repeated"):
+                await asyncio.sleep(made + self._chance.uniform(0, LONGEST_STALL) - time.monotonic())
+            if fault == "dropped":
+                raise Unreachable("the watch was cut")
+            if fault == "expired":
+                line = orjson.dumps(_EXPIRED) + b"\n"
+            yield line * 2 if fault == "repeated" else line
+
+    async def _travel(self):
+        await asyncio.sleep(self._chance.uniform(0.001, 0.03))
+        await self._hang_if_cut()
+
+    async def _hang_if_cut(self):
+        if self.cut.is_set():
+            await asyncio.Future()
+
+    def _fault(self, likelihood, kinds, subject):
+        if self.cut.is_set() or self._chance.random() >= likelihood:
+            return None
+        self._note(fault := self._chance.choice(kinds), subject)
+        return fault
+
+    def _read(self, call):
+        kind, key, _ = _place(call)
+        if call.verb != "list":
+            return self._store.get(kind, key)
+        items = list(self._store.objects[kind].values())
+        if selector := call.query.get("fieldSelector"):
+            assert selector == _RESERVED
+            items = [each for each in items if dig(each, "status", "admission")]
+        return {"metadata": {"resourceVersion": self._store.version}, "items": items}
+
+    async def _write(self, call):
+        subject = f"{call.verb} {call.resource} {_place(call)[1]}"
+        weight = _weight(_place(call)[0])
+        fault = self._fault(self._weather.write * weight, WRITE_FAULTS, subject)
+        if self._fault(self._weather.crash * weight, ("crash",), subject):
+            self.cut.set()
+        if fault == "refused":
+            raise Forbidden(403, "Forbidden", "a webhook refused it")
+        if fault == "error":
+            raise Undecided("internal error", 500)
+        if fault == "conflict":
+            self._touch(call)
+        if fault in ("late", "unanswered"):
+            delay = self._chance.uniform(0, LATEST_LANDING) if fault == "late" else 0
+            asyncio.get_running_loop().call_later(delay, self._land_unheard, call)
+        if fault in ("lost", "late", "unanswered"):
+            await asyncio.sleep(self._chance.uniform(0, 0.5))
+            raise Unreachable("timed out")
+        reply = self._land(call)
+        if fault == "slow":
+            await asyncio.sleep(self._chance.uniform(0, 1))
+        return reply
+
+    def _touch(self, call):
+        """Somebody else writes first."""
+        kind, key, _ = _place(call)
+        with contextlib.suppress(NotFound):
+            self._store.patch(kind, key, {"metadata": {"annotations": {"touched": self._store.version}}})
+
+    def _land_unheard(self, call):
+        with contextlib.suppress(KubeError):
+            self._land(call)
+
+    def _land(self, call):
+        (kind, key, subresource), body = _place(call), orjson.loads(call.body)
+        match call.verb, subresource:
+            case "create", "":
+                return self._store.create(body)
+            case "patch", _:
+                return self._store.patch(kind, key, body, subresource)
+            case "apply", "status":
+                return self._store.apply_status(body, call.query["fieldManager"])
+            case "delete", "":
+                return self._store.delete(kind, key, *map(body["preconditions"].get, ("uid", "resourceVersion")))
+        raise NotImplementedError(f"{call.verb} {call.path}")
+
+
+def _weight(kind):
+    """Faults go mostly where quota is at stake."""
+    return 1 if kind in ("Job", "Workload") else 0.3
+
+
+def _place(call):
+    """The kind, the key and the subresource."""
+    plural, _, subresource = call.resource.partition("/")
+    if plural not in PLAYED:
+        raise NotFound(404, "NotFound", f"the store has no {plural}")
+    before, _, after = call.path.rpartition(f"/{plural}")
+    name = after.removeprefix("/").partition("/")[0]
+    return PLAYED[plural].kind, make_key(before.partition("/namespaces/")[2], name), subresource

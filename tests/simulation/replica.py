@@ -1,0 +1,66 @@
+"""The real caches, picture, engine, controllers and writer of one manager. It has no Lease, webhooks or events."""
+
+import asyncio
+import math
+import time
+from functools import cache
+from unittest import mock
+
+from kueue.api.config import load
+from kueue.controllers.context import Context
+from kueue.controllers.wiring import register_controllers
+from kueue.install.naming import Install
+from kueue.jobs.batch import BatchJob
+from kueue.kube.cache import Cache
+from kueue.kube.client import Client
+from kueue.kube.tasks import first_of
+from kueue.metrics import gauges
+from tests.simulation.network import PLAYED
+
+_CONFIGURATION = """
+apiVersion: config.kueue.x-k8s.io/v1beta2
+kind: Configuration
+integrations: {frameworks: [batch/job]}
+featureGates: {MultiKueue: false}
+"""
+_FAIR = "fairSharing: {preemptionStrategies: [LessThanOrEqualToFinalShare, LessThanInitialShare]}"
+
+
+class Replica:
+    def __init__(self, link, *, fair):
+        self.link = link
+        self.context = Context(_configuration(fair), Client(link, "kueue-system", None))
+        self.context.recorder.record = lambda *_, **__: None
+        register_controllers(self.context, Install(), [BatchJob()])
+
+    async def run(self, standby_seconds):
+        """Until it crashes."""
+        await first_of(self.context.follow(), self._lead(standby_seconds), self.link.cut.wait())
+
+    def scrape(self):
+        lines = []
+        for metric, values, value in gauges.samples(self.context.picture, lambda _: True, resources=True):
+            labels = ",".join(f'{name}="{text}"' for name, text in zip(metric.labels, values, strict=False))
+            lines.append(f"{metric.name}{{{labels}}} {value}")
+        return "\n".join(lines)
+
+    async def _lead(self, standby_seconds):
+        await asyncio.sleep(standby_seconds)
+        await self.context.lead(since=time.monotonic())
+
+
+def only_played_kinds_watched():
+    """The caches of the other kinds are empty for good, and cost no time."""
+    watch = Cache.run
+
+    async def run(self):
+        if self.resource.plural in PLAYED:
+            await watch(self)
+        self._mark_current(math.inf)
+
+    return mock.patch.object(Cache, "run", run)
+
+
+@cache
+def _configuration(fair):
+    return load((_CONFIGURATION + _FAIR * fair).encode())

@@ -1,0 +1,147 @@
+"""One seed: a storm of deeds and faults, then rest, then a bare restart. The auditor judges all of it."""
+
+import asyncio
+import hashlib
+import logging
+import random
+import time
+import traceback
+from collections import Counter
+from dataclasses import dataclass, field
+from unittest import mock
+
+import orjson
+
+from kueue.audit import KINDS, Auditor, Violation
+from kueue.objects import key_of
+from kueue.objects.patches import merge_diff
+from tests.simulation import clock
+from tests.simulation.neighbours import Neighbours
+from tests.simulation.network import LATEST_LANDING, Link, Weather
+from tests.simulation.replica import Replica, only_played_kinds_watched
+from tests.simulation.store import Event, Store
+from tests.simulation.users import Users
+
+STORM_SECONDS = 20
+LAG_SECONDS = 10  # A stalled watch, and then a write that fails several times.
+QUIET_SECONDS = 12  # A refused admission is tried again after ten.
+MOST_SECONDS_TO_SETTLE = 400
+RESTARTED = 0.5  # The share of seeds. A start is the dearest part of one.
+
+
+@dataclass
+class Outcome:
+    violations: list = field(default_factory=list)
+    log: list = field(default_factory=list)  # Each change and each fault, with its time.
+    tally: Counter = field(default_factory=Counter)
+
+    def digest(self):
+        return hashlib.sha256(orjson.dumps(self.log, default=tuple)).hexdigest()
+
+    def trace(self):
+        """Each change as the patch that would make it."""
+        last = {}
+        for at, what in self.log:
+            if isinstance(what, Event):
+                subject = f"{what.obj['kind']} {key_of(what.obj)}"
+                patch, last[subject] = merge_diff(last.get(subject, {}), what.obj), what.obj
+                what = f"{what.change} {subject} {orjson.dumps(patch).decode()}"
+            yield f"{at:8.3f} {what}"
+
+
+def play(seed):
+    outcome = Outcome()
+    logger = logging.getLogger("kueue")
+    with (
+        only_played_kinds_watched(),
+        mock.patch.multiple(logger, handlers=[_Exceptions(outcome)], propagate=False),
+        mock.patch("kueue.kube.watch.random", jitter := random.Random(seed)),
+        mock.patch("kueue.kube.cache.random", jitter),
+    ):
+        try:
+            clock.run(World(seed, outcome).run())
+        except Exception:
+            outcome.violations.append(Violation("faults", "the manager", f"died: {traceback.format_exc()}"))
+    return outcome
+
+
+class World:
+    def __init__(self, seed, outcome):
+        self._outcome = outcome
+        self._chance = chance = random.Random(f"network {seed}")
+        self._weather = Weather(chance.choice((0.1, 0.3, 0.5)), chance.choice((0.1, 0.3)), chance.choice((0, 0, 0.05)))
+        self._fair = chance.random() < 0.25
+        self._seed = seed
+        self._store = Store()
+        self._auditor = Auditor(lag=LAG_SECONDS, skew=0)
+        self._last_change = 0.0
+        self._leader = None
+
+    async def run(self):
+        for resource in KINDS:
+            self._auditor.relist(resource, [], 0)
+        self._store.listeners.append(self._hear)
+        Neighbours(self._store, random.Random(f"neighbours {self._seed}"))
+        users = Users(self._store, random.Random(f"users {self._seed}"), fair=self._fair)
+        users.set_up()
+        async with asyncio.TaskGroup() as tasks:
+            managers = tasks.create_task(self._keep_a_manager())
+            await users.act(STORM_SECONDS)
+            await asyncio.sleep(2)
+            self._weather.write = self._weather.watch = self._weather.crash = 0
+            found = await self._settle()
+            if not found and self._chance.random() < RESTARTED:
+                found = await self._restart()
+            managers.cancel()
+        self._outcome.violations += [*self._auditor.ever(), *found]
+        self._outcome.tally.update(admissions=self._auditor.admissions, evictions=self._auditor.evictions)
+
+    async def _keep_a_manager(self):
+        """A successor reads at once, and leads when the Lease says that the last one's writes can no longer land."""
+        standby_seconds = 0
+        while True:
+            self._leader = Replica(Link(self._store, self._chance, self._weather, self._note), fair=self._fair)
+            await self._leader.run(standby_seconds)
+            standby_seconds = LATEST_LANDING + 0.1
+
+    async def _settle(self):
+        began, found = time.monotonic(), []
+        while time.monotonic() - began < MOST_SECONDS_TO_SETTLE:
+            if (left := max(began, self._last_change) + QUIET_SECONDS - time.monotonic()) > 0:
+                await asyncio.sleep(left + 0.001)
+            elif found := self._auditor.at_rest(self._leader.scrape()):
+                await asyncio.sleep(QUIET_SECONDS)
+            else:
+                return []
+        return found or [
+            Violation("rest", "the cluster", f"still changes {MOST_SECONDS_TO_SETTLE}s after the last input")
+        ]
+
+    async def _restart(self):
+        since = time.monotonic()
+        self._note("restart", "")
+        self._leader.link.cut.set()
+        await asyncio.sleep(4)
+        return self._auditor.unprompted(since, "restart") or self._auditor.at_rest(self._leader.scrape())
+
+    def _hear(self, event):
+        self._last_change = now = time.monotonic()
+        self._outcome.log.append((now, event))
+        if any(event.obj["kind"] == resource.kind for resource in KINDS):
+            self._auditor.observe(event.obj, now, deleted=event.change == "DELETED")
+
+    def _note(self, fault, subject):
+        self._outcome.tally[fault] += 1
+        self._outcome.log.append((time.monotonic(), f"    ! {fault}: {subject}"))
+
+
+class _Exceptions(logging.Handler):
+    """The manager logs a fault of its own and goes on."""
+
+    def __init__(self, outcome):
+        super().__init__(logging.ERROR)
+        self._outcome = outcome
+
+    def emit(self, record):
+        if record.exc_info:
+            self._outcome.violations.append(Violation("faults", "the manager", f"logged: {self.format(record)}"))
