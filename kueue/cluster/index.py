@@ -1,4 +1,4 @@
-"""A many-to-many look-up that forgets a value with its last member."""
+"""A many-to-many look-up that forgets a value with its last member. Members keep the order of their arrival."""
 
 from collections.abc import Iterable, Set
 
@@ -7,10 +7,10 @@ _NONE: frozenset[str] = frozenset()
 
 class Index:
     def __init__(self) -> None:
-        self._members: dict[str, set[str]] = {}
+        self._members: dict[str, dict[str, None]] = {}
 
     def __getitem__(self, value: str) -> Set[str]:
-        return self._members.get(value, _NONE)
+        return self._members[value].keys() if value in self._members else _NONE
 
     def values(self) -> list[str]:
         return list(self._members)
@@ -18,8 +18,8 @@ class Index:
     def move(self, member: str, old: Iterable[str], new: Iterable[str]) -> None:
         for value in old:
             if (members := self._members.get(value)) is not None:
-                members.discard(member)
+                members.pop(member, None)
                 if not members:
                     del self._members[value]
         for value in new:
-            self._members.setdefault(value, set()).add(member)
+            self._members.setdefault(value, {})[member] = None

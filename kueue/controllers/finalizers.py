@@ -71,7 +71,7 @@ class FinalizerController:
 
     def note_figures(self, changed: Changed) -> None:
         """The engine's figures also move when an admission is rolled back, which no watch reports."""
-        add_all(self._queues.queue, self._queues.held & changed.cluster_queues)
+        add_all(self._queues.queue, sorted(self._queues.held & changed.cluster_queues))
 
     def _flavor_changed(self, _name: str, old: Json | None, _new: Json | None) -> None:
         if topology := dig(old, "spec", "topologyName"):

@@ -46,7 +46,7 @@ class QueueStatusController:
             (self._local_queues, changed.local_queues),
             (self._cohorts, changed.cohorts),
         ):
-            for key in keys:
+            for key in sorted(keys):
                 queue.add_after(key, GATHER_SECONDS)
 
     def _cluster_queue_changed(self, name: str, old: Json | None, new: Json | None) -> None:
