@@ -15,7 +15,7 @@ from datetime import datetime, timedelta
 from cryptography import x509
 from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
 from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import rsa
+from cryptography.hazmat.primitives.asymmetric import padding, rsa
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
 CA_CERTIFICATE, CA_KEY, CERTIFICATE, KEY = "ca.crt", "ca.key", "tls.crt", "tls.key"
@@ -152,11 +152,16 @@ def certificates_in(pem: bytes) -> list[x509.Certificate]:
 
 def _key_pair(certificates: bytes, key_pem: bytes) -> KeyPair | None:
     try:
-        key = serialization.load_pem_private_key(key_pem, password=None)
-    except (ValueError, TypeError, UnsupportedAlgorithm):
+        # The library's own check holds up the event loop for 70 ms a key. A signature shows damage in one.
+        key = serialization.load_pem_private_key(key_pem, password=None, unsafe_skip_rsa_key_validation=True)
+        if not isinstance(key, rsa.RSAPrivateKey):
+            return None
+        scheme = padding.PKCS1v15(), hashes.SHA256()
+        key.public_key().verify(key.sign(key_pem, *scheme), key_pem, *scheme)
+    except (ValueError, TypeError, UnsupportedAlgorithm, InvalidSignature):
         return None
     matching = [each for each in certificates_in(certificates) if each.public_key() == key.public_key()]
-    return KeyPair(matching[0], key) if matching and isinstance(key, rsa.RSAPrivateKey) else None
+    return KeyPair(matching[0], key) if matching else None
 
 
 def _subject(common_name: str) -> x509.Name:
