@@ -114,7 +114,7 @@ class Context:
             for loop in self._loops:
                 tasks.create_task(loop())
             for queue, keys in self._first_keys:
-                add_all(queue, keys())
+                queue.sweep(keys())
                 await asyncio.sleep(0)
 
     def _register(self, queue: WorkQueue) -> WorkQueue:

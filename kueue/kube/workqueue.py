@@ -6,8 +6,8 @@ import heapq
 import logging
 import math
 import time
-from collections import Counter, OrderedDict
-from collections.abc import Awaitable, Callable
+from collections import Counter, OrderedDict, deque
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, field
 
 from kueue.kube.errors import AlreadyExists, Conflict, KubeError, NotLeader
@@ -54,18 +54,20 @@ class WorkQueue:
         self._busy = urgent.urgent if urgent else contextlib.nullcontext
         self._ready: OrderedDict[str, float] = OrderedDict()  # With the time of adding.
         self._again: dict[str, float] = {}  # Added while being reconciled.
+        self._sweep: deque[str] = deque()
         self._failures: dict[str, int] = {}
+        self._swept = ""  # The last key taken from it.
         self._has_ready = asyncio.Event()
         self._timers = _Timers(self.add)
 
     @property
     def depth(self) -> int:
-        return len(self._ready) + len(self._again)
+        return len(self._ready) + len(self._again) + len(self._sweep)
 
     @property
     def idle(self) -> bool:
         """Nothing is ready or running. Timers may be set."""
-        return not (self._ready or self.stats.started)
+        return not (self._ready or self._sweep or self.stats.started)
 
     def add(self, key: str) -> None:
         waiting = self._again if key in self.stats.started else self._ready
@@ -73,6 +75,11 @@ class WorkQueue:
             waiting[key] = time.monotonic()
             self.stats.adds += 1
             self._has_ready.set()
+
+    def sweep(self, keys: Iterable[str]) -> None:
+        """For a look at everything, which must not delay news: these are added one at a time, each behind the ready."""
+        self._sweep.extend(keys)
+        self._has_ready.set()
 
     def add_after(self, key: str, seconds: float) -> None:
         """A key has one timer, and the earliest time wins."""
@@ -86,7 +93,7 @@ class WorkQueue:
         async with asyncio.TaskGroup() as tasks:
             while True:
                 await free_workers.acquire()
-                while not self._ready:
+                while not self._has_next():
                     self._has_ready.clear()
                     await self._has_ready.wait()
                 if self._pace:
@@ -97,6 +104,12 @@ class WorkQueue:
                 tasks.create_task(self._work(key, added, free_workers))
                 if time_slice.spent():
                     await time_slice.rest()
+
+    def _has_next(self) -> bool:
+        while self._sweep and self._swept not in self._ready:
+            self._swept = self._sweep.popleft()
+            self.add(self._swept)
+        return bool(self._ready)
 
     async def _work(self, key: str, added: float, free_workers: asyncio.Semaphore) -> None:
         try:

@@ -29,6 +29,22 @@ async def test_a_key_waits_once_and_keys_run_in_order(spawn):
     assert len(timings) == 3 and min(timings) >= 0
 
 
+async def test_news_goes_ahead_of_a_sweep_and_cannot_starve_it(spawn):
+    seen = []
+
+    async def reconcile(key):
+        seen.append(key)
+        if len(seen) < 6:
+            queue.add("news")
+
+    queue = WorkQueue("test", reconcile)
+    queue.sweep("abcde")
+    assert (queue.depth, queue.idle) == (5, False)
+    spawn(queue.run())
+    await eventually(lambda: queue.idle)
+    assert seen == ["a", "news", "b", "news", "c", "news", "d", "e"]
+
+
 async def test_workers_are_bounded_and_a_running_key_runs_again_only_afterwards(spawn):
     started, finish = [], asyncio.Event()
 
