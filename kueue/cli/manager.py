@@ -1,6 +1,7 @@
 """`kueue manager`. Its flags are those of Kueue's manager."""
 
 import dataclasses
+import gc
 import logging
 import os
 from pathlib import Path
@@ -30,6 +31,7 @@ log = logging.getLogger(__name__)
 )
 def manager(config_file: Any, kubeconfig: str | None, feature_gates: str | None, **logging_flags: Any) -> None:
     """Run the controller manager, in a Pod or outside the cluster."""
+    gc.disable()  # Until all is imported: a tenth of that time would go to looking for garbage that is not there.
     import uvloop
 
     from kueue.api.config import ConfigError, load, unsupported

@@ -9,6 +9,7 @@ from collections.abc import Awaitable, Callable
 
 from kueue.kube.client import Client
 from kueue.kube.errors import Conflict, KubeError, NotFound
+from kueue.kube.listing import Listing
 from kueue.kube.own_writes import OwnWrites, is_gone
 from kueue.kube.rate import TimeSlice, backoff
 from kueue.kube.store import Store, pack, unpack
@@ -49,6 +50,7 @@ class Cache(Store):
         self.synced = asyncio.Event()
         self.available = False  # Whether the server is known to have this kind.
         self.on_listed: list[Callable[[], None]] = []  # Told after each whole list, or one that found no such kind.
+        self.first_listing: Listing | None = None  # One that was begun before this cache could be made.
         self.health = WatchHealth()
         self._source = Source(
             client, resource, namespace, label_selector, field_selector, metadata_only, timing or Timing(), self.health
@@ -67,9 +69,10 @@ class Cache(Store):
         failures = 0
         while True:
             self._list_wanted.clear()
-            began = time.monotonic()
+            listing, self.first_listing = self.first_listing or self._source.listing(), None
+            began = listing.began
             try:
-                version = await self._relist()
+                version = await self._relist(listing)
             except KubeError as error:
                 if self._optional and isinstance(error, NotFound):
                     await self._wait_for_kind(began)
@@ -163,7 +166,7 @@ class Cache(Store):
             log.exception("Cannot slim an object", extra={"resource": self.resource.qualified_name, "key": key_of(obj)})
             return obj
 
-    async def _relist(self) -> str:
+    async def _relist(self, listing: Listing) -> str:
         """Once there are readers, changes are held back until the list is whole."""
         self._own.list_begins()
         listed: dict[str, bytes | None] = {}
@@ -176,7 +179,7 @@ class Cache(Store):
             elif key in self._own or not self._holds(key, item):
                 listed[key] = pack(self._slimmed(item))
 
-        version = await self._source.list_into(take)
+        version = await self._source.list_into(take, listing)
         await self._adopt(listed)
         return version
 
@@ -246,5 +249,5 @@ class Cache(Store):
             key = key_of(item)
             (differing.discard if self._holds(key, item) else differing.add)(key)
 
-        await self._source.list_into(compare, field_selector)
+        await self._source.list_into(compare, self._source.listing(field_selector))
         return differing

@@ -12,7 +12,7 @@ from kueue.kube.errors import Gone, NotFound, Undecided
 from kueue.kube.kubeconfig import Overrides, Target, find_target
 from kueue.kube.rate import TokenBucket
 from kueue.kube.transport import Call, Hooks, Transport, WriteGuard
-from kueue.kube.wire import decode, encode_for_apply
+from kueue.kube.wire import decode, encode_for_apply, list_metadata
 from kueue.objects import Json, Resource, split_key
 
 PAGE_SIZE = 250  # Parsing a page is one step of the event loop.
@@ -35,6 +35,8 @@ class Client:
         self.transport = transport
         self.namespace = namespace
         self.request_timeout = request_timeout
+        # To warn of unknown and repeated fields, the server parses each write a second time.
+        self.wants_field_warnings = True
 
     @classmethod
     async def connect(
@@ -137,19 +139,36 @@ class Client:
         page_size: int = PAGE_SIZE,
     ) -> AsyncGenerator[Json, None]:
         """The pages of one snapshot. Raises Gone if it expires on the way."""
+        options = namespace, label_selector, field_selector
+        async for body in self.raw_pages(resource, *options, metadata_only=metadata_only, page_size=page_size):
+            yield self.parse_page(resource, body)
+
+    async def raw_pages(
+        self,
+        resource: Resource,
+        namespace: str = "",
+        label_selector: str = "",
+        field_selector: str = "",
+        *,
+        metadata_only: bool = False,
+        page_size: int = PAGE_SIZE,
+    ) -> AsyncGenerator[bytes, None]:
+        """For `parse_page`. The next can be asked for without parsing this one."""
         query = selector_query(label_selector, field_selector) | {"limit": str(page_size)}
-        accept = accept_header(metadata_only, "List")
+        path, accept = resource.path(namespace), accept_header(metadata_only, "List")
         while True:
-            path = resource.path(namespace)
-            page = await self._fetch(
-                Call("GET", path, query, self.request_timeout, "list", resource.plural, accept=accept)
-            )
-            token = page["metadata"].get("continue")
-            page["items"] = [with_kind(resource, item) for item in page.get("items") or ()]
-            yield page
+            call = Call("GET", path, query, self.request_timeout, "list", resource.plural, accept=accept)
+            body = await self.transport.fetch(call)
+            token = (list_metadata(body) or self._decode(body)["metadata"]).get("continue")
+            yield body
             if not token:
                 return
             query["continue"] = token
+
+    def parse_page(self, resource: Resource, body: bytes) -> Json:
+        page = self._decode(body)
+        page["items"] = [with_kind(resource, item) for item in page.get("items") or ()]
+        return page
 
     async def create(self, resource: Resource, obj: Json, *, dry_run: bool = False) -> Json:
         namespace = (obj.get("metadata") or {}).get("namespace") or self.namespace
@@ -229,13 +248,17 @@ class Client:
         query = {name: value for name, value in options.items() if value}
         if dry_run:
             query["dryRun"] = "All"
+        if not self.wants_field_warnings and verb != "delete":
+            query["fieldValidation"] = "Ignore"
         payload = encode_for_apply(body) if verb == "apply" else orjson.dumps(body)
         verb, label = verb.removeprefix("json-"), _label(resource, place[2])
         call = Call(method, path, query, self.request_timeout, verb, label, payload, content_type)
         return await self._fetch(call)
 
     async def _fetch(self, call: Call) -> Json:
-        body = await self.transport.fetch(call)
+        return self._decode(await self.transport.fetch(call))
+
+    def _decode(self, body: bytes) -> Json:
         try:
             reply: Json = decode(body)
         except orjson.JSONDecodeError as error:

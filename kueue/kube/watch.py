@@ -12,6 +12,7 @@ import orjson
 
 from kueue.kube.client import Client, accept_header, selector_query, with_kind
 from kueue.kube.errors import Gone, KubeError, NotFound, Undecided, from_reply
+from kueue.kube.listing import Listing
 from kueue.kube.rate import TimeSlice, backoff
 from kueue.kube.transport import Call
 from kueue.kube.wire import decode
@@ -54,25 +55,22 @@ class Source:
     timing: Timing
     health: WatchHealth
 
-    async def list_into(self, take: Callable[[Json], None], field_selector: str = "") -> str:
-        """Hands over each item while the next page is fetched, and returns the snapshot's version."""
+    def listing(self, field_selector: str = "") -> Listing:
         fields = ",".join(filter(None, (self.field_selector, field_selector)))
-        pages = self.client.pages(
-            self.resource, self.namespace, self.label_selector, fields, metadata_only=self.metadata_only
-        )
+        options = self.namespace, self.label_selector, fields
+        return Listing(self.client.raw_pages(self.resource, *options, metadata_only=self.metadata_only))
+
+    async def list_into(self, take: Callable[[Json], None], listing: Listing) -> str:
+        """Hands over each item, and returns the snapshot's version."""
         version, time_slice = "", TimeSlice()
-        upcoming = asyncio.ensure_future(anext(pages, None))
-        try:
-            while (page := await upcoming) is not None:
-                upcoming = asyncio.ensure_future(anext(pages, None))
+        async with contextlib.aclosing(listing):
+            async for body in listing:
+                page = self.client.parse_page(self.resource, body)
                 version = page["metadata"]["resourceVersion"]
                 for item in page["items"]:
                     if time_slice.spent():
                         await time_slice.rest()
                     take(item)
-        finally:
-            upcoming.cancel()
-            await asyncio.gather(upcoming, return_exceptions=True)
         self.health.lists += 1
         self.health.last_contact = time.monotonic()
         return version

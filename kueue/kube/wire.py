@@ -4,12 +4,14 @@ The server stores objects nested 10,000 deep, and orjson reads 1,024 levels and 
 cannot stop a whole list, what lies below MAX_DEPTH in it reads as null.
 """
 
+import contextlib
 import re
 from typing import Any
 
 import orjson
 
 MAX_DEPTH = 200
+_LONGEST_LIST_METADATA = 2048
 _TOKEN = re.compile(rb'"(?:[^"\\]++|\\.)*+"|[\[\]{}]')
 # YAML refuses these raw (DEL, C1 controls, U+FFFE, U+FFFF), or folds them as line breaks (U+2028, U+2029).
 _NOT_YAML = re.compile(rb"\x7f|\xc2[\x80-\x9f]|\xe2\x80[\xa8\xa9]|\xef\xbf[\xbe\xbf]")
@@ -20,6 +22,15 @@ def decode(document: bytes) -> Any:
         return orjson.loads(document)
     except orjson.JSONDecodeError:
         return orjson.loads(_cut_document(document))
+
+
+def list_metadata(document: bytes) -> Any:
+    """Without parsing the items: it comes before them in a list of a built-in kind, and last in others. Else None."""
+    head, tail = document[:_LONGEST_LIST_METADATA], document[-_LONGEST_LIST_METADATA:]
+    for part in (head.partition(b',"items":')[0] + b"}", b'{"metadata":' + tail.rpartition(b',"metadata":')[2]):
+        with contextlib.suppress(orjson.JSONDecodeError, KeyError, TypeError):
+            return orjson.loads(part)["metadata"]
+    return None
 
 
 def encode_cut(value: Any) -> bytes:

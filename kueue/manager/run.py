@@ -1,37 +1,17 @@
-"""One replica of the manager, from its first connection to its exit."""
+"""The manager's start. It imports little, so that the API server can list the Workloads while the rest is loaded."""
 
 import asyncio
 import contextlib
-import gc
-import logging
-import os
-import signal
-import time
+import importlib
 
 from kueue import __version__
-from kueue.api import validation
 from kueue.api.config import Configuration
-from kueue.controllers.context import Context
-from kueue.controllers.wiring import register_controllers
+from kueue.api.resources import WORKLOADS
 from kueue.install.naming import Install
-from kueue.jobs.registry import AdapterError, adapters_for
-from kueue.jobs.remote.kinds import Kinds
 from kueue.kube.client import Client
-from kueue.kube.discovery import Discovery
-from kueue.kube.lease import Election
-from kueue.kube.serving import Server
-from kueue.kube.tasks import first_of, wait_for_event
-from kueue.kube.tls_options import TlsOptions
-from kueue.manager.observability import Observability
-from kueue.manager.probes import probe_servers
-from kueue.manager.trust import Trust
-from kueue.webhooks.app import application
-from kueue.webhooks.lookup import Lookup
+from kueue.kube.listing import Listing
 
-# A Pod leaves its Services a moment after it is told to stop, and requests come until then.
-LINGER_SECONDS = 2.0
-
-log = logging.getLogger(__name__)
+PAGES_READ_AHEAD = 32
 
 
 class StartError(Exception):
@@ -45,96 +25,7 @@ async def run_manager(config: Configuration, install: Install, kubeconfig: str |
         kubeconfig, user_agent=f"kueue/{__version__}", qps=max(limits.qps, 0), burst=limits.burst
     )
     async with await connecting as client, client.sibling() as side:
-        await Replica(config, install, client, side).run()
-
-
-class Replica:
-    """`side` has connections of its own and no rate limit, so that a burst of writes delays no request of a user."""
-
-    def __init__(self, config: Configuration, install: Install, client: Client, side: Client) -> None:
-        self._config = config
-        self._stop = asyncio.Event()
-        self._context = context = Context(config, client)
-        try:
-            adapters = adapters_for(config.integrations, context.caches.cached)
-        except AdapterError as error:
-            raise StartError(str(error)) from error
-        scheduling = register_controllers(context, install, adapters)
-        tls = TlsOptions(config.tls.min_version, config.tls.openssl_ciphers, config.tls.openssl_curve)
-        self._observability = Observability(context, scheduling, adapters, side, tls)
-        caches = context.caches
-        lookup = Lookup(
-            context.picture, caches.synced.is_set, caches.cached, Discovery(side).find, Kinds(config, adapters).of
-        )
-        options = validation.Options.from_gates(config.gates.enabled)
-        webhooks = application(lookup, context.scope, adapters, options, config.integrations.frameworks)
-        webhooks.middlewares.append(self._observability.webhook_middleware)
-        secured = [Server(webhooks, config.webhook.host, config.webhook.port, tls), *self._observability.servers]
-        self._trust = Trust(config, install, side, secured)
-        self._servers = [*secured, *probe_servers(config.health, self._why_not_ready)]
-        self._election = _election(config, client)
-
-    async def run(self) -> None:
-        for number in (signal.SIGTERM, signal.SIGINT):
-            asyncio.get_running_loop().add_signal_handler(number, self._stop.set)
-        gc.freeze()  # The imported modules are there for good, and a full collection would walk them all.
-        async with contextlib.AsyncExitStack() as open_servers:
-            for server in self._servers:
-                try:
-                    await open_servers.enter_async_context(server)
-                except OSError as error:
-                    raise StartError(f"cannot listen on port {server.port}: {error.strerror}") from error
-            log.info("Started", extra={"version": __version__})
-            await first_of(self._work(), self._until_stopped())
-
-    def _why_not_ready(self) -> str | None:
-        return "stopping" if self._stop.is_set() else self._trust.problem()
-
-    async def _work(self) -> None:
-        """If any part dies the process does, rather than go stale behind a green probe."""
-        async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(self._trust.run(), name="trust")
-            tasks.create_task(self._observability.run(), name="observability")
-            tasks.create_task(self._context.follow(), name="follow")
-            tasks.create_task(self._lead(), name="lead")
-            if self._election is not None:
-                tasks.create_task(self._election.run(), name="election")
-
-    async def _lead(self) -> None:
-        caches, started = self._context.caches, time.monotonic()
-        if not await wait_for_event(caches.synced, self._config.controller.cache_sync_timeout):
-            behind = [cache.resource.qualified_name for cache in caches if not cache.synced.is_set()]
-            raise StartError(f"could not list {', '.join(behind)} within controller.cacheSyncTimeout")
-        gc.freeze()  # So, mostly, is the backlog that was just read.
-        log.info("Caches are synced", extra={"seconds": round(time.monotonic() - started, 3)})
-        if self._election is None:
-            await self._context.lead(since=0)
-        else:
-            await self._election.leading.wait()
-            await self._context.lead(since=self._election.acquired_at)
-
-    async def _until_stopped(self) -> None:
-        await self._stop.wait()
-        log.info("Stopping")
-        linger = asyncio.sleep(LINGER_SECONDS if "KUBERNETES_SERVICE_HOST" in os.environ else 0)
-        await asyncio.gather(self._step_down(), linger)
-
-    async def _step_down(self) -> None:
-        if self._context.leading:
-            await asyncio.gather(*(last() for last in self._context.before_stepping_down))
-        if self._election is not None:
-            await self._election.release()
-
-
-def _election(config: Configuration, client: Client) -> Election | None:
-    section = config.leader_election
-    if not section.leader_elect:
-        return None
-    return Election(
-        client,
-        section.resource_namespace,
-        section.resource_name,
-        duration=section.lease_duration,
-        renew_deadline=section.renew_deadline,
-        retry_period=section.retry_period,
-    )
+        client.wants_field_warnings = False
+        async with contextlib.aclosing(Listing(client.raw_pages(WORKLOADS), PAGES_READ_AHEAD)) as workloads:
+            replica = await asyncio.to_thread(importlib.import_module, "kueue.manager.replica")
+            await replica.Replica(config, install, client, side).run(workloads)

@@ -76,5 +76,5 @@ def test_what_cannot_be_evaluated_is_told_apart(expression, cause):
 
 
 def test_the_manager_does_not_import_the_library_until_a_selector_is_met():
-    script = "import sys, kueue.manager.run; sys.exit('celpy' in sys.modules)"
+    script = "import sys, kueue.manager.replica; sys.exit('celpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
