@@ -9,6 +9,7 @@ from kueue.cluster.scope import Standing
 from kueue.cluster.waiting import Why, why_job_waits
 from kueue.controllers.context import Context, add_all
 from kueue.controllers.explainer import Explainer
+from kueue.controllers.fences import Fences
 from kueue.controllers.owned import OwnedWorkloads
 from kueue.jobs import children, fields, reading, rules, slices
 from kueue.jobs.adapter import Adapter, Unreadable
@@ -31,6 +32,7 @@ class JobController:
         self._owned = owned
         self._picture = context.picture
         self._adapter = adapter
+        self._fences = Fences(adapter)
         resource = adapter.resource
         name = resource.kind.lower() if resource in FRAMEWORKS.values() else resource.qualified_name
         selector = "" if context.scope.unlabelled_jobs else names.QUEUE_NAME
@@ -70,6 +72,7 @@ class JobController:
                 return await self._abandon(key, stray, step, now)
         if job is None or is_deleting(job) or not (own or self._is_managed(job)):
             self._explainer.forget(key)
+            self._fences.forget(key)
             return None
         # For a job that has its Workload, no request is made to learn that its parent is still not queued.
         lineage = await self._context.scope.lineage(job, self._find_cached if own else self._context.find)
@@ -77,15 +80,17 @@ class JobController:
             return await self._context.writer.take(self._step_of_child(job, lineage.ancestor, own, now), now)
         if lineage.standing is Standing.ORPHAN and not own:
             return None
-        next_one = self._next_step(job, own, now)
+        next_one = self._fences.before(key, job, self._next_step(job, own, now))
         suspended = self._adapter.is_suspended(job)
         try:
-            return await self._explainer.take(key, next_one, now, waiting=suspended or len(own) > 1)
+            again = await self._explainer.take(key, next_one, now, waiting=suspended or len(own) > 1)
         except Invalid:
             # From Kubernetes 1.36 a Job's template stays frozen while it has Pods. Their end brings the key back.
             if suspended and self._adapter.is_active(job):
                 return None
             raise
+        self._fences.after(key, job, next_one)
+        return again
 
     def _workloads_of(self, key: str, job: Json | None) -> tuple[list[Workload], list[Workload]]:
         """Those of this very job, and those of a job of its name that is gone or going."""
