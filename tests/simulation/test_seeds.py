@@ -1,0 +1,78 @@
+import os
+import re
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from kueue.controllers.queue_status import QueueStatusController
+from kueue.controllers.scheduling import Scheduling
+from kueue.jobs.batch import BatchJob
+from kueue.kube.errors import Undecided
+from kueue.scheduler.records import Tree
+from tests.simulation.network import WATCH_FAULTS, WRITE_FAULTS
+from tests.simulation.world import play
+
+ROOT = Path(__file__).parent.parent.parent
+QUICK_BATCH = range(50)
+MOST_SEEDS_TO_CATCH = 400
+
+
+def test_the_quick_batch_meets_every_fault_and_breaks_no_invariant():
+    outcomes = {seed: play(seed) for seed in QUICK_BATCH}
+    assert [f"seed {seed}: {each}" for seed, outcome in outcomes.items() for each in outcome.violations] == []
+    tally = sum((outcome.tally for outcome in outcomes.values()), Counter())
+    assert set(tally) == {*WRITE_FAULTS, *WATCH_FAULTS, "crash", "restart", "admissions", "evictions"}
+
+
+def test_the_manuals_command_replays_seeds_exactly_in_another_process_under_another_hash_seed():
+    [command] = re.findall(r"^\.venv/bin/python (.* --trace)", (ROOT / "docs/testing.md").read_text(), re.MULTILINE)
+    environment = {**os.environ, "PYTHONHASHSEED": "1"}
+    done = subprocess.run([sys.executable, *command.split()], cwd=ROOT, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    first, last = map(int, re.findall(r"\d+", command))
+    here = [f"seed {seed}: {line}" for seed in range(first, last + 1) for line in play(seed).trace()]
+    assert done.stdout.splitlines()[:-1] == here
+
+
+def forget_a_doubtful_admission(patch):
+    reserve = Scheduling._reserve
+
+    async def forgetful(self, key, *rest):
+        try:
+            await reserve(self, key, *rest)
+        except Undecided:
+            self._picture.roll_back(key, "no verdict")
+            self._context.picture_changed.set()
+            self._context.restate_after(key, 1)
+
+    patch.setattr(Scheduling, "_reserve", forgetful)
+
+
+def release_quota_while_the_job_runs(patch):
+    patch.setattr("kueue.jobs.rules.Paired.stop", lambda *_: None)
+    patch.setattr(BatchJob, "is_active", lambda *_: False)
+
+
+def miss_changes_of_the_figures(patch):
+    patch.setattr(QueueStatusController, "note_figures", lambda *_: None)
+
+
+def never_wake_parked_work(patch):
+    patch.setattr(Tree, "want_wake", lambda *_: None)
+
+
+@pytest.mark.parametrize(
+    ("plant", "invariant"),
+    [
+        (forget_a_doubtful_admission, "limits"),
+        (release_quota_while_the_job_runs, "pods"),
+        (miss_changes_of_the_figures, "status"),
+        (never_wake_parked_work, "restart"),
+    ],
+)
+def test_a_planted_fault_is_caught(monkeypatch, plant, invariant):
+    plant(monkeypatch)
+    assert any(each.invariant == invariant for seed in range(MOST_SEEDS_TO_CATCH) for each in play(seed).violations)
