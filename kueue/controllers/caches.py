@@ -1,7 +1,10 @@
 """One cache for each kind that the manager reads."""
 
 import asyncio
-from collections.abc import Iterator
+import logging
+import math
+import time
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from kueue.api.resources import WORKLOADS
@@ -12,6 +15,9 @@ from kueue.objects import Json, Resource, annotations_of
 from kueue.objects.builtin import CRDS
 
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+CATCH_UP_SECONDS = 10.0
+
+log = logging.getLogger(__name__)
 
 
 class Caches:
@@ -23,6 +29,7 @@ class Caches:
         self._client = client
         self._by_kind: dict[tuple[str, str], Cache] = {}
         self._optional: list[Cache] = []
+        self._synced_at = math.inf
 
     def __iter__(self) -> Iterator[Cache]:
         return iter((*self._by_kind.values(), *self.selections))
@@ -61,10 +68,24 @@ class Caches:
                     await cache.synced.wait()
             for cache in list(self.selections):
                 await cache.synced.wait()
+            self._synced_at = time.monotonic()
             self.synced.set()
             if not self._optional:
                 await self.selections.optional_started.wait()
             await self._watch_for_new_kinds()
+
+    async def catch_up(self, since: float, reserved: Iterable[str]) -> None:
+        """For a new leader, whose watches may have lagged or gone silent while another one wrote.
+
+        Waiting Workloads are the bulk, and are left out: a stale one costs only a refused write.
+        """
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(
+                self[WORKLOADS].catch_up("status.admission.clusterQueue!=", since=since, expected=reserved)
+            )
+            for cache in self if self._synced_at < since else ():
+                if cache.available and cache.resource != WORKLOADS:
+                    tasks.create_task(_try_to_catch_up(cache, since))
 
     async def _watch_for_new_kinds(self) -> None:
         def retry(name: str, _old: Json | None, new: Json | None) -> None:
@@ -75,6 +96,14 @@ class Caches:
         definitions = Cache(self._client, CRDS, metadata_only=True, slim=without_last_applied)
         definitions.subscribe(retry)
         await definitions.run()
+
+
+async def _try_to_catch_up(cache: Cache, since: float) -> None:
+    """One kind that cannot be listed must not keep every queue from admitting."""
+    try:
+        await asyncio.wait_for(cache.catch_up(since=since), CATCH_UP_SECONDS)
+    except TimeoutError:
+        log.warning("Leading without a fresh list", extra={"resource": cache.name})
 
 
 def without_last_applied(obj: Json) -> Json:

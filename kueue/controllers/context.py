@@ -108,7 +108,10 @@ class Context:
     async def lead(self, since: float) -> None:
         """`since` is when the lease was won, on the monotonic clock. Until then another replica may have admitted."""
         await self.caches.synced.wait()
-        await self.caches[WORKLOADS].catch_up("status.admission.clusterQueue!=", since=since)
+        engine = self.picture.engine
+        await self.caches.catch_up(
+            since, (each.key for name in self.picture.cluster_queues for each in engine.reserved_in(name))
+        )
         self.leading = True
         async with asyncio.TaskGroup() as tasks:
             for loop in self._loops:

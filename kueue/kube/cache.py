@@ -5,7 +5,7 @@ import logging
 import math
 import random
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 
 from kueue.kube.client import Client
 from kueue.kube.errors import Conflict, KubeError, NotFound
@@ -99,15 +99,17 @@ class Cache(Store):
             self._tries_left = TRIES_FOR_NEW_KIND
             self._list_wanted.set()
 
-    async def catch_up(self, field_selector: str = "", *, since: float | None = None) -> None:
+    async def catch_up(
+        self, field_selector: str = "", *, since: float | None = None, expected: Iterable[str] = ()
+    ) -> None:
         """Returns once the cache holds every change made before `since` (monotonic; by default, now).
 
         It costs nothing if a list has begun since then. With a field selector the promise covers only the objects that
-        now match it, and only those are read, unless one of them differs from the cache.
+        now match it and the keys `expected` to. Only the matching ones are read, unless something differs.
         """
         since = time.monotonic() if since is None else since
         await self.synced.wait()
-        if self._current_as_of < since and field_selector and await self._agrees_on(field_selector):
+        if self._current_as_of < since and field_selector and await self._agrees_on(field_selector, expected):
             return
         while self._current_as_of < since:
             self._list_wanted.set()
@@ -235,15 +237,15 @@ class Cache(Store):
             finally:
                 self._changed_during_audit = None
 
-    async def _agrees_on(self, field_selector: str) -> bool:
+    async def _agrees_on(self, field_selector: str, expected: Iterable[str]) -> bool:
         try:
-            return not await self._differences(field_selector)
+            return not await self._differences(field_selector, expected)
         except KubeError as error:
             self._source.report(error)
             return False
 
-    async def _differences(self, field_selector: str = "") -> set[str]:
-        differing = set() if field_selector else set(self.keys())
+    async def _differences(self, field_selector: str = "", expected: Iterable[str] = ()) -> set[str]:
+        differing = set(expected if field_selector else self.keys())
 
         def compare(item: Json) -> None:
             key = key_of(item)

@@ -191,6 +191,9 @@ async def test_catching_up_reads_no_more_than_it_must(scene, proxy):
     await scene.delete("a")
     await cache.catch_up()
     assert scene.key("a") not in cache
+    await scene.delete("b")
+    await cache.catch_up("metadata.name=b", expected=[scene.key("b")])
+    assert scene.key("b") not in cache
 
 
 async def test_an_optional_kind_waits_quietly_for_its_crd_and_outlives_it(scene, proxy):
