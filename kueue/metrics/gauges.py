@@ -9,25 +9,28 @@ from collections.abc import Callable, Iterator
 from kueue.cluster.picture import Picture
 from kueue.metrics import queues as m
 from kueue.metrics.exposition import Sample
-from kueue.objects import split_key
+from kueue.objects import Json, dig, split_key
 from kueue.objects.meta import is_deleting
+from kueue.scheduler.figures import Counts
 from kueue.scheduler.quota import INFINITE_SHARE
 
 
-def samples(picture: Picture, reports_local_queue: Callable[[str], bool], *, resources: bool) -> Iterator[Sample]:
+def samples(
+    picture: Picture, reports_local_queue: Callable[[str], bool], *, resources: bool, standby: bool
+) -> Iterator[Sample]:
     for name in list(picture.cluster_queues):
         if name in picture.cluster_queues:
-            yield from list(_cluster_queue(picture, name))
+            yield from list(_cluster_queue(picture, name, standby))
         if resources:
             yield from list(_resources(picture, name))
     for name in picture.engine.cohort_names():
         yield from _cohort(picture, name)
     for key in list(picture.local_queues):
         if reports_local_queue(key):
-            yield from list(_local_queue(picture, key))
+            yield from list(_local_queue(picture, key, standby))
 
 
-def _cluster_queue(picture: Picture, name: str) -> Iterator[Sample]:
+def _cluster_queue(picture: Picture, name: str, standby: bool) -> Iterator[Sample]:
     figures, health = picture.engine.cluster_queue(name), picture.cluster_queue_health(name)
     cohorts, counts = figures.cohorts or ("",), figures.counts
     state = "active" if health and health.active else "pending"
@@ -35,8 +38,8 @@ def _cluster_queue(picture: Picture, name: str) -> Iterator[Sample]:
     for each in ("pending", "active", "terminating"):
         yield m.STATUS, (name, each), int(each == state)
     yield m.INFO, (name, cohorts[0], cohorts[-1]), 1
-    yield m.PENDING, (name, "active"), counts.ready
-    yield m.PENDING, (name, "inadmissible"), counts.parked
+    for status, count in _pending(counts, picture.cluster_queues[name], standby):
+        yield m.PENDING, (name, status), count
     yield m.RESERVING, (name,), counts.reserving
     yield m.RUNNING, (name,), counts.admitted
     finished = picture.finished_by_local_queue
@@ -72,13 +75,13 @@ def _cohort(picture: Picture, name: str) -> Iterator[Sample]:
         yield m.COHORT_RESERVATION, (name, *pair), _units(pair[1], figures.reserved.get(pair, 0))
 
 
-def _local_queue(picture: Picture, key: str) -> Iterator[Sample]:
+def _local_queue(picture: Picture, key: str, standby: bool) -> Iterator[Sample]:
     queue, behind = split_key(key)[::-1], picture.cluster_queue_behind(key) or ""
     figures, active = picture.engine.local_queue(key), str(picture.local_queue_health(key).active)
     for status in ("True", "False", "Unknown"):
         yield m.LOCAL_STATUS, (*queue, status), int(status == active)
-    yield m.LOCAL_PENDING, (*queue, "active"), figures.counts.ready
-    yield m.LOCAL_PENDING, (*queue, "inadmissible"), figures.counts.parked
+    for status, count in _pending(figures.counts, picture.cluster_queues.get(behind), standby):
+        yield m.LOCAL_PENDING, (*queue, status), count
     yield m.LOCAL_RESERVING, queue, figures.counts.reserving
     yield m.LOCAL_RUNNING, queue, figures.counts.admitted
     yield m.LOCAL_KEPT, queue, len(picture.finished_by_local_queue[key])
@@ -86,6 +89,13 @@ def _local_queue(picture: Picture, key: str) -> Iterator[Sample]:
     for pair in dict.fromkeys((*picture.engine.quotas(behind), *figures.reserved)):
         yield m.LOCAL_RESERVATION, (*queue, *pair), _units(pair[1], figures.reserved.get(pair, 0))
         yield m.LOCAL_USAGE, (*queue, *pair), _units(pair[1], figures.admitted.get(pair, 0))
+
+
+def _pending(counts: Counts, cluster_queue: Json | None, standby: bool) -> tuple[tuple[str, int], ...]:
+    """A standby tries nothing, so it counts as a leader at rest does: only StrictFIFO leaves waiting work unparked."""
+    parks_all = standby and dig(cluster_queue, "spec", "queueingStrategy") != "StrictFIFO"
+    ready = 0 if parks_all else counts.ready
+    return ("active", ready), ("inadmissible", counts.pending - ready)
 
 
 def _units(resource: str, amount: int | None) -> float:

@@ -39,7 +39,10 @@ class Registry:
         """A picture that is not whole gives no gauges, rather than false zeros."""
         if synced:
             self._forget_vanished_cohorts()
-            others = chain(others, gauges.samples(self._picture, self._reports_local_queue, resources=self._resources))
+            of_queues = gauges.samples(
+                self._picture, self._reports_local_queue, resources=self._resources, standby=role == "follower"
+            )
+            others = chain(others, of_queues)
         return exposition.render(self._enabled, self.tally, others, role)
 
     def _reports_local_queue(self, key: str) -> bool:

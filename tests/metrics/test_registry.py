@@ -83,6 +83,21 @@ def whole_life(configuration=EVERYTHING):
     return scene
 
 
+@pytest.mark.parametrize("strategy", ["BestEffortFIFO", "StrictFIFO"])
+def test_a_standby_counts_waiting_work_as_a_leader_at_rest_does(strategy):
+    def pending(role):
+        series = Series("".join(scene.registry.render(role, (), synced=True)))
+        names = ("kueue_pending_workloads", "kueue_local_queue_pending_workloads")
+        return [(each.name, each.labels["status"], each.value) for each in series if each.name in names]
+
+    scene = Scene(queueingStrategy=strategy)
+    scene.picture.put(workload("one", cpu=8), workload("two", cpu=9))
+    untried = pending("follower")
+    scene.picture.decide(NOON, 10, 10)
+    assert untried == pending("leader")
+    assert ("kueue_pending_workloads", "active" if strategy == "StrictFIFO" else "inadmissible", 2) in untried
+
+
 def kueues_metrics():
     return {each["name"]: each for each in json.loads((SHARED / "compat/metrics.json").read_text())["metrics"]}
 

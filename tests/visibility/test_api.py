@@ -266,7 +266,8 @@ async def test_a_standby_gives_the_leaders_answers_and_says_that_it_follows(clus
 
     await eventually(answers_alike)
     series = Series((await ask(cluster, ports.metrics, "/metrics", token, manager=standby)).text)
-    assert series.value("kueue_pending_workloads", cluster_queue=cluster.name("main"), replica_role="follower") == 3
+    parked = {"status": "inadmissible", "replica_role": "follower"}
+    assert series.value("kueue_pending_workloads", cluster_queue=cluster.name("main"), **parked) == 3
     assert series.value("leader_election_master_status") == 0
 
 
