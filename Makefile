@@ -4,7 +4,7 @@ IMAGE ?= kueue-py:$(shell sed -n 's/^__version__ = "\(.*\)"/\1/p' kueue/__init__
 E2E_IMAGES ?= build/e2e
 BIN := .venv/bin
 
-.PHONY: run test lint generate verify bench image e2e
+.PHONY: run test lint generate verify bench chaos image e2e
 
 run: .venv/product  ## Start the sandbox. ARGS=--exit-when-done ends it with the example Jobs.
 	@exec $(BIN)/kueue sandbox $(ARGS)
@@ -27,6 +27,9 @@ verify: .venv/tools  ## Fail if a generated file has drifted, or a released API 
 
 bench: .venv/tools  ## Run the benchmarks. See docs/performance.md for ARGS.
 	$(BIN)/python -m benchmarks $(ARGS)
+
+chaos: .venv/tools  ## Inject 200 real faults. See docs/faults.md for ARGS.
+	$(BIN)/python -m tests.chaos $(or $(ARGS),faults)
 
 image:  ## Build the manager's image.
 	$(CONTAINER_TOOL) build -t $(IMAGE) .

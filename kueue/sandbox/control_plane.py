@@ -42,7 +42,8 @@ class ControlPlane(Access):
             raise SandboxError(f"{self.folder} already holds a control plane; remove it, or choose another folder")
         self._private.mkdir(mode=0o700, parents=True)
         self._authority.create()
-        self.port, self._etcd_port = self.ports.take(), self.ports.take()
+        self.port = self.ports.take()
+        self.etcd_url = f"http://{LOOPBACK}:{self.ports.take()}"
         self.processes: dict[str, Process] = {}
         self.admin_token = secrets.token_urlsafe()
         self._url_file.write_text(f"https://{LOOPBACK}:{self.port}")
@@ -103,7 +104,7 @@ class ControlPlane(Access):
         return process
 
     async def _start_etcd(self) -> None:
-        url, peer_url = f"http://{LOOPBACK}:{self._etcd_port}", f"http://{LOOPBACK}:{self.ports.take()}"
+        url, peer_url = self.etcd_url, f"http://{LOOPBACK}:{self.ports.take()}"
         flags = [
             f"--data-dir={self._private / 'etcd'}",
             f"--listen-client-urls={url}",
@@ -123,7 +124,7 @@ class ControlPlane(Access):
     def _serving_flags(self) -> list[str]:
         serving = self._authority.issue("api-server", "kube-apiserver")
         return [
-            f"--etcd-servers=http://{LOOPBACK}:{self._etcd_port}",
+            f"--etcd-servers={self.etcd_url}",
             f"--bind-address={LOOPBACK}",
             f"--advertise-address={LOOPBACK}",
             f"--secure-port={self.port}",

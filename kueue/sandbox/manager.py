@@ -25,6 +25,7 @@ class ManagerProcess(Process):
         *,
         configuration: Json | None = None,
         replica: int = 1,
+        kubeconfig: Path | None = None,
     ) -> None:
         super().__init__("manager" if replica == 1 else f"manager-{replica}", installation.access.folder)
         self.installation = installation
@@ -34,7 +35,7 @@ class ManagerProcess(Process):
         self.configuration = installation.shipped_configuration if configuration is None else configuration
         self.overrides: Json = {}
         self.certificate_folder = installation.access.folder / f"{self.name}-certificates"
-        self._kubeconfig: Path | None = None
+        self._kubeconfig = kubeconfig
 
     def replica(self, number: int = 2) -> "ManagerProcess":
         """Another replica, not yet started. It is called only after `take_traffic`."""

@@ -1,0 +1,271 @@
+"""The faults. Each returns the evidence that it bit, or raises Missed. None waits for the manager to recover."""
+
+import asyncio
+import base64
+import contextlib
+import os
+import signal
+import ssl
+
+import aiohttp
+
+from kueue.api import resources
+from kueue.install.naming import Install
+from kueue.kube.errors import NotFound
+from kueue.objects import dig, key_of
+from kueue.objects.builtin import CRDS, JOBS, NAMESPACES, SECRETS
+from kueue.objects.conditions import is_true
+from tests.chaos.stream import TEAMS, setting
+from tests.chaos.world import new_token, patiently
+from tests.support import builders
+from tests.support.cluster import resource_of
+from tests.support.waiting import eventually
+
+BITE_SECONDS = 90
+_SECRET = f"{Install().namespace}/{Install().certificate_secret}"
+
+
+class Missed(Exception):
+    """The fault did no harm, as when its victim was already on its way out. It does not count, and is tried again."""
+
+
+async def bites(check, seconds=BITE_SECONDS):
+    try:
+        return await eventually(check, timeout=seconds)
+    except AssertionError as error:
+        raise Missed(str(error)) from error
+
+
+def _refusals(world, status):
+    return sum(replica.proxy.statuses[status] for replica in world.replicas)
+
+
+async def kill_leader(world):
+    return f"the standby led after {await world.hand_over(signal.SIGKILL):.1f} s"
+
+
+async def stop_leader(world):
+    return f"the standby led after {await world.hand_over(signal.SIGTERM):.1f} s"
+
+
+async def freeze_leader(world):
+    leader, standby = await world.pair()
+    pid, exits = leader.pid, len(leader.exits)
+    os.kill(pid, signal.SIGSTOP)
+    await patiently(lambda: standby.leads)
+    await asyncio.sleep(world.chance.uniform(0, 1))  # For the new leader to decide something.
+    before = len(leader.proxy.requests)
+    with contextlib.suppress(ProcessLookupError):
+        os.kill(pid, signal.SIGCONT)
+    await patiently(lambda: len(leader.exits) > exits)
+    requests = leader.proxy.requests[before:]
+    late = [line for line in requests if not line.startswith("GET") and ("/workloads" in line or "/jobs" in line)]
+    return f"the standby led; the old leader woke, sent {len(late)} writes to jobs and Workloads, and exited"
+
+
+async def restart_api_server(world):
+    await world.leader()
+    before = _refusals(world, 410)
+    await world.plane.restart_api_server()
+    await bites(lambda: _refusals(world, 410) > before)
+    return "watches ended with 410"
+
+
+async def compact_etcd(world):
+    """A watch that is cut off meanwhile cannot resume."""
+    proxy = (await world.leader()).proxy
+    before = proxy.statuses[410]
+    await bites(lambda: proxy.swallow("/batch/v1/jobs?"))
+    for count in "12":
+        stamp = {"metadata": {"annotations": {"compacted": f"{before}.{count}.{world.chance.random()}"}}}
+        stored = await patiently(lambda stamp=stamp: world.client.merge_patch(NAMESPACES, "default", stamp))
+    async with aiohttp.ClientSession(raise_for_status=True) as session:
+        revision = stored["metadata"]["resourceVersion"]
+        await session.post(f"{world.plane.etcd_url}/v3/kv/compaction", json={"revision": revision})
+    proxy.drop_connections("/batch/v1/jobs?")
+    await bites(lambda: proxy.statuses[410] > before, 20)
+    return "the leader's watch of Jobs ended with 410"
+
+
+async def drop_silently(world):
+    replica = world.chance.choice(world.replicas)
+    kind = world.chance.choice(["workloads", "jobs", "clusterqueues", "leases"])
+    proxy, before = replica.proxy, replica.proxy.swallowed
+    for connection in await bites(lambda: proxy.swallow(f"/{kind}")):
+        asyncio.get_running_loop().call_later(min(world.longest_silence, 3600), connection.cancel)
+    await bites(lambda: proxy.swallowed > before, 5)
+    return f"replies on {kind} never reached the {'leader' if replica.leads else 'standby'}"
+
+
+async def storm_of_429s(world):
+    await world.leader()
+    before = _refusals(world, 429)
+    for replica in world.replicas:
+        replica.proxy.refusing[""] = 429
+    try:
+        await asyncio.sleep(world.chance.uniform(1, 4))
+        await bites(lambda: _refusals(world, 429) >= before + 3)
+    finally:
+        for replica in world.replicas:
+            del replica.proxy.refusing[""]
+    return f"{_refusals(world, 429) - before} requests were refused"
+
+
+async def rotate_token(world):
+    """The API server remembers a revoked token for ten seconds, so the proxies refuse it in its place."""
+    old, before = world.token_file.read_text(), _refusals(world, 401)
+    world.token_file.write_text(await new_token(world.installation))
+    for replica in world.replicas:
+        replica.proxy.refusing[old] = 401
+    await bites(lambda: _refusals(world, 401) > before, 10)
+    return "the old token got 401"
+
+
+async def rotate_certificate(world):
+    patch = {"data": {"tls.crt": None}}
+    return await _rotate(world, "tls.crt", lambda: world.client.merge_patch(SECRETS, _SECRET, patch))
+
+
+async def rotate_authority(world):
+    return await _rotate(world, "ca.crt", lambda: world.client.delete(SECRETS, _SECRET))
+
+
+async def _rotate(world, name, spoil):
+    async def stored(key):
+        return base64.b64decode(dig(await world.client.find(SECRETS, _SECRET), "data", key) or "").decode()
+
+    async def is_served():
+        replica = await world.leader()
+        with contextlib.suppress(OSError):
+            served = await asyncio.to_thread(ssl.get_server_certificate, (replica.host, replica.ports.webhook))
+            return await stored(name) not in ("", old) and served == await stored("tls.crt")
+        return False
+
+    old = await patiently(lambda: stored(name))
+    await patiently(spoil)
+    await patiently(is_served)
+    world.service.drop_connections()
+    await patiently(lambda: world.client.create(JOBS, builders.job("probe", namespace=TEAMS[0]), dry_run=True))
+    return f"a new {name} is served, and the API server trusts it"
+
+
+def _of_kind(resource):
+    return [obj for obj in setting() if obj["kind"] == resource.kind]
+
+
+async def _in_use(world, namespaces=TEAMS):
+    """Wait for unfinished Workloads in one of these, and return it with their number."""
+
+    async def busy():
+        listed = await world.client.list(resources.WORKLOADS)
+        found = [each["metadata"]["namespace"] for each in listed if not is_true(each, "Finished")]
+        return [(name, found.count(name)) for name in namespaces if name in found]
+
+    return world.chance.choice(await patiently(busy))
+
+
+async def _delete(world, resource, key, held=()):
+    """Wait until it is gone. The finalizers of the `held` objects are taken off, as by an impatient administrator."""
+
+    async def is_gone():
+        with contextlib.suppress(NotFound):
+            await world.client.delete(resource, key)
+        for obj in held:
+            with contextlib.suppress(NotFound):
+                await world.client.merge_patch(resource_of(obj), key_of(obj), {"metadata": {"finalizers": None}})
+        return await world.client.find(resource, key) is None
+
+    await patiently(is_gone)
+
+
+async def _delete_and_make_again(world, resource):
+    team, count = await _in_use(world)
+    objects = _of_kind(resource)
+    obj = next((each for each in objects if key_of(each).partition("/")[0] == team), objects[0])
+    await _delete(world, resource, key_of(obj), held=[obj])
+    await asyncio.sleep(world.chance.uniform(0, 1))
+    await world.create(obj)
+    return f"{key_of(obj)} was gone under {count} Workloads"
+
+
+async def delete_local_queue(world):
+    return await _delete_and_make_again(world, resources.LOCAL_QUEUES)
+
+
+async def delete_cluster_queue(world):
+    return await _delete_and_make_again(world, resources.CLUSTER_QUEUES)
+
+
+async def delete_flavor(world):
+    return await _delete_and_make_again(world, resources.RESOURCE_FLAVORS)
+
+
+async def delete_cohort(world):
+    return await _delete_and_make_again(world, resources.COHORTS)
+
+
+async def delete_namespace(world):
+    team, count = await _in_use(world)
+    await patiently(world.installation.api_services_are_available)
+    await _delete(world, NAMESPACES, team)
+    world.stream.excuse(team)
+    await world.create(*(obj for obj in setting() if key_of(obj).partition("/")[0] == team))
+    return f"{team} was gone, with {count} Workloads"
+
+
+async def delete_definition(world):
+    """The manager itself must let go of Workloads. It holds queues and flavors for as long as they are used."""
+    kinds = [resources.CLUSTER_QUEUES, resources.LOCAL_QUEUES, resources.COHORTS, resources.RESOURCE_FLAVORS]
+    resource = world.chance.choice([resources.WORKLOADS] * 3 + kinds)
+    [definition] = [each for each in world.installation.of_kind(CRDS.kind) if key_of(each) == resource.qualified_name]
+    _, count = await _in_use(world)
+    await _delete(world, CRDS, resource.qualified_name, held=_of_kind(resource))
+    await asyncio.sleep(world.chance.uniform(0, 1))
+    await world.create(definition)
+
+    async def is_served():
+        with contextlib.suppress(NotFound):
+            await world.client.list(resource)
+            await world.create(*_of_kind(resource))
+            return True
+        return False
+
+    await patiently(is_served)
+    return f"{resource.qualified_name} was gone under {count} Workloads"
+
+
+# Out of 200. Those that take long to inject come less often.
+WEIGHTS = {
+    kill_leader: 16,
+    stop_leader: 8,
+    freeze_leader: 12,
+    restart_api_server: 5,
+    compact_etcd: 18,
+    drop_silently: 15,
+    storm_of_429s: 18,
+    rotate_token: 15,
+    rotate_certificate: 9,
+    rotate_authority: 7,
+    delete_local_queue: 17,
+    delete_cluster_queue: 17,
+    delete_flavor: 15,
+    delete_cohort: 15,
+    delete_namespace: 5,
+    delete_definition: 8,
+}
+
+
+def schedule(count, chance):
+    """Every fault once, and then the rest of their shares."""
+    rest = [fault for fault, weight in WEIGHTS.items() for _ in range(weight - 1)]
+    chosen = list(WEIGHTS)
+    while len(chosen) < count:
+        chosen += chance.sample(rest, len(rest))
+    return chance.sample(chosen[:count], count)
+
+
+async def inject(world, fault, tries=5):
+    for _ in range(tries - 1):
+        with contextlib.suppress(Missed):
+            return await fault(world)
+    return await fault(world)

@@ -1,0 +1,192 @@
+"""A control plane of its own, the replicas, the stream, and an auditor who sees only the API objects."""
+
+import asyncio
+import contextlib
+import math
+import random
+import signal
+import time
+
+import kueue.install
+from kueue.audit import KINDS, Auditor
+from kueue.kube.errors import AlreadyExists, ApiError, Conflict, KubeError, Undecided
+from kueue.kube.watch import Source, Timing, WatchHealth
+from kueue.objects import key_of
+from kueue.sandbox.control_plane import ControlPlane
+from kueue.sandbox.whole import installed
+from tests.chaos.replicas import Replica, Service
+from tests.chaos.stream import Stream, setting, standing_jobs
+from tests.support.cluster import resource_of
+from tests.support.observing import get
+from tests.support.proxy import FaultyProxy
+from tests.support.waiting import eventually
+
+PATIENCE_SECONDS = 240
+# The longest that a watch can be silent before the manager gives it up.
+DEAF_SECONDS = Timing().watch * 1.5 + Timing().watch_grace
+# The watch cache would hide a compaction. It cannot be turned off for one custom kind.
+_FLAGS = ["--watch-cache-sizes=jobs.batch#0"]
+
+
+def short_lease(seconds):
+    shares = {"leaseDuration": 1, "renewDeadline": 0.8, "retryPeriod": 0.125}
+    return {"leaderElection": {name: f"{round(1000 * seconds * share)}ms" for name, share in shares.items()}}
+
+
+async def patiently(check):
+    """As `eventually`, through the API server's own troubles."""
+
+    async def attempt():
+        try:
+            result = check()
+            return await result if asyncio.iscoroutine(result) else result
+        except KubeError as error:
+            if isinstance(error, ApiError) and not isinstance(error, Conflict) and error.code != 429:
+                raise
+            raise AssertionError(str(error)) from error
+
+    return await eventually(attempt, timeout=PATIENCE_SECONDS)
+
+
+class World:
+    def __init__(self, plane, installation, replicas, token_file, stream, chance):
+        self.plane = plane
+        self.installation = installation
+        self.client = installation.client
+        self.replicas = replicas
+        self.token_file = token_file
+        self.stream = stream
+        self.chance = chance
+        self.service = Service(replicas)
+        self.auditor = Auditor(lag=DEAF_SECONDS + 5, skew=15)
+        self.longest_silence = math.inf  # After this a black hole is reset, if the manager has not left it by then.
+
+    async def create(self, *objects):
+        """Those that are missing."""
+
+        async def attempt(obj):
+            with contextlib.suppress(AlreadyExists):
+                await self.client.create(resource_of(obj), obj)
+            return True
+
+        for obj in objects:
+            await patiently(lambda obj=obj: attempt(obj))
+
+    async def find(self, obj):
+        return await self.client.find(resource_of(obj), key_of(obj))
+
+    async def leader(self):
+        def only():
+            leaders = [replica for replica in self.replicas if replica.leads and replica.said("Caches are synced")]
+            return len(leaders) == 1 and leaders[0]
+
+        return await patiently(only)
+
+    async def pair(self):
+        """The leader, and a standby that could take over."""
+
+        async def both():
+            leader = await self.leader()
+            [other] = [replica for replica in self.replicas if replica is not leader]
+            return other.stands_by and (leader, other)
+
+        return await patiently(both)
+
+    async def hand_over(self, how):
+        """End the leader with this signal, and return the seconds until the standby holds the Lease."""
+        leader, standby = await self.pair()
+        leader.held_down = True  # Or it might win the Lease back.
+        began = time.monotonic()
+        leader.end(how)
+        async with asyncio.timeout(PATIENCE_SECONDS):
+            while not standby.leads:
+                await asyncio.sleep(0.02)
+        took = time.monotonic() - began
+        await leader.wait()
+        leader.held_down = False
+        return took
+
+    async def scrape(self, replica):
+        url = f"https://{replica.host}:{replica.ports.metrics}/metrics"
+        answer = await get(url, False, self.plane.admin_token)
+        assert answer.status == 200, answer
+        return answer.text
+
+    async def come_to_rest(self):
+        """With the stream paused, every Job must end, and then every invariant must hold."""
+
+        async def is_at_rest():
+            assert not self.stream.open, f"these Jobs have not ended: {sorted(self.stream.open)}"
+            try:
+                scrape = await self.scrape(await self.leader())
+            except OSError as error:
+                raise Undecided(str(error)) from error
+            assert not (violations := self.auditor.at_rest(scrape)), "\n".join(map(str, violations))
+            return True
+
+        self.stream.flowing.clear()
+        await patiently(is_at_rest)
+        self.check_history()
+
+    async def restart_at_rest(self):
+        await self.come_to_rest()
+        since, submitted = time.monotonic(), len(self.stream.completed)
+        await self.hand_over(signal.SIGTERM)
+        await self.pair()
+        await self.come_to_rest()
+        if len(self.stream.completed) == submitted:  # A slow create may have landed after the pause.
+            assert not (violations := self.auditor.unprompted(since, "restart")), "\n".join(map(str, violations))
+
+    def check_history(self):
+        assert not (violations := self.auditor.ever()), "\n".join(map(str, violations))
+        for replica in self.replicas:
+            assert not (crashes := [words for words in replica.exits if "lost the lease" not in words]), crashes[0]
+            traces = [line for line in replica.log().splitlines() if "Traceback" in line]
+            assert not traces, f"{replica.name} met an error that it does not expect: {traces[0]}"
+
+    async def witness(self, resource):
+        source = Source(self.client, resource, "", "", "", False, Timing(), WatchHealth())
+
+        def take(change, obj):
+            self.auditor.observe(obj, time.monotonic(), deleted=change == "DELETED")
+            self.stream.observe(obj)
+
+        while True:
+            with contextlib.suppress(KubeError):
+                items = []
+                version = await source.list_into(items.append, source.listing())
+                self.auditor.relist(resource, items, time.monotonic())
+                for item in items:
+                    self.stream.observe(item)
+                await source.follow(version, take)
+            await asyncio.sleep(0.2)
+
+
+async def new_token(installation):
+    account = installation.pod_spec["serviceAccountName"]
+    return await installation.access.service_account_token(installation.namespace, account)
+
+
+@contextlib.asynccontextmanager
+async def new_world(folder, overrides, *, seed=0, replicas=2, interval=1.0, longest_job=5.0):
+    """The stream starts when `world.stream.flowing` is set."""
+    async with contextlib.AsyncExitStack() as stack:
+        plane = await stack.enter_async_context(ControlPlane(folder, api_server_flags=_FLAGS))
+        installation = await stack.enter_async_context(installed(plane, kueue.install.manifests()))
+        token_file = folder / "token"
+        token_file.write_text(await new_token(installation))
+        stack.callback(token_file.unlink)
+        members = []
+        for number in range(2, 2 + replicas):  # The Service has the first loopback address.
+            proxy = await stack.enter_async_context(FaultyProxy(plane))
+            members.append(Replica(installation, number, proxy, token_file, overrides))
+            stack.callback(members[-1].kill)
+        stream = Stream(installation.client, random.Random(f"jobs {seed}"), interval, longest_job)
+        world = World(plane, installation, members, token_file, stream, random.Random(f"faults {seed}"))
+        tasks = await stack.enter_async_context(asyncio.TaskGroup())
+        loops = [world.service.run(), stream.run(), *map(world.witness, KINDS)]
+        for loop in (*loops, *(replica.keep_running() for replica in members)):
+            stack.callback(tasks.create_task(loop).cancel)
+        await patiently(lambda: all(replica.ready for replica in members))
+        await world.create(*setting(), *standing_jobs())
+        yield world
