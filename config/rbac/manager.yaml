@@ -679,6 +679,8 @@ rules:
   - leases
   verbs:
   - get
+  - list
+  - watch
   - create
   - update
 ---

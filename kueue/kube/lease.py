@@ -12,14 +12,15 @@ import time
 import uuid
 from collections.abc import Callable
 
+from kueue.kube.cache import Cache
 from kueue.kube.client import Client
 from kueue.kube.errors import AlreadyExists, Conflict, KubeError, NotFound, NotLeader
-from kueue.kube.tasks import wait_for_event
+from kueue.kube.tasks import first_of, wait_for_event
 from kueue.objects import Json, make_key
 from kueue.objects.builtin import LEASES
 from kueue.objects.times import format_micro_time
 
-STANDBY_POLL_SECONDS = 1.0
+RETRY_CLAIM_SECONDS = 0.5
 RELEASE_SECONDS = 5.0
 
 log = logging.getLogger(__name__)
@@ -57,6 +58,7 @@ class Election:
         self._rival_until = -math.inf
         self._renewed_at = -math.inf  # When the last successful renewal was sent.
         self._stopping = asyncio.Event()
+        self._changed = asyncio.Event()
         self._updating = asyncio.Lock()
         client.write_guard = self.guard
 
@@ -70,10 +72,13 @@ class Election:
     async def run(self) -> None:
         """Stands by, then leads. Returns after release(), and raises LeaseLost if the lease cannot be kept."""
         async with self._writer.sibling(self._renew_deadline / 3) as client:
-            while not self._stopping.is_set():
+            await self._try_to_lead(client)
+            if not self.leading.is_set():
+                await first_of(self._stand_by(client), self._watch(client))
+            delay = self._retry_period
+            while not await wait_for_event(self._stopping, delay):
                 async with self._updating:
-                    delay = await (self._renew(client) if self.leading.is_set() else self._try_to_lead(client))
-                await wait_for_event(self._stopping, delay)
+                    delay = await self._renew(client)
 
     async def release(self) -> None:
         """Stops new writes, lets those under way finish, and only then frees the lease for a standby.
@@ -81,6 +86,7 @@ class Election:
         Call it before cancelling the tasks that write: a cancelled write may still be committed.
         """
         self._stopping.set()
+        self._changed.set()
         self.leading.clear()
         try:
             async with asyncio.timeout(RELEASE_SECONDS), self._updating, self._writer.sibling() as client:
@@ -97,22 +103,35 @@ class Election:
             lease["spec"] |= {"holderIdentity": "", "leaseDurationSeconds": 1}
             await client.replace(LEASES, lease)
 
-    async def _try_to_lead(self, client: Client) -> float:
-        poll = min(self._retry_period, STANDBY_POLL_SECONDS)
-        try:
-            self._observe(await client.find(LEASES, self._key))
-            if (wait := self._rival_until - time.monotonic()) > 0:
-                return min(wait, poll)
-            await self._claim(client)
-        except KubeError as error:
-            if not isinstance(error, Conflict | AlreadyExists):
-                log.warning("Cannot acquire the lease", extra={"lease": self._key, "error": str(error)})
-            return poll
-        self.acquired_at = time.monotonic()
+    async def _stand_by(self, client: Client) -> None:
+        while not (self.leading.is_set() or self._stopping.is_set()):
+            left = self._rival_until - time.monotonic()
+            await wait_for_event(self._changed, min(left if left > 0 else RETRY_CLAIM_SECONDS, self._retry_period))
+            self._changed.clear()
+            await self._try_to_lead(client)
+
+    async def _watch(self, client: Client) -> None:
+        """It only says when to look: a watch can lag or go silent, so the standby still reads each retry period."""
+        namespace, name = self._metadata["namespace"], self._metadata["name"]
+        cache = Cache(client, LEASES, namespace=namespace, field_selector=f"metadata.name={name}", metadata_only=True)
+        cache.subscribe(lambda *_: self._changed.set())
+        await cache.run()
+
+    async def _try_to_lead(self, client: Client) -> None:
+        async with self._updating:
+            try:
+                self._observe(await client.find(LEASES, self._key))
+                if time.monotonic() < self._rival_until or self._stopping.is_set():
+                    return
+                await self._claim(client)
+            except KubeError as error:
+                if not isinstance(error, Conflict | AlreadyExists):
+                    log.warning("Cannot acquire the lease", extra={"lease": self._key, "error": str(error)})
+                return
+            self.acquired_at = time.monotonic()
         if not self._stopping.is_set():
             self.leading.set()
             log.info("Leading", extra={"lease": self._key, "identity": self.identity})
-        return self._retry_period
 
     def _observe(self, lease: Json | None) -> None:
         """A rival's term outlasts the deletion of its Lease, since the rival may not know yet."""

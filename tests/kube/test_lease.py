@@ -100,3 +100,13 @@ async def test_a_leader_rides_out_a_lost_reply_and_a_deletion_but_yields_to_a_us
         await running
     await election.release()
     assert (await admin.get(LEASES, key))["spec"]["holderIdentity"] == "usurper"
+
+
+async def test_a_standby_does_not_wait_for_its_retry_period(admin, proxy, proxied, namespace, spawn):
+    first, running = await leader(admin, namespace, **PATIENT)
+    standby = Election(proxied, namespace, "lease", duration=900, renew_deadline=800, retry_period=700)
+    spawn(standby.run())
+    await eventually(lambda: proxy.count("watch=true") and proxy.count("/leases/lease") >= 2)
+    await first.release()
+    await running
+    await eventually(standby.leading.is_set)

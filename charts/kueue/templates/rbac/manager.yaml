@@ -199,7 +199,7 @@ rules:
   # Not by name: under kustomize the role cannot follow an edit of leaderElection.resourceName.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    verbs: [get, create, update]
+    verbs: [get, list, watch, create, update]
 ---
 {{ include "kueue.managerBinding" (list . "Role" "leader-election" $leaseNamespace) }}
 ---
