@@ -1,14 +1,15 @@
 """One scheduling cycle: each queue's head is nominated alone, and then they claim quota in order."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
+from itertools import chain
 
-from kueue.scheduler import holds
-from kueue.scheduler.decisions import Admit, PodSetAssignment, Preempt, Victim
-from kueue.scheduler.facts import Pair, Policy, Reserved, Usage
+from kueue.scheduler import backfill, future, holds, protection
+from kueue.scheduler.decisions import Admit, Evict, PodSetAssignment, Preempt, Victim
+from kueue.scheduler.facts import Reserved, Usage
 from kueue.scheduler.line import Entry
-from kueue.scheduler.nomination import Nomination
+from kueue.scheduler.nomination import Nomination, kept_from_borrowers
 from kueue.scheduler.quota import Sketch
 from kueue.scheduler.reasons import AwaitingPodsReady, AwaitingVictims, Blocked, HeldForPreemptor, Reason
 from kueue.scheduler.records import Queue, Tree
@@ -30,7 +31,7 @@ class Pass:
     now: float
     admissions_left: float
     on_fault: OnFault
-    decisions: list[Admit | Preempt] = field(default_factory=list)
+    decisions: list[Admit | Preempt | Evict] = field(default_factory=list)
     reasons: dict[str, Reason] = field(default_factory=dict)
     skips: Counter[str] = field(default_factory=Counter)
     successful: int = 0
@@ -41,6 +42,7 @@ class Cycle:
     def __init__(self, state: State, this_pass: Pass) -> None:
         self._state = state
         self._pass = this_pass
+        self._scene = Scene(state.locals, now=this_pass.now)
         self._charged = Sketch()  # With the claims of the heads that go first but cannot start yet.
         self._cleared = Sketch()  # The same, without their victims.
         self._victims: set[str] = set()
@@ -51,18 +53,16 @@ class Cycle:
         self.halted = False
 
     def run(self, heads: list[tuple[Entry, Queue]]) -> None:
-        scene = Scene(self._state.locals)
         nominations = []
         for entry, queue in heads:
             try:
-                nominations.append(self._nominate(scene, entry, queue))
+                nominations.append(self._nominate(entry, queue))
             except Exception as fault:
                 self._pass.on_fault(entry.fact.key, fault)
                 self._pass.reasons[entry.fact.key] = Blocked("the scheduler failed on it: see the manager's log")
                 queue.line.park(entry)
                 self.parked = True
-        sharing = self._state.nominator.sharing
-        for head in sharing.order(nominations, self._charged) if len(heads) > 1 else nominations:
+        for head in self._in_order(nominations) if len(heads) > 1 else nominations:
             if self.halted or self._pass.admissions_left <= 0:
                 break
             self._pass.skips.setdefault(head.queue.name, 0)
@@ -71,32 +71,46 @@ class Cycle:
             else:
                 self._refuse(head)
 
-    def _nominate(self, scene: Scene, entry: Entry, queue: Queue) -> Nomination:
+    def fill(self, candidates: Iterable[Nomination]) -> None:
+        """Admit those that are not heads, and fit, unless the quota is kept for a preemptor."""
+        for head in candidates:
+            if self.halted or self._pass.admissions_left <= 0:
+                break
+            if self._yields_to(head) is None:
+                self._start(head)
+
+    def _in_order(self, heads: list[Nomination]) -> Iterable[Nomination]:
+        """Those that can take up a reserved start go before all others."""
+        promised = [head for head in heads if head.queue.reservation and head.viable and head.is_promised]
+        if promised:
+            promised.sort(key=lambda head: head.queue.reservation.at if head.queue.reservation else 0)
+            heads = [head for head in heads if not (head.viable and head.is_promised)]
+        return chain(promised, self._state.nominator.sharing.order(heads, self._charged))
+
+    def _nominate(self, entry: Entry, queue: Queue) -> Nomination:
         queue.attempts += 1
         if entry.resume:
             attempt, generation = entry.scanned
             recent = self._state.options.preserve_scan_progress and attempt == queue.attempts - 1
             if not recent and generation != queue.generation:
                 entry.resume = ()
-        return self._state.nominator.nominate(scene, entry, queue, entry.resume)
+        return self._state.nominator.nominate(self._scene, entry, queue, entry.resume)
 
     def _refuse(self, head: Nomination) -> None:
-        if head.assignment.possible and head.queue.spec.preemption.reclaim is not Policy.ANY:
-            # It could not take this quota back later, so those behind it may not borrow it in this cycle.
-            self._charge(head, _unreclaimable(head))
-        assert head.assignment.shortage is not None
-        self._stay(head, head.assignment.shortage)
+        if kept := kept_from_borrowers(head):
+            self._charge(head, kept)
+        reason = protection.refusal(self._state, self._scene, head)
+        self._stay(head, backfill.with_start(head.queue, head.entry, reason) if head.queue.reservation else reason)
 
     def _claim(self, head: Nomination) -> None:
         queue, usage = head.queue, head.assignment.usage
         shares_victim = bool(head.targets) and any(target.fact.key in self._victims for target in head.targets)
         cleared = without(self._cleared, head.targets) if head.targets else self._cleared
-        lost = shares_victim or not cleared.fits(queue, usage)
+        lost = shares_victim or not cleared.fits(queue, usage) or (queue.tree.timed and self._is_too_late(head))
         if lost or (head.asks and not self._untouched and not self._state.nominator.keeps_nodes(head)):
             self._skip(head)
-        elif queue.tree.holds and (hold := holds.binding(self._state, head)):
-            hold.bound_someone = True
-            self._stay(head, HeldForPreemptor(hold.entry.fact.key))
+        elif preemptor := self._yields_to(head):
+            self._stay(head, HeldForPreemptor(preemptor))
         elif head.targets:
             self._cleared = cleared
             self._preempt(head)
@@ -105,7 +119,26 @@ class Cycle:
             self._charge(head, usage)
             head.entry.resume = ()
             holds.grant(self._state, head, self._victims, self._pass.now, renew=False)
-        elif self._state.unready:
+        else:
+            self._start(head)
+
+    def _is_too_late(self, head: Nomination) -> bool:
+        """Whether an earlier head has taken the room that it would need at some horizon."""
+        limits = future.limits(head.queue, head.entry.fact, self._pass.now) if self.admitted else None
+        return limits is not None and not limits.allow(head.assignment.usage, head.targets)
+
+    def _yields_to(self, head: Nomination) -> str | None:
+        tree = head.queue.tree
+        if tree.holds and (hold := holds.binding(self._state, head)):
+            hold.bound_someone = True
+            return hold.entry.fact.key
+        if tree.promises and (rival := protection.binding(self._state, head, self._pass.now)):
+            tree.promises[rival].bound_someone = True
+            return rival
+        return None
+
+    def _start(self, head: Nomination) -> None:
+        if self._state.unready:
             self.halted = True
             self._pass.reasons[head.entry.fact.key] = AwaitingPodsReady(min(self._state.unready))
         else:
@@ -132,6 +165,7 @@ class Cycle:
             return
         key = entry.fact.key
         self._pass.reasons[key] = reason
+        protection.promise(head, reason)
         if key in tree.holds and tree.evicted.keys().isdisjoint(tree.holds[key].victims):
             tree.end_hold(key)
         if not queue.spec.strict_fifo:
@@ -152,6 +186,7 @@ class Cycle:
 
     def _preempt(self, head: Nomination) -> None:
         entry, queue = head.entry, head.queue
+        queue.tree.end_promise(entry.fact.key)
         keys = tuple(target.fact.key for target in head.targets)
         self._victims.update(keys)
         self._charge(head, head.assignment.usage)
@@ -178,13 +213,26 @@ class Cycle:
             if sketch:
                 sketch.charge(queue, usage)
         head.assignment.pod_sets = head.assignment.pod_sets or _pod_set_assignments(head)
-        self._pass.decisions.append(Admit(fact.key, queue.name, head.assignment.pod_sets))
+        now, lane = self._pass.now, head.entry.lane
+        idle_only = lane is not None and lane.shelf is queue.line.idle
+        deadline = future.deadline(queue, fact, usage, now, head.behind) if queue.tree.backfillers else None
+        self._pass.decisions.append(Admit(fact.key, queue.name, head.assignment.pod_sets, idle_only, deadline))
         self._pass.reasons.pop(fact.key, None)
         self._pass.admissions_left -= 1
         self.admitted = True
-        now, sites = self._pass.now, head.assignment.sites
         reserved = Reserved(
-            fact.key, fact.uid, fact.local_queue, queue.name, fact.priority, fact.queued_at, now, usage, sites=sites
+            fact.key,
+            fact.uid,
+            fact.local_queue,
+            queue.name,
+            fact.priority,
+            fact.queued_at,
+            now,
+            usage,
+            sites=head.assignment.sites,
+            ends_by=None if fact.time_limit is None else now + fact.time_limit,
+            protection=fact.protection,
+            idle_only=idle_only,
         )
         self._state.reserve(head.entry, reserved)
 
@@ -198,15 +246,6 @@ def take_heads(tree: Tree) -> list[tuple[Entry, Queue]]:
         else:
             del tree.contenders[name]
     return heads
-
-
-def _unreclaimable(head: Nomination) -> dict[Pair, int]:
-    kept = {}
-    for pair, amount in head.assignment.usage.items():
-        account = head.queue.accounts[pair]
-        limit = account.cap if head.assignment.level else account.nominal
-        kept[pair] = amount if limit is None else max(0, min(amount, limit - account.usage))
-    return kept
 
 
 def _pod_set_assignments(head: Nomination) -> tuple[PodSetAssignment, ...]:

@@ -26,6 +26,7 @@ class Admit:
     cluster_queue: str
     pod_sets: tuple[PodSetAssignment, ...]
     idle_only: bool = False
+    ends_by: float | None = None  # The reserved start that it would delay, if it started too late to end by then.
 
 
 class Cause(StrEnum):

@@ -2,18 +2,22 @@
 
 A pass runs cycles on each stirred tree, in turn, until the tree is at rest. Only then are its parked Workloads woken,
 so freed quota is offered first to those that were ready: preemptors, StrictFIFO heads and released victims.
+When even they are at rest, heads get their reserved starts, and the gaps that are left are filled.
 """
 
 import math
 import pickle
 from collections import deque
+from dataclasses import replace
 from typing import Self
 
-from kueue.scheduler import holds
+from kueue.scheduler import backfill, drains, future, holds, protection
 from kueue.scheduler.cycle import Cycle, OnFault, Pass, propagate, take_heads
-from kueue.scheduler.decisions import Plan, Wait
+from kueue.scheduler.decisions import Evict, Plan, Wait
 from kueue.scheduler.facts import Options
+from kueue.scheduler.gaps import Gaps
 from kueue.scheduler.hopeless import park_if_hopeless
+from kueue.scheduler.reasons import Reason, StartReserved, VictimsProtected
 from kueue.scheduler.records import Scans, Tree, Wake
 from kueue.scheduler.shapes import totals
 from kueue.scheduler.views import Views
@@ -37,7 +41,8 @@ class Engine(Views):
 
     @property
     def has_work(self) -> bool:
-        return bool(self._turns or self.stirred or self.set_aside or self.forest.stale or self.placer.has_news)
+        news = self.forest.stale or self.forest.faults or self.meters.moved or self.placer.has_news
+        return bool(self._turns or self.stirred or self.set_aside or news)
 
     def decide(
         self,
@@ -48,6 +53,9 @@ class Engine(Views):
     ) -> Plan:
         """If `on_fault` returns, the pass goes on without the Workload or tree that it was told of."""
         self.settle()
+        while self.forest.faults:
+            on_fault(*self.forest.faults.pop())
+        self.advance(now)
         this_pass = Pass(now, math.inf if max_admissions is None else max_admissions, on_fault)
         self._line_up(now)
         cycles_left = math.inf if max_cycles is None else max_cycles
@@ -62,10 +70,12 @@ class Engine(Views):
                 self._alarms.update(dict.fromkeys(trees, now + RETRY_FAULT_SECONDS))
         self.stirred.clear()  # By the pass's own decisions, which it has followed up.
         self.passes += 1
+        self.advance(now)  # Budgets are spent at new rates from here on.
+        wake_at = min([self.meters.due, *self._alarms.values()])
         return Plan(
             decisions=(*this_pass.decisions, *self._waits(this_pass)),
             more=bool(self._turns),
-            wake_at=min(self._alarms.values(), default=None),
+            wake_at=wake_at if wake_at < math.inf else None,
             successful_cycles=this_pass.successful,
             inadmissible_cycles=this_pass.inadmissible,
             preemption_skips=this_pass.skips,
@@ -80,15 +90,17 @@ class Engine(Views):
         self._turns = deque(tree for tree in (*self._turns, *newcomers) if not tree.retired)
 
     def _take_turn(self, trees: list[Tree], this_pass: Pass) -> bool:
-        """Run one cycle if there is a head, and say so. The trees that have more to do line up again."""
+        """Say whether it took a cycle's work. The trees that have more to do line up again."""
         for tree in trees:
+            if tree.drains:
+                self._clear_drained(tree, this_pass)
             self._prepare(tree, this_pass.now)
         heads = [head for tree in trees for head in take_heads(tree)]
         scans = tuple((entry.fact.key, entry.resume) for entry, _ in heads)
         if not heads or all(scans in tree.seen for tree in trees):
             for tree in trees:
                 self._rest(tree, this_pass)
-            return False
+            return any(tree.timed or tree.idlers for tree in trees)
         for tree in trees:
             tree.outranked.clear()
         cycle = Cycle(self, this_pass)
@@ -101,6 +113,16 @@ class Engine(Views):
             self._follow_up(tree, cycle, scans)
         self._turns.extend(trees)
         return True
+
+    def _clear_drained(self, tree: Tree, this_pass: Pass) -> None:
+        due = [each for each in tree.drains if each.evicts and each.drained.by <= this_pass.now]
+        if not due or tree.cleared_for == due[-1].drained.by:
+            return
+        for fact, drained in drains.occupants(tree, due):
+            if not fact.evicted:
+                self.restate(self.running[fact.key], replace(fact, evicted=True))
+                this_pass.decisions.append(Evict(fact.key, fact.cluster_queue, drained))
+        tree.cleared_for = due[-1].drained.by
 
     def _prepare(self, tree: Tree, now: float) -> None:
         if tree.holds or tree.evicted:
@@ -132,16 +154,40 @@ class Engine(Views):
 
     def _rest(self, tree: Tree, this_pass: Pass) -> None:
         """More cycles would only repeat themselves. Wake the parked if that is due, or else leave the tree alone."""
-        for entry, _ in take_heads(tree):
-            if entry.fact.key not in this_pass.reasons and tree not in self.halted:
+        # StrictFIFO heads are never parked, and need another turn if what kept them waiting has changed.
+        retry = bool(tree.promises)
+        protection.ring(tree, this_pass.now)
+        if tree.backfillers and backfill.revise(self, tree) and len(tree.queues) > 1:
+            retry = True
+            tree.want_wake()
+        for entry, queue in take_heads(tree):
+            if (entry.fact.key not in this_pass.reasons or queue.spec.backfill) and tree not in self.halted:
                 this_pass.reasons[entry.fact.key] = why(self, entry)
         patient = tree.wake is Wake.AFTER_VICTIMS and tree.evicted
-        if (tree.wake or tree.echo) and not patient and self._wake(tree):
-            self._turns.append(tree)
-            return
         if not patient:
+            woken = (tree.wake or tree.echo) and (self._wake(tree) or retry)
+            if woken or self._fill_gaps(tree, this_pass):
+                self._turns.append(tree)
+                return
             tree.echo = False  # Nobody was parked.
+        self._set_alarm(tree, this_pass.now)
+
+    def _fill_gaps(self, tree: Tree, this_pass: Pass) -> bool:
+        if not (tree.backfillers or tree.idlers) or tree in self.halted:
+            return False
+        cycle = Cycle(self, this_pass)
+        cycle.fill(Gaps(self, tree).candidates())
+        this_pass.successful += cycle.admitted
+        if cycle.halted:
+            self.halted.add(tree)
+        return cycle.admitted or this_pass.admissions_left <= 0
+
+    def _set_alarm(self, tree: Tree, now: float) -> None:
         alarms = [at for at in (tree.wake_by, tree.rescan_at, *(hold.until for hold in tree.holds.values())) if at]
+        alarms += (each.at for each in tree.promises.values() if not each.rung)
+        if tree.timed:
+            deadlines = [each.drained.by for each in tree.drains if each.evicts]
+            alarms += (at for at in (*deadlines, *(each.at for each in future.firm(tree))) if at > now)
         if alarms:
             self._alarms[tree] = min(alarms)
         else:
@@ -167,9 +213,16 @@ class Engine(Views):
         waits = []
         for key, reason in reasons.items():
             entry = self.waiting[key]
-            if entry.told != reason.kind:
-                entry.told = reason.kind
+            if entry.told != (gist := _gist(reason)):
+                entry.told = gist
                 pod_sets = entry.fact.pod_sets
                 requests = tuple((each.name, tuple(totals(each, each.count, False).items())) for each in pod_sets)
                 waits.append(Wait(key, reason, requests))
         return waits
+
+
+def _gist(reason: Reason) -> str:
+    """A reason is told again when this changes. A time counts if it is a promise: a reserved start to the minute."""
+    if isinstance(reason, VictimsProtected):
+        return f"{reason.kind} {reason.until}"
+    return f"{reason.kind} {reason.start // 60}" if isinstance(reason, StartReserved) else reason.kind

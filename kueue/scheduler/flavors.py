@@ -7,6 +7,7 @@ from enum import IntEnum
 from kueue.scheduler.assignment import Assignment, Resume
 from kueue.scheduler.decisions import PodSetAssignment
 from kueue.scheduler.facts import Flavor, Options, Pair, PodSet
+from kueue.scheduler.future import Limits
 from kueue.scheduler.quota import Sketch
 from kueue.scheduler.reasons import (
     FlavorMissing,
@@ -45,6 +46,7 @@ class Scan:
     options: Options
     usage: Sketch
     oracle: Oracle
+    limits: Limits | None = None
 
     def assign(self, shape: Shape, counts: Sequence[int], resume: Resume) -> Assignment:
         assignment = Assignment(counts)
@@ -169,7 +171,7 @@ class Scan:
                 obstacle := mismatch(flavor, pod_set, self.queue, amounts, self.flavors)
             ):
                 return obstacle
-        return None
+        return self.limits.rule_out(name) if self.limits else None
 
     def _judge(
         self, flavor: str, amounts: dict[str, int], earlier: dict[Pair, int], obstacles: list[Obstacle]
@@ -184,10 +186,15 @@ class Scan:
                 obstacles.append(OverCeiling(flavor, resource, amount, account.ceiling))
                 return {}, NO_FIT
             available = self.usage.available(account)
-            if amount <= available or not amount:
+            obstacle: Obstacle | None = None
+            if amount and amount > available:
+                obstacle = Shortfall(flavor, resource, amount, max(0, available))
+            elif self.limits:
+                obstacle = self.limits.obstacle(pair, amount)
+            if obstacle is None:
                 verdict = (Outcome.FIT, self.usage.holder(account, amount).height)
             else:
-                obstacles.append(Shortfall(flavor, resource, amount, max(0, available)))
+                obstacles.append(obstacle)
                 verdict = NO_FIT if worst == NO_FIT else self.oracle(pair, amount)
             verdicts[pair] = verdict
             if verdict != worst and self._rank(verdict) > self._rank(worst):

@@ -1,10 +1,13 @@
 """Links queues and cohorts into trees, and rebuilds just the trees that a change touches."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
-from kueue.scheduler.facts import ClusterQueue, Cohort, Pair, Quota
+from kueue.scheduler import drains
+from kueue.scheduler.facts import MOST_COHORT_LEVELS, ClusterQueue, Cohort, Flavor, Pair, Quota
 from kueue.scheduler.records import Branch, Queue, Tree
+
+_Pickled = tuple[dict[str, object], list[tuple[Branch, dict[str, object]]]]
 
 
 class Forest:
@@ -12,6 +15,15 @@ class Forest:
         self.queues: dict[str, Queue] = {}
         self.branches: dict[str, Branch] = {}
         self.stale: set[Queue | Branch] = set()
+        self.faults: list[tuple[str, Exception]] = []  # The trees that could not be built, until someone is told.
+
+    def __getstate__(self) -> _Pickled:
+        return vars(self), [(branch, vars(branch)) for branch in self.branches.values()]
+
+    def __setstate__(self, state: _Pickled) -> None:
+        vars(self).update(state[0])
+        for branch, contents in state[1]:
+            vars(branch).update(contents)
 
     def queue(self, name: str) -> Queue:
         queue = self.queues.get(name)
@@ -29,6 +41,8 @@ class Forest:
         if queue.spec.cohort:
             del self.branches[queue.spec.cohort].queues[queue.name]
             self.stale.add(self.branches[queue.spec.cohort])
+        if (queue.spec.resource_groups, queue.spec.backfill) != (spec.resource_groups, spec.backfill):
+            queue.reservation = None
         queue.spec, queue.exists, queue.weight = spec, exists, spec.weight
         queue.group_of = {name: i for i, group in enumerate(spec.resource_groups) for name in group.resources}
         if spec.cohort:
@@ -45,7 +59,7 @@ class Forest:
             self.branch(spec.parent).branches[branch.name] = branch
         self.stale.add(branch)
 
-    def rebuild(self) -> Iterator[Queue | Branch]:
+    def rebuild(self, flavors: Mapping[str, Flavor]) -> Iterator[Queue | Branch]:
         """Yields each node whose tree is new."""
         while self.stale:
             top, cycle = self._top(self.stale.pop())
@@ -53,11 +67,12 @@ class Forest:
             self.stale.difference_update(nodes)
             for node in nodes:
                 node.tree.retired = True
-            if cycle:
+            try:
+                _grow(nodes, cycle, flavors)
+            except Exception as fault:
+                self.faults.append((top.name, fault))
                 for node in nodes:
-                    _plant([node], cycle)
-            else:
-                _plant(nodes, ())
+                    _plant([node], Tree(node, broken=True))
             if isinstance(top, Branch) and not top.exists and len(nodes) == 1:
                 del self.branches[top.name]
             yield from nodes
@@ -91,22 +106,38 @@ def _descend(top: Queue | Branch) -> list[Queue | Branch]:
     return nodes
 
 
-def _plant(nodes: list[Queue | Branch], cycle: tuple[str, ...]) -> None:
-    """Make a tree of the nodes. Under a cycle each node stands alone."""
-    tree = Tree(nodes[0], cycle)
+def _grow(nodes: list[Queue | Branch], cycle: tuple[str, ...], flavors: Mapping[str, Flavor]) -> None:
+    too_deep = not cycle and _levels(nodes) > MOST_COHORT_LEVELS
+    for members in [[node] for node in nodes] if cycle or too_deep else [nodes]:
+        tree = Tree(members[0], cycle, too_deep)
+        _plant(members, tree)
+        tree.drains = drains.survey(tree, flavors)
+        tree.backfillers = [queue for queue in tree.queues if queue.spec.backfill and queue.spec.strict_fifo]
+        tree.timed = bool(tree.drains or tree.backfillers)
+
+
+def _levels(nodes: list[Queue | Branch]) -> int:
+    levels: dict[str | None, int] = {None: 0}
+    for node in nodes:
+        if isinstance(node, Branch):
+            levels[node.name] = levels[node.spec.parent or None] + 1
+    return max(levels.values())
+
+
+def _plant(nodes: list[Queue | Branch], tree: Tree) -> None:
     nodes[0].path = (nodes[0],)
     for node in reversed(nodes):
-        children = [] if cycle else _children(node)
+        children = _children(node) if tree.sound else []
         node.tree = tree
         node.height = max((child.height + 1 for child in children), default=0)
-        node.open_accounts(own_quotas(node), children)
+        node.open_accounts({} if tree.broken else own_quotas(node), children)
     for node in nodes:
         node.attach_accounts()
         if isinstance(node, Queue):
             node.charge(node.tally.reserved)
             tree.queues.append(node)
             tree.evicted.update((key, each) for key, each in node.running.items() if each.fact.evicted)
-        elif not cycle:
+        elif tree.sound:
             tree.cohorts.append(node)
             _offer(node)
 

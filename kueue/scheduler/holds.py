@@ -95,7 +95,7 @@ def _recover(state: State, tree: Tree, now: float) -> None:
 
 
 def _cleared(state: State, tree: Tree, victims: Iterable[str]) -> Scene:
-    scene = Scene(state.locals, gone=tree.evicted.keys() & victims)
+    scene = Scene(state.locals, gone=tree.evicted.keys() & victims, now=state.now)
     for key in scene.gone:
         fact = tree.evicted[key].fact
         scene.usage.charge(state.forest.queues[fact.cluster_queue], fact.usage, -1)

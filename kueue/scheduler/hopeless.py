@@ -24,18 +24,18 @@ def park_if_hopeless(tree: Tree, heads: list[tuple[Entry, Queue]]) -> None:
 
 
 def _has_room(head: Entry, queue: Queue) -> bool:
-    if queue.spec.strict_fifo:
-        return _has_room_for(floor([head.shape]), queue)
-    line = queue.line
-    return _has_room_for(line.floor, queue) and (not line.tighten_floor() or _has_room_for(line.floor, queue))
-
-
-def _has_room_for(least: dict[str, int], queue: Queue) -> bool:
     now = Sketch()
+    if queue.spec.strict_fifo:
+        return has_room_for(floor([head.shape]), queue, now)
+    line = queue.line
+    return has_room_for(line.floor, queue, now) and (not line.tighten_floor() or has_room_for(line.floor, queue, now))
+
+
+def has_room_for(least: dict[str, int], queue: Queue, usage: Sketch) -> bool:
     for resource, amount in least.items():
         if amount and resource in queue.group_of:
             flavors = queue.spec.resource_groups[queue.group_of[resource]].flavors
-            if all(amount > now.available(queue.account((flavor, resource))) for flavor in flavors):
+            if all(amount > usage.available(queue.account((flavor, resource))) for flavor in flavors):
                 return False
     return True
 

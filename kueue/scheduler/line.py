@@ -2,9 +2,11 @@
 
 Twins (same pod sets and priority) stand in one lane, and are ready or parked together. The lanes lie on two shelves,
 each sorted by its lanes' first Workloads. Waking or parking a whole shelf moves only the smaller of the two.
+Work that is past its budget lies on a third shelf, which gives no head.
 """
 
 from bisect import bisect_left, insort
+from collections.abc import Hashable, Iterator
 from dataclasses import replace
 
 from sortedcontainers import SortedList
@@ -14,7 +16,7 @@ from kueue.scheduler.facts import PodSet, Waiting
 from kueue.scheduler.shapes import Shape, floor
 
 Rank = tuple[int, float, str, str]  # (-priority, queue time, UID, key)
-LaneKey = tuple[Shape, int | str, str]
+LaneKey = tuple[Shape, Hashable, str]
 
 
 class Entry:
@@ -68,6 +70,7 @@ class Line:
         self.floor: dict[str, int] = {}  # No Workload here needs less.
         self.ready = Shelf()
         self.parked = Shelf()
+        self.idle = Shelf()
         self.sticky: Entry | None = None
         self.untried: set[Lane] = set()  # Lanes that have not been given a reason under today's quotas.
         self._shapes: dict[tuple[PodSet, ...], Shape] = {}
@@ -89,14 +92,15 @@ class Line:
         self.entries[fact.key] = entry
         self.order.add(entry.rank)
 
-    def join_lane(self, entry: Entry, apart: str, usage: float, twins: bool) -> Lane:
-        """Only twins with the same `apart` share a lane."""
-        key = (entry.shape, entry.fact.priority if twins else entry.fact.key, apart)
+    def join_lane(self, entry: Entry, alike: Hashable, apart: str, usage: float, idle_only: bool) -> Lane:
+        """Only twins with the same `alike` and `apart` share a lane."""
+        key = (entry.shape, (alike, "idle") if idle_only else alike, apart)
         lanes = self._lanes.setdefault(apart, {})
         lane = lanes.get(key)
         if lane is None:
-            lane = lanes[key] = Lane(key, usage, self.ready)
-            self.untried.add(lane)
+            lane = lanes[key] = Lane(key, usage, self.idle if idle_only else self.ready)
+            if not idle_only:
+                self.untried.add(lane)
         else:
             lane.shelf.take(lane)
         insort(lane.ranks, entry.rank)
@@ -139,9 +143,13 @@ class Line:
             return sticky
         return self.entries[rank[3]]
 
+    def fronts(self, shelf: Shelf, most: int) -> Iterator[Entry]:
+        return (self.entries[rank[3]] for _, rank in shelf.fronts.islice(0, most))
+
     def move(self, lane: Lane, shelf: Shelf) -> None:
-        lane.shelf.take(lane)
-        shelf.put(lane)
+        if lane.shelf is not self.idle:
+            lane.shelf.take(lane)
+            shelf.put(lane)
 
     def park(self, entry: Entry) -> None:
         assert entry.lane is not None
@@ -178,7 +186,8 @@ class Line:
         for shape in self._shapes.values():
             shape.last_fit = None
         if self._owes_reasons:
-            self.untried = {lane for lanes in self._lanes.values() for lane in lanes.values()}
+            lanes = (lane for lanes in self._lanes.values() for lane in lanes.values())
+            self.untried = {lane for lane in lanes if lane.shelf is not self.idle}
 
     def waive_reasons(self) -> None:
         """For a copy, where nobody is told why: a hopeless backlog then need not be tried lane by lane."""

@@ -1,12 +1,14 @@
 """What one head would need, were it alone: its flavors, its victims and, if it must shrink, its size."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from kueue.scheduler import future
 from kueue.scheduler.assignment import Assignment, Resume
-from kueue.scheduler.facts import Flavor, Options, Pair, PodSet, Usage
+from kueue.scheduler.facts import Flavor, Options, Pair, PodSet, Policy, Usage
 from kueue.scheduler.flavors import NO_FIT, Outcome, Scan, Verdict
+from kueue.scheduler.future import Limits
 from kueue.scheduler.line import Entry
 from kueue.scheduler.quota import Sketch
 from kueue.scheduler.reasons import NoFit
@@ -24,11 +26,29 @@ class Nomination:
     assignment: Assignment
     targets: Sequence[Target] = ()
     asks: Sequence[Ask] = ()  # What its sites were found for.
+    behind: bool = False  # It is not its queue's head, and may only fill a gap.
 
     @property
     def viable(self) -> bool:
         """It fits, at once or when its victims have gone."""
         return self.assignment.possible and (not self.assignment.contested or bool(self.targets))
+
+    @property
+    def is_promised(self) -> bool:
+        held = future.standing(self.queue)
+        return held is not None and held.firm and held.fact.key == self.entry.fact.key
+
+
+def kept_from_borrowers(head: Nomination) -> dict[Pair, int]:
+    """What a head that cannot start waits for and could not take back later, unless a reservation keeps it."""
+    if not head.assignment.possible or head.queue.spec.preemption.reclaim is Policy.ANY or head.is_promised:
+        return {}
+    kept = {}
+    for pair, amount in head.assignment.usage.items():
+        account = head.queue.accounts[pair]
+        limit = account.cap if head.assignment.level else account.nominal
+        kept[pair] = amount if limit is None else max(0, min(amount, limit - account.usage))
+    return kept
 
 
 class Sharing(Protocol):
@@ -50,6 +70,8 @@ class Nominator:
 
     def nominate(self, scene: Scene, entry: Entry, queue: Queue, resume: Resume = ()) -> Nomination:
         shape = entry.shape
+        if queue.tree.timed and (limits := future.limits(queue, entry.fact, scene.now)):
+            return _Attempt(self, scene, entry, queue, resume, limits).largest()
         if shape.last_fit is not None and not resume and _still_fits(shape.last_fit, queue, scene.usage):
             return Nomination(entry, queue, shape.last_fit)
         plain = len(shape.pod_sets) == 1 and not (resume or shape.located or self.placer.in_use)
@@ -57,12 +79,21 @@ class Nominator:
             full = Nomination(entry, queue, first)
         else:
             attempt = _Attempt(self, scene, entry, queue, resume)
-            full = attempt.at([pod_set.count for pod_set in shape.pod_sets])
-            if not full.viable:
-                return (attempt.shrunk() if self.options.partial_admission else None) or full
+            if not (full := attempt.in_full()).viable:
+                return attempt.shrunk() or full
         if shape.members > 1 and not resume and _is_repeatable(full.assignment, queue):
             shape.last_fit = full.assignment
         return full
+
+    def fit(self, scene: Scene, entry: Entry, queue: Queue, limits: Limits | None) -> Nomination:
+        """Without preempting, and through all the flavors at once where a head would take several cycles."""
+        tried: set[Resume] = set()
+        resume: Resume = ()
+        while True:
+            head = _Attempt(self, scene, entry, queue, resume, limits, preempts=False).largest()
+            tried.add(resume)
+            if head.viable or (resume := head.assignment.resume) in tried:
+                return head
 
     def _first_choice(self, pod_set: PodSet, queue: Queue, usage: Sketch) -> Assignment | None:
         return Scan(queue, self.flavors, self.options, usage, lambda *_: NO_FIT).first_choice(pod_set)
@@ -102,10 +133,20 @@ class _Attempt:
     entry: Entry
     queue: Queue
     resume: Resume
+    limits: Limits | None = None
+    preempts: bool = True
     searched: dict[tuple[object, ...], list[Target]] = field(default_factory=dict)
 
+    def largest(self) -> Nomination:
+        full = self.in_full()
+        return full if full.viable else self.shrunk() or full
+
+    def in_full(self) -> Nomination:
+        return self.at([pod_set.count for pod_set in self.entry.shape.pod_sets])
+
     def at(self, counts: list[int]) -> Nomination:
-        scan = Scan(self.queue, self.nominator.flavors, self.nominator.options, self.scene.usage, self._weigh)
+        nominator = self.nominator
+        scan = Scan(self.queue, nominator.flavors, nominator.options, self.scene.usage, self._weigh, self.limits)
         assignment = scan.assign(self.entry.shape, counts, self.resume)
         nomination = Nomination(self.entry, self.queue, assignment)
         if assignment.possible and (self.nominator.placer.in_use or self.entry.shape.located):
@@ -135,8 +176,8 @@ class _Attempt:
             wanted = (pair for pair in assignment.usage if pair[0] in placing)
             assignment.contested = tuple(dict.fromkeys((*assignment.contested, *wanted)))
             assignment.shortage = assignment.shortage or found
-        if assignment.contested:
-            claim = Claim(self.scene, self.entry, self.queue, assignment.usage, assignment.contested, trial.lands)
+        if assignment.contested and self.preempts:
+            claim = self._claim(assignment.usage, assignment.contested, trial.lands)
             head.targets = self.nominator.sharing.victims(claim)
             found = trial.find(target.fact.key for target in head.targets)
         if not isinstance(found, NoFit):
@@ -146,7 +187,7 @@ class _Attempt:
         """The largest viable size, with each pod set giving up the same part of what it can spare."""
         pod_sets = self.entry.shape.pod_sets
         spare = [pod_set.count - fewest(pod_set) for pod_set in pod_sets]
-        steps = sum(spare)
+        steps = sum(spare) if self.nominator.options.partial_admission else 0
         best, low, high = None, 0, steps + 1 if steps else 0
         while low < high:
             step = (low + high) // 2
@@ -158,6 +199,8 @@ class _Attempt:
         return best
 
     def _weigh(self, pair: Pair, amount: int) -> Verdict:
+        if not self.preempts:
+            return NO_FIT
         account, usage = self.queue.accounts[pair], self.scene.usage
         holder = usage.holder(account, amount)
         entitled = amount <= account.nominal or holder.parent is not None
@@ -172,6 +215,13 @@ class _Attempt:
     def _search(self, usage: Usage, contested: tuple[Pair, ...]) -> list[Target]:
         key = (*usage.items(), contested)
         if key not in self.searched:
-            claim = Claim(self.scene, self.entry, self.queue, usage, contested)
-            self.searched[key] = self.nominator.sharing.victims(claim)
+            self.searched[key] = self.nominator.sharing.victims(self._claim(usage, contested))
         return self.searched[key]
+
+    def _claim(
+        self, usage: Usage, contested: tuple[Pair, ...], lands: Callable[[Sequence[Target]], bool] | None = None
+    ) -> Claim:
+        claim = Claim(self.scene, self.entry, self.queue, usage, contested, lands)
+        if limits := self.limits:
+            claim.lands = lambda targets: limits.allow(usage, targets) and (lands is None or lands(targets))
+        return claim

@@ -1,8 +1,10 @@
 """Takes in the facts about queues, cohorts, flavors and namespaces, and files Workloads in their lines."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 
+from kueue.scheduler.budgets import Meters, asks_for
 from kueue.scheduler.facts import (
+    UNPROTECTED,
     ClusterQueue,
     Cohort,
     Consumed,
@@ -10,6 +12,8 @@ from kueue.scheduler.facts import (
     LocalQueue,
     Options,
     Policy,
+    Spent,
+    Waiting,
 )
 from kueue.scheduler.forest import Forest
 from kueue.scheduler.history import History
@@ -20,6 +24,8 @@ from kueue.scheduler.records import Local, Queue, Tree
 class Queues:
     def __init__(self, options: Options) -> None:
         self.options = options
+        self.now = 0.0
+        self.meters = Meters()
         self.flavors: dict[str, Flavor] = {}
         self.forest = Forest()
         self.locals: dict[str, Local] = {}
@@ -44,7 +50,9 @@ class Queues:
 
     def _reconsider_flavor(self, name: str) -> None:
         for queue in self.forest.queues.values():
-            if any(name in group.flavors for group in queue.spec.resource_groups):
+            listed = any(name in group.flavors for group in queue.spec.resource_groups)
+            if listed or any(flavor == name for flavor, _ in queue.tally.reserved):
+                queue.reservation = None
                 self.forest.stale.add(queue)
 
     def set_cohort(self, cohort: Cohort) -> None:
@@ -74,6 +82,7 @@ class Queues:
             queue.line.sticky = None
         for key in list(queue.locals):
             self._connect(self.locals[key], refile)
+        self._rebudget(queue.name, self.meters.set_budget(queue.name, spec.budget, queue.tally.reserved))
 
     def set_namespace(self, name: str, labels: Mapping[str, str]) -> None:
         if self._namespaces.get(name, {}) == labels:
@@ -95,14 +104,43 @@ class Queues:
             local.history.restore(fact.consumed)
             self._connect(local)
             self._reweigh(local)
+            self._rebudget(fact.key, self.meters.set_budget(fact.key, fact.budget, local.tally.reserved))
 
     def remove_local_queue(self, key: str) -> None:
         local = self.locals.get(key)
         if local is not None and local.fact is not None:
             local.fact, local.history, local.usage = None, History(), 0.0
             self._connect(local)
+            self.meters.set_budget(key, None, {})
             self.changed_locals.add(key)
             self._prune(local)
+
+    def set_spent(self, owner: str, spent: Spent) -> None:
+        """Replace the count of a LocalQueue, by its key, or of a ClusterQueue. State its running Workloads first."""
+        if meter := self.meters.by_owner.get(owner):
+            meter.restart(spent)
+            self.meters.touch(owner)
+
+    def advance(self, now: float) -> None:
+        """Move the clock, which spends budgets. It decides nothing."""
+        self.now = now
+        for owner, resources in self.meters.advance(now):
+            self._rebudget(owner, resources)
+
+    def _rebudget(self, owner: str, resources: set[str]) -> None:
+        """File again the Workloads that ask for what has run out or been renewed."""
+        if not resources:
+            return
+        is_local = owner in self.locals
+        (self.changed_locals if is_local else self.changed_queues).add(owner)
+        for key in [owner] if is_local else sorted(self.forest.queues[owner].locals):
+            local = self.locals[key]
+            for entry in [self.waiting[rank[3]] for rank in local.order] if local.queue else ():
+                if any(asks_for(entry.shape, resource) for resource in resources):
+                    self._unfile(entry, local)
+                    self._file(entry, local, wake=True)
+            if local.queue is not None:
+                self.stir(local.queue.tree)
 
     def sample(self, local_queue: str, now: float) -> Consumed | None:
         """Fold the present into a LocalQueue's past usage. None without admission fair sharing."""
@@ -117,7 +155,7 @@ class Queues:
         """Bring the trees up to date with the queues and cohorts. It costs nothing when they already are."""
         if not self.forest.stale:
             return
-        for node in self.forest.rebuild():
+        for node in self.forest.rebuild(self.flavors):
             if not isinstance(node, Queue):
                 self.changed_cohorts.add(node.name)
                 continue
@@ -125,6 +163,12 @@ class Queues:
             if not (node.exists or node.running or node.locals):
                 del self.forest.queues[node.name]
                 continue
+            if node.exists and node.timed != node.tree.timed:
+                node.timed = node.tree.timed
+                for key in list(node.locals):
+                    self._connect(self.locals[key], refile=True)
+            if node.line.idle.workloads:
+                node.tree.idlers[node.name] = node
             node.generation += 1
             node.line.forget_trials()
             if node.spec.strict_fifo:
@@ -183,12 +227,18 @@ class Queues:
         queue.line.add(entry)
         local.count_requests(entry, 1)
         self._note_change(queue, local)
-        if entry.fact.blocked is not None or not local.selected:
-            if queue.exists:
-                self.set_aside.add(key)
+        if queue.reservation is not None and queue.reservation.fact.key == key:
+            queue.tree.horizons = None
+        bar = self.meters.bar(entry.shape, local.key, queue.name) if self.meters.by_owner else None
+        barred = entry.fact.blocked is not None or not local.selected
+        if (barred or bar) and queue.exists:
+            self.set_aside.add(key)
+        if barred or (bar and not bar.idle_only):
             return
         apart, usage = (local.key, local.usage) if queue.usage_based else ("", 0.0)
-        lane = queue.line.join_lane(entry, apart, usage, twins=self.options.park_twins)
+        lane = queue.line.join_lane(entry, self._likeness(entry.fact, queue), apart, usage, idle_only=bar is not None)
+        if bar:
+            queue.tree.idlers[queue.name] = queue
         # Where age decides who may be preempted, the verdict on its twins does not hold for an older Workload.
         by_age = Policy.LOWER_OR_NEWER_EQUAL_PRIORITY in (
             queue.spec.preemption.within_queue,
@@ -198,6 +248,14 @@ class Queues:
             queue.line.move(lane, queue.line.ready)
         queue.tree.contenders[queue.name] = queue
         self.stir(queue.tree)
+
+    def _likeness(self, fact: Waiting, queue: Queue) -> Hashable:
+        """All but the pod sets that can decide whether a Workload may start."""
+        if not self.options.park_twins:
+            return fact.key
+        if queue.timed or queue.spec.protection != UNPROTECTED or fact.protection != UNPROTECTED:
+            return fact.priority, fact.time_limit, fact.protection
+        return fact.priority
 
     def _unfile(self, entry: Entry, local: Local) -> None:
         if queue := local.queue:
@@ -209,6 +267,10 @@ class Queues:
             if tree.holds or tree.expired:
                 tree.end_hold(key)
                 tree.expired.discard(key)
+            if tree.promises:
+                tree.end_promise(key)
+            if queue.reservation is not None and queue.reservation.fact.key == key:
+                tree.horizons = None
             self._note_change(queue, local)
 
     def _note_change(self, queue: Queue, local: Local) -> None:

@@ -2,7 +2,7 @@
 
 Each ClusterQueue and cohort is a node, with one account for each (flavor, resource). A node keeps part of its quota
 for itself and lends the rest to its parent; what it uses beyond the kept part is charged to the parent.
-Trees may be of any depth, so nothing that walks one recurses.
+Trees may be deep, so nothing that walks one recurses.
 """
 
 import math

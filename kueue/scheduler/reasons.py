@@ -270,7 +270,7 @@ def render(reason: Reason) -> str:
         case AwaitingVictims(short, victims):
             return f"{render(short)}. Pending the preemption of {len(victims)} workload(s)"
         case HeldForPreemptor(rival):
-            return f"the unused quota is held for Workload {rival}, which preempted others to get it"
+            return f"the unused quota is held for Workload {rival}, which preempts others to get it"
         case Outranked(rival):
             return f"Workload {rival} is ahead in the cohort, and waits for the same quota"
         case Behind(rival):

@@ -3,6 +3,7 @@
 A record exists while anything names it, with or without a fact, so facts may come in any order.
 """
 
+import math
 from collections import Counter
 from dataclasses import dataclass
 from enum import IntEnum
@@ -10,10 +11,11 @@ from enum import IntEnum
 from sortedcontainers import SortedList
 
 from kueue.scheduler.assignment import Resume
-from kueue.scheduler.facts import ClusterQueue, Cohort, LocalQueue, Pair, Reserved, Usage
+from kueue.scheduler.facts import ClusterQueue, Cohort, LocalQueue, Pair, Reserved, Usage, Waiting
 from kueue.scheduler.history import History
 from kueue.scheduler.line import Entry, Line, Rank
-from kueue.scheduler.quota import Node, add_to
+from kueue.scheduler.quota import Node, Sketch, add_to
+from kueue.scheduler.reasons import Drained
 
 Scans = tuple[tuple[str, Resume], ...]  # The heads of a cycle, and where their flavor scans start.
 
@@ -83,10 +85,12 @@ class Queue(Node):
         self.tally = Tally()
         self.attempts = 0
         self.generation = 0  # Rises with each change that may have made room.
+        self.timed = False  # Whether its lanes tell time limits apart.
+        self.reservation: Reservation | None = None
 
     @property
     def active(self) -> bool:
-        return self.spec.active and not self.tree.cycle
+        return self.spec.active and self.tree.sound
 
 
 class Branch(Node):
@@ -100,6 +104,50 @@ class Branch(Node):
         self.branches: dict[str, Branch] = {}
         self.tree = Tree(self)
 
+    def __getstate__(self) -> None:
+        """The forest pickles its cohorts' contents one by one, or a long chain of them would overflow the stack."""
+
+
+@dataclass(frozen=True, slots=True)
+class Reservation:
+    """When a backfill queue's head is to start, and on what."""
+
+    fact: Waiting
+    queue: Queue
+    usage: Usage
+    at: float  # Unless it is firm, only the earliest time at which it might.
+    firm: bool  # Only a firm one is a promise, and binds other queues.
+    borrows: bool
+    placed_in: frozenset[str]  # Flavors in which it needs particular nodes, so that no quota is known to be spare.
+    awaits: tuple[tuple[Queue, str], ...]  # Work with no limit, which must end first whatever else does.
+
+    @property
+    def start(self) -> float | None:
+        return self.at if self.firm else None
+
+    @property
+    def until(self) -> float:
+        return math.inf if self.fact.time_limit is None else self.at + self.fact.time_limit
+
+
+@dataclass(frozen=True, slots=True)
+class Closure:
+    """A drain, as it bears on one tree."""
+
+    drained: Drained
+    evicts: bool
+    node: Node | None  # None for a flavor.
+
+
+@dataclass(slots=True, eq=False)
+class Horizon:
+    at: float
+    usage: Sketch
+    cause: Reservation | Closure
+
+    def is_outlasted_by(self, ends_by: float | None) -> bool:
+        return ends_by is None or ends_by > self.at
+
 
 @dataclass(slots=True, eq=False)
 class Hold:
@@ -110,6 +158,17 @@ class Hold:
     usage: Usage
     victims: frozenset[str]
     until: float
+    bound_someone: bool = False
+
+
+@dataclass(slots=True, eq=False)
+class Promise:
+    """When a preemptor's victims will have lost their protection."""
+
+    entry: Entry
+    queue: Queue
+    at: float
+    rung: bool = False
     bound_someone: bool = False
 
 
@@ -130,9 +189,12 @@ class Wake(IntEnum):
 class Tree:
     """The queues that share quota. It is made anew whenever one of them, or of its cohorts, changes."""
 
-    def __init__(self, root: Node, cycle: tuple[str, ...] = ()) -> None:
+    def __init__(self, root: Node, cycle: tuple[str, ...] = (), too_deep: bool = False, broken: bool = False) -> None:
         self.root = root
         self.cycle = cycle
+        self.too_deep = too_deep
+        self.broken = broken  # The engine failed to build it.
+        self.sound = not (cycle or too_deep or broken)  # Otherwise each node stands alone, and admits nothing.
         self.name = (root.name, isinstance(root, Queue))
         self.retired = False
         self.queues: list[Queue] = []
@@ -140,6 +202,7 @@ class Tree:
         self.contenders: dict[str, Queue] = {}  # At least those that have a head.
         self.evicted: dict[str, Running] = {}
         self.holds: dict[str, Hold] = {}  # By holder, oldest first.
+        self.promises: dict[str, Promise] = {}  # By preemptor.
         self.expired: set[str] = set()  # Holders whose time ran out.
         self.strikes: dict[str, dict[str, Strikes]] = {}  # By victim's key, then by preempting queue.
         self.outranked: dict[str, str] = {}  # The last cycle's losers, and to whom they lost.
@@ -149,9 +212,29 @@ class Tree:
         self.half_scanned: list[tuple[Entry, Queue]] = []  # Parked by a scan that skipped flavors.
         self.rescan_at: float | None = None
         self.echo = False  # A queue in a nested cohort changed: wake once more when all else is done.
+        self.backfillers: list[Queue] = []
+        self.drains: list[Closure] = []  # The earliest first.
+        self.timed = False  # Whether it has either.
+        self.horizons: list[Horizon] | None = None  # None when they must be worked out again.
+        self.cleared_for: float | None = None  # The latest deadline for which all that must go is evicted.
+        self.idlers: dict[str, Queue] = {}  # At least those that have idle-only work.
+
+    def forget_future(self) -> None:
+        self.horizons = self.cleared_for = None
 
     def want_wake(self, wake: Wake = Wake.PROMPT) -> None:
         self.wake = max(self.wake, wake)
+
+    def promise(self, entry: Entry, queue: Queue, at: float) -> None:
+        key = entry.fact.key
+        if key not in self.promises or self.promises[key].at != at:
+            self.end_promise(key)
+            self.promises[key] = Promise(entry, queue, at)
+
+    def end_promise(self, key: str) -> None:
+        promise = self.promises.pop(key, None)
+        if promise is not None and promise.bound_someone:
+            self.want_wake()
 
     def end_hold(self, key: str) -> None:
         hold = self.holds.pop(key, None)

@@ -91,12 +91,26 @@ class State(Queues):
             self._note_change(queue, local)
         if (fact.evicted, fact.preemptor_uid) != (before.evicted, before.preemptor_uid):
             self.stir(queue.tree)
+        tree = queue.tree
+        if tree.timed and (fact.ends_by != before.ends_by or before.evicted > fact.evicted):
+            tree.forget_future()
+            tree.want_wake()
+            self.stir(tree)
+        if tree.promises and (fact.protection, fact.reserved_at) != (before.protection, before.reserved_at):
+            tree.want_wake()
+            self.stir(tree)
         self._track(running, queue, local)
 
     def reserve(self, entry: Entry, fact: Reserved) -> None:
         """Assume the engine's own admission."""
         self._drop_waiting(entry)
-        queue = self._occupy(Running(fact, entry.arrived))
+        queue = self.forest.queues[fact.cluster_queue]
+        horizons, cleared_for = queue.tree.horizons, queue.tree.cleared_for
+        for horizon in horizons or ():
+            # Even a charge of nothing is needed: an account that a sketch has not met follows the real one.
+            horizon.usage.charge(queue, fact.usage, horizon.is_outlasted_by(fact.ends_by))
+        self._occupy(Running(fact, entry.arrived))
+        queue.tree.horizons, queue.tree.cleared_for = horizons, cleared_for
         if queue.usage_based and self.options.admission_fair_sharing is not None:
             local = self.locals[fact.local_queue]
             local.history.penalise(fact.key, fact.usage, self.options.admission_fair_sharing)
@@ -183,6 +197,10 @@ class State(Queues):
             self.placer.ground.occupy(fact.key, fact.sites)
         elif fact.sites:
             self.placer.ground.vacate(fact.key)
+        if queue.tree.timed:
+            queue.tree.forget_future()
+        if self.meters.by_owner:
+            self.meters.touch(local.key, queue.name)
         queue.charge(fact.usage, sign)
         queue.tally.add(fact, sign)
         local.tally.add(fact, sign)

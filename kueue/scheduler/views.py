@@ -3,9 +3,10 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from kueue.scheduler import why
+from kueue.scheduler import drains, future, why
 from kueue.scheduler.facts import Pair, Quota, Reserved, Usage, Waiting, Workload
 from kueue.scheduler.figures import (
+    BudgetFigures,
     Changed,
     ClusterQueueFigures,
     CohortFigures,
@@ -13,11 +14,12 @@ from kueue.scheduler.figures import (
     Excess,
     LocalQueueFigures,
     Position,
+    ReservedStart,
 )
 from kueue.scheduler.forest import own_quotas
 from kueue.scheduler.pages import Pages
 from kueue.scheduler.quota import Account, Sketch, add_to, weighted_share
-from kueue.scheduler.reasons import NoFit, Reason
+from kueue.scheduler.reasons import Drained, DrainedKind, NoFit, Reason
 from kueue.scheduler.records import Branch, Local, Queue
 from kueue.scheduler.shapes import Shape
 from kueue.scheduler.state import State
@@ -38,9 +40,38 @@ class Views(State):
         self.settle()
         local = self.locals.get(fact.local_queue)
         queue = self.forest.queues.get(local.fact.cluster_queue) if local and local.fact else None
-        if queue is None or not queue.exists or queue.tree.cycle:
+        if queue is None or not queue.exists or not queue.tree.sound:
             return None
         return why.never_fits(self, Shape(fact.pod_sets), queue)
+
+    def budget(self, owner: str, now: float) -> BudgetFigures | None:
+        """Of a LocalQueue, by its key, or of a ClusterQueue."""
+        meter = self.meters.by_owner.get(owner)
+        return meter.read(now) if meter else None
+
+    def reserved_start(self, cluster_queue: str) -> ReservedStart | None:
+        """As of the last pass."""
+        queue = self.forest.queues.get(cluster_queue)
+        held = future.standing(queue) if queue else None
+        return ReservedStart(held.fact.key, held.start, held.usage) if held else None
+
+    def drains_over(self, cluster_queue: str) -> list[Drained]:
+        """Its own, its cohorts' and its flavors', the earliest first."""
+        self.settle()
+        if (queue := self.forest.queues.get(cluster_queue)) is None:
+            return []
+        flavors = {flavor for flavor, _ in (*own_quotas(queue), *queue.tally.reserved)} or {""}
+        return [each.drained for each in queue.tree.drains if any(drains.covers(each, queue, name) for name in flavors)]
+
+    def on_drained(self, kind: DrainedKind, name: str) -> list[Reserved]:
+        """What must still stop for a drain to be complete, were its deadline now."""
+        self.settle()
+        found = []
+        for tree in {queue.tree for queue in self.forest.queues.values()}:
+            for own in (each for each in tree.drains if (each.drained.kind, each.drained.name) == (kind, name)):
+                closures = [own, *(each for each in tree.drains if each.drained.by <= own.drained.by and each != own)]
+                found += [fact for fact, drained in drains.occupants(tree, closures) if drained == own.drained]
+        return sorted(found, key=lambda fact: fact.key)
 
     def pending_in_cluster_queue(self, name: str, offset: int, limit: int) -> list[Position]:
         queue = self.forest.queues.get(name)
@@ -87,7 +118,7 @@ class Views(State):
     def _listed_account(self, cluster_queue: str, pair: Pair) -> Account | None:
         self.settle()
         queue = self.forest.queues.get(cluster_queue)
-        return queue.accounts[pair] if queue and pair in own_quotas(queue) else None
+        return queue.account(pair) if queue and pair in own_quotas(queue) else None
 
     def cluster_queue(self, name: str) -> ClusterQueueFigures:
         self.settle()
@@ -105,6 +136,7 @@ class Views(State):
             cohorts=tuple(node.name for node in queue.path[1:]),
             cycle=queue.tree.cycle,
             excess=_excess(queue),
+            too_deep=queue.tree.too_deep,
         )
 
     def local_queue(self, key: str) -> LocalQueueFigures:
@@ -165,6 +197,6 @@ def _excess(node: Queue | Branch) -> tuple[Excess, ...]:
     for pair, account in sorted(node.accounts.items()):
         if account.usage and isinstance(node, Queue) and pair not in listed:
             found.append(Excess(*pair, account.usage, None))
-        elif account.usage > account.ceiling and not node.tree.cycle:
+        elif account.usage > account.ceiling and node.tree.sound:
             found.append(Excess(*pair, account.usage, account.ceiling))
     return tuple(found)

@@ -1,6 +1,6 @@
 """Why a Workload waits, worked out afresh and with no side effect."""
 
-from kueue.scheduler import holds
+from kueue.scheduler import backfill, future, gaps, holds, protection
 from kueue.scheduler.flavors import Outcome, Scan
 from kueue.scheduler.line import Entry
 from kueue.scheduler.quota import Sketch
@@ -9,10 +9,13 @@ from kueue.scheduler.reasons import (
     AwaitingTurn,
     AwaitingVictims,
     Behind,
+    BehindReservation,
     Blocked,
     ClusterQueueInactive,
     ClusterQueueMissing,
     CohortCycle,
+    CohortsTooDeep,
+    Draining,
     HeldForPreemptor,
     LocalQueueMissing,
     LocalQueueStopped,
@@ -32,29 +35,53 @@ def why(state: State, entry: Entry) -> Reason:
     queue = local.queue
     if queue is None:
         return LocalQueueMissing(local.key) if local.fact is None else LocalQueueStopped(local.key)
-    if not queue.exists:
-        return ClusterQueueMissing(queue.name)
-    if queue.tree.cycle:
-        return CohortCycle(queue.name, queue.tree.cycle)
     if not queue.active:
-        return ClusterQueueInactive(queue.name)
+        return _why_inactive(queue)
     if entry.fact.blocked is not None:
         return Blocked(entry.fact.blocked)
     if not local.selected:
         return NamespaceMismatch(local.namespace, queue.name)
+    if bar := state.meters.bar(entry.shape, local.key, queue.name):
+        return never_fits(state, entry.shape, queue) or bar
     first = queue.line.head()
     if queue.spec.strict_fifo and first is not None and first is not entry:
-        return never_fits(state, entry.shape, queue) or Behind(first.fact.key)
+        return never_fits(state, entry.shape, queue) or _behind(state, entry, queue, first)
     return _as_head(state, entry, queue)
 
 
+def _why_inactive(queue: Queue) -> Reason:
+    if not queue.exists:
+        return ClusterQueueMissing(queue.name)
+    if queue.tree.cycle:
+        return CohortCycle(queue.name, queue.tree.cycle)
+    if queue.tree.too_deep:
+        return CohortsTooDeep(queue.name)
+    if queue.tree.broken:
+        return Blocked("the scheduler failed on the queues of its cohort: see the manager's log")
+    return ClusterQueueInactive(queue.name)
+
+
+def _behind(state: State, entry: Entry, queue: Queue, first: Entry) -> Reason:
+    held = future.standing(queue)
+    if queue.spec.backfill:
+        shortage = gaps.nominate(state, entry, queue).assignment.shortage
+        if shortage and held and held.fact.key == entry.fact.key:
+            return backfill.with_start(queue, entry, shortage)
+        if shortage and (held is None or any(isinstance(each, Draining) for each in shortage.obstacles)):
+            return shortage
+    return Behind(first.fact.key) if held is None else BehindReservation(held.fact.key, held.start)
+
+
 def _as_head(state: State, entry: Entry, queue: Queue) -> Reason:
-    head, tree = state.nominator.nominate(Scene(state.locals), entry, queue), queue.tree
+    scene, tree = Scene(state.locals, now=state.now), queue.tree
+    head = state.nominator.nominate(scene, entry, queue)
     shortage = head.assignment.shortage
     if shortage is not None and not head.viable:
-        return shortage
+        return backfill.with_start(queue, entry, protection.refusal(state, scene, head))
     if hold := holds.binding(state, head):
         return HeldForPreemptor(hold.entry.fact.key)
+    if rival := protection.binding(state, head, state.now):
+        return HeldForPreemptor(rival)
     if rival := tree.outranked.get(entry.fact.key):
         return Outranked(rival)
     if shortage is not None:

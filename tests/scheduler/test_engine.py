@@ -9,7 +9,16 @@ import pytest
 
 from kueue.scheduler.decisions import Admit, Preempt, Wait
 from kueue.scheduler.engine import Engine
-from kueue.scheduler.facts import AdmissionFairSharing, Consumed, Flavor, LocalQueue, Options, Reserved, Waiting
+from kueue.scheduler.facts import (
+    MOST_COHORT_LEVELS,
+    AdmissionFairSharing,
+    Consumed,
+    Flavor,
+    LocalQueue,
+    Options,
+    Reserved,
+    Waiting,
+)
 from kueue.scheduler.figures import Counts, Excess
 from kueue.scheduler.reasons import NoFit, OverCeiling, Shortfall, Uncovered, render
 from tests.scheduler.world import FAIR, World, cluster_queue, cohort, pod_set, with_groups
@@ -328,10 +337,10 @@ def test_the_heavier_user_is_preempted_first():
 @pytest.mark.parametrize("options", [Options(), FAIR], ids=["classic", "fair"])
 def test_a_chain_of_cohorts_may_be_deeper_than_the_stack(options, request):
     request.addfinalizer(partial(sys.setrecursionlimit, sys.getrecursionlimit()))
-    sys.setrecursionlimit(len(inspect.stack(0)) + 100)
+    sys.setrecursionlimit(len(inspect.stack(0)) + 80)
     reclaiming = {"preemption": {"reclaimWithinCohort": "Any"}}
-    world = world_of(options, top={"quota": 2, "cohortName": "0", **reclaiming}, deep={"quota": 0, "cohortName": "150"})
-    for level in range(150):
+    world = world_of(options, top={"quota": 2, "cohortName": "0", **reclaiming}, deep={"quota": 0, "cohortName": "99"})
+    for level in range(MOST_COHORT_LEVELS - 1):
         world.engine.set_cohort(cohort(str(level + 1), {"parentName": str(level)}))
     world.engine.set_workload(Reserved("ns/old", "u", "ns/deep", "deep", 0, 0, 0, {("unlisted", "cpu"): 1}))
     world.submit("borrower", "deep", cpus(2))
@@ -339,6 +348,45 @@ def test_a_chain_of_cohorts_may_be_deeper_than_the_stack(options, request):
     world.submit("owner", "top", cpus(2))
     world.settle()
     assert (list(world.running), world.take_preempted()) == (["owner"], [("borrower", "InCohortReclamation")])
+
+
+@pytest.mark.parametrize(
+    ("levels", "starts"), [(MOST_COHORT_LEVELS, True), (MOST_COHORT_LEVELS + 1, False), (3000, False)]
+)
+def test_a_tree_past_the_depth_limit_is_inactive_until_it_is_cut_and_any_can_be_copied(levels, starts):
+    world = world_of(deep={"quota": 1, "cohortName": str(levels - 1)}, other={"quota": 1})
+    for level in range(levels - 1):
+        world.engine.set_cohort(cohort(str(level + 1), {"parentName": str(level)}))
+        if level < MOST_COHORT_LEVELS:
+            world.add_queue(cluster_queue(f"q{level}", with_groups({"quota": 1, "cohortName": str(level)})))
+    world.submit("deep", "deep", cpus(1))
+    world.submit("other", "other", cpus(1))
+    world.engine.settle()
+    world.engine = world.engine.copy()
+    world.settle()
+    assert ("deep" in world.running, "other" in world.running) == (starts, True)
+    assert world.engine.cluster_queue("deep").too_deep is not starts
+    if not starts:
+        assert render(world.why("deep")) == "ClusterQueue deep is in a tree of more than 100 levels of cohorts"
+        world.engine.set_cohort(cohort(str(levels - 1), {}))
+        world.settle()
+        assert "deep" in world.running
+
+
+def test_a_tree_that_cannot_be_built_stalls_alone_until_it_is_mended():
+    shared = {"quota": 1, "cohortName": "c"}
+    world, faults = world_of(a=shared, b=shared, c={"quota": 1}), []
+    sound = world.engine.forest.queues["b"].spec
+    group = replace(sound.resource_groups[0], quotas={CPU: None})
+    world.engine.set_cluster_queue(replace(sound, resource_groups=(group,)))
+    for name in "abc":
+        world.submit(name, name, cpus(1))
+    assert "the scheduler failed" in render(world.why("a"))
+    assert (world.engine.available("a", CPU), world.engine.cluster_queue("b").counts.pending) == (0, 1)
+    plan = world.engine.decide(0, on_fault=lambda subject, _: faults.append(subject))
+    assert (admitted(plan), faults, world.engine.has_work) == (["ns/c"], ["c"], False)
+    world.engine.set_cluster_queue(sound)
+    assert admitted(world.engine.decide(1)) == ["ns/a", "ns/b"]
 
 
 @pytest.mark.parametrize("strategy", ["BestEffortFIFO", "StrictFIFO"])

@@ -1,0 +1,174 @@
+import random
+from dataclasses import replace
+from datetime import datetime
+
+import pytest
+
+from kueue.scheduler.budgets import period_of
+from kueue.scheduler.decisions import Admit
+from kueue.scheduler.engine import Engine
+from kueue.scheduler.facts import Budget, LocalQueue, Period, Spent
+from kueue.scheduler.reasons import BudgetSpent, render
+from tests.scheduler import chance
+from tests.scheduler.timed import Timed, cluster, within_limits
+from tests.scheduler.world import pod_set
+
+DAY = 86_400
+HOLD = Budget({"cpu": 100_000}, Period.DAY)  # 100 core-seconds.
+SPENT = Budget({"cpu": 0}, Period.DAY, idle_only=True)
+
+
+def at(text):
+    return datetime.fromisoformat(f"{text}Z").timestamp()
+
+
+def add_team(world, budget, queue="a"):
+    world.engine.set_local_queue(LocalQueue("ns/team", queue, budget=budget))
+
+
+@pytest.mark.parametrize(
+    ("period", "now", "start", "end"),
+    [
+        ("day", "2028-02-28T23:59:59.9999", "2028-02-28", "2028-02-29"),
+        ("week", "2027-01-03T12:00", "2026-12-28", "2027-01-04"),
+        ("week", "2027-01-04T00:00", "2027-01-04", "2027-01-11"),
+        ("month", "2027-01-31T05:00", "2027-01-01", "2027-02-01"),
+        ("month", "2027-02-01T00:00", "2027-02-01", "2027-03-01"),
+        ("month", "2026-12-25T16:00", "2026-12-01", "2027-01-01"),
+    ],
+)
+def test_periods_follow_the_calendar(period, now, start, end):
+    assert period_of(Period(period), at(now)) == (at(f"{start}T00:00"), at(f"{end}T00:00"))
+
+
+@pytest.mark.parametrize("owner", ["a", "ns/team"])
+def test_a_budget_runs_out_and_renews_with_no_other_event_and_stops_no_work(owner):
+    world = cluster(a={"quota": 4, "budget": HOLD if owner == "a" else None})
+    add_team(world, HOLD if owner != "a" else None)
+    world.submit("first", "team", 3, runs=50)
+    world.submit("second", "team", 2, runs=10)
+    world.run(30)
+    assert world.engine.budget(owner, 30).left == {"cpu": 10_000}
+    world.engine.take_changed()
+    world.run(40)
+    changed = world.engine.take_changed()
+    assert owner in changed.cluster_queues | changed.local_queues
+    assert world.why("second") == BudgetSpent(owner, "cpu", DAY, idle_only=False)
+    assert (world.run(2 * DAY - 1), world.evicted) == ({"first": 0, "second": DAY}, [])
+    assert world.engine.budget(owner, world.now).spent == {"cpu": 20_000}
+
+
+@pytest.mark.parametrize("strategy", ["BestEffortFIFO", "StrictFIFO"])
+def test_held_work_keeps_back_neither_other_teams_nor_other_resources(strategy):
+    world = cluster(a={"quota": {"default": {"cpu": 4, "gpu": 4}}, "queueingStrategy": strategy})
+    add_team(world, Budget({"gpu": 0}))
+    gpu = (pod_set({"gpu": 1}),)
+    for name, queue, size in (("held", "team", gpu), ("twin", "a", gpu), ("cpus", "team", 1)):
+        world.submit(name, queue, size)
+    assert list(world.starts) == ["twin", "cpus"]
+    assert render(world.why("held")) == "LocalQueue team has spent its budget of gpu until 1970-02-01T00:00:00Z"
+
+
+@pytest.mark.parametrize("budget", [None, Budget({"cpu": 10**9}, Period.DAY), replace(HOLD, idle_only=True)])
+def test_a_budget_that_is_removed_raised_or_eased_releases_the_held(budget):
+    world = cluster(a={"quota": 4, "budget": HOLD})
+    world.engine.set_spent("a", Spent({"cpu": 100_000}, 0))
+    world.submit("job", "a", 1)
+    assert not world.starts
+    world.change("a", budget=budget)
+    assert world.admits["job"].idle_only == bool(budget and budget.idle_only)
+
+
+@pytest.mark.parametrize(("told_at", "spent"), [(DAY + 5, 55_000), (DAY - 5, 20_000)])
+def test_a_meter_runs_on_from_what_it_is_told_within_the_period(told_at, spent):
+    world = cluster(a={"quota": 4, "budget": replace(HOLD, limits={"cpu": 10**9})})
+    world.submit("job", "a", 1)
+    world.engine.set_spent("a", Spent({"cpu": 40_000}, told_at))
+    assert world.engine.budget("a", DAY + 20).spent == {"cpu": spent}
+    assert world.engine.copy().budget("a", DAY + 20).spent == {"cpu": spent}
+
+
+def test_holding_wins_over_idle_only():
+    world = cluster(a={"quota": 4, "budget": replace(SPENT, idle_only=False)})
+    add_team(world, SPENT)
+    world.submit("job", "team", 1)
+    assert (world.starts, world.why("job").owner) == ({}, "a")
+
+
+def test_idle_only_work_goes_after_all_the_cohorts_other_work_and_never_preempts():
+    preempting = {"preemption": {"withinClusterQueue": "LowerPriority", "reclaimWithinCohort": "Any"}}
+    world = cluster(a={"quota": 3, "cohortName": "c", "budget": SPENT, **preempting}, b={"quota": 0, "cohortName": "c"})
+    world.submit("running", "b", 3, runs=10)
+    world.submit("idle", "a", 1, runs=10, priority=9)
+    world.submit("idle-too", "a", 1, runs=10, priority=9)
+    for name in "xy":
+        world.submit(name, "b", 1, runs=50)
+    assert (world.run(100), world.evicted) == ({"running": 0, "x": 10, "y": 10, "idle": 10, "idle-too": 20}, [])
+
+
+@pytest.mark.parametrize(
+    ("spec", "limit", "start"),
+    [
+        ({}, None, 0),
+        ({"queueingStrategy": "StrictFIFO"}, 5, 20),
+        ({"backfill": True}, 5, 0),
+        ({"backfill": True}, 15, 20),
+    ],
+)
+def test_idle_only_work_passes_a_blocked_head_only_as_other_work_could(spec, limit, start):
+    world = cluster(a={"quota": 4, **spec})
+    add_team(world, SPENT)
+    world.submit("running", "a", 3, limit=10)
+    world.submit("head", "a", 4, limit=10)
+    world.submit("idle", "team", 1, limit)
+    assert world.run(100)["idle"] == start
+
+
+class Metered(Timed):
+    """Counts spending by itself, and checks each admission against it."""
+
+    def __init__(self, *args):
+        self.spent, self.rates, self.counted = {}, {}, DAY - 100
+        self.idle_starts = 0
+        super().__init__(*args)
+        self.now = self.counted
+
+    def count(self):
+        since = max(self.counted, self.now // DAY * DAY)
+        kept = self.spent if self.now // DAY == self.counted // DAY else {}
+        self.spent = {name: kept.get(name, 0) + self.rates.get(name, 0) * (self.now - since) for name in self.specs}
+        self.counted = self.now
+
+    def observe(self, decision):
+        super().observe(decision)
+        if isinstance(decision, Admit):
+            self.count()
+            budget = self.specs[decision.cluster_queue].budget
+            over = self.spent[decision.cluster_queue] >= budget.limits["cpu"] - 1e-6
+            assert decision.idle_only == over and (budget.idle_only or not over)
+            self.idle_starts += over
+
+    def at_rest(self):
+        self.count()
+        assert within_limits(self.specs.values(), self.running())
+        for name in self.engine.cluster_queue_names():
+            assert self.engine.budget(name, self.now).spent["cpu"] == pytest.approx(self.spent[name], abs=1e-6)
+            ours = (fact.usage.items() for fact in self.running() if fact.cluster_queue == name)
+            self.rates[name] = sum(amount for usage in ours for (_, resource), amount in usage if resource == "cpu")
+
+
+def test_spending_equals_a_recount_decides_each_admission_and_strands_nobody():
+    idle_starts = 0
+    for seed in range(40):
+        rng, case = random.Random(seed), chance.case(seed, length=30)
+        budgets = (Budget({"cpu": rng.uniform(20, 200)}, Period.DAY, rng.random() < 0.5) for _ in case.queues)
+        queues = [replace(queue, budget=budget) for queue, budget in zip(case.queues, budgets, strict=True)]
+        world = Metered(Engine(case.options), queues, case.cohorts)
+        for step in (step for step in case.steps if not isinstance(step, str)):
+            world.submit(*step[:3], None, rng.uniform(1, 40), step[3])
+            world.run(world.now + rng.choice((0, 3, 15)))
+        world.run(40 * DAY)
+        stuck = {fact.local_queue for fact, _ in world.jobs.values() if world.engine.never_fits(fact)}
+        assert {fact.local_queue for fact, _ in world.jobs.values()} == stuck, seed
+        idle_starts += world.idle_starts
+    assert idle_starts > 50
