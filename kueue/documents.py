@@ -20,6 +20,7 @@ EXPANSION = 4  # Aliases may make a file's text this many times longer than its 
 
 Steps = tuple[str | int, ...]
 
+_TOO_DEEP = f"the file is nested more than {MAX_DEPTH} deep"
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _TAG = "tag:yaml.org,2002:"
 _TYPES = {f"{_TAG}{name}": name for name in ("null", "bool", "int", "float")}
@@ -77,6 +78,8 @@ def read(data: bytes, limits: Limits) -> list[Document]:
     try:
         return [each for each in _Builder(yaml.parse(text, _LOADER), limits).documents() if each.value is not None]
     except yaml.MarkedYAMLError as error:
+        if "nesting depth" in str(error.problem):  # libyaml reads ahead, and has a limit of its own.
+            raise DocumentError(_TOO_DEEP) from None
         line = min(error.problem_mark.line if error.problem_mark else 0, text.rstrip().count("\n"))
         raise DocumentError(f"line {line + 1}: not valid YAML: {error.problem}{_hint(text, line)}") from None
     except yaml.YAMLError:
@@ -185,7 +188,7 @@ class _Builder:
         if self._characters > (most := EXPANSION * self._limits.size):
             raise DocumentError(f"the file is larger than {most // 1024:,} KiB, with its aliases expanded")
         if depth > MAX_DEPTH:
-            raise DocumentError(f"the file is nested more than {MAX_DEPTH} deep")
+            raise DocumentError(_TOO_DEEP)
 
 
 def _merged(sources: object, line: int) -> dict[str, Any]:

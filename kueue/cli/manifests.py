@@ -6,9 +6,10 @@ from pathlib import Path
 
 import click
 
+from kueue import documents
 from kueue.answers.bounds import Refused
 from kueue.answers.proposal import check_form
-from kueue.api.config import ConfigError, document
+from kueue.api.config.document import problems_of
 from kueue.objects import Json
 
 MOST_BYTES = 3 * 2**20
@@ -40,12 +41,15 @@ def _contents(path: str) -> Iterator[tuple[str, bytes]]:
 
 def _objects(name: str, data: bytes) -> Iterator[Json]:
     try:
-        documents = document.read_all(data, MOST_BYTES, MOST_VALUES)
-    except ConfigError as error:
+        held = documents.read(data, documents.Limits(MOST_BYTES, MOST_VALUES))
+    except documents.DocumentError as error:
         raise Refused(f"{name}: {error}") from None
-    if not documents:
+    if not held:
         raise Refused(f"{name} holds no object")
-    for line, found in documents:
+    for document in held:
+        if problems := problems_of(document):
+            raise Refused(f"{name}: {problems[0]}")
+        line, found = document.line, document.value
         is_list = isinstance(found, dict) and str(found.get("kind")).endswith("List")
         if is_list and isinstance(items := found.get("items"), list):
             yield from (check_form(item, f"{name}: item {number}") for number, item in enumerate(items, 1))

@@ -3,17 +3,16 @@
 import contextlib
 from collections.abc import Collection, Iterator
 
-import yaml
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from yarl import URL
 
+from kueue.documents import DocumentError, Limits
 from kueue.kube.errors import ConfigError
-from kueue.kube.kubeconfig import Target
+from kueue.kube.kubeconfig import Target, one_document
 from kueue.objects import Json
 
 MAX_BYTES = 128 * 1024
 
-_DEEPEST = 16
 _MOST_VALUES = 5000
 _FILES = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
 
@@ -89,32 +88,15 @@ def read_target(data: bytes, allowed: Collection[str]) -> Target:
 
 
 def _parse(data: bytes) -> _Kubeconfig:
-    if len(data) > MAX_BYTES:
-        raise ConfigError(f"the kubeconfig is larger than {MAX_BYTES // 1024} KiB")
     try:
-        _limit_effort(data)
-        return _Kubeconfig.model_validate(yaml.safe_load(data))
+        return _Kubeconfig.model_validate(one_document(data, Limits(MAX_BYTES, _MOST_VALUES)))
     except ValidationError as error:
         first = error.errors()[0]
         where = ".".join(map(str, first["loc"][:4])) or "the file"
         fault = "must be a mapping" if first["type"] == "model_type" else first["msg"]
         raise ConfigError(f"not a kubeconfig: {where}: {fault}") from None
-    except ConfigError:
-        raise
-    except Exception as error:  # PyYAML lets out whatever a conversion raises, down to OverflowError.
-        mark = getattr(error, "problem_mark", None)
-        raise ConfigError("the kubeconfig is not valid YAML" + (f", at line {mark.line + 1}" if mark else "")) from None
-
-
-def _limit_effort(data: bytes) -> None:
-    """A few aliases can stand for gigabytes, and the parser's time grows with the square of the depth."""
-    depth = 0
-    for count, event in enumerate(yaml.parse(data)):
-        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-        if isinstance(event, yaml.AliasEvent):
-            raise ConfigError("the kubeconfig has a YAML alias")
-        if depth > _DEEPEST or count > _MOST_VALUES:
-            raise ConfigError(f"the kubeconfig nests deeper than {_DEEPEST}, or has more than {_MOST_VALUES} values")
+    except DocumentError as error:
+        raise ConfigError(f"the kubeconfig cannot be read: {error}") from None
 
 
 def _given(part: _Part) -> Json:

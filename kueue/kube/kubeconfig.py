@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import yaml
-
+from kueue import documents
 from kueue.kube.errors import ConfigError
 from kueue.objects import Json
 
 SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
+LIMITS = documents.Limits(16 * 2**20, 200_000)  # Room for a thousand clusters.
 _PATH_FIELDS = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
 _SECTIONS = {"clusters": "cluster", "users": "user", "contexts": "context"}
 _SHAPES: dict[type, tuple[str, tuple[str, ...]]] = {
@@ -78,10 +78,19 @@ def entry_names(kubeconfig: str | None, section: str) -> list[str]:
 
 
 def read_file(path: str | Path) -> bytes:
+    """A token or PEM file."""
+    return documents.plain_lines(_contents(path))
+
+
+def _contents(path: str | Path) -> bytes:
     try:
-        return Path(path).expanduser().read_bytes()
-    except OSError as error:
-        raise ConfigError(f"cannot read {path}: {error.strerror}") from error
+        with Path(path).expanduser().open("rb") as file:
+            data = file.read(LIMITS.size + 1)
+    except (OSError, ValueError, RuntimeError) as error:  # The last is for `~nobody-of-that-name`.
+        raise ConfigError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from error
+    if len(data) > LIMITS.size:
+        raise ConfigError(f"{path} is larger than {LIMITS.size >> 20} MiB")
+    return data
 
 
 def _paths(kubeconfig: str | os.PathLike[str] | None) -> list[Path]:
@@ -109,11 +118,19 @@ def _text(name: object) -> str | None:
     return None if name is None else str(name)
 
 
+def one_document(data: bytes, limits: documents.Limits) -> object:
+    """Files that were joined by hand repeat their keys, and the clusters of one would be lost."""
+    document = documents.read_one(data, limits)
+    for steps, fault in document.faults:
+        raise documents.DocumentError(f"a key {fault}" if steps else fault)
+    return document.value
+
+
 def _parse(path: Path) -> Json:
     try:
-        document = next(yaml.safe_load_all(read_file(path)), None) or {}
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
-        raise ConfigError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
+        document = one_document(_contents(path), LIMITS) or {}
+    except documents.DocumentError as error:
+        raise ConfigError(f"{path}: {error}") from None
     if not isinstance(document, dict) or document.get("kind", "Config") != "Config":
         raise ConfigError(f"{path} is not a kubeconfig")
     return document
@@ -132,6 +149,8 @@ def _check_shapes(entry: Json, where: str) -> None:
         for field in fields:
             if not isinstance(entry.get(field), shape | None):
                 raise ConfigError(f"{where}: {field} must be {description}")
+    if not all(isinstance(values, list) for values in (entry.get("as-user-extra") or {}).values()):
+        raise ConfigError(f"{where}: each value of as-user-extra must be a list")
 
 
 def _anchored(entry: Json, directory: Path) -> Json:

@@ -5,6 +5,8 @@ import ssl
 import tempfile
 from dataclasses import dataclass, field
 
+from kueue.documents import plain_lines
+
 
 @dataclass(frozen=True, slots=True)
 class Bundle:
@@ -17,7 +19,7 @@ class Bundle:
 
 def load_key_pair(context: ssl.SSLContext, certificate: bytes, key: bytes) -> None:
     """Raises ssl.SSLError for a bad pair. No file outlives the call, and on Linux none touches a disk."""
-    pem = certificate + b"\n" + key
+    pem = plain_lines(certificate) + plain_lines(key)
     # The empty password makes an encrypted key an error rather than a prompt.
     if hasattr(os, "memfd_create"):
         with os.fdopen(os.memfd_create("key-pair"), "wb", buffering=0) as memory:
@@ -31,4 +33,4 @@ def load_key_pair(context: ssl.SSLContext, certificate: bytes, key: bytes) -> No
 
 def trust(context: ssl.SSLContext, bundle: bytes) -> None:
     """Adds a PEM bundle's CAs. Bytes outside ASCII (a byte-order mark, a comment) are no part of any certificate."""
-    context.load_verify_locations(cadata=bundle.decode("ascii", errors="ignore"))
+    context.load_verify_locations(cadata=plain_lines(bundle).decode("ascii", errors="ignore"))

@@ -67,7 +67,7 @@ def test_a_file_saved_on_windows_reads_the_same(tmp_path, encoding):
     [
         ("", "no cluster is configured"),
         ("a: [", "not valid YAML"),
-        ("a: 2026-99-99", "not valid YAML"),
+        ("a: 2026-99-99", "no cluster is configured"),
         ("kind: Job", "not a kubeconfig"),
         ("- a", "not a kubeconfig"),
         ("clusters: [a]", "each entry of clusters needs a name"),

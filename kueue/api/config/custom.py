@@ -11,6 +11,8 @@ from kueue.api.config.section import Section, key
 from kueue.api.config.values import Items, shaped
 from kueue.objects import Resource
 
+LONGEST_EXPRESSION = 500
+
 
 def _nodes(node: Any) -> Iterator[dict[str, Any]]:
     if isinstance(node, dict):
@@ -23,9 +25,11 @@ def _check_expression(text: str) -> str:
     import jmespath
     from jmespath.functions import Functions
 
+    if len(text) > LONGEST_EXPRESSION:
+        raise ValueError(f"it has {len(text)} characters, and the limit is {LONGEST_EXPRESSION}")
     try:
         nodes = list(_nodes(jmespath.compile(text).parsed))
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise ValueError(f"{text!r} is not a JMESPath expression") from error
     for node in nodes:
         if node["type"] == "function_expression" and not hasattr(Functions, f"_func_{node['value']}"):

@@ -13,7 +13,6 @@ _EXPECTED = {
     "bool_type": "true or false",
     "int_type": "a whole number",
     "float_type": "a number",
-    "finite_number": "a finite number",
     "string_type": "text",
     "string_too_short": "some text",
     "tuple_type": "a list",
