@@ -11,6 +11,7 @@ from functools import lru_cache
 MAX_LENGTH = 64
 MAX_EXPONENT = 100
 
+_MOST_DIGITS = MAX_LENGTH - len(f"e{MAX_EXPONENT}") - 1
 _DECIMAL = {"n": -9, "u": -6, "m": -3, "": 0, "k": 3, "M": 6, "G": 9, "T": 12, "P": 15, "E": 18}
 _BINARY = {"Ki": 10, "Mi": 20, "Gi": 30, "Ti": 40, "Pi": 50, "Ei": 60}
 _NUMBER = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)"
@@ -116,4 +117,6 @@ def _decimal(mantissa: int, power: int) -> str:
         return "0"
     while mantissa % 1000 == 0 and power < _DECIMAL["E"]:
         mantissa, power = mantissa // 1000, power + 3
+    if (excess := len(str(mantissa)) - _MOST_DIGITS) > 0 and power + excess <= MAX_EXPONENT:
+        return f"{-(-mantissa // 10**excess)}e{power + excess}"  # Rounded up, or it could not be read again.
     return f"{mantissa}{next(suffix for suffix, each in _DECIMAL.items() if each == power)}"

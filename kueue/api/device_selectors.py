@@ -13,7 +13,7 @@ from typing import Any
 
 from celpy import celtypes as cel
 from celpy.celparser import CELParseError, CELParser
-from celpy.evaluation import Activation, CELEvalError, Evaluator, base_functions
+from celpy.evaluation import Activation, CELEvalError, CELSyntaxError, Evaluator, base_functions
 from lark import ParseTree
 from semver import Version
 
@@ -199,6 +199,8 @@ def matches(expression: str, driver: str, device: Json) -> bool:
         result = evaluator.evaluate({"device": _variable(driver, device)})
     except CELEvalError as error:
         raise SelectorError(error.args[0]) from None
+    except (CELSyntaxError, StopIteration):
+        raise SelectorError("a macro's first argument must be the name of a variable") from None
     except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
         raise SelectorError(str(error)[:200]) from None
     if not isinstance(result, cel.BoolType | bool):

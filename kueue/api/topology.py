@@ -6,14 +6,17 @@ tens of thousands of hosts fit in one object. Order is kept, because it gives th
 
 # ruff: noqa: RUF071 (these are names, so commonprefix should go by character)
 
-from collections.abc import Sequence
-from itertools import groupby
+from collections.abc import Iterable, Sequence
+from itertools import groupby, repeat
+from operator import index
 from os.path import commonprefix
 
 from kueue.objects import Json
 
 MAX_SLICES = 1000
 MAX_DOMAINS_IN_SLICE = 100_000
+MAX_LEVELS = 16
+_LONGEST_VALUE = 63
 # About what a slice costs in JSON before it holds any domain.
 _SLICE_OVERHEAD = 150
 
@@ -41,8 +44,13 @@ def decode(assignment: Json) -> list[tuple[tuple[str, ...], int]]:
         size, counts = each["domainCount"], each["podCounts"]
         if size > MAX_DOMAINS_IN_SLICE:
             raise ValueError(f"a slice has {size} domains, and the limit is {MAX_DOMAINS_IN_SLICE}")
-        rows = zip(*(_unpack_level(level, size) for level in each["valuesPerLevel"]), strict=True)
-        domains += zip(rows, counts.get("individual") or [counts["universal"]] * size, strict=True)
+        if len(levels := each["valuesPerLevel"]) > MAX_LEVELS:
+            raise ValueError(f"a slice has {len(levels)} levels, and the limit is {MAX_LEVELS}")
+        if all("universal" in part for part in (counts, *levels)):
+            # One domain over and over: the only slice that would unpack to far more than it takes to store.
+            size, counts = 1, {"universal": index(counts["universal"]) * index(size)}
+        rows = zip(*(_unpack_level(level, size) for level in levels), strict=True)
+        domains += zip(rows, counts.get("individual") or repeat(counts["universal"], size), strict=True)
     return domains
 
 
@@ -73,9 +81,16 @@ def _pack_level(values: Sequence[str]) -> Json:
     return {"individual": {key: part for key, part in packed.items() if part}}
 
 
-def _unpack_level(level: Json, size: int) -> list[str]:
+def _unpack_level(level: Json, size: int) -> Iterable[str]:
     if "universal" in level:
-        return [level["universal"]] * size
+        return repeat(_short(level["universal"]), size)
     packed = level["individual"]
-    prefix, suffix = packed.get("prefix", ""), packed.get("suffix", "")
+    prefix, suffix = _short(packed.get("prefix", "")), _short(packed.get("suffix", ""))
     return [f"{prefix}{root}{suffix}" for root in packed["roots"]]
+
+
+def _short(shared: object) -> str:
+    """It is repeated for each domain."""
+    if not isinstance(shared, str) or len(shared) > _LONGEST_VALUE:
+        raise ValueError(f"what a slice's domains share must be text of at most {_LONGEST_VALUE} characters")
+    return shared

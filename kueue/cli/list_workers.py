@@ -15,7 +15,7 @@ from kueue.kube.errors import Forbidden
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, key_of
 from kueue.objects.conditions import find_condition
-from kueue.objects.times import parse_time
+from kueue.objects.times import stored_time
 
 _HEADERS = ("Name", "Connected", "Since", "Running", "Offered", "Age", "Problem")
 
@@ -51,5 +51,5 @@ def _row(cluster: Json, counts: tuple[Counter[str], ...]) -> list[object]:
     if active is None:
         return [name, "unknown", "", *figures, age_of(cluster), ""]
     problem = "" if active["status"] == "True" else f"{active['reason']}: {active['message']}"
-    since = age(time.time() - parse_time(active["lastTransitionTime"]))
+    since = age(time.time() - stored_time(active["lastTransitionTime"]))
     return [name, active["status"].lower(), since, *figures, age_of(cluster), problem]

@@ -7,12 +7,12 @@ from functools import lru_cache
 import orjson
 
 from kueue.api import names
-from kueue.lifecycle.requests import Counting, LimitRanges, counted, pod_requests
+from kueue.lifecycle.requests import Counting, LimitRanges, capped_values, counted, pod_requests
 from kueue.lifecycle.topology.assignments import placing_workload
 from kueue.lifecycle.topology.failures import Host
 from kueue.objects import Json, annotations_of, dig, labels_of
 from kueue.objects.conditions import is_true
-from kueue.quantity import to_amount
+from kueue.quantity import parse_capped, round_up
 from kueue.scheduler import facts
 from kueue.scheduler.engine import Engine
 from kueue.selectors import Taint
@@ -114,12 +114,12 @@ def _load(spec: Json) -> dict[str, int]:
 
 @lru_cache(maxsize=1024)
 def _requests(spec: bytes) -> facts.Requests:
-    return counted(pod_requests(orjson.loads(spec), LimitRanges(), {}).values, Counting())
+    return counted(pod_requests(orjson.loads(spec), LimitRanges(), {}, capped_values).values, Counting())
 
 
 @lru_cache(maxsize=256)
 def _amounts(quantities: tuple[tuple[str, str], ...]) -> facts.Requests:
-    return tuple((resource, amount) for resource, text in quantities if (amount := to_amount(resource, text)))
+    return tuple((name, amount) for name, text in quantities if (amount := round_up(name, parse_capped(text))))
 
 
 @lru_cache(maxsize=256)

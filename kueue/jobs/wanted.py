@@ -8,7 +8,7 @@ from kueue.api.resources import WORKLOADS
 from kueue.jobs import fields, reading, topology
 from kueue.jobs.adapter import Adapter, PodSet
 from kueue.lifecycle.priority import MissingClass, PriorityClasses
-from kueue.lifecycle.requests import parse_values
+from kueue.lifecycle.requests import capped_values
 from kueue.lifecycle.settings import Settings
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, Resource, annotations_of, dig, labels_of
@@ -123,11 +123,11 @@ def footprint(template: Json) -> list[Any]:
         for each in spec.get(group) or ()
     ]
     claims = spec.get("resourceClaims") or None
-    return [containers, _resources(spec), claims, spec.get("runtimeClassName"), parse_values(spec.get("overhead"))]
+    return [containers, _resources(spec), claims, spec.get("runtimeClassName"), capped_values(spec.get("overhead"))]
 
 
 def _resources(holder: Json) -> list[Any]:
-    return [parse_values(dig(holder, "resources", part)) for part in ("requests", "limits")]
+    return [capped_values(dig(holder, "resources", part)) for part in ("requests", "limits")]
 
 
 def _placement(template: Json) -> list[Any]:

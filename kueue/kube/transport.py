@@ -19,6 +19,7 @@ from yarl import URL
 from kueue.kube.credentials import Credentials, Identity
 from kueue.kube.errors import ConfigError, KubeError, Undecided, Unreachable, from_reply
 from kueue.kube.rate import TokenBucket
+from kueue.kube.replies import read_reply
 from kueue.objects import Json
 
 MAX_RETRIES = 10
@@ -62,6 +63,7 @@ class Transport:
         self, cluster: Json, credentials: Credentials, user_agent: str, hooks: Hooks, bucket: TokenBucket | None
     ) -> None:
         self.write_guard: WriteGuard | None = None
+        self.most_reply_bytes: int | None = None
         self.writes_under_way = 0
         self.hooks = hooks
         self.user_agent = user_agent
@@ -92,7 +94,7 @@ class Transport:
         self.writes_under_way += call.method != "GET"
         try:
             async with self._in_flight, self.open(call) as response:
-                return await response.read()
+                return await read_reply(response, self.most_reply_bytes)
         finally:
             self.writes_under_way -= call.method != "GET"
 
@@ -116,7 +118,8 @@ class Transport:
                 if response.status < 300:
                     return response
                 async with response:
-                    error = from_reply(response.status, identity.struck_from(await response.read()))
+                    body = await read_reply(response, self.most_reply_bytes)
+                error = from_reply(response.status, identity.struck_from(body))
                 if isinstance(error, Undecided) and call.method != "GET":
                     undecided = error
                 if response.status == 401 and not renewed:

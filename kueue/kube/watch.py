@@ -14,6 +14,7 @@ from kueue.kube.client import Client, accept_header, selector_query, with_kind
 from kueue.kube.errors import Gone, KubeError, NotFound, Undecided, from_reply
 from kueue.kube.listing import Listing
 from kueue.kube.rate import TimeSlice, backoff
+from kueue.kube.replies import check_event
 from kueue.kube.transport import Call
 from kueue.kube.wire import decode
 from kueue.objects import Json, Resource
@@ -118,6 +119,7 @@ class Source:
                 async for chunk in response.content.iter_any():
                     self.health.last_contact, time_slice = time.monotonic(), TimeSlice()
                     *lines, partial = (partial + chunk).split(b"\n")
+                    check_event(partial, self.client.transport.most_reply_bytes)
                     for line in filter(None, lines):
                         yield _parse_event(line)
                         if time_slice.spent():

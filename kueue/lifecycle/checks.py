@@ -2,7 +2,7 @@
 
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, dig
-from kueue.objects.times import format_time, parse_time
+from kueue.objects.times import format_time, stored_time
 
 
 def check_rules(cluster_queue: Json) -> dict[str, list[str]]:
@@ -54,7 +54,9 @@ def reset_checks(draft: Workload, now: float) -> None:
 def retry_time(workload: Workload) -> float | None:
     """The latest time that a check in Retry asked to be left alone until."""
     delayed = (check for check in workload.checks_in("Retry") if check.get("requeueAfterSeconds"))
-    return max((parse_time(each["lastTransitionTime"]) + each["requeueAfterSeconds"] for each in delayed), default=None)
+    return max(
+        (stored_time(each["lastTransitionTime"]) + each["requeueAfterSeconds"] for each in delayed), default=None
+    )
 
 
 def describe(checks: list[Json]) -> str:

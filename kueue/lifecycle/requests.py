@@ -1,6 +1,6 @@
 """What one Pod asks of quota: its requests as Kubernetes would complete them, then as the configuration counts them."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
 
@@ -8,6 +8,7 @@ from kueue import quantity
 from kueue.objects import Json, dig
 
 Values = dict[str, Fraction]  # By resource, exact, in whole units.
+_Read = Callable[[Json | None], Values]
 
 _ZERO = Fraction(0)
 _POD_LEVEL_PREFIXES = ("cpu", "memory", "hugepages-")
@@ -73,13 +74,15 @@ def capped_values(resources: Mapping[str, quantity.Spelling] | None) -> Values:
     return {resource: quantity.parse_capped(spelling) for resource, spelling in (resources or {}).items()}
 
 
-def pod_requests(pod_spec: Json, ranges: LimitRanges, runtime_overhead: Values) -> PodRequests:
+def pod_requests(
+    pod_spec: Json, ranges: LimitRanges, runtime_overhead: Values, read: _Read = parse_values
+) -> PodRequests:
     """The most that the Pod needs at any moment of its life."""
     problems: list[str] = []
 
     def requests_of(container: Json) -> Values:
         where = f"container {container.get('name', '')}"
-        requests, limits = _completed(container.get("resources") or {}, ranges.container)
+        requests, limits = _completed(container.get("resources") or {}, ranges.container, read)
         problems.extend(_over_limit(where, requests, limits))
         problems.extend(_out_of_range(where, requests, limits, ranges.container))
         return requests
@@ -95,10 +98,10 @@ def pod_requests(pod_spec: Json, ranges: LimitRanges, runtime_overhead: Values) 
         _add(total, requests_of(container))
     _raise_to(total, start_up_peak)
     if pod_spec.get("resources") is not None:
-        requests, limits = _completed(pod_spec["resources"], ranges.pod)
+        requests, limits = _completed(pod_spec["resources"], ranges.pod, read)
         problems.extend(_over_limit("the Pod", requests, limits))
         total.update({name: value for name, value in requests.items() if name.startswith(_POD_LEVEL_PREFIXES)})
-    _add(total, parse_values(pod_spec.get("overhead")) or runtime_overhead)
+    _add(total, read(pod_spec.get("overhead")) or runtime_overhead)
     problems.extend(_out_of_range("the Pod", total, {}, ranges.pod))
     return PodRequests(total, tuple(problems))
 
@@ -119,9 +122,9 @@ def counted(values: Values, counting: Counting) -> tuple[tuple[str, int], ...]:
     return tuple((name, quantity.round_up(name, max(value, _ZERO))) for name, value in sorted(total.items()))
 
 
-def _completed(resources: Json, defaults: Limits) -> tuple[Values, Values]:
-    limits = defaults.default_limits | parse_values(resources.get("limits"))
-    return limits | defaults.default_requests | parse_values(resources.get("requests")), limits
+def _completed(resources: Json, defaults: Limits, read: _Read) -> tuple[Values, Values]:
+    limits = defaults.default_limits | read(resources.get("limits"))
+    return limits | defaults.default_requests | read(resources.get("requests")), limits
 
 
 def _over_limit(where: str, requests: Values, limits: Values) -> Iterator[str]:

@@ -8,7 +8,7 @@ from kueue.api import names
 from kueue.objects import Json, annotations_of, key_of, labels_of, make_key
 from kueue.objects.conditions import find_condition, is_true
 from kueue.objects.patches import clone
-from kueue.objects.times import parse_time
+from kueue.objects.times import parse_time, stored_time
 
 QUOTA_RESERVED = "QuotaReserved"
 ADMITTED = "Admitted"
@@ -158,7 +158,7 @@ class Workload:
     @property
     def requeue_at(self) -> float | None:
         text = (self.status.get("requeueState") or {}).get("requeueAt")
-        return parse_time(text) if text else None
+        return stored_time(text) if text else None
 
     @property
     def reserved(self) -> bool:
@@ -195,9 +195,12 @@ class Workload:
         return self._field(condition, "message")
 
     def since(self, condition: str) -> float:
-        """When a condition last changed; the creation time if it is absent."""
+        """When a condition last changed; the creation time if it is absent or cannot be read."""
         text = self._field(condition, "lastTransitionTime")
-        return parse_time(text) if text else self.created_at
+        try:
+            return parse_time(text) if text else self.created_at
+        except ValueError:
+            return self.created_at
 
     def _field(self, condition: str, name: str) -> str:
         return (find_condition(self.obj, condition) or {}).get(name) or ""

@@ -16,10 +16,11 @@ from kueue.jobs.remote.situation import Refusal
 from kueue.kube.client import Client
 from kueue.kube.errors import ConfigError, KubeError
 from kueue.kube.rate import backoff
+from kueue.kube.replies import FOREIGN_REPLY_BYTES
 from kueue.kube.tasks import first_of, wait_for_event
 from kueue.objects import Json, builtin, dig, make_key
 from kueue.objects.conditions import find_condition
-from kueue.objects.times import parse_time
+from kueue.objects.times import stored_time
 
 PROBE_SECONDS = 5.0
 LONGEST_PAUSE_SECONDS = 320.0
@@ -64,7 +65,7 @@ class Worker:
         self._failures = 0
         self._source: bytes | Verdict = Verdict("BadKubeConfig", "The kubeconfig's Secret cannot be read")
         active = find_condition(stored() or {}, "Active") or {}
-        self._down_since = parse_time(active["lastTransitionTime"]) if active.get("status") == "False" else None
+        self._down_since = stored_time(active["lastTransitionTime"]) if active.get("status") == "False" else None
 
     async def run(self) -> None:
         await self._source_has_changed()
@@ -99,6 +100,7 @@ class Worker:
             async with await Client.to(target, f"kueue/{__version__}", request_timeout=REQUEST_SECONDS) as client:
                 # A guard also tells the worker how long it may spend on a write.
                 client.write_guard = self._context.client.write_guard or (lambda: REQUEST_SECONDS)
+                client.transport.most_reply_bytes = FOREIGN_REPLY_BYTES
                 connection = self._connect(self, client)
                 await connection.probe()
                 await first_of(connection.run(), self._watch_over(connection))

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from kueue.api import names
 from kueue.api.frameworks import FRAMEWORKS, POD_PARENTS
 from kueue.api.validation import FieldError
-from kueue.jobs import fields, wanted
+from kueue.jobs import fields, reading, wanted
 from kueue.jobs.adapter import Adapter, Outcome, PodSet, Ranks
 from kueue.jobs.fields import annotation_path, label_path
 from kueue.jobs.pods import pod as p
@@ -124,7 +124,9 @@ class GroupParent(Parent):
         _stamp(pod, {}, membership)
 
     def _reshaped(self, job: Json, old: Json) -> bool:
-        return list(map(_shape, self.pod_sets(job))) != list(map(_shape, self.pod_sets(old)))
+        """One that cannot be read has had no Pod admitted, and may be mended."""
+        now, before = (list(map(_shape, reading.pod_sets(self, each))) for each in (job, old))
+        return bool(now and before) and now != before
 
 
 class StatefulSet(GroupParent):

@@ -9,7 +9,7 @@ from kueue.jobs import fields
 from kueue.jobs.fields import annotation_path, label_path
 from kueue.jobs.pods import pod as p
 from kueue.lifecycle.gates import has_gate
-from kueue.lifecycle.requests import LimitRanges, Values, pod_requests
+from kueue.lifecycle.requests import LimitRanges, Values, capped_values, pod_requests
 from kueue.objects import Json, annotations_of, labels_of
 
 _LONGEST_NAME = 253
@@ -75,7 +75,7 @@ def escapes(pod: Json, old: Json) -> Iterator[FieldError]:
 
 def requests_of(pod: Json) -> Values:
     """For a Pod or a pod template."""
-    return pod_requests(pod.get("spec") or {}, LimitRanges(), {}).values
+    return pod_requests(pod.get("spec") or {}, LimitRanges(), {}, capped_values).values
 
 
 def exceeding(requests: Values, allowed: Values) -> list[str]:
