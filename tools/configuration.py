@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import click
 
-from kueue.api.config import document, schema, support
+from kueue.api.config import schema, support
 from kueue.cli.manager import manager
 from kueue.objects import Json
 from tools.markdown import table
@@ -35,8 +35,8 @@ gets one line with its path:
 waitForPodsReady.timeout: '5 min' is not a duration; did you mean '5m'?
 ```
 
-The file is one YAML or JSON document in UTF-8, or in UTF-16 with a byte-order mark. It may hold {max_bytes:,} bytes
-and {max_values:,} values, {max_depth} deep. A key whose value is null counts as absent.
+The file is one YAML or JSON document, within the [limits](../limits.md#files).
+A key whose value is null counts as absent.
 
 | Type | Spelling |
 | --- | --- |
@@ -68,9 +68,6 @@ _TYPE_NAMES = {"string": "text", "object": "block"}
 
 def files() -> dict[str, str]:
     page = _PAGE.format(
-        max_bytes=document.MAX_BYTES,
-        max_values=document.MAX_VALUES,
-        max_depth=document.MAX_DEPTH,
         flags=table(["Flag", "Meaning"], _flags()),
         sections="\n\n".join(_sections()),
     )

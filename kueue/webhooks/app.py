@@ -1,6 +1,6 @@
 """The routes of the webhook server."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Sequence
 from typing import get_args
 
 from aiohttp import web
@@ -22,7 +22,7 @@ from kueue.webhooks.review import Review, admission_route, read_request, respond
 
 
 def application(
-    lookup: Lookup, scope: Scope, adapters: Iterable[Adapter], options: validation.Options, frameworks: Collection[str]
+    lookup: Lookup, scope: Scope, adapters: Sequence[Adapter], options: validation.Options, frameworks: Collection[str]
 ) -> web.Application:
     own = OwnKinds(lookup, options)
     handlers: list[tuple[Hook, OwnKinds | JobHooks]] = [(hook, own) for hook in OWN_HOOKS]
@@ -33,12 +33,16 @@ def application(
         kinds |= {parent.resource: ParentHooks(parent, scope, lookup) for parent in parents}
     for resource, hooks in kinds.items():
         handlers += [(Hook("mutate", resource), hooks), (Hook("validate", resource), hooks)]
+    readers = {each.resource: each for each in (*adapters, *parents_for(frameworks))}
     app = new_application()
     app.router.add_post(CONVERSION_PATH, _convert)
     for hook, handler in handlers:
         mutates = hook.action == "mutate"
         app.router.add_post(
-            hook.path, admission_route(handler.mutate if mutates else handler.validate, mutates=mutates)
+            hook.path,
+            admission_route(
+                handler.mutate if mutates else handler.validate, mutates=mutates, adapter=readers.get(hook.resource)
+            ),
         )
     # The installers may register a kind that the configuration does not enable.
     served = {hook.path for hook, _ in handlers}
@@ -54,8 +58,10 @@ async def _allow(_review: Review) -> None:
 
 async def _convert(request: web.Request) -> web.Response:
     envelope, asked = await read_request(request)
+    if not (isinstance(objects := asked.get("objects"), list) and all(isinstance(obj, dict) for obj in objects)):
+        raise web.HTTPBadRequest(text="the review holds no list of objects")
     try:
-        converted = [convert(obj, asked["desiredAPIVersion"]) for obj in asked["objects"]]
-    except (ConversionError, KeyError, TypeError) as error:
+        converted = [convert(obj, asked.get("desiredAPIVersion", "")) for obj in objects]
+    except ConversionError as error:
         return respond(envelope, result={"status": "Failure", "message": f"cannot convert: {error}"})
     return respond(envelope, result={"status": "Success"}, convertedObjects=converted)

@@ -1,8 +1,8 @@
 """The webhooks of the `kueue.x-k8s.io` kinds."""
 
 from kueue.api import validation
-from kueue.objects.meta import is_deleting
-from kueue.webhooks import queue_advice, submitter, work_advice
+from kueue.objects.meta import dig, is_deleting
+from kueue.webhooks import cohort_depth, queue_advice, submitter, work_advice
 from kueue.webhooks.lookup import Lookup
 from kueue.webhooks.review import Review
 
@@ -30,11 +30,13 @@ class OwnKinds:
         obj, old = review.obj, review.old
         review.errors += validation.validate(obj, old, self._options)
         review.errors += submitter.changes(review) if obj["kind"] == "Workload" else ()
+        if obj["kind"] == "Cohort":
+            review.errors += cohort_depth.errors(self._lookup.picture.cohorts, obj, old)
         if review.errors or is_deleting(obj) or (old is not None and old.get("spec") == obj.get("spec")):
             return
         if adviser := _ADVISERS.get(obj["kind"]):
             await review.advise(adviser(self._lookup, obj, old))
         elif obj["kind"] == "Workload" and (
-            old is None or old["spec"].get("queueName") != obj["spec"].get("queueName")
+            old is None or dig(old, "spec", "queueName") != dig(obj, "spec", "queueName")
         ):
             await review.advise(work_advice.about_workload(self._lookup, obj))

@@ -11,12 +11,17 @@ import orjson
 from aiohttp import web
 
 from kueue.api.validation import FieldError
+from kueue.jobs import reading
+from kueue.jobs.adapter import Adapter, Unreadable
 from kueue.kube.errors import KubeError
-from kueue.kube.wire import decode
+from kueue.kube.wire import decode, encode_cut
 from kueue.objects import Json, dig
+
+MAX_DEPTH = 100
 
 _LONGEST_WARNING = 256  # The API server may cut longer ones.
 _MOST_ERRORS = 50
+_CONTAINERS = (dict, list)
 _ADVICE_SECONDS = 3
 
 log = logging.getLogger(__name__)
@@ -51,6 +56,8 @@ async def read_request(request: web.Request) -> tuple[Json, Json]:
     try:
         body = decode(await request.read())
         asked = body["request"]
+        if not all(isinstance(each, str) for each in (asked["uid"], body["apiVersion"], body["kind"])):
+            raise TypeError("apiVersion, kind and request.uid must be text")
         return {"apiVersion": body["apiVersion"], "kind": body["kind"], "response": {"uid": asked["uid"]}}, asked
     except (ValueError, KeyError, TypeError) as error:
         raise web.HTTPBadRequest(text=f"the body is not a review: {error!r}") from error
@@ -58,27 +65,57 @@ async def read_request(request: web.Request) -> tuple[Json, Json]:
 
 def respond(envelope: Json, **response: object) -> web.Response:
     envelope["response"].update(response)
-    return web.Response(body=orjson.dumps(envelope), content_type="application/json")
+    return web.Response(body=encode_cut(envelope), content_type="application/json")
 
 
-def admission_route(handler: Handler, *, mutates: bool) -> Callable[[web.Request], Awaitable[web.Response]]:
+def admission_route(
+    handler: Handler, *, mutates: bool, adapter: Adapter | None = None
+) -> Callable[[web.Request], Awaitable[web.Response]]:
     async def route(request: web.Request) -> web.Response:
         envelope, asked = await read_request(request)
         if not isinstance(obj := asked.get("object"), dict):
             raise web.HTTPBadRequest(text="the review holds no object")
-        obj.setdefault("metadata", {})
-        received = orjson.dumps(obj) if mutates else b""
+        if not isinstance(obj.setdefault("metadata", {}), dict):
+            raise web.HTTPBadRequest(text="the object's metadata is not a mapping")
+        received = encode_cut(obj) if mutates else b""
         review = Review(obj, asked.get("oldObject"), dig(asked, "userInfo", "username") or "")
-        await handler(review)
+        await _judge(handler, review, adapter)
         warnings = [_printable(warning) for warning in review.warnings]
         if review.errors:
             return respond(envelope, allowed=False, status=_refusal(obj, review.errors), warnings=warnings)
-        if not mutates or orjson.dumps(obj) == received:
+        if not mutates or encode_cut(obj) == received:
             return respond(envelope, allowed=True, warnings=warnings)
-        patch = base64.b64encode(orjson.dumps(jsonpatch.make_patch(orjson.loads(received), obj).patch)).decode()
+        patch = base64.b64encode(
+            orjson.dumps(jsonpatch.make_patch(*map(orjson.loads, (received, encode_cut(obj)))).patch)
+        ).decode()
         return respond(envelope, allowed=True, warnings=warnings, patchType="JSONPatch", patch=patch)
 
     return route
+
+
+async def _judge(handler: Handler, review: Review, adapter: Adapter | None) -> None:
+    """A mutating webhook is called before the schema is checked, and many CRDs check little."""
+    if _is_too_deep(review.obj) and not _is_too_deep(review.old):
+        field_name = next(name for name, value in review.obj.items() if _is_too_deep([value]))
+        review.errors.append(FieldError(field_name, f"is nested more than {MAX_DEPTH} deep"))
+        return
+    try:
+        await handler(review)
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        if adapter and isinstance(fault := reading.read(adapter, review.obj), Unreadable):
+            review.errors.append(fault.error)
+            return
+        log.warning("An object under review cannot be read", exc_info=True)
+        review.errors.append(FieldError("spec", f"a field is missing or has the wrong type: {error!r:.200}"))
+
+
+def _is_too_deep(value: object) -> bool:
+    level = [value] if isinstance(value, dict | list) else []
+    for _ in range(MAX_DEPTH):
+        members = (each.values() if isinstance(each, dict) else each for each in level)
+        if not (level := [member for group in members for member in group if type(member) in _CONTAINERS]):
+            return False
+    return True
 
 
 def _refusal(obj: Json, errors: Sequence[FieldError]) -> Json:

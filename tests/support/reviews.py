@@ -1,0 +1,73 @@
+"""The webhook server on loopback, with a picture that is fed by hand, and a good object of every kind."""
+
+import contextlib
+
+import orjson
+from aiohttp.test_utils import TestClient, TestServer
+
+from kueue.api import validation
+from kueue.api.frameworks import FRAMEWORKS
+from kueue.cluster.scope import Scope
+from kueue.install.webhooks import CONVERSION_PATH, Hook
+from kueue.jobs.registry import adapters_for
+from kueue.jobs.remote.kinds import Kinds
+from kueue.objects import builtin, key_of
+from kueue.webhooks.app import application
+from kueue.webhooks.lookup import Lookup
+from tests.support import builders as b
+from tests.support import kinds, pods
+from tests.support.cluster import resource_of
+from tests.support.pictures import FedPicture
+
+JOBS = {
+    **{kind: sample.job() for kind, sample in kinds.SAMPLES.items() if kind != "Render"},
+    "Pod": pods.pod("sample", group="group", of=2),
+    "Deployment": pods.parent(builtin.DEPLOYMENTS, "sample"),
+    "StatefulSet": pods.parent(pods.STATEFUL_SETS, "sample"),
+    "LeaderWorkerSet": pods.leader_worker_set("sample", 2, 2, leader_cpu=1),
+}
+_CONFIGURATION = {
+    "featureGates": {"SparkApplicationIntegration": True},
+    "integrations": {**kinds.DECLARED, "frameworks": list(FRAMEWORKS)},
+}
+
+
+class Webhooks:
+    def __init__(self, client, picture):
+        self.client = client
+        self.picture = picture
+
+    async def post(self, path, **request):
+        body = {"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": {"uid": "1", **request}}
+        async with self.client.post(path, data=orjson.dumps(body)) as reply:
+            assert reply.status == 200, await reply.text()
+            return orjson.loads(await reply.read())["response"]
+
+    async def review(self, action, obj, old=None):
+        placed = [each and {**each, "metadata": {"namespace": "team", **each["metadata"]}} for each in (obj, old)]
+        request = dict(zip(("object", "oldObject"), placed, strict=True))
+        return await self.post(Hook(action, resource_of(obj)).path, userInfo={"username": "ada"}, **request)
+
+    async def convert(self, obj, version):
+        return await self.post(CONVERSION_PATH, objects=[obj], desiredAPIVersion=version)
+
+
+@contextlib.asynccontextmanager
+async def webhooks():
+    picture = FedPicture("\n".join(f"{key}: {orjson.dumps(value).decode()}" for key, value in _CONFIGURATION.items()))
+    picture.put(b.make(builtin.NAMESPACES, "team", labels={"kubernetes.io/metadata.name": "team"}))
+    picture.put(b.flavor("spot"), b.cluster_queue("main", {"spot": {"cpu": 8}}), b.local_queue("main", "main"))
+    needed = {(each["kind"], key_of(each)): each for sample in kinds.SAMPLES.values() for each in sample.needs}
+
+    def cached(resource, key):
+        return picture.stored(resource, key) or needed.get((resource.kind, key.rpartition("/")[2]))
+
+    async def absent(_resource, _key):
+        return None
+
+    config = picture.config
+    adapters = adapters_for(config.integrations, cached)
+    lookup = Lookup(picture, lambda: True, cached, absent, Kinds(config, adapters).of)
+    app = application(lookup, Scope.from_config(config), adapters, validation.Options(), config.integrations.frameworks)
+    async with TestClient(TestServer(app)) as client:
+        yield Webhooks(client, picture)
