@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from kueue.install.monitoring import alert_rules
-from kueue.metrics import queues, runtime
+from kueue.metrics import policies, queues, runtime
 from kueue.metrics.metric import Metric, declared_in
 from tools.markdown import table
 
@@ -24,6 +24,8 @@ def files() -> dict[str, str]:
         INTRODUCTION,
         "## Queues and Workloads",
         _metrics(declared_in(queues)),
+        "## Backfill, protection, drains, budgets and urgent classes",
+        _metrics(declared_in(policies)),
         "## The manager",
         _metrics(declared_in(runtime)),
         "## Alerts",

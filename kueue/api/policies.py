@@ -3,7 +3,6 @@
 One reading serves the webhooks, which refuse its faults, and the picture, which goes by the rest of a stored object.
 """
 
-import difflib
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -14,6 +13,7 @@ from typing import Any, NamedTuple
 from kueue import quantity
 from kueue.api import names, syntax
 from kueue.objects import Json, annotations_of, dig
+from kueue.spelling import nearest
 
 PERIODS = ("day", "week", "month")
 MOST_BUDGETED_RESOURCES = 64
@@ -168,6 +168,6 @@ def _out_of_place(obj: Json, kind: str, own: Mapping[str, str]) -> Iterator[tupl
 
 def _unknown(name: str, kind: str) -> str:
     known = [each.removeprefix(names.OWN_PREFIX) for each, setting in _SETTINGS.items() if kind in setting.kinds]
-    if meant := difflib.get_close_matches(name.removeprefix(names.OWN_PREFIX), known, 1):
-        return f"there is no such annotation; did you mean {names.OWN_PREFIX}{meant[0]}?"
+    if meant := nearest(name.removeprefix(names.OWN_PREFIX), known):
+        return f"there is no such annotation; did you mean {names.OWN_PREFIX}{meant}?"
     return f"there is no such annotation; a {kind} takes {', '.join(known)}"

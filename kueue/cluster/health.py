@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from kueue.api import names
+from kueue.cluster.unreadable import queue_fault
 from kueue.lifecycle.checks import check_rules, flavor_names
 from kueue.lifecycle.rules import stop_policy
 from kueue.objects import Json, dig
@@ -67,6 +68,8 @@ def local_queue_health(queue: Json, behind: Health | None) -> Health:
     name = dig(queue, "spec", "clusterQueue")
     if stop_policy(queue) != "None":
         return Health("Stopped", "LocalQueue is stopped")
+    if fault := queue_fault(queue):
+        return Health("Unknown", f"Its spec cannot be read: {fault}")
     if behind is None:
         return Health("ClusterQueueDoesNotExist", f"ClusterQueue {name} doesn't exist")
     if not behind.active:

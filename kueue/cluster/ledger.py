@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 from kueue.scheduler import facts
 from kueue.scheduler.decisions import Admit, Cause
+from kueue.scheduler.reasons import Drained
 
 
 @dataclass(slots=True)
@@ -28,10 +29,17 @@ class UnwrittenPreemption:
     cause: Cause
 
 
+@dataclass(frozen=True, slots=True)
+class UnwrittenEviction:
+    victim_uid: str
+    drained: Drained
+    preemptor_uid: None = None
+
+
 class Ledger:
     def __init__(self) -> None:
         self.admissions: dict[str, UnwrittenAdmission] = {}
-        self.preemptions: dict[str, UnwrittenPreemption] = {}
+        self.preemptions: dict[str, UnwrittenPreemption | UnwrittenEviction] = {}
 
     def stands(self, key: str, stored: facts.Workload | None) -> bool:
         """Whether an unwritten admission still applies to the Workload as it is now stored."""

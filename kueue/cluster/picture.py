@@ -5,14 +5,16 @@ Objects may be observed in any order. Workloads are the bulk, so only their fact
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 
-from kueue.api import resources
-from kueue.cluster import growth, queue_facts, topology_facts
+from kueue.api import policies, resources
+from kueue.cluster import growth, queue_facts, topology_facts, unreadable
+from kueue.cluster.budgets import Budgets
 from kueue.cluster.health import Health, cluster_queue_health, inactive, local_queue_health
 from kueue.cluster.index import Index
-from kueue.cluster.ledger import Ledger, UnwrittenAdmission, UnwrittenPreemption
+from kueue.cluster.ledger import Ledger, UnwrittenAdmission, UnwrittenEviction, UnwrittenPreemption
 from kueue.cluster.runs.record import Record
-from kueue.cluster.workload_facts import UNREADABLE, WorkloadFacts
+from kueue.cluster.workload_facts import WorkloadFacts
 from kueue.lifecycle.checks import check_rules, flavor_names
 from kueue.lifecycle.priority import PriorityClasses
 from kueue.lifecycle.settings import Settings
@@ -21,8 +23,9 @@ from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, Resource, builtin, dig, labels_of, split_key
 from kueue.scheduler import facts
 from kueue.scheduler.cycle import OnFault, propagate
-from kueue.scheduler.decisions import Admit, Plan, Preempt, Wait
+from kueue.scheduler.decisions import Admit, Evict, Plan, Preempt, Wait
 from kueue.scheduler.engine import Engine
+from kueue.scheduler.reasons import Drained, DrainedKind
 
 Observer = Callable[[str, Json | None, Json | None], None]  # An object's key, old state and new state.
 
@@ -33,6 +36,8 @@ class Picture:
         self.engine = Engine(options)
         self.ledger = Ledger()
         self.runs = Record(lambda queue: self.engine.quotas(queue))
+        self.budgets = Budgets(self.engine, self.runs)
+        self.drains: dict[tuple[str, str], Drained] = {}  # By kind and name.
         self.workload_facts = WorkloadFacts(settings)
         self.cluster_queues: dict[str, Json] = {}
         self.local_queues: dict[str, Json] = {}
@@ -51,7 +56,7 @@ class Picture:
         self.unfinished_by_local_queue = Index()
         self.finished_by_local_queue = Index()
         self.tried: dict[str, Wait] = {}  # The last verdict on each waiting Workload that the engine has tried.
-        # Told the Workloads whose facts a LimitRange or RuntimeClass may have changed. They can be very many.
+        # Told the Workloads whose facts a LimitRange or a class may have changed. They can be very many.
         self.on_stale: Callable[[Iterable[str]], None] = self.restate_all
         # The queue that a Workload's job names, where that is known. The Workload follows it a write later.
         self.queue_of_job: Callable[[Workload], str | None] = lambda _: None
@@ -65,8 +70,10 @@ class Picture:
             builtin.NAMESPACES: self._observe_namespace,
             builtin.LIMIT_RANGES: self._observe_limit_range,
             builtin.RUNTIME_CLASSES: self._observe_runtime_class,
-            builtin.PRIORITY_CLASSES: lambda key, _, new: _keep(self._pod_classes, key, new),
-            resources.WORKLOAD_PRIORITY_CLASSES: lambda key, _, new: _keep(self._workload_classes, key, new),
+            builtin.PRIORITY_CLASSES: partial(self._observe_class, "PriorityClass", self._pod_classes),
+            resources.WORKLOAD_PRIORITY_CLASSES: partial(
+                self._observe_class, "WorkloadPriorityClass", self._workload_classes
+            ),
             resources.TOPOLOGIES: self._observe_topology,
             resources.RESOURCE_FLAVORS: self._observe_flavor,
             resources.ADMISSION_CHECKS: self._observe_check,
@@ -123,8 +130,13 @@ class Picture:
 
     def cluster_queue_health(self, name: str) -> Health | None:
         health = self._health.get(name)
-        if health is not None and health.active and (cycle := self.engine.cluster_queue(name).cycle):
+        if health is None or not health.active:
+            return health
+        figures = self.engine.cluster_queue(name)
+        if cycle := figures.cycle:
             return inactive("CohortCycle", [f"its cohorts form a cycle: {' -> '.join((*cycle, cycle[0]))}"])
+        if figures.too_deep:
+            return inactive("CohortsTooDeep", [f"its tree has more than {facts.MOST_COHORT_LEVELS} levels of cohorts"])
         return health
 
     def local_queue_health(self, key: str) -> Health:
@@ -142,6 +154,8 @@ class Picture:
                     self.ledger.admissions[key] = self._unwritten(decision)
                 case Preempt():
                     self._enter_preemption(decision)
+                case Evict(key=key) if victim := self.engine.workload(key):
+                    self.ledger.preemptions[key] = UnwrittenEviction(victim.uid, decision.drained)
                 case Wait(key=key):
                     self.tried[key] = decision
         return plan
@@ -242,12 +256,23 @@ class Picture:
         self.workload_facts.set_runtime_class(name, new)
         self._mark_stale("")
 
+    def _observe_class(self, kind: str, classes: dict[str, Json], name: str, _: Json | None, new: Json | None) -> None:
+        _keep(classes, name, new)
+        if self.workload_facts.set_priority_class(kind, name, new):
+            self._mark_stale("")
+
+    def _note_drain(self, kind: DrainedKind, name: str, obj: Json | None) -> None:
+        self.drains.pop((kind, name), None)
+        if (by := policies.read(obj, kind).drain_by) is not None:
+            self.drains[kind, name] = Drained(kind, name, by)
+
     def _mark_stale(self, prefix: str) -> None:
         index = self.unfinished_by_local_queue
         self.on_stale([key for queue in index.values() if queue.startswith(prefix) for key in index[queue]])
 
     def _observe_flavor(self, name: str, _: Json | None, new: Json | None) -> None:
         _keep(self.flavors, name, new)
+        self._note_drain("ResourceFlavor", name, new)
         self._state_flavor(name)
 
     def _observe_topology(self, name: str, _: Json | None, new: Json | None) -> None:
@@ -271,15 +296,18 @@ class Picture:
 
     def _observe_cohort(self, name: str, _: Json | None, new: Json | None) -> None:
         _keep(self.cohorts, name, new)
+        self._note_drain("Cohort", name, new)
         if new is None:
             self.engine.remove_cohort(name)
         else:
-            self.engine.set_cohort(queue_facts.cohort_fact(new))
+            self.engine.set_cohort(queue_facts.cohort_fact(unreadable.salvaged(new)))
 
     def _observe_cluster_queue(self, name: str, old: Json | None, new: Json | None) -> None:
         _keep(self.cluster_queues, name, new)
         if not intent_changed(old, new):
             return
+        self._note_drain("ClusterQueue", name, new)
+        self.budgets.note(name, queue_facts.budget_fact(policies.read(new, "ClusterQueue")))
         self.queues_by_flavor.move(name, flavor_names(old or {}), flavor_names(new or {}))
         self.queues_by_check.move(name, check_rules(old or {}), check_rules(new or {}))
         if new is None:
@@ -293,24 +321,24 @@ class Picture:
         named = {flavor: topology for flavor in flavor_names(queue) if (topology := self.topology_of(flavor))}
         missing = {flavor: topology for flavor, topology in named.items() if topology not in self.topologies}
         health = cluster_queue_health(queue, self.flavors, self.checks, missing)
-        try:
-            fact = queue_facts.cluster_queue_fact(queue, active=health.active and (self.hardware_known or not named))
-            if named:
-                fact = replace(fact, placed_later=topology_facts.placed_later(queue, self.checks))
-        except UNREADABLE as error:
-            health = inactive("Unknown", [f"its spec cannot be read: {error}"])
-            fact = facts.ClusterQueue(name, dig(queue, "spec", "cohortName") or None, active=False)
+        if fault := unreadable.cluster_queue_fault(queue, self.flavors):
+            health, queue = inactive("Unknown", [fault]), unreadable.salvaged(queue)
+        fact = queue_facts.cluster_queue_fact(queue, active=health.active and (self.hardware_known or not named))
+        if named:
+            fact = replace(fact, placed_later=topology_facts.placed_later(queue, self.checks))
         self._health[name] = health
         self.engine.set_cluster_queue(fact)
 
     def _observe_local_queue(self, key: str, old: Json | None, new: Json | None) -> None:
         _keep(self.local_queues, key, new)
+        self.budgets.note(key, queue_facts.budget_fact(policies.read(new, "LocalQueue")))
         before, after = ([dig(obj, "spec", "clusterQueue") or ""] if obj else [] for obj in (old, new))
         self.local_queues_by_cluster_queue.move(key, before, after)
         if new is None:
             self.engine.remove_local_queue(key)
         else:
-            self.engine.set_local_queue(queue_facts.local_queue_fact(new))
+            fact = queue_facts.local_queue_fact(unreadable.salvaged(new))
+            self.engine.set_local_queue(replace(fact, stopped=True) if unreadable.queue_fault(new) else fact)
 
 
 def intent_changed(old: Json | None, new: Json | None) -> bool:

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from kueue import quantity
+from kueue.api import policies
 from kueue.lifecycle.rules import stop_policy
 from kueue.objects import Json, dig, key_of
 from kueue.objects.times import parse_time
@@ -46,12 +47,13 @@ def flavor_fact(obj: Json, levels: tuple[str, ...] = ()) -> facts.Flavor:
         taints=tuple(map(Taint.parse, spec.get("nodeTaints") or ())),
         tolerations=tuple(map(Toleration.parse, spec.get("tolerations") or ())),
         levels=levels,
+        drain=drain_fact(policies.read(obj, "ResourceFlavor")),
     )
 
 
 def cluster_queue_fact(obj: Json, *, active: bool = True) -> facts.ClusterQueue:
     spec = obj.get("spec") or {}
-    selector = spec.get("namespaceSelector")
+    selector, asked = spec.get("namespaceSelector"), policies.read(obj, "ClusterQueue")
     return facts.ClusterQueue(
         name=key_of(obj),
         cohort=spec.get("cohortName") or None,
@@ -63,12 +65,17 @@ def cluster_queue_fact(obj: Json, *, active: bool = True) -> facts.ClusterQueue:
         weight=_weight(spec),
         usage_based=dig(spec, "admissionScope", "admissionMode") == "UsageBasedAdmissionFairSharing",
         active=active,
+        backfill=asked.backfill,
+        protection=protection_fact(asked),
+        drain=drain_fact(asked),
+        budget=budget_fact(asked),
     )
 
 
 def cohort_fact(obj: Json) -> facts.Cohort:
     spec = obj.get("spec") or {}
-    return facts.Cohort(key_of(obj), spec.get("parentName") or None, _resource_groups(spec), _weight(spec))
+    drain = drain_fact(policies.read(obj, "Cohort"))
+    return facts.Cohort(key_of(obj), spec.get("parentName") or None, _resource_groups(spec), _weight(spec), drain)
 
 
 def local_queue_fact(obj: Json) -> facts.LocalQueue:
@@ -77,8 +84,23 @@ def local_queue_fact(obj: Json) -> facts.LocalQueue:
     if (past := dig(obj, "status", "fairSharing", "admissionFairSharingStatus")) and past.get("lastUpdate"):
         values = {name: float(quantity.parse(value)) for name, value in (past.get("consumedResources") or {}).items()}
         consumed = facts.Consumed(values, parse_time(past["lastUpdate"]))
-    stopped = stop_policy(obj) != "None"
-    return facts.LocalQueue(key_of(obj), spec.get("clusterQueue") or "", stopped, _weight(spec), consumed)
+    stopped, budget = stop_policy(obj) != "None", budget_fact(policies.read(obj, "LocalQueue"))
+    return facts.LocalQueue(key_of(obj), spec.get("clusterQueue") or "", stopped, _weight(spec), consumed, budget)
+
+
+def protection_fact(asked: policies.Policies) -> facts.Protection:
+    seconds = asked.protect_from_reclaim, asked.protect_from_priority
+    return facts.Protection(*seconds) if any(seconds) else facts.UNPROTECTED
+
+
+def drain_fact(asked: policies.Policies) -> facts.Drain | None:
+    return None if asked.drain_by is None else facts.Drain(asked.drain_by, asked.drain_evicts)
+
+
+def budget_fact(asked: policies.Policies) -> facts.Budget | None:
+    if not asked.budget:
+        return None
+    return facts.Budget(asked.budget, facts.Period(asked.budget_period), asked.when_budget_spent == "idle-only")
 
 
 def _resource_groups(spec: Json) -> tuple[facts.ResourceGroup, ...]:

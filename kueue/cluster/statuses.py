@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from kueue.cluster import policy_status
 from kueue.cluster.health import Health
 from kueue.cluster.picture import Picture
 from kueue.objects import Json, dig
@@ -26,6 +27,7 @@ def with_cluster_queue_status(picture: Picture, name: str, now: float) -> Json:
     _set_health(queue, picture.cluster_queue_health(name) or Health(), now)
     _set_excess(queue, figures.excess, now)
     _set_share(queue, figures.weighted_share, picture)
+    policy_status.set_conditions(picture, queue, now)
     return queue
 
 
@@ -37,6 +39,7 @@ def with_local_queue_status(picture: Picture, key: str, consumed: Consumed | Non
     _set_usage(queue, "flavorsReservation", behind, figures.reserved, None)
     _set_usage(queue, "flavorsUsage", behind, figures.admitted, None)
     _set_health(queue, picture.local_queue_health(key), now)
+    policy_status.set_conditions(picture, queue, now)
     if consumed is not None:
         resources = {name: format_value(value) for name, value in consumed.resources.items()}
         past = {"consumedResources": resources, "lastUpdate": format_time(consumed.at)}
@@ -46,6 +49,7 @@ def with_local_queue_status(picture: Picture, key: str, consumed: Consumed | Non
 
 def with_cohort_status(picture: Picture, name: str, now: float) -> Json:
     cohort = _draft(picture.cohorts[name])
+    policy_status.set_conditions(picture, cohort, now)
     if (figures := picture.engine.cohort(name)) is None:
         return cohort
     _set_excess(cohort, figures.excess, now)

@@ -1,13 +1,15 @@
 """The ledger's decisions as writes, rendered from the Workloads as they are now."""
 
+from kueue.cluster.ledger import UnwrittenEviction
 from kueue.cluster.picture import Picture
 from kueue.cluster.topology_facts import topology_assignment
-from kueue.lifecycle import transitions
+from kueue.lifecycle import terms, transitions
 from kueue.lifecycle.actions import EditStatus
-from kueue.lifecycle.workload import ADMITTED, Workload
+from kueue.lifecycle.workload import ADMITTED, BY_DRAIN, Workload
 from kueue.objects import Json, split_key
 from kueue.quantity import format_amount
 from kueue.scheduler.decisions import Admit, PodSetAssignment
+from kueue.scheduler.reasons import render_drained
 
 _PAST_SECONDS = "accumulatedPastExecutionTimeSeconds"
 
@@ -19,6 +21,9 @@ def reservation(picture: Picture, decision: Admit, now: float) -> EditStatus | N
         return None
     admission = {"clusterQueue": decision.cluster_queue, "podSetAssignments": list(map(_assignment, decision.pod_sets))}
     write = transitions.reserve(workload, admission, queue, picture.settings, now)
+    terms.record(
+        Workload(write.after), idle_only=decision.idle_only, backfilled=decision.backfilled, ends_by=decision.ends_by
+    )
     if (predecessor := picture.predecessor(workload)) and predecessor.admitted:
         # Growing must not restart the clock of a limit on execution time.
         past = predecessor.status.get(_PAST_SECONDS, 0) + int(now - predecessor.since(ADMITTED))
@@ -30,6 +35,8 @@ def preemption(picture: Picture, key: str, now: float) -> EditStatus | None:
     unwritten, victim = picture.ledger.preemptions[key], picture.workload(key)
     if victim is None:
         return None
+    if isinstance(unwritten, UnwrittenEviction):
+        return transitions.evict(victim, BY_DRAIN, render_drained(unwritten.drained), now)
     namespace, name = split_key(unwritten.preemptor)
     # The preemptor may be gone by now, but the engine has counted on this eviction.
     departed = {"metadata": {"namespace": namespace, "name": name, "uid": unwritten.preemptor_uid}}

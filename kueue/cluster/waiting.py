@@ -1,6 +1,6 @@
 """Why a Workload does not run, in words."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from kueue.cluster.devices import SURVEYING, UNCOUNTED
 from kueue.cluster.picture import Picture
@@ -9,7 +9,7 @@ from kueue.jobs.adapter import Adapter
 from kueue.lifecycle import checks, transitions
 from kueue.lifecycle import workload as w
 from kueue.lifecycle.actions import EditStatus, Notice
-from kueue.lifecycle.priority import MissingClass
+from kueue.lifecycle.priority import MissingClass, is_bar
 from kueue.lifecycle.topology.assignments import awaits_placement
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json
@@ -23,6 +23,7 @@ _INADMISSIBLE = (
     reasons.ClusterQueueMissing,
     reasons.ClusterQueueInactive,
     reasons.CohortCycle,
+    reasons.CohortsTooDeep,
 )
 
 
@@ -71,6 +72,8 @@ def describe(picture: Picture, reason: reasons.Reason) -> Why:
         message = f"{message}. {'The Nodes and Pods have not been read yet' if health.active else health.message}"
     if isinstance(reason, reasons.Blocked) and UNCOUNTED in message:
         return Why("Devices", message, "Inadmissible")
+    if isinstance(reason, reasons.Blocked) and is_bar(message):
+        return Why("Barred", message, "Inadmissible")
     if isinstance(reason, _INADMISSIBLE):
         return Why(reason.kind, message, "Inadmissible")
     return Why(reason.kind, message, "Waiting" if isinstance(reason, reasons.AwaitingPodsReady) else "Pending")
@@ -99,6 +102,13 @@ def mark_waiting(picture: Picture, workload: Workload, now: float) -> EditStatus
     return write
 
 
+def retell(picture: Picture, key: str) -> None:
+    """After a budget or a drain has changed. The engine tells only of a new kind of reason, and only for a head."""
+    tried = picture.tried.get(key)
+    if tried and tried.reason.kind in ("BudgetSpent", "Draining") and (reason := picture.engine.why(key)):
+        picture.tried[key] = replace(tried, reason=reason)
+
+
 def _worth_writing(picture: Picture, workload: Workload) -> Why | None:
     """A Workload that merely waits its turn gets no condition: a deep queue would cost a write for each."""
     fact, queue = picture.engine.workload(workload.key), workload.local_queue
@@ -108,7 +118,7 @@ def _worth_writing(picture: Picture, workload: Workload) -> Why | None:
         return why_waiting(picture, workload)
     if fact.blocked:
         # The eviction's message already tells why an evicted Workload is held back.
-        told = workload.evicted and not fact.blocked.startswith(UNCOUNTED)
+        told = workload.evicted and not (fact.blocked.startswith(UNCOUNTED) or is_bar(fact.blocked))
         return None if told or fact.blocked.startswith(SURVEYING) else why_waiting(picture, workload)
     if tried := picture.tried.get(workload.key):
         return describe(picture, tried.reason)

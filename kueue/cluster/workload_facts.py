@@ -2,21 +2,26 @@
 
 import sys
 from functools import lru_cache
+from typing import NamedTuple
 
 import orjson
 
-from kueue.api import names
+from kueue.api import names, policies
 from kueue.cluster.devices import SURVEYING, UNCOUNTED, Devices, Surveying, Uncountable
+from kueue.cluster.queue_facts import protection_fact
 from kueue.cluster.topology_facts import request_fact, site_facts
-from kueue.lifecycle import transitions
+from kueue.cluster.unreadable import POD_SETS_UNREADABLE, held_amount
+from kueue.cluster.unreadable import UNREADABLE as UNREADABLE
+from kueue.lifecycle import terms, timeouts, transitions
 from kueue.lifecycle import workload as w
+from kueue.lifecycle.priority import barred
 from kueue.lifecycle.requests import (
     Counting,
     LimitRanges,
     Values,
+    capped_values,
     counted,
     merge_limit_ranges,
-    parse_values,
     pod_requests,
 )
 from kueue.lifecycle.settings import Settings
@@ -25,12 +30,8 @@ from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, dig, split_key
 from kueue.objects.meta import is_deleting
 from kueue.objects.times import format_time
-from kueue.quantity import to_amount
 from kueue.scheduler import facts
 from kueue.selectors import Placement
-
-# A pod template is stored unchecked, so any shape may turn up in one.
-UNREADABLE = (ValueError, TypeError, KeyError, AttributeError)
 
 _NO_RANGES = LimitRanges()
 _SCHEDULED_BY = (
@@ -45,11 +46,20 @@ _SCHEDULED_BY = (
 _Shape = tuple[tuple[facts.PodSet, ...], str | None]  # With what is wrong with it, if anything is.
 
 
+class ClassPolicy(NamedTuple):
+    protection: facts.Protection = facts.UNPROTECTED
+    namespaces: frozenset[str] | None = None
+
+
+_PLAIN_CLASS = ClassPolicy()
+
+
 class WorkloadFacts:
     """Knows what completes a Pod's requests: each namespace's LimitRanges, and the RuntimeClasses."""
 
     def __init__(self, settings: Settings) -> None:
         self.devices = Devices(settings.devices)
+        self.classes: dict[tuple[str, str], ClassPolicy] = {}  # By kind and name, for the classes that have one.
         self._settings = settings
         self._limit_ranges: dict[str, dict[str, Json]] = {}
         self._merged_ranges: dict[str, LimitRanges] = {}
@@ -71,8 +81,15 @@ class WorkloadFacts:
     def set_runtime_class(self, name: str, obj: Json | None) -> None:
         self._overheads.pop(name, None)
         if obj is not None:
-            self._overheads[name] = parse_values(dig(obj, "overhead", "podFixed"))
+            self._overheads[name] = capped_values(dig(obj, "overhead", "podFixed"))
         self._shape.cache_clear()
+
+    def set_priority_class(self, kind: str, name: str, obj: Json | None) -> bool:
+        """Whether its Workloads' facts change."""
+        asked, before = policies.read(obj, kind), self.classes.pop((kind, name), _PLAIN_CLASS)
+        if (after := ClassPolicy(protection_fact(asked), asked.namespaces)) != _PLAIN_CLASS:
+            self.classes[kind, name] = after
+        return after != before
 
     def forget_shapes(self) -> None:
         """After a change to `devices`."""
@@ -99,7 +116,8 @@ class WorkloadFacts:
             local = workload.namespace in self._merged_ranges or b'"resourceClaims"' in essentials
             pod_sets, problem = self._shape(essentials, workload.namespace if local else "")
         except UNREADABLE as error:
-            pod_sets, problem = (), f"its pod sets cannot be read: {error}"
+            pod_sets, problem = (), f"{POD_SETS_UNREADABLE}: {error}"
+        protection, bar = self._by_its_class(workload)
         return facts.Waiting(
             key,
             workload.uid,
@@ -107,8 +125,18 @@ class WorkloadFacts:
             workload.priority,
             self._queued_at(workload),
             pod_sets,
-            problem or _held_back(workload),
+            bar or problem or _held_back(workload),
+            timeouts.time_left(workload),
+            protection,
         )
+
+    def _by_its_class(self, workload: Workload) -> tuple[facts.Protection, str | None]:
+        """Its protection, and why it may not use the class, if it may not."""
+        if not self.classes or not (reference := workload.spec.get("priorityClassRef")):
+            return facts.UNPROTECTED, None
+        policy = self.classes.get((reference.get("kind"), reference.get("name")), _PLAIN_CLASS)
+        bar = barred(reference, policy.namespaces, workload.namespace)
+        return facts.UNPROTECTED if bar else policy.protection, bar
 
     def _reserved(self, workload: Workload, key: str) -> facts.Reserved:
         placed = spreads(workload)
@@ -126,6 +154,9 @@ class WorkloadFacts:
             preemptor_uid=transitions.preemptor_uid(workload),
             pods_ready=workload.holds(w.PODS_READY),
             sites=site_facts(workload, placed, self.waiting(workload, key).pod_sets) if placed else (),
+            ends_by=timeouts.execution_deadline(workload),
+            protection=self._by_its_class(workload)[0],
+            idle_only=terms.is_idle_only(workload),
         )
 
     def _queued_at(self, workload: Workload) -> float:
@@ -174,7 +205,7 @@ def usage_of(workload: Workload) -> dict[facts.Pair, int]:
         flavors = assignment.get("flavors") or {}
         for resource, spelling in (assignment.get("resourceUsage") or {}).items():
             if resource in flavors:
-                amount = to_amount(resource, spelling)
+                amount = held_amount(workload, name, granted, resource, spelling)
                 pair = sys.intern(flavors[resource]), sys.intern(resource)
                 usage[pair] = usage.get(pair, 0) + (amount if needed == granted else amount * needed // granted)
     return usage

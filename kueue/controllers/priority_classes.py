@@ -1,12 +1,14 @@
-"""Passing a WorkloadPriorityClass's value on to the Workloads that use it."""
+"""Passing a WorkloadPriorityClass's value on to the Workloads that use it, and telling of a class's bad settings."""
 
 import time
 
 from kueue.api.resources import WORKLOAD_PRIORITY_CLASSES, WORKLOADS
+from kueue.cluster.policy_status import describe_faults
 from kueue.controllers.context import Context, add_all
-from kueue.lifecycle.actions import Edit
+from kueue.lifecycle.actions import Edit, Notice
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json
+from kueue.objects.builtin import PRIORITY_CLASSES
 
 _BY_CLASS = "priority class"
 
@@ -22,6 +24,19 @@ class PriorityClassController:
         self._queue = context.urgent_queue("workloadpriorityclass", self._update, WORKLOAD_PRIORITY_CLASSES)
         context.start_with(self._queue, self._all_users)
         context.watch(WORKLOAD_PRIORITY_CLASSES, self._class_changed)
+        for resource in (WORKLOAD_PRIORITY_CLASSES, PRIORITY_CLASSES):
+            context.watch(resource, lambda _, old, new: self._tell_faults(old, new))
+        context.while_leading(self._tell_stored_faults)
+
+    async def _tell_stored_faults(self) -> None:
+        classes = self._picture.priority_classes
+        for each in (*classes.of_workloads.values(), *classes.of_pods.values()):
+            self._tell_faults(None, each)
+
+    def _tell_faults(self, old: Json | None, new: Json | None) -> None:
+        """A class has no status."""
+        if new is not None and (faults := describe_faults(new)) and faults != describe_faults(old or {}):
+            self._writer.tell(Notice(new, "InvalidAnnotation", "; ".join(faults), warning=True))
 
     def _all_users(self) -> list[str]:
         classes = self._picture.priority_classes.of_workloads

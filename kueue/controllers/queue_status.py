@@ -1,14 +1,17 @@
 """The status of ClusterQueues, LocalQueues and Cohorts, written lazily."""
 
 import time
+from collections.abc import Callable
+from functools import partial
 
+from kueue.api import names
 from kueue.api.resources import ADMISSION_CHECKS, CLUSTER_QUEUES, COHORTS, LOCAL_QUEUES, RESOURCE_FLAVORS, WORKLOADS
-from kueue.cluster import statuses
+from kueue.cluster import policy_status, statuses
 from kueue.cluster.picture import intent_changed
 from kueue.controllers.context import Context, add_all
 from kueue.lifecycle.actions import EditStatus
 from kueue.lifecycle.workload import Workload
-from kueue.objects import Json
+from kueue.objects import Json, annotations_of, key_of
 from kueue.objects.conditions import find_condition
 from kueue.scheduler.facts import Consumed
 from kueue.scheduler.figures import Changed
@@ -32,7 +35,9 @@ class QueueStatusController:
             context.start_with(queue, context.caches[resource].keys)
             context.watch(resource, lambda key, old, new, queue=queue: queue.add_after(key, _delay(old, new)))  # type: ignore[misc]
         context.watch(CLUSTER_QUEUES, self._cluster_queue_changed)
+        context.watch(COHORTS, self._cohort_changed)
         context.watch(RESOURCE_FLAVORS, lambda key, *_: add_all(self._cluster_queues, picture.queues_by_flavor[key]))
+        picture.budgets.on_counted = self._budget_counted
         context.watch(ADMISSION_CHECKS, lambda key, *_: add_all(self._cluster_queues, picture.queues_by_check[key]))
         if context.config.admission_fair_sharing is not None:
             self._sampling_interval = context.config.admission_fair_sharing.usage_sampling_interval
@@ -48,27 +53,46 @@ class QueueStatusController:
         ):
             for key in sorted(keys):
                 queue.add_after(key, GATHER_SECONDS)
+        # A drained queue or cohort also tells of its borrowers.
+        for kind, name in self._picture.drains if changed.cluster_queues else ():
+            if kind != RESOURCE_FLAVORS.kind:
+                (self._cohorts if kind == COHORTS.kind else self._cluster_queues).add_after(name, GATHER_SECONDS)
+
+    def _budget_counted(self, queue: str) -> None:
+        if self._context.leading:
+            (self._local_queues if "/" in queue else self._cluster_queues).add(queue)
+
+    def _cohort_changed(self, _name: str, old: Json | None, new: Json | None) -> None:
+        """A drain shows on every ClusterQueue under it."""
+        if intent_changed(old, new) and (self._picture.drains or names.DRAIN_BY in annotations_of(old or {})):
+            add_all(self._cluster_queues, self._picture.cluster_queues)
 
     def _cluster_queue_changed(self, name: str, old: Json | None, new: Json | None) -> None:
         if intent_changed(old, new) or find_condition(old or {}, "Active") != find_condition(new or {}, "Active"):
             add_all(self._local_queues, self._picture.local_queues_by_cluster_queue[name])
 
-    async def _write_cluster_queue(self, name: str) -> None:
-        if (queue := self._picture.cluster_queues.get(name)) is not None:
-            await self._write(queue, statuses.with_cluster_queue_status(self._picture, name, time.time()))
+    async def _write_cluster_queue(self, name: str) -> float | None:
+        if (queue := self._picture.cluster_queues.get(name)) is None:
+            return None
+        return await self._write(queue, partial(statuses.with_cluster_queue_status, self._picture, name))
 
-    async def _write_local_queue(self, key: str) -> None:
-        if (queue := self._picture.local_queues.get(key)) is not None:
-            sample = self._samples.get(key)
-            await self._write(queue, statuses.with_local_queue_status(self._picture, key, sample, time.time()))
+    async def _write_local_queue(self, key: str) -> float | None:
+        if (queue := self._picture.local_queues.get(key)) is None:
+            return None
+        sample = self._samples.get(key)
+        return await self._write(queue, partial(statuses.with_local_queue_status, self._picture, key, sample))
 
-    async def _write_cohort(self, name: str) -> None:
-        if (cohort := self._picture.cohorts.get(name)) is not None:
-            await self._write(cohort, statuses.with_cohort_status(self._picture, name, time.time()))
+    async def _write_cohort(self, name: str) -> float | None:
+        if (cohort := self._picture.cohorts.get(name)) is None:
+            return None
+        return await self._write(cohort, partial(statuses.with_cohort_status, self._picture, name))
 
-    async def _write(self, before: Json, after: Json) -> None:
-        if after["status"] != (before.get("status") or {}):
-            await self._context.writer.take(EditStatus(before, after), time.time())
+    async def _write(self, before: Json, render: Callable[[float], Json]) -> float | None:
+        now = time.time()
+        if (after := render(now))["status"] != (before.get("status") or {}):
+            await self._context.writer.take(EditStatus(before, after), now)
+        due = policy_status.next_change(self._picture, before["kind"], key_of(before), now)
+        return None if due is None else due - now
 
     async def _sample_when_due(self, key: str) -> float | None:
         if key not in self._picture.local_queues:

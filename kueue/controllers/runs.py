@@ -3,24 +3,31 @@
 import asyncio
 import logging
 import time
+from collections.abc import Collection
 from functools import partial
 from operator import attrgetter
 
 from kueue.api.resources import CLUSTER_QUEUES, WORKLOADS
+from kueue.cluster.budgets import period_starts
 from kueue.cluster.runs import pages
 from kueue.cluster.runs.pages import Page, PageError
 from kueue.cluster.runs.record import CLOCK_SLACK, Record
+from kueue.cluster.runs.run import Run
+from kueue.cluster.runs.spending import carried_on
+from kueue.controllers.budgets import BudgetKeeper
 from kueue.controllers.context import Context
 from kueue.install.naming import Install
 from kueue.kube.cache import Cache
 from kueue.kube.client import Client
 from kueue.kube.errors import KubeError
 from kueue.kube.rate import in_slices
+from kueue.kube.tasks import wait_for_event
 from kueue.lifecycle.workload import FINISHED
 from kueue.objects import Json, make_key, split_key
 from kueue.objects.builtin import CONFIG_MAPS
 
 STORE_SECONDS = 60.0
+_HURRIED_STORE_SECONDS = 2.0  # The least time between two stores that budgets ask for.
 _LAST_STORE_SECONDS = 3.0
 
 log = logging.getLogger(__name__)
@@ -29,10 +36,11 @@ log = logging.getLogger(__name__)
 class Shelf:
     """The pages in the API server. Once every name is taken, a new page replaces the oldest."""
 
-    def __init__(self, client: Client, install: Install, record: Record) -> None:
+    def __init__(self, client: Client, install: Install, record: Record, budgeted: Collection[str] = ()) -> None:
         self.cache = Cache(client, CONFIG_MAPS, namespace=install.namespace, label_selector=pages.LABEL)
         self._client = client
         self._record = record
+        self._budgeted = budgeted
         self._keys = [make_key(install.namespace, f"{install.prefix}-runs-{n}") for n in range(pages.MOST_PAGES)]
         self._storing = asyncio.Lock()
         self.cache.subscribe(self._page_changed)
@@ -62,6 +70,10 @@ class Shelf:
             return False
         namespace, name = split_key(key)
         version = self.cache.version_of(key)
+        if (dropped := self._record.pages.get(key)) is not None and dropped.number != page.number:
+            # The one write that drops the page also carries what it spent, so that is never lost or counted twice.
+            terms = page.carried(), dropped, list(self._budgeted), period_starts(time.time())
+            page = page.carrying(await asyncio.to_thread(carried_on, *terms))
         metadata = {"namespace": namespace, "name": name, "labels": {pages.LABEL: "true"}}
         metadata |= {"resourceVersion": version} if version else {}
         send = partial(self._client.apply, CONFIG_MAPS, {"metadata": metadata, **page.content()}, "kueue-runs")
@@ -87,9 +99,12 @@ class RunKeeper:
     def __init__(self, context: Context, install: Install) -> None:
         self._context = context
         self._record = context.picture.runs
-        self._shelf = Shelf(context.client, install, self._record)
+        self._shelf = Shelf(context.client, install, self._record, context.picture.budgets.of)
+        self._budget_keeper = BudgetKeeper(context)
         self._loaded = asyncio.Event()
+        self._hurried = asyncio.Event()
         journal = self._record.journal
+        journal.on_end = self._run_ended
         context.caches[WORKLOADS].subscribe(lambda key, old, new: journal.observe(key, old, new, time.time()))
         context.caches[CLUSTER_QUEUES].subscribe(self._cluster_queue_changed)
         context.on_every_replica(self._follow)
@@ -100,8 +115,13 @@ class RunKeeper:
         if new is None:
             self._record.journal.forget_cluster_queue(name)
 
+    def _run_ended(self, run: Run) -> None:
+        budgets = self._context.picture.budgets
+        if budgets.of and budgets.is_worth_storing(run):
+            self._hurried.set()
+
     async def _follow(self) -> None:
-        """Nothing else waits for the pages: they are read once the caches have synced."""
+        """Only budgets wait for the pages: they are read once the caches have synced."""
         await self._context.caches.synced.wait()
         self._record.journal.settle()
         async with asyncio.TaskGroup() as tasks:
@@ -110,6 +130,7 @@ class RunKeeper:
             await self._recover()
             self._record.loaded = True
             self._loaded.set()
+            tasks.create_task(self._budget_keeper.run(), name="count budgets")
             while True:
                 await asyncio.sleep(STORE_SECONDS)
                 if not self._context.leading:
@@ -129,10 +150,13 @@ class RunKeeper:
         await self._loaded.wait()
         await self._shelf.cache.catch_up(since=elected)
         while True:
+            self._hurried.clear()
+            self._context.picture.budgets.note_storing()
             if self._record.journal.unstored:
                 await self._context.pacer.turn()
                 await self._store()
-            await asyncio.sleep(STORE_SECONDS)
+                await asyncio.sleep(_HURRIED_STORE_SECONDS)
+            await wait_for_event(self._hurried, STORE_SECONDS - _HURRIED_STORE_SECONDS)
 
     async def _store_a_last_time(self) -> None:
         try:

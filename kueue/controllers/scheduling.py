@@ -14,7 +14,7 @@ from kueue.kube.errors import ApiError, Conflict, NotFound, Undecided
 from kueue.kube.tasks import wait_for_event
 from kueue.lifecycle.actions import Write
 from kueue.objects import dig
-from kueue.scheduler.decisions import Admit, Plan, Preempt
+from kueue.scheduler.decisions import Admit, Evict, Plan, Preempt
 from kueue.scheduler.figures import Changed
 
 CYCLES_PER_PASS = 16
@@ -38,9 +38,11 @@ class Scheduling:
     async def _run(self) -> None:
         changed, engine = self._context.picture_changed, self._picture.engine
         wake_at: float | None = None
+        self._picture.budgets.doubt_all()  # Only the engine that decides follows the clock.
         while True:
             changed.clear()
-            room = MAX_UNWRITTEN - len(self._picture.ledger.admissions)
+            # Holding back only the queues whose spending is unknown would let others take their turn.
+            room = 0 if self._picture.budgets.uncounted else MAX_UNWRITTEN - len(self._picture.ledger.admissions)
             if room > 0 and (engine.has_work or (wake_at is not None and time.time() >= wake_at)):
                 plan = self._pass(room)
                 wake_at = plan.wake_at
@@ -57,7 +59,7 @@ class Scheduling:
         plan = self._picture.decide(time.time(), CYCLES_PER_PASS, room, _log_fault)
         took = time.perf_counter() - began
         for decision in plan.decisions:
-            if isinstance(decision, Admit):
+            if isinstance(decision, Admit | Evict):
                 self._decisions.add(decision.key)
             elif isinstance(decision, Preempt):
                 for victim in decision.victims:

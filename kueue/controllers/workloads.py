@@ -1,10 +1,12 @@
 """Each Workload's life, and the lazy note of why it waits."""
 
 import time
+from collections.abc import Iterable
 
 from kueue.api import resources
+from kueue.cluster import policy_status
 from kueue.cluster.picture import intent_changed
-from kueue.cluster.waiting import mark_waiting
+from kueue.cluster.waiting import mark_waiting, retell
 from kueue.controllers.context import Context, add_all
 from kueue.lifecycle import rules
 from kueue.lifecycle.actions import Later, next_step
@@ -19,6 +21,7 @@ class WorkloadController:
     def __init__(self, context: Context) -> None:
         self._picture = context.picture
         self._writer = context.writer
+        self._outdated: set[str] = set()  # Whose reasons may tell of a budget or a drain that has changed.
         self._lives = context.urgent_queue("workload", self._advance, resources.WORKLOADS)
         self._reasons = context.lazy_queue("workload-reason", self._explain, resources.WORKLOADS)
         context.reconcile_each(resources.WORKLOADS, self._lives)
@@ -31,6 +34,9 @@ class WorkloadController:
 
     async def _advance(self, key: str) -> float | None:
         picture, now = self._picture, time.time()
+        if key in self._outdated:
+            self._outdated.remove(key)
+            retell(picture, key)
         if (workload := picture.workload(key)) is None:
             return None
         if key in picture.ledger.admissions:
@@ -50,10 +56,18 @@ class WorkloadController:
     def _local_queue_changed(self, key: str, old: Json | None, new: Json | None) -> None:
         if intent_changed(old, new):
             add_all(self._lives, self._picture.unfinished_by_local_queue[key])
+        self._note_policies(old, new, self._picture.unfinished_by_local_queue[key])
 
     def _cluster_queue_changed(self, name: str, old: Json | None, new: Json | None) -> None:
         if old is None or new is None or _terms(old) != _terms(new):
             add_all(self._lives, self._picture.workloads_in(name))
+        self._note_policies(old, new, self._picture.workloads_in(name))
+
+    def _note_policies(self, old: Json | None, new: Json | None, workloads: Iterable[str]) -> None:
+        if old is not None and new is not None and policy_status.gist(old) != policy_status.gist(new):
+            told = sorted(self._picture.tried.keys() & workloads)
+            self._outdated.update(told)
+            add_all(self._lives, told)
 
 
 def _terms(queue: Json) -> tuple[object, ...]:

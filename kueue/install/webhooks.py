@@ -10,10 +10,18 @@ from typing import Literal
 from urllib.parse import urljoin
 
 from kueue.api.frameworks import FRAMEWORKS, with_pods
-from kueue.api.names import QUEUE_NAME, SUBMITTER, SUSPENDING_PARENT
-from kueue.api.resources import CLUSTER_QUEUES, COHORTS, LOCAL_QUEUES, RESOURCE_FLAVORS, WORKLOADS
+from kueue.api.names import OWN_PREFIX, QUEUE_NAME, SUBMITTER, SUSPENDING_PARENT
+from kueue.api.resources import (
+    CLUSTER_QUEUES,
+    COHORTS,
+    LOCAL_QUEUES,
+    RESOURCE_FLAVORS,
+    WORKLOAD_PRIORITY_CLASSES,
+    WORKLOADS,
+)
 from kueue.install.naming import Install
 from kueue.objects import Json, Resource
+from kueue.objects.builtin import PRIORITY_CLASSES
 
 Action = Literal["mutate", "validate"]
 
@@ -69,6 +77,7 @@ _POD_MAY_ESCAPE = (
 )
 _STATEFUL_POD = "statefulset.kubernetes.io/pod-name"
 _HAS_PARENT = f'"{SUSPENDING_PARENT}" in object.metadata.?annotations.orValue({{}})'
+_SETS_A_POLICY = f'object.metadata.?annotations.orValue({{}}).exists(name, name.startsWith("{OWN_PREFIX}"))'
 
 OWN_HOOKS = (
     Hook("mutate", CLUSTER_QUEUES),
@@ -77,9 +86,11 @@ OWN_HOOKS = (
     Hook("mutate", WORKLOADS, only_if=f"{_NAMES_A_SUBMITTER} || {_NEEDS_DEFAULTS}"),
     Hook("validate", CLUSTER_QUEUES),
     Hook("validate", COHORTS),
-    Hook("validate", LOCAL_QUEUES, failure_policy="Ignore"),  # It only warns.
+    Hook("validate", LOCAL_QUEUES, failure_policy="Ignore"),  # A bad annotation that gets by shows in its status.
     Hook("validate", RESOURCE_FLAVORS),
     Hook("validate", WORKLOADS, subresources=("status",)),
+    Hook("validate", WORKLOAD_PRIORITY_CLASSES, only_if=_SETS_A_POLICY),
+    Hook("validate", PRIORITY_CLASSES, only_if=_SETS_A_POLICY),
 )
 
 

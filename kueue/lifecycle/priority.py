@@ -8,6 +8,8 @@ from kueue.api.resources import WORKLOAD_PRIORITY_CLASSES
 from kueue.objects import Json
 from kueue.objects.builtin import PRIORITY_CLASSES
 
+_BAR = f": it is not in the class's annotation {names.NAMESPACES}"
+
 
 @dataclass(frozen=True, slots=True)
 class MissingClass:
@@ -55,7 +57,8 @@ def barred(reference: Json, allowed: frozenset[str] | None, namespace: str) -> s
     """Why a namespace may not use the class that `reference` names, if it may not."""
     if allowed is None or namespace in allowed:
         return None
-    return (
-        f"namespace {namespace} may not use {reference['kind']} {reference['name']}: "
-        f"it is not in the class's annotation {names.NAMESPACES}"
-    )
+    return f"namespace {namespace} may not use {reference['kind']} {reference['name']}{_BAR}"
+
+
+def is_bar(message: str | None) -> bool:
+    return message is not None and message.endswith(_BAR)

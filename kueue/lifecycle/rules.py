@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from kueue.lifecycle import checks, timeouts, transitions
+from kueue.lifecycle import checks, terms, timeouts, transitions
 from kueue.lifecycle import workload as w
 from kueue.lifecycle.actions import DONE, Delete, Edit, EditStatus, Later, Notice, Step
 from kueue.lifecycle.settings import Settings
@@ -195,6 +195,7 @@ RULES = (
     rest_without_quota,
     obey_local_queue,
     obey_cluster_queue,
+    lambda s: terms.give_way_when_late(s.workload, s.now),
     admit_when_checked,
     lambda s: timeouts.limit_wait_for_pods(s.workload, s.settings.pods_ready, s.now),
     lambda s: timeouts.limit_execution_time(s.workload, s.now),

@@ -38,11 +38,18 @@ def backoff(base: int, longest: int, attempt: int) -> int:
     return min(base << min(attempt - 1, 32), longest)
 
 
-def execution_deadline(workload: Workload) -> float | None:
-    """When an admitted Workload uses up its maximum execution time."""
+def time_left(workload: Workload) -> int | None:
+    """Of its maximum execution time, after the runs that have ended."""
     limit: int | None = workload.spec.get("maximumExecutionTimeSeconds")
     past: int = workload.status.get("accumulatedPastExecutionTimeSeconds") or 0
-    return None if limit is None else workload.since(w.ADMITTED) + limit - past
+    return None if limit is None else max(0, limit - past)
+
+
+def execution_deadline(workload: Workload) -> float | None:
+    """When a Workload with quota uses up its maximum execution time. Admission checks may yet put that off."""
+    if (left := time_left(workload)) is None:
+        return None
+    return workload.since(w.ADMITTED if workload.admitted else w.QUOTA_RESERVED) + left
 
 
 def limit_execution_time(workload: Workload, now: float) -> Step:

@@ -22,7 +22,7 @@ _PREEMPTION_GROUNDS = {
     "InCohortReclaimWhileBorrowing": "its higher priority among the cohort's borrowers",
     "InCohortFairSharing": "fair sharing within the cohort",
 }
-_REQUEUED_AT_ONCE = (w.BY_PREEMPTION, w.BY_NODE_FAILURES, w.BY_FLAVOR_MIGRATION)
+_REQUEUED_AT_ONCE = (w.BY_PREEMPTION, w.BY_NODE_FAILURES, w.BY_FLAVOR_MIGRATION, w.BY_DRAIN, w.BY_LATE_BACKFILL)
 
 
 def reserve(workload: Workload, admission: Json, cluster_queue: Json, settings: Settings, now: float) -> EditStatus:

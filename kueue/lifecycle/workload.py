@@ -31,6 +31,8 @@ BY_CLUSTER_QUEUE_STOP = "ClusterQueueStopped"
 BY_LOCAL_QUEUE_STOP = "LocalQueueStopped"
 BY_NODE_FAILURES = "NodeFailures"
 BY_FLAVOR_MIGRATION = "FlavorMigration"
+BY_DRAIN = "Drained"
+BY_LATE_BACKFILL = "BackfillExpired"
 BY_DEACTIVATION = "Deactivated"
 BY_OUR_DEACTIVATION = "DeactivatedDueTo"  # Followed by the cause.
 

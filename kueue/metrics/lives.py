@@ -8,6 +8,7 @@ from kueue.api import names
 from kueue.api.resources import WORKLOADS
 from kueue.cluster.picture import Picture
 from kueue.jobs.remote.situation import Offer
+from kueue.lifecycle import terms
 from kueue.lifecycle import workload as w
 from kueue.lifecycle.actions import Create, EditStatus, Write
 from kueue.lifecycle.gates import Lift
@@ -16,6 +17,7 @@ from kueue.lifecycle.transitions import queued_since
 from kueue.lifecycle.workload import Workload
 from kueue.metrics import queues as m
 from kueue.metrics.metric import Metric
+from kueue.metrics.policies import BACKFILLED
 from kueue.metrics.tally import Labels, Tally
 from kueue.objects import Json, annotations_of, dig
 from kueue.objects.conditions import is_true
@@ -76,6 +78,8 @@ class Lives:
         if after.reserved and not before.reserved:
             self._count(m.RESERVED, m.LOCAL_RESERVED, place)
             self._time(m.UNTIL_RESERVED, m.LOCAL_UNTIL_RESERVED, place, now - queued_since(before))
+            if place.cluster_queue and terms.is_backfilled(after):
+                self._tally.add(BACKFILLED, place.cluster_queue)
         if after.admitted and not before.admitted:
             self._admitted(after, place, now)
         if after.holds_for(w.PODS_READY) == "Started" and not before.holds(w.PODS_READY):

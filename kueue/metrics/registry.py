@@ -1,18 +1,19 @@
 """One manager's metrics: which are on, and their text."""
 
+import time
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
 from kueue.api.config import Configuration
 from kueue.cluster.picture import Picture
-from kueue.metrics import exposition, gauges, queues, runtime
+from kueue.metrics import exposition, gauges, policies, queues, runtime
 from kueue.metrics.exposition import Sample
 from kueue.metrics.lives import Lives
 from kueue.metrics.metric import declared_in
 from kueue.metrics.tally import Tally
 from kueue.objects import Json, labels_of, split_key
 
-METRICS = tuple(declared_in(queues, runtime))
+METRICS = tuple(declared_in(queues, policies, runtime))
 
 
 class Registry:
@@ -42,7 +43,7 @@ class Registry:
             of_queues = gauges.samples(
                 self._picture, self._reports_local_queue, resources=self._resources, standby=role == "follower"
             )
-            others = chain(others, of_queues)
+            others = chain(others, of_queues, policies.samples(self._picture, time.time()))
         return exposition.render(self._enabled, self.tally, others, role)
 
     def _reports_local_queue(self, key: str) -> bool:

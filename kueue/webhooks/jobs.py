@@ -11,7 +11,7 @@ from kueue.lifecycle.slices import counts_of, is_elastic
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, controller_of, labels_of, make_key
 from kueue.objects.meta import is_deleting
-from kueue.webhooks import dispatch, submitter, work_advice
+from kueue.webhooks import dispatch, policies, submitter, work_advice
 from kueue.webhooks.lookup import Lookup
 from kueue.webhooks.review import Review
 
@@ -53,6 +53,7 @@ class JobHooks:
         if all(map(self._adapter.ignores, filter(None, (job, old)))) or await self._is_child(job, old):
             return
         review.errors += validation.problems(self._adapter, job, old)
+        review.errors += await policies.job_errors(self._lookup, self._adapter, job, old)
         if self._runs_unadmitted(job, old):
             review.errors.append(FieldError("spec", "a queued job stays suspended until it is admitted"))
         if not review.errors and (old is None or _queueing(job) != _queueing(old)):

@@ -2,7 +2,7 @@
 
 from kueue.api import validation
 from kueue.objects.meta import dig, is_deleting
-from kueue.webhooks import cohort_depth, queue_advice, submitter, work_advice
+from kueue.webhooks import cohort_depth, policies, queue_advice, submitter, work_advice
 from kueue.webhooks.lookup import Lookup
 from kueue.webhooks.review import Review
 
@@ -32,6 +32,7 @@ class OwnKinds:
         review.errors += submitter.changes(review) if obj["kind"] == "Workload" else ()
         if obj["kind"] == "Cohort":
             review.errors += cohort_depth.errors(self._lookup.picture.cohorts, obj, old)
+        review.errors += () if review.errors else await policies.own_errors(self._lookup, obj, old)
         if review.errors or is_deleting(obj) or (old is not None and old.get("spec") == obj.get("spec")):
             return
         if adviser := _ADVISERS.get(obj["kind"]):

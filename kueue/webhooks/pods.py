@@ -13,7 +13,7 @@ from kueue.jobs.pods.single import SinglePod
 from kueue.jobs.pods.validation import escapes
 from kueue.objects import Json, annotations_of, builtin, labels_of
 from kueue.objects.meta import finalizers_of, is_deleting
-from kueue.webhooks import submitter
+from kueue.webhooks import policies, submitter
 from kueue.webhooks.jobs import JobHooks
 from kueue.webhooks.lookup import Lookup
 from kueue.webhooks.review import Review
@@ -53,6 +53,7 @@ class PodHooks(JobHooks):
             review.errors += (*escapes(pod, old), *submitter.changes(review))
             if p.is_live(old):
                 review.errors += validation.problems(self._adapter, pod, old)
+                review.errors += await policies.job_errors(self._lookup, self._adapter, pod, old)
         elif _asks_to_be_queued(pod, old) and await self._would_enrol(pod):
             path = fields.label_path(names.QUEUE_NAME)
             review.errors.append(FieldError(path, "a Pod can be queued only when it is created"))
@@ -61,6 +62,7 @@ class PodHooks(JobHooks):
         pod = review.obj
         if _is_marked(pod) and p.is_gated(pod):
             review.errors += validation.problems(self._adapter, pod, None)
+            review.errors += await policies.job_errors(self._lookup, self._adapter, pod, None)
             if not review.errors and not p.has_parent(pod):
                 await review.advise(self._advice(pod))
         elif self._scope.wants(pod) and await self._would_enrol(pod):

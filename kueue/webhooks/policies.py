@@ -4,6 +4,7 @@ from kueue.api import names, policies
 from kueue.api.resources import WORKLOAD_PRIORITY_CLASSES
 from kueue.api.validation import FieldError
 from kueue.api.validation.annotations import policy_errors
+from kueue.api.validation.labels import is_subdomain
 from kueue.jobs import fields, reading
 from kueue.jobs.adapter import Adapter
 from kueue.lifecycle.priority import barred
@@ -13,9 +14,11 @@ from kueue.webhooks.lookup import Lookup
 
 
 async def job_errors(lookup: Lookup, adapter: Adapter, job: Json, old: Json | None) -> list[FieldError]:
-    """`old` is None for a job that is new, and counts only if it was queued too."""
+    """The class is judged when the job is made or queued, and when it changes."""
     errors, reference = policy_errors(job, old), _class_of(adapter, job)
-    if reference is None or (old is not None and fields.queue_name(old) and reference == _class_of(adapter, old)):
+    if old is not None and fields.queue_name(job) and not fields.queue_name(old):
+        old = None
+    if reference is None or (old is not None and reference == _class_of(adapter, old)):
         return errors
     path = fields.label_path(names.PRIORITY_CLASS) if fields.priority_class(job) else "spec"
     return errors + await _class_errors(lookup, reference, job, path)
@@ -37,6 +40,8 @@ def _class_of(adapter: Adapter, job: Json) -> Json | None:
 
 
 async def _class_errors(lookup: Lookup, reference: Json, obj: Json, path: str) -> list[FieldError]:
+    if not is_subdomain(reference["name"]):
+        return []
     resource = WORKLOAD_PRIORITY_CLASSES if reference["kind"] == WORKLOAD_PRIORITY_CLASSES.kind else PRIORITY_CLASSES
     # A class that the cache lacks may be from the same `kubectl apply`. If it comes later still, the Workload waits.
     allowed = policies.read(await lookup.find(resource, reference["name"]), resource.kind).namespaces

@@ -8,7 +8,7 @@ An update is judged only on the parts that it changes, so a finalizer can always
 
 from kueue.api import names, syntax
 from kueue.api.validation import queues, workloads
-from kueue.api.validation.annotations import gated_by_errors
+from kueue.api.validation.annotations import gated_by_errors, policy_errors
 from kueue.api.validation.findings import FieldError, Options
 from kueue.api.validation.quantities import spec_quantities, spelling_errors
 from kueue.objects import Json, dig
@@ -44,8 +44,8 @@ def default(obj: Json, old: Json | None = None, options: Options = _DEFAULT_OPTI
 
 def validate(obj: Json, old: Json | None = None, options: Options = _DEFAULT_OPTIONS) -> list[FieldError]:
     """Why `obj`, which has passed its CRD's schema, must be refused. `old` is None at creation."""
-    if misspelled := misspelled_quantities(obj, old):
-        return misspelled
+    if unreadable := misspelled_quantities(obj, old) or policy_errors(obj, old):
+        return unreadable
     if obj["kind"] == "Workload":
         return list(workloads.errors(obj, old, options))
     if not _spec_changed(obj, old):

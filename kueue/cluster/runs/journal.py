@@ -52,6 +52,7 @@ class Journal:
     def __init__(self, quotas: Callable[[str], Mapping[Pair, Quota]]) -> None:
         self.unstored: dict[Identity, Run] = {}  # Ended, and not yet seen in a page.
         self.meters: defaultdict[str, defaultdict[Pair, Meter]] = defaultdict(lambda: defaultdict(Meter))
+        self.on_end: Callable[[Run], None] = lambda _: None
         self._quotas = quotas
         self._open: dict[str, _Open] = {}
         self._settled = False
@@ -134,6 +135,7 @@ class Journal:
 
     def _enter(self, run: Run) -> None:
         self.unstored[run.identity] = run
+        self.on_end(run)
         if len(self.unstored) > MOST_UNSTORED:
             del self.unstored[next(iter(self.unstored))]
 

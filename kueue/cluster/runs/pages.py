@@ -2,6 +2,7 @@
 
 import base64
 import gzip
+import io
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -16,6 +17,7 @@ FORMAT = "1"
 LABEL = "kueue-py.io/runs"
 MOST_PAGES = 64  # The chart's Role names each.
 RUNS_IN_A_PAGE = 4000
+MOST_UNPACKED_BYTES = 4 * 2**20
 _FULL_BYTES = 900_000  # Before compression, so that any page fits in a ConfigMap.
 _BODY = "runs.jsonl.gz"
 _CARRIED = "spent.json.gz"
@@ -72,7 +74,8 @@ class Page:
             try:
                 fields = orjson.loads(line)
                 fields[_HELD] = tuple(map(Held._make, fields[_HELD]))
-                yield Run(*fields)
+                if (run := Run(*fields)).is_well_formed:
+                    yield run
             except (ValueError, TypeError, LookupError):  # One line that was edited by hand must not hide the others.
                 continue
 
@@ -108,4 +111,7 @@ def _packed(content: bytes) -> str:
 
 
 def _unpacked(text: str) -> bytes:
-    return gzip.decompress(base64.b64decode(text))
+    with gzip.open(io.BytesIO(base64.b64decode(text))) as file:
+        if len(content := file.read(MOST_UNPACKED_BYTES + 1)) > MOST_UNPACKED_BYTES:
+            raise ValueError(f"it unpacks to more than {MOST_UNPACKED_BYTES >> 20} MiB")
+    return content

@@ -1,6 +1,6 @@
 """The whole record: the stored pages, the runs that are yet to be stored, and those that are still on."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from itertools import chain
 from operator import attrgetter
 
@@ -42,11 +42,7 @@ class Record:
         return [*((page.number, stored(page)) for page in earlier), (last.number if last else 1, rest)]
 
     def recently_stored(self) -> Iterator[Run]:
-        """All the stored runs that the journal might still take for unstored."""
-        if unstored := self.journal.unstored.values():
-            since = min(run.end for run in unstored) - CLOCK_SLACK
-            for page in self.in_order():
-                yield from page.runs() if page.last_end >= since else ()
+        return stored_lately(self.in_order(), self.journal.unstored.values())
 
     def latest(self, pages: int = 2) -> Iterator[Run]:
         """Ended runs, oldest first."""
@@ -54,3 +50,11 @@ class Record:
         for page in self.in_order()[-pages:]:
             yield from (run for run in page.runs() if run.identity not in unstored)
         yield from unstored.values()
+
+
+def stored_lately(pages: list[Page], unstored: Collection[Run]) -> Iterator[Run]:
+    """All the stored runs that a journal might still take for unstored."""
+    if unstored:
+        since = min(run.end for run in unstored) - CLOCK_SLACK
+        for page in pages:
+            yield from page.runs() if page.last_end >= since else ()

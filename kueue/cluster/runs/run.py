@@ -1,17 +1,21 @@
 """A run is one unbroken hold on quota. A Workload that is evicted and admitted again has several."""
 
+from types import NoneType
 from typing import NamedTuple
 
 from kueue.cluster.workload_facts import usage_of
 from kueue.lifecycle import workload as w
 from kueue.lifecycle.workload import Workload
-from kueue.objects.meta import is_deleting
+from kueue.objects.meta import is_deleting, make_key
 
 RUNNING = "Running"
 DELETED = "Deleted"
 EVICTED = "Evicted"  # For a reason that was not seen.
 
 Identity = tuple[str, int, str]
+
+_TYPES = (*[str] * 7, *[int] * 5, str, bool)
+_HELD_TYPES = {(0, str), (1, str), *((place, number) for place in (2, 3, 4) for number in (int, float))}
 
 
 class Held(NamedTuple):
@@ -43,9 +47,23 @@ class Run(NamedTuple):
     limit: int | None = None  # Its declared maximum execution time, in seconds. A line without one ends before it.
 
     @property
+    def is_well_formed(self) -> bool:
+        """Of one that was read from a page."""
+        return (
+            tuple(map(type, self[: len(_TYPES)])) == _TYPES
+            and type(self.limit) in (int, NoneType)
+            and all(_HELD_TYPES.issuperset(enumerate(map(type, each))) for each in self.held)
+        )
+
+    @property
     def identity(self) -> Identity:
         """The same on every replica, whose clocks may differ on the end."""
         return self.uid, self.start, self.cause
+
+    @property
+    def queues(self) -> tuple[str, str]:
+        """Those whose budgets pay for it."""
+        return self.cluster_queue, make_key(self.namespace, self.local_queue)
 
 
 def short_uid(workload: Workload) -> str:

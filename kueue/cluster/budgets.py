@@ -1,0 +1,76 @@
+"""Which queues have a budget, and telling the engine what they have spent.
+
+The engine meters spending as time passes. A count from the record of runs gives it a start, and corrects its drift.
+"""
+
+from collections.abc import Callable
+
+from kueue.cluster.runs.record import Record
+from kueue.cluster.runs.run import Run
+from kueue.cluster.runs.spending import Accountant, Spent, spent_by
+from kueue.scheduler import facts
+from kueue.scheduler.budgets import period_of
+from kueue.scheduler.engine import Engine
+
+MOST_UNSTORED_SHARE = 0.01  # Of a budget. A crash of every replica could lose that much of what ended runs spent.
+
+
+class Budgets:
+    """A queue is a ClusterQueue's name or a LocalQueue's key."""
+
+    def __init__(self, engine: Engine, record: Record) -> None:
+        self.of: dict[str, facts.Budget] = {}
+        self.uncounted: set[str] = set()  # The engine's figures for these are not to be decided on.
+        self.on_uncounted: Callable[[], None] = lambda: None
+        self.on_counted: Callable[[str], None] = lambda _: None
+        self._engine = engine
+        self._accountant = Accountant(record)
+        self._unstored: dict[tuple[str, str], float] = {}
+
+    def note(self, queue: str, budget: facts.Budget | None) -> None:
+        if budget is None:
+            self.of.pop(queue, None)
+            self.uncounted.discard(queue)
+        elif self.of.get(queue) != budget:
+            self.of[queue] = budget
+            self.uncounted.add(queue)
+            self.on_uncounted()
+
+    def doubt_all(self) -> None:
+        if self.of:
+            self.uncounted.update(self.of)
+            self.on_uncounted()
+
+    def count(self, now: float) -> None:
+        """All at once, for a copy. The manager counts in a thread, between `prepare` and `state`."""
+        budgets = dict(self.of)
+        self.state(budgets, self.prepare(int(now))(), int(now))
+
+    def prepare(self, now: int) -> Callable[[], Spent]:
+        starts = {queue: int(period_of(budget.period, now)[0]) for queue, budget in self.of.items()}
+        return self._accountant.prepare(starts, now)
+
+    def state(self, budgets: dict[str, facts.Budget], spent: Spent, at: int) -> None:
+        """`budgets` are those that were counted."""
+        for queue, budget in budgets.items():
+            if self.of.get(queue) == budget:
+                self._engine.set_spent(queue, facts.Spent(spent[queue], at))
+                self.uncounted.discard(queue)
+                self.on_counted(queue)
+
+    def is_worth_storing(self, ended: Run) -> bool:
+        """Whether, with this run, too much of some budget's spending is only in memory."""
+        worth = False
+        for queue, resources in spent_by([ended], {queue: 0 for queue in ended.queues if queue in self.of}).items():
+            for resource, limit in self.of[queue].limits.items():
+                total = self._unstored.get((queue, resource), 0.0) + resources.get(resource, 0.0)
+                self._unstored[queue, resource] = total
+                worth |= 0 < limit * MOST_UNSTORED_SHARE <= total
+        return worth
+
+    def note_storing(self) -> None:
+        self._unstored.clear()
+
+
+def period_starts(now: float) -> list[int]:
+    return [int(period_of(period, now)[0]) for period in facts.Period]

@@ -1,0 +1,124 @@
+"""The `kueue-py.io` conditions of queues and cohorts. Each is present only where its annotation is.
+
+No message holds a figure that moves with the clock, so a queue at rest is never written to.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from kueue.api import policies
+from kueue.api.resources import CLUSTER_QUEUES, COHORTS, RESOURCE_FLAVORS
+from kueue.cluster.picture import Picture
+from kueue.lifecycle.checks import flavor_names
+from kueue.objects import Json, key_of
+from kueue.objects.conditions import find_condition, remove_condition, set_condition
+from kueue.scheduler.reasons import Drained, render_drained, render_time
+
+RESERVED_START = "kueue-py.io/ReservedStart"
+DRAINING = "kueue-py.io/Draining"
+BUDGET_SPENT = "kueue-py.io/BudgetSpent"
+INVALID_SETTING = "kueue-py.io/InvalidSetting"
+
+_TIME = re.compile(r"[0-9-]{10}T[0-9:]{8}Z")
+_Condition = tuple[bool, str, str] | None  # Whether it holds, the reason and the message.
+
+
+def set_conditions(picture: Picture, draft: Json, now: float) -> None:
+    """On a ClusterQueue, a LocalQueue or a Cohort."""
+    name, kind = key_of(draft), draft["kind"]
+    conditions = {
+        RESERVED_START: _reserved_start(picture, draft) if kind == CLUSTER_QUEUES.kind else None,
+        DRAINING: _draining(picture, kind, name, now),
+        BUDGET_SPENT: None if kind == COHORTS.kind else _budget(picture, name, now),
+        INVALID_SETTING: _invalid_setting(picture, draft),
+    }
+    if kind != COHORTS.kind and name in picture.budgets.uncounted:
+        del conditions[BUDGET_SPENT]
+    for condition, state in conditions.items():
+        if state is None:
+            remove_condition(draft, condition)
+        else:
+            set_condition(draft, condition, *state, now)
+
+
+def next_change(picture: Picture, kind: str, name: str, now: float) -> float | None:
+    """When the clock alone will change one of them."""
+    times = [drained.by for drained in _drains(picture, kind, name)]
+    if kind != COHORTS.kind and name in picture.budgets.of and (figures := picture.engine.budget(name, now)):
+        times.append(figures.renews_at)
+    return min((at for at in times if at > now), default=None)
+
+
+def gist(queue: Json) -> tuple[object, ...]:
+    """What its conditions say that the reasons of its waiting Workloads repeat."""
+    budget, drains = (find_condition(queue, kind) or {} for kind in (BUDGET_SPENT, DRAINING))
+    return budget.get("status") == "True" and budget.get("message"), _TIME.findall(drains.get("message", ""))
+
+
+def describe_faults(obj: Json, kind: str = "") -> list[str]:
+    return [f"{annotation}: {fault}" for annotation, fault in sorted(policies.read(obj, kind).faults.items())]
+
+
+def _reserved_start(picture: Picture, queue: Json) -> _Condition:
+    if not policies.read(queue).backfill:
+        return None
+    if (reserved := picture.engine.reserved_start(key_of(queue))) is None:
+        return False, "NoBlockedHead", "No Workload needs a reserved start"
+    if reserved.start is None:
+        return (
+            False,
+            "NoKnownEnd",
+            f"No start can be reserved for Workload {reserved.key}: no known end frees its quota",
+        )
+    return True, "StartReserved", f"Workload {reserved.key} is to start by {render_time(reserved.start)}"
+
+
+def _drains(picture: Picture, kind: str, name: str) -> Sequence[Drained]:
+    if not picture.drains:
+        return ()
+    if kind == CLUSTER_QUEUES.kind:
+        return picture.engine.drains_over(name)
+    return [picture.drains[kind, name]] if (kind, name) in picture.drains else ()
+
+
+def _draining(picture: Picture, kind: str, name: str, now: float) -> _Condition:
+    if not (drains := sorted(_drains(picture, kind, name), key=lambda each: (each.by, each.kind, each.name))):
+        return None
+    left = {drained: len(list(_in_the_way(picture, drained, kind, name))) for drained in drains}
+    due = [count for drained, count in left.items() if drained.by <= now]
+    reason = "Draining" if any(due) else "Drained" if due else "Scheduled"
+    return True, reason, "; ".join(f"{render_drained(each)}, and {_still_on_it(left[each])}" for each in drains)
+
+
+def _in_the_way(picture: Picture, drained: Drained, kind: str, name: str) -> Iterator[object]:
+    """Of a drain that is on something else, a ClusterQueue tells only its own part."""
+    if (drained.kind, drained.name) == (kind, name):
+        return iter(picture.engine.on_drained(drained.kind, name))
+    whole = drained.kind != RESOURCE_FLAVORS.kind
+    reserved = picture.engine.reserved_in(name)
+    return (each for each in reserved if whole or any(flavor == drained.name for flavor, _ in each.usage))
+
+
+def _still_on_it(count: int) -> str:
+    return {0: "no Workload is", 1: "1 Workload is"}.get(count, f"{count} Workloads are") + " on that quota"
+
+
+def _budget(picture: Picture, queue: str, now: float) -> _Condition:
+    if queue not in picture.budgets.of or (figures := picture.engine.budget(queue, now)) is None:
+        return None
+    renewal = f"It is renewed at {render_time(figures.renews_at)}"
+    if not figures.exhausted:
+        return False, "WithinBudget", f"Some of the budget is left. {renewal}"
+    reason, fate = ("IdleOnly", "runs only on idle quota") if figures.budget.idle_only else ("Held", "is held")
+    spent = ", ".join(figures.exhausted)
+    return True, reason, f"The budget of {spent} is spent, and new work that asks for it {fate}. {renewal}"
+
+
+def _invalid_setting(picture: Picture, obj: Json) -> _Condition:
+    """A ResourceFlavor has no status, so the ClusterQueues that list it speak for it."""
+    faults = describe_faults(obj)
+    for flavor in flavor_names(obj) if obj["kind"] == CLUSTER_QUEUES.kind else ():
+        if flavor in picture.flavors:
+            own = describe_faults(picture.flavors[flavor], RESOURCE_FLAVORS.kind)
+            faults += [f"on ResourceFlavor {flavor}, {fault}" for fault in own]
+    return (True, "InvalidAnnotation", "; ".join(faults)) if faults else None

@@ -1,0 +1,77 @@
+"""The metrics of backfill, protection, drains, budgets and limited classes. A series exists where its policy is set."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from kueue.api import policies
+from kueue.api.resources import CLUSTER_QUEUES, LOCAL_QUEUES
+from kueue.cluster.picture import Picture
+from kueue.cluster.queue_facts import protection_fact
+from kueue.lifecycle.priority import is_bar
+from kueue.metrics.exposition import Sample
+from kueue.metrics.metric import ROLE, counter, gauge
+from kueue.objects import split_key
+from kueue.quantity import in_units
+from kueue.scheduler.facts import UNPROTECTED
+
+_QUEUE = f"cluster_queue {ROLE}"
+_DRAINED = f"kind name {ROLE}"
+_BUDGET = f"kind namespace name resource {ROLE}"
+
+# fmt: off
+RESERVED_START = gauge("kueue_py_reserved_start_timestamp_seconds", _QUEUE,
+    "The start that backfill has reserved for the queue's head, since the epoch. Only the leader knows it.")
+BACKFILLED = counter("kueue_py_backfilled_workloads_total", _QUEUE,
+    "Reservations of quota for Workloads that started ahead of a reserved start.")
+PROTECTED = gauge("kueue_py_protected_workloads", f"cluster_queue cause {ROLE}",
+    "Workloads that cannot yet be preempted for the cause `reclaim` or `priority`.")
+DRAIN_DEADLINE = gauge("kueue_py_drain_deadline_timestamp_seconds", _DRAINED,
+    "The deadline of the drain of a Cohort, ClusterQueue or ResourceFlavor, since the epoch.")
+DRAIN_REMAINING = gauge("kueue_py_drain_remaining_workloads", _DRAINED, "Workloads that still hold drained quota.")
+BUDGET_LIMIT = gauge("kueue_py_budget_limit_resource_seconds", _BUDGET,
+    "A LocalQueue's or ClusterQueue's budget for one period, in whole units (cores, bytes, devices) times seconds.")
+BUDGET_SPENT = gauge("kueue_py_budget_spent_resource_seconds", _BUDGET,
+    "What it has spent in this period. Running jobs count, and can take it past the limit.")
+BARRED = gauge("kueue_py_barred_workloads", _QUEUE,
+    "Workloads that wait because their namespace may not use their priority class.")
+# fmt: on
+
+
+def samples(picture: Picture, now: float) -> Iterator[Sample]:
+    for name in list(picture.cluster_queues):
+        if (reserved := picture.engine.reserved_start(name)) and reserved.start is not None:
+            yield RESERVED_START, (name,), reserved.start
+        yield from _protected(picture, name, now)
+    for (kind, name), drained in list(picture.drains.items()):
+        left = len(picture.engine.on_drained(drained.kind, name))
+        yield from ((DRAIN_DEADLINE, (kind, name), drained.by), (DRAIN_REMAINING, (kind, name), left))
+    for queue in list(picture.budgets.of):
+        yield from _budget(picture, queue, now)
+    yield from _barred(picture)
+
+
+def _protected(picture: Picture, name: str, now: float) -> Iterator[Sample]:
+    own = protection_fact(policies.read(picture.cluster_queues.get(name), CLUSTER_QUEUES.kind))
+    if {own, *(each.protection for each in picture.workload_facts.classes.values())} == {UNPROTECTED}:
+        return
+    ages = [(now - each.reserved_at, each.protection) for each in picture.engine.reserved_in(name) if not each.evicted]
+    yield PROTECTED, (name, "reclaim"), sum(age < max(own.from_reclaim, its.from_reclaim) for age, its in ages)
+    yield PROTECTED, (name, "priority"), sum(age < max(own.from_priority, its.from_priority) for age, its in ages)
+
+
+def _budget(picture: Picture, queue: str, now: float) -> Iterator[Sample]:
+    if queue in picture.budgets.uncounted or (figures := picture.engine.budget(queue, now)) is None:
+        return
+    owner = (LOCAL_QUEUES.kind if "/" in queue else CLUSTER_QUEUES.kind, *split_key(queue))
+    for resource, limit in figures.budget.limits.items():
+        yield BUDGET_LIMIT, (*owner, resource), in_units(resource, limit)
+        yield BUDGET_SPENT, (*owner, resource), in_units(resource, figures.spent[resource])
+
+
+def _barred(picture: Picture) -> Iterator[Sample]:
+    if all(each.namespaces is None for each in picture.workload_facts.classes.values()):
+        return
+    waiting = (entry.fact for entry in picture.engine.waiting.values())
+    counts = Counter(picture.cluster_queue_behind(each.local_queue) for each in waiting if is_bar(each.blocked))
+    for name in list(picture.cluster_queues):
+        yield BARRED, (name,), counts[name]

@@ -1,0 +1,198 @@
+"""From annotations to facts, decisions, conditions and gauges, on a clock of the test's own."""
+
+import pytest
+
+from kueue.api import names
+from kueue.cluster import policy_status, statuses, verdicts
+from kueue.cluster.waiting import mark_waiting, why_waiting
+from kueue.lifecycle import rules, terms, transitions
+from kueue.lifecycle.actions import Later, next_step
+from kueue.metrics import policies as metrics
+from kueue.objects.conditions import find_condition
+from kueue.objects.patches import clone
+from kueue.objects.times import format_time
+from kueue.scheduler.facts import UNPROTECTED, Protection, Spent
+from tests.support import builders as b
+from tests.support.pictures import NOON, FedPicture
+
+HIGH = {"priority": 9, "priorityClassRef": {"group": "kueue.x-k8s.io", "kind": "WorkloadPriorityClass", "name": "high"}}
+NEXT_DAY = NOON + 16 * 3600
+
+
+def queue(name="main", cpu=4, annotations=None, **spec):
+    return b.annotated(b.cluster_queue(name, {"spot": {"cpu": cpu}}, **spec), annotations)
+
+
+def picture_of(*objects):
+    picture = FedPicture()
+    picture.put({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "team"}})
+    picture.put(b.flavor("spot"), b.local_queue("main", "main"), *objects)
+    return picture
+
+
+def shown(picture, condition, now=NOON, name="main"):
+    found = find_condition(statuses.with_cluster_queue_status(picture, name, now), condition)
+    return found and (found["status"], found["reason"], found["message"])
+
+
+def gauges(picture, metric, now=NOON):
+    return {labels: value for each, labels, value in metrics.samples(picture, now) if each is metric}
+
+
+def step(picture, key, now):
+    around = picture.local_queues["team/main"], picture.cluster_queues["main"], picture.settings
+    return next_step(rules.RULES, rules.Situation(picture.workload(key), *around, now))
+
+
+def test_a_cluster_with_no_policy_has_no_condition_or_series_of_one():
+    picture = picture_of(queue(), b.priority_class("high", 9), b.workload("a", **HIGH), b.workload("b", cpu=4))
+    picture.schedule()
+    conditions = statuses.with_cluster_queue_status(picture, "main", NOON)["status"]["conditions"]
+    assert [each["type"] for each in conditions] == ["Active"]
+    assert list(metrics.samples(picture, NOON)) == []
+    assert picture.workload("team/a").message("QuotaReserved") == "Quota reserved in ClusterQueue main"
+
+
+def test_a_limit_counts_what_earlier_runs_used():
+    picture = picture_of(queue(), b.workload("a", maximumExecutionTimeSeconds=100))
+    picture.schedule()
+    assert picture.engine.workload("team/a").ends_by == NOON + 100
+    picture.put(transitions.evict(picture.workload("team/a"), "Preempted", "", NOON + 30).after)
+    picture.put(transitions.release(picture.workload("team/a"), NOON + 30).after)
+    assert picture.engine.workload("team/a").time_limit == 70
+    picture.schedule(NOON + 500)
+    assert picture.engine.workload("team/a").ends_by == NOON + 570
+    assert step(picture, "team/a", NOON + 500) == Later(NOON + 570)
+
+
+def backfilled_behind_a_check():
+    """`small` has quota from NOON. With its 60 seconds it must be admitted within 40, to be gone for `big`."""
+    strict = {"queueingStrategy": "StrictFIFO", "annotations": {names.BACKFILL: "true"}}
+    picture = picture_of(queue(**strict), b.workload("running", cpu=3, maximumExecutionTimeSeconds=100))
+    picture.schedule()
+    check = {"apiVersion": "kueue.x-k8s.io/v1beta2", "kind": "AdmissionCheck", "metadata": {"name": "slow"}}
+    picture.put({**check, "status": {"conditions": [{"type": "Active", "status": "True"}]}})
+    picture.put(queue(**strict, admissionChecksStrategy={"admissionChecks": [{"name": "slow"}]}))
+    picture.put(b.workload("big", cpu=4, priority=1), b.workload("small", maximumExecutionTimeSeconds=60))
+    assert picture.schedule() == (["team/small"], [])
+    return picture
+
+
+def test_a_reserved_start_shows_on_the_queue_the_head_and_the_gauge():
+    picture, start = backfilled_behind_a_check(), format_time(NOON + 100)
+    assert shown(picture, policy_status.RESERVED_START)[2] == f"Workload team/big is to start by {start}"
+    assert start in why_waiting(picture, picture.workload("team/big")).message
+    assert gauges(picture, metrics.RESERVED_START) == {("main",): NOON + 100}
+    assert terms.promised_end(picture.workload("team/small")) == NOON + 100
+
+
+@pytest.mark.parametrize(
+    ("after", "limit", "admitted"), [(39, 60, True), (41, 60, False), (1, 600, False), (1, None, False)]
+)
+def test_a_backfilled_workload_is_admitted_only_while_it_can_still_end_in_time(after, limit, admitted):
+    picture = backfilled_behind_a_check()
+    assert step(picture, "team/small", NOON) == Later(NOON + 40)
+    small = clone(picture.workload("team/small").obj)
+    small["status"]["admissionChecks"][0]["state"] = "Ready"
+    small["spec"]["maximumExecutionTimeSeconds"] = limit
+    picture.put(small)
+    picture.put(step(picture, "team/small", NOON + after).after)
+    small = picture.workload("team/small")
+    assert (small.admitted, small.holds_for("Evicted")) == (admitted, "" if admitted else "BackfillExpired")
+    if not admitted:
+        picture.put(transitions.release(small, NOON + after).after)
+        assert picture.engine.workload("team/small").blocked is None
+        assert picture.schedule(NOON + after) == ([], [])
+
+
+def test_a_class_protects_its_workloads_from_the_moment_that_it_says_so():
+    picture = picture_of(queue(annotations={names.PROTECT_FROM_RECLAIM: "10s"}), b.workload("a", **HIGH))
+    picture.schedule()
+    picture.put(b.annotated(b.priority_class("high", 9), {names.PROTECT_FROM_PRIORITY: "1m"}))
+    assert picture.engine.workload("team/a").protection == Protection(0, 60)
+    assert gauges(picture, metrics.PROTECTED, NOON + 9) == {("main", "reclaim"): 1, ("main", "priority"): 1}
+    assert gauges(picture, metrics.PROTECTED, NOON + 10) == {("main", "reclaim"): 0, ("main", "priority"): 1}
+    picture.put(
+        b.annotated(b.priority_class("high", 9), {names.PROTECT_FROM_PRIORITY: "1m", names.NAMESPACES: "other"})
+    )
+    assert picture.engine.workload("team/a").protection == UNPROTECTED
+
+
+def test_a_workload_of_a_class_that_is_not_for_its_namespace_waits_and_preempts_nobody():
+    picture = picture_of(queue(preemption={"withinClusterQueue": "LowerPriority"}), b.workload("low", cpu=4))
+    picture.schedule()
+    picture.put(b.annotated(b.priority_class("high", 9), {names.NAMESPACES: "ops"}), b.workload("pushy", **HIGH))
+    assert picture.schedule() == ([], [])
+    said = find_condition(mark_waiting(picture, picture.workload("team/pushy"), NOON).after, "QuotaReserved")
+    assert said["reason"] == "Inadmissible"
+    assert said["message"].startswith("namespace team may not use WorkloadPriorityClass high")
+    assert gauges(picture, metrics.BARRED) == {("main",): 1}
+    picture.put(b.annotated(b.priority_class("high", 9), {names.NAMESPACES: "ops,team"}))
+    assert picture.schedule() == (["team/pushy"], ["team/low"])
+
+
+@pytest.mark.parametrize(
+    "drained", [queue(cohortName="all"), b.cohort("all"), b.flavor("spot")], ids=lambda o: o["kind"]
+)
+def test_a_drain_evicts_at_its_deadline_and_its_condition_follows(drained):
+    picture = picture_of(queue(cohortName="all"), b.workload("a"))
+    picture.schedule()
+    picture.put(b.annotated(drained, {names.DRAIN_BY: format_time(NOON + 60)}))
+    assert picture.decide(NOON, 100, 100).wake_at == policy_status.next_change(picture, "ClusterQueue", "main", NOON)
+    subject = drained["kind"], drained["metadata"]["name"]
+    told = f"{' '.join(subject)} is drained from {format_time(NOON + 60)}"
+    assert shown(picture, policy_status.DRAINING) == ("True", "Scheduled", f"{told}, and 1 Workload is on that quota")
+    assert gauges(picture, metrics.DRAIN_REMAINING) == {subject: 1}
+
+    picture.decide(NOON + 60, 100, 100)
+    picture.restate("team/a")
+    assert picture.engine.workload("team/a").evicted
+    picture.put(verdicts.preemption(picture, "team/a", NOON + 60).after)
+    evicted = picture.workload("team/a")
+    assert (evicted.holds_for("Evicted"), evicted.message("Evicted"), picture.ledger.preemptions) == (
+        "Drained",
+        told,
+        {},
+    )
+    assert shown(picture, policy_status.DRAINING, NOON + 60)[1] == "Draining"
+    picture.put(transitions.release(evicted, NOON + 61).after)
+    assert picture.schedule(NOON + 61) == ([], [])
+    assert shown(picture, policy_status.DRAINING, NOON + 61)[1] == "Drained"
+
+    picture.put(drained)
+    assert picture.schedule(NOON + 62) == (["team/a"], [])
+    assert shown(picture, policy_status.DRAINING, NOON + 62) is None
+
+
+def test_the_condition_of_a_budget_changes_only_when_it_runs_out_or_is_renewed():
+    budget = {names.BUDGET: "cpu=2", names.BUDGET_PERIOD: "day"}
+    picture = picture_of(queue(annotations=budget), b.workload("a", cpu=2))
+    assert shown(picture, policy_status.BUDGET_SPENT) is None
+    picture.budgets.count(NOON)
+    picture.schedule()
+    [within] = {shown(picture, policy_status.BUDGET_SPENT, NOON + seconds) for seconds in (0, 1, 3599)}
+    assert within == ("False", "WithinBudget", f"Some of the budget is left. It is renewed at {format_time(NEXT_DAY)}")
+    assert shown(picture, policy_status.BUDGET_SPENT, NOON + 3600)[:2] == ("True", "Held")
+    assert policy_status.next_change(picture, "ClusterQueue", "main", NOON) == NEXT_DAY
+    assert gauges(picture, metrics.BUDGET_SPENT, NOON + 10) == {("ClusterQueue", "", "main", "cpu"): 20}
+    assert gauges(picture, metrics.BUDGET_LIMIT) == {("ClusterQueue", "", "main", "cpu"): 7200}
+
+
+def test_a_workload_that_started_past_its_budget_is_known_as_such_after_a_restart():
+    annotations = {names.BUDGET: "cpu=1", names.WHEN_BUDGET_SPENT: "idle-only"}
+    picture = picture_of(queue(annotations=annotations), b.workload("a"))
+    picture.engine.set_spent("main", Spent({"cpu": 3_600_000}, NOON))
+    assert picture.schedule() == (["team/a"], [])
+    assert picture_of(queue(), picture.workload("team/a").obj).engine.workload("team/a").idle_only
+
+
+def test_stored_settings_that_cannot_be_read_stall_nothing_and_are_named():
+    flavor = b.annotated(b.flavor("spot"), {names.DRAIN_BY: "soon"})
+    picture = picture_of(flavor, queue(annotations={names.BUDGET: "lots", names.BACKFILL: "true"}), b.workload("a"))
+    assert picture.schedule() == (["team/a"], [])
+    faults = shown(picture, policy_status.INVALID_SETTING)[2].split("; ")
+    assert [each.partition(":")[0] for each in faults] == [
+        names.BACKFILL,
+        names.BUDGET,
+        f"on ResourceFlavor spot, {names.DRAIN_BY}",
+    ]
