@@ -21,9 +21,8 @@ def reservation(picture: Picture, decision: Admit, now: float) -> EditStatus | N
         return None
     admission = {"clusterQueue": decision.cluster_queue, "podSetAssignments": list(map(_assignment, decision.pod_sets))}
     write = transitions.reserve(workload, admission, queue, picture.settings, now)
-    terms.record(
-        Workload(write.after), idle_only=decision.idle_only, backfilled=decision.backfilled, ends_by=decision.ends_by
-    )
+    backfilled = _passes_the_head(picture, decision)
+    terms.record(Workload(write.after), idle_only=decision.idle_only, backfilled=backfilled, ends_by=decision.ends_by)
     if (predecessor := picture.predecessor(workload)) and predecessor.admitted:
         # Growing must not restart the clock of a limit on execution time.
         past = predecessor.status.get(_PAST_SECONDS, 0) + int(now - predecessor.since(ADMITTED))
@@ -43,6 +42,14 @@ def preemption(picture: Picture, key: str, now: float) -> EditStatus | None:
     preemptor = picture.workload(unwritten.preemptor) or Workload({**victim.obj, **departed})
     paths = _path(picture, unwritten.preemptor_queue), _path(picture, victim.cluster_queue or "")
     return transitions.preempt(victim, preemptor, unwritten.cause.value, paths, now)
+
+
+def _passes_the_head(picture: Picture, decision: Admit) -> bool:
+    if (reserved := picture.engine.reserved_start(decision.cluster_queue)) is None:
+        return False
+    pair = map(picture.engine.workload, (reserved.key, decision.key))
+    ranks = [(-each.priority, each.queued_at, each.uid) for each in pair if each is not None]
+    return ranks != sorted(ranks, reverse=True)
 
 
 def _assignment(pod_set: PodSetAssignment) -> Json:
