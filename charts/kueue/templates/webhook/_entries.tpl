@@ -1036,6 +1036,64 @@
   sideEffects: None
   admissionReviewVersions:
   - v1
+- name: vworkloadpriorityclass.kb.io
+  clientConfig:
+    service:
+      name: '{{ $name }}-webhook-service'
+      namespace: '{{ $.Release.Namespace }}'
+      port: {{ (first .Values.webhookService.ports).port }}
+      path: /validate-kueue-x-k8s-io-v1beta2-workloadpriorityclass
+  rules:
+  - apiGroups:
+    - kueue.x-k8s.io
+    apiVersions:
+    - v1beta2
+    resources:
+    - workloadpriorityclasses
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  matchConditions:
+  - name: not-the-manager
+    expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
+  - name: may-change
+    expression: object.metadata.?annotations.orValue({}).exists(name, name.startsWith("kueue-py.io/"))
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+- name: vpriorityclass.kb.io
+  clientConfig:
+    service:
+      name: '{{ $name }}-webhook-service'
+      namespace: '{{ $.Release.Namespace }}'
+      port: {{ (first .Values.webhookService.ports).port }}
+      path: /validate-scheduling-k8s-io-v1-priorityclass
+  rules:
+  - apiGroups:
+    - scheduling.k8s.io
+    apiVersions:
+    - v1
+    resources:
+    - priorityclasses
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  matchConditions:
+  - name: not-the-manager
+    expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
+  - name: may-change
+    expression: object.metadata.?annotations.orValue({}).exists(name, name.startsWith("kueue-py.io/"))
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
 {{- if has "batch/job" $frameworks }}
 - name: vjob.kb.io
   clientConfig:
