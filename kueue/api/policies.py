@@ -151,6 +151,17 @@ def read(obj: Json | None, kind: str = "") -> Policies:
     return Policies(**values, faults=faults)
 
 
+def uncovered(queue: Json, cluster_queue: Json | None) -> str | None:
+    """What is wrong with a budget that could never be spent, as after a typo. `cluster_queue` is the one behind it."""
+    if cluster_queue is None or not (budget := read(queue).budget):
+        return None
+    groups = dig(cluster_queue, "spec", "resourceGroups") or ()
+    covered = sorted(resource for group in groups for resource in group["coveredResources"])
+    if strangers := [resource for resource in budget if resource not in covered]:
+        return f"{shown(strangers[0])} is not one of the ClusterQueue's resources, {shown(covered)}"
+    return None
+
+
 def _out_of_place(obj: Json, kind: str, own: Mapping[str, str]) -> Iterator[tuple[str, str]]:
     for name, text in own.items():
         if (setting := _SETTINGS.get(name)) is None:

@@ -6,7 +6,7 @@ No message holds a figure that moves with the clock, so a queue at rest is never
 import re
 from collections.abc import Iterator, Sequence
 
-from kueue.api import policies
+from kueue.api import names, policies
 from kueue.api.resources import CLUSTER_QUEUES, COHORTS, RESOURCE_FLAVORS
 from kueue.cluster.picture import Picture
 from kueue.lifecycle.checks import flavor_names
@@ -116,7 +116,9 @@ def _budget(picture: Picture, queue: str, now: float) -> _Condition:
 
 def _invalid_setting(picture: Picture, obj: Json) -> _Condition:
     """A ResourceFlavor has no status, so the ClusterQueues that list it speak for it."""
-    faults = describe_faults(obj)
+    faults, name = describe_faults(obj), key_of(obj)
+    if problem := policies.uncovered(obj, picture.cluster_queues.get(picture.cluster_queue_behind(name) or name)):
+        faults.append(f"{names.BUDGET}: {problem}")
     for flavor in flavor_names(obj) if obj["kind"] == CLUSTER_QUEUES.kind else ():
         if flavor in picture.flavors:
             own = describe_faults(picture.flavors[flavor], RESOURCE_FLAVORS.kind)

@@ -1,14 +1,14 @@
-"""Refusing work that carries a queue's annotation, or that takes a priority class which its namespace may not use."""
+"""The refusals that need a second object: a class that is not for this namespace, a budget of an unknown resource."""
 
 from kueue.api import names, policies
-from kueue.api.resources import WORKLOAD_PRIORITY_CLASSES
+from kueue.api.resources import CLUSTER_QUEUES, WORKLOAD_PRIORITY_CLASSES, WORKLOADS
 from kueue.api.validation import FieldError
 from kueue.api.validation.annotations import policy_errors
 from kueue.api.validation.labels import is_subdomain
 from kueue.jobs import fields, reading
 from kueue.jobs.adapter import Adapter
 from kueue.lifecycle.priority import barred
-from kueue.objects import Json, dig
+from kueue.objects import Json, annotations_of, dig
 from kueue.objects.builtin import PRIORITY_CLASSES
 from kueue.webhooks.lookup import Lookup
 
@@ -24,7 +24,20 @@ async def job_errors(lookup: Lookup, adapter: Adapter, job: Json, old: Json | No
     return errors + await _class_errors(lookup, reference, job, path)
 
 
-async def workload_errors(lookup: Lookup, workload: Json, old: Json | None) -> list[FieldError]:
+async def own_errors(lookup: Lookup, obj: Json, old: Json | None) -> list[FieldError]:
+    """For an object of our own kinds."""
+    if obj["kind"] == WORKLOADS.kind:
+        return await _workload_errors(lookup, obj, old)
+    if annotations_of(obj).get(names.BUDGET) in (None, annotations_of(old or {}).get(names.BUDGET)):
+        return []
+    # Not from the cache: the same `kubectl apply` may have just added the resource.
+    behind = dig(obj, "spec", "clusterQueue")
+    cluster_queue = await lookup.fetch(CLUSTER_QUEUES, behind) if behind else obj
+    problem = policies.uncovered(obj, cluster_queue)
+    return [] if problem is None else [FieldError(fields.annotation_path(names.BUDGET), problem)]
+
+
+async def _workload_errors(lookup: Lookup, workload: Json, old: Json | None) -> list[FieldError]:
     reference = dig(workload, "spec", "priorityClassRef")
     if not reference or reference == dig(old, "spec", "priorityClassRef"):
         return []

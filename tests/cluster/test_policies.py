@@ -196,3 +196,6 @@ def test_stored_settings_that_cannot_be_read_stall_nothing_and_are_named():
         names.BUDGET,
         f"on ResourceFlavor spot, {names.DRAIN_BY}",
     ]
+    picture.put(b.annotated(b.local_queue("main", "main"), {names.BUDGET: "gpu=1"}))
+    local = statuses.with_local_queue_status(picture, "team/main", None, NOON)
+    assert "'gpu' is not one of" in find_condition(local, policy_status.INVALID_SETTING)["message"]

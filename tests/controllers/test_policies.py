@@ -205,6 +205,9 @@ async def test_every_kind_refuses_a_bad_setting_and_policies_at_rest_cost_no_wri
     ):
         with pytest.raises(Invalid, match=re.escape(f"metadata.annotations[{name}]")):
             await annotate(cluster, obj, name, "Soon!")
+    for obj in (queue, local):
+        with pytest.raises(Invalid, match="'gpu' is not one of the ClusterQueue's resources"):
+            await annotate(cluster, obj, names.BUDGET, "cpu=1,gpu=1")
 
     await cluster.until(job, is_running)
     await annotate(cluster, queue, names.BACKFILL, "true")
