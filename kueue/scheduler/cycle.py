@@ -164,7 +164,8 @@ class Cycle:
         if entry.resume or (resumed and queue.spec.strict_fifo):
             return
         key = entry.fact.key
-        self._pass.reasons[key] = reason
+        if queue.line.owes_reasons:
+            self._pass.reasons[key] = reason
         protection.promise(head, reason)
         if key in tree.holds and tree.evicted.keys().isdisjoint(tree.holds[key].victims):
             tree.end_hold(key)

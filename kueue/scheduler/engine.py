@@ -20,6 +20,7 @@ from kueue.scheduler.hopeless import park_if_hopeless
 from kueue.scheduler.reasons import Reason, StartReserved, VictimsProtected
 from kueue.scheduler.records import Scans, Tree, Wake
 from kueue.scheduler.shapes import totals
+from kueue.scheduler.sieve import Sieve
 from kueue.scheduler.views import Views
 from kueue.scheduler.why import why
 
@@ -31,6 +32,7 @@ _DEFAULTS = Options()
 class Engine(Views):
     def __init__(self, options: Options = _DEFAULTS) -> None:
         super().__init__(options)
+        self._sieve = Sieve(options)
         self._turns: deque[Tree] = deque()
         self._alarms: dict[Tree, float] = {}
 
@@ -95,7 +97,7 @@ class Engine(Views):
             if tree.drains:
                 self._clear_drained(tree, this_pass)
             self._prepare(tree, this_pass.now)
-        heads = [head for tree in trees for head in take_heads(tree)]
+        heads = self._sieve.sift(trees[0]) if len(trees) == 1 else [head for tree in trees for head in take_heads(tree)]
         scans = tuple((entry.fact.key, entry.resume) for entry, _ in heads)
         if not heads or all(scans in tree.seen for tree in trees):
             for tree in trees:
@@ -161,7 +163,8 @@ class Engine(Views):
             retry = True
             tree.want_wake()
         for entry, queue in take_heads(tree):
-            if (entry.fact.key not in this_pass.reasons or queue.spec.backfill) and tree not in self.halted:
+            untold = entry.fact.key not in this_pass.reasons or queue.spec.backfill
+            if untold and queue.line.owes_reasons and tree not in self.halted:
                 this_pass.reasons[entry.fact.key] = why(self, entry)
         patient = tree.wake is Wake.AFTER_VICTIMS and tree.evicted
         if not patient:

@@ -72,11 +72,12 @@ class Line:
         self.parked = Shelf()
         self.idle = Shelf()
         self.sticky: Entry | None = None
+        self.hope: Lane | None = None  # One that the sieve last found worth trying.
+        self.owes_reasons = True
         self.untried: set[Lane] = set()  # Lanes that have not been given a reason under today's quotas.
         self._shapes: dict[tuple[PodSet, ...], Shape] = {}
         self._lanes: dict[str, dict[LaneKey, Lane]] = {}  # By the last part of their keys.
         self._floor_is_loose = False
-        self._owes_reasons = True
 
     def add(self, entry: Entry) -> None:
         """Count it as pending. It is not tried until it joins a lane."""
@@ -99,7 +100,7 @@ class Line:
         lane = lanes.get(key)
         if lane is None:
             lane = lanes[key] = Lane(key, usage, self.idle if idle_only else self.ready)
-            if not idle_only:
+            if self.owes_reasons and not idle_only:
                 self.untried.add(lane)
         else:
             lane.shelf.take(lane)
@@ -163,7 +164,11 @@ class Line:
         self.parked, self.ready = self._pour()
 
     def _pour(self) -> tuple[Shelf, Shelf]:
-        empty, full = sorted((self.ready, self.parked), key=lambda shelf: len(shelf.fronts))
+        empty, full = self.ready, self.parked
+        if not (empty.workloads and full.workloads):
+            return (empty, full) if empty.workloads else (full, empty)
+        if len(empty.fronts) > len(full.fronts):
+            empty, full = full, empty
         for _, rank in empty.fronts:
             lane = self.entries[rank[3]].lane
             assert lane is not None
@@ -185,13 +190,13 @@ class Line:
     def forget_trials(self) -> None:
         for shape in self._shapes.values():
             shape.last_fit = None
-        if self._owes_reasons:
+        if self.owes_reasons:
             lanes = (lane for lanes in self._lanes.values() for lane in lanes.values())
             self.untried = {lane for lane in lanes if lane.shelf is not self.idle}
 
     def waive_reasons(self) -> None:
         """For a copy, where nobody is told why: a hopeless backlog then need not be tried lane by lane."""
-        self._owes_reasons = False
+        self.owes_reasons = False
         self.untried = set()
 
     def set_usage(self, apart: str, usage: float) -> None:

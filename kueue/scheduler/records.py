@@ -82,6 +82,8 @@ class Queue(Node):
         self.locals: set[str] = set()
         self.running: dict[str, Running] = {}
         self.priorities: Counter[int] = Counter()  # Of the running.
+        self.users: dict[tuple[Pair, ...], list[Reserved]] = {}  # The search for victims sorts them here.
+        self.users_as_of = 0  # A generation.
         self.tally = Tally()
         self.attempts = 0
         self.generation = 0  # Rises with each change that may have made room.

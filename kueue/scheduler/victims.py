@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from kueue.scheduler import circles
 from kueue.scheduler.decisions import Cause
-from kueue.scheduler.facts import Pair, Policy, Reserved, Usage, Waiting, Workload
+from kueue.scheduler.facts import UNPROTECTED, Pair, Policy, Reserved, Usage, Waiting, Workload
 from kueue.scheduler.line import Entry
 from kueue.scheduler.quota import Sketch
 from kueue.scheduler.records import Branch, Local, Queue
@@ -58,27 +58,41 @@ class Claim:
         scene, claimant, policy = self.scene, self.entry.fact, policy_towards(self.queue, queue)
         if not may_have_candidates(queue, policy, claimant.priority):
             return []
-        spared = circles.spared(self.entry, self.queue, self.usage, self.contested)
         found = [
             fact
-            for each in queue.running.values()
-            if permits(policy, claimant, fact := each.fact)
-            and any(fact.usage.get(pair) for pair in self.contested)
-            and fact.key not in scene.gone
-            and (fact.evicted or fact.key not in spared)
+            for fact in users(queue, self.contested)
+            if fact.priority < claimant.priority or permits(policy, claimant, fact)
         ]
-        exposed = [fact for fact in found if self._is_exposed(fact, queue)]
-        if len(exposed) < len(found):
-            scene.met_protection.add(self.entry)
-        found = sorted(exposed, key=victim_order)
+        if scene.gone or queue.tree.strikes:
+            spared = circles.spared(self.entry, self.queue, self.usage, self.contested)
+            found = [fact for fact in found if fact.key not in scene.gone and (fact.evicted or fact.key not in spared)]
+        found = self._exposed(found, queue)
         if queue.usage_based:
             usages = {key: local.usage for key in queue.locals if (local := scene.locals.get(key))}
             found.sort(key=lambda fact: (not fact.evicted, not fact.idle_only, -usages.get(fact.local_queue, 0.0)))
         return found
 
-    def _is_exposed(self, fact: Reserved, queue: Queue) -> bool:
+    def _exposed(self, facts: list[Reserved], queue: Queue) -> list[Reserved]:
+        if queue.spec.protection == UNPROTECTED and all(fact.protection is UNPROTECTED for fact in facts):
+            return facts
+        exposed = [fact for fact in facts if fact.evicted or not self._must_spare(fact, queue)]
+        if len(exposed) < len(facts):
+            self.scene.met_protection.add(self.entry)
+        return exposed
+
+    def _must_spare(self, fact: Reserved, queue: Queue) -> bool:
         seconds = protected_for(fact, queue, self.queue)
-        return not seconds or fact.evicted or fact.reserved_at + seconds <= self.scene.now
+        return seconds > 0 and self.scene.now < fact.reserved_at + seconds
+
+
+def users(queue: Queue, pairs: tuple[Pair, ...]) -> list[Reserved]:
+    """In victim order. It is kept until the queue changes."""
+    if queue.users_as_of != queue.generation:
+        queue.users, queue.users_as_of = {}, queue.generation
+    if pairs not in queue.users:
+        facts = [each.fact for each in queue.running.values() if any(map(each.fact.usage.get, pairs))]
+        queue.users[pairs] = sorted(facts, key=victim_order)
+    return queue.users[pairs]
 
 
 def protected_for(fact: Workload, queue: Queue, claimant: Queue) -> float:
