@@ -17,7 +17,7 @@ from kueue.scheduler.decisions import Evict, Plan, Wait
 from kueue.scheduler.facts import Options
 from kueue.scheduler.gaps import Gaps
 from kueue.scheduler.hopeless import park_if_hopeless
-from kueue.scheduler.reasons import Reason, StartReserved, VictimsProtected
+from kueue.scheduler.reasons import BudgetSpent, Draining, NoFit, Reason, StartReserved, VictimsProtected
 from kueue.scheduler.records import Scans, Tree, Wake
 from kueue.scheduler.shapes import totals
 from kueue.scheduler.sieve import Sieve
@@ -225,7 +225,13 @@ class Engine(Views):
 
 
 def _gist(reason: Reason) -> str:
-    """A reason is told again when this changes. A time counts if it is a promise: a reserved start to the minute."""
-    if isinstance(reason, VictimsProtected):
-        return f"{reason.kind} {reason.until}"
-    return f"{reason.kind} {reason.start // 60}" if isinstance(reason, StartReserved) else reason.kind
+    """A reason is told again when this changes. Another's reserved start is left out: it would cost many writes."""
+    match reason:
+        case VictimsProtected(until=at) | BudgetSpent(renews_at=at):
+            return f"{reason.kind} {at}"
+        case StartReserved(start=at):
+            return f"{reason.kind} {at // 60}"
+        case NoFit(obstacles=obstacles) if reason.kind == "Draining":
+            return f"{reason.kind} {[each.drained for each in obstacles if isinstance(each, Draining)]}"
+        case _:
+            return reason.kind

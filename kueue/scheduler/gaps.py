@@ -69,7 +69,7 @@ class Gaps:
     def _is_unclaimed(self, head: Nomination) -> bool:
         """As in a cycle, nobody borrows what another queue's head waits for and could not take back."""
         usage, wanted = Sketch(), head.assignment.usage
-        if usage.within_quota(head.queue, wanted):
+        if head.is_promised or usage.within_quota(head.queue, wanted):
             return True
         if self._claims is None:
             state = self._state

@@ -65,8 +65,8 @@ def _behind(state: State, entry: Entry, queue: Queue, first: Entry) -> Reason:
     held = future.standing(queue)
     if queue.spec.backfill:
         shortage = gaps.nominate(state, entry, queue).assignment.shortage
-        if shortage and held and held.fact.key == entry.fact.key:
-            return backfill.with_start(queue, entry, shortage)
+        if held and held.fact.key == entry.fact.key:
+            return backfill.with_start(queue, entry, shortage or AwaitingTurn())
         if shortage and (held is None or any(isinstance(each, Draining) for each in shortage.obstacles)):
             return shortage
     return Behind(first.fact.key) if held is None else BehindReservation(held.fact.key, held.start)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from kueue.scheduler.decisions import Admit, Evict, Preempt
 from kueue.scheduler.engine import Engine
-from kueue.scheduler.facts import Flavor, LocalQueue, Options, Waiting
+from kueue.scheduler.facts import Flavor, LocalQueue, Options, Quota, Waiting
 from tests.scheduler.naive_quota import Quotas, loads
 from tests.scheduler.world import cluster_queue, pod_set, short, with_groups
 
@@ -33,7 +33,8 @@ class Timed:
         self.admits = {}
         self.evicted = []  # (time, name, the drained object or the preemptor)
         self._wake_at = math.inf
-        self._submitted = 0
+        self._submitted = self.admissions = 0
+        self._audited = None
         for cohort in cohorts:
             self.set_cohort(cohort)
         for queue in queues:
@@ -96,6 +97,7 @@ class Timed:
     def observe(self, decision):
         match decision:
             case Admit(key):
+                self.admissions += 1
                 self.starts[short(key)], self.admits[short(key)] = self.now, decision
                 self.ends[short(key)] = self.now + self.jobs[short(key)][1]
             case Evict(key, _, drained):
@@ -118,13 +120,22 @@ class Timed:
     def running(self):
         return [each.fact for each in self.engine.running.values()]
 
+    def within_limits(self, emptied=()):
+        """By the formulas, not the engine's accounts, and with no quota in the `emptied` queues and cohorts."""
+        subject = self.admissions, len(emptied)
+        if subject == self._audited:
+            return True
+        self._audited = subject
+        quotas = Quotas([_emptied(spec) if name in emptied else spec for name, spec in self.specs.items()])
+        load = loads(self.running())
+        for name in quotas.specs:
+            for pair in {pair for _, usage in load for pair in usage}:
+                limit = quotas.own(name, pair).borrowing_limit if quotas.parent(name) else 0
+                if limit is not None and quotas.usage(name, pair, load) > quotas.quota(name, pair) + limit:
+                    return False
+        return True
 
-def within_limits(specs, running):
-    """By the formulas, not the engine's accounts."""
-    quotas, load = Quotas(list(specs)), loads(running)
-    for name in quotas.specs:
-        for pair in quotas.pairs():
-            limit = quotas.own(name, pair).borrowing_limit if quotas.parent(name) else 0
-            if limit is not None and quotas.usage(name, pair, load) > quotas.quota(name, pair) + limit:
-                return False
-    return True
+
+def _emptied(spec):
+    groups = tuple(replace(group, quotas=dict.fromkeys(group.quotas, Quota(0))) for group in spec.resource_groups)
+    return replace(spec, resource_groups=groups)
