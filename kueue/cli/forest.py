@@ -44,19 +44,20 @@ def _describe(record: Queue | Branch, queues: Mapping[str, Node], lent: Mapping[
         account = record.account(pair)
         line.borrowed = _borrowed(account)
         line.lent = lent.get(pair, 0)
-        line.headroom = 0 if record.tree.cycle else max(0, Sketch().available(account))
+        line.headroom = max(0, Sketch().available(account)) if record.tree.sound else 0
     return node
 
 
 def _cohort_node(branch: Branch, own: Mapping[Pair, int], queues: Mapping[str, Node], lent: Mapping[Pair, int]) -> Node:
     """Its quota, usage and counts are the sums over everything in it."""
-    members = [] if branch.tree.cycle else _by_name([*branch.branches.values(), *branch.queues.values()])
+    members = _by_name([*branch.branches.values(), *branch.queues.values()]) if branch.tree.sound else []
     loans: list[dict[Pair, int]] = [{} for _ in members]
     for pair in list(branch.accounts):
         accounts = [member.account(pair) for member in members]
         for loan, amount in zip(loans, _loans(branch.account(pair), lent.get(pair, 0), accounts), strict=True):
             loan[pair] = amount
-    node = Node("Cohort", branch.name, "CohortCycle" if branch.tree.cycle else "Active")
+    fault = "CohortCycle" if branch.tree.cycle else "CohortsTooDeep" if branch.tree.too_deep else None
+    node = Node("Cohort", branch.name, fault or "Active")
     node.lines = {pair: Line(nominal) for pair, nominal in own.items()}
     node.children = [_describe(member, queues, loan) for member, loan in zip(members, loans, strict=True)]
     for child in node.children:
