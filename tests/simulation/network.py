@@ -16,6 +16,7 @@ PLAYED = {
     resource.plural: resource
     for resource in (
         builtin.NAMESPACES,
+        builtin.CONFIG_MAPS,
         builtin.JOBS,
         resources.WORKLOAD_PRIORITY_CLASSES,
         resources.RESOURCE_FLAVORS,
@@ -162,6 +163,9 @@ class Link:
                 return self._store.patch(kind, key, body, subresource)
             case "apply", "status":
                 return self._store.apply_status(body, call.query["fieldManager"])
+            case "apply", "":
+                exists = key in self._store.objects[kind]
+                return self._store.patch(kind, key, body) if exists else self._store.create(body)
             case "delete", "":
                 return self._store.delete(kind, key, *map(body["preconditions"].get, ("uid", "resourceVersion")))
         raise NotImplementedError(f"{call.verb} {call.path}")

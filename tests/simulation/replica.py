@@ -1,14 +1,15 @@
 """The real caches, picture, engine, controllers and writer of one manager. It has no Lease, webhooks or events."""
 
 import asyncio
+import contextlib
 import math
 import time
 from functools import cache
 from unittest import mock
 
 from kueue.api.config import load
+from kueue.controllers import wiring
 from kueue.controllers.context import Context
-from kueue.controllers.wiring import register_controllers
 from kueue.install.naming import Install
 from kueue.jobs.batch import BatchJob
 from kueue.kube.cache import Cache
@@ -23,6 +24,14 @@ kind: Configuration
 integrations: {frameworks: [batch/job]}
 featureGates: {MultiKueue: false}
 """
+_IDLE = (
+    "TopologyController",
+    "ElasticPodsController",
+    "ProvisioningController",
+    "DeviceFeed",
+    "UnlabelledController",
+    "_register_pods",
+)
 _FAIR = "fairSharing: {preemptionStrategies: [LessThanOrEqualToFinalShare, LessThanInitialShare]}"
 
 
@@ -31,7 +40,7 @@ class Replica:
         self.link = link
         self.context = Context(_configuration(fair), Client(link, "kueue-system", None))
         self.context.recorder.record = lambda *_, **__: None
-        register_controllers(self.context, Install(), [BatchJob()])
+        wiring.register_controllers(self.context, Install(), [BatchJob()])
 
     async def run(self, standby_seconds):
         """Until it crashes."""
@@ -49,8 +58,9 @@ class Replica:
         await self.context.lead(since=time.monotonic())
 
 
-def only_played_kinds_watched():
-    """The caches of the other kinds are empty for good, and cost no time."""
+@contextlib.contextmanager
+def trimmed():
+    """Saves time: the kinds that are not played have no watch and no controller, and a first retry comes later."""
     watch = Cache.run
 
     async def run(self):
@@ -58,7 +68,12 @@ def only_played_kinds_watched():
             await watch(self)
         self._mark_current(math.inf)
 
-    return mock.patch.object(Cache, "run", run)
+    with (
+        mock.patch.object(Cache, "run", run),
+        mock.patch.multiple(wiring, **dict.fromkeys(_IDLE, lambda *_: None)),
+        mock.patch("kueue.kube.workqueue.FIRST_RETRY_SECONDS", 0.04),
+    ):
+        yield
 
 
 @cache

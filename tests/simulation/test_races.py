@@ -11,7 +11,7 @@ from kueue.kube.errors import Unreachable
 from kueue.objects import annotations_of, builtin, dig
 from tests.simulation import clock
 from tests.simulation.network import Link, Weather
-from tests.simulation.replica import Replica, only_played_kinds_watched
+from tests.simulation.replica import Replica, trimmed
 from tests.simulation.store import Store
 from tests.support import builders
 
@@ -61,7 +61,7 @@ class Stage:
 
 
 def staged(story):
-    with only_played_kinds_watched():
+    with trimmed():
         clock.run(story())
 
 

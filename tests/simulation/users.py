@@ -2,15 +2,25 @@
 
 import asyncio
 import contextlib
+import time
 
 from kueue.api import names
 from kueue.kube.errors import AlreadyExists
 from kueue.objects import builtin
+from kueue.objects.patches import merged
+from kueue.objects.times import format_time
 from tests.support import builders
 
 NAMESPACE = "ns"
 PRIORITIES = {"low": 0, "middle": 5, "high": 10}
 FLAVORS = ("f", "g")
+# Each runs out within ten seconds, so that no alarm of theirs rings in what is taken for rest.
+POLICIES = (
+    {names.BACKFILL: "true"},
+    {names.PROTECT_FROM_PRIORITY: "3s", names.PROTECT_FROM_RECLAIM: "5s"},
+    {names.BUDGET: "cpu=1m"},
+    {names.BUDGET: "cpu=1m", names.WHEN_BUDGET_SPENT: "idle-only"},
+)
 
 
 class Users:
@@ -20,6 +30,8 @@ class Users:
         self._fair = fair
         self._queues = "abc"[: chance.choice((1, 1, 2, 2, 2, 3))]
         self._flavors = FLAVORS[: chance.choice((1, 1, 1, 2))]
+
+        self._policy = chance.choice(POLICIES) if chance.random() < 0.4 else {}
 
     def set_up(self):
         held = {"finalizers": [names.RESOURCE_IN_USE]}
@@ -49,7 +61,9 @@ class Users:
             self._change_cohort,
             self._move_queue,
             self._stop_queue,
+            self._drain,
             self._delete_queue,
+            self._move_job,
             self._delete_job,
             self._delete_workload,
             self._deactivate,
@@ -77,13 +91,16 @@ class Users:
         }
         if preemption["reclaimWithinCohort"] != "Never" and not self._fair and pick((True, False, False)):
             preemption["borrowWithinCohort"] = {"policy": "LowerPriority"}
-        return builders.cluster_queue(
+        policy = pick((self._policy, self._policy, {}))
+        strict = names.BACKFILL in policy or pick((True, False, False))
+        queue = builders.cluster_queue(
             name,
             self._quotas(in_cohort=bool(cohort)),
             cohortName=cohort,
             preemption=preemption,
-            queueingStrategy=pick(("BestEffortFIFO", "BestEffortFIFO", "StrictFIFO")),
+            queueingStrategy="StrictFIFO" if strict else "BestEffortFIFO",
         )
+        return merged(queue, {"metadata": {"annotations": policy}})
 
     def _submit(self, name=None):
         pick = self._chance.choice
@@ -97,6 +114,10 @@ class Users:
             namespace=NAMESPACE,
             suspend=True,
         )
+        if self._chance.random() < (0.8 if names.BACKFILL in self._policy else 0.1):
+            job["metadata"]["labels"][names.MAX_EXEC_TIME] = pick(("2", "5", "9"))
+        if job["spec"]["parallelism"] > 1 and self._chance.random() < 0.15:
+            job["metadata"]["annotations"] = {names.JOB_MIN_PARALLELISM: "1"}
         self._create(job)
 
     def _create(self, obj):
@@ -136,10 +157,21 @@ class Users:
         self._edit(kind, key, {"spec": {"stopPolicy": self._chance.choice(("Hold", "HoldAndDrain"))}})
         self._maybe_later(self._edit, kind, key, {"spec": {"stopPolicy": "None"}})
 
+    def _drain(self):
+        name = self._any(kind := self._chance.choice(("ClusterQueue", "ClusterQueue", "ResourceFlavor")))
+        deadline = format_time(time.time() + self._chance.choice((0, 3)))
+        self._edit(kind, name, {"metadata": {"annotations": {names.DRAIN_BY: deadline}}})
+        self._maybe_later(self._edit, kind, name, {"metadata": {"annotations": {names.DRAIN_BY: None}}})
+
     def _delete_queue(self):
         if name := self._any("ClusterQueue"):
             self._store.delete("ClusterQueue", name)
             self._maybe_later(self._create, self._cluster_queue(name))
+
+    def _move_job(self):
+        """The webhook lets only a suspended one move."""
+        if (key := self._any("Job")) and self._store.get("Job", key)["spec"]["suspend"]:
+            self._edit("Job", key, {"metadata": {"labels": {names.QUEUE_NAME: self._chance.choice(self._queues)}}})
 
     def _delete_job(self):
         if key := self._any("Job"):

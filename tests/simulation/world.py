@@ -18,7 +18,7 @@ from kueue.objects.patches import merge_diff
 from tests.simulation import clock
 from tests.simulation.neighbours import Neighbours
 from tests.simulation.network import LATEST_LANDING, Link, Weather
-from tests.simulation.replica import Replica, only_played_kinds_watched
+from tests.simulation.replica import Replica, trimmed
 from tests.simulation.store import Event, Store
 from tests.simulation.users import Users
 
@@ -53,7 +53,7 @@ def play(seed):
     outcome = Outcome()
     logger = logging.getLogger("kueue")
     with (
-        only_played_kinds_watched(),
+        trimmed(),
         mock.patch.multiple(logger, handlers=[_Exceptions(outcome)], propagate=False),
         mock.patch("kueue.kube.watch.random", jitter := random.Random(seed)),
         mock.patch("kueue.kube.cache.random", jitter),

@@ -33,7 +33,7 @@ async def invariants(site: Site) -> AsyncIterator[Finding]:
     gates, excess = Gates(enabled("ReclaimablePods"), enabled("AdmissionGatedBy")), set[Violation]()
 
     async def look() -> Suspects:
-        auditor, versions = Auditor(gates=gates), {}
+        auditor, versions = Auditor(gates=gates), dict[str, str]()
         for resource, items in (await _read(site.session)).items():
             auditor.relist(resource, items, 0)
             versions |= {subject_of(item): item["metadata"]["resourceVersion"] for item in items}
