@@ -1,8 +1,8 @@
 """Making sure that a job is stopped before its quota goes to another.
 
-A job that reads as suspended may yet run: a start that got no verdict can still land, and a new leader's cache may not
-show the last leader's. Only a write that has succeeded rules both out, since it moves the version that fences them.
-Stopping a job is such a write, so a further one is rare.
+A job that reads as suspended may yet run: a start that got no verdict can still land, or the watch may not have told of
+it. Only a write that has succeeded rules both out, since it moves the version that fences the start. Stopping a job is
+such a write, so a further one is rare.
 """
 
 from kueue.jobs.adapter import Adapter

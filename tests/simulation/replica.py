@@ -48,7 +48,9 @@ class Replica:
 
     def scrape(self):
         lines = []
-        for metric, values, value in gauges.samples(self.context.picture, lambda _: True, resources=True):
+        for metric, values, value in gauges.samples(
+            self.context.picture, lambda _: True, resources=True, standby=False
+        ):
             labels = ",".join(f'{name}="{text}"' for name, text in zip(metric.labels, values, strict=False))
             lines.append(f"{metric.name}{{{labels}}} {value}")
         return "\n".join(lines)

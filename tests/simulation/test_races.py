@@ -112,7 +112,7 @@ def deaf_to(deaf_kind):
     return Deaf
 
 
-def test_a_new_leader_that_has_not_seen_a_job_start_keeps_its_quota():
+def test_a_new_leader_that_has_not_seen_a_job_start_stops_it_before_it_frees_its_quota():
     async def story():
         stage = Stage()
         old = stage.start()
@@ -122,8 +122,7 @@ def test_a_new_leader_that_has_not_seen_a_job_start_keeps_its_quota():
         old.cut.set()
         await asyncio.sleep(1)
         await stage.preempt()
-        assert (stage.running(), stage.holders()) == (["ns/first"], ["first"])
-        assert stage.auditor.evictions == 1
+        assert (stage.running(), stage.auditor.ever()) == (["ns/urgent"], [])
 
     staged(story)
 
