@@ -18,7 +18,7 @@ def build_forest(queues: Sequence[Json], cohorts: Sequence[Json] | None) -> list
         forest.set_branch(cohort_fact(obj), exists=True)
     for obj in queues:
         forest.set_queue(forest.queue(key_of(obj)), cluster_queue_fact(obj), exists=True)
-    roots = _by_name([record for record in forest.rebuild() if len(record.path) == 1])
+    roots = _by_name([record for record in forest.rebuild({}) if len(record.path) == 1])
     nodes = {key_of(obj): queue_node(obj, key_of(obj)) for obj in queues}
     for name, node in nodes.items():
         forest.queues[name].charge({pair: line.used for pair, line in node.lines.items()})
