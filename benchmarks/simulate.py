@@ -14,6 +14,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from kueue.api.resources import CLUSTER_QUEUES
+from kueue.objects import Json
 from tools.markdown import table
 
 TARGET_SECONDS_A_JOB = 60 / 100_000
@@ -26,17 +27,23 @@ CASES = (
     ("No preemption", 1.1, {}),
     ("Preemption", 0.8, PREEMPTS),
     ("Preemption", 0.9, PREEMPTS),
+    ("Preemption", 1.1, PREEMPTS),
 )
 
 
-def manifests(preemption: dict[str, str]) -> str:
-    def make(kind: str, name: str, **spec: object) -> object:
-        return {"apiVersion": CLUSTER_QUEUES.api_version, "kind": kind, "metadata": {"name": name}, "spec": spec}
+def own_object(kind: str, name: str, **spec: object) -> Json:
+    return {"apiVersion": CLUSTER_QUEUES.api_version, "kind": kind, "metadata": {"name": name}, "spec": spec}
 
-    flavors = [{"name": "default", "resources": [{"name": "cpu", "nominalQuota": CPUS_EACH}]}]
-    spec = {"cohortName": "all", "resourceGroups": [{"coveredResources": ["cpu"], "flavors": flavors}]}
-    queues = [make("ClusterQueue", f"q{n}", namespaceSelector={}, preemption=preemption, **spec) for n in range(QUEUES)]
-    return json.dumps({"apiVersion": "v1", "kind": "List", "items": [make("ResourceFlavor", "default"), *queues]})
+
+def cluster_queue(name: str, cpus: int, **spec: object) -> Json:
+    flavors = [{"name": "default", "resources": [{"name": "cpu", "nominalQuota": cpus}]}]
+    groups = [{"coveredResources": ["cpu"], "flavors": flavors}]
+    return own_object("ClusterQueue", name, namespaceSelector={}, resourceGroups=groups, **spec)
+
+
+def manifests(preemption: dict[str, str]) -> str:
+    queues = [cluster_queue(f"q{n}", CPUS_EACH, cohortName="all", preemption=preemption) for n in range(QUEUES)]
+    return json.dumps({"apiVersion": "v1", "kind": "List", "items": [own_object("ResourceFlavor", "default"), *queues]})
 
 
 def history(jobs: int, load: float) -> str:
