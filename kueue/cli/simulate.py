@@ -134,7 +134,7 @@ def _play(simulations: Sequence[Simulation], jobs: int) -> list[Json]:
 
 
 def _print(results: Sequence[Json], notes: Sequence[str]) -> None:
-    tables = (report.summary_table(results), report.queue_table(results))
+    tables = report.tables(results)
     click.echo("\n\n".join(align([list(map(clean, row)) for row in (head, *rows)]) for head, rows in tables))
     for line in notes:
         note(line)

@@ -11,6 +11,13 @@ Table = tuple[list[str], list[list[str]]]
 Line = tuple[float, Sequence[float]]  # The x of its last point, and its evenly spaced values.
 
 _WIDTH, _HEIGHT, _LEFT, _TOP, _BOTTOM, _RIGHT = 520, 240, 56, 10, 26, 22
+_POLICY_ROWS = {
+    "backfilled": "Started early by backfill",
+    "putOffByProtection": "Preempted as protection ended",
+    "startedIdleOnly": "Started on idle quota past a budget",
+    "keptOutByDrain": "Never started for a drain",
+    "drainEvictions": "Evicted by a drain",
+}
 _STYLE = """
 main { max-width: 72rem; margin: 0 auto; padding: 1.5rem; }
 .plots { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(26rem, 100%), 1fr)); gap: 0 1rem; }
@@ -33,11 +40,19 @@ def _ratio(value: float | None) -> str:
     return "-" if value is None else f"{value:.2f}"
 
 
+def _hours(value: float) -> str:
+    return f"{value:,.2f}".rstrip("0").removesuffix(".")
+
+
 def _resources(results: Sequence[Json]) -> list[str]:
     return sorted({resource for each in results for resource in each["utilisation"]})
 
 
-def summary_table(results: Sequence[Json]) -> Table:
+def tables(results: Sequence[Json]) -> list[Table]:
+    return [table for make in (_summary_table, _queue_table, _budget_table) if (table := make(results))[1]]
+
+
+def _summary_table(results: Sequence[Json]) -> Table:
     def figures(result: Json) -> Iterator[tuple[str, str]]:
         yield "Jobs", f"{result['jobs']:,}"
         yield "Never started", f"{result['neverStarted']:,}"
@@ -48,13 +63,16 @@ def summary_table(results: Sequence[Json]) -> Table:
         yield "Fairness among queues", _ratio(result["fairness"]["clusterQueues"])
         yield "Fairness among users", _ratio(result["fairness"]["users"])
         yield "Preemptions", f"{result['preemptions']:,}"
-        yield "Run time lost to them", _time(result["lostSeconds"])
+        yield "Run time lost", _time(result["lostSeconds"])
+        for name, title in _POLICY_ROWS.items():
+            if any(name in each["policies"] for each in results):
+                yield title, f"{result['policies'][name]:,}" if name in result["policies"] else "-"
 
     rows = [[row[0][0], *(value for _, value in row)] for row in zip(*map(figures, results), strict=True)]
     return ["", *(each["name"] for each in results)], rows
 
 
-def queue_table(results: Sequence[Json]) -> Table:
+def _queue_table(results: Sequence[Json]) -> Table:
     resources, compared = _resources(results), len(results) > 1
     rows = [
         [
@@ -70,6 +88,23 @@ def queue_table(results: Sequence[Json]) -> Table:
     ]
     headers = ["CLUSTERQUEUE", *["UNDER"] * compared, "JOBS", "NEVER STARTED", "MEAN WAIT", "P95 WAIT", "PREEMPTED"]
     return [*headers, *resources], sorted(rows, key=lambda row: row[0])
+
+
+def _budget_table(results: Sequence[Json]) -> Table:
+    compared = len(results) > 1
+    rows = [
+        [
+            budget["queue"],
+            *[result["name"]] * compared,
+            budget["resource"],
+            f"{_hours(budget['limitHours'])} a {budget['period']}",
+            _hours(budget["mostSpentHours"]),
+            f"{budget['periodsRunOut']:,} of {budget['periodsUsed']:,}",
+        ]
+        for result in results
+        for budget in result["budgets"]
+    ]
+    return ["BUDGET OF", *["UNDER"] * compared, "RESOURCE", "HOURS", "MOST SPENT", "PERIODS RUN OUT"], rows
 
 
 def page(title: str, results: Sequence[Json], notes: Sequence[str]) -> str:
@@ -99,7 +134,7 @@ def page(title: str, results: Sequence[Json], notes: Sequence[str]) -> str:
         f"<main><h1>Simulation of {escape(title)}</h1>"
         f'{"".join(f"<p class=soft>{escape(note)}</p>" for note in notes)}<p class="legend">{legend}</p>'
         f'<div class="plots">{"".join(plots)}</div>'
-        f"{_table(summary_table(results))}{_table(queue_table(results))}</main></html>\n"
+        f"{''.join(map(_table, tables(results)))}</main></html>\n"
     )
 
 

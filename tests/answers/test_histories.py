@@ -77,6 +77,27 @@ def test_what_could_be_misread_is_refused_with_its_line_and_a_fix(text, complain
         read(text)
 
 
+@pytest.mark.parametrize(
+    ("heading", "cell", "limit"),
+    [
+        ("limit", "2h", 7200),
+        ("Timelimit", "1-00:00:00", 86400),
+        ("Time limit (min)", "5", 300),
+        ("maximumExecutionSeconds", "90", 90),
+        ("Timelimit", "UNLIMITED", None),
+        ("limit", "", None),
+        ("limit", "0", None),
+    ],
+)
+def test_a_declared_limit_is_read(heading, cell, limit):
+    assert read(f"submitted,runtime,cpu,{heading}\n0,1,1,{cell}").jobs[0].limit == limit
+
+
+def test_a_log_gives_its_requested_times_and_true_dates():
+    jobs = read(f"; UnixStartTime: {EIGHT}\n{SWF}").jobs
+    assert [(job.submitted, job.limit) for job in jobs] == [(EIGHT, 200), (EIGHT + 7, 60)]
+
+
 def test_an_option_settles_what_the_file_leaves_open():
     [job] = read("submitted;runtime;cpu\n01/02/1970;1.234;1", day_first=True, decimal=",").jobs
     assert (job.submitted, job.seconds) == (31 * 86400, 1234)

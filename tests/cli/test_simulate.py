@@ -59,6 +59,70 @@ def test_a_job_that_can_never_start_is_counted_and_explained(simulate):
     assert re.search("1 in default/shared never started: .*cpu", figures["notes"][0])
 
 
+def annotated(obj, **settings):
+    return b.annotated(obj, {f"kueue-py.io/{name.replace('_', '-')}": text for name, text in settings.items()})
+
+
+def test_backfill_goes_by_the_declared_limits(simulate):
+    # The second needs it all at 100. The third would end by then, and the fourth only says that it might not.
+    history = "submitted,runtime,cpu,limit\n0,100,1,100\n1,10,2,10\n2,50,1,60\n60,10,1,90\n"
+    backfills = annotated(queue(queueingStrategy="StrictFIFO"), backfill="true")
+    figures = only(simulate(history, backfills))
+    assert (figures["policies"], figures["waitSeconds"]["mean"]) == ({"backfilled": 1}, (99 + 50) / 4)
+    assert "No job declares a limit" in only(simulate("submitted,runtime,cpu\n0,1,1\n", backfills))["notes"][0]
+
+
+def test_a_job_stops_at_its_limit(simulate):
+    result = simulate("submitted,runtime,cpu,limit\n0,100,1,30\n", queue())
+    assert (only(result)["seconds"], only(result)["policies"]) == (30, {})
+    assert "Stopped 1 " in json.loads(result.stdout)["notes"][0]
+
+
+@pytest.mark.parametrize("protected", [0, 1], ids=["queue", "class"])
+def test_protection_puts_a_preemption_off(simulate, protected):
+    objects = [queue(preemption={"withinClusterQueue": "LowerPriority"}), b.priority_class("batch", 1)]
+    objects[protected] = annotated(objects[protected], protect_from_priority="1m")
+    figures = only(simulate("submitted,runtime,cpu,priority\n0,100,2,batch\n40,20,1,9\n", *objects))
+    assert (figures["lostSeconds"], figures["policies"]) == (60, {"putOffByProtection": 1})
+
+
+@pytest.mark.parametrize(
+    ("when_spent", "wait", "policies", "periods"),
+    [("hold", 22 * 3600, {}, (1, 2)), ("idle-only", 0, {"startedIdleOnly": 1}, (1, 1))],
+)
+def test_a_spent_budget_holds_work_until_the_period_turns(simulate, when_spent, wait, policies, periods):
+    budgeted = annotated(queue(), budget="cpu=2", budget_period="day", when_budget_spent=when_spent)
+    figures = only(simulate("submitted,runtime,cpu\n2025-03-17 00:00,90m,2\n2025-03-17 02:00,1h,1\n", budgeted))
+    [budget] = figures["budgets"]
+    assert (figures["waitSeconds"]["max"], figures["policies"]) == (wait, policies)
+    assert (budget["limitHours"], budget["periodsRunOut"], budget["periodsUsed"]) == (2, *periods)
+
+
+def test_a_drain_starts_only_what_ends_in_time(simulate):
+    history = "submitted,runtime,cpu,limit\n2025-03-17 08:00,10m,1,1h\n2025-03-17 08:00,10m,1,3h\n"
+    figures = only(simulate(history, annotated(queue(), drain_by="2025-03-17T10:00:00Z")))
+    assert (figures["neverStarted"], figures["policies"]) == (1, {"keptOutByDrain": 1, "drainEvictions": 0})
+    assert "ClusterQueue shared is drained from" in figures["notes"][-1]
+    earlier = only(simulate(history, annotated(queue(), drain_by="2020-01-01T00:00:00Z")))
+    assert "before the history begins" in earlier["notes"][0]
+
+
+def test_a_class_serves_only_its_namespaces(simulate):
+    history = "submitted,runtime,cpu,queue,namespace,priority\n0,1,1,shared,ops,urgent\n0,1,1,shared,lab,urgent\n"
+    objects = queue(), annotated(b.priority_class("urgent", 9), namespaces="ops")
+    figures = only(simulate(history, *objects))
+    assert (figures["neverStarted"], "namespace lab may not use" in figures["notes"][0]) == (1, True)
+    assert "No job names" in only(simulate("submitted,runtime,cpu\n0,1,1\n", *objects))["notes"][0]
+
+
+def test_the_tables_show_only_the_policies_that_are_set(simulate, tmp_path):
+    budgeted = annotated(queue(), budget="cpu=1500m", when_budget_spent="idle-only")
+    only(simulate("submitted,runtime,cpu\n0,1h,2\n", budgeted))
+    text = invoke("simulate", tmp_path / "jobs.csv", "-f", tmp_path / "queues.yaml").stdout
+    assert re.search(r"idle quota past a budget +0\n.*shared +cpu +1.5 a month +2 +1 of 1\n", text, re.DOTALL)
+    assert "backfill" not in text
+
+
 def test_pods_are_counted_and_an_uneven_total_is_kept(simulate):
     limited = b.cluster_queue("shared", {"spot": {"cpu": 2, "pods": 4}})
     figures = only(simulate("submitted,runtime,cpu,pods\n0,10,1,3\n0,10,1,3\n", limited))
@@ -91,6 +155,9 @@ def test_both_forms_of_a_clusters_export_give_the_same_result(simulate):
         ("submitted,runtime,cpu\n0,1,1\n", [], "hold no ClusterQueue"),
         ("submitted,runtime,cpu\n0,1,1\n", [queue(cpu="2 cores")], "is not a quantity"),
         ("submitted,runtime,cpu,priority\n0,1,1,high\n", [queue()], "priority class 'high'"),
+        ("submitted,runtime,cpu,limit\n0,1,1,soon\n", [queue()], "'soon' in 'limit'"),
+        ("submitted,runtime,cpu\n0,1,1\n", [annotated(queue(), backfill="true")], "backfill]: backfill needs"),
+        ("submitted,runtime,cpu\n0,1,1\n", [annotated(queue(), budgte="cpu=1")], "did you mean kueue-py.io/budget"),
     ],
 )
 def test_bad_input_is_one_line_that_names_the_cause(simulate, history, objects, complaint):

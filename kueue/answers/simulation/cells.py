@@ -113,7 +113,7 @@ class Spelling:
         try:
             with warnings.catch_warnings(action="error"):  # It only warns of a zone that it does not know.
                 moment = dates.parse(text, default=_NO_DATE, dayfirst=bool(short and self.day_first))
-        except (ValueError, OverflowError, Warning):
+        except (ValueError, ArithmeticError, Warning):
             moment = _NO_DATE
         if moment.year == _NO_DATE.year:
             raise ValueError("is not a date, such as 2025-03-01 08:00:00+01:00, or a number of seconds")

@@ -18,7 +18,8 @@ from kueue.objects.times import parse_time
 
 SWF_QUEUE_FIELDS = {"user": 11, "group": 12, "queue": 14, "partition": 15}
 _SWF_WIDTH = 18
-_SWF_SUBMIT, _SWF_RUN_TIME, _SWF_ALLOCATED, _SWF_REQUESTED = 1, 3, 4, 7
+_SWF_SUBMIT, _SWF_RUN_TIME, _SWF_ALLOCATED, _SWF_REQUESTED, _SWF_LIMIT = 1, 3, 4, 7, 8
+_SWF_ORIGIN = re.compile(r"^; *UnixStartTime: *(\d{1,11})\b", re.MULTILINE)
 _FIRST_LINE = re.compile(r"^[ \t]*([^;#\s].*)", re.MULTILINE)
 
 
@@ -40,8 +41,8 @@ def read_history(text: str, resources: Collection[str], spelling: Spelling, swf_
 
 
 def _read_swf(text: str, queue_field: int) -> History:
-    """A processor is a CPU, and -1 is a value that the log lacks."""
-    history = History()
+    """A processor is a CPU, and -1 is a value that the log lacks. Budgets and drains need its true dates."""
+    history, origin = History(), float(found[1]) if (found := _SWF_ORIGIN.search(text)) else 0
     for number, line in enumerate(text.split("\n"), 1):
         fields = line.partition(";")[0].split()
         if not fields or fields[0].startswith("#"):
@@ -57,8 +58,10 @@ def _read_swf(text: str, queue_field: int) -> History:
             history.skipped["lack a submit time, a run time or processors"] += 1
             continue
         queue, user = (f"{values[each]:.0f}" if values[each] >= 0 else "" for each in (queue_field, 11))
-        requests = (("cpu", Fraction(cpus)),)
-        history.jobs.append(Job(values[_SWF_SUBMIT], values[_SWF_RUN_TIME], requests, queue, user=user))
+        requests, limit = (("cpu", Fraction(cpus)),), values[_SWF_LIMIT] if values[_SWF_LIMIT] > 0 else None
+        history.jobs.append(
+            Job(origin + values[_SWF_SUBMIT], values[_SWF_RUN_TIME], requests, queue, user=user, limit=limit)
+        )
     return history
 
 
@@ -76,6 +79,8 @@ def _read_export(text: str) -> History:
 def _exported_job(run: Json) -> Job:
     requests: defaultdict[str, Fraction] = defaultdict(Fraction)
     for each in run["resources"]:
+        if not isinstance(each["resource"], str) or quantity.parse(each["amount"]) < 0:
+            raise ValueError(f"{each!r:.80} is not an amount of a resource")
         if each["resource"] != "pods":
             requests[each["resource"]] += quantity.parse(each["amount"])
     return Job(
@@ -87,4 +92,5 @@ def _exported_job(run: Json) -> Job:
         str(run["user"]),
         int(run["priority"]),
         max(1, int(run["pods"])),
+        max(0, float(run.get("maximumExecutionSeconds") or 0)) or None,
     )

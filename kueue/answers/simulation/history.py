@@ -18,6 +18,12 @@ class Job(NamedTuple):
     user: str = ""
     priority: int | str = 0  # A number, or the name of a class.
     pods: int = 1
+    limit: float | None = None  # The maximum execution time that it declared.
+
+    @property
+    def lasts(self) -> float:
+        """The manager stops a job at its limit."""
+        return self.seconds if self.limit is None else min(self.seconds, self.limit)
 
 
 @dataclass(slots=True)
@@ -36,4 +42,6 @@ class History:
 
     def notes(self) -> list[str]:
         notes = [f"Left out {count:,} of the history's entries, which {why}." for why, count in self.skipped.items()]
+        if cut := sum(job.lasts < job.seconds for job in self.jobs):
+            notes.append(f"Stopped {cut:,} of the history's jobs at their declared limit, which they ran past.")
         return notes + ([f"Columns not used: {', '.join(self.ignored_columns)}."] if self.ignored_columns else [])

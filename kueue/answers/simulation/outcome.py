@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 
 from kueue.answers.bounds import Refused
-from kueue.answers.playback import Finished, Playback, Preempted
+from kueue.answers.playback import Evicted, Finished, Playback, Preempted, Started
+from kueue.answers.simulation.effects import Effects
 from kueue.answers.simulation.history import History
 from kueue.answers.simulation.setting import Setting
 from kueue.objects import Json
@@ -42,6 +43,7 @@ class Simulation:
         self._jobs = history.jobs
         self._arrivals = setting.arrivals(history, renamed)
         self._stop_delay = stop_delay
+        self._effects = Effects(setting.engine, self._arrivals)
         self._tallies: defaultdict[str, _Tally] = defaultdict(_Tally, {name: _Tally() for name in setting.quotas})
         self._by_user: defaultdict[str, list[float]] = defaultdict(list)
         self._waits_since = {each.key: each.queued_at for each in self._arrivals}
@@ -52,32 +54,34 @@ class Simulation:
         setting, jobs = self._setting, self._jobs
         for arrival in self._arrivals:
             self._tallies[setting.cluster_queue_behind(arrival.local_queue)].jobs += 1
-        playback = Playback(setting.engine, self._began, lambda fact: jobs[int(fact.uid)].seconds, self._stop_delay)
+        playback = Playback(setting.engine, self._began, lambda fact: jobs[int(fact.uid)].lasts, self._stop_delay)
         for event in playback.play(self._arrivals):
             fact, tally = event.workload, self._tallies[event.workload.cluster_queue]
             if isinstance(event, Finished):
                 self._finish(event, tally)
                 on_finish()
-            elif isinstance(event, Preempted):
-                self._preempt(event, tally)
-            else:
+            elif isinstance(event, Started):
                 tally.waiting.append((self._waits_since.pop(fact.key), event.at, 1))
+                self._effects.start(event)
+            else:
+                self._stop(event, tally)
         self._ended = max(self._ended, jobs[-1].submitted)
         return self._figures()
 
     def _finish(self, event: Finished, tally: _Tally) -> None:
         job = self._jobs[int(event.workload.uid)]
         wait = event.workload.reserved_at - job.submitted
-        slowdown = max(1.0, (wait + job.seconds) / max(job.seconds, SHORTEST_RUN))
+        slowdown = max(1.0, (wait + job.lasts) / max(job.lasts, SHORTEST_RUN))
         tally.waits.append(wait)
         tally.slowdowns.append(slowdown)
         if job.user:
             self._by_user[job.user].append(slowdown)
         self._release(event, event.at, tally)
 
-    def _preempt(self, event: Preempted, tally: _Tally) -> None:
+    def _stop(self, event: Preempted | Evicted, tally: _Tally) -> None:
         key, stopped = event.workload.key, event.at + self._stop_delay
-        tally.preemptions += 1
+        tally.preemptions += isinstance(event, Preempted)
+        self._effects.stop(event)
         tally.lost_seconds += stopped - event.workload.reserved_at
         self._waits_since[key] = stopped
         self._release(event, stopped, tally)
@@ -85,7 +89,8 @@ class Simulation:
         if self._preempted[key] > MOST_PREEMPTIONS_OF_A_JOB + len(self._jobs):
             raise Refused(f"the jobs of ClusterQueue {event.workload.cluster_queue} are preempted without end")
 
-    def _release(self, event: Finished | Preempted, at: float, tally: _Tally) -> None:
+    def _release(self, event: Finished | Preempted | Evicted, at: float, tally: _Tally) -> None:
+        self._effects.release(event.workload, at)
         self._ended = max(self._ended, at)
         for (_, resource), amount in event.workload.usage.items():
             tally.held[resource].append((event.workload.reserved_at, at, amount))
@@ -116,7 +121,8 @@ class Simulation:
                 "waiting": self._over_time([*stuck, *(span for each in tallies for span in each.waiting)], 1),
                 "utilisation": in_use,
             },
-            "notes": [*setting.notes, *self._why_stuck()],
+            **self._effects.figures(),
+            "notes": [*setting.notes, *self._effects.notes(self._began, self._ended), *self._why_stuck()],
         }
 
     def _summary(self, tallies: Sequence[_Tally], quota: Mapping[str, int]) -> Json:

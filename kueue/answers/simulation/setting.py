@@ -1,17 +1,21 @@
 """The cluster that some manifests describe, and a history's jobs as Workloads in it."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from fractions import Fraction
 from functools import cache
+from typing import NamedTuple
 
 from kueue.answers.bounds import Refused
-from kueue.answers.proposal import Proposal, Proposer, label
-from kueue.answers.simulation.history import GPU, History, Job
+from kueue.answers.new_jobs import label
+from kueue.answers.proposal import Proposal, Proposer
+from kueue.answers.simulation.history import GPU, History
 from kueue.answers.snapshot import Snapshot
+from kueue.api import policies
 from kueue.api.config import Configuration
 from kueue.api.resources import GROUP
 from kueue.cluster.queue_facts import cohort_fact
+from kueue.lifecycle.priority import barred
 from kueue.lifecycle.requests import Counting, counted
 from kueue.objects import Json, dig, make_key, split_key
 from kueue.objects.patches import clone
@@ -28,6 +32,14 @@ _TAKEN_FOR_GRANTED = {
 _NAMED_IN_ERRORS = 8
 
 
+class _Standing(NamedTuple):
+    """What a job's priority class gives it in one namespace."""
+
+    priority: int
+    protection: facts.Protection = facts.UNPROTECTED
+    barred: str | None = None
+
+
 class Setting:
     """It serves one simulation, which changes its engine."""
 
@@ -40,6 +52,8 @@ class Setting:
         for obj in objects:
             settings = proposer.read([self._simplified(obj)]).settings
             proposal.settings += settings
+            for annotation, fault in policies.read(obj).faults.items():
+                raise Refused(f"{label(obj)}: metadata.annotations[{annotation}]: {fault}")
             if not settings:
                 self.notes[f"Not used: {label(obj)}."] = None
         proposer.enter(proposal)
@@ -61,12 +75,24 @@ class Setting:
         counting = Counting() if history.is_export else self._picture.settings.counting
         queue_of = cache(lambda namespace, name: self._local_queue(namespace, name, renamed))
         pod_sets_of = cache(lambda requests, pods: self._pod_sets(requests, pods, counting))
-        arrivals = []
+        standing_of, arrivals = cache(self._standing), []
         for place, job in enumerate(history.jobs):
             queue, uid = queue_of(job.namespace, job.queue), f"{place:07}"
-            key, pod_sets = make_key(split_key(queue)[0], uid), pod_sets_of(job.requests, job.pods)
-            arrivals.append(facts.Waiting(key, uid, queue, self._priority(job), job.submitted, pod_sets))
+            namespace, pod_sets = split_key(queue)[0], pod_sets_of(job.requests, job.pods)
+            key, (priority, protection, why) = make_key(namespace, uid), standing_of(job.priority, namespace)
+            fact = facts.Waiting(key, uid, queue, priority, job.submitted, pod_sets, why, job.limit, protection)
+            arrivals.append(fact)
+        self.notes |= dict.fromkeys(self._unused_policies(history))
         return arrivals
+
+    def _unused_policies(self, history: History) -> Iterator[str]:
+        classes, named = self._picture.priority_classes, {str(job.priority).lower() for job in history.jobs}
+        for name, obj in (*classes.of_workloads.items(), *classes.of_pods.items()):
+            if name not in named and policies.read(obj) != policies.NONE:
+                yield f"No job names {label(obj)}, so its annotations have no effect."
+        backfills = any(queue.spec.backfill for queue in self.engine.forest.queues.values())
+        if backfills and not any(job.limit for job in history.jobs):
+            yield "No job declares a limit, so backfill can reserve no start time: add a column 'limit'."
 
     def _simplified(self, obj: Json) -> Json:
         obj = clone(obj)
@@ -108,13 +134,16 @@ class Setting:
         self.engine.set_local_queue(facts.LocalQueue(key, name))
         return key
 
-    def _priority(self, job: Job) -> int:
-        if isinstance(job.priority, int):
-            return job.priority
-        classes, name = self._picture.priority_classes, job.priority.lower()
+    def _standing(self, priority: int | str, namespace: str) -> _Standing:
+        if isinstance(priority, int):
+            return _Standing(priority)
+        classes, name = self._picture.priority_classes, priority.lower()
         if (found := classes.of_workloads.get(name) or classes.of_pods.get(name)) is None:
-            raise Refused(f"the history names the priority class {job.priority!r}, which the manifests lack")
-        return int(found.get("value", 0))
+            raise Refused(f"the history names the priority class {priority!r}, which the manifests lack")
+        given = policies.read(found)
+        protection = facts.Protection(given.protect_from_reclaim, given.protect_from_priority)
+        why = barred({"kind": found["kind"], "name": name}, given.namespaces, namespace)
+        return _Standing(int(found.get("value", 0)), protection, why)
 
     def _pod_sets(
         self, requests: Iterable[tuple[str, Fraction]], pods: int, counting: Counting

@@ -19,6 +19,7 @@ from kueue.quantity import QuantityError, is_in_bytes
 _FIELDS = {
     "submitted": "submit submitted submittime submittedat submissiontime submitdate arrival arrivaltime created",
     "runtime": "runtime duration elapsed executiontime",
+    "limit": "limit timelimit requestedtime maxruntime maxexectime maximumexecutiontime maximumexecutionseconds",
     "start": "start started starttime startedat",
     "end": "end ended endtime endedat finish finished finishtime finishedat",
     "queue": "queue localqueue queuename partition",
@@ -35,6 +36,8 @@ _FIELDS = {
 _BY_HEADING = {heading: name for name, headings in _FIELDS.items() for heading in headings.split()}
 _LABELS = ("", "name", "id", "job", "jobid", "jobname", "workload", "clusterqueue", "flavors", "borrowed")
 _TIMES = ("submitted", "start", "end")
+_LENGTHS = ("runtime", "limit")
+_NO_LIMIT = ("unlimited", "infinite", "partition_limit")  # As Slurm's sacct prints it.
 _DETAILS = frozenset(_FIELDS) - {"cpu", "memory", GPU}
 _NOTHING = frozenset(("", "-", "\u2013", "\u2014", "na", "n/a", "#n/a", "nan", "null", "none", "unknown"))
 _FOOTER = re.compile(r"#|(grand )?totals?\b|sum\b", re.IGNORECASE)
@@ -121,7 +124,7 @@ def _meaning(heading: str, resources: Collection[str]) -> tuple[str, str]:
     name, unit = _BY_HEADING.get("".join(words[:-1]), ""), "".join(words[-1:])
     if name in _TIMES and unit == "utc":
         return name, ""
-    units = cells.SECONDS if name in (*_TIMES, "runtime") else cells.BYTES if is_in_bytes(name) else ()
+    units = cells.SECONDS if name in (*_TIMES, *_LENGTHS) else cells.BYTES if is_in_bytes(name) else ()
     return (name, unit) if unit in units else ("", "")
 
 
@@ -148,7 +151,7 @@ def _spelling(rows: list[tuple[int, list[str]]], table: _Table, given: Spelling)
         places = [column.place for name, column in table.columns.items() if name in names]
         return (row[place] for _, row in rows for place in places)
 
-    numbers = cells_of((table.columns.keys() - _DETAILS) | {"runtime"})
+    numbers = cells_of((table.columns.keys() - _DETAILS) | set(_LENGTHS))
     # Where commas part the cells, the decimal mark is a point.
     decimal = given.decimal or cells.decimal_mark_in(numbers) or ("." if table.separator == "," else None)
     return Spelling(decimal, cells.day_first_in(cells_of(_TIMES)) if given.day_first is None else given.day_first)
@@ -185,7 +188,7 @@ class _RowReader:
         if seconds < 0:
             raise ValueError("the job ends before it starts")
         requests = tuple((name, Fraction(self._value(name, given[name]))) for name in self._resources if name in given)
-        priority = given.get("priority", "0")
+        priority, limit = given.get("priority", "0"), given.get("limit", _NO_LIMIT[0])
         return Job(
             submitted,
             seconds,
@@ -195,6 +198,7 @@ class _RowReader:
             given.get("user", ""),
             priority if priority[0].isalpha() else int(self._value("priority", priority)),
             max(1, int(self._value("pods", given.get("pods", "1")))),
+            None if limit.lower() in _NO_LIMIT else float(self._value("limit", limit)) or None,
         )
 
     def _read(self, name: str, text: str) -> float | Fraction:
@@ -202,7 +206,7 @@ class _RowReader:
         try:
             if name in _TIMES:
                 return spelling.moment(text, column.unit)
-            if name == "runtime":
+            if name in _LENGTHS:
                 return spelling.duration(text, column.unit)
             return spelling.whole(text) if name in _DETAILS else spelling.amount(text, name, column.unit)
         except QuantityError as error:

@@ -1,0 +1,96 @@
+"""What backfill, protection, budgets and drains did in a simulation. A policy that is not set has no figure."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+from kueue.answers.playback import Evicted, Preempted, Started
+from kueue.objects import Json
+from kueue.objects.times import format_time
+from kueue.quantity import in_units
+from kueue.scheduler.budgets import period_of
+from kueue.scheduler.engine import Engine
+from kueue.scheduler.facts import UNPROTECTED, Budget, Reserved, Waiting
+from kueue.scheduler.line import Entry, Rank
+from kueue.scheduler.reasons import render_drained
+from kueue.scheduler.victims import protected_for
+
+_ROUNDING = 1e-9  # Of a budget: sums of floats that agree with the engine's to this are equal.
+
+
+class Effects:
+    def __init__(self, engine: Engine, arrivals: Sequence[Waiting]) -> None:
+        self._engine = engine
+        self._arrivals = arrivals
+        specs = [queue.spec for queue in engine.forest.queues.values()]
+        owners = [(spec.name, spec) for spec in specs] + [(key, local.fact) for key, local in engine.locals.items()]
+        self._budgets = {owner: fact.budget for owner, fact in owners if fact and fact.budget}
+        self._spent: defaultdict[tuple[str, str], defaultdict[float, float]] = defaultdict(lambda: defaultdict(float))
+        self._drains = list(dict.fromkeys(each for spec in specs for each in engine.drains_over(spec.name)))
+        in_use = {
+            "backfilled": any(spec.backfill for spec in specs),
+            "putOffByProtection": any(each.protection != UNPROTECTED for each in (*specs, *arrivals)),
+            "startedIdleOnly": any(budget.idle_only for budget in self._budgets.values()),
+            "keptOutByDrain": bool(self._drains),
+            "drainEvictions": bool(self._drains),
+        }
+        self._shown = [name for name, used in in_use.items() if used]
+        self._counts: Counter[str] = Counter()
+
+    def start(self, event: Started) -> None:
+        fact = event.workload
+        self._counts["startedIdleOnly"] += fact.idle_only
+        reserved = self._engine.reserved_start(fact.cluster_queue) if "backfilled" in self._shown else None
+        if reserved is not None:
+            self._counts["backfilled"] += self._rank(reserved.key) < self._rank(fact.key)
+
+    def stop(self, event: Preempted | Evicted) -> None:
+        if isinstance(event, Evicted):
+            self._counts["drainEvictions"] += 1
+            return
+        fact, engine = event.workload, self._engine
+        if claimant := engine.locals[self._arrival(event.preemptor).local_queue].queue:
+            seconds = protected_for(fact, engine.forest.queues[fact.cluster_queue], claimant)
+            self._counts["putOffByProtection"] += seconds > 0 and event.at == fact.reserved_at + seconds
+
+    def release(self, fact: Reserved, at: float) -> None:
+        for owner in self._budgets.keys() & {fact.local_queue, fact.cluster_queue} if self._budgets else ():
+            since = fact.reserved_at
+            while since < at:
+                began, ends = period_of(self._budgets[owner].period, since)
+                for (_, resource), amount in fact.usage.items():
+                    self._spent[owner, resource][began] += amount * (min(at, ends) - since)
+                since = ends
+
+    def figures(self) -> Json:
+        if self._drains:
+            reasons = map(self._engine.why, list(self._engine.waiting))
+            self._counts["keptOutByDrain"] = sum(each is not None and each.kind == "Draining" for each in reasons)
+        budgets = [row for owner, budget in sorted(self._budgets.items()) for row in self._rows(owner, budget)]
+        return {"policies": {name: self._counts[name] for name in self._shown}, "budgets": budgets}
+
+    def notes(self, began: float, ended: float) -> Iterator[str]:
+        """A history and a drain that are from different times are more likely a mistake than a question."""
+        for drained in self._drains:
+            if drained.by <= began:
+                yield f"{render_drained(drained)}, before the history begins at {format_time(began)}."
+            elif drained.by > ended:
+                yield f"{render_drained(drained)}, after the history ends at {format_time(ended)}."
+
+    def _rows(self, owner: str, budget: Budget) -> Iterator[Json]:
+        for resource, limit in sorted(budget.limits.items()):
+            spent = self._spent[owner, resource].values()
+            yield {
+                "queue": owner,
+                "resource": resource,
+                "period": budget.period.value,
+                "limitHours": in_units(resource, limit) / 3600,
+                "mostSpentHours": in_units(resource, max(spent, default=0)) / 3600,
+                "periodsUsed": len(spent),
+                "periodsRunOut": sum(each >= limit * (1 - _ROUNDING) for each in spent),
+            }
+
+    def _arrival(self, key: str) -> Waiting:
+        return self._arrivals[int(key.partition("/")[2])]
+
+    def _rank(self, key: str) -> Rank:
+        return Entry(self._arrival(key), 0).rank
