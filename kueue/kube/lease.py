@@ -71,7 +71,7 @@ class Election:
 
     async def run(self) -> None:
         """Stands by, then leads. Returns after release(), and raises LeaseLost if the lease cannot be kept."""
-        async with self._writer.sibling(self._renew_deadline / 3) as client:
+        async with self._writer.sibling(self._renew_deadline / 2) as client:
             await self._try_to_lead(client)
             if not self.leading.is_set():
                 await first_of(self._stand_by(client), self._watch(client))
