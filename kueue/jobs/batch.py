@@ -9,8 +9,10 @@ from kueue.jobs.common import Flagged, outcome_by_conditions
 from kueue.jobs.fields import annotation_path, parse_bool, parse_int
 from kueue.objects import Json, annotations_of, dig
 from kueue.objects.builtin import JOBS
+from kueue.objects.conditions import is_true
 
 COMPLETION_INDEX = "batch.kubernetes.io/job-completion-index"
+_JOB_CONTROLLER = "kubernetes.io/job-controller"
 
 
 class BatchJob(Flagged):
@@ -66,6 +68,13 @@ def pod_count(job_spec: Json) -> int:
     parallelism: int = 1 if job_spec.get("parallelism") is None else job_spec["parallelism"]
     completions: int | None = job_spec.get("completions")
     return parallelism if completions is None else min(parallelism, completions)
+
+
+def is_ending(job: Json) -> bool:
+    """Whether it is a Job whose outcome the Job controller has settled, and has yet to declare."""
+    if job["kind"] != JOBS.kind or job["spec"].get("managedBy", _JOB_CONTROLLER) != _JOB_CONTROLLER:
+        return False
+    return is_true(job, "SuccessCriteriaMet") or is_true(job, "FailureTarget")
 
 
 def _count_indexes(intervals: str) -> int:

@@ -7,6 +7,7 @@ from functools import cached_property
 from kueue.api import names
 from kueue.jobs import fields, inherited, switch, wanted
 from kueue.jobs.adapter import Adapter
+from kueue.jobs.batch import is_ending
 from kueue.jobs.placement import PlacementConflict, assigned_flavors
 from kueue.lifecycle import transitions
 from kueue.lifecycle import workload as w
@@ -100,6 +101,15 @@ def adopt(job: Json, prebuilt: Workload) -> Write | None:
 
 def rest_when_ended(s: Situation) -> Step:
     return DONE if s.adapter.outcome(s.job) else None
+
+
+def let_end(s: Situation) -> Step:
+    """Stopping a Job clears its start time, which Kubernetes needs to finish it if its last Pod ended just then."""
+    if not (s.suspended and is_ending(s.job)) or s.job["status"].get("startTime"):
+        return None
+    draft = clone(s.job)
+    draft["status"]["startTime"] = min(each["lastTransitionTime"] for each in draft["status"]["conditions"])
+    return EditStatus(s.job, draft)
 
 
 def stop_unqueued(s: Situation) -> Step:
@@ -221,7 +231,7 @@ def expire_deactivated(s: Paired) -> Step:
 
 def start(s: Paired) -> Step:
     workload = s.workload
-    if not (s.suspended and workload.admitted and workload.active):
+    if not (s.suspended and workload.admitted and workload.active) or is_ending(s.job):
         return None
     if s.is_away:
         return switch.resume(s.adapter, s.job, clone(s.job), workload)  # Its worker places it.
@@ -277,10 +287,11 @@ def pods_ready_change(workload: Workload, ready: bool, now: float) -> Step:
     return transitions.with_condition(workload, w.PODS_READY, ready, reason, message, now)
 
 
-WITHOUT_WORKLOAD = (rest_when_ended, stop_unqueued, create_workload)
+WITHOUT_WORKLOAD = (rest_when_ended, let_end, stop_unqueued, create_workload)
 WITH_WORKLOAD = (
     let_go_of_finished,
     finish,
+    let_end,
     let_go_of_deleted,
     complete_stop,
     take_over,

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from kueue.api import names
 from kueue.jobs import placement, reading
 from kueue.jobs.adapter import Adapter
+from kueue.jobs.batch import is_ending
 from kueue.jobs.common import is_placed
 from kueue.lifecycle.actions import Edit, EditStatus, Notice
 from kueue.lifecycle.gates import has_gate
@@ -45,7 +46,7 @@ def stop(adapter: Adapter, job: Json, workload: Workload | None, why: str) -> Ed
         adapter.set_suspended(stopped, True)
         stopped["metadata"]["annotations"] = {**annotations_of(job), names.STOPPING: "true"}
         return Edit(job, stopped, (Notice(job, "Stopped", why),))
-    if adapter.frozen_while_active and adapter.is_active(job):
+    if is_ending(job) or (adapter.frozen_while_active and adapter.is_active(job)):
         return None
     was_running = annotations_of(stopped).pop(names.STOPPING, None) is not None
     if workload is not None:

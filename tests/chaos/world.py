@@ -100,7 +100,7 @@ class World:
         leader.end(how)
         async with asyncio.timeout(PATIENCE_SECONDS):
             while not standby.leads:
-                await asyncio.sleep(0.02)
+                await asyncio.sleep(0.05)
         took = time.monotonic() - began
         await leader.wait()
         leader.held_down = False

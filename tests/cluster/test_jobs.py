@@ -178,3 +178,25 @@ def test_a_moved_job_stops_showing_what_its_old_queue_lacked(behind_a_twin):
     scene.jobs["big"]["metadata"]["labels"][names.QUEUE_NAME] = "other"
     scene.settle()
     assert "flavor g" in scene.why("big")
+
+
+@pytest.mark.parametrize("verdict", ["SuccessCriteriaMet", "FailureTarget"])
+@pytest.mark.parametrize("known_at_the_stop", [True, False])
+def test_a_job_that_ends_as_it_is_stopped_has_a_start_time_and_is_not_started_again(verdict, known_at_the_stop):
+    def set_active(active):
+        draft = scene.workload("j").draft()
+        draft.spec["active"] = active
+        scene.picture.put(draft.obj)
+        scene.settle()
+
+    scene, started = Scene(), format_time(NOON)
+    ending = {"conditions": [{"type": verdict, "status": "True", "lastTransitionTime": started}]}
+    scene.submit(b.job("j"))
+    scene.jobs["j"]["status"] = {"startTime": started, **(ending if known_at_the_stop else {})}
+    set_active(False)
+    assert ("startTime" in scene.jobs["j"]["status"]) == known_at_the_stop
+    assert not scene.workload("j").reserved
+    scene.jobs["j"]["status"] |= ending
+    set_active(True)
+    assert scene.jobs["j"]["status"]["startTime"] == started
+    assert not scene.running()

@@ -133,3 +133,15 @@ async def test_an_admission_that_another_field_manager_wrote_can_be_released(clu
     await cluster.until(job, is_running)
     await cluster.patch(workload, {"spec": {"active": False}})
     await cluster.until(workload, lambda workload: "admission" not in workload["status"])
+
+
+async def test_a_job_whose_last_pod_succeeds_as_it_is_stopped_completes_without_running_again(cluster):
+    await cluster.create(b.flavor(cluster.name("flavor"), nodeLabels={"kubernetes.io/os": "linux"}))
+    await cluster.queue()
+    job = await cluster.until(await cluster.create(b.job("nearly-done")), lambda job: job["status"]["ready"])
+    workload = await cluster.patch(await cluster.workload_of(job), {"spec": {"active": False}})
+    await cluster.until(workload, lambda workload: "admission" not in workload["status"])
+    await cluster.until(job, lambda job: "startTime" not in job["status"])
+    await cluster.patch(job, {"status": {"succeeded": 1}}, "status")  # As the Job controller does when it lags.
+    await cluster.condition(job, "Complete")
+    await cluster.condition(workload, "Finished", reason="Succeeded")
