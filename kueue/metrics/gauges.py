@@ -16,7 +16,7 @@ from kueue.scheduler.quota import INFINITE_SHARE
 
 
 def samples(
-    picture: Picture, reports_local_queue: Callable[[str], bool], *, resources: bool, standby: bool
+    picture: Picture, reports_local_queue: Callable[[str], bool], *, resources: bool, standby: bool = False
 ) -> Iterator[Sample]:
     for name in list(picture.cluster_queues):
         if name in picture.cluster_queues:
