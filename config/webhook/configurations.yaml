@@ -1023,6 +1023,8 @@ webhooks:
   matchConditions:
   - name: not-the-manager
     expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
+  - name: may-change
+    expression: '!(has(request.subResource) && has(object.status) && has(oldObject.status) && size(object.status) == size(oldObject.status) && object.status.all(name, name in oldObject.status && (name == ''conditions'' ? object.status.conditions.filter(each, each.type != ''Finished'') == oldObject.status.conditions : object.status[name] == oldObject.status[name])))'
   matchPolicy: Equivalent
   failurePolicy: Fail
   timeoutSeconds: 10
@@ -1108,6 +1110,8 @@ webhooks:
   matchConditions:
   - name: not-the-manager
     expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
+  - name: may-change
+    expression: '!(request.operation == ''CREATE'' && object.spec.?suspend.orValue(false) && !has(object.metadata.ownerReferences) && !has(object.spec.template.spec.priorityClassName) && object.metadata.?labels[?''kueue.x-k8s.io/queue-name''].orValue('''').matches(r''^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$'') && object.metadata.?annotations[?''kueue-py.io/submitter''].orValue('''') == request.userInfo.username && object.metadata.?labels.orValue({}).all(name, !(name.contains(''kueue.x-k8s.io/'') || name.startsWith(''kueue-py.io/'')) || name in [''kueue.x-k8s.io/queue-name'']) && object.metadata.?annotations.orValue({}).all(name, !(name.contains(''kueue.x-k8s.io/'') || name.startsWith(''kueue-py.io/'')) || name in [''kueue-py.io/submitter'']) && object.spec.template.?metadata.?annotations.orValue({}).all(name, !(name.contains(''kueue.x-k8s.io/'') || name.startsWith(''kueue-py.io/'')) || name in []))'
   matchPolicy: Equivalent
   failurePolicy: Fail
   timeoutSeconds: 10

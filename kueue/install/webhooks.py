@@ -20,6 +20,7 @@ from kueue.api.resources import (
     WORKLOADS,
 )
 from kueue.install.naming import Install
+from kueue.install.skips import UNLESS_ONLY_FINISHES, UNLESS_PLAIN_NEW_JOB
 from kueue.objects import Json, Resource
 from kueue.objects.builtin import PRIORITY_CLASSES
 
@@ -88,7 +89,7 @@ OWN_HOOKS = (
     Hook("validate", COHORTS),
     Hook("validate", LOCAL_QUEUES, failure_policy="Ignore"),  # A bad annotation that gets by shows in its status.
     Hook("validate", RESOURCE_FLAVORS),
-    Hook("validate", WORKLOADS, subresources=("status",)),
+    Hook("validate", WORKLOADS, subresources=("status",), only_if=UNLESS_ONLY_FINISHES),
     Hook("validate", WORKLOAD_PRIORITY_CLASSES, only_if=_SETS_A_POLICY),
     Hook("validate", PRIORITY_CLASSES, only_if=_SETS_A_POLICY),
 )
@@ -97,6 +98,8 @@ OWN_HOOKS = (
 def job_hook(action: Action, framework: str) -> Hook:
     """Jobs are mutated on update too, so that applying a manifest again cannot unsuspend one."""
     hook = Hook(action, FRAMEWORKS[framework])
+    if (action, framework) == ("validate", "batch/job"):
+        return replace(hook, only_if=UNLESS_PLAIN_NEW_JOB)
     if framework != "pod":
         return hook
     if action == "mutate":  # A Pod can be gated only when it is created.

@@ -1,6 +1,8 @@
 """The routes of the webhook server."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import get_args
 
 from aiohttp import web
@@ -13,7 +15,7 @@ from kueue.install.webhooks import CONVERSION_PATH, OWN_HOOKS, Action, Hook
 from kueue.jobs.adapter import Adapter
 from kueue.jobs.pods.parents import parents_for
 from kueue.kube.serving import new_application
-from kueue.objects.builtin import PODS
+from kueue.objects.builtin import JOBS, PODS
 from kueue.webhooks.jobs import JobHooks
 from kueue.webhooks.lookup import Lookup
 from kueue.webhooks.own_kinds import OwnKinds
@@ -38,18 +40,26 @@ def application(
     app.router.add_post(CONVERSION_PATH, _convert)
     for hook, handler in handlers:
         mutates = hook.action == "mutate"
-        app.router.add_post(
-            hook.path,
-            admission_route(
-                handler.mutate if mutates else handler.validate, mutates=mutates, adapter=readers.get(hook.resource)
-            ),
-        )
+        handle = handler.mutate if mutates else handler.validate
+        if mutates and hook.resource == JOBS:
+            handle = partial(_mutate_and_validate_new, handler)
+        app.router.add_post(hook.path, admission_route(handle, mutates=mutates, adapter=readers.get(hook.resource)))
     # The installers may register a kind that the configuration does not enable.
     served = {hook.path for hook, _ in handlers}
     for hook in (Hook(action, resource) for resource in FRAMEWORKS.values() for action in get_args(Action)):
         if hook.path not in served:
             app.router.add_post(hook.path, admission_route(_allow, mutates=False))
     return app
+
+
+async def _mutate_and_validate_new(handler: OwnKinds | JobHooks, review: Review) -> None:
+    """A plain new Job gets no validating call: see `install.skips`. The API server drops a repeated warning."""
+    await handler.mutate(review)
+    if review.old is None:
+        metadata = review.obj["metadata"]
+        # The API server gives it these later. The copy shares the lists of errors and warnings.
+        named = {"name": metadata.get("generateName", ""), "uid": "", **metadata}
+        await handler.validate(replace(review, obj={**review.obj, "metadata": named}))
 
 
 async def _allow(_review: Review) -> None:

@@ -3,6 +3,8 @@
 import re
 from collections import Counter
 
+from kueue.api import names
+from kueue.objects.conditions import set_condition
 from tests.support import builders as b
 from tests.support.queueing import event, is_running, usage_reaches, waits_with
 from tests.support.waiting import consistently, eventually
@@ -27,7 +29,7 @@ async def webhook_calls(cluster):
     return calls
 
 
-async def test_a_job_costs_three_urgent_writes_and_two_webhook_calls(cluster):
+async def test_a_job_costs_three_urgent_writes_and_one_webhook_call(cluster):
     queue = await cluster.queue()
     await cluster.condition(b.local_queue("main", ""), "Active")
     await cluster.condition(queue, "Active")
@@ -44,7 +46,35 @@ async def test_a_job_costs_three_urgent_writes_and_two_webhook_calls(cluster):
 
     await eventually(as_expected)
     await consistently(as_expected)
-    assert await webhook_calls(cluster) - called == {"mjob.kb.io": 1, "vjob.kb.io": 1}
+    assert await webhook_calls(cluster) - called == {"mjob.kb.io": 1}
+
+
+async def test_a_validating_call_is_spared_only_where_it_could_refuse_nothing(cluster):
+    async def calls(write):
+        before = await webhook_calls(cluster)
+        await write
+        return await webhook_calls(cluster) - before
+
+    queue = await cluster.queue()
+    await cluster.condition(queue, "Active")
+    not_plain = [
+        b.job("labelled", "absent", labels={names.MAX_EXEC_TIME: "60"}),
+        b.job("annotated", "absent", count=2, annotations={names.JOB_MIN_PARALLELISM: "1"}),
+        b.job("classed", "absent", pod={"priorityClassName": "absent"}),
+        b.job("templated", "absent"),
+    ]
+    not_plain[-1]["spec"]["template"]["metadata"] = {
+        "annotations": {"kueue.x-k8s.io/podset-preferred-topology": "rack"}
+    }
+    assert await calls(cluster.create(*not_plain)) == {"mjob.kb.io": 4, "vjob.kb.io": 4}
+
+    for name, more, expected in (
+        ("ends", {}, {}),
+        ("does-more", {"requeueState": {"count": 1}}, {"vworkload.kb.io": 1}),
+    ):
+        workload = await cluster.condition(await cluster.create(b.workload(name)), "Admitted")
+        set_condition(workload, "Finished", True, "Succeeded", "", 0)
+        assert await calls(cluster.patch(workload, {"status": workload["status"] | more}, "status")) == expected
 
 
 async def test_an_idle_manager_with_a_blocked_head_writes_only_its_lease(cluster):

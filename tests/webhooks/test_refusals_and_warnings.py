@@ -53,6 +53,15 @@ async def test_likely_mistakes_are_accepted_with_a_warning_even_on_a_dry_run(clu
     assert (await try_out(cluster, b.job("fine", "research"))).stderr == ""
 
 
+async def test_a_new_job_is_advised_before_it_has_a_name_and_kubernetes_own_refusals_still_show(cluster):
+    await cluster.queue("research")
+    job = b.job("", "reserch")
+    job["metadata"]["generateName"] = job["metadata"].pop("name") + "train-"
+    assert (await try_out(cluster, job)).stderr.count('did you mean "research"?') == 1
+    job["spec"] = {"template": {"spec": {"containers": []}}}
+    assert "spec.template.spec.containers: Required value" in (await try_out(cluster, job)).stderr
+
+
 async def test_invalid_objects_are_refused_with_the_path_and_the_reason(cluster):
     path = "spec.resourceGroups[0].flavors[0].resources[0]"
     invalid = [
