@@ -4,7 +4,7 @@ import pytest
 
 from kueue.api import names
 from kueue.cluster import policy_status, statuses, verdicts
-from kueue.cluster.waiting import mark_waiting, why_waiting
+from kueue.cluster.waiting import mark_waiting, retell, why_waiting
 from kueue.lifecycle import rules, terms, transitions
 from kueue.lifecycle.actions import Later, next_step
 from kueue.metrics import policies as metrics
@@ -176,6 +176,23 @@ def test_the_condition_of_a_budget_changes_only_when_it_runs_out_or_is_renewed()
     assert policy_status.next_change(picture, "ClusterQueue", "main", NOON) == NEXT_DAY
     assert gauges(picture, metrics.BUDGET_SPENT, NOON + 10) == {("ClusterQueue", "", "main", "cpu"): 20}
     assert gauges(picture, metrics.BUDGET_LIMIT) == {("ClusterQueue", "", "main", "cpu"): 7200}
+
+
+def test_a_workload_far_down_the_queue_stops_blaming_a_budget_that_is_renewed():
+    budget = {names.BUDGET: "cpu=1", names.BUDGET_PERIOD: "day"}
+    picture = picture_of(queue(annotations=budget, queueingStrategy="StrictFIFO"))
+    picture.budgets.count(NOON)
+    picture.engine.set_spent("main", Spent({"cpu": 3_600_000}, NOON))
+    picture.put(*(b.workload(name, cpu=4) for name in "abc"))
+    picture.schedule()
+    picture.put(mark_waiting(picture, picture.workload("team/c"), NOON).after)
+    assert "has spent its budget" in picture.workload("team/c").message("QuotaReserved")
+    before = policy_status.gist(statuses.with_cluster_queue_status(picture, "main", NOON))
+    picture.decide(NEXT_DAY, 100, 100)
+    assert policy_status.gist(statuses.with_cluster_queue_status(picture, "main", NEXT_DAY)) != before
+    retell(picture, "team/c")
+    picture.put(mark_waiting(picture, picture.workload("team/c"), NEXT_DAY).after)
+    assert "team/b" in picture.workload("team/c").message("QuotaReserved")
 
 
 def test_a_workload_that_started_past_its_budget_is_known_as_such_after_a_restart():

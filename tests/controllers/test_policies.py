@@ -21,7 +21,7 @@ from tests.support import builders as b
 from tests.support.cli import Shell
 from tests.support.observing import scrape
 from tests.support.pods import pod
-from tests.support.queueing import is_running, is_suspended, waits_with
+from tests.support.queueing import event, is_running, is_suspended, waits_with
 from tests.support.waiting import consistently, eventually
 
 ROOT = Path(__file__).parents[2]
@@ -208,6 +208,13 @@ async def test_every_kind_refuses_a_bad_setting_and_policies_at_rest_cost_no_wri
     for obj in (queue, local):
         with pytest.raises(Invalid, match="'gpu' is not one of the ClusterQueue's resources"):
             await annotate(cluster, obj, names.BUDGET, "cpu=1,gpu=1")
+
+    # The webhooks are not called for the manager's name, so these are stored as they would be with no webhook.
+    unchecked = (f"--as={cluster.installation.username}", "--as-group=system:masters")
+    stored = ("localqueue/main", f"workloadpriorityclass/{cluster.name('high')}")
+    await cluster.kubectl("annotate", *stored, "kueue-py.io/typo=1", *unchecked)
+    await cluster.condition(local, status.INVALID_SETTING)
+    assert "kueue-py.io/typo: there is no such" in (await event(cluster, high, "InvalidAnnotation"))["message"]
 
     await cluster.until(job, is_running)
     await annotate(cluster, queue, names.BACKFILL, "true")

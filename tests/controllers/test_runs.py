@@ -4,13 +4,16 @@ import csv
 import io
 import json
 import re
+import time
 from pathlib import Path
 
 import pytest
 
 from kueue.api.names import QUEUE_NAME, SUBMITTER
+from kueue.cluster.budgets import period_starts
 from kueue.cluster.runs import pages
 from kueue.cluster.runs.record import Record
+from kueue.cluster.runs.spending import Accountant
 from kueue.controllers.runs import Shelf
 from kueue.install.naming import Install
 from kueue.kube.errors import Invalid
@@ -171,3 +174,21 @@ async def test_new_pages_replace_the_oldest_and_spare_those_of_a_later_version(c
     assert await restarted(3, 4, 5, 6, 7) == ([5, 6, 7], 65)
     assert len(await cluster.client.list(CONFIG_MAPS, cluster.namespace, pages.LABEL)) == 3
     assert await cluster.get(later) == later
+
+
+async def test_what_a_budget_spent_outlasts_the_pages_that_told_of_it(cluster, monkeypatch):
+    monkeypatch.setattr(pages, "MOST_PAGES", 2)
+    monkeypatch.setattr(pages, "RUNS_IN_A_PAGE", 2)
+    month = period_starts(time.time())[-1]
+    for restarts in range(3):
+        record = Record(lambda _: {})
+        shelf = Shelf(cluster.client, Install(namespace=cluster.namespace), record, budgeted=["team/main"])
+        record.journal.unstored = {each.identity: each for each in (run(n, start=month + restarts) for n in range(5))}
+
+        async def store(shelf=shelf):
+            await shelf.cache.synced.wait()
+            await shelf.store()
+
+        await first_of(shelf.cache.run(), store())
+    assert sum(len(page.lines()) for page in record.pages.values()) == 3
+    assert Accountant(record).prepare({"team/main": month}, time.time())() == {"team/main": {"cpu": 15 * 60 * 1000}}
