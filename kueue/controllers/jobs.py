@@ -15,6 +15,7 @@ from kueue.jobs import children, fields, reading, rules, slices
 from kueue.jobs.adapter import Adapter, Unreadable
 from kueue.jobs.common import Dependent
 from kueue.kube.errors import Invalid
+from kueue.lifecycle import transitions
 from kueue.lifecycle.actions import Later, Write, next_step
 from kueue.lifecycle.slices import is_elastic
 from kueue.lifecycle.workload import Workload
@@ -68,7 +69,7 @@ class JobController:
         own, strays = self._workloads_of(key, job)
         # A slice that waits goes first, or it would ask for its whole size once the other is gone.
         for stray in sorted(strays, key=lambda each: each.reserved):
-            if isinstance(step := rules.abandon(stray, now), Write):
+            if isinstance(step := transitions.abandon(stray, now), Write):
                 return await self._abandon(key, stray, step, now)
         if job is None or is_deleting(job) or not (own or self._is_managed(job)):
             self._explainer.forget(key)

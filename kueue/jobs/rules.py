@@ -75,13 +75,6 @@ class Paired(Situation):
         return switch.stop(self.adapter, self.job, self.workload, why)
 
 
-def abandon(workload: Workload, now: float) -> Write | None:
-    """The rule for a Workload whose job is gone. The garbage collector does the deleting."""
-    if not workload.finished and not is_deleting(workload.obj):
-        return transitions.finish(workload, "OwnerNotFound", "The job that made this Workload was deleted", now)
-    return set_finalizer(workload.obj, names.RESOURCE_IN_USE, held=False)
-
-
 def discard(job: Json, surplus: Workload) -> Write | None:
     """The rule for a second Workload of one job."""
     if surplus.finished or is_deleting(surplus.obj):

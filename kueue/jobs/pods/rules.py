@@ -186,7 +186,7 @@ def abandon(s: Gathered) -> Step:
         p.uses_quota(pod, s.now) or (p.was_stopped(pod) and p.is_held(pod)) for pod in roster.members
     ):
         return None
-    return rules.abandon(s.workload, s.now)
+    return transitions.abandon(s.workload, s.now)
 
 
 def follow_the_pods(s: Gathered) -> Step:
