@@ -171,7 +171,7 @@ class Cluster:
         The runs of earlier tests are stored by the clock, in any test. Those writes are left out unless asked for.
         """
         events = [each for each in self.plane.audit_events(self._audit_mark) if with_runs or not stores_runs(each)]
-        return [event for event in events if event["user"]["username"] == self.installation.username]
+        return [event for event in events if event["user"].get("username") == self.installation.username]
 
     async def use_configuration(self, overrides):
         """Have one manager running, on the shipped configuration with these overrides."""
