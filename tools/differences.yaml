@@ -120,9 +120,9 @@
   here: The first is finished unless it has a cluster. The second is finished unless it will be retried.
   why: Quota is held for as long as there may be Pods.
 - topic: Applying a running job's manifest again
-  kueue: The placement is lost from templates that are in a list.
-  here: The webhook puts it back.
-  why: New Pods would leave their flavor, and an elastic job's would have no gate.
+  kueue: The placement is lost from templates that are in a list. With `suspend` true, the job is stopped and started again.
+  here: The webhook puts the placement back, and an edit that only suspends the job leaves it running.
+  why: New Pods would leave their flavor, and a GitOps tool would restart the job at each sync.
 - topic: Elastic jobs
   kueue: A slice is replaced when its successor has quota, and the execution time starts again. Ended Pods are reclaimed.
   here: It is replaced when its successor is admitted, and the time carries over. Ended Pods are not reclaimed.

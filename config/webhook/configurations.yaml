@@ -1243,6 +1243,43 @@ webhooks:
     matchExpressions:
     - key: kueue.x-k8s.io/queue-name
       operator: Exists
+- name: scale.vpytorchjob.kb.io
+  clientConfig:
+    service:
+      name: kueue-webhook-service
+      namespace: kueue-system
+      port: 443
+      path: /validate-kubeflow-org-v1-pytorchjob
+  rules:
+  - apiGroups:
+    - kubeflow.org
+    apiVersions:
+    - v1
+    resources:
+    - pytorchjobs/scale
+    operations:
+    - UPDATE
+    scope: '*'
+  matchConditions:
+  - name: not-the-manager
+    expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
+  matchPolicy: Equivalent
+  failurePolicy: Ignore
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: DoesNotExist
 - name: vpaddlejob.kb.io
   clientConfig:
     service:
@@ -1281,6 +1318,43 @@ webhooks:
     matchExpressions:
     - key: kueue.x-k8s.io/queue-name
       operator: Exists
+- name: scale.vpaddlejob.kb.io
+  clientConfig:
+    service:
+      name: kueue-webhook-service
+      namespace: kueue-system
+      port: 443
+      path: /validate-kubeflow-org-v1-paddlejob
+  rules:
+  - apiGroups:
+    - kubeflow.org
+    apiVersions:
+    - v1
+    resources:
+    - paddlejobs/scale
+    operations:
+    - UPDATE
+    scope: '*'
+  matchConditions:
+  - name: not-the-manager
+    expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
+  matchPolicy: Equivalent
+  failurePolicy: Ignore
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: DoesNotExist
 - name: vxgboostjob.kb.io
   clientConfig:
     service:
@@ -1395,6 +1469,43 @@ webhooks:
     matchExpressions:
     - key: kueue.x-k8s.io/queue-name
       operator: Exists
+- name: scale.vjaxjob.kb.io
+  clientConfig:
+    service:
+      name: kueue-webhook-service
+      namespace: kueue-system
+      port: 443
+      path: /validate-kubeflow-org-v1-jaxjob
+  rules:
+  - apiGroups:
+    - kubeflow.org
+    apiVersions:
+    - v1
+    resources:
+    - jaxjobs/scale
+    operations:
+    - UPDATE
+    scope: '*'
+  matchConditions:
+  - name: not-the-manager
+    expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
+  matchPolicy: Equivalent
+  failurePolicy: Ignore
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: DoesNotExist
 - name: vtrainjob.kb.io
   clientConfig:
     service:
@@ -1663,6 +1774,48 @@ webhooks:
   objectSelector:
     matchExpressions:
     - key: kueue.x-k8s.io/queue-name
+      operator: Exists
+- name: vjobspod.kb.io
+  clientConfig:
+    service:
+      name: kueue-webhook-service
+      namespace: kueue-system
+      port: 443
+      path: /validate--v1-pod
+  rules:
+  - apiGroups:
+    - ''
+    apiVersions:
+    - v1
+    resources:
+    - pods
+    - pods/resize
+    operations:
+    - UPDATE
+    scope: '*'
+  matchConditions:
+  - name: not-the-manager
+    expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
+  - name: may-change
+    expression: object.spec != oldObject.spec || object.metadata.?labels[?"kueue.x-k8s.io/podset"].orValue("") != oldObject.metadata.?labels[?"kueue.x-k8s.io/podset"].orValue("") || object.metadata.?annotations[?"kueue.x-k8s.io/workload"].orValue("") != oldObject.metadata.?annotations[?"kueue.x-k8s.io/workload"].orValue("") || object.metadata.?annotations[?"kueue.x-k8s.io/workload-slice-name"].orValue("") != oldObject.metadata.?annotations[?"kueue.x-k8s.io/workload-slice-name"].orValue("")
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: DoesNotExist
+    - key: kueue.x-k8s.io/podset
       operator: Exists
 - name: vdeployment.kb.io
   clientConfig:

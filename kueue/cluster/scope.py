@@ -58,6 +58,10 @@ class Scope:
         """Whether it would be managed in a namespace that is, unless it is a child."""
         return self.unlabelled_jobs or bool(queue_name(job))
 
+    def has_job_owner(self, obj: Json) -> bool:
+        """Whether its controller is of a kind that may be queued, or may lead to one that is."""
+        return (reference := controller_of(obj)) is not None and _kind(reference) in self.owner_kinds
+
     async def lineage(self, obj: Json, find: Find) -> Lineage:
         """Follow the controller references upward. An object whose owner is of no job kind costs no look-up."""
         lineage, namespace = Lineage(Standing.INDEPENDENT), obj["metadata"]["namespace"]

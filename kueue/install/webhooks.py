@@ -10,7 +10,7 @@ from typing import Literal
 from urllib.parse import urljoin
 
 from kueue.api.frameworks import FRAMEWORKS, with_pods
-from kueue.api.names import OWN_PREFIX, QUEUE_NAME, SUBMITTER, SUSPENDING_PARENT
+from kueue.api.names import OWN_PREFIX, POD_SET, QUEUE_NAME, SLICE_NAME, SUBMITTER, SUSPENDING_PARENT, WORKLOAD
 from kueue.api.resources import (
     CLUSTER_QUEUES,
     COHORTS,
@@ -27,6 +27,8 @@ from kueue.objects.builtin import PRIORITY_CLASSES
 Action = Literal["mutate", "validate"]
 
 CONVERSION_PATH = "/convert"
+# The kinds with a suspend field whose CRDs have the scale subresource.
+SCALABLE = tuple(FRAMEWORKS[f"kubeflow.org/{name}"] for name in ("jaxjob", "paddlejob", "pytorchjob"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,6 +78,11 @@ _POD_MAY_ESCAPE = (
     " || object.metadata.?labels.orValue({}) != oldObject.metadata.?labels.orValue({})"
     " || object.metadata.?annotations.orValue({}) != oldObject.metadata.?annotations.orValue({})"
 )
+_FIXED_ON_A_JOBS_POD = (("labels", POD_SET), ("annotations", WORKLOAD), ("annotations", SLICE_NAME))
+_JOBS_POD_MAY_ESCAPE = "object.spec != oldObject.spec" + "".join(
+    f' || object.metadata.?{part}[?"{name}"].orValue("") != oldObject.metadata.?{part}[?"{name}"].orValue("")'
+    for part, name in _FIXED_ON_A_JOBS_POD
+)
 _STATEFUL_POD = "statefulset.kubernetes.io/pod-name"
 _HAS_PARENT = f'"{SUSPENDING_PARENT}" in object.metadata.?annotations.orValue({{}})'
 _SETS_A_POLICY = f'object.metadata.?annotations.orValue({{}}).exists(name, name.startsWith("{OWN_PREFIX}"))'
@@ -122,6 +129,17 @@ def labelled_entries(action: Action, install: Install, client_config: Json, fram
         selectors["objectSelector"]["matchExpressions"].append({"key": _STATEFUL_POD, "operator": "Exists"})
         second = _entry(replace(hook, only_if=_HAS_PARENT), install, client_config)
         entries.append(second | selectors | {"name": "mstatefulpod.kb.io"})
+    if (action, framework) == ("validate", "pod"):
+        # The Pods of a job of another kind have the label of their pod set, and seldom that of the queue.
+        selectors = _unlabelled(entries[0]["namespaceSelector"])
+        selectors["objectSelector"]["matchExpressions"].append({"key": POD_SET, "operator": "Exists"})
+        second = _entry(replace(hook, operations=("UPDATE",), only_if=_JOBS_POD_MAY_ESCAPE), install, client_config)
+        entries.append(second | selectors | {"name": "vjobspod.kb.io"})
+    if action == "validate" and hook.resource in SCALABLE:
+        # A Scale has none of its job's labels, so failing closed would make an outage refuse unqueued jobs.
+        second = _entry(replace(hook, operations=("UPDATE",), failure_policy="Ignore"), install, client_config)
+        second["rules"][0]["resources"] = [f"{hook.resource.plural}/scale"]
+        entries.append(second | _unlabelled(entries[0]["namespaceSelector"]) | {"name": f"scale.{hook.name}"})
     return entries
 
 

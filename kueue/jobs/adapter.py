@@ -102,6 +102,10 @@ class Adapter(ABC):
         """Edit the status of a suspended job so that its templates may change. False if there is no need."""
         return False
 
+    def runs_again(self, job: Json, old: Json) -> bool:
+        """Whether this edit of a job that has ended makes its controller run it anew. Such an edit is refused."""
+        return False
+
     def problems(self, job: Json, old: Json | None) -> Iterator[FieldError]:
         """What to refuse when the job is created, or changed from `old`."""
         return iter(())

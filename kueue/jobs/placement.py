@@ -14,6 +14,7 @@ from kueue.objects import Json, dig, labels_of
 from kueue.objects.patches import clone
 
 _LONGEST_LABEL = 63
+_OUR_PREFIX = "kueue.x-k8s.io/"
 
 
 class PlacementConflict(Exception):
@@ -42,10 +43,22 @@ def place(template: Json, workload: Workload, pod_set: str, flavors: Mapping[str
         add_gate(template, names.ELASTIC_GATE)
 
 
+def losses(template: Json, placed: Json) -> list[str]:
+    """The paths at which an edited template lacks something that may have come with the admission."""
+    maps = (path for path in PLACED_MAPS if not _binding(placed, path).items() <= (dig(template, *path) or {}).items())
+    lists = (
+        path
+        for path in PLACED_LISTS
+        if any(_normal(item) not in map(_normal, dig(template, *path) or ()) for item in dig(placed, *path) or ())
+    )
+    return [".".join(path) for path in (*maps, *lists)]
+
+
 def carry_over(template: Json, placed: Json) -> None:
-    """Put back what a manifest that was applied again has taken out of a running job's template."""
+    """Put back what is missing. A node selector that was given another value keeps it, so that it can be refused."""
     for path in PLACED_MAPS:
-        put_or_drop(template, path, {**(dig(template, *path) or {}), **(dig(placed, *path) or {})})
+        ours = _binding(placed, path) if path[0] == "metadata" else {}
+        put_or_drop(template, path, {**(dig(placed, *path) or {}), **(dig(template, *path) or {}), **ours})
     _merge(template, {name: dig(placed, parent, name) for parent, name in PLACED_LISTS}, "")
 
 
@@ -67,6 +80,12 @@ def restore(template: Json, original: Json, own_labels: Iterable[str]) -> None:
             template.setdefault(parent, {})[name] = value
         elif dig(template, parent, name):
             del template[parent][name]
+
+
+def _binding(placed: Json, path: tuple[str, str]) -> Json:
+    """All of a node selector, and the labels or annotations that are ours."""
+    entries = dig(placed, *path) or {}
+    return {key: value for key, value in entries.items() if path[0] == "spec" or key.startswith(_OUR_PREFIX)}
 
 
 def _queue_labels(workload: Workload, pod_set: str, settings: Settings) -> dict[str, str]:

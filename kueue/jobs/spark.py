@@ -53,6 +53,9 @@ class SparkApplication(Flagged):
         ready = sum(state in ("RUNNING", "COMPLETED") for state in states)
         return _state(job) == "RUNNING" and ready >= _executors(job["spec"])
 
+    def runs_again(self, job: Json, old: Json) -> bool:
+        return bool({**job["spec"], "suspend": None} != {**old["spec"], "suspend": None})
+
     def problems(self, job: Json, old: Json | None) -> Iterator[FieldError]:
         spec = job["spec"]
         if spec.get("mode", "cluster") != "cluster":

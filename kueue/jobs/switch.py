@@ -8,7 +8,6 @@ from kueue.jobs.adapter import Adapter
 from kueue.jobs.batch import is_ending
 from kueue.jobs.common import is_placed
 from kueue.lifecycle.actions import Edit, EditStatus, Notice
-from kueue.lifecycle.gates import has_gate
 from kueue.lifecycle.settings import Settings
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, annotations_of, dig
@@ -54,17 +53,6 @@ def stop(adapter: Adapter, job: Json, workload: Workload | None, why: str) -> Ed
     if stopped == job:
         return None
     return _unlock(adapter, job) or Edit(job, stopped)
-
-
-def keep_placement(adapter: Adapter, job: Json, old: Json) -> None:
-    """For an edit of a running job. kubectl replaces a custom kind's lists whole, with the templates in them."""
-    before = {pod_set.name: pod_set.template for pod_set in reading.pod_sets(adapter, old)}
-    for pod_set in reading.pod_sets(adapter, job):
-        placed, template = before.get(pod_set.name, {}), pod_set.template
-        lost_gate = has_gate(placed, names.ELASTIC_GATE) and not has_gate(template, names.ELASTIC_GATE)
-        if is_placed(placed) and (lost_gate or not is_placed(template)):
-            placement.carry_over(template, placed)
-            adapter.set_template(job, pod_set.name, template)
 
 
 def _restore(adapter: Adapter, job: Json, workload: Workload, was_running: bool) -> None:

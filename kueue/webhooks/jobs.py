@@ -1,19 +1,25 @@
 """The webhooks of a job kind. Together they see to it that only the manager starts a queued job."""
 
+from collections.abc import Iterator
+
 from kueue.api import names
-from kueue.api.resources import LOCAL_QUEUES
+from kueue.api.resources import LOCAL_QUEUES, WORKLOADS
 from kueue.api.validation import FieldError
 from kueue.cluster.scope import Scope, Standing
-from kueue.jobs import fields, reading, switch, validation, wanted
+from kueue.jobs import edits, fields, reading, validation, wanted
 from kueue.jobs.adapter import Adapter, Unreadable
 from kueue.lifecycle.priority import MissingClass
 from kueue.lifecycle.slices import counts_of, is_elastic
 from kueue.lifecycle.workload import Workload
-from kueue.objects import Json, controller_of, labels_of, make_key
+from kueue.objects import Json, controller_of, dig, key_of, labels_of, make_key
 from kueue.objects.meta import is_deleting
+from kueue.objects.patches import clone
 from kueue.webhooks import dispatch, policies, submitter, work_advice
 from kueue.webhooks.lookup import Lookup
 from kueue.webhooks.review import Review
+
+_KEPT_RUNNING = "this job is admitted, so it runs on; 'kubectl kueue stop' stops it"
+_KEPT_PLACED = "this job has started, so it keeps the placement and the size that it was admitted with"
 
 
 class JobHooks:
@@ -27,35 +33,47 @@ class JobHooks:
         job, old, adapter = review.obj, review.old, self._adapter
         if adapter.ignores(job) or not await self._in_managed_namespace(job):
             return
-        if old is None and not fields.queue_name(job) and await self._has_default_queue(job):
-            job["metadata"]["labels"] = {**labels_of(job), names.QUEUE_NAME: names.DEFAULT_LOCAL_QUEUE}
+        await self._give_default_queue(job, old)
         self._sign(review)
-        kind = self._lookup.dispatched(job) if old is None else None
-        if kind and await dispatch.is_dispatched(self._lookup, job) and not await self._is_child(job, old):
-            kind.take_over(job)
-        if not self._scope.wants(job) or adapter.is_suspended(job) or await self._is_child(job, old):
+        await self._keep_from_running_here(job, old)
+        stays_suspended = adapter.is_suspended(job) and (old is None or adapter.is_suspended(old))
+        if stays_suspended or not self._scope.wants(job) or await self._is_child(job, old):
             return
         if old is None:
             adapter.set_suspended(job, True)
-        elif why := self._why_it_must_wait(job, old):
+            return
+        kept, restored = await self._as_admitted(job, old)
+        why = self._why_it_must_wait(kept, old)
+        if adapter.is_suspended(job):
+            if not why and self._only_suspends(kept, old):
+                job.update(kept)
+                review.warnings += () if adapter.outcome(old) else (_KEPT_RUNNING,)
+        elif why:
             adapter.set_suspended(job, True)
             review.warnings.append(why)
         else:
-            switch.keep_placement(adapter, job, old)
+            job.update(kept)
+            review.warnings += (_KEPT_PLACED,) if restored else ()
 
     async def validate(self, review: Review) -> None:
         job, old = review.obj, review.old
+        if job.get("kind") == "Scale":
+            review.errors += await self._scale_errors(job, old)
+            return
         wanted_before = old is not None and self._scope.wants(old)
         if not (self._scope.wants(job) or wanted_before) or not await self._in_managed_namespace(job):
             return
         if old is not None and (is_deleting(old) or self._adapter.outcome(old)):
+            if not is_deleting(old) and self._adapter.runs_again(job, old):
+                review.errors.append(FieldError("spec", "the job has ended, and would run again with no quota"))
             return
         if all(map(self._adapter.ignores, filter(None, (job, old)))) or await self._is_child(job, old):
             return
         review.errors += validation.problems(self._adapter, job, old)
         review.errors += await policies.job_errors(self._lookup, self._adapter, job, old)
-        if self._runs_unadmitted(job, old):
-            review.errors.append(FieldError("spec", "a queued job stays suspended until it is admitted"))
+        review.errors += self._escapes(job, old)
+        if old is not None and not _same_owner(job, old) and self._scope.has_job_owner(job):
+            review.errors.append(FieldError("metadata.ownerReferences", "a queued job cannot be given to another job"))
         if not review.errors and (old is None or _queueing(job) != _queueing(old)):
             await review.advise(self._advice(job))
 
@@ -63,9 +81,54 @@ class JobHooks:
         if self._scope.wants(review.obj):
             submitter.sign(review, was_queued=review.old is not None and self._scope.wants(review.old))
 
-    def _runs_unadmitted(self, job: Json, old: Json | None) -> bool:
-        """A later mutating webhook may have undone ours."""
-        return not self._adapter.is_suspended(job) and (old is None or bool(self._why_it_must_wait(job, old)))
+    async def _keep_from_running_here(self, job: Json, old: Json | None) -> None:
+        if (kind := self._lookup.dispatched(job)) is None:
+            return
+        if old is None:
+            goes = await dispatch.is_dispatched(self._lookup, job) and not await self._is_child(job, old)
+        else:
+            goes = kind.is_taken_over(old)
+        if goes:
+            kind.take_over(job)
+
+    async def _as_admitted(self, job: Json, old: Json) -> tuple[Json, bool]:
+        """An unsuspended copy with what its admission gave the job, and whether the edit had lost any of that."""
+        adapter, kept, asked = self._adapter, clone(job), {}
+        if adapter.is_suspended(job):
+            adapter.set_suspended(kept, False)
+        if adapter.is_suspended(old):
+            return kept, False
+        if name := edits.partial_workload(adapter, old):
+            workload = await self._lookup.find(WORKLOADS, make_key(job["metadata"]["namespace"], name))
+            asked = counts_of(Workload(workload)) if workload else {}
+        return kept, edits.keep_admission(adapter, kept, old, asked)
+
+    def _only_suspends(self, kept: Json, old: Json) -> bool:
+        """Such an edit would delete the job's Pods, only for the manager to start it again at once."""
+        adapter = self._adapter
+        if is_deleting(old) or not self._scope.wants(old) or any(validation.problems(adapter, kept, old)):
+            return False
+        return reading.pod_sets(adapter, kept) == reading.pod_sets(adapter, old)
+
+    def _escapes(self, job: Json, old: Json | None) -> Iterator[FieldError]:
+        """The mutating webhook may have been skipped, or a later one may have undone its work."""
+        if self._adapter.is_suspended(job):
+            return
+        if old is None or self._why_it_must_wait(job, old):
+            yield FieldError("spec", "a queued job stays suspended until it is admitted")
+        else:
+            yield from edits.displacements(self._adapter, job, old)
+
+    async def _scale_errors(self, scale: Json, old: Json | None) -> list[FieldError]:
+        """A Scale has no labels and cannot suspend its job. The cache may not have seen the job start."""
+        if (dig(scale, "spec", "replicas") or 0) <= (dig(old, "spec", "replicas") or 0):
+            return []
+        job = await self._lookup.fetch(self._adapter.resource, key_of(scale))
+        if job is None or self._adapter.is_suspended(job) or self._adapter.outcome(job):
+            return []
+        if not (self._scope.wants(job) and await self._in_managed_namespace(job)):
+            return []
+        return [FieldError("spec.replicas", "a queued job cannot grow while it runs; edit the job to queue it again")]
 
     def _why_it_must_wait(self, job: Json, old: Json) -> str | None:
         """For an edit that leaves the job unsuspended."""
@@ -98,20 +161,26 @@ class JobHooks:
         return self._scope.namespaces.matches(await self._lookup.namespace_labels(job["metadata"]["namespace"]))
 
     async def _is_child(self, job: Json, old: Json | None) -> bool:
-        """An orphan that is stored may have been one, and the garbage collector must be free to edit it."""
+        """No edit makes a job one. A stored orphan may have been one, and the garbage collector must edit it."""
         standing = (await self._scope.lineage(job, self._lookup.find)).standing
-        return standing is Standing.CHILD or (standing is Standing.ORPHAN and _same_owner(job, old))
+        if old is None:
+            return standing is Standing.CHILD
+        return standing is not Standing.INDEPENDENT and _same_owner(job, old)
 
-    async def _has_default_queue(self, job: Json) -> bool:
-        if not await self._scope.takes_default_queue(job, self._lookup.find):
-            return False
-        key = make_key(job["metadata"]["namespace"], names.DEFAULT_LOCAL_QUEUE)
-        return await self._lookup.find(LOCAL_QUEUES, key) is not None
+    async def _give_default_queue(self, job: Json, old: Json | None) -> None:
+        """Again when the job is replaced by its manifest, which never had the label."""
+        had_it = old is None or (fields.queue_name(old) == names.DEFAULT_LOCAL_QUEUE and not self._adapter.outcome(old))
+        if fields.queue_name(job) or not had_it or not await self._scope.takes_default_queue(job, self._lookup.find):
+            return
+        if await self._lookup.find(LOCAL_QUEUES, make_key(job["metadata"]["namespace"], names.DEFAULT_LOCAL_QUEUE)):
+            job["metadata"]["labels"] = {**labels_of(job), names.QUEUE_NAME: names.DEFAULT_LOCAL_QUEUE}
 
 
 def _queueing(job: Json) -> tuple[str, str | None]:
     return fields.queue_name(job), fields.priority_class(job)
 
 
-def _same_owner(job: Json, old: Json | None) -> bool:
-    return old is not None and controller_of(job) == controller_of(old)
+def _same_owner(job: Json, old: Json) -> bool:
+    """The garbage collector edits other fields of a reference."""
+    new, former = (controller_of(each) or {} for each in (job, old))
+    return all(new.get(field) == former.get(field) for field in ("apiVersion", "kind", "name", "uid"))

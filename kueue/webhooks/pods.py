@@ -1,6 +1,6 @@
 """The webhooks of Pods and of their parents. Together they see to it that only the manager ungates a queued Pod."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from kueue.api import names
 from kueue.api.validation import FieldError
@@ -10,7 +10,7 @@ from kueue.jobs.pods import pod as p
 from kueue.jobs.pods.parents import Parent
 from kueue.jobs.pods.roles import role_of
 from kueue.jobs.pods.single import SinglePod
-from kueue.jobs.pods.validation import escapes
+from kueue.jobs.pods.validation import escapes, escapes_from_job
 from kueue.objects import Json, annotations_of, builtin, labels_of
 from kueue.objects.meta import finalizers_of, is_deleting
 from kueue.webhooks import policies, submitter
@@ -57,6 +57,8 @@ class PodHooks(JobHooks):
         elif _asks_to_be_queued(pod, old) and await self._would_enrol(pod):
             path = fields.label_path(names.QUEUE_NAME)
             review.errors.append(FieldError(path, "a Pod can be queued only when it is created"))
+        elif names.POD_SET in labels_of(old) and p.is_live(old):
+            review.errors += escapes_from_job(pod, old)
 
     async def _validate_new(self, review: Review) -> None:
         pod = review.obj
@@ -86,8 +88,7 @@ class PodHooks(JobHooks):
             return True
         if not self._plain_pods:
             return False
-        if not fields.queue_name(pod) and await self._has_default_queue(pod):
-            pod["metadata"]["labels"] = {**labels_of(pod), names.QUEUE_NAME: names.DEFAULT_LOCAL_QUEUE}
+        await self._give_default_queue(pod, None)
         if not self._scope.wants(pod):
             return False
         # A copy of a parent's Pod, as `kubectl debug` makes, has no parent.
@@ -103,14 +104,14 @@ class ParentHooks(JobHooks):
         job, old = review.obj, review.old
         if is_deleting(job) or not await self._in_managed_namespace(job):
             return
-        if old is None and not fields.queue_name(job) and await self._has_default_queue(job):
-            job["metadata"]["labels"] = {**labels_of(job), names.QUEUE_NAME: names.DEFAULT_LOCAL_QUEUE}
+        await self._give_default_queue(job, old)
         self._sign(review)
         if self._scope.wants(job) and not await self._is_child(job, old):
             self._adapter.set_suspended(job, True)
 
-    def _runs_unadmitted(self, job: Json, old: Json | None) -> bool:
-        return False
+    def _escapes(self, job: Json, old: Json | None) -> Iterator[FieldError]:
+        if self._scope.wants(job) and not all(p.has_parent(each.template) for each in self._adapter.pod_sets(job)):
+            yield FieldError("spec", f"the templates of a queued {job['kind']} keep {names.SUSPENDING_PARENT}")
 
 
 def _is_marked(pod: Json) -> bool:

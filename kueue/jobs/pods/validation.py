@@ -1,7 +1,7 @@
 """What is refused on a queued Pod, beyond what is refused on any job."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from kueue.api import names, syntax
 from kueue.api.validation import FieldError
@@ -55,20 +55,26 @@ def faults(pod: Json) -> Iterator[FieldError]:
 
 def escapes(pod: Json, old: Json) -> Iterator[FieldError]:
     """The edits by which a Pod that we manage would run outside its quota, or keep a finalizer for ever."""
-    for gate in p.GATES:
-        if has_gate(old, gate) and not has_gate(pod, gate):
-            yield FieldError("spec.schedulingGates", f"{gate} is lifted when the Pod is admitted, and not by hand")
-    for path, read, fixed in (
-        (label_path, labels_of, _FIXED_LABELS),
-        (annotation_path, annotations_of, _FIXED_ANNOTATIONS),
-    ):
-        for name in fixed:
-            if read(pod).get(name) != read(old).get(name):
-                yield FieldError(path(name), "cannot change on a queued Pod")
+    yield from _departures(pod, old, _FIXED_LABELS, _FIXED_ANNOTATIONS)
     if not p.is_gated(old) and p.group_size(pod) != p.group_size(old):
         yield FieldError(annotation_path(names.POD_GROUP_TOTAL), "cannot change once the Pod has started")
     if p.is_final(old) and not p.is_final(pod):
         yield FieldError(annotation_path(names.RETRIABLE_IN_GROUP), "cannot change once it is 'false'")
+
+
+def escapes_from_job(pod: Json, old: Json) -> Iterator[FieldError]:
+    """The same for a Pod that a queued job of another kind has made."""
+    return _departures(pod, old, (names.POD_SET,), (names.WORKLOAD, names.SLICE_NAME))
+
+
+def _departures(pod: Json, old: Json, labels: Iterable[str], annotations: Iterable[str]) -> Iterator[FieldError]:
+    for gate in (*p.GATES, names.ELASTIC_GATE):
+        if has_gate(old, gate) and not has_gate(pod, gate):
+            yield FieldError("spec.schedulingGates", f"{gate} is lifted when the Pod is admitted, and not by hand")
+    for path, read, fixed in ((label_path, labels_of, labels), (annotation_path, annotations_of, annotations)):
+        for name in fixed:
+            if read(pod).get(name) != read(old).get(name):
+                yield FieldError(path(name), "cannot change on a queued Pod")
     if grown := exceeding(requests_of(pod), requests_of(old)):
         yield FieldError("spec.containers", f"a queued Pod cannot be resized to ask for more {', '.join(grown)}")
 

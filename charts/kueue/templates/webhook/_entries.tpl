@@ -1257,6 +1257,43 @@
     matchExpressions:
     - key: kueue.x-k8s.io/queue-name
       operator: Exists
+- name: scale.vpytorchjob.kb.io
+  clientConfig:
+    service:
+      name: '{{ $name }}-webhook-service'
+      namespace: '{{ $.Release.Namespace }}'
+      port: {{ (first .Values.webhookService.ports).port }}
+      path: /validate-kubeflow-org-v1-pytorchjob
+  rules:
+  - apiGroups:
+    - kubeflow.org
+    apiVersions:
+    - v1
+    resources:
+    - pytorchjobs/scale
+    operations:
+    - UPDATE
+    scope: '*'
+  matchConditions:
+  - name: not-the-manager
+    expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
+  matchPolicy: Equivalent
+  failurePolicy: Ignore
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - '{{ $.Release.Namespace }}'
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: DoesNotExist
 {{- end }}
 {{- if has "kubeflow.org/paddlejob" $frameworks }}
 - name: vpaddlejob.kb.io
@@ -1297,6 +1334,43 @@
     matchExpressions:
     - key: kueue.x-k8s.io/queue-name
       operator: Exists
+- name: scale.vpaddlejob.kb.io
+  clientConfig:
+    service:
+      name: '{{ $name }}-webhook-service'
+      namespace: '{{ $.Release.Namespace }}'
+      port: {{ (first .Values.webhookService.ports).port }}
+      path: /validate-kubeflow-org-v1-paddlejob
+  rules:
+  - apiGroups:
+    - kubeflow.org
+    apiVersions:
+    - v1
+    resources:
+    - paddlejobs/scale
+    operations:
+    - UPDATE
+    scope: '*'
+  matchConditions:
+  - name: not-the-manager
+    expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
+  matchPolicy: Equivalent
+  failurePolicy: Ignore
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - '{{ $.Release.Namespace }}'
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: DoesNotExist
 {{- end }}
 {{- if has "kubeflow.org/xgboostjob" $frameworks }}
 - name: vxgboostjob.kb.io
@@ -1417,6 +1491,43 @@
     matchExpressions:
     - key: kueue.x-k8s.io/queue-name
       operator: Exists
+- name: scale.vjaxjob.kb.io
+  clientConfig:
+    service:
+      name: '{{ $name }}-webhook-service'
+      namespace: '{{ $.Release.Namespace }}'
+      port: {{ (first .Values.webhookService.ports).port }}
+      path: /validate-kubeflow-org-v1-jaxjob
+  rules:
+  - apiGroups:
+    - kubeflow.org
+    apiVersions:
+    - v1
+    resources:
+    - jaxjobs/scale
+    operations:
+    - UPDATE
+    scope: '*'
+  matchConditions:
+  - name: not-the-manager
+    expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
+  matchPolicy: Equivalent
+  failurePolicy: Ignore
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - '{{ $.Release.Namespace }}'
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: DoesNotExist
 {{- end }}
 {{- if has "trainer.kubeflow.org/trainjob" $frameworks }}
 - name: vtrainjob.kb.io
@@ -1699,6 +1810,48 @@
   objectSelector:
     matchExpressions:
     - key: kueue.x-k8s.io/queue-name
+      operator: Exists
+- name: vjobspod.kb.io
+  clientConfig:
+    service:
+      name: '{{ $name }}-webhook-service'
+      namespace: '{{ $.Release.Namespace }}'
+      port: {{ (first .Values.webhookService.ports).port }}
+      path: /validate--v1-pod
+  rules:
+  - apiGroups:
+    - ''
+    apiVersions:
+    - v1
+    resources:
+    - pods
+    - pods/resize
+    operations:
+    - UPDATE
+    scope: '*'
+  matchConditions:
+  - name: not-the-manager
+    expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
+  - name: may-change
+    expression: object.spec != oldObject.spec || object.metadata.?labels[?"kueue.x-k8s.io/podset"].orValue("") != oldObject.metadata.?labels[?"kueue.x-k8s.io/podset"].orValue("") || object.metadata.?annotations[?"kueue.x-k8s.io/workload"].orValue("") != oldObject.metadata.?annotations[?"kueue.x-k8s.io/workload"].orValue("") || object.metadata.?annotations[?"kueue.x-k8s.io/workload-slice-name"].orValue("") != oldObject.metadata.?annotations[?"kueue.x-k8s.io/workload-slice-name"].orValue("")
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - '{{ $.Release.Namespace }}'
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: DoesNotExist
+    - key: kueue.x-k8s.io/podset
       operator: Exists
 {{- end }}
 {{- if has "deployment" $frameworks }}

@@ -1,0 +1,45 @@
+"""An edit of a job that has been started, by its owner or a GitOps tool. What the admission wrote must stay."""
+
+from collections.abc import Iterator, Mapping
+
+from kueue.api import names
+from kueue.api.validation import FieldError
+from kueue.jobs import placement, reading
+from kueue.jobs.adapter import Adapter, PodSet
+from kueue.jobs.common import is_placed
+from kueue.objects import Json, annotations_of
+
+
+def keep_admission(adapter: Adapter, job: Json, old: Json, asked: Mapping[str, int]) -> bool:
+    """Put back what the manifest, applied again, has taken out, and say whether there was any.
+
+    `asked` has the counts from before a partial admission.
+    """
+    restored = False
+    for before, after in list(_placed(adapter, job, old)):
+        if placement.losses(after.template, before.template):
+            placement.carry_over(after.template, before.template)
+            restored = True
+        adapter.set_template(job, after.name, after.template)
+        if before.count != after.count == asked.get(after.name):
+            adapter.resize(job, after.name, before.count)
+            restored = True
+    return restored
+
+
+def partial_workload(adapter: Adapter, job: Json) -> str | None:
+    """The name of its Workload, if it may run with fewer Pods than it asked for."""
+    partial = (each for each in reading.pod_sets(adapter, job) if each.min_count is not None)
+    return next((annotations_of(each.template).get(names.WORKLOAD) for each in partial), None)
+
+
+def displacements(adapter: Adapter, job: Json, old: Json) -> Iterator[FieldError]:
+    """For an edit that leaves the job running."""
+    for before, after in _placed(adapter, job, old):
+        for path in placement.losses(after.template, before.template):
+            yield FieldError(f"pod set {after.name}: {path}", "holds the job's admission, and stays while the job runs")
+
+
+def _placed(adapter: Adapter, job: Json, old: Json) -> Iterator[tuple[PodSet, PodSet]]:
+    before = {each.name: each for each in reading.pod_sets(adapter, old) if is_placed(each.template)}
+    return ((before[each.name], each) for each in reading.pod_sets(adapter, job) if each.name in before)
