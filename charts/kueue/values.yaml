@@ -19,6 +19,8 @@ enableVisibilityAPF: false
 # -- Add the RoleBinding in `kube-system` that lets the manager check who sends a visibility query.
 # If it is off, make that binding yourself.
 enableVisibilityAuthReaderRoleBinding: true
+# -- The Secrets that hold MultiKueue workers' kubeconfigs. With none named, the manager may get any in its namespace.
+workerSecrets: []
 # -- Kueue's policy for external MultiKueue dispatchers, which this manager does not need. `true` is refused.
 enableMutatingAdmissionPolicy: false
 # -- Kueue's web pages, which this project lacks. `true` is refused.

@@ -32,9 +32,23 @@ rules:
   - cohorts
   - localqueues
   - resourceflavors
-  - topologies
   - workloadpriorityclasses
   - workloads
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - kueue.x-k8s.io
+  resources:
+  - topologies
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - ''
+  resources:
+  - namespaces
   verbs:
   - get
   - list
@@ -43,9 +57,7 @@ rules:
   - ''
   resources:
   - limitranges
-  - namespaces
   verbs:
-  - get
   - list
   - watch
 - apiGroups:
@@ -61,7 +73,6 @@ rules:
   resources:
   - runtimeclasses
   verbs:
-  - get
   - list
   - watch
 - apiGroups:
@@ -226,12 +237,6 @@ rules:
   verbs:
   - patch
 - apiGroups:
-  - jobset.x-k8s.io
-  resources:
-  - jobsets/finalizers
-  verbs:
-  - update
-- apiGroups:
   - kubeflow.org
   resources:
   - jaxjobs
@@ -247,12 +252,6 @@ rules:
   - jaxjobs/status
   verbs:
   - patch
-- apiGroups:
-  - kubeflow.org
-  resources:
-  - jaxjobs/finalizers
-  verbs:
-  - update
 - apiGroups:
   - kubeflow.org
   resources:
@@ -272,12 +271,6 @@ rules:
 - apiGroups:
   - kubeflow.org
   resources:
-  - mpijobs/finalizers
-  verbs:
-  - update
-- apiGroups:
-  - kubeflow.org
-  resources:
   - paddlejobs
   verbs:
   - get
@@ -291,12 +284,6 @@ rules:
   - paddlejobs/status
   verbs:
   - patch
-- apiGroups:
-  - kubeflow.org
-  resources:
-  - paddlejobs/finalizers
-  verbs:
-  - update
 - apiGroups:
   - kubeflow.org
   resources:
@@ -316,12 +303,6 @@ rules:
 - apiGroups:
   - kubeflow.org
   resources:
-  - pytorchjobs/finalizers
-  verbs:
-  - update
-- apiGroups:
-  - kubeflow.org
-  resources:
   - tfjobs
   verbs:
   - get
@@ -338,12 +319,6 @@ rules:
 - apiGroups:
   - kubeflow.org
   resources:
-  - tfjobs/finalizers
-  verbs:
-  - update
-- apiGroups:
-  - kubeflow.org
-  resources:
   - xgboostjobs
   verbs:
   - get
@@ -357,12 +332,6 @@ rules:
   - xgboostjobs/status
   verbs:
   - patch
-- apiGroups:
-  - kubeflow.org
-  resources:
-  - xgboostjobs/finalizers
-  verbs:
-  - update
 - apiGroups:
   - ''
   resources:
@@ -404,12 +373,6 @@ rules:
 - apiGroups:
   - ray.io
   resources:
-  - rayclusters/finalizers
-  verbs:
-  - update
-- apiGroups:
-  - ray.io
-  resources:
   - rayjobs
   verbs:
   - get
@@ -423,12 +386,6 @@ rules:
   - rayjobs/status
   verbs:
   - patch
-- apiGroups:
-  - ray.io
-  resources:
-  - rayjobs/finalizers
-  verbs:
-  - update
 - apiGroups:
   - ray.io
   resources:
@@ -455,12 +412,6 @@ rules:
 - apiGroups:
   - ray.io
   resources:
-  - rayservices/finalizers
-  verbs:
-  - update
-- apiGroups:
-  - ray.io
-  resources:
   - rayclusters
   verbs:
   - list
@@ -482,12 +433,6 @@ rules:
   verbs:
   - patch
 - apiGroups:
-  - sparkoperator.k8s.io
-  resources:
-  - sparkapplications/finalizers
-  verbs:
-  - update
-- apiGroups:
   - trainer.kubeflow.org
   resources:
   - trainjobs
@@ -503,12 +448,6 @@ rules:
   - trainjobs/status
   verbs:
   - patch
-- apiGroups:
-  - trainer.kubeflow.org
-  resources:
-  - trainjobs/finalizers
-  verbs:
-  - update
 - apiGroups:
   - trainer.kubeflow.org
   resources:
@@ -533,12 +472,6 @@ rules:
   - appwrappers/status
   verbs:
   - patch
-- apiGroups:
-  - workload.codeflare.dev
-  resources:
-  - appwrappers/finalizers
-  verbs:
-  - update
 - apiGroups:
   - apps
   resources:
@@ -797,7 +730,6 @@ rules:
   resourceNames:
   - kueue-webhook-server-cert
   verbs:
-  - get
   - list
   - watch
   - create

@@ -384,3 +384,9 @@ async def test_kinds_of_ones_own_get_their_rights():
     assert "delete" in rights["", "pods"], "for the Pods that an earlier configuration queued"
     assert {plural for group, plural in rights if group == "a.io"} == {"policies", "batches", "replays"}
     assert configuration(objects).integrations.custom_frameworks[0].kind == "Simulation"
+
+
+async def test_naming_the_workers_secrets_leaves_the_manager_no_other():
+    roles = [each for each in await render({"workerSecrets": ["east", "123"]}) if each["kind"].endswith("Role")]
+    rules = [rule for role in roles for rule in role.get("rules", ()) if "secrets" in rule.get("resources", ())]
+    assert [rule["resourceNames"] for rule in rules] == [["kueue-webhook-server-cert"], ["east", "123"]]

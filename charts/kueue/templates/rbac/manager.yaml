@@ -14,7 +14,7 @@ kind: ClusterRole
 metadata:
   {{- include "kueue.clusterMetadata" (list . "controller" "manager-role") | nindent 2 }}
 rules:
-  # What decisions are made from.
+  # What decisions are made from. A webhook gets what its cache lacks.
   - apiGroups: [kueue.x-k8s.io]
     resources:
       - admissionchecks
@@ -22,19 +22,24 @@ rules:
       - cohorts
       - localqueues
       - resourceflavors
-      - topologies
       - workloadpriorityclasses
       - workloads
     verbs: [get, list, watch]
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [topologies]
+    verbs: [list, watch]
   - apiGroups: [""]
-    resources: [limitranges, namespaces]
+    resources: [namespaces]
     verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [limitranges]
+    verbs: [list, watch]
   - apiGroups: [scheduling.k8s.io]
     resources: [priorityclasses]
     verbs: [get, list, watch]
   - apiGroups: [node.k8s.io]
     resources: [runtimeclasses]
-    verbs: [get, list, watch]
+    verbs: [list, watch]
   # To notice a job kind that is installed later.
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
@@ -99,7 +104,7 @@ rules:
   {{- end }}
   {{- end }}
 
-  # Jobs. To own a Workload that blocks a job's deletion takes the right to update the job's finalizers.
+  # Jobs. A Job's or a Pod's Workload blocks its deletion, which takes the right to update its finalizers.
   {{- $queued := list }}
   {{- range $framework, $kind := $kinds }}
   {{- if and (has $framework $frameworks) (has $kind.kind (list "Deployment" "StatefulSet" "LeaderWorkerSet")) }}
@@ -122,9 +127,11 @@ rules:
   - apiGroups: [{{ quote $kind.group }}]
     resources: [{{ $kind.resource }}/status]
     verbs: [patch]
+  {{- if not (contains "." $kind.group) }}
   - apiGroups: [{{ quote $kind.group }}]
     resources: [{{ $kind.resource }}/finalizers]
     verbs: [update]
+  {{- end }}
   {{- with $kind.reads }}
   - apiGroups: [{{ quote $kind.group }}]
     resources: {{ toJson . }}
@@ -229,7 +236,7 @@ rules:
   - apiGroups: [""]
     resources: [secrets]
     resourceNames: [{{ $name }}-webhook-server-cert]
-    verbs: [get, list, watch, create, patch]
+    verbs: [list, watch, create, patch]
 ---
 {{ include "kueue.managerBinding" (list . "Role" "manager-secrets" .Release.Namespace) }}
 {{- end }}
@@ -240,9 +247,12 @@ kind: Role
 metadata:
   {{- include "kueue.metadata" (list . "controller" "worker-secrets-role") | nindent 2 }}
 rules:
-  # The kubeconfigs of worker clusters, whose names are not known beforehand.
+  # The kubeconfigs of worker clusters.
   - apiGroups: [""]
     resources: [secrets]
+    {{- with .Values.workerSecrets }}
+    resourceNames: {{ toJson . }}
+    {{- end }}
     verbs: [get]
 ---
 {{ include "kueue.managerBinding" (list . "Role" "worker-secrets" .Release.Namespace) }}
