@@ -1,0 +1,94 @@
+# In a namespace labelled queues=required, whatever makes Pods names a queue, or is made by the controller of
+# something that does. The kinds are those that the shipped configuration queues.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: require-queue
+spec:
+  matchConstraints:
+    resourceRules:
+      - operations: [CREATE, UPDATE]
+        apiVersions: ["*"]
+        apiGroups:
+          - ""
+          - apps
+          - batch
+          - jobset.x-k8s.io
+          - kubeflow.org
+          - leaderworkerset.x-k8s.io
+          - ray.io
+          - sparkoperator.k8s.io
+          - trainer.kubeflow.org
+          - workload.codeflare.dev
+        resources:
+          - appwrappers
+          - deployments
+          - jaxjobs
+          - jobs
+          - jobsets
+          - leaderworkersets
+          - mpijobs
+          - paddlejobs
+          - pods
+          - pytorchjobs
+          - rayclusters
+          - rayjobs
+          - rayservices
+          - replicasets
+          - sparkapplications
+          - statefulsets
+          - tfjobs
+          - trainjobs
+          - xgboostjobs
+  variables:
+    # What these make needs no label. Add a kind here when you enable it.
+    - name: queuedKinds
+      expression: >-
+        ["AppWrapper", "Deployment", "Job", "JobSet", "LeaderWorkerSet", "MPIJob", "RayCluster", "RayJob",
+         "RayService", "ReplicaSet", "StatefulSet", "TrainJob"]
+    # The controller references that the manager may follow, after the request and before it: [group, kind, uid].
+    - name: owners
+      expression: >-
+        [object, oldObject].map(each, each == null ? [] : each.metadata.?ownerReferences.orValue([])
+          .filter(owner, owner.?controller.orValue(false))
+          .map(owner, [owner.apiVersion.contains("/") ? owner.apiVersion.split("/")[0] : "", string(owner.kind),
+            string(owner.uid)])
+          .filter(owner, owner[0] in ["", "apps", "batch", "jobset.x-k8s.io", "kubeflow.org", "leaderworkerset.x-k8s.io",
+            "ray.io", "sparkoperator.k8s.io", "trainer.kubeflow.org", "workload.codeflare.dev"]))
+    # A kind's controller can write its status, and a tenant cannot. A LeaderWorkerSet's gives StatefulSets to Pods.
+    - name: byTheirController
+      expression: >-
+        (variables.owners[0] + variables.owners[1]).all(owner,
+          authorizer.group(owner[1] == "Pod" ? "leaderworkerset.x-k8s.io" : owner[0])
+            .resource(owner[1] == "Pod" ? "leaderworkersets" : owner[1].lowerAscii() + "s")
+            .subresource("status").namespace(request.namespace).check("update").allowed())
+    - name: byTheManager
+      expression: authorizer.group("kueue.x-k8s.io").resource("workloads").subresource("status").check("patch").allowed()
+    # A Pod that loses a label is let go by its controller, and runs on beside its replacement.
+    - name: harmlessEdit
+      expression: >-
+        oldObject != null && variables.owners[0] == variables.owners[1] && (object.kind != "Pod"
+          ? object.spec == oldObject.spec
+          : oldObject.metadata.?labels.orValue({}).all(key,
+              key in object.metadata.?labels.orValue({}) && object.metadata.labels[key] == oldObject.metadata.labels[key]))
+  validations:
+    - message: this namespace runs only queued work; set the label kueue.x-k8s.io/queue-name
+      expression: >-
+        oldObject != null
+        || object.kind != "ReplicaSet" && object.metadata.?labels.orValue({})[?"kueue.x-k8s.io/queue-name"].orValue("") != ""
+        || variables.owners[0].exists(owner,
+             owner[1] in variables.queuedKinds || owner[1] == "Pod" && object.kind == "StatefulSet")
+    - message: only a job's own controller may make or change what the job owns
+      expression: variables.harmlessEdit || variables.byTheirController || variables.byTheManager
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: require-queue
+spec:
+  policyName: require-queue
+  validationActions: [Deny]
+  matchResources:
+    namespaceSelector:
+      matchLabels:
+        queues: required
