@@ -32,7 +32,13 @@ _UNSEEN = r"[\u00a0\u2007\u200b\u202f\u2060\ufeff]"
 _CURLY = r"[\u2018-\u201e]"
 # Text pasted from a web page or a word processor looks right, and is another value.
 _PASTED_VALUE = re.compile(rf"^{_UNSEEN}|{_UNSEEN}$|(?<=[:-]){_UNSEEN}|^{_CURLY}(?=.*{_CURLY}$)|^\u2013(?= )")
-_PASTED_LINE = re.compile(rf"{_UNSEEN}|{_CURLY}|^ *[\t\u2013]", re.MULTILINE)
+_PASTED_LINE = re.compile(rf"{_UNSEEN}|{_CURLY}|^ *[\t\u2013]|^`(?=``)|^ */(?=/)")
+_MISPLACED = {
+    "\t": "a tab: indent with spaces",
+    "\u2013": "an en dash: type a hyphen",
+    "`": "a Markdown fence: remove it",
+    "/": "a // comment: remove it",
+}
 
 
 class Limits(NamedTuple):
@@ -212,12 +218,11 @@ def _hint(text: str, last_line: int) -> str:
 
 
 def _cure(character: str) -> str:
-    if character == "\t":
-        return "a tab: indent with spaces"
+    if character in _MISPLACED:
+        return _MISPLACED[character]
     if re.match(_CURLY, character):
         return "curly quotes: type straight ones"
-    name = unicodedata.name(character).lower()
-    return f"an {name}: type a hyphen" if character == "\u2013" else f"a {name}: type an ordinary space, or none"
+    return f"a {unicodedata.name(character).lower()}: type an ordinary space, or none"
 
 
 def _line(event: Any) -> int:

@@ -68,6 +68,8 @@ def find_target(kubeconfig: str | os.PathLike[str] | None, context: str | None, 
         target = _in_cluster()
     target = _overridden(target, overrides)
     if not target.cluster.get("server"):
+        if kubeconfig:
+            raise ConfigError(f"no cluster is configured: {kubeconfig} has no current-context that leads to a server")
         raise ConfigError("no cluster is configured: pass --kubeconfig, set KUBECONFIG or choose a context")
     return target
 
@@ -78,8 +80,10 @@ def entry_names(kubeconfig: str | None, section: str) -> list[str]:
 
 
 def read_file(path: str | Path) -> bytes:
-    """A token or PEM file."""
-    return documents.plain_lines(_contents(path))
+    """A token or PEM file. An empty one must not pass for no credential, or for trust in the system's CAs."""
+    if not (content := documents.plain_lines(_contents(path))):
+        raise ConfigError(f"{path} is empty")
+    return content
 
 
 def _contents(path: str | Path) -> bytes:
@@ -132,7 +136,7 @@ def _parse(path: Path) -> Json:
     except documents.DocumentError as error:
         raise ConfigError(f"{path}: {error}") from None
     if not isinstance(document, dict) or document.get("kind", "Config") != "Config":
-        raise ConfigError(f"{path} is not a kubeconfig")
+        raise ConfigError(f"{path} is not a kubeconfig, which is a mapping whose kind is Config")
     return document
 
 

@@ -13,7 +13,7 @@ from kueue.cli.manifests import read_objects
 from kueue.kube import errors
 from kueue.kube.credentials import Credentials
 from kueue.kube.foreign import read_target
-from kueue.kube.kubeconfig import Overrides, find_target
+from kueue.kube.kubeconfig import Overrides, Target, find_target
 from kueue.kube.tls import load_key_pair, trust
 from tests.support.cli import invoke
 from tests.support.tls import loopback_bundle
@@ -72,6 +72,8 @@ MISTYPED = {
     "has an en dash": lambda text: text.replace("- ", "\u2013 "),
     "has a tab": lambda text: text.replace("\n  ", "\n\t"),
     "given twice, on lines 1 and 2": lambda text: text.partition("\n")[0] + "\n" + text,
+    "line 1 has a Markdown fence": lambda text: f"```yaml\n{text}```\n",
+    "line 1 has a // comment": lambda text: f"// ours\n{json.dumps(yaml.safe_load(text), indent=2)}",
     "a control character": lambda text: text + "\x1b[0m",
 }
 
@@ -134,6 +136,13 @@ async def test_a_token_and_pem_read_the_same_however_they_were_saved(tmp_path, p
     load_key_pair(serving, certificate, key)
     trust(serving, certificate)
     assert serving.cert_store_stats()["x509"] == identity.tls.cert_store_stats()["x509"] == 1
+
+
+@pytest.mark.parametrize(("cluster", "user"), [("certificate-authority", "unused"), ("unused", "tokenFile")])
+async def test_an_empty_token_or_authority_is_not_taken_for_none(tmp_path, cluster, user):
+    (tmp_path / "file").write_text(" \n")
+    with pytest.raises(errors.ConfigError, match="file is empty"):
+        await Credentials(Target({cluster: tmp_path / "file"}, {user: tmp_path / "file"}, "")).current()
 
 
 @pytest.fixture(scope="module")
