@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from kueue import quantity
 from kueue.api.validation import labels
 from kueue.api.validation.findings import FieldError
-from kueue.api.validation.quantities import Site, amount_errors, spec_quantities, status_quantities
+from kueue.api.validation.quantities import Site, amount_errors, pod_quantities, spec_quantities, status_quantities
 from kueue.lifecycle.checks import flavor_names
 from kueue.lifecycle.requests import LimitRanges, pod_requests
 from kueue.lifecycle.workload import Workload
@@ -37,6 +37,11 @@ def cluster_queue_fault(queue: Json, flavors: Mapping[str, Json]) -> str | None:
         return f"its spec cannot be read: {fault}"
     faults = ((name, flavor_fault(flavors[name])) for name in flavor_names(queue) if name in flavors)
     return next((f"ResourceFlavor {name} cannot be read: {fault}" for name, fault in faults if fault), None)
+
+
+def pod_fault(pod: Json) -> str | None:
+    """The API server has checked all but the range of its quantities."""
+    return _first(amount_errors(pod_quantities(pod.get("spec"), "spec")))
 
 
 def admission_fault(workload: Workload) -> str | None:

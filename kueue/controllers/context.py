@@ -43,6 +43,7 @@ class Context:
         self.picture = Picture(Settings.from_config(config), engine_options(config), self.caches.add(WORKLOADS).get)
         self.picture_changed = asyncio.Event()
         self.leading = False
+        self.unreadable: dict[tuple[Resource, str], str] = {}  # What is wrong with each such stored object.
         self.on_restated: list[Callable[[str], None]] = []  # Told each Workload whose fact was worked out again.
         self.before_stepping_down: list[Callable[[], Awaitable[None]]] = [lambda: self.recorder.flush(seconds=0.5)]
         self.queues: list[WorkQueue] = []

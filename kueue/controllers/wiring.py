@@ -18,6 +18,7 @@ from kueue.controllers.runs import RunKeeper
 from kueue.controllers.scheduling import Scheduling
 from kueue.controllers.topology import TopologyController
 from kueue.controllers.unlabelled import UnlabelledController
+from kueue.controllers.unreadable import UnreadableReporter
 from kueue.controllers.workloads import WorkloadController
 from kueue.install.naming import Install
 from kueue.jobs.adapter import Adapter
@@ -40,16 +41,17 @@ def register_controllers(context: Context, install: Install, adapters: Sequence[
     owned = OwnedWorkloads(context)
     for adapter in adapters:
         JobController(context, adapter, owned, adapters)
-    pods = _register_pods(context)
+    parents = [each for each in parents_for(context.config.integrations.frameworks) if isinstance(each, GroupParent)]
+    pods = _register_pods(context, parents)
+    UnreadableReporter(context, [*adapters, *parents], pods.pods)
     if context.picture.settings.dispatches:
         Dispatcher(context, install.namespace, Kinds(context.config, adapters), pods)
     return scheduling
 
 
-def _register_pods(context: Context) -> PodController:
+def _register_pods(context: Context, parents: Sequence[GroupParent]) -> PodController:
     """Whatever is enabled now, the Pods that were queued earlier need their gates and finalizers removed."""
     pods = PodController(context)
-    for parent in parents_for(context.config.integrations.frameworks):
-        if isinstance(parent, GroupParent):
-            ParentController(context, parent, pods)
+    for parent in parents:
+        ParentController(context, parent, pods)
     return pods

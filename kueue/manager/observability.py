@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections import Counter
 from collections.abc import Callable, Coroutine, Iterator, Sequence
 from functools import partial
 from typing import Any
@@ -126,6 +127,8 @@ class Observability:
         yield runtime.SYNCED, (), int(context.caches.synced.is_set())
         yield runtime.UNWRITTEN_ADMISSIONS, (), len(context.picture.ledger.admissions)
         yield runtime.EVENTS_DROPPED, (), context.recorder.dropped
+        for kind, count in Counter(resource.kind for resource, _ in context.unreadable).items():
+            yield runtime.UNREADABLE, (kind,), count
         now = time.time()
         for name, meters in list(context.picture.runs.journal.meters.items()):
             for pair, meter in list(meters.items()):

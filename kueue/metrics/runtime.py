@@ -43,6 +43,8 @@ API_DURATION = histogram("kueue_py_api_request_duration_seconds", "verb", SHORT_
     "The time until the API server began to reply.")
 UNWRITTEN_ADMISSIONS = gauge("kueue_py_unwritten_admissions", "", "Admissions that are decided and not yet stored.")
 EVENTS_DROPPED = counter("kueue_py_events_dropped_total", "", "Kubernetes Events that were given up on.")
+UNREADABLE = gauge("kueue_py_unreadable_objects", "kind",
+    "Stored objects that cannot be read. Each has an `Unreadable` event. A kind with none has no series.")
 LOOP_LAG = histogram("kueue_py_event_loop_lag_seconds", "", (0.001, 0.0025, *SHORT_BUCKETS),
     "How late a timer rang. Webhooks, admissions and the lease wait as long.")
 SYNCED = gauge("kueue_py_caches_synced", "", "1 once every kind has been listed. Until then queues have no gauges.")
