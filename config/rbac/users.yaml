@@ -415,6 +415,7 @@ rules:
   - clusterqueues/usage
   - clusterqueues/runs
   - clusterqueues/waiting
+  - schedulers/drains
   verbs:
   - get
   - list

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 from kueue.answers import remedies
 from kueue.answers.bounds import Budget
+from kueue.answers.drains import all_drains
 from kueue.answers.trials import Change
-from kueue.answers.words import Teller, count, named
+from kueue.answers.words import Teller, count, named, shortage_of, time_of
 from kueue.cluster.picture import Picture
 from kueue.lifecycle import checks
 from kueue.lifecycle import workload as w
@@ -16,7 +17,7 @@ from kueue.objects import Json
 from kueue.objects.meta import is_deleting
 from kueue.objects.times import format_time
 from kueue.quantity import format_amount
-from kueue.scheduler import reasons
+from kueue.scheduler import backfill, reasons
 from kueue.scheduler.facts import Reserved, Waiting
 
 _GROUNDS = {
@@ -34,15 +35,20 @@ def needs_a_copy(picture: Picture, workload: Workload) -> bool:
 
 def explain(picture: Picture, workload: Workload, now: float, seconds: float = remedies.SECONDS) -> Json:
     """Changes are tried on the picture, if the Workload `needs_a_copy`. `seconds` bounds that search."""
+    picture.engine.advance(now)
     fact = picture.engine.workload(workload.key)
     past = list(_eviction(picture, workload))
     if isinstance(fact, Waiting):
+        if not picture.engine.passes and (queue := picture.engine.locals[fact.local_queue].queue):
+            backfill.revise(picture.engine, queue.tree)  # A standby has reserved no starts.
         reply = describe(picture, fact)
         settled = reply["reason"] == reasons.AwaitingVictims.kind
         change = _no_change("It starts when they have stopped.") if settled else _change(picture, fact, now, seconds)
         return reply | {"details": [*past, *reply["details"]], "change": change}
     state, reason, summary, step = _standing(picture, workload, fact)
     reply = {"state": state, "reason": reason, "summary": summary, "details": past}
+    if fact is not None and not fact.evicted:
+        past += _prospects(picture, fact, now)
     if step:
         waiting = picture.workload_facts.waiting(workload, workload.key)
         # What its eviction left in its status is cleared when it is requeued.
@@ -56,15 +62,17 @@ def describe(picture: Picture, fact: Waiting) -> Json:
     engine, teller = picture.engine, Teller(picture, fact)
     reason = engine.why(fact.key)
     assert reason is not None
-    details = list(teller.place())
     if isinstance(reason, reasons.NoFit):
         reason = engine.never_fits(fact) or reason
-        details += dict.fromkeys(teller.shortage(reason))
+    details, short = [*teller.place(), *teller.limit(reason)], shortage_of(reason)
     reply: Json = {"state": "Waiting", "reason": reason.kind, "summary": teller.summary(reason), "details": details}
     if position := engine.position(fact.key):
         reply["positionInClusterQueue"] = position.in_cluster_queue
-    if isinstance(reason, reasons.NoFit):
-        reply["shortfalls"] = list(_shortfalls(reason))
+    if (at := time_of(reason)) is not None:
+        reply["time"] = reasons.render_time(at)
+    if short is not None:
+        details += dict.fromkeys(teller.shortage(short, may_preempt=isinstance(reason, reasons.VictimsProtected)))
+        reply["shortfalls"] = list(_shortfalls(short))
     return reply
 
 
@@ -102,6 +110,25 @@ def _with_quota(workload: Workload, fact: Reserved) -> tuple[str, str, str]:
     if outstanding := [check for check in workload.checks if check.get("state") != "Ready"]:
         return "QuotaReserved", "WaitingForChecks", f"{has}, and waits for the check {checks.describe(outstanding)}."
     return "QuotaReserved", "QuotaReserved", f"{has}, and is about to be admitted."
+
+
+def _prospects(picture: Picture, fact: Reserved, now: float) -> Iterator[str]:
+    """What may take its quota, and what may not."""
+    engine = picture.engine
+    own, queues = fact.protection, engine.forest.queues[fact.cluster_queue].spec.protection
+    for whom, seconds in (
+        ("other ClusterQueues", max(own.from_reclaim, queues.from_reclaim)),
+        ("its own ClusterQueue", max(own.from_priority, queues.from_priority)),
+    ):
+        if seconds and fact.reserved_at + seconds > now:
+            yield f"It is protected from preemption by {whom} until {reasons.render_time(fact.reserved_at + seconds)}."
+    if fact.idle_only:
+        yield "It started on idle quota, past a budget, so it is the first to be preempted."
+    for drained, drain in all_drains(engine):
+        outlasts = fact.ends_by is None or fact.ends_by > drain.by
+        if outlasts and fact in engine.on_drained(drained.kind, drained.name):
+            then = "it will be evicted if it still runs then" if drain.evicts else "the drain waits for it to end"
+            yield f"{reasons.render_drained(drained)}, and {then}."
 
 
 def _eviction(picture: Picture, workload: Workload) -> Iterator[str]:

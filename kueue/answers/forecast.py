@@ -15,8 +15,10 @@ from kueue.cluster.picture import Picture
 from kueue.objects import Json, split_key
 from kueue.objects.times import format_time
 from kueue.scheduler.engine import Engine
+from kueue.scheduler.reasons import BudgetSpent
 
 SECONDS = 4.0
+PATIENCE = 3  # On a starved machine it reaches less far, rather than time out.
 FEWEST_PLAYBACKS = 5
 MOST_PLAYBACKS = 19  # One more outcome falls between the second least and second greatest of 19 in 16 cases of 20.
 
@@ -52,15 +54,16 @@ class _Outcome:
 
 
 def forecast(picture: Picture, run_times: RunTimes, now: float, seconds: float = SECONDS) -> dict[str, Forecast]:
-    """By the key of each Workload that waits. The picture is left as it is."""
-    engine, budget = picture.engine, Budget(seconds)
+    """By the key of each Workload that waits. Only the picture's clock is moved."""
+    engine, budget = picture.engine, Budget(seconds, PATIENCE)
     engine.settle()
+    engine.advance(now)
     futures, frozen = Futures(picture, run_times, now), pickle.dumps(engine, pickle.HIGHEST_PROTOCOL)
     outcomes: list[_Outcome] = []
     share, most_starts = budget.left / (FEWEST_PLAYBACKS if run_times.vary else 1), len(engine.waiting)
     while not outcomes or (futures.drew_lots and _affords_another(len(outcomes), budget)):
         # The first sets how far they all go.
-        allowance = Budget(math.inf if outcomes else share)
+        allowance = Budget(math.inf if outcomes else share, PATIENCE)
         playback = futures.playback(pickle.loads(frozen), random.Random(len(outcomes)))
         outcomes.append(_play(playback, futures, most_starts, allowance))
         most_starts = len(outcomes[0].starts) if outcomes[0].cut_short else most_starts
@@ -130,8 +133,11 @@ class _Obstacles:
     def of(self, key: str) -> Forecast:
         entry = self._engine.waiting[key]
         queue = self._engine.locals[entry.fact.local_queue].queue
-        if entry.lane is None or queue is None or not queue.active:
+        if queue is None or not queue.active:
             return self._never
-        if entry.shape not in self._stuck:
-            self._stuck[entry.shape] = self._engine.never_fits(entry.fact) is not None
-        return self._never if self._stuck[entry.shape] else self._otherwise
+        if entry.lane is None and not isinstance(self._engine.why(key), BudgetSpent):
+            return self._never
+        if (kind := (entry.shape, entry.lane if queue.tree.drains else None)) not in self._stuck:
+            drained = queue.tree.drains and (reason := self._engine.why(key)) and reason.kind == "Draining"
+            self._stuck[kind] = bool(drained) or self._engine.never_fits(entry.fact) is not None
+        return self._never if self._stuck[kind] else self._otherwise

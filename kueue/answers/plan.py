@@ -3,20 +3,23 @@
 import math
 import statistics
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from kueue.answers.bounds import Budget
+from kueue.answers.budgets import count_new, standings
+from kueue.answers.drains import doomed
 from kueue.answers.explanation import describe
 from kueue.answers.futures import Futures
 from kueue.answers.new_jobs import NewJob
-from kueue.answers.playback import Playback, Preempted, Started
+from kueue.answers.playback import Evicted, Playback, Preempted, Started
 from kueue.answers.proposal import Proposer
 from kueue.answers.run_times import RunTimes
 from kueue.cluster.picture import Picture
+from kueue.cluster.runs.spending import Spent
 from kueue.lifecycle import rules
 from kueue.lifecycle.workload import BY_CLUSTER_QUEUE_STOP, BY_LOCAL_QUEUE_STOP
-from kueue.objects import Json, split_key
+from kueue.objects import Json, make_key, split_key
 from kueue.objects.times import format_time
 from kueue.quantity import format_amount
 from kueue.scheduler.engine import Engine
@@ -35,21 +38,29 @@ class _Course:
 
 
 def plan(
-    picture: Picture, proposer: Proposer, objects: Sequence[object], run_times: RunTimes, now: float, only: str = ""
+    picture: Picture,
+    proposer: Proposer,
+    objects: Sequence[object],
+    run_times: RunTimes,
+    now: float,
+    only: str = "",
+    spending: Callable[[], Spent] | None = None,
 ) -> Json:
     """It uses up the picture, which must be a copy. With `only`, other namespaces' work shows as totals."""
     engine, proposal = picture.engine, proposer.read(objects, only)
+    count_new(picture, now, spending)
     waiting, running = {key: entry.fact for key, entry in engine.waiting.items()}, set(engine.running)
-    before, troubles = _Course(), set(_troubles(picture))
+    before, troubles = _Course(), set(_troubles(picture, now))
     unchanged = Futures(picture, run_times, now).playback(engine.copy(), None)
     _play_present(unchanged, before, running)
     _play_future(unchanged, before)
 
     proposer.enter(proposal)
+    count_new(picture, now, spending)
     proposed = {each.key: each for job in proposal.jobs for each in job.workloads}
-    warnings = [each for each in _troubles(picture) if each not in troubles]
+    warnings = [each for each in _troubles(picture, now) if each not in troubles]
     warnings += _stranded(unchanged.engine, engine, waiting.values())
-    after = _Course(evictions=dict(_drain(picture, now)))
+    after = _Course(evictions=dict(_stop(picture, now)))
     changed = Futures(picture, run_times, now, proposed).playback(engine, None)
     _play_present(changed, after, running)
     jobs = [_outcome(picture, job, after) for job in proposal.jobs]
@@ -62,7 +73,11 @@ def plan(
     starts = {
         key: _start(fact) for key, fact in after.at_once.items() if key not in before.at_once and key not in proposed
     }
-    evictions = {key: _masked(each, only) for key, each in after.evictions.items() if key not in before.evictions}
+    evictions = {
+        key: _masked(each, now, only)
+        for key, each in after.evictions.items()
+        if each["time"] < before.evictions.get(key, {}).get("time", math.inf)
+    }
     return {
         "jobs": jobs,
         "starts": _listed(starts, only),
@@ -80,16 +95,21 @@ def _play_present(playback: Playback, course: _Course, running: set[str]) -> Non
         key = event.workload.key
         if isinstance(event, Started):
             course.at_once[key] = event.workload
-        elif isinstance(event, Preempted):
+        elif isinstance(event, Preempted | Evicted):
             course.at_once.pop(key, None)
             if key in running:
-                where = event.workload.cluster_queue
-                course.evictions[key] = {
-                    "clusterQueue": where,
-                    "reason": str(event.cause),
-                    "preemptor": event.preemptor,
-                }
+                course.evictions[key] = _eviction(event)
+    for fact, drained in doomed(playback.engine):
+        if fact.key in running:
+            course.evictions.setdefault(fact.key, _eviction(Evicted(drained.by, fact, drained)))
     course.starts = dict.fromkeys(course.at_once, playback.now)
+
+
+def _eviction(event: Preempted | Evicted) -> Json:
+    entry: Json = {"clusterQueue": event.workload.cluster_queue, "time": event.at}
+    if isinstance(event, Preempted):
+        return entry | {"reason": str(event.cause), "preemptor": event.preemptor}
+    return entry | {"reason": "Drained", "drain": f"{event.drained.kind} {event.drained.name}"}
 
 
 def _play_future(playback: Playback, course: _Course) -> None:
@@ -101,7 +121,7 @@ def _play_future(playback: Playback, course: _Course) -> None:
             return
 
 
-def _drain(picture: Picture, now: float) -> Iterator[tuple[str, Json]]:
+def _stop(picture: Picture, now: float) -> Iterator[tuple[str, Json]]:
     """Take the quota from those that a stopped queue would take it from."""
     for key, fact in [(key, each.fact) for key, each in picture.engine.running.items() if not each.fact.evicted]:
         local, cluster = picture.local_queues.get(fact.local_queue), picture.cluster_queues.get(fact.cluster_queue)
@@ -111,12 +131,16 @@ def _drain(picture: Picture, now: float) -> Iterator[tuple[str, Json]]:
         for reason, rule in _STOPS.items():
             if rule(situation):
                 picture.engine.set_workload(picture.workload_facts.waiting(workload, key))
-                yield key, {"clusterQueue": fact.cluster_queue, "reason": reason}
+                yield key, {"clusterQueue": fact.cluster_queue, "reason": reason, "time": now}
                 break
 
 
-def _troubles(picture: Picture) -> Iterator[str]:
+def _troubles(picture: Picture, now: float) -> Iterator[str]:
     engine = picture.engine
+    for each in standings(engine, (*picture.cluster_queues, *picture.local_queues), now):
+        if not each["leftSeconds"]:
+            owner = f"{each['kind']} {make_key(each['namespace'], each['name'])}"
+            yield f"{owner} would have spent its budget of {each['resource']} until {each['renews']}."
     for flavor in () if picture.hardware_known else filter(picture.topology_of, picture.flavors):
         yield f"No topology is in use yet, so no Node is known, and queues with flavor {flavor} start nothing here."
     for name in engine.cluster_queue_names():
@@ -169,9 +193,10 @@ def _start(fact: Reserved) -> Json:
     return {"clusterQueue": fact.cluster_queue, "flavors": sorted({flavor for flavor, _ in fact.usage})}
 
 
-def _masked(eviction: Json, only: str) -> Json:
+def _masked(eviction: Json, now: float, only: str) -> Json:
     hidden = only and split_key(eviction.get("preemptor", ""))[0] != only
-    return {name: value for name, value in eviction.items() if not (hidden and name == "preemptor")}
+    shown = {name: value for name, value in eviction.items() if name != "time" and not (hidden and name == "preemptor")}
+    return shown | ({"time": format_time(eviction["time"])} if eviction["time"] > now else {})
 
 
 def _listed(entries: dict[str, Json], only: str) -> list[Json]:

@@ -73,7 +73,7 @@ class Playback:
         self._runs: dict[str, _Run] = {}
         self._agenda: list[tuple[float, int, str]] = []  # When each Workload gives up its quota.
         self._tickets = count()
-        self._wake_at = math.inf
+        self._wake_at = now  # An engine at rest may have alarms, which only a pass tells of.
         sharing = engine.options.admission_fair_sharing
         self._sample_every = sharing.sampling_interval if sharing else math.inf
         self._sample_at = now + self._sample_every

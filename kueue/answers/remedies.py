@@ -6,9 +6,13 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from kueue.answers.bounds import Budget
+from kueue.answers.policy_remedies import raised_budget, shorter_limits, undone_drains
 from kueue.answers.trials import Change, Shelving, applied, victims_of_start
-from kueue.answers.words import count, named
+from kueue.answers.words import count, named, shortage_of
+from kueue.api import policies
+from kueue.api.resources import WORKLOAD_PRIORITY_CLASSES
 from kueue.cluster.picture import Picture
+from kueue.lifecycle.priority import barred
 from kueue.objects import make_key, split_key
 from kueue.quantity import format_amount
 from kueue.scheduler import facts, reasons
@@ -46,7 +50,7 @@ def find_remedy(picture: Picture, key: str, now: float, given: Sequence[Change],
                 shelving.restore()
             with applied(engine, chain):
                 if len(chain) < MOST_STEPS:
-                    longer += [(*chain, change) for change in _Ideas(picture, key).changes()]
+                    longer += [(*chain, change) for change in _Ideas(picture, key, now).changes()]
                 victims = victims_of_start(picture, key, now, budget)
             found += [] if victims is None else [Remedy(chain, victims)]
             if victims == 0 or budget.left < 0:
@@ -60,8 +64,9 @@ def find_remedy(picture: Picture, key: str, now: float, given: Sequence[Change],
 class _Ideas:
     """What might lift the present obstacle. The trial decides."""
 
-    def __init__(self, picture: Picture, key: str) -> None:
+    def __init__(self, picture: Picture, key: str, now: float) -> None:
         self._picture = picture
+        self._now = now
         self._engine = picture.engine
         self._fact = self._engine.waiting[key].fact
         self._local = self._engine.locals[self._fact.local_queue]
@@ -73,18 +78,33 @@ class _Ideas:
             yield from self._mend_queue(reason)
             yield from self._move()
         elif isinstance(reason, reasons.Blocked):
-            if self._fact.pod_sets:
-                yield Change("clear what holds it back", (replace(self._fact, blocked=None),))
+            yield from self._unblock(reason) if self._fact.pod_sets else ()
+        elif isinstance(reason, reasons.BudgetSpent):
+            yield from self._move()
+            yield from raised_budget(self._engine, reason, self._now)
         elif isinstance(reason, reasons.AwaitingPodsReady):
             ready = tuple(replace(self._engine.running[key].fact, pods_ready=True) for key in self._engine.unready)
             yield Change(f"get the Pods of {named(reason.rival, self._local.namespace)} ready", ready)
         elif queue is not None:
-            obstacles = reason.obstacles if isinstance(reason, reasons.NoFit) else ()
-            yield from self._relax(reason) if isinstance(reason, reasons.NoFit) else ()
+            short = shortage_of(reason)
+            obstacles = short.obstacles if short else ()
+            yield from shorter_limits(self._fact, (reason, *obstacles), self._now)
+            yield from self._relax(short) if short else ()
             yield from self._move()
             yield from self._promote(queue)
-            yield from self._shrink(reason) if isinstance(reason, reasons.NoFit) else ()
+            yield from self._shrink(short) if short else ()
             yield from _raise_quota(queue, obstacles)
+            yield from undone_drains(self._engine, obstacles)
+
+    def _unblock(self, reason: reasons.Blocked) -> Iterator[Change]:
+        workload, cleared = self._picture.workload(self._fact.key), replace(self._fact, blocked=None)
+        reference = workload.spec.get("priorityClassRef") if workload else None
+        allowed = self._picture.priority_classes.policies_of(reference).namespaces
+        if reference and reason.message == barred(reference, allowed, self._local.namespace):
+            yield Change("create it again without that priority class", (replace(cleared, priority=0),))
+            yield Change(f"let {reference['kind']} {reference['name']} be used in this namespace", (cleared,))
+        else:
+            yield Change("clear what holds it back", (cleared,))
 
     def _mend_queue(self, reason: reasons.QueueReason) -> Iterator[Change]:
         local, queue = self._local, self._local.queue
@@ -112,7 +132,12 @@ class _Ideas:
         """To the front of its line, and above each of the lowest few priorities that run."""
         rival = next((-rank[0] for rank in queue.line.order if rank[3] != self._fact.key), None)
         running = sorted(queue.priorities) if queue.spec.preemption.within_queue is not facts.Policy.NEVER else []
-        classes = sorted((each["value"], name) for name, each in self._picture.priority_classes.of_workloads.items())
+        classes = sorted(
+            (each["value"], name)
+            for name, each in self._picture.priority_classes.of_workloads.items()
+            if (allowed := policies.read(each, WORKLOAD_PRIORITY_CLASSES.kind).namespaces) is None
+            or self._local.namespace in allowed
+        )
         levels = {*running[:2], *running[-1:], *(() if rival is None else (rival,))}
         for level in sorted(each for each in levels if self._fact.priority <= each < _HIGHEST_PRIORITY):
             value, name = next((each for each in classes if each[0] > level), (level + 1, ""))

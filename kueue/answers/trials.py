@@ -8,7 +8,7 @@ from functools import partial
 from kueue.answers.bounds import Budget
 from kueue.cluster.picture import Picture
 from kueue.scheduler import facts
-from kueue.scheduler.decisions import Admit, Preempt
+from kueue.scheduler.decisions import Admit, Evict, Preempt
 from kueue.scheduler.engine import Engine
 from kueue.scheduler.victims import Scene
 
@@ -24,9 +24,11 @@ class Change:
 @contextlib.contextmanager
 def applied(engine: Engine, changes: Sequence[Change]) -> Iterator[None]:
     with contextlib.ExitStack() as undo:
+        undo.callback(engine.advance, engine.now)
         for fact in (fact for change in changes for fact in change.facts):
             undo.callback(_state(engine, fact))
         engine.settle()
+        engine.advance(engine.now)  # Budgets are read again only then.
         yield
 
 
@@ -72,6 +74,8 @@ def victims_of_start(picture: Picture, key: str, now: float, budget: Budget) -> 
                     victims += len(decision.victims) if decision.preemptor == key else 0
                     for victim in decision.victims:
                         undo.callback(_evict(picture, victim.key))
+                elif isinstance(decision, Evict):
+                    undo.callback(_evict(picture, decision.key))
             if key in engine.running:
                 return victims
     return None
@@ -83,7 +87,7 @@ def _has_a_chance(engine: Engine, key: str) -> bool:
     queue = engine.locals[entry.fact.local_queue].queue if entry else None
     if entry is None or entry.lane is None or queue is None or not queue.active:
         return False
-    return engine.nominator.nominate(Scene(engine.locals), entry, queue).viable
+    return engine.nominator.nominate(Scene(engine.locals, now=engine.now), entry, queue).viable
 
 
 def _evict(picture: Picture, key: str) -> Callable[[], None]:

@@ -66,6 +66,7 @@ def describe(run: Run) -> Json:
         "clusterQueue": run.cluster_queue,
         "priority": run.priority,
         "pods": run.pods,
+        **({} if run.limit is None else {"maximumExecutionSeconds": run.limit}),
         "submitted": format_time(run.submitted),
         "start": format_time(run.start),
         "end": format_time(run.end),

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import assert_never
 
+from kueue.answers.budgets import owner_name
 from kueue.cluster.picture import Picture
 from kueue.objects import split_key
 from kueue.quantity import format_amount
@@ -26,9 +27,31 @@ def named(key: str, namespace: str) -> str:
     return f"Workload {name}" if home == namespace else "a Workload of another namespace"
 
 
-def some(names: Iterable[str], total: int) -> str:
-    shown = list(names)[:MOST_NAMES]
+def some(names: Iterable[str], total: int, most: int = MOST_NAMES) -> str:
+    shown = list(names)[:most]
     return ", ".join(shown) + (f" and {total - len(shown):,} more" if total > len(shown) else "")
+
+
+def shortage_of(reason: reasons.Reason) -> reasons.NoFit | None:
+    if isinstance(reason, reasons.VictimsProtected | reasons.StartReserved):
+        return reason.short
+    return reason if isinstance(reason, reasons.NoFit) else None
+
+
+def time_of(reason: reasons.Reason) -> float | None:
+    """The moment that it names."""
+    match reason:
+        case reasons.VictimsProtected(until=at) | reasons.BudgetSpent(renews_at=at):
+            return at
+        case reasons.StartReserved() | reasons.BehindReservation():
+            return reason.start
+        case reasons.NoFit(obstacles=obstacles):
+            starts = (each.start for each in obstacles if isinstance(each, reasons.KeptForHead))
+            deadlines = (each.drained.by for each in obstacles if isinstance(each, reasons.Draining))
+            return min(
+                filter(None, starts if reason.kind == reasons.BehindReservation.kind else deadlines), default=None
+            )
+    return None
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,11 +69,15 @@ class Teller:
 
     def summary(self, reason: reasons.Reason) -> str:
         match reason:
-            case reasons.NoFit() if self.picture.engine.never_fits(self.fact):
-                return "It can never fit, even in an idle cluster."
-            case reasons.NoFit(obstacles=obstacles):
-                placed = any(isinstance(each, reasons.NoRoom) for each in obstacles)
-                return "It waits for room on the nodes." if placed else "It waits for quota."
+            case reasons.NoFit():
+                return self._about_shortage(reason)
+            case (
+                reasons.VictimsProtected()
+                | reasons.StartReserved()
+                | reasons.BehindReservation()
+                | reasons.BudgetSpent()
+            ):
+                return self._about_time(reason)
             case reasons.AwaitingVictims(victims=victims):
                 return f"It waits for the {count(len(victims), 'Workload')} that it preempted to stop."
             case reasons.AwaitingTurn():
@@ -61,6 +88,41 @@ class Teller:
                 return _RIVALRY[type(reason)].format(named(reason.rival, self.namespace))
             case _:
                 return self._about_queue(reason)
+
+    def _about_shortage(self, short: reasons.NoFit) -> str:
+        if self.picture.engine.never_fits(self.fact):
+            return "It can never fit, even in an idle cluster."
+        for obstacle in short.obstacles:
+            if isinstance(obstacle, reasons.KeptForHead) and short.kind == reasons.BehindReservation.kind:
+                return f"The free quota is kept for {_head(obstacle, self.namespace)}."
+            if isinstance(obstacle, reasons.Draining) and short.kind == "Draining":
+                return f"It waits for maintenance: {reasons.render_drained(obstacle.drained)}."
+        placed = any(isinstance(each, reasons.NoRoom) for each in short.obstacles)
+        return "It waits for room on the nodes." if placed else "It waits for quota."
+
+    def _about_time(self, reason: reasons.TimedReason) -> str:
+        match reason:
+            case reasons.VictimsProtected(until=until):
+                return f"The Workloads that it could preempt are protected until {reasons.render_time(until)}."
+            case reasons.StartReserved(start=start):
+                return f"It waits for quota, which is reserved for it to start by {reasons.render_time(start)}."
+            case reasons.BehindReservation():
+                return f"It may start early only if it cannot delay {_head(reason, self.namespace)}."
+            case reasons.BudgetSpent(owner, resource, renews_at, idle_only):
+                then = "it runs only on idle quota" if idle_only else "it is held"
+                until = reasons.render_time(renews_at)
+                return f"{owner_name(owner)} has spent its budget of {resource}, so {then} until {until}."
+            case _:
+                assert_never(reason)
+
+    def limit(self, reason: reasons.Reason) -> Iterator[str]:
+        """Its own time limit, where that decides."""
+        if reason.kind not in (reasons.BehindReservation.kind, "Draining"):
+            return
+        if self.fact.time_limit is None:
+            yield "It declares no maximum execution time, so it counts as endless."
+        else:
+            yield f"It may run for {count(round(self.fact.time_limit), 'second')}, by its maximum execution time."
 
     def _about_queue(self, reason: reasons.QueueReason) -> str:
         match reason:
@@ -77,7 +139,7 @@ class Teller:
                 return f"ClusterQueue {name} is inactive: {cause or 'the Nodes of its topology are not yet read'}."
             case reasons.NamespaceMismatch(namespace, name):
                 return f"The namespaceSelector of ClusterQueue {name} does not select namespace {namespace}."
-            case reasons.CohortCycle():
+            case reasons.CohortCycle() | reasons.CohortsTooDeep():
                 return f"{reasons.render(reason)}."
             case _:
                 assert_never(reason)
@@ -110,12 +172,12 @@ class Teller:
                 total += len(local.order)
         return total
 
-    def shortage(self, short: reasons.NoFit) -> Iterator[str]:
+    def shortage(self, short: reasons.NoFit, *, may_preempt: bool) -> Iterator[str]:
         """Each flavor's obstacle, who holds what is short, and why that can be neither borrowed nor taken."""
         queue, pairs = self.queue, []
         whose = f"pod set {short.pod_set}" if len(self.fact.pod_sets) > 1 else "it"
         for obstacle in short.obstacles:
-            yield _obstacle(obstacle, whose)
+            yield _obstacle(obstacle, whose, self.namespace)
             if isinstance(obstacle, reasons.Shortfall) and queue:
                 pairs.append(pair := (obstacle.flavor, obstacle.resource))
                 yield from self._holders(queue, pair)
@@ -123,7 +185,7 @@ class Teller:
                 yield _borrowing(queue, (obstacle.flavor, obstacle.resource), obstacle.requested)
             elif isinstance(obstacle, reasons.NoRoom) and not obstacle.idle and queue:
                 pairs += [pair for pair in queue.accounts if pair[0] == obstacle.flavor]
-        if pairs and queue:
+        if pairs and queue and not may_preempt:
             yield self._preemption(queue, pairs)
 
     def _holders(self, queue: Queue, pair: Pair) -> Iterator[str]:
@@ -170,7 +232,12 @@ _RIVALRY: dict[type, str] = {
 }
 
 
-def _obstacle(obstacle: reasons.Obstacle, whose: str) -> str:
+def _head(kept: reasons.KeptForHead | reasons.BehindReservation, namespace: str) -> str:
+    when = "has no reserved start yet" if kept.start is None else f"is to start by {reasons.render_time(kept.start)}"
+    return f"{named(kept.rival, namespace)}, which {when}"
+
+
+def _obstacle(obstacle: reasons.Obstacle, whose: str, namespace: str) -> str:
     match obstacle:
         case reasons.Shortfall(flavor, resource, requested, available):
             asked, free, missing = (format_amount(resource, each) for each in (requested, available, obstacle.missing))
@@ -186,6 +253,11 @@ def _obstacle(obstacle: reasons.Obstacle, whose: str) -> str:
             return f"Flavor {flavor} has the taint {taint}, which {whose} does not tolerate."
         case reasons.WrongNodes(flavor):
             return f"The nodes of flavor {flavor} do not match the node selector or affinity that {whose} has."
+        case reasons.KeptForHead(flavor, resource):
+            return f"In flavor {flavor}, it could delay {_head(obstacle, namespace)}, by holding {resource}."
+        case reasons.Draining(flavor, drained):
+            deadline = reasons.render_time(drained.by)
+            return f"In flavor {flavor}, it needs quota that is only for work that ends by {deadline}."
         case reasons.NotInUse(flavor):
             return f"Flavor {flavor} is not the one that its job runs on already."
         case _:

@@ -3,12 +3,14 @@
 import re
 import time
 from collections.abc import Mapping
+from heapq import nlargest
+from operator import itemgetter
 
 import click
 
 from kueue.api import syntax
 from kueue.api.resources import LOCAL_QUEUES, WORKLOADS
-from kueue.cli import answers, standings, visibility
+from kueue.cli import answers, budgets, standings, visibility
 from kueue.cli.session import Session
 from kueue.cli.tree import Node, counts_of
 from kueue.cli.workloads import flavors_of, request_of, state_of
@@ -35,7 +37,8 @@ class Views:
         self._forecasts_expire = 0.0
 
     def by_name(self) -> dict[str, View]:
-        views = (self.overview, self.waiting, self.starts, self.timeline, self.workload, self.explanation, self.runs)
+        of_queues = (self.overview, self.budgets, self.waiting, self.starts, self.timeline)
+        views = (*of_queues, self.workload, self.explanation, self.runs)
         return {view.__name__: _with_page_errors(view) for view in views}
 
     async def overview(self, _asked: Asked) -> Json:
@@ -49,6 +52,12 @@ class Views:
             for each in queues
         ]
         return {"namespace": self._namespace, "trees": [_drawable(tree) for tree in trees], "localQueues": local}
+
+    async def budgets(self, _asked: Asked) -> Json:
+        """Those that are nearest to spent."""
+        items = await budgets.read(self._session, self._namespace)
+        rows = [{"cells": budgets.table_row(each), "share": _share_spent(each)} for each in items]
+        return {"headings": budgets.HEADINGS, "total": len(rows), "rows": nlargest(PAGE, rows, itemgetter("share"))}
 
     async def waiting(self, asked: Asked) -> Json:
         path = visibility.queue_path(_key(asked.get("queue")), "waiting")
@@ -133,6 +142,10 @@ def _count(asked: Asked, name: str) -> int:
     if not re.fullmatch("[0-9]{1,9}", text := asked.get(name, "0")):
         raise ViewError(f"{name} must be a whole number.")
     return int(text)
+
+
+def _share_spent(budget: Json) -> float:
+    return float(budget["spentSeconds"] / budget["limitSeconds"]) if budget["leftSeconds"] else 1.0
 
 
 def _drawable(node: Node) -> Json:

@@ -33,6 +33,7 @@ COMMANDS = {
     "set": Entry("set_quota:set_group", "Change a quota."),
     "move": Entry("move:move", "Move a waiting job to another LocalQueue."),
     "priority": Entry("move:priority", "Give a job another priority class."),
+    "drain": Entry("drain:drain", "Empty a cohort, queues or a flavor for maintenance."),
     "stop": Entry("stop:stop", "Stop a job, a Workload or a queue."),
     "resume": Entry("stop:resume", "Resume a job, a Workload or a queue."),
     "delete": Entry("delete:delete", "Delete Workloads with their jobs, or queues and flavors."),

@@ -21,7 +21,7 @@ from kueue.cli.commands import Command, connection_flags
 from kueue.cli.manifests import read_objects
 from kueue.cli.output import Printer, output_options, print_table
 from kueue.cli.session import NotServed, Session, on_cluster
-from kueue.cli.snapshot import read_configuration, read_snapshot
+from kueue.cli.snapshot import read_configuration, read_snapshot, read_spending
 from kueue.cli.text import age, note, say
 from kueue.jobs.registry import AdapterError, adapters_for
 from kueue.kube.errors import Forbidden, NotFound
@@ -135,9 +135,11 @@ def _local_queues(objects: list[Json]) -> Iterator[str]:
 async def _worked_out_here(session: Session, objects: list[Json], config: Path | None) -> Json:
     snapshot = await read_snapshot(session, await read_configuration(session, config))
     now = time.time()
+    has_budgets = snapshot.budgets.of or any(names.BUDGET in annotations_of(each) for each in objects)
+    spending = await read_spending(session, snapshot, now) if has_budgets else None
     try:
         proposer = Proposer(snapshot, snapshot.config, adapters_for(snapshot.config.integrations, snapshot.find), now)
-        reply = make_plan(snapshot, proposer, objects, RunTimes.known_to(snapshot), now)
+        reply = make_plan(snapshot, proposer, objects, RunTimes.known_to(snapshot), now, spending=spending)
     except (Refused, AdapterError) as refusal:
         raise click.ClickException(str(refusal)) from refusal
     head = {"kind": "Plan", "apiVersion": answers.SCHEDULERS.api_version, "metadata": {"name": answers.SCHEDULER}}
@@ -175,6 +177,8 @@ def _change_rows(reply: Json) -> Iterator[list[str]]:
         yield ["starts", each["namespace"], each["name"], where]
     for each in reply["evictions"]:
         by = f", by {each['preemptor']}" if "preemptor" in each else ""
+        by += f", by the drain of {each['drain']}" if "drain" in each else ""
+        by += f", if it still runs at {each['time']}" if "time" in each else ""
         yield [
             "evicted",
             each["namespace"],

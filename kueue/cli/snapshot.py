@@ -1,6 +1,7 @@
 """A picture of the cluster, made on this side from its objects. It needs no manager of ours."""
 
 import contextlib
+from collections.abc import Callable
 from pathlib import Path
 
 import click
@@ -9,11 +10,16 @@ from kueue.answers.snapshot import Snapshot
 from kueue.api.config import ConfigError, Configuration, load
 from kueue.api.frameworks import CLUSTER_TRAINING_RUNTIMES, TRAINING_RUNTIMES
 from kueue.api.resources import GROUP
+from kueue.cli import visibility
 from kueue.cli.session import NotServed, Session
 from kueue.cluster.hardware import Hardware, slim_node, slim_pod
-from kueue.kube.errors import Forbidden
-from kueue.objects import key_of
+from kueue.cluster.runs.spending import Spent
+from kueue.kube.errors import Forbidden, Undecided
+from kueue.objects import Json, key_of, make_key
 from kueue.objects.builtin import CONFIG_MAPS, NODES, PODS
+from kueue.quantity import in_units
+from kueue.scheduler.budgets import period_of
+from kueue.scheduler.facts import Period
 
 _CONFIG_MAP = "kueue-system", "kueue-manager-config"
 _CONFIG_KEY = "controller_manager_config.yaml"
@@ -54,6 +60,28 @@ async def read_snapshot(session: Session, config: Configuration) -> Snapshot:
     if any(map(snapshot.topology_of, snapshot.flavors)):
         await _read_hardware(session, snapshot)
     return snapshot
+
+
+async def read_spending(session: Session, snapshot: Snapshot, now: float) -> Callable[[], Spent]:
+    """Asks the manager for the use in each kind of period. What it returns sums that for the snapshot's budgets."""
+    used: dict[Period, list[Json]] = {}
+    try:
+        for period in Period:
+            since = int(period_of(period, now)[0])
+            used[period] = (await visibility.history(session, "", "usage", since, int(now)))["items"]
+    except (Forbidden, NotServed, Undecided):
+        session.warn("the record of runs cannot be read, so budgets count as unspent")
+
+    def spending() -> Spent:
+        spent: Spent = {queue: {} for queue in snapshot.budgets.of}
+        for period, item in ((period, item) for period, items in used.items() for item in items):
+            for queue in (item["clusterQueue"], make_key(item["namespace"], item["localQueue"])):
+                if queue in spent and snapshot.budgets.of[queue].period is period:
+                    amount = item["resourceSeconds"] / in_units(item["resource"], 1)
+                    spent[queue][item["resource"]] = spent[queue].get(item["resource"], 0.0) + amount
+        return spent
+
+    return spending
 
 
 async def _read_hardware(session: Session, snapshot: Snapshot) -> None:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
+from kueue.api.names import OWN_PREFIX
 from kueue.objects import Json, dig
 from kueue.objects.conditions import find_condition
 from kueue.quantity import format_amount, to_amount
@@ -31,6 +32,7 @@ class Node:
     admitted: int = 0
     lines: dict[tuple[str, str], Line] = field(default_factory=dict)  # By flavor and resource.
     waiting: Counter[str] | None = None  # What the pending Workloads ask for. They have no flavor yet.
+    conditions: list[Json] = field(default_factory=list)  # Of its policies: a drain, a budget, a reserved start.
     children: list["Node"] = field(default_factory=list)
 
     def walk(self) -> Iterator["Node"]:
@@ -54,6 +56,8 @@ class Node:
         ]
         document: Json = {"kind": self.kind, "name": self.name, "state": self.state, "resources": lines}
         document |= {"pendingWorkloads": self.pending, "admittedWorkloads": self.admitted}
+        if self.conditions:
+            document["conditions"] = self.conditions
         if self.waiting is not None:
             document["waiting"] = {name: format_amount(name, amount) for name, amount in self.waiting.items()}
         return document | {"children": [child.to_json() for child in self.children]}
@@ -62,6 +66,8 @@ class Node:
 def queue_node(queue: Json, name: str) -> Node:
     """What the status of a queue of either kind tells."""
     node = Node(queue["kind"], name, queue_state(queue), *counts_of(queue))
+    conditions = dig(queue, "status", "conditions") or ()
+    node.conditions = [each for each in conditions if each["type"].startswith(OWN_PREFIX)]
     for flavor in dig(queue, "status", "flavorsReservation") or ():
         for each in flavor.get("resources") or ():
             node.lines[flavor["name"], each["name"]] = Line(used=to_amount(each["name"], each.get("total", 0)))

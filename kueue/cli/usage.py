@@ -1,20 +1,20 @@
 """`usage`."""
 
-import csv
-import sys
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 
 import click
+from click.core import ParameterSource
 
-from kueue.cli import visibility
+from kueue.cli import budgets, visibility
 from kueue.cli.commands import Command
 from kueue.cli.output import Printer, output_options, print_table
 from kueue.cli.session import Session, all_namespaces_option, on_cluster
+from kueue.cli.sheets import hours, unit_of, write_csv
 from kueue.cli.specs import entries, parse_duration
-from kueue.cli.text import age, amounts, clean
+from kueue.cli.text import age, amounts
 from kueue.objects import Json
 from kueue.objects.times import format_time, parse_time
 from kueue.quantity import format_amount, is_in_bytes, to_amount
@@ -29,7 +29,17 @@ DIMENSIONS = {
 }
 OTHERS, UNKNOWN = "<others>", "<unknown>"
 _FIGURES = ("runs", "evictions", "resourceSeconds", "borrowedSeconds")
-_OF_A_RUN = ("namespace", "workload", "job", "user", "localQueue", "clusterQueue", "priority", "pods")
+_OF_A_RUN = (
+    "namespace",
+    "workload",
+    "job",
+    "user",
+    "localQueue",
+    "clusterQueue",
+    "priority",
+    "pods",
+    "maximumExecutionSeconds",
+)
 _OF_ITS_LIFE = ("submitted", "start", "end", "cause", "evicted")
 _WHEN = "A time ago, such as 7d or 90m, or a date, such as 2025-03-01 or 2025-03-01T08:00Z."
 
@@ -42,6 +52,9 @@ _WHEN = "A time ago, such as 7d or 90m, or a date, such as 2025-03-01 or 2025-03
 )
 @click.option("--resource", "resources", multiple=True, metavar="NAMES", help="Only these resources.")
 @click.option("--runs", "each_run", is_flag=True, help="List each run. 'kueue simulate' reads its CSV and JSON.")
+@click.option(
+    "--budgets", "only_budgets", is_flag=True, help="Show only the budgets. CSV holds one table, so it needs this."
+)
 @all_namespaces_option
 @output_options("csv")
 @on_cluster
@@ -52,14 +65,27 @@ async def usage(
     by: Sequence[str],
     resources: Sequence[str],
     each_run: bool,
+    only_budgets: bool,
     all_namespaces: bool,
     printer: Printer,
 ) -> None:
-    """Show who held how much quota, for how long. Deleted jobs count too.
+    """Show who held how much quota, for how long, and what is left of each budget. Deleted jobs count too.
 
     Without -A, other namespaces' work in the same ClusterQueues shows as one total.
     """
     now, fields, only = time.time(), _fields(by), entries(resources)
+    if only_budgets:
+        if (
+            by
+            or each_run
+            or until
+            or click.get_current_context().get_parameter_source("since") is not ParameterSource.DEFAULT
+        ):
+            raise click.UsageError(
+                "--budgets shows the present period, so it takes no --since, --until, --by or --runs."
+            )
+        namespace = session.scope(all_namespaces)
+        return budgets.show(budgets.of(await budgets.read(session, namespace), only), printer, namespace)
     start, end = _moment("--since", since, now), _moment("--until", until, now) if until else int(now) + 1
     if start >= end:
         raise click.UsageError(
@@ -77,13 +103,18 @@ async def usage(
         ]
     else:
         items = [row for row in regrouped(reply, fields) if not only or row["resource"] in only]
+    left = budgets.of(reply.get("budgets", []), only)
     if printer.form == "csv":
         write_csv(run_sheet(items) if each_run else _usage_sheet(items, fields))
     elif printer.wants_objects:
         period = {"since": format_time(start), "until": format_time(end)}
-        printer.document({"kind": reply["kind"], **period, "items": items})
+        printer.document({"kind": reply["kind"], **period, "items": items} | ({} if each_run else {"budgets": left}))
     else:
         print_table(*(_run_table(items) if each_run else _usage_table(items, fields)), namespace)
+        if left:
+            click.echo()
+            budgets.show(left, printer, namespace)
+    return None
 
 
 def _fields(by: Iterable[str]) -> list[str]:
@@ -122,19 +153,15 @@ def regrouped(reply: Json, fields: Sequence[str]) -> list[Json]:
     return sorted(rows, key=lambda row: (row["resource"], -row["resourceSeconds"], [row[field] for field in fields]))
 
 
-def _hours(row: Json, figure: str) -> float:
-    return float(row[figure] / 3600 / (2**30 if is_in_bytes(row["resource"]) else 1))
-
-
 def _usage_table(rows: list[Json], fields: Sequence[str]) -> tuple[list[str], list[list[object]]]:
     headers = [*fields, "resource", "hours", "share", "borrowed", "runs", "evictions"]
     return headers, [
         [
             *(row[field] for field in fields),
             row["resource"] + (" (GiB)" if is_in_bytes(row["resource"]) else ""),
-            f"{_hours(row, 'resourceSeconds'):.2f}",
+            f"{hours(row, 'resourceSeconds'):.2f}",
             f"{row['share']:.0%}",
-            f"{_hours(row, 'borrowedSeconds'):.2f}",
+            f"{hours(row, 'borrowedSeconds'):.2f}",
             row["runs"],
             row["evictions"],
         ]
@@ -145,10 +172,9 @@ def _usage_table(rows: list[Json], fields: Sequence[str]) -> tuple[list[str], li
 def _usage_sheet(rows: list[Json], fields: Sequence[str]) -> Iterable[Sequence[object]]:
     yield [*fields, "resource", "unit", "hours", "borrowedHours", "share", "runs", "evictions"]
     for row in rows:
-        unit = "GiB" if is_in_bytes(row["resource"]) else "core" if row["resource"] == "cpu" else "each"
-        figures = (_hours(row, "resourceSeconds"), _hours(row, "borrowedSeconds"), row["share"])
+        figures = (hours(row, "resourceSeconds"), hours(row, "borrowedSeconds"), row["share"])
         names = (row[field] for field in (*fields, "resource"))
-        yield [*names, unit, *(round(each, 6) for each in figures), row["runs"], row["evictions"]]
+        yield [*names, unit_of(row["resource"]), *(round(each, 6) for each in figures), row["runs"], row["evictions"]]
 
 
 def _total(run: Json, figure: str) -> Counter[str]:
@@ -179,18 +205,6 @@ def run_sheet(runs: list[Json]) -> Iterable[Sequence[object]]:
     yield [*_OF_A_RUN, *_OF_ITS_LIFE, "flavors", "borrowed", *resources]
     for run in runs:
         total = _total(run, "amount")
-        cells = [run[field] for field in (*_OF_A_RUN, *_OF_ITS_LIFE)]
+        cells = [run.get(field, "") for field in (*_OF_A_RUN, *_OF_ITS_LIFE)]
         held = (format_amount(name, total[name]) for name in resources)
         yield [*cells, _flavors(run), amounts(_total(run, "borrowed")), *held]
-
-
-def write_csv(rows: Iterable[Sequence[object]]) -> None:
-    """Text is always quoted, so that a spreadsheet that splits at semicolons finds no new cell in it."""
-    writer = csv.writer(sys.stdout, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerows([as_text(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
-
-
-def as_text(cell: str) -> str:
-    """A spreadsheet would run a cell that starts like a formula."""
-    text = clean(cell)
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

@@ -40,6 +40,7 @@ _EXPLANATION = {
     "summary": text("One sentence."),
     "details": texts("Further sentences."),
     "positionInClusterQueue": integer("From 0. Absent if it is in no line."),
+    "time": text("What its reason names: a reserved start, a deadline, the end of a protection or of a period."),
     "shortfalls": records("The binding resources of each flavor, with amounts as quantities.", _SHORTFALL),
     "change": record("The smallest change that would start it now.", _CHANGE),
     "forecast": record("When it will start, if that was asked and it is in a line.", _OWN_START, tuple(_OWN_START)),
@@ -47,7 +48,9 @@ _EXPLANATION = {
 EXPLANATION = Reply(
     "WorkloadExplanation",
     record(
-        "Why a Workload is not running.", _EXPLANATION, ("positionInClusterQueue", "shortfalls", "change", "forecast")
+        "Why a Workload is not running.",
+        _EXPLANATION,
+        ("positionInClusterQueue", "time", "shortfalls", "change", "forecast"),
     ),
 )
 
@@ -74,7 +77,9 @@ _STARTED = {**_NAMED, "clusterQueue": text("Where it gets quota."), "flavors": t
 _EVICTED = {
     **_NAMED,
     "clusterQueue": text("Where it has quota."),
-    "reason": text("The reason of its Preempted condition, or LocalQueueStopped or ClusterQueueStopped."),
+    "reason": text("The reason of its Preempted condition, or LocalQueueStopped, ClusterQueueStopped or Drained."),
+    "drain": text("The kind and name of the drained object."),
+    "time": text("When, unless it has ended by then. Absent if it is at once."),
     "preemptor": text("The Workload that preempts it, as namespace/name."),
 }
 _WAITS = {
@@ -88,11 +93,13 @@ _WAITS = {
 _PLAN = {
     "jobs": records("The new jobs and Workloads.", _JOB, ("details", "expectedStart")),
     "starts": records("Waiting Workloads that would get quota at once. At most 1,000.", _STARTED),
-    "evictions": records("Workloads that would lose their quota. At most 1,000.", _EVICTED, ("preemptor",)),
+    "evictions": records(
+        "Workloads that would lose their quota. At most 1,000.", _EVICTED, ("drain", "time", "preemptor")
+    ),
     "totalStarts": integer("Those that are not listed included."),
     "totalEvictions": integer("Those that are not listed included."),
     "waits": records("How the waits would move, by LocalQueue.", _WAITS, ("localQueue", "meanShiftSeconds")),
-    "warnings": texts("Queues that would be inactive or over their quota, and Workloads that could never fit."),
+    "warnings": texts("Queues that would be inactive or past a quota or budget, and Workloads that could never fit."),
     "ignored": texts("The objects of kinds that the plan does not look at."),
 }
 PLAN = Reply("Plan", record("What applying some objects would do. What happens anyway is left out.", _PLAN))

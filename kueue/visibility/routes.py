@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from kueue.api.resources import VERSIONS
-from kueue.visibility import answers, pending, quota, usage, waiting
+from kueue.visibility import answers, drains, pending, quota, usage, waiting
 from kueue.visibility.route import Parent, Route
 
 CLUSTER_QUEUE = Parent("clusterqueues", "ClusterQueue", False, lambda picture, key: key in picture.cluster_queues)
@@ -102,6 +102,7 @@ ROUTES = (
         answers.of_objects,
         body=answers.OBJECTS,
     ),
+    Route(SCHEDULER, "drains", "Each drain, and what still runs on its quota.", drains.DRAINS, drains.listed),
     Route(
         CLUSTER_QUEUE,
         "waiting",

@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Callable
 
 import orjson
 
+from kueue.answers.budgets import standings
 from kueue.answers.usage import Sums, describe
 from kueue.cluster.runs.pages import RUNS_IN_A_PAGE
 from kueue.cluster.runs.run import Run
@@ -47,6 +48,18 @@ _SUMS = {
     "resourceSeconds": _number("Whole units (cores, bytes, devices) times the seconds held within the period."),
     "borrowedSeconds": _number("The part of that which was borrowed when its run began."),
 }
+_BUDGET = {
+    "kind": text("LocalQueue or ClusterQueue."),
+    "namespace": text("Empty for a ClusterQueue."),
+    "name": text("The queue's name."),
+    "resource": _WHAT["resource"],
+    "limitSeconds": _number("Whole units times seconds, for each period."),
+    "spentSeconds": _number("In this period, until now. Running work can take it past the limit."),
+    "leftSeconds": _number("Never negative."),
+    "period": text("day, week or month, in UTC."),
+    "renews": text("When the next period begins."),
+    "whenSpent": text("hold or idle-only."),
+}
 _COMPLETE = {"completeSince": text("Runs that ended before this have made room for newer ones. Absent if none has.")}
 USAGE = Reply(
     "Usage",
@@ -55,6 +68,7 @@ USAGE = Reply(
         {
             "items": records("One entry for each queue, user, flavor and resource.", _WHOSE | _WHAT | _SUMS),
             "others": records("The rest of the use of the same ClusterQueues, as totals.", _WHAT | _SUMS),
+            "budgets": records("Those of the same queues, as they stand now, whatever the period asked for.", _BUDGET),
             **_COMPLETE,
         },
         optional=("completeSince",),
@@ -74,6 +88,7 @@ _RUN = {
     "job": text("The kind and name of its job, if it has just one."),
     "priority": integer("Its priority at the start."),
     "pods": integer("The Pods that it was given quota for."),
+    "maximumExecutionSeconds": integer("Its declared limit. Absent if it had none."),
     "submitted": text("When the Workload was made."),
     "start": text("When it was given quota."),
     "end": text("When it gave the quota back. Now, if it has not."),
@@ -86,7 +101,7 @@ RUNS = Reply(
     record(
         "The runs that overlap a period.",
         {
-            "items": records("Roughly in the order in which they ended.", _RUN),
+            "items": records("Roughly in the order in which they ended.", _RUN, ("maximumExecutionSeconds",)),
             "continue": integer("Pass it as `after` to get more. Absent at the end."),
             **_COMPLETE,
         },
@@ -116,7 +131,7 @@ _TURNS = _Turns()
 
 async def summed(query: Query) -> Json:
     since, until = query.parameters["since"], query.parameters["until"]
-    asked, shared = _asked(query), _shared_cluster_queues(query)
+    asked, shared = _asked(query), _queues(query) if "/" in query.key else set()
     own, others = Sums(since, until), Sums(since, until)
     async with _TURNS.take(query):
         for _, runs in query.picture.runs.parts(since, time.time()):
@@ -125,7 +140,10 @@ async def summed(query: Query) -> Json:
                     own.add(run, (run.namespace, run.local_queue, run.user))
                 elif run.cluster_queue in shared:
                     others.add(run, ())
-    return {"items": own.entries(tuple(_WHOSE)), "others": others.entries(()), **_completeness(query)}
+    budgets = list(standings(query.picture.engine, _queues(query), time.time()))
+    return {"items": own.entries(tuple(_WHOSE)), "others": others.entries(()), "budgets": budgets} | _completeness(
+        query
+    )
 
 
 async def listed(query: Query) -> Json:
@@ -149,10 +167,16 @@ def _asked(query: Query) -> Callable[[Run], bool]:
     return lambda run: name in (EVERY, run.cluster_queue)
 
 
-def _shared_cluster_queues(query: Query) -> set[str | None]:
-    namespace, name = split_key(query.key)
-    keys = (key for key in query.picture.local_queues if key.startswith(f"{namespace}/"))
-    return {query.picture.cluster_queue_behind(key) for key in keys if name in (EVERY, split_key(key)[1])}
+def _queues(query: Query) -> set[str]:
+    """The keys of the queues that are asked about, and of those of the other kind that go with them."""
+    picture, (namespace, name) = query.picture, split_key(query.key)
+    if not namespace:
+        names = set(picture.cluster_queues) if name == EVERY else {name}
+        return names | {key for each in names for key in picture.local_queues_by_cluster_queue[each]}
+    keys = {
+        key for key in picture.local_queues if split_key(key)[0] == namespace and name in (EVERY, split_key(key)[1])
+    }
+    return keys | {behind for key in keys if (behind := picture.cluster_queue_behind(key))}
 
 
 def _completeness(query: Query) -> Json:

@@ -1,5 +1,6 @@
 """A short page of a queue's waiting list, with why each Workload waits."""
 
+import time
 from collections import Counter
 from collections.abc import Callable
 
@@ -47,6 +48,7 @@ async def in_local_queue(query: Query) -> Json:
 
 
 async def _page(query: Query, total: int, read: Callable[[str, int, int], list[Position]]) -> Json:
+    query.picture.engine.advance(time.time())  # A standby decides nothing, so its clock stands still.
     positions = read(query.key, query.parameters["offset"], query.parameters["limit"])
     return {
         "total": total,

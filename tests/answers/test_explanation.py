@@ -10,10 +10,11 @@ from kueue.answers.explanation import explain
 from kueue.answers.playback import Playback, Started
 from kueue.answers.remedies import find_remedy
 from kueue.answers.trials import applied
+from kueue.api import names
 from kueue.api.resources import ADMISSION_CHECKS, TOPOLOGIES
 from kueue.scheduler import facts, reasons
 from kueue.visibility.answers import EXPLANATION
-from tests.support.builders import cluster_queue, cohort, flavor, local_queue, make, priority_class, workload
+from tests.support.builders import annotated, cluster_queue, cohort, flavor, local_queue, make, priority_class, workload
 from tests.support.pictures import NOON, FedPicture
 from tests.support.schemas import conforms
 
@@ -95,6 +96,18 @@ def held():
     return picture
 
 
+def backfilling(*waiting):
+    """Half the quota is taken until 08:21."""
+    backfills = annotated(queue(queueingStrategy="StrictFIFO", cohortName="all"), {names.BACKFILL: "true"})
+    return stage([backfills, *neighbour(0)], secret(cpu=2, maximumExecutionTimeSeconds=1260), *waiting)
+
+
+def too_deep():
+    chain = [cohort(f"c{level}", parentName=f"c{level + 1}") for level in range(facts.MOST_COHORT_LEVELS)]
+    return stage([*chain, queue(cohortName="c0")], workload("me"))
+
+
+TWENTY_MINUTES = f"declare a limit of 20m or less (the label {names.MAX_EXEC_TIME}=1200)"
 BLOCKING = "waitForPodsReady: {timeout: 5m, blockAdmission: true}"
 # By the engine's reason or obstacle: a cluster, words that the explanation must hold, and the steps that it ends with.
 CASES = {
@@ -181,6 +194,41 @@ CASES = {
         "inactive: references missing ResourceFlavor(s): g.",
         ["make ClusterQueue q active"],
     ),
+    reasons.CohortsTooDeep: (too_deep, "more than 100 levels", []),
+    reasons.StartReserved: (
+        lambda: backfilling(workload("me", count=4)),
+        "reserved for it to start by 2027-01-15T08:21:00Z",
+        ["run 2 Pods instead of 4"],
+    ),
+    reasons.BehindReservation: (
+        lambda: backfilling(secret("2", cpu=4, priority=1), workload("me")),
+        "cannot delay a Workload of another namespace, which is to start by 2027-01-15T08:21:00Z",
+        [TWENTY_MINUTES],
+    ),
+    reasons.KeptForHead: (
+        lambda: backfilling(secret("2", cpu=4), [local_queue("guest", "next-door"), workload("me", "guest")]),
+        "kept for a Workload of another namespace, which is to start by 2027-01-15T08:21:00Z",
+        [TWENTY_MINUTES],
+    ),
+    reasons.Draining: (
+        lambda: stage(annotated(queue(), {names.DRAIN_BY: "2027-01-15T08:21:00Z"}), workload("me")),
+        "maintenance: ClusterQueue q is drained from 2027-01-15T08:21:00Z",
+        [TWENTY_MINUTES],
+    ),
+    reasons.VictimsProtected: (
+        lambda: stage(
+            annotated(queue(preemption=PREEMPTS), {names.PROTECT_FROM_PRIORITY: "10m"}),
+            secret(cpu=3),
+            workload("me", count=2, priority=1),
+        ),
+        "protected until 2027-01-15T08:10:00Z",
+        ["run 1 Pod instead of 2"],
+    ),
+    reasons.BudgetSpent: (
+        lambda: stage(annotated(local_queue("main", "q"), {names.BUDGET: "cpu=0"}), workload("me")),
+        "LocalQueue main has spent its budget of cpu, so it is held until 2027-02-01T00:00:00Z",
+        ["raise the budget of LocalQueue main to cpu=1 or more"],
+    ),
     reasons.CohortCycle: (
         lambda: stage(
             [cohort("a", parentName="b"), cohort("b", parentName="a"), queue(cohortName="a")], workload("me")
@@ -212,6 +260,15 @@ def test_a_reason_is_told_in_plain_words_with_the_change_that_lifts_it(kind):
     reply, text = explained(picture)
     assert words in text
     assert steps is None or reply["change"]["steps"] == steps
+
+
+@pytest.mark.parametrize("kind", ["Cohort", "ClusterQueue", "ResourceFlavor"])
+def test_past_a_deadline_only_the_end_of_the_drain_starts_it(kind):
+    [drained] = [each for each in (cohort("all"), queue(cohortName="all"), flavor("f")) if each["kind"] == kind]
+    past = annotated(drained, {names.DRAIN_BY: "2027-01-01T00:00:00Z"})
+    reply, _ = explained(stage([queue(cohortName="all"), past], workload("me")))
+    assert reply["change"]["steps"] == [f"end the drain of {kind} {drained['metadata']['name']}"]
+    assert reply["time"] == "2027-01-01T00:00:00Z"
 
 
 def limited(**limit):

@@ -1,8 +1,11 @@
+import itertools
 import math
 import random
+from types import SimpleNamespace
 
 import pytest
 
+from kueue.answers import bounds
 from kueue.answers import forecast as forecasting
 from kueue.answers.forecast import forecast
 from kueue.answers.run_times import Basis, PastRun, RunTimes, family
@@ -97,3 +100,9 @@ def test_past_its_time_it_says_that_the_rest_is_too_far_back():
     picture = stage(*(workload(name, maximumExecutionTimeSeconds=60) for name in "abc"))
     forecasts = forecast(picture, RunTimes(()), NOON, seconds=-math.inf)
     assert (forecasts["team/b"].expected, forecasts["team/c"].unknown) == (NOON + 60, "TooFarBack")
+
+
+def test_on_a_starved_machine_it_reaches_less_far_instead_of_taking_longer(monkeypatch):
+    picture, clock = stage(*(workload(f"w{n}", maximumExecutionTimeSeconds=60) for n in range(20))), itertools.count()
+    monkeypatch.setattr(bounds, "time", SimpleNamespace(process_time=lambda: 0, monotonic=lambda: next(clock)))
+    assert {each.unknown for each in forecast(picture, RunTimes(()), NOON).values()} == {"", "TooFarBack"}

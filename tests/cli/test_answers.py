@@ -7,7 +7,7 @@ from kueue.api import names
 from kueue.api.resources import CLUSTER_QUEUES
 from kueue.objects.conditions import is_true
 from kueue.visibility.answers import EXPLANATION, PLAN
-from tests.support.builders import cluster_queue, job, local_queue, priority_class, workload
+from tests.support.builders import annotated, cluster_queue, job, local_queue, priority_class, workload
 from tests.support.cli import invoke, refusal
 from tests.support.queueing import is_running
 from tests.support.schemas import conforms
@@ -83,6 +83,19 @@ async def test_a_plan_writes_nothing_and_comes_true(cluster, admin, user, tmp_pa
     await cluster.condition(waiting, "Admitted")
     await cluster.until(job("new"), is_running)
     await cluster.until(victim, lambda each: is_true(each, "Preempted"))
+
+
+async def test_a_planned_budget_counts_what_has_been_spent_already(cluster, admin):
+    await cluster.queue(cpu=2)
+    await cluster.condition(await cluster.create(workload("spends")), "Admitted")
+    one_second = annotated(local_queue("main", cluster.name("main")), {names.BUDGET: "cpu=0.0002"})
+    objects = yaml.safe_dump_all([one_second, job("new")])
+
+    async def is_held(*flags):
+        assert "main has spent its budget of cpu" in await admin.out("plan", "-f", "-", *flags, stdin=objects)
+
+    await eventually(is_held)
+    await eventually(lambda: is_held("--client-side"))
 
 
 async def test_a_plan_keeps_the_fields_that_applying_would_keep(cluster, admin):

@@ -9,7 +9,7 @@ DOCS = Path(__file__).parents[2] / "docs"
 HASH = re.compile(r"(?<=-)[0-9a-f]{5}\b")  # The end of a Workload's name.
 
 
-@pytest.mark.parametrize("page", ["cli.md", "answers.md"])
+@pytest.mark.parametrize("page", ["cli.md", "answers.md", "maintenance.md"])
 async def test_the_manuals_commands_run_and_print_what_it_shows(admin, page):
     blocks = re.findall(r"^```(\w+)\n(.*?)^```", (DOCS / page).read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
 

@@ -1,7 +1,13 @@
+import csv
+
 import pytest
 
-from kueue.cli.usage import as_text, regrouped
-from tests.support.cli import invoke, refusal
+from kueue.api import names
+from kueue.cli.sheets import as_text
+from kueue.cli.usage import regrouped
+from tests.support.builders import annotated, cluster_queue, local_queue
+from tests.support.cli import invoke, refusal, rows
+from tests.support.waiting import eventually
 
 
 @pytest.mark.parametrize(
@@ -20,6 +26,7 @@ def test_no_cell_starts_like_a_formula(cell, written):
         ("--since 1d --until 2d", "The period is empty"),
         ("--by team", "'team' is not one of user"),
         ("--runs --by user", "does not go with"),
+        ("--budgets --since 1d", "shows the present period"),
     ],
 )
 def test_a_bad_flag_is_refused_before_the_cluster_is_asked(flags, complaint):
@@ -36,3 +43,28 @@ def test_rows_are_summed_by_the_chosen_fields_with_the_heaviest_first():
         ("ada", 2, 0.3),
         ("<unknown>", 1, 0.2),
     ]
+
+
+async def test_a_batch_user_sees_what_is_left_of_their_own_budgets_and_no_others(cluster, admin, user):
+    shared, other = cluster.name("shared"), await cluster.new_namespace("hidden")
+    await cluster.create(
+        annotated(
+            cluster_queue(shared, {"any": {"cpu": 1, "memory": "1Gi"}}),
+            {names.BUDGET: "memory=64Gi", names.BUDGET_PERIOD: "week"},
+        ),
+        annotated(local_queue("main", shared), {names.BUDGET: "cpu=1500m", names.WHEN_BUDGET_SPENT: "idle-only"}),
+        annotated(local_queue("secret", shared, namespace=other), {names.BUDGET: "cpu=1"}),
+    )
+
+    async def the_administrator_sees_all():
+        assert f"localqueue/{other}/secret" in await admin.out("usage", "-A")
+
+    await eventually(the_administrator_sees_all)
+    assert [(row["QUEUE"], row["BUDGET"], row["LEFT"]) for row in rows(await user.out("usage", "--budgets"))] == [
+        (f"clusterqueue/{shared}", "64.00 a week", "64.00"),
+        (f"localqueue/{cluster.namespace}/main", "1.50 a month", "1.50"),
+    ]
+    [own] = (await user.json("usage", "--resource", "cpu"))["budgets"]
+    assert (own["leftSeconds"], own["whenSpent"]) == (5400, "idle-only")
+    sheet = csv.DictReader((await user.out("usage", "--budgets", "-o", "csv")).splitlines())
+    assert [(row["unit"], row["leftHours"]) for row in sheet] == [("GiB", "64.0"), ("core", "1.5")]

@@ -7,21 +7,25 @@ import re
 import shutil
 import signal
 import sys
+import time
 from pathlib import Path
 
 import pytest
 from playwright.async_api import async_playwright, expect
 
-from kueue.api.names import MAX_EXEC_TIME
+from kueue.api.names import BUDGET, DRAIN_BY, MAX_EXEC_TIME
 from kueue.kube.client import Client
 from kueue.kube.kubeconfig import Overrides
 from kueue.objects.builtin import JOBS
+from kueue.objects.times import format_time
 from tests.support import builders as b
 from tests.support.cli import Shell
 from tests.support.queueing import is_running
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+POLICIES = {"vision": {BUDGET: "cpu=2000"}, "reports": {DRAIN_BY: format_time(time.time() + 86400)}}
 TREE = ("company", "reports", "research", "speech", "vision")
+WAITING = 52
 MARKUP = "<img src=x onerror=alert(1)>"
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="chromium is not on PATH")
@@ -77,7 +81,8 @@ async def busy_lab(cluster):
     await cluster.create(b.flavor("standard"), b.cohort("company"), b.cohort("research", parentName="company"))
     for team, spec in (("vision", sharing), ("speech", sharing), ("reports", {"cohortName": "company"})):
         own = {"standard": {"cpu": 1, "memory": "8Gi"}} if team == "reports" else quota
-        await cluster.create(b.cluster_queue(team, own, **spec), b.local_queue(team, team))
+        queue = b.annotated(b.cluster_queue(team, own, **spec), POLICIES.get(team, {}))
+        await cluster.create(queue, b.local_queue(team, team))
     for user, name, team, cpu in (
         ("ada", "detect", "vision", 3),
         ("ada", "segment", "vision", 2),
@@ -98,6 +103,8 @@ async def test_an_administrator_goes_from_the_tree_to_a_queue_to_a_job(cluster, 
             "5 of 4 · 1 borrowed"
         )
         await expect(page.locator(".events tr", has_text="Preempted").first).to_contain_text("Job/caption")
+        await expect(page.locator("tr", has_text="clusterqueue/vision")).to_contain_text("2000.00 a month")
+        await expect(page.locator("tr", has=page.locator(".node", has_text="reports"))).to_contain_text("drain")
         assert "token" not in page.url
         await screenshots(page, "overview")
 
@@ -118,15 +125,26 @@ async def test_an_administrator_goes_from_the_tree_to_a_queue_to_a_job(cluster, 
         await expect(page.locator("h1")).to_have_text("Job/caption admitted")
 
 
-async def test_a_batch_user_pages_through_their_own_queue_and_no_other(cluster, browser):
-    queue = await cluster.queue(cpu=0)
-    await asyncio.gather(*(cluster.create(b.workload(f"w{number}")) for number in range(27)))
+async def test_a_batch_user_pages_through_their_own_queue_and_gets_only_a_page_of_it(cluster, browser):
+    queue = await cluster.queue(cpu=1)
+    work = (b.workload(f"w{number}", maximumExecutionTimeSeconds=7200) for number in range(WAITING + 1))
+    await asyncio.gather(*map(cluster.create, work))
     async with opened(browser, await Shell.of_user(cluster, "ada", "kueue-batch-user-role")) as page:
+        sizes = []
+        page.on("response", lambda response: sizes.append(int(response.headers["content-length"])))
         await page.get_by_role("link", name=f"{cluster.namespace}/main").click()
-        await expect(page.get_by_role("heading", name="27 waiting")).to_be_visible()
+        await expect(page.get_by_role("heading", name=f"{WAITING:,} waiting")).to_be_visible()
         await expect(page.locator("tbody tr")).to_have_count(25)
+        await expect(page.locator(".start").last).to_have_text(re.compile("^[0-9]"))
+        assert await page.locator("*").count() < 500
+        await screenshots(page, "long-queue")
         await page.get_by_role("link", name="Last", exact=True).click()
-        await expect(page.locator("tbody td:first-child")).to_have_text(["26", "27"])
+        await expect(page.locator("tbody td:first-child")).to_have_text([f"{WAITING - 1:,}", f"{WAITING:,}"])
+        await page.locator("tbody a").last.click()
+        await expect(page.locator("main")).to_contain_text(f"It is number {WAITING:,} of {WAITING:,}")
+        await expect(page.locator(".start")).to_contain_text("Start:")
+        await screenshots(page, "last-job")
+        assert max(sizes) < 16_000
         for name, complaint in ((queue["metadata"]["name"], "forbidden"), ("../secrets", "not the name of an object")):
             await page.goto(f"{page.url.partition('#')[0]}#/queue?name={name}")
             await expect(page.locator("main")).to_contain_text(complaint)

@@ -2,12 +2,14 @@
 
 import { h, legend, link, moment, number, sized, table, titled } from "./dom.js";
 import { live } from "./live.js";
+import { budgets, notes } from "./policies.js";
 
 const PERIODS = { 900: "15 minutes", 3600: "hour", 21600: "6 hours", 86400: "day" };
 
 export function overview(asked) {
   const seconds = Object.hasOwn(PERIODS, asked.get("seconds")) ? asked.get("seconds") : "3600";
-  return [live("overview", {}, 2, quota), live("timeline", { seconds }, 10, (reply) => timeline(reply, seconds))];
+  const recent = live("timeline", { seconds }, 10, (reply) => timeline(reply, seconds));
+  return [live("overview", {}, 2, quota), live("budgets", {}, 10, budgets), recent];
 }
 
 function quota({ namespace, trees }) {
@@ -27,7 +29,7 @@ function treeRows(node, depth) {
     isCohort ? [node.name, h("span.badge", "cohort")] : link("queue", { name: node.name }, node.name),
     node.state !== "Active" && h("span.badge.bad", node.state),
   );
-  const usage = h("td.usage", h("div.lines", node.resources.map(usageLine)));
+  const usage = h("td.usage", h("div.lines", node.resources.map(usageLine)), notes(node));
   const row = [sized(name, "--depth", depth), usage, number(node.admittedWorkloads), number(node.pendingWorkloads)];
   return [row, ...node.children.flatMap((child) => treeRows(child, depth + 1))];
 }

@@ -2,6 +2,7 @@
 
 import { amounts, h, link, moment, number, table, titled } from "./dom.js";
 import { live } from "./live.js";
+import { notes } from "./policies.js";
 
 const HEADINGS = ["#", "Job", "User", "Priority", "Asks for", "Since", "Why it waits", "Starts in"];
 const keyOf = (item) => `${item.namespace}/${item.name}`;
@@ -40,9 +41,13 @@ export function queue(asked) {
   const isLocal = name.includes("/");
   return [
     h("h1", h("span.soft", isLocal ? "LocalQueue " : "ClusterQueue "), name),
-    !isLocal && live("overview", {}, 10, ({ localQueues }) => feeders(localQueues, name)),
+    live("overview", {}, 5, ({ trees, localQueues }) => [!isLocal && feeders(localQueues, name), notesOf(trees, name)]),
     h("section.card", live("waiting", { queue: name, offset }, 2, drawList), live("starts", askedStarts, 3, takeStarts)),
   ];
+}
+
+function notesOf(nodes, name) {
+  return nodes.map((each) => (each.kind !== "Cohort" && each.name === name ? notes(each) : notesOf(each.children, name)));
 }
 
 function feeders(localQueues, name) {

@@ -21,7 +21,7 @@ aggregationRule:
       (dict "name" "topology" "group" $kueue "resource" "topologies")
       (dict "name" "localqueue" "group" $kueue "resource" "localqueues" "status" true "shared" true "user" (list "viewer"))
       (dict "name" "workload" "group" $kueue "resource" "workloads" "status" true "shared" true "user" (list "viewer"))
-      (dict "name" "pending-workloads-cq" "group" $visibility "resource" "clusterqueues/pendingworkloads, clusterqueues/usage, clusterqueues/runs, clusterqueues/waiting" "shared" true)
+      (dict "name" "pending-workloads-cq" "group" $visibility "resource" "clusterqueues/pendingworkloads, clusterqueues/usage, clusterqueues/runs, clusterqueues/waiting, schedulers/drains" "shared" true)
       (dict "name" "pending-workloads-lq" "group" $visibility "resource" "localqueues/pendingworkloads, localqueues/quota, localqueues/usage, localqueues/runs, localqueues/waiting, localqueues/forecast, workloads/explanation" "shared" true "user" (list "viewer"))
       (dict "name" "plan-cluster" "group" $visibility "resource" "schedulers/plan" "verbs" "create")
       (dict "name" "plan-lq" "group" $visibility "resource" "localqueues/plan" "verbs" "create" "user" (list "viewer")) }}

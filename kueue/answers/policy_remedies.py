@@ -1,0 +1,57 @@
+"""What might get a Workload past a reserved start, a drain or a spent budget. As ever, a trial decides."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from kueue.answers.budgets import owner_name
+from kueue.answers.trials import Change, Fact
+from kueue.api import names
+from kueue.quantity import format_amount, is_in_bytes, to_amount
+from kueue.scheduler import reasons
+from kueue.scheduler.engine import Engine
+from kueue.scheduler.facts import Waiting
+
+
+def shorter_limits(fact: Waiting, causes: Iterable[object], now: float) -> Iterator[Change]:
+    """The longest first, in whole minutes, with at least half a minute to make the change in."""
+    rooms = {int((end - now - 30) // 60) for cause in causes if (end := _must_end_by(cause)) is not None}
+    for minutes in sorted((each for each in rooms if each > 0), reverse=True):
+        if minutes * 60 < (math.inf if fact.time_limit is None else fact.time_limit):
+            hours, rest = divmod(minutes, 60)
+            spelled = (f"{hours}h" if hours else "") + (f"{rest}m" if rest else "")
+            description = f"declare a limit of {spelled} or less (the label {names.MAX_EXEC_TIME}={minutes * 60})"
+            yield Change(description, (replace(fact, time_limit=minutes * 60),))
+
+
+def _must_end_by(cause: object) -> float | None:
+    match cause:
+        case reasons.BehindReservation(start=start) | reasons.KeptForHead(start=start):
+            return start
+        case reasons.Draining(drained=drained):
+            return drained.by
+    return None
+
+
+def undone_drains(engine: Engine, causes: Iterable[object]) -> Iterator[Change]:
+    for drained in dict.fromkeys(each.drained for each in causes if isinstance(each, reasons.Draining)):
+        undone: Fact
+        if drained.kind == "ResourceFlavor":
+            undone = replace(engine.flavors[drained.name], drain=None)
+        elif drained.kind == "Cohort":
+            undone = replace(engine.forest.branches[drained.name].spec, drain=None)
+        else:
+            undone = replace(engine.forest.queues[drained.name].spec, drain=None)
+        yield Change(f"end the drain of {drained.kind} {drained.name}", (undone,))
+
+
+def raised_budget(engine: Engine, spent: reasons.BudgetSpent, now: float) -> Iterator[Change]:
+    """To the next whole hour of a core, a GiB or a device above what is spent."""
+    owner = engine.locals[spent.owner].fact if "/" in spent.owner else engine.forest.queues[spent.owner].spec
+    if owner is None or (figures := engine.budget(spent.owner, now)) is None:
+        return
+    unit = to_amount(spent.resource, "1Gi" if is_in_bytes(spent.resource) else "1")
+    hours = (int(figures.spent[spent.resource] / 3600) // unit + 1) * unit
+    budget = replace(figures.budget, limits={**figures.budget.limits, spent.resource: hours * 3600})
+    amount = f"{spent.resource}={format_amount(spent.resource, hours)}"
+    yield Change(f"raise the budget of {owner_name(spent.owner)} to {amount} or more", (replace(owner, budget=budget),))

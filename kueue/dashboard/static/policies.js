@@ -1,0 +1,22 @@
+// Drains, reserved starts and budgets.
+
+import { h, number, sized, table } from "./dom.js";
+
+const BADGES = {
+  "kueue-py.io/ReservedStart": ["span.badge.good", "reserved start"],
+  "kueue-py.io/Draining": ["span.badge.bad", "drain"],
+  "kueue-py.io/BudgetSpent": ["span.badge.bad", "budget spent"],
+  "kueue-py.io/InvalidSetting": ["span.badge.bad", "invalid setting"],
+};
+
+export function notes({ conditions = [] }) {
+  const shown = conditions.filter((each) => each.status === "True" && Object.hasOwn(BADGES, each.type));
+  return shown.map((each) => h("p.note", h(...BADGES[each.type]), each.message));
+}
+
+export function budgets({ headings, rows, total }) {
+  const bar = (share) => h("td.spent", h("div.bar", sized(h(share < 1 ? "div.own" : "div.evicted"), "--share", share)));
+  const part = total > rows.length ? `, the ${rows.length} of ${number(total)} that are most spent` : "";
+  const heading = h("div.heading", h("h2", "Budgets"), h("span.legend", `in resource-hours${part}`));
+  return total > 0 && h("section.card", heading, table([...headings, ""], rows.map((row) => [...row.cells, bar(row.share)])));
+}
