@@ -69,7 +69,7 @@ def _set(queue: Queue, reservation: Reservation | None) -> None:
 def _first_reservation(state: State, queue: Queue, endings: Sequence[Step]) -> Reservation | None:
     """For the first in line that can start at some time. Nothing can delay those that cannot."""
     hopeful = (
-        entry for entry in queue.line.fronts(queue.line.ready, LOOK_AHEAD) if _is_hopeful(entry, queue, state.now)
+        entry for entry in queue.line.fronts(queue.line.ready, LOOK_AHEAD) if is_hopeful(entry, queue, state.now)
     )
     for entry in islice(hopeful, MOST_SEARCHES):
         if found := _Search(state, entry, queue).run(endings):
@@ -77,7 +77,7 @@ def _first_reservation(state: State, queue: Queue, endings: Sequence[Step]) -> R
     return None
 
 
-def _is_hopeful(entry: Entry, queue: Queue, now: float) -> bool:
+def is_hopeful(entry: Entry, queue: Queue, now: float) -> bool:
     closures = [each for each in queue.tree.drains if each.drained.by < now + future.length(entry.fact)]
     least = dict(entry.shape.least)
     for resource, amount in least.items():
@@ -195,7 +195,7 @@ class _Search:
             if other.active and not other.spec.backfill and not other.accounts.keys().isdisjoint(usage):
                 for shelf in (other.line.ready, other.line.parked):
                     for entry in other.line.fronts(shelf, MOST_SEARCHES):
-                        if entry.rank < self._entry.rank and _is_hopeful(entry, other, self._state.now):
+                        if entry.rank < self._entry.rank and is_hopeful(entry, other, self._state.now):
                             return True
         return False
 

@@ -5,6 +5,7 @@ that the tree will have then if all work runs to its limit. A Workload must fit 
 """
 
 import math
+from bisect import insort
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -44,6 +45,17 @@ class Timeline:
             self.usage.charge(step.queue, step.usage, step.sign)
             self.gone.add(step.key)
             self._next += 1
+
+    @property
+    def next_at(self) -> float:
+        return self.steps[self._next].at if self._next < len(self.steps) else math.inf
+
+    def begin(self, each: Reservation) -> None:
+        """Add one that starts at the time which has been reached."""
+        self.usage.charge(each.queue, each.usage)
+        if each.until < math.inf:
+            end = Step(each.until, -1, each.fact.key, each.queue, each.usage)
+            insort(self.steps, end, lo=self._next, key=lambda step: step[:3])
 
 
 def endings(tree: Tree) -> list[Step]:

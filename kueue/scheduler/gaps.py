@@ -2,15 +2,17 @@
 
 import heapq
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
 
-from kueue.scheduler import future
+from kueue.scheduler import followers, future
 from kueue.scheduler.backfill import LOOK_AHEAD
+from kueue.scheduler.future import Limits
 from kueue.scheduler.hopeless import has_room_for
 from kueue.scheduler.line import Entry, Rank, Shelf
 from kueue.scheduler.nomination import Nomination, kept_from_borrowers
 from kueue.scheduler.quota import Sketch
-from kueue.scheduler.records import Queue, Tree
+from kueue.scheduler.records import Horizon, Queue, Tree
 from kueue.scheduler.shapes import Shape
 from kueue.scheduler.state import State
 from kueue.scheduler.victims import Scene
@@ -23,6 +25,7 @@ class Gaps:
         self._state = state
         self._tree = tree
         self._claims: list[Nomination] | None = None
+        self._pencilled: dict[Queue, list[tuple[Entry, Horizon]]] = {}  # Until something is admitted.
 
     def candidates(self) -> Iterator[Nomination]:
         """Each fits as things are. The caller admits it, or not, before it asks for the next."""
@@ -48,7 +51,7 @@ class Gaps:
             for queue, shelf, depth in shelves
             if has_room_for(queue.line.floor, queue, Sketch())
             for entry in queue.line.fronts(shelf, depth)
-            if entry.lane and entry is not queue.line.head()
+            if entry.lane
         ]
         heapq.heapify(heap)
         too_long: dict[tuple[Shape, int], float] = {}  # The shortest limit with which a shape has failed.
@@ -57,14 +60,34 @@ class Gaps:
             lane, alike = entry.lane, (entry.shape, entry.fact.priority)
             if alike in too_long and future.length(entry.fact) >= too_long[alike]:
                 continue
+            if entry is queue.line.head():
+                continue
             if not has_room_for(dict(entry.shape.least), queue, Sketch()):
                 too_long[alike] = -math.inf
-            elif (head := nominate(self._state, entry, queue)).viable and self._is_unclaimed(head):
+            elif head := self._try(entry, queue):
                 yield head
+                self._pencilled.clear()
                 if depth > 1 and lane and lane.ranks and entry.lane is None:
                     heapq.heappush(heap, (usage, lane.ranks[0], queue.line.entries[lane.ranks[0][3]], queue, depth))
             else:
                 too_long[alike] = future.length(entry.fact)
+
+    def _try(self, entry: Entry, queue: Queue) -> Nomination | None:
+        head = nominate(self._state, entry, queue)
+        ahead = self._followers_horizons(entry, queue) if head.viable else []
+        if ahead and not Limits(queue, [], ahead).allow(head.assignment.usage):
+            head = nominate(self._state, entry, queue, ahead)
+        return head if head.viable and self._is_unclaimed(head) else None
+
+    def _followers_horizons(self, entry: Entry, queue: Queue) -> list[Horizon]:
+        """Of those between the reserved head and this Workload, as far as it could outlast them."""
+        held, end = future.standing(queue), self._state.now + future.length(entry.fact)
+        if held is None or not held.firm or end <= held.at or held.fact.key == entry.fact.key:
+            return []
+        if queue not in self._pencilled:
+            self._pencilled[queue] = followers.pencil_in(self._state, held)
+        before = takewhile(lambda each: each[0] is not entry and each[1].at < end, self._pencilled[queue])
+        return [horizon for _, horizon in before]
 
     def _is_unclaimed(self, head: Nomination) -> bool:
         """As in a cycle, nobody borrows what another queue's head waits for and could not take back."""
@@ -82,8 +105,9 @@ class Gaps:
         return usage.fits(head.queue, wanted)
 
 
-def nominate(state: State, entry: Entry, queue: Queue) -> Nomination:
-    limits = future.limits(queue, entry.fact, state.now, behind=True) if queue.tree.timed else None
+def nominate(state: State, entry: Entry, queue: Queue, further: Sequence[Horizon] = ()) -> Nomination:
+    limits = future.limits(queue, entry.fact, state.now, behind=True) or Limits(queue, [])
+    limits.horizons += further
     head = state.nominator.fit(Scene(state.locals, now=state.now), entry, queue, limits)
     head.behind = True
     return head

@@ -115,6 +115,13 @@ class KeptForHead:
 
 Mismatch = Uncovered | FlavorMissing | Untolerated | WrongNodes | NotInUse | Unplaceable
 Obstacle = Mismatch | OverCeiling | Shortfall | NoRoom | Draining | KeptForHead
+_CLOSEST_FIRST = (
+    (NoRoom, "TopologyPlacementFailed"),
+    (KeptForHead, "BehindReservation"),
+    (Draining, "Draining"),
+    (Shortfall, "WaitingForQuota"),
+    (OverCeiling, "ExceedsMaxQuota"),
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -125,17 +132,8 @@ class NoFit:
     @property
     def kind(self) -> str:
         """Named for the flavor that came closest."""
-        if any(isinstance(obstacle, NoRoom) for obstacle in self.obstacles):
-            return "TopologyPlacementFailed"
-        if any(isinstance(obstacle, KeptForHead) for obstacle in self.obstacles):
-            return BehindReservation.kind
-        if any(isinstance(obstacle, Draining) for obstacle in self.obstacles):
-            return "Draining"
-        if any(isinstance(obstacle, Shortfall) for obstacle in self.obstacles):
-            return "WaitingForQuota"
-        if any(isinstance(obstacle, OverCeiling) for obstacle in self.obstacles):
-            return "ExceedsMaxQuota"
-        return "NoMatchingFlavor"
+        met = set(map(type, self.obstacles))
+        return next((kind for obstacle, kind in _CLOSEST_FIRST if obstacle in met), "NoMatchingFlavor")
 
 
 @dataclass(frozen=True, slots=True)

@@ -119,9 +119,9 @@ class Reservation:
     usage: Usage
     at: float  # Unless it is firm, only the earliest time at which it might.
     firm: bool  # Only a firm one is a promise, and binds other queues.
-    borrows: bool
-    placed_in: frozenset[str]  # Flavors in which it needs particular nodes, so that no quota is known to be spare.
-    awaits: tuple[tuple[Queue, str], ...]  # Work with no limit, which must end first whatever else does.
+    borrows: bool = False
+    placed_in: frozenset[str] = frozenset()  # Flavors in which it needs particular nodes, so that nothing is spare.
+    awaits: tuple[tuple[Queue, str], ...] = ()  # Work with no limit, which must end first whatever else does.
 
     @property
     def start(self) -> float | None:
