@@ -41,12 +41,8 @@ class Budgets:
             self.uncounted.update(self.of)
             self.on_uncounted()
 
-    def count(self, now: float) -> None:
-        """All at once, for a copy. The manager counts in a thread, between `prepare` and `state`."""
-        budgets = dict(self.of)
-        self.state(budgets, self.prepare(int(now))(), int(now))
-
     def prepare(self, now: int) -> Callable[[], Spent]:
+        """The count for `state`. The manager runs it in a thread."""
         starts = {queue: int(period_of(budget.period, now)[0]) for queue, budget in self.of.items()}
         return self._accountant.prepare(starts, now)
 

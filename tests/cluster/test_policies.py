@@ -2,6 +2,7 @@
 
 import pytest
 
+from kueue.answers.budgets import count_new
 from kueue.api import names
 from kueue.cluster import policy_status, statuses, verdicts
 from kueue.cluster.waiting import mark_waiting, retell, why_waiting
@@ -168,7 +169,7 @@ def test_the_condition_of_a_budget_changes_only_when_it_runs_out_or_is_renewed()
     budget = {names.BUDGET: "cpu=2", names.BUDGET_PERIOD: "day"}
     picture = picture_of(queue(annotations=budget), b.workload("a", cpu=2))
     assert shown(picture, policy_status.BUDGET_SPENT) is None
-    picture.budgets.count(NOON)
+    count_new(picture, NOON, None)
     picture.schedule()
     [within] = {shown(picture, policy_status.BUDGET_SPENT, NOON + seconds) for seconds in (0, 1, 3599)}
     assert within == ("False", "WithinBudget", f"Some of the budget is left. It is renewed at {format_time(NEXT_DAY)}")
@@ -181,7 +182,7 @@ def test_the_condition_of_a_budget_changes_only_when_it_runs_out_or_is_renewed()
 def test_a_workload_far_down_the_queue_stops_blaming_a_budget_that_is_renewed():
     budget = {names.BUDGET: "cpu=1", names.BUDGET_PERIOD: "day"}
     picture = picture_of(queue(annotations=budget, queueingStrategy="StrictFIFO"))
-    picture.budgets.count(NOON)
+    count_new(picture, NOON, None)
     picture.engine.set_spent("main", Spent({"cpu": 3_600_000}, NOON))
     picture.put(*(b.workload(name, cpu=4) for name in "abc"))
     picture.schedule()
