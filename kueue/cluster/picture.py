@@ -300,7 +300,7 @@ class Picture:
         if new is None:
             self.engine.remove_cohort(name)
         else:
-            self.engine.set_cohort(queue_facts.cohort_fact(unreadable.salvaged(new)))
+            self.engine.set_cohort(queue_facts.cohort_fact(new))
 
     def _observe_cluster_queue(self, name: str, old: Json | None, new: Json | None) -> None:
         _keep(self.cluster_queues, name, new)
@@ -322,7 +322,7 @@ class Picture:
         missing = {flavor: topology for flavor, topology in named.items() if topology not in self.topologies}
         health = cluster_queue_health(queue, self.flavors, self.checks, missing)
         if fault := unreadable.cluster_queue_fault(queue, self.flavors):
-            health, queue = inactive("Unknown", [fault]), unreadable.salvaged(queue)
+            health = inactive("Unknown", [fault])
         fact = queue_facts.cluster_queue_fact(queue, active=health.active and (self.hardware_known or not named))
         if named:
             fact = replace(fact, placed_later=topology_facts.placed_later(queue, self.checks))
@@ -337,7 +337,7 @@ class Picture:
         if new is None:
             self.engine.remove_local_queue(key)
         else:
-            fact = queue_facts.local_queue_fact(unreadable.salvaged(new))
+            fact = queue_facts.local_queue_fact(unreadable.without_unreadable_past(new))
             self.engine.set_local_queue(replace(fact, stopped=True) if unreadable.queue_fault(new) else fact)
 
 

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from kueue import quantity
 from kueue.api import policies
+from kueue.cluster.unreadable import amount_if_readable
 from kueue.lifecycle.rules import stop_policy
 from kueue.objects import Json, dig, key_of
 from kueue.objects.times import parse_time
@@ -118,8 +119,10 @@ def _resource_group(group: Json) -> facts.ResourceGroup:
 
 
 def _quota(resource: str, entry: Json) -> facts.Quota:
+    """One that cannot be read is 0, which gives nothing away."""
+
     def amount(name: str) -> int | None:
-        return None if entry.get(name) is None else quantity.to_amount(resource, entry[name])
+        return None if entry.get(name) is None else amount_if_readable(resource, entry[name]) or 0
 
     return facts.Quota(amount("nominalQuota") or 0, amount("borrowingLimit"), amount("lendingLimit"))
 
@@ -144,4 +147,4 @@ def _fungibility(spec: Json) -> facts.Fungibility:
 
 def _weight(spec: Json) -> float:
     weight = dig(spec, "fairSharing", "weight")
-    return 1.0 if weight is None else float(quantity.parse(weight))
+    return 1.0 if weight is None or amount_if_readable("", weight) is None else float(quantity.parse(weight))

@@ -5,12 +5,11 @@ from collections.abc import Iterator, Mapping
 from kueue import quantity
 from kueue.api.validation import labels
 from kueue.api.validation.findings import FieldError
-from kueue.api.validation.quantities import Site, amount_errors, pod_quantities, spec_quantities, status_quantities
+from kueue.api.validation.quantities import amount_errors, pod_quantities, spec_quantities, status_quantities
 from kueue.lifecycle.checks import flavor_names
 from kueue.lifecycle.requests import LimitRanges, pod_requests
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, dig
-from kueue.objects.patches import clone
 from kueue.objects.times import parse_time
 
 # A pod template is stored unchecked, so any shape may turn up in one.
@@ -47,25 +46,20 @@ def pod_fault(pod: Json) -> str | None:
 def admission_fault(workload: Workload) -> str | None:
     for assignment in (workload.admission or {}).get("podSetAssignments") or ():
         for resource, spelling in (assignment.get("resourceUsage") or {}).items():
-            if _amount(resource, spelling) is None:
+            if amount_if_readable(resource, spelling) is None:
                 return _first(amount_errors(status_quantities(workload.status)))
     return None
 
 
-def salvaged(obj: Json) -> Json:
-    """A queue or Cohort that can be read. A quota that could not becomes 0, which gives nothing away."""
-    if queue_fault(obj):
-        obj = clone(obj)
-        for _, holder, key in filter(_is_faulty, list(spec_quantities(obj))):
-            holder[key] = None if key == "weight" else 0
-    if (past := dig(obj, "status", "fairSharing", "admissionFairSharingStatus")) and not _is_readable(past):
-        return {**obj, "status": {}}
-    return obj
+def without_unreadable_past(queue: Json) -> Json:
+    """A LocalQueue whose record of past usage cannot be read starts a new one."""
+    past = dig(queue, "status", "fairSharing", "admissionFairSharingStatus")
+    return {**queue, "status": {}} if past and not _is_readable(past) else queue
 
 
 def held_amount(workload: Workload, pod_set: str, pods: int, resource: str, spelling: quantity.Spelling) -> int:
     """An amount in an admission. If that cannot be read, it is what those Pods request."""
-    if (amount := _amount(resource, spelling)) is not None:
+    if (amount := amount_if_readable(resource, spelling)) is not None:
         return amount
     try:
         spec = next(each for each in workload.pod_sets if each.get("name") == pod_set)["template"]["spec"]
@@ -75,7 +69,7 @@ def held_amount(workload: Workload, pod_set: str, pods: int, resource: str, spel
     return max(0, quantity.round_up(resource, one) * pods)
 
 
-def _amount(resource: str, spelling: quantity.Spelling) -> int | None:
+def amount_if_readable(resource: str, spelling: quantity.Spelling) -> int | None:
     try:
         amount = quantity.to_amount(resource, spelling)
     except quantity.QuantityError:
@@ -88,11 +82,7 @@ def _is_readable(past: Json) -> bool:
         parse_time(past["lastUpdate"])
     except UNREADABLE:
         return False
-    return all(_amount(*each) is not None for each in (past.get("consumedResources") or {}).items())
-
-
-def _is_faulty(site: Site) -> bool:
-    return _first(amount_errors([site])) is not None
+    return all(amount_if_readable(*each) is not None for each in (past.get("consumedResources") or {}).items())
 
 
 def _first(errors: Iterator[FieldError]) -> str | None:
