@@ -62,11 +62,11 @@ async def test_a_damaged_job_gets_a_verdict(webhooks, faults, kind):
         assert not faults(), damaged
 
 
-@pytest.mark.parametrize("hook", OWN_HOOKS, ids=lambda hook: hook.path)
+@pytest.mark.parametrize(
+    "hook", [each for each in OWN_HOOKS if each.resource in resources.ALL], ids=lambda hook: hook.path
+)
 async def test_a_damaged_object_of_ours_gets_a_verdict(webhooks, faults, hook):
     """A mutating webhook may be sent anything. A validating one gets what fits the schema."""
-    if hook.resource not in resources.ALL:
-        pytest.skip("it has no schema of ours")
     for chance in chances(40):
         good = api_objects.random_object(chance, hook.resource.kind, "v1beta2")
         parts = {"spec": {}, "filler": "a"} | {name: good[name] for name in ("spec", "status") if name in good}
