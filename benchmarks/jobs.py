@@ -11,6 +11,7 @@ from kueue.objects.builtin import JOBS
 from tests.support import builders
 
 QUEUES = 10
+PAUSE_SECONDS = 0.25  # So that each Job finds the cluster idle.
 
 
 async def burst(rig: Rig) -> Figures:
@@ -26,15 +27,23 @@ async def burst(rig: Rig) -> Figures:
 
 async def latency(rig: Rig) -> Figures:
     count = rig.scaled(60)
-    started = await _prepare(rig, count)
-    waits = []
+    started = await _prepare(rig, 2 * count)
+
+    async def milliseconds(number: int, pause: float) -> float:
+        await asyncio.sleep(pause)
+        began = time.monotonic()
+        await _submit(rig, number)
+        return 1000 * (await started.count(number + 1) - began)
+
     async with rig.costs(count, "Job") as costs:
-        for number in range(count):
-            await asyncio.sleep(0.25)  # So that each finds the cluster idle.
-            began = time.monotonic()
-            await _submit(rig, number)
-            waits.append(1000 * (await started.count(number + 1) - began))
-    return {"median latency (ms)": statistics.median(waits), "worst latency (ms)": max(waits), **costs}
+        waits = [await milliseconds(number, PAUSE_SECONDS) for number in range(count)]
+    back_to_back = [await milliseconds(count + number, 0) for number in range(count)]
+    return {
+        "median latency (ms)": statistics.median(waits),
+        "worst latency (ms)": max(waits),
+        "median latency with no pause (ms)": statistics.median(back_to_back),
+        **costs,
+    }
 
 
 async def _prepare(rig: Rig, room: int) -> Arrivals:
