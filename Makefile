@@ -10,7 +10,7 @@ run: .venv/product  ## Start the sandbox. ARGS=--exit-when-done ends it with the
 	@exec $(BIN)/kueue sandbox $(ARGS)
 
 test: .venv/tools  ## Run every test.
-	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: .venv/tools  ## Check style, types and the import contracts.
 	$(BIN)/ruff check .

@@ -12,6 +12,8 @@ MARKERS = (
     "manager_config(overrides): a merge patch for the shipped configuration of the cluster's manager",
     "manager_errors(*patterns): errors that the manager may log, or be refused with, in this test",
 )
+# They mostly wait. Begun first, they leave no worker running alone at the end.
+LONGEST_FILES = ("tests/sandbox/test_command.py", "tests/multikueue/test_three_clusters.py", "tests/chaos/")
 
 
 def pytest_addoption(parser):
@@ -21,6 +23,10 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     for marker in MARKERS:
         config.addinivalue_line("markers", marker)
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: not item.nodeid.startswith(LONGEST_FILES))
 
 
 @pytest.hookimpl(wrapper=True)
