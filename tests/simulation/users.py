@@ -32,6 +32,7 @@ class Users:
         self._flavors = FLAVORS[: chance.choice((1, 1, 1, 2))]
 
         self._policy = chance.choice(POLICIES) if chance.random() < 0.4 else {}
+        self.have_budgets = names.BUDGET in self._policy
 
     def set_up(self):
         held = {"finalizers": [names.RESOURCE_IN_USE]}

@@ -13,6 +13,7 @@ from unittest import mock
 import orjson
 
 from kueue.audit import KINDS, Auditor, Violation
+from kueue.controllers.budgets import RECOUNT_SECONDS
 from kueue.objects import key_of
 from kueue.objects.patches import merge_diff
 from tests.simulation import clock
@@ -89,7 +90,7 @@ class World:
             await users.act(STORM_SECONDS)
             await asyncio.sleep(2)
             self._weather.write = self._weather.watch = self._weather.crash = 0
-            found = await self._settle()
+            found = await self._settle(QUIET_SECONDS + RECOUNT_SECONDS * users.have_budgets)
             if not found and self._chance.random() < RESTARTED:
                 found = await self._restart()
             managers.cancel()
@@ -104,10 +105,11 @@ class World:
             await self._leader.run(standby_seconds)
             standby_seconds = LATEST_LANDING + 0.1
 
-    async def _settle(self):
+    async def _settle(self, quiet):
+        """A budget is spent from the decision on, until a recount finds that the admission was written later."""
         began, found = time.monotonic(), []
         while time.monotonic() - began < MOST_SECONDS_TO_SETTLE:
-            if (left := max(began, self._last_change) + QUIET_SECONDS - time.monotonic()) > 0:
+            if (left := max(began, self._last_change) + quiet - time.monotonic()) > 0:
                 await asyncio.sleep(left + 0.001)
             elif found := self._auditor.at_rest(self._leader.scrape()):
                 await asyncio.sleep(QUIET_SECONDS)
