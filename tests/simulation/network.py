@@ -37,11 +37,13 @@ _EXPIRED = {"type": "ERROR", "object": {"code": 410, "reason": "Expired"}}
 
 @dataclass
 class Weather:
-    """The chance of a fault, for each write and each event."""
+    """The chance of a fault, for each write and each event, and of a bare restart at the end."""
 
     write: float = 0.0
     watch: float = 0.0
     crash: float = 0.0
+    restart: float = 0.5  # A start is the dearest part of a seed.
+    write_faults: tuple = WRITE_FAULTS
 
 
 class Link:
@@ -124,7 +126,7 @@ class Link:
     async def _write(self, call):
         subject = f"{call.verb} {call.resource} {_place(call)[1]}"
         weight = _weight(_place(call)[0])
-        fault = self._fault(self._weather.write * weight, WRITE_FAULTS, subject)
+        fault = self._fault(self._weather.write * weight, self._weather.write_faults, subject)
         if self._fault(self._weather.crash * weight, ("crash",), subject):
             self.cut.set()
         if fault == "refused":

@@ -24,14 +24,7 @@ kind: Configuration
 integrations: {frameworks: [batch/job]}
 featureGates: {MultiKueue: false}
 """
-_IDLE = (
-    "TopologyController",
-    "ElasticPodsController",
-    "ProvisioningController",
-    "DeviceFeed",
-    "UnlabelledController",
-    "_register_pods",
-)
+_IDLE = ("TopologyController", "ElasticPodsController", "ProvisioningController", "DeviceFeed", "UnlabelledController")
 _FAIR = "fairSharing: {preemptionStrategies: [LessThanOrEqualToFinalShare, LessThanInitialShare]}"
 
 
@@ -62,7 +55,7 @@ class Replica:
 
 @contextlib.contextmanager
 def trimmed():
-    """Saves time: the kinds that are not played have no watch and no controller, and a first retry comes later."""
+    """Saves time: the kinds that are not played have no watch and few controllers, and a first retry comes later."""
     watch = Cache.run
 
     async def run(self):

@@ -17,7 +17,8 @@ from tests.simulation.world import play
 
 ROOT = Path(__file__).parent.parent.parent
 QUICK_BATCH = range(50)
-MOST_SEEDS_TO_CATCH = 400
+MOST_SEEDS_TO_CATCH = 200
+CALM = {"write": 0, "watch": 0, "crash": 0, "restart": 0}
 
 
 def test_the_quick_batch_meets_every_fault_and_breaks_no_invariant():
@@ -65,14 +66,22 @@ def never_wake_parked_work(patch):
 
 
 @pytest.mark.parametrize(
-    ("plant", "invariant"),
+    ("plant", "invariant", "weather"),
     [
-        (forget_a_doubtful_admission, "limits"),
-        (release_quota_while_the_job_runs, "pods"),
-        (miss_changes_of_the_figures, "status"),
-        (never_wake_parked_work, "restart"),
+        (forget_a_doubtful_admission, "limits", {"write": 0.8, "write_faults": ("late",), "restart": 0}),
+        (release_quota_while_the_job_runs, "pods", CALM),
+        (miss_changes_of_the_figures, "status", CALM),
+        (never_wake_parked_work, "restart", {**CALM, "restart": 1}),
     ],
 )
-def test_a_planted_fault_is_caught(monkeypatch, plant, invariant):
-    plant(monkeypatch)
-    assert any(each.invariant == invariant for seed in range(MOST_SEEDS_TO_CATCH) for each in play(seed).violations)
+def test_a_planted_fault_is_caught(monkeypatch, plant, invariant, weather):
+    """The weather suits each fault, so that it takes a few seeds and not hundreds."""
+    with monkeypatch.context() as patch:
+        plant(patch)
+        for seed in range(MOST_SEEDS_TO_CATCH):
+            if invariant in (each.invariant for each in play(seed, **weather).violations):
+                break
+        else:
+            pytest.fail("no seed caught it")
+    print(f"caught by seed {seed}")
+    assert play(seed, **weather).violations == []

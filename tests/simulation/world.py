@@ -7,7 +7,7 @@ import random
 import time
 import traceback
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from unittest import mock
 
 import orjson
@@ -27,7 +27,6 @@ STORM_SECONDS = 20
 LAG_SECONDS = 10  # A stalled watch, and then a write that fails several times.
 QUIET_SECONDS = 12  # A refused admission is tried again after ten.
 MOST_SECONDS_TO_SETTLE = 400
-RESTARTED = 0.5  # The share of seeds. A start is the dearest part of one.
 
 
 @dataclass
@@ -50,7 +49,8 @@ class Outcome:
             yield f"{at:8.3f} {what}"
 
 
-def play(seed):
+def play(seed, **weather):
+    """`weather` overrides what the seed would choose."""
     outcome = Outcome()
     logger = logging.getLogger("kueue")
     with (
@@ -60,17 +60,18 @@ def play(seed):
         mock.patch("kueue.kube.cache.random", jitter),
     ):
         try:
-            clock.run(World(seed, outcome).run())
+            clock.run(World(seed, outcome, weather).run())
         except Exception:
             outcome.violations.append(Violation("faults", "the manager", f"died: {traceback.format_exc()}"))
     return outcome
 
 
 class World:
-    def __init__(self, seed, outcome):
+    def __init__(self, seed, outcome, weather):
         self._outcome = outcome
         self._chance = chance = random.Random(f"network {seed}")
-        self._weather = Weather(chance.choice((0.1, 0.3, 0.5)), chance.choice((0.1, 0.3)), chance.choice((0, 0, 0.05)))
+        chosen = Weather(chance.choice((0.1, 0.3, 0.5)), chance.choice((0.1, 0.3)), chance.choice((0, 0, 0.05)))
+        self._weather = replace(chosen, **weather)
         self._fair = chance.random() < 0.25
         self._seed = seed
         self._store = Store()
@@ -91,7 +92,7 @@ class World:
             await asyncio.sleep(2)
             self._weather.write = self._weather.watch = self._weather.crash = 0
             found = await self._settle(QUIET_SECONDS + RECOUNT_SECONDS * users.have_budgets)
-            if not found and self._chance.random() < RESTARTED:
+            if not found and self._chance.random() < self._weather.restart:
                 found = await self._restart()
             managers.cancel()
         self._outcome.violations += [*self._auditor.ever(), *found]
