@@ -110,8 +110,8 @@ class Teller:
                 return f"It may start early only if it cannot delay {_head(reason, self.namespace)}."
             case reasons.BudgetSpent(owner, resource, renews_at, idle_only):
                 then = "it runs only on idle quota" if idle_only else "it is held"
-                until = reasons.render_time(renews_at)
-                return f"{owner_name(owner)} has spent its budget of {resource}, so {then} until {until}."
+                renews = reasons.render_time(renews_at)
+                return f"{owner_name(owner)} has spent its budget of {resource}, so {then} until {renews}."
             case _:
                 assert_never(reason)
 

@@ -20,7 +20,7 @@ def drained(obj: Json, by: float, now: float, *, evicts: bool, exists: bool = Tr
     same_time = standing.drain_by is not None and max(standing.drain_by, now) == max(by, now)
     if same_time and standing.drain_evicts == evicts:
         return obj
-    stack = _stack(obj) if exists else [None]
+    stack: list[Earlier] = _stack(obj) if exists else [None]
     if present:
         stack = [*stack[:1], *stack[1:][2 - MOST_KEPT :], present]
     elif stack[:1] != [None]:
