@@ -6,26 +6,12 @@ A meter is told a total now and then, and runs on from there at the rate of the 
 import math
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from datetime import UTC, datetime, timedelta
 
-from kueue.scheduler.facts import Budget, Period, Spent, Usage
+from kueue.scheduler.dates import period_of as period_of
+from kueue.scheduler.facts import Budget, Spent, Usage
 from kueue.scheduler.figures import BudgetFigures
 from kueue.scheduler.reasons import BudgetSpent
 from kueue.scheduler.shapes import PODS, Shape
-
-
-def period_of(period: Period, at: float) -> tuple[float, float]:
-    """The start and the end of the period that holds this time."""
-    start = datetime.fromtimestamp(math.floor(at), UTC).replace(hour=0, minute=0, second=0)
-    if period is Period.MONTH:
-        start = start.replace(day=1)
-        end = (start + timedelta(days=31)).replace(day=1)
-    elif period is Period.WEEK:
-        start -= timedelta(days=start.weekday())
-        end = start + timedelta(weeks=1)
-    else:
-        end = start + timedelta(days=1)
-    return start.timestamp(), end.timestamp()
 
 
 def asks_for(shape: Shape, resource: str) -> bool:

@@ -4,14 +4,12 @@ A reason's `kind` is stable. It changes when the cause does, not when the figure
 """
 
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from typing import ClassVar, Literal, assert_never
 
 from kueue.quantity import format_amount
+from kueue.scheduler.dates import render_time as render_time
 from kueue.scheduler.facts import MOST_COHORT_LEVELS
 from kueue.selectors import Taint
-
-_LAST_TIME = 253_402_300_799  # The end of the year 9999.
 
 
 @dataclass(frozen=True, slots=True)
@@ -283,10 +281,6 @@ def render(reason: Reason) -> str:
             return _render_timed_reason(reason)
         case _:
             return _render_queue_reason(reason)
-
-
-def render_time(at: float) -> str:
-    return datetime.fromtimestamp(min(at, _LAST_TIME), UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 def render_drained(drained: Drained) -> str:

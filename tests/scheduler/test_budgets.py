@@ -4,7 +4,7 @@ from datetime import datetime
 
 import pytest
 
-from kueue.scheduler.budgets import period_of
+from kueue.scheduler.dates import period_of, render_time
 from kueue.scheduler.decisions import Admit
 from kueue.scheduler.engine import Engine
 from kueue.scheduler.facts import Budget, LocalQueue, Period, Spent
@@ -39,6 +39,12 @@ def add_team(world, budget, queue="a"):
 )
 def test_periods_follow_the_calendar(period, now, start, end):
     assert period_of(Period(period), at(now)) == (at(f"{start}T00:00"), at(f"{end}T00:00"))
+
+
+def test_times_are_written_as_the_standard_library_writes_them():
+    rng = random.Random(0)
+    for second in (0, at("2028-02-29T23:59:59"), *(rng.randrange(10**11) for _ in range(200))):
+        assert at(render_time(second).removesuffix("Z")) == second
 
 
 @pytest.mark.parametrize("owner", ["a", "ns/team"])
