@@ -83,8 +83,14 @@ class Context:
 
     def reconcile_each(self, resource: Resource, queue: WorkQueue) -> None:
         """Every object of a kind: when this replica starts to lead, and whenever one changes."""
+
+        def changed(key: str, _old: Json | None, new: Json | None) -> None:
+            if new is None:
+                queue.cancel_timer(key)  # It may be days off.
+            queue.add(key)
+
         self.start_with(queue, self.caches[resource].keys)
-        self.watch(resource, lambda key, *_: queue.add(key))
+        self.watch(resource, changed)
 
     def start_with(self, queue: WorkQueue, keys: Callable[[], Iterable[str]]) -> None:
         self._first_keys.append((queue, keys))

@@ -88,6 +88,9 @@ class WorkQueue:
         elif seconds < math.inf:
             self._timers.set(key, time.monotonic() + seconds)
 
+    def cancel_timer(self, key: str) -> None:
+        self._timers.cancel(key)
+
     async def run(self) -> None:
         free_workers, time_slice = asyncio.Semaphore(self.workers), TimeSlice()
         async with asyncio.TaskGroup() as tasks:
@@ -152,7 +155,7 @@ class _Timers:
     def __init__(self, fire: Callable[[str], None]) -> None:
         self._fire = fire
         self._due: dict[str, float] = {}
-        self._heap: list[tuple[float, str]] = []  # An entry that disagrees with _due was replaced by an earlier one.
+        self._heap: list[tuple[float, str]] = []  # An entry that disagrees with _due was replaced or cancelled.
         self._alarm: asyncio.TimerHandle | None = None
 
     def set(self, key: str, due: float) -> None:
@@ -161,10 +164,17 @@ class _Timers:
         self._due[key] = due
         heapq.heappush(self._heap, (due, key))
         if len(self._heap) > 2 * len(self._due) + TIMERS_PER_STEP:
-            self._heap = [(when, each) for each, when in self._due.items()]
-            heapq.heapify(self._heap)
+            self._compact()
         if self._heap[0][0] == due:
             self._arm()
+
+    def cancel(self, key: str) -> None:
+        if self._due.pop(key, None) is not None and len(self._heap) > 2 * len(self._due):
+            self._compact()
+
+    def _compact(self) -> None:
+        self._heap = [(when, each) for each, when in self._due.items()]
+        heapq.heapify(self._heap)
 
     def _arm(self) -> None:
         if self._alarm:
