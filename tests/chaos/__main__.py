@@ -50,7 +50,7 @@ def main():
 @main.command()
 @click.option("--count", type=click.IntRange(0), default=200, show_default=True)
 @click.option("--seed", default=1, show_default=True)
-@click.option("--lease", type=click.IntRange(2), default=5, show_default=True, help="In seconds.")
+@click.option("--lease", type=click.IntRange(2), default=8, show_default=True, help="In seconds.")
 @click.option("--outage", "down", type=click.IntRange(0), default=120, show_default=True, help="In seconds.")
 def faults(count, seed, lease, down):
     """A seeded schedule of faults under a stream of Jobs, and then an outage of every replica."""
@@ -59,7 +59,7 @@ def faults(count, seed, lease, down):
         for number, fault in enumerate(schedule(count, random.Random(seed)), 1):
             world.stream.flowing.set()
             say(f"{number:3} {fault.__name__}: {await inject(world, fault)}")
-            world.check_history()
+            world.check_replicas()
             if number % FAULTS_BETWEEN_RESTS == 0 or number == count:
                 await world.restart_at_rest()
                 say(f"at rest, all holds after {len(world.stream.completed)} Jobs")

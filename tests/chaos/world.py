@@ -126,7 +126,9 @@ class World:
 
         self.stream.flowing.clear()
         await patiently(is_at_rest)
-        self.check_history()
+        # Only now: while things move, a Job's start may be heard of before its admission.
+        assert not (violations := self.auditor.ever()), "\n".join(map(str, violations))
+        self.check_replicas()
 
     async def restart_at_rest(self):
         await self.come_to_rest()
@@ -137,8 +139,7 @@ class World:
         if len(self.stream.completed) == submitted:  # A slow create may have landed after the pause.
             assert not (violations := self.auditor.unprompted(since, "restart")), "\n".join(map(str, violations))
 
-    def check_history(self):
-        assert not (violations := self.auditor.ever()), "\n".join(map(str, violations))
+    def check_replicas(self):
         for replica in self.replicas:
             assert not (crashes := [words for words in replica.exits if "lost the lease" not in words]), crashes[0]
             traces = [line for line in replica.log().splitlines() if "Traceback" in line]
