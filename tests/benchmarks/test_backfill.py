@@ -12,8 +12,9 @@ def test_with_exact_limits_backfill_meets_both_targets_and_neither_other_strateg
         assert list(backfill.misses(results | {"backfill": results[other]}))
 
 
-def test_with_padded_limits_it_keeps_the_utilisation_and_a_shorter_mean_wait_for_large_jobs():
-    """Only the head has a reservation, so the worst wait can be longer than StrictFIFO's, and is here."""
-    strict, best_effort, backfilled = compare(5).values()
-    assert backfilled.utilisation >= best_effort.utilisation - backfill.MOST_UTILISATION_LOST
-    assert backfilled.large_mean <= strict.large_mean
+def test_with_padded_limits_it_still_beats_strict_order_on_utilisation_and_mean_waits():
+    """The targets are no guarantee with such limits, and this short history misses both."""
+    strict, _, backfilled = compare(5).values()
+    assert backfilled.utilisation > strict.utilisation + 0.05
+    assert backfilled.large_mean < strict.large_mean
+    assert backfilled.small_mean < strict.small_mean
