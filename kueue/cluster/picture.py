@@ -7,52 +7,33 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 
-from kueue.api import policies, resources
-from kueue.cluster import growth, queue_facts, topology_facts, unreadable
-from kueue.cluster.budgets import Budgets
-from kueue.cluster.health import Health, cluster_queue_health, inactive, local_queue_health
+from kueue.api import resources
+from kueue.cluster import growth
 from kueue.cluster.index import Index
 from kueue.cluster.ledger import Ledger, UnwrittenAdmission, UnwrittenEviction, UnwrittenPreemption
-from kueue.cluster.runs.record import Record
+from kueue.cluster.queue_picture import QueuePicture, keep
 from kueue.cluster.workload_facts import WorkloadFacts
-from kueue.lifecycle.checks import check_rules, flavor_names
 from kueue.lifecycle.priority import PriorityClasses
 from kueue.lifecycle.settings import Settings
 from kueue.lifecycle.slices import predecessor_of
 from kueue.lifecycle.workload import Workload
-from kueue.objects import Json, Resource, builtin, dig, labels_of, split_key
+from kueue.objects import Json, Resource, builtin, labels_of, split_key
 from kueue.scheduler import facts
 from kueue.scheduler.cycle import OnFault, propagate
 from kueue.scheduler.decisions import Admit, Evict, Plan, Preempt, Wait
-from kueue.scheduler.engine import Engine
-from kueue.scheduler.reasons import Drained, DrainedKind
 
 Observer = Callable[[str, Json | None, Json | None], None]  # An object's key, old state and new state.
 
 
-class Picture:
+class Picture(QueuePicture):
     def __init__(self, settings: Settings, options: facts.Options, read_workload: Callable[[str], Json | None]) -> None:
-        self.settings = settings
-        self.engine = Engine(options)
+        super().__init__(settings, options)
         self.ledger = Ledger()
-        self.runs = Record(lambda queue: self.engine.quotas(queue))
-        self.budgets = Budgets(self.engine, self.runs)
-        self.drains: dict[tuple[str, str], Drained] = {}  # By kind and name.
         self.workload_facts = WorkloadFacts(settings)
-        self.cluster_queues: dict[str, Json] = {}
-        self.local_queues: dict[str, Json] = {}
-        self.cohorts: dict[str, Json] = {}
-        self.flavors: dict[str, Json] = {}
-        self.topologies: dict[str, Json] = {}
-        self.hardware_known = False  # Until the Nodes and Pods are read, no queue with a topology admits.
-        self.checks: dict[str, Json] = {}
         self.namespace_labels: dict[str, dict[str, str]] = {}
         self._workload_classes: dict[str, Json] = {}
         self._pod_classes: dict[str, Json] = {}
         self.priority_classes = PriorityClasses(self._workload_classes, self._pod_classes)
-        self.queues_by_flavor = Index()
-        self.queues_by_check = Index()
-        self.local_queues_by_cluster_queue = Index()
         self.unfinished_by_local_queue = Index()
         self.finished_by_local_queue = Index()
         self.tried: dict[str, Wait] = {}  # The last verdict on each waiting Workload that the engine has tried.
@@ -62,7 +43,6 @@ class Picture:
         self.queue_of_job: Callable[[Workload], str | None] = lambda _: None
         self._read_workload = read_workload
         self._successors = Index()
-        self._health: dict[str, Health] = {}
 
     def observers(self) -> dict[Resource, Observer]:
         """Each kind that the picture is made of, and what takes in its changes. Workloads come last."""
@@ -92,21 +72,6 @@ class Picture:
         found = self.workload(key) if (key := predecessor_of(workload)) else None
         return found if found is not None and growth.builds_on(workload, found) else None
 
-    def stored(self, resource: Resource, key: str) -> Json | None:
-        """A queue, cohort, flavor or check."""
-        kept = {
-            resources.CLUSTER_QUEUES: self.cluster_queues,
-            resources.LOCAL_QUEUES: self.local_queues,
-            resources.COHORTS: self.cohorts,
-            resources.RESOURCE_FLAVORS: self.flavors,
-            resources.ADMISSION_CHECKS: self.checks,
-        }
-        return kept.get(resource, {}).get(key)
-
-    def cluster_queue_behind(self, local_queue: str) -> str | None:
-        name: str | None = dig(self.local_queues.get(local_queue), "spec", "clusterQueue")
-        return name
-
     def cluster_queue_of(self, workload: Workload) -> str | None:
         """Where it has or had quota, or else where it would get it."""
         return workload.cluster_queue or self.cluster_queue_behind(workload.local_queue)
@@ -116,33 +81,6 @@ class Picture:
         for local_queue in self.local_queues_by_cluster_queue[cluster_queue]:
             yield from self.unfinished_by_local_queue[local_queue]
         yield from (reserved.key for reserved in self.engine.reserved_in(cluster_queue))
-
-    def topology_of(self, flavor: str) -> str | None:
-        return dig(self.flavors.get(flavor), "spec", "topologyName") if self.settings.topology else None
-
-    def flavors_on(self, topology: str) -> list[str]:
-        return [flavor for flavor in self.flavors if self.topology_of(flavor) == topology]
-
-    def know_hardware(self) -> None:
-        self.hardware_known = True
-        for flavor in filter(self.topology_of, self.flavors):
-            self._state_flavor(flavor)
-
-    def cluster_queue_health(self, name: str) -> Health | None:
-        health = self._health.get(name)
-        if health is None or not health.active:
-            return health
-        figures = self.engine.cluster_queue(name)
-        if cycle := figures.cycle:
-            return inactive("CohortCycle", [f"its cohorts form a cycle: {' -> '.join((*cycle, cycle[0]))}"])
-        if figures.too_deep:
-            return inactive("CohortsTooDeep", [f"its tree has more than {facts.MOST_COHORT_LEVELS} levels of cohorts"])
-        return health
-
-    def local_queue_health(self, key: str) -> Health:
-        return local_queue_health(
-            self.local_queues[key], self.cluster_queue_health(self.cluster_queue_behind(key) or "")
-        )
 
     def decide(self, now: float, max_cycles: int, max_admissions: int, on_fault: OnFault = propagate) -> Plan:
         """One pass of the engine, entered in the ledger."""
@@ -257,95 +195,13 @@ class Picture:
         self._mark_stale("")
 
     def _observe_class(self, kind: str, classes: dict[str, Json], name: str, _: Json | None, new: Json | None) -> None:
-        _keep(classes, name, new)
+        keep(classes, name, new)
         if self.workload_facts.set_priority_class(kind, name, new):
             self._mark_stale("")
-
-    def _note_drain(self, kind: DrainedKind, name: str, obj: Json | None) -> None:
-        self.drains.pop((kind, name), None)
-        if (by := policies.read(obj, kind).drain_by) is not None:
-            self.drains[kind, name] = Drained(kind, name, by)
 
     def _mark_stale(self, prefix: str) -> None:
         index = self.unfinished_by_local_queue
         self.on_stale([key for queue in index.values() if queue.startswith(prefix) for key in index[queue]])
-
-    def _observe_flavor(self, name: str, _: Json | None, new: Json | None) -> None:
-        _keep(self.flavors, name, new)
-        self._note_drain("ResourceFlavor", name, new)
-        self._state_flavor(name)
-
-    def _observe_topology(self, name: str, _: Json | None, new: Json | None) -> None:
-        _keep(self.topologies, name, new)
-        for flavor in self.flavors_on(name):
-            self._state_flavor(flavor)
-
-    def _state_flavor(self, name: str) -> None:
-        if (flavor := self.flavors.get(name)) is None:
-            self.engine.remove_flavor(name)
-        else:
-            levels = topology_facts.levels_of(self.topologies.get(self.topology_of(name) or ""))
-            self.engine.set_flavor(queue_facts.flavor_fact(flavor, levels))
-        for queue in self.queues_by_flavor[name]:
-            self._state_cluster_queue(queue)
-
-    def _observe_check(self, name: str, _: Json | None, new: Json | None) -> None:
-        _keep(self.checks, name, new)
-        for queue in self.queues_by_check[name]:
-            self._state_cluster_queue(queue)
-
-    def _observe_cohort(self, name: str, _: Json | None, new: Json | None) -> None:
-        _keep(self.cohorts, name, new)
-        self._note_drain("Cohort", name, new)
-        if new is None:
-            self.engine.remove_cohort(name)
-        else:
-            self.engine.set_cohort(queue_facts.cohort_fact(new))
-
-    def _observe_cluster_queue(self, name: str, old: Json | None, new: Json | None) -> None:
-        _keep(self.cluster_queues, name, new)
-        if not intent_changed(old, new):
-            return
-        self._note_drain("ClusterQueue", name, new)
-        self.budgets.note(name, queue_facts.budget_fact(policies.read(new, "ClusterQueue")))
-        self.queues_by_flavor.move(name, flavor_names(old or {}), flavor_names(new or {}))
-        self.queues_by_check.move(name, check_rules(old or {}), check_rules(new or {}))
-        if new is None:
-            self._health.pop(name, None)
-            self.engine.remove_cluster_queue(name)
-        else:
-            self._state_cluster_queue(name)
-
-    def _state_cluster_queue(self, name: str) -> None:
-        queue = self.cluster_queues[name]
-        named = {flavor: topology for flavor in flavor_names(queue) if (topology := self.topology_of(flavor))}
-        missing = {flavor: topology for flavor, topology in named.items() if topology not in self.topologies}
-        health = cluster_queue_health(queue, self.flavors, self.checks, missing)
-        if fault := unreadable.cluster_queue_fault(queue, self.flavors):
-            health = inactive("Unknown", [fault])
-        fact = queue_facts.cluster_queue_fact(queue, active=health.active and (self.hardware_known or not named))
-        if named:
-            fact = replace(fact, placed_later=topology_facts.placed_later(queue, self.checks))
-        self._health[name] = health
-        self.engine.set_cluster_queue(fact)
-
-    def _observe_local_queue(self, key: str, old: Json | None, new: Json | None) -> None:
-        _keep(self.local_queues, key, new)
-        self.budgets.note(key, queue_facts.budget_fact(policies.read(new, "LocalQueue")))
-        before, after = ([dig(obj, "spec", "clusterQueue") or ""] if obj else [] for obj in (old, new))
-        self.local_queues_by_cluster_queue.move(key, before, after)
-        if new is None:
-            self.engine.remove_local_queue(key)
-        else:
-            fact = queue_facts.local_queue_fact(unreadable.without_unreadable_past(new))
-            self.engine.set_local_queue(replace(fact, stopped=True) if unreadable.queue_fault(new) else fact)
-
-
-def intent_changed(old: Json | None, new: Json | None) -> bool:
-    """Whether more than the status and labels changed. Deletion moves the generation too, and annotations do not."""
-    if old is None or new is None:
-        return True
-    return any(dig(old, "metadata", part) != dig(new, "metadata", part) for part in ("generation", "annotations"))
 
 
 def _with_exact_time(stored: facts.Workload, known: facts.Workload | None) -> facts.Workload:
@@ -353,10 +209,3 @@ def _with_exact_time(stored: facts.Workload, known: facts.Workload | None) -> fa
     if not (isinstance(stored, facts.Reserved) and isinstance(known, facts.Reserved)):
         return stored
     return replace(stored, reserved_at=known.reserved_at) if abs(stored.reserved_at - known.reserved_at) < 2 else stored
-
-
-def _keep(objects: dict[str, Json], key: str, obj: Json | None) -> None:
-    if obj is None:
-        objects.pop(key, None)
-    else:
-        objects[key] = obj

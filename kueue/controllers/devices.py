@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from kueue.api.resources import WORKLOADS
 from kueue.cluster.device_survey import examine
 from kueue.cluster.devices import template_keys
-from kueue.cluster.picture import intent_changed
+from kueue.cluster.queue_picture import intent_changed
 from kueue.controllers.caches import without_last_applied
 from kueue.controllers.context import Context
 from kueue.objects import Json

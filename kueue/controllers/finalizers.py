@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 
 from kueue.api import names
 from kueue.api.resources import ADMISSION_CHECKS, CLUSTER_QUEUES, RESOURCE_FLAVORS, TOPOLOGIES
-from kueue.cluster.picture import intent_changed
+from kueue.cluster.queue_picture import intent_changed
 from kueue.controllers.context import Context, add_all
 from kueue.lifecycle.actions import Notice, set_finalizer
 from kueue.lifecycle.checks import check_rules, flavor_names

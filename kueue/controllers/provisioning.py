@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from kueue.api import names
 from kueue.api.resources import ADMISSION_CHECKS, PROVISIONING_REQUEST_CONFIGS, WORKLOADS
 from kueue.cluster import provisioning
-from kueue.cluster.picture import intent_changed
 from kueue.cluster.provisioning_requests import REQUESTS
+from kueue.cluster.queue_picture import intent_changed
 from kueue.controllers.caches import without_last_applied
 from kueue.controllers.context import Context, add_all
 from kueue.kube.cache import Cache

@@ -7,7 +7,7 @@ from functools import partial
 from kueue.api import names
 from kueue.api.resources import ADMISSION_CHECKS, CLUSTER_QUEUES, COHORTS, LOCAL_QUEUES, RESOURCE_FLAVORS, WORKLOADS
 from kueue.cluster import policy_status, statuses
-from kueue.cluster.picture import intent_changed
+from kueue.cluster.queue_picture import intent_changed
 from kueue.controllers.context import Context, add_all
 from kueue.lifecycle.actions import EditStatus
 from kueue.lifecycle.workload import Workload

@@ -6,7 +6,7 @@ from functools import partial
 
 from kueue.api import resources
 from kueue.cluster import unreadable
-from kueue.cluster.picture import intent_changed
+from kueue.cluster.queue_picture import intent_changed
 from kueue.controllers.context import Context
 from kueue.jobs import reading
 from kueue.jobs.adapter import Adapter, Unreadable

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from kueue.api import resources
 from kueue.cluster import policy_status
-from kueue.cluster.picture import intent_changed
+from kueue.cluster.queue_picture import intent_changed
 from kueue.cluster.waiting import mark_waiting, retell
 from kueue.controllers.context import Context, add_all
 from kueue.lifecycle import rules

@@ -7,7 +7,7 @@ from functools import partial
 
 from kueue.api import names
 from kueue.api.resources import ADMISSION_CHECKS, MULTIKUEUE_CLUSTERS, MULTIKUEUE_CONFIGS
-from kueue.cluster.picture import intent_changed
+from kueue.cluster.queue_picture import intent_changed
 from kueue.controllers.caches import without_last_applied
 from kueue.controllers.context import Context, add_all
 from kueue.controllers.multikueue.connection import Connection
