@@ -61,11 +61,11 @@ def why_waiting(picture: Picture, workload: Workload) -> Why | None:
     if not workload.queue_name:
         return Why("NoQueue", "it names no LocalQueue: set the label kueue.x-k8s.io/queue-name", "Inadmissible")
     reason = picture.engine.why(workload.key)
-    return None if reason is None else describe(picture, reason)
+    return None if reason is None else describe(picture, reason, workload.namespace)
 
 
-def describe(picture: Picture, reason: reasons.Reason) -> Why:
-    message = reasons.render(reason)
+def describe(picture: Picture, reason: reasons.Reason, namespace: str) -> Why:
+    message = reasons.render(reason, namespace)
     if isinstance(reason, reasons.ClusterQueueInactive) and (
         health := picture.cluster_queue_health(reason.cluster_queue)
     ):
@@ -121,7 +121,7 @@ def _worth_writing(picture: Picture, workload: Workload) -> Why | None:
         told = workload.evicted and not (fact.blocked.startswith(UNCOUNTED) or is_bar(fact.blocked))
         return None if told or fact.blocked.startswith(SURVEYING) else why_waiting(picture, workload)
     if tried := picture.tried.get(workload.key):
-        return describe(picture, tried.reason)
+        return describe(picture, tried.reason, workload.namespace)
     return why_waiting(picture, workload) if _shows_an_old_reason(workload) else None
 
 

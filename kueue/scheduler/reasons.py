@@ -259,26 +259,28 @@ RivalReason = HeldForPreemptor | Outranked | Behind | AwaitingPodsReady
 Reason = NoFit | AwaitingVictims | AwaitingTurn | Blocked | RivalReason | TimedReason | QueueReason
 
 
-def render(reason: Reason) -> str:
+def render(reason: Reason, namespace: str | None = None) -> str:
+    """For the readers of one `namespace`, who may not learn the names of another's Workloads."""
     match reason:
         case NoFit(pod_set, obstacles):
-            return f"couldn't assign flavors to pod set {pod_set}: " + ", ".join(map(render_obstacle, obstacles))
+            listed = ", ".join(render_obstacle(each, namespace) for each in obstacles)
+            return f"couldn't assign flavors to pod set {pod_set}: {listed}"
         case AwaitingVictims(short, victims):
-            return f"{render(short)}. Pending the preemption of {len(victims)} workload(s)"
+            return f"{render(short, namespace)}. Pending the preemption of {len(victims)} workload(s)"
         case HeldForPreemptor(rival):
-            return f"the unused quota is held for Workload {rival}, which preempts others to get it"
+            return f"the unused quota is held for {_name(rival, namespace)}, which preempts others to get it"
         case Outranked(rival):
-            return f"Workload {rival} is ahead in the cohort, and waits for the same quota"
+            return f"{_name(rival, namespace)} is ahead in the cohort, and waits for the same quota"
         case Behind(rival):
-            return f"the queue is StrictFIFO, and Workload {rival} is ahead"
+            return f"the queue is StrictFIFO, and {_name(rival, namespace)} is ahead"
         case AwaitingTurn():
             return "waiting for its turn to be tried"
         case AwaitingPodsReady(rival):
-            return f"waiting for all admitted workloads to be in PodsReady condition; {rival} is not"
+            return f"waiting for all admitted workloads to be in PodsReady condition; {_name(rival, namespace)} is not"
         case Blocked(message):
             return message
         case VictimsProtected() | StartReserved() | BehindReservation() | BudgetSpent():
-            return _render_timed_reason(reason)
+            return _render_timed_reason(reason, namespace)
         case _:
             return _render_queue_reason(reason)
 
@@ -287,14 +289,16 @@ def render_drained(drained: Drained) -> str:
     return f"{drained.kind} {drained.name} is drained from {render_time(drained.by)}"
 
 
-def _render_timed_reason(reason: TimedReason) -> str:
+def _render_timed_reason(reason: TimedReason, namespace: str | None) -> str:
     match reason:
         case VictimsProtected(short, until):
-            return f"{render(short)}. The workloads that it could preempt are protected until {render_time(until)}"
+            protected = f"The workloads that it could preempt are protected until {render_time(until)}"
+            return f"{render(short, namespace)}. {protected}"
         case StartReserved(short, start):
-            return f"{render(short)}. Quota is reserved for it to start by {render_time(start)}"
+            return f"{render(short, namespace)}. Quota is reserved for it to start by {render_time(start)}"
         case BehindReservation(rival, start):
-            return f"it can start early only on free quota, and if it cannot delay {_render_head(rival, start)}"
+            head = _render_head(rival, start, namespace)
+            return f"it can start early only on free quota, and if it cannot delay {head}"
         case BudgetSpent(owner, resource, renews_at, idle_only):
             queue = f"LocalQueue {owner.partition('/')[2]}" if "/" in owner else f"ClusterQueue {owner}"
             meanwhile = ", so it waits for idle quota" if idle_only else ""
@@ -303,9 +307,13 @@ def _render_timed_reason(reason: TimedReason) -> str:
             assert_never(reason)
 
 
-def _render_head(key: str, start: float | None) -> str:
+def _render_head(key: str, start: float | None, namespace: str | None) -> str:
     when = "has no reserved start yet" if start is None else f"is to start by {render_time(start)}"
-    return f"Workload {key}, which {when}"
+    return f"{_name(key, namespace)}, which {when}"
+
+
+def _name(key: str, namespace: str | None) -> str:
+    return f"Workload {key}" if namespace in (None, key.partition("/")[0]) else "a Workload of another namespace"
 
 
 def _render_queue_reason(reason: QueueReason) -> str:
@@ -328,7 +336,7 @@ def _render_queue_reason(reason: QueueReason) -> str:
             assert_never(reason)
 
 
-def render_obstacle(obstacle: Obstacle) -> str:
+def render_obstacle(obstacle: Obstacle, namespace: str | None = None) -> str:
     match obstacle:
         case Uncovered(resource):
             return f"resource {resource} unavailable in ClusterQueue"
@@ -353,7 +361,8 @@ def render_obstacle(obstacle: Obstacle) -> str:
         case Draining(flavor, drained):
             return f"flavor {flavor} has quota only for work that ends in time: {render_drained(drained)}"
         case KeptForHead(flavor, resource, rival, start):
-            return f"the unused quota for {resource} in flavor {flavor} is kept for {_render_head(rival, start)}"
+            head = _render_head(rival, start, namespace)
+            return f"the unused quota for {resource} in flavor {flavor} is kept for {head}"
         case NoRoom():
             return _render_no_room(obstacle)
         case _:
