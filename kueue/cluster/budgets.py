@@ -27,14 +27,25 @@ class Budgets:
         self._accountant = Accountant(record)
         self._unstored: dict[tuple[str, str], float] = {}
 
+    @property
+    def holds_up_admission(self) -> bool:
+        """Holding back only the queues whose spending is unknown would let others take their turn."""
+        return any(map(self._engine.has_waiting, self.uncounted))
+
     def note(self, queue: str, budget: facts.Budget | None) -> None:
+        """A meter follows every resource, so other hours for the same period need no new count."""
         if budget is None:
             self.of.pop(queue, None)
             self.uncounted.discard(queue)
-        elif self.of.get(queue) != budget:
-            self.of[queue] = budget
+            return
+        is_new = not self._has_period(queue, budget.period)
+        self.of[queue] = budget
+        if is_new:
             self.uncounted.add(queue)
             self.on_uncounted()
+
+    def _has_period(self, queue: str, period: facts.Period) -> bool:
+        return queue in self.of and self.of[queue].period is period
 
     def doubt_all(self) -> None:
         if self.of:
@@ -49,7 +60,7 @@ class Budgets:
     def state(self, budgets: dict[str, facts.Budget], spent: Spent, at: int) -> None:
         """`budgets` are those that were counted."""
         for queue, budget in budgets.items():
-            if self.of.get(queue) == budget:
+            if self._has_period(queue, budget.period):
                 self._engine.set_spent(queue, facts.Spent(spent[queue], at))
                 self.uncounted.discard(queue)
                 self.on_counted(queue)

@@ -41,8 +41,9 @@ class Scheduling:
         self._picture.budgets.doubt_all()  # Only the engine that decides follows the clock.
         while True:
             changed.clear()
-            # Holding back only the queues whose spending is unknown would let others take their turn.
-            room = 0 if self._picture.budgets.uncounted else MAX_UNWRITTEN - len(self._picture.ledger.admissions)
+            room = (
+                0 if self._picture.budgets.holds_up_admission else MAX_UNWRITTEN - len(self._picture.ledger.admissions)
+            )
             if room > 0 and (engine.has_work or (wake_at is not None and time.time() >= wake_at)):
                 plan = self._pass(room)
                 wake_at = plan.wake_at

@@ -12,6 +12,7 @@ from kueue.metrics import policies as metrics
 from kueue.objects.conditions import find_condition
 from kueue.objects.patches import clone
 from kueue.objects.times import format_time
+from kueue.scheduler import reasons
 from kueue.scheduler.facts import UNPROTECTED, Protection, Spent
 from tests.support import builders as b
 from tests.support.pictures import NOON, FedPicture
@@ -177,6 +178,61 @@ def test_the_condition_of_a_budget_changes_only_when_it_runs_out_or_is_renewed()
     assert policy_status.next_change(picture, "ClusterQueue", "main", NOON) == NEXT_DAY
     assert gauges(picture, metrics.BUDGET_SPENT, NOON + 10) == {("ClusterQueue", "", "main", "cpu"): 20}
     assert gauges(picture, metrics.BUDGET_LIMIT) == {("ClusterQueue", "", "main", "cpu"): 7200}
+
+
+def test_admission_waits_for_a_count_only_while_it_could_decide_a_start():
+    def budget(hours, period="day"):
+        return b.annotated(b.local_queue("own", "main"), {names.BUDGET: f"cpu={hours}", names.BUDGET_PERIOD: period})
+
+    picture = picture_of(queue(), budget(2), b.workload("unbudgeted"))
+    assert not picture.budgets.holds_up_admission
+    picture.put(b.workload("a", "own", cpu=2))
+    assert picture.budgets.holds_up_admission
+    counted = dict(picture.budgets.of)
+    picture.put(budget(1))
+    picture.budgets.state(counted, {"team/own": {}}, NOON)
+    assert not picture.budgets.holds_up_admission
+    assert sorted(picture.schedule()[0]) == ["team/a", "team/unbudgeted"]
+
+    picture.put(b.workload("b", "own"))
+    assert picture.schedule(NOON + 1800) == ([], [])
+    picture.put(budget(3))
+    assert not picture.budgets.holds_up_admission
+    assert picture.schedule(NOON + 1800) == (["team/b"], [])
+    assert picture.engine.budget("team/own", NOON + 1800).spent == {"cpu": 3_600_000}
+
+    picture.put(b.workload("c", "own"), budget(3, "week"))
+    picture.budgets.state(counted, {"team/own": {}}, NOON)
+    assert picture.budgets.holds_up_admission
+    count_new(picture, NOON + 1800, None)
+    picture.put(queue(annotations={names.BUDGET: "cpu=9"}))
+    assert picture.budgets.holds_up_admission
+
+
+@pytest.mark.parametrize(
+    ("backfill", "local", "kind"),
+    [("false", "main", "Behind"), ("true", "main", "BehindReservation"), ("true", "guest", "KeptForHead")],
+)
+@pytest.mark.parametrize("namespace", ["team", "other"])
+def test_a_waiting_reason_names_the_head_only_in_its_own_namespace(backfill, local, kind, namespace):
+    strict = queue(queueingStrategy="StrictFIFO", cohortName="all", annotations={names.BACKFILL: backfill})
+    picture = picture_of(strict, queue("guest", 0, cohortName="all"))
+    picture.put(b.workload("running", cpu=3, maximumExecutionTimeSeconds=100))
+    picture.schedule()
+    picture.put(b.workload("secret", cpu=4, priority=1))
+    picture.schedule()
+    picture.put(b.local_queue(local, local, namespace=namespace), b.workload("mine", local, namespace=namespace))
+    picture.schedule()
+    mine = picture.workload(f"{namespace}/mine")
+    assert f"{kind}(" in repr(picture.engine.why(mine.key))
+    writes = filter(None, [mark_waiting(picture, mine, NOON)])
+    for said in (why_waiting(picture, mine).message, *(repr((each.after, each.notices)) for each in writes)):
+        assert ("secret" in said, "of another namespace" in said) == (namespace == "team", namespace != "team")
+
+
+@pytest.mark.parametrize("reason", [reasons.HeldForPreemptor, reasons.Outranked, reasons.AwaitingPodsReady])
+def test_no_other_rival_is_named_outside_its_namespace(reason):
+    assert ["secret" in reasons.render(reason("team/secret"), each) for each in ("team", "other")] == [True, False]
 
 
 def test_a_workload_far_down_the_queue_stops_blaming_a_budget_that_is_renewed():
