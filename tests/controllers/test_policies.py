@@ -15,13 +15,13 @@ from kueue.cluster import policy_status as status
 from kueue.cluster.runs.pages import LABEL, Page
 from kueue.kube.errors import Invalid
 from kueue.objects.builtin import CONFIG_MAPS, DEPLOYMENTS, PRIORITY_CLASSES
-from kueue.objects.conditions import find_condition
+from kueue.objects.conditions import find_condition, is_true
 from kueue.objects.times import format_time, parse_time
 from tests.support import builders as b
 from tests.support.cli import Shell
 from tests.support.observing import scrape
 from tests.support.pods import pod
-from tests.support.queueing import event, is_running, is_suspended, waits_with
+from tests.support.queueing import active_check, event, is_running, is_suspended, usage_reaches, waits_with
 from tests.support.waiting import consistently, eventually
 
 ROOT = Path(__file__).parents[2]
@@ -152,6 +152,52 @@ async def test_a_drain_admits_what_ends_in_time_evicts_the_borrower_and_is_undon
     await annotate(cluster, host, names.DRAIN_BY, None)
     await cluster.until(borrower, is_running)
     await cluster.until(host, lambda queue: find_condition(queue, status.DRAINING) is None)
+
+
+async def test_a_job_leaves_a_drained_flavor_for_the_next_and_then_a_drained_cohort_until_the_undo(cluster):
+    old, new, rack, name = map(cluster.name, ("old", "new", "rack", "main"))
+    queue = b.cluster_queue(name, {old: {"cpu": 1}, new: {"cpu": 1}}, cohortName=rack)
+    await cluster.create(b.flavor(old), b.flavor(new), b.cohort(rack), queue, b.local_queue("main", name))
+    job = await cluster.until(await cluster.create(b.job("moving")), is_running)
+    workload = await cluster.workload_of(job)
+
+    def runs_on(flavor):
+        return lambda each: is_true(each, "Admitted") and flavor in str(each["status"]["admission"])
+
+    await cluster.until(workload, runs_on(old))
+    await annotate(cluster, b.flavor(old), names.DRAIN_BY, format_time(time.time()))
+    moved = await cluster.until(workload, runs_on(new))
+    assert f"ResourceFlavor {old} is drained from" in find_condition(moved, "Evicted")["message"]
+    await cluster.condition(queue, status.DRAINING, reason="Drained")
+
+    await annotate(cluster, b.cohort(rack), names.DRAIN_BY, format_time(time.time() + 1))
+    await cluster.condition(b.cohort(rack), status.DRAINING, reason="Drained")
+    await waits_with(cluster, workload, f"Cohort {rack} is drained from")
+    assert is_suspended(await cluster.get(job))
+    await annotate(cluster, b.cohort(rack), names.DRAIN_BY, None)
+    await cluster.until(workload, runs_on(new))
+
+
+async def test_a_backfilled_job_whose_check_is_late_gives_its_quota_back(cluster):
+    check, queue = await active_check(cluster, "slow"), await cluster.queue(queueingStrategy="StrictFIFO")
+    await annotate(cluster, queue, names.BACKFILL, "true")
+    running = await cluster.create(b.workload("running", cpu=3, maximumExecutionTimeSeconds=3600))
+    start = since(await cluster.condition(running, "Admitted"), "Admitted") + 3600
+    await cluster.create(b.workload("big", cpu=4, priority=1))
+    await cluster.condition(queue, status.RESERVED_START)
+    checked = await cluster.patch(queue, {"spec": {"admissionChecksStrategy": {"admissionChecks": [{"name": check}]}}})
+    generation = checked["metadata"]["generation"]
+    await cluster.until(queue, lambda each: find_condition(each, "Active")["observedGeneration"] == generation)
+
+    job = await cluster.create(b.job("small", labels={names.MAX_EXEC_TIME: "60"}))
+    small = await cluster.condition(await cluster.workload_of(job), "QuotaReserved")
+    assert f"backfilled to end by {format_time(start)}" in find_condition(small, "QuotaReserved")["message"]
+    # This limit leaves it a second or two in which to be admitted.
+    await cluster.patch(job, {"metadata": {"labels": {names.MAX_EXEC_TIME: str(int(start - time.time()) - 1)}}})
+    await cluster.condition(small, "Evicted", reason="BackfillExpired")
+    await cluster.condition(small, "Requeued", reason="BackfillExpired")
+    await usage_reaches(cluster, queue, "3")
+    assert is_suspended(await cluster.get(job))
 
 
 async def test_only_the_named_namespaces_may_be_urgent(cluster):
