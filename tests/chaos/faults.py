@@ -64,7 +64,7 @@ async def freeze_leader(world):
 
 
 async def restart_api_server(world):
-    await world.leader()
+    await world.pair()  # The leader may lose its Lease meanwhile, and then only the standby has watches to resume.
     before = _refusals(world, 410)
     await world.plane.restart_api_server()
     await bites(lambda: _refusals(world, 410) > before)
