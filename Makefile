@@ -4,12 +4,12 @@ IMAGE ?= kueue-py:$(shell sed -n 's/^__version__ = "\(.*\)"/\1/p' kueue/__init__
 E2E_IMAGES ?= build/e2e
 BIN := .venv/bin
 
-.PHONY: run test lint generate verify bench chaos image e2e
+.PHONY: run test lint generate verify bench chaos image e2e bytecode
 
 run: .venv/product  ## Start the sandbox. ARGS=--exit-when-done ends it with the example Jobs.
 	@exec $(BIN)/kueue sandbox $(ARGS)
 
-test: .venv/tools  ## Run every test.
+test: .venv/tools bytecode  ## Run every test.
 	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: .venv/tools  ## Check style, types and the import contracts.
@@ -25,10 +25,10 @@ verify: .venv/tools  ## Fail if a generated file has drifted, or a released API 
 	$(BIN)/python -m tools.generate --check
 	$(BIN)/python -m tools.schema_check
 
-bench: .venv/tools  ## Run the benchmarks. See docs/performance.md for ARGS.
+bench: .venv/tools bytecode  ## Run the benchmarks. See docs/performance.md for ARGS.
 	$(BIN)/python -m benchmarks $(ARGS)
 
-chaos: .venv/tools  ## Inject 200 real faults. See docs/faults.md for ARGS.
+chaos: .venv/tools bytecode  ## Inject 200 real faults. See docs/faults.md for ARGS.
 	$(BIN)/python -m tests.chaos $(or $(ARGS),faults)
 
 image:  ## Build the manager's image.
@@ -39,6 +39,10 @@ e2e: .venv/tools  ## Run the image on a real kubelet. Needs root; see docs/takeo
 	unshare --mount --pid --fork --mount-proc --kill-child tests/e2e/images.sh $(E2E_IMAGES)
 	$(BIN)/python -m tests.e2e.programs
 	KUEUE_E2E_IMAGES=$(E2E_IMAGES) tests/e2e/enter.sh $(BIN)/pytest tests/e2e $(ARGS)
+
+# As an install does. Under PYTHONDONTWRITEBYTECODE each process would otherwise compile the sources again.
+bytecode: | $(BIN)/python
+	$(BIN)/python -m compileall -q kueue
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
