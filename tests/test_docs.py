@@ -11,19 +11,34 @@ README = (ROOT / "README.md").read_text()
 PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/**/*.md")])
 
 
+def prose(page):
+    return re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
+
+
 def links(page):
-    targets = re.findall(
-        r"\]\(([^)#\s]+)[^)]*\)", re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.DOTALL)
-    )
-    return [(page.parent / target).resolve() for target in targets if "://" not in target]
+    """Each local link, as a file and an anchor."""
+    found = re.findall(r"\]\(([^)#\s]*)#?([^)]*)\)", re.sub(r"`[^`\n]*`", "", prose(page)))
+    return [((page.parent / (path or page.name)).resolve(), anchor) for path, anchor in found if "://" not in path]
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", prose(page), flags=re.MULTILINE)
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
 def test_every_link_leads_to_a_file():
-    assert [(page.name, target) for page in PAGES for target in links(page) if not target.exists()] == []
+    assert [(page.name, target) for page in PAGES for target, _ in links(page) if not target.exists()] == []
+
+
+def test_every_anchor_names_a_heading():
+    anchored = [(page.name, target, anchor) for page in PAGES for target, anchor in links(page) if anchor]
+    known = {target: anchors(target) for target in {target for _, target, _ in anchored}}
+    assert anchored
+    assert [(page, target.name, anchor) for page, target, anchor in anchored if anchor not in known[target]] == []
 
 
 def test_the_readme_leads_to_every_page():
-    assert set(PAGES) - set(links(ROOT / "README.md")) == {ROOT / "README.md"}
+    assert set(PAGES) - {target for target, _ in links(ROOT / "README.md")} == {ROOT / "README.md"}
 
 
 @pytest.mark.parametrize(("target", "runs"), [("run", "kueue sandbox"), ("test", "pytest"), ("image", "build -t")])

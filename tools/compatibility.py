@@ -20,6 +20,8 @@ with each part of them.
 
 ## Differences in behaviour
 
+The [policies](scheduling.md) that `kueue-py.io` annotations set are additions. Kueue ignores them.
+
 {differences}
 
 ## Job frameworks
@@ -61,10 +63,7 @@ def files() -> dict[str, str]:
     blocks = dict.fromkeys((path for path in schema.by_path() if "." not in path), support.SUPPORTED)
     page = _PAGE.format(
         levels=table(["Status", "Meaning"], _MEANINGS.items()),
-        differences=table(
-            ["Topic", "Kueue", "Here", "Why"],
-            ([each[column] for column in ("topic", "kueue", "here", "why")] for each in differences),
-        ),
+        differences="\n\n".join(_area(name, rows) for name, rows in differences.items()),
         frameworks=", ".join(f"`{name}`" for name in FRAMEWORKS),
         fields=_verdicts("Kind or field", dict(sorted(support.API_FIELDS.items()))),
         keys=_verdicts("Key", dict(sorted((blocks | support.KEYS).items()))),
@@ -74,6 +73,11 @@ def files() -> dict[str, str]:
         ),
     )
     return {"docs/compatibility.md": page}
+
+
+def _area(name: str, rows: list[dict[str, str]]) -> str:
+    columns = ["Topic", "Kueue", "Here", "Why"]
+    return f"### {name}\n\n" + table(columns, ([row[column.lower()] for column in columns] for row in rows))
 
 
 def _verdicts(subject: str, rows: dict[str, support.Support]) -> str:

@@ -1,4 +1,6 @@
-# Where this project behaves unlike Kueue on purpose. docs/compatibility.md is generated from it.
+# Where this project behaves unlike Kueue on purpose, by area. docs/compatibility.md is generated from it.
+
+Install and configuration:
 - topic: Deployment
   kueue: Named `kueue-controller-manager`, and selects `control-plane=controller-manager`.
   here: Named `kueue-controller`, and selects the `app.kubernetes.io` name, component and instance.
@@ -7,42 +9,6 @@
   kueue: Every Job outside the system namespaces is refused.
   here: Jobs that name no queue are accepted, except where they would be managed.
   why: An outage of the queue should not be the cluster's.
-- topic: Quota freed by preemption
-  kueue: Any waiting Workload may take it.
-  here: It is held for the preemptor.
-  why: Otherwise the victims may have been evicted for nothing.
-- topic: Preemption in a circle
-  kueue: A few Workloads can evict each other for ever.
-  here: A queue preempts the same Workload three to five times at most while nothing else changes.
-  why: Nothing in such a circle ever finishes.
-- topic: Fairness of a preemption
-  kueue: Tested for each victim, before some are spared.
-  here: Tested again on the final victims.
-  why: Sparing its own Workloads can leave the preemptor with more than its victim had.
-- topic: Parked Workloads
-  kueue: Tried again 1 s after quota is freed.
-  here: Tried at once, after those that were ready.
-  why: The order is the same, and the quota does not idle.
-- topic: A changed ProvisioningRequestConfig
-  kueue: The requests of running Workloads are deleted too.
-  here: Only those of Workloads that are not yet admitted are replaced.
-  why: The autoscaler may take away the nodes of a deleted request.
-- topic: The ProvisioningRequest CRD
-  kueue: Looked for once, at start-up.
-  here: It may arrive at any time. Until then the AdmissionCheck is inactive, with the reason `APIUnavailable`.
-  why: The order of installation should not matter.
-- topic: Device selectors
-  kueue: Evaluated with all of Kubernetes' CEL libraries.
-  here: Evaluated with the part that docs/devices.md lists, in at most 10,000 steps for each device.
-  why: Those libraries exist only in Go.
-- topic: Large quantities
-  kueue: Amounts are clamped to 64 bits.
-  here: Amounts are exact.
-  why: A request of `100E` must not fit a quota of `10E`.
-- topic: Likely mistakes
-  kueue: Accepted in silence.
-  here: Accepted with a `kubectl` warning.
-  why: A mistyped queue or flavor otherwise shows only as a job that waits.
 - topic: Configuration file
   kueue: Ignores a second YAML document and an unknown kind in `groupKindConcurrency`; accepts a `burst` or `qps` of 0.
   here: Each stops the start, as do a malformed address, namespace, label key or resource name.
@@ -51,33 +17,35 @@
   kueue: An integer of nanoseconds.
   here: That, or a duration such as `2m`.
   why: Every other duration is written so. Keep the integer in a file that Kueue must read too.
-- topic: A Workload's pod templates
-  kueue: The CRD spells them out, and drops or refuses fields that it does not know.
-  here: They are kept whole. The webhook checks the fields that queueing depends on.
-  why: A Job that uses a newer Kubernetes' fields must still equal its Workload.
-- topic: Updates of invalid objects
-  kueue: The webhook checks the whole object on each update.
-  here: It checks the spec, status and annotations only when they change.
-  why: An object that is invalid by today's rules must still be able to lose its finalizer.
-- topic: Command line
-  kueue: '`list workload` shows deactivated work as pending, and `--clusterqueue` leaves out waiting work. An unknown subcommand prints help and succeeds.'
-  here: Deactivated work is `STOPPED`, and waiting work is included. An unknown subcommand fails. Templates need kubectl.
-  why: A list should not hide a job, nor a script a typo. kubectl's template dialects are its own.
-- topic: A Cohort's `status.conditions`
-  kueue: There is no such field, and Kueue's CRD drops it.
-  here: It reports a cycle, and usage above quota.
-  why: The cause should be on the object, and not only in a log.
 - topic: Queue gauges
   kueue: Set when something happens, so `kueue_pending_workloads` can outlive a deleted LocalQueue.
   here: Read from the scheduler's state at each scrape.
   why: A stale gauge keeps an alert firing.
-- topic: Edits of a queued job
-  kueue: Its owner can remove the queue label, unsuspend it or enlarge it. Kueue stops it afterwards, if it notices.
-  here: Removing the label is refused. The other two edits suspend it in the same write, with a warning.
-  why: No Pod may be made beyond quota.
+- topic: Command line
+  kueue: '`list workload` shows deactivated work as pending, and `--clusterqueue` leaves out waiting work. An unknown subcommand prints help and succeeds.'
+  here: Deactivated work is `STOPPED`, and waiting work is included. An unknown subcommand fails. Templates need kubectl.
+  why: A list should not hide a job, nor a script a typo. kubectl's template dialects are its own.
+
+Objects and their status:
+- topic: Likely mistakes
+  kueue: Accepted in silence.
+  here: Accepted with a `kubectl` warning.
+  why: A mistyped queue or flavor otherwise shows only as a job that waits.
+- topic: Large quantities
+  kueue: Amounts are clamped to 64 bits.
+  here: Amounts are exact. One past the [limits](limits.md#objects) is refused.
+  why: A request of `100E` must not fit a quota of `10E`.
+- topic: Updates of invalid objects
+  kueue: The webhook checks the whole object on each update.
+  here: It checks the spec, status and annotations only when they change.
+  why: An object that is invalid by today's rules must still be able to lose its finalizer.
+- topic: A Workload's pod templates
+  kueue: The CRD spells them out, and drops or refuses fields that it does not know.
+  here: They are kept whole. The webhook checks the fields that queueing depends on.
+  why: A Job that uses a newer Kubernetes' fields must still equal its Workload.
 - topic: Why a Workload waits
   kueue: The condition is rewritten at each attempt.
-  here: It is rewritten when the kind of reason changes, so its figures are those of that moment.
+  here: It is rewritten when the kind of reason changes, or the time that it promises, so its figures are those of that moment.
   why: A deep queue would otherwise cost a write for every change of usage.
 - topic: "`PodsReady` on a waiting Workload"
   kueue: Set to false when the Workload is made.
@@ -87,30 +55,58 @@
   kueue: "`active: true` requeues only a Workload that a user deactivated."
   here: It also requeues one that the manager deactivated.
   why: Otherwise a rejected or timed-out Workload could never run again.
-- topic: Deleting the Workload of a running job
-  kueue: Its quota is free once the job is suspended.
-  here: Its quota is free once the job has no active Pods.
-  why: The Pods use the nodes until then.
 - topic: A queue's `OverQuota` condition
   kueue: There is none.
   here: It is true while running work uses more than an edit now allows, or a flavor that is no longer listed.
   why: Otherwise nothing says why the queue admits nothing.
-- topic: Nodes freed by preemption
-  kueue: Any waiting Workload may be placed on them.
-  here: They are held for the preemptor, against queues of other cohorts too.
-  why: One small job in the rack would make the evictions useless.
-- topic: A replaced node
-  kueue: The topology assignment is sorted again.
-  here: The new node takes the failed one's position.
-  why: The other Pods keep their ranks.
-- topic: A topology request that waits for provisioning
-  kueue: Its second pass may preempt.
-  here: It takes only free nodes, and retries.
-  why: The autoscaler has been asked for nodes of its own.
-- topic: Unknown `kueue.x-k8s.io/podset-*` annotations
-  kueue: Ignored.
-  here: Refused.
-  why: A mistyped one would scatter the Pods in silence.
+- topic: A Cohort's `status.conditions`
+  kueue: There is no such field, and Kueue's CRD drops it.
+  here: It reports a cycle, usage above quota and a drain.
+  why: The cause should be on the object, and not only in a log.
+
+Scheduling:
+- topic: Quota freed by preemption
+  kueue: Any waiting Workload may take it.
+  here: It is held for the preemptor.
+  why: Otherwise it evicts again, or never starts.
+- topic: A head that fits only in room that another's victims will leave
+  kueue: It starts at once.
+  here: It starts when they have stopped.
+  why: Quota is never exceeded, even briefly.
+- topic: Preemption in a circle
+  kueue: A few Workloads can evict each other for ever.
+  here: While nothing arrives or ends, a queue preempts one Workload at most 3 times; 4 if it has unused nominal quota; 5 if it stays within that.
+  why: Nothing in such a circle ever finishes. It stops in favour of the quota's owner.
+- topic: Fairness of a preemption
+  kueue: Tested for each victim, before some are spared.
+  here: Tested again on the final victims. Nobody is evicted if the preemptor would end with a higher share than they had.
+  why: Sparing its own Workloads can bring that about, and the victims would preempt it back.
+- topic: Parked Workloads
+  kueue: Tried again 1 s after quota is freed.
+  here: Tried at once, after those that were ready. While other victims are still stopping, after up to 1 s.
+  why: The order is the same, and the quota does not idle.
+- topic: A head that was parked by a search that skipped earlier flavors
+  kueue: It waits for the next change.
+  here: It is also tried again after 2 minutes.
+  why: An earlier flavor may be free.
+- topic: A `StrictFIFO` head with invalid requests
+  kueue: It blocks the queue.
+  here: It is parked.
+  why: One bad object should not stall the others.
+
+Jobs:
+- topic: Edits of a queued job
+  kueue: Its owner can remove the queue label, unsuspend it or enlarge it. Kueue stops it afterwards, if it notices.
+  here: Removing the label is refused. The other two edits suspend it in the same write, with a warning.
+  why: No Pod may be made beyond quota.
+- topic: Applying a running job's manifest again
+  kueue: The placement is lost from templates that are in a list. With `suspend` true, the job is stopped and started again.
+  here: The webhook puts the placement back, and an edit that only suspends the job leaves it running.
+  why: New Pods would leave their flavor, and a GitOps tool would restart the job at each sync.
+- topic: Deleting the Workload of a running job
+  kueue: Its quota is free once the job is suspended.
+  here: Its quota is free once the job has no active Pods.
+  why: The Pods use the nodes until then.
 - topic: Pods of Ray, Kubeflow and Spark jobs
   kueue: Counts Ray's `replicas` as written, only the usual Kubeflow roles, and no CPU for Spark's `cores`.
   here: Holds `replicas` between its bounds, counts every role, takes `cores` and `spark.executor.instances`, and reads Spark's bare `memory` as MiB.
@@ -119,10 +115,6 @@
   kueue: The first is put on hold, and the second is finished.
   here: The first is finished unless it has a cluster. The second is finished unless it will be retried.
   why: Quota is held for as long as there may be Pods.
-- topic: Applying a running job's manifest again
-  kueue: The placement is lost from templates that are in a list. With `suspend` true, the job is stopped and started again.
-  here: The webhook puts the placement back, and an edit that only suspends the job leaves it running.
-  why: New Pods would leave their flavor, and a GitOps tool would restart the job at each sync.
 - topic: Elastic jobs
   kueue: A slice is replaced when its successor has quota, and the execution time starts again. Ended Pods are reclaimed.
   here: It is replaced when its successor is admitted, and the time carries over. Ended Pods are not reclaimed.
@@ -131,10 +123,8 @@
   kueue: It blocks the job's deletion in the foreground.
   here: It does not.
   why: A server that enforces owner permissions refuses such a reference for 30 seconds after the CRD arrives.
-- topic: Disabling the Pod frameworks
-  kueue: Queued Pods keep their gates and finalizers.
-  here: They are still admitted, stopped and let go. Only new Pods are not queued.
-  why: Nothing else would remove them.
+
+Pods:
 - topic: Editing a queued Pod
   kueue: Its owner can lift the gate, drop the `managed` label or resize it.
   here: Those edits are refused.
@@ -151,6 +141,42 @@
   kueue: Pods of the old revision are ungated without an admission.
   here: Every Pod waits for the StatefulSet's Workload.
   why: No Pod runs outside quota.
+- topic: Disabling the Pod frameworks
+  kueue: Queued Pods keep their gates and finalizers.
+  here: They are still admitted, stopped and let go. Only new Pods are not queued.
+  why: Nothing else would remove them.
+
+Topology, devices and autoscaling:
+- topic: Nodes freed by preemption
+  kueue: Any waiting Workload may be placed on them.
+  here: They are held for the preemptor, against queues of other cohorts too.
+  why: One small job in the rack would make the evictions useless.
+- topic: A replaced node
+  kueue: The topology assignment is sorted again.
+  here: The new node takes the failed one's position.
+  why: The other Pods keep their ranks.
+- topic: A topology request that waits for provisioning
+  kueue: Its second pass may preempt.
+  here: It takes only free nodes, and retries.
+  why: The autoscaler has been asked for nodes of its own.
+- topic: Unknown `kueue.x-k8s.io/podset-*` annotations
+  kueue: Ignored.
+  here: Refused.
+  why: A mistyped one would scatter the Pods in silence.
+- topic: Device selectors
+  kueue: Evaluated with all of Kubernetes' CEL libraries.
+  here: Evaluated with [a part of them](devices.md#selectors), within [limits](limits.md#objects).
+  why: Those libraries exist only in Go.
+- topic: A changed ProvisioningRequestConfig
+  kueue: The requests of running Workloads are deleted too.
+  here: Only those of Workloads that are not yet admitted are replaced.
+  why: The autoscaler may take away the nodes of a deleted request.
+- topic: The ProvisioningRequest CRD
+  kueue: Looked for once, at start-up.
+  here: It may arrive at any time. Until then the AdmissionCheck is inactive, with the reason `APIUnavailable`.
+  why: The order of installation should not matter.
+
+MultiKueue:
 - topic: "`status.clusterName`"
   kueue: Set after the job is made on the worker, and cleared by an eviction.
   here: Set before the job is made there, and cleared once the job has left.
