@@ -83,11 +83,11 @@ def admission_route(
         warnings = [_printable(warning) for warning in review.warnings]
         if review.errors:
             return respond(envelope, allowed=False, status=_refusal(obj, review.errors), warnings=warnings)
-        if not mutates or encode_cut(obj) == received:
+        if not mutates or (edited := encode_cut(obj)) == received:
             return respond(envelope, allowed=True, warnings=warnings)
-        patch = base64.b64encode(
-            orjson.dumps(jsonpatch.make_patch(*map(orjson.loads, (received, encode_cut(obj)))).patch)
-        ).decode()
+        before, after = orjson.loads(received), orjson.loads(edited)
+        _drop_shared(before, after)
+        patch = base64.b64encode(orjson.dumps(jsonpatch.make_patch(before, after).patch)).decode()
         return respond(envelope, allowed=True, warnings=warnings, patchType="JSONPatch", patch=patch)
 
     return route
@@ -109,7 +109,19 @@ async def _judge(handler: Handler, review: Review, adapter: Adapter | None) -> N
         review.errors.append(FieldError("spec", f"a field is missing or has the wrong type: {error!r:.200}"))
 
 
+def _drop_shared(before: Json, after: Json) -> None:
+    """jsonpatch walks all that it is given, in Python. Values are compared as JSON, where 1 is not true."""
+    for name in before.keys() & after.keys():
+        if orjson.dumps(before[name]) == orjson.dumps(after[name]):
+            del before[name], after[name]
+        elif isinstance(before[name], dict) and isinstance(after[name], dict):
+            _drop_shared(before[name], after[name])
+
+
 def _is_too_deep(value: object) -> bool:
+    text = encode_cut(value)
+    if text.count(b"{") - text.count(b"{}") + text.count(b"[") < MAX_DEPTH:  # Too few brackets that hold anything.
+        return False
     level = [value] if isinstance(value, dict | list) else []
     for _ in range(MAX_DEPTH):
         members = (each.values() if isinstance(each, dict) else each for each in level)
