@@ -55,8 +55,8 @@ class WorkQueue:
         self._ready: OrderedDict[str, float] = OrderedDict()  # With the time of adding.
         self._again: dict[str, float] = {}  # Added while being reconciled.
         self._sweep: deque[str] = deque()
+        self._swept: str | None = None  # The last key taken from it, until that key's turn comes.
         self._failures: dict[str, int] = {}
-        self._swept = ""  # The last key taken from it.
         self._has_ready = asyncio.Event()
         self._timers = _Timers(self.add)
 
@@ -103,6 +103,8 @@ class WorkQueue:
                     # Before a key is taken, so that it goes on absorbing changes while it waits.
                     await self._pace.turn()
                 key, added = self._ready.popitem(last=False)
+                if key == self._swept:
+                    self._swept = None
                 self.stats.started[key] = time.monotonic()
                 tasks.create_task(self._work(key, added, free_workers))
                 if time_slice.spent():

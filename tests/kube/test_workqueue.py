@@ -45,6 +45,21 @@ async def test_news_goes_ahead_of_a_sweep_and_cannot_starve_it(spawn):
     assert seen == ["a", "news", "b", "news", "c", "news", "d", "e"]
 
 
+async def test_a_swept_key_that_keeps_changing_does_not_hold_up_the_sweep(spawn):
+    seen = []
+
+    async def reconcile(key):
+        seen.append(key)
+        if key == "a" and len(seen) < 5:
+            queue.add("a")
+
+    queue = WorkQueue("test", reconcile)
+    queue.sweep("abc")
+    spawn(queue.run())
+    await eventually(lambda: queue.idle)
+    assert seen == ["a", "a", "b", "a", "c", "a"]
+
+
 async def test_workers_are_bounded_and_a_running_key_runs_again_only_afterwards(spawn):
     started, finish = [], asyncio.Event()
 
