@@ -4,6 +4,7 @@ import dataclasses
 import gc
 import logging
 import os
+import signal
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +32,8 @@ log = logging.getLogger(__name__)
 )
 def manager(config_file: Any, kubeconfig: str | None, feature_gates: str | None, **logging_flags: Any) -> None:
     """Run the controller manager, in a Pod or outside the cluster."""
+    # A container's first process ignores a signal that it does not handle. Until the replica runs, nothing is held.
+    signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
     gc.disable()  # Until all is imported: a tenth of that time would go to looking for garbage that is not there.
     import uvloop
 

@@ -1,6 +1,7 @@
 """`kueue manager` as a process: how it starts, refuses to, and stops."""
 
 import json
+import os
 import subprocess
 import sys
 
@@ -36,6 +37,15 @@ def test_a_bad_setting_ends_the_start_and_is_named(tmp_path, body, flags, named)
     assert result.returncode == 1
     assert [name for name in named if name not in result.stderr] == []
     assert "Traceback" not in result.stderr
+
+
+def test_sigterm_is_handled_before_the_manager_has_connected(tmp_path):
+    os.mkfifo(kubeconfig := tmp_path / "kubeconfig")
+    command = [sys.executable, "-m", "kueue", "manager", f"--kubeconfig={kubeconfig}"]
+    # Opening the pipe waits until the manager does.
+    with subprocess.Popen(command) as manager, kubeconfig.open("wb"):
+        manager.terminate()
+    assert manager.returncode == 0
 
 
 async def test_a_port_in_use_is_named(cluster):
