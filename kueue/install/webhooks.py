@@ -4,7 +4,7 @@ The main configurations are shipped whole, and see only the jobs that carry the 
 shipped empty: the manager fills it for the namespaces where a job without the label matters.
 """
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Literal
 from urllib.parse import urljoin
@@ -136,10 +136,7 @@ def labelled_entries(action: Action, install: Install, client_config: Json, fram
         second = _entry(replace(hook, operations=("UPDATE",), only_if=_JOBS_POD_MAY_ESCAPE), install, client_config)
         entries.append(second | selectors | {"name": "vjobspod.kb.io"})
     if action == "validate" and hook.resource in SCALABLE:
-        # A Scale has none of its job's labels, so failing closed would make an outage refuse unqueued jobs.
-        second = _entry(replace(hook, operations=("UPDATE",), failure_policy="Ignore"), install, client_config)
-        second["rules"][0]["resources"] = [f"{hook.resource.plural}/scale"]
-        entries.append(second | _unlabelled(entries[0]["namespaceSelector"]) | {"name": f"scale.{hook.name}"})
+        entries.append(_scale_entry(hook.resource, install, client_config) | {"name": f"scale.{hook.name}"})
     return entries
 
 
@@ -157,18 +154,30 @@ def unlabelled_entries(
 
 
 def custom_entries(
-    action: Action, install: Install, client_config: Json, kinds: Iterable[Resource], unlabelled: Json | None
+    action: Action, install: Install, client_config: Json, kinds: Collection[Resource], unlabelled: Json | None
 ) -> list[Json]:
     """The entries of a second configuration for the user's own kinds, which no installer knows.
 
     `unlabelled` selects the namespaces where their jobs matter without the label too.
     """
     selections = {"labelled": _labelled(install), **({"unlabelled": _unlabelled(unlabelled)} if unlabelled else {})}
-    return [
+    entries = [
         _entry(Hook(action, kind), install, client_config) | {"name": f"{name}.{kind.qualified_name}", **selection}
         for kind in kinds
         for name, selection in selections.items()
     ]
+    if action == "validate":  # Any of them may have the subresource, or gain it.
+        entries += [
+            _scale_entry(kind, install, client_config) | {"name": f"scale.{kind.qualified_name}"} for kind in kinds
+        ]
+    return entries
+
+
+def _scale_entry(kind: Resource, install: Install, client_config: Json) -> Json:
+    """A Scale has none of its job's labels, so failing closed would make an outage refuse unqueued jobs."""
+    entry = _entry(Hook("validate", kind, ("UPDATE",), failure_policy="Ignore"), install, client_config)
+    entry["rules"][0]["resources"] = [f"{kind.plural}/scale"]
+    return entry | _unlabelled(_labelled(install)["namespaceSelector"])
 
 
 def _labelled(install: Install) -> Json:

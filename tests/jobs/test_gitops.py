@@ -12,7 +12,7 @@ from kueue.kube.errors import Invalid
 from kueue.objects import builtin, dig
 from kueue.objects.patches import clone
 from tests.support import builders
-from tests.support.kinds import EVERY_KIND, SAMPLES, without_empty
+from tests.support.kinds import EVERY_KIND, RENDERS, SAMPLES, without_empty
 from tests.support.waiting import eventually
 
 pytestmark = [pytest.mark.manager_config(EVERY_KIND), pytest.mark.usefixtures("own_kinds")]
@@ -83,7 +83,7 @@ async def test_no_tool_starts_stops_or_moves_a_job_by_applying_its_manifest_agai
     for kind, sample in SAMPLES.items():
         definition = await cluster.client.find(builtin.CRDS, sample.resource.qualified_name)
         if any(dig(version, "subresources", "scale") for version in dig(definition, "spec", "versions") or ()):
-            assert sample.resource in SCALABLE
+            assert sample.resource in (*SCALABLE, RENDERS)
             job = next(each for each in manifests if each["kind"] == kind)
             with pytest.raises(Invalid, match="cannot grow while it runs"):
-                await cluster.patch(job, {"spec": {"replicas": 9}}, "scale")
+                await cluster.patch(job, {"spec": {"replicas": 999}}, "scale")

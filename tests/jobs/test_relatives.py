@@ -153,3 +153,14 @@ async def test_a_kind_works_again_when_its_crd_comes_back(cluster, installed):
         await cluster.create(sample.job(teams=[{"name": "a", "size": "two", "template": kinds.pod()}]))
     after = await cluster.create(sample.job("after"))
     await cluster.condition(await cluster.workload_of(after), "Admitted")
+
+
+async def test_a_running_job_of_an_own_kind_cannot_be_scaled_up(cluster, installed):
+    renders = await installed("Render")
+    await cluster.queue(cpu=10)
+    queued, unqueued = await cluster.create(renders.job("queued"), renders.job("unqueued", queue=None))
+    await cluster.condition(await cluster.workload_of(queued), "Admitted")
+    await cluster.until(queued, lambda job: not renders.is_suspended(job))
+    with pytest.raises(Invalid, match="cannot grow while it runs"):
+        await cluster.patch(queued, {"spec": {"replicas": 999}}, "scale")
+    assert (await cluster.patch(unqueued, {"spec": {"replicas": 999}}, "scale"))["spec"]["replicas"] == 999

@@ -67,6 +67,9 @@ async def install(client, resource):
             definition["metadata"]["annotations"] = {"api-approved.kubernetes.io": "unapproved, a stand-in"}
             definition["spec"]["versions"][0]["name"] = each.version
             definition["spec"]["scope"] = "Namespaced" if each.namespaced else "Cluster"
+            if each == RENDERS:
+                scale = {"specReplicasPath": ".spec.frames", "statusReplicasPath": ".status.pods"}
+                definition["spec"]["versions"][0]["subresources"]["scale"] = scale
         if await client.find(CRDS, each.qualified_name) is None:
             await client.create(CRDS, definition)
 
