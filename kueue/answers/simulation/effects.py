@@ -26,9 +26,10 @@ class Effects:
         self._budgets = {owner: fact.budget for owner, fact in owners if fact and fact.budget}
         self._spent: defaultdict[tuple[str, str], defaultdict[float, float]] = defaultdict(lambda: defaultdict(float))
         self._drains = list(dict.fromkeys(each for spec in specs for each in engine.drains_over(spec.name)))
+        protections = {spec.protection for spec in specs} | {each.protection for each in arrivals}
         in_use = {
             "backfilled": any(spec.backfill for spec in specs),
-            "putOffByProtection": any(each.protection != UNPROTECTED for each in (*specs, *arrivals)),
+            "putOffByProtection": bool(protections - {UNPROTECTED}),
             "startedIdleOnly": any(budget.idle_only for budget in self._budgets.values()),
             "keptOutByDrain": bool(self._drains),
             "drainEvictions": bool(self._drains),
