@@ -1,10 +1,12 @@
 """`doctor`."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import click
 
 from kueue.cli.checks import certificates, invariants, selectors, serving, support
+from kueue.cli.checks.scrape import NoScrape
 from kueue.cli.checks.site import Check, Finding, Site
 from kueue.cli.commands import Command
 from kueue.cli.output import Printer, output_options
@@ -33,15 +35,20 @@ CHECKS = {
 
 @click.command(cls=Command)
 @click.argument("checks", nargs=-1, type=click.Choice(list(CHECKS)), metavar="[CHECK]...")
+@click.option(
+    "--scrape-with",
+    metavar="COMMAND",
+    help="A shell command that prints a replica's metrics. With it, invariants also judges the gauges.",
+)
 @output_options()
 @on_cluster
-async def doctor(session: Session, checks: tuple[str, ...], printer: Printer) -> None:
+async def doctor(session: Session, checks: tuple[str, ...], scrape_with: str | None, printer: Printer) -> None:
     """Check an install, or a Kueue that is to be taken over, and name each remedy.
 
     The checks are configuration and objects, and, once this manager is installed, selectors, certificates, webhooks,
     apiservices and invariants. They change nothing. The exit status is 2 if one finds an error or cannot be made.
     """
-    site = await Site.find(session)
+    site = replace(await Site.find(session), scrape_command=scrape_with or "")
     possible = [name for name, row in CHECKS.items() if site.ours or not row.needs_our_manager]
     if early := [name for name in checks if name not in possible]:
         raise click.ClickException(f"{early[0]} can be checked only after the takeover: Kueue runs here")
@@ -61,7 +68,7 @@ async def _run(name: str, site: Site) -> list[Finding]:
     try:
         async for finding in CHECKS[name].check(site):
             findings.append(finding)
-    except (KubeError, NotServed) as error:
+    except (KubeError, NotServed, NoScrape) as error:
         remedy = "Run this as an administrator." if isinstance(error, Forbidden) else "Mend that, and run this again."
         findings.append(Finding("The check could not be made", str(error), remedy))
     return findings

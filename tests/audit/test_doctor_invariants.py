@@ -1,7 +1,12 @@
+import shlex
+
 import pytest
 
 from kueue.cli.checks import invariants
+from kueue.cli.checks.scrape import NoScrape, scrape
+from kueue.sandbox.programs import program
 from tests.support import builders
+from tests.support.observing import admin_token
 from tests.support.takeover import doctor
 
 
@@ -21,12 +26,28 @@ async def test_only_what_stays_once_the_manager_makes_no_progress_is_a_finding(m
     assert not left
 
 
-async def test_a_working_cluster_passes_and_what_a_dead_manager_leaves_is_named(cluster, monkeypatch):
+@pytest.mark.parametrize(
+    ("command", "words"),
+    [
+        ("echo refused >&2; exit 7", "status 7: refused"),
+        ("echo Unauthorized", "metrics: Unauthorized"),
+        (":", "nothing"),
+    ],
+)
+async def test_a_scrape_that_gives_no_metrics_never_passes_for_a_clean_one(command, words):
+    with pytest.raises(NoScrape, match=words):
+        await scrape(command)
+
+
+async def test_a_working_cluster_passes_and_what_a_dead_manager_leaves_is_named(cluster, monkeypatch, tmp_path):
     queue = await cluster.queue(cpu=2)
     first = await cluster.create(builders.job("first", count=2))
     await cluster.until(first, lambda job: job["status"].get("ready") == 2)
     await cluster.create(builders.job("second"))
-    result = await doctor(cluster.plane, "invariants")
+    server, saved = f"https://{cluster.manager.host}:{cluster.manager.ports.metrics}", tmp_path / "scrape"
+    fetch = [str(await program("kubectl")), "get", "--raw=/metrics", f"--server={server}", "--insecure-skip-tls-verify"]
+    fetch += ["--kubeconfig=/dev/null", f"--token={admin_token(cluster)}"]
+    result = await doctor(cluster.plane, "invariants", f"--scrape-with={shlex.join(fetch)}")
     assert (result.exit_code, result.stdout.splitlines()[1:]) == (0, ["invariants: ok"])
 
     cut = [builders.resource_group({cluster.name("flavor"): {"cpu": 1}})]
@@ -39,3 +60,7 @@ async def test_a_working_cluster_passes_and_what_a_dead_manager_leaves_is_named(
     assert result.exit_code == 2
     assert f"warning: ClusterQueue {cluster.name('main')}: uses 2 cpu in flavor" in result.stdout
     assert f"is admitted, and Job {cluster.namespace}/first has ended" in result.stdout
+
+    saved.write_text(f'kueue_admitted_active_workloads{{cluster_queue="{cluster.name("main")}"}} 7\n')
+    result = await doctor(cluster.plane, "invariants", f"--scrape-with=cat {saved}")
+    assert f"kueue_admitted_active_workloads of {cluster.name('main')}: is 7, and a recount gives 1" in result.stdout

@@ -14,6 +14,7 @@ from kueue.api.frameworks import FRAMEWORKS
 from kueue.api.resources import WORKLOADS
 from kueue.audit import KINDS, Auditor, Gates, Violation
 from kueue.audit.stock import kind_of, subject_of
+from kueue.cli.checks.scrape import scrape
 from kueue.cli.checks.site import Finding, Site
 from kueue.cli.session import NotServed, Session
 from kueue.objects import Json, Resource, controller_of
@@ -37,8 +38,9 @@ async def invariants(site: Site) -> AsyncIterator[Finding]:
         for resource, items in (await _read(site.session)).items():
             auditor.relist(resource, items, 0)
             versions |= {subject_of(item): item["metadata"]["resourceVersion"] for item in items}
+        gauges = await scrape(site.scrape_command) if site.scrape_command else ""
         excess.update(over := auditor.excess())
-        return {(each, versions.get(each.subject)) for each in (*auditor.at_rest(), *over)}
+        return {(each, versions.get(each.subject)) for each in (*auditor.at_rest(gauges), *over)}
 
     found = sorted(violation for violation, _ in await lasting(look))
     for violation in (each for each in found if each in excess):

@@ -32,6 +32,7 @@ class Site:
     names: Install
     ours: Json | None
     kueues: Json | None
+    scrape_command: str = ""  # It prints a replica's metrics.
 
     @classmethod
     async def find(cls, session: Session) -> Self:
