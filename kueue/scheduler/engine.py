@@ -35,6 +35,7 @@ class Engine(Views):
         self._sieve = Sieve(options)
         self._turns: deque[Tree] = deque()
         self._alarms: dict[Tree, float] = {}
+        self._budgets_due = math.inf  # As the last plan told it. A reader that moves the clock may bring it forward.
 
     def copy(self) -> Self:
         """An engine that decides the same from here on, and whose changes this one does not see."""
@@ -44,7 +45,7 @@ class Engine(Views):
     @property
     def has_work(self) -> bool:
         news = self.forest.stale or self.forest.faults or self.meters.moved or self.placer.has_news
-        return bool(self._turns or self.stirred or self.set_aside or news)
+        return bool(self._turns or self.stirred or self.set_aside or news or self.meters.due < self._budgets_due)
 
     def decide(
         self,
@@ -73,6 +74,7 @@ class Engine(Views):
         self.stirred.clear()  # By the pass's own decisions, which it has followed up.
         self.passes += 1
         self.advance(now)  # Budgets are spent at new rates from here on.
+        self._budgets_due = self.meters.due
         wake_at = min([self.meters.due, *self._alarms.values()])
         return Plan(
             decisions=(*this_pass.decisions, *self._waits(this_pass)),

@@ -64,6 +64,15 @@ def test_a_budget_runs_out_and_renews_with_no_other_event_and_stops_no_work(owne
     assert world.engine.budget(owner, world.now).spent == {"cpu": 20_000}
 
 
+def test_a_reader_that_moves_the_clock_does_not_swallow_a_budgets_alarm():
+    world = cluster(a={"quota": 4, "budget": HOLD})
+    world.submit("first", "a", 1, runs=500)
+    world.engine.set_spent("a", Spent({"cpu": 90_000}, 0))
+    world.engine.advance(0)
+    assert world.engine.has_work
+    assert world.engine.decide(0).wake_at == 10
+
+
 @pytest.mark.parametrize("strategy", ["BestEffortFIFO", "StrictFIFO"])
 def test_held_work_keeps_back_neither_other_teams_nor_other_resources(strategy):
     world = cluster(a={"quota": {"default": {"cpu": 4, "gpu": 4}}, "queueingStrategy": strategy})
