@@ -32,7 +32,7 @@ async def take_over_with_silent_watches(world):
             await patiently(partial(world.client.merge_patch, WORKLOADS, key_of(each), {"spec": {"active": active}}))
 
     async def leaders_scrape():
-        series = Series(await world.scrape(standby))
+        series = Series(await world.scrape(await world.leader()))
         return series.value("leader_election_master_status") and series
 
     await set_active(False)

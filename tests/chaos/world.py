@@ -7,9 +7,11 @@ import random
 import signal
 import time
 
+import aiohttp
+
 import kueue.install
 from kueue.audit import KINDS, Auditor
-from kueue.kube.errors import AlreadyExists, ApiError, Conflict, KubeError, Undecided
+from kueue.kube.errors import AlreadyExists, ApiError, Conflict, KubeError
 from kueue.kube.watch import Source, Timing, WatchHealth
 from kueue.objects import key_of
 from kueue.sandbox.control_plane import ControlPlane
@@ -108,7 +110,10 @@ class World:
 
     async def scrape(self, replica):
         url = f"https://{replica.host}:{replica.ports.metrics}/metrics"
-        answer = await get(url, False, self.plane.admin_token)
+        try:
+            answer = await get(url, False, self.plane.admin_token)
+        except aiohttp.ClientError as error:
+            raise AssertionError(f"{replica.name} cannot be scraped: {error}") from error
         assert answer.status == 200, answer
         return answer.text
 
@@ -117,10 +122,7 @@ class World:
 
         async def is_at_rest():
             assert not self.stream.open, f"these Jobs have not ended: {sorted(self.stream.open)}"
-            try:
-                scrape = await self.scrape(await self.leader())
-            except OSError as error:
-                raise Undecided(str(error)) from error
+            scrape = await self.scrape(await self.leader())
             assert not (violations := self.auditor.at_rest(scrape)), "\n".join(map(str, violations))
             return True
 
