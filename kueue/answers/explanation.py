@@ -18,7 +18,9 @@ from kueue.objects.meta import is_deleting
 from kueue.objects.times import format_time
 from kueue.quantity import format_amount
 from kueue.scheduler import backfill, reasons
+from kueue.scheduler.dates import render_time
 from kueue.scheduler.facts import Reserved, Waiting
+from kueue.scheduler.messages import render_drained
 
 _GROUNDS = {
     "InClusterQueue": "it outranks this one in the ClusterQueue",
@@ -69,7 +71,7 @@ def describe(picture: Picture, fact: Waiting) -> Json:
     if position := engine.position(fact.key):
         reply["positionInClusterQueue"] = position.in_cluster_queue
     if (at := time_of(reason)) is not None:
-        reply["time"] = reasons.render_time(at)
+        reply["time"] = render_time(at)
     if short is not None:
         details += dict.fromkeys(teller.shortage(short, may_preempt=isinstance(reason, reasons.VictimsProtected)))
         reply["shortfalls"] = list(_shortfalls(short))
@@ -121,14 +123,14 @@ def _prospects(picture: Picture, fact: Reserved, now: float) -> Iterator[str]:
         ("its own ClusterQueue", max(own.from_priority, queues.from_priority)),
     ):
         if seconds and fact.reserved_at + seconds > now:
-            yield f"It is protected from preemption by {whom} until {reasons.render_time(fact.reserved_at + seconds)}."
+            yield f"It is protected from preemption by {whom} until {render_time(fact.reserved_at + seconds)}."
     if fact.idle_only:
         yield "It started on idle quota, past a budget, so it is the first to be preempted."
     for drained, drain in all_drains(engine):
         outlasts = fact.ends_by is None or fact.ends_by > drain.by
         if outlasts and fact in engine.on_drained(drained.kind, drained.name):
             then = "it will be evicted if it still runs then" if drain.evicts else "the drain waits for it to end"
-            yield f"{reasons.render_drained(drained)}, and {then}."
+            yield f"{render_drained(drained)}, and {then}."
 
 
 def _eviction(picture: Picture, workload: Workload) -> Iterator[str]:

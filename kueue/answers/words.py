@@ -10,7 +10,9 @@ from kueue.cluster.picture import Picture
 from kueue.objects import split_key
 from kueue.quantity import format_amount
 from kueue.scheduler import reasons
+from kueue.scheduler.dates import render_time
 from kueue.scheduler.facts import Pair, Policy, Waiting
+from kueue.scheduler.messages import render, render_drained, render_obstacle
 from kueue.scheduler.quota import Sketch
 from kueue.scheduler.records import Queue
 from kueue.scheduler.victims import permits
@@ -96,21 +98,21 @@ class Teller:
             if isinstance(obstacle, reasons.KeptForHead) and short.kind == reasons.BehindReservation.kind:
                 return f"The free quota is kept for {_head(obstacle, self.namespace)}."
             if isinstance(obstacle, reasons.Draining) and short.kind == "Draining":
-                return f"It waits for maintenance: {reasons.render_drained(obstacle.drained)}."
+                return f"It waits for maintenance: {render_drained(obstacle.drained)}."
         placed = any(isinstance(each, reasons.NoRoom) for each in short.obstacles)
         return "It waits for room on the nodes." if placed else "It waits for quota."
 
     def _about_time(self, reason: reasons.TimedReason) -> str:
         match reason:
             case reasons.VictimsProtected(until=until):
-                return f"The Workloads that it could preempt are protected until {reasons.render_time(until)}."
+                return f"The Workloads that it could preempt are protected until {render_time(until)}."
             case reasons.StartReserved(start=start):
-                return f"It waits for quota, which is reserved for it to start by {reasons.render_time(start)}."
+                return f"It waits for quota, which is reserved for it to start by {render_time(start)}."
             case reasons.BehindReservation():
                 return f"It may start early only if it cannot delay {_head(reason, self.namespace)}."
             case reasons.BudgetSpent(owner, resource, renews_at, idle_only):
                 then = "it runs only on idle quota" if idle_only else "it is held"
-                renews = reasons.render_time(renews_at)
+                renews = render_time(renews_at)
                 return f"{owner_name(owner)} has spent its budget of {resource}, so {then} until {renews}."
             case _:
                 assert_never(reason)
@@ -140,7 +142,7 @@ class Teller:
             case reasons.NamespaceMismatch(namespace, name):
                 return f"The namespaceSelector of ClusterQueue {name} does not select namespace {namespace}."
             case reasons.CohortCycle() | reasons.CohortsTooDeep():
-                return f"{reasons.render(reason)}."
+                return f"{render(reason)}."
             case _:
                 assert_never(reason)
 
@@ -233,7 +235,7 @@ _RIVALRY: dict[type, str] = {
 
 
 def _head(kept: reasons.KeptForHead | reasons.BehindReservation, namespace: str) -> str:
-    when = "has no reserved start yet" if kept.start is None else f"is to start by {reasons.render_time(kept.start)}"
+    when = "has no reserved start yet" if kept.start is None else f"is to start by {render_time(kept.start)}"
     return f"{named(kept.rival, namespace)}, which {when}"
 
 
@@ -256,12 +258,12 @@ def _obstacle(obstacle: reasons.Obstacle, whose: str, namespace: str) -> str:
         case reasons.KeptForHead(flavor, resource):
             return f"In flavor {flavor}, it could delay {_head(obstacle, namespace)}, by holding {resource}."
         case reasons.Draining(flavor, drained):
-            deadline = reasons.render_time(drained.by)
+            deadline = render_time(drained.by)
             return f"In flavor {flavor}, it needs quota that is only for work that ends by {deadline}."
         case reasons.NotInUse(flavor):
             return f"Flavor {flavor} is not the one that its job runs on already."
         case _:
-            text = reasons.render_obstacle(obstacle)
+            text = render_obstacle(obstacle)
             return f"{text[0].upper()}{text[1:]}."
 
 

@@ -12,7 +12,9 @@ from kueue.cluster.picture import Picture
 from kueue.lifecycle.checks import flavor_names
 from kueue.objects import Json, key_of
 from kueue.objects.conditions import find_condition, remove_condition, set_condition
-from kueue.scheduler.reasons import Drained, render_drained, render_time
+from kueue.scheduler.dates import render_time
+from kueue.scheduler.messages import render_drained
+from kueue.scheduler.reasons import Drained
 
 RESERVED_START = "kueue-py.io/ReservedStart"
 DRAINING = "kueue-py.io/Draining"

@@ -11,7 +11,8 @@ from kueue.lifecycle.topology.assignments import awaits_placement, check_updates
 from kueue.lifecycle.workload import Workload
 from kueue.objects import dig
 from kueue.scheduler import facts
-from kueue.scheduler.reasons import NoFit, render
+from kueue.scheduler.messages import render
+from kueue.scheduler.reasons import NoFit
 from kueue.selectors import Placement, Selector
 
 

@@ -9,7 +9,7 @@ from kueue.lifecycle.workload import ADMITTED, BY_DRAIN, Workload
 from kueue.objects import Json, split_key
 from kueue.quantity import format_amount
 from kueue.scheduler.decisions import Admit, PodSetAssignment
-from kueue.scheduler.reasons import render_drained
+from kueue.scheduler.messages import render_drained
 
 _PAST_SECONDS = "accumulatedPastExecutionTimeSeconds"
 

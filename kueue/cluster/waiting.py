@@ -16,6 +16,7 @@ from kueue.objects import Json
 from kueue.objects.conditions import MAX_MESSAGE, find_condition, remove_condition, set_condition
 from kueue.quantity import format_amount
 from kueue.scheduler import facts, reasons
+from kueue.scheduler.messages import render
 
 _INADMISSIBLE = (
     reasons.LocalQueueMissing,
@@ -65,7 +66,7 @@ def why_waiting(picture: Picture, workload: Workload) -> Why | None:
 
 
 def describe(picture: Picture, reason: reasons.Reason, namespace: str) -> Why:
-    message = reasons.render(reason, namespace)
+    message = render(reason, namespace)
     if isinstance(reason, reasons.ClusterQueueInactive) and (
         health := picture.cluster_queue_health(reason.cluster_queue)
     ):

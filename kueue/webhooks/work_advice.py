@@ -7,6 +7,7 @@ from kueue.objects import Json, dig, split_key
 from kueue.objects.builtin import PRIORITY_CLASSES
 from kueue.objects.times import format_time
 from kueue.scheduler import reasons
+from kueue.scheduler.messages import render_obstacle
 from kueue.webhooks.lookup import Lookup, missing
 
 _WAITS = "this waits until it is created"
@@ -41,5 +42,5 @@ def _about_fit(lookup: Lookup, workload: Workload, cluster_queue: str) -> list[s
     verdict = lookup.picture.engine.never_fits(fact)
     if verdict is None or any(isinstance(obstacle, reasons.FlavorMissing) for obstacle in verdict.obstacles):
         return []
-    obstacles = ", ".join(map(reasons.render_obstacle, verdict.obstacles))
+    obstacles = ", ".join(map(render_obstacle, verdict.obstacles))
     return [f"pod set {verdict.pod_set} can never fit in ClusterQueue {cluster_queue} as it stands: {obstacles}"]

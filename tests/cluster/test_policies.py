@@ -14,6 +14,7 @@ from kueue.objects.patches import clone
 from kueue.objects.times import format_time
 from kueue.scheduler import reasons
 from kueue.scheduler.facts import UNPROTECTED, Protection, Spent
+from kueue.scheduler.messages import render
 from tests.support import builders as b
 from tests.support.pictures import NOON, FedPicture
 
@@ -232,7 +233,7 @@ def test_a_waiting_reason_names_the_head_only_in_its_own_namespace(backfill, loc
 
 @pytest.mark.parametrize("reason", [reasons.HeldForPreemptor, reasons.Outranked, reasons.AwaitingPodsReady])
 def test_no_other_rival_is_named_outside_its_namespace(reason):
-    assert ["secret" in reasons.render(reason("team/secret"), each) for each in ("team", "other")] == [True, False]
+    assert ["secret" in render(reason("team/secret"), each) for each in ("team", "other")] == [True, False]
 
 
 def test_a_workload_far_down_the_queue_stops_blaming_a_budget_that_is_renewed():

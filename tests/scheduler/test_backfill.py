@@ -6,7 +6,8 @@ import pytest
 from kueue.scheduler import backfill
 from kueue.scheduler.engine import Engine
 from kueue.scheduler.facts import Flavor, Options, Preemption
-from kueue.scheduler.reasons import BehindReservation, render
+from kueue.scheduler.messages import render
+from kueue.scheduler.reasons import BehindReservation
 from tests.scheduler import chance, racks
 from tests.scheduler.timed import Timed, cluster
 from tests.scheduler.world import pod_set

@@ -8,7 +8,8 @@ from kueue.scheduler.dates import period_of, render_time
 from kueue.scheduler.decisions import Admit
 from kueue.scheduler.engine import Engine
 from kueue.scheduler.facts import Budget, LocalQueue, Period, Spent
-from kueue.scheduler.reasons import BudgetSpent, render
+from kueue.scheduler.messages import render
+from kueue.scheduler.reasons import BudgetSpent
 from tests.scheduler import chance
 from tests.scheduler.timed import Timed, cluster
 from tests.scheduler.world import pod_set

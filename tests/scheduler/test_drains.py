@@ -6,7 +6,8 @@ import pytest
 from kueue.scheduler.decisions import Evict
 from kueue.scheduler.engine import Engine
 from kueue.scheduler.facts import Cohort, Drain, Flavor
-from kueue.scheduler.reasons import Drained, render
+from kueue.scheduler.messages import render
+from kueue.scheduler.reasons import Drained
 from tests.scheduler import chance
 from tests.scheduler.timed import Timed, cluster
 

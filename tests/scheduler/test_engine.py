@@ -20,7 +20,8 @@ from kueue.scheduler.facts import (
     Waiting,
 )
 from kueue.scheduler.figures import Counts, Excess
-from kueue.scheduler.reasons import NoFit, OverCeiling, Shortfall, Uncovered, render
+from kueue.scheduler.messages import render
+from kueue.scheduler.reasons import NoFit, OverCeiling, Shortfall, Uncovered
 from tests.scheduler.world import FAIR, World, cluster_queue, cohort, pod_set, with_groups
 
 CPU = ("default", "cpu")

@@ -8,7 +8,7 @@ import yaml
 
 from kueue.scheduler.engine import Engine
 from kueue.scheduler.facts import Flavor, Options
-from kueue.scheduler.reasons import render
+from kueue.scheduler.messages import render
 from kueue.selectors import Taint, Toleration
 from tests.scheduler.world import FAIR, World, cluster_queue, cohort, pod_set, with_groups
 

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from kueue.scheduler.facts import HOSTNAME, Flavor, Options, PodSet, Policy, Preemption
-from kueue.scheduler.reasons import render
+from kueue.scheduler.messages import render
 from kueue.selectors import Placement, Taint, Toleration
 from tests.scheduler.racks import LEVELS, node, pods, queue, racks, run, spread, where
 from tests.scheduler.world import FAIR

@@ -11,7 +11,7 @@ from kueue.scheduler.budgets import period_of
 from kueue.scheduler.engine import Engine
 from kueue.scheduler.facts import UNPROTECTED, Budget, Reserved, Waiting
 from kueue.scheduler.line import Entry, Rank
-from kueue.scheduler.reasons import render_drained
+from kueue.scheduler.messages import render_drained
 from kueue.scheduler.victims import protected_for
 
 _ROUNDING = 1e-9  # Of a budget: sums of floats that agree with the engine's to this are equal.

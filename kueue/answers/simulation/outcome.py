@@ -14,7 +14,7 @@ from kueue.answers.simulation.history import History
 from kueue.answers.simulation.setting import Setting
 from kueue.objects import Json
 from kueue.quantity import in_units
-from kueue.scheduler import reasons
+from kueue.scheduler.messages import render
 
 POINTS = 120  # Of each series over time.
 SHORTEST_RUN = 10.0  # For slowdown, which would otherwise be all about the briefest jobs.
@@ -161,7 +161,7 @@ class Simulation:
     def _why_stuck(self) -> list[str]:
         engine = self._setting.engine
         found = Counter(
-            (entry.fact.local_queue, reasons.render(reason))
+            (entry.fact.local_queue, render(reason))
             for key, entry in list(engine.waiting.items())
             if (reason := engine.why(key))
         )
