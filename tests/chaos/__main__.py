@@ -62,6 +62,7 @@ def faults(count, seed, lease, down):
             world.check_replicas()
             if number % FAULTS_BETWEEN_RESTS == 0 or number == count:
                 await world.restart_at_rest()
+                assert world.auditor.evictions or number < FAULTS_BETWEEN_RESTS, "nothing was preempted"
                 say(f"at rest, all holds after {len(world.stream.completed)} Jobs")
         if down:
             say(f"outage: {await outage(world, down)} rounds of unqueued work went through, and no queued Job started")

@@ -6,7 +6,7 @@ import signal
 import time
 
 from kueue.api import resources
-from kueue.kube.errors import KubeError
+from kueue.kube.errors import Undecided
 from kueue.objects import builtin, dig, key_of
 from kueue.objects.conditions import is_true
 from tests.chaos.stream import STANDING, standing_jobs
@@ -85,7 +85,7 @@ async def _check_refusals(world, waiting):
     for what, attempt in stopped.items():
         try:
             await attempt()
-        except KubeError:
+        except Undecided:  # A 5xx. Any other refusal is not the outage's.
             continue
         raise AssertionError(f"{what} went through")
     assert STANDING in (await world.plane.kubectl("get", "clusterqueues,workloads", "--all-namespaces")).stdout
