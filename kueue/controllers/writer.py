@@ -11,7 +11,7 @@ from kueue.controllers import status_apply
 from kueue.controllers.caches import Caches
 from kueue.kube.cache import Cache
 from kueue.kube.client import Client
-from kueue.kube.errors import NotFound
+from kueue.kube.errors import ApiError, NotFound
 from kueue.kube.events import Recorder
 from kueue.lifecycle.actions import Create, Delete, Edit, EditStatus, Later, Notice, Several, Write
 from kueue.objects import Json, key_of
@@ -40,8 +40,7 @@ class Writer:
     async def send(self, write: Write) -> None:
         match write:
             case Create(obj):
-                cache = self._caches.holding(obj)
-                await cache.write(key_of(obj), None, partial(self._client.create, cache.resource, obj))
+                await self._create(self._caches.holding(obj), obj)
             case Edit(before, after):
                 await self._patch(before, fenced_diff(before, after))
             case EditStatus(before, after) if before["kind"] == WORKLOADS.kind:
@@ -73,6 +72,15 @@ class Writer:
         for outcome in await asyncio.gather(*map(send, writes), return_exceptions=True):
             if outcome is not None and not isinstance(outcome, NotFound):
                 raise outcome
+
+    async def _create(self, cache: Cache, obj: Json) -> None:
+        try:
+            await cache.write(key_of(obj), None, partial(self._client.create, cache.resource, obj))
+        except NotFound as error:
+            if error.details.get("kind") == "namespaces":
+                raise
+            # Not a deletion, which a watch would report: nothing but a retry brings the key back.
+            raise ApiError(error.code, error.reason, f"{cache.resource.qualified_name} is not served") from error
 
     async def _patch(self, before: Json, patch: Json, subresource: str = "") -> None:
         cache, key = self._caches.holding(before), key_of(before)

@@ -217,10 +217,17 @@ async def delete_definition(world):
     """The manager itself must let go of Workloads. It holds queues and flavors for as long as they are used."""
     kinds = [resources.CLUSTER_QUEUES, resources.LOCAL_QUEUES, resources.COHORTS, resources.RESOURCE_FLAVORS]
     resource = world.chance.choice([resources.WORKLOADS] * 3 + kinds)
-    [definition] = [each for each in world.installation.of_kind(CRDS.kind) if key_of(each) == resource.qualified_name]
     _, count = await _in_use(world)
+    async with without_definition(world, resource):
+        await asyncio.sleep(world.chance.uniform(0, 1))
+    return f"{resource.qualified_name} was gone under {count} Workloads"
+
+
+@contextlib.asynccontextmanager
+async def without_definition(world, resource):
+    [definition] = [each for each in world.installation.of_kind(CRDS.kind) if key_of(each) == resource.qualified_name]
     await _delete(world, CRDS, resource.qualified_name, held=_of_kind(resource))
-    await asyncio.sleep(world.chance.uniform(0, 1))
+    yield
     await world.create(definition)
 
     async def is_served():
@@ -231,7 +238,6 @@ async def delete_definition(world):
         return False
 
     await patiently(is_served)
-    return f"{resource.qualified_name} was gone under {count} Workloads"
 
 
 # Out of 200. Those that take long to inject come less often.

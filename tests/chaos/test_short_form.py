@@ -10,7 +10,7 @@ import pytest
 from kueue.api.resources import CLUSTER_QUEUES, WORKLOADS
 from kueue.objects import key_of
 from kueue.objects.conditions import is_true
-from tests.chaos.faults import WEIGHTS, inject, schedule
+from tests.chaos.faults import WEIGHTS, inject, schedule, without_definition
 from tests.chaos.outage import outage
 from tests.chaos.soak import MOST_GROWTH_MIB, growth
 from tests.chaos.stream import STANDING
@@ -46,10 +46,26 @@ async def take_over_with_silent_watches(world):
     await world.client.delete(CLUSTER_QUEUES, "unheard-of")
 
 
+async def lose_the_kind_workload(world):
+    """Nothing tells a job that the CRD is back, and no change of leader comes to its help."""
+
+    async def was_refused():
+        series = Series(await world.scrape(await world.leader()))
+        return series.having("kueue_py_api_requests_total", verb="create", resource="workloads", code="404")
+
+    async def all_have_workloads():
+        return len(await world.client.list(WORKLOADS, STANDING)) == 3
+
+    async with without_definition(world, WORKLOADS):
+        await patiently(was_refused)
+    await patiently(all_have_workloads)
+
+
 @pytest.mark.timeout(900)
 async def test_every_fault_bites_and_no_invariant_breaks(tmp_path):
     async with new_world(tmp_path, short_lease(3), interval=0.5, longest_job=2) as world:
         await take_over_with_silent_watches(world)
+        await lose_the_kind_workload(world)
         world.longest_silence = 2
         world.stream.flowing.set()
         for fault in schedule(len(WEIGHTS), random.Random(1)):
