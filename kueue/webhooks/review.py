@@ -61,6 +61,8 @@ async def read_request(request: web.Request) -> tuple[Json, Json]:
         return {"apiVersion": body["apiVersion"], "kind": body["kind"], "response": {"uid": asked["uid"]}}, asked
     except (ValueError, KeyError, TypeError) as error:
         raise web.HTTPBadRequest(text=f"the body is not a review: {error!r}") from error
+    except ConnectionError as error:  # As when the API server restarts. It is no fault of ours to log.
+        raise web.HTTPBadRequest(text="the connection ended before the body did") from error
 
 
 def respond(envelope: Json, **response: object) -> web.Response:
