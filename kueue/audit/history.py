@@ -8,7 +8,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from itertools import product
+from itertools import product, takewhile
 from typing import NamedTuple
 
 from kueue.audit import stock as s
@@ -56,6 +56,7 @@ class Admission(NamedTuple):
     queue: str
     added: Usage
     usage: Mapping[str, Usage]  # Of every queue, with this one's.
+    cohort: str | None  # Its queue's, as last seen.
 
 
 class Admissions:
@@ -89,16 +90,30 @@ class Admissions:
         for each in self._slices:
             queue = self._holdings[each].queue
             usage[queue] = usage[queue] - s.shared_with_predecessor(each, self._holdings)
-        self.seen.append(Admission(f"Workload {key}", when, holding.queue, s.total([key], self._holdings), usage))
+        added, cohort = s.total([key], self._holdings), _cohort(self.queues.latest, holding.queue)
+        self.seen.append(Admission(f"Workload {key}", when, holding.queue, added, usage, cohort))
 
     def violations(self, lag: float, skew: float) -> Iterator[Violation]:
-        for admission in self.seen:
+        for number, admission in enumerate(self.seen):
             terms = (each.near(admission.when, lag, skew) for each in (self.queues, self.cohorts))
-            breaches = (_breach(admission, Limits(*each)) for each in product(*terms))
+            breaches = (
+                _breach(admission, limits := Limits(queues, cohorts))
+                and _breach(self._as_decided_under(queues, number, lag), limits)
+                for queues, cohorts in product(*terms)
+            )
             if (nearest := next(breaches)) and all(breaches):
                 yield Violation(
                     "limits", admission.subject, f"was admitted, and so {nearest.subject} {nearest.problem}"
                 )
+
+    def _as_decided_under(self, queues: Mapping[str, Member], number: int, lag: float) -> Admission:
+        """A write may land late. What a queue admitted meanwhile, in another cohort, took nothing from this one."""
+        admission = self.seen[number]
+        usage = dict(admission.usage)
+        for other in takewhile(lambda each: each.when.end >= admission.when.start - lag, reversed(self.seen[:number])):
+            if other.queue != admission.queue and other.cohort != _cohort(queues, other.queue):
+                usage[other.queue] = usage[other.queue] - other.added
+        return admission._replace(usage=usage)
 
 
 class Runs:
@@ -146,6 +161,10 @@ def _reservation(workload: Json | None) -> tuple[str, str] | None:
     if workload is None or not s.has_reservation(workload):
         return None
     return workload["metadata"]["uid"], dig(find_condition(workload, "QuotaReserved"), "lastTransitionTime")
+
+
+def _cohort(queues: Mapping[str, Member], name: str) -> str | None:
+    return queues[name].parent if name in queues else None
 
 
 def _breach(admission: Admission, limits: Limits) -> Breach | None:

@@ -89,6 +89,12 @@ def test_a_lender_that_is_deleted_takes_its_quota_along():
     assert not verdict(objects, (10, holding("w", "a", 2)), (20, objects[1], GONE))
 
 
+@pytest.mark.parametrize(("goes_to", "fits"), [(None, True), ("c", False)])
+def test_a_late_write_is_not_blamed_for_what_its_lender_admitted_after_leaving(goes_to, fits):
+    story = (10, queue("b", 2, goes_to)), (11, holding("x", "b", 2)), (12, holding("w", "a", 2))
+    assert (verdict([queue("a", 1, "c"), queue("b", 1, "c")], *story) == []) == fits
+
+
 def test_spare_pods_are_not_given_back_with_their_gate_off():
     objects = [queue("a", 4), merged(holding("x", "a", 3), TWO_SPARE)]
     assert verdict(objects, (10, holding("w", "a", 2)), gates=Gates(reclaimable_pods=False))
