@@ -7,7 +7,7 @@ from collections.abc import Callable
 from http import HTTPStatus
 
 from kueue.api.resources import WORKLOADS
-from kueue.cluster import verdicts
+from kueue.cluster import circles, verdicts
 from kueue.cluster.ledger import UnwrittenAdmission
 from kueue.controllers.context import Context
 from kueue.kube.errors import ApiError, Conflict, NotFound, Undecided
@@ -22,6 +22,7 @@ MAX_UNWRITTEN = 64  # Further admissions wait, so that work which arrives meanwh
 RETRY_REFUSED_SECONDS = 10.0
 MOST_SERVER_ERRORS = 10
 DOUBT_SECONDS = 60.0  # The API server gives up on a request sooner than this.
+_CIRCLES = "may be in a circle"
 
 log = logging.getLogger(__name__)
 
@@ -33,12 +34,15 @@ class Scheduling:
         self._context = context
         self._picture = context.picture
         self._decisions = context.urgent_queue("admission", self._write, WORKLOADS)
+        self._workloads = context.caches[WORKLOADS]
+        self._workloads.add_index(_CIRCLES, lambda workload: [_CIRCLES] * circles.may_be_in_a_circle(workload))
         context.while_leading(self._run)
 
     async def _run(self) -> None:
         changed, engine = self._context.picture_changed, self._picture.engine
         wake_at: float | None = None
         self._picture.budgets.doubt_all()  # Only the engine that decides follows the clock.
+        circles.recall(self._picture, self._workloads.by_index(_CIRCLES, _CIRCLES))
         while True:
             changed.clear()
             room = (

@@ -113,7 +113,12 @@ def preempt(victim: Workload, preemptor: Workload, cause: str, paths: tuple[str,
 
 
 def preemptor_uid(victim: Workload) -> str | None:
-    match = _PREEMPTOR_UID.search(victim.message(w.PREEMPTED)) if victim.holds(w.PREEMPTED) else None
+    return last_preemptor_uid(victim) if victim.holds(w.PREEMPTED) else None
+
+
+def last_preemptor_uid(victim: Workload) -> str | None:
+    """The message keeps it after the victim has got quota again."""
+    match = _PREEMPTOR_UID.search(victim.message(w.PREEMPTED))
     return match and match[1]
 
 

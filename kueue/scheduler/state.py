@@ -15,7 +15,7 @@ from kueue.scheduler.fair import Fair
 from kueue.scheduler.line import Entry
 from kueue.scheduler.nomination import Nominator
 from kueue.scheduler.queues import Queues
-from kueue.scheduler.records import Local, Queue, Running, Tree, Wake
+from kueue.scheduler.records import Local, Queue, Running, Strikes, Tree, Wake
 from kueue.scheduler.topology.policy import Placer
 
 
@@ -78,6 +78,12 @@ class State(Queues):
             circles.note_news(queue.tree)
             queue.tree.want_wake()
             self.stir(queue.tree)
+
+    def recall_strikes(self, victim: str, by_queue: str, times: int) -> None:
+        """Say that a queue had preempted a running Workload so many times, before this engine began to decide."""
+        self.settle()
+        if victim in self.running and (queue := self.forest.queues.get(by_queue)) is not None:
+            queue.tree.strikes.setdefault(victim, {})[by_queue] = Strikes(times, self.passes)
 
     def restate(self, running: Running, fact: Reserved) -> None:
         """Change a reservation in ways that move no quota."""

@@ -4,6 +4,7 @@ import subprocess
 import sys
 from collections import Counter
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
@@ -18,6 +19,7 @@ from tests.simulation.world import play
 ROOT = Path(__file__).parent.parent.parent
 QUICK_BATCH = range(50)
 MOST_SEEDS_TO_CATCH = 200
+CIRCLE = 2346
 CALM = {"write": 0, "watch": 0, "crash": 0, "restart": 0}
 
 
@@ -26,6 +28,12 @@ def test_the_quick_batch_meets_every_fault_and_breaks_no_invariant():
     assert [f"seed {seed}: {each}" for seed, outcome in outcomes.items() for each in outcome.violations] == []
     tally = sum((outcome.tally for outcome in outcomes.values()), Counter())
     assert set(tally) == {*WRITE_FAULTS, *WATCH_FAULTS, "crash", "restart", "admissions", "evictions"}
+
+
+def test_a_restart_does_not_set_off_a_circle_of_preemptions_that_had_been_stopped():
+    with mock.patch("kueue.cluster.circles.recall"):
+        assert "evicted with no new input" in str(play(CIRCLE).violations)
+    assert play(CIRCLE).violations == []
 
 
 def test_the_manuals_command_replays_seeds_exactly_in_another_process_under_another_hash_seed():
