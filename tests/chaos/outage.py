@@ -28,6 +28,7 @@ async def outage(world, seconds):
         replica.held_down = True
         replica.end(signal.SIGKILL)
         await replica.wait()
+    await patiently(lambda: _visibility_is_stale(world))
     await world.create(doomed)
     await client.delete(builtin.NAMESPACES, key_of(doomed))
     await client.delete(builtin.JOBS, leaving)  # Its quota would now do for the one that waits.
@@ -47,6 +48,17 @@ async def outage(world, seconds):
     assert (await client.get(builtin.JOBS, running))["status"]["ready"] == 1
     await _recover(world, waiting, doomed)
     return rounds
+
+
+async def _visibility_is_stale(world):
+    """The API server serves the discovery that it last got until its next check, which any change brings forward."""
+    accept = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList"
+    stamp = {"metadata": {"annotations": {"checked-at": str(time.time())}}}
+    for service in world.installation.of_kind(builtin.API_SERVICES.kind):
+        await world.client.merge_patch(builtin.API_SERVICES, key_of(service), stamp)
+    groups = (await world.client.request("GET", "/apis", accept=accept))["items"]
+    [group] = [each for each in groups if key_of(each) == resources.VISIBILITY_GROUP]
+    return all(version["freshness"] == "Stale" for version in group["versions"])
 
 
 async def _use_unqueued(world, name):
