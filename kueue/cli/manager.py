@@ -5,6 +5,7 @@ import gc
 import logging
 import os
 import signal
+import threading
 from pathlib import Path
 from typing import Any
 
@@ -33,7 +34,8 @@ log = logging.getLogger(__name__)
 def manager(config_file: Any, kubeconfig: str | None, feature_gates: str | None, **logging_flags: Any) -> None:
     """Run the controller manager, in a Pod or outside the cluster."""
     # A container's first process ignores a signal that it does not handle. Until the replica runs, nothing is held.
-    signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
+    if threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
     gc.disable()  # Until all is imported: a tenth of that time would go to looking for garbage that is not there.
     import uvloop
 

@@ -231,7 +231,8 @@ async def test_discovery_and_openapi_describe_every_reply_and_the_documented_com
             if route.reply in (answers.EXPLANATION, answers.PLAN):
                 continue  # Their own tests hold the replies to their schemas.
             schema = openapi["components"]["schemas"][response["schema"]["$ref"].rpartition("/")[2]]
-            name = "main" if route.parent.namespaced else cluster.name("main")
+            names = {"schedulers": "default", "localqueues": "main"}
+            name = names.get(route.parent.plural, cluster.name("main"))
             reply = await through_api_server(
                 cluster, route.path(version).format(namespace=cluster.namespace, name=name)
             )
