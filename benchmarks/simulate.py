@@ -71,6 +71,7 @@ def main(jobs: int) -> int:
             took, spent = time.monotonic() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime - spent
             slowest = max(slowest, took)
             rows.append([name, f"{load:.0%}", f"{jobs:,}", f"{result['preemptions']:,}", f"{took:.1f}", f"{spent:.1f}"])
+            print(*rows[-1], sep=", ", file=sys.stderr)  # The last case takes many minutes.
     print(table([f"{QUEUES} queues in a cohort", "load", "jobs", "preemptions", "seconds", "CPU seconds"], rows))
     return int(slowest > jobs * TARGET_SECONDS_A_JOB)
 
