@@ -3,8 +3,9 @@
 import hashlib
 from typing import Any
 
-from kueue.api import names
+from kueue.api import names, syntax
 from kueue.api.resources import WORKLOADS
+from kueue.api.validation.quantities import pod_quantities
 from kueue.jobs import fields, reading, topology
 from kueue.jobs.adapter import Adapter, PodSet
 from kueue.lifecycle.priority import MissingClass, PriorityClasses
@@ -12,6 +13,7 @@ from kueue.lifecycle.requests import capped_values
 from kueue.lifecycle.settings import Settings
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, Resource, annotations_of, dig, labels_of
+from kueue.objects.builtin import JOBS
 from kueue.objects.meta import owner_reference
 from kueue.objects.patches import clone
 
@@ -106,6 +108,9 @@ def _stored_pod_set(adapter: Adapter, pod_set: PodSet, settings: Settings) -> Js
     template = clone(pod_set.template)
     for label in adapter.own_labels:
         labels_of(template).pop(label, None)
+    if adapter.resource != JOBS:  # An open schema keeps `cpu: 0.5` as a float, which Kueue's Workload cannot hold.
+        for _, amounts, name in pod_quantities(template.get("spec"), ""):
+            amounts[name] = syntax.storable_quantity(amounts[name])
     stored = {"name": pod_set.name, "count": pod_set.count, "template": template}
     if pod_set.min_count is not None and settings.partial_admission:
         stored["minCount"] = pod_set.min_count

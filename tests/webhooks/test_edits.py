@@ -312,3 +312,19 @@ async def test_a_pod_cannot_be_ungated_enlarged_or_unlabelled_whoever_made_it():
         await api.accept(merged(pod, {"metadata": {"labels": {"seen": "yes"}}}), pod)
     moved = merged(of_a_job, {"metadata": {"annotations": {names.SLICE_NAME: "another"}}})
     assert names.SLICE_NAME in await api.refusal(moved, of_a_job)
+
+
+async def test_a_float_in_a_jobs_template_is_a_string_in_its_workload():
+    def amounts(half):
+        resources = {"requests": {"cpu": half}, "limits": {"cpu": 1}}
+        return {
+            "containers": [{"name": "a", "resources": resources}],
+            "resources": resources,
+            "overhead": {"cpu": half},
+        }
+
+    api, job = await queued("Render", "waiting", SAMPLES["Render"].job(template={"spec": clone(amounts(0.5))}))
+    workload = Workload(wanted.wanted_workload(api.adapter, job, {}, PICTURE.settings))
+    assert workload.pod_sets[0]["template"]["spec"] == amounts("0.5")
+    running = api.start(job)
+    assert wanted.same_size(workload, wanted.wanted_pod_sets(api.adapter, running, PICTURE.settings))
