@@ -7,7 +7,7 @@ metadata:
 spec:
   matchConstraints:
     resourceRules:
-      - operations: [CREATE, UPDATE]
+      - operations: [CREATE, UPDATE, DELETE]
         apiVersions: ["*"]
         apiGroups:
           - ""
@@ -40,6 +40,20 @@ spec:
           - tfjobs
           - trainjobs
           - xgboostjobs
+  matchConditions:
+    # Of deletions, only one that leaves Pods behind is judged. With no policy, a Job's does. The Pods of a queued
+    # Deployment, StatefulSet or LeaderWorkerSet hold their own quota.
+    - name: may-run-outside-quota
+      expression: >-
+        object != null
+        || !(oldObject.kind in ["Pod", "ReplicaSet"])
+        && !(oldObject.kind in ["Deployment", "StatefulSet", "LeaderWorkerSet"]
+             && !("workload.codeflare.dev/appwrapper" in oldObject.metadata.?labels.orValue({})))
+        && !oldObject.?status.?conditions.orValue([]).exists(each,
+              oldObject.kind == "Job" && each.type in ["Complete", "Failed"] && each.status == "True")
+        && (has(request.options.propagationPolicy) ? request.options.propagationPolicy == "Orphan"
+            : request.options.?orphanDependents.orValue(
+                oldObject.kind == "Job" || "orphan" in oldObject.metadata.?finalizers.orValue([])))
   variables:
     # What these make needs no label. Add a kind here when you enable it.
     - name: queuedKinds
@@ -72,6 +86,8 @@ spec:
           : oldObject.metadata.?labels.orValue({}).all(key,
               key in object.metadata.?labels.orValue({}) && object.metadata.labels[key] == oldObject.metadata.labels[key]))
   validations:
+    - message: its Pods would run on outside quota; delete it with the propagation policy Background or Foreground
+      expression: object != null
     - message: this namespace runs only queued work; set the label kueue.x-k8s.io/queue-name
       expression: >-
         oldObject != null
@@ -79,7 +95,7 @@ spec:
         || variables.owners[0].exists(owner,
              owner[1] in variables.queuedKinds || owner[1] == "Pod" && object.kind == "StatefulSet")
     - message: only a job's own controller may make or change what the job owns
-      expression: variables.harmlessEdit || variables.byTheirController || variables.byTheManager
+      expression: object == null || variables.harmlessEdit || variables.byTheirController || variables.byTheManager
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

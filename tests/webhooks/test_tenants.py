@@ -177,6 +177,15 @@ async def test_the_example_policy_refuses_unqueued_work_and_forged_owners_but_no
     noted = await ann.merge_patch(builtin.PODS, key_of(of_the_job), {"metadata": {"labels": {"seen": "yes"}}})
     assert dig(noted, "metadata", "labels", "seen") == "yes"
 
+    # With no policy, the API server orphans a Job's Pods.
+    for options in ({"propagationPolicy": "Orphan"}, {"orphanDependents": True}, {}):
+        with pytest.raises(Invalid, match="would run on outside quota"):
+            await ann.request("DELETE", builtin.JOBS.path(cluster.namespace, "job"), body=options)
+    await cluster.kubectl("delete", "statefulset", "db", "--cascade=orphan", "--dry-run=server")
+    await cluster.kubectl("delete", "job", "job", "--dry-run=server")
+    await cluster.finish(job)
+    await ann.request("DELETE", builtin.JOBS.path(cluster.namespace, "job"), body={})
+
     # The sandbox's controllers share one account. In most clusters each has its own.
     for kind in ("CronJob", "Deployment", "Job", "ReplicaSet", "StatefulSet"):
         for account in (f"{kind.lower()}-controller", "generic-garbage-collector"):
