@@ -30,7 +30,7 @@ webhooks:
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -58,7 +58,7 @@ webhooks:
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -86,7 +86,7 @@ webhooks:
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -114,10 +114,8 @@ webhooks:
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
-    expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
-  - name: may-change
-    expression: request.operation == "CREATE" && "kueue-py.io/submitter" in object.metadata.?annotations.orValue({}) || type(object.?spec.?podSets.orValue(null)) == list && object.spec.podSets.exists(podSet, type(podSet) == map && (oldObject == null && has(podSet.minCount) || type(podSet) == map && ['template'].exists(v7, v7 in podSet && type(podSet[v7]) == map && ['spec'].exists(v6, v6 in podSet[v7] && type(podSet[v7][v6]) == map && ['containers', 'initContainers'].exists(v5, v5 in podSet[v7][v6] && type(podSet[v7][v6][v5]) == list && podSet[v7][v6][v5].exists(v4, type(v4) == map && ['resources'].exists(v3, v3 in v4 && type(v4[v3]) == map && ['requests', 'limits'].exists(v2, v2 in v4[v3] && type(v4[v3][v2]) == map && v4[v3][v2].exists(v1, v1 in v4[v3][v2] && type(v4[v3][v2][v1]) == double)))))))))
+  - name: needs-review
+    expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager" && (request.operation == "CREATE" && "kueue-py.io/submitter" in object.metadata.?annotations.orValue({}) || type(object.?spec.?podSets.orValue(null)) == list && object.spec.podSets.exists(podSet, type(podSet) == map && (oldObject == null && has(podSet.minCount) || type(podSet) == map && ['template'].exists(v7, v7 in podSet && type(podSet[v7]) == map && ['spec'].exists(v6, v6 in podSet[v7] && type(podSet[v7][v6]) == map && ['containers', 'initContainers'].exists(v5, v5 in podSet[v7][v6] && type(podSet[v7][v6][v5]) == list && podSet[v7][v6][v5].exists(v4, type(v4) == map && ['resources'].exists(v3, v3 in v4 && type(v4[v3]) == map && ['requests', 'limits'].exists(v2, v2 in v4[v3] && type(v4[v3][v2]) == map && v4[v3][v2].exists(v1, v1 in v4[v3][v2] && type(v4[v3][v2][v1]) == double))))))) || type(podSet) == map && ['template'].exists(v5, v5 in podSet && type(podSet[v5]) == map && ['spec'].exists(v4, v4 in podSet[v5] && type(podSet[v5][v4]) == map && ['resources'].exists(v3, v3 in podSet[v5][v4] && type(podSet[v5][v4][v3]) == map && ['requests', 'limits'].exists(v2, v2 in podSet[v5][v4][v3] && type(podSet[v5][v4][v3][v2]) == map && podSet[v5][v4][v3][v2].exists(v1, v1 in podSet[v5][v4][v3][v2] && type(podSet[v5][v4][v3][v2][v1]) == double))))) || type(podSet) == map && ['template'].exists(v4, v4 in podSet && type(podSet[v4]) == map && ['spec'].exists(v3, v3 in podSet[v4] && type(podSet[v4][v3]) == map && ['overhead'].exists(v2, v2 in podSet[v4][v3] && type(podSet[v4][v3][v2]) == map && podSet[v4][v3][v2].exists(v1, v1 in podSet[v4][v3][v2] && type(podSet[v4][v3][v2][v1]) == double)))))))
   matchPolicy: Equivalent
   failurePolicy: Fail
   timeoutSeconds: 10
@@ -144,7 +142,7 @@ webhooks:
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -183,7 +181,7 @@ webhooks:
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -222,7 +220,7 @@ webhooks:
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -261,7 +259,7 @@ webhooks:
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -300,7 +298,7 @@ webhooks:
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -339,7 +337,7 @@ webhooks:
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -378,7 +376,7 @@ webhooks:
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -417,7 +415,7 @@ webhooks:
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -456,7 +454,7 @@ webhooks:
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -495,7 +493,7 @@ webhooks:
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -534,7 +532,7 @@ webhooks:
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -573,7 +571,7 @@ webhooks:
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -612,7 +610,7 @@ webhooks:
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -631,6 +629,53 @@ webhooks:
   objectSelector:
     matchExpressions:
     - key: kueue.x-k8s.io/queue-name
+      operator: Exists
+- name: mwrapped.kb.io
+  clientConfig:
+    service:
+      name: kueue-webhook-service
+      namespace: kueue-system
+      port: 443
+      path: /mutate-child
+  rules:
+  - apiGroups:
+    - apps
+    apiVersions:
+    - v1
+    resources:
+    - deployments
+    operations:
+    - CREATE
+    scope: '*'
+  - apiGroups:
+    - apps
+    apiVersions:
+    - v1
+    resources:
+    - statefulsets
+    operations:
+    - CREATE
+    scope: '*'
+  matchConditions:
+  - name: needs-review
+    expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager" && (object.?spec.?template.?metadata.?labels[?'kueue.x-k8s.io/podset'].hasValue())
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  reinvocationPolicy: Never
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+  objectSelector:
+    matchExpressions:
+    - key: workload.codeflare.dev/appwrapper
       operator: Exists
 - name: msparkapplication.kb.io
   clientConfig:
@@ -651,7 +696,7 @@ webhooks:
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -689,7 +734,7 @@ webhooks:
     - CREATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -727,10 +772,8 @@ webhooks:
     - CREATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
-    expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
-  - name: may-change
-    expression: '"kueue.x-k8s.io/pod-suspending-parent" in object.metadata.?annotations.orValue({})'
+  - name: needs-review
+    expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager" && ("kueue.x-k8s.io/pod-suspending-parent" in object.metadata.?annotations.orValue({}))
   matchPolicy: Equivalent
   failurePolicy: Fail
   timeoutSeconds: 10
@@ -770,7 +813,7 @@ webhooks:
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -809,7 +852,7 @@ webhooks:
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -848,7 +891,7 @@ webhooks:
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -912,7 +955,7 @@ webhooks:
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -939,7 +982,7 @@ webhooks:
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -966,7 +1009,7 @@ webhooks:
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Ignore
@@ -993,7 +1036,7 @@ webhooks:
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -1021,10 +1064,8 @@ webhooks:
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
-    expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
-  - name: may-change
-    expression: '!(has(request.subResource) && has(object.status) && has(oldObject.status) && size(object.status) == size(oldObject.status) && object.status.all(name, name in oldObject.status && (name == ''conditions'' ? object.status.conditions.filter(each, each.type != ''Finished'') == oldObject.status.conditions : object.status[name] == oldObject.status[name])))'
+  - name: needs-review
+    expression: 'request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager" && (!(has(request.subResource) && has(object.status) && has(oldObject.status) && size(object.status) == size(oldObject.status) && object.status.all(name, name in oldObject.status && (name == ''conditions'' ? object.status.conditions.filter(each, each.type != ''Finished'') == oldObject.status.conditions : object.status[name] == oldObject.status[name]))))'
   matchPolicy: Equivalent
   failurePolicy: Fail
   timeoutSeconds: 10
@@ -1050,10 +1091,8 @@ webhooks:
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
-    expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
-  - name: may-change
-    expression: object.metadata.?annotations.orValue({}).exists(name, name.startsWith("kueue-py.io/"))
+  - name: needs-review
+    expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager" && (object.metadata.?annotations.orValue({}).exists(name, name.startsWith("kueue-py.io/")))
   matchPolicy: Equivalent
   failurePolicy: Fail
   timeoutSeconds: 10
@@ -1079,10 +1118,8 @@ webhooks:
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
-    expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
-  - name: may-change
-    expression: object.metadata.?annotations.orValue({}).exists(name, name.startsWith("kueue-py.io/"))
+  - name: needs-review
+    expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager" && (object.metadata.?annotations.orValue({}).exists(name, name.startsWith("kueue-py.io/")))
   matchPolicy: Equivalent
   failurePolicy: Fail
   timeoutSeconds: 10
@@ -1108,10 +1145,8 @@ webhooks:
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
-    expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
-  - name: may-change
-    expression: '!(request.operation == ''CREATE'' && object.spec.?suspend.orValue(false) && !has(object.metadata.ownerReferences) && !has(object.spec.template.spec.priorityClassName) && object.metadata.?labels[?''kueue.x-k8s.io/queue-name''].orValue('''').matches(r''^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$'') && object.metadata.?annotations[?''kueue-py.io/submitter''].orValue('''') == request.userInfo.username && object.metadata.?labels.orValue({}).all(name, !(name.contains(''kueue.x-k8s.io/'') || name.startsWith(''kueue-py.io/'')) || name in [''kueue.x-k8s.io/queue-name'']) && object.metadata.?annotations.orValue({}).all(name, !(name.contains(''kueue.x-k8s.io/'') || name.startsWith(''kueue-py.io/'')) || name in [''kueue-py.io/submitter'']) && object.spec.template.?metadata.?annotations.orValue({}).all(name, !(name.contains(''kueue.x-k8s.io/'') || name.startsWith(''kueue-py.io/'')) || name in []))'
+  - name: needs-review
+    expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager" && (!(request.operation == 'CREATE' && object.spec.?suspend.orValue(false) && !has(object.metadata.ownerReferences) && !has(object.spec.template.spec.priorityClassName) && object.metadata.?labels[?'kueue.x-k8s.io/queue-name'].orValue('').matches(r'^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$') && object.metadata.?annotations[?'kueue-py.io/submitter'].orValue('') == request.userInfo.username && object.metadata.?labels.orValue({}).all(name, !(name.contains('kueue.x-k8s.io/') || name.startsWith('kueue-py.io/')) || name in ['kueue.x-k8s.io/queue-name']) && object.metadata.?annotations.orValue({}).all(name, !(name.contains('kueue.x-k8s.io/') || name.startsWith('kueue-py.io/')) || name in ['kueue-py.io/submitter']) && object.spec.template.?metadata.?annotations.orValue({}).all(name, !(name.contains('kueue.x-k8s.io/') || name.startsWith('kueue-py.io/')) || name in [])))
   matchPolicy: Equivalent
   failurePolicy: Fail
   timeoutSeconds: 10
@@ -1148,7 +1183,7 @@ webhooks:
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -1166,6 +1201,80 @@ webhooks:
   objectSelector:
     matchExpressions:
     - key: kueue.x-k8s.io/queue-name
+      operator: Exists
+- name: vjobsetsjob.kb.io
+  clientConfig:
+    service:
+      name: kueue-webhook-service
+      namespace: kueue-system
+      port: 443
+      path: /validate-child
+  rules:
+  - apiGroups:
+    - batch
+    apiVersions:
+    - v1
+    resources:
+    - jobs
+    operations:
+    - UPDATE
+    scope: '*'
+  matchConditions:
+  - name: needs-review
+    expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager" && ((oldObject.?spec.?template.?metadata.?labels[?'kueue.x-k8s.io/podset'].hasValue() || oldObject.?spec.?headGroupSpec.?template.?metadata.?labels[?'kueue.x-k8s.io/podset'].hasValue() || oldObject.?spec.?rayClusterSpec.?headGroupSpec.?template.?metadata.?labels[?'kueue.x-k8s.io/podset'].hasValue() || oldObject.?spec.?replicatedJobs.orValue([]).exists(job, job.?template.?spec.?template.?metadata.?labels[?'kueue.x-k8s.io/podset'].hasValue()) || oldObject.?spec.?pytorchReplicaSpecs.orValue({}).exists(role, oldObject.spec.pytorchReplicaSpecs[role].?template.?metadata.?labels[?'kueue.x-k8s.io/podset'].hasValue())) && (object.?spec != oldObject.?spec && !(object.?spec.?suspend.orValue(false) && [object, oldObject].all(each, each.spec.all(name, name == 'suspend' || object.spec[?name] == oldObject.spec[?name]))) || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences || object.metadata.?labels[?'workload.codeflare.dev/appwrapper'] != oldObject.metadata.?labels[?'workload.codeflare.dev/appwrapper'] || object.metadata.?labels[?'jobset.sigs.k8s.io/jobset-name'] != oldObject.metadata.?labels[?'jobset.sigs.k8s.io/jobset-name']))
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+  objectSelector:
+    matchExpressions:
+    - key: jobset.sigs.k8s.io/jobset-name
+      operator: Exists
+- name: unplaced.vjobsetsjob.kb.io
+  clientConfig:
+    service:
+      name: kueue-webhook-service
+      namespace: kueue-system
+      port: 443
+      path: /validate-child
+  rules:
+  - apiGroups:
+    - batch
+    apiVersions:
+    - v1
+    resources:
+    - jobs
+    operations:
+    - UPDATE
+    scope: '*'
+  matchConditions:
+  - name: needs-review
+    expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager" && (!oldObject.spec.?template.?metadata.?labels[?'kueue.x-k8s.io/podset'].hasValue() && (object.spec.?parallelism != oldObject.spec.?parallelism || oldObject.spec.?suspend.orValue(false) && !object.spec.?suspend.orValue(false) && !object.?spec.?template.?metadata.?labels[?'kueue.x-k8s.io/podset'].hasValue()))
+  matchPolicy: Equivalent
+  failurePolicy: Ignore
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+  objectSelector:
+    matchExpressions:
+    - key: jobset.sigs.k8s.io/jobset-name
       operator: Exists
 - name: vmpijob.kb.io
   clientConfig:
@@ -1186,7 +1295,7 @@ webhooks:
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -1224,7 +1333,7 @@ webhooks:
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -1261,10 +1370,10 @@ webhooks:
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
-    expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
+  - name: needs-review
+    expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager" && (object.?spec.?replicas.orValue(0) > oldObject.?spec.?replicas.orValue(0))
   matchPolicy: Equivalent
-  failurePolicy: Ignore
+  failurePolicy: Fail
   timeoutSeconds: 10
   sideEffects: None
   admissionReviewVersions:
@@ -1299,7 +1408,7 @@ webhooks:
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -1336,10 +1445,10 @@ webhooks:
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
-    expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
+  - name: needs-review
+    expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager" && (object.?spec.?replicas.orValue(0) > oldObject.?spec.?replicas.orValue(0))
   matchPolicy: Equivalent
-  failurePolicy: Ignore
+  failurePolicy: Fail
   timeoutSeconds: 10
   sideEffects: None
   admissionReviewVersions:
@@ -1374,7 +1483,7 @@ webhooks:
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -1412,7 +1521,7 @@ webhooks:
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -1450,7 +1559,7 @@ webhooks:
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -1487,10 +1596,10 @@ webhooks:
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
-    expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
+  - name: needs-review
+    expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager" && (object.?spec.?replicas.orValue(0) > oldObject.?spec.?replicas.orValue(0))
   matchPolicy: Equivalent
-  failurePolicy: Ignore
+  failurePolicy: Fail
   timeoutSeconds: 10
   sideEffects: None
   admissionReviewVersions:
@@ -1525,7 +1634,7 @@ webhooks:
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -1563,7 +1672,7 @@ webhooks:
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -1601,7 +1710,7 @@ webhooks:
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -1639,7 +1748,7 @@ webhooks:
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -1677,7 +1786,7 @@ webhooks:
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -1696,6 +1805,152 @@ webhooks:
     matchExpressions:
     - key: kueue.x-k8s.io/queue-name
       operator: Exists
+- name: vwrapped.kb.io
+  clientConfig:
+    service:
+      name: kueue-webhook-service
+      namespace: kueue-system
+      port: 443
+      path: /validate-child
+  rules:
+  - apiGroups:
+    - apps
+    apiVersions:
+    - v1
+    resources:
+    - deployments
+    operations:
+    - UPDATE
+    scope: '*'
+  - apiGroups:
+    - apps
+    apiVersions:
+    - v1
+    resources:
+    - statefulsets
+    operations:
+    - UPDATE
+    scope: '*'
+  - apiGroups:
+    - batch
+    apiVersions:
+    - v1
+    resources:
+    - jobs
+    operations:
+    - UPDATE
+    scope: '*'
+  - apiGroups:
+    - jobset.x-k8s.io
+    apiVersions:
+    - v1alpha2
+    resources:
+    - jobsets
+    operations:
+    - UPDATE
+    scope: '*'
+  - apiGroups:
+    - kubeflow.org
+    apiVersions:
+    - v1
+    resources:
+    - pytorchjobs
+    operations:
+    - UPDATE
+    scope: '*'
+  - apiGroups:
+    - ray.io
+    apiVersions:
+    - v1
+    resources:
+    - rayclusters
+    operations:
+    - UPDATE
+    scope: '*'
+  - apiGroups:
+    - ray.io
+    apiVersions:
+    - v1
+    resources:
+    - rayjobs
+    operations:
+    - UPDATE
+    scope: '*'
+  matchConditions:
+  - name: needs-review
+    expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager" && ((oldObject.?spec.?template.?metadata.?labels[?'kueue.x-k8s.io/podset'].hasValue() || oldObject.?spec.?headGroupSpec.?template.?metadata.?labels[?'kueue.x-k8s.io/podset'].hasValue() || oldObject.?spec.?rayClusterSpec.?headGroupSpec.?template.?metadata.?labels[?'kueue.x-k8s.io/podset'].hasValue() || oldObject.?spec.?replicatedJobs.orValue([]).exists(job, job.?template.?spec.?template.?metadata.?labels[?'kueue.x-k8s.io/podset'].hasValue()) || oldObject.?spec.?pytorchReplicaSpecs.orValue({}).exists(role, oldObject.spec.pytorchReplicaSpecs[role].?template.?metadata.?labels[?'kueue.x-k8s.io/podset'].hasValue())) && (object.?spec != oldObject.?spec && !(object.?spec.?suspend.orValue(false) && [object, oldObject].all(each, each.spec.all(name, name == 'suspend' || object.spec[?name] == oldObject.spec[?name]))) || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences || object.metadata.?labels[?'workload.codeflare.dev/appwrapper'] != oldObject.metadata.?labels[?'workload.codeflare.dev/appwrapper'] || object.metadata.?labels[?'jobset.sigs.k8s.io/jobset-name'] != oldObject.metadata.?labels[?'jobset.sigs.k8s.io/jobset-name']))
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+  objectSelector:
+    matchExpressions:
+    - key: workload.codeflare.dev/appwrapper
+      operator: Exists
+- name: scale.vwrapped.kb.io
+  clientConfig:
+    service:
+      name: kueue-webhook-service
+      namespace: kueue-system
+      port: 443
+      path: /validate-child
+  rules:
+  - apiGroups:
+    - apps
+    apiVersions:
+    - v1
+    resources:
+    - deployments/scale
+    operations:
+    - UPDATE
+    scope: '*'
+  - apiGroups:
+    - apps
+    apiVersions:
+    - v1
+    resources:
+    - statefulsets/scale
+    operations:
+    - UPDATE
+    scope: '*'
+  - apiGroups:
+    - kubeflow.org
+    apiVersions:
+    - v1
+    resources:
+    - pytorchjobs/scale
+    operations:
+    - UPDATE
+    scope: '*'
+  matchConditions:
+  - name: needs-review
+    expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager" && (object.?spec.?replicas.orValue(0) > oldObject.?spec.?replicas.orValue(0) && (request.resource.group != 'apps' || oldObject.?status.?selector.orValue('').contains('kueue.x-k8s.io/podset=')))
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: DoesNotExist
 - name: vsparkapplication.kb.io
   clientConfig:
     service:
@@ -1715,7 +1970,7 @@ webhooks:
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -1754,10 +2009,8 @@ webhooks:
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
-    expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
-  - name: may-change
-    expression: request.operation == "CREATE" || object.spec != oldObject.spec || object.metadata.?labels.orValue({}) != oldObject.metadata.?labels.orValue({}) || object.metadata.?annotations.orValue({}) != oldObject.metadata.?annotations.orValue({})
+  - name: needs-review
+    expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager" && (request.operation == "CREATE" || object.spec != oldObject.spec || object.metadata.?labels.orValue({}) != oldObject.metadata.?labels.orValue({}) || object.metadata.?annotations.orValue({}) != oldObject.metadata.?annotations.orValue({}))
   matchPolicy: Equivalent
   failurePolicy: Fail
   timeoutSeconds: 10
@@ -1794,10 +2047,8 @@ webhooks:
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
-    expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
-  - name: may-change
-    expression: object.spec != oldObject.spec || object.metadata.?labels[?"kueue.x-k8s.io/podset"].orValue("") != oldObject.metadata.?labels[?"kueue.x-k8s.io/podset"].orValue("") || object.metadata.?annotations[?"kueue.x-k8s.io/workload"].orValue("") != oldObject.metadata.?annotations[?"kueue.x-k8s.io/workload"].orValue("") || object.metadata.?annotations[?"kueue.x-k8s.io/workload-slice-name"].orValue("") != oldObject.metadata.?annotations[?"kueue.x-k8s.io/workload-slice-name"].orValue("")
+  - name: needs-review
+    expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager" && (object.spec != oldObject.spec || object.metadata.?labels[?"kueue.x-k8s.io/podset"].orValue("") != oldObject.metadata.?labels[?"kueue.x-k8s.io/podset"].orValue("") || object.metadata.?annotations[?"kueue.x-k8s.io/workload"].orValue("") != oldObject.metadata.?annotations[?"kueue.x-k8s.io/workload"].orValue("") || object.metadata.?annotations[?"kueue.x-k8s.io/workload-slice-name"].orValue("") != oldObject.metadata.?annotations[?"kueue.x-k8s.io/workload-slice-name"].orValue(""))
   matchPolicy: Equivalent
   failurePolicy: Fail
   timeoutSeconds: 10
@@ -1836,7 +2087,7 @@ webhooks:
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -1874,7 +2125,7 @@ webhooks:
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -1912,7 +2163,7 @@ webhooks:
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail

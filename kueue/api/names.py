@@ -86,3 +86,7 @@ STOPPING = "kueue.x-k8s.io/stopping"
 SLICE_NAME = "kueue.x-k8s.io/workload-slice-name"
 SLICE_REPLACEMENT_FOR = "kueue.x-k8s.io/workload-slice-replacement-for"
 RESOURCE_IN_USE = "kueue.x-k8s.io/resource-in-use"
+
+# Set by other controllers, on the objects that they make.
+APP_WRAPPER = "workload.codeflare.dev/appwrapper"
+JOB_SET = "jobset.sigs.k8s.io/jobset-name"

@@ -10,7 +10,17 @@ from typing import Literal
 from urllib.parse import urljoin
 
 from kueue.api.frameworks import FRAMEWORKS, with_pods
-from kueue.api.names import OWN_PREFIX, POD_SET, QUEUE_NAME, SLICE_NAME, SUBMITTER, SUSPENDING_PARENT, WORKLOAD
+from kueue.api.names import (
+    APP_WRAPPER,
+    JOB_SET,
+    OWN_PREFIX,
+    POD_SET,
+    QUEUE_NAME,
+    SLICE_NAME,
+    SUBMITTER,
+    SUSPENDING_PARENT,
+    WORKLOAD,
+)
 from kueue.api.resources import (
     CLUSTER_QUEUES,
     COHORTS,
@@ -19,14 +29,16 @@ from kueue.api.resources import (
     WORKLOAD_PRIORITY_CLASSES,
     WORKLOADS,
 )
+from kueue.install import children
 from kueue.install.naming import Install
 from kueue.install.skips import UNLESS_ONLY_FINISHES, UNLESS_PLAIN_NEW_JOB
 from kueue.objects import Json, Resource
-from kueue.objects.builtin import PRIORITY_CLASSES
+from kueue.objects.builtin import JOBS, PRIORITY_CLASSES
 
 Action = Literal["mutate", "validate"]
 
 CONVERSION_PATH = "/convert"
+CHILD_PATHS: dict[Action, str] = {"mutate": "/mutate-child", "validate": "/validate-child"}
 # The kinds with a suspend field whose CRDs have the scale subresource.
 SCALABLE = tuple(FRAMEWORKS[f"kubeflow.org/{name}"] for name in ("jaxjob", "paddlejob", "pytorchjob"))
 
@@ -64,10 +76,15 @@ def _has_float(value: str, *path: str) -> str:
 
 # A call costs the API server time for each Workload, and few need a change: to lose a minCount, or to have a
 # quantity like `cpu: 0.5` stored as the string that Kueue's schema demands.
-_CONTAINER_AMOUNTS = ("template", "spec", "containers initContainers", "*", "resources", "requests limits", "{}")
+_AMOUNTS = (
+    ("containers initContainers", "*", "resources", "requests limits", "{}"),
+    ("resources", "requests limits", "{}"),
+    ("overhead", "{}"),
+)
+_HAS_FLOAT = " || ".join(_has_float("podSet", "template", "spec", *path) for path in _AMOUNTS)
 _NEEDS_DEFAULTS = (
     "type(object.?spec.?podSets.orValue(null)) == list && object.spec.podSets.exists(podSet, type(podSet) == map"
-    f" && (oldObject == null && has(podSet.minCount) || {_has_float('podSet', *_CONTAINER_AMOUNTS)}))"
+    f" && (oldObject == null && has(podSet.minCount) || {_HAS_FLOAT}))"
 )
 # Whoever makes a Workload by hand can sign it with no name but their own.
 _NAMES_A_SUBMITTER = f'request.operation == "CREATE" && "{SUBMITTER}" in object.metadata.?annotations.orValue({{}})'
@@ -100,6 +117,32 @@ OWN_HOOKS = (
     Hook("validate", WORKLOAD_PRIORITY_CLASSES, only_if=_SETS_A_POLICY),
     Hook("validate", PRIORITY_CLASSES, only_if=_SETS_A_POLICY),
 )
+
+
+@dataclass(frozen=True, slots=True)
+class _ChildHook:
+    """For what a job's controller makes. One entry serves several kinds, as each entry costs every request a little."""
+
+    name: str
+    action: Action  # A child is mutated when it is made, and validated when it is edited.
+    kinds: tuple[Resource, ...]
+    label: str | None  # None selects the kinds' Scales, which have no labels.
+    only_if: str
+    failure_policy: Literal["Fail", "Ignore"] = "Fail"
+
+
+_WRAPPED_SCALES = (*children.REPLICATED, FRAMEWORKS["kubeflow.org/pytorchjob"])
+_CHILD_HOOKS = {
+    "AppWrapper": (
+        _ChildHook("mwrapped", "mutate", children.REPLICATED, APP_WRAPPER, children.IS_PLACED),
+        _ChildHook("vwrapped", "validate", children.WRAPPED, APP_WRAPPER, children.PLACED_MAY_ESCAPE),
+        _ChildHook("scale.vwrapped", "validate", _WRAPPED_SCALES, None, children.WRAPPED_SCALES_UP),
+    ),
+    "JobSet": (
+        _ChildHook("vjobsetsjob", "validate", (JOBS,), JOB_SET, children.PLACED_MAY_ESCAPE),
+        _ChildHook("unplaced.vjobsetsjob", "validate", (JOBS,), JOB_SET, children.UNPLACED_JOB_MAY_ESCAPE, "Ignore"),
+    ),
+}
 
 
 def job_hook(action: Action, framework: str) -> Hook:
@@ -137,7 +180,11 @@ def labelled_entries(action: Action, install: Install, client_config: Json, fram
         entries.append(second | selectors | {"name": "vjobspod.kb.io"})
     if action == "validate" and hook.resource in SCALABLE:
         entries.append(_scale_entry(hook.resource, install, client_config) | {"name": f"scale.{hook.name}"})
-    return entries
+    return entries + [
+        _child_entry(each, install, client_config)
+        for each in _CHILD_HOOKS.get(hook.resource.kind, ())
+        if each.action == action
+    ]
 
 
 def unlabelled_entries(
@@ -174,10 +221,24 @@ def custom_entries(
 
 
 def _scale_entry(kind: Resource, install: Install, client_config: Json) -> Json:
-    """A Scale has none of its job's labels, so failing closed would make an outage refuse unqueued jobs."""
-    entry = _entry(Hook("validate", kind, ("UPDATE",), failure_policy="Ignore"), install, client_config)
+    """A Scale has none of its job's labels, so an outage refuses more replicas to the kind's unqueued jobs too."""
+    entry = _entry(Hook("validate", kind, ("UPDATE",), only_if=children.SCALES_UP), install, client_config)
     entry["rules"][0]["resources"] = [f"{kind.plural}/scale"]
     return entry | _unlabelled(_labelled(install)["namespaceSelector"])
+
+
+def _child_entry(child: _ChildHook, install: Install, client_config: Json) -> Json:
+    operations = ("CREATE" if child.action == "mutate" else "UPDATE",)
+    hooks = (Hook(child.action, kind, operations, (), child.failure_policy, child.only_if) for kind in child.kinds)
+    entries = [_entry(hook, install, client_config) for hook in hooks]
+    rules = [entry["rules"][0] for entry in entries]
+    entry = entries[0] | _unlabelled(_labelled(install)["namespaceSelector"])
+    if child.label:
+        entry["objectSelector"] = {"matchExpressions": [{"key": child.label, "operator": "Exists"}]}
+    else:
+        rules = [rule | {"resources": [f"{rule['resources'][0]}/scale"]} for rule in rules]
+    path = CHILD_PATHS[child.action]
+    return entry | {"name": f"{child.name}.kb.io", "rules": rules, "clientConfig": _with_path(client_config, path)}
 
 
 def _labelled(install: Install) -> Json:
@@ -198,9 +259,10 @@ def _unlabelled(namespace_selector: Json) -> Json:
 
 def _entry(hook: Hook, install: Install, client_config: Json) -> Json:
     resource = hook.resource
-    conditions = [{"name": "not-the-manager", "expression": f'request.userInfo.username != "{install.username}"'}]
-    if hook.only_if:
-        conditions.append({"name": "may-change", "expression": hook.only_if})
+    # The API server evaluates every condition of an entry, but stops early within one.
+    expression = f'request.userInfo.username != "{install.username}"' + (
+        f" && ({hook.only_if})" if hook.only_if else ""
+    )
     rule = {
         "apiGroups": [resource.group],
         "apiVersions": [resource.version],
@@ -212,7 +274,7 @@ def _entry(hook: Hook, install: Install, client_config: Json) -> Json:
         "name": hook.name,
         "clientConfig": _with_path(client_config, hook.path),
         "rules": [rule],
-        "matchConditions": conditions,
+        "matchConditions": [{"name": "needs-review", "expression": expression}],
         "matchPolicy": "Equivalent",
         "failurePolicy": hook.failure_policy,
         "timeoutSeconds": 10,

@@ -11,11 +11,12 @@ from kueue.api import validation
 from kueue.api.conversion import ConversionError, convert
 from kueue.api.frameworks import FRAMEWORKS, with_pods
 from kueue.cluster.scope import Scope
-from kueue.install.webhooks import CONVERSION_PATH, OWN_HOOKS, Action, Hook
+from kueue.install.webhooks import CHILD_PATHS, CONVERSION_PATH, OWN_HOOKS, Action, Hook
 from kueue.jobs.adapter import Adapter
 from kueue.jobs.pods.parents import parents_for
 from kueue.kube.serving import new_application
 from kueue.objects.builtin import JOBS, PODS
+from kueue.webhooks.children import ChildHooks
 from kueue.webhooks.jobs import JobHooks
 from kueue.webhooks.lookup import Lookup
 from kueue.webhooks.own_kinds import OwnKinds
@@ -38,11 +39,16 @@ def application(
     readers = {each.resource: each for each in (*adapters, *parents_for(frameworks))}
     app = new_application()
     app.router.add_post(CONVERSION_PATH, _convert)
+    children = ChildHooks(adapters, scope, lookup)
+    app.router.add_post(CHILD_PATHS["mutate"], admission_route(children.mutate, mutates=True))
+    app.router.add_post(CHILD_PATHS["validate"], admission_route(children.validate, mutates=False))
     for hook, handler in handlers:
         mutates = hook.action == "mutate"
         handle = handler.mutate if mutates else handler.validate
         if mutates and hook.resource == JOBS:
             handle = partial(_mutate_and_validate_new, handler)
+        elif not mutates and hook.resource in readers:
+            handle = partial(_validate_as_job_and_child, handler, children)
         app.router.add_post(hook.path, admission_route(handle, mutates=mutates, adapter=readers.get(hook.resource)))
     # The installers may register a kind that the configuration does not enable.
     served = {hook.path for hook, _ in handlers}
@@ -60,6 +66,13 @@ async def _mutate_and_validate_new(handler: OwnKinds | JobHooks, review: Review)
         # The API server gives it these later. The copy shares the lists of errors and warnings.
         named = {"name": metadata.get("generateName", ""), "uid": "", **metadata}
         await handler.validate(replace(review, obj={**review.obj, "metadata": named}))
+
+
+async def _validate_as_job_and_child(handler: OwnKinds | JobHooks, children: ChildHooks, review: Review) -> None:
+    """A child may have its parent's labels, as a RayJob's cluster does."""
+    await handler.validate(review)
+    if review.obj.get("kind") != "Scale":
+        await children.validate(review)
 
 
 async def _allow(_review: Review) -> None:

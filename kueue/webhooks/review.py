@@ -34,6 +34,7 @@ class Review:
     obj: Json
     old: Json | None
     user: str = ""
+    plural: str = ""  # Of the resource. A Scale does not say whose it is.
     errors: list[FieldError] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
@@ -80,7 +81,8 @@ def admission_route(
         if not isinstance(obj.setdefault("metadata", {}), dict):
             raise web.HTTPBadRequest(text="the object's metadata is not a mapping")
         received = encode_cut(obj) if mutates else b""
-        review = Review(obj, asked.get("oldObject"), dig(asked, "userInfo", "username") or "")
+        user, plural = dig(asked, "userInfo", "username"), dig(asked, "resource", "resource")
+        review = Review(obj, asked.get("oldObject"), user or "", plural or "")
         await _judge(handler, review, adapter)
         warnings = [_printable(warning) for warning in review.warnings]
         if review.errors:

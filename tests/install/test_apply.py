@@ -120,6 +120,12 @@ async def test_only_a_workload_with_a_min_count_or_a_float_is_sent_for_mutation(
     for resources, hook in (({"limits": {"cpu": 0.5}}, "m"), ([{"cpu": 0.5}], "v"), ({"requests": None}, "v")):
         odd = builders.workload("odd", pod={"initContainers": [None, {"resources": resources}]})
         assert await called(client, WORKLOADS, odd) == f"{hook}workload.kb.io"
+    for pod, hook in (
+        ({"resources": {"requests": {"cpu": 0.5}}}, "m"),
+        ({"overhead": {"cpu": 0.5}}, "m"),
+        ({"overhead": [0.5]}, "v"),
+    ):
+        assert await called(client, WORKLOADS, builders.workload("odd", pod=pod)) == f"{hook}workload.kb.io"
     workload["spec"]["podSets"][0]["minCount"] = 1
     assert await called(client, WORKLOADS, workload) == "mworkload.kb.io"
 

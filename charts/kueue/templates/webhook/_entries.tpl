@@ -21,7 +21,7 @@
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -49,7 +49,7 @@
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -77,7 +77,7 @@
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -105,10 +105,8 @@
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
-    expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
-  - name: may-change
-    expression: request.operation == "CREATE" && "kueue-py.io/submitter" in object.metadata.?annotations.orValue({}) || type(object.?spec.?podSets.orValue(null)) == list && object.spec.podSets.exists(podSet, type(podSet) == map && (oldObject == null && has(podSet.minCount) || type(podSet) == map && ['template'].exists(v7, v7 in podSet && type(podSet[v7]) == map && ['spec'].exists(v6, v6 in podSet[v7] && type(podSet[v7][v6]) == map && ['containers', 'initContainers'].exists(v5, v5 in podSet[v7][v6] && type(podSet[v7][v6][v5]) == list && podSet[v7][v6][v5].exists(v4, type(v4) == map && ['resources'].exists(v3, v3 in v4 && type(v4[v3]) == map && ['requests', 'limits'].exists(v2, v2 in v4[v3] && type(v4[v3][v2]) == map && v4[v3][v2].exists(v1, v1 in v4[v3][v2] && type(v4[v3][v2][v1]) == double)))))))))
+  - name: needs-review
+    expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager" && (request.operation == "CREATE" && "kueue-py.io/submitter" in object.metadata.?annotations.orValue({}) || type(object.?spec.?podSets.orValue(null)) == list && object.spec.podSets.exists(podSet, type(podSet) == map && (oldObject == null && has(podSet.minCount) || type(podSet) == map && ['template'].exists(v7, v7 in podSet && type(podSet[v7]) == map && ['spec'].exists(v6, v6 in podSet[v7] && type(podSet[v7][v6]) == map && ['containers', 'initContainers'].exists(v5, v5 in podSet[v7][v6] && type(podSet[v7][v6][v5]) == list && podSet[v7][v6][v5].exists(v4, type(v4) == map && ['resources'].exists(v3, v3 in v4 && type(v4[v3]) == map && ['requests', 'limits'].exists(v2, v2 in v4[v3] && type(v4[v3][v2]) == map && v4[v3][v2].exists(v1, v1 in v4[v3][v2] && type(v4[v3][v2][v1]) == double))))))) || type(podSet) == map && ['template'].exists(v5, v5 in podSet && type(podSet[v5]) == map && ['spec'].exists(v4, v4 in podSet[v5] && type(podSet[v5][v4]) == map && ['resources'].exists(v3, v3 in podSet[v5][v4] && type(podSet[v5][v4][v3]) == map && ['requests', 'limits'].exists(v2, v2 in podSet[v5][v4][v3] && type(podSet[v5][v4][v3][v2]) == map && podSet[v5][v4][v3][v2].exists(v1, v1 in podSet[v5][v4][v3][v2] && type(podSet[v5][v4][v3][v2][v1]) == double))))) || type(podSet) == map && ['template'].exists(v4, v4 in podSet && type(podSet[v4]) == map && ['spec'].exists(v3, v3 in podSet[v4] && type(podSet[v4][v3]) == map && ['overhead'].exists(v2, v2 in podSet[v4][v3] && type(podSet[v4][v3][v2]) == map && podSet[v4][v3][v2].exists(v1, v1 in podSet[v4][v3][v2] && type(podSet[v4][v3][v2][v1]) == double)))))))
   matchPolicy: Equivalent
   failurePolicy: Fail
   timeoutSeconds: 10
@@ -136,7 +134,7 @@
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -177,7 +175,7 @@
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -218,7 +216,7 @@
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -259,7 +257,7 @@
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -300,7 +298,7 @@
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -341,7 +339,7 @@
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -382,7 +380,7 @@
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -423,7 +421,7 @@
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -464,7 +462,7 @@
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -505,7 +503,7 @@
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -546,7 +544,7 @@
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -587,7 +585,7 @@
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -628,7 +626,7 @@
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -647,6 +645,53 @@
   objectSelector:
     matchExpressions:
     - key: kueue.x-k8s.io/queue-name
+      operator: Exists
+- name: mwrapped.kb.io
+  clientConfig:
+    service:
+      name: '{{ $name }}-webhook-service'
+      namespace: '{{ $.Release.Namespace }}'
+      port: {{ (first .Values.webhookService.ports).port }}
+      path: /mutate-child
+  rules:
+  - apiGroups:
+    - apps
+    apiVersions:
+    - v1
+    resources:
+    - deployments
+    operations:
+    - CREATE
+    scope: '*'
+  - apiGroups:
+    - apps
+    apiVersions:
+    - v1
+    resources:
+    - statefulsets
+    operations:
+    - CREATE
+    scope: '*'
+  matchConditions:
+  - name: needs-review
+    expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager" && (object.?spec.?template.?metadata.?labels[?'kueue.x-k8s.io/podset'].hasValue())
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  reinvocationPolicy: {{ .Values.mutatingWebhook.reinvocationPolicy }}
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - '{{ $.Release.Namespace }}'
+  objectSelector:
+    matchExpressions:
+    - key: workload.codeflare.dev/appwrapper
       operator: Exists
 {{- end }}
 {{- if has "sparkoperator.k8s.io/sparkapplication" $frameworks }}
@@ -669,7 +714,7 @@
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -709,7 +754,7 @@
     - CREATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -747,10 +792,8 @@
     - CREATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
-    expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
-  - name: may-change
-    expression: '"kueue.x-k8s.io/pod-suspending-parent" in object.metadata.?annotations.orValue({})'
+  - name: needs-review
+    expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager" && ("kueue.x-k8s.io/pod-suspending-parent" in object.metadata.?annotations.orValue({}))
   matchPolicy: Equivalent
   failurePolicy: Fail
   timeoutSeconds: 10
@@ -792,7 +835,7 @@
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -833,7 +876,7 @@
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -874,7 +917,7 @@
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -919,7 +962,7 @@
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -946,7 +989,7 @@
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -973,7 +1016,7 @@
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Ignore
@@ -1000,7 +1043,7 @@
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -1028,10 +1071,8 @@
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
-    expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
-  - name: may-change
-    expression: '!(has(request.subResource) && has(object.status) && has(oldObject.status) && size(object.status) == size(oldObject.status) && object.status.all(name, name in oldObject.status && (name == ''conditions'' ? object.status.conditions.filter(each, each.type != ''Finished'') == oldObject.status.conditions : object.status[name] == oldObject.status[name])))'
+  - name: needs-review
+    expression: 'request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager" && (!(has(request.subResource) && has(object.status) && has(oldObject.status) && size(object.status) == size(oldObject.status) && object.status.all(name, name in oldObject.status && (name == ''conditions'' ? object.status.conditions.filter(each, each.type != ''Finished'') == oldObject.status.conditions : object.status[name] == oldObject.status[name]))))'
   matchPolicy: Equivalent
   failurePolicy: Fail
   timeoutSeconds: 10
@@ -1057,10 +1098,8 @@
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
-    expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
-  - name: may-change
-    expression: object.metadata.?annotations.orValue({}).exists(name, name.startsWith("kueue-py.io/"))
+  - name: needs-review
+    expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager" && (object.metadata.?annotations.orValue({}).exists(name, name.startsWith("kueue-py.io/")))
   matchPolicy: Equivalent
   failurePolicy: Fail
   timeoutSeconds: 10
@@ -1086,10 +1125,8 @@
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
-    expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
-  - name: may-change
-    expression: object.metadata.?annotations.orValue({}).exists(name, name.startsWith("kueue-py.io/"))
+  - name: needs-review
+    expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager" && (object.metadata.?annotations.orValue({}).exists(name, name.startsWith("kueue-py.io/")))
   matchPolicy: Equivalent
   failurePolicy: Fail
   timeoutSeconds: 10
@@ -1116,10 +1153,8 @@
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
-    expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
-  - name: may-change
-    expression: '!(request.operation == ''CREATE'' && object.spec.?suspend.orValue(false) && !has(object.metadata.ownerReferences) && !has(object.spec.template.spec.priorityClassName) && object.metadata.?labels[?''kueue.x-k8s.io/queue-name''].orValue('''').matches(r''^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$'') && object.metadata.?annotations[?''kueue-py.io/submitter''].orValue('''') == request.userInfo.username && object.metadata.?labels.orValue({}).all(name, !(name.contains(''kueue.x-k8s.io/'') || name.startsWith(''kueue-py.io/'')) || name in [''kueue.x-k8s.io/queue-name'']) && object.metadata.?annotations.orValue({}).all(name, !(name.contains(''kueue.x-k8s.io/'') || name.startsWith(''kueue-py.io/'')) || name in [''kueue-py.io/submitter'']) && object.spec.template.?metadata.?annotations.orValue({}).all(name, !(name.contains(''kueue.x-k8s.io/'') || name.startsWith(''kueue-py.io/'')) || name in []))'
+  - name: needs-review
+    expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager" && (!(request.operation == 'CREATE' && object.spec.?suspend.orValue(false) && !has(object.metadata.ownerReferences) && !has(object.spec.template.spec.priorityClassName) && object.metadata.?labels[?'kueue.x-k8s.io/queue-name'].orValue('').matches(r'^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$') && object.metadata.?annotations[?'kueue-py.io/submitter'].orValue('') == request.userInfo.username && object.metadata.?labels.orValue({}).all(name, !(name.contains('kueue.x-k8s.io/') || name.startsWith('kueue-py.io/')) || name in ['kueue.x-k8s.io/queue-name']) && object.metadata.?annotations.orValue({}).all(name, !(name.contains('kueue.x-k8s.io/') || name.startsWith('kueue-py.io/')) || name in ['kueue-py.io/submitter']) && object.spec.template.?metadata.?annotations.orValue({}).all(name, !(name.contains('kueue.x-k8s.io/') || name.startsWith('kueue-py.io/')) || name in [])))
   matchPolicy: Equivalent
   failurePolicy: Fail
   timeoutSeconds: 10
@@ -1158,7 +1193,7 @@
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -1176,6 +1211,80 @@
   objectSelector:
     matchExpressions:
     - key: kueue.x-k8s.io/queue-name
+      operator: Exists
+- name: vjobsetsjob.kb.io
+  clientConfig:
+    service:
+      name: '{{ $name }}-webhook-service'
+      namespace: '{{ $.Release.Namespace }}'
+      port: {{ (first .Values.webhookService.ports).port }}
+      path: /validate-child
+  rules:
+  - apiGroups:
+    - batch
+    apiVersions:
+    - v1
+    resources:
+    - jobs
+    operations:
+    - UPDATE
+    scope: '*'
+  matchConditions:
+  - name: needs-review
+    expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager" && ((oldObject.?spec.?template.?metadata.?labels[?'kueue.x-k8s.io/podset'].hasValue() || oldObject.?spec.?headGroupSpec.?template.?metadata.?labels[?'kueue.x-k8s.io/podset'].hasValue() || oldObject.?spec.?rayClusterSpec.?headGroupSpec.?template.?metadata.?labels[?'kueue.x-k8s.io/podset'].hasValue() || oldObject.?spec.?replicatedJobs.orValue([]).exists(job, job.?template.?spec.?template.?metadata.?labels[?'kueue.x-k8s.io/podset'].hasValue()) || oldObject.?spec.?pytorchReplicaSpecs.orValue({}).exists(role, oldObject.spec.pytorchReplicaSpecs[role].?template.?metadata.?labels[?'kueue.x-k8s.io/podset'].hasValue())) && (object.?spec != oldObject.?spec && !(object.?spec.?suspend.orValue(false) && [object, oldObject].all(each, each.spec.all(name, name == 'suspend' || object.spec[?name] == oldObject.spec[?name]))) || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences || object.metadata.?labels[?'workload.codeflare.dev/appwrapper'] != oldObject.metadata.?labels[?'workload.codeflare.dev/appwrapper'] || object.metadata.?labels[?'jobset.sigs.k8s.io/jobset-name'] != oldObject.metadata.?labels[?'jobset.sigs.k8s.io/jobset-name']))
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - '{{ $.Release.Namespace }}'
+  objectSelector:
+    matchExpressions:
+    - key: jobset.sigs.k8s.io/jobset-name
+      operator: Exists
+- name: unplaced.vjobsetsjob.kb.io
+  clientConfig:
+    service:
+      name: '{{ $name }}-webhook-service'
+      namespace: '{{ $.Release.Namespace }}'
+      port: {{ (first .Values.webhookService.ports).port }}
+      path: /validate-child
+  rules:
+  - apiGroups:
+    - batch
+    apiVersions:
+    - v1
+    resources:
+    - jobs
+    operations:
+    - UPDATE
+    scope: '*'
+  matchConditions:
+  - name: needs-review
+    expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager" && (!oldObject.spec.?template.?metadata.?labels[?'kueue.x-k8s.io/podset'].hasValue() && (object.spec.?parallelism != oldObject.spec.?parallelism || oldObject.spec.?suspend.orValue(false) && !object.spec.?suspend.orValue(false) && !object.?spec.?template.?metadata.?labels[?'kueue.x-k8s.io/podset'].hasValue()))
+  matchPolicy: Equivalent
+  failurePolicy: Ignore
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - '{{ $.Release.Namespace }}'
+  objectSelector:
+    matchExpressions:
+    - key: jobset.sigs.k8s.io/jobset-name
       operator: Exists
 {{- end }}
 {{- if has "kubeflow.org/mpijob" $frameworks }}
@@ -1198,7 +1307,7 @@
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -1238,7 +1347,7 @@
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -1275,10 +1384,10 @@
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
-    expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
+  - name: needs-review
+    expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager" && (object.?spec.?replicas.orValue(0) > oldObject.?spec.?replicas.orValue(0))
   matchPolicy: Equivalent
-  failurePolicy: Ignore
+  failurePolicy: Fail
   timeoutSeconds: 10
   sideEffects: None
   admissionReviewVersions:
@@ -1315,7 +1424,7 @@
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -1352,10 +1461,10 @@
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
-    expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
+  - name: needs-review
+    expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager" && (object.?spec.?replicas.orValue(0) > oldObject.?spec.?replicas.orValue(0))
   matchPolicy: Equivalent
-  failurePolicy: Ignore
+  failurePolicy: Fail
   timeoutSeconds: 10
   sideEffects: None
   admissionReviewVersions:
@@ -1392,7 +1501,7 @@
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -1432,7 +1541,7 @@
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -1472,7 +1581,7 @@
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -1509,10 +1618,10 @@
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
-    expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
+  - name: needs-review
+    expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager" && (object.?spec.?replicas.orValue(0) > oldObject.?spec.?replicas.orValue(0))
   matchPolicy: Equivalent
-  failurePolicy: Ignore
+  failurePolicy: Fail
   timeoutSeconds: 10
   sideEffects: None
   admissionReviewVersions:
@@ -1549,7 +1658,7 @@
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -1589,7 +1698,7 @@
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -1629,7 +1738,7 @@
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -1669,7 +1778,7 @@
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -1709,7 +1818,7 @@
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -1728,6 +1837,152 @@
     matchExpressions:
     - key: kueue.x-k8s.io/queue-name
       operator: Exists
+- name: vwrapped.kb.io
+  clientConfig:
+    service:
+      name: '{{ $name }}-webhook-service'
+      namespace: '{{ $.Release.Namespace }}'
+      port: {{ (first .Values.webhookService.ports).port }}
+      path: /validate-child
+  rules:
+  - apiGroups:
+    - apps
+    apiVersions:
+    - v1
+    resources:
+    - deployments
+    operations:
+    - UPDATE
+    scope: '*'
+  - apiGroups:
+    - apps
+    apiVersions:
+    - v1
+    resources:
+    - statefulsets
+    operations:
+    - UPDATE
+    scope: '*'
+  - apiGroups:
+    - batch
+    apiVersions:
+    - v1
+    resources:
+    - jobs
+    operations:
+    - UPDATE
+    scope: '*'
+  - apiGroups:
+    - jobset.x-k8s.io
+    apiVersions:
+    - v1alpha2
+    resources:
+    - jobsets
+    operations:
+    - UPDATE
+    scope: '*'
+  - apiGroups:
+    - kubeflow.org
+    apiVersions:
+    - v1
+    resources:
+    - pytorchjobs
+    operations:
+    - UPDATE
+    scope: '*'
+  - apiGroups:
+    - ray.io
+    apiVersions:
+    - v1
+    resources:
+    - rayclusters
+    operations:
+    - UPDATE
+    scope: '*'
+  - apiGroups:
+    - ray.io
+    apiVersions:
+    - v1
+    resources:
+    - rayjobs
+    operations:
+    - UPDATE
+    scope: '*'
+  matchConditions:
+  - name: needs-review
+    expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager" && ((oldObject.?spec.?template.?metadata.?labels[?'kueue.x-k8s.io/podset'].hasValue() || oldObject.?spec.?headGroupSpec.?template.?metadata.?labels[?'kueue.x-k8s.io/podset'].hasValue() || oldObject.?spec.?rayClusterSpec.?headGroupSpec.?template.?metadata.?labels[?'kueue.x-k8s.io/podset'].hasValue() || oldObject.?spec.?replicatedJobs.orValue([]).exists(job, job.?template.?spec.?template.?metadata.?labels[?'kueue.x-k8s.io/podset'].hasValue()) || oldObject.?spec.?pytorchReplicaSpecs.orValue({}).exists(role, oldObject.spec.pytorchReplicaSpecs[role].?template.?metadata.?labels[?'kueue.x-k8s.io/podset'].hasValue())) && (object.?spec != oldObject.?spec && !(object.?spec.?suspend.orValue(false) && [object, oldObject].all(each, each.spec.all(name, name == 'suspend' || object.spec[?name] == oldObject.spec[?name]))) || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences || object.metadata.?labels[?'workload.codeflare.dev/appwrapper'] != oldObject.metadata.?labels[?'workload.codeflare.dev/appwrapper'] || object.metadata.?labels[?'jobset.sigs.k8s.io/jobset-name'] != oldObject.metadata.?labels[?'jobset.sigs.k8s.io/jobset-name']))
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - '{{ $.Release.Namespace }}'
+  objectSelector:
+    matchExpressions:
+    - key: workload.codeflare.dev/appwrapper
+      operator: Exists
+- name: scale.vwrapped.kb.io
+  clientConfig:
+    service:
+      name: '{{ $name }}-webhook-service'
+      namespace: '{{ $.Release.Namespace }}'
+      port: {{ (first .Values.webhookService.ports).port }}
+      path: /validate-child
+  rules:
+  - apiGroups:
+    - apps
+    apiVersions:
+    - v1
+    resources:
+    - deployments/scale
+    operations:
+    - UPDATE
+    scope: '*'
+  - apiGroups:
+    - apps
+    apiVersions:
+    - v1
+    resources:
+    - statefulsets/scale
+    operations:
+    - UPDATE
+    scope: '*'
+  - apiGroups:
+    - kubeflow.org
+    apiVersions:
+    - v1
+    resources:
+    - pytorchjobs/scale
+    operations:
+    - UPDATE
+    scope: '*'
+  matchConditions:
+  - name: needs-review
+    expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager" && (object.?spec.?replicas.orValue(0) > oldObject.?spec.?replicas.orValue(0) && (request.resource.group != 'apps' || oldObject.?status.?selector.orValue('').contains('kueue.x-k8s.io/podset=')))
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - '{{ $.Release.Namespace }}'
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: DoesNotExist
 {{- end }}
 {{- if has "sparkoperator.k8s.io/sparkapplication" $frameworks }}
 - name: vsparkapplication.kb.io
@@ -1749,7 +2004,7 @@
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -1790,10 +2045,8 @@
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
-    expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
-  - name: may-change
-    expression: request.operation == "CREATE" || object.spec != oldObject.spec || object.metadata.?labels.orValue({}) != oldObject.metadata.?labels.orValue({}) || object.metadata.?annotations.orValue({}) != oldObject.metadata.?annotations.orValue({})
+  - name: needs-review
+    expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager" && (request.operation == "CREATE" || object.spec != oldObject.spec || object.metadata.?labels.orValue({}) != oldObject.metadata.?labels.orValue({}) || object.metadata.?annotations.orValue({}) != oldObject.metadata.?annotations.orValue({}))
   matchPolicy: Equivalent
   failurePolicy: Fail
   timeoutSeconds: 10
@@ -1830,10 +2083,8 @@
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
-    expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
-  - name: may-change
-    expression: object.spec != oldObject.spec || object.metadata.?labels[?"kueue.x-k8s.io/podset"].orValue("") != oldObject.metadata.?labels[?"kueue.x-k8s.io/podset"].orValue("") || object.metadata.?annotations[?"kueue.x-k8s.io/workload"].orValue("") != oldObject.metadata.?annotations[?"kueue.x-k8s.io/workload"].orValue("") || object.metadata.?annotations[?"kueue.x-k8s.io/workload-slice-name"].orValue("") != oldObject.metadata.?annotations[?"kueue.x-k8s.io/workload-slice-name"].orValue("")
+  - name: needs-review
+    expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager" && (object.spec != oldObject.spec || object.metadata.?labels[?"kueue.x-k8s.io/podset"].orValue("") != oldObject.metadata.?labels[?"kueue.x-k8s.io/podset"].orValue("") || object.metadata.?annotations[?"kueue.x-k8s.io/workload"].orValue("") != oldObject.metadata.?annotations[?"kueue.x-k8s.io/workload"].orValue("") || object.metadata.?annotations[?"kueue.x-k8s.io/workload-slice-name"].orValue("") != oldObject.metadata.?annotations[?"kueue.x-k8s.io/workload-slice-name"].orValue(""))
   matchPolicy: Equivalent
   failurePolicy: Fail
   timeoutSeconds: 10
@@ -1874,7 +2125,7 @@
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -1914,7 +2165,7 @@
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -1954,7 +2205,7 @@
     - UPDATE
     scope: '*'
   matchConditions:
-  - name: not-the-manager
+  - name: needs-review
     expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
   matchPolicy: Equivalent
   failurePolicy: Fail

@@ -1,0 +1,59 @@
+"""CEL that picks out the edits of a queued job's children. It never fails to evaluate.
+
+A child seldom has the queue label, but its pod templates have the label of their pod set once its ancestor has started.
+"""
+
+from kueue.api.frameworks import FRAMEWORKS
+from kueue.api.names import APP_WRAPPER, JOB_SET, POD_SET
+
+# The kinds whose Pods an AppWrapper's controller can count by itself.
+REPLICATED = tuple(FRAMEWORKS[name] for name in ("deployment", "statefulset"))
+WRAPPED = REPLICATED + tuple(
+    FRAMEWORKS[name]
+    for name in ("batch/job", "jobset.x-k8s.io/jobset", "kubeflow.org/pytorchjob", "ray.io/raycluster", "ray.io/rayjob")
+)
+
+
+def _is_placed(holder: str) -> str:
+    return f"{holder}.?template.?metadata.?labels[?'{POD_SET}'].hasValue()"
+
+
+_WAS_PLACED = " || ".join(
+    (
+        _is_placed("oldObject.?spec"),
+        _is_placed("oldObject.?spec.?headGroupSpec"),
+        _is_placed("oldObject.?spec.?rayClusterSpec.?headGroupSpec"),
+        f"oldObject.?spec.?replicatedJobs.orValue([]).exists(job, {_is_placed('job.?template.?spec')})",
+        "oldObject.?spec.?pytorchReplicaSpecs.orValue({})"
+        f".exists(role, {_is_placed('oldObject.spec.pytorchReplicaSpecs[role]')})",
+    )
+)
+# A parent's controller must be able to stop a child while the manager is down.
+_ONLY_SUSPENDS = (
+    "object.?spec.?suspend.orValue(false) && [object, oldObject].all(each,"
+    " each.spec.all(name, name == 'suspend' || object.spec[?name] == oldObject.spec[?name]))"
+)
+_CHANGES = " || ".join(
+    (
+        f"object.?spec != oldObject.?spec && !({_ONLY_SUSPENDS})",
+        "object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences",
+        *(
+            f"object.metadata.?labels[?'{name}'] != oldObject.metadata.?labels[?'{name}']"
+            for name in (APP_WRAPPER, JOB_SET)
+        ),
+    )
+)
+
+IS_PLACED = _is_placed("object.?spec")
+PLACED_MAY_ESCAPE = f"({_WAS_PLACED}) && ({_CHANGES})"
+# The Jobs of a JobSet that has yet to start look like those of one with no queue.
+UNPLACED_JOB_MAY_ESCAPE = (
+    f"!{_is_placed('oldObject.spec')} && (object.spec.?parallelism != oldObject.spec.?parallelism"
+    f" || oldObject.spec.?suspend.orValue(false) && !object.spec.?suspend.orValue(false) && !{IS_PLACED})"
+)
+SCALES_UP = "object.?spec.?replicas.orValue(0) > oldObject.?spec.?replicas.orValue(0)"
+# The mutating webhook puts the label in the selector, which never changes.
+WRAPPED_SCALES_UP = (
+    f"{SCALES_UP} && (request.resource.group != 'apps'"
+    f" || oldObject.?status.?selector.orValue('').contains('{POD_SET}='))"
+)

@@ -1,0 +1,99 @@
+"""An edit of a job or a Deployment that a queued ancestor pays for. Few parents' controllers would undo one."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from kueue.api import names
+from kueue.api.validation import FieldError
+from kueue.jobs import placement, reading
+from kueue.jobs.adapter import Adapter, PodSet, Unreadable
+from kueue.jobs.appwrapper import AppWrapper
+from kueue.jobs.fields import label_path
+from kueue.jobs.pods.validation import exceeding, requests_of
+from kueue.lifecycle.slices import is_elastic
+from kueue.objects import Json, controller_of, dig, labels_of
+
+# The webhooks select on these.
+_KEPT_LABELS = (names.QUEUE_NAME, names.APP_WRAPPER, names.JOB_SET)
+_REPLICATED_JOB = "jobset.sigs.k8s.io/replicatedjob-name"
+
+
+@dataclass(frozen=True, slots=True)
+class Payer:
+    """The queued ancestor."""
+
+    adapter: Adapter
+    job: Json
+
+    @property
+    def runs(self) -> bool:
+        return not (self.adapter.is_suspended(self.job) or self.adapter.outcome(self.job))
+
+    def __str__(self) -> str:
+        return f"the queued {self.job['kind']} {self.job['metadata']['name']}"
+
+
+def escapes(adapter: Adapter, child: Json, old: Json, payer: Payer) -> Iterator[FieldError]:
+    """`adapter` reads the child."""
+    for label in _KEPT_LABELS:
+        if labels_of(old).get(label) and not labels_of(child).get(label):
+            yield FieldError(label_path(label), f"cannot be removed from a part of {payer}")
+    if child["spec"] == old["spec"]:
+        return
+    suspended = _is_suspended(adapter, child)
+    if _is_suspended(adapter, old) and not suspended and not payer.runs:
+        yield FieldError("spec", f"it stays suspended until {payer} is admitted")
+    if _surges(child, old):
+        yield FieldError("spec.strategy.rollingUpdate.maxSurge", f"must be 0: {payer} has no quota for a roll's Pods")
+    before = {each.name: each for each in reading.pod_sets(adapter, old)}
+    if isinstance(after := reading.read(adapter, child), Unreadable):
+        yield from (after.error,) if before else ()
+        return
+    paid = {each.name: each for each in reading.pod_sets(payer.adapter, payer.job)}
+    for pod_set in after:
+        former = before.get(pod_set.name) or PodSet(pod_set.name, {}, 0)
+        admitted = paid.get(_name_at_payer(former, old, payer))
+        most = _share(admitted, old, payer) if admitted and (suspended or payer.runs) else 0
+        if pod_set.count > max(former.count, most) and not is_elastic(payer.job):
+            yield FieldError(f"pod set {pod_set.name}", f"{pod_set.count} Pods are more than {payer} has quota for")
+        yield from _template_escapes(pod_set, former.template, admitted.template if admitted else {}, payer)
+
+
+def _template_escapes(pod_set: PodSet, before: Json, admitted: Json, payer: Payer) -> Iterator[FieldError]:
+    """The parent's controller may bring the child in line with a new admission."""
+    asked, where = requests_of(pod_set.template), f"pod set {pod_set.name}"
+    if grown := set(exceeding(asked, requests_of(before))) & set(exceeding(asked, requests_of(admitted))):
+        yield FieldError(where, f"asks for more {', '.join(sorted(grown))} than {payer} has quota for")
+    lost_before = placement.losses(before, admitted) if before else []
+    for path in placement.losses(pod_set.template, admitted):
+        if path not in lost_before:
+            yield FieldError(f"{where}: {path}", f"holds the admission of {payer}, and must stay")
+
+
+def _name_at_payer(pod_set: PodSet, child: Json, payer: Payer) -> str:
+    if name := labels_of(pod_set.template).get(names.POD_SET):
+        return name
+    if isinstance(payer.adapter, AppWrapper):
+        return ""
+    return labels_of(child).get(_REPLICATED_JOB, pod_set.name).lower()
+
+
+def _share(admitted: PodSet, child: Json, payer: Payer) -> int:
+    """The Jobs of a JobSet divide a pod set. An AppWrapper need not say how its grandchildren do."""
+    is_direct = dig(controller_of(child), "uid") == payer.job["metadata"]["uid"]
+    if isinstance(payer.adapter, AppWrapper) and not is_direct:
+        return 0
+    groups = admitted.ranks.groups if admitted.ranks and child["kind"] == "Job" else None
+    return admitted.count // (groups or 1)
+
+
+def _is_suspended(adapter: Adapter, child: Json) -> bool:
+    return adapter.resource.group != "apps" and adapter.is_suspended(child)
+
+
+def _surges(child: Json, old: Json) -> bool:
+    if child["kind"] != "Deployment" or all(
+        child["spec"].get(f) == old["spec"].get(f) for f in ("template", "strategy")
+    ):
+        return False
+    return dig(child, "spec", "strategy", "rollingUpdate", "maxSurge") not in (None, 0, "0%")

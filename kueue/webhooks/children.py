@@ -1,0 +1,87 @@
+"""The webhooks of what a queued job's controller has made. They keep it within the job's admission."""
+
+from collections.abc import Sequence
+
+from kueue.api import names
+from kueue.api.frameworks import FRAMEWORKS
+from kueue.api.validation import FieldError
+from kueue.cluster.scope import Find, Scope
+from kueue.jobs import child_edits
+from kueue.jobs.adapter import Adapter
+from kueue.jobs.batch import BatchJob
+from kueue.jobs.common import put
+from kueue.jobs.fields import queue_name
+from kueue.jobs.jobset import JobSet
+from kueue.jobs.kubeflow import KubeflowJob
+from kueue.jobs.pods.parents import StatefulSet
+from kueue.jobs.ray import RayCluster, RayJob
+from kueue.objects import Json, controller_of, dig, key_of, labels_of, make_key
+from kueue.objects.meta import is_deleting
+from kueue.objects.patches import merged
+from kueue.webhooks.lookup import Lookup
+from kueue.webhooks.review import Review
+
+_BY_PLURAL = {each.plural: each for each in FRAMEWORKS.values()}
+
+
+class ChildHooks:
+    def __init__(self, adapters: Sequence[Adapter], scope: Scope, lookup: Lookup) -> None:
+        self._scope = scope
+        self._lookup = lookup
+        self._payers = {(each.resource.api_version, each.resource.kind): each for each in adapters}
+        # An AppWrapper can hold these whether or not they are queued on their own.
+        wrapped = (
+            *(kind(lookup.cached) for kind in (RayCluster, RayJob)),
+            *(BatchJob(), JobSet(), KubeflowJob("kubeflow.org/pytorchjob"), StatefulSet()),
+        )
+        self._readers = {(each.resource.api_version, each.resource.kind): each for each in (*wrapped, *adapters)}
+        self._readers["apps/v1", "Deployment"] = StatefulSet()  # For the same `replicas` and `template`.
+
+    async def mutate(self, review: Review) -> None:
+        """All that a Scale shows of a Deployment or StatefulSet is its selector, so that must say that it is queued."""
+        if pod_set := labels_of(dig(review.obj, "spec", "template") or {}).get(names.POD_SET):
+            put(review.obj, ("spec", "selector", "matchLabels", names.POD_SET), pod_set)
+
+    async def validate(self, review: Review) -> None:
+        child, old = review.obj, review.old
+        if child.get("kind") == "Scale":
+            old = await self._lookup.fetch(_BY_PLURAL[review.plural], key_of(child))
+            child = _scaled(old, dig(child, "spec", "replicas") or 0) if old else child
+        if old is None or not self._scope.has_job_owner(old) or is_deleting(old):
+            return
+        # The cache may be behind the parent's controller, so only the API server's word refuses.
+        if await self._errors(child, old, self._lookup.find):
+            review.errors += await self._errors(child, old, self._lookup.fetch)
+
+    async def _errors(self, child: Json, old: Json, find: Find) -> list[FieldError]:
+        reader = self._readers.get((old["apiVersion"], old["kind"]))
+        if reader is None or reader.outcome(old) or (payer := await self._payer(old, find)) is None:
+            return []
+        errors = list(child_edits.escapes(reader, child, old, payer))
+        # One that names a queue gets a Workload of its own instead.
+        if not queue_name(child) and await self._leaves_its_owner(child, old, find):
+            errors.append(FieldError("metadata.ownerReferences", f"a part of {payer} cannot leave it"))
+        return errors
+
+    async def _payer(self, child: Json, find: Find) -> child_edits.Payer | None:
+        if (ancestor := (await self._scope.lineage(child, find)).ancestor) is None or is_deleting(ancestor):
+            return None
+        adapter = self._payers.get((ancestor["apiVersion"], ancestor["kind"]))
+        if adapter is None or adapter.ignores(ancestor):
+            return None
+        labels = await self._lookup.namespace_labels(child["metadata"]["namespace"])
+        return child_edits.Payer(adapter, ancestor) if self._scope.namespaces.matches(labels) else None
+
+    async def _leaves_its_owner(self, child: Json, old: Json, find: Find) -> bool:
+        """The garbage collector may take off an owner that is being deleted."""
+        owner, new = controller_of(old) or {}, controller_of(child) or {}
+        if all(new.get(field) == owner[field] for field in ("apiVersion", "kind", "name", "uid")):
+            return False
+        resource = self._scope.owner_kinds[owner["apiVersion"].rpartition("/")[0], owner["kind"]]
+        stored = await find(resource, make_key(old["metadata"]["namespace"], owner["name"]))
+        return stored is not None and not is_deleting(stored)
+
+
+def _scaled(child: Json, replicas: int) -> Json:
+    spec: Json = {"replicas": replicas}
+    return merged(child, {"spec": {"pytorchReplicaSpecs": {"Worker": spec}} if child["kind"] == "PyTorchJob" else spec})
