@@ -6,8 +6,9 @@ from collections.abc import Iterable
 from kueue.api import resources
 from kueue.api.resources import CLUSTER_QUEUES, COHORTS, WORKLOADS
 from kueue.audit import stock as s
-from kueue.audit.history import Admissions, Runs, Span
+from kueue.audit.history import Admissions, Runs
 from kueue.audit.limits import member_of
+from kueue.audit.order import ByTime, Order, Span
 from kueue.audit.owners import Owners, is_suspended, runs
 from kueue.audit.recount import Recount
 from kueue.audit.stock import Gates, Stock, Violation
@@ -33,13 +34,13 @@ _WORKLOADS = WORKLOADS.group, WORKLOADS.kind
 class Auditor:
     """Times are seconds on any one clock. It keeps the objects that it is given, which must not change afterwards.
 
-    `lag` is the longest that a decision may take from the manager's reading to its write. `skew` is the most by which
-    the auditor's own watches of two kinds may differ, and by default is the same.
+    `lag` is the longest that a decision may take from the manager's reading to its write. `order` relates the
+    changes of two kinds. By default it goes by time, and lets the auditor's own watches differ by the lag too.
     """
 
-    def __init__(self, lag: float = 30.0, skew: float | None = None, gates: Gates | None = None) -> None:
-        self._skew = lag if skew is None else skew
-        self._lag = max(lag, self._skew)
+    def __init__(self, lag: float = 30.0, order: Order | None = None, gates: Gates | None = None) -> None:
+        self._order = order or ByTime(skew=lag)
+        self._lag = lag
         self._stock = Stock(gates or Gates())
         self._admissions = Admissions(self._stock.gates)
         self._terms = {
@@ -48,7 +49,7 @@ class Auditor:
         }
         self._runs = Runs()
         self._evictions: list[tuple[str, Span]] = []
-        self._heard: dict[s.Kind, float] = {}
+        self._heard: dict[s.Kind, float] = {}  # The place that each kind's watch has come to.
 
     @property
     def admissions(self) -> int:
@@ -58,12 +59,12 @@ class Auditor:
     def evictions(self) -> int:
         return len(self._evictions)
 
-    def relist(self, resource: Resource, items: Iterable[Json], at: float) -> None:
-        """A kind's first list, or a later one that makes up for lost events."""
-        kind = resource.group, resource.kind
-        first, when = kind not in self._heard, Span(self._heard.get(kind, -math.inf), at)
+    def relist(self, resource: Resource, items: Iterable[Json], at: float, version: str = "0") -> None:
+        """A kind's first list, or a later one that makes up for lost events. `version` is the list's own."""
+        kind, place = (resource.group, resource.kind), self._order.place(version, at)
+        first, when = kind not in self._heard, Span(self._heard.get(kind, -math.inf), place)
         listed = {key_of(item): item for item in items}
-        stored, self._heard[kind] = self._stock.kinds.setdefault(kind, {}), at
+        stored, self._heard[kind] = self._stock.kinds.setdefault(kind, {}), place
         self._runs.miss_jobs(kind, when)
         for obj in [each for key, each in stored.items() if _uid(listed.get(key)) != _uid(each)]:
             self._take(obj, when, deleted=True)
@@ -81,8 +82,9 @@ class Auditor:
 
     def observe(self, obj: Json, at: float, *, deleted: bool = False) -> None:
         """A watch event of a kind that has been listed."""
-        kind, key, when = s.kind_of(obj), key_of(obj), Span(at, at)
-        self._heard[kind] = at
+        kind, key = s.kind_of(obj), key_of(obj)
+        place = self._heard[kind] = self._order.place(obj["metadata"].get("resourceVersion", ""), at)
+        when = Span(place, place)
         if self._take(obj, when, deleted=deleted):
             self._admissions.enter(key, when)
         if terms := self._terms.get(kind):
@@ -90,9 +92,14 @@ class Auditor:
             terms.change(others if deleted else {**others, key: member_of(obj)}, when)
 
     def ever(self) -> list[Violation]:
-        """What must never happen: an admission beyond the limits of its moment, or a job that runs without one."""
-        now = max(self._heard.values(), default=0.0)
-        return [*self._admissions.violations(self._lag, self._skew), *self._runs.violations(self._skew, now)]
+        """What must never happen: an admission beyond the limits of its moment, or a job that runs without one.
+
+        In order of version, a change is judged only once the watches of the kinds that bear on it have passed it.
+        """
+        found = list(self._admissions.violations(self._order, self._lag, self._horizon(_WORKLOADS, *self._terms)))
+        for kind in self._heard:
+            found += self._runs.violations(kind, self._order, self._horizon(_WORKLOADS, kind))
+        return found
 
     def at_rest(self, scrape: str = "") -> list[Violation]:
         """What must hold once the manager has caught up. While it works, most of these come and go."""
@@ -107,9 +114,15 @@ class Auditor:
 
     def unprompted(self, since: float, invariant: str) -> list[Violation]:
         """The admissions and evictions after `since`, for a time in which nothing should have caused any."""
-        admitted = [(each.subject, "was admitted") for each in self._admissions.seen if each.when.end > since]
-        evicted = [(subject, "was evicted") for subject, when in self._evictions if when.end > since]
-        return [Violation(invariant, subject, f"{move} with no new input") for subject, move in (*admitted, *evicted)]
+        admitted = [(each.subject, each.when, "admitted") for each in self._admissions.seen]
+        return [
+            Violation(invariant, subject, f"was {move} with no new input")
+            for subject, when, move in (*admitted, *((*each, "evicted") for each in self._evictions))
+            if self._order.time_of(when.end) > since
+        ]
+
+    def _horizon(self, *kinds: s.Kind) -> float:
+        return self._order.horizon(self._heard.get(kind, -math.inf) for kind in kinds)
 
     def _take(self, obj: Json, when: Span, *, deleted: bool = False) -> bool:
         """Whether the change is an admission."""

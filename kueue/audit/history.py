@@ -1,29 +1,23 @@
 """What must never happen, judged over the changes that were seen.
 
-The changes of one kind come in their true order, so the usage at each admission is exact. Two kinds have no common
-order, and the manager reads them late too. So an admission passes if it fits any limits that were in force near it.
+The changes of one kind come in their true order, so the usage at each admission is exact. The manager reads the
+limits late, so an admission passes if it fits any that were in force shortly before it.
 """
 
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from itertools import product, takewhile
 from typing import NamedTuple
 
+from kueue.api import names
 from kueue.audit import stock as s
 from kueue.audit.limits import Breach, Limits, Member
+from kueue.audit.order import Order, Span
 from kueue.audit.stock import Gates, Holding, Usage, Violation
-from kueue.objects import Json, controller_of, dig
+from kueue.objects import Json, controller_of, dig, labels_of
+from kueue.objects.builtin import JOBS
 from kueue.objects.conditions import find_condition, is_true
-
-
-@dataclass(slots=True)
-class Span:
-    """For a change: when it may have happened. A watch pins that down, and a new list does not."""
-
-    start: float
-    end: float = math.inf
 
 
 class Terms:
@@ -43,9 +37,9 @@ class Terms:
     def latest(self) -> Mapping[str, Member]:
         return self._eras[-1][1] if self._eras else {}
 
-    def near(self, when: Span, before: float, after: float) -> list[Mapping[str, Member]]:
+    def near(self, when: Span, earliest: float, latest: float) -> list[Mapping[str, Member]]:
         """The nearest come first."""
-        eras = [each for each in self._eras if each[0].end >= when.start - before and each[0].start <= when.end + after]
+        eras = [each for each in self._eras if each[0].end >= earliest and each[0].start <= latest]
         eras.sort(key=lambda each: max(each[0].start - when.end, when.end - each[0].end))
         return [members for _, members in eras] or [{}]
 
@@ -93,12 +87,13 @@ class Admissions:
         added, cohort = s.total([key], self._holdings), _cohort(self.queues.latest, holding.queue)
         self.seen.append(Admission(f"Workload {key}", when, holding.queue, added, usage, cohort))
 
-    def violations(self, lag: float, skew: float) -> Iterator[Violation]:
-        for number, admission in enumerate(self.seen):
-            terms = (each.near(admission.when, lag, skew) for each in (self.queues, self.cohorts))
+    def violations(self, order: Order, lag: float, horizon: float) -> Iterator[Violation]:
+        for number, admission in enumerate(takewhile(lambda each: each.when.end <= horizon, self.seen)):
+            earliest, latest = order.before(admission.when.start, lag), admission.when.end + order.skew
+            terms = (each.near(admission.when, earliest, latest) for each in (self.queues, self.cohorts))
             breaches = (
                 _breach(admission, limits := Limits(queues, cohorts))
-                and _breach(self._as_decided_under(queues, number, lag), limits)
+                and _breach(self._as_decided_under(queues, number, earliest), limits)
                 for queues, cohorts in product(*terms)
             )
             if (nearest := next(breaches)) and all(breaches):
@@ -106,11 +101,11 @@ class Admissions:
                     "limits", admission.subject, f"was admitted, and so {nearest.subject} {nearest.problem}"
                 )
 
-    def _as_decided_under(self, queues: Mapping[str, Member], number: int, lag: float) -> Admission:
+    def _as_decided_under(self, queues: Mapping[str, Member], number: int, earliest: float) -> Admission:
         """A write may land late. What a queue admitted meanwhile, in another cohort, took nothing from this one."""
         admission = self.seen[number]
         usage = dict(admission.usage)
-        for other in takewhile(lambda each: each.when.end >= admission.when.start - lag, reversed(self.seen[:number])):
+        for other in takewhile(lambda each: each.when.end >= earliest, reversed(self.seen[:number])):
             if other.queue != admission.queue and other.cohort != _cohort(queues, other.queue):
                 usage[other.queue] = usage[other.queue] - other.added
         return admission._replace(usage=usage)
@@ -129,6 +124,8 @@ class Runs:
         uid = job["metadata"]["uid"]
         self._subjects[uid] = s.subject_of(job)
         _extend(self._running[s.kind_of(job)][uid], running, when.end, when.start)
+        if job["kind"] == JOBS.kind and labels_of(job).get(names.QUEUE_NAME) and not controller_of(job):
+            self._covered.setdefault(uid, {})  # It is the queue's, even if it never gets a Workload.
 
     def follow_workload(self, workload: Json, when: Span, *, exists: bool) -> None:
         if owner := controller_of(workload):
@@ -145,15 +142,15 @@ class Runs:
     def miss_workloads(self, when: Span) -> None:
         self._unseen.append(when)
 
-    def violations(self, skew: float, now: float) -> Iterator[Violation]:
-        for uid, spans in (each for jobs in self._running.values() for each in jobs.items()):
+    def violations(self, kind: s.Kind, order: Order, horizon: float) -> Iterator[Violation]:
+        for uid, spans in self._running[kind].items():
             if uid in self._covered:
                 cover = [*self._unseen, *(span for each in self._covered[uid].values() for span in each)]
                 for span in spans:
-                    if seconds := _first_gap(Span(span.start, min(span.end, now)), cover, skew):
-                        yield Violation(
-                            "pods", self._subjects[uid], f"was let run for {seconds:.3g}s with no admission"
-                        )
+                    gap = _first_gap(Span(span.start, min(span.end, horizon)), cover, order.skew)
+                    if gap.end > gap.start:
+                        problem = f"was let run {order.describe(gap)} with no admission"
+                        yield Violation("pods", self._subjects[uid], problem)
 
 
 def _reservation(workload: Json | None) -> tuple[str, str] | None:
@@ -179,11 +176,11 @@ def _extend(spans: list[Span], holds: bool, start: float, end: float) -> None:
         spans[-1].end = end
 
 
-def _first_gap(span: Span, cover: list[Span], skew: float) -> float:
-    """The length of the first part of it that is farther than `skew` from all of the cover."""
+def _first_gap(span: Span, cover: list[Span], skew: float) -> Span:
+    """The first part of it that is farther than `skew` from all of the cover. If there is none, it has no length."""
     reached = span.start
     for each in sorted(cover, key=lambda each: each.start):
         if each.start - skew > reached:
-            return max(0, min(each.start - skew, span.end) - reached)
+            return Span(reached, min(each.start - skew, span.end))
         reached = max(reached, each.end + skew)
-    return max(0, span.end - reached)
+    return Span(reached, span.end)

@@ -156,8 +156,13 @@ def test_a_job_is_let_run_only_while_it_is_admitted(story, seconds):
     assert found == ([f"pods: Job ns/j was let run for {seconds}s with no admission"] if seconds else [])
 
 
-def test_a_job_that_never_had_a_workload_is_not_the_queues():
-    assert verdict([STOPPED], (10, RUNNING), (100, STOPPED)) == []
+@pytest.mark.parametrize(
+    ("metadata", "is_queued"),
+    [({}, True), ({"labels": None}, False), ({"ownerReferences": [{"uid": "parent", "controller": True}]}, False)],
+)
+def test_a_job_that_never_had_a_workload_is_judged_if_it_asked_for_a_queue_itself(metadata, is_queued):
+    running, stopped = (merged(each, {"metadata": metadata}) for each in (RUNNING, STOPPED))
+    assert bool(verdict([stopped], (10, running), (100, stopped))) == is_queued
 
 
 def test_a_stop_that_a_gap_of_the_watch_hid_raises_no_alarm():

@@ -12,7 +12,7 @@ from unittest import mock
 
 import orjson
 
-from kueue.audit import KINDS, Auditor, Violation
+from kueue.audit import KINDS, Auditor, ByTime, Violation
 from kueue.controllers.budgets import RECOUNT_SECONDS
 from kueue.objects import key_of
 from kueue.objects.patches import merge_diff
@@ -75,7 +75,7 @@ class World:
         self._fair = chance.random() < 0.25
         self._seed = seed
         self._store = Store()
-        self._auditor = Auditor(lag=LAG_SECONDS, skew=0)
+        self._auditor = Auditor(lag=LAG_SECONDS, order=ByTime(skew=0))
         self._last_change = 0.0
         self._leader = None
 
