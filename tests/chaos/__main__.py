@@ -13,7 +13,7 @@ import click
 
 from tests.chaos.faults import inject, schedule
 from tests.chaos.outage import outage
-from tests.chaos.soak import soak
+from tests.chaos.soak import GAUGED_MANAGER, soak
 from tests.chaos.world import new_world, short_lease
 
 FAULTS_BETWEEN_RESTS = 40
@@ -36,7 +36,8 @@ def run(play, overrides, **options):
             stream, auditor = world.stream, world.auditor
             say(
                 f"No violation. {len(stream.completed)} Jobs completed and {len(stream.excused)} went with their "
-                f"namespace; {auditor.admissions} admissions and {auditor.evictions} evictions."
+                f"namespace; {auditor.admissions} admissions and {auditor.evictions} evictions; "
+                f"{len(stream.preempted)} Jobs were preempted."
             )
 
     asyncio.run(in_world())
@@ -61,8 +62,8 @@ def faults(count, seed, lease, down):
             say(f"{number:3} {fault.__name__}: {await inject(world, fault)}")
             world.check_replicas()
             if number % FAULTS_BETWEEN_RESTS == 0 or number == count:
+                await world.preempts_again()
                 await world.restart_at_rest()
-                assert world.auditor.evictions or number < FAULTS_BETWEEN_RESTS, "nothing was preempted"
                 say(f"at rest, all holds after {len(world.stream.completed)} Jobs")
         if down:
             say(f"outage: {await outage(world, down)} rounds of unqueued work went through, and no queued Job started")
@@ -76,7 +77,8 @@ def faults(count, seed, lease, down):
 def soak_command(minutes):
     """One manager under a steady load. It fails if its memory grows."""
     # A stall of the machine must not cost the Lease, and with it the process.
-    run(lambda world: soak(world, 60 * minutes, say), short_lease(60), replicas=1, interval=0.5, longest_job=2)
+    options = {"replicas": 1, "executable": GAUGED_MANAGER, "interval": 0.4, "longest_job": 1}
+    run(lambda world: soak(world, 60 * minutes, say), short_lease(60), **options)
 
 
 @main.command()

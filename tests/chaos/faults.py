@@ -4,8 +4,10 @@ import asyncio
 import base64
 import contextlib
 import os
+import re
 import signal
 import ssl
+from pathlib import Path
 
 import aiohttp
 
@@ -23,6 +25,8 @@ from tests.support.waiting import eventually
 
 BITE_SECONDS = 90
 _SECRET = f"{Install().namespace}/{Install().certificate_secret}"
+# Any replica may review access, and keep the certificate and what trusts it.
+_LEADERS_WRITE = re.compile(r"(?!GET)(?!.*(reviews|/secrets|webhookconfigurations|/apiservices|/customresourcedef))")
 
 
 class Missed(Exception):
@@ -49,18 +53,32 @@ async def stop_leader(world):
 
 
 async def freeze_leader(world):
+    """It is frozen with a write to try again, which falls due before it wakes. It must send no write at all."""
     leader, standby = await world.pair()
-    pid, exits = leader.pid, len(leader.exits)
-    os.kill(pid, signal.SIGSTOP)
+    proxy, pid, exits = leader.proxy, leader.pid, len(leader.exits)
+    refused, proxy.refusing["PATCH /"] = proxy.statuses[429], 429
+    try:
+        await bites(lambda: proxy.statuses[429] > refused)
+        await _freeze_while_idle(leader, pid)
+    finally:
+        del proxy.refusing["PATCH /"]
     await patiently(lambda: standby.leads)
     await asyncio.sleep(world.chance.uniform(0, 1))  # For the new leader to decide something.
-    before = len(leader.proxy.requests)
-    with contextlib.suppress(ProcessLookupError):
-        os.kill(pid, signal.SIGCONT)
+    before = len(proxy.requests)
+    os.kill(pid, signal.SIGCONT)
     await patiently(lambda: len(leader.exits) > exits)
-    requests = leader.proxy.requests[before:]
-    late = [line for line in requests if not line.startswith("GET") and ("/workloads" in line or "/jobs" in line)]
-    return f"the standby led; the old leader woke, sent {len(late)} writes to jobs and Workloads, and exited"
+    late = [line for line in proxy.requests[before:] if _LEADERS_WRITE.match(line)]
+    assert not late, f"the old leader wrote when it woke: {late}"
+    return "the standby led; the old leader woke, wrote nothing, and exited"
+
+
+async def _freeze_while_idle(leader, pid):
+    """No Lease can stop a write that is frozen between its check and the wire. Only its version fences that one."""
+    while leader.leads and leader.pid == pid:
+        if "(sleeping)" in Path(f"/proc/{pid}/status").read_text():
+            return os.kill(pid, signal.SIGSTOP)
+        await asyncio.sleep(0.002)
+    raise Missed("it had lost the Lease already")
 
 
 async def restart_api_server(world):

@@ -22,8 +22,7 @@ async def outage(world, seconds):
     """Returns how many rounds of unqueued work went through."""
     client, doomed = world.client, builders.make(builtin.NAMESPACES, "doomed")
     await world.come_to_rest()
-    jobs = sorted(await client.list(builtin.JOBS, STANDING), key=lambda job: job["spec"]["suspend"])
-    (leaving, running, waiting), began = map(key_of, jobs), time.monotonic()
+    (leaving, running, waiting), began = await world.standing(), time.monotonic()
     for replica in world.replicas:
         replica.held_down = True
         replica.end(signal.SIGKILL)

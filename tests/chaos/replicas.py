@@ -18,16 +18,16 @@ PROBE_SECONDS = 0.5
 class Replica(ManagerProcess):
     """It reaches the API server through a proxy of its own, with a token from a file."""
 
-    def __init__(self, installation, number, proxy, token_file, overrides):
+    def __init__(self, installation, executable, number, proxy, token_file, overrides):
         config = {
             "clusters": [{"name": "proxy", "cluster": {"server": proxy.url}}],
             "users": [{"name": "manager", "user": {"tokenFile": str(token_file)}}],
             "contexts": [{"name": "only", "context": {"cluster": "proxy", "user": "manager"}}],
             "current-context": "only",
         }
-        kubeconfig = token_file.with_name(f"replica-{number}.kubeconfig")
+        self.kubeconfig = kubeconfig = token_file.with_name(f"replica-{number}.kubeconfig")
         kubeconfig.write_text(json.dumps(config))
-        super().__init__(installation, replica=number, kubeconfig=kubeconfig)
+        super().__init__(installation, executable, replica=number, kubeconfig=kubeconfig)
         self.overrides = overrides
         self.proxy = proxy
         self.ready = False

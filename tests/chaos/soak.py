@@ -2,44 +2,86 @@
 
 import asyncio
 import contextlib
+import itertools
+import os
+import re
+import signal
 import statistics
+import sys
 import time
+from typing import NamedTuple
 
 from benchmarks.meters import memory_mib
 from kueue.api import resources
 from kueue.kube.errors import KubeError
 from tests.chaos.stream import TEAMS
 from tests.chaos.world import patiently
+from tests.support.observing import Series
 
+GAUGED_MANAGER = (sys.executable, "-m", "tests.chaos.gauged", "manager")
 READINGS = 30
 QUERY_SECONDS = 5
+MOST_UNSENT_EVENTS = 50
 MOST_GROWTH_MIB = 1.5
+MOST_BYTES_A_JOB = 70
 _VISIBILITY = f"/apis/{resources.VISIBILITY_GROUP}/v1beta2"
 
 
+class Reading(NamedTuple):
+    jobs: int
+    resident_mib: float
+    objects: int  # In bytes: the least since the last reading, which leaves out most of the work in hand.
+
+
 def growth(readings):
-    """From the middle third to the last. The first is for warming up."""
-    third = len(readings) // 3
-    return statistics.median(readings[-third:]) - statistics.median(readings[third:-third])
+    """Of resident memory, from the middle third to the last. The first is for warming up."""
+    third, sizes = len(readings) // 3, [each.resident_mib for each in readings]
+    return statistics.median(sizes[-third:]) - statistics.median(sizes[third:-third])
+
+
+def bytes_a_job(readings):
+    """Over the last third, as the cache of timestamps takes 17 minutes to fill. One odd reading moves no median."""
+    pairs = itertools.combinations(readings[-len(readings) // 3 - 1 :], 2)
+    return statistics.median((b.objects - a.objects) / (b.jobs - a.jobs) for a, b in pairs if b.jobs > a.jobs)
+
+
+def is_flat(readings):
+    return growth(readings) <= MOST_GROWTH_MIB and bytes_a_job(readings) <= MOST_BYTES_A_JOB
 
 
 async def soak(world, seconds, say):
     manager = await world.leader()
     await patiently(world.installation.api_services_are_available)
-    world.stream.flowing.set()
     began, readings, answered = time.monotonic(), [], 0
     for number in range(1, READINGS + 1):
-        while time.monotonic() < began + seconds * number / READINGS:
-            await world.scrape(manager)
+        sizes = []
+        while not sizes or time.monotonic() < began + seconds * number / READINGS:
+            await pace(world, manager)
             answered += await ask_questions(world)
             await asyncio.sleep(min(QUERY_SECONDS, seconds / READINGS))
-        assert manager.starts == 1 and manager.running, f"the manager did not live through it:\n{manager.exits}"
-        readings.append(memory_mib(manager.pid, "VmRSS"))
-        say(f"{readings[-1]:.1f} MiB after {len(world.stream.completed)} Jobs and {answered} answers")
+            assert manager.starts == 1 and manager.running, f"the manager did not live through it:\n{manager.exits}"
+            sizes.append(await bytes_in_objects(manager))
+        readings.append(now := Reading(len(world.stream.completed), memory_mib(manager.pid, "VmRSS"), min(sizes)))
+        say(f"{now.resident_mib:.1f} MiB, {now.objects:,} bytes in objects, after {now.jobs} Jobs, {answered} answers")
     await world.come_to_rest()
-    assert answered and world.auditor.evictions, "the load was too light to show anything"
-    say(f"memory grew by {growth(readings):.2f} MiB from the middle third to the last")
-    assert growth(readings) <= MOST_GROWTH_MIB
+    assert answered and world.stream.preempted, "the load was too light to show anything"
+    say(f"resident memory grew by {growth(readings):.2f} MiB, and objects by {bytes_a_job(readings):.0f} bytes a Job")
+    assert is_flat(readings)
+
+
+async def pace(world, manager):
+    """On a busy machine the stream can outrun the lazy lane, and up to 10,000 unsent events would pass for a leak."""
+    if Series(await world.scrape(manager)).value("workqueue_depth", name="events") > MOST_UNSENT_EVENTS:
+        world.stream.flowing.clear()
+    else:
+        world.stream.flowing.set()
+
+
+async def bytes_in_objects(manager):
+    offset = manager.log_path.stat().st_size
+    os.kill(manager.pid, signal.SIGUSR1)
+    found = await patiently(lambda: re.search(r"bytes in allocated blocks += +([\d,]+)\n", manager.log(offset)))
+    return int(found[1].replace(",", ""))
 
 
 async def ask_questions(world):

@@ -5,10 +5,11 @@ import contextlib
 import itertools
 
 from kueue.api.names import PRIORITY_CLASS
+from kueue.api.resources import WORKLOADS
 from kueue.kube.errors import KubeError, NotFound
-from kueue.objects import key_of
+from kueue.objects import dig, key_of
 from kueue.objects.builtin import JOBS, NAMESPACES
-from kueue.objects.conditions import is_true
+from kueue.objects.conditions import find_condition, is_true
 from tests.support import builders as b
 
 TEAMS = ("a", "b")  # Each is a namespace, and a ClusterQueue behind its LocalQueue `main`.
@@ -42,6 +43,7 @@ class Stream:
         self.open = set()  # The keys of Jobs that were stored and have not completed.
         self.completed = set()
         self.excused = set()  # Deleted with their namespace.
+        self.preempted = set()  # The keys of Workloads. Other evictions come with the faults, and show less.
         self._client = client
         self._chance = chance
         self._interval = interval
@@ -49,6 +51,8 @@ class Stream:
         self._to_delete = []
 
     def observe(self, obj):
+        if obj["kind"] == WORKLOADS.kind and dig(find_condition(obj, "Evicted"), "reason") == "Preempted":
+            self.preempted.add(key_of(obj))
         if obj["kind"] != JOBS.kind or obj["metadata"]["namespace"] not in TEAMS:
             return
         self._note(key := key_of(obj))

@@ -10,14 +10,17 @@ import time
 import aiohttp
 
 import kueue.install
-from kueue.audit import KINDS, Auditor
+from kueue.api.resources import CLUSTER_QUEUES, COHORTS, WORKLOADS
+from kueue.audit import KINDS, Auditor, ByVersion
 from kueue.kube.errors import AlreadyExists, ApiError, Conflict, KubeError
 from kueue.kube.watch import Source, Timing, WatchHealth
-from kueue.objects import key_of
+from kueue.objects import dig, key_of
+from kueue.objects.builtin import JOBS, PODS
 from kueue.sandbox.control_plane import ControlPlane
+from kueue.sandbox.manager import OUR_MANAGER
 from kueue.sandbox.whole import installed
 from tests.chaos.replicas import Replica, Service
-from tests.chaos.stream import Stream, setting, standing_jobs
+from tests.chaos.stream import STANDING, Stream, setting, standing_jobs
 from tests.support.cluster import resource_of
 from tests.support.observing import get
 from tests.support.proxy import FaultyProxy
@@ -60,8 +63,10 @@ class World:
         self.stream = stream
         self.chance = chance
         self.service = Service(replicas)
-        self.auditor = Auditor(lag=DEAF_SECONDS + 5, skew=15)
+        self.auditor = Auditor(lag=DEAF_SECONDS + 5, order=ByVersion())
         self.longest_silence = math.inf  # After this a black hole is reset, if the manager has not left it by then.
+        self._preempted = 0
+        self._heard = {}  # The latest version from the watch of each kind.
 
     async def create(self, *objects):
         """Those that are missing."""
@@ -128,9 +133,44 @@ class World:
 
         self.stream.flowing.clear()
         await patiently(is_at_rest)
-        # Only now: while things move, a Job's start may be heard of before its admission.
-        assert not (violations := self.auditor.ever()), "\n".join(map(str, violations))
+        assert not (violations := await self.history()), "\n".join(map(str, violations))
         self.check_replicas()
+
+    async def standing(self):
+        """The keys of the two standing Jobs that run and of the one that waits, once their Pods show it."""
+
+        async def settled():
+            jobs = sorted(await self.client.list(JOBS, STANDING), key=lambda job: job["spec"]["suspend"])
+            assert [dig(job, "status", "ready") or 0 for job in jobs] == [1, 1, 0] and jobs[2]["spec"]["suspend"]
+            return len(await self.client.list(PODS, STANDING)) == 2 and [key_of(job) for job in jobs]
+
+        return await patiently(settled)
+
+    async def history(self):
+        """The violations so far. The auditor judges only what its watches have passed, so each is given a change."""
+
+        async def stamp(resource):
+            namespace = STANDING if resource in (JOBS, WORKLOADS) else ""
+            key = key_of((await self.client.list(resource, namespace))[0])
+            patch = {"metadata": {"annotations": {"audited-at": str(time.time())}}}
+            return int((await self.client.merge_patch(resource, key, patch))["metadata"]["resourceVersion"])
+
+        async def catch_up(resource):
+            version = await patiently(lambda: stamp(resource))
+            await patiently(lambda: self._heard[resource] >= version)
+
+        await asyncio.gather(*map(catch_up, (JOBS, WORKLOADS, CLUSTER_QUEUES, COHORTS)))
+        return self.auditor.ever()
+
+    async def preempts_again(self):
+        """With the stream flowing, wait for more preemptions than at the last call."""
+
+        def has_more():
+            assert len(self.stream.preempted) > self._preempted, "nothing was preempted"
+            return True
+
+        await patiently(has_more)
+        self._preempted = len(self.stream.preempted)
 
     async def restart_at_rest(self):
         await self.come_to_rest()
@@ -153,12 +193,14 @@ class World:
         def take(change, obj):
             self.auditor.observe(obj, time.monotonic(), deleted=change == "DELETED")
             self.stream.observe(obj)
+            self._heard[resource] = int(obj["metadata"]["resourceVersion"])
 
         while True:
             with contextlib.suppress(KubeError):
                 items = []
                 version = await source.list_into(items.append, source.listing())
-                self.auditor.relist(resource, items, time.monotonic())
+                self.auditor.relist(resource, items, time.monotonic(), version)
+                self._heard[resource] = int(version)
                 for item in items:
                     self.stream.observe(item)
                 await source.follow(version, take)
@@ -171,7 +213,7 @@ async def new_token(installation):
 
 
 @contextlib.asynccontextmanager
-async def new_world(folder, overrides, *, seed=0, replicas=2, interval=1.0, longest_job=5.0):
+async def new_world(folder, overrides, *, seed=0, replicas=2, executable=OUR_MANAGER, interval=1.0, longest_job=5.0):
     """The stream starts when `world.stream.flowing` is set."""
     async with contextlib.AsyncExitStack() as stack:
         plane = await stack.enter_async_context(ControlPlane(folder, api_server_flags=_FLAGS))
@@ -182,7 +224,7 @@ async def new_world(folder, overrides, *, seed=0, replicas=2, interval=1.0, long
         members = []
         for number in range(2, 2 + replicas):  # The Service has the first loopback address.
             proxy = await stack.enter_async_context(FaultyProxy(plane))
-            members.append(Replica(installation, number, proxy, token_file, overrides))
+            members.append(Replica(installation, executable, number, proxy, token_file, overrides))
             stack.callback(members[-1].kill)
         stream = Stream(installation.client, random.Random(f"jobs {seed}"), interval, longest_job)
         world = World(plane, installation, members, token_file, stream, random.Random(f"faults {seed}"))
