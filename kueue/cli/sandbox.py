@@ -5,6 +5,7 @@ import contextlib
 import shlex
 import signal
 import sys
+import sysconfig
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -136,6 +137,7 @@ class Session:
         def quoted(path: Path) -> str:
             return shlex.quote(str(path))
 
+        plugins = Path(sysconfig.get_path("scripts"))
         there = [f"  kubectl --kubeconfig={quoted(worker.plane.kubeconfig)}" for worker in workers]
         examples = [f"{each} apply -f {quoted(EXAMPLES / 'queues.yaml')}" for each in there or ["  kubectl"]]
         examples += [f"  kubectl apply -f {quoted(EXAMPLES / 'multikueue' / 'manager.yaml')}"] if workers else []
@@ -143,7 +145,7 @@ class Session:
             "",
             "The sandbox is ready. Its nodes are simulated, and run no containers. In another terminal:",
             f"  export KUBECONFIG={quoted(plane.kubeconfig)}",
-            f'  export PATH={quoted(kubectl.parent)}:"$PATH"  # If you have no kubectl.',
+            f'  export PATH={quoted(kubectl.parent)}:"$PATH":{quoted(plugins)}  # For kubectl and its plug-in.',
             *(examples if self.empty else ()),
             f"  kubectl create -f {quoted(EXAMPLES / 'job.yaml')}",
             f"  kubectl apply -f {quoted(EXAMPLES / 'topology')}  # A GPU job that lands in one rack.",
