@@ -25,7 +25,7 @@ verify: .venv/tools  ## Fail if a generated file has drifted, or a released API 
 	$(BIN)/python -m tools.generate --check
 	$(BIN)/python -m tools.schema_check
 
-bench: .venv/tools bytecode  ## Run the benchmarks. See docs/performance.md for ARGS.
+bench: .venv/tools bytecode  ## Run the benchmarks. See docs/benchmarks.md for ARGS.
 	$(BIN)/python -m benchmarks $(ARGS)
 
 chaos: .venv/tools bytecode  ## Inject 200 real faults. See docs/faults.md for ARGS.
@@ -34,7 +34,7 @@ chaos: .venv/tools bytecode  ## Inject 200 real faults. See docs/faults.md for A
 image:  ## Build the manager's image.
 	$(CONTAINER_TOOL) build -t $(IMAGE) .
 
-e2e: .venv/tools  ## Run the image on a real kubelet. Needs root; see docs/takeover.md.
+e2e: .venv/tools  ## Run the image on a real kubelet. Needs root; see docs/contributing.md.
 	mkdir -p $(E2E_IMAGES)
 	unshare --mount --pid --fork --mount-proc --kill-child tests/e2e/images.sh $(E2E_IMAGES)
 	$(BIN)/python -m tests.e2e.programs

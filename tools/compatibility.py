@@ -20,7 +20,8 @@ with each part of them.
 
 ## Differences in behaviour
 
-The [policies](scheduling.md) that `kueue-py.io` annotations set are additions. Kueue ignores them.
+Backfill, budgets, drains, protected run time and urgent classes are additions, set by `kueue-py.io` annotations that
+Kueue ignores. [Scheduling](scheduling.md) explains the terms below.
 
 {differences}
 

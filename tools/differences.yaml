@@ -8,7 +8,7 @@ Install and configuration:
 - topic: Webhook outage
   kueue: Every Job outside the system namespaces is refused.
   here: Jobs that name no queue are accepted, except where they would be managed.
-  why: An outage of the queue should not be the cluster's.
+  why: An outage of the queue should not stop other work.
 - topic: Configuration file
   kueue: Ignores a second YAML document and an unknown kind in `groupKindConcurrency`; accepts a `burst` or `qps` of 0.
   here: Each stops the start, as do a malformed address, namespace, label key or resource name.
@@ -24,7 +24,7 @@ Install and configuration:
 - topic: Command line
   kueue: '`list workload` shows deactivated work as pending, and `--clusterqueue` leaves out waiting work. An unknown subcommand prints help and succeeds.'
   here: Deactivated work is `STOPPED`, and waiting work is included. An unknown subcommand fails. Templates need kubectl.
-  why: A list should not hide a job, nor a script a typo. kubectl's template dialects are its own.
+  why: A list should show every job, and a typo should fail a script. Only kubectl implements its templates.
 
 Objects and their status:
 - topic: Likely mistakes
@@ -45,7 +45,7 @@ Objects and their status:
   why: A Job that uses a newer Kubernetes' fields must still equal its Workload.
 - topic: Why a Workload waits
   kueue: The condition is rewritten at each attempt.
-  here: It is rewritten when the kind of reason changes, or the time that it promises, so its figures are those of that moment.
+  here: It is rewritten only when the kind of reason or the promised time changes, so its figures can be old.
   why: A deep queue would otherwise cost a write for every change of usage.
 - topic: "`PodsReady` on a waiting Workload"
   kueue: Set to false when the Workload is made.
@@ -69,23 +69,23 @@ Scheduling:
   kueue: Any waiting Workload may take it.
   here: It is held for the preemptor.
   why: Otherwise it evicts again, or never starts.
-- topic: A head that fits only in room that another's victims will leave
+- topic: A Workload that fits only once another's victims have left
   kueue: It starts at once.
   here: It starts when they have stopped.
   why: Quota is never exceeded, even briefly.
 - topic: Preemption in a circle
   kueue: A few Workloads can evict each other for ever.
-  here: While nothing arrives or ends, a queue preempts one Workload at most 3 times; 4 if it has unused nominal quota; 5 if it stays within that.
+  here: While nothing arrives or ends, a queue may preempt the same Workload only 3 times. It gets 4 if it has unused nominal quota, and 5 if it stays within that quota.
   why: Nothing in such a circle ever finishes. It stops in favour of the quota's owner.
 - topic: Fairness of a preemption
   kueue: Tested for each victim, before some are spared.
   here: Tested again on the final victims. Nobody is evicted if the preemptor would end with a higher share than they had.
-  why: Sparing its own Workloads can bring that about, and the victims would preempt it back.
+  why: Sparing the preemptor's own Workloads can raise its share, and the victims would then preempt it back.
 - topic: Parked Workloads
   kueue: Tried again 1 s after quota is freed.
-  here: Tried at once, after those that were ready. While other victims are still stopping, after up to 1 s.
+  here: Tried at once, after those that were not parked. While other victims are still stopping, they wait up to 1 s.
   why: The order is the same, and the quota does not idle.
-- topic: A head that was parked by a search that skipped earlier flavors
+- topic: A parked Workload whose last try skipped its first flavors
   kueue: It waits for the next change.
   here: It is also tried again after 2 minutes.
   why: An earlier flavor may be free.
@@ -99,6 +99,10 @@ Jobs:
   kueue: Its owner can remove the queue label, unsuspend it or enlarge it. Kueue stops it afterwards, if it notices.
   here: Removing the label is refused. The other two edits suspend it in the same write, with a warning.
   why: No Pod may be made beyond quota.
+- topic: Edits of a queued job's child
+  kueue: An edit can enlarge it. This was not tried on a running Kueue.
+  here: Such an edit [is refused](job-kinds.md#children). A Deployment or StatefulSet in an AppWrapper gets `kueue.x-k8s.io/podset` in its selector.
+  why: No Pod may be made beyond quota, and the label lets `kubectl scale` be checked.
 - topic: Applying a running job's manifest again
   kueue: The placement is lost from templates that are in a list. With `suspend` true, the job is stopped and started again.
   here: The webhook puts the placement back, and an edit that only suspends the job leaves it running.
@@ -118,7 +122,7 @@ Jobs:
 - topic: Elastic jobs
   kueue: A slice is replaced when its successor has quota, and the execution time starts again. Ended Pods are reclaimed.
   here: It is replaced when its successor is admitted, and the time carries over. Ended Pods are not reclaimed.
-  why: A slow admission check should not stop a running job, nor growth escape a time limit.
+  why: A slow admission check should not stop a running job, and growing should not reset a time limit.
 - topic: A Workload's reference to a job of a custom kind
   kueue: It blocks the job's deletion in the foreground.
   here: It does not.
@@ -132,7 +136,7 @@ Pods:
 - topic: A group's Pod that does not match its Workload
   kueue: The role annotation is trusted. An unknown role stops the group.
   here: That Pod stays gated, with an event that names the cause, and the group runs on.
-  why: One wrong replacement should neither run unpaid nor end the others' work.
+  why: One wrong Pod should neither run outside quota nor stop the others.
 - topic: Deleting all the Pods of a group
   kueue: They keep their finalizers until the Workload is deleted.
   here: The group ends, unless it was evicted and awaits replacements.
@@ -156,7 +160,7 @@ Topology, devices and autoscaling:
   here: The new node takes the failed one's position.
   why: The other Pods keep their ranks.
 - topic: A topology request that waits for provisioning
-  kueue: Its second pass may preempt.
+  kueue: It may preempt when its nodes are chosen.
   here: It takes only free nodes, and retries.
   why: The autoscaler has been asked for nodes of its own.
 - topic: Unknown `kueue.x-k8s.io/podset-*` annotations
@@ -190,6 +194,6 @@ MultiKueue:
   here: Its templates are left alone. A Pod gets the phase, message and conditions.
   why: Only the worker places it.
 - topic: A worker's kubeconfig in a file
-  kueue: It draws a `DeprecatedPathUsage` event.
-  here: It draws none.
+  kueue: It causes a `DeprecatedPathUsage` event.
+  here: It causes no event.
   why: The event asks for a gate that cannot be turned on here.

@@ -11,8 +11,8 @@ INTRODUCTION = """\
 <!-- Generated from kueue/visibility/routes.py by `make generate`. Do not edit. -->
 # Route reference
 
-The routes of [the visibility API](../visibility.md). Each needs the verb `get`, or for a POST `create`, on the
-resource in its heading, in the API group `visibility.kueue.x-k8s.io`. Each reply also has `kind`, `apiVersion`,
+The routes of [the visibility API](../api.md#the-visibility-api). Each needs the verb `get`, or for a POST `create`,
+on the resource in its heading, in the API group `visibility.kueue.x-k8s.io`. Each reply also has `kind`, `apiVersion`,
 and the name from its path in `metadata`."""
 
 

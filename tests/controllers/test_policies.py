@@ -18,6 +18,7 @@ from kueue.objects.builtin import CONFIG_MAPS, DEPLOYMENTS, PRIORITY_CLASSES
 from kueue.objects.conditions import find_condition, is_true
 from kueue.objects.times import format_time, parse_time
 from tests.support import builders as b
+from tests.support.chart import documented
 from tests.support.cli import Shell
 from tests.support.observing import scrape
 from tests.support.pods import pod
@@ -120,7 +121,7 @@ async def test_a_spent_budget_holds_work_across_deletion_a_crash_and_a_failover(
     await cluster.condition(await cluster.create(b.workload("unbudgeted")), "Admitted")
     assert "admission" not in (await cluster.get(held))["status"]
 
-    manual = (ROOT / "docs" / "budgets.md").read_text(encoding="utf-8")
+    [manual] = documented("Budgets", "sh", "usage.md")
     shell = await Shell.of_administrator(cluster)
     for command in re.findall(r"^kubectl ((?:kueue|annotate|get) [^#\n]*)", manual, re.MULTILINE):
         done = await shell.process("bash", "-c", f"kubectl {command} -n {cluster.namespace}")

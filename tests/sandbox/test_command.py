@@ -12,6 +12,7 @@ import pytest
 
 from kueue.cli.sandbox import _those_that_fit
 from kueue.sandbox.trial import EXAMPLE_JOBS, Row
+from tests.support.chart import documented
 from tests.support.kubernetes_version import MINOR
 from tests.support.processes import children_of, is_alive
 from tests.support.waiting import eventually
@@ -66,6 +67,21 @@ def shell(*lines):
     return subprocess.check_output(["sh", "-ec", "\n".join(lines)], cwd=ROOT, text=True)
 
 
+async def follow_the_readme(exports):
+    """In a shell that has not activated the environment."""
+    opening = ["PATH=/usr/bin:/bin", *exports]
+    commands, [shown] = (documented("Submit a Job", language, "../README.md") for language in ("sh", "text"))
+    shell(*opening, *commands)
+
+    def lines(text):
+        return set(re.sub(r"(?<=start by )\S+|(?<=Start: in )\w+", "", text).splitlines())
+
+    def explains_as_shown():
+        assert lines(shown) - lines(shell(*opening, commands[-1].splitlines()[-1])) == {"  ..."}
+
+    await eventually(explains_as_shown)
+
+
 async def exit_status(process):
     await eventually(lambda: process.poll() is not None, timeout=240)
     return process.returncode
@@ -100,6 +116,7 @@ async def test_on_a_terminal_the_manuals_commands_work_and_ctrl_c_cleans_up(temp
         exports = re.findall(r"^  (export .*?)\r?$", output(), re.MULTILINE)
         manual = re.findall(r"^kubectl .*", (ROOT / "docs/sandbox.md").read_text(), re.MULTILINE)
         assert re.search(r"job\.batch/train-\w+ created", shell(*exports, *manual))
+        await follow_the_readme(exports)
         await shown(process, output, r"default/train-\w+ +experiments +\x1b\[32mSucceeded")
         assert "from-the-file" in shell(*exports, "kubectl get leases -n kueue-system")
         children = children_of(process.pid)

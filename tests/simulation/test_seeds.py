@@ -37,7 +37,9 @@ def test_a_restart_does_not_set_off_a_circle_of_preemptions_that_had_been_stoppe
 
 
 def test_the_manuals_command_replays_seeds_exactly_in_another_process_under_another_hash_seed():
-    [command] = re.findall(r"^\.venv/bin/python (.* --trace)", (ROOT / "docs/testing.md").read_text(), re.MULTILINE)
+    [command] = re.findall(
+        r"^\.venv/bin/python (.* --trace)", (ROOT / "docs/contributing.md").read_text(), re.MULTILINE
+    )
     environment = {**os.environ, "PYTHONHASHSEED": "1"}
     done = subprocess.run([sys.executable, *command.split()], cwd=ROOT, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr

@@ -26,7 +26,7 @@ from tests.support.schemas import conforms
 from tests.support.tls import loopback_bundle, trusting
 from tests.support.waiting import eventually
 
-PAGE = Path(__file__).parents[2] / "docs/visibility.md"
+PAGE = Path(__file__).parents[2] / "docs/api.md"
 
 
 def root(version="v1beta2"):
