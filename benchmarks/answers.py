@@ -28,6 +28,9 @@ CPUS = 32
 EXPLAIN_MS = 100
 PLAN_MS = 2000
 ARRIVAL_GAP = 0.005
+IDLE_SECONDS = 3
+EXPLANATIONS = 40
+PLANS = 3
 
 
 def queue(number: int, cpus: int = CPUS) -> dict:
@@ -77,12 +80,13 @@ async def measure(title: str, picture: FedPicture) -> bool:
         assert "madeAt" in await shared.latest_start(keys[number])
 
     shared = oracle()
-    keys, change = random.Random(1).sample(sorted(picture.engine.waiting), 40), {"items": [queue(0, 2 * CPUS)]}
+    keys = random.Random(1).sample(sorted(picture.engine.waiting), EXPLANATIONS)
+    change = {"items": [queue(0, 2 * CPUS)]}
     rows: list[tuple[str, float, Callable[[int], Awaitable[object]], int]] = [
-        ("none", math.inf, lambda _: asyncio.sleep(3), 1),
+        ("none", math.inf, lambda _: asyncio.sleep(IDLE_SECONDS), 1),
         ("forecast", math.inf, lambda _: shared.forecasts(), 1),
         ("explain", EXPLAIN_MS, explain, len(keys)),
-        ("plan", PLAN_MS, lambda _: oracle().plan("", orjson.dumps(change), ""), 3),
+        ("plan", PLAN_MS, lambda _: oracle().plan("", orjson.dumps(change), ""), PLANS),
     ]
     met = True
     for name, target, ask, times in rows:

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from kueue.api.crds import definitions
 from tests.support.api_objects import ABSENT, crds, edited
 from tests.support.shared import needs_shared, shared_crd
 from tools.schema_changes import breaking_changes
@@ -39,6 +40,16 @@ def test_whatever_we_store_kueue_takes_apart_from_templates_and_a_cohorts_condit
 
 def test_nothing_breaks_since_the_last_release():
     assert main([]) == 0
+
+
+def test_a_recording_holds_every_kind_and_passes_the_check(tmp_path, monkeypatch):
+    monkeypatch.setattr("tools.schema_check.SINCE_RELEASE", ())
+    released = tmp_path / "released.json"
+    assert main(["--record", f"--released={released}"]) == 0
+    assert [each["metadata"]["name"] for each in json.loads(released.read_text())] == [
+        each["metadata"]["name"] for each in definitions()
+    ]
+    assert main([f"--released={released}"]) == 0
 
 
 def test_the_command_fails_when_a_released_field_is_gone(workloads, tmp_path, capsys):

@@ -1,5 +1,6 @@
 """The package as users get it, outside the checkout. pip fetches the build backend."""
 
+import os
 import shutil
 import sys
 import tomllib
@@ -11,6 +12,8 @@ from packaging.requirements import Requirement
 
 from kueue.sandbox.process import Process, until
 from tests.support.chart import ROOT, run
+
+BUILDER = os.environ.get("KUEUE_IMAGE_BUILDER")
 
 
 @pytest.fixture(scope="module")
@@ -91,3 +94,14 @@ async def test_a_wheel_of_the_images_build_context_holds_the_same_files(reposito
     with zipfile.ZipFile(wheel) as archive:
         packed = {name: archive.read(name) for name in archive.namelist() if name.startswith("kueue/")}
     assert packed == {str(path.relative_to(site)): path.read_bytes() for path in installed}
+
+
+@pytest.mark.skipif(not BUILDER, reason="KUEUE_IMAGE_BUILDER names no container tool, and the build pulls a base image")
+@pytest.mark.timeout(900)
+async def test_make_image_builds_an_image_that_runs_the_command():
+    image = f"localhost/kueue-py-test:{os.getpid()}"
+    await run("make", "image", f"CONTAINER_TOOL={BUILDER}", f"IMAGE={image}", cwd=ROOT)
+    try:
+        assert "--kubeconfig" in await run(BUILDER, "run", "--rm", "--read-only", image, "manager", "--help")
+    finally:
+        await run(BUILDER, "rmi", image)

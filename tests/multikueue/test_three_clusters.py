@@ -7,6 +7,7 @@ import math
 
 import pytest
 
+from benchmarks import multikueue as benchmark
 from benchmarks import subjects
 from kueue.api import names, resources
 from kueue.jobs.pods.pod import is_gated
@@ -19,7 +20,7 @@ from kueue.objects.times import parse_time
 from kueue.sandbox.control_plane import ControlPlane
 from kueue.sandbox.nodes import RUN_SECONDS
 from kueue.sandbox.whole import installed
-from kueue.sandbox.workers import register, start_workers
+from kueue.sandbox.workers import WorkerCluster, register, start_workers
 from tests.support import builders, kinds, pods, takeover, widgets
 from tests.support.cli import invoke, rows
 from tests.support.fleet import Worker, dispatching_check, span
@@ -38,7 +39,7 @@ sends_jobs = pytest.mark.skipif(MINOR < 32, reason="a Job's managedBy is gated b
 @pytest.fixture(scope="module")
 async def workers(tmp_path_factory):
     async with contextlib.AsyncExitStack() as stack:
-        started = await start_workers(stack, tmp_path_factory.mktemp("workers"), 2, math.inf)
+        started = await start_workers(stack, tmp_path_factory.mktemp("workers"), 2, math.inf, audit=True)
         yield [await Worker.behind_link(stack, each.name, each.manager) for each in started]
 
 
@@ -352,3 +353,23 @@ async def test_an_external_dispatcher_chooses_under_its_own_field_manager(cluste
     await consistently(workers[1].is_empty, seconds=0.3)
     await cluster.patch(workload, {"status": {"nominatedClusterNames": [cluster.name(workers[1].title)]}}, "status")
     assert await runs_on(cluster, job, *workers) is workers[1]
+
+
+@sends_jobs
+async def test_the_benchmark_times_jobs_and_counts_their_writes(cluster, workers, tmp_path, monkeypatch):
+    """On these clusters, to spare the start of three more. It leaves its queues on the workers, so it comes last."""
+
+    async def home(*_, **__):
+        return cluster.plane, cluster.manager
+
+    async def others(*_, **__):
+        return [WorkerCluster(each.title, each.plane, each.manager) for each in workers]
+
+    for each in workers:
+        await each.plane.kubectl("delete", "jobs", "--all", "--all-namespaces", "--wait=false")
+    monkeypatch.setattr(benchmark, "start_cluster", home)
+    monkeypatch.setattr(benchmark, "start_workers", others)
+    alone, burst = await benchmark.run(tmp_path, singly=1, burst=2)
+    assert (alone[:2], burst[:2]) == (["One at a time", "1"], ["Burst", "2"])
+    at_home, on_workers, _ = map(float, burst[-3:])
+    assert at_home >= 3 and on_workers >= 2
