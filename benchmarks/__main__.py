@@ -6,6 +6,7 @@ import os
 import platform
 from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
+from subprocess import PIPE
 from typing import NamedTuple
 
 import click
@@ -15,7 +16,7 @@ from benchmarks import backlog, jobs, mixed, report, subjects
 from benchmarks.rig import Figures, Rig, fresh_rig
 from benchmarks.subjects import FLOOR, KUEUE, OURS, Subject
 from kueue.objects import Json
-from kueue.sandbox.programs import KUBERNETES_VERSION
+from kueue.sandbox.programs import KUBERNETES_VERSION, program
 
 LONGEST_RUN_SECONDS = 3600
 
@@ -40,6 +41,7 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 @click.command(help=__doc__)
 @click.option("--kueue-binary", type=_FILE, help="Kueue's manager, to compare with.")
 @click.option("--kueue-manifests", type=_FILE, help="Kueue's rendered manifests, in one file.")
+@click.option("--etcd", type=_FILE, help="An etcd to use in place of the sandbox's, which is older than most clusters'.")
 @click.option("--scenario", "scenarios", type=click.Choice(SCENARIOS), multiple=True, help="By default, all.")
 @click.option("--subject", "only", type=click.Choice([OURS, KUEUE, FLOOR]), multiple=True, help="By default, all.")
 @click.option("--runs", type=click.IntRange(1), help="By default 3, and 1 for mixed and scale.")
@@ -48,6 +50,7 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 def main(
     kueue_binary: Path | None,
     kueue_manifests: Path | None,
+    etcd: Path | None,
     scenarios: Sequence[str],
     only: Sequence[str],
     runs: int | None,
@@ -55,38 +58,45 @@ def main(
     output: Path,
 ) -> None:
     peers = [subjects.peer(kueue_binary, kueue_manifests)] if kueue_binary and kueue_manifests else []
+    etcd = etcd and etcd.absolute()
     if not peers and (kueue_binary or kueue_manifests or KUEUE in only):
         raise click.UsageError("Measuring Kueue takes both --kueue-binary and --kueue-manifests.")
     chosen = [each for each in (subjects.ours(), *peers, subjects.floor()) if each.name in only or not only]
     output.mkdir(parents=True, exist_ok=True)
+    setting = {"scale": scale, **uvloop.run(describe_machine(etcd))}
     results: report.Runs = {}
     for name in scenarios or SCENARIOS:
         scenario = SCENARIOS[name]
         # Subjects take turns, so that a slow spell of the machine falls on all of them.
         turns = [subject for subject in chosen if subject.name in scenario.subjects] * (runs or scenario.default_runs)
         for subject in turns:
-            figures = uvloop.run(measure(scenario, subject, scale))
+            figures = uvloop.run(measure(scenario, subject, scale, etcd))
             first = ", ".join(f"{figure} {value:.4g}" for figure, value in list(figures.items())[:4])
             click.echo(f"{name}, {subject.name}: {first}", err=True)
             results.setdefault(name, {}).setdefault(subject.name, []).append(figures)
-            save(results, scale, output)
+            save(results, setting, output)
     click.echo(report.markdown(results))
 
 
-async def measure(scenario: Scenario, subject: Subject, scale: float) -> Figures:
-    async with asyncio.timeout(LONGEST_RUN_SECONDS), fresh_rig(subject, scale, scenario.overrides or {}) as rig:
+async def measure(scenario: Scenario, subject: Subject, scale: float, etcd: Path | None) -> Figures:
+    async with asyncio.timeout(LONGEST_RUN_SECONDS), fresh_rig(subject, scale, scenario.overrides or {}, etcd) as rig:
         return await scenario.run(rig)
 
 
-def save(results: report.Runs, scale: float, output: Path) -> None:
-    """After each run, so that an interrupted benchmark keeps what it has."""
-    setting = {
-        "scale": scale,
+async def describe_machine(etcd: Path | None) -> Json:
+    asked = await asyncio.create_subprocess_exec(etcd or await program("etcd"), "--version", stdout=PIPE)
+    first_line = (await asked.communicate())[0].decode().partition("\n")[0]
+    return {
         "cores": len(os.sched_getaffinity(0)),
         "architecture": platform.machine(),
         "python": platform.python_version(),
         "kubernetes": KUBERNETES_VERSION,
+        "etcd": first_line.removeprefix("etcd Version: "),
     }
+
+
+def save(results: report.Runs, setting: Json, output: Path) -> None:
+    """After each run, so that an interrupted benchmark keeps what it has."""
     (output / "results.json").write_text(json.dumps({**setting, "runs": results}, indent=2) + "\n")
     (output / "results.md").write_text(report.markdown(results))
     (output / "results.svg").write_text(report.svg(results))

@@ -159,10 +159,10 @@ def _without_templates(obj: Json) -> Json:
 
 
 @contextlib.asynccontextmanager
-async def fresh_rig(subject: Subject, scale: float, overrides: Json) -> AsyncIterator[Rig]:
+async def fresh_rig(subject: Subject, scale: float, overrides: Json, etcd: Path | None = None) -> AsyncIterator[Rig]:
     async with contextlib.AsyncExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="kueue-benchmark-")))
-        plane = await stack.enter_async_context(ControlPlane(folder))
+        plane = await stack.enter_async_context(ControlPlane(folder, etcd=etcd))
         client = await stack.enter_async_context(await Client.connect(plane.kubeconfig, user_agent="benchmark"))
         installation = await Installation.apply(plane, client, subject.manifests)
         manager = subject.make_manager(installation) if subject.make_manager else None

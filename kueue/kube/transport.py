@@ -11,6 +11,7 @@ import urllib.request
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from urllib.parse import urlencode
 
 import aiohttp
@@ -137,14 +138,14 @@ class Transport:
             raise
 
     async def _send(self, call: Call, identity: Identity) -> aiohttp.ClientResponse:
-        query, timeout = call.query, call.timeout
+        query, timeout = [_parameter(*each) for each in call.query.items()], call.timeout
         if self.write_guard and call.method != "GET":
             allowed = min(self.write_guard(), timeout or math.inf)
-            query, timeout = {**query, "timeout": f"{int(allowed * 1000)}ms"}, allowed + 1
+            query, timeout = [*query, f"timeout={int(allowed * 1000)}ms"], allowed + 1
         headers = [("User-Agent", self.user_agent), ("Accept", call.accept), *identity.headers]
         if call.body is not None:
             headers.append(("Content-Type", call.content_type))
-        target = f"{call.path}{'&' if '?' in call.path else '?'}{urlencode(query)}" if query else call.path
+        target = f"{call.path}{'&' if '?' in call.path else '?'}{'&'.join(query)}" if query else call.path
         code, started = 0, time.monotonic()
         try:
             response = await self._session.request(
@@ -168,6 +169,11 @@ class Transport:
             for text in _WARNING.findall(",".join(response.headers.getall("Warning", ()))):
                 self.hooks.on_warning(re.sub(r"\\(.)", r"\1", text))
         return response
+
+
+@lru_cache(maxsize=64)
+def _parameter(name: str, value: str) -> str:
+    return urlencode({name: value})
 
 
 async def _never_resend(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:

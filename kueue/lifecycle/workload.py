@@ -164,19 +164,19 @@ class Workload:
 
     @property
     def reserved(self) -> bool:
-        return self.admission is not None and self.holds(QUOTA_RESERVED)
+        return is_true(self.obj, QUOTA_RESERVED) and self.admission is not None
 
     @property
     def admitted(self) -> bool:
-        return self.reserved and self.holds(ADMITTED)
+        return is_true(self.obj, ADMITTED) and self.reserved
 
     @property
     def evicted(self) -> bool:
-        return self.holds(EVICTED)
+        return is_true(self.obj, EVICTED)
 
     @property
     def finished(self) -> bool:
-        return self.holds(FINISHED)
+        return is_true(self.obj, FINISHED)
 
     @property
     def on_hold(self) -> bool:
@@ -187,11 +187,12 @@ class Workload:
 
     def holds_for(self, condition: str) -> str:
         """The reason of a condition that is true, or else ""."""
-        return self._field(condition, "reason") if self.holds(condition) else ""
+        return self._field(condition, "reason") if is_true(self.obj, condition) else ""
 
     def denied_for(self, condition: str) -> str:
         """The reason of a condition that is present and not true, or else ""."""
-        return "" if self.holds(condition) else self._field(condition, "reason")
+        found = find_condition(self.obj, condition)
+        return "" if found is None or found.get("status") == "True" else found.get("reason") or ""
 
     def message(self, condition: str) -> str:
         return self._field(condition, "message")

@@ -18,8 +18,11 @@ def find_condition(obj: Json, kind: str) -> Json | None:
 
 
 def is_true(obj: Json, kind: str) -> bool:
-    condition = find_condition(obj, kind)
-    return condition is not None and condition.get("status") == "True"
+    # The manager's commonest question, so it calls nothing.
+    for condition in (obj.get("status") or {}).get("conditions") or ():
+        if condition.get("type") == kind:
+            return bool(condition.get("status") == "True")
+    return False
 
 
 def set_condition(obj: Json, kind: str, holds: bool, reason: str, message: str, now: float) -> None:

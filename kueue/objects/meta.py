@@ -29,29 +29,40 @@ def dig(obj: Any, *path: str) -> Any:
     return obj
 
 
+def _in_metadata(obj: Any, name: str) -> Any:
+    """As `dig`, and twice as quick: each Job's start asks this hundreds of times."""
+    try:
+        return obj["metadata"].get(name)
+    except (KeyError, TypeError, AttributeError):
+        return None
+
+
 def labels_of(obj: Json) -> dict[str, str]:
-    return dig(obj, "metadata", "labels") or {}
+    return _in_metadata(obj, "labels") or {}
 
 
 def annotations_of(obj: Json) -> dict[str, str]:
-    return dig(obj, "metadata", "annotations") or {}
+    return _in_metadata(obj, "annotations") or {}
 
 
 def finalizers_of(obj: Json) -> list[str]:
-    return dig(obj, "metadata", "finalizers") or []
+    return _in_metadata(obj, "finalizers") or []
 
 
 def owners_of(obj: Json) -> list[Json]:
-    return dig(obj, "metadata", "ownerReferences") or []
+    return _in_metadata(obj, "ownerReferences") or []
 
 
 def controller_of(obj: Json) -> Json | None:
     """The owner reference that is marked as the controller."""
-    return next((owner for owner in owners_of(obj) if owner.get("controller")), None)
+    for owner in owners_of(obj):
+        if owner.get("controller"):
+            return owner
+    return None
 
 
 def is_deleting(obj: Json) -> bool:
-    return dig(obj, "metadata", "deletionTimestamp") is not None
+    return _in_metadata(obj, "deletionTimestamp") is not None
 
 
 def owner_reference(obj: Json, *, controller: bool = True) -> Json:

@@ -36,8 +36,11 @@ _AUDIT_POLICY = {
 class ControlPlane(Access):
     """An async context manager. Its data and credentials in `folder` go when it ends, and its logs stay."""
 
-    def __init__(self, folder: Path, *, audit: bool = False, api_server_flags: Sequence[str] = ()) -> None:
+    def __init__(
+        self, folder: Path, *, audit: bool = False, api_server_flags: Sequence[str] = (), etcd: Path | None = None
+    ) -> None:
         super().__init__(folder)
+        self._replaced = {"etcd": etcd}
         if self._private.exists():
             raise SandboxError(f"{self.folder} already holds a control plane; remove it, or choose another folder")
         self._private.mkdir(mode=0o700, parents=True)
@@ -98,7 +101,7 @@ class ControlPlane(Access):
         await self._spawn("kube-scheduler", self._component_flags())
 
     async def _spawn(self, name: str, flags: Sequence[str]) -> Process:
-        executable = await program(name)
+        executable = self._replaced.get(name) or await program(name)
         process = self.processes.setdefault(name, Process(name, self.folder))
         process.spawn([executable, *flags], _GO_ENVIRONMENT)
         return process
