@@ -41,7 +41,9 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 @click.command(help=__doc__)
 @click.option("--kueue-binary", type=_FILE, help="Kueue's manager, to compare with.")
 @click.option("--kueue-manifests", type=_FILE, help="Kueue's rendered manifests, in one file.")
-@click.option("--etcd", type=_FILE, help="An etcd to use in place of the sandbox's, which is older than most clusters'.")
+@click.option(
+    "--etcd", type=_FILE, help="An etcd to use in place of the sandbox's, which is older than most clusters'."
+)
 @click.option("--scenario", "scenarios", type=click.Choice(SCENARIOS), multiple=True, help="By default, all.")
 @click.option("--subject", "only", type=click.Choice([OURS, KUEUE, FLOOR]), multiple=True, help="By default, all.")
 @click.option("--runs", type=click.IntRange(1), help="By default 3, and 1 for mixed and scale.")

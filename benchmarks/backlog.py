@@ -8,6 +8,8 @@ from benchmarks import floor
 from benchmarks.meters import cpu_seconds, memory_mib, probing
 from benchmarks.rig import FLAVOR, Arrivals, Figures, Rig, in_flight
 from kueue.api.resources import CLUSTER_QUEUES, STORED_VERSION, VISIBILITY_GROUP, WORKLOADS
+from kueue.metrics import runtime
+from kueue.metrics.metric import Metric
 from kueue.objects import Json
 from kueue.objects.builtin import NAMESPACES
 from kueue.objects.conditions import is_true
@@ -41,7 +43,7 @@ async def scale(rig: Rig) -> Figures:
     for queue in queues[::2]:
         queue["spec"]["queueingStrategy"] = "StrictFIFO"
     await rig.add_queues(queues)
-    with probing(manager.host, manager.ports.health) as delays:
+    with probing(manager.host, manager.ports.health) as slowest:
         await _fill(rig, range(tenth), names)
         restart_on_tenth = await _restart_seconds(rig, manager, "tenth")
         memory_of_tenth = memory_mib(manager.pid, "VmRSS")
@@ -49,14 +51,14 @@ async def scale(rig: Rig) -> Figures:
         memory = memory_mib(manager.pid, "VmRSS")
         restart = await _restart_seconds(rig, manager, "whole")
         for _ in range(5):
-            await rig.read(f"https://{manager.host}:{manager.ports.metrics}/metrics")
+            await _scrape(rig, manager)
     return {
         "memory for each further Workload (KiB)": 1024 * (memory - memory_of_tenth) / (9 * tenth),
         "memory (MiB)": memory,
         "peak memory after the restart (MiB)": memory_mib(manager.pid),
         "restart on a tenth (s)": restart_on_tenth,
         "restart (s)": restart,
-        "slowest reply to a probe (ms)": 1000 * max(delays),
+        "slowest reply to a probe (ms)": 1000 * slowest(),
         **await _idle(rig, manager),
     }
 
@@ -116,11 +118,25 @@ async def _drain(rig: Rig, count: int) -> Figures:
     return {"admissions a second": count / seconds, **costs}
 
 
+async def _scrape(rig: Rig, manager: ManagerProcess) -> str:
+    return await rig.read(f"https://{manager.host}:{manager.ports.metrics}/metrics")
+
+
+async def _leads_with_nothing_to_do(rig: Rig, manager: ManagerProcess) -> bool:
+    lines = (await _scrape(rig, manager)).splitlines()
+
+    def total(metric: Metric) -> float:
+        return sum(float(line.rpartition(" ")[2]) for line in lines if line.startswith(f"{metric.name}{{"))
+
+    return total(runtime.LEADING) > 0 and total(runtime.DEPTH) == 0
+
+
 async def _idle(rig: Rig, manager: ManagerProcess) -> Figures:
     """With the Lease, as shipped."""
     async with rig.outage:
         await manager.restart({})
-    await asyncio.sleep(rig.scaled(20))  # Ready comes before the caches are full.
+    while not await _leads_with_nothing_to_do(rig, manager):  # Ready comes before the caches are full.
+        await asyncio.sleep(2)
     await rig.quiet()
     seconds = rig.scaled(60)
     traffic, cpu = await rig.traffic(), cpu_seconds(manager.pid)

@@ -1,12 +1,13 @@
 """Readings taken from outside a process, so that every subject is measured alike and none pays for it."""
 
 import contextlib
+import ctypes
 import http.client
+import multiprocessing
 import os
-import threading
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -55,26 +56,31 @@ class Traffic:
 
 
 @contextlib.contextmanager
-def probing(host: str, port: int) -> Iterator[list[float]]:
-    """Collect the seconds that `/healthz` takes, 50 times a second. The longest bounds the event loop's worst stall."""
-    delays: list[float] = []
-    done = threading.Event()
+def probing(host: str, port: int) -> Iterator[Callable[[], float]]:
+    """Ask `/healthz` 50 times a second. The seconds of the slowest reply bound the event loop's worst stall.
 
-    def probe() -> None:
-        with contextlib.closing(http.client.HTTPConnection(host, port, timeout=60)) as connection:
-            while not done.wait(0.02):
-                began = time.monotonic()
-                try:
-                    connection.request("GET", "/healthz")
-                    connection.getresponse().read()
-                    delays.append(time.monotonic() - began)
-                except (ConnectionError, http.client.HTTPException):  # The manager is being restarted.
-                    connection.close()
-
-    thread = threading.Thread(target=probe, daemon=True)
-    thread.start()
+    The probe has a process of its own, or it would also count the load's stalls.
+    """
+    context = multiprocessing.get_context("spawn")
+    slowest = context.Value("d", 0.0, lock=False)
+    process = context.Process(target=_probe, args=(host, port, slowest), daemon=True)
+    process.start()
     try:
-        yield delays
+        yield lambda: slowest.value
+        assert slowest.value, "the probe got no reply"
     finally:
-        done.set()
-        thread.join()
+        process.kill()
+        process.join()
+
+
+def _probe(host: str, port: int, slowest: ctypes.c_double) -> None:
+    connection = http.client.HTTPConnection(host, port, timeout=60)
+    while True:
+        time.sleep(0.02)
+        began = time.monotonic()
+        try:
+            connection.request("GET", "/healthz")
+            connection.getresponse().read()
+            slowest.value = max(slowest.value, time.monotonic() - began)
+        except (ConnectionError, http.client.HTTPException):  # The manager is being restarted.
+            connection.close()

@@ -54,7 +54,8 @@ def manager(config_file: Any, kubeconfig: str | None, feature_gates: str | None,
     except ValueError as error:
         raise click.ClickException(str(error)) from error
 
-    from kueue.manager.run import StartError, run_manager
+    from kueue.manager.errors import StartError
+    from kueue.manager.run import run_manager
 
     install = dataclasses.replace(Install.from_environment(), namespace=config.namespace)
     try:

@@ -41,6 +41,9 @@ class Ledger:
         self.admissions: dict[str, UnwrittenAdmission] = {}
         self.preemptions: dict[str, UnwrittenPreemption | UnwrittenEviction] = {}
 
+    def is_about_to_land(self, key: str) -> bool:
+        return (admission := self.admissions.get(key)) is not None and admission.doubtful_since is None
+
     def stands(self, key: str, stored: facts.Workload | None) -> bool:
         """Whether an unwritten admission still applies to the Workload as it is now stored."""
         admission = self.admissions.get(key)

@@ -16,6 +16,7 @@ from kueue.objects.builtin import CRDS
 
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 CATCH_UP_SECONDS = 10.0
+_HANDSHAKE_SECONDS = 0.002  # Caches start this far apart, or all their TLS handshakes would be one step of the loop.
 
 log = logging.getLogger(__name__)
 
@@ -64,6 +65,7 @@ class Caches:
             for stage in ([each for each in self._by_kind.values() if each.resource != WORKLOADS], [self[WORKLOADS]]):
                 for cache in stage:
                     tasks.create_task(cache.run(), name=f"watch {cache.resource.qualified_name}")
+                    await asyncio.sleep(_HANDSHAKE_SECONDS)
                 for cache in stage:
                     await cache.synced.wait()
             for cache in list(self.selections):

@@ -45,6 +45,8 @@ class Context:
         self.leading = False
         self.unreadable: dict[tuple[Resource, str], str] = {}  # What is wrong with each such stored object.
         self.on_restated: list[Callable[[str], None]] = []  # Told each Workload whose fact was worked out again.
+        # Told each Workload whose admission got no verdict, or was given up. No watch reports that.
+        self.on_admission_failed: list[Callable[[str], None]] = []
         self.before_stepping_down: list[Callable[[], Awaitable[None]]] = [lambda: self.recorder.flush(seconds=0.5)]
         self.queues: list[WorkQueue] = []
         self._first_keys: list[tuple[WorkQueue, Callable[[], Iterable[str]]]] = []

@@ -75,6 +75,9 @@ class JobController:
             self._explainer.forget(key)
             self._fences.forget(key)
             return None
+        suspended = self._adapter.is_suspended(job)
+        if suspended and len(own) == 1 and self._picture.ledger.is_about_to_land(own[0].key):
+            return None  # That write goes first, and brings the key back whether it lands or not.
         # For a job that has its Workload, no request is made to learn that its parent is still not queued.
         lineage = await self._context.scope.lineage(job, self._find_cached if own else self._context.find)
         if lineage.ancestor is not None:
@@ -82,7 +85,6 @@ class JobController:
         if lineage.standing is Standing.ORPHAN and not own:
             return None
         next_one = self._fences.before(key, job, self._next_step(job, own, now))
-        suspended = self._adapter.is_suspended(job)
         try:
             again = await self._explainer.take(key, next_one, now, waiting=suspended or len(own) > 1)
         except Invalid:

@@ -24,6 +24,7 @@ class OwnedWorkloads:
         self._dependents: dict[str, set[tuple[WorkQueue, str]]] = {}
         self._workloads.add_index(_BY_OWNER, _owner)
         context.watch(WORKLOADS, self._workload_changed)
+        context.on_admission_failed.append(lambda key: self._workload_changed(key, None, self._workloads.get(key)))
         context.picture.queue_of_job = self._queue_of_job
 
     def of(self, api_version: str, kind: str, key: str) -> list[Workload]:

@@ -95,6 +95,7 @@ class Scheduling:
             return
         except Undecided as fault:
             admission.doubtful_since = time.monotonic()
+            self._tell_of_failure(key)
             admission.server_errors += fault.code == HTTPStatus.INTERNAL_SERVER_ERROR
             # An object that is too large for etcd, say, fails like this for ever.
             if admission.server_errors < MOST_SERVER_ERRORS:
@@ -113,6 +114,11 @@ class Scheduling:
             self._picture.roll_back(key, f"its admission could not be written: {why}")
             self._context.picture_changed.set()
             self._context.restate_after(key, RETRY_REFUSED_SECONDS if admission.refusal else 0)
+            self._tell_of_failure(key)
+
+    def _tell_of_failure(self, key: str) -> None:
+        for listener in self._context.on_admission_failed:
+            listener(key)
 
     async def _may_have_landed(self, key: str, sent: float) -> bool:
         """The watch may lag, so only the API server can say that a write with no verdict came to nothing."""

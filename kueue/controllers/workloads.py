@@ -26,6 +26,7 @@ class WorkloadController:
         self._reasons = context.lazy_queue("workload-reason", self._explain, resources.WORKLOADS)
         context.reconcile_each(resources.WORKLOADS, self._lives)
         context.on_restated.append(self._reasons.add)
+        context.on_admission_failed.append(self._lives.add)
         context.watch(resources.LOCAL_QUEUES, self._local_queue_changed)
         context.watch(resources.CLUSTER_QUEUES, self._cluster_queue_changed)
 
@@ -40,8 +41,7 @@ class WorkloadController:
         if (workload := picture.workload(key)) is None:
             return None
         if key in picture.ledger.admissions:
-            # That write goes first. It usually brings the key back at once; the timer is for when it is refused.
-            return 1.0
+            return None  # That write goes first, and brings the key back whether it lands or not.
         cluster_queue = picture.cluster_queues.get(picture.cluster_queue_of(workload) or "")
         local_queue = picture.local_queues.get(workload.local_queue)
         step = next_step(rules.RULES, rules.Situation(workload, local_queue, cluster_queue, picture.settings, now))

@@ -24,9 +24,9 @@ from kueue.kube.serving import Server
 from kueue.kube.tasks import first_of, wait_for_event
 from kueue.kube.tls_options import TlsOptions
 from kueue.manager.collector import keep_pauses_short
+from kueue.manager.errors import StartError
 from kueue.manager.observability import Observability
 from kueue.manager.probes import probe_servers
-from kueue.manager.run import StartError
 from kueue.manager.trust import Trust
 from kueue.webhooks.app import application
 from kueue.webhooks.lookup import Lookup

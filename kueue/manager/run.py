@@ -14,10 +14,6 @@ from kueue.kube.listing import Listing
 PAGES_READ_AHEAD = 32
 
 
-class StartError(Exception):
-    """The manager cannot do its work, for a reason that its administrator can mend."""
-
-
 async def run_manager(config: Configuration, install: Install, kubeconfig: str | None) -> None:
     """Returns after SIGTERM or SIGINT."""
     limits = config.client_connection
@@ -27,5 +23,7 @@ async def run_manager(config: Configuration, install: Install, kubeconfig: str |
     async with await connecting as client, client.sibling() as side:
         client.wants_field_warnings = False
         async with contextlib.aclosing(Listing(client.raw_pages(WORKLOADS), PAGES_READ_AHEAD)) as workloads:
-            replica = await asyncio.to_thread(importlib.import_module, "kueue.manager.replica")
-            await replica.Replica(config, install, client, side).run(workloads)
+            await asyncio.to_thread(importlib.import_module, "kueue.manager.replica")
+            from kueue.manager.replica import Replica
+
+            await Replica(config, install, client, side).run(workloads)

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from kueue.api.config import load
-from kueue.api.names import JOB_UID
+from kueue.api.names import JOB_UID, QUEUE_NAME
 from kueue.api.resources import CLUSTER_QUEUES, LOCAL_QUEUES, RESOURCE_FLAVORS, WORKLOADS
 from kueue.controllers import scheduling
 from kueue.controllers.context import Context
@@ -110,6 +110,16 @@ async def test_a_queue_is_let_go_when_an_admission_in_flight_comes_to_nothing(ad
     await consistently(exists, seconds=0.5)
     await admin.delete(WORKLOADS, "default/doomed")
     await eventually(is_gone)
+
+
+async def test_a_job_whose_admission_gets_no_verdict_can_still_be_moved(admin, rig):
+    for _ in range(1000):
+        rig.proxy.refuse("/status?fieldManager=kueue-admission", 504)
+    job = await admin.create(JOBS, b.job("stuck", rig.queue, suspend=True))
+    (key,) = await eventually(lambda: list(rig.picture.ledger.admissions))
+    await admin.merge_patch(JOBS, key_of(job), {"metadata": {"labels": {QUEUE_NAME: "elsewhere"}}})
+    await eventually(lambda: rig.picture.workload(key).queue_name == "elsewhere")
+    assert not rig.picture.ledger.admissions
 
 
 async def test_a_workload_that_is_seen_before_its_job_is_not_taken_for_an_orphan(admin, rig):
