@@ -58,14 +58,17 @@ def manager(config_file: Any, kubeconfig: str | None, feature_gates: str | None,
     from kueue.manager.run import run_manager
 
     install = dataclasses.replace(Install.from_environment(), namespace=config.namespace)
+    cause: BaseException | None = None
     try:
         uvloop.run(run_manager(config, install, kubeconfig))
     except* (StartError, LeaseLost, KubeError) as group:
-        cause: BaseException = group
+        cause = group
         while isinstance(cause, BaseExceptionGroup):
             cause = cause.exceptions[0]
+    # Not in the handler, where Debian 12's Python would wrap the exit in a group and print its traceback.
+    if cause is not None:
         log.error("The manager cannot go on", extra={"error": str(cause)})
-        raise SystemExit(1) from None
+        raise SystemExit(1)
 
 
 def _own_namespace() -> str:

@@ -63,9 +63,11 @@ class Visibility:
         return application
 
     async def _describe(self, document: bytes, request: web.Request) -> web.Response:
-        user = await self._caller(request)
-        if not await self._reviewer.may_request(user, "get", request.path):
-            raise RefusalError(403, "Forbidden", f'forbidden: User "{user.name}" cannot get path "{request.path}"')
+        # The API server has authorised what it passes on. It also polls these, which must cost an idle manager nothing.
+        if self._proxy.identify(request) is None:
+            user = await self._caller(request)
+            if not await self._reviewer.may_request(user, "get", request.path):
+                raise RefusalError(403, "Forbidden", f'forbidden: User "{user.name}" cannot get path "{request.path}"')
         _require_json(request)
         return web.Response(body=document, content_type="application/json")
 

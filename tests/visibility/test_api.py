@@ -143,6 +143,14 @@ async def test_the_port_itself_believes_no_identity_header_and_reviews_every_tok
     assert (await ask(cluster, port, local(cluster.namespace, name=f"..%2F{other}%2Fmain"), token)).status == 404
 
 
+async def test_discovery_through_the_api_server_costs_no_review(cluster):
+    mark = cluster.plane.audit_mark()
+    assert (await read(cluster, root(), "curious"))["resources"]
+    assert "(Forbidden)" in await refusal(cluster, f"/openapi/v3{root()}", "system:anonymous")
+    reviews = [each for each in cluster.plane.audited_writes(mark) if "subjectaccessreviews" in each["requestURI"]]
+    assert not reviews
+
+
 async def test_each_mistake_gets_a_status_that_names_it(cluster):
     await cluster.queue()
     bad_number = await refusal(cluster, f"{whole(cluster)}?limit=ten")
