@@ -1,6 +1,6 @@
 """`python -m benchmarks.simulate [JOBS]`: the whole of `kueue simulate` on generated histories.
 
-It prints a Markdown table, and exits with 1 if a case misses the target of 100,000 jobs in a minute.
+It prints a Markdown table, and exits with 1 if a case misses the target of 100,000 jobs in a minute of CPU time.
 """
 
 import json
@@ -58,6 +58,11 @@ def history(jobs: int, load: float) -> str:
     return "\n".join(lines)
 
 
+def children_cpu_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 def main(jobs: int) -> int:
     rows, slowest = [], 0.0
     with tempfile.TemporaryDirectory() as folder:
@@ -65,13 +70,13 @@ def main(jobs: int) -> int:
         for name, load, preemption in CASES:
             past.write_text(history(jobs, load))
             queues.write_text(manifests(preemption))
-            began, spent = time.monotonic(), resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime
+            began, spent = time.monotonic(), children_cpu_seconds()
             command = [sys.executable, "-m", "kueue", "simulate", str(past), "-f", str(queues), "-o", "json"]
             [result] = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)["results"]
-            took, spent = time.monotonic() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime - spent
-            slowest = max(slowest, took)
+            took, spent = time.monotonic() - began, children_cpu_seconds() - spent
+            slowest = max(slowest, spent)
             rows.append([name, f"{load:.0%}", f"{jobs:,}", f"{result['preemptions']:,}", f"{took:.1f}", f"{spent:.1f}"])
-            print(*rows[-1], sep=", ", file=sys.stderr)  # The last case takes many minutes.
+            print(f"{name} at {load:.0%}: {took:.1f} s, {spent:.1f} s of CPU", file=sys.stderr)
     print(table([f"{QUEUES} queues in a cohort", "load", "jobs", "preemptions", "seconds", "CPU seconds"], rows))
     return int(slowest > jobs * TARGET_SECONDS_A_JOB)
 

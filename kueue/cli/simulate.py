@@ -1,6 +1,7 @@
 """`simulate`."""
 
 import contextlib
+import gc
 import gzip
 import json
 import sys
@@ -26,6 +27,17 @@ from kueue.objects import Json
 
 MOST_BYTES = 256 * 2**20
 _FILE = click.Path(dir_okay=False, path_type=Path)
+
+
+@contextlib.contextmanager
+def _rarely_collecting() -> Iterator[None]:
+    """A simulation keeps nearly all that it makes, so the collector would walk it again and again in vain."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(100_000, 100, 100)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
 
 
 @click.command()
@@ -56,6 +68,7 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 @click.option("--encoding", help="The history's, if it is not UTF-8 or UTF-16.")
 @click.option("-o", "--output", type=click.Choice(["json"]), help="Print JSON in place of the tables.")
 @click.option("--html", "page", type=_FILE, help="Also write a page of plots to this file.")
+@_rarely_collecting()
 def simulate(history: str, output: str | None, page: Path | None, **flags: Any) -> None:
     """Play a HISTORY of jobs against queue manifests, with the manager's own scheduler and no cluster.
 

@@ -19,8 +19,8 @@ from kueue.lifecycle.slices import predecessor_of
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, Resource, builtin, labels_of, split_key
 from kueue.scheduler import facts
-from kueue.scheduler.cycle import OnFault, propagate
 from kueue.scheduler.decisions import Admit, Evict, Plan, Preempt, Wait
+from kueue.scheduler.passes import OnFault, propagate
 
 Observer = Callable[[str, Json | None, Json | None], None]  # An object's key, old state and new state.
 
@@ -82,9 +82,16 @@ class Picture(QueuePicture):
             yield from self.unfinished_by_local_queue[local_queue]
         yield from (reserved.key for reserved in self.engine.reserved_in(cluster_queue))
 
-    def decide(self, now: float, max_cycles: int, max_admissions: int, on_fault: OnFault = propagate) -> Plan:
+    def decide(
+        self,
+        now: float,
+        max_cycles: int,
+        max_admissions: int,
+        on_fault: OnFault = propagate,
+        is_overdue: Callable[[], bool] | None = None,
+    ) -> Plan:
         """One pass of the engine, entered in the ledger."""
-        plan = self.engine.decide(now, max_cycles, max_admissions, on_fault)
+        plan = self.engine.decide(now, max_cycles, max_admissions, on_fault, is_overdue)
         for decision in plan.decisions:
             match decision:
                 case Admit(key=key):

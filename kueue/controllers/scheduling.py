@@ -18,6 +18,7 @@ from kueue.scheduler.decisions import Admit, Evict, Plan, Preempt
 from kueue.scheduler.figures import Changed
 
 CYCLES_PER_PASS = 16
+SECONDS_PER_PASS = 0.01  # After this, a cycle over many queues lets the event loop have a turn.
 MAX_UNWRITTEN = 64  # Further admissions wait, so that work which arrives meanwhile can still go ahead of them.
 RETRY_REFUSED_SECONDS = 10.0
 MOST_SERVER_ERRORS = 10
@@ -61,7 +62,8 @@ class Scheduling:
 
     def _pass(self, room: int) -> Plan:
         began = time.perf_counter()
-        plan = self._picture.decide(time.time(), CYCLES_PER_PASS, room, _log_fault)
+        due = began + SECONDS_PER_PASS
+        plan = self._picture.decide(time.time(), CYCLES_PER_PASS, room, _log_fault, lambda: time.perf_counter() > due)
         took = time.perf_counter() - began
         for decision in plan.decisions:
             if isinstance(decision, Admit | Evict):

@@ -2,25 +2,16 @@
 
 import heapq
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import pairwise, repeat
+from itertools import chain, pairwise
 
 from kueue.scheduler.decisions import Cause
 from kueue.scheduler.facts import Options, Policy, Reserved
 from kueue.scheduler.nomination import Nomination
 from kueue.scheduler.quota import Node, Sketch
-from kueue.scheduler.records import Branch, Queue
-from kueue.scheduler.victims import Claim, Target, minimise, victim_order
+from kueue.scheduler.records import Branch, Queue, User
+from kueue.scheduler.victims import Claim, Target, minimise
 
-
-@dataclass(slots=True)
-class _Source:
-    """One queue's candidates, the first to go first."""
-
-    queue: Queue
-    facts: list[Reserved]
-    lenders: tuple[Node, ...] = ()  # From the queue up to below the common ancestor. All must still borrow.
-    entitled: bool = False  # The claimant's side of the tree, to the quota that they borrow.
+_Group = tuple[User, Iterator[User]]  # Some candidates: the first to go, and the rest.
 
 
 class Classic:
@@ -35,100 +26,133 @@ class Classic:
         return queue.spec.preemption.while_borrowing
 
     def victims(self, claim: Claim) -> list[Target]:
-        own = _Source(claim.queue, claim.candidates(claim.queue))
-        entitled, others = _foreign_sources(claim, own)
-        if not (own.facts or entitled or others):
-            return []
-        for may_borrow in _attempts(claim, bool(entitled), bool(others)):
-            if targets := _attempt(claim, _in_order(entitled, others, [own]), may_borrow):
+        own = claim.candidates(claim.queue)
+        if claim.queue.spec.preemption.reclaim is Policy.NEVER:
+            return _attempt(claim, iter(own), [], may_borrow=True) if own else []
+        return _Reclaim(claim, own).run()
+
+
+class _Reclaim:
+    """A search that may take from other queues too. It is lazy, as most end after a few candidates."""
+
+    def __init__(self, claim: Claim, own: list[User]) -> None:
+        self._claim = claim
+        self._own = own
+        self._entitled: list[Node] = []  # Ancestors in which others borrow what the claimant's side is entitled to.
+        self._others: list[Node] = []  # The other ancestors that are of any use to it.
+        usage, remaining = claim.scene.usage, dict(claim.usage)
+        for below, ancestor in pairwise(claim.queue.path):
+            if self._entitled or usage.within_quota(below, remaining):
+                self._entitled.append(ancestor)
+                continue
+            if _has_use_for_others(claim, own):
+                self._others.append(ancestor)
+            for pair, amount in remaining.items():
+                account = below.accounts[pair]
+                remaining[pair] = max(0, amount - max(0, account.kept - usage.used(account)))
+
+    def run(self) -> list[Target]:
+        claim, own = self._claim, self._own
+        entitled, others = self._group(self._entitled), self._group(self._others)
+        if not (entitled or others):
+            return _attempt(claim, iter(own), [], may_borrow=True) if own else []
+        for number, may_borrow in enumerate(_attempts(claim, bool(entitled))):
+            if number:
+                entitled, others = self._group(self._entitled), self._group(self._others)
+            if may_borrow and not claim.queue.spec.preemption.while_borrowing:
+                others = None
+            groups = [each for each in (entitled, others, (own[0], iter(own[1:])) if own else None) if each]
+            if targets := _attempt(claim, _in_order(groups), self._entitled, may_borrow):
                 return targets
         return []
 
+    def _group(self, ancestors: list[Node]) -> _Group | None:
+        if not ancestors:
+            return None
+        pools = [self._claim.reclaimable(cohort) for node in ancestors for cohort in _borrowing(self._claim, node)]
+        merged = iter(heapq.merge(*pools)) if len(pools) > 1 else pools[0]
+        first = next(merged, None)
+        return first and (first, merged)
+
 
 def _is_at_nominal(claim: Claim) -> bool:
-    accounts = (claim.queue.accounts[pair] for pair in claim.contested)
-    return any(claim.scene.usage.used(account) >= account.nominal for account in accounts)
+    for pair in claim.contested:
+        account = claim.queue.accounts[pair]
+        if claim.scene.usage.used(account) >= account.nominal:
+            return True
+    return False
 
 
-def _has_use_for_others(claim: Claim, own: _Source) -> bool:
+def _has_use_for_others(claim: Claim, own: list[User]) -> bool:
     """Unless it preempts while borrowing, it can take them only by ending up within its quota."""
     if claim.queue.spec.preemption.while_borrowing:
         return True
     if _is_at_nominal(claim):
         return False
     after = Sketch(claim.scene.usage)
-    for fact in own.facts:
+    for _, fact, _ in own:
         after.charge(claim.queue, fact.usage, -1)
     return after.within_quota(claim.queue, claim.usage)
 
 
-def _attempts(claim: Claim, any_entitled: bool, any_others: bool) -> tuple[bool, ...]:
+def _attempts(claim: Claim, any_entitled: bool) -> tuple[bool, ...]:
+    """Whether the claimant may end up borrowing, in each try of a search that has candidates in other queues."""
     while_borrowing = claim.queue.spec.preemption.while_borrowing
-    if not (any_entitled or any_others) or (not while_borrowing and _is_at_nominal(claim)):
+    if not while_borrowing and _is_at_nominal(claim):
         return (True,)
     return (True, False) if while_borrowing or any_entitled else (False, True)
 
 
-def _attempt(claim: Claim, candidates: Iterator[tuple[Reserved, _Source]], may_borrow: bool) -> list[Target]:
-    usage = Sketch(claim.scene.usage)
+def _attempt(claim: Claim, candidates: Iterator[User], entitled_in: list[Node], may_borrow: bool) -> list[Target]:
+    usage, claimant = Sketch(claim.scene.usage), claim.queue
 
     def fits() -> bool:
-        return usage.fits(claim.queue, claim.usage) and (may_borrow or usage.within_quota(claim.queue, claim.usage))
+        return (may_borrow or usage.within_quota(claimant, claim.usage)) and usage.fits(claimant, claim.usage)
 
     targets = []
-    for fact, source in candidates:
-        cause = _cause(claim, fact, source)
-        if may_borrow and cause is Cause.RECLAMATION and not source.entitled:
+    for _, fact, queue in candidates:
+        # All must still borrow, from its queue up to below the common ancestor.
+        for node in queue.path:
+            if node in claimant.path or not usage.borrows(node, claim.contested):
+                break
+        if node is claimant:
+            cause = Cause.IN_CLUSTER_QUEUE
+        elif node not in claimant.path:
             continue
-        if all(usage.borrows(node, claim.contested) for node in source.lenders):
-            targets.append(Target(fact, source.queue, cause))
-            usage.charge(source.queue, fact.usage, -1)
-            if fits() and claim.finds_nodes(targets):
-                return minimise(claim, targets, usage, fits)
+        elif node not in entitled_in and _yields_to_borrower(claim, fact):
+            cause = Cause.RECLAIM_WHILE_BORROWING
+        elif node in entitled_in or not may_borrow:
+            cause = Cause.RECLAMATION
+        else:
+            continue
+        targets.append(Target(fact, queue, cause))
+        usage.charge(queue, fact.usage, -1)
+        if fits() and claim.finds_nodes(targets):
+            return minimise(claim, targets, usage, fits)
     return []
 
 
-def _foreign_sources(claim: Claim, own: _Source) -> tuple[list[_Source], list[_Source]]:
-    """Those that borrow quota to which the claimant's side of the tree is entitled, and the others."""
-    if claim.queue.spec.preemption.reclaim is Policy.NEVER:
-        return [], []
-    usage, path = claim.scene.usage, claim.queue.path
-    sources: dict[bool, list[_Source]] = {True: [], False: []}
-    remaining, entitled = dict(claim.usage), False
-    for depth, (below, ancestor) in enumerate(pairwise(path)):
-        entitled = entitled or usage.within_quota(below, remaining)
-        for pair, amount in remaining.items():
-            account = below.accounts[pair]
-            remaining[pair] = max(0, amount - max(0, account.kept - usage.used(account)))
-        for queue in _borrowers(claim, ancestor, below) if entitled or _has_use_for_others(claim, own) else ():
-            if facts := claim.candidates(queue):
-                sources[entitled].append(_Source(queue, facts, queue.path[: depth + 1 - len(path)], entitled))
-    return sources[True], sources[False]
-
-
-def _borrowers(claim: Claim, node: Node, skip: Node) -> Iterator[Queue]:
-    assert isinstance(node, Branch)
-    borrows, cohorts = claim.scene.usage.borrows, [node]
-    for cohort in cohorts:
-        cohorts.extend(each for each in cohort.branches.values() if each is not skip and borrows(each, claim.contested))
-        yield from (queue for queue in claim.borrowers(cohort) if queue is not skip)
-
-
-def _cause(claim: Claim, fact: Reserved, source: _Source) -> Cause:
-    if source.queue is claim.queue:
-        return Cause.IN_CLUSTER_QUEUE
+def _yields_to_borrower(claim: Claim, fact: Reserved) -> bool:
     preemption = claim.queue.spec.preemption
     threshold = preemption.max_priority_threshold
     outranked = fact.priority < claim.entry.fact.priority and (threshold is None or fact.priority <= threshold)
-    while_borrowing = not source.entitled and preemption.while_borrowing and outranked
-    return Cause.RECLAIM_WHILE_BORROWING if while_borrowing else Cause.RECLAMATION
+    return preemption.while_borrowing and outranked
 
 
-def _in_order(*groups: list[_Source]) -> Iterator[tuple[Reserved, _Source]]:
-    """The evicted and the idle-only, and then group by group. It is lazy, as most searches end after a few."""
-    merged = (
-        heapq.merge(*(zip(each.facts, repeat(each)) for each in group), key=lambda each: victim_order(each[0]))
-        for group in groups
-        if group
-    )
-    return iter(heapq.merge(*merged, key=lambda each: victim_order(each[0])[:2]))
+def _borrowing(claim: Claim, ancestor: Node) -> list[Branch]:
+    """The ancestor, and the cohorts that borrow from it, but for the claimant's own side."""
+    assert isinstance(ancestor, Branch)
+    cohorts = [ancestor]
+    for cohort in cohorts:
+        if cohort.branches:
+            borrowers = claim.scene.usage.borrowers(cohort.branches.values(), claim.contested)
+            cohorts += (each for each in borrowers if each not in claim.queue.path)
+    return cohorts
+
+
+def _in_order(groups: list[_Group]) -> Iterator[User]:
+    """The evicted and the idle-only, and then group by group."""
+    each_group = [chain((first,), rest) for first, rest in groups]
+    if any(first[1].evicted or first[1].idle_only for first, _ in groups[1:]):
+        return iter(heapq.merge(*each_group, key=lambda user: user[0][:2]))
+    return chain(*each_group)

@@ -1,41 +1,25 @@
-"""One scheduling cycle: each queue's head is nominated alone, and then they claim quota in order."""
+"""One scheduling cycle: each queue's head is nominated alone, and then they claim quota in order.
 
-from collections import Counter
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, replace
+A cycle of a large tree may pause between two heads, and go on in a later pass. If facts have come meanwhile, the
+nominations still give the order and the refusals, as if the cycle had ended first, but a winner is nominated afresh.
+"""
+
+from collections.abc import Generator, Iterable
+from dataclasses import replace
 from itertools import chain
 
 from kueue.scheduler import backfill, future, holds, protection
-from kueue.scheduler.decisions import Admit, Evict, PodSetAssignment, Preempt, Victim
+from kueue.scheduler.decisions import Admit, PodSetAssignment, Preempt, Victim
 from kueue.scheduler.facts import Reserved, Usage
 from kueue.scheduler.line import Entry
 from kueue.scheduler.nomination import Nomination, kept_from_borrowers
+from kueue.scheduler.passes import Pass, Steps
 from kueue.scheduler.quota import Sketch
 from kueue.scheduler.reasons import AwaitingPodsReady, AwaitingVictims, Blocked, HeldForPreemptor, Reason
 from kueue.scheduler.records import Queue, Tree
 from kueue.scheduler.shapes import PODS, totals
 from kueue.scheduler.state import State
 from kueue.scheduler.victims import Scene, without
-
-OnFault = Callable[[str, Exception], None]  # Told the Workload or tree that the engine failed on, and how.
-
-
-def propagate(_subject: str, fault: Exception) -> None:
-    raise fault
-
-
-@dataclass(slots=True)
-class Pass:
-    """What the cycles of one call have decided so far."""
-
-    now: float
-    admissions_left: float
-    on_fault: OnFault
-    decisions: list[Admit | Preempt | Evict] = field(default_factory=list)
-    reasons: dict[str, Reason] = field(default_factory=dict)
-    skips: Counter[str] = field(default_factory=Counter)
-    successful: int = 0
-    inadmissible: int = 0
 
 
 class Cycle:
@@ -51,25 +35,72 @@ class Cycle:
         self.evicted = False
         self.parked = False
         self.halted = False
+        self.outdated = False  # Facts came during a pause.
+        self._paused = False
 
-    def run(self, heads: list[tuple[Entry, Queue]]) -> None:
+    def run(self, heads: list[tuple[Entry, Queue]], may_pause: bool) -> Steps:
         nominations = []
         for entry, queue in heads:
-            try:
-                nominations.append(self._nominate(entry, queue))
-            except Exception as fault:
-                self._pass.on_fault(entry.fact.key, fault)
-                self._pass.reasons[entry.fact.key] = Blocked("the scheduler failed on it: see the manager's log")
-                queue.line.park(entry)
-                self.parked = True
-        for head in self._in_order(nominations) if len(heads) > 1 else nominations:
+            if self._is_current(entry, queue) and (head := self._nominate_safely(entry, queue)):
+                nominations.append(head)
+            if may_pause and self._pass.must_pause():
+                yield from self._pause(queue.tree)
+        for head in self._in_order(nominations) if len(nominations) > 1 else nominations:
             if self.halted or self._pass.admissions_left <= 0:
                 break
             self._pass.skips.setdefault(head.queue.name, 0)
-            if head.viable:
+            if self._paused:
+                self._serve_after_pause(head)
+            elif head.viable:
                 self._claim(head)
             else:
-                self._refuse(head)
+                self._refuse(head, self._scene)
+            if may_pause and self._pass.must_pause():
+                yield from self._pause(head.queue.tree)
+        return self._pass
+
+    def _pause(self, tree: Tree) -> Generator[None, Pass, None]:
+        stirs, self._paused = tree.stirs, True
+        self._pass = yield
+        self.outdated |= tree.stirs != stirs
+        self._scene = Scene(self._state.locals, now=self._pass.now, met_protection=self._scene.met_protection)
+
+    def _is_current(self, entry: Entry, queue: Queue) -> bool:
+        return not self.outdated or queue.line.head() is entry
+
+    def _serve_after_pause(self, head: Nomination) -> None:
+        entry, queue = head.entry, head.queue
+        if not self._is_current(entry, queue):
+            return
+        if not head.viable and entry not in self._scene.met_protection:
+            self._refuse(head, self._scene)
+        elif head.viable and (not (self.outdated or head.asks or queue.tree.timed) or self._shares_victim(head)):
+            self._claim(head)
+        else:
+            self._serve_afresh(head)
+
+    def _serve_afresh(self, head: Nomination) -> None:
+        """For a head whose nomination rests on what may have changed: the facts, the time, or shared nodes."""
+        scene = Scene(self._state.locals, now=self._pass.now)
+        fresh = self._state.nominator.nominate(scene, head.entry, head.queue, head.entry.resume)
+        if not (head.viable or fresh.viable):
+            self._refuse(fresh, scene)
+        elif head.viable and fresh.viable and fresh.assignment.level <= head.assignment.level:
+            self._claim(fresh)
+        elif self._untouched:
+            self.outdated = True
+        else:
+            self._skip(head)
+
+    def _nominate_safely(self, entry: Entry, queue: Queue) -> Nomination | None:
+        try:
+            return self._nominate(entry, queue)
+        except Exception as fault:
+            self._pass.on_fault(entry.fact.key, fault)
+            self._pass.reasons[entry.fact.key] = Blocked("the scheduler failed on it: see the manager's log")
+            queue.line.park(entry)
+            self.parked = True
+            return None
 
     def fill(self, candidates: Iterable[Nomination]) -> None:
         """Admit those that are not heads, and fit, unless the quota is kept for a preemptor."""
@@ -96,17 +127,19 @@ class Cycle:
                 entry.resume = ()
         return self._state.nominator.nominate(self._scene, entry, queue, entry.resume)
 
-    def _refuse(self, head: Nomination) -> None:
+    def _refuse(self, head: Nomination, scene: Scene) -> None:
         if kept := kept_from_borrowers(head):
             self._charge(head, kept)
-        reason = protection.refusal(self._state, self._scene, head)
+        reason = protection.refusal(self._state, scene, head)
         self._stay(head, backfill.with_start(head.queue, head.entry, reason) if head.queue.reservation else reason)
 
     def _claim(self, head: Nomination) -> None:
         queue, usage = head.queue, head.assignment.usage
-        shares_victim = bool(head.targets) and any(target.fact.key in self._victims for target in head.targets)
+        if head.targets and self._shares_victim(head):
+            self._skip(head)
+            return
         cleared = without(self._cleared, head.targets) if head.targets else self._cleared
-        lost = shares_victim or not cleared.fits(queue, usage) or (queue.tree.timed and self._is_too_late(head))
+        lost = not cleared.fits(queue, usage) or (queue.tree.timed and self._is_too_late(head))
         if lost or (head.asks and not self._untouched and not self._state.nominator.keeps_nodes(head)):
             self._skip(head)
         elif preemptor := self._yields_to(head):
@@ -121,6 +154,9 @@ class Cycle:
             holds.grant(self._state, head, self._victims, self._pass.now, renew=False)
         else:
             self._start(head)
+
+    def _shares_victim(self, head: Nomination) -> bool:
+        return not self._victims.isdisjoint([target.fact.key for target in head.targets])
 
     def _is_too_late(self, head: Nomination) -> bool:
         """Whether an earlier head has taken the room that it would need at some horizon."""

@@ -8,15 +8,17 @@ When even they are at rest, heads get their reserved starts, and the gaps that a
 import math
 import pickle
 from collections import deque
+from collections.abc import Callable, Generator
 from dataclasses import replace
 from typing import Self
 
 from kueue.scheduler import backfill, drains, future, holds, protection
-from kueue.scheduler.cycle import Cycle, OnFault, Pass, propagate, take_heads
+from kueue.scheduler.cycle import Cycle, take_heads
 from kueue.scheduler.decisions import Evict, Plan, Wait
 from kueue.scheduler.facts import Options
 from kueue.scheduler.gaps import Gaps
 from kueue.scheduler.hopeless import park_if_hopeless
+from kueue.scheduler.passes import OnFault, Pass, Steps, propagate
 from kueue.scheduler.reasons import BudgetSpent, Draining, NoFit, Reason, StartReserved, VictimsProtected
 from kueue.scheduler.records import Scans, Tree, Wake
 from kueue.scheduler.shapes import totals
@@ -27,6 +29,7 @@ from kueue.scheduler.why import why
 LONGEST_WAKE_DELAY = 1.0  # A tree that never comes to rest wakes its parked Workloads after this long.
 RETRY_FAULT_SECONDS = 10.0
 _DEFAULTS = Options()
+_Turn = Generator[None, Pass, bool]  # As a cycle's steps. It returns whether it took a cycle's work.
 
 
 class Engine(Views):
@@ -34,8 +37,13 @@ class Engine(Views):
         super().__init__(options)
         self._sieve = Sieve(options)
         self._turns: deque[Tree] = deque()
+        self._paused: dict[Tree, _Turn] = {}
         self._alarms: dict[Tree, float] = {}
         self._budgets_due = math.inf  # As the last plan told it. A reader that moves the clock may bring it forward.
+
+    def __getstate__(self) -> dict[str, object]:
+        """A paused turn starts again in the copy."""
+        return vars(self) | {"_paused": {}}
 
     def copy(self) -> Self:
         """An engine that decides the same from here on, and whose changes this one does not see."""
@@ -53,20 +61,26 @@ class Engine(Views):
         max_cycles: int | None = None,
         max_admissions: int | None = None,
         on_fault: OnFault = propagate,
+        is_overdue: Callable[[], bool] | None = None,
     ) -> Plan:
-        """If `on_fault` returns, the pass goes on without the Workload or tree that it was told of."""
+        """If `on_fault` returns, the pass goes on without the Workload or tree that it was told of.
+
+        A large tree's turn pauses, and the pass ends, once `is_overdue` says so. Without it, paused turns start again.
+        """
         self.settle()
         while self.forest.faults:
             on_fault(*self.forest.faults.pop())
         self.advance(now)
-        this_pass = Pass(now, math.inf if max_admissions is None else max_admissions, on_fault)
+        this_pass = Pass(now, math.inf if max_admissions is None else max_admissions, on_fault, is_overdue)
         self._line_up(now)
         cycles_left = math.inf if max_cycles is None else max_cycles
         while self._turns and cycles_left > 0 and this_pass.admissions_left > 0:
             # When one admission blocks all others, the heads of all trees compete for it.
             trees = [self._turns.popleft() for _ in range(len(self._turns) if self.options.block_admission else 1)]
             try:
-                cycles_left -= self._take_turn(trees, this_pass)
+                cycles_left -= self._go_on(trees, this_pass)
+                if trees[0] in self._paused:
+                    break
             except Exception as fault:
                 # What was decided so far counts against quota, so the plan must still reach the caller.
                 on_fault(trees[0].root.name, fault)
@@ -90,25 +104,46 @@ class Engine(Views):
             if tree.retired or alarm <= now:
                 del self._alarms[tree]
                 self.stir(tree)
-        newcomers = sorted(self.stirred.difference(self._turns), key=lambda tree: tree.name)
-        self._turns = deque(tree for tree in (*self._turns, *newcomers) if not tree.retired)
+        if self._paused:
+            self._paused = {tree: turn for tree, turn in self._paused.items() if not tree.retired}
+        newcomers = self.stirred.difference(self._turns)
+        in_line = (*self._turns, *(sorted(newcomers, key=lambda tree: tree.name) if len(newcomers) > 1 else newcomers))
+        self._turns = deque([tree for tree in in_line if not tree.retired])
 
-    def _take_turn(self, trees: list[Tree], this_pass: Pass) -> bool:
-        """Say whether it took a cycle's work. The trees that have more to do line up again."""
+    def _go_on(self, trees: list[Tree], this_pass: Pass) -> bool:
+        """Take a turn, or the next part of a paused one. Say whether it took a cycle's work."""
+        paused = [self._paused.pop(tree) for tree in trees if tree in self._paused] if self._paused else None
+        try:
+            if paused and this_pass.may_pause(trees):
+                (turn := paused[0]).send(this_pass)
+            else:
+                next(turn := self._take_turn(trees, this_pass))
+        except StopIteration as end:
+            return bool(end.value)
+        self._paused[trees[0]] = turn
+        self._turns.append(trees[0])
+        return True
+
+    def _take_turn(self, trees: list[Tree], this_pass: Pass) -> _Turn:
+        """The trees that have more to do line up again."""
         for tree in trees:
             if tree.drains:
                 self._clear_drained(tree, this_pass)
             self._prepare(tree, this_pass.now)
         heads = self._sieve.sift(trees[0]) if len(trees) == 1 else [head for tree in trees for head in take_heads(tree)]
-        scans = tuple((entry.fact.key, entry.resume) for entry, _ in heads)
+        scans, may_pause = tuple([(entry.fact.key, entry.resume) for entry, _ in heads]), this_pass.may_pause(trees)
         if not heads or all(scans in tree.seen for tree in trees):
             for tree in trees:
-                self._rest(tree, this_pass)
+                stirs = tree.stirs
+                bound = self._revise(tree, this_pass.now)
+                if tree.contenders:
+                    this_pass = yield from self._give_reasons(tree, this_pass, may_pause)
+                self._rest(tree, this_pass, bound, outdated=tree.stirs != stirs)
             return any(tree.timed or tree.idlers for tree in trees)
         for tree in trees:
             tree.outranked.clear()
         cycle = Cycle(self, this_pass)
-        cycle.run(heads)
+        this_pass = yield from cycle.run(heads, may_pause)
         this_pass.successful += cycle.admitted
         this_pass.inadmissible += not cycle.admitted
         if cycle.halted:
@@ -148,7 +183,7 @@ class Engine(Views):
         tree.seen.clear()
 
     def _follow_up(self, tree: Tree, cycle: Cycle, scans: Scans) -> None:
-        if cycle.admitted or cycle.evicted:
+        if cycle.admitted or cycle.evicted or cycle.outdated:
             tree.seen.clear()
         elif cycle.parked:
             tree.seen.clear()
@@ -156,18 +191,33 @@ class Engine(Views):
         else:
             tree.seen.add(scans)
 
-    def _rest(self, tree: Tree, this_pass: Pass) -> None:
-        """More cycles would only repeat themselves. Wake the parked if that is due, or else leave the tree alone."""
+    def _revise(self, tree: Tree, now: float) -> bool:
+        """Bring promises and reserved starts up to date, and say whether they may have kept a head waiting."""
         # StrictFIFO heads are never parked, and need another turn if what kept them waiting has changed.
-        retry = bool(tree.promises)
-        protection.ring(tree, this_pass.now)
+        if retry := bool(tree.promises):
+            protection.ring(tree, now)
         if tree.backfillers and backfill.revise(self, tree) and len(tree.queues) > 1:
             retry = True
             tree.want_wake()
+        return retry
+
+    def _give_reasons(self, tree: Tree, this_pass: Pass, may_pause: bool) -> Steps:
+        stirs = tree.stirs
         for entry, queue in take_heads(tree):
             untold = entry.fact.key not in this_pass.reasons or queue.spec.backfill
             if untold and queue.line.owes_reasons and tree not in self.halted:
                 this_pass.reasons[entry.fact.key] = why(self, entry)
+                if may_pause and this_pass.must_pause():
+                    this_pass = yield
+                    if tree.stirs != stirs:
+                        break
+        return this_pass
+
+    def _rest(self, tree: Tree, this_pass: Pass, retry: bool, outdated: bool) -> None:
+        """More cycles would only repeat themselves. Wake the parked if that is due, or else leave the tree alone."""
+        if outdated:
+            self._turns.append(tree)
+            return
         patient = tree.wake is Wake.AFTER_VICTIMS and tree.evicted
         if not patient:
             woken = (tree.wake or tree.echo) and (self._wake(tree) or retry)
@@ -213,6 +263,8 @@ class Engine(Views):
         return woken
 
     def _waits(self, this_pass: Pass) -> list[Wait]:
+        if not (this_pass.reasons or self.set_aside):
+            return []
         reasons = this_pass.reasons | {key: why(self, self.waiting[key]) for key in sorted(self.set_aside)}
         self.set_aside.clear()
         waits = []

@@ -2,17 +2,17 @@
 
 import heapq
 from collections import defaultdict, deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from kueue.scheduler.decisions import Cause
 from kueue.scheduler.facts import Options, Policy, Reserved, Strategy
 from kueue.scheduler.nomination import Nomination
 from kueue.scheduler.quota import NO_SHARE, Node, Share, Sketch
-from kueue.scheduler.records import Branch, Queue
+from kueue.scheduler.records import Queue
 from kueue.scheduler.victims import Claim, Target, minimise, victim_order
 
 _Standing = tuple[bool, Share, tuple[object, ...]]
-_Candidates = dict[Node, deque[Reserved]]  # By queue; none is empty.
+_Candidates = dict[Queue, deque[Reserved]]  # By queue; none is empty.
 
 
 class Fair:
@@ -59,13 +59,7 @@ class Fair:
         return queue.spec.preemption.while_borrowing or queue.spec.preemption.reclaim is not Policy.NEVER
 
     def victims(self, claim: Claim) -> list[Target]:
-        queues = [claim.queue]
-        if claim.queue.spec.preemption.reclaim is not Policy.NEVER:
-            queues += [queue for cohort in claim.queue.tree.cohorts for queue in claim.borrowers(cohort)]
-        candidates: _Candidates = {
-            queue: deque(found) for queue in dict.fromkeys(queues) if (found := claim.candidates(queue))
-        }
-        return _Search(claim, self._options).run(candidates) if candidates else []
+        return _Search(claim, self._options).run()
 
 
 class _Search:
@@ -78,16 +72,34 @@ class _Search:
         self._entitled = options.preempt_within_nominal and not self._shares.borrows(claim.queue, claim.contested)
         self._targets: list[Target] = []
 
-    def run(self, candidates: _Candidates) -> list[Target]:
+    def run(self) -> list[Target]:
         set_aside: _Candidates = defaultdict(deque)
-        if not self._first_round(candidates, set_aside) and not self._second_round(set_aside):
+        if not self._first_round(self._candidates(), set_aside) and not self._second_round(set_aside):
             return []
         targets = minimise(self._claim, self._targets, self._room, self._fits)
         return targets if self._is_fair(targets) else []
 
+    def _candidates(self) -> _Candidates:
+        claim, claimant = self._claim, self._claim.queue
+        found = {claimant: claim.candidates(claimant)}
+        if claimant.spec.preemption.reclaim is not Policy.NEVER:
+            others = [queue for cohort in claimant.tree.cohorts for queue in claim.borrowers(cohort)]
+            if others and len(claimant.tree.cohorts) == 1 and not self._entitled:
+                # Neither strategy takes from a share below the least that the claimant's could come to.
+                least = Sketch(self._shares)
+                for _, fact, _ in found[claimant]:
+                    least.charge(claimant, fact.usage, -1)
+                ours = least.share(claimant)
+                others = [queue for queue in others if self._shares.share(queue) >= ours]
+            found |= {queue: claim.candidates(queue) for queue in others if queue is not claimant}
+        return {queue: deque([user[1] for user in users]) for queue, users in found.items() if users}
+
     def _first_round(self, candidates: _Candidates, set_aside: _Candidates) -> bool:
-        while queue := self._pick(candidates):
+        for queue in self._picks(candidates):
             waiting = candidates[queue]
+            if self._is_out_of_reach(queue):
+                set_aside[queue] += waiting
+                waiting.clear()
             while waiting:
                 fact = waiting.popleft()
                 if cause := self._cause(queue, fact):
@@ -100,13 +112,19 @@ class _Search:
         return False
 
     def _second_round(self, candidates: _Candidates) -> bool:
-        while len(self._strategies) > 1 and (queue := self._pick(candidates)):
+        for queue in self._picks(candidates) if len(self._strategies) > 1 else ():
             fact = candidates.pop(queue)[0]
             if self._passes(Strategy.INITIAL_SHARE, queue, fact) and self._take(
                 Target(fact, queue, Cause.FAIR_SHARING)
             ):
                 return True
         return False
+
+    def _is_out_of_reach(self, queue: Queue) -> bool:
+        if queue is self._claim.queue or self._entitled:
+            return False
+        ours, theirs = self._sides(queue)
+        return self._shares.share(ours) > self._shares.share(theirs)
 
     def _cause(self, queue: Queue, fact: Reserved) -> Cause | None:
         if queue is self._claim.queue:
@@ -146,24 +164,36 @@ class _Search:
         sides = {self._sides(target.queue) for target in targets if target.cause is Cause.FAIR_SHARING}
         return all(after.share(ours) <= self._claim.scene.usage.share(theirs) for ours, theirs in sides)
 
-    def _pick(self, candidates: _Candidates) -> Queue | None:
-        """Descend to the highest share that still has candidates. Idle-only ones come before any share."""
+    def _picks(self, candidates: _Candidates) -> Iterator[Queue]:
+        """Each time, descend to the highest share that still has candidates. Idle-only ones come before any share.
+
+        The caller changes only the queue that it was given, so only the matches on that one's path are replayed.
+        """
         claimant = self._claim.queue
-        root = claimant.tree.root
-        reached: list[tuple[Node, Share]] = [(root, NO_SHARE)]  # Parents before children.
-        for node, _ in reached:
-            if isinstance(node, Branch):
-                for child in (*node.branches.values(), *(each for each in node.queues.values() if each in candidates)):
-                    if (share := self._shares.share(child)) != NO_SHARE or child in claimant.path:
-                        reached.append((child, share))
-        best: dict[Node, tuple[tuple[object, ...], Queue]] = {}  # By cohort: the winner among its children.
-        for node, share in reversed(reached):
-            queue = node if isinstance(node, Queue) else best[node][1] if node in best else None
-            if node is root:
-                return queue if queue in candidates else None
-            if queue is not None:
+        if len(claimant.path) == 1:
+            while claimant in candidates:
+                yield claimant
+            return
+        matches: dict[Node, list[tuple[tuple[object, ...], Queue]]] = defaultdict(list)  # By cohort, as heaps.
+
+        def enter(queue: Queue, node: Node) -> None:
+            if (share := self._shares.share(node)) != NO_SHARE or node in claimant.path:
                 evicted, within_budget, *rest = victim_order(candidates[queue][0])
                 rank = (within_budget, not share[0], -share[1], node is queue, evicted, queue is claimant, rest)
-                if node.path[1] not in best or rank < best[node.path[1]][0]:
-                    best[node.path[1]] = rank, queue
-        return None
+                heapq.heappush(matches[node.path[1]], (rank, queue))
+
+        def promote(cohorts: Iterable[Node]) -> None:
+            for cohort in cohorts:
+                if matches[cohort]:
+                    enter(matches[cohort][0][1], cohort)
+
+        for queue in candidates:
+            enter(queue, queue)
+        promote(reversed(claimant.tree.cohorts[1:]))  # Children before parents, and not the root.
+        while final := matches[claimant.tree.root]:
+            yield (winner := final[0][1])
+            for ancestor in winner.path[1:]:
+                heapq.heappop(matches[ancestor])
+            if winner in candidates:
+                enter(winner, winner)
+            promote(winner.path[1:-1])

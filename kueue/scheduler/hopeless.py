@@ -15,7 +15,9 @@ def park_if_hopeless(tree: Tree, heads: list[tuple[Entry, Queue]]) -> None:
     if any(entry.resume or _has_room(entry, queue) for entry, queue in heads):
         return
     now = Sketch()
-    borrowers = [queue for queue in tree.queues if now.borrows(queue, queue.tally.reserved)]
+    borrowers = [queue for queue in tree.queues if queue.active and now.borrows(queue, queue.tally.reserved)]
+    # Whoever can preempt in any of them can in one of the two that run the lowest priorities.
+    borrowers = sorted(borrowers, key=lambda queue: min(queue.priorities))[:2]
     if any(_may_preempt(queue, borrowers) for _, queue in heads):
         return
     for _, queue in heads:

@@ -17,6 +17,7 @@ from kueue.scheduler.shapes import Shape, floor
 
 Rank = tuple[int, float, str, str]  # (-priority, queue time, UID, key)
 LaneKey = tuple[Shape, Hashable, str]
+_FEW_LANES = 100  # More are poured quicker by a merge.
 
 
 class Entry:
@@ -50,16 +51,16 @@ class Shelf:
     __slots__ = ("fronts", "workloads")
 
     def __init__(self) -> None:
-        self.fronts: SortedList[tuple[float, Rank]] = SortedList()
+        self.fronts: list[tuple[float, Rank]] = []  # Sorted. Most are short, where a SortedList costs far more.
         self.workloads = 0
 
     def put(self, lane: Lane) -> None:
         lane.shelf = self
-        self.fronts.add((lane.usage, lane.ranks[0]))
+        insort(self.fronts, (lane.usage, lane.ranks[0]))
         self.workloads += len(lane.ranks)
 
     def take(self, lane: Lane) -> None:
-        self.fronts.remove((lane.usage, lane.ranks[0]))
+        del self.fronts[bisect_left(self.fronts, (lane.usage, lane.ranks[0]))]
         self.workloads -= len(lane.ranks)
 
 
@@ -145,7 +146,7 @@ class Line:
         return self.entries[rank[3]]
 
     def fronts(self, shelf: Shelf, most: int) -> Iterator[Entry]:
-        return (self.entries[rank[3]] for _, rank in shelf.fronts.islice(0, most))
+        return (self.entries[rank[3]] for _, rank in shelf.fronts[:most])
 
     def move(self, lane: Lane, shelf: Shelf) -> None:
         if lane.shelf is not self.idle:
@@ -172,7 +173,14 @@ class Line:
         for _, rank in empty.fronts:
             lane = self.entries[rank[3]].lane
             assert lane is not None
-            full.put(lane)
+            lane.shelf = full
+        if len(empty.fronts) < _FEW_LANES:
+            for front in empty.fronts:
+                insort(full.fronts, front)
+        else:
+            full.fronts += empty.fronts
+            full.fronts.sort()
+        full.workloads += empty.workloads
         empty.fronts.clear()
         empty.workloads = 0
         return full, empty

@@ -81,7 +81,7 @@ class Nominator:
             attempt = _Attempt(self, scene, entry, queue, resume)
             if not (full := attempt.in_full()).viable:
                 return attempt.shrunk() or full
-        if shape.members > 1 and not resume and _is_repeatable(full.assignment, queue):
+        if not resume and _is_repeatable(full.assignment, queue):
             shape.last_fit = full.assignment
         return full
 
@@ -213,6 +213,9 @@ class _Attempt:
         return outcome, without(usage, targets).holder(account, amount).height
 
     def _search(self, usage: Usage, contested: tuple[Pair, ...]) -> list[Target]:
+        preemption = self.queue.spec.preemption
+        if preemption.within_queue is preemption.reclaim is Policy.NEVER:
+            return []
         key = (*usage.items(), contested)
         if key not in self.searched:
             self.searched[key] = self.nominator.sharing.victims(self._claim(usage, contested))

@@ -170,6 +170,7 @@ class Queues:
             if node.line.idle.workloads:
                 node.tree.idlers[node.name] = node
             node.generation += 1
+            node.users.clear()
             node.line.forget_trials()
             if node.spec.strict_fifo:
                 node.line.wake_all()
@@ -182,6 +183,7 @@ class Queues:
 
     def stir(self, tree: Tree) -> None:
         tree.seen.clear()
+        tree.stirs += 1
         self.stirred.add(tree)
 
     def _local(self, key: str) -> Local:

@@ -7,6 +7,7 @@ Trees may be deep, so nothing that walks one recurses.
 
 import math
 from collections.abc import Iterable, Mapping
+from typing import TypeVar
 
 from kueue.scheduler.facts import Pair, Quota, Usage
 
@@ -84,6 +85,9 @@ class Node:
             self.account(pair).charge(sign * amount)
 
 
+_N = TypeVar("_N", bound=Node)
+
+
 class Sketch(dict[Account, int]):
     """Usage as it would be after some changes. An empty sketch reads the accounts as they are."""
 
@@ -94,7 +98,7 @@ class Sketch(dict[Account, int]):
 
     def charge(self, node: Node, usage: Usage, sign: int = 1) -> None:
         for pair, amount in usage.items():
-            account: Account | None = node.account(pair)
+            account: Account | None = node.accounts.get(pair) or node.account(pair)
             change = sign * amount
             # Up to the root even when nothing changes: the real accounts may then take the same charge.
             while account is not None:
@@ -126,10 +130,21 @@ class Sketch(dict[Account, int]):
 
     def within_quota(self, node: Node, usage: Usage) -> bool:
         """Whether the node could add this without borrowing."""
-        return all(self.used(node.account(pair)) + amount <= node.account(pair).quota for pair, amount in usage.items())
+        for pair, amount in usage.items():
+            account = node.accounts.get(pair) or node.account(pair)
+            if self.get(account, account.usage) + amount > account.quota:
+                return False
+        return True
 
     def borrows(self, node: Node, pairs: Iterable[Pair]) -> bool:
-        return any(self.get(account, account.usage) > account.quota for account in map(node.account, pairs))
+        for pair in pairs:
+            account = node.accounts.get(pair) or node.account(pair)
+            if self.get(account, account.usage) > account.quota:
+                return True
+        return False
+
+    def borrowers(self, nodes: Iterable[_N], pairs: Iterable[Pair]) -> list[_N]:
+        return [node for node in nodes if self.borrows(node, pairs)]
 
     def holder(self, account: Account, amount: int) -> Account:
         """The lowest account on the way up whose own quota holds `amount` more, or else the root's."""

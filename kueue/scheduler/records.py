@@ -17,6 +17,8 @@ from kueue.scheduler.line import Entry, Line, Rank
 from kueue.scheduler.quota import Node, Sketch, add_to
 from kueue.scheduler.reasons import Drained
 
+VictimOrder = tuple[bool, bool, int, float, str, str]
+User = tuple[VictimOrder, Reserved, "Queue"]  # A possible victim.
 Scans = tuple[tuple[str, Resume], ...]  # The heads of a cycle, and where their flavor scans start.
 
 
@@ -82,8 +84,7 @@ class Queue(Node):
         self.locals: set[str] = set()
         self.running: dict[str, Running] = {}
         self.priorities: Counter[int] = Counter()  # Of the running.
-        self.users: dict[tuple[Pair, ...], list[Reserved]] = {}  # The search for victims sorts them here.
-        self.users_as_of = 0  # A generation.
+        self.users: dict[tuple[Pair, ...], list[User]] = {}  # Sorted, for the pairs in which victims were sought.
         self.tally = Tally()
         self.attempts = 0
         self.generation = 0  # Rises with each change that may have made room.
@@ -209,6 +210,7 @@ class Tree:
         self.strikes: dict[str, dict[str, Strikes]] = {}  # By victim's key, then by preempting queue.
         self.outranked: dict[str, str] = {}  # The last cycle's losers, and to whom they lost.
         self.seen: set[Scans] = set()  # Where the scans have stood since the last change.
+        self.stirs = 0
         self.wake = Wake.NONE
         self.wake_by: float | None = None
         self.half_scanned: list[tuple[Entry, Queue]] = []  # Parked by a scan that skipped flavors.

@@ -10,7 +10,7 @@ import math
 
 from kueue.scheduler.cycle import take_heads
 from kueue.scheduler.facts import Options, Policy
-from kueue.scheduler.line import Entry, Lane
+from kueue.scheduler.line import Entry
 from kueue.scheduler.quota import Sketch
 from kueue.scheduler.records import Queue, Tree
 from kueue.scheduler.victims import users
@@ -22,81 +22,121 @@ _NOW = Sketch()
 class Sieve:
     def __init__(self, options: Options) -> None:
         self._fair = bool(options.fair_sharing)
-        self._rooms: dict[tuple[Queue, str], float] = {}  # By resource, as things stand.
+        self._reaches: dict[Queue, _Reach] = {}
 
     def sift(self, tree: Tree) -> list[Head]:
         """The heads of the next cycle in which something may happen."""
         heads = take_heads(tree)
         if not heads or heads[0][1].line.owes_reasons or tree.timed or tree.backfillers:
             return heads
-        if any(queue.spec.strict_fifo and _has_choice(queue) for _, queue in heads):
-            return heads  # Its scan moves on with every cycle, so none may be left out.
-        self._rooms.clear()
-        while True:
-            doomed = [head for head in heads if self._is_doomed(*head)]
-            if len(doomed) < len(heads):
-                # A refused head keeps quota from borrowers, unless it could take that back.
-                idle = [head for head in doomed if head[1].spec.preemption.reclaim is Policy.ANY]
-                parked = self._park(tree, idle, everyone=False)
-                return [head for head in heads if head not in parked] if parked else heads
-            if not self._park(tree, doomed, everyone=True):
+        runners = []
+        for entry, queue in heads:
+            reach = self._reaches.get(queue)
+            if reach is None or reach.tree is not tree:
+                reach = self._reaches[queue] = _Reach(queue, self._fair)
+            if reach.keeps_scanning:
                 return heads
-            heads = take_heads(tree)
+            runners.append((entry, reach))
+        for _, reach in runners:
+            reach.measure()
+        return _run_down(tree, runners)
 
-    def _park(self, tree: Tree, doomed: list[Head], everyone: bool) -> list[Head]:
-        doomed = [head for head in doomed if not head[1].spec.strict_fifo]
-        for_good = everyone and not any(self._has_hope(queue) for _, queue in doomed)
-        for entry, queue in doomed:
+
+def _run_down(tree: Tree, runners: list[tuple[Entry, "_Reach"]]) -> list[Head]:
+    """Each round stands for a cycle in which every head is refused."""
+    while True:
+        doomed = [reach.excludes(entry) for entry, reach in runners]
+        everyone = all(doomed)
+        # Those that take back are parked for good one by one, which comes to the same.
+        for_good = everyone and not all(reach.takes_back for _, reach in runners) and _is_hopeless(runners)
+        left, parked = [], False
+        for place, (entry, reach) in enumerate(runners):
+            # A refused head keeps quota from borrowers, unless it could take that back.
+            if not (doomed[place] and reach.parks and (everyone or reach.takes_back)):
+                left.append((entry, reach))
+                continue
+            queue, parked = reach.queue, True
             queue.attempts += 1
-            if for_good or (queue.spec.preemption.reclaim is Policy.ANY and not self._has_hope(queue)):
+            if for_good or (reach.takes_back and not reach.has_hope()):
                 queue.line.park_all()
+                del tree.contenders[queue.name]
             else:
                 queue.line.park(entry)
+                if everyone and (following := queue.line.head()):
+                    left.append((following, reach))
+        if parked:
             tree.seen.clear()
-        return doomed
+        if not (parked and everyone and left):
+            return [(entry, reach.queue) for entry, reach in left]
+        runners = left
 
-    def _has_hope(self, queue: Queue) -> bool:
+
+def _is_hopeless(runners: list[tuple[Entry, "_Reach"]]) -> bool:
+    return not any(reach.has_hope() for _, reach in runners if reach.parks)
+
+
+class _Reach:
+    """The most that one queue's Workloads could get. It lasts as long as the tree, and so as the queue's spec."""
+
+    def __init__(self, queue: Queue, fair: bool) -> None:
+        self.queue, self.spec, self.tree = queue, queue.spec, queue.tree
+        spec, groups = queue.spec, queue.spec.resource_groups
+        self._has_choice = any(len(group.flavors) > 1 for group in groups)
+        self.parks = not spec.strict_fifo
+        self.keeps_scanning = spec.strict_fifo and self._has_choice  # With every cycle, so none may be left out.
+        self.takes_back = spec.preemption.reclaim is Policy.ANY
+        self._reclaims = spec.preemption.reclaim is not Policy.NEVER
+        boundless = self._reclaims and (fair or spec.preemption.while_borrowing or len(queue.path) > 2)
+        self._accounts = {
+            resource: [queue.accounts[flavor, resource] for flavor in groups[group].flavors]
+            for resource, group in ({} if boundless else queue.group_of).items()
+        }
+        self._rooms: dict[str, float] = {}  # No less than is free or could be reclaimed, in the best of the flavors.
+        self._outranked: dict[tuple[int, str], int] = {}  # By priority and resource.
+        self._generation = -1  # For which that holds.
+
+    def measure(self) -> None:
+        for resource, accounts in self._accounts.items():
+            room = -math.inf
+            for account in accounts:
+                if (free := _NOW.available(account)) > room:
+                    room = free
+                if self._reclaims and account.quota - account.usage > room:
+                    room = account.quota - account.usage
+            self._rooms[resource] = room
+        if self._generation != self.queue.generation:
+            self._generation, self._outranked = self.queue.generation, {}
+
+    def excludes(self, entry: Entry) -> bool:
+        """Its refusal must also be all that its turn would bring: one scan, and no hold or promise to end."""
+        fact, rooms = entry.fact, self._rooms
+        for resource, amount in entry.shape.least:
+            room = rooms.get(resource, math.inf)
+            if amount > room and amount and amount > room + self._could_free(fact.priority, resource):
+                one_scan = not self._has_choice or len(entry.shape.units) == len(self.spec.resource_groups) == 1
+                return one_scan and not (entry.resume or fact.key in self.tree.holds or fact.key in self.tree.promises)
+        return False
+
+    def has_hope(self) -> bool:
         """The line's last lane that is not doomed is remembered, as it outlasts the cycles of those before it."""
-        line = queue.line
-        if line.hope is not None and self._is_hopeful(line.hope, queue):
+        line, lane = self.queue.line, self.queue.line.hope
+        if lane and lane.ranks and lane.shelf is line.ready and not self.excludes(line.entries[lane.ranks[0][3]]):
             return True
         line.hope = None
         for _, rank in reversed(line.ready.fronts):
-            if not self._is_doomed(entry := line.entries[rank[3]], queue):
+            if not self.excludes(entry := line.entries[rank[3]]):
                 line.hope = entry.lane
                 return True
-        return line.sticky is not None and not self._is_doomed(line.sticky, queue)
+        return line.sticky is not None and not self.excludes(line.sticky)
 
-    def _is_hopeful(self, lane: Lane, queue: Queue) -> bool:
-        is_ready = bool(lane.ranks) and lane.shelf is queue.line.ready
-        return is_ready and not self._is_doomed(queue.line.entries[lane.ranks[0][3]], queue)
-
-    def _is_doomed(self, entry: Entry, queue: Queue) -> bool:
-        """Its refusal must also be all that its turn would bring: one scan, and no hold or promise to end."""
-        fact, tree = entry.fact, queue.tree
-        for resource, amount in entry.shape.least:
-            if (room := self._rooms.get((queue, resource))) is None:
-                room = self._rooms[queue, resource] = self._room(queue, resource)
-            if amount > room and amount > max(0, room + _outranked(queue, fact.priority, resource)):
-                one_scan = len(entry.shape.units) == len(queue.spec.resource_groups) == 1 or not _has_choice(queue)
-                return one_scan and not (entry.resume or fact.key in tree.holds or fact.key in tree.promises)
-        return False
-
-    def _room(self, queue: Queue, resource: str) -> float:
-        """No less than is free or could be reclaimed, in the best of the flavors. Negative if it is overdrawn."""
-        preemption, group = queue.spec.preemption, queue.group_of.get(resource)
-        reclaims = preemption.reclaim is not Policy.NEVER
-        if group is None or (reclaims and (self._fair or preemption.while_borrowing or len(queue.path) > 2)):
-            return math.inf
-        room = -math.inf
-        for flavor in queue.spec.resource_groups[group].flavors:
-            account = queue.accounts[flavor, resource]
-            room = max(room, _NOW.available(account), account.quota - account.usage if reclaims else room)
-        return room
+    def _could_free(self, priority: int, resource: str) -> int:
+        """No less than a Workload could free in its own queue, in any one flavor."""
+        if (total := self._outranked.get((priority, resource))) is None:
+            total = self._outranked[priority, resource] = _outranked(self.queue, priority, resource)
+        return total
 
 
 def _outranked(queue: Queue, priority: int, resource: str) -> int:
-    """No less than a Workload could free in its own queue, in any one flavor."""
     policy = queue.spec.preemption.within_queue
     if policy is Policy.NEVER:
         return 0
@@ -104,9 +144,9 @@ def _outranked(queue: Queue, priority: int, resource: str) -> int:
     total = 0
     for flavor in queue.spec.resource_groups[queue.group_of[resource]].flavors:
         pair = flavor, resource
-        total += sum([fact.usage[pair] for fact in users(queue, (pair,)) if fact.priority < below])
+        for _, fact, _ in users(queue, (pair,)):
+            if fact.priority < below:
+                total += fact.usage[pair]
+            elif not (fact.evicted or fact.idle_only):
+                break
     return total
-
-
-def _has_choice(queue: Queue) -> bool:
-    return any(len(group.flavors) > 1 for group in queue.spec.resource_groups)

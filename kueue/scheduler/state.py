@@ -17,6 +17,7 @@ from kueue.scheduler.nomination import Nominator
 from kueue.scheduler.queues import Queues
 from kueue.scheduler.records import Local, Queue, Running, Strikes, Tree, Wake
 from kueue.scheduler.topology.policy import Placer
+from kueue.scheduler.victims import note_user
 
 
 class State(Queues):
@@ -90,6 +91,9 @@ class State(Queues):
         queue, local, before = self.forest.queues[fact.cluster_queue], self.locals[fact.local_queue], running.fact
         running.fact = fact
         queue.generation += 1
+        if queue.users:
+            note_user(queue, before, -1)
+            note_user(queue, fact, 1)
         if fact.admitted != before.admitted:
             for tally in (queue.tally, local.tally):
                 tally.add(before, -1)
@@ -207,6 +211,8 @@ class State(Queues):
             queue.tree.forget_future()
         if self.meters.by_owner:
             self.meters.touch(local.key, queue.name)
+        if queue.users:
+            note_user(queue, fact, sign)
         queue.charge(fact.usage, sign)
         queue.tally.add(fact, sign)
         local.tally.add(fact, sign)

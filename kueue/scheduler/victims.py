@@ -1,14 +1,17 @@
 """What both kinds of preemption share: who may be a victim, in which order, and who can be spared."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+import heapq
+from bisect import bisect_left, insort
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import tee
 
 from kueue.scheduler import circles
 from kueue.scheduler.decisions import Cause
 from kueue.scheduler.facts import UNPROTECTED, Pair, Policy, Reserved, Usage, Waiting, Workload
 from kueue.scheduler.line import Entry
 from kueue.scheduler.quota import Sketch
-from kueue.scheduler.records import Branch, Local, Queue
+from kueue.scheduler.records import Branch, Local, Queue, User, VictimOrder
 
 
 @dataclass(slots=True)
@@ -28,6 +31,7 @@ class Scene:
     borrowers: dict[tuple[Branch, tuple[Pair, ...]], list[Queue]] = field(default_factory=dict)
     now: float = 0.0
     met_protection: set[Entry] = field(default_factory=set)  # The heads whose searches passed over the protected.
+    pools: dict[tuple[Branch, tuple[Pair, ...]], tuple[Iterator[User], list[Queue]]] = field(default_factory=dict)
 
 
 @dataclass(slots=True)
@@ -45,54 +49,83 @@ class Claim:
         """The cohort's own queues that borrow a contested pair. All the heads of a cycle share the answer."""
         scene, key = self.scene, (cohort, self.contested)
         if key not in scene.borrowers:
-            scene.borrowers[key] = [
-                each for each in cohort.queues.values() if scene.usage.borrows(each, self.contested)
-            ]
+            scene.borrowers[key] = scene.usage.borrowers(cohort.queues.values(), self.contested)
         return scene.borrowers[key]
 
     def finds_nodes(self, targets: Sequence[Target]) -> bool:
         return self.lands is None or self.lands(targets)
 
-    def candidates(self, queue: Queue) -> list[Reserved]:
+    def candidates(self, queue: Queue) -> list[User]:
         """Those in `queue` that the claimant's policy lets it preempt, the first to go first."""
-        scene, claimant, policy = self.scene, self.entry.fact, policy_towards(self.queue, queue)
-        if not may_have_candidates(queue, policy, claimant.priority):
+        policy = policy_towards(self.queue, queue)
+        if not may_have_candidates(queue, policy, self.entry.fact.priority):
             return []
-        found = [
-            fact
-            for fact in users(queue, self.contested)
-            if fact.priority < claimant.priority or permits(policy, claimant, fact)
-        ]
-        if scene.gone or queue.tree.strikes:
-            spared = circles.spared(self.entry, self.queue, self.usage, self.contested)
-            found = [fact for fact in found if fact.key not in scene.gone and (fact.evicted or fact.key not in spared)]
-        found = self._exposed(found, queue)
+        found = list(self._permitted(users(queue, self.contested), policy))
         if queue.usage_based:
-            usages = {key: local.usage for key in queue.locals if (local := scene.locals.get(key))}
-            found.sort(key=lambda fact: (not fact.evicted, not fact.idle_only, -usages.get(fact.local_queue, 0.0)))
+            usages = {key: local.usage for key in queue.locals if (local := self.scene.locals.get(key))}
+            found.sort(key=lambda user: (user[0][:2], -usages.get(user[1].local_queue, 0.0)))
         return found
 
-    def _exposed(self, facts: list[Reserved], queue: Queue) -> list[Reserved]:
-        if queue.spec.protection == UNPROTECTED and all(fact.protection is UNPROTECTED for fact in facts):
-            return facts
-        exposed = [fact for fact in facts if fact.evicted or not self._must_spare(fact, queue)]
-        if len(exposed) < len(facts):
-            self.scene.met_protection.add(self.entry)
-        return exposed
+    def reclaimable(self, cohort: Branch) -> Iterator[User]:
+        """The candidates of the cohort's other queues that borrow, the first to go first.
+
+        All the heads of a cycle share one merge, which goes only as far as the longest of their searches.
+        """
+        scene, key = self.scene, (cohort, self.contested)
+        if key not in scene.pools:
+            active = [queue for queue in self.borrowers(cohort) if queue.active]
+            merged = heapq.merge(*[users(queue, self.contested) for queue in active if not queue.usage_based])
+            scene.pools[key] = tee(merged, 1)[0], [queue for queue in active if queue.usage_based]
+        pool, by_usage = scene.pools[key]
+        found = self._permitted(tee(pool)[1], self.queue.spec.preemption.reclaim, but=self.queue)
+        if by_usage:
+            return iter(heapq.merge(found, *(self.candidates(queue) for queue in by_usage if queue is not self.queue)))
+        return found
+
+    def _permitted(self, ordered: Iterable[User], policy: Policy, but: Queue | None = None) -> Iterator[User]:
+        claimant, gone, takes_any = self.entry.fact, self.scene.gone, policy is Policy.ANY
+        spared = circles.spared(self.entry, self.queue, self.usage, self.contested)
+        for user in ordered:
+            _, fact, queue = user
+            if not (takes_any or fact.priority < claimant.priority or permits(policy, claimant, fact)):
+                by_age = fact.priority == claimant.priority and policy is not Policy.LOWER_PRIORITY
+                if not (by_age or fact.evicted or fact.idle_only):
+                    return  # All the rest rank as high.
+            elif queue is but or fact.key in gone:
+                continue
+            elif fact.evicted:
+                yield user
+            elif fact.key in spared:
+                continue
+            elif self._must_spare(fact, queue):
+                self.scene.met_protection.add(self.entry)
+            else:
+                yield user
 
     def _must_spare(self, fact: Reserved, queue: Queue) -> bool:
+        if fact.protection is queue.spec.protection is UNPROTECTED:
+            return False
         seconds = protected_for(fact, queue, self.queue)
         return seconds > 0 and self.scene.now < fact.reserved_at + seconds
 
 
-def users(queue: Queue, pairs: tuple[Pair, ...]) -> list[Reserved]:
-    """In victim order. It is kept until the queue changes."""
-    if queue.users_as_of != queue.generation:
-        queue.users, queue.users_as_of = {}, queue.generation
+def users(queue: Queue, pairs: tuple[Pair, ...]) -> list[User]:
+    """In victim order. Once it has been asked for, it is kept up to date."""
     if pairs not in queue.users:
-        facts = [each.fact for each in queue.running.values() if any(map(each.fact.usage.get, pairs))]
-        queue.users[pairs] = sorted(facts, key=victim_order)
+        facts = (each.fact for each in queue.running.values() if any(map(each.fact.usage.get, pairs)))
+        queue.users[pairs] = sorted((victim_order(fact), fact, queue) for fact in facts)
     return queue.users[pairs]
+
+
+def note_user(queue: Queue, fact: Reserved, sign: int) -> None:
+    order = victim_order(fact)
+    for pairs, ordered in queue.users.items():
+        if not any(map(fact.usage.get, pairs)):
+            continue
+        if sign > 0:
+            insort(ordered, (order, fact, queue))
+        else:
+            del ordered[bisect_left(ordered, (order,))]
 
 
 def protected_for(fact: Workload, queue: Queue, claimant: Queue) -> float:
@@ -119,8 +152,8 @@ def permits(policy: Policy, claimant: Waiting, victim: Workload) -> bool:
     return policy is Policy.ANY or (policy is not Policy.NEVER and victim.priority < claimant.priority)
 
 
-def victim_order(fact: Reserved) -> tuple[bool, bool, int, float, str]:
-    return (not fact.evicted, not fact.idle_only, fact.priority, -fact.reserved_at, fact.uid)
+def victim_order(fact: Reserved) -> VictimOrder:
+    return (not fact.evicted, not fact.idle_only, fact.priority, -fact.reserved_at, fact.uid, fact.key)
 
 
 def minimise(claim: Claim, targets: list[Target], usage: Sketch, fits: Callable[[], bool]) -> list[Target]:
