@@ -1258,7 +1258,7 @@ webhooks:
     scope: '*'
   matchConditions:
   - name: needs-review
-    expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager" && (!oldObject.spec.?template.?metadata.?labels[?'kueue.x-k8s.io/podset'].hasValue() && (object.spec.?parallelism != oldObject.spec.?parallelism || oldObject.spec.?suspend.orValue(false) && !object.spec.?suspend.orValue(false) && !object.?spec.?template.?metadata.?labels[?'kueue.x-k8s.io/podset'].hasValue()))
+    expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager" && (!oldObject.spec.?template.?metadata.?labels[?'kueue.x-k8s.io/podset'].hasValue() && (object.spec.?parallelism != oldObject.spec.?parallelism || oldObject.spec.?suspend.orValue(false) && !object.spec.?suspend.orValue(false)))
   matchPolicy: Equivalent
   failurePolicy: Ignore
   timeoutSeconds: 10

@@ -49,7 +49,7 @@ PLACED_MAY_ESCAPE = f"({_WAS_PLACED}) && ({_CHANGES})"
 # The Jobs of a JobSet that has yet to start look like those of one with no queue.
 UNPLACED_JOB_MAY_ESCAPE = (
     f"!{_is_placed('oldObject.spec')} && (object.spec.?parallelism != oldObject.spec.?parallelism"
-    f" || oldObject.spec.?suspend.orValue(false) && !object.spec.?suspend.orValue(false) && !{IS_PLACED})"
+    " || oldObject.spec.?suspend.orValue(false) && !object.spec.?suspend.orValue(false))"
 )
 SCALES_UP = "object.?spec.?replicas.orValue(0) > oldObject.?spec.?replicas.orValue(0)"
 # The mutating webhook puts the label in the selector, which never changes.

@@ -50,10 +50,12 @@ def escapes(adapter: Adapter, child: Json, old: Json, payer: Payer) -> Iterator[
         yield from (after.error,) if before else ()
         return
     paid = {each.name: each for each in reading.pod_sets(payer.adapter, payer.job)}
+    # An elastic JobSet's controller resizes its Jobs before it stops them, and would never get past a refusal.
+    may_follow = suspended or payer.runs or dig(controller_of(old), "kind") == "JobSet"
     for pod_set in after:
         former = before.get(pod_set.name) or PodSet(pod_set.name, {}, 0)
         admitted = paid.get(_name_at_payer(former, old, payer))
-        most = _share(admitted, old, payer) if admitted and (suspended or payer.runs) else 0
+        most = _share(admitted, old, payer) if admitted and may_follow else 0
         if pod_set.count > max(former.count, most) and not is_elastic(payer.job):
             yield FieldError(f"pod set {pod_set.name}", f"{pod_set.count} Pods are more than {payer} has quota for")
         yield from _template_escapes(pod_set, former.template, admitted.template if admitted else {}, payer)
@@ -81,7 +83,8 @@ def _name_at_payer(pod_set: PodSet, child: Json, payer: Payer) -> str:
 def _share(admitted: PodSet, child: Json, payer: Payer) -> int:
     """The Jobs of a JobSet divide a pod set. An AppWrapper need not say how its grandchildren do."""
     is_direct = dig(controller_of(child), "uid") == payer.job["metadata"]["uid"]
-    if isinstance(payer.adapter, AppWrapper) and not is_direct:
+    is_only_child = dig(controller_of(child), "kind") == "RayJob" and child["kind"] == "RayCluster"
+    if isinstance(payer.adapter, AppWrapper) and not (is_direct or is_only_child):
         return 0
     groups = admitted.ranks.groups if admitted.ranks and child["kind"] == "Job" else None
     return admitted.count // (groups or 1)

@@ -39,6 +39,9 @@ class ChildHooks:
 
     async def mutate(self, review: Review) -> None:
         """All that a Scale shows of a Deployment or StatefulSet is its selector, so that must say that it is queued."""
+        # Another controller, such as LeaderWorkerSet's, applies its own selector again, and a selector cannot change.
+        if dig(controller_of(review.obj), "kind") != "AppWrapper":
+            return
         if pod_set := labels_of(dig(review.obj, "spec", "template") or {}).get(names.POD_SET):
             put(review.obj, ("spec", "selector", "matchLabels", names.POD_SET), pod_set)
 

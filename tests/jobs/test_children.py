@@ -101,6 +101,19 @@ async def test_what_an_appwrapper_holds_stays_within_its_admission(cluster, inst
     for groups in ([group | {"numOfHosts": 2}], [group, group | {"groupName": "sample-0"}]):
         await refuses(cluster, ray_cluster, {"spec": {"workerGroupSpecs": groups}}, MORE)
     await refuses(cluster, rayjob, {"spec": {"rayClusterSpec": {"workerGroupSpecs": [group]}}}, MORE)
+    # KubeRay copies a RayJob's labels to its cluster, which may shrink and grow back, as under an autoscaler.
+    made = ray.job("made", None, **rayjob["spec"]["rayClusterSpec"])
+    made = await cluster.create(made_by(rayjob, made, rayjob["metadata"]["labels"]))
+    (group,) = made["spec"]["workerGroupSpecs"]
+    for count in (0, group["replicas"]):
+        await cluster.patch(made, {"spec": {"workerGroupSpecs": [group | {"replicas": count, "minReplicas": 0}]}})
+    await refuses(cluster, made, {"spec": {"workerGroupSpecs": [group | {"numOfHosts": 2}]}}, MORE)
+    # LeaderWorkerSet's controller copies its labels too, and later applies the selector that it first wrote.
+    selector = {"matchLabels": {"app": "inner"}}
+    inner = merged(pods.parent(pods.STATEFUL_SETS, "inner", 0, None), {"spec": {"template": db["spec"]["template"]}})
+    inner = merged(inner, {"spec": {"template": {"metadata": {"labels": selector["matchLabels"]}}}})
+    inner["spec"]["selector"] = selector
+    assert (await cluster.create(made_by(db, inner, db["metadata"]["labels"])))["spec"]["selector"] == selector
     for each in (web, db, job, training, ray_cluster, jobset, rayjob):
         await refuses(cluster, each, {"metadata": {"labels": {names.APP_WRAPPER: None}}}, "cannot be removed")
         await refuses(cluster, each, {"metadata": {"ownerReferences": None}}, "cannot leave")
@@ -117,7 +130,9 @@ async def test_a_jobsets_jobs_and_a_rayjobs_cluster_start_and_grow_only_with_it(
     queue = await spot_queue(cluster, stopPolicy="Hold")
     jobset = await cluster.create(jobsets.job(replicatedJobs=[kinds.replicated("workers", 3, parallelism=2)]))
     job = await cluster.create(job_of(jobset, "job", suspend=True))
-    await refuses(cluster, job, {"spec": {"suspend": False}}, "stays suspended until the queued JobSet sample")
+    for forged in ({}, {names.POD_SET: "workers"}):
+        start = {"spec": {"suspend": False, "template": {"metadata": {"labels": forged}}}}
+        await refuses(cluster, job, start, "stays suspended until the queued JobSet sample")
     await refuses(cluster, job, {"spec": {"parallelism": 3}}, MORE)
 
     await cluster.patch(queue, {"spec": {"stopPolicy": "None"}})
@@ -127,6 +142,15 @@ async def test_a_jobsets_jobs_and_a_rayjobs_cluster_start_and_grow_only_with_it(
     await refuses(cluster, job, {"metadata": {"labels": {names.JOB_SET: None}}}, "cannot be removed")
     for count in (1, 2):
         await cluster.patch(job, {"spec": {"parallelism": count}})
+
+    # Under JobSet's gate ElasticJobSet, an enlarged JobSet's Jobs are resized first and suspended next.
+    await cluster.patch(queue, {"spec": {"stopPolicy": "Hold"}})
+    enlarged = {"spec": {"replicatedJobs": [kinds.replicated("workers", 3, parallelism=4)]}}
+    assert (await cluster.patch(jobset, enlarged))["spec"]["suspend"]
+    await refuses(cluster, job, {"spec": {"parallelism": 5}}, MORE)
+    for change in ({"parallelism": 4}, {"suspend": True}):
+        await cluster.patch(job, {"spec": change})
+    await cluster.patch(queue, {"spec": {"stopPolicy": "None"}})
 
     for name, elastic in (("fixed", "false"), ("elastic", "true")):
         parent = await cluster.create(rayjobs.job(name, annotations={names.ELASTIC_JOB: elastic}))

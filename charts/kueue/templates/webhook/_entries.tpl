@@ -1268,7 +1268,7 @@
     scope: '*'
   matchConditions:
   - name: needs-review
-    expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager" && (!oldObject.spec.?template.?metadata.?labels[?'kueue.x-k8s.io/podset'].hasValue() && (object.spec.?parallelism != oldObject.spec.?parallelism || oldObject.spec.?suspend.orValue(false) && !object.spec.?suspend.orValue(false) && !object.?spec.?template.?metadata.?labels[?'kueue.x-k8s.io/podset'].hasValue()))
+    expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager" && (!oldObject.spec.?template.?metadata.?labels[?'kueue.x-k8s.io/podset'].hasValue() && (object.spec.?parallelism != oldObject.spec.?parallelism || oldObject.spec.?suspend.orValue(false) && !object.spec.?suspend.orValue(false)))
   matchPolicy: Equivalent
   failurePolicy: Ignore
   timeoutSeconds: 10
