@@ -33,5 +33,13 @@ def test_every_anchor_names_a_heading():
     assert [(page, target.name, anchor) for page, target, anchor in anchored if anchor not in known[target]] == []
 
 
+def test_every_page_that_the_code_or_the_chart_names_exists():
+    sources = [path for folder in ("kueue", "charts", "config", "examples") for path in (ROOT / folder).rglob("*")]
+    texts = [path.read_text() for path in sources if path.suffix in (".py", ".yaml", ".tpl", ".txt", ".md", ".json")]
+    named = {page for text in texts for page in re.findall(r"(?<!\w/)docs/[\w/-]+\.md", text)}
+    assert named
+    assert [page for page in named if not (ROOT / page).exists()] == []
+
+
 def test_the_readme_leads_to_every_page():
     assert set(PAGES) - {target for target, _ in links(ROOT / "README.md")} <= {ROOT / "README.md"}

@@ -7,7 +7,7 @@ Install and configuration:
   why: Other operators' Services select that label too, and a selector cannot be edited.
 - topic: Webhook outage
   kueue: Every Job outside the system namespaces is refused.
-  here: Jobs that name no queue are accepted, except where they would be managed.
+  here: Jobs that name no queue are accepted, except where they would be managed. [A few kinds](operations.md#while-every-replica-is-down) cannot be scaled up, queued or not.
   why: An outage of the queue should not stop other work.
 - topic: Configuration file
   kueue: Ignores a second YAML document and an unknown kind in `groupKindConcurrency`; accepts a `burst` or `qps` of 0.
@@ -101,7 +101,7 @@ Jobs:
   why: No Pod may be made beyond quota.
 - topic: Edits of a queued job's child
   kueue: An edit can enlarge it. This was not tried on a running Kueue.
-  here: Such an edit [is refused](job-kinds.md#children). A Deployment or StatefulSet in an AppWrapper gets `kueue.x-k8s.io/podset` in its selector.
+  here: An edit that starts, enlarges or detaches it [is refused](job-kinds.md#children), also from an autoscaler. A Deployment in an AppWrapper rolls only with `maxSurge` 0, and it and a StatefulSet get `kueue.x-k8s.io/podset` in their selector.
   why: No Pod may be made beyond quota, and the label lets `kubectl scale` be checked.
 - topic: Applying a running job's manifest again
   kueue: The placement is lost from templates that are in a list. With `suspend` true, the job is stopped and started again.
