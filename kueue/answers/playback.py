@@ -18,14 +18,14 @@ CYCLES_AT_A_TIME = 500  # Between these, whoever reads the events may stop.
 MOST_IDLE_ALARMS = 100  # Endless jobs under a daily budget ring twice a day for ever. This outlasts a month.
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Started:
     at: float
     workload: Reserved
     pod_sets: tuple[PodSetAssignment, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Preempted:
     """It is told to stop. It keeps its quota for the playback's `stop_delay`."""
 
@@ -35,7 +35,7 @@ class Preempted:
     cause: Cause
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Evicted:
     """By a drain. It stops as a preempted one does."""
 
@@ -44,7 +44,7 @@ class Evicted:
     drained: Drained
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Finished:
     at: float
     workload: Reserved

@@ -75,7 +75,7 @@ class Wait:
 Decision = Admit | Preempt | Evict | Wait
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)  # A frozen one takes several times as long to make.
 class Plan:
     decisions: tuple[Decision, ...]
     more: bool  # The pass stopped at a bound: call again without waiting for a new fact.

@@ -100,7 +100,7 @@ class Engine(Views):
         )
 
     def _line_up(self, now: float) -> None:
-        for tree, alarm in list(self._alarms.items()):
+        for tree, alarm in list(self._alarms.items()) if self._alarms else ():
             if tree.retired or alarm <= now:
                 del self._alarms[tree]
                 self.stir(tree)
@@ -132,14 +132,16 @@ class Engine(Views):
             self._prepare(tree, this_pass.now)
         heads = self._sieve.sift(trees[0]) if len(trees) == 1 else [head for tree in trees for head in take_heads(tree)]
         scans, may_pause = tuple([(entry.fact.key, entry.resume) for entry, _ in heads]), this_pass.may_pause(trees)
-        if not heads or all(scans in tree.seen for tree in trees):
+        if not heads or (scans in trees[0].seen and all(scans in tree.seen for tree in trees)):
+            worked = False
             for tree in trees:
                 stirs = tree.stirs
                 bound = self._revise(tree, this_pass.now)
                 if tree.contenders:
                     this_pass = yield from self._give_reasons(tree, this_pass, may_pause)
                 self._rest(tree, this_pass, bound, outdated=tree.stirs != stirs)
-            return any(tree.timed or tree.idlers for tree in trees)
+                worked = worked or tree.timed or bool(tree.idlers)
+            return worked
         for tree in trees:
             tree.outranked.clear()
         cycle = Cycle(self, this_pass)
@@ -238,6 +240,9 @@ class Engine(Views):
         return cycle.admitted or this_pass.admissions_left <= 0
 
     def _set_alarm(self, tree: Tree, now: float) -> None:
+        if not (tree.wake_by or tree.rescan_at or tree.holds or tree.promises or tree.timed):
+            self._alarms.pop(tree, None)
+            return
         alarms = [at for at in (tree.wake_by, tree.rescan_at, *(hold.until for hold in tree.holds.values())) if at]
         alarms += (each.at for each in tree.promises.values() if not each.rung)
         if tree.timed:

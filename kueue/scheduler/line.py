@@ -17,6 +17,7 @@ from kueue.scheduler.shapes import Shape, floor
 
 Rank = tuple[int, float, str, str]  # (-priority, queue time, UID, key)
 LaneKey = tuple[Shape, Hashable, str]
+_MOST_SPARE_SHAPES = 64
 _FEW_LANES = 100  # More are poured quicker by a merge.
 
 
@@ -77,6 +78,7 @@ class Line:
         self.owes_reasons = True
         self.untried: set[Lane] = set()  # Lanes that have not been given a reason under today's quotas.
         self._shapes: dict[tuple[PodSet, ...], Shape] = {}
+        self._spare: dict[tuple[PodSet, ...], Shape] = {}  # Emptied ones, kept for a playback's next arrivals.
         self._lanes: dict[str, dict[LaneKey, Lane]] = {}  # By the last part of their keys.
         self._floor_is_loose = False
 
@@ -85,9 +87,10 @@ class Line:
         fact = entry.fact
         shape = self._shapes.get(fact.pod_sets)
         if shape is None:
-            shape = self._shapes[fact.pod_sets] = Shape(fact.pod_sets)
+            shape = self._spare.pop(fact.pod_sets, None) if self._spare else None
+            shape = self._shapes[fact.pod_sets] = shape or Shape(fact.pod_sets)
             self.floor = floor([shape], self.floor if self.entries else None)
-        elif shape.pod_sets is not fact.pod_sets:
+        if shape.pod_sets is not fact.pod_sets:
             entry.fact = replace(fact, pod_sets=shape.pod_sets)
         entry.shape = shape
         shape.members += 1
@@ -118,6 +121,8 @@ class Line:
         if not shape.members:
             del self._shapes[shape.pod_sets]
             self._floor_is_loose = True
+            if not self.owes_reasons and len(self._spare) < _MOST_SPARE_SHAPES:
+                self._spare[shape.pod_sets] = shape
         if self.sticky is entry:
             self.sticky = None
         if entry.lane is not None:
@@ -196,6 +201,7 @@ class Line:
         return sum(1 for rank in ranks if (lane := self.entries[rank[3]].lane) and lane.shelf is self.ready)
 
     def forget_trials(self) -> None:
+        self._spare.clear()
         for shape in self._shapes.values():
             shape.last_fit = None
         if self.owes_reasons:
