@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 from kueue.scheduler.nomination import Nomination
 from kueue.scheduler.quota import Sketch
-from kueue.scheduler.records import Hold, Tree
+from kueue.scheduler.records import Hold, Tree, Wake
 from kueue.scheduler.state import State
 from kueue.scheduler.victims import Scene, permits, policy_towards, without
 
@@ -42,7 +42,10 @@ def refresh(state: State, tree: Tree, now: float) -> None:
             tree.expired.add(key)
         overtaken = queue.spec.strict_fifo and queue.line.head() is not hold.entry
         if now >= hold.until or overtaken or not scene.usage.fits(queue, hold.usage):
-            tree.end_hold(key)
+            # It may be granted again at once. Waking the parked each time would then go on until its victims stop.
+            tree.end_hold(key, Wake.AFTER_VICTIMS if key in tree.displaced else Wake.PROMPT)
+            if hold.bound_someone:
+                tree.displaced.add(key)
         else:
             scene.usage.charge(queue, hold.usage)
 

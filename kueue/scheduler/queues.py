@@ -183,6 +183,7 @@ class Queues:
 
     def stir(self, tree: Tree) -> None:
         tree.seen.clear()
+        tree.displaced.clear()
         tree.stirs += 1
         self.stirred.add(tree)
 

@@ -207,10 +207,11 @@ class Tree:
         self.holds: dict[str, Hold] = {}  # By holder, oldest first.
         self.promises: dict[str, Promise] = {}  # By preemptor.
         self.expired: set[str] = set()  # Holders whose time ran out.
+        self.displaced: set[str] = set()  # Holders whose holds have woken the parked since the last stir.
         self.strikes: dict[str, dict[str, Strikes]] = {}  # By victim's key, then by preempting queue.
         self.outranked: dict[str, str] = {}  # The last cycle's losers, and to whom they lost.
         self.seen: set[Scans] = set()  # Where the scans have stood since the last change.
-        self.stirs = 0
+        self.stirs = 0  # Tells a paused turn whether facts have come.
         self.wake = Wake.NONE
         self.wake_by: float | None = None
         self.half_scanned: list[tuple[Entry, Queue]] = []  # Parked by a scan that skipped flavors.
@@ -240,7 +241,7 @@ class Tree:
         if promise is not None and promise.bound_someone:
             self.want_wake()
 
-    def end_hold(self, key: str) -> None:
+    def end_hold(self, key: str, wake: Wake = Wake.PROMPT) -> None:
         hold = self.holds.pop(key, None)
         if hold is not None and hold.bound_someone:
-            self.want_wake()
+            self.want_wake(wake)

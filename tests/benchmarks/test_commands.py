@@ -7,7 +7,7 @@ import re
 import pytest
 from click.testing import CliRunner
 
-from benchmarks import simulate
+from benchmarks import cohort, simulate
 
 SMALLER = {
     "benchmarks.answers.IDLE_SECONDS": 0.01,
@@ -51,6 +51,11 @@ def test_a_benchmark_prints_its_whole_table(command, rows):
     result = CliRunner().invoke(importlib.import_module(f"benchmarks.{name}").main, arguments, catch_exceptions=False)
     assert result.exit_code in (0, 1), result.output  # 1 is a missed target.
     assert rows_of_figures(result.stdout) >= rows
+
+
+def test_the_cohorts_benchmark_prints_its_table(capsys):
+    cohort.main(4)
+    assert rows_of_figures(capsys.readouterr().out) == 3
 
 
 def test_the_simulators_benchmark_prints_its_table(capsys):
