@@ -23,7 +23,7 @@ READINGS = 30
 QUERY_SECONDS = 5
 MOST_UNSENT_EVENTS = 50
 MOST_GROWTH_MIB = 1.5
-MOST_BYTES_A_JOB = 70
+MOST_BYTES_A_JOB = 50
 _VISIBILITY = f"/apis/{resources.VISIBILITY_GROUP}/v1beta2"
 
 
@@ -40,8 +40,8 @@ def growth(readings):
 
 
 def bytes_a_job(readings):
-    """Over the last third, as the cache of timestamps takes 17 minutes to fill. One odd reading moves no median."""
-    pairs = itertools.combinations(readings[-len(readings) // 3 - 1 :], 2)
+    """Over the second half, by when the store of sent events is full. One odd reading moves no median."""
+    pairs = itertools.combinations(readings[len(readings) // 2 :], 2)
     return statistics.median((b.objects - a.objects) / (b.jobs - a.jobs) for a, b in pairs if b.jobs > a.jobs)
 
 

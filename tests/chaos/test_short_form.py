@@ -107,7 +107,7 @@ def test_a_schedule_follows_its_seed_and_the_weights():
 @pytest.mark.parametrize(
     ("resident_mib", "objects", "flat"),
     [
-        (lambda minute: 60 + min(minute, 8), lambda minute: 10_000 * min(minute, 18), True),
+        (lambda minute: 60 + min(minute, 8), lambda minute: 10_000 * min(minute, 12), True),
         (lambda minute: 90 if minute == 29 else 70, lambda minute: 10**6 * (minute == 29), True),
         (lambda minute: 70 + 0.2 * minute, lambda _: 0, False),
         (lambda _: 70, lambda minute: 100 * 120 * minute + 5000 * (minute % 3), False),
