@@ -68,6 +68,7 @@ def probing(host: str, port: int) -> Iterator[Callable[[], float]]:
     try:
         yield lambda: slowest.value
         assert slowest.value, "the probe got no reply"
+        assert process.is_alive(), "the probe ended early, as it does when a reply takes over a minute"
     finally:
         process.kill()
         process.join()
