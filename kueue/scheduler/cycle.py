@@ -55,7 +55,8 @@ class Cycle:
                 self._claim(head)
             else:
                 self._refuse(head, self._scene)
-            if may_pause and self._pass.must_pause():
+            # The engine must know of a halt before the Pods that it waits for can become ready.
+            if may_pause and not self.halted and self._pass.must_pause():
                 yield from self._pause(head.queue.tree)
         return self._pass
 

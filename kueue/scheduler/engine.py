@@ -18,7 +18,7 @@ from kueue.scheduler.decisions import Evict, Plan, Wait
 from kueue.scheduler.facts import Options
 from kueue.scheduler.gaps import Gaps
 from kueue.scheduler.hopeless import park_if_hopeless
-from kueue.scheduler.passes import OnFault, Pass, Steps, propagate
+from kueue.scheduler.passes import OnFault, Pass, Steps, note_setback, propagate, successor
 from kueue.scheduler.reasons import BudgetSpent, Draining, NoFit, Reason, StartReserved, VictimsProtected
 from kueue.scheduler.records import Scans, Tree, Wake
 from kueue.scheduler.shapes import totals
@@ -105,6 +105,10 @@ class Engine(Views):
                 del self._alarms[tree]
                 self.stir(tree)
         if self._paused:
+            for tree in self.stirred.intersection(self._paused):
+                if tree.needs_rest:
+                    note_setback(tree, now)
+            self._turns = deque(dict.fromkeys(successor(tree, now) for tree in self._turns))
             self._paused = {tree: turn for tree, turn in self._paused.items() if not tree.retired}
         newcomers = self.stirred.difference(self._turns)
         in_line = (*self._turns, *(sorted(newcomers, key=lambda tree: tree.name) if len(newcomers) > 1 else newcomers))
@@ -113,25 +117,28 @@ class Engine(Views):
     def _go_on(self, trees: list[Tree], this_pass: Pass) -> bool:
         """Take a turn, or the next part of a paused one. Say whether it took a cycle's work."""
         paused = [self._paused.pop(tree) for tree in trees if tree in self._paused] if self._paused else None
+        may_pause = this_pass.lets_pause(trees)
         try:
-            if paused and this_pass.may_pause(trees):
+            if paused and may_pause:
                 (turn := paused[0]).send(this_pass)
             else:
-                next(turn := self._take_turn(trees, this_pass))
+                next(turn := self._take_turn(trees, this_pass, may_pause))
         except StopIteration as end:
+            if trees[0].set_back_at is not None and not trees[0].needs_rest:
+                trees[0].set_back_at = None
             return bool(end.value)
         self._paused[trees[0]] = turn
         self._turns.append(trees[0])
         return True
 
-    def _take_turn(self, trees: list[Tree], this_pass: Pass) -> _Turn:
+    def _take_turn(self, trees: list[Tree], this_pass: Pass, may_pause: bool) -> _Turn:
         """The trees that have more to do line up again."""
         for tree in trees:
             if tree.drains:
                 self._clear_drained(tree, this_pass)
             self._prepare(tree, this_pass.now)
         heads = self._sieve.sift(trees[0]) if len(trees) == 1 else [head for tree in trees for head in take_heads(tree)]
-        scans, may_pause = tuple([(entry.fact.key, entry.resume) for entry, _ in heads]), this_pass.may_pause(trees)
+        scans = tuple([(entry.fact.key, entry.resume) for entry, _ in heads])
         if not heads or (scans in trees[0].seen and all(scans in tree.seen for tree in trees)):
             worked = False
             for tree in trees:
@@ -227,9 +234,11 @@ class Engine(Views):
                 self._turns.append(tree)
                 return
             tree.echo = False  # Nobody was parked.
+        tree.set_back_at = None
         self._set_alarm(tree, this_pass.now)
 
     def _fill_gaps(self, tree: Tree, this_pass: Pass) -> bool:
+        tree.set_back_at = None
         if not (tree.backfillers or tree.idlers) or tree in self.halted:
             return False
         cycle = Cycle(self, this_pass)

@@ -212,6 +212,7 @@ class Tree:
         self.outranked: dict[str, str] = {}  # The last cycle's losers, and to whom they lost.
         self.seen: set[Scans] = set()  # Where the scans have stood since the last change.
         self.stirs = 0  # Tells a paused turn whether facts have come.
+        self.set_back_at: float | None = None  # Since when facts that come in its pauses have kept work undone.
         self.wake = Wake.NONE
         self.wake_by: float | None = None
         self.half_scanned: list[tuple[Entry, Queue]] = []  # Parked by a scan that skipped flavors.
@@ -223,6 +224,11 @@ class Tree:
         self.horizons: list[Horizon] | None = None  # None when they must be worked out again.
         self.cleared_for: float | None = None  # The latest deadline for which all that must go is evicted.
         self.idlers: dict[str, Queue] = {}  # At least those that have idle-only work.
+
+    @property
+    def needs_rest(self) -> bool:
+        """Whether it has work that is done only at rest."""
+        return bool(self.backfillers or self.idlers or self.promises)
 
     def forget_future(self) -> None:
         self.horizons = self.cleared_for = None
