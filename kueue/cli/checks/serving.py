@@ -1,14 +1,14 @@
 """Whether the API server calls the manager for all that it should, and gets answers."""
 
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterable, Iterator
 
 from kueue.api.frameworks import FRAMEWORKS
 from kueue.api.resources import VISIBILITY_GROUP
 from kueue.cli.checks.selectors import REINSTALL
 from kueue.cli.checks.site import Finding, Site
 from kueue.install import smoke
-from kueue.install.naming import API_SERVICES
-from kueue.install.webhooks import OWN_HOOKS, Action, job_hook
+from kueue.install.naming import API_SERVICES, Install
+from kueue.install.webhooks import CHILD_PATHS, Action, job_hook, labelled_entries, own_entries
 from kueue.kube.errors import Undecided
 from kueue.objects import Json, builtin, dig
 from kueue.objects.conditions import find_condition, is_true
@@ -24,9 +24,9 @@ async def webhooks(site: Site) -> AsyncIterator[Finding]:
     ]
     for action, name in configurations:
         resource = builtin.MUTATING_WEBHOOKS if action == "mutate" else builtin.VALIDATING_WEBHOOKS
-        hooks = [*(hook for hook in OWN_HOOKS if hook.action == action), *(job_hook(action, f) for f in frameworks)]
+        needed = _paths_of_an_install(action, site.names, frameworks)
         entries = dig(await site.session.find(resource, name), "webhooks") or []
-        for finding in _entry_findings(f"{resource.kind} {name}", entries, action, {hook.path for hook in hooks}):
+        for finding in _entry_findings(f"{resource.kind} {name}", entries, action, needed):
             yield finding
     client = await site.session.client()
     client.hooks.on_warning = lambda _: None  # They would be about the dry run's own made-up queue.
@@ -36,12 +36,20 @@ async def webhooks(site: Site) -> AsyncIterator[Finding]:
         yield Finding("A dry run of a ClusterQueue", str(error), _UNREACHED)
 
 
-def _entry_findings(subject: str, entries: list[Json], action: Action, served: set[str]) -> Iterator[Finding]:
+def _paths_of_an_install(action: Action, names: Install, frameworks: Iterable[str]) -> set[str]:
+    entries = own_entries(action, names, {"service": {}})
+    for framework in frameworks:
+        entries += labelled_entries(action, names, {"service": {}}, framework)
+    return {entry["clientConfig"]["service"]["path"] for entry in entries}
+
+
+def _entry_findings(subject: str, entries: list[Json], action: Action, needed: set[str]) -> Iterator[Finding]:
     called = {dig(entry, "clientConfig", "service", "path"): entry for entry in entries}
-    if missing := sorted(served - called.keys()):
+    if missing := sorted(needed - called.keys()):
         yield Finding(subject, f"does not call {', '.join(missing)}", REINSTALL)
     # An entry for a kind that is turned off holds up only the jobs that ask to be queued.
     labelled = {job_hook(action, framework).path for framework in FRAMEWORKS}
+    served = {*needed, CHILD_PATHS[action]}
     for path, entry in called.items():
         if path not in served and not (path in labelled and entry.get("objectSelector")):
             problem = f"{entry['name']} calls {path}, which this manager does not serve"
