@@ -137,11 +137,16 @@ async def _idle(rig: Rig, manager: ManagerProcess) -> Figures:
         await manager.restart({})
     while not await _leads_with_nothing_to_do(rig, manager):  # Ready comes before the caches are full.
         await asyncio.sleep(2)
-    await rig.quiet()
-    seconds = rig.scaled(60)
-    traffic, cpu = await rig.traffic(), cpu_seconds(manager.pid)
+    # An API server whose v1beta1 cache fell behind during an outage has every Workload converted again.
+    earlier, traffic = None, await rig.traffic()
+    while earlier is None or traffic.calls != earlier.calls:
+        await rig.quiet()
+        earlier, traffic = traffic, await rig.traffic()
+    seconds, cpu = rig.scaled(60), cpu_seconds(manager.pid)
     await asyncio.sleep(seconds)
+    cpu, traffic = cpu_seconds(manager.pid) - cpu, await rig.traffic() - traffic
     return {
-        "idle CPU (% of a core)": 100 * (cpu_seconds(manager.pid) - cpu) / seconds,
-        "idle writes, the Lease aside": (await rig.traffic() - traffic).writes.total(),
+        "idle CPU (% of a core)": 100 * cpu / seconds,
+        "idle writes, the Lease aside": traffic.writes.total(),
+        "idle webhook calls": traffic.calls.total(),
     }
