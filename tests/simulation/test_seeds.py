@@ -31,9 +31,11 @@ def test_the_quick_batch_meets_every_fault_and_breaks_no_invariant():
 
 
 def test_a_restart_does_not_set_off_a_circle_of_preemptions_that_had_been_stopped():
+    # The seed's queues allow a circle. Whether one forms depends on timing, which any change to the manager moves.
+    weathers = ({"write": percent / 100, "watch": 0, "crash": 0, "restart": 1} for percent in range(10, 50))
     with mock.patch("kueue.cluster.circles.recall"):
-        assert "evicted with no new input" in str(play(CIRCLE).violations)
-    assert play(CIRCLE).violations == []
+        weather = next(each for each in weathers if "evicted with no new input" in str(play(CIRCLE, **each).violations))
+    assert play(CIRCLE, **weather).violations == []
 
 
 def test_the_manuals_command_replays_seeds_exactly_in_another_process_under_another_hash_seed():

@@ -42,7 +42,7 @@ replacements:
       - select:
           name: kueue-(mutating|validating)-webhook-configuration
         fieldPaths:
-          - webhooks.*.matchConditions.[name=not-the-manager].expression
+          - webhooks.*.matchConditions.[name=needs-review].expression
         options: {delimiter: ":", index: 2}
       - select:
           name: kueue-(mutating|validating)-webhook-configuration
