@@ -47,6 +47,7 @@ MODULES = {
         (f"benchmarks.{name}" for name in ("answers", "backfill", "engine", "topology", "visibility")),
         "benchmarks/test_commands.py::test_a_benchmark_prints",
     ),
+    "benchmarks.cohort": "benchmarks/test_commands.py::test_the_cohorts_benchmark",
     "benchmarks.simulate": "benchmarks/test_commands.py::test_the_simulators_benchmark",
     "benchmarks.multikueue": "multikueue/test_three_clusters.py::test_the_benchmark",
     "tests.simulation": "simulation/test_seeds.py::test_the_manuals_command",
