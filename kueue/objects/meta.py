@@ -30,7 +30,7 @@ def dig(obj: Any, *path: str) -> Any:
 
 
 def _in_metadata(obj: Any, name: str) -> Any:
-    """As `dig`, and twice as quick: each Job's start asks this hundreds of times."""
+    """As `dig`, without its loop: each Job's start asks this hundreds of times."""
     try:
         return obj["metadata"].get(name)
     except (KeyError, TypeError, AttributeError):

@@ -40,7 +40,7 @@ class ControlPlane(Access):
         self, folder: Path, *, audit: bool = False, api_server_flags: Sequence[str] = (), etcd: Path | None = None
     ) -> None:
         super().__init__(folder)
-        self._replaced = {"etcd": etcd}
+        self._etcd = etcd
         if self._private.exists():
             raise SandboxError(f"{self.folder} already holds a control plane; remove it, or choose another folder")
         self._private.mkdir(mode=0o700, parents=True)
@@ -100,8 +100,8 @@ class ControlPlane(Access):
     async def start_scheduler(self) -> None:
         await self._spawn("kube-scheduler", self._component_flags())
 
-    async def _spawn(self, name: str, flags: Sequence[str]) -> Process:
-        executable = self._replaced.get(name) or await program(name)
+    async def _spawn(self, name: str, flags: Sequence[str], executable: Path | None = None) -> Process:
+        executable = executable or await program(name)
         process = self.processes.setdefault(name, Process(name, self.folder))
         process.spawn([executable, *flags], _GO_ENVIRONMENT)
         return process
@@ -122,7 +122,7 @@ class ControlPlane(Access):
             "--logger=zap",
             "--log-level=error",
         ]
-        await (await self._spawn("etcd", flags)).wait_until_ready(f"{url}/health")
+        await (await self._spawn("etcd", flags, self._etcd)).wait_until_ready(f"{url}/health")
 
     def _serving_flags(self) -> list[str]:
         serving = self._authority.issue("api-server", "kube-apiserver")
