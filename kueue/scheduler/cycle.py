@@ -37,6 +37,7 @@ class Cycle:
         self.halted = False
         self.outdated = False  # Facts came during a pause.
         self._paused = False
+        self._contentious = 0  # The heads that had victims in view, were refused, or had flavors left to try.
 
     def run(self, heads: list[tuple[Entry, Queue]], may_pause: bool) -> Steps:
         nominations = []
@@ -59,6 +60,11 @@ class Cycle:
             if may_pause and not self.halted and self._pass.must_pause():
                 yield from self._pause(head.queue.tree)
         return self._pass
+
+    @property
+    def would_repeat(self) -> bool:
+        """Whether the same heads would only have one preemptor find again the victims that it has just evicted."""
+        return self._pass.preemptor is not None and self._contentious == 1 and not (self.admitted or self._paused)
 
     def _pause(self, tree: Tree) -> Generator[None, Pass, None]:
         stirs, self._paused = tree.stirs, True
@@ -126,6 +132,8 @@ class Cycle:
             recent = self._state.options.preserve_scan_progress and attempt == queue.attempts - 1
             if not recent and generation != queue.generation:
                 entry.resume = ()
+        elif (known := self._pass.preemptor) and known.entry is entry:
+            return known
         return self._state.nominator.nominate(self._scene, entry, queue, entry.resume)
 
     def _refuse(self, head: Nomination, scene: Scene) -> None:
@@ -136,9 +144,11 @@ class Cycle:
 
     def _claim(self, head: Nomination) -> None:
         queue, usage = head.queue, head.assignment.usage
-        if head.targets and self._shares_victim(head):
-            self._skip(head)
-            return
+        if head.targets:
+            self._contentious += 1
+            if self._shares_victim(head):
+                self._skip(head)
+                return
         cleared = without(self._cleared, head.targets) if head.targets else self._cleared
         lost = not cleared.fits(queue, usage) or (queue.tree.timed and self._is_too_late(head))
         if lost or (head.asks and not self._untouched and not self._state.nominator.keeps_nodes(head)):
@@ -197,6 +207,7 @@ class Cycle:
     def _stay(self, head: Nomination, reason: Reason) -> None:
         entry, queue, tree = head.entry, head.queue, head.queue.tree
         resumed = bool(entry.resume)
+        self._contentious += 1
         self._note_scan(head)
         if entry.resume or (resumed and queue.spec.strict_fifo):
             return
@@ -214,6 +225,7 @@ class Cycle:
                 tree.rescan_at = tree.rescan_at or self._pass.now + self._state.options.rescan_delay
 
     def _note_scan(self, head: Nomination) -> None:
+        self._contentious += bool(head.entry.resume or head.assignment.resume)
         head.entry.resume = head.assignment.resume
         head.entry.scanned = (head.queue.attempts, head.queue.generation)
 
@@ -240,6 +252,9 @@ class Cycle:
                 victims.append(Victim(target.fact.key, target.queue.name, target.cause))
         if victims:
             self.evicted = True
+            alone = len(queue.tree.evicted) == len(keys) and not (self._paused or queue.tree.promises)
+            settled = alone and head.had_no_choice and not self._state.options.fair_sharing
+            self._pass.preemptor = head if settled else None
             self._pass.decisions.append(Preempt(entry.fact.key, queue.name, tuple(victims)))
         holds.grant(self._state, head, keys, self._pass.now, renew=bool(victims))
         assert head.assignment.shortage is not None
@@ -257,6 +272,7 @@ class Cycle:
         self._pass.decisions.append(Admit(fact.key, queue.name, head.assignment.pod_sets, idle_only, deadline))
         self._pass.reasons.pop(fact.key, None)
         self._pass.admissions_left -= 1
+        self._pass.preemptor = None
         self.admitted = True
         reserved = Reserved(
             fact.key,

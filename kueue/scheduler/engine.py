@@ -194,6 +194,8 @@ class Engine(Views):
     def _follow_up(self, tree: Tree, cycle: Cycle, scans: Scans) -> None:
         if cycle.admitted or cycle.evicted or cycle.outdated:
             tree.seen.clear()
+            if cycle.would_repeat:
+                tree.seen.add(scans)
         elif cycle.parked:
             tree.seen.clear()
             park_if_hopeless(tree, take_heads(tree))
@@ -267,9 +269,10 @@ class Engine(Views):
         for queue in tree.queues:
             queue.generation += not tree.wake
             if queue.line.parked.workloads:
-                queue.line.wake_all()
-                tree.contenders[queue.name] = queue
                 woken = True
+                if not self._sieve.would_park_again(queue):
+                    queue.line.wake_all()
+                    tree.contenders[queue.name] = queue
         tree.echo = tree.echo and bool(tree.wake)
         tree.wake, tree.wake_by = Wake.NONE, None
         tree.half_scanned, tree.rescan_at = [], None

@@ -75,6 +75,7 @@ class Line:
         self.idle = Shelf()
         self.sticky: Entry | None = None
         self.hope: Lane | None = None  # One that the sieve last found worth trying.
+        self.lanes_made = 0
         self.owes_reasons = True
         self.untried: set[Lane] = set()  # Lanes that have not been given a reason under today's quotas.
         self._shapes: dict[tuple[PodSet, ...], Shape] = {}
@@ -104,6 +105,7 @@ class Line:
         lane = lanes.get(key)
         if lane is None:
             lane = lanes[key] = Lane(key, usage, self.idle if idle_only else self.ready)
+            self.lanes_made += 1
             if self.owes_reasons and not idle_only:
                 self.untried.add(lane)
         else:

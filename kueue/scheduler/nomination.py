@@ -34,6 +34,14 @@ class Nomination:
         return self.assignment.possible and (not self.assignment.contested or bool(self.targets))
 
     @property
+    def had_no_choice(self) -> bool:
+        """Of flavor, size, nodes or time, and it lacks one resource. Only its victims were to be found."""
+        assignment, shape = self.assignment, self.entry.shape
+        one_flavor = assignment.first_choice and not assignment.resume
+        one_size = len(shape.pod_sets) == 1 and shape.pod_sets[0].min_count is None
+        return one_flavor and one_size and len(assignment.contested) == 1 and not (self.asks or self.queue.tree.timed)
+
+    @property
     def is_promised(self) -> bool:
         held = future.standing(self.queue)
         return held is not None and held.firm and held.fact.key == self.entry.fact.key

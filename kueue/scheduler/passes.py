@@ -4,6 +4,7 @@ from collections.abc import Callable, Generator
 from dataclasses import dataclass, field
 
 from kueue.scheduler.decisions import Admit, Evict, Preempt
+from kueue.scheduler.nomination import Nomination
 from kueue.scheduler.reasons import Reason
 from kueue.scheduler.records import Branch, Tree
 
@@ -30,6 +31,7 @@ class Pass:
     successful: int = 0
     inadmissible: int = 0
     hurried: tuple[Tree, ...] = ()  # They do not pause in this pass, so that they can come to rest.
+    preemptor: Nomination | None = None  # Until anything starts or is evicted, its search would find the same victims.
 
     def lets_pause(self, trees: list[Tree]) -> bool:
         """Asked once for each turn, or part of one."""

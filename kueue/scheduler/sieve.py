@@ -29,17 +29,25 @@ class Sieve:
         heads = take_heads(tree)
         if not heads or heads[0][1].line.owes_reasons or tree.timed or tree.backfillers:
             return heads
-        runners = []
+        runners, any_doomed = [], False
         for entry, queue in heads:
             reach = self._reaches.get(queue)
             if reach is None or reach.tree is not tree:
                 reach = self._reaches[queue] = _Reach(queue, self._fair)
             if reach.keeps_scanning:
                 return heads
-            runners.append((entry, reach))
-        for _, reach in runners:
             reach.measure()
-        return _run_down(tree, runners)
+            any_doomed = any_doomed or reach.excludes(entry)
+            runners.append((entry, reach))
+        return _run_down(tree, runners) if any_doomed else heads
+
+    def would_park_again(self, queue: Queue) -> bool:
+        """Whether it is known that a wake would only have the whole line parked at once."""
+        reach = self._reaches.get(queue)
+        if reach is None or reach.tree is not queue.tree or queue.line.ready.workloads:
+            return False
+        reach.measure()
+        return reach.is_below_needs()
 
 
 def _run_down(tree: Tree, runners: list[tuple[Entry, "_Reach"]]) -> list[Head]:
@@ -59,6 +67,7 @@ def _run_down(tree: Tree, runners: list[tuple[Entry, "_Reach"]]) -> list[Head]:
             queue.attempts += 1
             if for_good or (reach.takes_back and not reach.has_hope()):
                 queue.line.park_all()
+                reach.note_needs()
                 del tree.contenders[queue.name]
             else:
                 queue.line.park(entry)
@@ -94,6 +103,8 @@ class _Reach:
         self._rooms: dict[str, float] = {}  # No less than is free or could be reclaimed, in the best of the flavors.
         self._outranked: dict[tuple[int, str], int] = {}  # By priority and resource.
         self._generation = -1  # For which that holds.
+        self._needs: dict[str, float] = {}  # No Workload of the line could do with less room.
+        self._needs_at = (-1, -1)  # The generation and the count of lanes for which that holds.
 
     def measure(self) -> None:
         for resource, accounts in self._accounts.items():
@@ -123,11 +134,39 @@ class _Reach:
         if lane and lane.ranks and lane.shelf is line.ready and not self.excludes(line.entries[lane.ranks[0][3]]):
             return True
         line.hope = None
+        if self.is_below_needs():
+            return False
         for _, rank in reversed(line.ready.fronts):
             if not self.excludes(entry := line.entries[rank[3]]):
                 line.hope = entry.lane
                 return True
         return line.sticky is not None and not self.excludes(line.sticky)
+
+    def note_needs(self) -> None:
+        """For a line that is all parked. It spares a look at each lane until the queue changes."""
+        queue, line = self.queue, self.queue.line
+        if self._has_choice or not self.takes_back or self._needs_at == (queue.generation, line.lanes_made):
+            return
+        self._needs_at, self._needs = (queue.generation, line.lanes_made), dict.fromkeys(self._rooms, math.inf)
+        for _, rank in line.parked.fronts:
+            least = dict(line.entries[rank[3]].shape.least)
+            for resource, need in self._needs.items():
+                amount = least.get(resource)
+                amount = amount - self._could_free(-rank[0], resource) if amount else -math.inf
+                if amount < need:
+                    self._needs[resource] = amount
+
+    def is_below_needs(self) -> bool:
+        queue, tree = self.queue, self.tree
+        if self._needs_at != (queue.generation, queue.line.lanes_made) or tree.promises:
+            return False
+        for hold in tree.holds.values():
+            if hold.queue is queue:
+                return False
+        for resource, need in self._needs.items():
+            if need > self._rooms[resource]:
+                return True
+        return False
 
     def _could_free(self, priority: int, resource: str) -> int:
         """No less than a Workload could free in its own queue, in any one flavor."""
