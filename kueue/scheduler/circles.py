@@ -24,14 +24,12 @@ def strike(tree: Tree, victim: str, queue: str, this_pass: int) -> None:
 
 def note_news(tree: Tree) -> None:
     """Start counting again, but remember the circles that were found, or each arrival would set them off anew."""
-    for victim, by_queue in list(tree.strikes.items()):
-        found = {name: each for name, each in by_queue.items() if each.count >= TURNS_OVER_NOMINAL}
-        for strikes in found.values():
-            strikes.count = TURNS_OVER_NOMINAL
-        if found:
-            tree.strikes[victim] = found
-        else:
-            del tree.strikes[victim]
+    before, tree.strikes = tree.strikes, {}
+    for victim, by_queue in before.items():
+        for name, strikes in by_queue.items():
+            if strikes.count >= TURNS_OVER_NOMINAL:
+                strikes.count = TURNS_OVER_NOMINAL
+                tree.strikes.setdefault(victim, {})[name] = strikes
 
 
 def spared(entry: Entry, queue: Queue, usage: Usage, contested: Collection[Pair]) -> Collection[str]:

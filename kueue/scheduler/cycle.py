@@ -257,8 +257,9 @@ class Cycle:
             self._pass.preemptor = head if settled else None
             self._pass.decisions.append(Preempt(entry.fact.key, queue.name, tuple(victims)))
         holds.grant(self._state, head, keys, self._pass.now, renew=bool(victims))
-        assert head.assignment.shortage is not None
-        self._pass.reasons[entry.fact.key] = AwaitingVictims(head.assignment.shortage, keys)
+        if queue.line.owes_reasons:
+            assert head.assignment.shortage is not None
+            self._pass.reasons[entry.fact.key] = AwaitingVictims(head.assignment.shortage, keys)
 
     def _admit(self, head: Nomination) -> None:
         fact, queue, usage = head.entry.fact, head.queue, head.assignment.usage

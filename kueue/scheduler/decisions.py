@@ -6,9 +6,10 @@ from enum import StrEnum
 
 from kueue.scheduler.facts import Requests, Site
 from kueue.scheduler.reasons import Drained, Reason
+from kueue.scheduler.values import quick_value
 
 
-@dataclass(frozen=True, slots=True)
+@quick_value
 class PodSetAssignment:
     name: str
     count: int
@@ -18,7 +19,7 @@ class PodSetAssignment:
     delayed: bool = False  # Its site is chosen later.
 
 
-@dataclass(frozen=True, slots=True)
+@quick_value
 class Admit:
     """Reserve quota. The Workload is now Reserved, and not yet admitted."""
 
@@ -38,14 +39,14 @@ class Cause(StrEnum):
     FAIR_SHARING = "InCohortFairSharing"
 
 
-@dataclass(frozen=True, slots=True)
+@quick_value
 class Victim:
     key: str
     cluster_queue: str
     cause: Cause
 
 
-@dataclass(frozen=True, slots=True)
+@quick_value
 class Preempt:
     """Evict the victims, which are now marked evicted. Those that already were are left out."""
 
@@ -75,7 +76,7 @@ class Wait:
 Decision = Admit | Preempt | Evict | Wait
 
 
-@dataclass(slots=True)  # A frozen one takes several times as long to make.
+@quick_value
 class Plan:
     decisions: tuple[Decision, ...]
     more: bool  # The pass stopped at a bound: call again without waiting for a new fact.

@@ -76,7 +76,9 @@ class Engine(Views):
         cycles_left = math.inf if max_cycles is None else max_cycles
         while self._turns and cycles_left > 0 and this_pass.admissions_left > 0:
             # When one admission blocks all others, the heads of all trees compete for it.
-            trees = [self._turns.popleft() for _ in range(len(self._turns) if self.options.block_admission else 1)]
+            trees = [self._turns.popleft()]
+            while self.options.block_admission and self._turns:
+                trees.append(self._turns.popleft())
             try:
                 cycles_left -= self._go_on(trees, this_pass)
                 if trees[0] in self._paused:
@@ -87,9 +89,10 @@ class Engine(Views):
                 self._alarms.update(dict.fromkeys(trees, now + RETRY_FAULT_SECONDS))
         self.stirred.clear()  # By the pass's own decisions, which it has followed up.
         self.passes += 1
-        self.advance(now)  # Budgets are spent at new rates from here on.
+        if self.meters.moved:
+            self.advance(now)  # Budgets are spent at new rates from here on.
         self._budgets_due = self.meters.due
-        wake_at = min([self.meters.due, *self._alarms.values()])
+        wake_at = min(self.meters.due, *self._alarms.values()) if self._alarms else self.meters.due
         return Plan(
             decisions=(*this_pass.decisions, *self._waits(this_pass)),
             more=bool(self._turns),
@@ -110,9 +113,12 @@ class Engine(Views):
                     note_setback(tree, now)
             self._turns = deque(dict.fromkeys(successor(tree, now) for tree in self._turns))
             self._paused = {tree: turn for tree, turn in self._paused.items() if not tree.retired}
-        newcomers = self.stirred.difference(self._turns)
-        in_line = (*self._turns, *(sorted(newcomers, key=lambda tree: tree.name) if len(newcomers) > 1 else newcomers))
-        self._turns = deque([tree for tree in in_line if not tree.retired])
+        if self._turns:
+            self._turns = deque([tree for tree in self._turns if not tree.retired])
+        newcomers = self.stirred.difference(self._turns) if self._turns else self.stirred
+        for tree in sorted(newcomers, key=lambda tree: tree.name) if len(newcomers) > 1 else newcomers:
+            if not tree.retired:
+                self._turns.append(tree)
 
     def _go_on(self, trees: list[Tree], this_pass: Pass) -> bool:
         """Take a turn, or the next part of a paused one. Say whether it took a cycle's work."""
@@ -138,7 +144,7 @@ class Engine(Views):
                 self._clear_drained(tree, this_pass)
             self._prepare(tree, this_pass.now)
         heads = self._sieve.sift(trees[0]) if len(trees) == 1 else [head for tree in trees for head in take_heads(tree)]
-        scans = tuple([(entry.fact.key, entry.resume) for entry, _ in heads])
+        scans = tuple([(entry.fact.key, entry.resume) for entry, _ in heads]) if heads else ()
         if not heads or (scans in trees[0].seen and all(scans in tree.seen for tree in trees)):
             worked = False
             for tree in trees:
@@ -268,11 +274,10 @@ class Engine(Views):
         woken = False
         for queue in tree.queues:
             queue.generation += not tree.wake
-            if queue.line.parked.workloads:
+            if queue.line.parked.workloads and not self._sieve.would_park_again(queue):
+                queue.line.wake_all()
+                tree.contenders[queue.name] = queue
                 woken = True
-                if not self._sieve.would_park_again(queue):
-                    queue.line.wake_all()
-                    tree.contenders[queue.name] = queue
         tree.echo = tree.echo and bool(tree.wake)
         tree.wake, tree.wake_by = Wake.NONE, None
         tree.half_scanned, tree.rescan_at = [], None

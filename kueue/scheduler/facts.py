@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from operator import attrgetter
 
+from kueue.scheduler.values import quick_value
 from kueue.selectors import Placement, Selector, Taint, Toleration
 
 Pair = tuple[str, str]  # (flavor, resource)
@@ -245,7 +246,7 @@ class PodSet(_Numerous):
     flavors: tuple[str, ...] = ()  # If any, it can get no others.
 
 
-@dataclass(frozen=True, slots=True)
+@quick_value
 class Waiting(_Numerous):
     key: str
     uid: str
@@ -262,7 +263,7 @@ class Waiting(_Numerous):
         return (self.local_queue, self.pod_sets, self.blocked) == (other.local_queue, other.pod_sets, other.blocked)
 
 
-@dataclass(frozen=True, slots=True)
+@quick_value
 class Reserved(_Numerous):
     key: str
     uid: str

@@ -17,7 +17,7 @@ from kueue.scheduler.shapes import Shape, floor
 
 Rank = tuple[int, float, str, str]  # (-priority, queue time, UID, key)
 LaneKey = tuple[Shape, Hashable, str]
-_MOST_SPARE_SHAPES = 64
+_FEW_SHAPES = 64  # Up to so many, a playback keeps the emptied ones for its next arrivals.
 _FEW_LANES = 100  # More are poured quicker by a merge.
 
 
@@ -79,7 +79,6 @@ class Line:
         self.owes_reasons = True
         self.untried: set[Lane] = set()  # Lanes that have not been given a reason under today's quotas.
         self._shapes: dict[tuple[PodSet, ...], Shape] = {}
-        self._spare: dict[tuple[PodSet, ...], Shape] = {}  # Emptied ones, kept for a playback's next arrivals.
         self._lanes: dict[str, dict[LaneKey, Lane]] = {}  # By the last part of their keys.
         self._floor_is_loose = False
 
@@ -88,8 +87,8 @@ class Line:
         fact = entry.fact
         shape = self._shapes.get(fact.pod_sets)
         if shape is None:
-            shape = self._spare.pop(fact.pod_sets, None) if self._spare else None
-            shape = self._shapes[fact.pod_sets] = shape or Shape(fact.pod_sets)
+            shape = self._shapes[fact.pod_sets] = Shape(fact.pod_sets)
+        if not shape.members:
             self.floor = floor([shape], self.floor if self.entries else None)
         if shape.pod_sets is not fact.pod_sets:
             entry.fact = replace(fact, pod_sets=shape.pod_sets)
@@ -108,10 +107,15 @@ class Line:
             self.lanes_made += 1
             if self.owes_reasons and not idle_only:
                 self.untried.add(lane)
-        else:
+            lane.ranks.append(entry.rank)
+            lane.shelf.put(lane)
+        elif entry.rank < lane.ranks[0]:
             lane.shelf.take(lane)
-        insort(lane.ranks, entry.rank)
-        lane.shelf.put(lane)
+            lane.ranks.insert(0, entry.rank)
+            lane.shelf.put(lane)
+        else:
+            insort(lane.ranks, entry.rank)
+            lane.shelf.workloads += 1
         entry.lane = lane
         return lane
 
@@ -121,10 +125,9 @@ class Line:
         shape = entry.shape
         shape.members -= 1
         if not shape.members:
-            del self._shapes[shape.pod_sets]
             self._floor_is_loose = True
-            if not self.owes_reasons and len(self._spare) < _MOST_SPARE_SHAPES:
-                self._spare[shape.pod_sets] = shape
+            if self.owes_reasons or len(self._shapes) > _FEW_SHAPES:
+                del self._shapes[shape.pod_sets]
         if self.sticky is entry:
             self.sticky = None
         if entry.lane is not None:
@@ -156,7 +159,7 @@ class Line:
         return (self.entries[rank[3]] for _, rank in shelf.fronts[:most])
 
     def move(self, lane: Lane, shelf: Shelf) -> None:
-        if lane.shelf is not self.idle:
+        if lane.shelf is not self.idle and lane.shelf is not shelf:
             lane.shelf.take(lane)
             shelf.put(lane)
 
@@ -203,7 +206,6 @@ class Line:
         return sum(1 for rank in ranks if (lane := self.entries[rank[3]].lane) and lane.shelf is self.ready)
 
     def forget_trials(self) -> None:
-        self._spare.clear()
         for shape in self._shapes.values():
             shape.last_fit = None
         if self.owes_reasons:
@@ -225,5 +227,5 @@ class Line:
         """Raise the floor, if shapes have left since it was last exact, and say whether it rose."""
         before = self.floor
         if self._floor_is_loose:
-            self.floor, self._floor_is_loose = floor(self._shapes.values()), False
+            self.floor, self._floor_is_loose = floor(each for each in self._shapes.values() if each.members), False
         return self.floor != before

@@ -80,9 +80,13 @@ class Nominator:
         shape = entry.shape
         if queue.tree.timed and (limits := future.limits(queue, entry.fact, scene.now)):
             return _Attempt(self, scene, entry, queue, resume, limits).largest()
-        if shape.last_fit is not None and not resume and _still_fits(shape.last_fit, queue, scene.usage):
-            return Nomination(entry, queue, shape.last_fit)
-        plain = len(shape.pod_sets) == 1 and not (resume or shape.located or self.placer.in_use)
+        plain = not resume
+        if (last := shape.last_fit) is not None and not resume:
+            level = _level_of_fit(last, queue, scene.usage)
+            if level == last.level:
+                return Nomination(entry, queue, last)
+            plain = level is not None  # Otherwise its first choice has no room.
+        plain = plain and len(shape.pod_sets) == 1 and not (shape.located or self.placer.in_use)
         if plain and (first := self._first_choice(shape.pod_sets[0], queue, scene.usage)):
             full = Nomination(entry, queue, first)
         else:
@@ -124,14 +128,15 @@ def _is_repeatable(assignment: Assignment, queue: Queue) -> bool:
     return assignment.first_choice and not (assignment.contested or assignment.sites or looks_further)
 
 
-def _still_fits(assignment: Assignment, queue: Queue, usage: Sketch) -> bool:
+def _level_of_fit(assignment: Assignment, queue: Queue, usage: Sketch) -> int | None:
     level = 0
     for pair, amount in assignment.usage.items():
         account = queue.accounts[pair]
         if amount > usage.available(account):
-            return False
-        level = max(level, usage.holder(account, amount).height)
-    return level == assignment.level
+            return None
+        if (height := usage.holder(account, amount).height) > level:
+            level = height
+    return level
 
 
 @dataclass(slots=True)

@@ -78,6 +78,8 @@ class Queues:
         refile = spec.usage_based != queue.spec.usage_based or exists != queue.exists
         self.forest.set_queue(queue, spec, exists)
         queue.usage_based = spec.usage_based and self.options.admission_fair_sharing is not None
+        policies = spec.preemption.within_queue, spec.preemption.reclaim
+        queue.preempts_by_age = Policy.LOWER_OR_NEWER_EQUAL_PRIORITY in policies
         if spec.strict_fifo:
             queue.line.sticky = None
         for key in list(queue.locals):
@@ -243,11 +245,7 @@ class Queues:
         if bar:
             queue.tree.idlers[queue.name] = queue
         # Where age decides who may be preempted, the verdict on its twins does not hold for an older Workload.
-        by_age = Policy.LOWER_OR_NEWER_EQUAL_PRIORITY in (
-            queue.spec.preemption.within_queue,
-            queue.spec.preemption.reclaim,
-        )
-        if wake or (by_age and lane.ranks[0] is entry.rank):
+        if wake or (queue.preempts_by_age and lane.ranks[0] is entry.rank):
             queue.line.move(lane, queue.line.ready)
         queue.tree.contenders[queue.name] = queue
         self.stir(queue.tree)
@@ -256,7 +254,7 @@ class Queues:
         """All but the pod sets that can decide whether a Workload may start."""
         if not self.options.park_twins:
             return fact.key
-        if queue.timed or queue.spec.protection != UNPROTECTED or fact.protection != UNPROTECTED:
+        if queue.timed or (queue.spec.protection, fact.protection) != (UNPROTECTED, UNPROTECTED):
             return fact.priority, fact.time_limit, fact.protection
         return fact.priority
 

@@ -6,6 +6,7 @@ A reason's `kind` is stable. It changes when the cause does, not when the figure
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
+from kueue.scheduler.values import quick_value
 from kueue.selectors import Taint
 
 
@@ -43,7 +44,7 @@ class OverCeiling:
     ceiling: int
 
 
-@dataclass(frozen=True, slots=True)
+@quick_value
 class Shortfall:
     flavor: str
     resource: str
@@ -119,7 +120,7 @@ _CLOSEST_FIRST = (
 )
 
 
-@dataclass(frozen=True, slots=True)
+@quick_value
 class NoFit:
     pod_set: str
     obstacles: tuple[Obstacle, ...]

@@ -79,6 +79,7 @@ class Queue(Node):
         self.spec = ClusterQueue(name, active=False)
         self.group_of: dict[str, int] = {}  # Resource -> index of its resource group.
         self.usage_based = False
+        self.preempts_by_age = False
         self.tree = Tree(self)
         self.line = Line()
         self.locals: set[str] = set()
@@ -234,7 +235,8 @@ class Tree:
         self.horizons = self.cleared_for = None
 
     def want_wake(self, wake: Wake = Wake.PROMPT) -> None:
-        self.wake = max(self.wake, wake)
+        if wake > self.wake:
+            self.wake = wake
 
     def promise(self, entry: Entry, queue: Queue, at: float) -> None:
         key = entry.fact.key

@@ -97,14 +97,12 @@ class Claim:
                 yield user
             elif fact.key in spared:
                 continue
-            elif self._must_spare(fact, queue):
+            elif not (fact.protection is queue.spec.protection is UNPROTECTED) and self._must_spare(fact, queue):
                 self.scene.met_protection.add(self.entry)
             else:
                 yield user
 
     def _must_spare(self, fact: Reserved, queue: Queue) -> bool:
-        if fact.protection is queue.spec.protection is UNPROTECTED:
-            return False
         seconds = protected_for(fact, queue, self.queue)
         return seconds > 0 and self.scene.now < fact.reserved_at + seconds
 
