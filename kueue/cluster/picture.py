@@ -117,11 +117,10 @@ class Picture(QueuePicture):
         fact = self._stored_fact(key)
         self._state(key, replace(fact, blocked=why) if isinstance(fact, facts.Waiting) else fact)
 
-    def is_outdated(self, key: str) -> bool:
+    def is_outdated(self, workload: Workload) -> bool:
         """Whether the unwritten admission of a slice was decided on a predecessor that has changed since."""
-        workload = self.workload(key)
-        is_slice = workload is not None and predecessor_of(workload) is not None
-        return is_slice and self.ledger.admissions[key].basis != self._stored_fact(key)
+        key = workload.key
+        return predecessor_of(workload) is not None and self.ledger.admissions[key].basis != self._fact(workload, key)
 
     def _unwritten(self, decision: Admit) -> UnwrittenAdmission:
         if (workload := self.workload(decision.key)) is None:

@@ -17,7 +17,7 @@ _PAST_SECONDS = "accumulatedPastExecutionTimeSeconds"
 def reservation(picture: Picture, decision: Admit, now: float) -> EditStatus | None:
     """None if the ClusterQueue has gone since, or the slice that the Workload builds on has changed."""
     workload, queue = picture.workload(decision.key), picture.cluster_queues.get(decision.cluster_queue)
-    if workload is None or queue is None or picture.is_outdated(decision.key):
+    if workload is None or queue is None or picture.is_outdated(workload):
         return None
     admission = {"clusterQueue": decision.cluster_queue, "podSetAssignments": list(map(_assignment, decision.pod_sets))}
     write = transitions.reserve(workload, admission, queue, picture.settings, now)

@@ -157,12 +157,12 @@ def follow_the_job(s: Paired) -> Step:
     This comes before `release`, or a preempted job that was moved would wait, and preempt, in its old queue.
     """
     workload, prebuilt = s.workload, fields.prebuilt_workload(s.job)
-    draft = workload.draft()
+    spec = dict(workload.spec)
     if not prebuilt:
-        wanted.set_queueing(draft.spec, s.job)
+        wanted.set_queueing(spec, s.job)
     untouched = s.suspended and not workload.admitted and not prebuilt
     same_pods = s.same_size and (not untouched or wanted.same_placement(workload, s.pod_sets))
-    if same_pods and draft.spec == workload.spec:
+    if same_pods and spec == workload.spec:
         return None
     if prebuilt:
         message = "The prebuilt Workload does not match its job"
@@ -170,7 +170,8 @@ def follow_the_job(s: Paired) -> Step:
     if workload.reserved or not s.suspended or not s.pod_sets:
         deleted = s.notice("DeletedWorkload", f"Deleted Workload {workload.key}, which no longer matches the job")
         return s.stop("No matching Workload") or Delete(workload.obj, (deleted,))
-    draft.spec["podSets"] = s.pod_sets
+    draft = workload.draft()
+    draft.obj["spec"] = {**spec, "podSets": s.pod_sets}
     inherited.end_allowance(draft)
     return Edit(workload.obj, draft.obj, (s.notice("UpdatedWorkload", f"Updated Workload {workload.key} to match"),))
 

@@ -40,6 +40,8 @@ def stop(adapter: Adapter, job: Json, workload: Workload | None, why: str) -> Ed
 
     Kubernetes refuses to suspend a Job and change its template at once, so a mark carries the stop across writes.
     """
+    if workload is None and adapter.is_suspended(job) and names.STOPPING not in annotations_of(job):
+        return None
     stopped = clone(job)
     if not adapter.is_suspended(job):
         adapter.set_suspended(stopped, True)
@@ -69,5 +71,5 @@ def _restore(adapter: Adapter, job: Json, workload: Workload, was_running: bool)
 
 
 def _unlock(adapter: Adapter, job: Json) -> EditStatus | None:
-    unlocked = clone(job)
+    unlocked = {**job, "status": clone(job.get("status") or {})}
     return EditStatus(job, unlocked) if adapter.unlock_templates(unlocked) else None
