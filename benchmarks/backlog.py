@@ -18,6 +18,7 @@ from tests.support import builders
 
 NO_LEASE = {"leaderElection": {"leaderElect": False}}
 QUEUE = "deep"
+MOST_IDLE_TRIES = 4
 PAGE = 100
 
 
@@ -137,14 +138,15 @@ async def _idle(rig: Rig, manager: ManagerProcess) -> Figures:
         await manager.restart({})
     while not await _leads_with_nothing_to_do(rig, manager):  # Ready comes before the caches are full.
         await asyncio.sleep(2)
-    # An API server whose v1beta1 cache fell behind during an outage has every Workload converted again.
-    earlier, traffic = None, await rig.traffic()
-    while earlier is None or traffic.calls != earlier.calls:
+    # After an outage the API server refills its v1beta1 caches, in its own time. A minute with that is not idle.
+    seconds = rig.scaled(60)
+    for _ in range(MOST_IDLE_TRIES):
         await rig.quiet()
-        earlier, traffic = traffic, await rig.traffic()
-    seconds, cpu = rig.scaled(60), cpu_seconds(manager.pid)
-    await asyncio.sleep(seconds)
-    cpu, traffic = cpu_seconds(manager.pid) - cpu, await rig.traffic() - traffic
+        traffic, cpu = await rig.traffic(), cpu_seconds(manager.pid)
+        await asyncio.sleep(seconds)
+        cpu, traffic = cpu_seconds(manager.pid) - cpu, await rig.traffic() - traffic
+        if not traffic.calls.total():
+            break
     return {
         "idle CPU (% of a core)": 100 * cpu / seconds,
         "idle writes, the Lease aside": traffic.writes.total(),

@@ -11,12 +11,12 @@ from kueue.api.resources import WORKLOADS
 from kueue.controllers.selections import Selections
 from kueue.kube.cache import Cache
 from kueue.kube.client import Client
+from kueue.kube.rate import HANDSHAKE_SECONDS
 from kueue.objects import Json, Resource, annotations_of
 from kueue.objects.builtin import CRDS
 
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 CATCH_UP_SECONDS = 10.0
-_HANDSHAKE_SECONDS = 0.002  # Caches start this far apart, or all their TLS handshakes would be one step of the loop.
 
 log = logging.getLogger(__name__)
 
@@ -65,7 +65,7 @@ class Caches:
             for stage in ([each for each in self._by_kind.values() if each.resource != WORKLOADS], [self[WORKLOADS]]):
                 for cache in stage:
                     tasks.create_task(cache.run(), name=f"watch {cache.resource.qualified_name}")
-                    await asyncio.sleep(_HANDSHAKE_SECONDS)
+                    await asyncio.sleep(HANDSHAKE_SECONDS)
                 for cache in stage:
                     await cache.synced.wait()
             for cache in list(self.selections):

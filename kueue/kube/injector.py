@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from kueue.kube.cache import Cache
 from kueue.kube.client import Client
 from kueue.kube.keeper import FIELD_MANAGER
-from kueue.kube.tasks import first_of
+from kueue.kube.rate import HANDSHAKE_SECONDS
 from kueue.kube.workqueue import WorkQueue
 from kueue.objects import Json, Resource, dig
 from kueue.objects.builtin import API_SERVICES, CRDS
@@ -49,7 +49,11 @@ class Injector:
                 self._queue.add(target)
 
     async def run(self) -> None:
-        await first_of(self._queue.run(), *(cache.run() for cache in self._targets.values()))
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self._queue.run())
+            for cache in self._targets.values():
+                await asyncio.sleep(2 * HANDSHAKE_SECONDS)  # Behind the caches that admission waits for.
+                tasks.create_task(cache.run())
 
     def _watch(self, resource: Resource, name: str) -> Cache:
         cache = Cache(self._client, resource, field_selector=f"metadata.name={name}", metadata_only=True)

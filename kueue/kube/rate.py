@@ -8,6 +8,7 @@ from typing import TypeVar
 _T = TypeVar("_T")
 
 SLICE_SECONDS = 0.005
+HANDSHAKE_SECONDS = 0.005  # Caches start this far apart, or all their TLS handshakes would be one step of the loop.
 
 
 class TokenBucket:

@@ -3,7 +3,7 @@
 import gc
 import time
 
-SLOW_SECONDS = 0.015
+SLOW_SECONDS = 0.01
 _OLDEST = 2
 
 
