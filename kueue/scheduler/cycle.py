@@ -9,15 +9,14 @@ from dataclasses import replace
 from itertools import chain
 
 from kueue.scheduler import backfill, future, holds, protection
-from kueue.scheduler.decisions import Admit, PodSetAssignment, Preempt, Victim
+from kueue.scheduler.decisions import Admit, Preempt, Victim
 from kueue.scheduler.facts import Reserved, Usage
 from kueue.scheduler.line import Entry
-from kueue.scheduler.nomination import Nomination, kept_from_borrowers
+from kueue.scheduler.nomination import Nomination, kept_from_borrowers, pod_set_assignments
 from kueue.scheduler.passes import Pass, Steps
 from kueue.scheduler.quota import Sketch
 from kueue.scheduler.reasons import AwaitingPodsReady, AwaitingVictims, Blocked, HeldForPreemptor, Reason
 from kueue.scheduler.records import Queue, Tree
-from kueue.scheduler.shapes import PODS, totals
 from kueue.scheduler.state import State
 from kueue.scheduler.victims import Scene, without
 
@@ -266,7 +265,7 @@ class Cycle:
         for sketch in (self._charged, self._cleared):
             if sketch:
                 sketch.charge(queue, usage)
-        head.assignment.pod_sets = head.assignment.pod_sets or _pod_set_assignments(head)
+        head.assignment.pod_sets = head.assignment.pod_sets or pod_set_assignments(head)
         now, lane = self._pass.now, head.entry.lane
         idle_only = lane is not None and lane.shelf is queue.line.idle
         deadline = future.deadline(queue, fact, usage, now, head.behind) if queue.tree.backfillers else None
@@ -301,16 +300,3 @@ def take_heads(tree: Tree) -> list[tuple[Entry, Queue]]:
         else:
             del tree.contenders[name]
     return heads
-
-
-def _pod_set_assignments(head: Nomination) -> tuple[PodSetAssignment, ...]:
-    assignment, group_of = head.assignment, head.queue.group_of
-    result, sites = [], {site.pod_set: site for site in assignment.sites}
-    for index, pod_set in enumerate(head.entry.shape.pod_sets):
-        name, count, chosen = pod_set.name, assignment.counts[index], assignment.flavors[index]
-        usage = totals(pod_set, count, PODS in group_of)
-        if usage.keys() != chosen.keys():
-            usage = {resource: amount for resource, amount in usage.items() if resource in chosen}
-            chosen = {resource: chosen[resource] for resource in usage}
-        result.append(PodSetAssignment(name, count, chosen, usage, sites.get(name), name in assignment.delayed))
-    return tuple(result)

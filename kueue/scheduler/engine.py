@@ -14,16 +14,15 @@ from typing import Self
 
 from kueue.scheduler import backfill, drains, future, holds, protection
 from kueue.scheduler.cycle import Cycle, take_heads
-from kueue.scheduler.decisions import Evict, Plan, Wait
+from kueue.scheduler.decisions import Evict, Plan
 from kueue.scheduler.facts import Options
 from kueue.scheduler.gaps import Gaps
 from kueue.scheduler.hopeless import park_if_hopeless
 from kueue.scheduler.passes import OnFault, Pass, Steps, note_setback, propagate, successor
-from kueue.scheduler.reasons import BudgetSpent, Draining, NoFit, Reason, StartReserved, VictimsProtected
 from kueue.scheduler.records import Scans, Tree, Wake
-from kueue.scheduler.shapes import totals
 from kueue.scheduler.sieve import Sieve
 from kueue.scheduler.views import Views
+from kueue.scheduler.waits import take_waits
 from kueue.scheduler.why import why
 
 LONGEST_WAKE_DELAY = 1.0  # A tree that never comes to rest wakes its parked Workloads after this long.
@@ -94,7 +93,7 @@ class Engine(Views):
         self._budgets_due = self.meters.due
         wake_at = min(self.meters.due, *self._alarms.values()) if self._alarms else self.meters.due
         return Plan(
-            decisions=(*this_pass.decisions, *self._waits(this_pass)),
+            decisions=(*this_pass.decisions, *take_waits(self, this_pass.reasons)),
             more=bool(self._turns),
             wake_at=wake_at if wake_at < math.inf else None,
             successful_cycles=this_pass.successful,
@@ -283,31 +282,3 @@ class Engine(Views):
         tree.half_scanned, tree.rescan_at = [], None
         tree.seen.clear()
         return woken
-
-    def _waits(self, this_pass: Pass) -> list[Wait]:
-        if not (this_pass.reasons or self.set_aside):
-            return []
-        reasons = this_pass.reasons | {key: why(self, self.waiting[key]) for key in sorted(self.set_aside)}
-        self.set_aside.clear()
-        waits = []
-        for key, reason in reasons.items():
-            entry = self.waiting[key]
-            if entry.told != (gist := _gist(reason)):
-                entry.told = gist
-                pod_sets = entry.fact.pod_sets
-                requests = tuple((each.name, tuple(totals(each, each.count, False).items())) for each in pod_sets)
-                waits.append(Wait(key, reason, requests))
-        return waits
-
-
-def _gist(reason: Reason) -> str:
-    """A reason is told again when this changes. Another's reserved start is left out: it would cost many writes."""
-    match reason:
-        case VictimsProtected(until=at) | BudgetSpent(renews_at=at):
-            return f"{reason.kind} {at}"
-        case StartReserved(start=at):
-            return f"{reason.kind} {at // 60}"
-        case NoFit(obstacles=obstacles) if reason.kind == "Draining":
-            return f"{reason.kind} {[each.drained for each in obstacles if isinstance(each, Draining)]}"
-        case _:
-            return reason.kind

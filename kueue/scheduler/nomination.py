@@ -6,6 +6,7 @@ from typing import Protocol
 
 from kueue.scheduler import future
 from kueue.scheduler.assignment import Assignment, Resume
+from kueue.scheduler.decisions import PodSetAssignment
 from kueue.scheduler.facts import Flavor, Options, Pair, PodSet, Policy, Usage
 from kueue.scheduler.flavors import NO_FIT, Outcome, Scan, Verdict
 from kueue.scheduler.future import Limits
@@ -13,7 +14,7 @@ from kueue.scheduler.line import Entry
 from kueue.scheduler.quota import Sketch
 from kueue.scheduler.reasons import NoFit
 from kueue.scheduler.records import Queue
-from kueue.scheduler.shapes import fewest
+from kueue.scheduler.shapes import PODS, fewest, totals
 from kueue.scheduler.topology.policy import Placer, Trial, postpone
 from kueue.scheduler.topology.siting import Ask
 from kueue.scheduler.victims import Claim, Scene, Target, without
@@ -57,6 +58,19 @@ def kept_from_borrowers(head: Nomination) -> dict[Pair, int]:
         limit = account.cap if head.assignment.level else account.nominal
         kept[pair] = amount if limit is None else max(0, min(amount, limit - account.usage))
     return kept
+
+
+def pod_set_assignments(head: Nomination) -> tuple[PodSetAssignment, ...]:
+    assignment, group_of = head.assignment, head.queue.group_of
+    result, sites = [], {site.pod_set: site for site in assignment.sites}
+    for index, pod_set in enumerate(head.entry.shape.pod_sets):
+        name, count, chosen = pod_set.name, assignment.counts[index], assignment.flavors[index]
+        usage = totals(pod_set, count, PODS in group_of)
+        if usage.keys() != chosen.keys():
+            usage = {resource: amount for resource, amount in usage.items() if resource in chosen}
+            chosen = {resource: chosen[resource] for resource in usage}
+        result.append(PodSetAssignment(name, count, chosen, usage, sites.get(name), name in assignment.delayed))
+    return tuple(result)
 
 
 class Sharing(Protocol):

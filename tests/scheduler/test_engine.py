@@ -414,3 +414,14 @@ def test_a_tree_that_the_engine_fails_on_loses_no_decision_and_is_tried_again():
     assert (admitted(plan), faults) == (["ns/a", "ns/c"], ["b"])
     broken.rescan_at = None
     assert admitted(world.engine.decide(plan.wake_at)) == ["ns/b"]
+
+
+def test_a_lone_preemptor_takes_one_cycle_and_is_told_why_it_waits():
+    world = world_of(a={"quota": 1, **PREEMPTING})
+    world.submit("low", "a", cpus(1))
+    world.settle()
+    world.submit("high", "a", cpus(1), priority=1)
+    plan = world.engine.decide(world.now)
+    assert [type(decision) for decision in plan.decisions] == [Preempt, Wait]
+    assert plan.decisions[1].reason.kind == "WaitingForPreemptedWorkloads"
+    assert (plan.inadmissible_cycles, plan.more) == (1, False)

@@ -3,10 +3,14 @@
 import random
 from dataclasses import replace
 
+import pytest
+
+from kueue.answers.playback import Playback, Preempted
 from kueue.scheduler.engine import Engine
-from kueue.scheduler.facts import Policy, Protection
+from kueue.scheduler.facts import Policy, Preemption, Protection
 from tests.scheduler import chance
 from tests.scheduler.world import World
+from tests.support.engines import engine_of, queue, waiting
 
 
 def crowded(seed):
@@ -14,19 +18,19 @@ def crowded(seed):
     rng, case = random.Random(seed), chance.case(seed, length=36)
     if seed % 3:
         case.options = replace(case.options, fair_sharing=())
-        case.queues = [replace(queue, cohort="root", strict_fifo=rng.random() < 0.1) for queue in case.queues]
+        case.queues = [replace(each, cohort="root", strict_fifo=rng.random() < 0.1) for each in case.queues]
     if seed % 3 == 1:
-        rules = [replace(queue.preemption, reclaim=Policy.ANY, while_borrowing=False) for queue in case.queues]
-        case.queues = [replace(queue, preemption=each) for queue, each in zip(case.queues, rules, strict=True)]
+        rules = [replace(each.preemption, reclaim=Policy.ANY, while_borrowing=False) for each in case.queues]
+        case.queues = [replace(spec, preemption=each) for spec, each in zip(case.queues, rules, strict=True)]
     if seed % 5 == 0:
-        case.queues = [replace(queue, protection=Protection(2, 3)) for queue in case.queues]
+        case.queues = [replace(each, protection=Protection(2, 3)) for each in case.queues]
     return case
 
 
 def outcomes(case, owes_reasons):
     world = case.install(World(Engine(case.options)))
-    for queue in () if owes_reasons else world.engine.forest.queues.values():
-        queue.line.waive_reasons()
+    for each in () if owes_reasons else world.engine.forest.queues.values():
+        each.line.waive_reasons()
     decided, cycles = [], 0
     for number, step in enumerate(case.steps):
         world.now = 2000 + number
@@ -49,3 +53,25 @@ def test_it_decides_the_same_in_fewer_cycles():
         assert got == expected, seed
         full, sifted = full + cycles, sifted + fewer
     assert sifted < 0.8 * full
+
+
+def overload(seed, owes_reasons):
+    """One flavor and many arrivals, so that whole lines are parked by their noted needs, and new lanes join them."""
+    rng, rules = random.Random(seed), Preemption(Policy.LOWER_PRIORITY, Policy.ANY)
+    engine = engine_of(*(queue(name, 8, "all", preemption=rules) for name in "abcd"))
+    jobs = [
+        waiting(f"{rng.choice('abcd')}/{number}", rng.choice((1, 2, 4, 8)), number * 2, rng.randrange(3))
+        for number in range(250)
+    ]
+    lasts = {job.key: rng.randrange(1, 40) for job in jobs}
+    playback = Playback(engine, 0, lambda job: lasts[job.key], stop_delay=seed % 2 * 3)
+    for each in engine.forest.queues.values():
+        each.line.owes_reasons = owes_reasons
+    return [(event.at, type(event), event.workload.key) for event in playback.play(jobs)]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_an_overloaded_cohort_has_the_same_history(seed):
+    expected = overload(seed, owes_reasons=True)
+    assert sum(kind is Preempted for _, kind, _ in expected) > 50
+    assert overload(seed, owes_reasons=False) == expected
