@@ -140,15 +140,16 @@ async def _idle(rig: Rig, manager: ManagerProcess) -> Figures:
         await asyncio.sleep(2)
     # After an outage the API server refills its v1beta1 caches, in its own time. A minute with that is not idle.
     seconds = rig.scaled(60)
-    for _ in range(MOST_IDLE_TRIES):
+    for tries in range(1, MOST_IDLE_TRIES + 1):  # noqa: B007 (it is reported)
         await rig.quiet()
         traffic, cpu = await rig.traffic(), cpu_seconds(manager.pid)
         await asyncio.sleep(seconds)
         cpu, traffic = cpu_seconds(manager.pid) - cpu, await rig.traffic() - traffic
-        if not traffic.calls.total():
+        if traffic.writes.total() or not traffic.calls["conversion"]:
             break
     return {
         "idle CPU (% of a core)": 100 * cpu / seconds,
         "idle writes, the Lease aside": traffic.writes.total(),
+        "minutes until one was idle": tries,
         "idle webhook calls": traffic.calls.total(),
     }

@@ -137,6 +137,9 @@ def _eviction(picture: Picture, workload: Workload) -> Iterator[str]:
     if not workload.evicted:
         return
     when = format_time(workload.since(w.EVICTED))
+    if workload.holds_for(w.EVICTED) == w.BY_DEACTIVATION:  # Even if it had no quota.
+        yield f"It was stopped at {when}."
+        return
     if workload.holds_for(w.EVICTED) != w.BY_PREEMPTION:
         yield f"It was evicted at {when}: {workload.message(w.EVICTED)}."
         return

@@ -16,6 +16,7 @@ from kueue.answers.playback import Evicted, Playback, Preempted, Started
 from kueue.answers.proposal import Proposer
 from kueue.answers.run_times import RunTimes
 from kueue.cluster.picture import Picture
+from kueue.cluster.quota_cuts import all_excess
 from kueue.cluster.runs.spending import Spent
 from kueue.lifecycle import rules
 from kueue.lifecycle.workload import BY_CLUSTER_QUEUE_STOP, BY_LOCAL_QUEUE_STOP
@@ -35,6 +36,8 @@ class _Course:
     starts: dict[str, float] = field(default_factory=dict)
     at_once: dict[str, Reserved] = field(default_factory=dict)
     evictions: dict[str, Json] = field(default_factory=dict)
+    later_preemptions: dict[str, Json] = field(default_factory=dict)
+    seen_until: float = math.inf
 
 
 def plan(
@@ -49,11 +52,12 @@ def plan(
     """It uses up the picture, which must be a copy. With `only`, other namespaces' work shows as totals."""
     engine, proposal = picture.engine, proposer.read(objects, only)
     count_new(picture, now, spending)
-    waiting, running = {key: entry.fact for key, entry in engine.waiting.items()}, set(engine.running)
+    waiting = {key: entry.fact for key, entry in engine.waiting.items()}
+    running = {key for key, each in engine.running.items() if not each.fact.evicted}
     before, troubles = _Course(), set(_troubles(picture, now))
     unchanged = Futures(picture, run_times, now).playback(engine.copy(), None)
     _play_present(unchanged, before, running)
-    _play_future(unchanged, before)
+    _play_future(unchanged, before, running)
 
     proposer.enter(proposal)
     count_new(picture, now, spending)
@@ -64,7 +68,7 @@ def plan(
     changed = Futures(picture, run_times, now, proposed).playback(engine, None)
     _play_present(changed, after, running)
     jobs = [_outcome(picture, job, after) for job in proposal.jobs]
-    _play_future(changed, after)
+    _play_future(changed, after, running)
     for job, outcome in zip(proposal.jobs, jobs, strict=True):
         last = max((after.starts.get(each.key, math.inf) for each in job.workloads), default=math.inf)
         if outcome["outcome"] == "Waits" and last < math.inf:
@@ -73,11 +77,7 @@ def plan(
     starts = {
         key: _start(fact) for key, fact in after.at_once.items() if key not in before.at_once and key not in proposed
     }
-    evictions = {
-        key: _masked(each, now, only)
-        for key, each in after.evictions.items()
-        if each["time"] < before.evictions.get(key, {}).get("time", math.inf)
-    }
+    evictions = {key: _masked(each, now, only) for key, each in _new_evictions(before, after)}
     return {
         "jobs": jobs,
         "starts": _listed(starts, only),
@@ -112,13 +112,27 @@ def _eviction(event: Preempted | Evicted) -> Json:
     return entry | {"reason": "Drained", "drain": f"{event.drained.kind} {event.drained.name}"}
 
 
-def _play_future(playback: Playback, course: _Course) -> None:
+def _play_future(playback: Playback, course: _Course, running: set[str]) -> None:
     budget = Budget(SECONDS_AHEAD)
     for event in playback.play():
         if isinstance(event, Started):
             course.starts.setdefault(event.workload.key, event.at)
+        elif isinstance(event, Preempted) and event.workload.key in running:
+            course.later_preemptions.setdefault(event.workload.key, _eviction(event))
         if budget.left < 0:
+            course.seen_until = event.at
             return
+
+
+def _new_evictions(before: _Course, after: _Course) -> Iterator[tuple[str, Json]]:
+    """A later preemption rests on guessed run times, so it counts only for work that would otherwise be left alone."""
+    for key, each in after.evictions.items():
+        if each["time"] < before.evictions.get(key, {}).get("time", math.inf):
+            yield key, each
+    for key, each in after.later_preemptions.items():
+        is_known = key in after.evictions or key in before.evictions or key in before.later_preemptions
+        if not is_known and each["time"] < before.seen_until:
+            yield key, each
 
 
 def _stop(picture: Picture, now: float) -> Iterator[tuple[str, Json]]:
@@ -146,9 +160,9 @@ def _troubles(picture: Picture, now: float) -> Iterator[str]:
     for name in engine.cluster_queue_names():
         if (health := picture.cluster_queue_health(name)) and not health.active:
             yield f"ClusterQueue {name} would be inactive. {health.message}."
-        for excess in engine.cluster_queue(name).excess:
-            used = f"{format_amount(excess.resource, excess.usage)} {excess.resource} in flavor {excess.flavor}"
-            yield f"ClusterQueue {name} would use {used}, which is over its quota. That evicts nothing by itself."
+    for where, excess in all_excess(engine):
+        used = f"{format_amount(excess.resource, excess.usage)} {excess.resource} in flavor {excess.flavor}"
+        yield f"{where} would use {used}, which is over its quota. That evicts nothing by itself."
 
 
 def _stranded(before: Engine, after: Engine, waiting: Iterable[Waiting]) -> Iterator[str]:

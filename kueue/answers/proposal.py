@@ -1,7 +1,7 @@
 """The objects that a plan is about, checked as the API server and the webhooks would, and entered in a picture."""
 
 import secrets
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from pydantic import ValidationError
@@ -71,6 +71,26 @@ def checked(obj: Json, old: Json | None, options: validation.Options) -> Json:
     return obj
 
 
+def _refuse_repeats(jobs: Iterable[Json]) -> None:
+    seen = set()
+    for job in (each for each in jobs if each["metadata"].get("name")):
+        if (identity := (group_kind(job), key_of(job))) in seen:
+            raise Refused(f"{label(job)} is given twice")
+        seen.add(identity)
+
+
+def _class_values(picture: Picture) -> dict[str, int]:
+    return {name: each["value"] for name, each in picture.priority_classes.of_workloads.items()}
+
+
+def _with_new_priorities(picture: Picture, values: Mapping[str, int]) -> Iterator[tuple[str, Json]]:
+    """The manager passes a WorkloadPriorityClass's new value on to the Workloads that use it."""
+    index = picture.unfinished_by_local_queue
+    for workload in filter(None, (picture.workload(key) for queue in index.values() for key in index[queue])):
+        if (value := values.get(workload.workload_priority_class or "")) is not None:
+            yield workload.key, {**workload.obj, "spec": {**workload.spec, "priority": value}}
+
+
 class Proposer:
     def __init__(self, picture: Picture, config: Configuration, adapters: Iterable[Adapter], now: float) -> None:
         self._picture = picture
@@ -100,6 +120,7 @@ class Proposer:
                 proposal.ignored.append(label(obj))
             if namespace and (metadata["namespace"] != namespace if is_job else kind in self._kinds):
                 raise Refused(f"{label(obj)}: a LocalQueue's plan takes only new jobs of namespace {namespace}")
+        _refuse_repeats(jobs)
         proposal.jobs = grouped(jobs)
         return proposal
 
@@ -107,8 +128,11 @@ class Proposer:
         """It changes the picture, which must be a copy."""
         picture, order = self._picture, list(self._picture.observers())
         picture.on_stale = picture.restate_all
+        values = _class_values(picture)
         for resource, obj in sorted(proposal.settings, key=lambda each: order.index(each[0])):
             self._enter_setting(resource, obj)
+        if changed := dict(_class_values(picture).items() - values.items()):
+            picture.suppose(dict(_with_new_priorities(picture, changed)))
         room = MOST_WORKLOADS
         for number, job in enumerate(proposal.jobs):
             try:

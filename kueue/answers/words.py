@@ -17,6 +17,7 @@ from kueue.scheduler.quota import Sketch
 from kueue.scheduler.records import Queue
 from kueue.scheduler.victims import permits
 
+STRANGER = "a Workload of another namespace"
 MOST_NAMES = 3
 
 
@@ -26,7 +27,7 @@ def count(number: int, noun: str) -> str:
 
 def named(key: str, namespace: str) -> str:
     home, name = split_key(key)
-    return f"Workload {name}" if home == namespace else "a Workload of another namespace"
+    return f"Workload {name}" if home == namespace else STRANGER
 
 
 def some(names: Iterable[str], total: int, most: int = MOST_NAMES) -> str:

@@ -87,7 +87,7 @@ def short_forecast(item: Json | None) -> str:
         age(parse_time(item[field]) - now) if field in item else "?" for field in ("expected", "earliest", "latest")
     )
     expected = "now" if expected == age(0) else expected
-    return expected if item["earliest"] == item.get("latest") else f"{expected} ({earliest}-{latest})"
+    return expected if earliest == latest else f"{expected} ({earliest}-{latest})"
 
 
 def long_forecast(item: Json | None) -> str:

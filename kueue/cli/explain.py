@@ -1,21 +1,25 @@
 """`explain`."""
 
+import contextlib
+
 import click
 
+from kueue.answers.words import STRANGER
 from kueue.api import names
-from kueue.api.resources import LOCAL_QUEUES, WORKLOADS
+from kueue.api.resources import WORKLOADS
 from kueue.cli import answers
 from kueue.cli.commands import Command
 from kueue.cli.kinds import kind_of
 from kueue.cli.output import Printer, output_options
 from kueue.cli.session import Session, on_cluster
 from kueue.cli.suggestions import jobs_and_workloads
-from kueue.cli.targets import Target, find_target, workloads_of
+from kueue.cli.targets import Target, parse_target, workloads_naming, workloads_of
 from kueue.cli.text import say
-from kueue.kube.errors import ApiError, Forbidden, NotFound
+from kueue.cli.unqueued import without_workload
+from kueue.kube.errors import Forbidden, NotFound
+from kueue.lifecycle.transitions import preemptor_job_uid, preemptor_uid
 from kueue.lifecycle.workload import Workload
-from kueue.objects import Json, annotations_of, controller_of, dig, labels_of, make_key
-from kueue.spelling import nearest
+from kueue.objects import Json, controller_of, dig, key_of
 
 MOST_WORKLOADS = 5
 _MOST_OWNERS = 5
@@ -35,17 +39,32 @@ async def explain(session: Session, written: str, forecast: bool | None, printer
 
     A bare NAME is a Workload's. Of a job with many Workloads, the first five that are not running are explained.
     """
-    job = await find_target(session, written)
-    workloads = sorted(await _workloads(session, job), key=lambda each: (each.finished, each.admitted, each.key))
+    job, workloads = await _find(session, written)
+    workloads.sort(key=lambda each: (each.finished, each.admitted, each.key))
+    unqueued = [] if workloads else [await without_workload(session, job)]
     shown = [each for each in workloads if not each.finished][:MOST_WORKLOADS] or workloads[:1]
     if not printer.wants_objects:
         say(f"{job}:")
     items = [await _explain(session, each, printer, len(workloads) > 1, forecast) for each in shown]
-    if not workloads:
-        items = [await _without_workload(session, job)]
-        _print(printer, items[0]["summary"], *items[0]["details"], dig(items[0], "change", "summary"))
+    for reply in unqueued:
+        _print(printer, reply["summary"], *reply["details"], dig(reply, "change", "summary"))
     if printer.wants_objects:
-        printer.document({"apiVersion": "v1", "kind": "List", "items": items})
+        printer.document({"apiVersion": "v1", "kind": "List", "items": items + unqueued})
+
+
+async def _find(session: Session, written: str) -> tuple[Target, list[Workload]]:
+    """The user role may read Workloads, but not Pods, Deployments or StatefulSets."""
+    resource, name = await parse_target(session, written, WORKLOADS)
+    try:
+        job = Target(resource, await session.get(resource, name))
+        return job, await _workloads(session, job)
+    except Forbidden as refusal:
+        found = [] if resource == WORKLOADS else await workloads_naming(session, resource, name)
+        if not found:
+            hint = "" if resource == WORKLOADS else ", and no Workload names it as its owner"
+            raise click.ClickException(f"{refusal}{hint}") from refusal
+    metadata = {"name": name, "namespace": session.namespace}
+    return Target(resource, {"apiVersion": resource.api_version, "kind": resource.kind, "metadata": metadata}), found
 
 
 async def _workloads(session: Session, job: Target) -> list[Workload]:
@@ -66,6 +85,9 @@ async def _explain(
 ) -> Json:
     """The reason is printed at once, since a fresh forecast of a long queue takes a few seconds."""
     reply = await answers.explanation(session, workload.key, forecast=forecast is None)
+    if stranger := await _foreign_preemptor(session, workload):
+        named = f" by Workload {stranger}:"
+        reply["details"] = [line.replace(f" by {STRANGER}:", named) for line in reply["details"]]
     _print(
         printer, f"Workload {workload.metadata['name']}:" if one_of_many else "", reply["summary"], *reply["details"]
     )
@@ -79,59 +101,17 @@ async def _explain(
     return reply
 
 
+async def _foreign_preemptor(session: Session, victim: Workload) -> str | None:
+    """The manager names no other namespace's work, but whoever may list it can look the name up."""
+    if not (job_uid := preemptor_job_uid(victim)):
+        return None
+    with contextlib.suppress(Forbidden):
+        async for each in session.items(WORKLOADS, labels=f"{names.JOB_UID}={job_uid}"):
+            if each["metadata"]["uid"] == preemptor_uid(victim) and each["metadata"]["namespace"] != victim.namespace:
+                return key_of(each)
+    return None
+
+
 def _print(printer: Printer, *lines: str | None) -> None:
     for line in () if printer.wants_objects else filter(None, lines):
         say(f"  {line}")
-
-
-async def _without_workload(session: Session, job: Target) -> Json:
-    queue = labels_of(job.obj).get(names.QUEUE_NAME)
-    reply: Json = {"metadata": {"name": job.name, "namespace": job.namespace}, "state": "NotQueued", "details": []}
-    if not queue:
-        queues = [each["metadata"]["name"] for each in await session.list(LOCAL_QUEUES, job.namespace)]
-        near, meant = _near_miss(job.obj)
-        there = f"LocalQueues here: {', '.join(queues[:10])}." if queues else "This namespace has no LocalQueue."
-        step = f"create it again with the label {names.QUEUE_NAME}={meant or (queues or ['NAME'])[0]}"
-        return reply | {
-            "reason": "MisspeltLabel" if near else "NoQueueLabel",
-            "summary": f"It has no Workload, because it has no label {names.QUEUE_NAME}. No queue holds it back.",
-            "details": [*([near] if near else ()), there],
-            "change": {"summary": f"To queue it, {step}.", "steps": [], "victims": 0},
-        }
-    return reply | {
-        "reason": "NoWorkload",
-        "summary": "It has no Workload.",
-        "details": [await _why_none(session, job, queue)],
-    }
-
-
-def _near_miss(job: Json) -> tuple[str, str]:
-    """A sentence on what may have been meant as the queue's label, and its value."""
-    labels = labels_of(job)
-    alike = [key for key in labels if key.lower().replace("_", "-").rpartition("/")[2] in ("queue", "queue-name")]
-    others = [key for key in labels if key not in (names.PRIORITY_CLASS, names.MAX_EXEC_TIME)]
-    if key := nearest(names.QUEUE_NAME, others, 0.85) or next(iter(alike), None):
-        return f"Its label {key} looks like a misspelling of that.", labels[key]
-    if value := annotations_of(job).get(names.QUEUE_NAME):
-        return "It has that as an annotation, and it must be a label.", value
-    if value := dig(job, "spec", "template", "metadata", "labels", names.QUEUE_NAME):
-        return "Its Pod template has that label, and the job itself must.", value
-    return "", ""
-
-
-async def _why_none(session: Session, job: Target, queue: str) -> str:
-    """The manager says what it would make of the job if it were new."""
-    if prebuilt := (labels_of(job.obj) | annotations_of(job.obj)).get(names.PREBUILT_WORKLOAD):
-        there = await session.find(WORKLOADS, prebuilt, job.namespace)
-        return (
-            f"It names the prebuilt Workload {prebuilt}, which {'it does not own yet' if there else 'does not exist'}."
-        )
-    try:
-        reply = await answers.plan(session, [job.obj], make_key(job.namespace, queue))
-    except ApiError as error:
-        return f"The manager says: {error}."
-    if reply["ignored"]:
-        return "Its kind is not in integrations.frameworks, so it runs outside every queue."
-    if reply["jobs"][0]["outcome"] == "NotQueued":
-        return str(reply["jobs"][0]["message"])
-    return "It is due one. If none comes, the manager is behind or was refused: see the job's events."

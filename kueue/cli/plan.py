@@ -17,6 +17,7 @@ from kueue.answers.words import count
 from kueue.api import names, resources
 from kueue.api.frameworks import FRAMEWORKS
 from kueue.cli import answers
+from kueue.cli.classless import jobs_waiting_for
 from kueue.cli.commands import Command, connection_flags
 from kueue.cli.manifests import read_objects
 from kueue.cli.output import Printer, output_options, print_table
@@ -34,6 +35,7 @@ EVICTS = 2
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 _JOB_KINDS = {(each.group, each.kind): each for each in (*FRAMEWORKS.values(), resources.WORKLOADS)}
 _KINDS = {(each.group, each.kind): each for each in (*resources.ALL, PRIORITY_CLASSES)} | _JOB_KINDS
+_CLASS_KINDS = (resources.WORKLOAD_PRIORITY_CLASSES, PRIORITY_CLASSES)
 
 
 @click.command(cls=Command)
@@ -65,6 +67,9 @@ async def plan(
     if len(given) > MOST_OBJECTS:
         raise click.ClickException(f"a plan takes at most {MOST_OBJECTS:,} objects, not {len(given):,}")
     objects = [obj for each in given if (obj := await _as_applied(session, each))]
+    new_classes = [await _absent(session, objects, kind) for kind in _CLASS_KINDS]
+    if any(new_classes):
+        objects = [*await jobs_waiting_for(session, *new_classes), *objects]
     reply = None if client_side or config else await _from_manager(session, objects)
     reply = reply or await _worked_out_here(session, objects, config)
     if printer.wants_objects:
@@ -97,6 +102,14 @@ async def _as_applied(session: Session, obj: Json) -> Json | None:
     metadata["annotations"] = _applied_part(live, annotations_of(obj), "metadata", "annotations")
     spec = obj.get("spec") or {}
     return obj | {"spec": _applied_part(live, spec, "spec")} if isinstance(spec, dict) and "spec" in live else obj
+
+
+async def _absent(session: Session, objects: list[Json], resource: Resource) -> list[str]:
+    """The names of those of a kind that applying would create."""
+    given = [each["metadata"].get("name") for each in objects if group_kind(each) == (resource.group, resource.kind)]
+    with contextlib.suppress(Forbidden, NotServed):
+        return [name for name in given if name and not await session.find(resource, name)]
+    return []
 
 
 def _applied_part(live: Json, given: Json, *path: str) -> Json:

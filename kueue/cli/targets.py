@@ -1,5 +1,6 @@
 """TYPE/NAME arguments: a job of any kind, its Workloads and its Pods."""
 
+import re
 from dataclasses import dataclass
 
 import click
@@ -13,6 +14,9 @@ from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, Resource, dig
 from kueue.objects.builtin import PODS
 from kueue.objects.meta import owners_of
+
+# A Deployment's Workloads belong to its Pods, whose names end in a hash and a random part. Neither has a vowel.
+_OF_A_DEPLOYMENT = re.compile(r"(.+)-[^-aeiouy]{5,10}-[^-aeiouy]{5}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,6 +73,20 @@ async def workloads_of(session: Session, job: Target) -> list[Workload]:
         async for obj in session.items(WORKLOADS, job.namespace)
         if any(owner["uid"] in owners for owner in owners_of(obj))
     ]
+
+
+async def workloads_naming(session: Session, resource: Resource, name: str) -> list[Workload]:
+    """By their owners' names alone, for whoever may not read the job."""
+    workloads = [Workload(obj) for obj in await session.list(WORKLOADS, session.namespace)]
+    return [each for each in workloads if _names(each, resource, name)]
+
+
+def _names(workload: Workload, resource: Resource, name: str) -> bool:
+    owners = owners_of(workload.obj)
+    if (resource.group, resource.kind) != ("apps", "Deployment"):
+        return any((owner["kind"], owner["name"]) == (resource.kind, name) for owner in owners)
+    pods = (_OF_A_DEPLOYMENT.fullmatch(owner["name"]) for owner in owners if owner["kind"] == PODS.kind)
+    return any(pod and pod[1] == name for pod in pods)
 
 
 async def unfinished_workloads_of(session: Session, job: Target) -> list[Workload]:

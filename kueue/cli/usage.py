@@ -103,6 +103,7 @@ async def usage(
         ]
     else:
         items = [row for row in regrouped(reply, fields) if not only or row["resource"] in only]
+    _warn_of_unused(session, reply, only)
     left = budgets.of(reply.get("budgets", []), only)
     if printer.form == "csv":
         write_csv(run_sheet(items) if each_run else _usage_sheet(items, fields))
@@ -115,6 +116,13 @@ async def usage(
             click.echo()
             budgets.show(left, printer, namespace)
     return None
+
+
+def _warn_of_unused(session: Session, reply: Json, asked: Sequence[str]) -> None:
+    items = (*reply["items"], *reply.get("others", ()))
+    used = sorted({each["resource"] for item in items for each in item.get("resources", [item])})
+    if used and (unused := [name for name in asked if name not in used]):
+        session.warn(f"no run in this period used {', '.join(unused)}; they used {', '.join(used)}")
 
 
 def _fields(by: Iterable[str]) -> list[str]:

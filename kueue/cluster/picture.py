@@ -3,7 +3,7 @@
 Objects may be observed in any order. Workloads are the bulk, so only their facts are kept here.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -110,6 +110,12 @@ class Picture(QueuePicture):
         # A write of its admission could still land, as the version that fences it is unchanged.
         if key not in self.ledger.admissions:
             self._state(key, self._stored_fact(key))
+
+    def suppose(self, workloads: Mapping[str, Json]) -> None:
+        """For a copy: go on as if these were stored."""
+        stored = self._read_workload
+        self._read_workload = lambda key: workloads.get(key) or stored(key)
+        self.restate_all(workloads)
 
     def roll_back(self, key: str, why: str) -> None:
         """Undo an admission whose write was refused. The Workload is parked until it is restated."""

@@ -11,12 +11,12 @@ from kueue.scheduler.figures import Excess
 def new_excess(picture: Picture, edited: Json) -> list[tuple[str, Excess]]:
     """Each queue or cohort, as "Kind name", with the usage that only the edit puts beyond its limit."""
     engine = _tree_of(picture, edited)
-    before = set(_excess(engine))
+    before = set(all_excess(engine))
     if edited["kind"] == "Cohort":
         engine.set_cohort(queue_facts.cohort_fact(edited))
     else:
         engine.set_cluster_queue(queue_facts.cluster_queue_fact(edited))
-    return [each for each in _excess(engine) if each not in before]
+    return [each for each in all_excess(engine) if each not in before]
 
 
 def _tree_of(picture: Picture, obj: Json) -> Engine:
@@ -38,7 +38,7 @@ def _tree_of(picture: Picture, obj: Json) -> Engine:
     return engine
 
 
-def _excess(engine: Engine) -> list[tuple[str, Excess]]:
+def all_excess(engine: Engine) -> list[tuple[str, Excess]]:
     queues = [(f"ClusterQueue {name}", engine.cluster_queue(name)) for name in engine.cluster_queue_names()]
     cohorts = [(f"Cohort {name}", figures) for name in engine.cohort_names() if (figures := engine.cohort(name))]
     return [(where, excess) for group in (queues, cohorts) for where, figures in group for excess in figures.excess]

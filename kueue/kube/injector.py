@@ -52,7 +52,7 @@ class Injector:
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._queue.run())
             for cache in self._targets.values():
-                await asyncio.sleep(2 * HANDSHAKE_SECONDS)  # Behind the caches that admission waits for.
+                await asyncio.sleep(2 * HANDSHAKE_SECONDS)  # Admission waits for the other caches, not for these.
                 tasks.create_task(cache.run())
 
     def _watch(self, resource: Resource, name: str) -> Cache:

@@ -15,6 +15,7 @@ from kueue.objects.conditions import remove_condition, set_condition
 from kueue.objects.meta import is_deleting
 
 # A restarted manager, ours or Kueue's, finds the preemptor again in its victims' messages.
+_PREEMPTOR_JOB_UID = re.compile(r"JobUID: ([0-9a-f-]{36})\)")
 _PREEMPTOR_UID = re.compile(r"\(UID: ([^,)]+)")
 _PREEMPTION_GROUNDS = {
     "InClusterQueue": "its higher priority in the ClusterQueue",
@@ -114,6 +115,11 @@ def preempt(victim: Workload, preemptor: Workload, cause: str, paths: tuple[str,
 
 def preemptor_uid(victim: Workload) -> str | None:
     return last_preemptor_uid(victim) if victim.holds(w.PREEMPTED) else None
+
+
+def preemptor_job_uid(victim: Workload) -> str | None:
+    match = _PREEMPTOR_JOB_UID.search(victim.message(w.PREEMPTED)) if victim.holds(w.PREEMPTED) else None
+    return match and match[1]
 
 
 def last_preemptor_uid(victim: Workload) -> str | None:

@@ -36,7 +36,7 @@ class Cycle:
         self.halted = False
         self.outdated = False  # Facts came during a pause.
         self._paused = False
-        self._contentious = 0  # The heads that had victims in view, were refused, or had flavors left to try.
+        self._contentious = 0  # How often a head had victims in view, was refused, or had flavors left to try.
 
     def run(self, heads: list[tuple[Entry, Queue]], may_pause: bool) -> Steps:
         nominations = []
@@ -63,7 +63,7 @@ class Cycle:
     @property
     def would_repeat(self) -> bool:
         """Whether the same heads would only have one preemptor find again the victims that it has just evicted."""
-        return self._pass.preemptor is not None and self._contentious == 1 and not (self.admitted or self._paused)
+        return self._pass.preemptor is not None and self._contentious == 1 and not self._paused
 
     def _pause(self, tree: Tree) -> Generator[None, Pass, None]:
         stirs, self._paused = tree.stirs, True
@@ -251,7 +251,7 @@ class Cycle:
                 victims.append(Victim(target.fact.key, target.queue.name, target.cause))
         if victims:
             self.evicted = True
-            alone = len(queue.tree.evicted) == len(keys) and not (self._paused or queue.tree.promises)
+            alone = len(queue.tree.evicted) == len(keys) and not (self.admitted or self._paused or queue.tree.promises)
             settled = alone and head.had_no_choice and not self._state.options.fair_sharing
             self._pass.preemptor = head if settled else None
             self._pass.decisions.append(Preempt(entry.fact.key, queue.name, tuple(victims)))

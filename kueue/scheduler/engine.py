@@ -142,7 +142,10 @@ class Engine(Views):
             if tree.drains:
                 self._clear_drained(tree, this_pass)
             self._prepare(tree, this_pass.now)
-        heads = self._sieve.sift(trees[0]) if len(trees) == 1 else [head for tree in trees for head in take_heads(tree)]
+        if self.options.block_admission:  # A halted cycle parks nobody, so there is nothing for the sieve to foresee.
+            heads = [head for tree in trees for head in take_heads(tree)]
+        else:
+            heads = self._sieve.sift(trees[0])
         scans = tuple([(entry.fact.key, entry.resume) for entry, _ in heads]) if heads else ()
         if not heads or (scans in trees[0].seen and all(scans in tree.seen for tree in trees)):
             worked = False

@@ -192,7 +192,7 @@ class LocalQueue:
 
 
 class _Numerous:
-    """Pickles as a call of its constructor, which is several times quicker than what a frozen dataclass does."""
+    """Pickles as a call of its constructor, which is several times quicker than what a class with slots does."""
 
     __slots__: tuple[str, ...] = ()
 

@@ -75,12 +75,12 @@ class Reach:
         return line.sticky is not None and not self.excludes(line.sticky)
 
     def note_needs(self) -> None:
-        """For a line that is all parked, in a queue that takes back. They hold until the queue changes."""
+        """After `measure`, for a line that is all parked and takes back. They hold until the queue changes."""
         if self._has_choice:
             return
         line, self._needs = self.queue.line, []
         self._needs_generation, self._needs_lanes = self.queue.generation, line.lanes_made
-        for resource, (account,) in self._accounts.items():
+        for resource, accounts in self._accounts.items():
             least = math.inf
             for _, rank in line.parked.fronts:
                 need = -math.inf
@@ -89,7 +89,7 @@ class Reach:
                         need = amount - self._could_free(-rank[0], resource)
                 if need < least:
                     least = need
-            self._needs.append((account, least))
+            self._needs += [(account, least) for account in accounts]
 
     def excludes_all(self) -> bool:
         """By the noted needs alone, so it takes no measure and no look at the lanes."""

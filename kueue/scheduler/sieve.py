@@ -19,12 +19,12 @@ class Sieve:
     def __init__(self, options: Options) -> None:
         self._fair = bool(options.fair_sharing)
         self._reaches: dict[Queue, Reach] = {}
-        self._scans_on: dict[Tree, bool] = {}  # Whether any of its queues may keep scanning.
+        self._scans_on: dict[Tree, bool] = {}  # If a queue may keep scanning, no needs are noted to park a line by.
 
     def sift(self, tree: Tree) -> list[Head]:
         """The heads of the next cycle in which something may happen."""
         heads = take_heads(tree)
-        if not heads or heads[0][1].line.owes_reasons or tree.timed or tree.backfillers:
+        if not heads or heads[0][1].line.owes_reasons or tree.timed or tree.idlers:
             return heads
         if tree not in self._scans_on:
             self._scans_on[tree] = any(queue.spec.strict_fifo and has_choice(queue) for queue in tree.queues)
@@ -51,7 +51,7 @@ class Sieve:
     def would_park_again(self, queue: Queue) -> bool:
         """Whether a wake would only have the whole line parked at once."""
         reach = self._reaches.get(queue)
-        return reach is not None and not queue.line.ready.workloads and reach.excludes_all()
+        return reach is not None and not (queue.line.ready.workloads or queue.tree.idlers) and reach.excludes_all()
 
 
 def _run_down(tree: Tree, runners: list[_Runner], notes_needs: bool) -> list[_Runner]:

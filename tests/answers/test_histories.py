@@ -25,6 +25,13 @@ def read(text, **spelling):
         "arrival\tstart\tend\tcpu\n17 Mar 2025 09:00 +0100\t2025-03-17 09:00\t2025-03-17 10:30\t1.5\n",
         'submitted,runtime,cpu,,\r1742198400,"5,400",1.5,,\r\rsubmitted,runtime,cpu,,\r',
         "submitted,runtime,cpu\n1742198400000,1h 30m,1.50\n",
+        "submitted,runtime,cpu\n20250317080000,5400,1.5\n",
+        "submitted,runtime,cpu\n202503170800,5400,1.5\n",
+        "submitted,runtime,cpu\n2025.03.17 08:00,5400,1.5\n",
+        "submitted,runtime,cpu\n2025-03-17 09:00 GMT+1,5400,1.5\n",
+        "submitted,runtime,cpu\n2025-03-17 02:30 UTC-05:30,5400,1.5\n",
+        "submitted,runtime,cpu\nMon Mar 17 2025 09:00:00 GMT+0100,5400,1.5\n",
+        "JobID|Submit|Elapsed|NCPUS\n7|1742198400|5400|1.5\n7.batch|1742198400|5400|1\n7.0|1742198400|60|1\n",
         "submitted;runtime;cpu\n17/03/25 08:00;5.400;1,5\n",
         "submitted;runtime;cpu\n2025/03/17 08:00;5\u00a0400;1,5\n",
     ],
@@ -57,7 +64,9 @@ def test_a_resource_takes_its_unit_from_the_cell_or_the_heading(heading, cell, r
         ("submitted;runtime;cpu\n0;1,5;1\n0;1.5;1", "line 3.*decimal mark ','"),
         ("submitted,runtime,cpu\n0,1:30,1", "HH:MM:SS"),
         ("submitted,runtime,cpu\n08:00,1,1", "is not a date"),
-        ("submitted,runtime,cpu\n2025-03-17 08:00 XYZ,1,1", "is not a date"),
+        ("submitted,runtime,cpu\n2025-03-17 08:00 XYZ,1,1", "names a zone"),
+        ("Submitted (UTC+2),runtime,cpu\n0,1,1", r"line 1 has no submitted column \(not understood: 'Submitted"),
+        ("submitted,cpu\n0,1", "line 1 has no run time column$"),
         ("submitted,runtime,cpu\n45733.33,1,1", "day numbers"),
         ("submitted,runtime,memory\n0,1,16", "would be bytes"),
         ("submitted,runtime,cpu\n0,1,-2", "is negative"),
@@ -69,7 +78,7 @@ def test_a_resource_takes_its_unit_from_the_cell_or_the_heading(heading, cell, r
         ("submitted,runtime,cpu\n0,,1", "no job that ran"),
         ("", "found no header"),
         (SWF + "3 9 0 1 1\n", "line 4 is not 18 numbers"),
-        ('{"items": [{"user": "ada"}]}', "not what 'usage --runs -o json' prints"),
+        ('{"items": [{"user": "ada"}]}', "not what 'usage --runs -o json' prints: the field 'cause' is missing"),
     ],
 )
 def test_what_could_be_misread_is_refused_with_its_line_and_a_fix(text, complaint):
@@ -91,6 +100,24 @@ def test_what_could_be_misread_is_refused_with_its_line_and_a_fix(text, complain
 )
 def test_a_declared_limit_is_read(heading, cell, limit):
     assert read(f"submitted,runtime,cpu,{heading}\n0,1,1,{cell}").jobs[0].limit == limit
+
+
+@pytest.mark.parametrize(
+    ("heading", "cells", "apart"),
+    [
+        ("submitted", ("20250317", "20250401"), 15 * 86400),
+        ("submitted", ("2025.03.17", "2025.4.1"), 15 * 86400),
+        ("submitted (s)", ("20250317", "20250401"), 84),
+        ("submitted", ("20250317", "20250399"), 82),
+    ],
+)
+def test_digits_are_dates_only_if_all_of_them_can_be(heading, cells, apart):
+    first, second = read(f"{heading},runtime,cpu\n" + "".join(f"{cell},1,1\n" for cell in cells)).jobs
+    assert second.submitted - first.submitted == apart
+
+
+def test_ids_with_a_point_are_not_steps_unless_they_follow_their_job():
+    assert len(read("JobID,submitted,runtime,cpu\n1.0,0,1,1\n2.0,0,1,1\n3.server,0,1,1").jobs) == 3
 
 
 def test_a_log_gives_its_requested_times_and_true_dates():

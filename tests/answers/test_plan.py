@@ -85,6 +85,50 @@ def test_a_drain_evicts_and_a_cut_only_warns():
     assert ["over its quota" in cut["warnings"][0], "could never fit" in cut["warnings"][1]] == [True, True]
 
 
+def test_a_classes_new_value_reaches_the_workloads_that_use_it():
+    reference = {"group": "kueue.x-k8s.io", "kind": "WorkloadPriorityClass", "name": "rising"}
+    steps = (
+        queue(preemption=PREEMPTS),
+        priority_class("rising", 1),
+        workload("runs", cpu=2, priority=5),
+        workload("waits", cpu=2, priority=1, priorityClassRef=reference),
+    )
+    reply = planned(stage(*steps), priority_class("rising", 9))
+    assert (keys(reply["starts"]), keys(reply["evictions"])) == ({"team/waits"}, {"team/runs"})
+    assert planned(stage(*steps), priority_class("rising", 1))["totalEvictions"] == 0
+
+
+def test_a_cut_that_lets_a_neighbour_reclaim_later_counts_as_an_eviction():
+    def lender(cpu):
+        return queue(cpu, "r", cohortName="all")
+
+    def build():
+        queues = queue(4, cohortName="all", preemption=PREEMPTS), lender(4), local_queue("other", "r")
+        long = workload("long", "other", cpu=4, maximumExecutionTimeSeconds=3600)
+        return stage(*queues, long, workload("short", cpu=3, maximumExecutionTimeSeconds=60), workload("next", cpu=3))
+
+    reply = planned(build(), lender(1))
+    [eviction] = reply["evictions"]
+    assert (eviction["name"], eviction["preemptor"], eviction["time"]) == ("long", "team/next", "2027-01-15T08:01:00Z")
+    assert reply["warnings"][0].startswith("Cohort all would use 7 cpu")
+    real = build()
+    real.put(lender(1))
+    assert real.schedule() == ([], [])
+    real.finish("team/short", NOON + 60)
+    assert real.schedule(NOON + 60) == (["team/next"], ["team/long"])
+
+
+def test_a_preemption_that_would_come_anyway_is_left_out():
+    short, long = workload("short", priority=9, maximumExecutionTimeSeconds=60), workload("long")
+    picture = stage(queue(preemption=PREEMPTS), short, long, workload("next", cpu=2, priority=5))
+    assert planned(picture, flavor("unused"))["totalEvictions"] == 0
+
+
+def test_a_job_that_is_given_twice_is_refused():
+    with pytest.raises(Refused, match="Job twin is given twice"):
+        planned(stage(), job("twin"), job("twin"))
+
+
 def test_each_new_job_gets_an_outcome():
     limit = {names.MAX_EXEC_TIME: "60"}
     jobs = (

@@ -5,9 +5,12 @@ import yaml
 
 from kueue.api import names
 from kueue.api.resources import CLUSTER_QUEUES
+from kueue.objects import key_of
+from kueue.objects.builtin import DEPLOYMENTS, PRIORITY_CLASSES
 from kueue.objects.conditions import is_true
 from kueue.visibility.answers import EXPLANATION, PLAN
-from tests.support.builders import annotated, cluster_queue, job, local_queue, priority_class, workload
+from tests.support import pods
+from tests.support.builders import annotated, cluster_queue, job, local_queue, make, priority_class, workload
 from tests.support.cli import invoke, refusal
 from tests.support.queueing import is_running
 from tests.support.schemas import conforms
@@ -83,6 +86,59 @@ async def test_a_plan_writes_nothing_and_comes_true(cluster, admin, user, tmp_pa
     await cluster.condition(waiting, "Admitted")
     await cluster.until(job("new"), is_running)
     await cluster.until(victim, lambda each: is_true(each, "Preempted"))
+
+
+async def test_a_plan_sees_the_jobs_that_wait_for_a_class_that_it_creates(cluster, admin):
+    await cluster.queue(cpu=2, preemption={"withinClusterQueue": "LowerPriority"})
+    victim = await cluster.workload_of(await cluster.until(await cluster.create(job("low", cpu=2)), is_running))
+    high = priority_class(cluster.name("high"), 10)
+    of_pods = make(PRIORITY_CLASSES, cluster.name("pods"), value=5)
+    await cluster.create(
+        job("labelled", labels={names.PRIORITY_CLASS: cluster.name("high")}),
+        job("templated", pod={"priorityClassName": cluster.name("pods")}),
+        job("otherwise", labels={names.PRIORITY_CLASS: cluster.name("absent")}),
+    )
+    result = await admin.run("plan", "-f", "-", "-o", "json", stdin=yaml.safe_dump_all([high, of_pods]))
+    reply = json.loads(result.stdout)
+    assert {each["name"]: each["outcome"] for each in reply["jobs"]} == {"labelled": "Starts", "templated": "Starts"}
+    assert (result.exit_code, [each["name"] for each in reply["evictions"]]) == (2, [victim["metadata"]["name"]])
+
+    await cluster.create(high, of_pods)
+    await cluster.until(victim, lambda each: is_true(each, "Preempted"))
+    for name in ("labelled", "templated"):
+        await cluster.until(job(name), is_running)
+
+
+async def test_only_an_administrator_learns_the_name_of_a_preemptor_in_another_namespace(cluster, admin, user):
+    await cluster.queue(cpu=1, preemption={"withinClusterQueue": "LowerPriority"})
+    victim = await cluster.workload_of(await cluster.until(await cluster.create(job("low")), is_running))
+    other, high = await cluster.new_namespace("hidden"), cluster.name("high")
+    await cluster.create(priority_class(high, 10), local_queue("main", cluster.name("main"), namespace=other))
+    secret = await cluster.create(job("secret", namespace=other, labels={names.PRIORITY_CLASS: high}))
+    await cluster.until(secret, is_running)
+    await cluster.until(victim, lambda each: is_true(each, "Preempted"))
+    assert f" by Workload {key_of(await cluster.workload_of(secret))}: " in await admin.out("explain", "job/low")
+    assert " by a Workload of another namespace: " in await user.out("explain", "job/low")
+
+
+async def test_a_batch_user_gets_pods_and_deployments_explained_without_reading_them(cluster, user):
+    await cluster.queue(cpu=1)
+    await cluster.create(pods.pod("single", cpu=2), pods.parent(DEPLOYMENTS, "web", cpu=2))
+
+    async def both_are_explained():
+        for target in ("pod/single", "deploy/web"):
+            assert "never fit" in await user.out("explain", target)
+
+    await eventually(both_are_explained)
+    assert "no Workload names it" in refusal(await user.run("explain", "deploy/we"))
+
+
+async def test_what_is_not_a_job_is_not_told_to_get_a_label(cluster, admin):
+    await cluster.queue()
+    await cluster.kubectl("create", "cronjob", "nightly", "--image=busybox", "--schedule=0 0 1 1 *")
+    assert "Its Jobs are, by the labels of its jobTemplate" in refusal(await admin.run("explain", "cronjob/nightly"))
+    for target in ("lq/main", f"cq/{cluster.name('main')}", f"ns/{cluster.namespace}"):
+        assert "is not a job, a Pod or a Workload" in refusal(await admin.run("explain", target))
 
 
 async def test_a_planned_budget_counts_what_has_been_spent_already(cluster, admin):

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 
 from kueue.api import names
+from kueue.api.resources import GROUP, STORED_VERSION
 from kueue.objects.conditions import set_condition
 from tests.support import builders as b
 from tests.support.queueing import event, is_running, usage_reaches, waits_with
@@ -47,6 +48,9 @@ async def test_a_job_costs_three_urgent_writes_and_one_webhook_call(cluster):
     await eventually(as_expected)
     await consistently(as_expected)
     assert await webhook_calls(cluster) - called == {"mjob.kb.io": 1}
+    # In any other version, each request would add a conversion call to those that the API server makes for its caches.
+    targets = [each.get("objectRef", {}) for each in cluster.manager_requests()]
+    assert {each["apiVersion"] for each in targets if each.get("apiGroup") == GROUP} == {STORED_VERSION}
 
 
 async def test_a_validating_call_is_spared_only_where_it_could_refuse_nothing(cluster):

@@ -425,3 +425,22 @@ def test_a_lone_preemptor_takes_one_cycle_and_is_told_why_it_waits():
     assert [type(decision) for decision in plan.decisions] == [Preempt, Wait]
     assert plan.decisions[1].reason.kind == "WaitingForPreemptedWorkloads"
     assert (plan.inadmissible_cycles, plan.more) == (1, False)
+
+
+def test_a_preemptor_looks_again_after_a_neighbour_has_started_in_the_same_cycle():
+    takes_back = {"withinClusterQueue": "LowerPriority", "reclaimWithinCohort": "Any"}
+    limited = {"default": {"cpu": {"nominalQuota": 6, "borrowingLimit": 2}}}
+    world = world_of(
+        a={"quota": 8, "cohortName": "all"},
+        b={"quota": 4, "cohortName": "all"},
+        c={"quota": limited, "cohortName": "all", "preemption": takes_back},
+        lender={"quota": 5, "cohortName": "all"},
+    )
+    for name, queue, size, priority in (("a1", "a", 5, 1), ("b1", "b", 1, 1), ("c1", "c", 1, 1), ("c2", "c", 2, 3)):
+        world.submit(name, queue, cpus(size), priority)
+    world.settle()
+    for queue, size, priority in (("a", 5, 4), ("c", 6, 4), ("b", 5, 1)):
+        world.submit(f"new-{queue}", queue, cpus(size), priority)
+    plan = world.engine.decide(world.now)
+    victims = [victim.key for each in plan.decisions if isinstance(each, Preempt) for victim in each.victims]
+    assert (admitted(plan), victims) == (["ns/new-a", "ns/new-b"], ["ns/c1", "ns/c2"])

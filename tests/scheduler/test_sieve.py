@@ -55,10 +55,10 @@ def test_it_decides_the_same_in_fewer_cycles():
     assert sifted < 0.8 * full
 
 
-def overload(seed, owes_reasons):
+def overload(seed, owes_reasons, **options):
     """One flavor and many arrivals, so that whole lines are parked by their noted needs, and new lanes join them."""
     rng, rules = random.Random(seed), Preemption(Policy.LOWER_PRIORITY, Policy.ANY)
-    engine = engine_of(*(queue(name, 8, "all", preemption=rules) for name in "abcd"))
+    engine = engine_of(*(queue(name, 8, "all", preemption=rules) for name in "abcd"), **options)
     jobs = [
         waiting(f"{rng.choice('abcd')}/{number}", rng.choice((1, 2, 4, 8)), number * 2, rng.randrange(3))
         for number in range(250)
@@ -70,8 +70,9 @@ def overload(seed, owes_reasons):
     return [(event.at, type(event), event.workload.key) for event in playback.play(jobs)]
 
 
-@pytest.mark.parametrize("seed", range(6))
-def test_an_overloaded_cohort_has_the_same_history(seed):
-    expected = overload(seed, owes_reasons=True)
+@pytest.mark.parametrize("options", [{}, {"block_admission": True}])
+@pytest.mark.parametrize("seed", range(4))
+def test_an_overloaded_cohort_has_the_same_history(seed, options):
+    expected = overload(seed, owes_reasons=True, **options)
     assert sum(kind is Preempted for _, kind, _ in expected) > 50
-    assert overload(seed, owes_reasons=False) == expected
+    assert overload(seed, owes_reasons=False, **options) == expected

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from fractions import Fraction
 
 from dateutil import parser as dates
+from dateutil.parser import UnknownTimezoneWarning
 
 from kueue import quantity
 
@@ -35,6 +36,11 @@ _FRACTION = re.compile(r"[-+]?[\d.,]*?\d([.,])(?:\d{1,2}|\d{4,})|0([.,])\d{3}")
 _WITH_UNIT = re.compile(r"([\d.,]+)\s*([A-Za-z]+)[\s,]*")
 _CLOCK = re.compile(r"(?:(\d+)(?:-| days?,? ))?(\d+):([0-5]\d):([0-5]\d(?:\.\d+)?)")
 _DAY_AND_MONTH = re.compile(r"(\d{1,2})([-./])\s?(\d{1,2})\2\s?(?:\d{4}|\d\d)(?!\d)")
+_YEAR_FIRST = re.compile(r"\d{4}\.\d\d?\.\d\d?")
+_DIGITS_OF_A_DATE = re.compile(
+    r"(?:19[7-9]|20\d)\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])(?:[0-2]\d(?:[0-5]\d){1,2})?"
+)
+_BEFORE_OFFSET = re.compile(r"\b(?:GMT|UTC) ?(?=[-+]\d)", re.IGNORECASE)  # dateutil would invert it, as POSIX does.
 _NO_DATE = datetime(1, 1, 1)
 
 
@@ -44,6 +50,7 @@ class Spelling:
 
     decimal: str | None = None
     day_first: bool | None = None
+    bare_dates: bool = False  # Such as 20250317, which would otherwise be a number of seconds.
 
     def number(self, text: str) -> Fraction:
         if text.isdecimal() and len(text) < 40:
@@ -95,7 +102,11 @@ class Spelling:
 
     def moment(self, text: str, unit: str) -> float:
         """A number counts from any origin. A date with no zone is in UTC."""
-        if _NUMBER.fullmatch(_BLANKS.sub("", text)) and not _DAY_AND_MONTH.fullmatch(text):
+        if self.bare_dates and not unit:
+            text = f"{text[:8]}T{text[8:] or '00'}"
+        elif _NUMBER.fullmatch(_BLANKS.sub("", text)) and not (
+            _DAY_AND_MONTH.fullmatch(text) or _YEAR_FIRST.fullmatch(text)
+        ):
             value = float(self.number(text))
             return value * SECONDS[unit] if unit else value / 1000 if value > _LATEST else value
         try:
@@ -112,7 +123,10 @@ class Spelling:
             raise ValueError(f"does not have the {'day' if self.day_first else 'month'} first, as other dates do")
         try:
             with warnings.catch_warnings(action="error"):  # It only warns of a zone that it does not know.
-                moment = dates.parse(text, default=_NO_DATE, dayfirst=bool(short and self.day_first))
+                plain = _BEFORE_OFFSET.sub("", text)
+                moment = dates.parse(plain, default=_NO_DATE, dayfirst=bool(short and self.day_first))
+        except UnknownTimezoneWarning:
+            raise ValueError("names a zone that may mean several: write its offset, such as +01:00") from None
         except (ValueError, ArithmeticError, Warning):
             moment = _NO_DATE
         if moment.year == _NO_DATE.year:
@@ -132,6 +146,11 @@ def day_first_in(cells: Iterable[str]) -> bool | None:
         if int(date[1]) > 12 or int(date[3]) > 12 or date[2] == ".":
             return int(date[3]) <= 12
     return None
+
+
+def are_bare_dates(cells: Iterable[str]) -> bool:
+    """Only if all are, as few counts of seconds look like one."""
+    return all(map(_DIGITS_OF_A_DATE.fullmatch, cells))
 
 
 def may_be_spreadsheet_days(moments: Iterable[float]) -> bool:

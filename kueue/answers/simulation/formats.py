@@ -72,7 +72,8 @@ def _read_export(text: str) -> History:
             if history.takes_run(run["cause"], run["evicted"]):
                 history.jobs.append(_exported_job(run))
     except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise Refused(f"it is not what 'usage --runs -o json' prints: {error!r}") from None
+        cause = f"the field {error} is missing" if isinstance(error, KeyError) else error
+        raise Refused(f"it is not what 'usage --runs -o json' prints: {cause}") from None
     return history
 
 

@@ -42,6 +42,7 @@ _DETAILS = frozenset(_FIELDS) - {"cpu", "memory", GPU}
 _NOTHING = frozenset(("", "-", "\u2013", "\u2014", "na", "n/a", "#n/a", "nan", "null", "none", "unknown"))
 _FOOTER = re.compile(r"#|(grand )?totals?\b|sum\b", re.IGNORECASE)
 _MOST_TITLE_LINES = 50
+_Row = tuple[int, list[str]]  # With its line.
 
 
 class Column(NamedTuple):
@@ -63,9 +64,9 @@ def read_sheet(text: str, resources: Collection[str], given: Spelling) -> Histor
     """A column may also be headed by any of the `resources`."""
     lines = io.StringIO(text, newline=None).readlines()
     table = _find_table(lines, resources)
-    rows = list(_rows(lines, table))
-    reader = _RowReader(table, _spelling(rows, table, given))
     history = History(ignored_columns=table.ignored)
+    rows = list(_without_steps(_rows(lines, table), table, history))
+    reader = _RowReader(table, _spelling(rows, table, given))
     for line, row in rows:
         reader.add(line, row, history)
     submitted = table.columns["submitted"]
@@ -78,6 +79,7 @@ def read_sheet(text: str, resources: Collection[str], given: Spelling) -> Histor
 
 
 def _find_table(lines: list[str], resources: Collection[str]) -> _Table:
+    nearly = ""
     for number, line in enumerate(lines[:_MOST_TITLE_LINES], 1):
         for separator in ",;\t|":
             header = [
@@ -87,9 +89,13 @@ def _find_table(lines: list[str], resources: Collection[str]) -> _Table:
             found = {name for name, _ in meanings}
             if "submitted" in found and ("runtime" in found or {"start", "end"} <= found):
                 return _table(separator, number, header, meanings)
+            if not nearly and len(found - {""}) > 1:
+                nearly = f"; line {number} has no {'run time' if 'submitted' in found else 'submitted'} column"
+                unknown = [heading for heading, (name, _) in zip(header, meanings, strict=True) if heading and not name]
+                nearly += f" (not understood: {', '.join(map(repr, unknown)):.200})" if unknown else ""
     raise Refused(
         "found no header: a CSV history needs the columns 'submitted' and either 'runtime' or 'start' and 'end', "
-        "and a line of the Standard Workload Format has 18 numbers"
+        f"and a line of the Standard Workload Format has 18 numbers{nearly}"
     )
 
 
@@ -128,7 +134,7 @@ def _meaning(heading: str, resources: Collection[str]) -> tuple[str, str]:
     return (name, unit) if unit in units else ("", "")
 
 
-def _rows(lines: list[str], table: _Table) -> Iterator[tuple[int, list[str]]]:
+def _rows(lines: list[str], table: _Table) -> Iterator[_Row]:
     reader = csv.reader(islice(lines, table.line, None), delimiter=table.separator, skipinitialspace=True)
     width, submitted = len(table.header), table.columns["submitted"].place
     try:
@@ -146,7 +152,19 @@ def _rows(lines: list[str], table: _Table) -> Iterator[tuple[int, list[str]]]:
         raise Refused(f"line {table.line + reader.line_num}: {error}") from None
 
 
-def _spelling(rows: list[tuple[int, list[str]]], table: _Table, given: Spelling) -> Spelling:
+def _without_steps(rows: Iterator[_Row], table: _Table, history: History) -> Iterator[_Row]:
+    """Slurm's sacct lists the steps of job 7 after it, as 7.batch or 7.0."""
+    place = next((place for place, each in enumerate(table.header) if each.lower() in ("jobid", "jobidraw")), None)
+    job = None
+    for line, row in rows:
+        if place is not None and job and row[place].startswith(f"{job}."):
+            history.skipped["are steps of a job"] += 1
+        else:
+            job = None if place is None else row[place]
+            yield line, row
+
+
+def _spelling(rows: list[_Row], table: _Table, given: Spelling) -> Spelling:
     def cells_of(names: Collection[str]) -> Iterator[str]:
         places = [column.place for name, column in table.columns.items() if name in names]
         return (row[place] for _, row in rows for place in places)
@@ -154,7 +172,9 @@ def _spelling(rows: list[tuple[int, list[str]]], table: _Table, given: Spelling)
     numbers = cells_of((table.columns.keys() - _DETAILS) | set(_LENGTHS))
     # Where commas part the cells, the decimal mark is a point.
     decimal = given.decimal or cells.decimal_mark_in(numbers) or ("." if table.separator == "," else None)
-    return Spelling(decimal, cells.day_first_in(cells_of(_TIMES)) if given.day_first is None else given.day_first)
+    day_first = cells.day_first_in(cells_of(_TIMES)) if given.day_first is None else given.day_first
+    bare_dates = cells.are_bare_dates(text for text in cells_of(_TIMES) if text.lower() not in _NOTHING)
+    return Spelling(decimal, day_first, bare_dates)
 
 
 class _RowReader:
