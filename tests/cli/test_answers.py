@@ -1,13 +1,16 @@
 import json
+import time
 
 import pytest
 import yaml
 
 from kueue.api import names
 from kueue.api.resources import CLUSTER_QUEUES
+from kueue.cli.answers import short_forecast
 from kueue.objects import key_of
 from kueue.objects.builtin import DEPLOYMENTS, PRIORITY_CLASSES
 from kueue.objects.conditions import is_true
+from kueue.objects.times import format_time
 from kueue.visibility.answers import EXPLANATION, PLAN
 from tests.support import pods
 from tests.support.builders import annotated, cluster_queue, job, local_queue, make, priority_class, workload
@@ -165,6 +168,13 @@ async def test_a_plan_keeps_the_fields_that_applying_would_keep(cluster, admin):
         assert "1 Workload would start" in await admin.out("plan", "-f", "-", stdin=json.dumps(stated))
 
     await eventually(would_start)
+
+
+@pytest.mark.parametrize(("spread", "shown"), [(5, "25m"), (300, "25m (20m-30m)")])
+def test_a_forecast_has_a_range_only_where_its_ends_read_differently(spread, shown):
+    at = time.time() + 25 * 60 + 30
+    times = {"earliest": at - spread, "expected": at, "latest": at + spread}
+    assert short_forecast({name: format_time(each) for name, each in times.items()}) == shown
 
 
 @pytest.mark.parametrize(
