@@ -68,6 +68,8 @@ class WorkloadMaker:
             _check(adapter, each)
         if adapter.ignores(job):
             return "Another controller manages it."
+        if job.get("status") and adapter.outcome(job):
+            return "It has ended."
         if isinstance(adapter, SinglePod) and pod.group_name(job):
             adapter = Group([job, *new.fellows], None, self._now)
             if not adapter.fast and len(adapter.live) < (size := pod.group_size(job) or 1):

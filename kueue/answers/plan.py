@@ -5,6 +5,7 @@ import statistics
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from operator import itemgetter
 
 from kueue.answers.bounds import Budget
 from kueue.answers.budgets import count_new, standings
@@ -125,13 +126,15 @@ def _play_future(playback: Playback, course: _Course, running: set[str]) -> None
 
 
 def _new_evictions(before: _Course, after: _Course) -> Iterator[tuple[str, Json]]:
-    """A later preemption rests on guessed run times, so it counts only for work that would otherwise be left alone."""
-    for key, each in after.evictions.items():
+    """A later preemption rests on guessed run times, so it counts only for work that nothing else would preempt."""
+    later = {
+        key: each
+        for key, each in after.later_preemptions.items()
+        if key not in before.later_preemptions and each["time"] < before.seen_until
+    }
+    for key in after.evictions | later:
+        each = min((found[key] for found in (after.evictions, later) if key in found), key=itemgetter("time"))
         if each["time"] < before.evictions.get(key, {}).get("time", math.inf):
-            yield key, each
-    for key, each in after.later_preemptions.items():
-        is_known = key in after.evictions or key in before.evictions or key in before.later_preemptions
-        if not is_known and each["time"] < before.seen_until:
             yield key, each
 
 

@@ -18,6 +18,7 @@ from kueue.cluster.workload_facts import UNREADABLE
 from kueue.jobs.adapter import Adapter
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, Resource, annotations_of, dig, key_of, labels_of
+from kueue.objects.builtin import PRIORITY_CLASSES
 from kueue.objects.patches import clone
 from kueue.objects.times import format_time
 
@@ -149,6 +150,8 @@ class Proposer:
         metadata |= {"namespace": namespace} if resource.namespaced else {}
         if resource.kind == "Namespace":
             metadata["labels"] = {**labels_of(obj), NAME_LABEL: metadata["name"]}
+        if resource == PRIORITY_CLASSES and not (type(value := obj.get("value", 0)) is int and abs(value) < 2**31):
+            raise Refused(f"{label(obj)}: value must be a whole number of 32 bits")
         old = self._picture.stored(resource, key_of(obj))
         if resource.group == resources.GROUP:
             obj = checked(obj, old, self._options)

@@ -69,7 +69,10 @@ async def plan(
     objects = [obj for each in given if (obj := await _as_applied(session, each))]
     new_classes = [await _absent(session, objects, kind) for kind in _CLASS_KINDS]
     if any(new_classes):
-        objects = [*await jobs_waiting_for(session, *new_classes), *objects]
+        waiting = await jobs_waiting_for(session, *new_classes)
+        if len(objects := [*waiting, *objects]) > MOST_OBJECTS:
+            why = f"{len(waiting):,} jobs that name a new priority class count too"
+            raise click.ClickException(f"a plan takes at most {MOST_OBJECTS:,} objects, and {why}")
     reply = None if client_side or config else await _from_manager(session, objects)
     reply = reply or await _worked_out_here(session, objects, config)
     if printer.wants_objects:
@@ -95,9 +98,9 @@ async def _as_applied(session: Session, obj: Json) -> Json | None:
         with contextlib.suppress(Forbidden, NotServed):
             live = await session.find(resource, metadata["name"], metadata.get("namespace", ""))
     if live is None:
-        return obj
+        return {name: value for name, value in obj.items() if name != "status"}
     if group_kind(obj) in _JOB_KINDS:
-        session.warn(f"{label(obj)} exists already, and is left out")
+        session.warn(f"{label(obj)} exists already, so the file's version is left out")
         return None
     metadata["annotations"] = _applied_part(live, annotations_of(obj), "metadata", "annotations")
     spec = obj.get("spec") or {}

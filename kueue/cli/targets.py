@@ -15,8 +15,7 @@ from kueue.objects import Json, Resource, dig
 from kueue.objects.builtin import PODS
 from kueue.objects.meta import owners_of
 
-# A Deployment's Workloads belong to its Pods, whose names end in a hash and a random part. Neither has a vowel.
-_OF_A_DEPLOYMENT = re.compile(r"(.+)-[^-aeiouy]{5,10}-[^-aeiouy]{5}")
+_LONGEST_NAME, _LONGEST_PREFIX = 63, 58  # Of a generated name.
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,8 +84,14 @@ def _names(workload: Workload, resource: Resource, name: str) -> bool:
     owners = owners_of(workload.obj)
     if (resource.group, resource.kind) != ("apps", "Deployment"):
         return any((owner["kind"], owner["name"]) == (resource.kind, name) for owner in owners)
-    pods = (_OF_A_DEPLOYMENT.fullmatch(owner["name"]) for owner in owners if owner["kind"] == PODS.kind)
-    return any(pod and pod[1] == name for pod in pods)
+    return any(owner["kind"] == PODS.kind and is_pod_of(name, owner["name"]) for owner in owners)
+
+
+def is_pod_of(deployment: str, pod: str) -> bool:
+    """Its name goes on with a hash and a random part, neither with a vowel. A long one is cut before the latter."""
+    cut = "|[^-aeiouy]{5,15}" if len(pod) == _LONGEST_NAME else ""
+    start = re.escape(f"{deployment}-"[:_LONGEST_PREFIX])
+    return re.fullmatch(f"{start}(?:[^-aeiouy]{{5,10}}-[^-aeiouy]{{5}}{cut})", pod) is not None
 
 
 async def unfinished_workloads_of(session: Session, job: Target) -> list[Workload]:

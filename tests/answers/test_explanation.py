@@ -12,6 +12,7 @@ from kueue.answers.remedies import find_remedy
 from kueue.answers.trials import applied
 from kueue.api import names
 from kueue.api.resources import ADMISSION_CHECKS, TOPOLOGIES
+from kueue.objects.conditions import set_condition
 from kueue.scheduler import facts, reasons
 from kueue.visibility.answers import EXPLANATION
 from tests.support.builders import annotated, cluster_queue, cohort, flavor, local_queue, make, priority_class, workload
@@ -318,6 +319,12 @@ def test_a_victim_learns_who_preempted_it_and_why(preemptor, who):
     reply, _ = explained(stage([queue(preemption=PREEMPTS), workload("me")], preemptor))
     assert f"by {who}" in reply["details"][0]
     assert reply["details"][0].endswith("it outranks this one in the ClusterQueue.")
+
+
+def test_one_that_was_stopped_while_it_waited_is_not_told_of_an_eviction():
+    stopped = workload("me", active=False)
+    set_condition(stopped, "Evicted", True, "Deactivated", "The workload is deactivated", NOON)
+    assert explained(stage(stopped))[0]["details"] == ["It was stopped at 2027-01-15T08:00:00Z."]
 
 
 def test_those_outside_the_line_are_explained_too():

@@ -10,8 +10,19 @@ from kueue.answers.run_times import RunTimes
 from kueue.api import names
 from kueue.api.frameworks import FRAMEWORKS
 from kueue.jobs.batch import BatchJob
+from kueue.objects.builtin import PRIORITY_CLASSES
 from kueue.visibility.answers import PLAN
-from tests.support.builders import cluster_queue, flavor, job, local_queue, make, pod_template, priority_class, workload
+from tests.support.builders import (
+    annotated,
+    cluster_queue,
+    flavor,
+    job,
+    local_queue,
+    make,
+    pod_template,
+    priority_class,
+    workload,
+)
 from tests.support.pictures import NOON, FedPicture
 from tests.support.schemas import conforms
 
@@ -122,6 +133,26 @@ def test_a_preemption_that_would_come_anyway_is_left_out():
     short, long = workload("short", priority=9, maximumExecutionTimeSeconds=60), workload("long")
     picture = stage(queue(preemption=PREEMPTS), short, long, workload("next", cpu=2, priority=5))
     assert planned(picture, flavor("unused"))["totalEvictions"] == 0
+
+
+def test_a_far_drain_does_not_hide_a_preemption_before_it():
+    queue_ = annotated(queue(preemption=PREEMPTS), {names.DRAIN_BY: "2027-01-22T08:00:00Z"})
+    short, long = workload("short", priority=9, maximumExecutionTimeSeconds=60), workload("long")
+    picture = stage(queue(preemption=PREEMPTS), short, long, queue_)
+    new = workload("new", cpu=2, priority=5, maximumExecutionTimeSeconds=9)
+    [eviction] = planned(picture, new, only="team")["evictions"]
+    assert (eviction["name"], eviction["time"]) == ("long", "2027-01-15T08:01:00Z")
+
+
+def test_a_job_that_has_ended_gets_no_workload():
+    ended = job("old") | {"status": {"conditions": [{"type": "Complete", "status": "True"}]}}
+    assert planned(stage(), ended)["jobs"][0]["message"] == "It has ended."
+
+
+@pytest.mark.parametrize("value", ["9", 1.5, 2**40, {}, True])
+def test_a_pod_class_with_a_bad_value_is_refused(value):
+    with pytest.raises(Refused, match="PriorityClass odd: value must be a whole number"):
+        planned(stage(), make(PRIORITY_CLASSES, "odd", value=value))
 
 
 def test_a_job_that_is_given_twice_is_refused():

@@ -7,6 +7,7 @@ import yaml
 from kueue.api import names
 from kueue.api.resources import CLUSTER_QUEUES
 from kueue.cli.answers import short_forecast
+from kueue.cli.targets import is_pod_of
 from kueue.objects import key_of
 from kueue.objects.builtin import DEPLOYMENTS, PRIORITY_CLASSES
 from kueue.objects.conditions import is_true
@@ -110,6 +111,24 @@ async def test_a_plan_sees_the_jobs_that_wait_for_a_class_that_it_creates(cluste
     await cluster.until(victim, lambda each: is_true(each, "Preempted"))
     for name in ("labelled", "templated"):
         await cluster.until(job(name), is_running)
+
+
+async def test_a_class_that_is_made_again_does_not_start_a_running_deployment_twice(cluster, admin):
+    await cluster.queue(cpu=2)
+    again = priority_class(cluster.name("again"), 10)
+    created = await cluster.create(again)
+    await cluster.create(pods.parent(DEPLOYMENTS, "web", labels={names.PRIORITY_CLASS: cluster.name("again")}))
+    await cluster.kubectl("rollout", "status", "deploy/web")
+    await cluster.delete(created)
+    assert json.loads(await admin.out("plan", "-f", "-", "-o", "json", stdin=json.dumps(again)))["jobs"] == []
+
+
+@pytest.mark.parametrize("length", [3, 46, 47, 50, 57, 62])
+def test_a_deployments_pod_is_known_by_its_name_even_when_that_is_cut(length):
+    name = "a" * length
+    pod = f"{name}-7d9f8c6b54-"[:58] + "x2k4p"
+    assert is_pod_of(name, pod)
+    assert not is_pod_of("a" * 2, pod)
 
 
 async def test_only_an_administrator_learns_the_name_of_a_preemptor_in_another_namespace(cluster, admin, user):

@@ -40,7 +40,7 @@ _YEAR_FIRST = re.compile(r"\d{4}\.\d\d?\.\d\d?")
 _DIGITS_OF_A_DATE = re.compile(
     r"(?:19[7-9]|20\d)\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])(?:[0-2]\d(?:[0-5]\d){1,2})?"
 )
-_BEFORE_OFFSET = re.compile(r"\b(?:GMT|UTC) ?(?=[-+]\d)", re.IGNORECASE)  # dateutil would invert it, as POSIX does.
+_BEFORE_OFFSET = re.compile(r"(?<![a-z])(?:GMT|UTC) ?(?=[-+]\d)", re.IGNORECASE)  # dateutil would invert it.
 _NO_DATE = datetime(1, 1, 1)
 
 
@@ -102,7 +102,7 @@ class Spelling:
 
     def moment(self, text: str, unit: str) -> float:
         """A number counts from any origin. A date with no zone is in UTC."""
-        if self.bare_dates and not unit:
+        if self.bare_dates and not unit and text.isdecimal():
             text = f"{text[:8]}T{text[8:] or '00'}"
         elif _NUMBER.fullmatch(_BLANKS.sub("", text)) and not (
             _DAY_AND_MONTH.fullmatch(text) or _YEAR_FIRST.fullmatch(text)
@@ -149,8 +149,8 @@ def day_first_in(cells: Iterable[str]) -> bool | None:
 
 
 def are_bare_dates(cells: Iterable[str]) -> bool:
-    """Only if all are, as few counts of seconds look like one."""
-    return all(map(_DIGITS_OF_A_DATE.fullmatch, cells))
+    """Only if all the whole numbers are, as few counts of seconds look like one."""
+    return all(_DIGITS_OF_A_DATE.fullmatch(text) for text in cells if text.isdecimal())
 
 
 def may_be_spreadsheet_days(moments: Iterable[float]) -> bool:

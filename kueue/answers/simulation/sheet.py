@@ -154,7 +154,8 @@ def _rows(lines: list[str], table: _Table) -> Iterator[_Row]:
 
 def _without_steps(rows: Iterator[_Row], table: _Table, history: History) -> Iterator[_Row]:
     """Slurm's sacct lists the steps of job 7 after it, as 7.batch or 7.0."""
-    place = next((place for place, each in enumerate(table.header) if each.lower() in ("jobid", "jobidraw")), None)
+    headings = ["".join(_words(each)) for each in table.header]
+    place = next((place for place, each in enumerate(headings) if each in ("jobid", "jobidraw")), None)
     job = None
     for line, row in rows:
         if place is not None and job and row[place].startswith(f"{job}."):
@@ -173,8 +174,7 @@ def _spelling(rows: list[_Row], table: _Table, given: Spelling) -> Spelling:
     # Where commas part the cells, the decimal mark is a point.
     decimal = given.decimal or cells.decimal_mark_in(numbers) or ("." if table.separator == "," else None)
     day_first = cells.day_first_in(cells_of(_TIMES)) if given.day_first is None else given.day_first
-    bare_dates = cells.are_bare_dates(text for text in cells_of(_TIMES) if text.lower() not in _NOTHING)
-    return Spelling(decimal, day_first, bare_dates)
+    return Spelling(decimal, day_first, cells.are_bare_dates(cells_of(_TIMES)))
 
 
 class _RowReader:
