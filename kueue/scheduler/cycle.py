@@ -266,8 +266,7 @@ class Cycle:
             if sketch:
                 sketch.charge(queue, usage)
         head.assignment.pod_sets = head.assignment.pod_sets or pod_set_assignments(head)
-        now, lane = self._pass.now, head.entry.lane
-        idle_only = lane is not None and lane.shelf is queue.line.idle
+        now, idle_only = self._pass.now, queue.line.is_idle_only(head.entry)
         deadline = future.deadline(queue, fact, usage, now, head.behind) if queue.tree.backfillers else None
         self._pass.decisions.append(Admit(fact.key, queue.name, head.assignment.pod_sets, idle_only, deadline))
         self._pass.reasons.pop(fact.key, None)

@@ -72,7 +72,7 @@ def standing(queue: Queue) -> Reservation | None:
     if (reservation := queue.reservation) is None or not queue.active:
         return None
     entry, fact = queue.line.entries.get(reservation.fact.key), reservation.fact
-    if entry is None or entry.lane is None or entry.lane.shelf is queue.line.idle:
+    if entry is None or entry.lane is None or queue.line.is_idle_only(entry):
         return None
     return reservation if (entry.fact.pod_sets, entry.fact.time_limit) == (fact.pod_sets, fact.time_limit) else None
 

@@ -68,6 +68,8 @@ def _binds(hold: Hold, head: Nomination) -> bool:
     shared = {pair: amount for pair, amount in hold.usage.items() if pair in head.assignment.usage}
     if not shared:
         return False
+    if head.queue.line.is_idle_only(head.entry):  # It preempts nobody.
+        return True
     if head.queue is not hold.queue:
         after = Sketch()
         for key in hold.victims & hold.queue.running.keys() & hold.queue.tree.evicted.keys():

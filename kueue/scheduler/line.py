@@ -155,6 +155,9 @@ class Line:
             return sticky
         return self.entries[rank[3]]
 
+    def is_idle_only(self, entry: Entry) -> bool:
+        return entry.lane is not None and entry.lane.shelf is self.idle
+
     def fronts(self, shelf: Shelf, most: int) -> Iterator[Entry]:
         return (self.entries[rank[3]] for _, rank in shelf.fronts[:most])
 

@@ -11,8 +11,8 @@ from kueue.scheduler.facts import Budget, LocalQueue, Period, Spent
 from kueue.scheduler.messages import render
 from kueue.scheduler.reasons import BudgetSpent
 from tests.scheduler import chance
-from tests.scheduler.timed import Timed, cluster
-from tests.scheduler.world import pod_set
+from tests.scheduler.timed import Timed, cluster, queue_of
+from tests.scheduler.world import World, pod_set
 
 DAY = 86_400
 HOLD = Budget({"cpu": 100_000}, Period.DAY)  # 100 core-seconds.
@@ -138,6 +138,28 @@ def test_idle_only_work_passes_a_blocked_head_only_as_other_work_could(spec, lim
     world.submit("head", "a", 4, limit=10)
     world.submit("idle", "team", 1, limit)
     assert world.run(100)["idle"] == start
+
+
+@pytest.mark.parametrize("queue", ["a", "b"])
+def test_idle_only_work_takes_no_quota_that_is_held_for_a_preemptor_whatever_its_priority(queue):
+    world = World()
+    policies = {"withinClusterQueue": "LowerPriority", "reclaimWithinCohort": "Any"}
+    policies["borrowWithinCohort"] = {"policy": "LowerPriority"}
+    for name in "ab":
+        world.add_queue(queue_of(name, {"quota": 2, "cohortName": "c", "preemption": policies}))
+    add_team(world, SPENT, queue)
+    world.submit("low", "a", (pod_set({"cpu": 3}),))
+    world.schedule()
+    world.submit("high", "a", (pod_set({"cpu": 4}),), priority=5)
+    world.schedule()
+    world.submit("idle", "team", (pod_set({"cpu": 1}),), priority=9)
+    world.schedule()
+    assert (list(world.running), world.evicted) == (["low"], {"low"})
+    world.settle()
+    assert (list(world.running), world.take_preempted()) == (["high"], [("low", "InClusterQueue")])
+    world.finish("high")
+    world.schedule()
+    assert list(world.running) == ["low", "idle"]
 
 
 class Metered(Timed):
