@@ -7,12 +7,12 @@ from collections.abc import Iterable, Iterator
 from kueue.scheduler.decisions import Cause
 from kueue.scheduler.facts import Options, Policy, Reserved, Strategy
 from kueue.scheduler.nomination import Nomination
+from kueue.scheduler.picks import Candidates, Picks
 from kueue.scheduler.quota import NO_SHARE, Node, Share, Sketch
 from kueue.scheduler.records import Queue
-from kueue.scheduler.victims import Claim, Target, minimise, victim_order
+from kueue.scheduler.victims import Claim, Target, minimise
 
 _Standing = tuple[bool, Share, tuple[object, ...]]
-_Candidates = dict[Queue, deque[Reserved]]  # By queue; none is empty.
 
 
 class Fair:
@@ -73,29 +73,30 @@ class _Search:
         self._targets: list[Target] = []
 
     def run(self) -> list[Target]:
-        set_aside: _Candidates = defaultdict(deque)
-        if not self._first_round(self._candidates(), set_aside) and not self._second_round(set_aside):
+        set_aside: Candidates = defaultdict(deque)
+        if not self._first_round(set_aside) and not self._second_round(set_aside):
             return []
         targets = minimise(self._claim, self._targets, self._room, self._fits)
         return targets if self._is_fair(targets) else []
 
-    def _candidates(self) -> _Candidates:
-        claim, claimant = self._claim, self._claim.queue
-        found = {claimant: claim.candidates(claimant)}
-        if claimant.spec.preemption.reclaim is not Policy.NEVER:
-            others = [queue for cohort in claimant.tree.cohorts for queue in claim.borrowers(cohort)]
-            if others and len(claimant.tree.cohorts) == 1 and not self._entitled:
-                # Neither strategy takes from a share below the least that the claimant's could come to.
-                least = Sketch(self._shares)
-                for _, fact, _ in found[claimant]:
-                    least.charge(claimant, fact.usage, -1)
-                ours = least.share(claimant)
-                others = [queue for queue in others if self._shares.share(queue) >= ours]
-            found |= {queue: claim.candidates(queue) for queue in others if queue is not claimant}
-        return {queue: deque([user[1] for user in users]) for queue, users in found.items() if users}
+    def _least_share(self, own: Iterable[Reserved]) -> Share:
+        """In a flat tree, neither strategy takes from a share below the least that the claimant's could come to."""
+        claimant = self._claim.queue
+        if len(claimant.tree.cohorts) > 1 or self._entitled:
+            return NO_SHARE
+        least = Sketch(self._shares)
+        for fact in own:
+            least.charge(claimant, fact.usage, -1)
+        return least.share(claimant)
 
-    def _first_round(self, candidates: _Candidates, set_aside: _Candidates) -> bool:
-        for queue in self._picks(candidates):
+    def _first_round(self, set_aside: Candidates) -> bool:
+        claimant = self._claim.queue
+        own = deque([user[1] for user in self._claim.candidates(claimant)])
+        candidates = {claimant: own} if own else {}
+        picks = Picks(self._claim, self._shares, candidates)
+        if claimant.spec.preemption.reclaim is not Policy.NEVER:
+            picks.invite_rivals(self._least_share(own))
+        for queue in picks:
             waiting = candidates[queue]
             if self._is_out_of_reach(queue):
                 set_aside[queue] += waiting
@@ -111,8 +112,8 @@ class _Search:
                 del candidates[queue]
         return False
 
-    def _second_round(self, candidates: _Candidates) -> bool:
-        for queue in self._picks(candidates) if len(self._strategies) > 1 else ():
+    def _second_round(self, candidates: Candidates) -> bool:
+        for queue in Picks(self._claim, self._shares, candidates) if len(self._strategies) > 1 else ():
             fact = candidates.pop(queue)[0]
             if self._passes(Strategy.INITIAL_SHARE, queue, fact) and self._take(
                 Target(fact, queue, Cause.FAIR_SHARING)
@@ -163,37 +164,3 @@ class _Search:
         after.charge(self._claim.queue, self._claim.usage)
         sides = {self._sides(target.queue) for target in targets if target.cause is Cause.FAIR_SHARING}
         return all(after.share(ours) <= self._claim.scene.usage.share(theirs) for ours, theirs in sides)
-
-    def _picks(self, candidates: _Candidates) -> Iterator[Queue]:
-        """Each time, descend to the highest share that still has candidates. Idle-only ones come before any share.
-
-        The caller changes only the queue that it was given, so only the matches on that one's path are replayed.
-        """
-        claimant = self._claim.queue
-        if len(claimant.path) == 1:
-            while claimant in candidates:
-                yield claimant
-            return
-        matches: dict[Node, list[tuple[tuple[object, ...], Queue]]] = defaultdict(list)  # By cohort, as heaps.
-
-        def enter(queue: Queue, node: Node) -> None:
-            if (share := self._shares.share(node)) != NO_SHARE or node in claimant.path:
-                evicted, within_budget, *rest = victim_order(candidates[queue][0])
-                rank = (within_budget, not share[0], -share[1], node is queue, evicted, queue is claimant, rest)
-                heapq.heappush(matches[node.path[1]], (rank, queue))
-
-        def promote(cohorts: Iterable[Node]) -> None:
-            for cohort in cohorts:
-                if matches[cohort]:
-                    enter(matches[cohort][0][1], cohort)
-
-        for queue in candidates:
-            enter(queue, queue)
-        promote(reversed(claimant.tree.cohorts[1:]))  # Children before parents, and not the root.
-        while final := matches[claimant.tree.root]:
-            yield (winner := final[0][1])
-            for ancestor in winner.path[1:]:
-                heapq.heappop(matches[ancestor])
-            if winner in candidates:
-                enter(winner, winner)
-            promote(winner.path[1:-1])

@@ -10,8 +10,11 @@ from kueue.scheduler import circles
 from kueue.scheduler.decisions import Cause
 from kueue.scheduler.facts import UNPROTECTED, Pair, Policy, Reserved, Usage, Waiting, Workload
 from kueue.scheduler.line import Entry
-from kueue.scheduler.quota import Sketch
+from kueue.scheduler.quota import Share, Sketch
 from kueue.scheduler.records import Branch, Local, Queue, User, VictimOrder
+
+PickOrder = tuple[bool, bool, float, bool, bool, bool, tuple[int, float, str, str]]
+Rival = tuple[PickOrder, Share, int, Queue]  # A borrower, with its share and the lowest priority that it runs.
 
 
 @dataclass(slots=True)
@@ -32,6 +35,7 @@ class Scene:
     now: float = 0.0
     met_protection: set[Entry] = field(default_factory=set)  # The heads whose searches passed over the protected.
     pools: dict[tuple[Branch, tuple[Pair, ...]], tuple[Iterator[User], list[Queue]]] = field(default_factory=dict)
+    rivals: dict[tuple[Branch, tuple[Pair, ...]], list[Rival]] = field(default_factory=dict)
 
 
 @dataclass(slots=True)

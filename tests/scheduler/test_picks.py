@@ -1,0 +1,81 @@
+"""Fair sharing lists a borrower's victims only when it comes to them, and must pick as if it had listed them all."""
+
+import random
+from collections import deque
+
+from kueue.scheduler import facts
+from kueue.scheduler.decisions import Preempt
+from kueue.scheduler.facts import Policy, Preemption, Strategy
+from kueue.scheduler.picks import Picks
+from kueue.scheduler.quota import NO_SHARE, Sketch
+from kueue.scheduler.victims import Claim, Scene
+from tests.support.engines import PAIR, engine_of, queue, waiting
+
+FAIR = {"fair_sharing": tuple(Strategy)}
+
+
+def running(name, number, cpus=1, priority=0, **fields):
+    key = f"{name}/{number}"
+    return facts.Reserved(key, key, f"{name}/main", name, priority, 0, number, {PAIR: cpus * 1000}, **fields)
+
+
+def random_claim(rng):
+    rules = Preemption(Policy.LOWER_PRIORITY, rng.choice((Policy.LOWER_PRIORITY, Policy.ANY)))
+    cohorts = ("root", "left", "right")[: rng.choice((1, 3))]
+    specs = [
+        queue(name, rng.randrange(3), rng.choice(cohorts), preemption=rules, weight=rng.choice((0, 1, 1, 1, 2)))
+        for name in "abcdefgh"
+    ]
+    engine = engine_of(*specs, **FAIR)
+    for name in cohorts[1:]:
+        engine.set_cohort(facts.Cohort(name, "root"))
+    for number in range(30):
+        flags = {"evicted": rng.random() < 0.3, "idle_only": rng.random() < 0.2}
+        engine.set_workload(running(rng.choice("abcdefgh"), number, rng.randint(1, 2), rng.randrange(4), **flags))
+    engine.set_workload(waiting("a/head", priority=2))
+    engine.settle()
+    claimant = engine.forest.queues["a"]
+    return Claim(Scene(engine.locals), claimant.line.head(), claimant, {PAIR: 1000}, (PAIR,))
+
+
+def listed(claim, queues):
+    return {each: deque(user[1] for user in found) for each in queues if (found := claim.candidates(each))}
+
+
+def victims_in_order(claim, rivals, least=None):
+    shares, candidates, taken = Sketch(), listed(claim, {claim.queue, *rivals}), []
+    picks = Picks(claim, shares, candidates)
+    if least is not None:
+        picks.invite_rivals(least)
+    for picked in picks:
+        taken.append(fact := candidates[picked].popleft())
+        shares.charge(picked, fact.usage, -1)
+        if not candidates[picked]:
+            del candidates[picked]
+    return [fact.key for fact in taken]
+
+
+def test_the_order_is_that_of_a_full_list():
+    picked = 0
+    for seed in range(300):
+        claim = random_claim(rng := random.Random(seed))
+        queues, usage = claim.queue.tree.queues, Sketch()
+        least = rng.choice((NO_SHARE, usage.share(rng.choice(queues))))
+        rivals = [each for each in usage.borrowers(queues, [PAIR]) if usage.share(each) >= least]
+        expected = victims_in_order(claim, rivals)
+        assert victims_in_order(claim, [], least) == expected, seed
+        picked += len(expected)
+    assert picked > 2000
+
+
+def test_a_cycle_lists_victims_in_proportion_to_its_heads(monkeypatch):
+    rules, pairs = Preemption(Policy.LOWER_PRIORITY, Policy.ANY), range(50)
+    engine = engine_of(*(queue(f"{side}{n}", 1, "all", preemption=rules) for side in "ab" for n in pairs), **FAIR)
+    for number in pairs:
+        engine.set_workload(running(f"a{number}", number, cpus=2))
+        engine.set_workload(waiting(f"b{number}/head"))
+    calls, candidates = [], Claim.candidates
+    monkeypatch.setattr(Claim, "candidates", lambda claim, queue: calls.append(queue) or candidates(claim, queue))
+    plan = engine.decide(100, max_cycles=1)
+    assert any(isinstance(each, Preempt) for each in plan.decisions)
+    assert len(calls) <= 4 * len(pairs)
