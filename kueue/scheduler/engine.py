@@ -254,6 +254,8 @@ class Engine(Views):
         cycle = Cycle(self, this_pass)
         cycle.fill(Gaps(self, tree).candidates())
         this_pass.successful += cycle.admitted
+        if cycle.admitted:
+            tree.seen.clear()  # Shares have moved, so a head may have victims now.
         if cycle.halted:
             self.halted.add(tree)
         return cycle.admitted or this_pass.admissions_left <= 0

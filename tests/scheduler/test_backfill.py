@@ -5,7 +5,7 @@ import pytest
 
 from kueue.scheduler import backfill
 from kueue.scheduler.engine import Engine
-from kueue.scheduler.facts import Flavor, Options, Preemption
+from kueue.scheduler.facts import Flavor, Options, Preemption, Strategy
 from kueue.scheduler.messages import render
 from kueue.scheduler.reasons import BehindReservation
 from tests.scheduler import chance, racks
@@ -258,6 +258,24 @@ def test_backfill_starts_one_at_a_time_while_pods_that_are_not_ready_block_admis
     for ready, started in (("running", ["running", "x"]), ("x", ["running", "x", "y"])):
         world.engine.set_workload(replace(world.engine.workload(f"ns/{ready}"), pods_ready=True))
         assert list(world.run(0)) == started
+
+
+def test_a_head_looks_again_when_a_job_that_starts_early_raises_its_rivals_share():
+    reclaims = {"queueingStrategy": "StrictFIFO", "preemption": {"reclaimWithinCohort": "Any"}}
+    world = cluster(
+        Options(fair_sharing=tuple(Strategy)),
+        a={**IN_COHORT, "quota": 1, **reclaims},
+        b={**IN_COHORT, "quota": 1, "backfill": True},
+        lender={**IN_COHORT, "quota": 10},
+    )
+    world.submit("lent", "lender", 2, limit=100)
+    world.submit("victim", "b", 5, limit=100)
+    world.submit("reserved", "b", 12, limit=50, priority=2)
+    world.submit("head", "a", 6, limit=10)
+    assert world.evicted == []
+    world.submit("early", "b", 3, limit=10, priority=1)
+    assert world.evicted == [(0, "victim", "head")]
+    assert world.starts["early"] == world.starts["head"] == 0
 
 
 class Promises(Timed):
