@@ -66,10 +66,13 @@ class Cycle:
         return self._pass.preemptor is not None and self._contentious == 1 and not self._paused
 
     def _pause(self, tree: Tree) -> Generator[None, Pass, None]:
-        stirs, self._paused = tree.stirs, True
+        stirs, generations, self._paused = tree.stirs, _generations(tree), True
         self._pass = yield
         self.outdated |= tree.stirs != stirs
-        self._scene = Scene(self._state.locals, now=self._pass.now, met_protection=self._scene.met_protection)
+        before = self._scene
+        self._scene = Scene(self._state.locals, now=self._pass.now, met_protection=before.met_protection)
+        if _generations(tree) == generations:  # Ranking the borrowers again could take most of each pass.
+            self._scene.borrowers, self._scene.rivals = before.borrowers, before.rivals
 
     def _is_current(self, entry: Entry, queue: Queue) -> bool:
         return not self.outdated or queue.line.head() is entry
@@ -288,6 +291,11 @@ class Cycle:
             idle_only=idle_only,
         )
         self._state.reserve(head.entry, reserved)
+
+
+def _generations(tree: Tree) -> int:
+    """It rises with every change to what runs in the tree."""
+    return sum(queue.generation for queue in tree.queues)
 
 
 def take_heads(tree: Tree) -> list[tuple[Entry, Queue]]:

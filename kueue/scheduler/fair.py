@@ -5,7 +5,7 @@ from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 
 from kueue.scheduler.decisions import Cause
-from kueue.scheduler.facts import Options, Policy, Reserved, Strategy
+from kueue.scheduler.facts import Options, Pair, Policy, Reserved, Strategy
 from kueue.scheduler.nomination import Nomination
 from kueue.scheduler.picks import Candidates, Picks
 from kueue.scheduler.quota import NO_SHARE, Node, Share, Sketch
@@ -97,52 +97,45 @@ class _Search:
         if claimant.spec.preemption.reclaim is not Policy.NEVER:
             picks.invite_rivals(self._least_share(own))
         for queue in picks:
-            waiting = candidates[queue]
-            if self._is_out_of_reach(queue):
-                set_aside[queue] += waiting
-                waiting.clear()
-            while waiting:
-                fact = waiting.popleft()
-                if cause := self._cause(queue, fact):
-                    if self._take(Target(fact, queue, cause)):
-                        return True
-                    break
-                set_aside[queue].append(fact)
+            waiting, cause = candidates[queue], self._cause(queue)
+            if cause is Cause.FAIR_SHARING:
+                for _ in range(self._count_refused(queue, waiting)):
+                    set_aside[queue].append(waiting.popleft())
+            if waiting and self._take(Target(waiting.popleft(), queue, cause)):
+                return True
             if not waiting:
                 del candidates[queue]
         return False
 
     def _second_round(self, candidates: Candidates) -> bool:
-        for queue in Picks(self._claim, self._shares, candidates) if len(self._strategies) > 1 else ():
-            fact = candidates.pop(queue)[0]
-            if self._passes(Strategy.INITIAL_SHARE, queue, fact) and self._take(
-                Target(fact, queue, Cause.FAIR_SHARING)
-            ):
+        for queue in Picks(self._claim, self._shares, candidates) if candidates and len(self._strategies) > 1 else ():
+            fact, (ours, theirs) = candidates.pop(queue)[0], self._sides(queue)
+            is_above = self._shares.share(theirs) > self._shares.share(ours)
+            if is_above and self._take(Target(fact, queue, Cause.FAIR_SHARING)):
                 return True
         return False
 
-    def _is_out_of_reach(self, queue: Queue) -> bool:
-        if queue is self._claim.queue or self._entitled:
-            return False
-        ours, theirs = self._sides(queue)
-        return self._shares.share(ours) > self._shares.share(theirs)
-
-    def _cause(self, queue: Queue, fact: Reserved) -> Cause | None:
+    def _cause(self, queue: Queue) -> Cause:
         if queue is self._claim.queue:
             return Cause.IN_CLUSTER_QUEUE
-        if self._entitled:
-            return Cause.RECLAMATION
-        return Cause.FAIR_SHARING if self._passes(self._strategies[0], queue, fact) else None
+        return Cause.RECLAMATION if self._entitled else Cause.FAIR_SHARING
 
-    def _passes(self, strategy: Strategy, queue: Queue, fact: Reserved) -> bool:
-        ours, theirs = self._sides(queue)
-        shares = self._shares
-        if strategy is Strategy.INITIAL_SHARE:
-            return shares.share(ours) < shares.share(theirs)
-        shares.charge(queue, fact.usage, -1)
-        passes = shares.share(ours) <= shares.share(theirs)
-        shares.charge(queue, fact.usage)
-        return passes
+    def _count_refused(self, queue: Queue, waiting: deque[Reserved]) -> int:
+        """How many come before the first that the first strategy lets it take."""
+        shares, (ours, theirs) = self._shares, self._sides(queue)
+        our_share, their_share = shares.share(ours), shares.share(theirs)
+        if our_share > their_share or self._strategies[0] is Strategy.INITIAL_SHARE:
+            return 0 if our_share < their_share else len(waiting)
+        refused: set[tuple[tuple[Pair, int], ...]] = set()
+        for place, fact in enumerate(waiting):
+            if (size := tuple(fact.usage.items())) not in refused:
+                shares.charge(queue, fact.usage, -1)
+                passes = our_share <= shares.share(theirs)
+                shares.charge(queue, fact.usage)
+                if passes:
+                    return place
+                refused.add(size)
+        return len(waiting)
 
     def _sides(self, queue: Queue) -> tuple[Node, Node]:
         """The two nodes just below the common ancestor."""

@@ -68,14 +68,34 @@ def test_the_order_is_that_of_a_full_list():
     assert picked > 2000
 
 
-def test_a_cycle_lists_victims_in_proportion_to_its_heads(monkeypatch):
-    rules, pairs = Preemption(Policy.LOWER_PRIORITY, Policy.ANY), range(50)
-    engine = engine_of(*(queue(f"{side}{n}", 1, "all", preemption=rules) for side in "ab" for n in pairs), **FAIR)
-    for number in pairs:
+def half_borrowing(pairs):
+    rules = Preemption(Policy.LOWER_PRIORITY, Policy.ANY)
+    specs = (queue(f"{side}{number}", 1, "all", preemption=rules) for side in "ab" for number in range(pairs))
+    engine = engine_of(*specs, **FAIR)
+    for number in range(pairs):
         engine.set_workload(running(f"a{number}", number, cpus=2))
         engine.set_workload(waiting(f"b{number}/head"))
-    calls, candidates = [], Claim.candidates
-    monkeypatch.setattr(Claim, "candidates", lambda claim, queue: calls.append(queue) or candidates(claim, queue))
-    plan = engine.decide(100, max_cycles=1)
-    assert any(isinstance(each, Preempt) for each in plan.decisions)
-    assert len(calls) <= 4 * len(pairs)
+    return engine
+
+
+def calls_of(monkeypatch, owner, name):
+    calls, called = [], getattr(owner, name)
+    monkeypatch.setattr(owner, name, lambda *given: calls.append(given) or called(*given))
+    return calls
+
+
+def test_a_cycle_lists_victims_in_proportion_to_its_heads(monkeypatch):
+    engine, lists = half_borrowing(50), calls_of(monkeypatch, Claim, "candidates")
+    assert any(isinstance(each, Preempt) for each in engine.decide(100, max_cycles=1).decisions)
+    assert len(lists) <= 4 * 50
+
+
+def test_the_ranking_outlasts_a_pause_unless_what_runs_has_changed(monkeypatch):
+    engine, rankings = half_borrowing(50), calls_of(monkeypatch, Sketch, "borrowers")
+    for number in range(10):
+        engine.set_workload(waiting(f"b0/{number}", at=1))
+        engine.decide(100, is_overdue=lambda: True)
+    assert len(rankings) == 1
+    engine.set_workload(running("a7", 7, cpus=2, evicted=True))
+    engine.decide(100, is_overdue=lambda: True)
+    assert len(rankings) == 2
