@@ -1,7 +1,8 @@
 """`python -m benchmarks.cohort [QUEUES]`: how long the engine holds the event loop, with all queues in one cohort.
 
 Half of the queues borrow all that the others have, and then fifty Workloads arrive in each queue. Passes are bounded
-as the manager's are, but in CPU time. It exits with 1 if one takes longer than the target.
+as the manager's are, but in CPU time. It exits with 1 if one takes longer than the target. A cycle that may not pause,
+as under a stream of edits to the queues, is timed apart.
 """
 
 import gc
@@ -47,6 +48,13 @@ def one_pass(load: Load) -> tuple[Plan, float]:
     return plan, time.process_time() - began
 
 
+def unpaused_cycle(load: Load) -> float:
+    gc.freeze()
+    began = time.process_time()
+    load.engine.decide(load.engine.now, 1, MAX_UNWRITTEN)
+    return time.process_time() - began
+
+
 def main(queues: int) -> int:
     rows, slowest = [], 0.0
     for setup in SETUPS:
@@ -58,8 +66,10 @@ def main(queues: int) -> int:
             cycles += plan.successful_cycles + plan.inadmissible_cycles
         slowest = max(slowest, *times)
         cycle = f"{sum(times) / cycles * 1000:.0f} ms" if cycles else f"over {sum(times):.1f} s"
-        rows.append([setup.name, f"{max(times) * 1000:.0f} ms", cycle])
-    print(table([f"{WAITING_EACH * queues:,} waiting in {queues:,} queues", "longest pass", "mean cycle"], rows))
+        unpaused = unpaused_cycle(crowded(setup, queues))
+        rows.append([setup.name, f"{max(times) * 1000:.0f} ms", cycle, f"{unpaused * 1000:.0f} ms"])
+    subject = f"{WAITING_EACH * queues:,} waiting in {queues:,} queues"
+    print(table([subject, "longest pass", "mean cycle", "unpaused cycle"], rows))
     return int(slowest > TARGET_SECONDS)
 
 

@@ -22,12 +22,16 @@ QUEUES, CPUS_EACH = 10, 100
 SIZES = (1, 1, 2, 4, 8, 16)
 MEAN_RUN_SECONDS = 1800
 PREEMPTS = {"withinClusterQueue": "LowerPriority", "reclaimWithinCohort": "Any"}
-CASES = (
-    ("No preemption", 0.9, {}),
-    ("No preemption", 1.1, {}),
-    ("Preemption", 0.8, PREEMPTS),
-    ("Preemption", 0.9, PREEMPTS),
-    ("Preemption", 1.1, PREEMPTS),
+CLASSIC = {"apiVersion": "config.kueue.x-k8s.io/v1beta2", "kind": "Configuration"}
+FAIR = {**CLASSIC, "fairSharing": {"preemptionStrategies": ["LessThanOrEqualToFinalShare", "LessThanInitialShare"]}}
+CASES = (  # The last figure divides the jobs, where all of them would take too long.
+    ("No preemption", 0.9, {}, CLASSIC, 1),
+    ("No preemption", 1.1, {}, CLASSIC, 1),
+    ("Preemption", 0.8, PREEMPTS, CLASSIC, 1),
+    ("Preemption", 0.9, PREEMPTS, CLASSIC, 1),
+    ("Preemption", 1.1, PREEMPTS, CLASSIC, 1),
+    ("Fair preemption", 0.8, PREEMPTS, FAIR, 1),
+    ("Fair preemption", 0.9, PREEMPTS, FAIR, 10),
 )
 
 
@@ -63,22 +67,24 @@ def children_cpu_seconds() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def main(jobs: int) -> int:
+def main(most_jobs: int) -> int:
     rows, slowest = [], 0.0
     with tempfile.TemporaryDirectory() as folder:
-        past, queues = Path(folder, "jobs.csv"), Path(folder, "queues.json")
-        for name, load, preemption in CASES:
+        past, queues, config = Path(folder, "jobs.csv"), Path(folder, "queues.json"), Path(folder, "config.json")
+        command = [sys.executable, "-m", "kueue", "simulate", str(past), f"-f{queues}", f"--config={config}", "-ojson"]
+        for name, load, preemption, configuration, divisor in CASES:
+            jobs = most_jobs // divisor
             past.write_text(history(jobs, load))
             queues.write_text(manifests(preemption))
+            config.write_text(json.dumps(configuration))
             began, spent = time.monotonic(), children_cpu_seconds()
-            command = [sys.executable, "-m", "kueue", "simulate", str(past), "-f", str(queues), "-o", "json"]
             [result] = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)["results"]
             took, spent = time.monotonic() - began, children_cpu_seconds() - spent
-            slowest = max(slowest, spent)
+            slowest = max(slowest, spent / jobs)
             rows.append([name, f"{load:.0%}", f"{jobs:,}", f"{result['preemptions']:,}", f"{took:.1f}", f"{spent:.1f}"])
             print(f"{name} at {load:.0%}: {took:.1f} s, {spent:.1f} s of CPU", file=sys.stderr)
     print(table([f"{QUEUES} queues in a cohort", "load", "jobs", "preemptions", "seconds", "CPU seconds"], rows))
-    return int(slowest > jobs * TARGET_SECONDS_A_JOB)
+    return int(slowest > TARGET_SECONDS_A_JOB)
 
 
 if __name__ == "__main__":
