@@ -88,12 +88,12 @@ def _rivals(claim: Claim, cohort: Branch, least: Share) -> Iterator[_Entrant]:
     scene, key = claim.scene, (cohort, claim.contested)
     if key not in scene.rivals:
         scene.rivals[key] = sorted(_ranked(claim, cohort))
-    highest = math.inf if claim.queue.spec.preemption.reclaim is Policy.ANY else claim.entry.fact.priority
+    beneath = math.inf if claim.queue.spec.preemption.reclaim is Policy.ANY else claim.entry.fact.priority
     for order, share, lowest, queue in scene.rivals[key]:
         if share < least:
             if order[0]:
                 return  # Past the idle-only, shares only fall.
-        elif lowest <= highest and queue is not claim.queue:
+        elif lowest < beneath and queue is not claim.queue:
             yield order, queue
 
 

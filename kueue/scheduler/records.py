@@ -88,7 +88,7 @@ class Queue(Node):
         self.users: dict[tuple[Pair, ...], list[User]] = {}  # Sorted, for the pairs in which victims were sought.
         self.tally = Tally()
         self.attempts = 0
-        self.generation = 0  # Rises with each change that may have made room.
+        self.generation = 0  # Rises with each change to what it runs, and any other that may have made room.
         self.timed = False  # Whether its lanes tell time limits apart.
         self.reservation: Reservation | None = None
 

@@ -3,10 +3,9 @@
 import random
 from collections import deque
 
-from kueue.scheduler import facts
+from kueue.scheduler import facts, picks
 from kueue.scheduler.decisions import Preempt
 from kueue.scheduler.facts import Policy, Preemption, Strategy
-from kueue.scheduler.picks import Picks
 from kueue.scheduler.quota import NO_SHARE, Sketch
 from kueue.scheduler.victims import Claim, Scene
 from tests.support.engines import PAIR, engine_of, queue, waiting
@@ -44,10 +43,10 @@ def listed(claim, queues):
 
 def victims_in_order(claim, rivals, least=None):
     shares, candidates, taken = Sketch(), listed(claim, {claim.queue, *rivals}), []
-    picks = Picks(claim, shares, candidates)
+    tournament = picks.Picks(claim, shares, candidates)
     if least is not None:
-        picks.invite_rivals(least)
-    for picked in picks:
+        tournament.invite_rivals(least)
+    for picked in tournament:
         taken.append(fact := candidates[picked].popleft())
         shares.charge(picked, fact.usage, -1)
         if not candidates[picked]:
@@ -91,7 +90,7 @@ def test_a_cycle_lists_victims_in_proportion_to_its_heads(monkeypatch):
 
 
 def test_the_ranking_outlasts_a_pause_unless_what_runs_has_changed(monkeypatch):
-    engine, rankings = half_borrowing(50), calls_of(monkeypatch, Sketch, "borrowers")
+    engine, rankings = half_borrowing(50), calls_of(monkeypatch, picks, "_ranked")
     for number in range(10):
         engine.set_workload(waiting(f"b0/{number}", at=1))
         engine.decide(100, is_overdue=lambda: True)
