@@ -85,7 +85,8 @@ class Takeover:
         await self.shell(f"helm install kueue {chart} -n kueue-system --create-namespace --wait -f values.json")
 
     async def install_manifests(self, objects):
-        (self.checkout / "kueue-manifests.yaml").write_text("\n---\n".join(map(json.dumps, objects)))
+        # kubectl 1.30 reads a file that begins with a brace as JSON to its end.
+        (self.checkout / "kueue-manifests.yaml").write_text("".join(f"---\n{json.dumps(each)}\n" for each in objects))
         await self.shell(
             "kubectl apply --server-side -f kueue-manifests.yaml\n"
             "kubectl rollout status deployment/kueue-controller-manager -n kueue-system"
