@@ -5,6 +5,7 @@ import contextlib
 import math
 import time
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 from kueue.kube.cache import Cache
 from kueue.kube.client import Client
@@ -18,7 +19,10 @@ from kueue.objects.patches import clone, fenced_diff
 from kueue.objects.times import format_time
 
 RUN_SECONDS = "sandbox.kueue-py.io/run-seconds"
+STOP_SECONDS = "sandbox.kueue-py.io/stop-seconds"
+HOLD_TERMINATION = "sandbox.kueue-py.io/hold-termination"
 OUTCOME = "sandbox.kueue-py.io/outcome"
+DEAD_NODE = "sandbox.kueue-py.io/dead"
 OUTCOMES = ("Succeeded", "Failed", "NeverReady")
 ROOMY = {"cpu": "1000", "memory": "4Ti", "ephemeral-storage": "100Ti", "pods": "5000", "nvidia.com/gpu": "100"}
 
@@ -38,30 +42,51 @@ def node(
     return obj
 
 
+@dataclass
+class _Timers:
+    """When the kubelet first saw a Pod, and first saw it deleted. The Pod's own times are only in whole seconds."""
+
+    started: float
+    deleted: float = math.inf
+
+
 class Kubelet:
-    """One for all nodes. `run_seconds` is for the Pods that could finish and do not say when."""
+    """One kubelet serves all nodes. `run_seconds` applies to Pods that could finish and do not say when."""
 
     def __init__(self, client: Client, run_seconds: float = math.inf) -> None:
         self._client = client
         self._run_seconds = run_seconds
         self._pods = Cache(client, PODS, field_selector="spec.nodeName!=")
+        self._nodes = Cache(client, NODES)
         self._queue = WorkQueue("kubelet", self._reconcile, workers=8)
-        self._started: dict[str, float] = {}  # Finer than the whole seconds in a status.
+        self._timers: dict[str, _Timers] = {}  # The key is the Pod's uid.
+        self._paused: set[str] = set()  # These Pods wait for their dead node to come back.
         self._pods.subscribe(self._pod_changed)
+        self._nodes.subscribe(self._node_changed)
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._pods.run())
+            tasks.create_task(self._nodes.run())
             tasks.create_task(self._queue.run())
 
-    def _pod_changed(self, key: str, _: Json | None, pod: Json | None) -> None:
-        if pod is None:
-            self._started.pop(key, None)
-        else:
+    def _pod_changed(self, key: str, old: Json | None, pod: Json | None) -> None:
+        if pod is not None:
             self._queue.add(key)
+        elif old is not None:
+            self._timers.pop(old["metadata"]["uid"], None)
+            self._paused.discard(key)
+
+    def _node_changed(self, _key: str, old: Json | None, new: Json | None) -> None:
+        if _is_dead(old) and not _is_dead(new):
+            while self._paused:
+                self._queue.add(self._paused.pop())
 
     async def _reconcile(self, key: str) -> float | None:
         if (pod := self._pods.get(key)) is None:
+            return None
+        if _is_dead(self._nodes.get(pod["spec"]["nodeName"])):
+            self._paused.add(key)
             return None
         with contextlib.suppress(NotFound):
             if pod["status"]["phase"] not in ("Succeeded", "Failed"):
@@ -73,41 +98,69 @@ class Kubelet:
     async def _advance(self, key: str, pod: Json) -> float | None:
         now = time.time()
         advanced = clone(pod)
-        seconds_left = self._step(advanced, self._started.setdefault(key, now), now)
+        timers = self._timers.setdefault(pod["metadata"]["uid"], _Timers(started=now))
+        if is_deleting(pod):
+            timers.deleted = min(timers.deleted, now)
+        seconds_left = self._step(advanced, timers, now)
         if advanced != pod:
             await self._client.merge_patch(PODS, key, fenced_diff(pod, advanced), "status")
         return seconds_left
 
-    def _step(self, pod: Json, started: float, now: float) -> float | None:
+    def _step(self, pod: Json, timers: _Timers, now: float) -> float | None:
         """Move the Pod's status on, in place, and return the seconds until it is due to move again."""
         try:
             outcome, seconds = self._script(pod)
+            stops_at = timers.deleted + _seconds_to_stop(pod)
         except ValueError as error:
             _finish(pod, "Failed", now, str(error))
             return None
         ready = outcome != "NeverReady"
-        if is_deleting(pod):
+        finishes_at = timers.started + seconds if ready and not _is_held(pod) else math.inf
+        if now >= stops_at:
             _finish(pod, "Failed", now, "The Pod was deleted.")
         elif pod["status"]["phase"] != "Running" or is_true(pod, "Ready") != ready:
             pod["status"].setdefault("startTime", format_time(now))
             _set_phase(pod, "Running", ready, {"running": {"startedAt": pod["status"]["startTime"]}}, now)
-        elif ready and now < started + seconds:
-            return started + seconds - now
-        elif ready:
+        elif now >= finishes_at:
             _finish(pod, outcome, now, "")
+        else:
+            return min(finishes_at, stops_at) - now
         return None
 
     def _script(self, pod: Json) -> tuple[str, float]:
-        annotations = annotations_of(pod)
-        outcome = annotations.get(OUTCOME, "Succeeded")
+        outcome = annotations_of(pod).get(OUTCOME, "Succeeded")
         if outcome not in OUTCOMES:
             raise ValueError(f"{OUTCOME} is {outcome!r}; use one of {', '.join(OUTCOMES)}")
-        if (text := annotations.get(RUN_SECONDS)) is None:
-            return outcome, math.inf if pod["spec"]["restartPolicy"] == "Always" else self._run_seconds
-        with contextlib.suppress(ValueError):
-            if (seconds := float(text)) >= 0:
-                return outcome, seconds
-        raise ValueError(f"{RUN_SECONDS} is {text!r}; use a number of seconds, such as '2.5'")
+        default = math.inf if pod["spec"]["restartPolicy"] == "Always" else self._run_seconds
+        return outcome, _annotated_seconds(pod, RUN_SECONDS, default)
+
+
+def _is_dead(node: Json | None) -> bool:
+    return node is not None and annotations_of(node).get(DEAD_NODE) == "true"
+
+
+def _is_held(pod: Json) -> bool:
+    return is_deleting(pod) and annotations_of(pod).get(HOLD_TERMINATION) == "true"
+
+
+def _seconds_to_stop(pod: Json) -> float:
+    """Return how long the Pod runs on once it is deleted. A real kubelet kills it when its grace period ends."""
+    wanted = _annotated_seconds(pod, STOP_SECONDS, 0)
+    if _is_held(pod):
+        return math.inf
+    if pod["status"]["phase"] != "Running":
+        return 0  # No container has started, so there is none to wait for.
+    grace_period: int = pod["metadata"].get("deletionGracePeriodSeconds", 0)
+    return min(wanted, grace_period)
+
+
+def _annotated_seconds(pod: Json, annotation: str, default: float) -> float:
+    if (text := annotations_of(pod).get(annotation)) is None:
+        return default
+    with contextlib.suppress(ValueError):
+        if (seconds := float(text)) >= 0:
+            return seconds
+    raise ValueError(f"{annotation} is {text!r}; use a number of seconds, such as '2.5'")
 
 
 def _finish(pod: Json, phase: str, now: float, message: str) -> None:

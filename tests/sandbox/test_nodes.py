@@ -1,9 +1,12 @@
+import time
+
 import pytest
 
 from kueue.objects import key_of
 from kueue.objects.builtin import JOBS, PODS
 from kueue.objects.conditions import is_true
-from kueue.sandbox.nodes import OUTCOME, RUN_SECONDS
+from kueue.sandbox.nodes import OUTCOME, RUN_SECONDS, STOP_SECONDS
+from tests.support import termination
 from tests.support.builders import job, make, pod_template
 from tests.support.waiting import consistently
 
@@ -26,6 +29,43 @@ async def test_a_deleted_pod_is_removed(cluster):
     created = await cluster.condition(await cluster.create(pod()), "Ready")
     await cluster.delete(created)
     await cluster.gone(created)
+
+
+@pytest.mark.parametrize(("stop_seconds", "grace_period"), [("1", 3600), ("inf", 1)])
+async def test_a_deleted_pod_runs_on_until_it_stops_or_its_grace_period_ends(cluster, stop_seconds, grace_period):
+    slow = pod({STOP_SECONDS: stop_seconds}, terminationGracePeriodSeconds=grace_period)
+    await cluster.condition(await cluster.create(slow), "Ready")
+    deleted_at = time.time()
+    await cluster.delete(slow)
+    await cluster.gone(slow)
+    assert time.time() - deleted_at >= 1
+
+
+async def stays_in_terminating(cluster, pod):
+    async def check():
+        present = await cluster.get(pod)
+        assert present and in_phase("Running")(present) and "deletionTimestamp" in present["metadata"]
+
+    await consistently(check, seconds=1.5)
+
+
+async def test_a_held_pod_outlasts_its_grace_period_until_it_is_released(cluster):
+    held = await cluster.create(termination.held(pod(), grace_period=1))
+    await cluster.delete(await cluster.condition(held, "Ready"))
+    await stays_in_terminating(cluster, held)
+    await termination.release(cluster)
+    await cluster.gone(held)
+
+
+async def test_a_pod_on_a_dead_node_goes_only_when_the_node_comes_back(cluster):
+    node = await termination.own_node(cluster)
+    stranded = pod(nodeSelector=node["metadata"]["labels"], terminationGracePeriodSeconds=1)
+    await cluster.condition(await cluster.create(stranded), "Ready")
+    await termination.kill_node(cluster, node)
+    await cluster.delete(stranded)
+    await stays_in_terminating(cluster, stranded)
+    await termination.revive_node(cluster, node)
+    await cluster.gone(stranded)
 
 
 async def test_a_job_completes_when_its_pods_have_run(cluster):
@@ -58,7 +98,7 @@ async def test_a_pod_can_be_held_unready_and_released(cluster):
     await cluster.until(created, in_phase("Succeeded"))
 
 
-@pytest.mark.parametrize(("name", "value"), [(RUN_SECONDS, "5m"), (RUN_SECONDS, "nan"), (OUTCOME, "failed")])
+@pytest.mark.parametrize(("name", "value"), [(RUN_SECONDS, "5m"), (STOP_SECONDS, "nan"), (OUTCOME, "failed")])
 async def test_a_bad_annotation_fails_the_pod_and_is_named(cluster, name, value):
     failed = await cluster.until(await cluster.create(pod({name: value})), in_phase("Failed"))
     assert failed["status"]["message"].startswith(f"{name} is {value!r}")
