@@ -1,3 +1,4 @@
+import signal
 from pathlib import Path
 
 import pytest
@@ -23,6 +24,10 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     for marker in MARKERS:
         config.addinivalue_line("markers", marker)
+    # A shell starts a background job with SIGINT ignored, and every program that a test starts would inherit that.
+    # A handler is not inherited, so with this one the tests can interrupt those programs as a user would.
+    if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+        signal.signal(signal.SIGINT, lambda *_: None)
 
 
 def pytest_collection_modifyitems(items):
