@@ -39,12 +39,12 @@ def short_lease(seconds):
 
 
 async def patiently(check):
-    """As `eventually`, through the API server's own troubles."""
+    """Try `check` until it returns a true value, even while the API server is in trouble."""
 
     async def attempt():
         try:
             result = check()
-            return await result if asyncio.iscoroutine(result) else result
+            return (await result if asyncio.iscoroutine(result) else result) or False
         except KubeError as error:
             if isinstance(error, ApiError) and not isinstance(error, Conflict) and error.code != 429:
                 raise

@@ -1,5 +1,6 @@
 import json
 import time
+from functools import partial
 
 import pytest
 import yaml
@@ -173,7 +174,7 @@ async def test_a_planned_budget_counts_what_has_been_spent_already(cluster, admi
         assert "main has spent its budget of cpu" in await admin.out("plan", "-f", "-", *flags, stdin=objects)
 
     await eventually(is_held)
-    await eventually(lambda: is_held("--client-side"))
+    await eventually(partial(is_held, "--client-side"))
 
 
 async def test_a_plan_keeps_the_fields_that_applying_would_keep(cluster, admin):

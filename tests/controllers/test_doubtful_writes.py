@@ -56,7 +56,7 @@ async def rig(control_plane, admin, request):
 
         async def is_ready():
             queue = await admin.get(CLUSTER_QUEUES, name)
-            return is_true(queue, "Active") and dig(queue, "metadata", "finalizers") and context.picture.local_queues
+            assert is_true(queue, "Active") and dig(queue, "metadata", "finalizers") and context.picture.local_queues
 
         async def admitted():
             found = await admin.list(WORKLOADS)

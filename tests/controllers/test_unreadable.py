@@ -3,6 +3,7 @@
 import contextlib
 import json
 import time
+from functools import partial
 
 import pytest
 
@@ -43,11 +44,11 @@ async def validation_off(cluster):
     }
     await select(lambda name: own[name] | {"matchLabels": {"example.com/never": "true"}})
     try:
-        await eventually(lambda: refuses(False))
+        await eventually(partial(refuses, False))
         yield
     finally:
         await select(lambda name: own[name] | {"matchLabels": None})
-        await eventually(lambda: refuses(True))
+        await eventually(partial(refuses, True))
 
 
 @pytest.fixture

@@ -132,7 +132,7 @@ async def real_node(folder, *more_images):
             for process in plane.processes.values():
                 process.check()
             node = await client.find(builtin.NODES, "node")
-            return node and is_true(node, "Ready") and not node["spec"].get("taints")
+            assert node and is_true(node, "Ready") and not node["spec"].get("taints")
 
         try:
             await eventually(node_is_ready, timeout=180)

@@ -1,4 +1,5 @@
 import dataclasses
+from functools import partial
 
 import aiohttp
 import pytest
@@ -108,7 +109,7 @@ async def test_identity_headers_count_only_from_the_present_front_proxy(control_
     async def takes(pair, expected):
         assert await ask(pair) == expected
 
-    await eventually(lambda: takes(genuine, ANN))
+    await eventually(partial(takes, genuine, ANN))
     assert await ask(genuine, headers=CLAIMS[1:]) is None
     await takes(None, None)
     await takes(authority.issue("misnamed", "someone-else"), None)
@@ -120,4 +121,4 @@ async def test_identity_headers_count_only_from_the_present_front_proxy(control_
     patch = {"data": {"requestheader-client-ca-file": successor.certificate.read_text()}}
     await admin.merge_patch(CONFIG_MAPS, "kube-system/extension-apiserver-authentication", patch)
     pair = successor.issue("proxy", "front-proxy")
-    await eventually(lambda: takes(pair, ANN))
+    await eventually(partial(takes, pair, ANN))

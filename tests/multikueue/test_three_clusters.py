@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import json
 import math
+from functools import partial
 
 import pytest
 
@@ -153,12 +154,12 @@ async def test_a_manager_that_dies_in_mid_dispatch_sends_no_job_twice_and_leaves
     async def at_least(count):
         assert len(await placements()) >= count
 
-    await eventually(lambda: at_least(2))
+    await eventually(partial(at_least, 2))
     cluster.manager.kill()
     await cluster.delete(doomed)
     await cluster.manager.start()
     await holder.gone(doomed)
-    await eventually(lambda: at_least(6))
+    await eventually(partial(at_least, 6))
     for job in jobs:
         await runs_on(cluster, job, *workers)
     orphan = builders.workload("orphan", labels={names.ORIGIN: "multikueue"})

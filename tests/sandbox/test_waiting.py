@@ -1,3 +1,5 @@
+from functools import partial
+
 import pytest
 
 from tests.support.waiting import consistently, eventually
@@ -15,15 +17,13 @@ async def fails_its_assertion():
     assert {"a": 1}["a"] == 2
 
 
-@pytest.mark.parametrize(
-    "check", [lambda: {}.get("a"), list, finds_nothing, lambda: finds_nothing(), fails_its_assertion]
-)
+@pytest.mark.parametrize("check", [lambda: {}.get("a"), list, lambda: finds_nothing(), fails_its_assertion])
 async def test_a_check_that_never_holds_fails(check):
     with pytest.raises(AssertionError):
         await eventually(check, timeout=0)
 
 
-@pytest.mark.parametrize("check", [only_asserts, lambda: only_asserts()])
+@pytest.mark.parametrize("check", [only_asserts, partial(only_asserts)])
 async def test_a_check_that_only_asserts_holds(check):
     assert await eventually(check, timeout=0) is None
 

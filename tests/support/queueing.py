@@ -33,7 +33,9 @@ async def event(cluster, obj, reason):
     """Wait for an event with this reason on the object, and return it."""
 
     async def find():
-        return next((each for each in await cluster.events_of(obj) if each["reason"] == reason), None)
+        found = [each for each in await cluster.events_of(obj) if each["reason"] == reason]
+        assert found, f"there is no event with the reason {reason}"
+        return found[0]
 
     return await eventually(find)
 
@@ -68,7 +70,7 @@ async def edit_status(cluster, obj, edit):
         try:
             return await cluster.patch(obj, fenced_diff(before, after), "status")
         except Conflict:
-            return None
+            return False
 
     return await eventually(attempt)
 

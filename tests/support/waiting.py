@@ -1,30 +1,24 @@
-"""Waiting on conditions. A check is a function, plain or async, that asserts or returns whether it holds."""
+"""These helpers wait for a condition, or require that it keeps holding.
+
+A check is a function, plain or async. It fails by an assertion, by a missing key or index, or by returning a false
+value. A function that returns nothing has passed its assertions, so one that looks something up must assert that it
+found it. A lambda cannot assert, so its value must be true: None from a lambda means that the check failed.
+"""
 
 import asyncio
-import dis
 import inspect
-import itertools
 import time
 
 
 async def _holds(check):
-    result, code = check(), getattr(check, "__code__", None)
-    if inspect.iscoroutine(result):
-        code, result = result.cr_code, await result
-    assert result or _only_asserts(code), f"the check returned {result!r}"
+    result = check()
+    if inspect.isawaitable(result):
+        result = await result
+    if getattr(check, "__name__", None) == "<lambda>":
+        assert result, f"the lambda returned {result!r}; to call a function that asserts, use functools.partial"
+    else:
+        assert result or result is None, f"the check returned {result!r}"
     return result
-
-
-def _only_asserts(code):
-    """Whether None is all that a function can return. From any other, None means that the condition does not hold."""
-    if code is None:
-        return False
-    returned = [
-        before if step.opname == "RETURN_VALUE" else step
-        for before, step in itertools.pairwise(dis.get_instructions(code))
-        if step.opname in ("RETURN_VALUE", "RETURN_CONST")
-    ]
-    return all(step.opname.endswith("_CONST") and step.argval is None for step in returned)
 
 
 async def eventually(check, *, timeout=60):

@@ -70,10 +70,10 @@ async def test_the_pods_of_a_queued_job_cannot_be_ungated_or_resized(cluster):
     (running,) = await pods.settles(cluster, "grows", ready=1)
     await cluster.patch(job, {"spec": {"parallelism": 2}})
 
-    async def second_pod():
-        return next((pod for pod in await cluster.pods_of(job) if has_gate(pod, names.ELASTIC_GATE)), None)
+    async def gated_pods():
+        return [pod for pod in await cluster.pods_of(job) if has_gate(pod, names.ELASTIC_GATE)]
 
-    gated = await eventually(second_pod)
+    (gated,) = await eventually(gated_pods)
     for pod, patch, cause in (
         (gated, {"spec": {"schedulingGates": []}}, "not by hand"),
         (gated, {"metadata": {"labels": {names.POD_SET: None}}}, names.POD_SET),
