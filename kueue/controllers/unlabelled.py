@@ -14,6 +14,7 @@ from kueue.api import names
 from kueue.api.resources import LOCAL_QUEUES
 from kueue.controllers.context import Context
 from kueue.install.naming import Install
+from kueue.install.selector_terms import with_webhooks
 from kueue.install.webhooks import Action, custom_entries, unlabelled_entries
 from kueue.jobs.adapter import Adapter
 from kueue.jobs.pods.parents import GroupParent, parents_for
@@ -49,7 +50,8 @@ class UnlabelledController:
         context.start_with(self._queue, lambda: [_KEY])
         context.watch(LOCAL_QUEUES, self._local_queue_changed)
         context.watch(NAMESPACES, self._namespace_changed)
-        for resource, _, name in self._pairs.values():
+        # The main configurations are watched too, because their address and CA are copied.
+        for resource, name in install.webhook_configurations:
             cache = Cache(context.client, resource, field_selector=f"metadata.name={name}", metadata_only=True)
             cache.subscribe(lambda *_: self._queue.add(_KEY))
             context.while_leading(cache.run)
@@ -93,17 +95,26 @@ class UnlabelledController:
         stored, main = await self._client.find(resource, name), await self._client.find(resource, main_name)
         if stored is None or main is None or not main.get("webhooks"):
             return None
-        entries = self._entries(action, main["webhooks"][0]["clientConfig"], defaults)
-        if list(map(_without_ca, entries)) == list(map(_without_ca, stored.get("webhooks") or ())):
+        client_config = self._client_config(main, stored)
+        wanted = with_webhooks(stored, self._entries(action, client_config, defaults))
+        if wanted == stored:
             return stored
-        wanted = {**stored, "webhooks": entries}
         if action == "mutate" and (added := defaults.keys() - _covered(stored)):
             unswept = orjson.dumps({**_unswept(stored), **{namespace: defaults[namespace] for namespace in added}})
-            wanted["metadata"] = {
-                **stored["metadata"],
-                "annotations": {**annotations_of(stored), UNSWEPT: unswept.decode()},
-            }
+            wanted["metadata"]["annotations"] = {**annotations_of(wanted), UNSWEPT: unswept.decode()}
         return await self._client.merge_patch(resource, name, fenced_diff(stored, wanted))
+
+    def _client_config(self, main: Json, stored: Json) -> Json:
+        """Return the main configuration's address and CA, which cert-manager or an administrator may change.
+
+        The manager's own CA injector writes to both configurations, one after the other. Copying the CA in between
+        would undo its write, so in that case the stored CA is kept.
+        """
+        client_config: Json = main["webhooks"][0]["clientConfig"]
+        if self._context.config.internal_cert_management.enable and stored.get("webhooks"):
+            injected = dig(stored["webhooks"][0], "clientConfig", "caBundle")
+            return client_config | ({"caBundle": injected} if injected else {})
+        return client_config
 
     def _entries(self, action: Action, client_config: Json, defaults: dict[str, float]) -> list[Json]:
         scope, integrations = self._context.scope, self._context.config.integrations
@@ -113,10 +124,10 @@ class UnlabelledController:
         elif defaults:
             selector = {"matchExpressions": [{"key": _NAME_LABEL, "operator": "In", "values": sorted(defaults)}]}
         else:
-            return custom_entries(action, self._install, client_config, custom, None)
+            return custom_entries(action, self._install, client_config, custom, scope.namespaces, None)
         return [
             *unlabelled_entries(action, self._install, client_config, selector, integrations.frameworks),
-            *custom_entries(action, self._install, client_config, custom, selector),
+            *custom_entries(action, self._install, client_config, custom, scope.namespaces, selector),
         ]
 
     async def _sweep(self, namespace: str, since: float) -> None:
@@ -155,12 +166,4 @@ def _covered(configuration: Json) -> set[str]:
     terms = (term for entry in entries for term in dig(entry, "namespaceSelector", "matchExpressions") or ())
     return {
         name for term in terms if term["key"] == _NAME_LABEL and term["operator"] == "In" for name in term["values"]
-    }
-
-
-def _without_ca(entry: Json) -> Json:
-    """The CA is the injector's to keep."""
-    return {
-        **entry,
-        "clientConfig": {name: value for name, value in entry["clientConfig"].items() if name != "caBundle"},
     }

@@ -34,6 +34,7 @@ from kueue.install.naming import Install
 from kueue.install.skips import UNLESS_ONLY_FINISHES, UNLESS_PLAIN_NEW_JOB
 from kueue.objects import Json, Resource
 from kueue.objects.builtin import JOBS, PRIORITY_CLASSES
+from kueue.selectors import Selector
 
 Action = Literal["mutate", "validate"]
 
@@ -201,13 +202,23 @@ def unlabelled_entries(
 
 
 def custom_entries(
-    action: Action, install: Install, client_config: Json, kinds: Collection[Resource], unlabelled: Json | None
+    action: Action,
+    install: Install,
+    client_config: Json,
+    kinds: Collection[Resource],
+    managed: Selector,
+    unlabelled: Json | None,
 ) -> list[Json]:
     """The entries of a second configuration for the user's own kinds, which no installer knows.
 
-    `unlabelled` selects the namespaces where their jobs matter without the label too.
+    `managed` is the configuration's `managedJobsNamespaceSelector`. `unlabelled` selects the namespaces where their
+    jobs matter without the label too.
     """
-    selections = {"labelled": _labelled(install), **({"unlabelled": _unlabelled(unlabelled)} if unlabelled else {})}
+    requirements = (*Selector.parse(_labelled(install)["namespaceSelector"]).requirements, *managed.requirements)
+    in_managed_namespaces = {"namespaceSelector": Selector(tuple(dict.fromkeys(requirements))).to_json()}
+    selections = {"labelled": _labelled(install) | in_managed_namespaces}
+    if unlabelled:
+        selections["unlabelled"] = _unlabelled(unlabelled)
     entries = [
         _entry(Hook(action, kind), install, client_config) | {"name": f"{name}.{kind.qualified_name}", **selection}
         for kind in kinds
@@ -215,7 +226,10 @@ def custom_entries(
     ]
     if action == "validate":  # Any of them may have the subresource, or gain it.
         entries += [
-            _scale_entry(kind, install, client_config) | {"name": f"scale.{kind.qualified_name}"} for kind in kinds
+            _scale_entry(kind, install, client_config)
+            | in_managed_namespaces
+            | {"name": f"scale.{kind.qualified_name}"}
+            for kind in kinds
         ]
     return entries
 

@@ -31,6 +31,35 @@ def inject(obj, ca):
         holder["caBundle"] = base64.b64encode(ca).decode()
 
 
+async def bundles(client, name):
+    found = [
+        await client.get(builtin.MUTATING_WEBHOOKS, f"{name}-mutating-webhook-configuration"),
+        await client.get(builtin.VALIDATING_WEBHOOKS, f"{name}-validating-webhook-configuration"),
+    ]
+    return {hook["clientConfig"]["caBundle"] for each in found for hook in each["webhooks"]}
+
+
+async def change_the_ca_after_a_platform_adds_a_term(client, ca):
+    """The term is one that AKS adds to every webhook, and adds again if it is removed."""
+    term = {"key": "control-plane", "operator": "NotIn", "values": ["true"]}
+    name = "kueue-unlabelled-mutating-webhook-configuration"
+    edited = (await client.get(builtin.MUTATING_WEBHOOKS, name))["webhooks"]
+    for hook in edited:
+        hook["namespaceSelector"]["matchExpressions"].append(term)
+    await client.merge_patch(builtin.MUTATING_WEBHOOKS, name, {"webhooks": edited})
+
+    for resource, kind in [(builtin.MUTATING_WEBHOOKS, "mutating"), (builtin.VALIDATING_WEBHOOKS, "validating")]:
+        inject(main := await client.get(resource, f"kueue-{kind}-webhook-configuration"), ca)
+        await client.merge_patch(resource, main["metadata"]["name"], {"webhooks": main["webhooks"]})
+
+    async def unlabelled_webhooks_follow():
+        assert await bundles(client, "kueue-unlabelled") == {base64.b64encode(ca).decode()}
+
+    await eventually(unlabelled_webhooks_follow, timeout=20)
+    stored = (await client.get(builtin.MUTATING_WEBHOOKS, name))["webhooks"]
+    assert [hook["namespaceSelector"] for hook in stored] == [hook["namespaceSelector"] for hook in edited]
+
+
 async def test_the_manager_makes_no_certificate_and_writes_no_file(control_plane):
     objects = await render({"enableCertManager": True}, "--skip-tests", namespace="kube-public")
     request = named(objects, "Certificate", "serving-cert")["spec"]
@@ -62,6 +91,9 @@ async def test_the_manager_makes_no_certificate_and_writes_no_file(control_plane
                 job = await client.create(builtin.JOBS, builders.job("plain", queue=None), dry_run=True)
                 assert job["spec"]["suspend"]
 
+            await eventually(holds_unlabelled_jobs)
+            both_authorities = authority.certificate_pem + make_authority(now, Lifetimes()).certificate_pem
+            await change_the_ca_after_a_platform_adds_a_term(client, both_authorities)
             await eventually(holds_unlabelled_jobs)
         finally:
             manager.kill()

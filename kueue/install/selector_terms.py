@@ -1,0 +1,64 @@
+"""Sharing the selectors of a webhook configuration with other controllers.
+
+Some platforms edit every webhook in the cluster. AKS, for example, adds terms to each `namespaceSelector` that
+exempt its own namespaces, and adds them again whenever they are removed. A selector is an atomic field, so
+server-side apply cannot divide it between two writers. The manager therefore records in an annotation which terms
+it wrote, and only ever adds or removes those.
+"""
+
+import hashlib
+from collections.abc import Collection, Iterator
+
+import orjson
+
+from kueue.objects import Json, annotations_of, dig
+
+# It holds digests and not the terms, because one term can list thousands of namespaces.
+OWN_TERMS = "kueue-py.io/own-selector-terms"
+
+_SELECTORS = ("namespaceSelector", "objectSelector")
+
+
+def with_webhooks(configuration: Json, webhooks: list[Json]) -> Json:
+    """Return the stored configuration with these webhooks, which keep the selector terms that others have added."""
+    stored = {webhook["name"]: webhook for webhook in configuration.get("webhooks") or ()}
+    annotations = dict(annotations_of(configuration))
+    # Without the annotation every term counts as ours. If one was not, its author adds it once more and it then stays.
+    record = annotations.pop(OWN_TERMS, None)
+    written_before = set(_digests(stored.values()) if record is None else record.split())
+    if webhooks:
+        annotations[OWN_TERMS] = " ".join(_digests(webhooks))
+
+    result = {**configuration, "metadata": {**configuration["metadata"], "annotations": annotations}}
+    result["webhooks"] = [
+        webhook | {field: _merged(webhook, stored.get(webhook["name"]), field, written_before) for field in _SELECTORS}
+        for webhook in webhooks
+    ]
+    # The API server stores no empty list or map, so the result compares equal to what it returns.
+    if not annotations:
+        del result["metadata"]["annotations"]
+    if not webhooks:
+        del result["webhooks"]
+    return result
+
+
+def _merged(wanted: Json, stored: Json | None, field: str, written_before: Collection[str]) -> Json:
+    """Stored terms keep their order. The manager writes no `matchLabels`, so any that are there belong to others."""
+    ours = _terms(wanted, field)
+    kept = [term for term in _terms(stored, field) if term in ours or _digest(wanted, term) not in written_before]
+    terms = kept + [term for term in ours if term not in kept]
+    selector = {"matchLabels": dig(stored, field, "matchLabels"), "matchExpressions": terms}
+    return {name: value for name, value in selector.items() if value}
+
+
+def _terms(webhook: Json | None, field: str) -> list[Json]:
+    return dig(webhook, field, "matchExpressions") or []
+
+
+def _digests(webhooks: Collection[Json]) -> Iterator[str]:
+    return (_digest(webhook, term) for webhook in webhooks for field in _SELECTORS for term in _terms(webhook, field))
+
+
+def _digest(webhook: Json, term: Json) -> str:
+    content = orjson.dumps([webhook["name"], term], option=orjson.OPT_SORT_KEYS)
+    return hashlib.blake2b(content, digest_size=6).hexdigest()
