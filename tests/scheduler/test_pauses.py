@@ -12,10 +12,13 @@ from kueue.scheduler.decisions import Admit
 from kueue.scheduler.engine import Engine
 from kueue.scheduler.facts import Drain, Options, Protection
 from kueue.scheduler.quota import Sketch
+from kueue.scheduler.reasons import AwaitingTurn, Outranked
 from kueue.scheduler.victims import users
 from tests.scheduler import chance
 from tests.scheduler.timed import queue_of
 from tests.scheduler.world import World, cluster_queue, pod_set, with_groups
+
+ALARM_SECONDS = 5  # A requeue that was put off is due within this time.
 
 
 @pytest.fixture(autouse=True)
@@ -41,6 +44,24 @@ def come_to_rest(world, take_pass):
         else:
             return number
     raise AssertionError("the engine never came to rest")
+
+
+def untried_at_rest(world):
+    """Let every alarm ring, and return the Workloads that could start and still wait."""
+    come_to_rest(world, one_pass)
+    while world.plan.wake_at is not None and world.plan.wake_at < world.now + ALARM_SECONDS:
+        world.now = world.plan.wake_at
+        come_to_rest(world, one_pass)
+    waiting = sorted(world.submitted.keys() - world.running.keys())
+    queues = {name: world.engine.locals[world.submitted[name].local_queue].queue for name in waiting}
+    # A head that is outranked by another queue's keeps its place, so the Workloads behind it rightly wait.
+    held_up = {queues[name].name for name in waiting if isinstance(world.why(name), Outranked)}
+
+    def tries_every_workload(queue):
+        has_choice = any(len(group.flavors) > 1 for group in queue.spec.resource_groups)
+        return not (has_choice or queue.spec.strict_fifo or queue.name in held_up)
+
+    return [name for name in waiting if tries_every_workload(queues[name]) and world.why(name) == AwaitingTurn()]
 
 
 def test_pauses_alone_change_no_decision():
@@ -70,11 +91,7 @@ def test_facts_that_come_during_a_pause_overdraw_no_quota_and_leave_nobody_untri
                 one_pass(world)
                 if world.evicted and rng.random() < 0.5:
                     world.release(min(world.evicted))
-        come_to_rest(world, one_pass)
-        for name in world.submitted.keys() - world.running.keys():
-            queue = world.engine.locals[world.submitted[name].local_queue].queue
-            has_choice = any(len(group.flavors) > 1 for group in queue.spec.resource_groups)
-            assert has_choice or queue.spec.strict_fifo or world.why(name).kind != "AwaitingTurn", (seed, name)
+        assert untried_at_rest(world) == [], seed
 
 
 def paused_before_a_preemption():
@@ -232,8 +249,4 @@ def test_any_fact_during_a_pause_overdraws_no_quota_and_spoils_no_list_of_victim
                 assert kept == {pairs: users(queue, pairs) for pairs in kept}, seed
                 queue.users = kept
         restore(world, case)
-        come_to_rest(world, one_pass)
-        for name in world.submitted.keys() - world.running.keys():
-            queue = world.engine.locals[world.submitted[name].local_queue].queue
-            has_choice = any(len(group.flavors) > 1 for group in queue.spec.resource_groups)
-            assert has_choice or queue.spec.strict_fifo or world.why(name).kind != "AwaitingTurn", (seed, name)
+        assert untried_at_rest(world) == [], seed
