@@ -24,6 +24,14 @@ OWN_KINDS = Path(__file__).resolve().parents[2] / "examples" / "own-kinds"
 SIMULATIONS = Resource("example.com", "v1", "simulations", "Simulation")
 RENDERS = Resource("example.com", "v1", "renders", "Render")
 CRON_JOBS = Resource("batch", "v1", "cronjobs", "CronJob")
+# These kinds have a scale subresource, which their stand-in schemas need too.
+SCALED_FIELDS = {
+    "Render": ".spec.frames",
+    "LeaderWorkerSet": ".spec.replicas",
+    "JAXJob": ".spec.jaxReplicaSpecs.Worker.replicas",
+    "PaddleJob": ".spec.paddleReplicaSpecs.Worker.replicas",
+    "PyTorchJob": ".spec.pytorchReplicaSpecs.Worker.replicas",
+}
 DECLARED = yaml.safe_load((OWN_KINDS / "values.yaml").read_text())["managerConfig"]["config"]["integrations"]
 
 
@@ -67,8 +75,8 @@ async def install(client, resource):
             definition["metadata"]["annotations"] = {"api-approved.kubernetes.io": "unapproved, a stand-in"}
             definition["spec"]["versions"][0]["name"] = each.version
             definition["spec"]["scope"] = "Namespaced" if each.namespaced else "Cluster"
-            if each == RENDERS:
-                scale = {"specReplicasPath": ".spec.frames", "statusReplicasPath": ".status.pods"}
+            if each.kind in SCALED_FIELDS:
+                scale = {"specReplicasPath": SCALED_FIELDS[each.kind], "statusReplicasPath": ".status.pods"}
                 definition["spec"]["versions"][0]["subresources"]["scale"] = scale
         if await client.find(CRDS, each.qualified_name) is None:
             await client.create(CRDS, definition)
