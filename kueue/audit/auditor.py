@@ -8,8 +8,10 @@ from kueue.api.resources import CLUSTER_QUEUES, COHORTS, WORKLOADS
 from kueue.audit import stock as s
 from kueue.audit.history import Admissions, Runs
 from kueue.audit.limits import member_of
-from kueue.audit.order import ByTime, Order, Span
+from kueue.audit.order import ByTime, Interval, Order
 from kueue.audit.owners import Owners, is_suspended, runs
+from kueue.audit.pod_history import PodHistory
+from kueue.audit.pods import PodCount
 from kueue.audit.recount import Recount
 from kueue.audit.stock import Gates, Stock, Violation
 from kueue.objects import Json, Resource, builtin, key_of
@@ -29,10 +31,12 @@ KINDS = (
 """What to feed it. Any other kind of job may be added."""
 
 _WORKLOADS = WORKLOADS.group, WORKLOADS.kind
+_PODS = builtin.PODS.group, builtin.PODS.kind
+_JOBS = builtin.JOBS.group, builtin.JOBS.kind
 
 
 class Auditor:
-    """Times are seconds on any one clock. It keeps the objects that it is given, which must not change afterwards.
+    """Times are seconds since the epoch. It keeps the objects that it is given, which must not change afterwards.
 
     `lag` is the longest that a decision may take from the manager's reading to its write. `order` relates the
     changes of two kinds. By default it goes by time, and lets the auditor's own watches differ by the lag too.
@@ -48,8 +52,9 @@ class Auditor:
             (COHORTS.group, COHORTS.kind): self._admissions.cohorts,
         }
         self._runs = Runs()
-        self._evictions: list[tuple[str, Span]] = []
-        self._heard: dict[s.Kind, float] = {}  # The place that each kind's watch has come to.
+        self._pods = PodHistory(self._stock.gates)
+        self._evictions: list[tuple[str, Interval]] = []
+        self._heard: dict[s.Kind, float] = {}  # The position that each kind's watch has come to.
 
     @property
     def admissions(self) -> int:
@@ -61,10 +66,10 @@ class Auditor:
 
     def relist(self, resource: Resource, items: Iterable[Json], at: float, version: str = "0") -> None:
         """A kind's first list, or a later one that makes up for lost events. `version` is the list's own."""
-        kind, place = (resource.group, resource.kind), self._order.place(version, at)
-        first, when = kind not in self._heard, Span(self._heard.get(kind, -math.inf), place)
+        kind, position = (resource.group, resource.kind), self._order.position(version, at)
+        first, when = kind not in self._heard, self._order.interval(self._heard.get(kind, -math.inf), position)
         listed = {key_of(item): item for item in items}
-        stored, self._heard[kind] = self._stock.kinds.setdefault(kind, {}), place
+        stored, self._heard[kind] = self._stock.kinds.setdefault(kind, {}), position
         self._runs.miss_jobs(kind, when)
         for obj in [each for key, each in stored.items() if _uid(listed.get(key)) != _uid(each)]:
             self._take(obj, when, deleted=True)
@@ -74,6 +79,7 @@ class Auditor:
             self._terms[kind].change({key: member_of(obj) for key, obj in listed.items()}, when)
         if kind == _WORKLOADS:
             self._runs.miss_workloads(when)
+            self._pods.miss_workloads(when)
         if first:
             del self._evictions[evictions:]
         # Their order is lost, but together they had to fit when the last of them was made.
@@ -83,8 +89,8 @@ class Auditor:
     def observe(self, obj: Json, at: float, *, deleted: bool = False) -> None:
         """A watch event of a kind that has been listed."""
         kind, key = s.kind_of(obj), key_of(obj)
-        place = self._heard[kind] = self._order.place(obj["metadata"].get("resourceVersion", ""), at)
-        when = Span(place, place)
+        position = self._heard[kind] = self._order.position(obj["metadata"].get("resourceVersion", ""), at)
+        when = self._order.interval(position, position)
         if self._take(obj, when, deleted=deleted):
             self._admissions.enter(key, when)
         if terms := self._terms.get(kind):
@@ -92,21 +98,22 @@ class Auditor:
             terms.change(others if deleted else {**others, key: member_of(obj)}, when)
 
     def ever(self) -> list[Violation]:
-        """What must never happen: an admission beyond the limits of its moment, or a job that runs without one.
+        """What must never happen: an admission beyond the limits of its moment, or a job or a Pod without one.
 
         In order of version, a change is judged only once the watches of the kinds that bear on it have passed it.
         """
         found = list(self._admissions.violations(self._order, self._lag, self._horizon(_WORKLOADS, *self._terms)))
         for kind in self._heard:
             found += self._runs.violations(kind, self._order, self._horizon(_WORKLOADS, kind))
+        found += self._pods.violations(self._order, self._horizon(_WORKLOADS, _PODS, _JOBS), self._runs.was_stopped)
         return found
 
-    def at_rest(self, scrape: str = "") -> list[Violation]:
+    def at_rest(self, now: float, scrape: str = "") -> list[Violation]:
         """What must hold once the manager has caught up. While it works, most of these come and go."""
-        recount = Recount(self._stock)
+        recount, pods = Recount(self._stock), PodCount(self._stock, now)
         proven = [violation for violation, is_proven in recount.excess(self._lag) if is_proven]
         gauges = recount.gauges(scrape) if scrape else ()
-        return [*proven, *recount.statuses(), *gauges, *Owners(self._stock).violations()]
+        return [*proven, *recount.statuses(), *gauges, *pods.violations(), *Owners(self._stock, pods).violations()]
 
     def excess(self) -> list[Violation]:
         """Usage above a limit that may have been cut since, which is no fault of the manager's."""
@@ -124,18 +131,21 @@ class Auditor:
     def _horizon(self, *kinds: s.Kind) -> float:
         return self._order.horizon(self._heard.get(kind, -math.inf) for kind in kinds)
 
-    def _take(self, obj: Json, when: Span, *, deleted: bool = False) -> bool:
+    def _take(self, obj: Json, when: Interval, *, deleted: bool = False) -> bool:
         """Whether the change is an admission."""
         kind, key = s.kind_of(obj), key_of(obj)
         stored = self._stock.kinds[kind]
         old = stored.pop(key, None)
         if not deleted:
             stored[key] = obj
+        if kind == _PODS:
+            self._pods.follow_pod(obj, when, exists=not deleted)
         if kind != _WORKLOADS:
             if is_suspended(obj) is not None:
                 self._runs.follow_job(obj, when, running=runs(obj) and not deleted)
             return False
         self._runs.follow_workload(obj, when, exists=not deleted)
+        self._pods.follow_workload(obj, when, exists=not deleted)
         if old is not None and is_true(obj, "Evicted") and not is_true(old, "Evicted"):
             self._evictions.append((s.subject_of(obj), when))
         return self._admissions.follow(key, old, None if deleted else obj)

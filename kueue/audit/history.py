@@ -13,7 +13,7 @@ from typing import NamedTuple
 from kueue.api import names
 from kueue.audit import stock as s
 from kueue.audit.limits import Breach, Limits, Member
-from kueue.audit.order import Order, Span
+from kueue.audit.order import Interval, Order
 from kueue.audit.stock import Gates, Holding, Usage, Violation
 from kueue.objects import Json, controller_of, dig, labels_of
 from kueue.objects.builtin import JOBS
@@ -24,20 +24,20 @@ class Terms:
     """The specs of the ClusterQueues, or of the Cohorts, through time."""
 
     def __init__(self) -> None:
-        self._eras: list[tuple[Span, Mapping[str, Member]]] = []
+        self._eras: list[tuple[Interval, Mapping[str, Member]]] = []
 
-    def change(self, members: Mapping[str, Member], when: Span) -> None:
+    def change(self, members: Mapping[str, Member], when: Interval) -> None:
         if not self._eras:
-            self._eras.append((Span(-math.inf), members))
+            self._eras.append((when.between(-math.inf), members))
         elif members != self.latest:
             self._eras[-1][0].end = when.end
-            self._eras.append((Span(when.start), members))
+            self._eras.append((when.between(when.start), members))
 
     @property
     def latest(self) -> Mapping[str, Member]:
         return self._eras[-1][1] if self._eras else {}
 
-    def near(self, when: Span, earliest: float, latest: float) -> list[Mapping[str, Member]]:
+    def near(self, when: Interval, earliest: float, latest: float) -> list[Mapping[str, Member]]:
         """The nearest come first."""
         eras = [each for each in self._eras if each[0].end >= earliest and each[0].start <= latest]
         eras.sort(key=lambda each: max(each[0].start - when.end, when.end - each[0].end))
@@ -46,7 +46,7 @@ class Terms:
 
 class Admission(NamedTuple):
     subject: str
-    when: Span
+    when: Interval
     queue: str
     added: Usage
     usage: Mapping[str, Usage]  # Of every queue, with this one's.
@@ -79,7 +79,7 @@ class Admissions:
                 self._slices.add(key)
         return admits
 
-    def enter(self, key: str, when: Span) -> None:
+    def enter(self, key: str, when: Interval) -> None:
         usage, holding = dict(self._usage), self._holdings[key]
         for each in self._slices:
             queue = self._holdings[each].queue
@@ -116,40 +116,46 @@ class Runs:
 
     def __init__(self) -> None:
         self._subjects: dict[str, str] = {}
-        self._running: defaultdict[s.Kind, defaultdict[str, list[Span]]] = defaultdict(lambda: defaultdict(list))
-        self._covered: defaultdict[str, dict[str, list[Span]]] = defaultdict(dict)  # By job's UID, then Workload's.
-        self._unseen: list[Span] = []
+        self._running: defaultdict[s.Kind, dict[str, list[Interval]]] = defaultdict(dict)
+        self._covered: defaultdict[str, dict[str, list[Interval]]] = defaultdict(dict)  # By job's UID, then Workload's.
+        self._unseen: list[Interval] = []
 
-    def follow_job(self, job: Json, when: Span, *, running: bool) -> None:
+    def follow_job(self, job: Json, when: Interval, *, running: bool) -> None:
         uid = job["metadata"]["uid"]
         self._subjects[uid] = s.subject_of(job)
-        _extend(self._running[s.kind_of(job)][uid], running, when.end, when.start)
+        _extend(self._running[s.kind_of(job)].setdefault(uid, []), running, when.between(when.end), when.start)
         if job["kind"] == JOBS.kind and labels_of(job).get(names.QUEUE_NAME) and not controller_of(job):
             self._covered.setdefault(uid, {})  # It is the queue's, even if it never gets a Workload.
 
-    def follow_workload(self, workload: Json, when: Span, *, exists: bool) -> None:
+    def follow_workload(self, workload: Json, when: Interval, *, exists: bool) -> None:
         if owner := controller_of(workload):
             # A job whose Workload has finished is no longer the queue's.
             covers = is_true(workload, "Finished") or (exists and s.is_admitted(workload))
-            spans = self._covered[owner["uid"]].setdefault(workload["metadata"]["uid"], [])
-            _extend(spans, covers, when.start, when.end)
+            intervals = self._covered[owner["uid"]].setdefault(workload["metadata"]["uid"], [])
+            _extend(intervals, covers, when.between(when.start), when.end)
 
-    def miss_jobs(self, kind: s.Kind, when: Span) -> None:
+    def miss_jobs(self, kind: s.Kind, when: Interval) -> None:
         """Any job may have stopped and started again in a gap of the watch."""
-        for spans in self._running[kind].values():
-            _extend(spans, False, when.end, when.start)
+        for intervals in self._running[kind].values():
+            _extend(intervals, False, when, when.start)
 
-    def miss_workloads(self, when: Span) -> None:
+    def miss_workloads(self, when: Interval) -> None:
         self._unseen.append(when)
 
+    def was_stopped(self, job: Json, position: float) -> bool:
+        """Return True if the job that this owner reference names had run before this position, and was stopped."""
+        intervals = self._running.get(s.kind_of(job), {}).get(job["uid"], [])
+        earlier = [each for each in intervals if each.start <= position]
+        return bool(earlier) and earlier[-1].end < position
+
     def violations(self, kind: s.Kind, order: Order, horizon: float) -> Iterator[Violation]:
-        for uid, spans in self._running[kind].items():
+        for uid, intervals in self._running[kind].items():
             if uid in self._covered:
-                cover = [*self._unseen, *(span for each in self._covered[uid].values() for span in each)]
-                for span in spans:
-                    gap = _first_gap(Span(span.start, min(span.end, horizon)), cover, order.skew)
+                cover = [*self._unseen, *(interval for each in self._covered[uid].values() for interval in each)]
+                for interval in intervals:
+                    gap = _first_gap(interval.between(interval.start, min(interval.end, horizon)), cover, order.skew)
                     if gap.end > gap.start:
-                        problem = f"was let run {order.describe(gap)} with no admission"
+                        problem = f"was let run {gap.describe()} with no admission"
                         yield Violation("pods", self._subjects[uid], problem)
 
 
@@ -168,19 +174,20 @@ def _breach(admission: Admission, limits: Limits) -> Breach | None:
     return next(filter(None, (limits.breach(admission.queue, pair, admission.usage) for pair in admission.added)), None)
 
 
-def _extend(spans: list[Span], holds: bool, start: float, end: float) -> None:
-    is_open = bool(spans) and spans[-1].end == math.inf
+def _extend(intervals: list[Interval], holds: bool, opened: Interval, end: float) -> None:
+    """Add `opened` if the condition has begun to hold, or close the last interval at `end` if it has ceased to."""
+    is_open = bool(intervals) and intervals[-1].end == math.inf
     if holds and not is_open:
-        spans.append(Span(start))
+        intervals.append(opened)
     elif is_open and not holds:
-        spans[-1].end = end
+        intervals[-1].end = end
 
 
-def _first_gap(span: Span, cover: list[Span], skew: float) -> Span:
+def _first_gap(interval: Interval, cover: list[Interval], skew: float) -> Interval:
     """The first part of it that is farther than `skew` from all of the cover. If there is none, it has no length."""
-    reached = span.start
+    reached = interval.start
     for each in sorted(cover, key=lambda each: each.start):
         if each.start - skew > reached:
-            return Span(reached, min(each.start - skew, span.end))
+            return interval.between(reached, min(each.start - skew, interval.end))
         reached = max(reached, each.end + skew)
-    return Span(reached, span.end)
+    return interval.between(reached, interval.end)

@@ -1,72 +1,112 @@
-"""Two ways to put the changes of different kinds in one order. Each gives a change its place, as a number."""
+"""There are two ways to put the changes of different kinds in one order: by time, and by resourceVersion.
+
+Either gives each change a position, as a number. The checks compare positions and never ask which of the two they are.
+"""
 
 import math
+from abc import ABC, abstractmethod
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Self
 
 
 @dataclass(slots=True)
-class Span:
-    """For a change: the places that it may have. A watch pins that down, and a new list does not."""
+class Interval(ABC):
+    """The positions from `start` up to `end`. One that is still open has no end."""
 
     start: float
     end: float = math.inf
 
+    def between(self, start: float, end: float = math.inf) -> Self:
+        """Return another interval in the same unit as this one."""
+        return type(self)(start, end)
+
+    @abstractmethod
+    def describe(self) -> str: ...
+
+
+class TimeInterval(Interval):
+    """Its ends are times, in seconds."""
+
+    __slots__ = ()
+
+    def describe(self) -> str:
+        return f"for {self.end - self.start:.3g}s"
+
+
+class VersionInterval(Interval):
+    """Its ends are resourceVersions."""
+
+    __slots__ = ()
+
+    def describe(self) -> str:
+        return f"at version {self.start:.0f}"
+
 
 class ByTime:
-    """A place is the time of hearing. It suits any cluster, and forgives whatever is within `skew` seconds of right."""
+    """A change's position is the time at which the auditor heard of it.
+
+    This suits any cluster, and forgives whatever is within `skew` seconds of right.
+    """
+
+    interval = TimeInterval
 
     def __init__(self, skew: float) -> None:
         self.skew = skew
         self._now = 0.0
 
-    def place(self, _version: str, at: float) -> float:
+    def position(self, _version: str, at: float) -> float:
         self._now = max(self._now, at)
         return at
 
-    def time_of(self, place: float) -> float:
-        return place
+    def time_of(self, position: float) -> float:
+        return position
 
-    def before(self, place: float, seconds: float) -> float:
-        return place - max(seconds, self.skew)
+    def before(self, position: float, seconds: float) -> float:
+        return position - max(seconds, self.skew)
 
     def horizon(self, _heard: Iterable[float]) -> float:
         return self._now
 
-    def describe(self, span: Span) -> str:
-        return f"for {span.end - span.start:.3g}s"
+    def describe(self, time: float) -> str:
+        return f"at time {time:.3f}"
 
 
 class ByVersion:
-    """A place is the resourceVersion, which is etcd's revision. It is exact, but only if one etcd stores every kind."""
+    """A change's position is its resourceVersion, which is etcd's revision.
 
+    This is exact, but only if one etcd stores every kind.
+    """
+
+    interval = VersionInterval
     skew = 0.0
 
     def __init__(self) -> None:
-        self._versions = [-math.inf]  # Each that was the highest so far,
-        self._times = [-math.inf]  # and when it was heard.
+        # These lists hold each version that was the highest so far, and the time at which it was heard.
+        self._versions = [-math.inf]
+        self._times = [-math.inf]
 
-    def place(self, version: str, at: float) -> float:
-        if (place := int(version)) > self._versions[-1]:
-            self._versions.append(place)
+    def position(self, version: str, at: float) -> float:
+        if (position := int(version)) > self._versions[-1]:
+            self._versions.append(position)
             self._times.append(at)
-        return place
+        return position
 
-    def time_of(self, place: float) -> float:
+    def time_of(self, version: float) -> float:
         """A change that a slow watch brought is no younger than a later one from another."""
-        return self._times[bisect_left(self._versions, place)]
+        return self._times[bisect_left(self._versions, version)]
 
-    def before(self, place: float, seconds: float) -> float:
-        """The first place that may be within so many seconds before this one."""
-        return min(place, self._versions[bisect_right(self._times, self.time_of(place) - seconds) - 1] + 1)
+    def before(self, version: float, seconds: float) -> float:
+        """Return the first version that may be within so many seconds before this one."""
+        return min(version, self._versions[bisect_right(self._times, self.time_of(version) - seconds) - 1] + 1)
 
     def horizon(self, heard: Iterable[float]) -> float:
-        """Up to where all is known, given how far each watch has come. Nothing lies between two versions."""
+        """Return up to where all is known, given how far each watch has come. Nothing lies between two versions."""
         return min(heard) + 0.5
 
-    def describe(self, span: Span) -> str:
-        return f"at version {span.start:.0f}"
+    def describe(self, version: float) -> str:
+        return f"at version {version:.0f}"
 
 
 Order = ByTime | ByVersion

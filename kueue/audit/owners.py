@@ -1,24 +1,23 @@
-"""Jobs and Pods against their Workloads, and the evictions and deletions that should have ended."""
+"""This module compares jobs with their Workloads, and finds evictions and deletions that should have ended."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 
 from kueue.api import names
 from kueue.api.resources import ADMISSION_CHECKS, CLUSTER_QUEUES, RESOURCE_FLAVORS, TOPOLOGIES, WORKLOADS
 from kueue.audit import stock as s
+from kueue.audit.pods import PodCount, first_slice_key, waits_for_quota
 from kueue.audit.stock import Stock, Violation
 from kueue.objects import Json, annotations_of, controller_of, dig, labels_of, make_key
 from kueue.objects.builtin import JOBS, PODS
 from kueue.objects.conditions import is_true
 from kueue.objects.meta import finalizers_of, is_deleting, owners_of
 
-_OUR_GATES = (names.ADMISSION_GATE, names.ELASTIC_GATE)
-
 
 def is_suspended(job: Json) -> bool | None:
     """None for a kind that has no such switch, such as a StatefulSet."""
     if job["kind"] == PODS.kind:
-        return any(gate["name"] in _OUR_GATES for gate in dig(job, "spec", "schedulingGates") or ())
+        return waits_for_quota(job)
     for switch in (dig(job, "spec", "suspend"), dig(job, "spec", "runPolicy", "suspend")):
         if switch is not None:
             return bool(switch)
@@ -35,21 +34,18 @@ def runs(job: Json) -> bool:
 
 
 class Owners:
-    def __init__(self, stock: Stock) -> None:
+    def __init__(self, stock: Stock, pods: PodCount) -> None:
         self._stock = stock
-        # The unfinished Workloads of each job, by the name that its Pods carry. An elastic job may have two.
+        self._pods = pods
+        # These are the unfinished Workloads of each job. An elastic job may have two.
         self._chains: defaultdict[str, list[Json]] = defaultdict(list)
-        self._pods: defaultdict[str, list[Json]] = defaultdict(list)  # Those that have not ended, by the same name.
         for workload in stock[WORKLOADS].values():
             if not is_true(workload, "Finished"):
-                self._chains[_chain(workload, workload["metadata"]["name"])].append(workload)
-        for pod in stock[PODS].values():
-            if not has_ended(pod) and (named := annotations_of(pod).get(names.WORKLOAD)):
-                self._pods[_chain(pod, named)].append(pod)
+                self._chains[first_slice_key(workload, workload["metadata"]["name"])].append(workload)
 
     def violations(self) -> Iterator[Violation]:
-        for chain, workloads in self._chains.items():
-            yield from self._pods_as_admitted(workloads, self._pods[chain])
+        for workloads in self._chains.values():
+            yield from self._active_as_admitted(workloads)
             for workload in workloads:
                 yield from self._owner_as_admitted(workload, workloads)
         for workload in self._stock[WORKLOADS].values():
@@ -58,59 +54,59 @@ class Owners:
 
     def _owner(self, workload: Json) -> Json | None:
         """Empty if it is gone. None if there is nothing to judge: it has no controller, or that kind was not read."""
+        if _is_orphan(workload):
+            return {}
         reference = controller_of(workload)
         if reference is None or (objects := self._stock.kinds.get(s.kind_of(reference))) is None:
             return None
         owner = objects.get(make_key(workload["metadata"]["namespace"], reference["name"]), {})
         return owner if dig(owner, "metadata", "uid") == reference["uid"] else {}
 
-    def _pods_as_admitted(self, workloads: list[Json], pods: list[Json]) -> Iterator[Violation]:
-        allowed: Counter[str] = Counter()
-        for workload in filter(s.is_admitted, workloads):
-            allowed |= Counter(s.granted_pods(workload))
-        running = Counter(labels_of(pod).get(names.POD_SET, "") for pod in pods if runs(pod))
-        owner, subject = self._owner(workloads[0]), s.subject_of(workloads[0])
+    def _active_as_admitted(self, workloads: list[Json]) -> Iterator[Violation]:
+        """A Job's own count also covers Pods that have lost the label by which the auditor finds them."""
+        owner = self._owner(workloads[0])
         # A Job counts gated Pods as active too.
-        if owner and owner["kind"] == JOBS.kind and names.ELASTIC_JOB not in annotations_of(owner):
-            running |= Counter({names.DEFAULT_POD_SET: dig(owner, "status", "active") or 0})
-        for pod_set, count in running.items():
-            if pod_set and count > allowed[pod_set]:
-                yield Violation(
-                    "pods", subject, f"is admitted for {allowed[pod_set]} Pods of {pod_set}, and has {count}"
-                )
+        if not owner or owner["kind"] != JOBS.kind or names.ELASTIC_JOB in annotations_of(owner):
+            return
+        allowed = max((sum(s.granted_pods(each).values()) for each in workloads if s.is_admitted(each)), default=0)
+        if (active := dig(owner, "status", "active") or 0) > allowed:
+            problem = f"is admitted for {allowed} Pods, and {s.subject_of(owner)} has {active} active"
+            yield Violation("pods", s.subject_of(workloads[0]), problem)
 
     def _owner_as_admitted(self, workload: Json, chain: list[Json]) -> Iterator[Violation]:
         if (owner := self._owner(workload)) is None or _is_away(workload):
             return
         subject, wanted = s.subject_of(workload), s.is_admitted(workload) and not is_true(workload, "Evicted")
+        has_pods = self._pods.has_pods(workload)
         if not owner:
-            if wanted:
+            if wanted and not has_pods:
                 yield Violation("owners", subject, "is admitted, and its owner is gone")
         elif runs(owner) and not any(map(s.is_admitted, chain)):
             yield Violation("pods", s.subject_of(owner), f"is not suspended, and {subject} is not admitted")
-        elif wanted and is_suspended(owner) and not is_deleting(owner):
+        elif wanted and is_suspended(owner) and not is_deleting(owner) and not has_pods:
             yield Violation("owners", subject, f"is admitted, and {s.subject_of(owner)} has not been started")
-        elif wanted and owner["kind"] == JOBS.kind and has_ended(owner):
+        elif wanted and owner["kind"] == JOBS.kind and has_ended(owner) and not has_pods:
             yield Violation("owners", subject, f"is admitted, and {s.subject_of(owner)} has ended")
 
     def _loose_ends(self, workload: Json) -> Iterator[Violation]:
         owner, subject = self._owner(workload), s.subject_of(workload)
         evicted = s.has_reservation(workload) and is_true(workload, "Evicted") and not is_true(workload, "Finished")
-        if _is_away(workload) or (owner and self._is_stopping(owner, workload)):
+        if _is_away(workload) or self._is_stopping(owner, workload):
             return
         if evicted and owner is not None:
             yield Violation("evictions", subject, "is evicted, and has not given back its quota")
         if _is_held(workload) and (owner is not None or not owners_of(workload)):
             yield Violation("deletions", subject, "is being deleted, and keeps its finalizer")
 
-    def _is_stopping(self, owner: Json, workload: Json) -> bool:
-        """Pods may take as long as they like to end."""
-        pods = self._pods[_chain(workload, workload["metadata"]["name"])]
-        return not runs(owner) and bool(pods or dig(owner, "status", "active"))
+    def _is_stopping(self, owner: Json | None, workload: Json) -> bool:
+        """Pods may take their whole grace period to end, even when their job is gone."""
+        if owner and runs(owner):
+            return False
+        return self._pods.has_pods(workload) or bool(dig(owner, "status", "active"))
 
     def _stuck_deletions(self) -> Iterator[Violation]:
         specs = [queue.get("spec") or {} for queue in self._stock[CLUSTER_QUEUES].values()]
-        holders = (each for each in self._stock[WORKLOADS].values() if s.has_reservation(each) and s.is_live(each))
+        holders = (each for each in self._stock[WORKLOADS].values() if s.holds_quota(each))
         in_use = {
             CLUSTER_QUEUES: {each["status"]["admission"]["clusterQueue"] for each in holders},
             RESOURCE_FLAVORS: {
@@ -129,8 +125,10 @@ class Owners:
                     )
 
 
-def _chain(obj: Json, name: str) -> str:
-    return make_key(obj["metadata"]["namespace"], annotations_of(obj).get(names.SLICE_NAME) or name)
+def _is_orphan(workload: Json) -> bool:
+    """Its job was deleted with the policy Orphan. A copy on a MultiKueue worker has the label before it has a job."""
+    labels = labels_of(workload)
+    return names.JOB_UID in labels and names.ORIGIN not in labels and not owners_of(workload)
 
 
 def _is_away(workload: Json) -> bool:

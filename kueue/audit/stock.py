@@ -28,10 +28,11 @@ class Violation(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Gates:
-    """The manager's feature gates that change what it should count."""
+    """The manager's feature gates and settings that change what it should count."""
 
     reclaimable_pods: bool = True
     admission_gates: bool = True
+    replaced_resources: frozenset[str] = frozenset()  # A transformation counts requests for these as something else.
 
 
 class Holding(NamedTuple):
@@ -82,21 +83,32 @@ def granted_pods(workload: Json) -> dict[str, int]:
     return {each["name"]: each.get("count", asked.get(each["name"], 1)) for each in _assignments(workload)}
 
 
-def holding_of(workload: Json, gates: Gates) -> Holding | None:
+def granted_usage(workload: Json, pod_set: str) -> dict[str, int]:
+    """Return how much of each resource the admission gives to all Pods of a pod set together."""
+    usage = next(each for each in _assignments(workload) if each["name"] == pod_set).get("resourceUsage") or {}
+    return {resource: _amount(resource, spelling) for resource, spelling in usage.items()}
+
+
+def charged_pods(workload: Json, gates: Gates) -> Counter[str]:
+    """Return how many Pods of each pod set the Workload may run on the quota that it holds now."""
+    return +_kept_pods(workload, gates) if is_admitted(workload) and holds_quota(workload) else Counter()
+
+
+def holds_quota(workload: Json) -> bool:
     """An evicted Workload holds quota until it is released. A deactivated one stops at once."""
-    if not (has_reservation(workload) and is_live(workload)):
+    return has_reservation(workload) and is_live(workload)
+
+
+def holding_of(workload: Json, gates: Gates) -> Holding | None:
+    if not holds_quota(workload):
         return None
-    asked, granted = _asked_pods(workload), granted_pods(workload)
-    spare = {each["name"]: each["count"] for each in dig(workload, "status", "reclaimablePods") or ()}
+    granted, kept = granted_pods(workload), _kept_pods(workload, gates)
     usage: Usage = Counter()
     for assignment in _assignments(workload):
         name = assignment["name"]
-        needed = asked.get(name, granted[name]) - (spare.get(name, 0) if gates.reclaimable_pods else 0)
         for resource, flavor in (assignment.get("flavors") or {}).items():
             whole = _amount(resource, dig(assignment, "resourceUsage", resource))
-            usage[flavor, resource] += (
-                whole if needed >= granted[name] else whole * max(0, needed) // (granted[name] or 1)
-            )
+            usage[flavor, resource] += whole if kept[name] == granted[name] else whole * kept[name] // granted[name]
     labels, queue = labels_of(workload), workload["status"]["admission"]["clusterQueue"]
     job = local_queue_of(workload), labels.get(names.ORIGIN) or labels.get(names.JOB_UID)
     return Holding(queue, +usage, annotations_of(workload).get(names.SLICE_REPLACEMENT_FOR), job)
@@ -116,6 +128,19 @@ def total(keys: Iterable[str], holdings: Mapping[str, Holding]) -> Usage:
     for key in keys:
         usage.update(holdings[key].usage - shared_with_predecessor(key, holdings))
     return usage
+
+
+def _kept_pods(workload: Json, gates: Gates) -> Counter[str]:
+    """Return the granted counts, less the Pods that the job has given back or no longer asks for."""
+    asked = _asked_pods(workload)
+    reclaimable = dig(workload, "status", "reclaimablePods") if gates.reclaimable_pods else None
+    spare = {each["name"]: each["count"] for each in reclaimable or ()}
+    return Counter(
+        {
+            name: min(granted, max(0, asked.get(name, granted) - spare.get(name, 0)))
+            for name, granted in granted_pods(workload).items()
+        }
+    )
 
 
 def _asked_pods(workload: Json) -> dict[str, int]:

@@ -6,6 +6,7 @@ from kueue.objects import builtin
 from kueue.objects.conditions import set_condition
 from kueue.objects.meta import owner_reference
 from kueue.objects.patches import merged
+from kueue.objects.times import format_time
 from tests.support import builders
 
 DELETING = {"metadata": {"deletionTimestamp": "1970-01-01T00:00:09Z", "finalizers": [names.RESOURCE_IN_USE]}}
@@ -60,10 +61,20 @@ def job(*, suspend=False, **status):
     return stored(builders.job("j", "a", namespace="ns", suspend=suspend), {"status": status})
 
 
-def pod(name, workload="w", *, gate=None, phase="Running"):
+def pod(name, workload="w", *, gate=None, phase="Running", owner=None, **spec):
+    """It asks for one CPU, and has a node unless it is gated."""
     marks = {"labels": {names.POD_SET: "main"}, "annotations": {names.WORKLOAD: workload}}
-    spec = {"schedulingGates": [{"name": gate}] if gate else []}
-    return stored(builders.make(builtin.PODS, name, namespace="ns", **marks, spec=spec, status={"phase": phase}))
+    placement = {"schedulingGates": [{"name": gate}]} if gate else {"nodeName": "node"}
+    spec = builders.pod_template({"cpu": 1}, **placement | spec)["spec"]
+    owners = {"metadata": {"ownerReferences": [owner_reference(owner)]}} if owner else {}
+    made = builders.make(builtin.PODS, name, namespace="ns", **marks, spec=spec, status={"phase": phase})
+    return stored(made, owners)
+
+
+def terminating(pod, grace_period=30):
+    """The Pod was deleted at time 0."""
+    marks = {"deletionTimestamp": format_time(grace_period), "deletionGracePeriodSeconds": grace_period}
+    return merged(pod, {"metadata": marks})
 
 
 def auditor_of(*objects, kinds=KINDS, **options):

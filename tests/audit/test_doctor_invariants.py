@@ -2,10 +2,11 @@ import shlex
 
 import pytest
 
+from kueue.api import names
 from kueue.cli.checks import invariants
 from kueue.cli.checks.scrape import NoScrape, scrape
 from kueue.sandbox.programs import program
-from tests.support import builders
+from tests.support import builders, pods, termination
 from tests.support.observing import admin_token
 from tests.support.takeover import doctor
 
@@ -64,3 +65,17 @@ async def test_a_working_cluster_passes_and_what_a_dead_manager_leaves_is_named(
     saved.write_text(f'kueue_admitted_active_workloads{{cluster_queue="{cluster.name("main")}"}} 7\n')
     result = await doctor(cluster.plane, "invariants", f"--scrape-with=cat {saved}")
     assert f"kueue_admitted_active_workloads of {cluster.name('main')}: is 7, and a recount gives 1" in result.stdout
+
+
+async def test_a_pod_that_is_still_stopping_when_its_workload_is_gone_is_named(cluster, monkeypatch):
+    marks = {"labels": {names.POD_SET: "main"}, "annotations": {names.WORKLOAD: "gone"}}
+    pod = await cluster.create(termination.held(pods.pod("left-behind", queue=None, **marks)))
+    await cluster.delete(await cluster.condition(pod, "Ready"))
+    monkeypatch.setattr(invariants, "PATIENCE_SECONDS", 0)
+    result = await doctor(cluster.plane, "invariants")
+    assert result.exit_code == 2
+    assert f"Workload {cluster.namespace}/gone: is gone, and has 1 of main running or stopping" in result.stdout
+
+    await termination.release(cluster)
+    await cluster.gone(pod)
+    assert (await doctor(cluster.plane, "invariants")).exit_code == 0

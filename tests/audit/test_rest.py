@@ -55,7 +55,7 @@ def counted(cluster_status=STATUS, local_status=STATUS, scrape="", stop="None", 
         merged(queue("a", 4, "c"), {"status": cluster_status}),
         merged(local("a", stopPolicy=stop), {"status": local_status}),
     )
-    return [str(each) for each in auditor_of(*queues, *WORKLOADS, **options).at_rest(scrape)]
+    return [str(each) for each in auditor_of(*queues, *WORKLOADS, **options).at_rest(0, scrape)]
 
 
 def test_statuses_and_gauges_that_equal_the_recount_pass():
@@ -116,7 +116,7 @@ def test_a_missing_gauge_and_one_that_outlives_its_queue_are_named():
 )
 def test_a_snapshot_blames_the_manager_for_an_excess_only_if_no_cut_can_explain_it(objects, proven):
     auditor = auditor_of(*objects)
-    blamed = [each for each in auditor.at_rest() if each.invariant == "limits"]
+    blamed = [each for each in auditor.at_rest(0) if each.invariant == "limits"]
     assert (len(blamed), len(auditor.excess())) == (proven, not proven)
 
 
@@ -135,17 +135,11 @@ SLICES = slice_of(holding("old", "a", 2, owner=JOB), None), slice_of(waiting("ne
     ("objects", "expected"),
     [
         ([JOB, ADMITTED, pod("p"), pod("q")], None),
-        ([JOB, ADMITTED, pod("p"), pod("q"), pod("r", phase="Failed"), merged(pod("s"), DELETING)], None),
-        (
-            [JOB, ADMITTED, pod("p"), pod("q"), pod("r")],
-            "pods: Workload ns/w is admitted for 2 Pods of main, and has 3",
-        ),
-        ([job(active=3), ADMITTED], "pods: Workload ns/w is admitted for 2 Pods of main, and has 3"),
+        ([job(active=3), ADMITTED], "pods: Workload ns/w is admitted for 2 Pods, and Job ns/j has 3 active"),
         ([STOPPED, PENDING], None),
-        ([STOPPED, PENDING, pod("p")], "pods: Workload ns/w is admitted for 0 Pods of main, and has 1"),
         ([job(), PENDING], "pods: Job ns/j is not suspended, and Workload ns/w is not admitted"),
         ([ELASTIC, *SLICES, pod("p", "old"), pod("q", "old"), pod("r", "old", gate=names.ELASTIC_GATE)], None),
-        ([ELASTIC, *SLICES, *(pod(name, "old") for name in "pqr")], "pods: Workload ns/old is admitted for 2 Pods"),
+        ([ELASTIC, *SLICES, *(pod(name, "old") for name in "pqr")], "pods: Workload ns/old is charged for 2 Pods"),
         ([STOPPED, ADMITTED], "owners: Workload ns/w is admitted, and Job ns/j has not been started"),
         ([STOPPED, holding("w", owner=JOB, admitted=False)], None),
         ([MPI_JOB, holding("w", owner=MPI_JOB)], "owners: Workload ns/w is admitted, and MPIJob ns/m has not been"),
@@ -171,5 +165,5 @@ SLICES = slice_of(holding("old", "a", 2, owner=JOB), None), slice_of(waiting("ne
     ],
 )
 def test_jobs_match_their_admissions_and_nothing_is_left_half_done(objects, expected):
-    found = [str(each) for each in auditor_of(*objects, kinds=(*KINDS, MPI)).at_rest() if each.invariant != "status"]
+    found = [str(each) for each in auditor_of(*objects, kinds=(*KINDS, MPI)).at_rest(0) if each.invariant != "status"]
     assert [each[: len(expected or "")] for each in found] == ([expected] if expected else [])

@@ -128,7 +128,7 @@ class World:
         async def is_at_rest():
             assert not self.stream.open, f"these Jobs have not ended: {sorted(self.stream.open)}"
             scrape = await self.scrape(await self.leader())
-            assert not (violations := self.auditor.at_rest(scrape)), "\n".join(map(str, violations))
+            assert not (violations := self.auditor.at_rest(time.time(), scrape)), "\n".join(map(str, violations))
             return True
 
         self.stream.flowing.clear()
@@ -150,7 +150,7 @@ class World:
         """The violations so far. The auditor judges only what its watches have passed, so each is given a change."""
 
         async def stamp(resource):
-            namespace = STANDING if resource in (JOBS, WORKLOADS) else ""
+            namespace = STANDING if resource in (JOBS, WORKLOADS, PODS) else ""
             key = key_of((await self.client.list(resource, namespace))[0])
             patch = {"metadata": {"annotations": {"audited-at": str(time.time())}}}
             return int((await self.client.merge_patch(resource, key, patch))["metadata"]["resourceVersion"])
@@ -159,7 +159,7 @@ class World:
             version = await patiently(lambda: stamp(resource))
             await patiently(lambda: self._heard[resource] >= version)
 
-        await asyncio.gather(*map(catch_up, (JOBS, WORKLOADS, CLUSTER_QUEUES, COHORTS)))
+        await asyncio.gather(*map(catch_up, (JOBS, WORKLOADS, PODS, CLUSTER_QUEUES, COHORTS)))
         return self.auditor.ever()
 
     async def preempts_again(self):
@@ -174,7 +174,7 @@ class World:
 
     async def restart_at_rest(self):
         await self.come_to_rest()
-        since, submitted = time.monotonic(), len(self.stream.completed)
+        since, submitted = time.time(), len(self.stream.completed)
         await self.hand_over(signal.SIGTERM)
         await self.pair()
         await self.come_to_rest()
@@ -191,7 +191,7 @@ class World:
         source = Source(self.client, resource, "", "", "", False, Timing(), WatchHealth())
 
         def take(change, obj):
-            self.auditor.observe(obj, time.monotonic(), deleted=change == "DELETED")
+            self.auditor.observe(obj, time.time(), deleted=change == "DELETED")
             self.stream.observe(obj)
             self._heard[resource] = int(obj["metadata"]["resourceVersion"])
 
@@ -199,7 +199,7 @@ class World:
             with contextlib.suppress(KubeError):
                 items = []
                 version = await source.list_into(items.append, source.listing())
-                self.auditor.relist(resource, items, time.monotonic(), version)
+                self.auditor.relist(resource, items, time.time(), version)
                 self._heard[resource] = int(version)
                 for item in items:
                     self.stream.observe(item)

@@ -112,7 +112,7 @@ class World:
         while time.monotonic() - began < MOST_SECONDS_TO_SETTLE:
             if (left := max(began, self._last_change) + quiet - time.monotonic()) > 0:
                 await asyncio.sleep(left + 0.001)
-            elif found := self._auditor.at_rest(self._leader.scrape()):
+            elif found := self._auditor.at_rest(time.time(), self._leader.scrape()):
                 await asyncio.sleep(QUIET_SECONDS)
             else:
                 return []
@@ -121,17 +121,17 @@ class World:
         ]
 
     async def _restart(self):
-        since = time.monotonic()
+        since = time.time()
         self._note("restart", "")
         self._leader.link.cut.set()
         await asyncio.sleep(4)
-        return self._auditor.unprompted(since, "restart") or self._auditor.at_rest(self._leader.scrape())
+        return self._auditor.unprompted(since, "restart") or self._auditor.at_rest(time.time(), self._leader.scrape())
 
     def _hear(self, event):
         self._last_change = now = time.monotonic()
         self._outcome.log.append((now, event))
         if any(event.obj["kind"] == resource.kind for resource in KINDS):
-            self._auditor.observe(event.obj, now, deleted=event.change == "DELETED")
+            self._auditor.observe(event.obj, time.time(), deleted=event.change == "DELETED")
 
     def _note(self, fault, subject):
         self._outcome.tally[fault] += 1

@@ -10,6 +10,7 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 
 from kueue.api import names
+from kueue.api.config import Configuration
 from kueue.api.frameworks import FRAMEWORKS
 from kueue.api.resources import WORKLOADS
 from kueue.audit import KINDS, Auditor, Gates, Violation
@@ -27,20 +28,23 @@ MOST_SHOWN = 20  # Of each invariant.
 Suspects = set[tuple[Violation, str | None]]  # Each with the version of its subject.
 
 _CUT = "If quota was cut or moved after these admissions, it ends as the work does. Nothing more is admitted there."
+_ENLARGED = (
+    "Something enlarged the Pods after admission, such as a webhook that adds a sidecar or a new LimitRange. "
+    "Put those requests in the job's template."
+)
 
 
 async def invariants(site: Site) -> AsyncIterator[Finding]:
-    enabled = (await site.usable_configuration()).gates.enabled
-    gates, excess = Gates(enabled("ReclaimablePods"), enabled("AdmissionGatedBy")), set[Violation]()
+    gates, excess = _gates(await site.usable_configuration()), set[Violation]()
 
     async def look() -> Suspects:
         auditor, versions = Auditor(gates=gates), dict[str, str]()
         for resource, items in (await _read(site.session)).items():
-            auditor.relist(resource, items, 0)
+            auditor.relist(resource, items, time.time())
             versions |= {subject_of(item): item["metadata"]["resourceVersion"] for item in items}
         gauges = await scrape(site.scrape_command) if site.scrape_command else ""
         excess.update(over := auditor.excess())
-        return {(each, versions.get(each.subject)) for each in (*auditor.at_rest(gauges), *over)}
+        return {(each, versions.get(each.subject)) for each in (*auditor.at_rest(time.time(), gauges), *over)}
 
     found = sorted(violation for violation, _ in await lasting(look))
     for violation in (each for each in found if each in excess):
@@ -48,10 +52,17 @@ async def invariants(site: Site) -> AsyncIterator[Finding]:
     logs = f"kubectl logs deployment/{site.names.deployment} --namespace {site.names.namespace}"
     for invariant in dict.fromkeys(each.invariant for each in found):
         alike = [each for each in found if each.invariant == invariant and each not in excess]
+        advice = _ENLARGED if invariant == "requests" else f"See why the manager has not mended this: {logs}"
         for violation in alike[:MOST_SHOWN]:
-            yield Finding(violation.subject, violation.problem, f"See why the manager has not mended this: {logs}")
+            yield Finding(violation.subject, violation.problem, advice)
         if more := alike[MOST_SHOWN:]:
             yield Finding(f"{len(more)} more", f"of the kind {invariant!r}", "Mend these first, and run this again.")
+
+
+def _gates(configuration: Configuration) -> Gates:
+    enabled = configuration.gates.enabled
+    replaced = frozenset(each.input for each in configuration.resources.transformations if each.strategy == "Replace")
+    return Gates(enabled("ReclaimablePods"), enabled("AdmissionGatedBy"), replaced)
 
 
 async def lasting(look: Callable[[], Awaitable[Suspects]]) -> Suspects:

@@ -1,0 +1,106 @@
+"""This module checks that at no moment did a Workload have more Pods than it was charged for.
+
+It records when each Pod could use a node and when each Workload was charged, and compares the two afterwards. So the
+verdict does not depend on which of the two watches is ahead.
+"""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from kueue.audit import stock as s
+from kueue.audit.order import Interval, Order
+from kueue.audit.pods import MUST_CHARGE_SECONDS, PodSetKey, first_slice_key, occupies_until, pod_set_of
+from kueue.audit.stock import Gates, Violation
+from kueue.objects import Json, controller_of, key_of
+
+WasStopped = Callable[[Json, float], bool]
+"""Given a reference to a job and a position, it returns True if the job is known not to have been running there."""
+
+
+@dataclass(slots=True)
+class _PodLife:
+    key: str
+    controller: Json | None
+    interval: Interval
+    deadline: float = math.inf  # After this time the Pod may be taken for one on a dead node.
+
+
+class _Charge(NamedTuple):
+    interval: Interval
+    pods: Counter[str]  # The key is the pod set's name.
+
+
+class PodHistory:
+    def __init__(self, gates: Gates) -> None:
+        self._gates = gates
+        self._lives: defaultdict[PodSetKey, list[_PodLife]] = defaultdict(list)
+        self._charges: defaultdict[str, list[_Charge]] = defaultdict(list)
+        # These two hold what has not ended yet, by the UID of the Pod or the Workload.
+        self._open_lives: dict[str, _PodLife] = {}
+        self._open_charges: dict[str, _Charge] = {}
+        self._unseen: list[Interval] = []
+
+    def follow_pod(self, pod: Json, when: Interval, *, exists: bool) -> None:
+        """Where the moment of a change is uncertain, the Pod's life is taken to be as short as it can have been."""
+        uid, until = pod["metadata"]["uid"], occupies_until(pod) if exists else -math.inf
+        if until == -math.inf:
+            if ended := self._open_lives.pop(uid, None):
+                ended.interval.end = when.start
+        elif pod_set := pod_set_of(pod):
+            if uid not in self._open_lives:
+                self._open_lives[uid] = _PodLife(key_of(pod), controller_of(pod), when.between(when.end))
+                self._lives[pod_set].append(self._open_lives[uid])
+            self._open_lives[uid].deadline = until + MUST_CHARGE_SECONDS
+
+    def follow_workload(self, workload: Json, when: Interval, *, exists: bool) -> None:
+        """Where the moment of a change is uncertain, the charge is taken to be as long as it can have been."""
+        uid, pods = workload["metadata"]["uid"], s.charged_pods(workload, self._gates) if exists else Counter()
+        if uid in self._open_charges and self._open_charges[uid].pods != pods:
+            self._open_charges.pop(uid).interval.end = when.end
+        if pods and uid not in self._open_charges:
+            self._open_charges[uid] = _Charge(when.between(when.start), pods)
+            self._charges[first_slice_key(workload, workload["metadata"]["name"])].append(self._open_charges[uid])
+
+    def miss_workloads(self, when: Interval) -> None:
+        """Any Workload may have been charged during a gap of the watch."""
+        self._unseen.append(when)
+
+    def violations(self, order: Order, horizon: float, was_stopped: WasStopped) -> Iterator[Violation]:
+        """Report the first moment at which each pod set had too many Pods."""
+        for key, all_lives in self._lives.items():
+            # A job's controller may create a Pod before it hears that the job was stopped. No manager can foresee
+            # that Pod, so it counts only if it is still there at rest.
+            lives = [
+                life
+                for life in all_lives
+                if not (life.controller and was_stopped(life.controller, life.interval.start))
+            ]
+            for position in self._critical_positions(key, lives, order.skew):
+                if position <= horizon and (found := self._violation_at(position, key, lives, order)):
+                    yield found
+                    break
+
+    def _critical_positions(self, key: PodSetKey, lives: list[_PodLife], skew: float) -> list[float]:
+        """An excess can begin only where a Pod appears, or where a charge or a gap of the watch ends."""
+        covers = [*(charge.interval for charge in self._charges[key.workload]), *self._unseen]
+        return sorted({*(life.interval.start for life in lives), *(cover.end + skew for cover in covers)})
+
+    def _violation_at(self, position: float, key: PodSetKey, lives: list[_PodLife], order: Order) -> Violation | None:
+        def covers(interval: Interval) -> bool:
+            return interval.start - order.skew <= position < interval.end + order.skew
+
+        present = [
+            life
+            for life in lives
+            if life.interval.start <= position < life.interval.end and order.time_of(position) < life.deadline
+        ]
+        charges = (charge.pods[key.pod_set] for charge in self._charges[key.workload] if covers(charge.interval))
+        charged = max(charges, default=0)
+        if len(present) <= charged or any(map(covers, self._unseen)):
+            return None
+        charge = f"was charged for {charged} Pods {order.describe(position)}"
+        count = f"had {len(present)} of {key.pod_set} running or stopping, such as {present[-1].key}"
+        return Violation("pods", f"Workload {key.workload}", f"{charge}, and {count}")
