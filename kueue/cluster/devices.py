@@ -18,6 +18,9 @@ if TYPE_CHECKING:
 UNCOUNTED = "its devices cannot be counted: "
 SURVEYING = "its device selectors are being matched against the published devices"
 
+# Every DeviceClass can be asked for as an extended resource, under this prefix and its name.
+_IMPLICIT_RESOURCE = "deviceclass.resource.kubernetes.io/"
+
 Amounts = tuple[tuple[str, int], ...]
 
 
@@ -84,12 +87,11 @@ class Devices:
             if claims and self._policy.reject_when_disabled:
                 raise Uncountable("it has resourceClaims, and the gate KueueDRAIntegration is off")
             return counted
-        backed = self._class_of_resource if self._policy.extended_resources else {}
-        extended = [name for name in requested if name in backed and requested[name] > 0]
+        extended = {name: found for name in requested if requested[name] > 0 and (found := self._class_behind(name))}
         if not claims and not extended:
             return counted
         total = Counter({name: amount for name, amount in counted if name not in extended})
-        charges = [self._extended_charge(name, requested[name]) for name in extended]
+        charges = [self._extended_charge(name, extended[name], requested[name]) for name in extended]
         for claim in claims:
             try:
                 charges += self._claim_charges(claim, namespace)
@@ -99,8 +101,15 @@ class Devices:
             total[resource] += quantity.round_up(resource, value)
         return tuple(sorted(total.items()))
 
-    def _extended_charge(self, resource: str, value: Fraction) -> tuple[str, Fraction]:
-        device_class = self._class_of_resource[resource]
+    def _class_behind(self, resource: str) -> str | None:
+        """Return the DeviceClass whose devices this extended resource stands for, if there is one."""
+        if not self._policy.extended_resources:
+            return None
+        if resource.startswith(_IMPLICIT_RESOURCE) and (name := resource.partition("/")[2]) in self._mappings:
+            return name
+        return self._class_of_resource.get(resource)
+
+    def _extended_charge(self, resource: str, device_class: str, value: Fraction) -> tuple[str, Fraction]:
         mappings = self._mappings.get(device_class)
         if value.denominator != 1:
             raise Uncountable(f"{resource} stands for devices, so it takes a whole number")

@@ -1,8 +1,15 @@
-"""What one Pod asks of quota: its requests as Kubernetes would complete them, then as the configuration counts them."""
+"""This module works out what one Pod asks of quota.
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+`pod_requests` fills in a template's requests and limits as the API server does when it creates the Pod, and says why
+the server would refuse it. `counted` then applies the configuration's exclusions and transformations.
+tests/cluster/test_pod_requests.py compares the first with a real API server.
+"""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from fractions import Fraction
+from typing import NamedTuple
 
 from kueue import quantity
 from kueue.objects import Json, dig
@@ -11,7 +18,7 @@ Values = dict[str, Fraction]  # By resource, exact, in whole units.
 _Read = Callable[[Json | None], Values]
 
 _ZERO = Fraction(0)
-_POD_LEVEL_PREFIXES = ("cpu", "memory", "hugepages-")
+_HUGE_PAGES = "hugepages-"
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,20 +35,32 @@ class Counting:
     transformations: tuple[Transformation, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
-class Limits:
-    """One type of entry of a namespace's LimitRanges, merged."""
+class Resources(NamedTuple):
+    """The `resources` of a container or of a whole Pod."""
 
-    default_limits: Values = field(default_factory=dict)
-    default_requests: Values = field(default_factory=dict)
-    least: Values = field(default_factory=dict)
-    most: Values = field(default_factory=dict)
+    requests: Values
+    limits: Values
+
+
+class Bounds(NamedTuple):
+    """What one entry of a LimitRange allows."""
+
+    least: Values
+    most: Values
+    ratio: Values  # The most that a limit may be, as a multiple of the request.
 
 
 @dataclass(frozen=True, slots=True)
 class LimitRanges:
-    container: Limits = field(default_factory=Limits)
-    pod: Limits = field(default_factory=Limits)
+    """A namespace's LimitRanges.
+
+    The API server applies them in no fixed order, and the first to give a default for a resource wins. So `defaults`
+    lists the different defaults that a container may end up with.
+    """
+
+    defaults: tuple[Resources, ...] = (Resources({}, {}),)
+    container: tuple[Bounds, ...] = ()
+    pod: tuple[Bounds, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,19 +69,21 @@ class PodRequests:
     problems: tuple[str, ...]  # Each would make the API server refuse the Pod.
 
 
+class _Container(NamedTuple):
+    name: str
+    resources: Resources
+    is_init: bool
+    is_sidecar: bool
+
+
 def merge_limit_ranges(limit_ranges: Iterable[Json]) -> LimitRanges:
-    """The first default for each resource, and the tightest bounds."""
-    merged = LimitRanges()
-    by_type = {"Container": merged.container, "Pod": merged.pod}
-    for entry in (entry for each in limit_ranges for entry in dig(each, "spec", "limits") or ()):
-        if (limits := by_type.get(entry.get("type"))) is None:
-            continue
-        limits.default_limits.update(capped_values(entry.get("default")) | limits.default_limits)
-        limits.default_requests.update(capped_values(entry.get("defaultRequest")) | limits.default_requests)
-        _raise_to(limits.least, capped_values(entry.get("min")))
-        for resource, value in capped_values(entry.get("max")).items():
-            limits.most[resource] = min(value, limits.most.get(resource, value))
-    return merged
+    entries = [entry for each in limit_ranges for entry in dig(each, "spec", "limits") or ()]
+    container, pod = ([entry for entry in entries if entry.get("type") == kind] for kind in ("Container", "Pod"))
+    return LimitRanges(
+        _possible_defaults([_defaults(entry) for entry in container]),
+        tuple(map(_bounds, container)),
+        tuple(map(_bounds, pod)),
+    )
 
 
 def parse_values(resources: Mapping[str, quantity.Spelling] | None) -> Values:
@@ -77,69 +98,191 @@ def capped_values(resources: Mapping[str, quantity.Spelling] | None) -> Values:
 def pod_requests(
     pod_spec: Json, ranges: LimitRanges, runtime_overhead: Values, read: _Read = parse_values
 ) -> PodRequests:
-    """The most that the Pod needs at any moment of its life."""
-    problems: list[str] = []
+    """Return the most that the Pod needs at any moment of its life.
 
-    def requests_of(container: Json) -> Values:
-        where = f"container {container.get('name', '')}"
-        requests, limits = _completed(container.get("resources") or {}, ranges.container, read)
-        problems.extend(_over_limit(where, requests, limits))
-        problems.extend(_out_of_range(where, requests, limits, ranges.container))
-        return requests
-
+    Where LimitRanges compete, that is the most that any order of them gives. The Pod counts as refused only if every
+    order refuses it, since its controller tries again.
+    """
+    containers = list(_containers(pod_spec, read))
+    pod_level = _pod_level(_resources(pod_spec, read), containers)
+    outcomes = [_admit(containers, pod_level, defaults, ranges) for defaults in ranges.defaults]
     total: Values = {}
-    start_up_peak: Values = {}
-    for container in pod_spec.get("initContainers") or ():
-        is_sidecar = container.get("restartPolicy") == "Always"
-        running = total if is_sidecar else dict(total)
-        _add(running, requests_of(container))
-        _raise_to(start_up_peak, running)
-    for container in pod_spec.get("containers") or ():
-        _add(total, requests_of(container))
-    _raise_to(total, start_up_peak)
-    if pod_spec.get("resources") is not None:
-        requests, limits = _completed(pod_spec["resources"], ranges.pod, read)
-        problems.extend(_over_limit("the Pod", requests, limits))
-        total.update({name: value for name, value in requests.items() if name.startswith(_POD_LEVEL_PREFIXES)})
-    _add(total, read(pod_spec.get("overhead")) or runtime_overhead)
-    problems.extend(_out_of_range("the Pod", total, {}, ranges.pod))
-    return PodRequests(total, tuple(problems))
+    for outcome in outcomes:
+        _raise_to(total, outcome.values)
+    _add(total, _in_thousandths(read(pod_spec.get("overhead"))) or runtime_overhead)
+    return PodRequests(total, min((outcome.problems for outcome in outcomes), key=len))
 
 
 def counted(values: Values, counting: Counting) -> tuple[tuple[str, int], ...]:
-    """The amounts that are charged to quota, sorted by resource."""
-    kept = {name: value for name, value in values.items() if not name.startswith(counting.excluded_prefixes)}
+    """Return the amounts that are charged to quota, sorted by resource. Transformations see excluded resources too."""
     generated: Values = {}
     replaced = set()
     for rule in counting.transformations:
-        if rule.input in kept:
-            units = kept[rule.input] * kept.get(rule.multiply_by, 1)
+        if rule.input in values:
+            units = values[rule.input] * values.get(rule.multiply_by, 1)
             _add(generated, {name: units * factor for name, factor in rule.outputs})
             if rule.replace:
                 replaced.add(rule.input)
-    total = {name: value for name, value in kept.items() if name not in replaced}
+    kept = (name for name in values if name not in replaced and not name.startswith(counting.excluded_prefixes))
+    total = {name: values[name] for name in kept}
     _add(total, {name: max(value, _ZERO) for name, value in generated.items()})
     return tuple((name, quantity.round_up(name, max(value, _ZERO))) for name, value in sorted(total.items()))
 
 
-def _completed(resources: Json, defaults: Limits, read: _Read) -> tuple[Values, Values]:
-    limits = defaults.default_limits | read(resources.get("limits"))
-    return limits | defaults.default_requests | read(resources.get("requests")), limits
+def _defaults(entry: Json) -> Resources:
+    """The API server fills in an entry in this way when it stores it. One that comes from a file is not filled in."""
+    limits = capped_values(entry.get("max")) | capped_values(entry.get("default"))
+    requests = capped_values(entry.get("min")) | limits | capped_values(entry.get("defaultRequest"))
+    return Resources(_in_thousandths(requests), _in_thousandths(limits))
 
 
-def _over_limit(where: str, requests: Values, limits: Values) -> Iterator[str]:
-    for name, value in requests.items():
-        if value > limits.get(name, value):
-            yield f"{where} requests {_spell(name, value)}, above its limit of {_spell(name, limits[name])}"
+def _bounds(entry: Json) -> Bounds:
+    return Bounds(*(_in_thousandths(capped_values(entry.get(name))) for name in ("min", "max", "maxLimitRequestRatio")))
 
 
-def _out_of_range(where: str, requests: Values, limits: Values, bounds: Limits) -> Iterator[str]:
-    for name, most in bounds.most.items():
-        if (value := max(requests.get(name, _ZERO), limits.get(name, _ZERO))) > most:
-            yield f"{where} asks for {_spell(name, value)}, above the LimitRange's maximum of {_spell(name, most)}"
-    for name, least in bounds.least.items():
-        if (value := requests.get(name, least)) < least:
-            yield f"{where} asks for {_spell(name, value)}, below the LimitRange's minimum of {_spell(name, least)}"
+def _possible_defaults(offered: list[Resources]) -> tuple[Resources, ...]:
+    """Each LimitRange wins in one of the rotations. For up to three, these are all the orders that there are."""
+    possible: list[Resources] = []
+    for order in (offered, offered[::-1]):
+        for start in range(len(order) or 1):
+            merged = Resources({}, {})
+            for each in (*order[start:], *order[:start]):
+                merged = _with_defaults(merged, each)
+            if merged not in possible:
+                possible.append(merged)
+    return tuple(possible)
+
+
+def _with_defaults(own: Resources, defaults: Resources) -> Resources:
+    return Resources(defaults.requests | own.requests, defaults.limits | own.limits)
+
+
+def _containers(pod_spec: Json, read: _Read) -> Iterator[_Container]:
+    """A missing request takes the container's own limit, before any LimitRange is looked at."""
+    for group in ("initContainers", "containers"):
+        for each in pod_spec.get(group) or ():
+            requests, limits = _resources(each, read)
+            is_init = group == "initContainers"
+            is_sidecar = is_init and each.get("restartPolicy") == "Always"
+            yield _Container(each.get("name", ""), Resources(limits | requests, limits), is_init, is_sidecar)
+
+
+def _resources(holder: Json, read: _Read) -> Resources:
+    written = holder.get("resources") or {}
+    return Resources(_in_thousandths(read(written.get("requests"))), _in_thousandths(read(written.get("limits"))))
+
+
+def _in_thousandths(values: Values) -> Values:
+    """The API server rounds each quantity up before it adds any."""
+    return {name: Fraction(math.ceil(value * 1000), 1000) for name, value in values.items()}
+
+
+def _pod_level(written: Resources, containers: Sequence[_Container]) -> Resources:
+    """Fill in the Pod's own `resources`. This too happens before any LimitRange is looked at.
+
+    A missing request takes what the containers request together, and takes the Pod's limit only if they request none.
+    Huge pages cannot be overcommitted, so their request always takes the limit.
+    """
+    requests, limits = ({name: value for name, value in each.items() if _is_pod_level(name)} for each in written)
+    if not requests and not limits:
+        return Resources({}, {})
+    together = _together(containers)
+    huge_pages = (name for name in together.limits if name.startswith(_HUGE_PAGES) and name not in requests)
+    limits = {name: together.limits[name] for name in huge_pages} | limits
+    if limits:
+        inherited = {name: value for name, value in together.requests.items() if name in ("cpu", "memory")}
+        requests = limits | inherited | requests
+    return Resources(requests, limits)
+
+
+def _is_pod_level(resource: str) -> bool:
+    return resource in ("cpu", "memory") or resource.startswith(_HUGE_PAGES)
+
+
+def _together(containers: Sequence[_Container]) -> Resources:
+    """An init container runs beside the sidecars before it, and the other containers run beside all sidecars."""
+
+    def peak_of(amounts: Iterable[Values]) -> Values:
+        lasting: Values = {}
+        peak: Values = {}
+        for container, values in zip(containers, amounts, strict=True):
+            running = dict(lasting) if container.is_init and not container.is_sidecar else lasting
+            _add(running, values)
+            _raise_to(peak, running)
+        return peak
+
+    return Resources(
+        peak_of(each.resources.requests for each in containers), peak_of(each.resources.limits for each in containers)
+    )
+
+
+def _admit(written: list[_Container], pod_level: Resources, defaults: Resources, ranges: LimitRanges) -> PodRequests:
+    """Give the containers these defaults, and check the Pod. The checks leave out its overhead."""
+    containers = [each._replace(resources=_with_defaults(each.resources, defaults)) for each in written]
+    together = _together(containers)
+    whole = _with_defaults(pod_level, together)
+    problems: list[str] = []
+    for container, before in zip(containers, written, strict=True):
+        where, resources = f"container {container.name}", container.resources
+        problems += _against_limits(where, resources)
+        problems += _against_bounds(where, resources, ranges.container)
+        # Workloads that are made by hand ask for devices without a limit, so only a LimitRange's request needs one.
+        for name in resources.requests.keys() - before.resources.requests.keys() - resources.limits.keys():
+            if not _can_overcommit(name):
+                problems.append(f"{where} gets a request for {name} from a LimitRange, and no limit")
+    problems += _against_limits("the Pod", pod_level)
+    problems += _against_pod_level(containers, together, pod_level)
+    problems += _against_bounds("the Pod", whole, ranges.pod)
+    return PodRequests(whole.requests, tuple(dict.fromkeys(problems)))
+
+
+def _can_overcommit(resource: str) -> bool:
+    is_native = "/" not in resource or "kubernetes.io/" in resource
+    return is_native and not resource.startswith(_HUGE_PAGES)
+
+
+def _against_limits(where: str, resources: Resources) -> Iterator[str]:
+    for name, request in resources.requests.items():
+        limit = resources.limits.get(name, request)
+        if request > limit:
+            yield f"{where} requests {_spell(name, request)}, above its limit of {_spell(name, limit)}"
+        elif request < limit and not _can_overcommit(name):
+            yield f"{where} requests {_spell(name, request)}, which must equal its limit of {_spell(name, limit)}"
+
+
+def _against_pod_level(containers: list[_Container], together: Resources, pod_level: Resources) -> Iterator[str]:
+    for name, request in pod_level.requests.items():
+        if (needed := together.requests.get(name, _ZERO)) > request:
+            yield f"the containers request {_spell(name, needed)}, above the Pod's request of {_spell(name, request)}"
+    for name, limit in pod_level.limits.items():
+        for container in containers:
+            if not container.is_init and (own := container.resources.limits.get(name, _ZERO)) > limit:
+                above = f"above the Pod's limit of {_spell(name, limit)}"
+                yield f"container {container.name} is limited to {_spell(name, own)}, {above}"
+
+
+def _against_bounds(where: str, resources: Resources, entries: Iterable[Bounds]) -> Iterator[str]:
+    requests, limits = resources
+    for bounds in entries:
+        for name, least in bounds.least.items():
+            minimum = f"the LimitRange's minimum of {_spell(name, least)}"
+            if name not in requests:
+                yield f"{where} has no request, which {minimum} needs"
+            elif (value := min(requests[name], limits.get(name, least))) < least:
+                yield f"{where} asks for {_spell(name, value)}, below {minimum}"
+        for name, most in bounds.most.items():
+            maximum = f"the LimitRange's maximum of {_spell(name, most)}"
+            if (value := max(requests.get(name, _ZERO), limits.get(name, _ZERO))) > most:
+                yield f"{where} asks for {_spell(name, value)}, above {maximum}"
+            elif name not in limits:
+                yield f"{where} has no limit, which {maximum} needs"
+        for name, ratio in bounds.ratio.items():
+            allowed = f"the LimitRange's maxLimitRequestRatio of {quantity.format_value(ratio)}"
+            if not requests.get(name) or not limits.get(name):
+                yield f"{where} needs a request and a limit for {name}, because of {allowed}"
+            elif limits[name] > requests[name] * ratio:
+                amounts = f"{_spell(name, requests[name])} and is limited to {_spell(name, limits[name])}"
+                yield f"{where} requests {amounts}, above {allowed}"
 
 
 def _spell(resource: str, value: Fraction) -> str:

@@ -130,6 +130,11 @@ def test_an_extended_resource_is_charged_once_under_the_class_that_the_scheduler
     assert charged(backing("other"), gates=gate_off) == {"example.com/gpu": 2, "gpu": 1}
 
 
+def test_a_class_that_is_asked_for_by_its_implicit_resource_name_is_charged_to_its_mapping():
+    assert outcome(request(), asked={"deviceclass.resource.kubernetes.io/whole": 2}) == {"gpu": 3}
+    assert "charged by a counter" in outcome(request(), asked={"deviceclass.resource.kubernetes.io/part": 2})
+
+
 def test_with_the_feature_off_claims_are_refused_or_else_ignored():
     off = {f"KueueDRAIntegration{part}": False for part in ("", "ExtendedResource", "PartitionableDevices")}
     options = {"resources": {"deviceClassMappings": MAPPINGS[:1]}}
