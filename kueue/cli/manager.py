@@ -19,6 +19,14 @@ log = logging.getLogger(__name__)
 @click.command()
 @click.option("--config", "config_file", type=click.File("rb"), help="A Configuration file. Without it, all defaults.")
 @click.option("--kubeconfig", help="A kubeconfig file, to run outside the cluster.")
+@click.option("--server", metavar="URL", help="The API server's address, for --service-account-dir.")
+@click.option(
+    "--service-account-dir",
+    "account",
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    help="Connect to --server as a Pod does, with the `token`, `ca.crt` and `namespace` in this folder.",
+)
 @click.option("--feature-gates", help="Gates as `A=true,B=false`, if the file sets none.")
 @click.option(
     "--zap-log-level", "level", help="`debug`, `info`, `error`, `panic` or a verbosity; from 3 on it is debug."
@@ -31,8 +39,17 @@ log = logging.getLogger(__name__)
 @click.option(
     "--zap-time-encoding", "time_encoding", help="`epoch`, `millis`, `nano`, `iso8601`, `rfc3339` or `rfc3339nano`."
 )
-def manager(config_file: Any, kubeconfig: str | None, feature_gates: str | None, **logging_flags: Any) -> None:
+def manager(
+    config_file: Any,
+    kubeconfig: str | None,
+    server: str | None,
+    account: Path | None,
+    feature_gates: str | None,
+    **logging_flags: Any,
+) -> None:
     """Run the controller manager, in a Pod or outside the cluster."""
+    if bool(server) != bool(account) or (account and kubeconfig):
+        raise click.UsageError("--server and --service-account-dir go together, and instead of --kubeconfig.")
     # A container's first process ignores a signal that it does not handle. Until the replica runs, nothing is held.
     if threading.current_thread() is threading.main_thread():
         signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
@@ -54,13 +71,19 @@ def manager(config_file: Any, kubeconfig: str | None, feature_gates: str | None,
     except ValueError as error:
         raise click.ClickException(str(error)) from error
 
+    from kueue.kube.auth.target import Overrides, find_target, service_account_target
     from kueue.manager.errors import StartError
     from kueue.manager.run import run_manager
 
     install = dataclasses.replace(Install.from_environment(), namespace=config.namespace)
     cause: BaseException | None = None
     try:
-        uvloop.run(run_manager(config, install, kubeconfig))
+        target = (
+            service_account_target(server, account)
+            if server and account
+            else find_target(kubeconfig, None, Overrides())
+        )
+        uvloop.run(run_manager(config, install, target))
     except* (StartError, LeaseLost, KubeError) as group:
         cause = group
         while isinstance(cause, BaseExceptionGroup):

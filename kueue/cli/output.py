@@ -56,9 +56,9 @@ class Printer:
         elif self.form == "json":
             click.echo(json.dumps(document, indent=4))
         elif self.form == "yaml":
-            from kueue.cli.yaml_text import to_yaml
+            from kueue.documents import dump
 
-            click.echo(to_yaml(document), nl=False)
+            click.echo(dump(document, sort_keys=True), nl=False)
         elif self.form == "kyaml":
             click.echo(to_kyaml(document), nl=False)
         else:

@@ -20,8 +20,8 @@ from kueue.objects.patches import fenced_diff, merge_diff
 if TYPE_CHECKING:
     import builtins
 
+    from kueue.kube.auth.target import Overrides
     from kueue.kube.client import Client
-    from kueue.kube.kubeconfig import Overrides
 
 PAGE_SIZE_VARIABLE = "KUEUECTL_LIST_REQUEST_LIMIT"
 _NAMESPACE = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
@@ -47,7 +47,7 @@ class Session:
 
     @functools.cached_property
     def namespace(self) -> str:
-        from kueue.kube.kubeconfig import find_target
+        from kueue.kube.auth.target import find_target
 
         flags = self._flags
         name = flags.get("--namespace")
@@ -152,7 +152,7 @@ def _served(resource: Resource) -> Iterator[None]:
 
 
 def _overrides(flags: Mapping[str, Any]) -> "Overrides":
-    from kueue.kube.kubeconfig import Overrides
+    from kueue.kube.auth.target import Overrides
 
     extra: dict[str, list[str]] = {}
     for entry in flags.get("--as-user-extra", ()):

@@ -34,8 +34,8 @@ def for_connection_flag(ctx: click.Context, flag: str, typed: str) -> list[str]:
     if flag == "--namespace":
         return _names(ctx, NAMESPACES, typed)
     if flag in _KUBECONFIG_SECTIONS:
+        from kueue.kube.auth.target import entry_names
         from kueue.kube.errors import ConfigError
-        from kueue.kube.kubeconfig import entry_names
 
         try:
             names = entry_names(connection_flags(ctx).get("--kubeconfig"), _KUBECONFIG_SECTIONS[flag])

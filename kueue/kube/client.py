@@ -7,9 +7,9 @@ from typing import Any, Self
 
 import orjson
 
-from kueue.kube.credentials import Credentials
+from kueue.kube.auth.credentials import Credentials
+from kueue.kube.auth.target import Overrides, Target, find_target
 from kueue.kube.errors import Gone, NotFound, Undecided
-from kueue.kube.kubeconfig import Overrides, Target, find_target
 from kueue.kube.rate import TokenBucket
 from kueue.kube.transport import Call, Hooks, Transport, WriteGuard
 from kueue.kube.wire import decode, encode_for_apply, list_metadata

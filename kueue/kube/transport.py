@@ -2,12 +2,10 @@
 
 import asyncio
 import contextlib
-import ipaddress
 import math
+import os
 import re
-import socket
 import time
-import urllib.request
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Mapping
 from dataclasses import dataclass, field
@@ -17,8 +15,9 @@ from urllib.parse import urlencode
 import aiohttp
 from yarl import URL
 
-from kueue.kube.credentials import Credentials, Identity
+from kueue.kube.auth.credentials import Credentials, Identity
 from kueue.kube.errors import ConfigError, KubeError, Undecided, Unreachable, from_reply
+from kueue.kube.proxy import new_session, proxy_for
 from kueue.kube.rate import TokenBucket
 from kueue.kube.replies import read_reply
 from kueue.objects import Json
@@ -27,8 +26,6 @@ MAX_RETRIES = 10
 MAX_RETRY_AFTER_SECONDS = 60
 MAX_IN_FLIGHT = 64
 CONNECT_SECONDS = 10.0
-# A dead peer is noticed within 30 s, whether the connection is idle or has data unacknowledged.
-_KEEP_ALIVE = {"TCP_KEEPIDLE": 15, "TCP_KEEPINTVL": 5, "TCP_KEEPCNT": 3, "TCP_USER_TIMEOUT": 30_000}
 # aiohttp prints the TLS context's address in memory, and a proxy's password.
 _UNPRINTED = re.compile(r" ssl:<[^>]*>|(?<=://)[^/\s]*@")
 _WARNING = re.compile(r'299 \S+ "((?:[^"\\]|\\.)*)"')
@@ -71,14 +68,16 @@ class Transport:
         url = _server_url(str(cluster["server"]))
         self.server = str(url).rstrip("/")
         self._cluster = cluster
-        self._proxy = cluster.get("proxy-url") or proxy_for(url, urllib.request.getproxies_environment())
-        self._server_name = cluster.get("tls-server-name") or None
+        # A certificate names a host without its trailing dot. Through an HTTP proxy, aiohttp would keep the dot.
+        name = (cluster.get("tls-server-name") or url.raw_host or "").rstrip(".")
+        self._server_name = name if url.scheme == "https" else None
         self._credentials = credentials
         self._bucket = bucket
         # Bounded here and not by the pool, so that no write waits between the guard's check and the wire.
         self._in_flight = asyncio.Semaphore(MAX_IN_FLIGHT)
-        self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=45, socket_factory=_keep_alive_socket),
+        self._session = new_session(
+            cluster.get("proxy-url") or proxy_for(url, os.environ),
+            {"limit": 0, "keepalive_timeout": 45},
             cookie_jar=aiohttp.DummyCookieJar(),
             skip_auto_headers=("Accept-Encoding",),
         )
@@ -155,7 +154,6 @@ class Transport:
                 headers=headers,
                 ssl=identity.tls,
                 server_hostname=self._server_name,
-                proxy=self._proxy,
                 allow_redirects=False,
                 timeout=aiohttp.ClientTimeout(total=timeout, sock_connect=CONNECT_SECONDS),
                 middlewares=(_never_resend,) if call.method in ("PUT", "DELETE") else None,
@@ -199,28 +197,3 @@ def _server_url(server: str) -> URL:
     if url.scheme not in ("http", "https") or not url.host:
         raise ConfigError(f"the server {server!r} is not an http or https URL")
     return url
-
-
-def proxy_for(server: URL, proxies: dict[str, str]) -> str | None:
-    """The environment's proxy, by Go's rules: loopback is never proxied, and NO_PROXY may hold address ranges."""
-    host = server.host or ""
-    exempt = [entry.strip() for entry in proxies.get("no", "").split(",")]
-    for entry in ("localhost", "127.0.0.0/8", "::1", *exempt):
-        domain = entry.lstrip("*.").lower()
-        if entry == "*" or domain in (host, f"{host}:{server.port}") or host.endswith(f".{domain}"):
-            return None
-        with contextlib.suppress(ValueError):
-            if ipaddress.ip_address(host) in ipaddress.ip_network(entry, strict=False):
-                return None
-    proxy = proxies.get(server.scheme)
-    return proxy if not proxy or "://" in proxy else f"http://{proxy}"
-
-
-def _keep_alive_socket(address: aiohttp.AddrInfoType) -> socket.socket:
-    family, kind, protocol, _, _ = address
-    connection = socket.socket(family, kind, protocol)
-    connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
-    for name, value in _KEEP_ALIVE.items():
-        if hasattr(socket, name):
-            connection.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), value)
-    return connection

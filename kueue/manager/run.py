@@ -8,18 +8,17 @@ from kueue import __version__
 from kueue.api.config import Configuration
 from kueue.api.resources import WORKLOADS
 from kueue.install.naming import Install
+from kueue.kube.auth.target import Target
 from kueue.kube.client import Client
 from kueue.kube.listing import Listing
 
 PAGES_READ_AHEAD = 32
 
 
-async def run_manager(config: Configuration, install: Install, kubeconfig: str | None) -> None:
+async def run_manager(config: Configuration, install: Install, target: Target) -> None:
     """Returns after SIGTERM or SIGINT."""
     limits = config.client_connection
-    connecting = Client.connect(
-        kubeconfig, user_agent=f"kueue/{__version__}", qps=max(limits.qps, 0), burst=limits.burst
-    )
+    connecting = Client.to(target, f"kueue/{__version__}", qps=max(limits.qps, 0), burst=limits.burst)
     async with await connecting as client, client.sibling() as side:
         client.wants_field_warnings = False
         async with contextlib.aclosing(Listing(client.raw_pages(WORKLOADS), PAGES_READ_AHEAD)) as workloads:

@@ -4,8 +4,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-import yaml
-
+from kueue import documents
 from kueue.objects import Json, dig
 from kueue.objects.patches import merged
 from kueue.sandbox.installation import Installation
@@ -35,7 +34,7 @@ class ManagerProcess(Process):
         self.configuration = installation.shipped_configuration if configuration is None else configuration
         self.overrides: Json = {}
         self.certificate_folder = installation.access.folder / f"{self.name}-certificates"
-        self._kubeconfig = kubeconfig
+        self._connection_flags = [f"--kubeconfig={kubeconfig}"] if kubeconfig else []
 
     def replica(self, number: int = 2) -> "ManagerProcess":
         """Another replica, not yet started. It is called only after `take_traffic`."""
@@ -69,21 +68,36 @@ class ManagerProcess(Process):
 
     async def command(self) -> list[str | Path]:
         """Writes the files that it names."""
-        access, pod_spec = self.installation.access, self.installation.pod_spec
-        if self._kubeconfig is None:
-            account = pod_spec["serviceAccountName"]
-            self._kubeconfig = await access.service_account_kubeconfig(self.installation.namespace, account)
-        file = access.folder / f"{self.name}-config.yaml"
-        file.write_text(yaml.safe_dump(self._effective_configuration()))
+        pod_spec = self.installation.pod_spec
+        self._connection_flags = self._connection_flags or await self._issue_credentials()
+        file = self.installation.access.folder / f"{self.name}-config.yaml"
+        file.write_text(documents.dump(self._effective_configuration()))
         shipped = pod_spec["containers"][0].get("args", ())
         flags = [flag for flag in shipped if flag.startswith("--") and not flag.startswith("--config")]
-        return [*self.executable, f"--config={file}", f"--kubeconfig={self._kubeconfig}", *flags]
+        return [*self.executable, f"--config={file}", *self._connection_flags, *flags]
 
     @property
     def environment(self) -> dict[str, str]:
         variables = self.installation.pod_spec["containers"][0].get("env", ())
         plain = {variable["name"]: variable["value"] for variable in variables if "value" in variable}
         return {**plain, "POD_NAMESPACE": self.installation.namespace}
+
+    async def _issue_credentials(self) -> list[str]:
+        """Return the flags that connect as the Pod's ServiceAccount.
+
+        Our manager gets the files that its Pod would get, so that its memory and start-up time are those of a Pod.
+        Another program, such as Kueue or an earlier release, takes only a kubeconfig.
+        """
+        access, namespace = self.installation.access, self.installation.namespace
+        account = self.installation.pod_spec["serviceAccountName"]
+        if self.executable != OUR_MANAGER:
+            return [f"--kubeconfig={await access.service_account_kubeconfig(namespace, account)}"]
+        folder = access.folder / f"{self.name}-serviceaccount"
+        folder.mkdir(mode=0o700, exist_ok=True)
+        (folder / "token").write_text(await access.service_account_token(namespace, account))
+        (folder / "ca.crt").write_bytes(access.ca_file.read_bytes())
+        (folder / "namespace").write_text(namespace)
+        return [f"--server={access.url}", f"--service-account-dir={folder}"]
 
     async def _is_aggregated(self) -> bool:
         self.check()

@@ -16,8 +16,8 @@ from kueue.install import manifests
 from kueue.install.naming import Install
 from kueue.jobs.batch import BatchJob
 from kueue.jobs.wanted import wanted_workload
+from kueue.kube.auth.target import Overrides
 from kueue.kube.client import Client
-from kueue.kube.kubeconfig import Overrides
 from kueue.lifecycle.settings import Settings
 from kueue.objects import dig, key_of
 from kueue.objects.builtin import CRDS, JOBS

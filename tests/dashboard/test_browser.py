@@ -14,8 +14,8 @@ import pytest
 from playwright.async_api import async_playwright, expect
 
 from kueue.api.names import BUDGET, DRAIN_BY, MAX_EXEC_TIME
+from kueue.kube.auth.target import Overrides
 from kueue.kube.client import Client
-from kueue.kube.kubeconfig import Overrides
 from kueue.objects.builtin import JOBS
 from kueue.objects.times import format_time
 from tests.support import builders as b

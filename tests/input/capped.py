@@ -16,7 +16,7 @@ from kueue.api.config import load
 from kueue.api.device_selectors import matches
 from kueue.cluster.runs.pages import Page, extended
 from kueue.install.webhooks import CONVERSION_PATH, Hook
-from kueue.kube.foreign import read_target
+from kueue.kube.auth.untrusted import read_target
 from kueue.kube.serving import MAX_BODY_BYTES
 from tests.support import api_objects, reviews
 from tests.support import builders as b

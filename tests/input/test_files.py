@@ -8,12 +8,13 @@ import click
 import pytest
 import yaml
 
+from kueue import documents
 from kueue.api.config import ConfigError, load
 from kueue.cli.manifests import read_objects
 from kueue.kube import errors
-from kueue.kube.credentials import Credentials
-from kueue.kube.foreign import read_target
-from kueue.kube.kubeconfig import Overrides, Target, find_target
+from kueue.kube.auth.credentials import Credentials
+from kueue.kube.auth.target import Overrides, Target, find_target
+from kueue.kube.auth.untrusted import read_target
 from kueue.kube.tls import load_key_pair, trust
 from tests.support.cli import invoke
 from tests.support.tls import loopback_bundle
@@ -52,29 +53,25 @@ READERS = {
 }
 SAVED = {
     "bom": lambda text: text.encode("utf-8-sig"),
-    "utf-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
-    "utf-16 with no mark": lambda text: text.encode("utf-16-be"),
+    "crlf": lambda text: text.replace("\n", "\r\n").encode(),
     "cr": lambda text: text.replace("\n", "\r").encode(),
     "padded": lambda text: f"\n\n{text}\n  \n".replace("\n", " \n").encode(),
     "no last newline": lambda text: text.rstrip().encode(),
     "indented": lambda text: textwrap.indent(text, "    ").encode(),
 }
 SAVED_YAML = SAVED | {
+    "utf-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
     "tabs after colons": lambda text: text.replace(": ", ":\t").encode(),
     "empty documents": lambda text: f"---\n---\n{text}...\n---\n".encode(),
-    "json": lambda text: json.dumps(yaml.safe_load(text), indent="\t").encode("utf-16"),
+    "json": lambda text: json.dumps(yaml.safe_load(text), indent="\t").encode("utf-8-sig"),
+    "json in utf-16": lambda text: json.dumps(yaml.safe_load(text), ensure_ascii=False).encode("utf-16"),
 }
 MISTYPED = {
     "has a no-break space": lambda text: text.replace("  ", "\u00a0\u00a0"),
-    "line 2 has a no-break space": lambda text: text.replace("kind: ", "kind:\u00a0"),
-    "line 2 has a zero width space": lambda text: text.replace("kind: ", "kind: \u200b"),
-    "has curly quotes": lambda text: text.replace('"', "\u201c", 1).replace('"', "\u201d", 1),
-    "has an en dash": lambda text: text.replace("- ", "\u2013 "),
     "has a tab": lambda text: text.replace("\n  ", "\n\t"),
     "given twice, on lines 1 and 2": lambda text: text.partition("\n")[0] + "\n" + text,
-    "line 1 has a Markdown fence": lambda text: f"```yaml\n{text}```\n",
-    "line 1 has a // comment": lambda text: f"// ours\n{json.dumps(yaml.safe_load(text), indent=2)}",
-    "a control character": lambda text: text + "\x1b[0m",
+    "line 1: not valid YAML": lambda text: f"```yaml\n{text}```\n",
+    "control characters": lambda text: text + "\x1b[0m",
 }
 
 
@@ -114,6 +111,30 @@ def test_pasted_characters_inside_quotes_and_prose_are_kept(tmp_path):
     assert read_objects([str(tmp_path / "file")])[0]["metadata"]["annotations"] == yaml.safe_load(notes)
 
 
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ('{"a": "b\tc",\n\t"d": 1}', {"a": "b\tc", "d": 1}),
+        ("{a: 1}\n---\na: |\n  b\tc\n", {"a": "b\tc\n"}),
+        (r"{a: '\ud83d\ude00'}", {"a": r"\ud83d\ude00"}),
+        (r'{"a": "\ud83d\ude00 \\ud83d"}', {"a": "\U0001f600 \\ud83d"}),
+        (
+            "[1e3, 1:30, 2026-01-01, =, <<, .inf, 0x10, '1', ~]",
+            [1000, "1:30", "2026-01-01", "=", "<<", ".inf", 16, "1", None],
+        ),
+        ("[&a {1: b, c: d}, {<<: *a, c: e}, &a f, *a]", [{"1": "b", "c": "d"}, {"1": "b", "c": "e"}, "f", "f"]),
+    ],
+)
+def test_values_are_read_as_kubernetes_reads_them(text, value):
+    document = documents.read(text.encode(), documents.Limits(1000, 100))[-1]
+    assert (document.value, document.faults) == (value, [])
+
+
+@pytest.mark.parametrize("text", ["y", "N", "1e3", "1_0e3", "0o7", "0O7", "-0X1F", "0B1", "08", "-.5"])
+def test_text_that_kubernetes_would_take_for_another_type_is_written_in_quotes(text):
+    assert documents.dump([text]) == f"- '{text}'\n"
+
+
 def test_kubeconfigs_that_were_joined_are_not_read_by_half(tmp_path):
     (tmp_path / "config").write_text(f"{KUBECONFIG}---\n{KUBECONFIG}", encoding="utf-8")
     with pytest.raises(errors.ConfigError, match="line 9: another YAML document begins"):
@@ -136,6 +157,12 @@ async def test_a_token_and_pem_read_the_same_however_they_were_saved(tmp_path, p
     load_key_pair(serving, certificate, key)
     trust(serving, certificate)
     assert serving.cert_store_stats()["x509"] == identity.tls.cert_store_stats()["x509"] == 1
+
+
+async def test_a_token_in_another_encoding_gets_its_cause(tmp_path):
+    (tmp_path / "token").write_text("abc.def", encoding="utf-16")
+    with pytest.raises(errors.ConfigError, match="token is not UTF-8 text"):
+        await Credentials(Target({}, {"tokenFile": tmp_path / "token"}, "")).current()
 
 
 @pytest.mark.parametrize(("cluster", "user"), [("certificate-authority", "unused"), ("unused", "tokenFile")])

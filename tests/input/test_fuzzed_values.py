@@ -15,11 +15,10 @@ from kueue.api.config.values import parse_duration
 from kueue.api.device_selectors import SelectorError, Unsupported, matches
 from kueue.cli import specs
 from kueue.cli.usage import _moment
-from kueue.cli.yaml_text import to_yaml
 from kueue.kube import errors
-from kueue.kube.credentials import Credentials
-from kueue.kube.foreign import read_target
-from kueue.kube.kubeconfig import Overrides, find_target
+from kueue.kube.auth.credentials import Credentials
+from kueue.kube.auth.target import Overrides, find_target
+from kueue.kube.auth.untrusted import read_target
 from kueue.objects.times import format_time, parse_time, stored_time
 from kueue.selectors import Selector
 from tests.support.configuration import config_text, configured
@@ -169,7 +168,7 @@ def test_yaml_is_refused_or_is_json_that_survives_being_written_out():
 def test_what_the_command_line_prints_as_yaml_is_read_back_the_same():
     for chance in chances(200):
         value = {"a": damaged_text(chance, ["yes", "0x1f", "1:30", "plain text", "~"])}
-        assert documents.read(to_yaml(value).encode(), documents.Limits(100_000, 10))[0].value == value
+        assert documents.read(documents.dump(value).encode(), documents.Limits(100_000, 10))[0].value == value
 
 
 def test_a_declared_kind_is_read_or_refused():

@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 
 from kueue.api.resources import WORKLOADS
+from kueue.kube.auth.target import Target
 from kueue.kube.client import Client
 from kueue.kube.errors import Undecided
-from kueue.kube.kubeconfig import Target
 from kueue.kube.watch import Source, Timing, WatchHealth
 from tests.support.waiting import eventually
 

@@ -3,8 +3,8 @@ import uuid
 
 import pytest
 
+from kueue.kube.auth.target import Overrides
 from kueue.kube.client import Client
-from kueue.kube.kubeconfig import Overrides
 from kueue.objects.builtin import NAMESPACES
 from tests.support.proxy import FaultyProxy
 

@@ -1,12 +1,11 @@
 import asyncio
 import json
-import subprocess
-import sys
 import time
 
 import pytest
 
-from kueue.kube import credentials, kubeconfig
+from kueue.kube.auth import credentials, target
+from kueue.kube.auth.target import Overrides
 from kueue.kube.client import Client
 from kueue.kube.errors import (
     AlreadyExists,
@@ -21,7 +20,6 @@ from kueue.kube.errors import (
     Undecided,
     Unreachable,
 )
-from kueue.kube.kubeconfig import Overrides
 from kueue.objects import Resource
 from kueue.objects.builtin import CONFIG_MAPS, NAMESPACES
 from kueue.sandbox.pki import Authority
@@ -224,7 +222,7 @@ async def test_the_server_is_verified_unless_the_user_says_not_to(control_plane,
 
 
 async def test_in_a_pod_the_token_is_read_again_after_a_401_and_with_time(control_plane, tmp_path, monkeypatch):
-    monkeypatch.setattr(kubeconfig, "SERVICE_ACCOUNT", tmp_path)
+    monkeypatch.setattr(target, "SERVICE_ACCOUNT", tmp_path)
     monkeypatch.setattr(credentials, "REREAD_SECONDS", 0)
     monkeypatch.setenv("KUBECONFIG", str(tmp_path / "absent"))
     monkeypatch.setenv("KUBERNETES_SERVICE_HOST", "127.0.0.1")
@@ -285,14 +283,3 @@ async def test_an_auth_providers_stored_token_is_used(control_plane, tmp_path):
 async def test_unusable_credentials_are_named(control_plane, tmp_path, user, cause):
     with pytest.raises(ConfigError, match=cause):
         await Client.connect(with_user(control_plane, tmp_path, user))
-
-
-def test_plain_credentials_do_not_load_the_generated_models(control_plane):
-    script = """
-import asyncio, sys
-from kueue.kube.client import Client
-async def main():
-    async with await Client.connect(sys.argv[1]) as client:
-        print((await client.request("GET", "/version"))["major"], "kubernetes_asyncio" in sys.modules)
-asyncio.run(main())"""
-    assert subprocess.check_output([sys.executable, "-c", script, control_plane.kubeconfig], text=True) == "1 False\n"

@@ -1,11 +1,13 @@
 import os
+import subprocess
+import sys
 
 import pytest
-from yarl import URL
 
+from kueue.kube.auth.credentials import Credentials
+from kueue.kube.auth.target import Overrides, Target, entry_names, find_target
 from kueue.kube.errors import ConfigError
-from kueue.kube.kubeconfig import Overrides, entry_names, find_target
-from kueue.kube.transport import proxy_for
+from tests.support.tls import loopback_bundle
 
 FIRST = """
 current-context: work
@@ -71,6 +73,7 @@ def test_a_file_saved_on_windows_reads_the_same(tmp_path, encoding):
         ("kind: Job", "not a kubeconfig"),
         ("- a", "not a kubeconfig"),
         ("clusters: [a]", "each entry of clusters needs a name"),
+        ("users: [{name: a}, {name: a}]", 'two users named "a"'),
         ("current-context: gone", 'no context named "gone"'),
         ("users: [{name: a, user: {exec: aws}}]", "exec must be a mapping"),
         ("users: [{name: a, user: {as-groups: admins}}]", "as-groups must be a list"),
@@ -83,19 +86,21 @@ def test_a_bad_file_gets_its_cause(tmp_path, text, cause):
         find_target(tmp_path / "config", None, Overrides())
 
 
-@pytest.mark.parametrize(
-    ("host", "no_proxy", "proxied"),
-    [
-        ("api.test", "", True),
-        ("127.0.0.1", "", False),
-        ("10.96.0.1", "a.test, 10.96.0.0/12", False),
-        ("10.0.0.1", "10.96.0.0/12", True),
-        ("api.corp.test", ".corp.test", False),
-        ("api.notcorp.test", "corp.test", True),
-        ("api.test", "api.test:443", False),
-        ("api.test", "*", False),
-    ],
-)
-def test_no_proxy_is_read_as_go_reads_it(host, no_proxy, proxied):
-    chosen = proxy_for(URL(f"https://{host}"), {"https": "proxy.test:3128", "no": no_proxy})
-    assert chosen == ("http://proxy.test:3128" if proxied else None)
+async def test_a_user_name_and_password_become_a_basic_header():
+    identity = await Credentials(Target({}, {"username": "ann", "password": "pw"}, "default")).current()
+    assert identity.headers == (("Authorization", "Basic YW5uOnB3"),)
+
+
+def test_a_manager_with_a_service_account_does_not_load_kubernetes_asyncio(tmp_path):
+    loopback_bundle(tmp_path)
+    for name in ("token", "namespace"):
+        (tmp_path / name).write_text(name)
+    script = """
+import asyncio, pathlib, sys
+import kueue.manager.run, kueue.manager.replica, kueue.kube.auth.untrusted
+from kueue.kube.auth import credentials, target
+target.SERVICE_ACCOUNT = pathlib.Path(sys.argv[1])
+identity = asyncio.run(credentials.Credentials(target.find_target(None, None, target.Overrides())).current())
+print(identity.headers[0][1], "kubernetes_asyncio" in sys.modules)"""
+    pod = {**os.environ, "KUBECONFIG": str(tmp_path / "absent"), "KUBERNETES_SERVICE_HOST": "127.0.0.1"}
+    assert subprocess.check_output([sys.executable, "-c", script, tmp_path], env=pod) == b"Bearer token False\n"

@@ -6,9 +6,9 @@ import sys
 import pytest
 import yaml
 
+from kueue.kube.auth.untrusted import MAX_BYTES, Insecure, read_target
 from kueue.kube.client import Client
 from kueue.kube.errors import ConfigError, KubeError
-from kueue.kube.foreign import MAX_BYTES, Insecure, read_target
 
 SECRET = "s3cret-token"
 SERVER = "https://127.0.0.1:1"
@@ -59,7 +59,7 @@ def test_a_risk_is_refused_unless_it_is_the_one_allowed(cluster, user, risk):
         (b"", "not a kubeconfig"),
         (SECRET.encode(), "not a kubeconfig"),
         (f"users: [{{token: {SECRET}\n".encode(), "line 1: not valid YAML"),
-        (b"\xff " + SECRET.encode(), "not UTF-8"),
+        (b"\xff " + SECRET.encode(), "save it as UTF-8"),
         (f"a: !!int {SECRET}".encode(), "not a kubeconfig"),
         (f"a: !{SECRET} a".encode(), "has a YAML tag"),
         (f"a: *{SECRET}".encode(), "names no anchor"),
@@ -87,11 +87,12 @@ def test_a_fault_is_named_without_a_value_from_the_file(data, cause):
     assert SECRET not in str(caught.value)
 
 
-async def test_a_plugin_s_output_is_not_repeated():
+async def test_a_plugin_s_output_is_not_repeated(capfd):
     arguments = ["-c", f"raise SystemExit('{SECRET}')"]
     plugin = {"apiVersion": "client.authentication.k8s.io/v1", "command": sys.executable, "args": arguments}
     with pytest.raises(ConfigError, match=r"^the credential plugin failed$"):
-        await Client.to(read_target(kubeconfig(user={"exec": plugin}), ["ExecPlugins"]), "test")
+        await Client.to(read_target(kubeconfig(user={"exec": plugin, "token": ""}), ["ExecPlugins"]), "test")
+    assert SECRET not in capfd.readouterr().err
 
 
 @pytest.mark.parametrize("as_proxy", [False, True], ids=["the token", "the password of the manager's proxy"])

@@ -90,7 +90,7 @@ class Worker:
 
     async def _serve(self, source: bytes) -> Verdict:
         """Until the connection fails. Whatever answers at that address must not bring the manager down."""
-        from kueue.kube.foreign import Insecure, read_target
+        from kueue.kube.auth.untrusted import Insecure, read_target
 
         try:
             target = await asyncio.to_thread(read_target, source, self._context.config.multi_kueue.allow_in_kubeconfigs)
@@ -160,7 +160,7 @@ class Worker:
 
 
 def _read_file(path: Path) -> bytes | None:
-    from kueue.kube.foreign import MAX_BYTES
+    from kueue.kube.auth.untrusted import MAX_BYTES
 
     # A pipe or a device might never end.
     with contextlib.suppress(OSError, ValueError):

@@ -66,7 +66,7 @@ def nested_aliases(levels):
     [
         (b"", "must hold a mapping"),
         (b"- a", "must hold a mapping"),
-        (SAMPLE.encode("latin-1"), "not UTF-8 or UTF-16"),
+        (SAMPLE.encode("latin-1"), "save it as UTF-8"),
         (SAMPLE.replace(": ", ":\u00a0", 1).encode(), "line 1 has a no-break space"),
         (b"#" * 2**21, "larger than"),
         (b"[" * 2**19, "nested more than"),

@@ -1,4 +1,4 @@
-"""Reads a kubeconfig that somebody else wrote. No error repeats a value from it: any could be a credential."""
+"""This module checks a kubeconfig that someone else wrote. No error quotes it, since any value could be a secret."""
 
 import contextlib
 from collections.abc import Collection, Iterator
@@ -7,14 +7,15 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from yarl import URL
 
 from kueue.documents import DocumentError, Limits
+from kueue.kube import proxy
+from kueue.kube.auth.files import PATH_FIELDS, one_document
+from kueue.kube.auth.target import Target
 from kueue.kube.errors import ConfigError
-from kueue.kube.kubeconfig import Target, one_document
 from kueue.objects import Json
 
 MAX_BYTES = 128 * 1024
 
 _MOST_VALUES = 5000
-_FILES = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
 
 
 class Insecure(ConfigError):
@@ -80,7 +81,7 @@ def read_target(data: bytes, allowed: Collection[str]) -> Target:
     user = next((each.user or _User() for each in config.users or () if each.name == context.user), None)
     if cluster is None or (user is None and context.user):
         raise ConfigError("the kubeconfig lacks the cluster or the user of its current context")
-    target = Target(_given(cluster), _given(user) if user else {}, "default", foreign=True)
+    target = Target(_given(cluster), _given(user) if user else {}, "default", untrusted=True)
     for risk, cause in _risks(target):
         if risk not in allowed:
             raise Insecure(f"the kubeconfig {cause}, and multiKueue.allowInKubeconfigs does not list {risk}")
@@ -106,20 +107,20 @@ def _given(part: _Part) -> Json:
 def _risks(target: Target) -> Iterator[tuple[str, str]]:
     both = target.cluster | target.user
     yield from (("ExecPlugins", f"has {name}") for name in ("exec", "auth-provider") if name in both)
-    yield from (("FileReferences", f"names a file in {name}") for name in _FILES if name in both)
+    yield from (("FileReferences", f"names a file in {name}") for name in PATH_FIELDS if name in both)
     if "insecure-skip-tls-verify" in both:
         yield "UnverifiedTLS", "has insecure-skip-tls-verify"
-    if _address(both, "server").scheme != "https":
+    if _address(both, "server", ("http", "https")).scheme != "https":
         yield "UnverifiedTLS", "has a server without TLS"
     if "proxy-url" in both:
-        _address(both, "proxy-url")
+        _address(both, "proxy-url", proxy.SCHEMES)
 
 
-def _address(entry: Json, field: str) -> URL:
+def _address(entry: Json, field: str, schemes: tuple[str, ...]) -> URL:
     """Errors quote addresses, so these may hold no secret."""
     with contextlib.suppress(ValueError):
         url = URL(entry.get(field, ""))
         extras = url.user or url.password or url.query_string or url.fragment
-        if url.scheme in ("http", "https") and url.host and not extras:
+        if url.scheme in schemes and url.host and not extras:
             return url
-    raise ConfigError(f"the kubeconfig's {field} must be an http or https URL, with no user, password or query")
+    raise ConfigError(f"the kubeconfig's {field} must be a URL ({', '.join(schemes)}) with no user, password or query")
