@@ -11,7 +11,7 @@ from kueue.install import monitoring
 from kueue.install.naming import Install
 from kueue.install.webhooks import Action, labelled_entries, own_entries
 from kueue.objects import Json
-from tools import chart_values
+from tools import chart_rules, chart_values
 from tools.generate import ROOT
 from tools.yaml_text import dump
 
@@ -37,6 +37,7 @@ def files() -> dict[str, str]:
         "values.schema.json": json.dumps(chart_values.schema(values), indent=2) + "\n",
         "files/frameworks.yaml": _data("kueue/api/frameworks.py", _frameworks()),
         "files/configuration.yaml": _data("kueue/api/frameworks.py", _default_configuration()),
+        "files/configuration-rules.json": json.dumps(chart_rules.rules(), indent=1) + "\n",
         "files/alerts.yaml": _data("kueue/install/monitoring.py", monitoring.alert_rules()),
         "files/dashboard.json": json.dumps(monitoring.dashboard(), indent=2) + "\n",
         "templates/webhook/_entries.tpl": _template(
@@ -85,12 +86,15 @@ def _webhooks(action: Action, name: str) -> str:
         '{{- define "kueue.webhooks.' + name + '" }}',
         '{{- $name := include "kueue.fullname" . }}',
         '{{- $frameworks := include "kueue.frameworks" . | fromYamlArray }}',
+        '{{- $namespaces := include "kueue.managedNamespaces" . }}',
         dump(own_entries(action, _RELEASE, client_config)).rstrip(),
     ]
     for framework in FRAMEWORKS:
-        entry = dump(labelled_entries(action, _RELEASE, client_config, framework)).rstrip()
+        entries = labelled_entries(action, _RELEASE, client_config, framework)
+        entry = dump([each | {"namespaceSelector": "MANAGED_NAMESPACES"} for each in entries]).rstrip()
         lines += ['{{- if has "' + framework + '" $frameworks }}', entry, "{{- end }}"]
     text = "\n".join([*lines, "{{- end }}\n"])
+    text = text.replace("MANAGED_NAMESPACES", "{{ $namespaces }}")
     text = text.replace("port: 443", "port: {{ (first .Values.webhookService.ports).port }}")
     return text.replace("Policy: Never", "Policy: {{ .Values.mutatingWebhook.reinvocationPolicy }}")
 

@@ -9,6 +9,7 @@ import yaml
 
 from kueue.api.config import json_schema
 from kueue.objects import Json
+from tools.chart_rules import without
 from tools.markdown import table
 
 _COMMENT = re.compile(r"-- (?P<description>.*?)(?: @schema (?P<schema>.*))?")
@@ -41,8 +42,9 @@ def read(text: str) -> list[Value]:
 
 
 def schema(values: list[Value]) -> Json:
-    # Helm hands `global` to every chart that is used as a dependency.
-    root = _closed({"global": {"type": "object"}})
+    # A dependency gets `global` from Helm, and `enabled` from a parent that has `condition: kueue.enabled`. The second
+    # has no default in values.yaml, because a condition that is set would override the parent's tags.
+    root = _closed({"global": {"type": "object"}, "enabled": {"type": "boolean"}})
     for value in values:
         parent = root
         for name in value.path[:-1]:
@@ -81,8 +83,11 @@ def _closed(properties: Json) -> Json:
 
 
 def _configuration() -> Json:
-    """The manager's own schema, but for `apiVersion` and `kind` being required: the chart supplies them."""
-    return _closed(json_schema()["properties"])
+    """The manager's own schema, but for `apiVersion` and `kind` being required: the chart supplies them.
+
+    The templates check the formats of values, after they have merged every source of the configuration.
+    """
+    return _closed(without(json_schema(), "x-format")["properties"])
 
 
 def _definitions() -> Json:

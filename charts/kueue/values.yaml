@@ -102,7 +102,7 @@ controllerManager:
       # @schema {enum: [Always, IfNotPresent, Never]}
       pullPolicy: IfNotPresent
     # -- How much is logged: a number that grows with detail, or `debug`, `info` or `error`.
-    # @schema {type: [integer, string]}
+    # @schema {type: [integer, string], minimum: 1, pattern: "^(0*[1-9][0-9]*|debug|info|error|panic|DEBUG|INFO|ERROR)$"}
     logLevel: 2
     # -- The Pods' PriorityClass.
     # @schema {type: [string, "null"]}
@@ -138,6 +138,14 @@ mutatingWebhook:
   # -- `IfNeeded` calls the manager again after another webhook has changed the object.
   # @schema {enum: [Never, IfNeeded]}
   reinvocationPolicy: Never
+  # -- Annotations for both MutatingWebhookConfigurations, such as `admissions.enforcer/disabled: "true"` on AKS.
+  # @schema {additionalProperties: {type: string}}
+  annotations: {}
+
+validatingWebhook:
+  # -- Annotations for both ValidatingWebhookConfigurations.
+  # @schema {additionalProperties: {type: string}}
+  annotations: {}
 
 webhookService:
   # -- The Service's type.

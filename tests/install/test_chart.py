@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 
 import pytest
 import yaml
@@ -13,6 +14,7 @@ from kueue.install import monitoring, webhooks
 from kueue.install.naming import API_SERVICES, Install
 from kueue.objects import annotations_of, dig
 from kueue.sandbox.programs import program
+from kueue.selectors import Selector
 from tests.support.chart import (
     CHART,
     EVERY_OPTION,
@@ -326,6 +328,41 @@ async def test_credentials_from_a_secret_replace_the_token_file():
     assert "bearerTokenFile" not in endpoint
 
 
+async def test_the_job_webhooks_are_called_only_in_managed_namespaces():
+    not_frozen = {"key": "frozen", "operator": "DoesNotExist"}
+    managed = {"matchLabels": {"batch": "on"}, "matchExpressions": [not_frozen]}
+    objects = await render(structured_config(managedJobsNamespaceSelector=managed))
+    entries = [entry for obj in objects for entry in obj.get("webhooks", ())]
+    of_jobs = [entry for entry in entries if entry["name"] not in {hook.name for hook in webhooks.OWN_HOOKS}]
+    assert "mjob.kb.io" in [entry["name"] for entry in of_jobs]
+    for selector in (Selector.parse(entry["namespaceSelector"]) for entry in of_jobs):
+        assert selector.matches({"batch": "on"})
+        assert not selector.matches({})
+        assert not selector.matches({"batch": "on", "frozen": "yes"})
+        assert not selector.matches({"batch": "on", "kubernetes.io/metadata.name": "kueue-system"})
+
+
+async def test_all_four_webhook_configurations_can_be_annotated():
+    values = {f"{kind}Webhook": {"annotations": {"for": kind}} for kind in ("mutating", "validating")}
+    objects = await render(values | {"enableCertManager": True})
+    for kind in ("mutating", "validating"):
+        main, unlabelled = map(annotations_of, of_kind(objects, f"{kind.title()}WebhookConfiguration"))
+        assert main == {"for": kind, "cert-manager.io/inject-ca-from": "kueue-system/kueue-serving-cert"}
+        assert unlabelled == {"for": kind}
+
+
+@pytest.mark.parametrize("helm", ["helm", "helm3"])
+async def test_the_chart_renders_as_a_dependency_with_a_condition(tmp_path, defaults, helm):
+    shutil.copytree(CHART, tmp_path / "charts/kueue")
+    dependency = {"name": "kueue", "version": "*", "condition": "kueue.enabled"}
+    parent = {"apiVersion": "v2", "name": "platform", "version": "1.0.0", "dependencies": [dependency]}
+    (tmp_path / "Chart.yaml").write_text(json.dumps(parent))
+    command = [await program(helm), "template", "kueue", tmp_path, "--namespace=kueue-system", "--kube-version=1.34.0"]
+    enabled = parse(await run(*command, "--set=kueue.enabled=true,global.team=platform"))
+    assert sorted(enabled, key=str) == sorted(defaults, key=str)
+    assert parse(await run(*command, "--set=kueue.enabled=false")) == []
+
+
 async def test_the_documented_values_render():
     [text] = documented("Configure the chart", "yaml")
     objects = await render(yaml.safe_load(text))
@@ -350,7 +387,13 @@ REFUSED = [
     ({"enablePrometheus": True, **structured_config(metrics={"bindAddress": "0"})}, "metrics.bindAddress"),
     ({"controllerManager": {"replicas": 2}, **structured_config(leaderElection={"leaderElect": False})}, "replicas"),
     (structured_config(waitForPodsReady={"timeOut": "5m"}), "timeOut"),
-    (structured_config(integrations={"frameworks": ["batch/jobs"]}), "names batch/jobs"),
+    (structured_config(integrations={"frameworks": ["batch/jobs"]}), "integrations.frameworks[0]"),
+    (structured_config(admissionFairSharing={"usageHalfLifeTime": "7d"}), "admissionFairSharing.usageHalfLifeTime"),
+    (structured_config(webhook={"port": 8443}), "the same port"),
+    ({"controllerManager": {"featureGates": [{"name": "PriorityBoost", "enabled": True}]}}, "PriorityBoost"),
+    ({"controllerManager": {"manager": {"logLevel": 0}}}, "logLevel"),
+    ({"controllerManager": {"manager": {"logLevel": "verbose"}}}, "/logLevel"),
+    ({"enabled": False}, "condition: kueue.enabled"),
     (structured_config(namespace="elsewhere"), "namespace is elsewhere"),
     (structured_config(health={"healthProbeBindAddress": "0"}), "healthProbeBindAddress"),
     (string_config("webhook: {port: 1"), "not a YAML mapping"),

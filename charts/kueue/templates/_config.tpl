@@ -8,10 +8,14 @@ gates, and what the chart itself decides. Ports, mounts, webhooks and RBAC are a
 {{- with $config.Error }}
 {{- fail (print "managerConfig.controllerManagerConfigYaml is not a YAML mapping: " .) }}
 {{- end }}
+{{- if ne ($config.kind | toString) "Configuration" }}
+{{- fail "managerConfig.controllerManagerConfigYaml must be a whole file, with apiVersion and kind: Configuration" }}
+{{- end }}
 {{- $config = mergeOverwrite $config (deepCopy (.Values.managerConfig.config | default dict)) }}
 {{- range .Values.controllerManager.featureGates }}
 {{- $_ := set $config "featureGates" (set ($config.featureGates | default dict) .name .enabled) }}
 {{- end }}
+{{- include "kueue.validateConfig" (list . $config) }}
 {{- $certificates := dict "enable" false }}
 {{- if and (not .Values.enableCertManager) (ne ($config.internalCertManagement).enable false) }}
 {{- $certificates = dict "enable" true "webhookServiceName" (print $name "-webhook-service") "webhookSecretName" (print $name "-webhook-server-cert") }}
@@ -33,6 +37,16 @@ The default list brings every kind, so that editing the ConfigMap is enough to e
 {{- $names = append $names "pod" }}
 {{- end }}
 {{- uniq $names | toYaml }}
+{{- end }}
+
+{{/*
+The namespaceSelector of the job webhooks, as JSON. The API server does not call the manager for other namespaces, so
+an outage refuses nothing there. The namespaces that the manager itself needs in order to start are always left out.
+*/}}
+{{- define "kueue.managedNamespaces" -}}
+{{- $selector := (include "kueue.config" . | fromYaml).managedJobsNamespaceSelector | default dict }}
+{{- $system := dict "key" "kubernetes.io/metadata.name" "operator" "NotIn" "values" (list "kube-system" .Release.Namespace) }}
+{{- set $selector "matchExpressions" (prepend ($selector.matchExpressions | default list) $system | uniq) | toJson }}
 {{- end }}
 
 {{/* The ports that the manager listens on, by name. 0 means that the server is off. */}}

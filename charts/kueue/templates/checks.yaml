@@ -3,6 +3,9 @@
 {{- $ports := include "kueue.ports" . | fromYaml }}
 {{- $text := .Values.managerConfig.controllerManagerConfigYaml | default "" }}
 
+{{- if eq (toString .Values.enabled) "false" }}
+{{- fail "enabled: false has no effect unless a parent chart lists this one with `condition: kueue.enabled`" }}
+{{- end }}
 {{- if .Values.enableKueueViz }}
 {{- fail "enableKueueViz: this project does not have KueueViz" }}
 {{- end }}
@@ -18,9 +21,6 @@
 {{- if regexMatch "(?ms)^[^#\\s-].*^---.*^[^#\\s-]" $text }}
 {{- fail "managerConfig.controllerManagerConfigYaml holds more than one YAML document" }}
 {{- end }}
-{{- if ne ($config.kind | toString) "Configuration" }}
-{{- fail "managerConfig.controllerManagerConfigYaml must be a whole file, with apiVersion and kind: Configuration" }}
-{{- end }}
 {{- if and .Values.managerConfig.config (contains "config.kueue.x-k8s.io/v1beta1" $text) }}
 {{- fail "managerConfig.config is v1beta2, and cannot be merged over a v1beta1 controllerManagerConfigYaml" }}
 {{- end }}
@@ -28,13 +28,10 @@
 {{- fail (printf "managerConfig: namespace is %v, but the release is in %s" $config.namespace .Release.Namespace) }}
 {{- end }}
 
-{{- $known := .Files.Get "files/frameworks.yaml" | fromYaml }}
-{{- range include "kueue.frameworks" . | fromYamlArray }}
-{{- if not (hasKey $known .) }}
-{{- fail (printf "managerConfig: integrations.frameworks names %s, which is not a job kind that this version handles" .) }}
+{{- $listening := values $ports | compact }}
+{{- if ne (len $listening) (len (uniq $listening)) }}
+{{- fail (printf "managerConfig: two servers have the same port in %s" (toJson $ports)) }}
 {{- end }}
-{{- end }}
-
 {{- if not $ports.health }}
 {{- fail "managerConfig: health.healthProbeBindAddress turns off the probes that the Pods need" }}
 {{- end }}

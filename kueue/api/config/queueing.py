@@ -19,6 +19,7 @@ from kueue.api.config.section import Section, key
 from kueue.api.config.values import (
     Count,
     Duration,
+    Format,
     Items,
     QualifiedName,
     Text,
@@ -34,7 +35,11 @@ from kueue.objects import Resource
 PreemptionStrategy = Literal["LessThanOrEqualToFinalShare", "LessThanInitialShare"]
 BOTH_STRATEGIES = ("LessThanOrEqualToFinalShare", "LessThanInitialShare")
 Framework = Annotated[str, one_of(FRAMEWORKS, "a known framework")]
-Quantity = Annotated[Fraction, parsed(quantity.parse, "quantity", ["string", "number"])]
+_QUANTITY_FORMAT = Format(
+    r"\s*[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?0*([0-9]{1,2}|100)|[KMGTPE]i|[numkMGTPE])?\s*",
+    "a quantity such as '500m' or '2Gi'",
+)
+Quantity = Annotated[Fraction, parsed(quantity.parse, "quantity", ["string", "number"], _QUANTITY_FORMAT)]
 
 
 class RequeuingStrategy(Section):

@@ -13,6 +13,8 @@ from kueue.api.config.values import (
     BindAddress,
     Duration,
     DurationOrNanoseconds,
+    Format,
+    Formatted,
     Host,
     IpAddress,
     Items,
@@ -66,7 +68,7 @@ def _check_group_kind(name: str) -> str:
     raise ValueError(f"is not a kind that is reconciled; {hint}")
 
 
-GroupKind = Annotated[str, AfterValidator(_check_group_kind)]
+GroupKind = Annotated[str, Formatted(_check_group_kind, Format.choice(_RECONCILED_KINDS, "a kind that is reconciled"))]
 
 
 class Webhook(Section):

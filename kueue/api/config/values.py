@@ -5,9 +5,12 @@ import math
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass
 from typing import Annotated, Any, NamedTuple, TypeVar
 
-from pydantic import AfterValidator, Field, PlainValidator, Strict, WithJsonSchema
+from pydantic import AfterValidator, Field, GetJsonSchemaHandler, PlainValidator, Strict, WithJsonSchema
+from pydantic.json_schema import JsonSchemaValue
+from pydantic_core import CoreSchema
 
 from kueue.api.config.problems import advice, quoted
 
@@ -31,6 +34,46 @@ _SPOKEN_UNITS = {
 _DNS_LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
 _DNS_NAME = rf"{_DNS_LABEL}(\.{_DNS_LABEL})*"
 _LABEL_WORD = r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
+_OCTET = r"(25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])"
+_IP_ADDRESS = rf"{_OCTET}(\.{_OCTET}){{3}}|([0-9a-f]{{0,4}}:){{2,8}}[0-9a-f.]*(%.+)?"
+
+
+@dataclass(frozen=True)
+class Format:
+    """What a value must look like. The Helm chart cannot run Python, so it checks this instead.
+
+    The pattern must match the whole value, in the syntax that Python and Go share, which has no look-ahead. It must
+    accept everything that the manager does. `expected` completes the sentence "The value is not ...".
+    """
+
+    pattern: str
+    expected: str
+    longest: int | None = None
+
+    @classmethod
+    def choice(cls, choices: Collection[Any], expected: str) -> "Format":
+        return cls("|".join(re.escape(str(choice)) for choice in choices), expected)
+
+    def to_json(self) -> JsonSchemaValue:
+        described = {"pattern": f"^(?:{self.pattern})$", "expected": self.expected}
+        return {"x-format": described | ({"longest": self.longest} if self.longest else {})}
+
+
+@dataclass(frozen=True)
+class Formatted(AfterValidator):
+    """A validator that also adds its value's format to the JSON schema."""
+
+    format: Format
+
+    def __get_pydantic_json_schema__(self, schema: CoreSchema, handler: GetJsonSchemaHandler) -> JsonSchemaValue:
+        return handler(schema) | self.format.to_json()
+
+
+_DURATION_FORMAT = Format(f"-?{_DURATION.pattern}", "a duration such as '90s', '5m' or '168h'")
+_HOST_FORMAT = Format(f"(?i)({_DNS_NAME}|{_IP_ADDRESS})?", "a host name or an IP address", 253)
+_ADDRESS_FORMAT = Format(
+    rf"(?i)0|(\[({_DNS_NAME}|{_IP_ADDRESS})\]|{_DNS_NAME})?:[0-9]{{1,5}}", "an address such as ':8443', or '0' for off"
+)
 
 
 def parse_duration(value: object) -> float:
@@ -94,7 +137,7 @@ def shaped(pattern: str, longest: int, expected: str) -> AfterValidator:
             raise ValueError(f"{quoted(value)} is not {expected}")
         return value
 
-    return AfterValidator(check)
+    return Formatted(check, Format(pattern, expected, longest))
 
 
 def one_of(choices: Collection[Any], what: str) -> AfterValidator:
@@ -103,7 +146,7 @@ def one_of(choices: Collection[Any], what: str) -> AfterValidator:
             raise ValueError(f"{quoted(value)} is not {what}; {advice(str(value), map(str, choices))}")
         return value
 
-    return AfterValidator(check)
+    return Formatted(check, Format.choice(choices, what))
 
 
 def check_distinct(names: Iterable[str]) -> None:
@@ -116,20 +159,22 @@ def zero_means(seconds: float) -> AfterValidator:
     return AfterValidator(lambda value: value or seconds)
 
 
-def parsed(parse: Callable[[Any], object], name: str, json_type: str | list[str]) -> Any:
+def parsed(parse: Callable[[Any], object], name: str, json_type: str | list[str], value_format: Format) -> Any:
     """Read a value with `parse`, and name its spelling in the JSON schema."""
-    schema = {"type": json_type, "$comment": name}
+    schema = {"type": json_type, "$comment": name, **value_format.to_json()}
     return PlainValidator(parse, json_schema_input_type=Annotated[Any, WithJsonSchema(schema)])
 
 
 _Item = TypeVar("_Item")
 Items = Annotated[tuple[_Item, ...], Strict(False)]
 
-Duration = Annotated[float, parsed(parse_duration, "duration", "string")]
-DurationOrNanoseconds = Annotated[float, parsed(_duration_or_nanoseconds, "duration", ["string", "integer"])]
-BindAddress = Annotated[Address | None, parsed(_parse_address, "address", "string")]
-Host = Annotated[str, AfterValidator(_check_host)]
-IpAddress = Annotated[str, AfterValidator(_check_ip)]
+Duration = Annotated[float, parsed(parse_duration, "duration", "string", _DURATION_FORMAT)]
+DurationOrNanoseconds = Annotated[
+    float, parsed(_duration_or_nanoseconds, "duration", ["string", "integer"], _DURATION_FORMAT)
+]
+BindAddress = Annotated[Address | None, parsed(_parse_address, "address", "string", _ADDRESS_FORMAT)]
+Host = Annotated[str, Formatted(_check_host, _HOST_FORMAT)]
+IpAddress = Annotated[str, Formatted(_check_ip, Format(f"(?i)({_IP_ADDRESS})?", "an IP address"))]
 Port = Annotated[int, Field(ge=1, le=65535)]
 Count = Annotated[int, Field(ge=0, le=2**31 - 1)]
 PositiveCount = Annotated[int, Field(ge=1, le=2**31 - 1)]
@@ -137,7 +182,7 @@ Text = Annotated[str, Field(min_length=1)]
 UrlPath = Annotated[str, shaped(r"/[\w./~-]*", 253, "a path such as '/readyz'")]
 NamespaceName = Annotated[str, shaped(_DNS_LABEL, 63, "a namespace's name: at most 63 of a-z, 0-9 and '-'")]
 ServiceName = Annotated[
-    str, shaped(rf"(?=[a-z]){_DNS_LABEL}", 63, "a Service's name: a letter, then at most 62 of a-z, 0-9 and '-'")
+    str, shaped(r"[a-z]([-a-z0-9]*[a-z0-9])?", 63, "a Service's name: a letter, then at most 62 of a-z, 0-9 and '-'")
 ]
 ObjectName = Annotated[str, shaped(_DNS_NAME, 253, "an object's name: at most 253 of a-z, 0-9, '-' and '.'")]
 QualifiedName = Annotated[

@@ -2,6 +2,7 @@
 {{- define "kueue.webhooks.mutating" }}
 {{- $name := include "kueue.fullname" . }}
 {{- $frameworks := include "kueue.frameworks" . | fromYamlArray }}
+{{- $namespaces := include "kueue.managedNamespaces" . }}
 - name: mclusterqueue.kb.io
   clientConfig:
     service:
@@ -143,13 +144,7 @@
   admissionReviewVersions:
   - v1
   reinvocationPolicy: {{ .Values.mutatingWebhook.reinvocationPolicy }}
-  namespaceSelector:
-    matchExpressions:
-    - key: kubernetes.io/metadata.name
-      operator: NotIn
-      values:
-      - kube-system
-      - '{{ $.Release.Namespace }}'
+  namespaceSelector: {{ $namespaces }}
   objectSelector:
     matchExpressions:
     - key: kueue.x-k8s.io/queue-name
@@ -184,13 +179,7 @@
   admissionReviewVersions:
   - v1
   reinvocationPolicy: {{ .Values.mutatingWebhook.reinvocationPolicy }}
-  namespaceSelector:
-    matchExpressions:
-    - key: kubernetes.io/metadata.name
-      operator: NotIn
-      values:
-      - kube-system
-      - '{{ $.Release.Namespace }}'
+  namespaceSelector: {{ $namespaces }}
   objectSelector:
     matchExpressions:
     - key: kueue.x-k8s.io/queue-name
@@ -225,13 +214,7 @@
   admissionReviewVersions:
   - v1
   reinvocationPolicy: {{ .Values.mutatingWebhook.reinvocationPolicy }}
-  namespaceSelector:
-    matchExpressions:
-    - key: kubernetes.io/metadata.name
-      operator: NotIn
-      values:
-      - kube-system
-      - '{{ $.Release.Namespace }}'
+  namespaceSelector: {{ $namespaces }}
   objectSelector:
     matchExpressions:
     - key: kueue.x-k8s.io/queue-name
@@ -266,13 +249,7 @@
   admissionReviewVersions:
   - v1
   reinvocationPolicy: {{ .Values.mutatingWebhook.reinvocationPolicy }}
-  namespaceSelector:
-    matchExpressions:
-    - key: kubernetes.io/metadata.name
-      operator: NotIn
-      values:
-      - kube-system
-      - '{{ $.Release.Namespace }}'
+  namespaceSelector: {{ $namespaces }}
   objectSelector:
     matchExpressions:
     - key: kueue.x-k8s.io/queue-name
@@ -307,13 +284,7 @@
   admissionReviewVersions:
   - v1
   reinvocationPolicy: {{ .Values.mutatingWebhook.reinvocationPolicy }}
-  namespaceSelector:
-    matchExpressions:
-    - key: kubernetes.io/metadata.name
-      operator: NotIn
-      values:
-      - kube-system
-      - '{{ $.Release.Namespace }}'
+  namespaceSelector: {{ $namespaces }}
   objectSelector:
     matchExpressions:
     - key: kueue.x-k8s.io/queue-name
@@ -348,13 +319,7 @@
   admissionReviewVersions:
   - v1
   reinvocationPolicy: {{ .Values.mutatingWebhook.reinvocationPolicy }}
-  namespaceSelector:
-    matchExpressions:
-    - key: kubernetes.io/metadata.name
-      operator: NotIn
-      values:
-      - kube-system
-      - '{{ $.Release.Namespace }}'
+  namespaceSelector: {{ $namespaces }}
   objectSelector:
     matchExpressions:
     - key: kueue.x-k8s.io/queue-name
@@ -389,13 +354,7 @@
   admissionReviewVersions:
   - v1
   reinvocationPolicy: {{ .Values.mutatingWebhook.reinvocationPolicy }}
-  namespaceSelector:
-    matchExpressions:
-    - key: kubernetes.io/metadata.name
-      operator: NotIn
-      values:
-      - kube-system
-      - '{{ $.Release.Namespace }}'
+  namespaceSelector: {{ $namespaces }}
   objectSelector:
     matchExpressions:
     - key: kueue.x-k8s.io/queue-name
@@ -430,13 +389,7 @@
   admissionReviewVersions:
   - v1
   reinvocationPolicy: {{ .Values.mutatingWebhook.reinvocationPolicy }}
-  namespaceSelector:
-    matchExpressions:
-    - key: kubernetes.io/metadata.name
-      operator: NotIn
-      values:
-      - kube-system
-      - '{{ $.Release.Namespace }}'
+  namespaceSelector: {{ $namespaces }}
   objectSelector:
     matchExpressions:
     - key: kueue.x-k8s.io/queue-name
@@ -471,13 +424,7 @@
   admissionReviewVersions:
   - v1
   reinvocationPolicy: {{ .Values.mutatingWebhook.reinvocationPolicy }}
-  namespaceSelector:
-    matchExpressions:
-    - key: kubernetes.io/metadata.name
-      operator: NotIn
-      values:
-      - kube-system
-      - '{{ $.Release.Namespace }}'
+  namespaceSelector: {{ $namespaces }}
   objectSelector:
     matchExpressions:
     - key: kueue.x-k8s.io/queue-name
@@ -512,13 +459,7 @@
   admissionReviewVersions:
   - v1
   reinvocationPolicy: {{ .Values.mutatingWebhook.reinvocationPolicy }}
-  namespaceSelector:
-    matchExpressions:
-    - key: kubernetes.io/metadata.name
-      operator: NotIn
-      values:
-      - kube-system
-      - '{{ $.Release.Namespace }}'
+  namespaceSelector: {{ $namespaces }}
   objectSelector:
     matchExpressions:
     - key: kueue.x-k8s.io/queue-name
@@ -553,13 +494,7 @@
   admissionReviewVersions:
   - v1
   reinvocationPolicy: {{ .Values.mutatingWebhook.reinvocationPolicy }}
-  namespaceSelector:
-    matchExpressions:
-    - key: kubernetes.io/metadata.name
-      operator: NotIn
-      values:
-      - kube-system
-      - '{{ $.Release.Namespace }}'
+  namespaceSelector: {{ $namespaces }}
   objectSelector:
     matchExpressions:
     - key: kueue.x-k8s.io/queue-name
@@ -594,13 +529,7 @@
   admissionReviewVersions:
   - v1
   reinvocationPolicy: {{ .Values.mutatingWebhook.reinvocationPolicy }}
-  namespaceSelector:
-    matchExpressions:
-    - key: kubernetes.io/metadata.name
-      operator: NotIn
-      values:
-      - kube-system
-      - '{{ $.Release.Namespace }}'
+  namespaceSelector: {{ $namespaces }}
   objectSelector:
     matchExpressions:
     - key: kueue.x-k8s.io/queue-name
@@ -635,13 +564,7 @@
   admissionReviewVersions:
   - v1
   reinvocationPolicy: {{ .Values.mutatingWebhook.reinvocationPolicy }}
-  namespaceSelector:
-    matchExpressions:
-    - key: kubernetes.io/metadata.name
-      operator: NotIn
-      values:
-      - kube-system
-      - '{{ $.Release.Namespace }}'
+  namespaceSelector: {{ $namespaces }}
   objectSelector:
     matchExpressions:
     - key: kueue.x-k8s.io/queue-name
@@ -682,13 +605,7 @@
   admissionReviewVersions:
   - v1
   reinvocationPolicy: {{ .Values.mutatingWebhook.reinvocationPolicy }}
-  namespaceSelector:
-    matchExpressions:
-    - key: kubernetes.io/metadata.name
-      operator: NotIn
-      values:
-      - kube-system
-      - '{{ $.Release.Namespace }}'
+  namespaceSelector: {{ $namespaces }}
   objectSelector:
     matchExpressions:
     - key: workload.codeflare.dev/appwrapper
@@ -723,13 +640,7 @@
   admissionReviewVersions:
   - v1
   reinvocationPolicy: {{ .Values.mutatingWebhook.reinvocationPolicy }}
-  namespaceSelector:
-    matchExpressions:
-    - key: kubernetes.io/metadata.name
-      operator: NotIn
-      values:
-      - kube-system
-      - '{{ $.Release.Namespace }}'
+  namespaceSelector: {{ $namespaces }}
   objectSelector:
     matchExpressions:
     - key: kueue.x-k8s.io/queue-name
@@ -763,13 +674,7 @@
   admissionReviewVersions:
   - v1
   reinvocationPolicy: {{ .Values.mutatingWebhook.reinvocationPolicy }}
-  namespaceSelector:
-    matchExpressions:
-    - key: kubernetes.io/metadata.name
-      operator: NotIn
-      values:
-      - kube-system
-      - '{{ $.Release.Namespace }}'
+  namespaceSelector: {{ $namespaces }}
   objectSelector:
     matchExpressions:
     - key: kueue.x-k8s.io/queue-name
@@ -801,13 +706,7 @@
   admissionReviewVersions:
   - v1
   reinvocationPolicy: {{ .Values.mutatingWebhook.reinvocationPolicy }}
-  namespaceSelector:
-    matchExpressions:
-    - key: kubernetes.io/metadata.name
-      operator: NotIn
-      values:
-      - kube-system
-      - '{{ $.Release.Namespace }}'
+  namespaceSelector: {{ $namespaces }}
   objectSelector:
     matchExpressions:
     - key: kueue.x-k8s.io/queue-name
@@ -844,13 +743,7 @@
   admissionReviewVersions:
   - v1
   reinvocationPolicy: {{ .Values.mutatingWebhook.reinvocationPolicy }}
-  namespaceSelector:
-    matchExpressions:
-    - key: kubernetes.io/metadata.name
-      operator: NotIn
-      values:
-      - kube-system
-      - '{{ $.Release.Namespace }}'
+  namespaceSelector: {{ $namespaces }}
   objectSelector:
     matchExpressions:
     - key: kueue.x-k8s.io/queue-name
@@ -885,13 +778,7 @@
   admissionReviewVersions:
   - v1
   reinvocationPolicy: {{ .Values.mutatingWebhook.reinvocationPolicy }}
-  namespaceSelector:
-    matchExpressions:
-    - key: kubernetes.io/metadata.name
-      operator: NotIn
-      values:
-      - kube-system
-      - '{{ $.Release.Namespace }}'
+  namespaceSelector: {{ $namespaces }}
   objectSelector:
     matchExpressions:
     - key: kueue.x-k8s.io/queue-name
@@ -926,13 +813,7 @@
   admissionReviewVersions:
   - v1
   reinvocationPolicy: {{ .Values.mutatingWebhook.reinvocationPolicy }}
-  namespaceSelector:
-    matchExpressions:
-    - key: kubernetes.io/metadata.name
-      operator: NotIn
-      values:
-      - kube-system
-      - '{{ $.Release.Namespace }}'
+  namespaceSelector: {{ $namespaces }}
   objectSelector:
     matchExpressions:
     - key: kueue.x-k8s.io/queue-name
@@ -943,6 +824,7 @@
 {{- define "kueue.webhooks.validating" }}
 {{- $name := include "kueue.fullname" . }}
 {{- $frameworks := include "kueue.frameworks" . | fromYamlArray }}
+{{- $namespaces := include "kueue.managedNamespaces" . }}
 - name: vclusterqueue.kb.io
   clientConfig:
     service:
@@ -1161,13 +1043,7 @@
   sideEffects: None
   admissionReviewVersions:
   - v1
-  namespaceSelector:
-    matchExpressions:
-    - key: kubernetes.io/metadata.name
-      operator: NotIn
-      values:
-      - kube-system
-      - '{{ $.Release.Namespace }}'
+  namespaceSelector: {{ $namespaces }}
   objectSelector:
     matchExpressions:
     - key: kueue.x-k8s.io/queue-name
@@ -1201,13 +1077,7 @@
   sideEffects: None
   admissionReviewVersions:
   - v1
-  namespaceSelector:
-    matchExpressions:
-    - key: kubernetes.io/metadata.name
-      operator: NotIn
-      values:
-      - kube-system
-      - '{{ $.Release.Namespace }}'
+  namespaceSelector: {{ $namespaces }}
   objectSelector:
     matchExpressions:
     - key: kueue.x-k8s.io/queue-name
@@ -1238,13 +1108,7 @@
   sideEffects: None
   admissionReviewVersions:
   - v1
-  namespaceSelector:
-    matchExpressions:
-    - key: kubernetes.io/metadata.name
-      operator: NotIn
-      values:
-      - kube-system
-      - '{{ $.Release.Namespace }}'
+  namespaceSelector: {{ $namespaces }}
   objectSelector:
     matchExpressions:
     - key: jobset.sigs.k8s.io/jobset-name
@@ -1275,13 +1139,7 @@
   sideEffects: None
   admissionReviewVersions:
   - v1
-  namespaceSelector:
-    matchExpressions:
-    - key: kubernetes.io/metadata.name
-      operator: NotIn
-      values:
-      - kube-system
-      - '{{ $.Release.Namespace }}'
+  namespaceSelector: {{ $namespaces }}
   objectSelector:
     matchExpressions:
     - key: jobset.sigs.k8s.io/jobset-name
@@ -1315,13 +1173,7 @@
   sideEffects: None
   admissionReviewVersions:
   - v1
-  namespaceSelector:
-    matchExpressions:
-    - key: kubernetes.io/metadata.name
-      operator: NotIn
-      values:
-      - kube-system
-      - '{{ $.Release.Namespace }}'
+  namespaceSelector: {{ $namespaces }}
   objectSelector:
     matchExpressions:
     - key: kueue.x-k8s.io/queue-name
@@ -1355,13 +1207,7 @@
   sideEffects: None
   admissionReviewVersions:
   - v1
-  namespaceSelector:
-    matchExpressions:
-    - key: kubernetes.io/metadata.name
-      operator: NotIn
-      values:
-      - kube-system
-      - '{{ $.Release.Namespace }}'
+  namespaceSelector: {{ $namespaces }}
   objectSelector:
     matchExpressions:
     - key: kueue.x-k8s.io/queue-name
@@ -1392,13 +1238,7 @@
   sideEffects: None
   admissionReviewVersions:
   - v1
-  namespaceSelector:
-    matchExpressions:
-    - key: kubernetes.io/metadata.name
-      operator: NotIn
-      values:
-      - kube-system
-      - '{{ $.Release.Namespace }}'
+  namespaceSelector: {{ $namespaces }}
   objectSelector:
     matchExpressions:
     - key: kueue.x-k8s.io/queue-name
@@ -1432,13 +1272,7 @@
   sideEffects: None
   admissionReviewVersions:
   - v1
-  namespaceSelector:
-    matchExpressions:
-    - key: kubernetes.io/metadata.name
-      operator: NotIn
-      values:
-      - kube-system
-      - '{{ $.Release.Namespace }}'
+  namespaceSelector: {{ $namespaces }}
   objectSelector:
     matchExpressions:
     - key: kueue.x-k8s.io/queue-name
@@ -1469,13 +1303,7 @@
   sideEffects: None
   admissionReviewVersions:
   - v1
-  namespaceSelector:
-    matchExpressions:
-    - key: kubernetes.io/metadata.name
-      operator: NotIn
-      values:
-      - kube-system
-      - '{{ $.Release.Namespace }}'
+  namespaceSelector: {{ $namespaces }}
   objectSelector:
     matchExpressions:
     - key: kueue.x-k8s.io/queue-name
@@ -1509,13 +1337,7 @@
   sideEffects: None
   admissionReviewVersions:
   - v1
-  namespaceSelector:
-    matchExpressions:
-    - key: kubernetes.io/metadata.name
-      operator: NotIn
-      values:
-      - kube-system
-      - '{{ $.Release.Namespace }}'
+  namespaceSelector: {{ $namespaces }}
   objectSelector:
     matchExpressions:
     - key: kueue.x-k8s.io/queue-name
@@ -1549,13 +1371,7 @@
   sideEffects: None
   admissionReviewVersions:
   - v1
-  namespaceSelector:
-    matchExpressions:
-    - key: kubernetes.io/metadata.name
-      operator: NotIn
-      values:
-      - kube-system
-      - '{{ $.Release.Namespace }}'
+  namespaceSelector: {{ $namespaces }}
   objectSelector:
     matchExpressions:
     - key: kueue.x-k8s.io/queue-name
@@ -1589,13 +1405,7 @@
   sideEffects: None
   admissionReviewVersions:
   - v1
-  namespaceSelector:
-    matchExpressions:
-    - key: kubernetes.io/metadata.name
-      operator: NotIn
-      values:
-      - kube-system
-      - '{{ $.Release.Namespace }}'
+  namespaceSelector: {{ $namespaces }}
   objectSelector:
     matchExpressions:
     - key: kueue.x-k8s.io/queue-name
@@ -1626,13 +1436,7 @@
   sideEffects: None
   admissionReviewVersions:
   - v1
-  namespaceSelector:
-    matchExpressions:
-    - key: kubernetes.io/metadata.name
-      operator: NotIn
-      values:
-      - kube-system
-      - '{{ $.Release.Namespace }}'
+  namespaceSelector: {{ $namespaces }}
   objectSelector:
     matchExpressions:
     - key: kueue.x-k8s.io/queue-name
@@ -1666,13 +1470,7 @@
   sideEffects: None
   admissionReviewVersions:
   - v1
-  namespaceSelector:
-    matchExpressions:
-    - key: kubernetes.io/metadata.name
-      operator: NotIn
-      values:
-      - kube-system
-      - '{{ $.Release.Namespace }}'
+  namespaceSelector: {{ $namespaces }}
   objectSelector:
     matchExpressions:
     - key: kueue.x-k8s.io/queue-name
@@ -1706,13 +1504,7 @@
   sideEffects: None
   admissionReviewVersions:
   - v1
-  namespaceSelector:
-    matchExpressions:
-    - key: kubernetes.io/metadata.name
-      operator: NotIn
-      values:
-      - kube-system
-      - '{{ $.Release.Namespace }}'
+  namespaceSelector: {{ $namespaces }}
   objectSelector:
     matchExpressions:
     - key: kueue.x-k8s.io/queue-name
@@ -1746,13 +1538,7 @@
   sideEffects: None
   admissionReviewVersions:
   - v1
-  namespaceSelector:
-    matchExpressions:
-    - key: kubernetes.io/metadata.name
-      operator: NotIn
-      values:
-      - kube-system
-      - '{{ $.Release.Namespace }}'
+  namespaceSelector: {{ $namespaces }}
   objectSelector:
     matchExpressions:
     - key: kueue.x-k8s.io/queue-name
@@ -1786,13 +1572,7 @@
   sideEffects: None
   admissionReviewVersions:
   - v1
-  namespaceSelector:
-    matchExpressions:
-    - key: kubernetes.io/metadata.name
-      operator: NotIn
-      values:
-      - kube-system
-      - '{{ $.Release.Namespace }}'
+  namespaceSelector: {{ $namespaces }}
   objectSelector:
     matchExpressions:
     - key: kueue.x-k8s.io/queue-name
@@ -1826,13 +1606,7 @@
   sideEffects: None
   admissionReviewVersions:
   - v1
-  namespaceSelector:
-    matchExpressions:
-    - key: kubernetes.io/metadata.name
-      operator: NotIn
-      values:
-      - kube-system
-      - '{{ $.Release.Namespace }}'
+  namespaceSelector: {{ $namespaces }}
   objectSelector:
     matchExpressions:
     - key: kueue.x-k8s.io/queue-name
@@ -1917,13 +1691,7 @@
   sideEffects: None
   admissionReviewVersions:
   - v1
-  namespaceSelector:
-    matchExpressions:
-    - key: kubernetes.io/metadata.name
-      operator: NotIn
-      values:
-      - kube-system
-      - '{{ $.Release.Namespace }}'
+  namespaceSelector: {{ $namespaces }}
   objectSelector:
     matchExpressions:
     - key: workload.codeflare.dev/appwrapper
@@ -1972,13 +1740,7 @@
   sideEffects: None
   admissionReviewVersions:
   - v1
-  namespaceSelector:
-    matchExpressions:
-    - key: kubernetes.io/metadata.name
-      operator: NotIn
-      values:
-      - kube-system
-      - '{{ $.Release.Namespace }}'
+  namespaceSelector: {{ $namespaces }}
   objectSelector:
     matchExpressions:
     - key: kueue.x-k8s.io/queue-name
@@ -2012,13 +1774,7 @@
   sideEffects: None
   admissionReviewVersions:
   - v1
-  namespaceSelector:
-    matchExpressions:
-    - key: kubernetes.io/metadata.name
-      operator: NotIn
-      values:
-      - kube-system
-      - '{{ $.Release.Namespace }}'
+  namespaceSelector: {{ $namespaces }}
   objectSelector:
     matchExpressions:
     - key: kueue.x-k8s.io/queue-name
@@ -2053,13 +1809,7 @@
   sideEffects: None
   admissionReviewVersions:
   - v1
-  namespaceSelector:
-    matchExpressions:
-    - key: kubernetes.io/metadata.name
-      operator: NotIn
-      values:
-      - kube-system
-      - '{{ $.Release.Namespace }}'
+  namespaceSelector: {{ $namespaces }}
   objectSelector:
     matchExpressions:
     - key: kueue.x-k8s.io/queue-name
@@ -2091,13 +1841,7 @@
   sideEffects: None
   admissionReviewVersions:
   - v1
-  namespaceSelector:
-    matchExpressions:
-    - key: kubernetes.io/metadata.name
-      operator: NotIn
-      values:
-      - kube-system
-      - '{{ $.Release.Namespace }}'
+  namespaceSelector: {{ $namespaces }}
   objectSelector:
     matchExpressions:
     - key: kueue.x-k8s.io/queue-name
@@ -2133,13 +1877,7 @@
   sideEffects: None
   admissionReviewVersions:
   - v1
-  namespaceSelector:
-    matchExpressions:
-    - key: kubernetes.io/metadata.name
-      operator: NotIn
-      values:
-      - kube-system
-      - '{{ $.Release.Namespace }}'
+  namespaceSelector: {{ $namespaces }}
   objectSelector:
     matchExpressions:
     - key: kueue.x-k8s.io/queue-name
@@ -2173,13 +1911,7 @@
   sideEffects: None
   admissionReviewVersions:
   - v1
-  namespaceSelector:
-    matchExpressions:
-    - key: kubernetes.io/metadata.name
-      operator: NotIn
-      values:
-      - kube-system
-      - '{{ $.Release.Namespace }}'
+  namespaceSelector: {{ $namespaces }}
   objectSelector:
     matchExpressions:
     - key: kueue.x-k8s.io/queue-name
@@ -2213,13 +1945,7 @@
   sideEffects: None
   admissionReviewVersions:
   - v1
-  namespaceSelector:
-    matchExpressions:
-    - key: kubernetes.io/metadata.name
-      operator: NotIn
-      values:
-      - kube-system
-      - '{{ $.Release.Namespace }}'
+  namespaceSelector: {{ $namespaces }}
   objectSelector:
     matchExpressions:
     - key: kueue.x-k8s.io/queue-name
