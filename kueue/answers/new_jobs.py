@@ -71,7 +71,7 @@ class WorkloadMaker:
         if job.get("status") and adapter.outcome(job):
             return "It has ended."
         if isinstance(adapter, SinglePod) and pod.group_name(job):
-            adapter = Group([job, *new.fellows], None, self._now)
+            adapter = Group([job, *new.fellows], None)
             if not adapter.fast and len(adapter.live) < (size := pod.group_size(job) or 1):
                 return f"Its group gets no Workload until all its {size} Pods exist."
         priority = wanted.wanted_priority(adapter, job, picture.priority_classes)

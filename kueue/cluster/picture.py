@@ -13,6 +13,7 @@ from kueue.cluster.index import Index
 from kueue.cluster.ledger import Ledger, UnwrittenAdmission, UnwrittenEviction, UnwrittenPreemption
 from kueue.cluster.queue_picture import QueuePicture, keep
 from kueue.cluster.workload_facts import WorkloadFacts
+from kueue.lifecycle.charged_pods import NO_PODS, ChargedPods
 from kueue.lifecycle.priority import PriorityClasses
 from kueue.lifecycle.settings import Settings
 from kueue.lifecycle.slices import predecessor_of
@@ -41,6 +42,8 @@ class Picture(QueuePicture):
         self.on_stale: Callable[[Iterable[str]], None] = self.restate_all
         # The queue that a Workload's job names, where that is known. The Workload follows it a write later.
         self.queue_of_job: Callable[[Workload], str | None] = lambda _: None
+        # The Pods that are charged to a Workload at a given time. Only a manager watches Pods.
+        self.charged_pods: Callable[[Workload, float], ChargedPods] = lambda _workload, _now: NO_PODS
         self._read_workload = read_workload
         self._successors = Index()
 

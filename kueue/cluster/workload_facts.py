@@ -97,7 +97,7 @@ class WorkloadFacts:
 
     def fact(self, workload: Workload, key: str) -> facts.Workload | None:
         """None for a Workload that neither holds quota nor asks for it."""
-        if workload.finished or not workload.active:
+        if workload.finished or not (workload.active or (workload.reserved and workload.has_job)):
             return None
         if not self._settings.reclaimable_pods and workload.reclaimable:
             workload = Workload({**workload.obj, "status": {**workload.status, "reclaimablePods": None}})
@@ -150,7 +150,7 @@ class WorkloadFacts:
             reserved_at=workload.since(w.QUOTA_RESERVED),
             usage=usage_of(workload),
             admitted=workload.admitted,
-            evicted=workload.evicted,
+            evicted=workload.evicted or _is_leaving(workload),
             preemptor_uid=transitions.preemptor_uid(workload),
             pods_ready=workload.holds(w.PODS_READY),
             sites=site_facts(workload, placed, self.waiting(workload, key).pod_sets) if placed else (),
@@ -226,6 +226,11 @@ def _essentials(workload: Workload) -> bytes:
         count = max(0, pod_set.get("count", 1) - reclaimable.get(name, 0))
         rows.append((name, count, pod_set.get("minCount"), pod_set.get("topologyRequest") or {}, reduced))
     return orjson.dumps(rows)
+
+
+def _is_leaving(workload: Workload) -> bool:
+    """Whether it holds quota only until its Pods have stopped, so that a preemptor can wait for it and evict nobody."""
+    return not workload.active or (is_deleting(workload.obj) and workload.has_job)
 
 
 def _held_back(workload: Workload) -> str | None:

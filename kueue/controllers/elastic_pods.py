@@ -1,27 +1,27 @@
-"""Lifting the gates of elastic jobs' Pods. No Pod is read until the first elastic Workload is seen."""
+"""Lifting the gates of elastic jobs' Pods."""
 
 import time
 
 from kueue.api import names
 from kueue.api.resources import WORKLOADS
+from kueue.controllers.charged_pods import ChargedPodsController
 from kueue.controllers.context import Context, add_all
 from kueue.lifecycle import slices
 from kueue.lifecycle.actions import together
 from kueue.lifecycle.gates import delete_orphans
 from kueue.lifecycle.workload import Workload
-from kueue.objects import Json, annotations_of, dig, labels_of, make_key
+from kueue.objects import Json, annotations_of, labels_of, make_key
 from kueue.objects.builtin import PODS
 from kueue.objects.meta import owners_of
 
 _BY_CHAIN = "chain of slices"
-_IDENTITY = ("namespace", "name", "uid", "resourceVersion", "deletionTimestamp")
 
 
 class ElasticPodsController:
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, charged: ChargedPodsController) -> None:
         self._context = context
         self._workloads = context.caches[WORKLOADS]
-        self._pods = context.caches.selections.add(PODS, f"{names.POD_SET},!{names.MANAGED}", _slim)
+        self._pods = charged.pods
         self._queue = context.urgent_queue("elastic-pods", self._reconcile, PODS)
         self._workloads.add_index(_BY_CHAIN, _workload_chains)
         self._pods.add_index(_BY_CHAIN, _pod_chains)
@@ -30,14 +30,12 @@ class ElasticPodsController:
         context.watch(self._pods, lambda _, old, new: add_all(self._queue, _pod_chains(new or old or {})))
 
     async def _reconcile(self, chain: str) -> float | None:
-        self._context.caches.selections.start(self._pods)
-        if not self._pods.synced.is_set():
-            return 0.2
+        now = time.time()
         workloads = list(filter(None, map(self._context.picture.workload, self._workloads.by_index(_BY_CHAIN, chain))))
         pods = list(filter(None, map(self._pods.get, self._pods.by_index(_BY_CHAIN, chain))))
-        over = all(each.finished for each in workloads)
-        steps = delete_orphans(pods, names.ELASTIC_GATE) if over else slices.lifts(workloads, pods)
-        return await self._context.writer.take(together(steps), time.time())
+        over = all(each.finished or not owners_of(each.obj) for each in workloads)
+        steps = delete_orphans(pods, names.ELASTIC_GATE) if over else slices.lifts(workloads, pods, now)
+        return await self._context.writer.take(together(steps), now)
 
 
 def _workload_chains(obj: Json) -> list[str]:
@@ -46,16 +44,4 @@ def _workload_chains(obj: Json) -> list[str]:
 
 def _pod_chains(pod: Json) -> list[str]:
     chain = annotations_of(pod).get(names.SLICE_NAME)
-    return [make_key(pod["metadata"]["namespace"], chain)] if chain else []
-
-
-def _slim(pod: Json) -> Json:
-    metadata = {name: pod["metadata"][name] for name in _IDENTITY if name in pod["metadata"]}
-    slim = {"apiVersion": pod["apiVersion"], "kind": pod["kind"], "metadata": metadata}
-    if chain := annotations_of(pod).get(names.SLICE_NAME):
-        metadata["annotations"] = {names.SLICE_NAME: chain}
-        metadata["ownerReferences"] = owners_of(pod)
-        metadata["labels"] = {names.POD_SET: labels_of(pod).get(names.POD_SET)}
-        slim["spec"] = {"schedulingGates": dig(pod, "spec", "schedulingGates")}
-        slim["status"] = {"phase": dig(pod, "status", "phase")}
-    return slim
+    return [make_key(pod["metadata"]["namespace"], chain)] if chain and names.MANAGED not in labels_of(pod) else []

@@ -7,6 +7,7 @@ from kueue.api import names, resources
 from kueue.api.frameworks import FRAMEWORKS, READS
 from kueue.cluster.scope import Standing
 from kueue.cluster.waiting import Why, why_job_waits
+from kueue.controllers.charged_pods import ChargedPodsController
 from kueue.controllers.context import Context, add_all
 from kueue.controllers.explainer import Explainer
 from kueue.controllers.fences import Fences
@@ -15,8 +16,9 @@ from kueue.jobs import children, fields, reading, rules, slices
 from kueue.jobs.adapter import Adapter, Unreadable
 from kueue.jobs.common import Dependent
 from kueue.kube.errors import Invalid
-from kueue.lifecycle import transitions
+from kueue.lifecycle import remaining_pods, transitions
 from kueue.lifecycle.actions import Later, Write, next_step
+from kueue.lifecycle.charged_pods import ChargedPods
 from kueue.lifecycle.slices import is_elastic
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, Resource, builtin, controller_of, key_of, make_key
@@ -27,10 +29,18 @@ _BY_REFERENCE = "reference"
 
 
 class JobController:
-    def __init__(self, context: Context, adapter: Adapter, owned: OwnedWorkloads, adapters: Sequence[Adapter]) -> None:
+    def __init__(
+        self,
+        context: Context,
+        adapter: Adapter,
+        owned: OwnedWorkloads,
+        charged: ChargedPodsController,
+        adapters: Sequence[Adapter],
+    ) -> None:
         self._adapters = {(each.resource.api_version, each.resource.kind): each for each in adapters}
         self._context = context
         self._owned = owned
+        self._charged = charged
         self._picture = context.picture
         self._adapter = adapter
         self._fences = Fences(adapter)
@@ -39,6 +49,7 @@ class JobController:
         selector = "" if context.scope.unlabelled_jobs else names.QUEUE_NAME
         self._jobs = context.caches.add(resource, label_selector=selector, optional=resource != builtin.JOBS)
         self._lives = context.urgent_queue(name, self._advance, resource)
+        self._strays = context.urgent_queue(f"{name}-deleted", self._clean_up, resource)
         self._explainer = Explainer(context, name, resource, self._reasons)
         self._jobs.add_index(_BY_NAMESPACE, lambda job: [job["metadata"]["namespace"]])
         context.reconcile_each(resource, self._lives)
@@ -67,10 +78,8 @@ class JobController:
         if job is not None and self._adapter.ignores(job):
             return None
         own, strays = self._workloads_of(key, job)
-        # A slice that waits goes first, or it would ask for its whole size once the other is gone.
-        for stray in sorted(strays, key=lambda each: each.reserved):
-            if isinstance(step := transitions.abandon(stray, now), Write):
-                return await self._abandon(key, stray, step, now)
+        if strays:
+            self._strays.add(key)
         if job is None or is_deleting(job) or not (own or self._is_managed(job)):
             self._explainer.forget(key)
             self._fences.forget(key)
@@ -84,12 +93,17 @@ class JobController:
             return await self._context.writer.take(self._step_of_child(job, lineage.ancestor, own, now), now)
         if lineage.standing is Standing.ORPHAN and not own:
             return None
-        next_one = self._fences.before(key, job, self._next_step(job, own, now))
+        pods = self._charged.of(own, now)
+        next_one = self._fences.before(key, job, self._next_step(job, own, pods, now))
+        # A Job that has ended makes no more Pods, so the commonest way to free quota needs no further request.
+        is_ended_job = self._adapter.resource == builtin.JOBS and self._adapter.outcome(job) is not None
+        if not is_ended_job and (delay := await self._charged.delay_before(next_one, pods, now)):
+            return delay
         try:
             again = await self._explainer.take(key, next_one, now, waiting=suspended or len(own) > 1)
         except Invalid:
             # From Kubernetes 1.36 a Job's template stays frozen while it has Pods. Their end brings the key back.
-            if suspended and self._adapter.is_active(job):
+            if suspended and (pods or self._adapter.is_active(job)):
                 return None
             raise
         self._fences.after(key, job, next_one)
@@ -105,13 +119,31 @@ class JobController:
             (own if _owner_uid(workload) == uid else strays).append(workload)
         return own, strays
 
-    async def _abandon(self, key: str, workload: Workload, step: Write, now: float) -> float | None:
+    async def _clean_up(self, key: str) -> float | None:
+        """End the Workloads of deleted jobs. It has its own queue, so that a new job of the name need not wait."""
+        _, strays = self._workloads_of(key, self._jobs.get(key))
+        now = time.time()
+        # A slice that waits goes first, or it would ask for its whole size once the other is gone.
+        for stray in sorted(strays, key=lambda each: each.reserved):
+            pods = self._charged.of([stray], now)
+            if remaining_pods.keep_quota(stray, pods):
+                step = remaining_pods.stop_if_evicted(stray, pods)
+            else:
+                step = transitions.abandon(stray, now)
+            if step is not None:
+                return await self._abandon(key, stray, pods, step, now)
+        return None
+
+    async def _abandon(self, key: str, workload: Workload, pods: ChargedPods, step: Write, now: float) -> float | None:
         if not workload.finished:
             # The two watches have no common order, so the job may only be newer than our cache of it.
             job = await self._context.client.find(self._adapter.resource, key)
             same = job is not None and job["metadata"]["uid"] == _owner_uid(workload)
             if job is not None and same and not is_deleting(job) and self._context.scope.wants(job):
                 return 1.0
+            if delay := await self._charged.delay_before(step, pods, now):
+                return delay
+            await self._charged.suspend_left_jobs(workload, pods)
         return await self._context.writer.take(step, now)
 
     def _is_managed(self, job: Json) -> bool:
@@ -133,20 +165,20 @@ class JobController:
         adapter = self._adapters.get((ancestor["apiVersion"], ancestor["kind"]))
         return children.step(situation, ancestor, adapter, [each for each in found if _owner_uid(each) == uid])
 
-    def _next_step(self, job: Json, own: list[Workload], now: float) -> Write | Later | None:
+    def _next_step(self, job: Json, own: list[Workload], pods: ChargedPods, now: float) -> Write | Later | None:
         picture = self._picture
         common = self._adapter, job, picture.flavors, picture.priority_classes, picture.settings, now
         named = fields.prebuilt_workload(job)
         prebuilt = picture.workload(make_key(job["metadata"]["namespace"], named)) if named else None
         adoption = None if prebuilt is None else rules.adopt(job, prebuilt)
         if is_elastic(job):
-            return adoption or slices.step(rules.Situation(*common), own)
+            return adoption or slices.step(rules.Situation(*common, pods=pods), own)
         if own:
             # The one with quota is kept: deleting it would stop the job.
             kept, *surplus = sorted(own, key=lambda each: (each.finished, not each.reserved, each.created_at))
             if duplicate := next(filter(None, (rules.discard(job, each) for each in surplus)), None):
                 return duplicate
-            return next_step(rules.WITH_WORKLOAD, rules.Paired(*common, kept))
+            return next_step(rules.WITH_WORKLOAD, rules.Paired(*common, kept, pods=pods))
         return adoption or next_step(rules.WITHOUT_WORKLOAD, rules.Situation(*common))
 
     def _reasons(self, key: str) -> list[tuple[Json, Why | None]]:

@@ -45,6 +45,9 @@ class OwnedWorkloads:
             queue, lambda: [each.partition(" ")[2] for each in owners(_BY_OWNER) if each.startswith(f"{kind} ")]
         )
 
+    def wake_job_of(self, workload: Workload) -> None:
+        self._workload_changed(workload.key, None, workload.obj)
+
     def _queue_of_job(self, workload: Workload) -> str | None:
         for kind, _, key in (owner.partition(" ") for owner in _owner(workload.obj)):
             job = self._jobs[kind].get(key) if kind in self._jobs else None

@@ -14,6 +14,7 @@ from kueue.jobs.pods import pod as p
 from kueue.jobs.pods.parents import GroupParent, parent_reference, replicas
 from kueue.kube.rate import TimeSlice
 from kueue.lifecycle.actions import Later, Step, next_step, together
+from kueue.lifecycle.pod import Pod
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, annotations_of, builtin, key_of, labels_of, make_key
 from kueue.objects.meta import is_deleting
@@ -75,12 +76,12 @@ class ParentController:
         time_slice = TimeSlice()
         for name in {**indexes, **own}:
             if name in own:
-                pods = self._pods.pods_of(own[name].key)
-                count = sum(p.is_live(pod) or p.uses_quota(pod, now) for pod in pods)
+                pods = list(map(Pod, self._pods.pods_of(own[name].key)))
+                count = sum(p.is_live(pod.obj) or pod.is_charged(now) for pod in pods)
                 steps.append(
                     next_step(parent_rules.RULES, parent_rules.Kept(*situation, own[name], name in indexes, count))
                 )
-                steps += [Later(at) for at in map(p.leaves_at, pods) if at is not None and at > now]
+                steps += [Later(pod.stuck_at) for pod in pods if pod.stuck_at is not None and pod.stuck_at > now]
             elif (unowned := picture.workload(make_key(job["metadata"]["namespace"], name))) is not None:
                 steps.append(parent_rules.adopt(job, unowned))
             else:

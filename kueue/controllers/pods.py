@@ -50,7 +50,7 @@ class PodController:
 
     async def _advance(self, key: str) -> float | None:
         picture, now = self._picture, time.time()
-        roster = self._roster(key, now)
+        roster = self._roster(key)
         step = rules.next_for(roster, (picture.flavors, picture.priority_classes, picture.settings, now))
         if not roster.pods:
             self._explainer.forget(key)
@@ -58,10 +58,10 @@ class PodController:
                 return 1.0
         return await self._explainer.take(key, step, now, waiting=any(map(p.is_gated, roster.pods)))
 
-    def _roster(self, key: str, now: float) -> Roster:
+    def _roster(self, key: str) -> Roster:
         workload = self._picture.workload(key)
         owners = set() if workload is None else {owner["uid"] for owner in pod_owners(workload.obj)}
-        return Roster((pod for pod in self.pods_of(key) if p.uid(pod) in owners or self._is_ours(pod)), workload, now)
+        return Roster((pod for pod in self.pods_of(key) if p.uid(pod) in owners or self._is_ours(pod)), workload)
 
     def _is_ours(self, pod: Json) -> bool:
         """The label alone is not enough: a template keeps it where its namespace or its kind is not managed."""
@@ -81,7 +81,7 @@ class PodController:
 
     def _reasons(self, key: str) -> list[tuple[Json, Why | None]]:
         """A group is told once, on its oldest gated Pod."""
-        roster = self._roster(key, time.time())
+        roster = self._roster(key)
         told: list[tuple[Json, Why | None]] = [(pod, Why(*obstacle)) for pod, obstacle in roster.misfits]
         if first := next(filter(p.is_gated, roster.group.live), None):
             told.append((first, self._why(roster, first)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from kueue.controllers.charged_pods import ChargedPodsController
 from kueue.controllers.context import Context
 from kueue.controllers.devices import DeviceFeed
 from kueue.controllers.elastic_pods import ElasticPodsController
@@ -28,19 +29,21 @@ from kueue.jobs.remote.kinds import Kinds
 
 def register_controllers(context: Context, install: Install, adapters: Sequence[Adapter]) -> Scheduling:
     scheduling = Scheduling(context)
-    scheduling.on_plan.append(WorkloadController(context).note_plan)
+    charged = ChargedPodsController(context)
+    scheduling.on_plan.append(WorkloadController(context, charged).note_plan)
     scheduling.on_figures += [QueueStatusController(context).note_figures, FinalizerController(context).note_figures]
     PriorityClassController(context)
     RunKeeper(context, install)
-    ElasticPodsController(context)
+    ElasticPodsController(context, charged)
     ProvisioningController(context)
     DeviceFeed(context)
     if policy := context.picture.settings.topology:
         TopologyController(context, policy)
     UnlabelledController(context, install, adapters)
     owned = OwnedWorkloads(context)
+    charged.on_change.append(owned.wake_job_of)
     for adapter in adapters:
-        JobController(context, adapter, owned, adapters)
+        JobController(context, adapter, owned, charged, adapters)
     parents = [each for each in parents_for(context.config.integrations.frameworks) if isinstance(each, GroupParent)]
     pods = _register_pods(context, parents)
     UnreadableReporter(context, [*adapters, *parents], pods.pods)

@@ -7,24 +7,28 @@ from kueue.api import resources
 from kueue.cluster import policy_status
 from kueue.cluster.queue_picture import intent_changed
 from kueue.cluster.waiting import mark_waiting, retell
+from kueue.controllers.charged_pods import ChargedPodsController
 from kueue.controllers.context import Context, add_all
 from kueue.lifecycle import rules
 from kueue.lifecycle.actions import Later, next_step
 from kueue.lifecycle.checks import check_rules, flavor_names
+from kueue.lifecycle.workload import Workload
 from kueue.objects import Json
 from kueue.objects.conditions import find_condition
-from kueue.objects.meta import is_deleting
+from kueue.objects.meta import is_deleting, owners_of
 from kueue.scheduler.decisions import Plan, Wait
 
 
 class WorkloadController:
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, charged: ChargedPodsController) -> None:
+        self._charged = charged
         self._picture = context.picture
         self._writer = context.writer
         self._outdated: set[str] = set()  # Whose reasons may tell of a budget or a drain that has changed.
         self._lives = context.urgent_queue("workload", self._advance, resources.WORKLOADS)
         self._reasons = context.lazy_queue("workload-reason", self._explain, resources.WORKLOADS)
         context.reconcile_each(resources.WORKLOADS, self._lives)
+        charged.on_change.append(self._pods_changed)
         context.on_restated.append(self._reasons.add)
         context.on_admission_failed.append(self._lives.add)
         context.watch(resources.LOCAL_QUEUES, self._local_queue_changed)
@@ -44,7 +48,13 @@ class WorkloadController:
             return None  # That write goes first, and brings the key back whether it lands or not.
         cluster_queue = picture.cluster_queues.get(picture.cluster_queue_of(workload) or "")
         local_queue = picture.local_queues.get(workload.local_queue)
-        step = next_step(rules.RULES, rules.Situation(workload, local_queue, cluster_queue, picture.settings, now))
+        pods = picture.charged_pods(workload, now)
+        situation = rules.Situation(workload, local_queue, cluster_queue, picture.settings, now, pods)
+        step = next_step(rules.RULES, situation)
+        if workload.has_job and not owners_of(workload.obj):
+            if delay := await self._charged.delay_before(step, pods, now):
+                return delay
+            await self._charged.suspend_left_jobs(workload, pods)
         if (step is None or isinstance(step, Later)) and mark_waiting(picture, workload, now):
             self._reasons.add(key)
         return await self._writer.take(step, now)
@@ -52,6 +62,11 @@ class WorkloadController:
     async def _explain(self, key: str) -> float | None:
         workload, now = self._picture.workload(key), time.time()
         return None if workload is None else await self._writer.take(mark_waiting(self._picture, workload, now), now)
+
+    def _pods_changed(self, workload: Workload) -> None:
+        """While a Workload has an owner, the owner's controller looks after its Pods."""
+        if not owners_of(workload.obj):
+            self._lives.add(workload.key)
 
     def _local_queue_changed(self, key: str, old: Json | None, new: Json | None) -> None:
         if intent_changed(old, new):

@@ -45,7 +45,7 @@ class Unreadable(Exception):
 
 
 class Adapter(ABC):
-    """Give `resource` and the six abstract methods. They must be quick, do no I/O and keep no state."""
+    """Give `resource` and the five abstract methods. They must be quick, do no I/O and keep no state."""
 
     resource: Resource
 
@@ -72,12 +72,15 @@ class Adapter(ABC):
         """How it ended, or None while it has not."""
 
     @abstractmethod
-    def is_active(self, job: Json) -> bool:
-        """Whether it may still have Pods. Quota is given back only when it has none."""
-
-    @abstractmethod
     def pods_ready(self, job: Json) -> bool:
         """Whether its Pods are ready or have succeeded, for `waitForPodsReady`."""
+
+    def is_active(self, job: Json) -> bool:
+        """Whether it may have Pods that the manager cannot see, because they lack their template's metadata.
+
+        A stopped job keeps its quota while this is true, as it does while the manager sees any of its Pods.
+        """
+        return False
 
     def set_template(self, job: Json, pod_set: str, template: Json) -> None:  # noqa: B027
         """Where `pod_sets` gives a copy: store its labels, annotations, node selector, tolerations and gates."""

@@ -42,9 +42,6 @@ class AppWrapper(Flagged):
             return Outcome(phase == "Succeeded")
         return None
 
-    def is_active(self, job: Json) -> bool:
-        return is_true(job, "QuotaReserved")
-
     def pods_ready(self, job: Json) -> bool:
         return is_true(job, "PodsReady")
 

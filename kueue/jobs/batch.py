@@ -28,6 +28,7 @@ class BatchJob(Flagged):
         return outcome_by_conditions(job, "Complete")
 
     def is_active(self, job: Json) -> bool:
+        """This covers a Job that was running before it was queued, whose Pods have none of our labels."""
         return bool(dig(job, "status", "active"))
 
     def pods_ready(self, job: Json) -> bool:

@@ -25,20 +25,28 @@ class JobSet(Flagged):
     def outcome(self, job: Json) -> Outcome | None:
         return outcome_by_conditions(job, "Completed")
 
-    def is_active(self, job: Json) -> bool:
-        return any(tally.get("active") for tally in self.tallies(job))
-
     def pods_ready(self, job: Json) -> bool:
         ready: int = sum(tally.get("ready", 0) + tally.get("succeeded", 0) for tally in self.tallies(job))
         return ready >= sum(map(_replicas, self.replicated_jobs(job)))
 
+    def failure_policy(self, job: Json) -> Json:
+        return dig(job, "spec", "failurePolicy") or {}
+
     def reclaimable(self, job: Json) -> Mapping[str, int]:
+        if _may_restart(self.failure_policy(job)):
+            return {}  # A restart runs the Jobs that have succeeded again.
         succeeded = {tally["name"]: tally.get("succeeded", 0) for tally in self.tallies(job)}
         return {
             each["name"].lower(): min(done, _replicas(each)) * pod_count(each["template"]["spec"])
             for each in self.replicated_jobs(job)
             if (done := succeeded.get(each["name"]))
         }
+
+
+def _may_restart(policy: Json) -> bool:
+    """The restarts so far are not counted off, because just after one the status still counts the old Jobs."""
+    actions = (rule.get("action") for rule in policy.get("rules") or ())
+    return bool(policy.get("maxRestarts")) or "RestartJobSetAndIgnoreMaxRestarts" in actions
 
 
 def _pod_set(replicated: Json) -> PodSet:

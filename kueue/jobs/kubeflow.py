@@ -35,9 +35,6 @@ class KubeflowJob(Flagged):
     def outcome(self, job: Json) -> Outcome | None:
         return outcome_by_conditions(job, "Succeeded")
 
-    def is_active(self, job: Json) -> bool:
-        return any(dig(role, "active") for role in (dig(job, "status", "replicaStatuses") or {}).values())
-
     def pods_ready(self, job: Json) -> bool:
         return is_true(job, "Running")
 

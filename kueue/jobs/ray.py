@@ -54,9 +54,6 @@ class RayCluster(Dependent):
     def outcome(self, job: Json) -> Outcome | None:
         return None
 
-    def is_active(self, job: Json) -> bool:
-        return self.pods_ready(job) or is_true(job, "RayClusterSuspending")
-
     def pods_ready(self, job: Json) -> bool:
         return bool(dig(job, "status", "state") == "ready")
 
@@ -115,9 +112,6 @@ class RayJob(RayCluster):
             return None
         return Outcome(status.get("jobStatus") == "SUCCEEDED", status.get("message", ""))
 
-    def is_active(self, job: Json) -> bool:
-        return dig(job, "status", "jobDeploymentStatus") not in (None, "", "Suspended")
-
     def pods_ready(self, job: Json) -> bool:
         return bool(dig(job, "status", "rayClusterStatus", "state") == "ready")
 
@@ -139,9 +133,6 @@ class RayService(RayCluster):
         """While its deletion waits for Redis to be cleaned, its Workload is left as it is."""
         is_cleaning = is_deleting(job) and _tolerates_faults(job, dig(job, *self.cluster_path) or {})
         return is_cleaning and self.referent(job) is not None
-
-    def is_active(self, job: Json) -> bool:
-        return self.pods_ready(job)
 
     def pods_ready(self, job: Json) -> bool:
         return is_true(job, "Ready")

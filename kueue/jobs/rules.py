@@ -1,7 +1,7 @@
 """A job's life, for any kind that can be suspended, as an ordered list of rules."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from kueue.api import names
@@ -9,14 +9,15 @@ from kueue.jobs import fields, inherited, switch, wanted
 from kueue.jobs.adapter import Adapter
 from kueue.jobs.batch import is_ending
 from kueue.jobs.placement import PlacementConflict, assigned_flavors
-from kueue.lifecycle import transitions
+from kueue.lifecycle import remaining_pods, transitions
 from kueue.lifecycle import workload as w
 from kueue.lifecycle.actions import DONE, Create, Delete, Edit, EditStatus, Later, Notice, Step, Write, set_finalizer
+from kueue.lifecycle.charged_pods import NO_PODS, ChargedPods
 from kueue.lifecycle.priority import MissingClass, PriorityClasses
 from kueue.lifecycle.settings import Settings
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, annotations_of, controller_of, labels_of
-from kueue.objects.meta import is_deleting, owners_of
+from kueue.objects.meta import finalizers_of, is_deleting, owners_of
 from kueue.objects.patches import clone
 
 Surroundings = tuple[Mapping[str, Json], PriorityClasses, Settings, float]
@@ -31,6 +32,7 @@ class Situation:
     priority_classes: PriorityClasses
     settings: Settings
     now: float
+    pods: ChargedPods = field(default=NO_PODS, kw_only=True)
 
     @cached_property
     def suspended(self) -> bool:
@@ -69,10 +71,11 @@ class Paired(Situation):
 
     @property
     def is_active(self) -> bool:
-        return self.is_away or self.adapter.is_active(self.job)
+        """Whether the job may still have Pods, here or on a worker cluster."""
+        return self.is_away or bool(self.pods) or self.adapter.is_active(self.job)
 
     def stop(self, why: str) -> Step:
-        return switch.stop(self.adapter, self.job, self.workload, why)
+        return switch.stop(self.adapter, self.job, self.workload, why, has_pods=bool(self.pods))
 
 
 def discard(job: Json, surplus: Workload) -> Write | None:
@@ -89,6 +92,8 @@ def adopt(job: Json, prebuilt: Workload) -> Write | None:
     metadata = (draft := prebuilt.draft()).metadata
     metadata["ownerReferences"] = [*owners_of(prebuilt.obj), wanted.job_reference(job)]
     metadata["labels"] = {**(metadata.get("labels") or {}), names.JOB_UID: job["metadata"]["uid"]}
+    # Without the finalizer, deleting the Workload would free its quota while the job's Pods still run.
+    metadata["finalizers"] = list(dict.fromkeys([*finalizers_of(prebuilt.obj), names.RESOURCE_IN_USE]))
     return Edit(prebuilt.obj, draft.obj)
 
 
@@ -128,6 +133,8 @@ def let_go_of_finished(s: Paired) -> Step:
 def finish(s: Paired) -> Step:
     if (outcome := s.adapter.outcome(s.job)) is None:
         return None
+    if remaining_pods.keep_quota(s.workload, s.pods):
+        return remaining_pods.step(s.workload, s.pods, w.JOB_ENDED, s.settings, s.now) or DONE
     reason = "Succeeded" if outcome.succeeded else "Failed"
     notice = s.notice("FinishedWorkload", f"Workload '{s.workload.key}' is declared finished")
     return transitions.finish(s.workload, reason, outcome.message or f"The job {reason.lower()}", s.now, notice)
@@ -166,7 +173,7 @@ def follow_the_job(s: Paired) -> Step:
         return None
     if prebuilt:
         message = "The prebuilt Workload does not match its job"
-        return s.stop(message) or transitions.finish(workload, "OutOfSync", message, s.now)
+        return s.stop(message) or (DONE if s.pods else transitions.finish(workload, "OutOfSync", message, s.now))
     if workload.reserved or not s.suspended or not s.pod_sets:
         deleted = s.notice("DeletedWorkload", f"Deleted Workload {workload.key}, which no longer matches the job")
         return s.stop("No matching Workload") or Delete(workload.obj, (deleted,))
@@ -227,6 +234,8 @@ def start(s: Paired) -> Step:
     workload = s.workload
     if not (s.suspended and workload.admitted and workload.active) or is_ending(s.job):
         return None
+    if s.pods:
+        return None  # Its quota pays for the new Pods or for the old ones, and not for both.
     if s.is_away:
         return switch.resume(s.adapter, s.job, clone(s.job), workload)  # Its worker places it.
     return try_to_start(s, lambda: switch.start(s.adapter, s.job, workload, s.flavors, s.settings))
@@ -253,6 +262,12 @@ def report_reclaimable(s: Paired) -> Step:
         running = {pod_set["name"]: pod_set["count"] for pod_set in s.pod_sets}
         asked = {pod_set["name"]: pod_set.get("count", 1) for pod_set in workload.pod_sets}
         counts = {name: count + asked[name] - running[name] for name, count in counts.items()}
+        if counts == workload.reclaimable:
+            return None
+        if eviction := _evict_if_beyond_quota(s, asked, counts):
+            return eviction
+        unused = {name: min(count, asked[name] - s.pods.count(name)) for name, count in counts.items()}
+        counts = {name: count for name, count in unused.items() if count > 0}
         # Quota that was given back may be in use by now.
         counts.update({name: count for name, count in workload.reclaimable.items() if count > counts.get(name, 0)})
     if counts == workload.reclaimable:
@@ -260,6 +275,17 @@ def report_reclaimable(s: Paired) -> Step:
     draft = workload.draft()
     draft.status["reclaimablePods"] = [{"name": name, "count": count} for name, count in counts.items()]
     return EditStatus(workload.obj, draft.obj)
+
+
+def _evict_if_beyond_quota(s: Paired, asked: Mapping[str, int], reclaimable: Mapping[str, int]) -> Write | None:
+    """A job that runs again the Pods whose quota it gave back must queue for that quota."""
+    workload = s.workload
+    taken_back = {name: count for name, count in workload.reclaimable.items() if count > reclaimable.get(name, 0)}
+    for name, returned in () if workload.evicted else taken_back.items():
+        if sum(pod.pod_set == name for pod in s.pods.running) > asked.get(name, returned) - returned:
+            message = f"Pod set {name} runs Pods again whose quota it had given back"
+            return transitions.evict(workload, w.BY_PODS_BEYOND_QUOTA, message, s.now)
+    return None
 
 
 def report_pods_ready(s: Paired) -> Step:

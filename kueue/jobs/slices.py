@@ -66,7 +66,7 @@ def step(s: Situation, own: list[Workload]) -> Write | Later | None:
         if write := _retire(surplus, "The job has another Workload", s.now):
             return write
     common = s.adapter, s.job, s.flavors, s.priority_classes, s.settings, s.now
-    return next_step(RULES, Sliced(*common, current, successor, taken))
+    return next_step(RULES, Sliced(*common, current, successor, taken, pods=s.pods))
 
 
 def follow_with_successor(s: Sliced) -> Step:
@@ -76,6 +76,8 @@ def follow_with_successor(s: Sliced) -> Step:
     same_class = fields.priority_class(s.job) in (None, successor.workload_priority_class)
     is_useful = s.may_resize and same_class and not (successor.finished or is_deleting(successor.obj))
     if is_useful and successor.admitted and not successor.evicted:
+        if any(s.pods.count(name) > count for name, count in counts_of(successor).items()):
+            return None  # One pod set grows while another shrinks, and that one's Pods have yet to go.
         message = f"Replaced by the Workload {successor.metadata['name']}"
         return transitions.finish(s.workload, REPLACED, message, s.now, Notice(s.workload.obj, REPLACED, message))
     resized = s.counts != counts_of(successor)
@@ -91,6 +93,8 @@ def shrink(s: Sliced) -> Step:
         return None
     held = counts_of(s.workload)
     least = {name: min(count, s.counts[name]) for name, count in held.items()}
+    if least != held:
+        least = {name: min(held[name], max(count, s.pods.count(name))) for name, count in least.items()}
     return None if least == held else _set_counts(s, s.workload, least)
 
 

@@ -45,9 +45,6 @@ class SparkApplication(Flagged):
             return Outcome(state == "COMPLETED", dig(job, "status", "applicationState", "errorMessage") or "")
         return None
 
-    def is_active(self, job: Json) -> bool:
-        return _state(job) not in ("", "SUSPENDED")
-
     def pods_ready(self, job: Json) -> bool:
         states = (dig(job, "status", "executorState") or {}).values()
         ready = sum(state in ("RUNNING", "COMPLETED") for state in states)

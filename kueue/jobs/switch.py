@@ -35,7 +35,9 @@ def resume(adapter: Adapter, job: Json, placed: Json, workload: Workload) -> Edi
     return Edit(job, placed, (Notice(job, "Started", f"Admitted by clusterQueue {workload.cluster_queue}"),))
 
 
-def stop(adapter: Adapter, job: Json, workload: Workload | None, why: str) -> Edit | EditStatus | None:
+def stop(
+    adapter: Adapter, job: Json, workload: Workload | None, why: str, *, has_pods: bool = False
+) -> Edit | EditStatus | None:
     """The next write toward a suspended job with its own spec back, or None when it is there.
 
     Kubernetes refuses to suspend a Job and change its template at once, so a mark carries the stop across writes.
@@ -47,7 +49,7 @@ def stop(adapter: Adapter, job: Json, workload: Workload | None, why: str) -> Ed
         adapter.set_suspended(stopped, True)
         stopped["metadata"]["annotations"] = {**annotations_of(job), names.STOPPING: "true"}
         return Edit(job, stopped, (Notice(job, "Stopped", why),))
-    if is_ending(job) or (adapter.frozen_while_active and adapter.is_active(job)):
+    if is_ending(job) or (adapter.frozen_while_active and (has_pods or adapter.is_active(job))):
         return None
     was_running = annotations_of(stopped).pop(names.STOPPING, None) is not None
     if workload is not None:

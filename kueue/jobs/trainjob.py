@@ -41,6 +41,9 @@ class TrainJob(Dependent, JobSet):
     def tallies(self, job: Json) -> list[Json]:
         return dig(job, "status", "jobsStatus") or []
 
+    def failure_policy(self, job: Json) -> Json:
+        return dig(self.referent(job), "spec", "template", "spec", "failurePolicy") or {}
+
     def outcome(self, job: Json) -> Outcome | None:
         return outcome_by_conditions(job, "Complete")
 

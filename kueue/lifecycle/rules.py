@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
-from kueue.lifecycle import checks, terms, timeouts, transitions
+from kueue.lifecycle import checks, remaining_pods, terms, timeouts, transitions
 from kueue.lifecycle import workload as w
 from kueue.lifecycle.actions import DONE, Delete, Edit, EditStatus, Later, Notice, Step
+from kueue.lifecycle.charged_pods import NO_PODS, ChargedPods
 from kueue.lifecycle.settings import Settings
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, dig
@@ -20,6 +21,7 @@ class Situation:
     cluster_queue: Json | None  # Where it holds quota, or else the one behind its LocalQueue.
     settings: Settings
     now: float
+    pods: ChargedPods = NO_PODS
 
 
 def stop_policy(queue: Json | None) -> str:
@@ -31,8 +33,13 @@ def end_orphan(s: Situation) -> Step:
     workload = s.workload
     if owners_of(workload.obj):
         return None
-    had_a_job = s.settings.finish_orphans and workload.job_uid is not None
-    return transitions.abandon(workload, s.now) if had_a_job or workload.finished or is_deleting(workload.obj) else None
+    if workload.has_job and remaining_pods.keep_quota(workload, s.pods):
+        return remaining_pods.step(workload, s.pods, w.JOB_DELETED, s.settings, s.now)
+    if (workload.has_job and s.settings.finish_orphans) or workload.finished or is_deleting(workload.obj):
+        return transitions.abandon(workload, s.now)
+    # It is left unfinished, and no job is there to give back its quota after an eviction.
+    is_stopped = workload.has_job and workload.evicted and workload.reserved
+    return transitions.release(workload, s.now, requeue=False) if is_stopped else None
 
 
 def expire_finished(s: Situation) -> Step:
@@ -179,6 +186,13 @@ def admit_when_checked(s: Situation) -> Step:
     return transitions.admit(s.workload, s.now) if transitions.may_be_admitted(s.workload) else DONE
 
 
+def limit_wait_for_pods(s: Situation) -> Step:
+    """No job reports on the readiness of Pods that have outlived it."""
+    if s.workload.holds(w.PODS_OUTLIVE_JOB):
+        return None
+    return timeouts.limit_wait_for_pods(s.workload, s.settings.pods_ready, s.now)
+
+
 RULES = (
     end_orphan,
     expire_finished,
@@ -197,6 +211,6 @@ RULES = (
     obey_cluster_queue,
     lambda s: terms.give_way_when_late(s.workload, s.now),
     admit_when_checked,
-    lambda s: timeouts.limit_wait_for_pods(s.workload, s.settings.pods_ready, s.now),
+    limit_wait_for_pods,
     lambda s: timeouts.limit_execution_time(s.workload, s.now),
 )

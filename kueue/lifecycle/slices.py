@@ -4,8 +4,9 @@ from collections.abc import Iterable
 
 from kueue.api import names
 from kueue.lifecycle.gates import Lift, has_gate, lift
-from kueue.lifecycle.workload import Workload
-from kueue.objects import Json, annotations_of, dig, labels_of
+from kueue.lifecycle.pod import Pod
+from kueue.lifecycle.workload import PODS_OUTLIVE_JOB, Workload
+from kueue.objects import Json, annotations_of
 from kueue.objects.meta import is_deleting
 
 REPLACED = "WorkloadSliceReplaced"
@@ -37,19 +38,19 @@ def can_grow(workload: Workload) -> bool:
     return holds_quota(workload) and not workload.evicted and not is_deleting(workload.obj)
 
 
-def lifts(chain: list[Workload], pods: Iterable[Json]) -> list[Lift]:
-    """In name order, up to the counts of the current slice: a successor lifts nothing until it has taken over."""
+def lifts(chain: list[Workload], pods: Iterable[Json], now: float) -> list[Lift]:
+    """In name order, up to the counts of the current slice: a successor lifts nothing until it has taken over.
+
+    A Pod that is stopping still takes its place, so its replacement waits for it.
+    """
     holding = {each.key: each for each in chain if holds_quota(each)}
     current = next((each for each in holding.values() if predecessor_of(each) not in holding), None)
-    if current is None or not (current.admitted and can_grow(current)):
+    if current is None or not (current.admitted and can_grow(current)) or current.holds(PODS_OUTLIVE_JOB):
         return []
     room, found = counts_of(current), []
-    living = (
-        pod for pod in pods if not is_deleting(pod) and dig(pod, "status", "phase") not in ("Succeeded", "Failed")
-    )
-    for pod in sorted(living, key=lambda pod: (has_gate(pod, names.ELASTIC_GATE), pod["metadata"]["name"])):
-        pod_set = labels_of(pod).get(names.POD_SET, "")
-        room[pod_set] = room.get(pod_set, 0) - 1
-        if room[pod_set] >= 0 and has_gate(pod, names.ELASTIC_GATE):
-            found.append(lift(pod, names.ELASTIC_GATE, current))
+    present = (pod for pod in map(Pod, pods) if pod.is_charged(now) or not (pod.is_deleted or pod.has_ended))
+    for pod in sorted(present, key=lambda pod: (has_gate(pod.obj, names.ELASTIC_GATE), pod.name)):
+        room[pod.pod_set] = room.get(pod.pod_set, 0) - 1
+        if room[pod.pod_set] >= 0 and has_gate(pod.obj, names.ELASTIC_GATE):
+            found.append(lift(pod.obj, names.ELASTIC_GATE, current))
     return found

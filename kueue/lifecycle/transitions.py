@@ -23,7 +23,14 @@ _PREEMPTION_GROUNDS = {
     "InCohortReclaimWhileBorrowing": "its higher priority among the cohort's borrowers",
     "InCohortFairSharing": "fair sharing within the cohort",
 }
-_REQUEUED_AT_ONCE = (w.BY_PREEMPTION, w.BY_NODE_FAILURES, w.BY_FLAVOR_MIGRATION, w.BY_DRAIN, w.BY_LATE_BACKFILL)
+_REQUEUED_AT_ONCE = (
+    w.BY_PREEMPTION,
+    w.BY_NODE_FAILURES,
+    w.BY_FLAVOR_MIGRATION,
+    w.BY_DRAIN,
+    w.BY_LATE_BACKFILL,
+    w.BY_PODS_BEYOND_QUOTA,
+)
 
 
 def reserve(workload: Workload, admission: Json, cluster_queue: Json, settings: Settings, now: float) -> EditStatus:

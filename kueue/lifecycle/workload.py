@@ -20,6 +20,11 @@ FINISHED = "Finished"
 DEACTIVATION_TARGET = "DeactivationTarget"
 WAITING_FOR_REPLACEMENT = "WaitingForReplacementPods"
 
+# It keeps its quota for Pods that run on without their job. The reasons say what became of the job.
+PODS_OUTLIVE_JOB = "kueue-py.io/PodsOutliveJob"
+JOB_ENDED = "JobEnded"
+JOB_DELETED = "JobDeleted"
+
 # Why Requeued is false while devices cannot be counted. It reports the wait, and does not cause it.
 INADMISSIBLE = "Inadmissible"
 
@@ -33,6 +38,7 @@ BY_NODE_FAILURES = "NodeFailures"
 BY_FLAVOR_MIGRATION = "FlavorMigration"
 BY_DRAIN = "Drained"
 BY_LATE_BACKFILL = "BackfillExpired"
+BY_PODS_BEYOND_QUOTA = "PodsBeyondQuota"
 BY_DEACTIVATION = "Deactivated"
 BY_OUR_DEACTIVATION = "DeactivatedDueTo"  # Followed by the cause.
 
@@ -78,6 +84,12 @@ class Workload:
     @property
     def job_uid(self) -> str | None:
         return labels_of(self.obj).get(names.JOB_UID)
+
+    @property
+    def has_job(self) -> bool:
+        """Whether it stands for a job or for Pods, even deleted ones. One that was made by hand does not."""
+        owners = self.metadata.get("ownerReferences") or ()
+        return self.job_uid is not None or any(owner["kind"] == "Pod" for owner in owners)
 
     @property
     def job(self) -> str:

@@ -51,8 +51,8 @@ def started(adapter, job, **flavor):
     return switch.start(adapter, job, workload, {"f": {"spec": flavor}}, Settings()).after, workload
 
 
-def stopped(adapter, job, workload):
-    while step := switch.stop(adapter, job, workload, ""):
+def stopped(adapter, job, workload, has_pods=False):
+    while step := switch.stop(adapter, job, workload, "", has_pods=has_pods):
         job = step.after
     return job
 
@@ -64,7 +64,6 @@ def test_failure_is_told_from_success_and_from_a_stop(kind):
         adapter.outcome(job_of(kind, status)) for status in ({}, sample.stopped, sample.succeeded, sample.failed)
     ]
     assert [outcome and outcome.succeeded for outcome in outcomes] == [None, None, True, False]
-    assert not adapter.is_active(job_of(kind))
     assert not adapter.pods_ready(job_of(kind, sample.stopped))
 
 
@@ -180,9 +179,9 @@ def test_a_trainjobs_own_patches_and_tolerations_survive_and_ours_goes_only_when
     node = adapter.pod_sets(running)[1].template["spec"]
     assert node["nodeSelector"] == {"disk": "ssd", "a": "b"}
     assert [each["key"] for each in node["tolerations"]] == ["own", "spot"]
-    busy = stopped(adapter, running | {"status": SAMPLES["TrainJob"].running}, workload)
+    busy = stopped(adapter, running, workload, has_pods=True)
     assert busy["spec"] == running["spec"] | {"suspend": True}
-    assert stopped(adapter, busy | {"status": {}}, workload)["spec"] == job["spec"]
+    assert stopped(adapter, busy, workload)["spec"] == job["spec"]
 
 
 def test_the_jobs_of_a_jobset_that_have_succeeded_are_reclaimed():

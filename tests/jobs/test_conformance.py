@@ -6,7 +6,7 @@ from kueue.api.names import QUEUE_NAME
 from kueue.kube.errors import Invalid
 from kueue.objects import dig
 from kueue.objects.conditions import is_true
-from tests.support import builders
+from tests.support import builders, pods
 from tests.support.kinds import EVERY_KIND, SAMPLES, report, without_empty
 from tests.support.waiting import consistently, eventually
 
@@ -49,15 +49,17 @@ async def test_a_job_waits_runs_is_preempted_resumes_and_ends(cluster, installed
     with pytest.raises(Invalid, match="cannot change while the job runs"):
         await cluster.patch(job, {"metadata": {"labels": {QUEUE_NAME: "other"}}})
 
+    pod = None if kind == "Job" else await cluster.create(pods.started_by(workload, "stopping"))
     rival = await cluster.create(builders.workload("rival", cpu=3, priority=10))
     await cluster.until(job, sample.is_suspended)
 
     async def rival_waits():
         return not is_true(await cluster.get(rival), "QuotaReserved")
 
-    if sample.stopped is not None:
-        await consistently(rival_waits, seconds=0.2)
     await report(cluster, job, sample.stopped)
+    if pod is not None:
+        await consistently(rival_waits, seconds=0.2)
+        await cluster.delete(pod)
     await cluster.condition(rival, "Admitted")
     assert without_empty((await cluster.get(job))["spec"]) == without_empty(job["spec"])
 

@@ -15,6 +15,7 @@ from kueue.jobs.pods.validation import escapes, faults
 from kueue.lifecycle import transitions
 from kueue.lifecycle.actions import Create, Delete, Later, Several, Write
 from kueue.lifecycle.priority import PriorityClasses
+from kueue.lifecycle.pod import STUCK_AFTER_SECONDS, Pod
 from kueue.lifecycle.settings import Settings
 from kueue.lifecycle.workload import Workload
 from kueue.objects import labels_of
@@ -48,7 +49,7 @@ class Scene:
 
     @property
     def roster(self):
-        return Roster(self.pods, self.workload, self.now)
+        return Roster(self.pods, self.workload)
 
     @property
     def running(self):
@@ -109,7 +110,7 @@ class Scene:
         if is_pod and not p.is_gated(obj):
             obj["spec"]["nodeName"] = "node"
         self.objects[key := metadata["name"] if is_pod else None] = obj
-        if is_deleting(obj) and not metadata.get("finalizers") and p.leaves_at(obj) is None:
+        if is_deleting(obj) and not metadata.get("finalizers") and Pod(obj).stuck_at is None:
             del self.objects[key]
 
 
@@ -182,11 +183,13 @@ def test_a_serving_group_keeps_its_quota_when_its_pods_exit():
     assert scene.add(member("b", 1, annotations=serving)).running == ["b"]
 
 
-def test_an_evicted_group_holds_its_quota_until_its_pods_stop_or_their_grace_is_over():
+def test_an_evicted_group_holds_its_quota_until_its_pods_stop_or_are_stuck():
     scene = Scene(*group("g", 2)).admit().evict().end("g-0", "Failed")
     assert scene.workload.reserved
-    assert scene.later == Later(scene.now + GRACE)
+    assert scene.later == Later(scene.now + GRACE + STUCK_AFTER_SECONDS)
     scene.now += GRACE
+    assert scene.rest().workload.reserved
+    scene.now += STUCK_AFTER_SECONDS
     assert not scene.rest().workload.reserved
 
 
@@ -228,7 +231,7 @@ def test_no_history_runs_more_than_was_admitted_or_leaves_a_finalizer(seed):
         scene.delete(None)
     while names_left := [p.name(each) for each in scene.pods if not is_deleting(each)]:
         scene.delete(names_left[0])
-    scene.now += 2 * GRACE
+    scene.now += 2 * GRACE + STUCK_AFTER_SECONDS
     assert not [obj["metadata"]["name"] for obj in scene.rest().objects.values() if obj["metadata"].get("finalizers")]
 
 

@@ -6,7 +6,7 @@ from kueue.api.resources import WORKLOADS
 from kueue.jobs.pods.pod import is_gated
 from kueue.objects import builtin, dig
 from kueue.objects.conditions import is_true
-from kueue.objects.meta import is_deleting
+from kueue.objects.meta import is_deleting, owner_reference
 from kueue.sandbox.nodes import OUTCOME, RUN_SECONDS
 from tests.support.builders import make, pod_template
 from tests.support.waiting import eventually
@@ -24,6 +24,15 @@ def pod(name, queue="main", *, cpu=1, group=None, of=None, labels=None, annotati
 
 def group(name, size, queue="main", **options):
     return [pod(f"{name}-{index}", queue, group=name, of=size, **options) for index in range(size)]
+
+
+def started_by(workload, name, pod_set=None, *, owner=None):
+    """A Pod as an operator would make it from the templates of the Workload's running job."""
+    labels = {names.POD_SET: pod_set or workload["spec"]["podSets"][0]["name"]}
+    made = pod(name, None, labels=labels, annotations={names.WORKLOAD: workload["metadata"]["name"]})
+    if owner is not None:
+        made["metadata"]["ownerReferences"] = [owner_reference(owner)]
+    return made
 
 
 def server_template(app, cpu=1, outcome=None):

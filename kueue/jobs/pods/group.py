@@ -16,7 +16,7 @@ _RANKS = Ranks(names.POD_GROUP_INDEX)
 
 
 class Group(SinglePod):
-    def __init__(self, pods: Sequence[Json], workload: Workload | None, now: float) -> None:
+    def __init__(self, pods: Sequence[Json], workload: Workload | None) -> None:
         """The Pods come oldest first."""
         self.pods = pods
         self.serving = any(p.says(pod, names.POD_GROUP_SERVING) or p.has_parent(pod) for pod in pods)
@@ -25,7 +25,6 @@ class Group(SinglePod):
         # A server that has exited is to be replaced, whatever its exit code.
         self.succeeded = [] if self.serving else [pod for pod in pods if p.has_succeeded(pod)]
         self.places = Counter(self._wanted_places() if workload is None else _places(workload, self.serving))
-        self._now = now
 
     @property
     def vacancies(self) -> Counter[str]:
@@ -50,9 +49,6 @@ class Group(SinglePod):
         if self.serving or not self.pods or (done < total and not given_up):
             return None
         return Outcome(True, f"{done} of the group's {total} Pods succeeded")
-
-    def is_active(self, job: Json) -> bool:
-        return any(p.uses_quota(pod, self._now) for pod in self.pods)
 
     def pods_ready(self, job: Json) -> bool:
         return sum(is_true(pod, "Ready") for pod in self.live) + len(self.succeeded) >= self.places.total()

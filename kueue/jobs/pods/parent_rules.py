@@ -21,7 +21,7 @@ class Kept(rules.Paired):
     """The situation of one group's Workload."""
 
     needed: bool  # Whether the parent still wants the group.
-    pods: int  # Those of the group that have not stopped.
+    present: int  # Those of the group that have not stopped.
 
 
 def create(s: rules.Situation, parent: GroupParent, index: str) -> Create | None:
@@ -59,7 +59,7 @@ def rest_while_deleted(s: Kept) -> Step:
 
 def delete_unneeded(s: Kept) -> Step:
     """A server never finishes, so a finished Workload makes way for a new one."""
-    if s.workload.finished or not (s.needed or s.pods):
+    if s.workload.finished or not (s.needed or s.present):
         return _delete(s, "is no longer needed")
     return None if s.needed else DONE
 
@@ -69,7 +69,7 @@ def hold_at_zero(s: Kept) -> Step:
     if replicas(s.job):
         return None
     # An eviction is completed first, so that its Requeued condition is written.
-    if workload.on_hold or s.pods or (workload.evicted and workload.reserved):
+    if workload.on_hold or s.present or (workload.evicted and workload.reserved):
         return DONE
     return transitions.unreserve(workload, "OnHold", f"The {s.job['kind']} is scaled to zero", s.now)
 
@@ -107,7 +107,7 @@ def return_unused_quota(s: Kept) -> Step:
     if not (workload.reserved and s.settings.reclaimable_pods and len(s.pod_sets) == 1):
         return None
     name = s.pod_sets[0]["name"]
-    unused = workload.pod_sets[0].get("count", 1) - max(s.pod_sets[0]["count"], s.pods)
+    unused = workload.pod_sets[0].get("count", 1) - max(s.pod_sets[0]["count"], s.present)
     if unused <= workload.reclaimable.get(name, 0):
         return None
     draft = workload.draft()

@@ -42,9 +42,6 @@ class Parent(Adapter):
     def outcome(self, job: Json) -> Outcome | None:
         return None
 
-    def is_active(self, job: Json) -> bool:
-        return bool(dig(job, "status", "replicas"))
-
     def pods_ready(self, job: Json) -> bool:
         return (dig(job, "status", "readyReplicas") or 0) >= replicas(job)
 

@@ -7,7 +7,6 @@ from kueue.objects import Json, annotations_of, dig, labels_of, make_key
 from kueue.objects.builtin import PODS
 from kueue.objects.conditions import is_true
 from kueue.objects.meta import finalizers_of, is_deleting
-from kueue.objects.times import parse_time
 
 GATES = (names.ADMISSION_GATE, names.TOPOLOGY_GATE)
 TERMINATION_TARGET = "TerminationTarget"
@@ -72,18 +71,6 @@ def is_live(pod: Json) -> bool:
 def was_stopped(pod: Json) -> bool:
     """By us."""
     return is_true(pod, TERMINATION_TARGET)
-
-
-def leaves_at(pod: Json) -> float | None:
-    """The end of the grace period of a Pod that is still shutting down on a node."""
-    if is_deleting(pod) and not has_ended(pod) and dig(pod, "spec", "nodeName"):
-        return parse_time(pod["metadata"]["deletionTimestamp"])
-    return None
-
-
-def uses_quota(pod: Json, now: float) -> bool:
-    """A Pod on a dead node never reports its end, so its grace period is the limit."""
-    return not is_gated(pod) if is_live(pod) else now < (leaves_at(pod) or 0)
 
 
 def age_order(pod: Json) -> tuple[str, str]:

@@ -34,11 +34,10 @@ def pod_owners(workload: Json) -> list[Json]:
 
 
 class Roster:
-    def __init__(self, pods: Iterable[Json], named: Workload | None, now: float) -> None:
+    def __init__(self, pods: Iterable[Json], named: Workload | None) -> None:
         """`named` is whatever Workload has the name."""
         self.pods = sorted(pods, key=p.age_order)
         self._named = named
-        self._now = now
         self.workload = named if named is not None and self._may_use(named.obj) else None
         self.owners = set() if self.workload is None else {each["uid"] for each in pod_owners(self.workload.obj)}
         self.grouped = self._is_group()
@@ -55,7 +54,7 @@ class Roster:
 
     @cached_property
     def group(self) -> Group:
-        return Group(self.members, self.workload, self._now)
+        return Group(self.members, self.workload)
 
     @property
     def has_parent(self) -> bool:
@@ -68,7 +67,7 @@ class Roster:
 
     def obstacle(self) -> Obstacle | None:
         """What keeps the live Pods from getting a new Workload."""
-        group = Group(self.members, None, self._now)
+        group = Group(self.members, None)
         return next(self._obstacles(group), None) if group.live else None
 
     def _obstacles(self, group: Group) -> Iterator[Obstacle]:

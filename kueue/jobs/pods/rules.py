@@ -28,6 +28,8 @@ from kueue.lifecycle.actions import (
     set_finalizer,
     together,
 )
+from kueue.lifecycle.charged_pods import ChargedPods
+from kueue.lifecycle.pod import Pod
 from kueue.objects import Json
 from kueue.objects.meta import is_deleting, owner_reference, owners_of
 
@@ -64,10 +66,11 @@ def next_for(roster: Roster, surroundings: rules.Surroundings) -> Write | Later 
         return _without_workload(roster, surroundings)
     adapter = roster.group if roster.grouped or not roster.members else SinglePod()
     job = next(iter(roster.group.live or roster.members), workload.obj)
-    step = next_step(RULES, Gathered(adapter, job, *surroundings, workload, roster))
+    pods = ChargedPods(lambda: roster.members, now)
+    step = next_step(RULES, Gathered(adapter, job, *surroundings, workload, roster, pods=pods))
     if isinstance(step, Write):
         return step
-    times = [at for at in map(p.leaves_at, roster.members) if at is not None and at > now]
+    times = [pod.stuck_at for pod in pods if pod.stuck_at is not None]
     return Later(min([*times, step.at] if step else times)) if times else step
 
 
@@ -78,7 +81,7 @@ def _without_workload(roster: Roster, surroundings: rules.Surroundings) -> Write
         return step
     if not live or roster.obstacle():
         return None
-    situation = rules.Situation(Group(live, None, now) if roster.grouped else SinglePod(), live[0], *surroundings)
+    situation = rules.Situation(Group(live, None) if roster.grouped else SinglePod(), live[0], *surroundings)
     if not isinstance(create := rules.create_workload(situation), Create) or not roster.grouped:
         return create if isinstance(create, Create) else None
     metadata, places = create.obj["metadata"], Counter({each["name"]: each["count"] for each in situation.pod_sets})
@@ -110,6 +113,14 @@ def clear_up_after_finish(s: Gathered) -> Step:
     # New Pods under an old group's name get a Workload of their own.
     again = s.group.live and s.roster.obstacle() is None and not is_deleting(s.workload.obj)
     return Delete(s.workload.obj) if again else DONE
+
+
+def finish(s: Gathered) -> Step:
+    if not s.roster.grouped and s.workload.evicted and is_deleting(s.job):
+        return None  # We stopped the Pod, so how it exits says nothing about its work.
+    if s.adapter.outcome(s.job) and s.pods:
+        return s.stop("The group has finished") or DONE
+    return rules.finish(s)
 
 
 def adopt(s: Gathered) -> Step:
@@ -146,7 +157,7 @@ def let_go_of_replaced(s: Gathered) -> Step:
     gone = [pod for pod in s.roster.members if not p.is_live(pod)]
     if s.group.serving:
         return together(map(_let_go, gone))
-    lost = [pod for pod in reversed(gone) if not p.has_succeeded(pod) and not p.uses_quota(pod, s.now)]
+    lost = [pod for pod in reversed(gone) if not p.has_succeeded(pod) and not Pod(pod).is_charged(s.now)]
     _, replaced = _split((pod for pod in lost if not p.is_gated(pod)), s.group.vacancies)
     return together(map(_let_go, [*replaced, *filter(p.is_gated, lost)]))
 
@@ -171,7 +182,7 @@ def stop_evicted(s: Gathered) -> Step:
 
 def release_single(s: Gathered) -> Step:
     """A Pod that has been deleted will not run again."""
-    if s.workload.evicted and s.workload.reserved and not (s.roster.grouped or s.group.live or s.is_away):
+    if s.workload.evicted and s.workload.reserved and not (s.roster.grouped or s.group.live or s.is_active):
         return transitions.release(s.workload, s.now, requeue=False)
     return None
 
@@ -182,9 +193,7 @@ def abandon(s: Gathered) -> Step:
     servers = [pod for pod in roster.pods if p.says(pod, names.POD_GROUP_SERVING) and p.uid(pod) in roster.owners]
     if roster.has_parent or not roster.owners or not all(map(is_deleting, roster.members + servers)):
         return None
-    if roster.grouped and any(
-        p.uses_quota(pod, s.now) or (p.was_stopped(pod) and p.is_held(pod)) for pod in roster.members
-    ):
+    if s.pods or (roster.grouped and any(p.was_stopped(pod) and p.is_held(pod) for pod in roster.members)):
         return None
     return transitions.abandon(s.workload, s.now)
 
@@ -231,7 +240,7 @@ def start(s: Gathered) -> Step:
         placed = [(gated[0], workload.pod_sets[0]["name"])]
     else:
         # A replacement waits until the Pod that it replaces has shut down.
-        busy = [*s.group.succeeded, *(pod for pod in s.roster.members if p.uses_quota(pod, s.now))]
+        busy = [*s.group.succeeded, *(pod.obj for pod in s.pods)]
         placed = [(pod, role_of(pod)) for pod in _split(gated, s.group.places - Counter(map(role_of, busy)))[0]]
     return rules.try_to_start(
         s, lambda: together(switch.start(pod, workload, role, s.flavors, s.settings) for pod, role in placed)
@@ -257,7 +266,7 @@ RULES = (
     complete_stops,
     let_go_of_strangers,
     clear_up_after_finish,
-    rules.finish,
+    finish,
     rules.let_go_of_deleted,
     delete_excess,
     adopt,

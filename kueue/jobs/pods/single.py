@@ -34,10 +34,6 @@ class SinglePod(Adapter):
     def outcome(self, job: Json) -> Outcome | None:
         return Outcome(p.has_succeeded(job), dig(job, "status", "message") or "") if p.has_ended(job) else None
 
-    def is_active(self, job: Json) -> bool:
-        """A deleted Pod is never started again, so its quota is given back without waiting."""
-        return p.is_live(job) and not p.is_gated(job)
-
     def pods_ready(self, job: Json) -> bool:
         return is_true(job, "Ready")
 

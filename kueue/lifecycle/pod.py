@@ -1,0 +1,114 @@
+"""A typed view of a Pod, which says whether the Pod is charged to quota and to which Workload.
+
+There is one rule for every job kind: a Pod is charged from before it can be scheduled until it has ended or gone.
+"""
+
+from kueue.api import names
+from kueue.objects import Json, annotations_of, controller_of, dig, key_of, labels_of, make_key
+from kueue.objects.meta import is_deleting
+from kueue.objects.times import parse_time
+
+# A Pod on a dead node never goes, so it is charged for only this long after its grace period.
+STUCK_AFTER_SECONDS = 90
+
+# We lift these gates only for a Pod that has quota. A Pod behind the topology gate has quota already.
+_QUOTA_GATES = (names.ADMISSION_GATE, names.ELASTIC_GATE)
+_WORKLOAD_ANNOTATIONS = (names.WORKLOAD, names.SLICE_NAME)
+_JOB_SET_UID = "jobset.sigs.k8s.io/jobset-uid"
+JOB_CONTROLLER_UID = "batch.kubernetes.io/controller-uid"
+
+
+class Pod:
+    __slots__ = ("obj",)
+
+    def __init__(self, obj: Json) -> None:
+        self.obj = obj
+
+    @property
+    def key(self) -> str:
+        return key_of(self.obj)
+
+    @property
+    def name(self) -> str:
+        return str(self.obj["metadata"]["name"])
+
+    @property
+    def pod_set(self) -> str:
+        return labels_of(self.obj).get(names.POD_SET, "")
+
+    @property
+    def node(self) -> str:
+        return dig(self.obj, "spec", "nodeName") or ""
+
+    @property
+    def controller(self) -> Json | None:
+        return controller_of(self.obj)
+
+    @property
+    def has_ended(self) -> bool:
+        return dig(self.obj, "status", "phase") in ("Succeeded", "Failed")
+
+    @property
+    def is_deleted(self) -> bool:
+        return is_deleting(self.obj)
+
+    @property
+    def awaits_quota(self) -> bool:
+        return any(gate.get("name") in _QUOTA_GATES for gate in dig(self.obj, "spec", "schedulingGates") or ())
+
+    @property
+    def grace_period_end(self) -> float | None:
+        """When the kubelet kills a Pod that is stopping on a node. It is None for any other Pod.
+
+        A Pod that was deleted with no grace period would be gone by now but for a finalizer, and counts as gone.
+        """
+        metadata = self.obj["metadata"]
+        if not self.is_deleted or self.has_ended or not self.node or metadata.get("deletionGracePeriodSeconds") == 0:
+            return None
+        return parse_time(metadata["deletionTimestamp"])
+
+    @property
+    def stuck_at(self) -> float | None:
+        """When a stopping Pod is no longer charged, even if it is still there."""
+        end = self.grace_period_end
+        return None if end is None else end + STUCK_AFTER_SECONDS
+
+    def is_charged(self, now: float) -> bool:
+        if self.is_deleted:
+            return (stuck_at := self.stuck_at) is not None and now < stuck_at
+        return not self.has_ended and not self.awaits_quota
+
+    @property
+    def charge_keys(self) -> set[str]:
+        """The Pod is charged to the Workload that has one of these among its own `charge_keys`.
+
+        Starting a job writes its Workload's name into its templates. Kueue leaves that out when its gate
+        TopologyAwareScheduling is off, so such a Pod is known by its job's UID.
+        """
+        annotations, labels = annotations_of(self.obj), labels_of(self.obj)
+        found = [annotations[each] for each in _WORKLOAD_ANNOTATIONS if each in annotations]
+        if names.WORKLOAD not in annotations:
+            found += [labels[each] for each in (_JOB_SET_UID, JOB_CONTROLLER_UID) if each in labels]
+            found += [controller["uid"]] if (controller := self.controller) else []
+        return {make_key(self.obj["metadata"]["namespace"], each) for each in found}
+
+
+def slim(pod: Json) -> Json:
+    """Keep only what the view reads, and what it takes to delete the Pod or to lift one of its gates."""
+    identity = ("namespace", "name", "uid", "resourceVersion", "deletionTimestamp", "deletionGracePeriodSeconds")
+    metadata = _only(pod["metadata"], *identity)
+    metadata["annotations"] = _only(annotations_of(pod), *_WORKLOAD_ANNOTATIONS)
+    job_labels = () if names.WORKLOAD in metadata["annotations"] else (_JOB_SET_UID, JOB_CONTROLLER_UID)
+    metadata["labels"] = _only(labels_of(pod), names.POD_SET, names.MANAGED, *job_labels)
+    if controller := controller_of(pod):
+        metadata["ownerReferences"] = [_only(controller, "apiVersion", "kind", "name", "uid", "controller")]
+    return {
+        **_only(pod, "apiVersion", "kind"),
+        "metadata": metadata,
+        "spec": _only(pod.get("spec") or {}, "nodeName", "schedulingGates"),
+        "status": _only(pod.get("status") or {}, "phase"),
+    }
+
+
+def _only(obj: Json, *fields: str) -> Json:
+    return {name: obj[name] for name in fields if name in obj}
