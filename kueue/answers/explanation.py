@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from kueue.answers import remedies
+from kueue.answers import remedies, stopping_pods
 from kueue.answers.bounds import Budget
 from kueue.answers.drains import all_drains
 from kueue.answers.trials import Change
@@ -46,9 +46,12 @@ def explain(picture: Picture, workload: Workload, now: float, seconds: float = r
         reply = describe(picture, fact)
         settled = reply["reason"] == reasons.AwaitingVictims.kind
         change = _no_change("It starts when they have stopped.") if settled else _change(picture, fact, now, seconds)
-        return reply | {"details": [*past, *reply["details"]], "change": change}
+        details = [*past, *reply["details"], *stopping_pods.in_the_way(picture, fact, now)]
+        return reply | {"details": details, "change": change}
     state, reason, summary, step = _standing(picture, workload, fact)
     reply = {"state": state, "reason": reason, "summary": summary, "details": past}
+    if fact is not None:
+        past += stopping_pods.of_workload(picture.charged_pods(workload, now))
     if fact is not None and not fact.evicted:
         past += _prospects(picture, fact, now)
     if step:
@@ -103,6 +106,11 @@ def _standing(picture: Picture, workload: Workload, fact: Reserved | None) -> tu
 
 
 def _with_quota(workload: Workload, fact: Reserved) -> tuple[str, str, str]:
+    if fact.evicted and not workload.evicted and is_deleting(workload.obj):
+        return "Stopped", "Deleting", "It is being deleted, and keeps its quota until its Pods have stopped."
+    if not fact.evicted and (reason := workload.holds_for(w.PODS_OUTLIVE_JOB)):
+        what = "has ended" if reason == w.JOB_ENDED else "was deleted"
+        return "Admitted", "PodsOutliveJob", f"Its job {what}, and it keeps its quota for the Pods that remain."
     if fact.evicted:
         return "Evicted", "Evicted", "It is being evicted, and keeps its quota until its Pods have stopped."
     if workload.admitted:

@@ -4,14 +4,22 @@ import math
 import random
 from collections.abc import Mapping
 from functools import cache
+from typing import NamedTuple
 
 from kueue.answers.playback import Playback
 from kueue.answers.run_times import Basis, Estimate, RunTimes
 from kueue.cluster.picture import Picture
 from kueue.lifecycle import workload as w
 from kueue.lifecycle.workload import Workload
+from kueue.objects.meta import is_deleting
 from kueue.scheduler.engine import Engine
 from kueue.scheduler.facts import Waiting
+
+
+class _Running(NamedTuple):
+    elapsed: float
+    again: Waiting | None  # How it would wait after an eviction. None if it would not come back.
+    stopped_by: float | None  # When its Pods will have gone, if it is evicted and they are stopping.
 
 
 class Futures:
@@ -24,12 +32,24 @@ class Futures:
         self._run_times = run_times
         self._now = now
         self._estimates = {key: run_times.of(workload) for key, workload in (proposed or {}).items()}
-        self._running: dict[str, tuple[float, Waiting | None]] = {}  # How long each has run, and how it would wait.
+        self._running: dict[str, _Running] = {}
         for key in sorted(picture.engine.running):
             if workload := picture.workload(key):
-                self._estimates[key] = run_times.of(workload)
-                elapsed = max(0.0, now - workload.since(w.ADMITTED)) if workload.admitted else 0.0
-                self._running[key] = elapsed, picture.workload_facts.waiting(workload, key)
+                self._note_running(workload)
+
+    def _note_running(self, workload: Workload) -> None:
+        picture, key, now = self._picture, workload.key, self._now
+        estimate = self._run_times.of(workload)
+        # How long similar jobs ran says nothing about Pods that a job has left behind at its end.
+        has_ended = workload.holds_for(w.PODS_OUTLIVE_JOB) == w.JOB_ENDED
+        self._estimates[key] = Estimate(Basis.UNKNOWN) if has_ended and estimate.basis is Basis.SIMILAR else estimate
+        comes_back = workload.active and not (is_deleting(workload.obj) or workload.holds(w.PODS_OUTLIVE_JOB))
+        is_evicted = picture.engine.running[key].fact.evicted
+        self._running[key] = _Running(
+            elapsed=max(0.0, now - workload.since(w.ADMITTED)) if workload.admitted else 0.0,
+            again=picture.workload_facts.waiting(workload, key) if comes_back else None,
+            stopped_by=picture.charged_pods(workload, now).stopped_by if is_evicted else None,
+        )
 
     def estimate(self, key: str) -> Estimate:
         if key not in self._estimates:
@@ -47,7 +67,10 @@ class Futures:
         resampled = cache(lambda estimate: estimate.resampled(chance) if chance else estimate)
         playback = Playback(engine, self._now, lambda fact: resampled(self.estimate(fact.key)).remaining(0, chance))
         for key in sorted(engine.running):
-            elapsed, again = self._running.get(key, (0.0, None))
-            remaining = self.estimate(key).remaining(elapsed, chance) if again else math.inf
-            playback.adopt(engine.running[key].fact, self._now + remaining, again)
+            fact = engine.running[key].fact
+            if (running := self._running.get(key)) is None:
+                playback.adopt(fact, math.inf, None)
+            else:
+                ends_at = self._now + self.estimate(key).remaining(running.elapsed, chance)
+                playback.adopt(fact, ends_at, running.again, running.stopped_by)
         return playback

@@ -81,11 +81,16 @@ class Playback:
         for queue in engine.forest.queues.values():
             queue.line.waive_reasons()
 
-    def adopt(self, fact: Reserved, ends_at: float, again: Waiting | None) -> None:
-        """Say how a reservation that the engine already has goes on. Any other lasts until it is preempted."""
+    def adopt(self, fact: Reserved, ends_at: float, again: Waiting | None, stopped_by: float | None = None) -> None:
+        """Say how a reservation that the engine already has goes on. Any other lasts until it is preempted.
+
+        `stopped_by` is when the Pods of an evicted Workload will have gone, if that is known.
+        """
         self._runs[fact.key] = _Run(again)
         self._confirm(fact)
-        self._release_at(self.now + self._stop_delay if fact.evicted else max(self.now, ends_at), fact.key)
+        if fact.evicted:
+            ends_at = self.now + self._stop_delay if stopped_by is None else stopped_by
+        self._release_at(max(self.now, ends_at), fact.key)
 
     def play(self, arrivals: Iterable[Waiting] = (), until: float = math.inf) -> Iterator[Event]:
         """Arrivals come at their `queued_at`, and must be in that order. It ends when nothing more can happen."""

@@ -51,6 +51,8 @@ def _rows(node: Node, lead: str, indent: str, glyphs: Glyphs) -> Iterator[list[s
 
 def _title(node: Node) -> str:
     remarks = ["cohort"] if node.kind == "Cohort" else [f"{node.pending} pending"] if node.pending else []
+    if node.stopping:
+        remarks.append(f"{node.stopping} {'Pod' if node.stopping == 1 else 'Pods'} stopping")
     if node.state != "Active":
         remarks.append(click.style(clean(node.state), fg="red"))
     return click.style(clean(node.name), bold=True) + (f" ({', '.join(remarks)})" if remarks else "")

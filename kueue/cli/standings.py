@@ -37,17 +37,20 @@ async def read_forest(session: Session) -> list[Node]:
 
 
 async def add_waiting(session: Session, forest: list[Node]) -> None:
-    """Leaves `waiting` unknown for a user who may not look into every namespace."""
+    """Add what waits and which Pods are stopping, unless the user may not look into every namespace."""
     with contextlib.suppress(Forbidden):
-        queues = [each for each in await session.list(LOCAL_QUEUES) if counts_of(each)[0]]
+        queues = [each for each in await session.list(LOCAL_QUEUES) if any(counts_of(each))]
         replies, _ = await visibility.quotas(session, map(key_of, queues))
         waiting = await _waiting(session, queues, replies)
         by_cluster_queue: dict[str, Counter[str]] = {}
+        stopping: Counter[str] = Counter()
         for queue in queues:
+            stopping[dig(queue, "spec", "clusterQueue")] += replies.get(key_of(queue), {}).get("stoppingPods", 0)
             by_cluster_queue.setdefault(dig(queue, "spec", "clusterQueue"), Counter()).update(waiting[key_of(queue)])
         for node in reversed([node for root in forest for node in root.walk()]):
             own = by_cluster_queue.get(node.name, Counter()) if node.kind == CLUSTER_QUEUES.kind else Counter()
             node.waiting = sum((child.waiting or Counter() for child in node.children), own)
+            node.stopping = stopping[node.name] if node.kind == CLUSTER_QUEUES.kind else 0
 
 
 async def read_local_queues(session: Session, queues: list[Json], *, with_waiting: bool = False) -> list[Node]:
@@ -63,6 +66,7 @@ async def read_local_queues(session: Session, queues: list[Json], *, with_waitin
         if reply := replies.get(node.name):
             node.lines = {(each["flavor"], each["resource"]): _line(each) for each in reply.get("resources") or ()}
             node.pending, node.admitted = reply.get("pendingWorkloads", 0), reply.get("admittedWorkloads", 0)
+            node.stopping = reply.get("stoppingPods", 0)
         elif parent := above.get(dig(queue, "spec", "clusterQueue")):
             own = node.lines
             node.lines = {pair: replace(line, used=own.get(pair, Line()).used) for pair, line in parent.lines.items()}

@@ -30,6 +30,7 @@ class Node:
     state: str = "Active"
     pending: int = 0
     admitted: int = 0
+    stopping: int = 0  # Pods that have been told to stop, and count as used until they have.
     lines: dict[tuple[str, str], Line] = field(default_factory=dict)  # By flavor and resource.
     waiting: Counter[str] | None = None  # What the pending Workloads ask for. They have no flavor yet.
     conditions: list[Json] = field(default_factory=list)  # Of its policies: a drain, a budget, a reserved start.
@@ -56,6 +57,8 @@ class Node:
         ]
         document: Json = {"kind": self.kind, "name": self.name, "state": self.state, "resources": lines}
         document |= {"pendingWorkloads": self.pending, "admittedWorkloads": self.admitted}
+        if self.stopping:
+            document["stoppingPods"] = self.stopping
         if self.conditions:
             document["conditions"] = self.conditions
         if self.waiting is not None:

@@ -1,5 +1,8 @@
 """The quota behind a LocalQueue, for users who may not read ClusterQueues. Others' work shows only as totals."""
 
+import time
+
+from kueue.answers import stopping_pods
 from kueue.objects import Json
 from kueue.quantity import format_amount
 from kueue.visibility.route import Query, Reply
@@ -28,6 +31,7 @@ _FIELDS = {
     "waiting": text_map("What this LocalQueue's pending Workloads ask for, by resource."),
     "pendingWorkloads": integer("This LocalQueue's Workloads that wait for quota."),
     "admittedWorkloads": integer("This LocalQueue's Workloads that are admitted and unfinished."),
+    "stoppingPods": integer("The Pods of its evicted or deleted jobs that are still stopping. They count as used."),
 }
 QUOTA = Reply("LocalQueueQuota", record("A LocalQueue's quota, usage and headroom.", _FIELDS))
 
@@ -58,4 +62,5 @@ async def of_local_queue(query: Query) -> Json:
         "waiting": {resource: format_amount(resource, amount) for resource, amount in own.pending_requests.items()},
         "pendingWorkloads": own.counts.pending,
         "admittedWorkloads": own.counts.admitted,
+        "stoppingPods": stopping_pods.count_in(picture, query.key, time.time()),
     }

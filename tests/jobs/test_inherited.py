@@ -80,9 +80,7 @@ def test_after_an_eviction_the_same_workload_waits_at_the_true_size():
     assert cluster.runs
     cluster.workload = Workload(transitions.evict(cluster.workload, "Preempted", "", 0).after)
     assert cluster.settle() is None
-    assert (cluster.runs, cluster.workload.reserved) == (False, True)
-    cluster.job["status"] = {}
-    assert cluster.settle() is None
+    assert not cluster.runs
     assert (cluster.workload.reserved, counts_of(cluster.workload)) == (False, {"head": 1, "small": 2})
 
 
