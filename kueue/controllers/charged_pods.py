@@ -4,6 +4,7 @@ Every such Pod has the label of its pod set, whether we or Kueue started its job
 Pods are never read. Nothing here is stored: a new leader learns all of it again from the Pods.
 """
 
+import math
 import time
 from collections.abc import Callable, Iterable, Iterator
 
@@ -22,7 +23,7 @@ from kueue.objects.builtin import JOBS, PODS
 from kueue.objects.meta import finalizers_of, is_deleting
 from kueue.objects.patches import fenced_diff, merged
 
-# For this long after an admission, which is stored in whole seconds, an operator may be making the first Pods.
+# For this long after we start a job, its operator may be making Pods that no list shows yet.
 FIRST_PODS_SECONDS = 2.0
 CACHE_LAG_SECONDS = 0.5
 LEFT_JOB_SECONDS = 2.0  # How often to look at a Job that a deleted job left behind. No watch covers it.
@@ -37,7 +38,7 @@ class ChargedPodsController:
         self.pods = context.caches.selections.add(PODS, names.POD_SET, slim, _UNENDED)
         self._context = context
         self._workloads = context.caches[WORKLOADS]
-        self._has_had_pods: set[str] = set()  # Workloads that lost a Pod within FIRST_PODS_SECONDS.
+        self._started_at: dict[str, float] = {}  # By Workload, until one of its Pods is seen to stop.
         self._stopping = context.background_queue("stopping-pods", self._give_up_if_stuck)
         self.pods.add_index(_BY_CHARGE_KEY, lambda pod: Pod(pod).charge_keys)
         self._workloads.add_index(_BY_CHARGE_KEY, _keys_while_admitted)
@@ -58,14 +59,17 @@ class ChargedPodsController:
 
         return ChargedPods(read, now)
 
+    def note_start(self, workloads: Iterable[Workload], now: float) -> None:
+        self._started_at.update({each.key: now for each in workloads if each.admitted and not each.finished})
+
     async def delay_before(self, step: Write | Later | None, seen: ChargedPods, now: float) -> float | None:
         """How long to put off a step that frees quota, because there may be Pods that the rules have not `seen`."""
         if (workload := _freed_by(step)) is None:
             return None
         known = {pod.key for pod in seen}
-        first_pods_by = workload.since(w.ADMITTED) + FIRST_PODS_SECONDS
-        if now < first_pods_by and not known and workload.key not in self._has_had_pods:
-            return min(first_pods_by - now, FIRST_PODS_SECONDS)
+        first_pods_by = self._started_at.get(workload.key, -math.inf) + FIRST_PODS_SECONDS
+        if now < first_pods_by and not known:
+            return first_pods_by - now
         stored = await self._list(workload)
         if any(pod.is_charged(now) and pod.key not in known for pod in stored):
             return CACHE_LAG_SECONDS
@@ -118,15 +122,14 @@ class ChargedPodsController:
             self._announce(Pod(old))
 
     def _workload_changed(self, key: str, _old: Json | None, new: Json | None) -> None:
-        if key in self._has_had_pods and (new is None or not _keys_while_admitted(new)):
-            self._has_had_pods.remove(key)
+        if key in self._started_at and (new is None or not _keys_while_admitted(new)):
+            del self._started_at[key]
 
     def _announce(self, pod: Pod) -> list[Workload]:
         keys = sorted({key for each in pod.charge_keys for key in self._workloads.by_index(_BY_CHARGE_KEY, each)})
         workloads = list(filter(None, map(self._context.picture.workload, keys)))
         for workload in workloads:
-            if time.time() < workload.since(w.ADMITTED) + FIRST_PODS_SECONDS:
-                self._has_had_pods.add(workload.key)
+            self._started_at.pop(workload.key, None)
             for listener in self.on_change:
                 listener(workload)
         return workloads

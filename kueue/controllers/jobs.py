@@ -17,7 +17,7 @@ from kueue.jobs.adapter import Adapter, Unreadable
 from kueue.jobs.common import Dependent
 from kueue.kube.errors import Invalid
 from kueue.lifecycle import remaining_pods, transitions
-from kueue.lifecycle.actions import Later, Write, next_step
+from kueue.lifecycle.actions import Edit, Later, Write, next_step
 from kueue.lifecycle.charged_pods import ChargedPods
 from kueue.lifecycle.slices import is_elastic
 from kueue.lifecycle.workload import Workload
@@ -99,6 +99,8 @@ class JobController:
         is_ended_job = self._adapter.resource == builtin.JOBS and self._adapter.outcome(job) is not None
         if not is_ended_job and (delay := await self._charged.delay_before(next_one, pods, now)):
             return delay
+        if suspended and isinstance(next_one, Edit) and self._starts(job, next_one):
+            self._charged.note_start(own, now)
         try:
             again = await self._explainer.take(key, next_one, now, waiting=suspended or len(own) > 1)
         except Invalid:
@@ -108,6 +110,9 @@ class JobController:
             raise
         self._fences.after(key, job, next_one)
         return again
+
+    def _starts(self, job: Json, edit: Edit) -> bool:
+        return edit.before is job and not self._adapter.is_suspended(edit.after)
 
     def _workloads_of(self, key: str, job: Json | None) -> tuple[list[Workload], list[Workload]]:
         """Those of this very job, and those of a job of its name that is gone or going."""

@@ -16,7 +16,7 @@ from kueue.lifecycle.settings import TopologyPolicy
 from kueue.lifecycle.topology import failures
 from kueue.lifecycle.topology.assignments import Spread, awaits_placement, placing_workload, spreads
 from kueue.lifecycle.topology.ungating import ungate
-from kueue.lifecycle.workload import Workload
+from kueue.lifecycle.workload import JOB_DELETED, PODS_OUTLIVE_JOB, Workload
 from kueue.objects import Json, labels_of
 
 FIRST_RETRY_SECONDS = 1.0
@@ -70,9 +70,11 @@ class TopologyController:
     async def _reconcile(self, key: str) -> float | None:
         picture, failed_passes = self._picture, self._failed_passes.pop(key, 0)
         workload = picture.workload(key)
-        if workload is None or workload.finished:
+        if workload is None or workload.finished or workload.holds_for(PODS_OUTLIVE_JOB) == JOB_DELETED:
             orphans = delete_orphans(self._hardware.pods_of(key), names.TOPOLOGY_GATE)
-            return await self._context.writer.take(together(orphans), time.time())
+            await self._context.writer.take(together(orphans), time.time())
+        if workload is None or workload.finished:
+            return None
         if not workload.reserved or workload.evicted or not workload.active:
             return None
         if second_pass.is_remote(picture, workload):

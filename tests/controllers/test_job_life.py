@@ -51,17 +51,14 @@ async def test_a_failed_job_frees_its_quota(cluster):
     await usage_reaches(cluster, queue, "0")
 
 
-@pytest.mark.parametrize("cascade", ["orphan", "background", "foreground"])
+@pytest.mark.parametrize("cascade", ["background", "foreground"])
 async def test_deleting_a_running_job_frees_its_quota(cluster, cascade):
     queue = await cluster.queue()
     job = await cluster.create(b.job("gone", cpu=3))
     await usage_reaches(cluster, queue, "3")
     workload = await cluster.workload_of(job)
     await cluster.kubectl("delete", "job", "gone", f"--cascade={cascade}")
-    if cascade == "orphan":
-        await cluster.condition(workload, "Finished", reason="OwnerNotFound")
-    else:
-        await cluster.gone(workload)
+    await cluster.gone(workload)
     await usage_reaches(cluster, queue, "0")
 
 

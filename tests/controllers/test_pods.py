@@ -236,7 +236,7 @@ async def test_pods_that_are_not_queued_are_not_cached(cluster):
     await cluster.queue(cpu=1)
     await cluster.create(*(pod(f"other-{index}", None, nodeSelector={"no": "node"}) for index in range(20)))
     await cluster.until(await cluster.create(pod("queued")), is_ready)
-    assert await cached() == 1
+    assert await cached() == 2  # The queued Pod is held once to queue it, and once, slimmed, to charge it.
 
 
 async def test_what_came_before_a_default_queue_took_effect_is_told_so(cluster):

@@ -14,8 +14,8 @@ from kueue.jobs.pods.single import SinglePod
 from kueue.jobs.pods.validation import escapes, faults
 from kueue.lifecycle import transitions
 from kueue.lifecycle.actions import Create, Delete, Later, Several, Write
-from kueue.lifecycle.priority import PriorityClasses
 from kueue.lifecycle.pod import STUCK_AFTER_SECONDS, Pod
+from kueue.lifecycle.priority import PriorityClasses
 from kueue.lifecycle.settings import Settings
 from kueue.lifecycle.workload import Workload
 from kueue.objects import labels_of
