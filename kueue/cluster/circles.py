@@ -18,8 +18,8 @@ def recall(picture: Picture, suspects: Iterable[str]) -> None:
     found = {each.uid: each for each in filter(None, map(picture.workload, suspects)) if not each.finished}
     for victim in found.values():
         rival = found.get(transitions.last_preemptor_uid(victim) or "")
-        if rival is not None and not rival.reserved and (queue := picture.cluster_queue_of(rival)):
-            picture.engine.recall_strikes(victim.key, queue, _preemptions(victim.obj))
+        if rival is not None and not rival.reserved:
+            picture.engine.recall_strikes(victim.key, rival.key, _preemptions(victim.obj))
 
 
 def _preemptions(workload: Json) -> int:

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from itertools import chain, pairwise
 
 from kueue.scheduler.decisions import Cause
-from kueue.scheduler.facts import Options, Policy, Reserved
+from kueue.scheduler.facts import Options, Policy
 from kueue.scheduler.nomination import Nomination
 from kueue.scheduler.quota import Node, Sketch
 from kueue.scheduler.records import Branch, Queue, User
-from kueue.scheduler.victims import Claim, Target, minimise
+from kueue.scheduler.victims import Claim, Target, minimise, yields_to_borrower
 
 _Group = tuple[User, Iterator[User]]  # Some candidates: the first to go, and the rest.
 
@@ -119,7 +119,7 @@ def _attempt(claim: Claim, candidates: Iterator[User], entitled_in: list[Node], 
             cause = Cause.IN_CLUSTER_QUEUE
         elif node not in claimant.path:
             continue
-        elif node not in entitled_in and _yields_to_borrower(claim, fact):
+        elif node not in entitled_in and yields_to_borrower(claimant, claim.entry.fact, fact):
             cause = Cause.RECLAIM_WHILE_BORROWING
         elif node in entitled_in or not may_borrow:
             cause = Cause.RECLAMATION
@@ -128,15 +128,21 @@ def _attempt(claim: Claim, candidates: Iterator[User], entitled_in: list[Node], 
         targets.append(Target(fact, queue, cause))
         usage.charge(queue, fact.usage, -1)
         if fits() and claim.finds_nodes(targets):
-            return minimise(claim, targets, usage, fits)
+            targets = minimise(claim, targets, usage, fits)
+            return targets if may_borrow else _spare_those_that_fit(claim, targets, usage)
     return []
 
 
-def _yields_to_borrower(claim: Claim, fact: Reserved) -> bool:
-    preemption = claim.queue.spec.preemption
-    threshold = preemption.max_priority_threshold
-    outranked = fact.priority < claim.entry.fact.priority and (threshold is None or fact.priority <= threshold)
-    return preemption.while_borrowing and outranked
+def _spare_those_that_fit(claim: Claim, targets: list[Target], usage: Sketch) -> list[Target]:
+    """A victim that only brings the claimant's queue within its quota would borrow, and start again at once."""
+    for target in targets[::-1]:
+        rest = [each for each in targets if each is not target]
+        usage.charge(target.queue, target.fact.usage)
+        if usage.fits(claim.queue, claim.usage) and claim.finds_nodes(rest):
+            targets = rest
+        else:
+            usage.charge(target.queue, target.fact.usage, -1)
+    return targets
 
 
 def _borrowing(claim: Claim, ancestor: Node) -> list[Branch]:

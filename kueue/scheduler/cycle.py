@@ -91,7 +91,7 @@ class Cycle:
     def _serve_afresh(self, head: Nomination) -> None:
         """For a head whose nomination rests on what may have changed: the facts, the time, or shared nodes."""
         scene = Scene(self._state.locals, now=self._pass.now)
-        fresh = self._state.nominator.nominate(scene, head.entry, head.queue, head.entry.resume)
+        fresh = holds.nominate(self._state, scene, head.entry, head.queue, head.entry.resume)
         if not (head.viable or fresh.viable):
             self._refuse(fresh, scene)
         elif head.viable and fresh.viable and fresh.assignment.level <= head.assignment.level:
@@ -120,12 +120,18 @@ class Cycle:
                 self._start(head)
 
     def _in_order(self, heads: list[Nomination]) -> Iterable[Nomination]:
-        """Those that can take up a reserved start go before all others."""
-        promised = [head for head in heads if head.queue.reservation and head.viable and head.is_promised]
-        if promised:
-            promised.sort(key=lambda head: head.queue.reservation.at if head.queue.reservation else 0)
-            heads = [head for head in heads if not (head.viable and head.is_promised)]
-        return chain(promised, self._state.nominator.sharing.order(heads, self._charged))
+        """Those that can take up a reserved start go first, and then those whose victims have made room for them."""
+        first = [head for head in heads if head.queue.reservation and head.viable and head.is_promised]
+        first.sort(key=lambda head: head.queue.reservation.at if head.queue.reservation else 0)
+        first += [
+            head
+            for head in heads
+            if head.queue.tree.holds and not head.is_promised and holds.can_start_first(self._state, head, heads)
+        ]
+        if first:
+            served = {head.entry for head in first}
+            heads = [head for head in heads if head.entry not in served]
+        return chain(first, self._state.nominator.sharing.order(heads, self._charged))
 
     def _nominate(self, entry: Entry, queue: Queue) -> Nomination:
         queue.attempts += 1
@@ -136,7 +142,7 @@ class Cycle:
                 entry.resume = ()
         elif (known := self._pass.preemptor) and known.entry is entry:
             return known
-        return self._state.nominator.nominate(self._scene, entry, queue, entry.resume)
+        return holds.nominate(self._state, self._scene, entry, queue, entry.resume)
 
     def _refuse(self, head: Nomination, scene: Scene) -> None:
         if kept := kept_from_borrowers(head):
@@ -250,7 +256,7 @@ class Cycle:
             running = self._state.running[target.fact.key]
             if not running.fact.evicted:
                 self._state.restate(running, replace(running.fact, evicted=True, preemptor_uid=entry.fact.uid))
-                running.struck_by = queue.name
+                running.struck_by = entry.fact.key
                 victims.append(Victim(target.fact.key, target.queue.name, target.cause))
         if victims:
             self.evicted = True
@@ -276,6 +282,9 @@ class Cycle:
         self._pass.admissions_left -= 1
         self._pass.preemptor = None
         self.admitted = True
+        if (hold := queue.tree.holds.get(fact.key)) and hold.bound_someone:
+            # Those that waited for this hold compete in the next cycle, or this queue's next head would always win.
+            queue.tree.wake_by = now
         reserved = Reserved(
             fact.key,
             fact.uid,

@@ -50,7 +50,7 @@ class Options:
     admission_fair_sharing: AdmissionFairSharing | None = None
     block_admission: bool = False
     ignore_undeclared: bool = False
-    hold_timeout: float = 600.0  # How long freed quota is kept for a preemptor whose victims do not stop.
+    hold_timeout: float = 86_400.0  # How long freed quota is kept for a preemptor whose victims do not stop.
     rescan_delay: float = 120.0  # How long a Workload stays parked on the word of a scan that skipped flavors.
     partial_admission: bool = True
     flavor_fungibility: bool = True

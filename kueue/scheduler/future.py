@@ -132,6 +132,19 @@ class Limits:
     def allow(self, usage: Usage, targets: Sequence[Target] = ()) -> bool:
         return not any(self.obstacle(pair, amount, targets) for pair, amount in usage.items())
 
+    def beside(self, key: str, queue: Queue, usage: Usage, ends_by: float) -> "Limits":
+        """Return the limits as they would be if this other Workload started first."""
+        result = Limits(self.queue, self.closures)
+        for horizon in self.horizons:
+            after = Horizon(horizon.at, Sketch(horizon.usage), horizon.cause)
+            is_counted = isinstance(horizon.cause, Reservation) and horizon.cause.fact.key == key
+            if horizon.is_outlasted_by(ends_by) and not is_counted:
+                after.usage.charge(queue, usage)
+            result.horizons.append(after)
+            if horizon in self.yielding:
+                result.yielding.append(after)
+        return result
+
     def _room(self, horizon: Horizon, pair: Pair, account: Account, targets: Sequence[Target]) -> int:
         usage = horizon.usage
         if lasting := [target for target in targets if horizon.is_outlasted_by(target.fact.ends_by)]:

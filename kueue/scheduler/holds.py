@@ -6,11 +6,15 @@ Victims stop one by one. Without a hold, others take each piece as it comes free
 from collections import defaultdict
 from collections.abc import Iterable
 
+from kueue.scheduler import future
+from kueue.scheduler.assignment import Resume
+from kueue.scheduler.decisions import Cause
+from kueue.scheduler.line import Entry
 from kueue.scheduler.nomination import Nomination
-from kueue.scheduler.quota import Sketch
-from kueue.scheduler.records import Hold, Tree, Wake
+from kueue.scheduler.precedence import Contender, could_preempt
+from kueue.scheduler.records import Hold, Queue, Tree, Wake
 from kueue.scheduler.state import State
-from kueue.scheduler.victims import Scene, permits, policy_towards, without
+from kueue.scheduler.victims import Scene, Target, permits, without
 
 
 def grant(state: State, head: Nomination, victims: Iterable[str], now: float, renew: bool) -> None:
@@ -24,10 +28,11 @@ def grant(state: State, head: Nomination, victims: Iterable[str], now: float, re
     until = now + state.options.hold_timeout if renew or before is None else before.until
     bound_someone = before is not None and before.bound_someone
     victims = frozenset(victims).union(before.victims if before else ())
-    tree.holds[key] = Hold(head.entry, head.queue, head.assignment.usage, victims, until, bound_someone)
+    usage, counts = head.assignment.usage, head.assignment.counts
+    tree.holds[key] = Hold(head.entry, head.queue, usage, counts, victims, until, bound_someone)
     if head.assignment.sites:
         state.placer.hold(tree.holds[key], head.assignment.sites)
-    if bound_someone and before is not None and before.usage != head.assignment.usage:
+    if bound_someone and before is not None and before.usage != usage:
         tree.want_wake()
 
 
@@ -50,33 +55,81 @@ def refresh(state: State, tree: Tree, now: float) -> None:
             scene.usage.charge(queue, hold.usage)
 
 
+def nominate(state: State, scene: Scene, entry: Entry, queue: Queue, resume: Resume = ()) -> Nomination:
+    """Nominate a head. One that has preempted keeps to its size and its victims for as long as they suffice.
+
+    Shares move as the victims stop, so a new search could choose other victims, or a size that they could preempt.
+    """
+    if hold := queue.tree.holds.get(entry.fact.key):
+        stopping = _as_targets(state, queue.tree, hold.victims)
+        head = state.nominator.with_victims(scene, entry, queue, resume, hold.counts, stopping)
+        if head.viable:
+            return head
+    return state.nominator.nominate(scene, entry, queue, resume)
+
+
+def can_start_first(state: State, head: Nomination, heads: list[Nomination]) -> bool:
+    """Whether the head has preempted and now fits, and none of the heads could preempt it in turn."""
+    tree = head.queue.tree
+    hold = tree.holds.get(head.entry.fact.key)
+    if hold is None or head.targets or not head.viable:
+        return False
+    rivals = (each for each in heads if each is not head and each.viable and each.queue.tree is tree)
+    return all(_binds(state, hold, each) or not _competes(hold, each) for each in rivals)
+
+
 def binding(state: State, head: Nomination) -> Hold | None:
     """A hold that keeps this head from going ahead."""
     tree, usage = head.queue.tree, head.assignment.usage
-    rivals = [hold for hold in tree.holds.values() if hold.entry is not head.entry and _binds(hold, head)]
+    rivals = [hold for hold in tree.holds.values() if hold.entry is not head.entry and _binds(state, hold, head)]
     if not rivals:
         return None
     scene = _cleared(state, tree, {key for hold in rivals for key in hold.victims})
     for hold in rivals:
         scene.usage.charge(hold.queue, hold.usage)
     own = [target for target in head.targets if target.fact.key not in scene.gone]
-    return None if without(scene.usage, own).fits(head.queue, usage) else rivals[0]
+    if not without(scene.usage, own).fits(head.queue, usage):
+        return rivals[0]
+    if not tree.timed:
+        return None
+    leaving = [*own, *_as_targets(state, tree, scene.gone)]
+    return next((hold for hold in rivals if _loses_future_room(state, hold, head, rivals, leaving)), None)
 
 
-def _binds(hold: Hold, head: Nomination) -> bool:
-    """Work that could preempt the holder need not wait for it. No other queue could, if the holder won't borrow."""
-    shared = {pair: amount for pair, amount in hold.usage.items() if pair in head.assignment.usage}
-    if not shared:
+def _loses_future_room(state: State, hold: Hold, head: Nomination, rivals: list[Hold], leaving: list[Target]) -> bool:
+    """Whether the head would take quota that the holder needs at a drain's deadline or at a reserved start."""
+    limits = future.limits(hold.queue, hold.entry.fact, state.now)
+    if limits is None or not limits.allow(hold.usage, leaving):
+        return False
+    others = [(each.entry.fact, each.queue, each.usage) for each in rivals if each is not hold]
+    for fact, queue, usage in (*others, (head.entry.fact, head.queue, head.assignment.usage)):
+        limits = limits.beside(fact.key, queue, usage, state.now + future.length(fact))
+    return not limits.allow(hold.usage, leaving)
+
+
+def _as_targets(state: State, tree: Tree, victims: Iterable[str]) -> list[Target]:
+    """Return those of the victims that are still stopping. Their cause is of no further use."""
+    facts = [tree.evicted[key].fact for key in sorted(tree.evicted.keys() & victims)]
+    return [Target(fact, state.forest.queues[fact.cluster_queue], Cause.IN_CLUSTER_QUEUE) for fact in facts]
+
+
+def _competes(hold: Hold, head: Nomination) -> bool:
+    return any(amount and hold.usage.get(pair) for pair, amount in head.assignment.usage.items())
+
+
+def _binds(state: State, hold: Hold, head: Nomination) -> bool:
+    """Work that could preempt the holder once that had started need not wait for it."""
+    if not _competes(hold, head):
         return False
     if head.queue.line.is_idle_only(head.entry):  # It preempts nobody.
         return True
-    if head.queue is not hold.queue:
-        after = Sketch()
-        for key in hold.victims & hold.queue.running.keys() & hold.queue.tree.evicted.keys():
-            after.charge(hold.queue, hold.queue.running[key].fact.usage, -1)
-        if after.within_quota(hold.queue, shared):
-            return True
-    return not permits(policy_towards(head.queue, hold.queue), head.entry.fact, hold.entry.fact)
+    if head.queue is hold.queue:
+        return not permits(head.queue.spec.preemption.within_queue, head.entry.fact, hold.entry.fact)
+    scene = _cleared(state, hold.queue.tree, hold.victims)
+    own_victims = [each for each in head.targets if each.queue is head.queue and each.fact.key not in scene.gone]
+    newcomer = Contender(head.entry.fact, head.queue, head.assignment.usage)
+    holder = Contender(hold.entry.fact, hold.queue, hold.usage)
+    return not could_preempt(state.options, without(scene.usage, own_victims), newcomer, holder)
 
 
 def _recover(state: State, tree: Tree, now: float) -> None:

@@ -24,13 +24,12 @@ _FEW_LANES = 100  # More are poured quicker by a merge.
 class Entry:
     """A waiting Workload."""
 
-    __slots__ = ("arrived", "fact", "lane", "rank", "resume", "scanned", "shape", "told")
+    __slots__ = ("fact", "lane", "rank", "resume", "scanned", "shape", "told")
 
     shape: Shape  # Set while it is in a line.
 
-    def __init__(self, fact: Waiting, arrived: int) -> None:
+    def __init__(self, fact: Waiting) -> None:
         self.fact = fact
-        self.arrived = arrived  # The first pass that could see it.
         self.rank: Rank = (-fact.priority, fact.queued_at, fact.uid, fact.key)
         self.lane: Lane | None = None  # None if it may not be tried at all.
         self.resume: Resume = ()

@@ -11,6 +11,7 @@ from kueue.scheduler.facts import Flavor, Options, Pair, PodSet, Policy, Usage
 from kueue.scheduler.flavors import NO_FIT, Outcome, Scan, Verdict
 from kueue.scheduler.future import Limits
 from kueue.scheduler.line import Entry
+from kueue.scheduler.precedence import Contender, could_preempt
 from kueue.scheduler.quota import Sketch
 from kueue.scheduler.reasons import NoFit
 from kueue.scheduler.records import Queue
@@ -121,6 +122,36 @@ class Nominator:
             if head.viable or (resume := head.assignment.resume) in tried:
                 return head
 
+    def with_victims(
+        self, scene: Scene, entry: Entry, queue: Queue, resume: Resume, counts: Sequence[int], stopping: list[Target]
+    ) -> Nomination:
+        """Nominate the Workload with these numbers of Pods, and with no victims but those that are stopping for it."""
+        limits = future.limits(queue, entry.fact, scene.now) if queue.tree.timed else None
+        return _Attempt(self, scene, entry, queue, resume, limits, stopping=stopping).at(list(counts))
+
+    def victims(self, claim: Claim) -> list[Target]:
+        """Search for victims, and search again without those of other queues that it would be wrong to evict.
+
+        These are the ones that would preempt the claimant as soon as it had started, and the ones that do not borrow.
+        """
+        claimant = Contender(claim.entry.fact, claim.queue, claim.usage)
+        while True:
+            targets = self.sharing.victims(claim)
+            rivals = [
+                Contender(each.fact, each.queue, each.fact.usage)
+                for each in targets
+                if each.queue is not claim.queue and not (each.fact.evicted or each.fact.idle_only)
+            ]
+            if not rivals:
+                return targets
+            others = without(claim.scene.usage, targets)
+            wrong = {each.fact.key for each in rivals if could_preempt(self.options, others, each, claimant)}
+            for queue in {each.queue for each in rivals}:
+                wrong |= claim.within_nominal_quota(queue, {each.fact.key for each in rivals if each.queue is queue})
+            if not wrong:
+                return targets
+            claim.spared |= wrong
+
     def _first_choice(self, pod_set: PodSet, queue: Queue, usage: Sketch) -> Assignment | None:
         return Scan(queue, self.flavors, self.options, usage, lambda *_: NO_FIT).first_choice(pod_set)
 
@@ -162,6 +193,7 @@ class _Attempt:
     resume: Resume
     limits: Limits | None = None
     preempts: bool = True
+    stopping: list[Target] | None = None  # If these are given, they are the victims, and there is no search.
     searched: dict[tuple[object, ...], list[Target]] = field(default_factory=dict)
 
     def largest(self) -> Nomination:
@@ -205,7 +237,7 @@ class _Attempt:
             assignment.shortage = assignment.shortage or found
         if assignment.contested and self.preempts:
             claim = self._claim(assignment.usage, assignment.contested, trial.lands)
-            head.targets = self.nominator.sharing.victims(claim)
+            head.targets = self._victims(claim)
             found = trial.find(target.fact.key for target in head.targets)
         if not isinstance(found, NoFit):
             assignment.sites = found
@@ -231,7 +263,7 @@ class _Attempt:
         account, usage = self.queue.accounts[pair], self.scene.usage
         holder = usage.holder(account, amount)
         entitled = amount <= account.nominal or holder.parent is not None
-        if not entitled and not self.nominator.sharing.preempts_while_borrowing(self.queue):
+        if not (entitled or self.stopping or self.nominator.sharing.preempts_while_borrowing(self.queue)):
             return NO_FIT
         targets = self._search({pair: amount}, (pair,))
         if not targets:
@@ -241,12 +273,18 @@ class _Attempt:
 
     def _search(self, usage: Usage, contested: tuple[Pair, ...]) -> list[Target]:
         preemption = self.queue.spec.preemption
-        if preemption.within_queue is preemption.reclaim is Policy.NEVER:
+        if preemption.within_queue is preemption.reclaim is Policy.NEVER and not self.stopping:
             return []
         key = (*usage.items(), contested)
         if key not in self.searched:
-            self.searched[key] = self.nominator.sharing.victims(self._claim(usage, contested))
+            self.searched[key] = self._victims(self._claim(usage, contested))
         return self.searched[key]
+
+    def _victims(self, claim: Claim) -> list[Target]:
+        if self.stopping is None:
+            return self.nominator.victims(claim)
+        fits = without(self.scene.usage, self.stopping).fits(self.queue, claim.usage)
+        return self.stopping if fits and claim.finds_nodes(self.stopping) else []
 
     def _claim(
         self, usage: Usage, contested: tuple[Pair, ...], lands: Callable[[Sequence[Target]], bool] | None = None

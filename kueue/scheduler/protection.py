@@ -62,7 +62,8 @@ def binding(state: State, head: Nomination, now: float) -> str | None:
     after.charge(head.queue, head.assignment.usage)
     for key, promised in tree.promises.items():
         entry, queue, at = promised.entry, promised.queue, max(now, promised.at)
-        lasts = min(protected_for(fact, head.queue, queue), fact.time_limit or float("inf"))
+        # A short time limit is no excuse. The promised time counts whole protections, so each such job would move it.
+        lasts = protected_for(fact, head.queue, queue)
         if key == fact.key or now + lasts <= at or (queue.spec.strict_fifo and queue.line.head() is not entry):
             continue
         is_prey = head.queue is queue or after.borrows(head.queue, head.assignment.usage)

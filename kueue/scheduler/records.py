@@ -5,6 +5,7 @@ A record exists while anything names it, with or without a fact, so facts may co
 
 import math
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 
@@ -66,8 +67,7 @@ class Running:
     """A Workload that holds quota."""
 
     fact: Reserved
-    arrived: int
-    struck_by: str | None = None  # The ClusterQueue that is preempting it.
+    struck_by: str | None = None  # The key of the Workload that is preempting it.
 
 
 class Queue(Node):
@@ -160,6 +160,7 @@ class Hold:
     entry: Entry
     queue: Queue
     usage: Usage
+    counts: Sequence[int]  # The size of each pod set for which it preempted.
     victims: frozenset[str]
     until: float
     bound_someone: bool = False
@@ -174,14 +175,6 @@ class Promise:
     at: float
     rung: bool = False
     bound_someone: bool = False
-
-
-@dataclass(slots=True)
-class Strikes:
-    """How often one queue has preempted one Workload."""
-
-    count: int
-    last_pass: int
 
 
 class Wake(IntEnum):
@@ -209,7 +202,7 @@ class Tree:
         self.promises: dict[str, Promise] = {}  # By preemptor.
         self.expired: set[str] = set()  # Holders whose time ran out.
         self.displaced: set[str] = set()  # Holders whose holds have woken the parked since the last stir.
-        self.strikes: dict[str, dict[str, Strikes]] = {}  # By victim's key, then by preempting queue.
+        self.strikes: dict[str, Counter[str]] = {}  # How often each Workload has preempted each other one, by key.
         self.outranked: dict[str, str] = {}  # The last cycle's losers, and to whom they lost.
         self.seen: set[Scans] = set()  # Where the scans have stood since the last change.
         self.stirs = 0  # Tells a paused turn whether facts have come.

@@ -15,7 +15,7 @@ from kueue.scheduler.fair import Fair
 from kueue.scheduler.line import Entry
 from kueue.scheduler.nomination import Nominator
 from kueue.scheduler.queues import Queues
-from kueue.scheduler.records import Local, Queue, Running, Strikes, Tree, Wake
+from kueue.scheduler.records import Local, Queue, Running, Tree, Wake
 from kueue.scheduler.topology.policy import Placer
 from kueue.scheduler.victims import note_user
 
@@ -75,16 +75,15 @@ class State(Queues):
         queue = self._drop_waiting(record) if isinstance(record, Entry) else self._release(record)
         self._prune(self.locals[record.fact.local_queue])
         if queue is not None:
-            queue.tree.strikes.pop(key, None)
-            circles.note_news(queue.tree)
+            circles.note_end(queue.tree, key)
             queue.tree.want_wake()
             self.stir(queue.tree)
 
-    def recall_strikes(self, victim: str, by_queue: str, times: int) -> None:
-        """Say that a queue had preempted a running Workload so many times, before this engine began to decide."""
+    def recall_strikes(self, victim: str, preemptor: str, times: int) -> None:
+        """Say that a running Workload had been preempted so many times by another, before this engine began."""
         self.settle()
-        if victim in self.running and (queue := self.forest.queues.get(by_queue)) is not None:
-            queue.tree.strikes.setdefault(victim, {})[by_queue] = Strikes(times, self.passes)
+        if running := self.running.get(victim):
+            circles.strike(self.forest.queues[running.fact.cluster_queue].tree, victim, preemptor, times)
 
     def restate(self, running: Running, fact: Reserved) -> None:
         """Change a reservation in ways that move no quota."""
@@ -119,7 +118,7 @@ class State(Queues):
         for horizon in horizons or ():
             # Even a charge of nothing is needed: an account that a sketch has not met follows the real one.
             horizon.usage.charge(queue, fact.usage, horizon.is_outlasted_by(fact.ends_by))
-        self._occupy(Running(fact, entry.arrived))
+        self._occupy(Running(fact))
         queue.tree.horizons, queue.tree.cleared_for = horizons, cleared_for
         if queue.usage_based and self.options.admission_fair_sharing is not None:
             local = self.locals[fact.local_queue]
@@ -127,7 +126,7 @@ class State(Queues):
             self._reweigh(local)
 
     def _set_waiting(self, fact: Waiting, before: Entry | Running | None) -> None:
-        entry = Entry(fact, self.passes if before is None else before.arrived)
+        entry = Entry(fact)
         was_sticky = False
         if isinstance(before, Entry):
             entry.told = before.told if before.fact.asks_the_same(fact) else None
@@ -146,12 +145,10 @@ class State(Queues):
             local.queue.line.sticky = entry
         if before is not None:
             self._prune(self.locals[before.fact.local_queue])
-        elif local.queue is not None:
-            circles.note_news(local.queue.tree)
 
     def _note_release(self, running: Running, tree: Tree) -> None:
-        if running.struck_by is not None:
-            circles.strike(tree, running.fact.key, running.struck_by, self.passes - 1)
+        if running.struck_by in self.waiting or running.struck_by in self.running:
+            circles.strike(tree, running.fact.key, running.struck_by)
         tree.want_wake(Wake.AFTER_VICTIMS if running.fact.preemptor_uid and tree.evicted else Wake.PROMPT)
         self.stir(tree)
 
@@ -162,7 +159,7 @@ class State(Queues):
         left = None
         if before is not None:
             left = self._drop_waiting(before) if isinstance(before, Entry) else self._release(before, withdraw=False)
-        queue = self._occupy(Running(fact, self.passes if before is None else before.arrived))
+        queue = self._occupy(Running(fact))
         self.stir(queue.tree)
         if left is not None:
             self.stir(left.tree)

@@ -8,7 +8,7 @@ from itertools import tee
 
 from kueue.scheduler import circles
 from kueue.scheduler.decisions import Cause
-from kueue.scheduler.facts import UNPROTECTED, Pair, Policy, Reserved, Usage, Waiting, Workload
+from kueue.scheduler.facts import UNPROTECTED, Pair, Policy, Reserved, Usage, Workload
 from kueue.scheduler.line import Entry
 from kueue.scheduler.quota import Share, Sketch
 from kueue.scheduler.records import Branch, Local, Queue, User, VictimOrder
@@ -48,6 +48,7 @@ class Claim:
     usage: Usage
     contested: tuple[Pair, ...]
     lands: Callable[[Sequence[Target]], bool] | None = None  # Whether it would find nodes with these gone.
+    spared: set[str] = field(default_factory=set)  # The keys of those that an earlier search was wrong to choose.
 
     def borrowers(self, cohort: Branch) -> list[Queue]:
         """The cohort's own queues that borrow a contested pair. All the heads of a cycle share the answer."""
@@ -64,11 +65,34 @@ class Claim:
         policy = policy_towards(self.queue, queue)
         if not may_have_candidates(queue, policy, self.entry.fact.priority):
             return []
-        found = list(self._permitted(users(queue, self.contested), policy))
-        if queue.usage_based:
-            usages = {key: local.usage for key in queue.locals if (local := self.scene.locals.get(key))}
-            found.sort(key=lambda user: (user[0][:2], -usages.get(user[1].local_queue, 0.0)))
-        return found
+        return self._heaviest_first(queue, list(self._permitted(users(queue, self.contested), policy)))
+
+    def within_nominal_quota(self, queue: Queue, victims: set[str]) -> set[str]:
+        """Return the victims that the queue's nominal quota would cover if those that go before them had gone.
+
+        A search comes to these by passing over others, such as protected ones. It is the others that borrow.
+        """
+        borrowed = {
+            pair: self.scene.usage.used(queue.account(pair)) - queue.account(pair).quota for pair in self.contested
+        }
+        unseen = set(victims)
+        for _, fact, _ in self._heaviest_first(queue, users(queue, self.contested)):
+            if not unseen or max(borrowed.values()) <= 0:
+                break
+            if fact.key in self.scene.gone:
+                continue
+            if any(amount > 0 and fact.usage.get(pair) for pair, amount in borrowed.items()):
+                unseen.discard(fact.key)
+            for pair in borrowed:
+                borrowed[pair] -= fact.usage.get(pair, 0)
+        return unseen
+
+    def _heaviest_first(self, queue: Queue, ordered: list[User]) -> list[User]:
+        """Under admission fair sharing, the LocalQueue that has used the most loses its Workloads first."""
+        if not queue.usage_based:
+            return ordered
+        usages = {key: local.usage for key in queue.locals if (local := self.scene.locals.get(key))}
+        return sorted(ordered, key=lambda user: (user[0][:2], -usages.get(user[1].local_queue, 0.0)))
 
     def reclaimable(self, cohort: Branch) -> Iterator[User]:
         """The candidates of the cohort's other queues that borrow, the first to go first.
@@ -99,7 +123,7 @@ class Claim:
                 continue
             elif fact.evicted:
                 yield user
-            elif fact.key in spared:
+            elif fact.key in spared or fact.key in self.spared:
                 continue
             elif not (fact.protection is queue.spec.protection is UNPROTECTED) and self._must_spare(fact, queue):
                 self.scene.met_protection.add(self.entry)
@@ -148,10 +172,18 @@ def may_have_candidates(queue: Queue, policy: Policy, priority: int) -> bool:
     return policy is Policy.ANY or lowest < priority or (lowest == priority and policy is not Policy.LOWER_PRIORITY)
 
 
-def permits(policy: Policy, claimant: Waiting, victim: Workload) -> bool:
+def permits(policy: Policy, claimant: Workload, victim: Workload) -> bool:
     if policy is Policy.LOWER_OR_NEWER_EQUAL_PRIORITY and victim.priority == claimant.priority:
         return victim.queued_at > claimant.queued_at
     return policy is Policy.ANY or (policy is not Policy.NEVER and victim.priority < claimant.priority)
+
+
+def yields_to_borrower(queue: Queue, claimant: Workload, victim: Workload) -> bool:
+    """Whether the queue's `borrowWithinCohort` lets the claimant preempt this victim and still borrow."""
+    preemption = queue.spec.preemption
+    threshold = preemption.max_priority_threshold
+    outranked = victim.priority < claimant.priority and (threshold is None or victim.priority <= threshold)
+    return preemption.while_borrowing and outranked
 
 
 def victim_order(fact: Reserved) -> VictimOrder:

@@ -74,7 +74,7 @@ def _behind(state: State, entry: Entry, queue: Queue, first: Entry) -> Reason:
 
 def _as_head(state: State, entry: Entry, queue: Queue) -> Reason:
     scene, tree = Scene(state.locals, now=state.now), queue.tree
-    head = state.nominator.nominate(scene, entry, queue)
+    head = holds.nominate(state, scene, entry, queue)
     shortage = head.assignment.shortage
     if shortage is not None and not head.viable:
         return backfill.with_start(queue, entry, protection.refusal(state, scene, head))

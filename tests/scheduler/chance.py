@@ -61,7 +61,7 @@ def case(seed, length=18, **options):
         if alive and rng.random() < 0.2:
             steps.append(alive.pop(rng.randrange(len(alive))))
             continue
-        pod_sets = tuple(_pod_set(rng, name, resources) for name in ("main", "side")[: 1 + (rng.random() < 0.1)])
+        pod_sets = tuple(pod_set(rng, name, resources) for name in ("main", "side")[: 1 + (rng.random() < 0.1)])
         alive.append(f"w{number}")
         steps.append((alive[-1], rng.choice(queues).name, pod_sets, rng.choice(priorities)))
     return Case(Options(rng.choice(STRATEGIES), **options), cohorts, queues, steps)
@@ -92,7 +92,7 @@ def _queue(rng, name, cohort, layout):
     )
 
 
-def _pod_set(rng, name, resources):
+def pod_set(rng, name, resources):
     count = rng.choice((1, 1, 2, 3))
     requests = tuple((each, rng.randint(1, 3)) for each in resources if each == "cpu" or rng.random() < 0.5)
     return PodSet(name, count, requests, 1 if count > 1 and rng.random() < 0.2 else None)

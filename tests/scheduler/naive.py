@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from kueue.scheduler.decisions import Admit, Plan, PodSetAssignment, Preempt, Victim
 from kueue.scheduler.facts import Policy, Reserved, Waiting
-from tests.scheduler.naive_preemption import classic_victims, fair_victims
+from tests.scheduler.naive_preemption import find_victims
 from tests.scheduler.naive_quota import Quotas, loads
 
 FIT, RECLAIM, PREEMPT, NO_VICTIMS, NO_FIT = range(5)
@@ -203,9 +203,7 @@ class Naive:
         return outcome, quotas.height(quotas.holder(name, pair, amount, left))
 
     def search(self, head, usage, contested):
-        if self.options.fair_sharing:
-            return fair_victims(self.quotas, self.reserved(), head, usage, contested, self.options.fair_sharing)
-        return classic_victims(self.quotas, self.reserved(), head, usage, contested)
+        return find_victims(self.quotas, self.reserved(), head, usage, contested, self.options.fair_sharing)
 
     def first(self, heads, claims):
         if not self.options.fair_sharing:

@@ -5,7 +5,7 @@ from kueue.scheduler.facts import Policy, Strategy
 from tests.scheduler.naive_quota import loads
 
 
-def candidates(quotas, reserved, head, contested):
+def candidates(quotas, reserved, head, contested, spared):
     def permitted(fact):
         preemption, ours = head.queue.preemption, head.fact
         policy = preemption.within_queue if fact.cluster_queue == head.queue.name else preemption.reclaim
@@ -18,7 +18,62 @@ def candidates(quotas, reserved, head, contested):
 
     root = quotas.path(head.queue.name)[-1]
     found = [f for f in reserved if contested & f.usage.keys() and quotas.path(f.cluster_queue)[-1] == root]
-    return sorted(filter(permitted, found), key=lambda f: (not f.evicted, f.priority, -f.reserved_at, f.uid))
+    return sorted((fact for fact in found if permitted(fact) and fact.key not in spared), key=victim_order)
+
+
+def victim_order(fact):
+    return not fact.evicted, fact.priority, -fact.reserved_at, fact.uid
+
+
+def find_victims(quotas, reserved, head, usage, contested, strategies):
+    """Search again and again, each time without the victims of other queues that must not be evicted."""
+    spared = set()
+    while True:
+        if strategies:
+            victims = fair_victims(quotas, reserved, head, usage, contested, strategies, spared)
+        else:
+            victims = classic_victims(quotas, reserved, head, usage, contested, spared)
+        after = [*remaining(reserved, victims), (head.queue.name, usage)]
+        wrong = {
+            fact.key
+            for fact, _ in victims
+            if fact.cluster_queue != head.queue.name
+            and not fact.evicted
+            and (
+                is_within_nominal(quotas, reserved, fact, contested)
+                or would_preempt_back(quotas, after, fact, head, usage, strategies)
+            )
+        }
+        if not wrong:
+            return victims
+        spared |= wrong
+
+
+def is_within_nominal(quotas, reserved, victim, contested):
+    kept = loads(fact for fact in reserved if victim_order(fact) >= victim_order(victim))
+    return not quotas.borrows(victim.cluster_queue, contested & victim.usage.keys(), kept)
+
+
+def would_preempt_back(quotas, after, victim, head, usage, strategies):
+    name, rules = victim.cluster_queue, quotas.specs[victim.cluster_queue].preemption
+    outranks = victim.priority > head.fact.priority
+    if rules.reclaim is Policy.NEVER or not (rules.reclaim is Policy.ANY or outranks):
+        return False
+    both, shared = [*after, (name, victim.usage)], victim.usage.keys() & usage.keys()
+    contested = [pair for pair in shared if quotas.available(name, pair, both) < 0] or shared
+    ours, theirs = apart(quotas, name, head.queue.name), apart(quotas, head.queue.name, name)
+    if not all(quotas.borrows(node, contested, both) for node in theirs):
+        return False
+    if not strategies:
+        low_enough = rules.max_priority_threshold is None or head.fact.priority <= rules.max_priority_threshold
+        within_quota = any(not quotas.borrows(node, victim.usage, both) for node in ours)
+        return within_quota or (rules.while_borrowing and outranks and low_enough)
+    share, without_head = quotas.share(ours[-1], both), [*after[:-1], (name, victim.usage)]
+    return (
+        not quotas.borrows(name, contested, both)
+        or (Strategy.INITIAL_SHARE in strategies and share < quotas.share(theirs[-1], both))
+        or (Strategy.FINAL_SHARE in strategies and share <= quotas.share(theirs[-1], without_head))
+    )
 
 
 def remaining(reserved, victims):
@@ -49,7 +104,7 @@ def kind(quotas, name, usage, load, fact):
     return "P"
 
 
-def classic_victims(quotas, reserved, head, usage, contested):
+def classic_victims(quotas, reserved, head, usage, contested, spared):
     name, rules, load = head.queue.name, head.queue.preemption, loads(reserved)
 
     def borrowing(fact, load):
@@ -72,12 +127,18 @@ def classic_victims(quotas, reserved, head, usage, contested):
                 cause = Cause.RECLAIM_WHILE_BORROWING if each == "P" and usable(fact) else Cause.RECLAMATION
                 victims.append((fact, Cause.IN_CLUSTER_QUEUE if each == "S" else cause))
                 if fits(victims):
-                    return minimal(victims, fits)
+                    return without_those_that_fit(minimal(victims, fits))
         return []
+
+    def without_those_that_fit(victims):
+        for victim in reversed(victims):
+            fewer = [each for each in victims if each is not victim]
+            victims = fewer if quotas.fits(name, usage, remaining(reserved, fewer)) else victims
+        return victims
 
     found = [
         (fact, kind(quotas, name, usage, load, fact))
-        for fact in candidates(quotas, reserved, head, contested)
+        for fact in candidates(quotas, reserved, head, contested, spared)
         if borrowing(fact, load)
     ]
     found.sort(key=lambda each: (not each[0].evicted, each[1]))
@@ -104,7 +165,7 @@ def pick(quotas, name, load, node, pool):
     return max(options)[-1] if options else []
 
 
-def fair_victims(quotas, reserved, head, usage, contested, strategies):
+def fair_victims(quotas, reserved, head, usage, contested, strategies, spared):
     name, victims = head.queue.name, []
 
     def share(node, victims):
@@ -126,7 +187,7 @@ def fair_victims(quotas, reserved, head, usage, contested, strategies):
         return pick(quotas, name, [*remaining(reserved, victims), (name, usage)], root, pool)
 
     root, load = quotas.path(name)[-1], loads(reserved)
-    pool = candidates(quotas, reserved, head, contested)
+    pool = candidates(quotas, reserved, head, contested, spared)
     pool = [f for f in pool if f.cluster_queue == name or quotas.borrows(f.cluster_queue, contested, load)]
     entitled = not quotas.borrows(name, contested, [*load, (name, usage)])
     ranked, set_aside = list(pool), []

@@ -1,6 +1,5 @@
 import pytest
 
-from kueue.scheduler.circles import TURNS_UNDER_NOMINAL
 from kueue.scheduler.facts import Options, Strategy
 from tests.scheduler.timed import cluster
 
@@ -8,7 +7,7 @@ RECLAIMS = {"cohortName": "all", "preemption": {"reclaimWithinCohort": "Any"}}
 
 
 @pytest.mark.parametrize("backfill", [False, True])
-def test_a_borrower_soon_stops_evicting_a_job_that_takes_its_own_quota_back(backfill):
+def test_a_borrower_does_not_evict_a_job_that_takes_its_own_quota_back(backfill):
     world = cluster(
         Options(fair_sharing=tuple(Strategy)),
         a={**RECLAIMS, "quota": 5, "queueingStrategy": "StrictFIFO", "fairSharing": {"weight": 3}},
@@ -18,5 +17,5 @@ def test_a_borrower_soon_stops_evicting_a_job_that_takes_its_own_quota_back(back
     world.submit("owner", "b", 3, limit=100, priority=3)
     world.submit("too-wide", "b", 8, limit=50)
     world.submit("beside", "b", 4, limit=10)
-    assert world.evicted.count((0, "owner", "borrower")) == TURNS_UNDER_NOMINAL
+    assert world.evicted == [(0, "borrower", "owner")]
     assert set(world.ends) == {"owner", "beside"}

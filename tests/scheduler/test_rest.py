@@ -26,7 +26,7 @@ def test_two_holds_that_displace_each_other_do_not_wake_the_parked_without_end()
     for queue in case.queues:
         engine.set_local_queue(LocalQueue(f"b/{queue.name}", queue.name))
     resources = [name for group in case.queues[0].resource_groups for name in group.resources]
-    shapes = [(chance._pod_set(rng, "main", resources),) for _ in range(6)]
+    shapes = [(chance.pod_set(rng, "main", resources),) for _ in range(6)]
     now, arrivals, seconds = 2000.0, [], {}
     for number in range(150):
         now += rng.expovariate(1 / rng.choice((0.3, 1)))

@@ -94,4 +94,4 @@ class Effects:
         return self._arrivals[int(key.partition("/")[2])]
 
     def _rank(self, key: str) -> Rank:
-        return Entry(self._arrival(key), 0).rank
+        return Entry(self._arrival(key)).rank
