@@ -6,8 +6,9 @@ from kueue.api.resources import WORKLOAD_PRIORITY_CLASSES, WORKLOADS
 from kueue.cluster.policy_status import describe_faults
 from kueue.controllers.context import Context, add_all
 from kueue.lifecycle.actions import Edit, Notice
+from kueue.lifecycle.priority import CLASS_VALUE, class_value_annotation
 from kueue.lifecycle.workload import Workload
-from kueue.objects import Json
+from kueue.objects import Json, annotations_of
 from kueue.objects.builtin import PRIORITY_CLASSES
 
 _BY_CLASS = "priority class"
@@ -22,7 +23,7 @@ class PriorityClassController:
         self._workloads = context.caches[WORKLOADS]
         self._workloads.add_index(_BY_CLASS, _class_of)
         self._queue = context.urgent_queue("workloadpriorityclass", self._update, WORKLOAD_PRIORITY_CLASSES)
-        context.start_with(self._queue, self._all_users)
+        context.start_with(self._queue, self._outdated_workloads)
         context.watch(WORKLOAD_PRIORITY_CLASSES, self._class_changed)
         for resource in (WORKLOAD_PRIORITY_CLASSES, PRIORITY_CLASSES):
             context.watch(resource, lambda _, old, new: self._tell_faults(old, new))
@@ -38,9 +39,15 @@ class PriorityClassController:
         if new is not None and (faults := describe_faults(new)) and faults != describe_faults(old or {}):
             self._writer.tell(Notice(new, "InvalidAnnotation", "; ".join(faults), warning=True))
 
-    def _all_users(self) -> list[str]:
-        classes = self._picture.priority_classes.of_workloads
-        return [key for name in classes for key in self._workloads.by_index(_BY_CLASS, name)]
+    def _outdated_workloads(self) -> list[str]:
+        """Return the Workloads whose class has changed its value since they took it, as it may with no leader."""
+        outdated = []
+        for name, priority_class in self._picture.priority_classes.of_workloads.items():
+            for key in self._workloads.by_index(_BY_CLASS, name):
+                recorded = annotations_of(self._workloads.get(key) or {}).get(CLASS_VALUE)
+                if recorded not in (None, str(priority_class["value"])):
+                    outdated.append(key)
+        return outdated
 
     def _class_changed(self, name: str, old: Json | None, new: Json | None) -> None:
         if new is not None and (old is None or old["value"] != new["value"]):
@@ -50,10 +57,13 @@ class PriorityClassController:
         if (workload := self._picture.workload(key)) is None or workload.finished:
             return None
         priority_class = self._picture.priority_classes.of_workloads.get(workload.workload_priority_class or "")
-        if priority_class is None or priority_class["value"] == workload.priority:
+        if priority_class is None:
             return None
         draft = workload.draft()
         draft.spec["priority"] = priority_class["value"]
+        draft.metadata["annotations"] = annotations_of(draft.obj) | class_value_annotation(draft.spec)
+        if draft.obj == workload.obj:
+            return None
         return await self._writer.take(Edit(workload.obj, draft.obj), time.time())
 
 

@@ -8,7 +8,7 @@ from kueue.api.resources import WORKLOADS
 from kueue.api.validation.quantities import pod_quantities
 from kueue.jobs import fields, reading, topology
 from kueue.jobs.adapter import Adapter, PodSet
-from kueue.lifecycle.priority import MissingClass, PriorityClasses
+from kueue.lifecycle.priority import MissingClass, PriorityClasses, class_value_annotation
 from kueue.lifecycle.requests import capped_values
 from kueue.lifecycle.settings import Settings
 from kueue.lifecycle.workload import Workload
@@ -49,7 +49,7 @@ def wanted_workload(adapter: Adapter, job: Json, priority: Json, settings: Setti
         "namespace": owner["namespace"],
         "name": workload_name(adapter.resource, owner["name"], owner["uid"]),
         "labels": {**labels, names.JOB_UID: owner["uid"]},
-        "annotations": passed_annotations(job, settings),
+        "annotations": passed_annotations(job, settings) | class_value_annotation(priority),
         "finalizers": [names.RESOURCE_IN_USE],
         "ownerReferences": [job_reference({**job, "metadata": owner})],
     }

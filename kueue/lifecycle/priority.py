@@ -5,8 +5,11 @@ from dataclasses import dataclass
 
 from kueue.api import names, policies
 from kueue.api.resources import WORKLOAD_PRIORITY_CLASSES
-from kueue.objects import Json
+from kueue.objects import Json, dig
 from kueue.objects.builtin import PRIORITY_CLASSES
+
+# On a Workload, the value that it last took from its WorkloadPriorityClass. A priority that differs was edited by hand.
+CLASS_VALUE = "kueue-py.io/priority-class-value"
 
 _BAR = f": it is not in the class's annotation {names.NAMESPACES}"
 
@@ -51,6 +54,12 @@ class PriorityClasses:
     def _default(self) -> str | None:
         defaults = [(each.get("value", 0), name) for name, each in self.of_pods.items() if each.get("globalDefault")]
         return min(defaults)[1] if defaults else None
+
+
+def class_value_annotation(spec: Json) -> dict[str, str]:
+    """Return the annotation for a Workload whose `spec` has just been given its class's priority."""
+    is_workload_class = dig(spec, "priorityClassRef", "kind") == WORKLOAD_PRIORITY_CLASSES.kind
+    return {CLASS_VALUE: str(spec["priority"])} if is_workload_class else {}
 
 
 def barred(reference: Json, allowed: frozenset[str] | None, namespace: str) -> str | None:
