@@ -29,6 +29,7 @@ from kueue.manager.observability import Observability
 from kueue.manager.probes import probe_servers
 from kueue.manager.trust import Trust
 from kueue.webhooks.app import application
+from kueue.webhooks.default_queue import DefaultQueueHook
 from kueue.webhooks.lookup import Lookup
 
 # A Pod leaves its Services a moment after it is told to stop, and requests come until then.
@@ -56,7 +57,8 @@ class Replica:
             context.picture, caches.synced.is_set, caches.cached, Discovery(side).find, Kinds(config, adapters).of
         )
         options = validation.Options.from_gates(config.gates.enabled)
-        webhooks = application(lookup, context.scope, adapters, options, config.integrations.frameworks)
+        default_queues = DefaultQueueHook(side, install, context.scope, lookup)
+        webhooks = application(lookup, context.scope, adapters, options, config.integrations.frameworks, default_queues)
         webhooks.middlewares.append(self._observability.webhook_middleware)
         secured = [Server(webhooks, config.webhook.host, config.webhook.port, tls), *self._observability.servers]
         self._trust = Trust(config, install, side, secured)

@@ -10,6 +10,7 @@ from aiohttp import web
 from kueue.api import validation
 from kueue.api.conversion import ConversionError, convert
 from kueue.api.frameworks import FRAMEWORKS, with_pods
+from kueue.api.resources import LOCAL_QUEUES
 from kueue.cluster.scope import Scope
 from kueue.install.webhooks import CHILD_PATHS, CONVERSION_PATH, OWN_HOOKS, Action, Hook
 from kueue.jobs.adapter import Adapter
@@ -17,6 +18,7 @@ from kueue.jobs.pods.parents import parents_for
 from kueue.kube.serving import new_application
 from kueue.objects.builtin import JOBS, PODS
 from kueue.webhooks.children import ChildHooks
+from kueue.webhooks.default_queue import DefaultQueueHook
 from kueue.webhooks.jobs import JobHooks
 from kueue.webhooks.lookup import Lookup
 from kueue.webhooks.own_kinds import OwnKinds
@@ -25,7 +27,12 @@ from kueue.webhooks.review import Review, admission_route, read_request, respond
 
 
 def application(
-    lookup: Lookup, scope: Scope, adapters: Sequence[Adapter], options: validation.Options, frameworks: Collection[str]
+    lookup: Lookup,
+    scope: Scope,
+    adapters: Sequence[Adapter],
+    options: validation.Options,
+    frameworks: Collection[str],
+    default_queues: DefaultQueueHook | None = None,
 ) -> web.Application:
     own = OwnKinds(lookup, options)
     handlers: list[tuple[Hook, OwnKinds | JobHooks]] = [(hook, own) for hook in OWN_HOOKS]
@@ -47,6 +54,8 @@ def application(
         handle = handler.mutate if mutates else handler.validate
         if mutates and hook.resource == JOBS:
             handle = partial(_mutate_and_validate_new, handler)
+        elif hook.resource == LOCAL_QUEUES and default_queues is not None:
+            handle = partial(_validate_and_wait_until_covered, handler, default_queues)
         elif not mutates and hook.resource in readers:
             handle = partial(_validate_as_job_and_child, handler, children)
         app.router.add_post(hook.path, admission_route(handle, mutates=mutates, adapter=readers.get(hook.resource)))
@@ -73,6 +82,14 @@ async def _validate_as_job_and_child(handler: OwnKinds | JobHooks, children: Chi
     await handler.validate(review)
     if review.obj.get("kind") != "Scale":
         await children.validate(review)
+
+
+async def _validate_and_wait_until_covered(
+    handler: OwnKinds | JobHooks, hook: DefaultQueueHook, review: Review
+) -> None:
+    await handler.validate(review)
+    if not review.errors:
+        await hook.wait_until_covered(review)
 
 
 async def _allow(_review: Review) -> None:

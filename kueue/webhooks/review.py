@@ -35,6 +35,7 @@ class Review:
     old: Json | None
     user: str = ""
     plural: str = ""  # Of the resource. A Scale does not say whose it is.
+    dry_run: bool = False
     errors: list[FieldError] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
@@ -82,7 +83,7 @@ def admission_route(
             raise web.HTTPBadRequest(text="the object's metadata is not a mapping")
         received = encode_cut(obj) if mutates else b""
         user, plural = dig(asked, "userInfo", "username"), dig(asked, "resource", "resource")
-        review = Review(obj, asked.get("oldObject"), user or "", plural or "")
+        review = Review(obj, asked.get("oldObject"), user or "", plural or "", bool(asked.get("dryRun")))
         await _judge(handler, review, adapter)
         warnings = [_printable(warning) for warning in review.warnings]
         if review.errors:
