@@ -201,6 +201,44 @@ webhooks:
     matchExpressions:
     - key: kueue.x-k8s.io/queue-name
       operator: Exists
+- name: mjobsetsjob.kb.io
+  clientConfig:
+    service:
+      name: kueue-webhook-service
+      namespace: kueue-system
+      port: 443
+      path: /mutate-child
+  rules:
+  - apiGroups:
+    - batch
+    apiVersions:
+    - v1
+    resources:
+    - jobs
+    operations:
+    - UPDATE
+    scope: '*'
+  matchConditions:
+  - name: needs-review
+    expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager" && (oldObject.spec.?template.?metadata.?labels[?'kueue.x-k8s.io/podset'].hasValue() && oldObject.spec.?suspend.orValue(false) && !object.spec.?suspend.orValue(false))
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  reinvocationPolicy: Never
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+  objectSelector:
+    matchExpressions:
+    - key: jobset.sigs.k8s.io/jobset-name
+      operator: Exists
 - name: mmpijob.kb.io
   clientConfig:
     service:
@@ -473,6 +511,44 @@ webhooks:
   objectSelector:
     matchExpressions:
     - key: kueue.x-k8s.io/queue-name
+      operator: Exists
+- name: mtrainjobsjob.kb.io
+  clientConfig:
+    service:
+      name: kueue-webhook-service
+      namespace: kueue-system
+      port: 443
+      path: /mutate-child
+  rules:
+  - apiGroups:
+    - batch
+    apiVersions:
+    - v1
+    resources:
+    - jobs
+    operations:
+    - UPDATE
+    scope: '*'
+  matchConditions:
+  - name: needs-review
+    expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager" && (oldObject.spec.?template.?metadata.?labels[?'kueue.x-k8s.io/podset'].hasValue() && oldObject.spec.?suspend.orValue(false) && !object.spec.?suspend.orValue(false))
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  reinvocationPolicy: Never
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+  objectSelector:
+    matchExpressions:
+    - key: jobset.sigs.k8s.io/jobset-name
       operator: Exists
 - name: mraycluster.kb.io
   clientConfig:
@@ -1014,7 +1090,7 @@ webhooks:
   matchPolicy: Equivalent
   failurePolicy: Ignore
   timeoutSeconds: 10
-  sideEffects: None
+  sideEffects: NoneOnDryRun
   admissionReviewVersions:
   - v1
 - name: vresourceflavor.kb.io
@@ -1923,6 +1999,15 @@ webhooks:
     - UPDATE
     scope: '*'
   - apiGroups:
+    - apps
+    apiVersions:
+    - v1
+    resources:
+    - replicasets/scale
+    operations:
+    - UPDATE
+    scope: '*'
+  - apiGroups:
     - kubeflow.org
     apiVersions:
     - v1
@@ -1936,6 +2021,88 @@ webhooks:
     expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager" && (object.?spec.?replicas.orValue(0) > oldObject.?spec.?replicas.orValue(0) && (request.resource.group != 'apps' || oldObject.?status.?selector.orValue('').contains('kueue.x-k8s.io/podset=')))
   matchPolicy: Equivalent
   failurePolicy: Fail
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: DoesNotExist
+- name: scale.unmarked.vwrapped.kb.io
+  clientConfig:
+    service:
+      name: kueue-webhook-service
+      namespace: kueue-system
+      port: 443
+      path: /validate-child
+  rules:
+  - apiGroups:
+    - apps
+    apiVersions:
+    - v1
+    resources:
+    - deployments/scale
+    operations:
+    - UPDATE
+    scope: '*'
+  - apiGroups:
+    - apps
+    apiVersions:
+    - v1
+    resources:
+    - statefulsets/scale
+    operations:
+    - UPDATE
+    scope: '*'
+  - apiGroups:
+    - apps
+    apiVersions:
+    - v1
+    resources:
+    - replicasets/scale
+    operations:
+    - UPDATE
+    scope: '*'
+  - apiGroups:
+    - leaderworkerset.x-k8s.io
+    apiVersions:
+    - v1
+    resources:
+    - leaderworkersets/scale
+    operations:
+    - UPDATE
+    scope: '*'
+  - apiGroups:
+    - kubeflow.org
+    apiVersions:
+    - v1
+    resources:
+    - jaxjobs/scale
+    operations:
+    - UPDATE
+    scope: '*'
+  - apiGroups:
+    - kubeflow.org
+    apiVersions:
+    - v1
+    resources:
+    - paddlejobs/scale
+    operations:
+    - UPDATE
+    scope: '*'
+  matchConditions:
+  - name: needs-review
+    expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager" && (object.?spec.?replicas.orValue(0) > oldObject.?spec.?replicas.orValue(0))
+  matchPolicy: Equivalent
+  failurePolicy: Ignore
   timeoutSeconds: 10
   sideEffects: None
   admissionReviewVersions:
@@ -2144,6 +2311,43 @@ webhooks:
     matchExpressions:
     - key: kueue.x-k8s.io/queue-name
       operator: Exists
+- name: scale.vstatefulset.kb.io
+  clientConfig:
+    service:
+      name: kueue-webhook-service
+      namespace: kueue-system
+      port: 443
+      path: /validate-apps-v1-statefulset
+  rules:
+  - apiGroups:
+    - apps
+    apiVersions:
+    - v1
+    resources:
+    - statefulsets/scale
+    operations:
+    - UPDATE
+    scope: '*'
+  matchConditions:
+  - name: needs-review
+    expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager" && (object.?spec.?replicas.orValue(0) > oldObject.?spec.?replicas.orValue(0))
+  matchPolicy: Equivalent
+  failurePolicy: Ignore
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: DoesNotExist
 - name: vleaderworkerset.kb.io
   clientConfig:
     service:

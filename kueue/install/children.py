@@ -51,6 +51,9 @@ UNPLACED_JOB_MAY_ESCAPE = (
     f"!{_is_placed('oldObject.spec')} && (object.spec.?parallelism != oldObject.spec.?parallelism"
     " || oldObject.spec.?suspend.orValue(false) && !object.spec.?suspend.orValue(false))"
 )
+PLACED_JOB_RESUMES = (
+    f"{_is_placed('oldObject.spec')} && oldObject.spec.?suspend.orValue(false) && !object.spec.?suspend.orValue(false)"
+)
 SCALES_UP = "object.?spec.?replicas.orValue(0) > oldObject.?spec.?replicas.orValue(0)"
 # The mutating webhook puts the label in the selector, which never changes.
 WRAPPED_SCALES_UP = (

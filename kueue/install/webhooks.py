@@ -33,7 +33,7 @@ from kueue.install import children
 from kueue.install.naming import Install
 from kueue.install.skips import UNLESS_ONLY_FINISHES, UNLESS_PLAIN_NEW_JOB
 from kueue.objects import Json, Resource
-from kueue.objects.builtin import JOBS, PRIORITY_CLASSES
+from kueue.objects.builtin import JOBS, PRIORITY_CLASSES, REPLICA_SETS
 from kueue.selectors import Selector
 
 Action = Literal["mutate", "validate"]
@@ -52,6 +52,7 @@ class Hook:
     subresources: tuple[str, ...] = ()
     failure_policy: Literal["Fail", "Ignore"] = "Fail"
     only_if: str = ""  # CEL. It must never fail to evaluate: that refuses the request.
+    side_effects: Literal["None", "NoneOnDryRun"] = "None"
 
     @property
     def name(self) -> str:
@@ -112,7 +113,8 @@ OWN_HOOKS = (
     Hook("mutate", WORKLOADS, only_if=f"{_NAMES_A_SUBMITTER} || {_NEEDS_DEFAULTS}"),
     Hook("validate", CLUSTER_QUEUES),
     Hook("validate", COHORTS),
-    Hook("validate", LOCAL_QUEUES, failure_policy="Ignore"),  # A bad annotation that gets by shows in its status.
+    # A bad annotation that gets by shows in its status. `install.default_queues` describes the side effect.
+    Hook("validate", LOCAL_QUEUES, failure_policy="Ignore", side_effects="NoneOnDryRun"),
     Hook("validate", RESOURCE_FLAVORS),
     Hook("validate", WORKLOADS, subresources=("status",), only_if=UNLESS_ONLY_FINISHES),
     Hook("validate", WORKLOAD_PRIORITY_CLASSES, only_if=_SETS_A_POLICY),
@@ -125,21 +127,35 @@ class _ChildHook:
     """For what a job's controller makes. One entry serves several kinds, as each entry costs every request a little."""
 
     name: str
-    action: Action  # A child is mutated when it is made, and validated when it is edited.
+    action: Action
     kinds: tuple[Resource, ...]
     label: str | None  # None selects the kinds' Scales, which have no labels.
     only_if: str
     failure_policy: Literal["Fail", "Ignore"] = "Fail"
+    operation: Literal["CREATE", "UPDATE"] = "UPDATE"
 
 
-_WRAPPED_SCALES = (*children.REPLICATED, FRAMEWORKS["kubeflow.org/pytorchjob"])
+_WRAPPED_SCALES = (*children.REPLICATED, REPLICA_SETS, FRAMEWORKS["kubeflow.org/pytorchjob"])
+# The Scale of one of these may not show that an AppWrapper holds it. Unqueued ones must still scale in an outage.
+_UNMARKED_SCALES = (
+    *children.REPLICATED,
+    REPLICA_SETS,
+    FRAMEWORKS["leaderworkerset.x-k8s.io/leaderworkerset"],
+    FRAMEWORKS["kubeflow.org/jaxjob"],
+    FRAMEWORKS["kubeflow.org/paddlejob"],
+)
+_RESUMED_JOB = _ChildHook("mjobsetsjob", "mutate", (JOBS,), JOB_SET, children.PLACED_JOB_RESUMES)
 _CHILD_HOOKS = {
     "AppWrapper": (
-        _ChildHook("mwrapped", "mutate", children.REPLICATED, APP_WRAPPER, children.IS_PLACED),
+        _ChildHook("mwrapped", "mutate", children.REPLICATED, APP_WRAPPER, children.IS_PLACED, operation="CREATE"),
         _ChildHook("vwrapped", "validate", children.WRAPPED, APP_WRAPPER, children.PLACED_MAY_ESCAPE),
         _ChildHook("scale.vwrapped", "validate", _WRAPPED_SCALES, None, children.WRAPPED_SCALES_UP),
+        _ChildHook("scale.unmarked.vwrapped", "validate", _UNMARKED_SCALES, None, children.SCALES_UP, "Ignore"),
     ),
+    # A TrainJob runs a JobSet, whether or not JobSets are queued themselves.
+    "TrainJob": (replace(_RESUMED_JOB, name="mtrainjobsjob"),),
     "JobSet": (
+        _RESUMED_JOB,
         _ChildHook("vjobsetsjob", "validate", (JOBS,), JOB_SET, children.PLACED_MAY_ESCAPE),
         _ChildHook("unplaced.vjobsetsjob", "validate", (JOBS,), JOB_SET, children.UNPLACED_JOB_MAY_ESCAPE, "Ignore"),
     ),
@@ -181,6 +197,10 @@ def labelled_entries(action: Action, install: Install, client_config: Json, fram
         entries.append(second | selectors | {"name": "vjobspod.kb.io"})
     if action == "validate" and hook.resource in SCALABLE:
         entries.append(_scale_entry(hook.resource, install, client_config) | {"name": f"scale.{hook.name}"})
+    if (action, framework) == ("validate", "statefulset"):
+        # An outage must not stop unqueued ones from scaling. The Pods that a queued one adds meanwhile stay gated.
+        scale = _scale_entry(hook.resource, install, client_config)
+        entries.append(scale | {"name": f"scale.{hook.name}", "failurePolicy": "Ignore"})
     return entries + [
         _child_entry(each, install, client_config)
         for each in _CHILD_HOOKS.get(hook.resource.kind, ())
@@ -242,7 +262,7 @@ def _scale_entry(kind: Resource, install: Install, client_config: Json) -> Json:
 
 
 def _child_entry(child: _ChildHook, install: Install, client_config: Json) -> Json:
-    operations = ("CREATE" if child.action == "mutate" else "UPDATE",)
+    operations = (child.operation,)
     hooks = (Hook(child.action, kind, operations, (), child.failure_policy, child.only_if) for kind in child.kinds)
     entries = [_entry(hook, install, client_config) for hook in hooks]
     rules = [entry["rules"][0] for entry in entries]
@@ -292,7 +312,7 @@ def _entry(hook: Hook, install: Install, client_config: Json) -> Json:
         "matchPolicy": "Equivalent",
         "failurePolicy": hook.failure_policy,
         "timeoutSeconds": 10,
-        "sideEffects": "None",
+        "sideEffects": hook.side_effects,
         "admissionReviewVersions": ["v1"],
         **({"reinvocationPolicy": "Never"} if hook.action == "mutate" else {}),
     }

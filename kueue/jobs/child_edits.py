@@ -9,13 +9,13 @@ from kueue.jobs import placement, reading
 from kueue.jobs.adapter import Adapter, PodSet, Unreadable
 from kueue.jobs.appwrapper import AppWrapper
 from kueue.jobs.fields import label_path
+from kueue.jobs.jobset_resume import REPLICATED_JOB
 from kueue.jobs.pods.validation import exceeding, requests_of
 from kueue.lifecycle.slices import is_elastic
 from kueue.objects import Json, controller_of, dig, labels_of
 
 # The webhooks select on these.
 _KEPT_LABELS = (names.QUEUE_NAME, names.APP_WRAPPER, names.JOB_SET)
-_REPLICATED_JOB = "jobset.sigs.k8s.io/replicatedjob-name"
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,7 +77,7 @@ def _name_at_payer(pod_set: PodSet, child: Json, payer: Payer) -> str:
         return name
     if isinstance(payer.adapter, AppWrapper):
         return ""
-    return labels_of(child).get(_REPLICATED_JOB, pod_set.name).lower()
+    return labels_of(child).get(REPLICATED_JOB, pod_set.name).lower()
 
 
 def _share(admitted: PodSet, child: Json, payer: Payer) -> int:

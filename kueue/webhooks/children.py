@@ -6,7 +6,7 @@ from kueue.api import names
 from kueue.api.frameworks import FRAMEWORKS
 from kueue.api.validation import FieldError
 from kueue.cluster.scope import Find, Scope
-from kueue.jobs import child_edits
+from kueue.jobs import child_edits, jobset_resume
 from kueue.jobs.adapter import Adapter
 from kueue.jobs.batch import BatchJob
 from kueue.jobs.common import put
@@ -16,12 +16,14 @@ from kueue.jobs.kubeflow import KubeflowJob
 from kueue.jobs.pods.parents import StatefulSet
 from kueue.jobs.ray import RayCluster, RayJob
 from kueue.objects import Json, controller_of, dig, key_of, labels_of, make_key
+from kueue.objects.builtin import REPLICA_SETS
 from kueue.objects.meta import is_deleting
 from kueue.objects.patches import merged
 from kueue.webhooks.lookup import Lookup
 from kueue.webhooks.review import Review
 
-_BY_PLURAL = {each.plural: each for each in FRAMEWORKS.values()}
+_BY_PLURAL = {each.plural: each for each in (*FRAMEWORKS.values(), REPLICA_SETS)}
+_COUNTED_BY_APP_WRAPPER = ("Deployment", "StatefulSet", "PyTorchJob")
 
 
 class ChildHooks:
@@ -38,23 +40,39 @@ class ChildHooks:
         self._readers["apps/v1", "Deployment"] = StatefulSet()  # For the same `replicas` and `template`.
 
     async def mutate(self, review: Review) -> None:
-        """All that a Scale shows of a Deployment or StatefulSet is its selector, so that must say that it is queued."""
-        # Another controller, such as LeaderWorkerSet's, applies its own selector again, and a selector cannot change.
-        if dig(controller_of(review.obj), "kind") != "AppWrapper":
+        if review.old is None:
+            _mark_selector(review.obj)
+        else:
+            await self._follow_jobset(review.obj)
+
+    async def _follow_jobset(self, job: Json) -> None:
+        """The JobSet is read from the API server, because the cache may still hold its earlier admission."""
+        owner = controller_of(job)
+        if owner is None or owner["kind"] != JobSet.resource.kind:
             return
-        if pod_set := labels_of(dig(review.obj, "spec", "template") or {}).get(names.POD_SET):
-            put(review.obj, ("spec", "selector", "matchLabels", names.POD_SET), pod_set)
+        jobset = await self._lookup.fetch(JobSet.resource, make_key(job["metadata"]["namespace"], owner["name"]))
+        if jobset is not None and jobset["metadata"]["uid"] == owner["uid"]:
+            jobset_resume.drop_earlier_placement(job, jobset)
 
     async def validate(self, review: Review) -> None:
         child, old = review.obj, review.old
         if child.get("kind") == "Scale":
             old = await self._lookup.fetch(_BY_PLURAL[review.plural], key_of(child))
+            if old is not None and old["kind"] not in _COUNTED_BY_APP_WRAPPER:
+                review.errors += await self._uncounted_growth(old)
+                return
             child = _scaled(old, dig(child, "spec", "replicas") or 0) if old else child
         if old is None or not self._scope.has_job_owner(old) or is_deleting(old):
             return
         # The cache may be behind the parent's controller, so only the API server's word refuses.
         if await self._errors(child, old, self._lookup.find):
             review.errors += await self._errors(child, old, self._lookup.fetch)
+
+    async def _uncounted_growth(self, child: Json) -> list[FieldError]:
+        """Nothing says which part of its ancestor's quota is this child's, so it is refused any more replicas."""
+        if (payer := await self._payer(child, self._lookup.find)) is None:
+            return []
+        return [FieldError("spec.replicas", f"a {child['kind']} that is a part of {payer} cannot be scaled up")]
 
     async def _errors(self, child: Json, old: Json, find: Find) -> list[FieldError]:
         reader = self._readers.get((old["apiVersion"], old["kind"]))
@@ -83,6 +101,15 @@ class ChildHooks:
         resource = self._scope.owner_kinds[owner["apiVersion"].rpartition("/")[0], owner["kind"]]
         stored = await find(resource, make_key(old["metadata"]["namespace"], owner["name"]))
         return stored is not None and not is_deleting(stored)
+
+
+def _mark_selector(child: Json) -> None:
+    """All that a Scale shows of a Deployment or StatefulSet is its selector, so that must say that it is queued."""
+    # Another controller, such as LeaderWorkerSet's, applies its own selector again, and a selector cannot change.
+    if dig(controller_of(child), "kind") != "AppWrapper":
+        return
+    if pod_set := labels_of(dig(child, "spec", "template") or {}).get(names.POD_SET):
+        put(child, ("spec", "selector", "matchLabels", names.POD_SET), pod_set)
 
 
 def _scaled(child: Json, replicas: int) -> Json:

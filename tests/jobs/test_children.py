@@ -125,6 +125,25 @@ async def test_what_an_appwrapper_holds_stays_within_its_admission(cluster, inst
     await cluster.patch(wrapper, {"metadata": {"finalizers": None}})
 
 
+async def test_a_child_whose_scale_does_not_show_that_it_is_wrapped_cannot_be_scaled_up(cluster, installed):
+    wrappers = await installed("AppWrapper")
+    await spot_queue(cluster)
+    wrapper = await cluster.create(
+        wrappers.job(components=[{"template": pods.parent(builtin.DEPLOYMENTS, "web", 2, None)}])
+    )
+    wrapper = await cluster.until(wrapper, is_running)
+    # It gets its label afterwards, so that its selector is left unmarked, as under Kueue.
+    (manifest,) = unwrapped(wrapper)
+    web = await cluster.create(merged(manifest, {"metadata": {"labels": None}}))
+    await cluster.patch(web, {"metadata": {"labels": manifest["metadata"]["labels"]}})
+    assert names.POD_SET not in web["spec"]["selector"]["matchLabels"]
+    await refuses(cluster, web, replicas(3), MORE, "scale")
+
+    await pods.settles(cluster, "web", ready=2)
+    (replica_set,) = await cluster.client.list(builtin.REPLICA_SETS, cluster.namespace)
+    await refuses(cluster, replica_set, replicas(9), "cannot be scaled up", "scale")
+
+
 async def test_a_jobsets_jobs_and_a_rayjobs_cluster_start_and_grow_only_with_it(cluster, installed):
     jobsets, rayjobs, ray = [await installed(kind) for kind in ("JobSet", "RayJob", "RayCluster")]
     queue = await spot_queue(cluster, stopPolicy="Hold")
@@ -162,6 +181,30 @@ async def test_a_jobsets_jobs_and_a_rayjobs_cluster_start_and_grow_only_with_it(
         await (refuses(cluster, child, grown, MORE) if name == "fixed" else cluster.patch(child, grown))
     ungated = merged(group, {"template": {"spec": {"schedulingGates": None}}})
     await refuses(cluster, child, {"spec": {"workerGroupSpecs": [ungated]}}, "spec.schedulingGates")
+
+
+async def test_a_resumed_job_of_a_trainjobs_jobset_keeps_only_its_present_placement(cluster, installed):
+    """The JobSet has no queue label, and the Job is resumed as JobSet's controller does it: by a merge."""
+    jobsets = await installed("JobSet")
+    exclusive = {"alpha.jobset.sigs.k8s.io/namespaced-job": "workers-0"}
+    present = {"metadata": {"labels": {names.POD_SET: "workers"}}, "spec": {"nodeSelector": SPOT}}
+    earlier = {
+        "metadata": {"annotations": {"autoscaling.x-k8s.io/consume-provisioning-request": "gone", "note": "kept"}},
+        "spec": {
+            "nodeSelector": {"reserved": "yes", **exclusive},
+            "tolerations": [{"key": "own", "operator": "Exists"}, {"key": "reserved", "operator": "Exists"}],
+            "schedulingGates": [{"name": names.TOPOLOGY_GATE}],
+        },
+    }
+    workers = merged(kinds.replicated("workers"), {"template": {"spec": {"template": present}}})
+    jobset = await cluster.create(jobsets.job(queue=None, replicatedJobs=[workers]))
+    job = await cluster.create(merged(job_of(jobset, "job", suspend=True), {"spec": {"template": earlier}}))
+
+    resumed = (await cluster.patch(job, {"spec": {"suspend": False}}))["spec"]["template"]
+    assert resumed["spec"]["nodeSelector"] == SPOT | exclusive
+    assert [each["key"] for each in resumed["spec"]["tolerations"]] == ["own"]
+    assert "schedulingGates" not in resumed["spec"]
+    assert resumed["metadata"]["annotations"] == {"note": "kept"}
 
 
 async def test_an_outage_lets_no_queued_job_grow_and_leaves_unqueued_work_alone(cluster, installed):

@@ -184,6 +184,44 @@
     matchExpressions:
     - key: kueue.x-k8s.io/queue-name
       operator: Exists
+- name: mjobsetsjob.kb.io
+  clientConfig:
+    service:
+      name: '{{ $name }}-webhook-service'
+      namespace: '{{ $.Release.Namespace }}'
+      port: {{ (first .Values.webhookService.ports).port }}
+      path: /mutate-child
+  rules:
+  - apiGroups:
+    - batch
+    apiVersions:
+    - v1
+    resources:
+    - jobs
+    operations:
+    - UPDATE
+    scope: '*'
+  matchConditions:
+  - name: needs-review
+    expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager" && (oldObject.spec.?template.?metadata.?labels[?'kueue.x-k8s.io/podset'].hasValue() && oldObject.spec.?suspend.orValue(false) && !object.spec.?suspend.orValue(false))
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  reinvocationPolicy: {{ .Values.mutatingWebhook.reinvocationPolicy }}
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - '{{ $.Release.Namespace }}'
+  objectSelector:
+    matchExpressions:
+    - key: jobset.sigs.k8s.io/jobset-name
+      operator: Exists
 {{- end }}
 {{- if has "kubeflow.org/mpijob" $frameworks }}
 - name: mmpijob.kb.io
@@ -428,6 +466,44 @@
   objectSelector:
     matchExpressions:
     - key: kueue.x-k8s.io/queue-name
+      operator: Exists
+- name: mtrainjobsjob.kb.io
+  clientConfig:
+    service:
+      name: '{{ $name }}-webhook-service'
+      namespace: '{{ $.Release.Namespace }}'
+      port: {{ (first .Values.webhookService.ports).port }}
+      path: /mutate-child
+  rules:
+  - apiGroups:
+    - batch
+    apiVersions:
+    - v1
+    resources:
+    - jobs
+    operations:
+    - UPDATE
+    scope: '*'
+  matchConditions:
+  - name: needs-review
+    expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager" && (oldObject.spec.?template.?metadata.?labels[?'kueue.x-k8s.io/podset'].hasValue() && oldObject.spec.?suspend.orValue(false) && !object.spec.?suspend.orValue(false))
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  reinvocationPolicy: {{ .Values.mutatingWebhook.reinvocationPolicy }}
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - '{{ $.Release.Namespace }}'
+  objectSelector:
+    matchExpressions:
+    - key: jobset.sigs.k8s.io/jobset-name
       operator: Exists
 {{- end }}
 {{- if has "ray.io/raycluster" $frameworks }}
@@ -903,7 +979,7 @@
   matchPolicy: Equivalent
   failurePolicy: Ignore
   timeoutSeconds: 10
-  sideEffects: None
+  sideEffects: NoneOnDryRun
   admissionReviewVersions:
   - v1
 - name: vresourceflavor.kb.io
@@ -1723,6 +1799,15 @@
     - UPDATE
     scope: '*'
   - apiGroups:
+    - apps
+    apiVersions:
+    - v1
+    resources:
+    - replicasets/scale
+    operations:
+    - UPDATE
+    scope: '*'
+  - apiGroups:
     - kubeflow.org
     apiVersions:
     - v1
@@ -1741,6 +1826,88 @@
   admissionReviewVersions:
   - v1
   namespaceSelector: {{ $namespaces }}
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: DoesNotExist
+- name: scale.unmarked.vwrapped.kb.io
+  clientConfig:
+    service:
+      name: '{{ $name }}-webhook-service'
+      namespace: '{{ $.Release.Namespace }}'
+      port: {{ (first .Values.webhookService.ports).port }}
+      path: /validate-child
+  rules:
+  - apiGroups:
+    - apps
+    apiVersions:
+    - v1
+    resources:
+    - deployments/scale
+    operations:
+    - UPDATE
+    scope: '*'
+  - apiGroups:
+    - apps
+    apiVersions:
+    - v1
+    resources:
+    - statefulsets/scale
+    operations:
+    - UPDATE
+    scope: '*'
+  - apiGroups:
+    - apps
+    apiVersions:
+    - v1
+    resources:
+    - replicasets/scale
+    operations:
+    - UPDATE
+    scope: '*'
+  - apiGroups:
+    - leaderworkerset.x-k8s.io
+    apiVersions:
+    - v1
+    resources:
+    - leaderworkersets/scale
+    operations:
+    - UPDATE
+    scope: '*'
+  - apiGroups:
+    - kubeflow.org
+    apiVersions:
+    - v1
+    resources:
+    - jaxjobs/scale
+    operations:
+    - UPDATE
+    scope: '*'
+  - apiGroups:
+    - kubeflow.org
+    apiVersions:
+    - v1
+    resources:
+    - paddlejobs/scale
+    operations:
+    - UPDATE
+    scope: '*'
+  matchConditions:
+  - name: needs-review
+    expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager" && (object.?spec.?replicas.orValue(0) > oldObject.?spec.?replicas.orValue(0))
+  matchPolicy: Equivalent
+  failurePolicy: Ignore
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - '{{ $.Release.Namespace }}'
   objectSelector:
     matchExpressions:
     - key: kueue.x-k8s.io/queue-name
@@ -1916,6 +2083,43 @@
     matchExpressions:
     - key: kueue.x-k8s.io/queue-name
       operator: Exists
+- name: scale.vstatefulset.kb.io
+  clientConfig:
+    service:
+      name: '{{ $name }}-webhook-service'
+      namespace: '{{ $.Release.Namespace }}'
+      port: {{ (first .Values.webhookService.ports).port }}
+      path: /validate-apps-v1-statefulset
+  rules:
+  - apiGroups:
+    - apps
+    apiVersions:
+    - v1
+    resources:
+    - statefulsets/scale
+    operations:
+    - UPDATE
+    scope: '*'
+  matchConditions:
+  - name: needs-review
+    expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager" && (object.?spec.?replicas.orValue(0) > oldObject.?spec.?replicas.orValue(0))
+  matchPolicy: Equivalent
+  failurePolicy: Ignore
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - '{{ $.Release.Namespace }}'
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: DoesNotExist
 {{- end }}
 {{- if has "leaderworkerset.x-k8s.io/leaderworkerset" $frameworks }}
 - name: vleaderworkerset.kb.io
