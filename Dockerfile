@@ -2,13 +2,14 @@
 ARG BASE=python:3.11-slim
 
 FROM ${BASE} AS build
+# pip has an environment of its own, which stays behind in this stage.
+RUN python3 -m venv /opt/pip && python3 -m venv --without-pip /opt/kueue
+COPY manager-requirements.txt /source/
+RUN /opt/pip/bin/pip --python /opt/kueue/bin/python install --no-cache-dir --requirement /source/manager-requirements.txt
 COPY pyproject.toml README.md LICENSE /source/
 COPY examples /source/examples
 COPY kueue /source/kueue
-# Rattler is large, and serves only `kueue sandbox`.
-RUN python3 -m venv /opt/kueue \
-    && /opt/kueue/bin/pip install --no-cache-dir /source \
-    && /opt/kueue/bin/pip uninstall --yes py-rattler setuptools pip
+RUN /opt/pip/bin/pip --python /opt/kueue/bin/python install --no-cache-dir --no-deps /source
 
 FROM ${BASE}
 COPY --from=build /opt/kueue /opt/kueue

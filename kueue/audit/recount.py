@@ -1,10 +1,11 @@
 """Counting the Workloads afresh, and holding the statuses, the gauges and the limits against that count."""
 
 import math
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+
+from prometheus_client.parser import text_string_to_metric_families
 
 from kueue.api import names
 from kueue.api.resources import CLUSTER_QUEUES, COHORTS, LOCAL_QUEUES, WORKLOADS
@@ -17,8 +18,6 @@ from kueue.objects.meta import is_deleting
 from kueue.objects.times import parse_time
 from kueue.quantity import format_amount, in_units, to_amount
 
-_SAMPLE = re.compile(r"^(kueue_\w+)\{(.*)\} (\S+)", re.MULTILINE)
-_LABEL = re.compile(r'(\w+)="((?:[^"\\]|\\.)*)"')
 _COUNT_GAUGES = ("pending_workloads", "reserving_active_workloads", "admitted_active_workloads")
 _USAGE_GAUGES = ("resource_reservation", "resource_usage")
 
@@ -55,7 +54,11 @@ class Recount:
 
     def gauges(self, scrape: str) -> Iterator[Violation]:
         """All but the counts of ClusterQueues can be turned off, so only the series that are there are judged."""
-        found = _gauges_in(scrape)
+        try:
+            found = _gauges_in(scrape)
+        except ValueError as error:
+            yield Violation("metrics", "The scrape", f"is not in Prometheus's text format: {error}")
+            return
         for gauge in _COUNT_GAUGES:
             for name in self._stock[CLUSTER_QUEUES]:
                 found[f"kueue_{gauge}"].setdefault((name, None), math.nan)
@@ -151,15 +154,17 @@ class Recount:
 def _gauges_in(scrape: str) -> defaultdict[str, dict[_Series, float]]:
     """Summed over the other labels."""
     found: defaultdict[str, dict[_Series, float]] = defaultdict(dict)
-    for metric, text, value in _SAMPLE.findall(scrape):
-        labels = dict(_LABEL.findall(text))
+    # Most of a scrape is histograms, which would take the parser many seconds on a large cluster.
+    lines = (line for line in scrape.split("\n") if line.partition("{")[0].endswith(_COUNT_GAUGES + _USAGE_GAUGES))
+    families = text_string_to_metric_families("\n".join(lines))
+    for metric, labels, value, *_ in (sample for family in families for sample in family.samples):
         queue = (
             make_key(labels["namespace"], labels.get("name", ""))
             if "namespace" in labels
             else labels.get("cluster_queue", "")
         )
         series = queue, (labels["flavor"], labels["resource"]) if "flavor" in labels else None
-        found[metric][series] = found[metric].get(series, 0) + float(value)
+        found[metric][series] = found[metric].get(series, 0) + value
     return found
 
 

@@ -4,13 +4,13 @@ import logging
 from collections.abc import AsyncIterator, Callable, Iterator
 
 from aiohttp import web
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from kueue.kube.access import Reviewer
 from kueue.kube.client import Client
 from kueue.kube.errors import KubeError
 from kueue.kube.rate import TimeSlice
 from kueue.kube.serving import new_application
-from kueue.metrics.exposition import CONTENT_TYPE
 
 PATH = "/metrics"
 
@@ -22,7 +22,7 @@ def metrics_application(client: Client, render: Callable[[], Iterator[str]]) -> 
 
     async def scrape(request: web.Request) -> web.StreamResponse:
         await _check_caller(reviewer, request)
-        response = web.Response(body=in_slices(render()), headers={"Content-Type": CONTENT_TYPE})
+        response = web.Response(body=in_slices(render()), headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
         response.enable_compression()
         return response
 

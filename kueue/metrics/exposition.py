@@ -1,71 +1,65 @@
-"""Prometheus's text format.
+"""This module renders a scrape in Prometheus's text format, with prometheus-client.
 
-prometheus_client renders a whole scrape in one call, which would stall the event loop, and spells a bucket's
-bound `1.0` where Kueue's dashboards select `1`.
+A large cluster's scrape takes the library seconds, and one family can hold tens of thousands of samples. It is
+therefore given a part of one family at a time, and the caller can let the event loop run between the parts.
 """
 
-import math
 from collections.abc import Iterable, Iterator
-from functools import cache
-from itertools import accumulate
+from dataclasses import dataclass
+from itertools import accumulate, chain, islice
+
+from prometheus_client import generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 
 from kueue.metrics.metric import ROLE, Metric
 from kueue.metrics.tally import Cells, Labels, Tally
 
-CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
+SERIES_PER_PART = 20  # A histogram's series has up to 43 samples, so a part takes a few milliseconds at most.
 
 Sample = tuple[Metric, Labels, float]
-
-_ESCAPES = str.maketrans({"\\": r"\\", "\n": r"\n", '"': r"\""})
-_NOT_FINITE = {"inf": "+Inf", "-inf": "-Inf", "nan": "NaN"}
+_Family = CounterMetricFamily | GaugeMetricFamily | HistogramMetricFamily
 
 
 def render(metrics: Iterable[Metric], tally: Tally, samples: Iterable[Sample], role: str) -> Iterator[str]:
-    """The text in small pieces, many of them empty: the caller may pause after any. Other metrics are left out."""
-    sampled: dict[Metric, list[str]] = {metric: [] for metric in metrics}
-    templates = {metric: _template(metric, role) for metric in sampled}
+    """Yield the text in small pieces, many of them empty. Samples of any metric outside `metrics` are left out."""
+    sampled: dict[Metric, list[tuple[Labels, float]]] = {metric: [] for metric in metrics}
     for metric, labels, value in samples:
         if metric in sampled:
-            sampled[metric].append(_line(metric.name, templates[metric] % _escaped(labels), value))
+            sampled[metric].append((labels, value))
         yield ""
-    for metric, template in templates.items():
-        header = f"# HELP {metric.name} {metric.help}\n# TYPE {metric.name} {metric.kind}\n"
-        for text in _family(metric, template, sampled.pop(metric), tally):
-            yield header + text
-            header = ""
+    for metric in list(sampled):
+        measured = ((labels, [value]) for labels, value in sampled.pop(metric))
+        yield from _render_family(metric, chain(measured, tally.series(metric)), role)
 
 
-def _family(metric: Metric, template: str, lines: list[str], tally: Tally) -> Iterator[str]:
-    yield from lines
-    for labels, cells in tally.series(metric):
-        spelled = template % _escaped(labels)
-        yield _histogram(metric, spelled, cells) if metric.buckets else _line(metric.name, spelled, cells[0])
+def _render_family(metric: Metric, series: Iterator[tuple[Labels, Cells]], role: str) -> Iterator[str]:
+    last_label = (role,) if ROLE in metric.labels else ()
+    is_first = True
+    while part := [(labels + last_label, cells) for labels, cells in islice(series, SERIES_PER_PART)]:
+        text = generate_latest(_Collector(_family(metric, part))).decode()
+        # The library starts each part with the family's HELP and TYPE lines, which may appear only once.
+        yield text if is_first else text.split("\n", 2)[2]
+        is_first = False
 
 
-def _histogram(metric: Metric, labels: str, cells: Cells) -> str:
-    start = f"{metric.name}_bucket{{{labels}{',' if labels else ''}le="
-    counts = list(accumulate(cells[:-1]))
-    buckets = [f'{start}"{bound}"}} {count}\n' for bound, count in zip(_bounds(metric), counts, strict=True)]
-    totals = _line(f"{metric.name}_sum", labels, cells[-1]), _line(f"{metric.name}_count", labels, counts[-1])
-    return "".join((*buckets, *totals))
+def _family(metric: Metric, series: list[tuple[Labels, Cells]]) -> _Family:
+    if metric.kind == "histogram":
+        histogram = HistogramMetricFamily(metric.name, metric.help, labels=metric.labels)
+        # Go spells a bound `1` and not `1.0`, and dashboards that were made for Kueue select it so.
+        bounds = [*(f"{bound:g}" for bound in metric.buckets), "+Inf"]
+        for labels, (*counts, total) in series:
+            histogram.add_metric(labels, list(zip(bounds, accumulate(counts), strict=True)), total)
+        return histogram
+    kind = CounterMetricFamily if metric.kind == "counter" else GaugeMetricFamily
+    family = kind(metric.name, metric.help, labels=metric.labels)
+    for labels, (value,) in series:
+        family.add_metric(labels, value)
+    return family
 
 
-@cache
-def _bounds(metric: Metric) -> tuple[str, ...]:
-    return (*(f"{bound:g}" for bound in metric.buckets), "+Inf")
+@dataclass(frozen=True, slots=True)
+class _Collector:
+    family: _Family
 
-
-def _line(name: str, labels: str, value: float) -> str:
-    number = value if math.isfinite(value) else _NOT_FINITE[str(value)]
-    return f"{name}{{{labels}}} {number}\n" if labels else f"{name} {number}\n"
-
-
-def _template(metric: Metric, role: str) -> str:
-    return ",".join(f'{label}="{role if label == ROLE else "%s"}"' for label in metric.labels)
-
-
-def _escaped(labels: Labels) -> Labels:
-    together = "".join(labels)
-    if '"' in together or "\\" in together or "\n" in together:
-        return tuple(label.translate(_ESCAPES) for label in labels)
-    return labels
+    def collect(self) -> list[_Family]:
+        return [self.family]

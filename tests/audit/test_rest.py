@@ -94,6 +94,11 @@ def test_any_wrong_gauge_is_named(line):
     assert found.startswith(f"metrics: {line.partition('{')[0]} of ")
 
 
+def test_a_scrape_that_cannot_be_parsed_is_named():
+    [found] = counted(scrape=SCRAPE + '\nkueue_pending_workloads{cluster_queue="a"} x')
+    assert found.startswith("metrics: The scrape is not in Prometheus's text format")
+
+
 def test_a_missing_gauge_and_one_that_outlives_its_queue_are_named():
     scrape = SCRAPE.replace(
         'admitted_active_workloads{cluster_queue="a"', 'admitted_active_workloads{cluster_queue="b"'

@@ -1,14 +1,17 @@
 """The package as users get it, outside the checkout. pip fetches the build backend."""
 
 import os
+import re
 import shutil
 import sys
 import tomllib
 import zipfile
-from importlib.metadata import distribution
+from importlib.metadata import distribution, packages_distributions
 
+import grimp
 import pytest
 from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 from kueue.sandbox.process import Process, until
 from tests.support.chart import ROOT, run
@@ -83,8 +86,8 @@ async def test_a_wheel_of_the_images_build_context_holds_the_same_files(reposito
     context = tmp_path / "context"
     context.mkdir()
     admitted = [line[1:] for line in (ROOT / ".dockerignore").read_text().splitlines() if line.startswith("!")]
-    copies = [line.split()[1:-1] for line in (ROOT / "Dockerfile").read_text().splitlines() if " /source/" in line]
-    assert sorted(admitted) == sorted(name for names in copies for name in names)
+    copies = re.findall(r"^COPY (.*) /source/", (ROOT / "Dockerfile").read_text(), re.MULTILINE)
+    assert sorted(admitted) == sorted(" ".join(copies).split())
     for name in admitted:
         (shutil.copytree if (repository / name).is_dir() else shutil.copy)(repository / name, context / name)
     await pip("wheel", "--no-deps", "--wheel-dir", tmp_path, context)
@@ -94,6 +97,21 @@ async def test_a_wheel_of_the_images_build_context_holds_the_same_files(reposito
     with zipfile.ZipFile(wheel) as archive:
         packed = {name: archive.read(name) for name in archive.namelist() if name.startswith("kueue/")}
     assert packed == {str(path.relative_to(site)): path.read_bytes() for path in installed}
+
+
+def test_the_image_installs_just_the_dependencies_that_the_manager_imports():
+    graph = grimp.build_graph("kueue", include_external_packages=True, cache_dir=None)
+    # `helm test` runs the last of these in the image.
+    modules, waiting = set(), {"kueue.cli.main", "kueue.cli.manager", "kueue.install.smoke"}
+    while waiting:
+        modules.add(module := waiting.pop())
+        # Importing a module also runs the package that holds it.
+        waiting |= {*graph.find_modules_directly_imported_by(module), module.rpartition(".")[0]} - modules - {""}
+    providers = packages_distributions()
+    imported = {canonicalize_name(name) for module in modules for name in providers.get(module, ())}
+    declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    listed = [line for line in (ROOT / "manager-requirements.txt").read_text().splitlines() if not line.startswith("#")]
+    assert listed == [text for text in declared if canonicalize_name(Requirement(text).name) in imported]
 
 
 @pytest.mark.skipif(not BUILDER, reason="KUEUE_IMAGE_BUILDER names no container tool, and the build pulls a base image")

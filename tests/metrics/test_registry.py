@@ -6,13 +6,14 @@ import re
 from pathlib import Path
 
 import pytest
+from prometheus_client.parser import text_string_to_metric_families
 
 from kueue.api.resources import ADMISSION_CHECKS
 from kueue.cluster import verdicts
 from kueue.lifecycle import transitions
 from kueue.lifecycle import workload as w
 from kueue.lifecycle.actions import Create, Notice
-from kueue.metrics import queues
+from kueue.metrics import queues, runtime
 from kueue.metrics.metric import declared_in
 from kueue.metrics.registry import METRICS, Registry
 from kueue.objects.times import format_time
@@ -249,6 +250,14 @@ def test_queues_that_go_during_a_scrape_leave_it_well_formed_and_take_their_seri
         assert Series("".join((*start, *pieces))).having("kueue_admission_attempts_total")
     scene.store(transitions.finish(scene["one"], "Failed", "", NOON), 0)
     assert {label for each in scene.series() for label in each.labels} == {"result", "job_kind", "le", "replica_role"}
+
+
+def test_a_family_that_is_rendered_in_parts_has_one_header_and_every_series():
+    samples = [(runtime.CACHED_OBJECTS, (f"kind{number}",), number) for number in range(100)]
+    pieces = [piece for piece in Scene().registry.render("leader", samples, synced=False) if piece]
+    assert len(pieces) > 1
+    [family] = text_string_to_metric_families("".join(pieces))
+    assert (family.type, [each.value for each in family.samples]) == ("gauge", list(range(100)))
 
 
 def test_a_label_value_stays_text():
