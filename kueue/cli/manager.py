@@ -54,13 +54,14 @@ def manager(
     if threading.current_thread() is threading.main_thread():
         signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
     gc.disable()  # Until all is imported: a tenth of that time would go to looking for garbage that is not there.
-    import uvloop
+    import asyncio
 
     from kueue.api.config import ConfigError, load, unsupported
     from kueue.api.config.document import MAX_BYTES
     from kueue.install.naming import Install
     from kueue.kube import logs
     from kueue.kube.errors import KubeError
+    from kueue.kube.event_loop import EventLoop
     from kueue.kube.lease import LeaseLost
 
     try:
@@ -83,7 +84,8 @@ def manager(
             if server and account
             else find_target(kubeconfig, None, Overrides())
         )
-        uvloop.run(run_manager(config, install, target))
+        with asyncio.Runner(loop_factory=EventLoop) as runner:
+            runner.run(run_manager(config, install, target))
     except* (StartError, LeaseLost, KubeError) as group:
         cause = group
         while isinstance(cause, BaseExceptionGroup):

@@ -48,17 +48,9 @@ def configure(
     encode_time = _choose("time-encoding", time_encoding or "rfc3339nano", _TIME_ENCODINGS)
     handler = logging.StreamHandler(stream or sys.stderr)
     handler.setFormatter(_Formatter(console, traces_from, encode_time))
-    handler.addFilter(_is_worth_telling)
     logging.basicConfig(handlers=[handler], level=max(threshold, logging.WARNING), force=True)
     logging.getLogger("kueue").setLevel(threshold)
     logging.captureWarnings(True)
-
-
-def _is_worth_telling(record: logging.LogRecord) -> bool:
-    """uvloop calls it fatal when a TLS connection is closed with a read pending. Only that connection is lost."""
-    cause = record.exc_info[1] if record.name == "asyncio" and record.exc_info else None
-    is_closed = isinstance(cause, RuntimeError) and str(cause).endswith("the handler is closed")
-    return not (is_closed and record.getMessage().startswith("Fatal error on SSL protocol"))
 
 
 def _threshold(level: str) -> int:

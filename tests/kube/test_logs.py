@@ -60,17 +60,3 @@ def test_the_console_shows_control_characters_as_text():
 def test_a_bad_value_is_refused_by_its_flag(flag):
     with pytest.raises(ValueError, match=f"--zap-.*{flag.replace('_', '-')}: '0'"):
         configure(**{flag: "0"})
-
-
-@pytest.mark.parametrize(
-    ("message", "cause", "told"),
-    [
-        ("Fatal error on SSL protocol", "unable to perform operation on <TCPTransport>; the handler is closed", False),
-        ("Fatal error on SSL protocol", "something else", True),
-        ("Task exception was never retrieved", "the handler is closed", True),
-    ],
-)
-def test_a_tls_connection_that_closes_during_a_read_is_no_error(message, cause, told):
-    configure(stream=(stream := io.StringIO()))
-    logging.getLogger("asyncio").error(message, exc_info=RuntimeError(cause))
-    assert bool(stream.getvalue()) == told
