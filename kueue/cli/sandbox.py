@@ -25,8 +25,9 @@ from kueue.kube.errors import KubeError
 from kueue.kube.tasks import first_of
 from kueue.objects import Json
 from kueue.objects.builtin import NODES
-from kueue.sandbox.control_plane import ControlPlane
+from kueue.sandbox.control_plane import ControlPlane, remove_leftovers
 from kueue.sandbox.errors import SandboxError
+from kueue.sandbox.folders import OwnedFolder, remove_if_abandoned
 from kueue.sandbox.manager import ManagerProcess
 from kueue.sandbox.process import watch_over
 from kueue.sandbox.programs import KUBERNETES_VERSION, program
@@ -36,6 +37,7 @@ from kueue.sandbox.whole import installed
 from kueue.sandbox.workers import MOST_WORKERS, WorkerCluster, apply_example_queues, join, start_workers
 
 DEFAULT_RUN_SECONDS = 10
+_TEMPORARY_PREFIX = "kueue-sandbox-"
 _STYLES = {"Waiting": "yellow", "Starting": "cyan", "Running": "bold cyan", "Succeeded": "green", "Failed": "red"}
 
 Show = Callable[[Sequence[Row]], None]
@@ -69,13 +71,24 @@ def sandbox(config: BinaryIO | None, empty: bool, exit_when_done: bool, folder: 
         raise click.ClickException("the sandbox runs only on Linux")
     configuration = _read_configuration(config) if config else None
     with contextlib.ExitStack() as stack:
-        folder = folder or Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="kueue-sandbox-")))
         try:
+            _clean_up_after_killed_sandboxes(folder)
+            if folder is None:
+                folder = Path(tempfile.mkdtemp(prefix=_TEMPORARY_PREFIX))
+                stack.callback(OwnedFolder(folder).remove)
             asyncio.run(Session(folder, configuration, empty, exit_when_done, workers).run_until_signalled())
         except BrokenPipeError:
             raise  # Click ends quietly on it.
         except (SandboxError, KubeError, OSError) as error:
             raise click.ClickException(str(error)) from error
+
+
+def _clean_up_after_killed_sandboxes(chosen_folder: Path | None) -> None:
+    for folder in Path(tempfile.gettempdir()).glob(f"{_TEMPORARY_PREFIX}*"):
+        remove_if_abandoned(folder)
+    # A control plane cleans its own folder, but this run may have fewer workers than the last.
+    for folder in chosen_folder.glob("worker-*") if chosen_folder else ():
+        remove_leftovers(folder)
 
 
 def _read_configuration(file: BinaryIO) -> Json:

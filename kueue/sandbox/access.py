@@ -26,8 +26,8 @@ class Access:
         self.audit_log = self.folder / "audit.log"
         self.ports = Ports()
         self._url_file = self.folder / "url"
-        self._private = self.folder / "private"
-        self._authority = Authority(self._private, "ca")
+        self.private = self.folder / "private"  # It holds the keys and the data, and goes with the cluster.
+        self._authority = Authority(self.private, "ca")
         self.ca_file = self._authority.certificate
 
     @property
@@ -39,7 +39,7 @@ class Access:
         name = f"user-{secrets.token_hex(4)}"
         pair = self._authority.issue(name, user, groups)
         credentials = {"client-certificate-data": _encoded(pair.certificate), "client-key-data": _encoded(pair.key)}
-        return self._write_kubeconfig(self._private / f"{name}.kubeconfig", credentials)
+        return self._write_kubeconfig(self.private / f"{name}.kubeconfig", credentials)
 
     async def service_account_token(self, namespace: str, name: str) -> str:
         return (await self.kubectl("create", "token", name, "-n", namespace, "--duration=8760h")).stdout.strip()
@@ -47,7 +47,7 @@ class Access:
     async def service_account_kubeconfig(self, namespace: str, name: str) -> Path:
         """A kubeconfig with a token of a ServiceAccount that exists."""
         token = await self.service_account_token(namespace, name)
-        path = self._private / f"account-{secrets.token_hex(4)}.kubeconfig"
+        path = self.private / f"account-{secrets.token_hex(4)}.kubeconfig"
         return self._write_kubeconfig(path, {"token": token}, namespace)
 
     async def kubectl(

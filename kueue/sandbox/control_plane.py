@@ -1,8 +1,8 @@
 """A real etcd and kube-apiserver on loopback, with the controller-manager and the scheduler on request."""
 
 import json
+import platform
 import secrets
-import shutil
 import ssl
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,6 +10,7 @@ from typing import Self
 
 from kueue.sandbox.access import WRITE_VERBS, Access
 from kueue.sandbox.errors import SandboxError
+from kueue.sandbox.folders import OwnedFolder, remove_if_abandoned
 from kueue.sandbox.pki import Authority
 from kueue.sandbox.ports import LOOPBACK
 from kueue.sandbox.process import Process
@@ -21,6 +22,8 @@ _GO_ENVIRONMENT = {
     "GOGC": "400",  # Trade memory for CPU: by default, collection is a large part of all that these programs do.
     "NO_PROXY": "*",  # Webhooks are called by their Service's name, which a user's proxy would take.
 }
+# etcd 3.4 exits on these processors unless ETCD_UNSUPPORTED_ARCH gives Go's name for the one that it runs on.
+_EXPERIMENTAL_ARCHITECTURES = {"aarch64": "arm64"}
 _FRONT_PROXY = "front-proxy"
 _AUDIT_POLICY = {
     "apiVersion": "audit.k8s.io/v1",
@@ -33,6 +36,13 @@ _AUDIT_POLICY = {
 }
 
 
+def remove_leftovers(folder: Path) -> None:
+    """Remove the data and credentials that a killed control plane has left in this folder. Its logs stay."""
+    access = Access(folder)
+    if remove_if_abandoned(access.private):
+        access.kubeconfig.unlink(missing_ok=True)
+
+
 class ControlPlane(Access):
     """An async context manager. Its data and credentials in `folder` go when it ends, and its logs stay."""
 
@@ -41,12 +51,18 @@ class ControlPlane(Access):
     ) -> None:
         super().__init__(folder)
         self._etcd = etcd
-        if self._private.exists():
+        remove_leftovers(self.folder)
+        if self.private.exists():
             raise SandboxError(f"{self.folder} already holds a control plane; remove it, or choose another folder")
-        self._private.mkdir(mode=0o700, parents=True)
+        self.private.mkdir(mode=0o700, parents=True)
+        self._owned = OwnedFolder(self.private)
         self._authority.create()
+        # etcd has its own CA, because it lets in every certificate of its CA, and users get those of the other.
+        self._etcd_authority = Authority(self.private, "etcd-ca")
+        self._etcd_authority.create()
+        self._etcd_client = self._etcd_authority.issue("etcd-client", "kube-apiserver")
         self.port = self.ports.take()
-        self.etcd_url = f"http://{LOOPBACK}:{self.ports.take()}"
+        self.etcd_url = f"https://{LOOPBACK}:{self.ports.take()}"
         self.processes: dict[str, Process] = {}
         self.admin_token = secrets.token_urlsafe()
         self._url_file.write_text(f"https://{LOOPBACK}:{self.port}")
@@ -76,8 +92,14 @@ class ControlPlane(Access):
         for process in reversed(self.processes.values()):
             process.kill()
         self.ports.release()
-        shutil.rmtree(self._private, ignore_errors=True)
+        self._owned.remove()
         self.kubeconfig.unlink(missing_ok=True)
+
+    def etcd_tls(self) -> ssl.SSLContext:
+        """Return a context with the client certificate that etcd demands."""
+        context = ssl.create_default_context(cafile=self._etcd_authority.certificate)
+        context.load_cert_chain(*self._etcd_client)
+        return context
 
     async def start_api_server(self) -> None:
         server = await self._spawn("kube-apiserver", self._api_server_flags)
@@ -100,21 +122,31 @@ class ControlPlane(Access):
     async def start_scheduler(self) -> None:
         await self._spawn("kube-scheduler", self._component_flags())
 
-    async def _spawn(self, name: str, flags: Sequence[str], executable: Path | None = None) -> Process:
+    async def _spawn(
+        self, name: str, flags: Sequence[str], executable: Path | None = None, **environment: str
+    ) -> Process:
         executable = executable or await program(name)
         process = self.processes.setdefault(name, Process(name, self.folder))
-        process.spawn([executable, *flags], _GO_ENVIRONMENT)
+        process.spawn([executable, *flags], _GO_ENVIRONMENT | environment)
         return process
 
     async def _start_etcd(self) -> None:
-        url, peer_url = self.etcd_url, f"http://{LOOPBACK}:{self.ports.take()}"
+        url, peer_url = self.etcd_url, f"https://{LOOPBACK}:{self.ports.take()}"
+        serving = self._etcd_authority.issue("etcd", "etcd")
+        tls = (
+            f"cert-file={serving.certificate}",
+            f"key-file={serving.key}",
+            f"trusted-ca-file={self._etcd_authority.certificate}",
+            "client-cert-auth",
+        )
         flags = [
-            f"--data-dir={self._private / 'etcd'}",
+            f"--data-dir={self.private / 'etcd'}",
             f"--listen-client-urls={url}",
             f"--advertise-client-urls={url}",
             f"--listen-peer-urls={peer_url}",
             f"--initial-advertise-peer-urls={peer_url}",
             f"--initial-cluster=default={peer_url}",
+            *(f"--{port}{flag}" for port in ("", "peer-") for flag in tls),
             f"--quota-backend-bytes={8 << 30}",
             "--unsafe-no-fsync",
             "--heartbeat-interval=50",
@@ -122,12 +154,18 @@ class ControlPlane(Access):
             "--logger=zap",
             "--log-level=error",
         ]
-        await (await self._spawn("etcd", flags, self._etcd)).wait_until_ready(f"{url}/health")
+        architecture = _EXPERIMENTAL_ARCHITECTURES.get(platform.machine())
+        environment = {"ETCD_UNSUPPORTED_ARCH": architecture} if architecture else {}
+        etcd = await self._spawn("etcd", flags, self._etcd, **environment)
+        await etcd.wait_until_ready(f"{url}/health", self.etcd_tls())
 
     def _serving_flags(self) -> list[str]:
         serving = self._authority.issue("api-server", "kube-apiserver")
         return [
             f"--etcd-servers={self.etcd_url}",
+            f"--etcd-cafile={self._etcd_authority.certificate}",
+            f"--etcd-certfile={self._etcd_client.certificate}",
+            f"--etcd-keyfile={self._etcd_client.key}",
             f"--bind-address={LOOPBACK}",
             f"--advertise-address={LOOPBACK}",
             f"--secure-port={self.port}",
@@ -142,10 +180,10 @@ class ControlPlane(Access):
         ]
 
     def _identity_flags(self) -> list[str]:
-        tokens = self._private / "tokens.csv"
+        tokens = self.private / "tokens.csv"
         tokens.write_text(f"{self.admin_token},admin,admin,system:masters\n")
         signing = self._authority.issue("service-accounts", "service-accounts")
-        proxy_authority = Authority(self._private, "front-proxy-ca")
+        proxy_authority = Authority(self.private, "front-proxy-ca")
         proxy_authority.create()
         proxy = proxy_authority.issue(_FRONT_PROXY, _FRONT_PROXY)
         return [

@@ -92,7 +92,7 @@ class ManagerProcess(Process):
         account = self.installation.pod_spec["serviceAccountName"]
         if self.executable != OUR_MANAGER:
             return [f"--kubeconfig={await access.service_account_kubeconfig(namespace, account)}"]
-        folder = access.folder / f"{self.name}-serviceaccount"
+        folder = access.private / f"{self.name}-serviceaccount"
         folder.mkdir(mode=0o700, exist_ok=True)
         (folder / "token").write_text(await access.service_account_token(namespace, account))
         (folder / "ca.crt").write_bytes(access.ca_file.read_bytes())

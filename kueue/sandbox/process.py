@@ -3,6 +3,7 @@
 import asyncio
 import ctypes
 import os
+import shutil
 import signal
 import ssl
 import subprocess
@@ -16,6 +17,8 @@ import aiohttp
 from kueue.sandbox.errors import SandboxError
 
 START_SECONDS = 180
+# etcd sets aside 64 MB for each of two log files, and fails if it cannot.
+_NEEDED_DISK_BYTES = 256 * 2**20
 _PR_SET_PDEATHSIG = 1
 
 
@@ -95,7 +98,14 @@ class Process:
         return self.log_path.read_bytes()[offset:].decode(errors="replace") if self.log_path.exists() else ""
 
     def log_tail(self, lines: int = 30) -> str:
-        return "\n".join(self.log().splitlines()[-lines:])
+        """Return the end of the log. A full disk is named too, because the process cannot log that it found one."""
+        tail, folder = self.log().splitlines()[-lines:], self.log_path.parent
+        if (free := shutil.disk_usage(folder).free) < _NEEDED_DISK_BYTES:
+            tail.append(
+                f"The disk that holds {folder} is full or nearly so: {free // 2**20} MiB are free, and the sandbox "
+                f"needs {_NEEDED_DISK_BYTES // 2**20} MiB. Free some space, or choose another disk with --folder."
+            )
+        return "\n".join(tail)
 
     def _started(self) -> subprocess.Popen[bytes]:
         if self._child is None:

@@ -99,7 +99,9 @@ async def compact_etcd(world):
         stored = await patiently(lambda stamp=stamp: world.client.merge_patch(NAMESPACES, "default", stamp))
     async with aiohttp.ClientSession(raise_for_status=True) as session:
         revision = stored["metadata"]["resourceVersion"]
-        await session.post(f"{world.plane.etcd_url}/v3/kv/compaction", json={"revision": revision})
+        await session.post(
+            f"{world.plane.etcd_url}/v3/kv/compaction", json={"revision": revision}, ssl=world.plane.etcd_tls()
+        )
     proxy.drop_connections("/batch/v1/jobs?")
     await bites(lambda: proxy.statuses[410] > before, 20)
     return "the leader's watch of Jobs ended with 410"

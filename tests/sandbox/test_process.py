@@ -1,3 +1,4 @@
+import shutil
 import signal
 import socket
 import subprocess
@@ -41,6 +42,16 @@ async def test_a_process_that_exits_before_it_is_ready_is_reported_with_its_log(
     process.spawn(["sh", "-c", "echo no such flag >&2; exit 3"], {})
     with pytest.raises(SandboxError, match="server exited with status 3:\nno such flag"):
         await process.wait_until_ready(f"http://{LOOPBACK}:{ports.take()}/")
+
+
+async def test_a_full_disk_is_named_when_a_process_could_not_log_it(tmp_path, monkeypatch):
+    full = shutil.disk_usage(tmp_path)._replace(free=0)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: full)
+    process = Process("etcd", tmp_path)
+    process.spawn(["false"], {})
+    await process.wait()
+    with pytest.raises(SandboxError, match=r"etcd exited with status 1:\nThe disk that holds .* is full"):
+        process.check()
 
 
 async def test_a_process_that_ignores_sigterm_is_killed(tmp_path):
