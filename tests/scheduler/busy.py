@@ -5,7 +5,7 @@ import itertools
 import math
 from dataclasses import dataclass
 
-from kueue.scheduler.decisions import Admit, Evict, Preempt
+from kueue.scheduler.decisions import Admit, Evict, Preempt, Wait
 from kueue.scheduler.engine import Engine
 from tests.scheduler.timed import Timed, queue_of
 from tests.scheduler.world import short
@@ -14,7 +14,7 @@ from tests.scheduler.world import short
 @dataclass
 class Event:
     at: float
-    kind: str  # "started", "preempted", "drained" or "finished"
+    kind: str  # "submitted", "started", "preempted", "drained", "finished", or the kind of reason for a wait.
     job: str
     preemptor: str | None = None
 
@@ -30,6 +30,7 @@ class Busy(Timed):
         """`time_to_stop` is given the number of victims that are already stopping."""
         super().__init__(engine, queues, cohorts)
         self.events = []
+        self.submitted = {}  # Every job by name, including those that have finished.
         self.stopping = set()
         self._time_to_stop = time_to_stop
         self._agenda = []
@@ -54,6 +55,11 @@ class Busy(Timed):
     def _next_change(self):
         return max(self.now, min([self._wake_at, *self.ends.values()]))
 
+    def submit(self, name, *details, **named):
+        self.events.append(Event(self.now, "submitted", name))
+        super().submit(name, *details, **named)
+        self.submitted[name] = self.jobs[name][0]
+
     def finish(self, name):
         self.events.append(Event(self.now, "finished", name))
         super().finish(name)
@@ -62,6 +68,8 @@ class Busy(Timed):
         match decision:
             case Admit(key):
                 self.events.append(Event(self.now, "started", short(key)))
+            case Wait(key, reason):
+                self.events.append(Event(self.now, reason.kind, short(key)))
             case Evict(key):
                 self.events.append(Event(self.now, "drained", short(key)))
             case Preempt(preemptor, _, victims):

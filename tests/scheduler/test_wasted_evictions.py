@@ -116,7 +116,7 @@ def test_a_job_within_its_nominal_quota_is_not_evicted_in_place_of_a_protected_b
 
 
 def test_freed_quota_is_held_for_as_long_as_a_slow_victim_checkpoints():
-    world = busy_cluster(Options(), HOUR, a=queue(1), lender=queue(1, preemption={}))
+    world = busy_cluster(Options(), HOUR, a=queue(1, BORROWS), lender=queue(1, preemption={}))
     world.submit("first", "a", 1)
     world.submit("second", "a", 1)
     world.submit("urgent", "a", 2, priority=9)
