@@ -7,13 +7,13 @@ from kueue import __version__
 from kueue.api.config.model import V1BETA2
 from kueue.api.crds import definitions
 from kueue.api.frameworks import FRAMEWORKS, READS, SHIPPED
+from kueue.documents import dump
 from kueue.install import monitoring
 from kueue.install.naming import Install
 from kueue.install.webhooks import Action, labelled_entries, own_entries
 from kueue.objects import Json
 from tools import chart_rules, chart_values
 from tools.generate import ROOT
-from tools.yaml_text import dump
 
 FOLDER = "charts/kueue"
 

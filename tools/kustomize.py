@@ -7,11 +7,11 @@ import json
 from collections import defaultdict
 from pathlib import Path, PurePosixPath
 
+from kueue.documents import dump
 from kueue.install.naming import DEFAULT_NAMESPACE
 from kueue.objects import Json, dig
 from kueue.objects.patches import merge_diff
 from tools.helm import fresh_chart, render
-from tools.yaml_text import dump
 
 COMPONENTS: dict[str, Json] = {
     "certmanager": {"enableCertManager": True},

@@ -211,13 +211,7 @@
   admissionReviewVersions:
   - v1
   reinvocationPolicy: {{ .Values.mutatingWebhook.reinvocationPolicy }}
-  namespaceSelector:
-    matchExpressions:
-    - key: kubernetes.io/metadata.name
-      operator: NotIn
-      values:
-      - kube-system
-      - '{{ $.Release.Namespace }}'
+  namespaceSelector: {{ $namespaces }}
   objectSelector:
     matchExpressions:
     - key: jobset.sigs.k8s.io/jobset-name
@@ -494,13 +488,7 @@
   admissionReviewVersions:
   - v1
   reinvocationPolicy: {{ .Values.mutatingWebhook.reinvocationPolicy }}
-  namespaceSelector:
-    matchExpressions:
-    - key: kubernetes.io/metadata.name
-      operator: NotIn
-      values:
-      - kube-system
-      - '{{ $.Release.Namespace }}'
+  namespaceSelector: {{ $namespaces }}
   objectSelector:
     matchExpressions:
     - key: jobset.sigs.k8s.io/jobset-name
@@ -1901,13 +1889,7 @@
   sideEffects: None
   admissionReviewVersions:
   - v1
-  namespaceSelector:
-    matchExpressions:
-    - key: kubernetes.io/metadata.name
-      operator: NotIn
-      values:
-      - kube-system
-      - '{{ $.Release.Namespace }}'
+  namespaceSelector: {{ $namespaces }}
   objectSelector:
     matchExpressions:
     - key: kueue.x-k8s.io/queue-name
@@ -2109,13 +2091,7 @@
   sideEffects: None
   admissionReviewVersions:
   - v1
-  namespaceSelector:
-    matchExpressions:
-    - key: kubernetes.io/metadata.name
-      operator: NotIn
-      values:
-      - kube-system
-      - '{{ $.Release.Namespace }}'
+  namespaceSelector: {{ $namespaces }}
   objectSelector:
     matchExpressions:
     - key: kueue.x-k8s.io/queue-name
