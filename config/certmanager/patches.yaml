@@ -19,11 +19,17 @@ data:
       - batch/job
       - jobset.x-k8s.io/jobset
       - kubeflow.org/mpijob
+      - kubeflow.org/pytorchjob
+      - kubeflow.org/paddlejob
+      - kubeflow.org/xgboostjob
+      - kubeflow.org/tfjob
+      - kubeflow.org/jaxjob
       - trainer.kubeflow.org/trainjob
       - ray.io/raycluster
       - ray.io/rayjob
       - ray.io/rayservice
       - workload.codeflare.dev/appwrapper
+      - sparkoperator.k8s.io/sparkapplication
       - pod
       - deployment
       - statefulset

@@ -42,12 +42,8 @@ READS = {
     FRAMEWORKS["ray.io/rayservice"]: (FRAMEWORKS["ray.io/raycluster"],),
 }
 
-# What the shipped configuration enables, as Kueue's does.
-SHIPPED = tuple(
-    name
-    for name in FRAMEWORKS
-    if name == "kubeflow.org/mpijob" or not name.startswith(("kubeflow.org/", "sparkoperator.k8s.io/"))
-)
+# The shipped configuration enables every kind, or a job with the queue label would run outside quota in silence.
+SHIPPED = tuple(FRAMEWORKS)
 
 # These are queued by gating their Pods.
 POD_PARENTS = ("deployment", "statefulset", "leaderworkerset.x-k8s.io/leaderworkerset")

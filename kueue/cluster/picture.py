@@ -201,6 +201,10 @@ class Picture(QueuePicture):
             self.namespace_labels[name] = labels_of(new)
             self.engine.set_namespace(name, labels_of(new))
 
+    def observe_server_version(self, version: tuple[int, int]) -> None:
+        if self.workload_facts.set_server_version(version):
+            self._mark_stale("")
+
     def _observe_limit_range(self, key: str, _: Json | None, new: Json | None) -> None:
         self.workload_facts.set_limit_range(key, new)
         self._mark_stale(f"{split_key(key)[0]}/")

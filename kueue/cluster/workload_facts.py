@@ -18,20 +18,24 @@ from kueue.lifecycle.priority import barred
 from kueue.lifecycle.requests import (
     Counting,
     LimitRanges,
+    PodRequests,
     Values,
     capped_values,
     counted,
     merge_limit_ranges,
+    parse_values,
     pod_requests,
 )
 from kueue.lifecycle.settings import Settings
 from kueue.lifecycle.topology.assignments import spreads
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, dig, split_key
-from kueue.objects.meta import is_deleting
+from kueue.objects.meta import is_deleting, owners_of
 from kueue.objects.times import format_time
 from kueue.scheduler import facts
 from kueue.selectors import Placement
+
+FIRST_WITH_POD_LEVEL_RESOURCES = (1, 32)
 
 _NO_RANGES = LimitRanges()
 _SCHEDULED_BY = (
@@ -64,6 +68,7 @@ class WorkloadFacts:
         self._limit_ranges: dict[str, dict[str, Json]] = {}
         self._merged_ranges: dict[str, LimitRanges] = {}
         self._overheads: dict[str, Values] = {}
+        self._keeps_pod_level_resources = True
         # Workloads that are alike share one tuple of pod sets, and pay for the arithmetic once.
         self._shape = lru_cache(maxsize=4096)(self._read_shape)
 
@@ -83,6 +88,15 @@ class WorkloadFacts:
         if obj is not None:
             self._overheads[name] = capped_values(dig(obj, "overhead", "podFixed"))
         self._shape.cache_clear()
+
+    def set_server_version(self, version: tuple[int, int]) -> bool:
+        """Return whether any Workload's facts may change."""
+        before, self._keeps_pod_level_resources = (
+            self._keeps_pod_level_resources,
+            version >= FIRST_WITH_POD_LEVEL_RESOURCES,
+        )
+        self._shape.cache_clear()
+        return before != self._keeps_pod_level_resources
 
     def set_priority_class(self, kind: str, name: str, obj: Json | None) -> bool:
         """Whether its Workloads' facts change."""
@@ -114,7 +128,7 @@ class WorkloadFacts:
         try:
             essentials = _essentials(workload)
             local = workload.namespace in self._merged_ranges or b'"resourceClaims"' in essentials
-            pod_sets, problem = self._shape(essentials, workload.namespace if local else "")
+            pod_sets, problem = self._shape(essentials, workload.namespace if local else "", _is_of_pods(workload))
         except UNREADABLE as error:
             pod_sets, problem = (), f"{POD_SETS_UNREADABLE}: {error}"
         protection, bar = self._by_its_class(workload)
@@ -164,15 +178,11 @@ class WorkloadFacts:
         timed_out = evicted_by == w.BY_PODS_READY_TIMEOUT and policy is not None and policy.requeue_by_eviction_time
         return workload.since(w.EVICTED) if timed_out or evicted_by == w.BY_ADMISSION_CHECK else workload.created_at
 
-    def _read_shape(self, essentials: bytes, namespace: str) -> _Shape:
-        ranges = self._merged_ranges.get(namespace, _NO_RANGES)
+    def _read_shape(self, essentials: bytes, namespace: str, pods_exist: bool) -> _Shape:
         pod_sets, problems = [], []
         for name, count, min_count, request, spec in orjson.loads(essentials):
-            runtime_class = spec.get("runtimeClassName")
-            requests = pod_requests(spec, ranges, self._overheads.get(runtime_class, {}))
+            requests = _as_stored(spec) if pods_exist else self._as_created(spec, namespace)
             problems += [f"in pod set {name}, {problem}" for problem in requests.problems]
-            if runtime_class and runtime_class not in self._overheads and not spec.get("overhead"):
-                problems.append(f"in pod set {name}, RuntimeClass {runtime_class} doesn't exist")
             least = min_count if min_count is not None and min_count < count else None
             charged = counted(requests.values, self._settings.counting)
             try:
@@ -192,6 +202,32 @@ class WorkloadFacts:
         shape = tuple(pod_sets), "; ".join(problems) or None
         hash(shape)  # The engine will: a list where a string belongs must fail here instead.
         return shape
+
+    def _as_created(self, spec: Json, namespace: str) -> PodRequests:
+        """Return what the API server would make of a Pod with this spec."""
+        if not self._keeps_pod_level_resources:
+            spec = {**spec, "resources": None}
+        runtime_class = spec.get("runtimeClassName")
+        overhead = self._overheads.get(runtime_class or "", {})
+        requests = pod_requests(spec, self._merged_ranges.get(namespace, _NO_RANGES), overhead)
+        if runtime_class and runtime_class not in self._overheads:
+            problem = f"RuntimeClass {runtime_class} doesn't exist"
+        elif spec.get("overhead") and parse_values(spec["overhead"]) != overhead:
+            problem = "the Pod sets an overhead that is not its RuntimeClass's"
+        else:
+            return requests
+        return PodRequests(requests.values, (*requests.problems, problem))
+
+
+def _as_stored(spec: Json) -> PodRequests:
+    """The API server has filled in and accepted this Pod, so later LimitRanges and RuntimeClasses do not touch it."""
+    return PodRequests(pod_requests(spec, _NO_RANGES, {}).values, ())
+
+
+def _is_of_pods(workload: Workload) -> bool:
+    """Whether its templates were copied from Pods that exist."""
+    owners = owners_of(workload.obj)
+    return bool(owners) and all(owner.get("kind") == "Pod" for owner in owners)
 
 
 def usage_of(workload: Workload) -> dict[facts.Pair, int]:

@@ -12,7 +12,7 @@ from kueue.controllers.context import Context, add_all
 from kueue.controllers.explainer import Explainer
 from kueue.controllers.fences import Fences
 from kueue.controllers.owned import OwnedWorkloads
-from kueue.jobs import children, fields, reading, rules, slices
+from kueue.jobs import children, fields, reading, rules, slices, unadmitted
 from kueue.jobs.adapter import Adapter, Unreadable
 from kueue.jobs.common import Dependent
 from kueue.kube.errors import Invalid
@@ -102,7 +102,7 @@ class JobController:
         if suspended and isinstance(next_one, Edit) and self._starts(job, next_one):
             self._charged.note_start(own, now)
         try:
-            again = await self._explainer.take(key, next_one, now, waiting=suspended or len(own) > 1)
+            again = await self._explainer.take(key, next_one, now, waiting=suspended or len(own) != 1)
         except Invalid:
             # From Kubernetes 1.36 a Job's template stays frozen while it has Pods. Their end brings the key back.
             if suspended and (pods or self._adapter.is_active(job)):
@@ -194,6 +194,8 @@ class JobController:
         if isinstance(fault := reading.read(self._adapter, job), Unreadable):
             return Why("Unreadable", str(fault), "ErrWorkloadCompose")
         own, _ = self._workloads_of(key, job)
+        if not own and unadmitted.predates_queueing(self._adapter, job):
+            return Why("NotQueued", unadmitted.MESSAGE, "NotQueued")
         waiting = min(own, key=lambda each: (each.finished, each.admitted), default=None)
         return why_job_waits(self._picture, self._adapter, job, waiting)
 

@@ -7,18 +7,23 @@ from dataclasses import replace
 from typing import Any
 
 from kueue.api.frameworks import FRAMEWORKS
+from kueue.api.validation import FieldError
+from kueue.jobs import reading
 from kueue.jobs.adapter import Outcome, PodSet, Ranks, Unreadable
 from kueue.jobs.batch import BatchJob
 from kueue.jobs.common import PLACED_LISTS, PLACED_MAPS, Flagged, is_placed, new_entries, number, put_or_drop
 from kueue.jobs.fields import parse_int
 from kueue.jobs.jobset import JobSet
 from kueue.jobs.kubeflow import KubeflowJob
+from kueue.jobs.ray import RayCluster, RayJob
 from kueue.objects import Json, dig
 from kueue.objects.conditions import is_true
 from kueue.objects.patches import clone
 
 _RANKS = "workload.codeflare.dev.appwrapper/tas-"
 _LONGEST_PREFIX = 60  # With an index, a pod set's name must be a DNS label.
+_RAY_KINDS = {"RayCluster": RayCluster(lambda *_: None), "RayJob": RayJob(lambda *_: None)}
+_KINDS_WITHOUT_TEMPLATES = ("TrainJob", "SparkApplication")  # They run Pods, and need not hold a pod template.
 
 
 class AppWrapper(Flagged):
@@ -26,12 +31,14 @@ class AppWrapper(Flagged):
 
     def pod_sets(self, job: Json) -> list[PodSet]:
         return [
-            replace(each, template=_with_info(each.template, _infos(component)[position]))
+            replace(each, template=_with_info(each.template, {} if position is None else _infos(component)[position]))
             for each, component, position in _wrapped(job)
         ]
 
     def set_template(self, job: Json, pod_set: str, template: Json) -> None:
         base, component, position = next(each for each in _wrapped(job) if each[0].name == pod_set)
+        if position is None:
+            return
         infos = _infos(component)
         infos[position] = _info(base.template, template) if is_placed(template) else {}
         put_or_drop(component, ("podSetInfos",), infos if any(infos) else None)
@@ -45,13 +52,65 @@ class AppWrapper(Flagged):
     def pods_ready(self, job: Json) -> bool:
         return is_true(job, "PodsReady")
 
+    def problems(self, job: Json, old: Json | None) -> Iterator[FieldError]:
+        for index, component in enumerate(job["spec"]["components"] if reading.pod_sets(self, job) else ()):
+            where, kind = f"spec.components[{index}]", component["template"].get("kind")
+            if kind in _KINDS_WITHOUT_TEMPLATES and not component.get("podSets"):
+                yield FieldError(where, f"the Pods of a wrapped {kind} cannot be counted: queue the {kind} itself")
+                continue
+            for path in _undeclared(component):
+                yield FieldError(f"{where}.{path}", "these Pods would run outside quota: declare them in podSets")
 
-def _wrapped(job: Json) -> Iterator[tuple[PodSet, Json, int]]:
-    """Each pod set, with its component and its place there."""
+
+def _wrapped(job: Json) -> Iterator[tuple[PodSet, Json, int | None]]:
+    """Yield each pod set, with its component and its place among the component's `podSetInfos`.
+
+    A RayJob's submitter has no such place, because AppWrapper's controller does not know of it.
+    """
     prefix, index = job["metadata"].get("name", "").replace(".", "-")[:_LONGEST_PREFIX], itertools.count()
+    submitters: list[tuple[PodSet, Json]] = []
     for component in job["spec"]["components"]:
-        for position, pod_set in enumerate(_unnamed(component)):
+        known, unknown = _as_kuberay_runs(component["template"], _unnamed(component))
+        submitters += [(each, component) for each in unknown]
+        for position, pod_set in enumerate(known):
             yield replace(pod_set, name=f"{prefix}-{next(index)}"), component, position
+    for pod_set, component in submitters:
+        yield replace(pod_set, name=f"{prefix}-{next(index)}"), component, None
+
+
+def _as_kuberay_runs(obj: Json, written: list[PodSet]) -> tuple[list[PodSet], list[PodSet]]:
+    """Return the pod sets with KubeRay's counts and sidecars, and those that KubeRay runs besides."""
+    if not (templates := _ray_templates(obj)):
+        return written, []
+    real = dict(zip(map(id, templates), _RAY_KINDS[obj["kind"]].pod_sets(obj), strict=False))
+    known = [replace(real.pop(id(each.template), each), ranks=each.ranks) for each in written]
+    return known, list(real.values())
+
+
+def _ray_templates(obj: Json) -> list[Json | None]:
+    """Return the templates of a wrapped Ray object in the order of its pod sets. The submitter's may be None."""
+    adapter = _RAY_KINDS.get(obj.get("kind", "")) if obj.get("apiVersion") == "ray.io/v1" else None
+    if adapter is None or not (cluster := dig(obj, *adapter.cluster_path)):
+        return []
+    groups = cluster["headGroupSpec"], *(cluster.get("workerGroupSpecs") or ())
+    return [*(group["template"] for group in groups), obj["spec"].get("submitterPodTemplate")]
+
+
+def _undeclared(component: Json) -> Iterator[str]:
+    """Yield the path of each list of containers that no pod set pays for."""
+    templates = [*(each.template for each in _unnamed(component)), *_ray_templates(component["template"])]
+    counted = {id(template.get("spec")) for template in templates if template}
+    unvisited: list[tuple[str, Any]] = [("template", component["template"])]
+    while unvisited:
+        path, value = unvisited.pop()
+        if isinstance(value, list):
+            unvisited += [(f"{path}[{index}]", each) for index, each in enumerate(value)]
+        elif isinstance(value, dict) and id(value) not in counted:
+            containers = value.get("containers")
+            if isinstance(containers, list) and any(dig(each, "image") for each in containers):
+                yield f"{path}.containers"
+            else:
+                unvisited += [(f"{path}.{name}", each) for name, each in value.items()]
 
 
 def _unnamed(component: Json) -> list[PodSet]:

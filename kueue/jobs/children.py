@@ -1,22 +1,25 @@
 """The life of a job whose ancestor is queued: it has no Workload, and stops when the ancestor's quota goes."""
 
-from kueue.jobs import reading
+from kueue.jobs import ray_upgrades, reading
 from kueue.jobs.adapter import Adapter
-from kueue.jobs.common import PLACED_MAPS
-from kueue.jobs.ray import RayCluster, RayService
+from kueue.jobs.common import PLACED_LISTS, PLACED_MAPS
+from kueue.jobs.ray import RayCluster, RayService, sizes
 from kueue.jobs.rules import Situation
 from kueue.lifecycle import workload as w
-from kueue.lifecycle.actions import Edit, Later
+from kueue.lifecycle.actions import Delete, Edit, Later
 from kueue.lifecycle.slices import REPLACED
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, dig
+from kueue.objects.meta import is_deleting
 from kueue.objects.patches import clone
 
 # Their Workloads are their Pods', and say nothing of a job that they own.
 _QUEUED_BY_PODS = ("Pod", "Deployment", "StatefulSet", "LeaderWorkerSet")
+# How often to look at a cluster that its RayService is replacing, in case the upgrade is rolled back.
+_REPLACED_CLUSTER_SECONDS = 5
 
 
-def step(s: Situation, ancestor: Json, adapter: Adapter | None, paying: list[Workload]) -> Edit | Later | None:
+def step(s: Situation, ancestor: Json, adapter: Adapter | None, paying: list[Workload]) -> Edit | Delete | Later | None:
     """`adapter` and `paying` are the ancestor's adapter, if it has one, and its Workloads."""
     needs_no_workload = ancestor["kind"] in _QUEUED_BY_PODS if adapter is None else adapter.ignores(ancestor)
     if needs_no_workload or s.adapter.outcome(s.job):
@@ -28,15 +31,27 @@ def step(s: Situation, ancestor: Json, adapter: Adapter | None, paying: list[Wor
     return None
 
 
-def _resume_with_service(s: Situation, adapter: Adapter, service: Json) -> Edit | Later | None:
-    """KubeRay neither stops nor resumes a service's cluster. It replaces one whose placement is no longer right."""
+def _resume_with_service(s: Situation, adapter: Adapter, service: Json) -> Edit | Delete | Later | None:
+    """KubeRay neither stops nor resumes a service's cluster, and with the upgrade strategy None it never replaces it.
+
+    A suspended cluster that no longer matches its service is therefore deleted, and KubeRay makes it again.
+    """
+    if is_deleting(s.job):
+        return None
     if adapter.is_suspended(service):
         return Later(s.now + 1)
-    wanted, present = (
-        [[dig(pod_set.template, *path) for path in PLACED_MAPS] for pod_set in reading.pod_sets(*pair)]
-        for pair in ((adapter, service), (s.adapter, s.job))
-    )
-    return _switch(s, False, "Started", "Its RayService is admitted again") if wanted == present else None
+    if ray_upgrades.newest_cluster(service) not in (None, s.job["metadata"]["name"]):
+        return Later(s.now + _REPLACED_CLUSTER_SECONDS)
+    is_outdated = ray_upgrades.needs_new_cluster(service["spec"]["rayClusterConfig"], s.job["spec"])
+    wanted, present = ((sizes(*pair), _placements(*pair)) for pair in ((adapter, service), (s.adapter, s.job)))
+    if is_outdated or wanted != present:
+        return Delete(s.job, (s.notice("Deleted", "It no longer matches its RayService, which will make a new one"),))
+    return _switch(s, False, "Started", "Its RayService is admitted again")
+
+
+def _placements(adapter: Adapter, job: Json) -> list[list[object]]:
+    paths = (*PLACED_MAPS, *PLACED_LISTS)
+    return [[dig(pod_set.template, *path) or None for path in paths] for pod_set in reading.pod_sets(adapter, job)]
 
 
 def _switch(s: Situation, suspended: bool, reason: str, message: str) -> Edit:

@@ -1,6 +1,8 @@
-"""Workloads that Kueue made. It counts some kinds' Pods differently, and that must not stop a job that runs.
+"""This module keeps a job running when only our way of counting it differs from its Workload's.
 
-Such a Workload records how its job looked to us at the takeover, and stands for the job until that changes.
+Kueue and earlier releases count some kinds' Pods differently. A Workload that they made records how its job looked to
+us when we first saw it, and stands for the job until that changes or the job stops. A TrainJob's Workload likewise
+outlasts edits of the job's runtime.
 """
 
 import hashlib
@@ -8,6 +10,7 @@ import hashlib
 import orjson
 
 from kueue.jobs import wanted
+from kueue.jobs.pods.validation import exceeding, requests_of
 from kueue.lifecycle.actions import Edit
 from kueue.lifecycle.slices import is_elastic
 from kueue.lifecycle.workload import Workload
@@ -19,20 +22,25 @@ TAKEN_OVER_AS = "kueue-py.io/taken-over-as"
 
 def take_over(job: Json, workload: Workload, pod_sets: list[Json], *, suspended: bool) -> Edit | None:
     """One that matches is marked too, or a later `kubectl scale`, which passes no webhook, would be allowed for."""
-    # The mark of Kueue's: our own reference to such a job does not block its deletion.
-    blocks = (controller_of(workload.obj) or {}).get("blockOwnerDeletion")
-    if not blocks or TAKEN_OVER_AS in annotations_of(workload.obj) or wanted.job_reference(job)["blockOwnerDeletion"]:
+    if not _was_counted_otherwise(job, workload):
         return None
     differs = _has_run(workload, suspended) and not wanted.same_size(workload, pod_sets)
     draft = workload.draft()
     draft.metadata["annotations"] = {
         **annotations_of(draft.obj),
+        **wanted.sizing_annotation(job),
         TAKEN_OVER_AS: _digest(job, pod_sets) if differs else "",
     }
     return Edit(workload.obj, draft.obj)
 
 
 def stands_for(job: Json, workload: Workload, pod_sets: list[Json], *, suspended: bool) -> bool:
+    """Whether the Workload pays for a job whose pod sets it does not match."""
+    if job["kind"] == "TrainJob":
+        # The Trainer never changes a JobSet that runs. From 2.3 it also keeps a waiting job on the runtime as it was
+        # at first, which we cannot read, so an edit of the runtime may raise that job's charge but not lower it.
+        is_kept = _has_run(workload, suspended) or _covers(workload, pod_sets)
+        return is_kept and not wanted.same_size(workload, pod_sets)
     recorded = annotations_of(workload.obj).get(TAKEN_OVER_AS)
     return bool(recorded) and _has_run(workload, suspended) and recorded == _digest(job, pod_sets)
 
@@ -45,6 +53,24 @@ def end_allowance(draft: Workload) -> None:
 def allowance(workload: Workload) -> dict[str, str]:
     """The annotation, for a slice that copies this one's templates."""
     return {key: value for key, value in annotations_of(workload.obj).items() if key == TAKEN_OVER_AS and value}
+
+
+def _covers(workload: Workload, pod_sets: list[Json]) -> bool:
+    stored = {each["name"]: each for each in workload.pod_sets}
+    return stored.keys() == {each["name"] for each in pod_sets} and all(
+        each["count"] <= stored[each["name"]].get("count", 1)
+        and not exceeding(requests_of(each["template"]), requests_of(stored[each["name"]]["template"]))
+        for each in pod_sets
+    )
+
+
+def _was_counted_otherwise(job: Json, workload: Workload) -> bool:
+    annotations = annotations_of(workload.obj)
+    # Our own reference to a job of a custom kind does not block its deletion, and Kueue's does.
+    blocks = (controller_of(workload.obj) or {}).get("blockOwnerDeletion")
+    made_by_kueue = blocks and not wanted.job_reference(job)["blockOwnerDeletion"]
+    is_outdated = not wanted.sizing_annotation(job).items() <= annotations.items()
+    return is_outdated or bool(made_by_kueue and TAKEN_OVER_AS not in annotations)
 
 
 def _has_run(workload: Workload, suspended: bool) -> bool:

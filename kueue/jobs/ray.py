@@ -6,9 +6,13 @@ from kueue import quantity
 from kueue.api import names
 from kueue.api.frameworks import FRAMEWORKS
 from kueue.api.validation import FieldError
-from kueue.jobs.adapter import Outcome, PodSet, Unreadable
+from kueue.jobs import ray_upgrades, reading
+from kueue.jobs.adapter import Adapter, Outcome, PodSet, Unreadable
 from kueue.jobs.common import PLACED_LISTS, PLACED_MAPS, Dependent, is_placed, number, put_or_drop
-from kueue.jobs.fields import MAX_INT32
+from kueue.jobs.fields import MAX_INT32, queue_name
+from kueue.jobs.pods.validation import exceeding, requests_of
+from kueue.jobs.wanted import footprint
+from kueue.lifecycle.requests import parse_values
 from kueue.lifecycle.slices import is_elastic
 from kueue.objects import Json, Resource, annotations_of, dig, make_key
 from kueue.objects.conditions import is_true
@@ -20,10 +24,9 @@ _SUBMITTER = "submitter"
 
 # What KubeRay gives the containers that it adds.
 _AUTOSCALER_RESOURCES = {"requests": {"cpu": "500m", "memory": "512Mi"}, "limits": {"cpu": "500m", "memory": "512Mi"}}
-_SUBMITTER_CONTAINER = {
-    "name": "ray-job-submitter",
-    "resources": {"requests": {"cpu": "500m", "memory": "200Mi"}, "limits": {"cpu": "1", "memory": "1Gi"}},
-}
+_SUBMITTER_RESOURCES = {"requests": {"cpu": "500m", "memory": "200Mi"}, "limits": {"cpu": "1", "memory": "1Gi"}}
+_SUBMITTER_CONTAINER = {"name": "ray-job-submitter", "resources": _SUBMITTER_RESOURCES}
+_COLLECTOR_RESOURCES = {"requests": {"cpu": "50m", "memory": "64Mi"}, "limits": {"cpu": "200m", "memory": "256Mi"}}
 _REDIS_CLEANUP_REQUESTS = {"cpu": "200m", "memory": "256Mi"}
 
 
@@ -42,14 +45,18 @@ class RayCluster(Dependent):
             raise Unreadable(".".join(self.cluster_path), "is required")
         scaled = self.referent(job) if is_elastic(job) and cluster.get("enableInTreeAutoscaling") else None
         counts = {group["groupName"]: _workers(group) for group in (*_groups(cluster), *_groups(dig(scaled, "spec")))}
-        workers = (PodSet(g["groupName"].lower(), g["template"], counts[g["groupName"]]) for g in _groups(cluster))
-        return [PodSet(_HEAD, self._head(job, cluster), 1), *workers]
+        workers = (
+            PodSet(group["groupName"].lower(), _with_collector(group["template"], cluster), counts[group["groupName"]])
+            for group in _groups(cluster)
+        )
+        return [PodSet(_HEAD, _with_collector(self._head(job, cluster), cluster), 1), *workers]
 
     def set_template(self, job: Json, pod_set: str, template: Json) -> None:
-        if pod_set == _HEAD:
-            head = dig(job, *self.cluster_path, "headGroupSpec", "template")
+        cluster = dig(job, *self.cluster_path)
+        groups = {group["groupName"].lower(): group for group in _groups(cluster)} | {_HEAD: cluster["headGroupSpec"]}
+        if pod_set in groups and (own := groups[pod_set]["template"]) is not template:
             for path in (*PLACED_MAPS, *PLACED_LISTS):
-                put_or_drop(head, path, dig(template, *path))
+                put_or_drop(own, path, dig(template, *path))
 
     def outcome(self, job: Json) -> Outcome | None:
         return None
@@ -122,6 +129,25 @@ class RayJob(RayCluster):
         elif not job["spec"].get("shutdownAfterJobFinishes"):
             yield FieldError("spec.shutdownAfterJobFinishes", "must be true, or the cluster would outlive its quota")
 
+    def unqueued_submitter_problems(self, job: Json, old: Json | None) -> Iterator[FieldError]:
+        """KubeRay cannot suspend a job with a `clusterSelector`, so its submitter has no quota and must stay small."""
+        template = job["spec"].get("submitterPodTemplate")
+        is_unchanged = old is not None and queue_name(old) and template == old["spec"].get("submitterPodTemplate")
+        if not template or is_unchanged or job["spec"].get("submissionMode", "K8sJobMode") != "K8sJobMode":
+            return
+        most = _SUBMITTER_RESOURCES["limits"]
+        try:
+            beyond = exceeding(requests_of(template), parse_values(most))
+        except quantity.QuantityError as error:
+            yield FieldError("spec.submitterPodTemplate", str(error))
+            return
+        if beyond := [name for name in beyond if name != "ephemeral-storage"]:
+            yield FieldError(
+                "spec.submitterPodTemplate",
+                f"asks for too much {', '.join(beyond)}: with a clusterSelector the submitter runs outside quota, "
+                f"so it may request at most {most['cpu']} cpu and {most['memory']} memory",
+            )
+
 
 class RayService(RayCluster):
     resource = FRAMEWORKS["ray.io/rayservice"]
@@ -137,6 +163,31 @@ class RayService(RayCluster):
     def pods_ready(self, job: Json) -> bool:
         return is_true(job, "Ready")
 
+    def problems(self, job: Json, old: Json | None) -> Iterator[FieldError]:
+        yield from super().problems(job, old)
+        if old is not None and self._starts_second_cluster(job, old):
+            yield FieldError(
+                "spec.rayClusterConfig",
+                "KubeRay would start a second cluster beside the running one, and the service has quota for one. "
+                "Run 'kubectl kueue stop' on it, make this edit, and then run 'kubectl kueue resume'",
+            )
+
+    def _starts_second_cluster(self, job: Json, old: Json) -> bool:
+        """An edit that changes the size stops the service first, so it never has two clusters running."""
+        if self.is_suspended(old) or not ray_upgrades.upgrades_side_by_side(job):
+            return False
+        # Under the strategy None, the cluster has not followed earlier edits.
+        cluster = None if ray_upgrades.upgrades_side_by_side(old) else self.referent(old)
+        present = cluster["spec"] if cluster else dig(old, *self.cluster_path)
+        is_replaced = ray_upgrades.needs_new_cluster(dig(job, *self.cluster_path), present)
+        return is_replaced and sizes(self, job) == sizes(self, old)
+
+
+def sizes(adapter: Adapter, job: Json) -> list[object]:
+    """Return what the job is charged for. An elastic job's counts may change while it runs, so they are left out."""
+    pod_sets = reading.pod_sets(adapter, job)
+    return [(each.name, is_elastic(job) or each.count, footprint(each.template)) for each in pod_sets]
+
 
 def _groups(cluster: Json | None) -> list[Json]:
     return dig(cluster, "workerGroupSpecs") or []
@@ -146,6 +197,16 @@ def _workers(group: Json) -> int:
     """KubeRay holds `replicas` between its bounds."""
     bounded = min(number(group.get("replicas"), 0), number(group.get("maxReplicas"), MAX_INT32))
     return max(bounded, number(group.get("minReplicas"), 0)) * max(number(group.get("numOfHosts"), 1), 1)
+
+
+def _with_collector(template: Json, cluster: Json) -> Json:
+    """From 1.7, KubeRay adds the history server's collector to every Pod of a cluster that asks for it."""
+    if (options := dig(cluster, "historyServerOptions", "collectorOptions")) is None:
+        return template
+    resources = _COLLECTOR_RESOURCES if options.get("resources") is None else options["resources"]
+    extended: Json = clone(template)
+    extended["spec"]["containers"].append({"name": "ray-history-collector", "resources": clone(resources)})
+    return extended
 
 
 def _tolerates_faults(job: Json, cluster: Json) -> bool:

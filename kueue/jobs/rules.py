@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from kueue.api import names
-from kueue.jobs import fields, inherited, switch, wanted
+from kueue.jobs import fields, inherited, switch, unadmitted, wanted
 from kueue.jobs.adapter import Adapter
 from kueue.jobs.batch import is_ending
 from kueue.jobs.placement import PlacementConflict, assigned_flavors
@@ -57,12 +57,12 @@ class Paired(Situation):
     workload: Workload
 
     @cached_property
-    def counted_by_kueue(self) -> bool:
+    def keeps_earlier_size(self) -> bool:
         return inherited.stands_for(self.job, self.workload, self.pod_sets, suspended=self.suspended)
 
     @property
     def same_size(self) -> bool:
-        return self.counted_by_kueue or wanted.same_size(self.workload, self.pod_sets)
+        return self.keeps_earlier_size or wanted.same_size(self.workload, self.pod_sets)
 
     @property
     def is_away(self) -> bool:
@@ -111,6 +111,8 @@ def let_end(s: Situation) -> Step:
 
 
 def stop_unqueued(s: Situation) -> Step:
+    if unadmitted.predates_queueing(s.adapter, s.job):
+        return DONE
     return switch.stop(s.adapter, s.job, None, "Missing Workload")
 
 
@@ -253,7 +255,7 @@ def try_to_start(s: Paired, start: Callable[[], Step]) -> Step:
 
 
 def report_reclaimable(s: Paired) -> Step:
-    if not s.settings.reclaimable_pods or s.counted_by_kueue:
+    if not s.settings.reclaimable_pods or s.keeps_earlier_size:
         return None
     workload = s.workload
     counts = {name: count for name, count in s.adapter.reclaimable(s.job).items() if count}

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 
 from kueue.api.frameworks import FRAMEWORKS
 from kueue.api.validation import FieldError
+from kueue.jobs import reading
 from kueue.jobs.adapter import Outcome, PodSet
-from kueue.jobs.common import PLACED_MAPS, Flagged, new_entries, number, put, put_or_drop
-from kueue.jobs.fields import parse_int
+from kueue.jobs.common import PLACED_MAPS, Flagged, new_entries, put, put_or_drop
+from kueue.jobs.spark_resources import SparkProperties
 from kueue.objects import Json, dig
 from kueue.objects.patches import clone
 
@@ -20,7 +21,9 @@ class SparkApplication(Flagged):
 
     def pod_sets(self, job: Json) -> list[PodSet]:
         spec = job["spec"]
-        return [PodSet("driver", _pod(spec, "driver"), 1), PodSet("executor", _pod(spec, "executor"), _executors(spec))]
+        properties = SparkProperties(spec)
+        counts = {"driver": 1, "executor": properties.executors()}
+        return [PodSet(name, _pod(spec, name, properties), count) for name, count in counts.items()]
 
     def set_template(self, job: Json, pod_set: str, template: Json) -> None:
         spec = job["spec"]
@@ -48,7 +51,8 @@ class SparkApplication(Flagged):
     def pods_ready(self, job: Json) -> bool:
         states = (dig(job, "status", "executorState") or {}).values()
         ready = sum(state in ("RUNNING", "COMPLETED") for state in states)
-        return _state(job) == "RUNNING" and ready >= _executors(job["spec"])
+        executors = sum(each.count for each in reading.pod_sets(self, job) if each.name == "executor")
+        return _state(job) == "RUNNING" and ready >= executors
 
     def runs_again(self, job: Json, old: Json) -> bool:
         return bool({**job["spec"], "suspend": None} != {**old["spec"], "suspend": None})
@@ -59,7 +63,7 @@ class SparkApplication(Flagged):
             yield FieldError("spec.mode", "must be cluster: the driver must be a Pod that the queue can count")
         if dig(spec, "dynamicAllocation", "enabled"):
             yield FieldError("spec.dynamicAllocation.enabled", "executors would be added outside the quota")
-        elif str(dig(spec, "sparkConf", "spark.dynamicAllocation.enabled")).lower() == "true":
+        elif str(dig(spec, "sparkConf", "spark.dynamicAllocation.enabled")).strip().lower() == "true":
             yield FieldError("spec.sparkConf[spark.dynamicAllocation.enabled]", "it adds executors outside the quota")
 
 
@@ -67,22 +71,18 @@ def _state(job: Json) -> str:
     return dig(job, "status", "applicationState", "state") or ""
 
 
-def _executors(spec: Json) -> int:
-    configured = parse_int(dig(spec, "sparkConf", "spark.executor.instances"))
-    return number(spec["executor"].get("instances"), number(configured, 1))
-
-
 def _bare_pod(name: str) -> Json:
     return {"spec": {"containers": [{"name": _CONTAINERS[name]}]}}
 
 
-def _pod(spec: Json, name: str) -> Json:
+def _pod(spec: Json, name: str, properties: SparkProperties) -> Json:
     role = clone(spec[name])
     role["nodeSelector"] = {**(spec.get("nodeSelector") or {}), **(role.get("nodeSelector") or {})}
     pod: Json = role.get("template") or {}
     containers = dig(pod, "spec", "containers") or _bare_pod(name)["spec"]["containers"]
     put(pod, ("spec", "containers"), containers)
-    _add_resources(next((each for each in containers if each["name"] == _CONTAINERS[name]), containers[0]), role)
+    container = next((each for each in containers if each["name"] == _CONTAINERS[name]), containers[0])
+    _add_resources(container, role, *properties.resources(name))
     for path in PLACED_MAPS:
         put_or_drop(pod, path, {**(dig(pod, *path) or {}), **(role.get(path[-1]) or {})})
     for ours, theirs in (("sidecars", "containers"), ("initContainers",) * 2, ("tolerations",) * 2):
@@ -91,17 +91,13 @@ def _pod(spec: Json, name: str) -> Json:
     return pod
 
 
-def _add_resources(container: Json, role: Json) -> None:
-    amounts = {
-        ("requests", "cpu"): role.get("coreRequest") or role.get("cores"),
-        ("limits", "cpu"): role.get("coreLimit"),
-        ("requests", "memory"): _from_java(role.get("memory")),
-        ("limits", "memory"): _from_java(role.get("memoryLimit")),
-        ("limits", dig(role, "gpu", "name")): dig(role, "gpu", "quantity"),
-    }
-    for (part, resource), amount in amounts.items():
-        if resource and amount:
-            put(container, ("resources", part, resource), str(amount))
+def _add_resources(container: Json, role: Json, requests: dict[str, str], limits: dict[str, str]) -> None:
+    """Spark sets the requests and limits, and then the operator's webhook sets two more limits."""
+    by_webhook = {"memory": _from_java(role.get("memoryLimit")), dig(role, "gpu", "name"): dig(role, "gpu", "quantity")}
+    for part, amounts in (("requests", requests), ("limits", limits), ("limits", by_webhook)):
+        for resource, amount in amounts.items():
+            if resource and amount:
+                put(container, ("resources", part, resource), str(amount))
 
 
 def _from_java(size: str | None) -> str | None:

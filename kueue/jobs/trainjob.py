@@ -1,5 +1,6 @@
 """Kubeflow's TrainJob, which runs the JobSet that its runtime describes."""
 
+from kueue import quantity
 from kueue.api.frameworks import CLUSTER_TRAINING_RUNTIMES, FRAMEWORKS, TRAINING_RUNTIMES
 from kueue.jobs.adapter import Outcome, Unreadable
 from kueue.jobs.common import (
@@ -43,6 +44,14 @@ class TrainJob(Dependent, JobSet):
 
     def failure_policy(self, job: Json) -> Json:
         return dig(self.referent(job), "spec", "template", "spec", "failurePolicy") or {}
+
+    def pods_ready(self, job: Json) -> bool:
+        """The status lists the replicated jobs that run. The runtime may have been edited or deleted since."""
+        described = self.replicated_jobs(job) if self.referent(job) else []
+        replicas = {each["name"]: number(each.get("replicas"), 1) for each in described}
+        return bool(tallies := self.tallies(job)) and all(
+            each.get("ready", 0) + each.get("succeeded", 0) >= replicas.get(each["name"], 1) for each in tallies
+        )
 
     def outcome(self, job: Json) -> Outcome | None:
         return outcome_by_conditions(job, "Complete")
@@ -92,7 +101,24 @@ def _size(replicated: Json, trainer: Json, policy: Json | None) -> None:
         if container["name"] == _NODE and step == "trainer" and trainer.get("image"):
             container["image"] = trainer["image"]
         if container["name"] == _NODE and (step == "trainer" or launcher_is_a_node) and trainer.get("resourcesPerNode"):
-            container["resources"] = clone(trainer["resourcesPerNode"])
+            container["resources"] = _node_resources(container.get("resources") or {}, trainer["resourcesPerNode"])
+
+
+def _node_resources(runtime: Json, per_node: Json) -> Json:
+    """Trainer 2.3 merges the job's resources into the runtime's, and 2.2 replaces them. Return the larger result.
+
+    The releases cannot be told apart from the job. Replacing gives more only where the job sets a limit and no
+    request, because the request then takes that limit.
+    """
+    requests, limits = ({**(runtime.get(part) or {}), **(per_node.get(part) or {})} for part in ("requests", "limits"))
+    for name, limit in (per_node.get("limits") or {}).items():
+        if name in requests and name not in (per_node.get("requests") or {}):
+            requests[name] = limit
+    for name, request in (per_node.get("requests") or {}).items():
+        # Under 2.2 the runtime's limit is gone, so it must not make a larger request look invalid.
+        if name in limits and name not in (per_node.get("limits") or {}):
+            limits[name] = max(request, limits[name], key=quantity.parse)
+    return {part: amounts for part, amounts in (("requests", requests), ("limits", limits)) if amounts}
 
 
 def _apply(template: Json, patch: Json | None) -> None:

@@ -19,6 +19,11 @@ from kueue.objects.patches import clone
 
 _LONGEST_PREFIX = 247
 
+SIZING_VERSION = "kueue-py.io/sizing-version"
+# Raise a group's version whenever its adapters start to give other pod sets for the same job. `inherited` then lets
+# the jobs that run at the upgrade keep the Workloads that they have.
+_SIZING_VERSIONS = {"ray.io": "2", "sparkoperator.k8s.io": "2", "workload.codeflare.dev": "2"}
+
 
 def workload_name(resource: Resource, name: str, uid: str, *more: str) -> str:
     """The name that Kueue would choose, so that neither makes a second Workload after a takeover."""
@@ -49,7 +54,7 @@ def wanted_workload(adapter: Adapter, job: Json, priority: Json, settings: Setti
         "namespace": owner["namespace"],
         "name": workload_name(adapter.resource, owner["name"], owner["uid"]),
         "labels": {**labels, names.JOB_UID: owner["uid"]},
-        "annotations": passed_annotations(job, settings) | class_value_annotation(priority),
+        "annotations": passed_annotations(job, settings) | sizing_annotation(job) | class_value_annotation(priority),
         "finalizers": [names.RESOURCE_IN_USE],
         "ownerReferences": [job_reference({**job, "metadata": owner})],
     }
@@ -76,6 +81,11 @@ def passed_annotations(job: Json, settings: Settings) -> dict[str, str]:
         or key == names.ELASTIC_JOB
         or (key == names.ADMISSION_GATED_BY and settings.admission_gates)
     }
+
+
+def sizing_annotation(job: Json) -> dict[str, str]:
+    version = _SIZING_VERSIONS.get(job["apiVersion"].rpartition("/")[0])
+    return {SIZING_VERSION: version} if version else {}
 
 
 def with_counts(pod_sets: list[Json], counts: dict[str, int]) -> list[Json]:

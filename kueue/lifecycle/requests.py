@@ -103,8 +103,9 @@ def pod_requests(
     Where LimitRanges compete, that is the most that any order of them gives. The Pod counts as refused only if every
     order refuses it, since its controller tries again.
     """
-    containers = list(_containers(pod_spec, read))
-    pod_level = _pod_level(_resources(pod_spec, read), containers)
+    exact = list(_containers(pod_spec, read))
+    pod_level = _rounded(_pod_level(_resources(pod_spec, read), exact))
+    containers = [each._replace(resources=_rounded(each.resources)) for each in exact]
     outcomes = [_admit(containers, pod_level, defaults, ranges) for defaults in ranges.defaults]
     total: Values = {}
     for outcome in outcomes:
@@ -133,7 +134,7 @@ def _defaults(entry: Json) -> Resources:
     """The API server fills in an entry in this way when it stores it. One that comes from a file is not filled in."""
     limits = capped_values(entry.get("max")) | capped_values(entry.get("default"))
     requests = capped_values(entry.get("min")) | limits | capped_values(entry.get("defaultRequest"))
-    return Resources(_in_thousandths(requests), _in_thousandths(limits))
+    return _rounded(Resources(requests, limits))
 
 
 def _bounds(entry: Json) -> Bounds:
@@ -169,11 +170,15 @@ def _containers(pod_spec: Json, read: _Read) -> Iterator[_Container]:
 
 def _resources(holder: Json, read: _Read) -> Resources:
     written = holder.get("resources") or {}
-    return Resources(_in_thousandths(read(written.get("requests"))), _in_thousandths(read(written.get("limits"))))
+    return Resources(read(written.get("requests")), read(written.get("limits")))
+
+
+def _rounded(resources: Resources) -> Resources:
+    return Resources(*map(_in_thousandths, resources))
 
 
 def _in_thousandths(values: Values) -> Values:
-    """The API server rounds each quantity up before it adds any."""
+    """The API server rounds each quantity up when it stores it."""
     return {name: Fraction(math.ceil(value * 1000), 1000) for name, value in values.items()}
 
 

@@ -6,8 +6,9 @@ from kueue.api import names
 from kueue.api.resources import LOCAL_QUEUES, WORKLOADS
 from kueue.api.validation import FieldError
 from kueue.cluster.scope import Scope, Standing
-from kueue.jobs import edits, fields, reading, validation, wanted
+from kueue.jobs import edits, fields, reading, unadmitted, validation, wanted
 from kueue.jobs.adapter import Adapter, Unreadable
+from kueue.jobs.ray import RayJob
 from kueue.lifecycle.priority import MissingClass
 from kueue.lifecycle.slices import counts_of, is_elastic
 from kueue.lifecycle.workload import Workload
@@ -67,7 +68,11 @@ class JobHooks:
             if not is_deleting(old) and self._adapter.runs_again(job, old):
                 review.errors.append(FieldError("spec", "the job has ended, and would run again with no quota"))
             return
-        if all(map(self._adapter.ignores, filter(None, (job, old)))) or await self._is_child(job, old):
+        if all(map(self._adapter.ignores, filter(None, (job, old)))):
+            if isinstance(self._adapter, RayJob):
+                review.errors += self._adapter.unqueued_submitter_problems(job, old)
+            return
+        if await self._is_child(job, old):
             return
         review.errors += validation.problems(self._adapter, job, old)
         review.errors += await policies.job_errors(self._lookup, self._adapter, job, old)
@@ -107,6 +112,8 @@ class JobHooks:
         """Such an edit would delete the job's Pods, only for the manager to start it again at once."""
         adapter = self._adapter
         if is_deleting(old) or not self._scope.wants(old) or any(validation.problems(adapter, kept, old)):
+            return False
+        if unadmitted.predates_queueing(adapter, old):
             return False
         return reading.pod_sets(adapter, kept) == reading.pod_sets(adapter, old)
 

@@ -8,10 +8,12 @@ from functools import partial
 import pytest
 
 from kueue.kube.errors import Invalid
+from kueue.objects import builtin
 from kueue.objects.conditions import find_condition, set_condition
 from tests.support import builders as b
 from tests.support import kinds, pods
 from tests.support.cli import Shell
+from tests.support.kubernetes_version import MINOR
 from tests.support.observing import scrape
 from tests.support.queueing import edit_status, event, is_running, usage_reaches, waits_with
 from tests.support.waiting import eventually
@@ -137,8 +139,9 @@ async def test_unreadable_objects_are_reported_and_counted_also_after_a_restart(
 
 async def test_a_float_counts_exactly_wherever_a_pod_may_have_one(cluster):
     queue = await cluster.queue()
-    workload = b.workload(
-        "floats", requests={}, pod={"resources": {"requests": {"cpu": 0.1}}, "overhead": {"cpu": 0.2}}
-    )
+    vm, overhead = cluster.name("vm"), {"podFixed": {"cpu": "200m"}}
+    await cluster.create(b.make(builtin.RUNTIME_CLASSES, vm, handler="vm", overhead=overhead))
+    pod = {"resources": {"requests": {"cpu": 0.1}}, "overhead": {"cpu": 0.2}, "runtimeClassName": vm}
+    workload = b.workload("floats", requests={}, pod=pod)
     await cluster.condition(await cluster.create(workload), "Admitted")
-    await usage_reaches(cluster, queue, "300m")
+    await usage_reaches(cluster, queue, "300m" if MINOR >= 32 else "200m")

@@ -197,14 +197,14 @@ def test_a_kubeflow_role_counts_however_it_is_spelled():
 
 @pytest.mark.parametrize("memory", ["2048", "2048m", "2G", "2gb", "2Gi"])
 def test_sparks_memory_is_read_as_spark_reads_it(memory):
-    job = job_of("SparkApplication", executor={"memory": memory})
+    job = job_of("SparkApplication", executor={"memory": memory, "memoryOverhead": "0"})
     assert asked("SparkApplication", job, resource="memory")["executor"] == (1, 2**31)
 
 
 def test_a_spark_application_never_has_a_selector_at_both_levels():
     executor = {"memory": "2g", "gpu": {"name": "a.io/gpu", "quantity": 2}, "sidecars": pod()["spec"]["containers"]}
     job = job_of("SparkApplication", nodeSelector={"disk": "ssd"}, executor=executor, suspend=True)
-    for resource, amount in {"memory": 2**31, "a.io/gpu": 2, "cpu": 1}.items():
+    for resource, amount in {"memory": (2048 + 384) * 2**20, "a.io/gpu": 2, "cpu": 2}.items():
         assert asked("SparkApplication", job, resource=resource)["executor"] == (1, amount)
     running, workload = started(adapter := adapter_of("SparkApplication"), job, nodeLabels={"a": "b"})
     assert "nodeSelector" not in running["spec"]
@@ -220,7 +220,7 @@ def test_a_spark_application_never_has_a_selector_at_both_levels():
         ({"apiVersion": "v1", "kind": "Pod", **pod()}, [1]),
         ({"apiVersion": "apps/v1", "kind": "Deployment", "spec": {"replicas": 4, "template": pod()}}, [4]),
         *((SAMPLES[kind].job(), [1, 2]) for kind in ("JobSet", "PyTorchJob", "RayCluster")),
-        (SAMPLES["RayJob"].job(), [1, 1]),
+        (SAMPLES["RayJob"].job(), [1, 1, 1]),
     ],
 )
 def test_the_pods_of_a_wrapped_kind_are_inferred(wrapped, counts):

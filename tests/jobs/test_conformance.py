@@ -19,7 +19,7 @@ SPOT = {"instance-type": "spot"}
 async def test_a_job_waits_runs_is_preempted_resumes_and_ends(cluster, installed, kind):
     sample, name = await installed(kind), cluster.name("main")
     policy = {"withinClusterQueue": "LowerPriority"}
-    queue = builders.cluster_queue(name, {name: {"cpu": 3}}, preemption=policy, stopPolicy="Hold")
+    queue = builders.cluster_queue(name, {name: {"cpu": 3, "memory": "1Ti"}}, preemption=policy, stopPolicy="Hold")
     flavor = builders.flavor(name, nodeLabels=SPOT, tolerations=[{"key": "spot", "operator": "Exists"}])
     await cluster.create(flavor, queue, builders.local_queue("main", name), *sample.needs)
 

@@ -49,7 +49,7 @@ async def standing(cluster, suspended):
 
 async def test_no_tool_starts_stops_or_moves_a_job_by_applying_its_manifest_again(cluster, installed):
     samples, name = [await installed(kind) for kind in SAMPLES], cluster.name("main")
-    queue = builders.cluster_queue(name, {name: {"cpu": 1000}}, stopPolicy="Hold")
+    queue = builders.cluster_queue(name, {name: {"cpu": 1000, "memory": "1Ti"}}, stopPolicy="Hold")
     needs = [obj for sample in samples for obj in sample.needs]
     await cluster.create(builders.flavor(name, **PLACEMENT), queue, builders.local_queue("main", name), *needs)
     # A write of a kind with a large schema is slow, so those take turns at the three spellings.

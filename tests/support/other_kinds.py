@@ -1,7 +1,6 @@
 """Admitted work of every other kind in Kueue's stock configuration, in the namespace `others`."""
 
 from kueue.api import resources
-from kueue.api.frameworks import FRAMEWORKS, SHIPPED
 from kueue.jobs.pods.pod import is_gated
 from kueue.objects import builtin, dig, key_of
 from kueue.objects.conditions import is_true
@@ -10,9 +9,7 @@ from tests.support import builders, kinds, pods
 NAMESPACE = "others"
 IMAGE = "registry.example.com/base:1"
 SAMPLES = [
-    sample
-    for sample in kinds.SAMPLES.values()
-    if sample.resource in map(FRAMEWORKS.get, SHIPPED) and sample.resource != builtin.JOBS
+    kinds.SAMPLES[kind] for kind in ("JobSet", "MPIJob", "TrainJob", "RayCluster", "RayJob", "RayService", "AppWrapper")
 ]
 LWS_DEFAULTS = {"rolloutStrategy": {"type": "RollingUpdate"}, "startupPolicy": "LeaderCreated"}  # By its webhook.
 PODS_OF_A_SET = 5

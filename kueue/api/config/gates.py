@@ -80,7 +80,7 @@ GATES = {
     "SkipAncestorCheckForDeletedWorkloads": _ON,
     "SkipFinalizersForPodsSuspendedByParent": _ALWAYS_ON,
     "SkipReassignmentForPodOwnedWorkloads": _ON,
-    "SparkApplicationIntegration": _OFF,
+    "SparkApplicationIntegration": _ON,  # Off in Kueue. The shipped configuration names the kind.
     "TASAssignmentsEncodingByHostnamePrefix": _ON,
     "TASBalancedPlacement": Gate(False, needs=(_TOPOLOGY,)),
     "TASCacheNodeMatchResults": _ON,

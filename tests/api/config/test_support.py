@@ -59,6 +59,7 @@ def test_the_gates_have_kueues_defaults_and_locks():
     on = [name for row in table.splitlines()[6:] if row for name in row.split("|")[1].strip().split(", ")]
     expected = {name.rstrip("*"): (True, name.endswith("*")) for name in on}
     expected |= {name: (False, bool(lock)) for name, lock in re.findall(r"([A-Z]\w+)( \(locked)?", off)}
+    expected["SparkApplicationIntegration"] = (True, False)  # The shipped configuration queues every kind.
     assert {name: (gate.default, gate.locked) for name, gate in GATES.items()} == expected
 
 
@@ -87,6 +88,7 @@ def test_defaults_that_are_spelled_out_are_not_refused():
     ("body", "path"),
     [
         (
+            "featureGates: {SparkApplicationIntegration: false}\n"
             "integrations: {frameworks: [batch/job, sparkoperator.k8s.io/sparkapplication]}",
             "integrations.frameworks[1]",
         ),
