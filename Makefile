@@ -4,13 +4,22 @@ IMAGE ?= kueue-py:$(shell sed -n 's/^__version__ = "\(.*\)"/\1/p' kueue/__init__
 E2E_IMAGES ?= build/e2e
 BIN := .venv/bin
 
-.PHONY: run test lint generate verify bench chaos image e2e bytecode
+.PHONY: run test test-stand-ins lint generate verify bench chaos image e2e bytecode
 
 run: .venv/product  ## Start the sandbox. ARGS=--exit-when-done ends it with the example Jobs.
 	@exec $(BIN)/kueue sandbox $(ARGS)
 
 test: .venv/tools bytecode  ## Run every test.
 	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder $(ARGS)
+
+# Without the outside test data, these tests install stand-ins for other projects' CRDs.
+STAND_IN_TESTS := tests/jobs tests/controllers/test_pod_parents.py tests/controllers/test_unreadable.py \
+	tests/manager/test_rare_rights.py \
+	tests/controllers/test_topology.py::test_behind_a_provisioning_check_the_nodes_are_chosen_once_they_exist \
+	tests/multikueue/test_three_clusters.py::test_each_custom_kind_is_sent_whole_and_its_status_comes_back
+
+test-stand-ins: .venv/tools bytecode  ## Run those tests as in a clone that has no outside test data.
+	KUEUE_TEST_DATA=/nonexistent $(BIN)/pytest -n 3 --dist loadfile $(STAND_IN_TESTS) $(ARGS)
 
 lint: .venv/tools  ## Check style, types and the import contracts.
 	$(BIN)/ruff check .

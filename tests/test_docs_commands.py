@@ -64,6 +64,7 @@ TARGETS = {
     "generate": ("-m tools.generate", "test_docs_commands.py::test_generating"),
     "lint": ("mypy", None),
     "test": ("pytest", None),
+    "test-stand-ins": ("KUEUE_TEST_DATA", None),
     "verify": ("tools.generate --check", None),
 }
 SCRIPT = re.compile(r"(?:\.venv/bin/)?python3? -m (?P<module>[\w.]+)|make (?P<target>[\w-]+)")
