@@ -107,10 +107,22 @@ Jobs:
   kueue: The placement is lost from templates that are in a list. With `suspend` true, the job is stopped and started again.
   here: The webhook puts the placement back, and an edit that only suspends the job leaves it running.
   why: New Pods would leave their flavor, and a GitOps tool would restart the job at each sync.
-- topic: Deleting the Workload of a running job
-  kueue: Its quota is free once the job is suspended.
-  here: Its quota is free once the job has no active Pods.
+- topic: Stopping a job or a Pod
+  kueue: Its quota can be free while its Pods still stop, and is free at once when it is deleted or deactivated.
+  here: Its quota is free once [its Pods have ended or gone](lifecycle.md#how-long-a-pod-is-charged).
   why: The Pods use the nodes until then.
+- topic: Pods that outlive their job
+  kueue: The Workload is finished when the job ends or is deleted, and the Pods run on outside quota.
+  here: The Workload is finished with the last Pod. Until then they are charged, and an eviction deletes them.
+  why: Quota should match what runs.
+- topic: A JobSet that may restart
+  kueue: Its succeeded Jobs give their quota back.
+  here: It keeps its quota until it ends.
+  why: A restart runs those Jobs again.
+- topic: A prebuilt Workload
+  kueue: It gets no finalizer from the job that adopts it.
+  here: It gets `kueue.x-k8s.io/resource-in-use`.
+  why: Deleting it must not free the quota of Pods that still run.
 - topic: Pods of Ray, Kubeflow and Spark jobs
   kueue: Counts Ray's `replicas` as written, only the usual Kubeflow roles, and no CPU for Spark's `cores`.
   here: Holds `replicas` between its bounds, counts every role, takes `cores` and `spark.executor.instances`, and reads Spark's bare `memory` as MiB.

@@ -41,14 +41,16 @@ spec:
           - trainjobs
           - xgboostjobs
   matchConditions:
-    # Of deletions, only one that leaves Pods behind is judged. With no policy, a Job's does. The Pods of a queued
-    # Deployment, StatefulSet or LeaderWorkerSet hold their own quota.
+    # Of deletions, only one that leaves something behind is judged. With no policy, a Job's does. The Pods of a queued
+    # Deployment, StatefulSet or LeaderWorkerSet hold their own quota, and those of a queued Job stay charged.
     - name: may-run-outside-quota
       expression: >-
         object != null
         || !(oldObject.kind in ["Pod", "ReplicaSet"])
         && !(oldObject.kind in ["Deployment", "StatefulSet", "LeaderWorkerSet"]
              && !("workload.codeflare.dev/appwrapper" in oldObject.metadata.?labels.orValue({})))
+        && !(oldObject.kind == "Job" && "kueue.x-k8s.io/queue-name" in oldObject.metadata.?labels.orValue({})
+             && oldObject.metadata.?ownerReferences.orValue([]).all(owner, owner.kind == "CronJob"))
         && !oldObject.?status.?conditions.orValue([]).exists(each,
               oldObject.kind == "Job" && each.type in ["Complete", "Failed"] && each.status == "True")
         && (has(request.options.propagationPolicy) ? request.options.propagationPolicy == "Orphan"
@@ -96,6 +98,12 @@ spec:
              owner[1] in variables.queuedKinds || owner[1] == "Pod" && object.kind == "StatefulSet")
     - message: only a job's own controller may make or change what the job owns
       expression: object == null || variables.harmlessEdit || variables.byTheirController || variables.byTheManager
+    - message: a Pod keeps the label and annotations that tie it to its Workload
+      expression: >-
+        object == null || oldObject == null || object.kind != "Pod" || variables.byTheManager
+        || object.metadata.?labels[?"kueue.x-k8s.io/podset"] == oldObject.metadata.?labels[?"kueue.x-k8s.io/podset"]
+           && ["kueue.x-k8s.io/workload", "kueue.x-k8s.io/workload-slice-name"].all(key,
+                object.metadata.?annotations[?key] == oldObject.metadata.?annotations[?key])
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

@@ -57,7 +57,7 @@ class PodHooks(JobHooks):
         elif _asks_to_be_queued(pod, old) and await self._would_enrol(pod):
             path = fields.label_path(names.QUEUE_NAME)
             review.errors.append(FieldError(path, "a Pod can be queued only when it is created"))
-        elif names.POD_SET in labels_of(old) and p.is_live(old):
+        elif names.POD_SET in labels_of(old) and not p.has_ended(old):  # A stopping Pod is still charged.
             review.errors += escapes_from_job(pod, old)
 
     async def _validate_new(self, review: Review) -> None:

@@ -177,7 +177,13 @@ async def test_the_example_policy_refuses_unqueued_work_and_forged_owners_but_no
     noted = await ann.merge_patch(builtin.PODS, key_of(of_the_job), {"metadata": {"labels": {"seen": "yes"}}})
     assert dig(noted, "metadata", "labels", "seen") == "yes"
 
-    # With no policy, the API server orphans a Job's Pods.
+    with pytest.raises(Invalid, match="tie it to its Workload"):
+        await ann.merge_patch(builtin.PODS, key_of(of_the_job), {"metadata": {"annotations": {names.WORKLOAD: None}}})
+
+    # With no policy, the API server orphans a Job's Pods. Those of a queued Job stay charged.
+    await ann.request("DELETE", builtin.JOBS.path(cluster.namespace, "job"), body={"dryRun": ["All"]})
+    owner = {"apiVersion": "example.com/v1", "kind": "Parent", "name": "parent", "uid": "1"}
+    await cluster.patch(job, {"metadata": {"ownerReferences": [owner]}})
     for options in ({"propagationPolicy": "Orphan"}, {"orphanDependents": True}, {}):
         with pytest.raises(Invalid, match="would run on outside quota"):
             await ann.request("DELETE", builtin.JOBS.path(cluster.namespace, "job"), body=options)

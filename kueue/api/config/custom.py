@@ -78,7 +78,7 @@ class CustomFramework(Section):
     pod_sets: Items[DeclaredPodSet] = key("Its Pods. These keys and those below are JMESPath expressions.", [])
     succeeded: Expression = key("True once the job has succeeded.", "")
     failed: Expression = key("True once the job has failed for good.", "")
-    active: Expression = key("True while it has Pods. Absent, an evicted job's quota is freed at once.", "")
+    active: Expression = key("True while it has Pods. Needed only if they lack their template's metadata.", "")
     ready: Expression = key("True when its Pods are ready. Absent, they are ready when it starts.", "")
 
     @property
