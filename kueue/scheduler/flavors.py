@@ -1,6 +1,6 @@
 """Chooses a flavor for each pod set and resource group."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 
@@ -47,6 +47,7 @@ class Scan:
     usage: Sketch
     oracle: Oracle
     limits: Limits | None = None
+    only: Collection[str] = ()  # If any flavors are named, no others are tried.
 
     def assign(self, shape: Shape, counts: Sequence[int], resume: Resume) -> Assignment:
         assignment = Assignment(counts)
@@ -160,6 +161,8 @@ class Scan:
         flavor = self.flavors.get(name)
         if flavor is None:
             return FlavorMissing(name)
+        if self.only and name not in self.only:
+            return NotInUse(name)
         for pod_set in pod_sets:
             if pod_set.flavors and name not in pod_set.flavors:
                 return NotInUse(name)

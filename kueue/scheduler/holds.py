@@ -56,13 +56,13 @@ def refresh(state: State, tree: Tree, now: float) -> None:
 
 
 def nominate(state: State, scene: Scene, entry: Entry, queue: Queue, resume: Resume = ()) -> Nomination:
-    """Nominate a head. One that has preempted keeps to its size and its victims for as long as they suffice.
+    """Nominate a head. One that has preempted keeps to its size and victims for as long as they suffice.
 
     Shares move as the victims stop, so a new search could choose other victims, or a size that they could preempt.
     """
     if hold := queue.tree.holds.get(entry.fact.key):
         stopping = _as_targets(state, queue.tree, hold.victims)
-        head = state.nominator.with_victims(scene, entry, queue, resume, hold.counts, stopping)
+        head = state.nominator.as_held(scene, hold, resume, stopping)
         if head.viable:
             return head
     return state.nominator.nominate(scene, entry, queue, resume)

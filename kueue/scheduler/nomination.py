@@ -1,6 +1,6 @@
 """What one head would need, were it alone: its flavors, its victims and, if it must shrink, its size."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -14,7 +14,7 @@ from kueue.scheduler.line import Entry
 from kueue.scheduler.precedence import Contender, could_preempt
 from kueue.scheduler.quota import Sketch
 from kueue.scheduler.reasons import NoFit
-from kueue.scheduler.records import Queue
+from kueue.scheduler.records import Hold, Queue
 from kueue.scheduler.shapes import PODS, fewest, totals
 from kueue.scheduler.topology.policy import Placer, Trial, postpone
 from kueue.scheduler.topology.siting import Ask
@@ -122,12 +122,17 @@ class Nominator:
             if head.viable or (resume := head.assignment.resume) in tried:
                 return head
 
-    def with_victims(
-        self, scene: Scene, entry: Entry, queue: Queue, resume: Resume, counts: Sequence[int], stopping: list[Target]
-    ) -> Nomination:
-        """Nominate the Workload with these numbers of Pods, and with no victims but those that are stopping for it."""
+    def as_held(self, scene: Scene, hold: Hold, resume: Resume, stopping: list[Target]) -> Nomination:
+        """Nominate a preemptor at the size that is held for it, with no victims but those that are still stopping.
+
+        While it waits for them, it may start in any flavor that has room. Afterwards it takes the room that it made.
+        """
+        entry, queue = hold.entry, hold.queue
         limits = future.limits(queue, entry.fact, scene.now) if queue.tree.timed else None
-        return _Attempt(self, scene, entry, queue, resume, limits, stopping=stopping).at(list(counts))
+        attempt = _Attempt(self, scene, entry, queue, resume, limits, stopping=stopping)
+        if not stopping:
+            attempt.resume, attempt.only = (), {flavor for flavor, _ in hold.usage}
+        return attempt.at(list(hold.counts))
 
     def victims(self, claim: Claim) -> list[Target]:
         """Search for victims, and search again without those of other queues that it would be wrong to evict.
@@ -194,6 +199,7 @@ class _Attempt:
     limits: Limits | None = None
     preempts: bool = True
     stopping: list[Target] | None = None  # If these are given, they are the victims, and there is no search.
+    only: Collection[str] = ()  # If any flavors are named, no others are tried.
     searched: dict[tuple[object, ...], list[Target]] = field(default_factory=dict)
 
     def largest(self) -> Nomination:
@@ -205,7 +211,9 @@ class _Attempt:
 
     def at(self, counts: list[int]) -> Nomination:
         nominator = self.nominator
-        scan = Scan(self.queue, nominator.flavors, nominator.options, self.scene.usage, self._weigh, self.limits)
+        scan = Scan(
+            self.queue, nominator.flavors, nominator.options, self.scene.usage, self._weigh, self.limits, self.only
+        )
         assignment = scan.assign(self.entry.shape, counts, self.resume)
         nomination = Nomination(self.entry, self.queue, assignment)
         if assignment.possible and (self.nominator.placer.in_use or self.entry.shape.located):

@@ -4,7 +4,7 @@ import pytest
 
 from kueue.scheduler.engine import Engine
 from kueue.scheduler.facts import Options
-from tests.scheduler.world import FAIR, World, pod_set, replay
+from tests.scheduler.world import FAIR, MOST_ROUNDS, World, cluster_queue, pod_set, replay, with_groups
 from tests.support import traces
 from tests.support.shared import needs_shared
 
@@ -47,3 +47,20 @@ def test_a_newcomer_may_preempt_the_workload_that_the_circle_left_running(after_
     after_the_circle.submit("new", "a", (pod_set({"cpu": 2}),), priority=50)
     after_the_circle.settle()
     assert ("w6", "InCohortFairSharing") in after_the_circle.take_preempted()
+
+
+def test_a_circle_ends_although_unrelated_jobs_arrive_and_end_between_its_turns():
+    world, history = World(Engine(FAIR)), traces.endless()
+    world.add_queue(cluster_queue("unrelated", with_groups({"cohortName": history.cluster_queues["a"]["cohortName"]})))
+    list(replay(replace(history, steps=history.steps[:-1]), world))
+    last = history.steps[-1].submit
+    world.submit(last.name, last.queue, (pod_set(last.requests, last.count, last.min_count),), last.priority)
+    for _ in range(MOST_ROUNDS):
+        world.submit("short", "unrelated", (pod_set({}),))
+        world.schedule()
+        world.finish("short")
+        if not world.evicted:
+            return
+        for name in sorted(world.evicted):
+            world.release(name)
+    pytest.fail("the circle went on")

@@ -134,3 +134,14 @@ def test_a_hold_covers_what_the_preemptor_needs_after_a_drain(options):
     world.submit("other", "b", 1)
     world.submit("urgent", "a", 2, priority=9)
     assert (world.run(100).get("urgent"), sorted(world.victims())) == (10, ["first", "second"])
+
+
+def test_a_preemptor_starts_in_the_flavor_in_which_it_made_room():
+    world = busy_cluster(Options(), 5, a=queue({"first": 2, "second": 2}))
+    world.submit("top", "a", 2, limit=5, priority=9)
+    world.submit("victim", "a", 2)
+    world.submit("urgent", "a", 2, priority=5)
+    world.finish("top")
+    world.engine.set_workload(world.submitted["victim"])  # It has stopped by the time of the next cycle.
+    world.schedule()
+    assert (world.flavor("urgent"), world.flavor("victim")) == ("second", "first")
