@@ -57,11 +57,12 @@ spec:
             : request.options.?orphanDependents.orValue(
                 oldObject.kind == "Job" || "orphan" in oldObject.metadata.?finalizers.orValue([])))
   variables:
-    # What these make needs no label. Add a kind here when you enable it.
+    # What these make needs no label. Take a kind out when you disable it.
     - name: queuedKinds
       expression: >-
-        ["AppWrapper", "Deployment", "Job", "JobSet", "LeaderWorkerSet", "MPIJob", "RayCluster", "RayJob",
-         "RayService", "ReplicaSet", "StatefulSet", "TrainJob"]
+        ["AppWrapper", "Deployment", "JAXJob", "Job", "JobSet", "LeaderWorkerSet", "MPIJob", "PaddleJob",
+         "PyTorchJob", "RayCluster", "RayJob", "RayService", "ReplicaSet", "SparkApplication", "StatefulSet", "TFJob",
+         "TrainJob", "XGBoostJob"]
     # The controller references that the manager may follow, after the request and before it: [group, kind, uid].
     - name: owners
       expression: >-

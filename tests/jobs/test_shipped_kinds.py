@@ -4,26 +4,8 @@ import pytest
 
 from kueue.api import names
 from kueue.kube.errors import Invalid
-from kueue.objects import key_of
-from tests.support import builders, kinds
+from tests.support import builders
 from tests.support.queueing import event
-
-
-@pytest.fixture
-async def installed(cluster, _cluster_test):
-    """Gives a kind's sample once its CRD is there. Unlike the fixture in conftest.py, it needs no custom kinds."""
-    used = []
-
-    async def install(kind):
-        sample = kinds.SAMPLES[kind]
-        await kinds.install(cluster.client, sample.resource)
-        used.append(sample.resource)
-        return sample
-
-    yield install
-    for resource in used:
-        for job in await cluster.client.list(resource, cluster.namespace):
-            await cluster.client.delete(resource, key_of(job))
 
 
 @pytest.mark.parametrize("kind", ["PyTorchJob", "SparkApplication"])
