@@ -50,6 +50,13 @@ spec:
       for: 10m
       labels:
         severity: warning
+    - alert: KueueBudgetNotCounted
+      annotations:
+        summary: '{{ $labels.kind }} {{ $labels.name }} holds its work, since {{ $labels.instance }} has not counted its budget. Check that the manager can list the ConfigMaps of runs.'
+      expr: kueue_py_budget_uncounted{replica_role!="follower"} == 1
+      for: 5m
+      labels:
+        severity: warning
     - alert: KueueClusterQueueInactive
       annotations:
         summary: Work waits in ClusterQueue {{ $labels.cluster_queue }}, which cannot admit. Its Active condition says why.

@@ -15,7 +15,7 @@ from kueue.cluster.picture import Picture
 from kueue.objects import Json, split_key
 from kueue.objects.times import format_time
 from kueue.scheduler.engine import Engine
-from kueue.scheduler.reasons import BudgetSpent
+from kueue.scheduler.reasons import BudgetShortage, BudgetSpent, BudgetUncounted, Reason
 
 SECONDS = 4.0
 PATIENCE = 3  # On a starved machine it reaches less far, rather than time out.
@@ -135,9 +135,16 @@ class _Obstacles:
         queue = self._engine.locals[entry.fact.local_queue].queue
         if queue is None or not queue.active:
             return self._never
-        if entry.lane is None and not isinstance(self._engine.why(key), BudgetSpent):
+        if entry.lane is None and not _ends_by_waiting(self._engine.why(key)):
             return self._never
         if (kind := (entry.shape, entry.lane if queue.tree.drains else None)) not in self._stuck:
             drained = queue.tree.drains and (reason := self._engine.why(key)) and reason.kind == "Draining"
             self._stuck[kind] = bool(drained) or self._engine.never_fits(entry.fact) is not None
         return self._never if self._stuck[kind] else self._otherwise
+
+
+def _ends_by_waiting(reason: Reason | None) -> bool:
+    """Return True if a budget holds the Workload back, and a renewal or a count can release it."""
+    if isinstance(reason, BudgetSpent):
+        return reason.shortage is not BudgetShortage.TOO_SMALL
+    return isinstance(reason, BudgetUncounted)

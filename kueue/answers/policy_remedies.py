@@ -16,6 +16,10 @@ from kueue.scheduler.facts import Waiting
 def shorter_limits(fact: Waiting, causes: Iterable[object], now: float) -> Iterator[Change]:
     """The longest first, in whole minutes, with at least half a minute to make the change in."""
     rooms = {int((end - now - 30) // 60) for cause in causes if (end := _must_end_by(cause)) is not None}
+    return _limits_of(fact, rooms)
+
+
+def _limits_of(fact: Waiting, rooms: set[int]) -> Iterator[Change]:
     for minutes in sorted((each for each in rooms if each > 0), reverse=True):
         if minutes * 60 < (math.inf if fact.time_limit is None else fact.time_limit):
             hours, rest = divmod(minutes, 60)
@@ -45,13 +49,21 @@ def undone_drains(engine: Engine, causes: Iterable[object]) -> Iterator[Change]:
         yield Change(f"end the drain of {drained.kind} {drained.name}", (undone,))
 
 
+def limit_within_budget(engine: Engine, fact: Waiting, spent: reasons.BudgetSpent, now: float) -> Iterator[Change]:
+    """The longest time limit that what is left of the budget covers."""
+    if spent.declared and fact.time_limit and (figures := engine.budget(spent.owner, now)):
+        seconds = fact.time_limit * figures.left[spent.resource] / spent.declared
+        yield from _limits_of(fact, {int(seconds // 60)})
+
+
 def raised_budget(engine: Engine, spent: reasons.BudgetSpent, now: float) -> Iterator[Change]:
-    """To the next whole hour of a core, a GiB or a device above what is spent."""
+    """To the next whole hour of a core, a GiB or a device above what is spent and declared."""
     owner = engine.locals[spent.owner].fact if "/" in spent.owner else engine.forest.queues[spent.owner].spec
     if owner is None or (figures := engine.budget(spent.owner, now)) is None:
         return
     unit = to_amount(spent.resource, "1Gi" if is_in_bytes(spent.resource) else "1")
-    hours = (int(figures.spent[spent.resource] / 3600) // unit + 1) * unit
+    needed = figures.spent[spent.resource] + figures.committed[spent.resource] + spent.declared
+    hours = (int(needed / 3600) // unit + 1) * unit
     budget = replace(figures.budget, limits={**figures.budget.limits, spent.resource: hours * 3600})
     amount = f"{spent.resource}={format_amount(spent.resource, hours)}"
     yield Change(f"raise the budget of {owner_name(spent.owner)} to {amount} or more", (replace(owner, budget=budget),))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from kueue.answers.bounds import Budget
-from kueue.answers.policy_remedies import raised_budget, shorter_limits, undone_drains
+from kueue.answers.policy_remedies import limit_within_budget, raised_budget, shorter_limits, undone_drains
 from kueue.answers.trials import Change, Shelving, applied, victims_of_start
 from kueue.answers.words import count, named, shortage_of
 from kueue.api import policies
@@ -81,7 +81,10 @@ class _Ideas:
             yield from self._unblock(reason) if self._fact.pod_sets else ()
         elif isinstance(reason, reasons.BudgetSpent):
             yield from self._move()
+            yield from limit_within_budget(self._engine, self._fact, reason, self._now)
             yield from raised_budget(self._engine, reason, self._now)
+        elif isinstance(reason, reasons.BudgetUncounted):
+            yield from self._move()
         elif isinstance(reason, reasons.AwaitingPodsReady):
             ready = tuple(replace(self._engine.running[key].fact, pods_ready=True) for key in self._engine.unready)
             yield Change(f"get the Pods of {named(reason.rival, self._local.namespace)} ready", ready)

@@ -12,7 +12,7 @@ from kueue.quantity import format_amount
 from kueue.scheduler import reasons
 from kueue.scheduler.dates import render_time
 from kueue.scheduler.facts import Pair, Policy, Waiting
-from kueue.scheduler.messages import render, render_drained, render_obstacle
+from kueue.scheduler.messages import render, render_budget_shortage, render_drained, render_obstacle
 from kueue.scheduler.quota import Sketch
 from kueue.scheduler.records import Queue
 from kueue.scheduler.victims import permits
@@ -44,6 +44,8 @@ def shortage_of(reason: reasons.Reason) -> reasons.NoFit | None:
 def time_of(reason: reasons.Reason) -> float | None:
     """The moment that it names."""
     match reason:
+        case reasons.BudgetSpent(shortage=reasons.BudgetShortage.TOO_SMALL):
+            return None
         case reasons.VictimsProtected(until=at) | reasons.BudgetSpent(renews_at=at):
             return at
         case reasons.StartReserved() | reasons.BehindReservation():
@@ -85,8 +87,8 @@ class Teller:
                 return f"It waits for the {count(len(victims), 'Workload')} that it preempted to stop."
             case reasons.AwaitingTurn():
                 return "There is room for it, and it waits for its turn."
-            case reasons.Blocked(message):
-                return f"It is held back: {message}."
+            case reasons.Blocked() | reasons.BudgetUncounted():
+                return f"It is held back: {render(reason)}."
             case reasons.HeldForPreemptor() | reasons.Outranked() | reasons.Behind() | reasons.AwaitingPodsReady():
                 return _RIVALRY[type(reason)].format(named(reason.rival, self.namespace))
             case _:
@@ -111,8 +113,10 @@ class Teller:
                 return f"It waits for quota, which is reserved for it to start by {render_time(start)}."
             case reasons.BehindReservation():
                 return f"It may start early only if it cannot delay {_head(reason, self.namespace)}."
-            case reasons.BudgetSpent(owner, resource, renews_at, idle_only):
+            case reasons.BudgetSpent(owner, resource, renews_at, idle_only, shortage):
                 then = "it runs only on idle quota" if idle_only else "it is held"
+                if shortage is not reasons.BudgetShortage.SPENT:
+                    return f"{render_budget_shortage(reason)}, so {then}."
                 renews = render_time(renews_at)
                 return f"{owner_name(owner)} has spent its budget of {resource}, so {then} until {renews}."
             case _:

@@ -9,7 +9,7 @@ from kueue.cluster.runs.record import Record
 from kueue.cluster.runs.run import Run
 from kueue.cluster.runs.spending import Accountant, Spent, spent_by
 from kueue.scheduler import facts
-from kueue.scheduler.budgets import period_of
+from kueue.scheduler.dates import period_of
 from kueue.scheduler.engine import Engine
 
 MOST_UNSTORED_SHARE = 0.01  # Of a budget. A crash of every replica could lose that much of what ended runs spent.
@@ -20,37 +20,43 @@ class Budgets:
 
     def __init__(self, engine: Engine, record: Record) -> None:
         self.of: dict[str, facts.Budget] = {}
-        self.uncounted: set[str] = set()  # The engine's figures for these are not to be decided on.
+        self.uncounted: set[str] = set()  # The engine holds back the work that the budgets of these queues cover.
+        self.late: set[str] = set()  # The uncounted queues that have waited long enough to say so in their status.
         self.on_uncounted: Callable[[], None] = lambda: None
-        self.on_counted: Callable[[str], None] = lambda _: None
+        self.on_news: Callable[[str], None] = lambda _: None  # Told a queue that was counted, or whose count is late.
         self._engine = engine
         self._accountant = Accountant(record)
         self._unstored: dict[tuple[str, str], float] = {}
 
-    @property
-    def holds_up_admission(self) -> bool:
-        """Holding back only the queues whose spending is unknown would let others take their turn."""
-        return any(map(self._engine.has_waiting, self.uncounted))
+    def mark_late(self, queues: set[str]) -> None:
+        """Have those of the queues that are still uncounted report it."""
+        for queue in (queues & self.uncounted) - self.late:
+            self.late.add(queue)
+            self.on_news(queue)
 
     def note(self, queue: str, budget: facts.Budget | None) -> None:
         """A meter follows every resource, so other hours for the same period need no new count."""
         if budget is None:
             self.of.pop(queue, None)
             self.uncounted.discard(queue)
+            self.late.discard(queue)
             return
         is_new = not self._has_period(queue, budget.period)
         self.of[queue] = budget
         if is_new:
-            self.uncounted.add(queue)
-            self.on_uncounted()
+            self._mark_uncounted(queue)
+
+    def _mark_uncounted(self, queue: str) -> None:
+        self.uncounted.add(queue)
+        self._engine.mark_uncounted(queue)
+        self.on_uncounted()
 
     def _has_period(self, queue: str, period: facts.Period) -> bool:
         return queue in self.of and self.of[queue].period is period
 
     def doubt_all(self) -> None:
-        if self.of:
-            self.uncounted.update(self.of)
-            self.on_uncounted()
+        for queue in self.of:
+            self._mark_uncounted(queue)
 
     def prepare(self, now: int) -> Callable[[], Spent]:
         """The count for `state`. The manager runs it in a thread."""
@@ -63,7 +69,8 @@ class Budgets:
             if self._has_period(queue, budget.period):
                 self._engine.set_spent(queue, facts.Spent(spent[queue], at))
                 self.uncounted.discard(queue)
-                self.on_counted(queue)
+                self.late.discard(queue)
+                self.on_news(queue)
 
     def is_worth_storing(self, ended: Run) -> bool:
         """Whether, with this run, too much of some budget's spending is only in memory."""

@@ -10,7 +10,7 @@ from kueue.api import names, policies
 from kueue.api.resources import CLUSTER_QUEUES, COHORTS, RESOURCE_FLAVORS
 from kueue.cluster.picture import Picture
 from kueue.lifecycle.checks import flavor_names
-from kueue.objects import Json, key_of
+from kueue.objects import Json, annotations_of, key_of
 from kueue.objects.conditions import find_condition, remove_condition, set_condition
 from kueue.scheduler.dates import render_time
 from kueue.scheduler.messages import render_drained
@@ -20,8 +20,13 @@ RESERVED_START = "kueue-py.io/ReservedStart"
 DRAINING = "kueue-py.io/Draining"
 BUDGET_SPENT = "kueue-py.io/BudgetSpent"
 INVALID_SETTING = "kueue-py.io/InvalidSetting"
+NOT_COUNTED = "NotCounted"  # A reason of BUDGET_SPENT.
 
 _TIME = re.compile(r"[0-9-]{10}T[0-9:]{8}Z")
+_WHY_NOT_COUNTED = (
+    "What is spent of the budget is unknown, so new work that it covers is held. The manager has not yet counted it "
+    "from the ConfigMaps that hold the record of runs. Its log says why if it cannot list them"
+)
 _Condition = tuple[bool, str, str] | None  # Whether it holds, the reason and the message.
 
 
@@ -36,6 +41,8 @@ def set_conditions(picture: Picture, draft: Json, now: float) -> None:
     }
     if kind != COHORTS.kind and name in picture.budgets.uncounted:
         del conditions[BUDGET_SPENT]
+        if name in picture.budgets.late:
+            conditions[BUDGET_SPENT] = True, NOT_COUNTED, _WHY_NOT_COUNTED
     for condition, state in conditions.items():
         if state is None:
             remove_condition(draft, condition)
@@ -54,7 +61,9 @@ def next_change(picture: Picture, kind: str, name: str, now: float) -> float | N
 def gist(queue: Json) -> tuple[object, ...]:
     """What its conditions say that the reasons of its waiting Workloads repeat."""
     budget, drains = (find_condition(queue, kind) or {} for kind in (BUDGET_SPENT, DRAINING))
-    return budget.get("status") == "True" and budget.get("message"), _TIME.findall(drains.get("message", ""))
+    # A budget with something left can still hold back a Workload that declares more, so its size matters too.
+    size = annotations_of(queue).get(names.BUDGET)
+    return size, budget.get("message"), _TIME.findall(drains.get("message", ""))
 
 
 def describe_faults(obj: Json, kind: str = "") -> list[str]:
@@ -66,6 +75,9 @@ def _reserved_start(picture: Picture, queue: Json) -> _Condition:
         return None
     if (reserved := picture.engine.reserved_start(key_of(queue))) is None:
         return False, "NoBlockedHead", "No Workload needs a reserved start"
+    if reserved.budget_may_run_out:
+        cause = "running work may use up its budget first"
+        return False, "BudgetMayRunOut", f"No start can be reserved for Workload {reserved.key}: {cause}"
     if reserved.start is None:
         return (
             False,
@@ -112,8 +124,9 @@ def _budget(picture: Picture, queue: str, now: float) -> _Condition:
     if not figures.exhausted:
         return False, "WithinBudget", f"Some of the budget is left. {renewal}"
     reason, fate = ("IdleOnly", "runs only on idle quota") if figures.budget.idle_only else ("Held", "is held")
-    spent = ", ".join(figures.exhausted)
-    return True, reason, f"The budget of {spent} is spent, and new work that asks for it {fate}. {renewal}"
+    resources = ", ".join(figures.exhausted)
+    state = "spent" if figures.exhausted == figures.fully_spent else "spent or declared by running jobs"
+    return True, reason, f"The budget of {resources} is {state}, and new work that asks for it {fate}. {renewal}"
 
 
 def _invalid_setting(picture: Picture, obj: Json) -> _Condition:

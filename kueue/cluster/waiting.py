@@ -25,6 +25,7 @@ _INADMISSIBLE = (
     reasons.ClusterQueueInactive,
     reasons.CohortCycle,
     reasons.CohortsTooDeep,
+    reasons.BudgetUncounted,
 )
 
 
@@ -106,7 +107,11 @@ def mark_waiting(picture: Picture, workload: Workload, now: float) -> EditStatus
 def retell(picture: Picture, key: str) -> None:
     """After a budget or a drain has changed. The engine tells only of a new kind of reason, and only for a head."""
     tried = picture.tried.get(key)
-    if tried and tried.reason.kind in ("BudgetSpent", "Draining") and (reason := picture.engine.why(key)):
+    if (
+        tried
+        and tried.reason.kind in ("BudgetSpent", "BudgetUncounted", "Draining")
+        and (reason := picture.engine.why(key))
+    ):
         picture.tried[key] = replace(tried, reason=reason)
 
 
@@ -121,6 +126,10 @@ def _worth_writing(picture: Picture, workload: Workload) -> Why | None:
         # The eviction's message already tells why an evicted Workload is held back.
         told = workload.evicted and not (fact.blocked.startswith(UNCOUNTED) or is_bar(fact.blocked))
         return None if told or fact.blocked.startswith(SURVEYING) else why_waiting(picture, workload)
+    if not picture.budgets.uncounted.isdisjoint((queue, picture.cluster_queue_behind(queue))):
+        reason = picture.engine.why(workload.key)
+        if isinstance(reason, reasons.BudgetUncounted):
+            return describe(picture, reason, workload.namespace) if reason.owner in picture.budgets.late else None
     if tried := picture.tried.get(workload.key):
         return describe(picture, tried.reason, workload.namespace)
     return why_waiting(picture, workload) if _shows_an_old_reason(workload) else None

@@ -7,6 +7,7 @@ from kueue.controllers.context import Context
 from kueue.kube.tasks import wait_for_event
 
 RECOUNT_SECONDS = 60.0
+LATE_SECONDS = 5.0  # A count that takes no longer is not worth a write to the queue and to each waiting Workload.
 
 
 class BudgetKeeper:
@@ -15,6 +16,14 @@ class BudgetKeeper:
         self._picture_changed = context.picture_changed
         self._due = asyncio.Event()
         self._budgets.on_uncounted = self._due.set
+        context.while_leading(self._report_late_counts)
+
+    async def _report_late_counts(self) -> None:
+        """This runs apart from `run`, which never starts if the record of runs cannot be listed."""
+        while True:
+            uncounted = set(self._budgets.uncounted)
+            await asyncio.sleep(LATE_SECONDS)
+            self._budgets.mark_late(uncounted)
 
     async def run(self) -> None:
         """Call it once the record of runs is loaded."""

@@ -37,7 +37,7 @@ class QueueStatusController:
         context.watch(CLUSTER_QUEUES, self._cluster_queue_changed)
         context.watch(COHORTS, self._cohort_changed)
         context.watch(RESOURCE_FLAVORS, lambda key, *_: add_all(self._cluster_queues, picture.queues_by_flavor[key]))
-        picture.budgets.on_counted = self._budget_counted
+        picture.budgets.on_news = self._budget_changed
         context.watch(ADMISSION_CHECKS, lambda key, *_: add_all(self._cluster_queues, picture.queues_by_check[key]))
         if context.config.admission_fair_sharing is not None:
             self._sampling_interval = context.config.admission_fair_sharing.usage_sampling_interval
@@ -58,7 +58,7 @@ class QueueStatusController:
             if kind != RESOURCE_FLAVORS.kind:
                 (self._cohorts if kind == COHORTS.kind else self._cluster_queues).add_after(name, GATHER_SECONDS)
 
-    def _budget_counted(self, queue: str) -> None:
+    def _budget_changed(self, queue: str) -> None:
         if self._context.leading:
             (self._local_queues if "/" in queue else self._cluster_queues).add(queue)
 

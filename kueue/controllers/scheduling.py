@@ -46,9 +46,7 @@ class Scheduling:
         circles.recall(self._picture, self._workloads.by_index(_CIRCLES, _CIRCLES))
         while True:
             changed.clear()
-            room = (
-                0 if self._picture.budgets.holds_up_admission else MAX_UNWRITTEN - len(self._picture.ledger.admissions)
-            )
+            room = MAX_UNWRITTEN - len(self._picture.ledger.admissions)
             if room > 0 and (engine.has_work or (wake_at is not None and time.time() >= wake_at)):
                 plan = self._pass(room)
                 wake_at = plan.wake_at

@@ -78,6 +78,14 @@ _ALERTS = (
         "Webhooks and admissions wait {{ $value | humanizeDuration }} for {{ $labels.instance }}. Check its CPU limit.",
     ),
     _Alert(
+        "KueueBudgetNotCounted",
+        "warning",
+        "5m",
+        f"kueue_py_budget_uncounted{{{_LEADER}}} == 1",
+        "{{ $labels.kind }} {{ $labels.name }} holds its work, since {{ $labels.instance }} has not counted its budget."
+        " Check that the manager can list the ConfigMaps of runs.",
+    ),
+    _Alert(
         "KueueClusterQueueInactive",
         "warning",
         "15m",

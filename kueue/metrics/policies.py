@@ -32,6 +32,10 @@ BUDGET_LIMIT = gauge("kueue_py_budget_limit_resource_seconds", _BUDGET,
     "A LocalQueue's or ClusterQueue's budget for one period, in whole units (cores, bytes, devices) times seconds.")
 BUDGET_SPENT = gauge("kueue_py_budget_spent_resource_seconds", _BUDGET,
     "What it has spent in this period. Running jobs count, and can take it past the limit.")
+BUDGET_COMMITTED = gauge("kueue_py_budget_committed_resource_seconds", _BUDGET,
+    "What its running jobs have declared and not yet used. New work cannot have that part of the budget.")
+BUDGET_UNCOUNTED = gauge("kueue_py_budget_uncounted", f"kind namespace name {ROLE}",
+    "1 while a queue's work is held because its spending has not been counted from the record of runs, or else 0.")
 BARRED = gauge("kueue_py_barred_workloads", _QUEUE,
     "Workloads that wait because their namespace may not use their priority class.")
 # fmt: on
@@ -60,12 +64,14 @@ def _protected(picture: Picture, name: str, now: float) -> Iterator[Sample]:
 
 
 def _budget(picture: Picture, queue: str, now: float) -> Iterator[Sample]:
+    owner = (LOCAL_QUEUES.kind if "/" in queue else CLUSTER_QUEUES.kind, *split_key(queue))
+    yield BUDGET_UNCOUNTED, owner, int(queue in picture.budgets.uncounted)
     if queue in picture.budgets.uncounted or (figures := picture.engine.budget(queue, now)) is None:
         return
-    owner = (LOCAL_QUEUES.kind if "/" in queue else CLUSTER_QUEUES.kind, *split_key(queue))
     for resource, limit in figures.budget.limits.items():
         yield BUDGET_LIMIT, (*owner, resource), in_units(resource, limit)
         yield BUDGET_SPENT, (*owner, resource), in_units(resource, figures.spent[resource])
+        yield BUDGET_COMMITTED, (*owner, resource), in_units(resource, figures.committed[resource])
 
 
 def _barred(picture: Picture) -> Iterator[Sample]:

@@ -6,10 +6,12 @@ What it asks of other work is in `future`, and the starts that it allows are mad
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 
 from kueue.scheduler import drains, future
-from kueue.scheduler.facts import Usage
+from kueue.scheduler.declared_time import declared_costs
+from kueue.scheduler.facts import Reserved, Usage
 from kueue.scheduler.future import Limits, Step, Timeline
 from kueue.scheduler.hopeless import has_room_for
 from kueue.scheduler.line import Entry
@@ -58,7 +60,9 @@ def _precedence(queue: Queue) -> tuple[object, ...]:
 
 
 def _promised(reservation: Reservation | None) -> tuple[object, ...]:
-    return (reservation.fact.key, reservation.start, reservation.usage) if reservation else ()
+    if reservation is None:
+        return ()
+    return reservation.fact.key, reservation.start, reservation.usage, reservation.budget_may_run_out
 
 
 def _set(queue: Queue, reservation: Reservation | None) -> None:
@@ -73,8 +77,21 @@ def _first_reservation(state: State, queue: Queue, endings: Sequence[Step]) -> R
     )
     for entry in islice(hopeful, MOST_SEARCHES):
         if found := _Search(state, entry, queue).run(endings):
+            if found.firm and not budget_lasts(state, found):
+                return replace(found, firm=False, budget_may_run_out=True)
             return found
     return None
+
+
+def budget_lasts(state: State, reservation: Reservation, extra: Reserved | None = None) -> bool:
+    """Return True if the Workload stays within its budgets until its reserved start, even if `extra` starts now."""
+    fact, queue = reservation.fact, reservation.queue
+    for meter in state.meters.of(fact.local_queue, queue.name):
+        costs = declared_costs(queue.line.entries[fact.key].shape, fact.time_limit)
+        pays_for_extra = extra is not None and meter.owner in (extra.local_queue, extra.cluster_queue)
+        if not meter.will_cover(costs, state.now, max(reservation.at, state.now), extra if pays_for_extra else None):
+            return False
+    return True
 
 
 def is_hopeful(entry: Entry, queue: Queue, now: float) -> bool:

@@ -1,54 +1,131 @@
-"""Meters what queues spend of their budgets.
+"""Meters what queues spend of their budgets, and says which waiting Workloads a budget holds back.
 
 A meter is told a total now and then, and runs on from there at the rate of the quota that its queue has reserved.
+What is left of a budget is its limit, less what is spent, less what running Workloads have declared and not yet used.
+A Workload is within the budget if something is left, and that covers its own declared cost.
 """
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 from kueue.scheduler.dates import period_of as period_of
-from kueue.scheduler.facts import Budget, Spent, Usage
-from kueue.scheduler.figures import BudgetFigures
-from kueue.scheduler.reasons import BudgetSpent
-from kueue.scheduler.shapes import PODS, Shape
+from kueue.scheduler.declared_time import Commitments, Costs, WaitingCosts, by_resource
+from kueue.scheduler.facts import Budget, Reserved, Spent, Usage
+from kueue.scheduler.figures import BUDGET_TOLERANCE, BudgetFigures
+from kueue.scheduler.reasons import BudgetShortage, BudgetSpent, BudgetUncounted
+
+_NOTHING = -1.0  # As the highest cost that may start. It is below even the cost of a Workload that declares no time.
+_PERIODS_FORESEEN = 3  # The next two hold one of full length, and commitments only shrink, so no later one is worse.
 
 
-def asks_for(shape: Shape, resource: str) -> bool:
-    return resource == PODS or any(amount and name == resource for name, amount in shape.total)
+@dataclass(frozen=True, slots=True)
+class _Terms:
+    """All that the reason of a Workload that is held back says about one resource, apart from its own cost."""
+
+    limit: float
+    is_spent: bool
+    renews_at: float
+    idle_only: bool
+    is_counted: bool
 
 
 class Meter:
     def __init__(self, owner: str, budget: Budget, reserved: Usage) -> None:
         self.owner = owner
         self.budget = budget
-        self.bars: dict[str, BudgetSpent] = {}  # By resource, for those that are spent.
-        self.due = math.inf  # When `bars` will change, if the rates do not.
+        self.commitments = Commitments()
+        self.waiting = WaitingCosts()
+        self.due = math.inf  # When `advance` may next give another verdict, if nothing starts or ends.
         self._reserved = reserved  # Its queue's, which the engine keeps up to date.
         self._spent: Spent | None = None
         self._rates: Counter[str] = Counter()
+        # The verdicts of the last `advance`, by resource. Waiting Workloads are queued according to these.
+        self._affordable: dict[str, float] = {}  # The highest declared cost that may start.
+        self._terms: dict[str, _Terms] = {}
 
     def restart(self, spent: Spent) -> None:
-        self._spent, self._rates = spent, Counter()
-        for (_, resource), amount in self._reserved.items():
-            self._rates[resource] += amount
+        self._spent, self._rates = spent, by_resource(self._reserved)
 
     def read(self, now: float) -> BudgetFigures:
-        spent = self._run_on(now)
-        amounts = {resource: spent.amounts.get(resource, 0.0) for resource in self.budget.limits}
-        return BudgetFigures(self.budget, amounts, period_of(self.budget.period, spent.at)[1])
+        spent, resources = self._run_on(now), self.budget.limits
+        return BudgetFigures(
+            self.budget,
+            spent={resource: spent.amounts.get(resource, 0.0) for resource in resources},
+            committed={resource: self.commitments.remaining(resource, spent.at) for resource in resources},
+            renews_at=period_of(self.budget.period, spent.at)[1],
+        )
 
-    def advance(self, now: float) -> set[str]:
-        """Take up the present rates. Returns the resources for which the verdict on new work has changed."""
+    def advance(self, now: float, is_counted: bool) -> set[str]:
+        """Take up the present rates. Return the keys of the waiting Workloads whose verdict may have changed."""
         self.restart(self._run_on(now))
-        figures, before = self.read(now), self.bars
-        self.bars = {
-            resource: BudgetSpent(self.owner, resource, figures.renews_at, self.budget.idle_only)
-            for resource in figures.exhausted
-        }
-        ends = [at for resource, at in self._running_out().items() if resource not in self.bars]
-        self.due = min([figures.renews_at, *ends]) if ends or any(figures.spent.values()) or self.bars else math.inf
-        return {resource for resource, _ in before.items() ^ self.bars.items()}
+        figures, old_affordable, old_terms = self.read(now), self._affordable, self._terms
+        self._affordable, self._terms = {}, {}
+        for resource, left in figures.left.items():
+            limit, is_spent = self.budget.limits[resource], resource in figures.fully_spent
+            self._affordable[resource] = _highest_affordable(left, limit) if is_counted else _NOTHING
+            self._terms[resource] = _Terms(limit, is_spent, figures.renews_at, self.budget.idle_only, is_counted)
+        self.due = self._next_change(figures, now)
+
+        changed: set[str] = set()
+        for resource in old_terms.keys() | self._terms.keys():
+            low, high = sorted(each.get(resource, math.inf) for each in (old_affordable, self._affordable))
+            if old_terms.get(resource) != self._terms.get(resource):
+                high = math.inf  # Those that stay held back now have another reason.
+            changed.update(self.waiting.between(resource, low, high))
+        return changed
+
+    @property
+    def exhausted(self) -> dict[str, _Terms]:
+        """The resources on which no new work could start at the last `advance`, and why."""
+        return {resource: terms for resource, terms in self._terms.items() if self._affordable[resource] == _NOTHING}
+
+    def held_back(self) -> set[str]:
+        """Return the keys of the waiting Workloads that are not within the budget."""
+        over = (self.waiting.between(resource, cost, math.inf) for resource, cost in self._affordable.items())
+        return set().union(*over)
+
+    def objections(self, costs: Costs) -> Iterator[BudgetSpent | BudgetUncounted]:
+        """Yield a reason for each resource on which a Workload of these costs is not within the budget."""
+        for resource, terms in self._terms.items():
+            if resource not in costs or costs[resource] <= self._affordable[resource]:
+                continue
+            if not terms.is_counted:
+                yield BudgetUncounted(self.owner)
+                continue
+            if costs[resource] > terms.limit:
+                shortage = BudgetShortage.TOO_SMALL
+            else:
+                shortage = BudgetShortage.SPENT if terms.is_spent else BudgetShortage.TOO_LITTLE_LEFT
+            yield BudgetSpent(self.owner, resource, terms.renews_at, terms.idle_only, shortage, costs[resource])
+
+    def will_cover(self, costs: Costs, now: float, until: float, extra: Reserved | None = None) -> bool:
+        """Return True if a Workload of these costs stays within the budget from now until the given time.
+
+        It supposes that running Workloads, and the `extra` one, run to their limits, or for ever if they have none.
+        """
+        spent = self._run_on(now).amounts
+        for _ in range(_PERIODS_FORESEEN):
+            renews_at = period_of(self.budget.period, now)[1]
+            for resource in self.budget.limits.keys() & costs.keys():
+                limit = self.budget.limits[resource]
+                used = spent.get(resource, 0.0) + self._foreseen(resource, now, min(until, renews_at), extra)
+                if costs[resource] > _highest_affordable(limit - used, limit):
+                    return False
+            if until < renews_at:
+                break
+            now, spent = renews_at, {}
+        return True
+
+    def _foreseen(self, resource: str, start: float, end: float, extra: Reserved | None) -> float:
+        """Return what running Workloads will have spent or committed between two times of one period."""
+        without_limit = by_resource(self._reserved)[resource] - self.commitments.rate(resource, -math.inf)
+        total = self.commitments.remaining(resource, start) + without_limit * (end - start)
+        if extra is not None:
+            seconds = (end if extra.ends_by is None else extra.ends_by) - start
+            total += by_resource(extra.usage)[resource] * max(0.0, seconds)
+        return total
 
     def _run_on(self, now: float) -> Spent:
         before = self._spent or Spent({}, now)
@@ -59,53 +136,75 @@ class Meter:
         amounts = dict(before.amounts)
         for resource, rate in self._rates.items():
             amounts[resource] = amounts.get(resource, 0.0) + rate * (now - before.at)
-        for resource, at in self._running_out().items():
-            if at <= now:  # Rounding must not leave a crumb when the alarm rings.
-                amounts[resource] = max(amounts[resource], self.budget.limits[resource])
         return Spent(amounts, now)
 
-    def _running_out(self) -> Mapping[str, float]:
-        if (spent := self._spent) is None:
-            return {}
-        left = {name: limit - spent.amounts.get(name, 0.0) for name, limit in self.budget.limits.items()}
-        soonest = math.nextafter(spent.at, math.inf)
-        return {name: max(soonest, spent.at + left[name] / self._rates[name]) for name in left if self._rates[name]}
+    def _next_change(self, figures: BudgetFigures, now: float) -> float:
+        is_in_use = any(self._rates[resource] or spent for resource, spent in figures.spent.items())
+        if not (is_in_use or figures.exhausted):
+            return math.inf
+        # A Workload that outlasts its limit begins to use up what is left.
+        times = [figures.renews_at, self.commitments.next_end(now)]
+        for resource, left in figures.left.items():
+            limit, rate = self.budget.limits[resource], self._rates[resource]
+            if rate and resource not in figures.fully_spent:
+                times.append(now + (limit - figures.spent[resource]) / rate)
+            # Work within its declared time only turns what is committed into what is spent.
+            if left and (undeclared_rate := rate - self.commitments.rate(resource, now)):
+                cost = self.waiting.highest(resource, self._affordable[resource])
+                margin = left - cost + 2 * BUDGET_TOLERANCE * limit if cost else left
+                times.append(now + margin / undeclared_rate)
+        return max(min(times), math.nextafter(now, math.inf))
+
+
+def _highest_affordable(left: float, limit: float) -> float:
+    tolerance = BUDGET_TOLERANCE * limit
+    return left + tolerance if left > tolerance else _NOTHING
 
 
 class Meters:
+    """An owner is a LocalQueue's key, which has a slash, or a ClusterQueue's name, which has none."""
+
     def __init__(self) -> None:
-        self.by_owner: dict[str, Meter] = {}  # A LocalQueue's key has a slash, and a ClusterQueue's name has none.
-        self.moved: set[str] = set()  # Whose rates, budget or total have changed since they were last advanced.
+        self.by_owner: dict[str, Meter] = {}
+        self.uncounted: set[str] = set()  # Owners whose spending is unknown. They may have no meter yet.
+        self.moved: set[str] = set()  # Owners whose meters have been told something since they were last advanced.
         self.due = math.inf
 
-    def set_budget(self, owner: str, budget: Budget | None, reserved: Usage) -> set[str]:
-        """Returns the resources that it no longer bars, if the budget is taken away."""
-        meter = self.by_owner.get(owner)
-        if budget is None:
-            self.moved.discard(owner)
-            return set(self.by_owner.pop(owner).bars) if meter else set()
-        if meter is None or meter.budget != budget:
-            self.by_owner.setdefault(owner, Meter(owner, budget, reserved)).budget = budget
-            self.moved.add(owner)
-        return set()
+    def of(self, *owners: str) -> list[Meter]:
+        return [self.by_owner[owner] for owner in owners if owner in self.by_owner]
 
     def touch(self, *owners: str) -> None:
         self.moved.update(owner for owner in owners if owner in self.by_owner)
 
-    def advance(self, now: float) -> Iterator[tuple[str, set[str]]]:
-        """Yields each owner whose verdicts have changed, with the resources."""
+    def remove(self, owner: str) -> set[str]:
+        """Take a budget away. Return the keys of the Workloads that it held back."""
+        self.moved.discard(owner)
+        self.uncounted.discard(owner)
+        meter = self.by_owner.pop(owner, None)
+        return meter.held_back() if meter else set()
+
+    def count_running(self, workload: Reserved, sign: int) -> None:
+        for meter in self.of(workload.local_queue, workload.cluster_queue):
+            meter.commitments.count(workload, sign)
+            self.moved.add(meter.owner)
+
+    def take_due(self, now: float) -> list[Meter]:
+        """Return the meters that must be advanced. The caller then calls `reset_due`."""
         if now >= self.due:
             self.moved.update(owner for owner, meter in self.by_owner.items() if meter.due <= now)
-        elif not self.moved:
-            return
         moved, self.moved = sorted(self.moved), set()
-        for owner in moved:
-            if resources := self.by_owner[owner].advance(now):
-                yield owner, resources
+        return self.of(*moved)
+
+    def reset_due(self) -> None:
         self.due = min((meter.due for meter in self.by_owner.values()), default=math.inf)
 
-    def bar(self, shape: Shape, *owners: str) -> BudgetSpent | None:
-        """The spent budget that bears hardest on a new Workload."""
-        meters = (self.by_owner[owner] for owner in owners if owner in self.by_owner)
-        bars = [bar for meter in meters for resource, bar in meter.bars.items() if asks_for(shape, resource)]
-        return min(bars, key=lambda bar: (bar.idle_only, -bar.renews_at), default=None)
+    def bar(self, costs: Costs, *owners: str) -> BudgetSpent | BudgetUncounted | None:
+        """Return the objection that bears hardest on a waiting Workload, or None if it is within every budget."""
+        return max((each for meter in self.of(*owners) for each in meter.objections(costs)), key=_weight, default=None)
+
+
+def _weight(objection: BudgetSpent | BudgetUncounted) -> tuple[bool, bool, float]:
+    """Holding outweighs idle-only, and then a lasting objection outweighs one that ends sooner."""
+    if isinstance(objection, BudgetUncounted):
+        return True, False, -math.inf
+    return not objection.idle_only, objection.shortage is BudgetShortage.TOO_SMALL, objection.renews_at

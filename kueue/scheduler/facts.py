@@ -41,7 +41,8 @@ class Policy(StrEnum):
 class AdmissionFairSharing:
     half_life: float
     sampling_interval: float
-    resource_weights: Mapping[str, float] = field(default_factory=dict)  # 1 for a resource that is not named.
+    # A resource that is not named weighs 1. With no weights at all, usage is the dominant share of the quota.
+    resource_weights: Mapping[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from kueue.scheduler.facts import Budget, Usage, Waiting
 
+BUDGET_TOLERANCE = 1e-9  # As a part of the limit. Spending is summed in floats, and rounding must not decide a start.
+
 
 @dataclass(frozen=True, slots=True)
 class Counts:
@@ -72,21 +74,36 @@ class ReservedStart:
     key: str
     start: float | None  # None when no time can be promised, as while a job with no limit is in the way.
     usage: Usage
+    budget_may_run_out: bool = False  # That is why no time can be promised.
 
 
 @dataclass(frozen=True, slots=True)
 class BudgetFigures:
     budget: Budget
     spent: Mapping[str, float]  # In this period, for each resource of the budget. It can pass the limit.
+    committed: Mapping[str, float]  # What running Workloads have declared and not yet used.
     renews_at: float
 
     @property
     def left(self) -> dict[str, float]:
-        return {resource: max(0.0, limit - self.spent[resource]) for resource, limit in self.budget.limits.items()}
+        """What new work may still use."""
+        return {
+            resource: self._above(resource, spent + self.committed[resource]) for resource, spent in self.spent.items()
+        }
 
     @property
     def exhausted(self) -> tuple[str, ...]:
+        """The resources of which nothing is left for new work."""
         return tuple(sorted(resource for resource, left in self.left.items() if not left))
+
+    @property
+    def fully_spent(self) -> tuple[str, ...]:
+        """The exhausted resources of which nothing can come back before the renewal."""
+        return tuple(sorted(resource for resource, spent in self.spent.items() if not self._above(resource, spent)))
+
+    def _above(self, resource: str, used: float) -> float:
+        limit = self.budget.limits[resource]
+        return limit - used if limit - used > BUDGET_TOLERANCE * limit else 0.0
 
 
 @dataclass(frozen=True, slots=True)

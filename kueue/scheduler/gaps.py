@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
 from kueue.scheduler import followers, future
-from kueue.scheduler.backfill import LOOK_AHEAD
+from kueue.scheduler.backfill import LOOK_AHEAD, budget_lasts, is_hopeful
+from kueue.scheduler.facts import Reserved
 from kueue.scheduler.future import Limits
 from kueue.scheduler.hopeless import has_room_for
 from kueue.scheduler.line import Entry, Rank, Shelf
@@ -39,15 +40,20 @@ class Gaps:
         for name, queue in sorted(tree.idlers.items()):
             if not queue.line.idle.workloads:
                 del tree.idlers[name]
-            elif queue.active and (queue in passing or not queue.spec.strict_fifo):
+            elif queue.active and (queue in passing or not queue.spec.strict_fifo or self._has_nobody_to_delay(queue)):
                 idlers.append((queue, queue.line.idle, LOOK_AHEAD))
             elif queue.active and not queue.line.ready.workloads:
                 idlers.append((queue, queue.line.idle, 1))
         yield from self._in_order(idlers)
 
+    def _has_nobody_to_delay(self, queue: Queue) -> bool:
+        """Return True for a queue with backfill in which no work that is within its budget could ever start."""
+        ready = queue.line.fronts(queue.line.ready, LOOK_AHEAD)
+        return queue.spec.backfill and not any(is_hopeful(entry, queue, self._state.now) for entry in ready)
+
     def _in_order(self, shelves: list[tuple[Queue, Shelf, int]]) -> Iterator[Nomination]:
-        heap: list[tuple[float, Rank, Entry, Queue, int]] = [
-            (entry.lane.usage, entry.rank, entry, queue, depth)
+        heap: list[tuple[float, Rank, Entry, Queue, Shelf, int]] = [
+            (entry.lane.usage, entry.rank, entry, queue, shelf, depth)
             for queue, shelf, depth in shelves
             if has_room_for(queue.line.floor, queue, Sketch())
             for entry in queue.line.fronts(shelf, depth)
@@ -56,8 +62,10 @@ class Gaps:
         heapq.heapify(heap)
         too_long: dict[tuple[Shape, int], float] = {}  # The shortest limit with which a shape has failed.
         while heap:
-            usage, _, entry, queue, depth = heapq.heappop(heap)
+            usage, _, entry, queue, shelf, depth = heapq.heappop(heap)
             lane, alike = entry.lane, (entry.shape, entry.fact.priority)
+            if lane is None or lane.shelf is not shelf:
+                continue  # An admission since has left too little of its budget.
             if alike in too_long and future.length(entry.fact) >= too_long[alike]:
                 continue
             if entry is queue.line.head():
@@ -65,10 +73,13 @@ class Gaps:
             if not has_room_for(dict(entry.shape.least), queue, Sketch()):
                 too_long[alike] = -math.inf
             elif head := self._try(entry, queue):
+                if self._takes_budget_from_head(head):
+                    continue
                 yield head
                 self._pencilled.clear()
-                if depth > 1 and lane and lane.ranks and entry.lane is None:
-                    heapq.heappush(heap, (usage, lane.ranks[0], queue.line.entries[lane.ranks[0][3]], queue, depth))
+                if depth > 1 and lane.ranks and entry.lane is None:
+                    twin = queue.line.entries[lane.ranks[0][3]]
+                    heapq.heappush(heap, (usage, twin.rank, twin, queue, shelf, depth))
             else:
                 too_long[alike] = future.length(entry.fact)
 
@@ -78,6 +89,25 @@ class Gaps:
         if ahead and not Limits(queue, [], ahead).allow(head.assignment.usage):
             head = nominate(self._state, entry, queue, ahead)
         return head if head.viable and self._is_unclaimed(head) else None
+
+    def _takes_budget_from_head(self, candidate: Nomination) -> bool:
+        """Return True if starting it would leave too little budget for the Workload that has the reserved start."""
+        state, fact, queue = self._state, candidate.entry.fact, candidate.queue
+        held = future.standing(queue)
+        if held is None or held.fact.key == fact.key or not state.meters.by_owner:
+            return False
+        started = Reserved(
+            fact.key,
+            fact.uid,
+            fact.local_queue,
+            queue.name,
+            fact.priority,
+            fact.queued_at,
+            state.now,
+            candidate.assignment.usage,
+            ends_by=None if fact.time_limit is None else state.now + fact.time_limit,
+        )
+        return not budget_lasts(state, held, started) and budget_lasts(state, held)
 
     def _followers_horizons(self, entry: Entry, queue: Queue) -> list[Horizon]:
         """Of those between the reserved head and this Workload, as far as it could outlast them."""

@@ -1,7 +1,9 @@
 """Admission fair sharing: what a LocalQueue has used lately, in whole units."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 
+from kueue.quantity import in_units
 from kueue.scheduler.facts import AdmissionFairSharing, Consumed, Usage
 
 Units = dict[str, float]
@@ -46,11 +48,16 @@ class History:
         self.consumed = Consumed(blend if settings.half_life else {}, max(now, before.at))
         return self.consumed
 
-    def figure(self, weight: float, settings: AdmissionFairSharing) -> float:
+    def figure(self, weight: float, settings: AdmissionFairSharing, quota: Mapping[str, int]) -> float:
+        """Return the usage that LocalQueues are ranked by. `quota` is the ClusterQueue's, by resource."""
         if not weight:
             return float("inf")
         total = _sum((1, dict(self.consumed.resources) if self.consumed else {}), (1, self._unmerged))
-        return sum(settings.resource_weights.get(name, 1.0) * total[name] for name in sorted(total)) / weight
+        if settings.resource_weights:
+            return sum(settings.resource_weights.get(name, 1.0) * total[name] for name in sorted(total)) / weight
+        # Bytes would swamp cores and devices in a plain sum, so the dominant share of the quota decides.
+        shares = (used / in_units(name, quota[name]) for name, used in total.items() if quota.get(name))
+        return max(shares, default=0.0) / weight
 
 
 def _units(usage: Usage, factor: float) -> Units:

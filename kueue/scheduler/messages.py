@@ -2,7 +2,7 @@
 
 from typing import assert_never
 
-from kueue.quantity import format_amount
+from kueue.quantity import format_amount, in_units, is_in_bytes
 from kueue.scheduler.dates import render_time
 from kueue.scheduler.facts import MOST_COHORT_LEVELS
 from kueue.scheduler.reasons import (
@@ -12,7 +12,9 @@ from kueue.scheduler.reasons import (
     Behind,
     BehindReservation,
     Blocked,
+    BudgetShortage,
     BudgetSpent,
+    BudgetUncounted,
     ClusterQueueInactive,
     ClusterQueueMissing,
     CohortCycle,
@@ -64,6 +66,8 @@ def render(reason: Reason, namespace: str | None = None) -> str:
             return f"waiting for all admitted workloads to be in PodsReady condition; {_name(rival, namespace)} is not"
         case Blocked(message):
             return message
+        case BudgetUncounted(owner):
+            return f"{_queue(owner)} has a budget, and its spending has not been counted from the record of runs yet"
         case VictimsProtected() | StartReserved() | BehindReservation() | BudgetSpent():
             return _render_timed_reason(reason, namespace)
         case _:
@@ -84,12 +88,34 @@ def _render_timed_reason(reason: TimedReason, namespace: str | None) -> str:
         case BehindReservation(rival, start):
             head = _render_head(rival, start, namespace)
             return f"it can start early only on free quota, and if it cannot delay {head}"
-        case BudgetSpent(owner, resource, renews_at, idle_only):
-            queue = f"LocalQueue {owner.partition('/')[2]}" if "/" in owner else f"ClusterQueue {owner}"
-            meanwhile = ", so it waits for idle quota" if idle_only else ""
-            return f"{queue} has spent its budget of {resource} until {render_time(renews_at)}{meanwhile}"
+        case BudgetSpent():
+            return render_budget_shortage(reason) + (", so it waits for idle quota" if reason.idle_only else "")
         case _:
             assert_never(reason)
+
+
+def render_budget_shortage(reason: BudgetSpent) -> str:
+    """What is left of the budget moves with the clock, so the text leaves it out and stays true."""
+    queue, resource, renewal = _queue(reason.owner), reason.resource, render_time(reason.renews_at)
+    hours = in_units(resource, reason.declared) / 3600
+    declared = f"{hours / 2**30:,.6g} GiB-hours" if is_in_bytes(resource) else f"{hours:,.6g} hours"
+    match reason.shortage:
+        case BudgetShortage.SPENT:
+            return f"{queue} has spent its budget of {resource} until {renewal}"
+        case BudgetShortage.TOO_SMALL:
+            return f"{queue} has a budget of {resource} that is smaller than the {declared} that the job declares"
+        case BudgetShortage.TOO_LITTLE_LEFT:
+            left = f"less left than the {declared} that the job declares" if reason.declared else "nothing left"
+            return (
+                f"{queue} has {left} in its budget of {resource}, counting the time that running jobs declare, "
+                f"until some end early or it is renewed at {renewal}"
+            )
+        case _:
+            assert_never(reason.shortage)
+
+
+def _queue(owner: str) -> str:
+    return f"LocalQueue {owner.partition('/')[2]}" if "/" in owner else f"ClusterQueue {owner}"
 
 
 def _render_head(key: str, start: float | None, namespace: str | None) -> str:

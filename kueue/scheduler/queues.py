@@ -1,10 +1,13 @@
 """Takes in the facts about queues, cohorts, flavors and namespaces, and files Workloads in their lines."""
 
-from collections.abc import Hashable, Mapping
+from collections import Counter
+from collections.abc import Hashable, Iterable, Mapping
 
-from kueue.scheduler.budgets import Meters, asks_for
+from kueue.scheduler.budgets import Meter, Meters
+from kueue.scheduler.declared_time import declared_costs
 from kueue.scheduler.facts import (
     UNPROTECTED,
+    Budget,
     ClusterQueue,
     Cohort,
     Consumed,
@@ -12,12 +15,14 @@ from kueue.scheduler.facts import (
     LocalQueue,
     Options,
     Policy,
+    Reserved,
     Spent,
     Waiting,
 )
-from kueue.scheduler.forest import Forest
+from kueue.scheduler.forest import Forest, own_quotas
 from kueue.scheduler.history import History
 from kueue.scheduler.line import Entry
+from kueue.scheduler.reasons import BudgetSpent, BudgetUncounted
 from kueue.scheduler.records import Local, Queue, Tree
 
 
@@ -84,7 +89,7 @@ class Queues:
             queue.line.sticky = None
         for key in list(queue.locals):
             self._connect(self.locals[key], refile)
-        self._rebudget(queue.name, self.meters.set_budget(queue.name, spec.budget, queue.tally.reserved))
+        self._set_budget(queue.name, spec.budget)
 
     def set_namespace(self, name: str, labels: Mapping[str, str]) -> None:
         if self._namespaces.get(name, {}) == labels:
@@ -106,43 +111,103 @@ class Queues:
             local.history.restore(fact.consumed)
             self._connect(local)
             self._reweigh(local)
-            self._rebudget(fact.key, self.meters.set_budget(fact.key, fact.budget, local.tally.reserved))
+            self._set_budget(fact.key, fact.budget)
 
     def remove_local_queue(self, key: str) -> None:
         local = self.locals.get(key)
         if local is not None and local.fact is not None:
             local.fact, local.history, local.usage = None, History(), 0.0
             self._connect(local)
-            self.meters.set_budget(key, None, {})
+            self._set_budget(key, None)
             self.changed_locals.add(key)
             self._prune(local)
 
     def set_spent(self, owner: str, spent: Spent) -> None:
         """Replace the count of a LocalQueue, by its key, or of a ClusterQueue. State its running Workloads first."""
+        self.meters.uncounted.discard(owner)
         if meter := self.meters.by_owner.get(owner):
             meter.restart(spent)
             self.meters.touch(owner)
 
+    def mark_uncounted(self, owner: str) -> None:
+        """Hold back the work that a queue's budget covers, and no other, until `set_spent` is called for it."""
+        self.meters.uncounted.add(owner)
+        self.meters.touch(owner)
+
     def advance(self, now: float) -> None:
         """Move the clock, which spends budgets. It decides nothing."""
         self.now = now
-        for owner, resources in self.meters.advance(now):
-            self._rebudget(owner, resources)
+        # A Workload that is queued again touches its meters, so this takes a second round, which changes no verdict.
+        while self.meters.moved or now >= self.meters.due:
+            for meter in self.meters.take_due(now):
+                self._advance_meter(meter)
+            self.meters.reset_due()
 
-    def _rebudget(self, owner: str, resources: set[str]) -> None:
-        """File again the Workloads that ask for what has run out or been renewed."""
-        if not resources:
-            return
-        is_local = owner in self.locals
-        (self.changed_locals if is_local else self.changed_queues).add(owner)
-        for key in [owner] if is_local else sorted(self.forest.queues[owner].locals):
-            local = self.locals[key]
-            for entry in [self.waiting[rank[3]] for rank in local.order] if local.queue else ():
-                if any(asks_for(entry.shape, resource) for resource in resources):
-                    self._unfile(entry, local)
-                    self._file(entry, local, wake=True)
-            if local.queue is not None:
-                self.stir(local.queue.tree)
+    def budget_bar(self, entry: Entry, queue: Queue) -> BudgetSpent | BudgetUncounted | None:
+        """Return why a waiting Workload is not within the budgets of its two queues, or None if it is."""
+        if not self.meters.by_owner:
+            return None
+        costs = declared_costs(entry.shape, entry.fact.time_limit)
+        return self.meters.bar(costs, entry.fact.local_queue, queue.name)
+
+    def _advance_meter(self, meter: Meter) -> None:
+        was_exhausted = meter.exhausted
+        self._requeue_for_budget(meter.advance(self.now, is_counted=meter.owner not in self.meters.uncounted))
+        if meter.exhausted != was_exhausted:
+            (self.changed_locals if meter.owner in self.locals else self.changed_queues).add(meter.owner)
+        self._review_reserved_start(meter.owner)
+
+    def _set_budget(self, owner: str, budget: Budget | None) -> None:
+        meter = self.meters.by_owner.get(owner)
+        if budget is None:
+            self._requeue_for_budget(self.meters.remove(owner))
+            if meter is not None:
+                self._review_reserved_start(owner)
+        elif meter is None:
+            self.meters.by_owner[owner] = self._new_meter(owner, budget)
+            self.meters.touch(owner)
+        elif meter.budget != budget:
+            meter.budget = budget
+            self.meters.touch(owner)
+
+    def _new_meter(self, owner: str, budget: Budget) -> Meter:
+        """Make a meter that knows the Workloads which already run or wait in its queue."""
+        running: Iterable[Reserved]
+        waiting: Iterable[Entry]
+        if local := self.locals.get(owner):
+            meter = Meter(owner, budget, local.tally.reserved)
+            # Its Workloads keep their quota in another ClusterQueue if the LocalQueue is made again.
+            queues = self.forest.queues.values() if local.tally.count else ()
+            running = (
+                each.fact for queue in queues for each in queue.running.values() if each.fact.local_queue == owner
+            )
+            waiting = [self.waiting[rank[3]] for rank in local.order] if local.queue else ()
+        else:
+            queue = self.forest.queues[owner]
+            meter = Meter(owner, budget, queue.tally.reserved)
+            running, waiting = (each.fact for each in queue.running.values()), queue.line.entries.values()
+        for fact in running:
+            meter.commitments.count(fact, 1)
+        for entry in waiting:
+            meter.waiting.add(entry.fact.key, declared_costs(entry.shape, entry.fact.time_limit))
+        return meter
+
+    def _requeue_for_budget(self, keys: set[str]) -> None:
+        """Queue these Workloads again, since a budget's verdict on them may have changed."""
+        for entry in sorted((self.waiting[key] for key in keys), key=lambda entry: entry.rank):
+            local = self.locals[entry.fact.local_queue]
+            assert local.queue is not None
+            sticky = local.queue.line.sticky  # A preemptor keeps its place at the head.
+            self._unfile(entry, local)
+            self._file(entry, local, wake=True)
+            local.queue.line.sticky = sticky
+            self.stir(local.queue.tree)
+
+    def _review_reserved_start(self, owner: str) -> None:
+        """Have backfill look again, since the start that it can promise depends on what is left of the budget."""
+        queue = self.locals[owner].queue if owner in self.locals else self.forest.queues.get(owner)
+        if queue is not None and queue.reservation is not None:
+            self.stir(queue.tree)
 
     def sample(self, local_queue: str, now: float) -> Consumed | None:
         """Fold the present into a LocalQueue's past usage. None without admission fair sharing."""
@@ -171,6 +236,9 @@ class Queues:
                     self._connect(self.locals[key], refile=True)
             if node.line.idle.workloads:
                 node.tree.idlers[node.name] = node
+            if self.options.admission_fair_sharing is not None:
+                for key in sorted(node.locals):
+                    self._reweigh(self.locals[key])  # Its share is of the quota, which may have changed.
             node.generation += 1
             node.users.clear()
             node.line.forget_trials()
@@ -234,11 +302,15 @@ class Queues:
         self._note_change(queue, local)
         if queue.reservation is not None and queue.reservation.fact.key == key:
             queue.tree.horizons = None
-        bar = self.meters.bar(entry.shape, local.key, queue.name) if self.meters.by_owner else None
+        for meter in self.meters.of(local.key, queue.name) if self.meters.by_owner else ():
+            meter.waiting.add(key, declared_costs(entry.shape, entry.fact.time_limit))
+            self.meters.touch(meter.owner)
+        bar = self.budget_bar(entry, queue)
         barred = entry.fact.blocked is not None or not local.selected
-        if (barred or bar) and queue.exists:
+        # A count follows every election within seconds, so reporting that wait would cost a write for each Workload.
+        if (barred or isinstance(bar, BudgetSpent)) and queue.exists:
             self.set_aside.add(key)
-        if barred or (bar and not bar.idle_only):
+        if barred or isinstance(bar, BudgetUncounted) or (bar and not bar.idle_only):
             return
         apart, usage = (local.key, local.usage) if queue.usage_based else ("", 0.0)
         lane = queue.line.join_lane(entry, self._likeness(entry.fact, queue), apart, usage, idle_only=bar is not None)
@@ -262,6 +334,8 @@ class Queues:
         if queue := local.queue:
             key, tree = entry.fact.key, queue.tree
             queue.line.remove(entry)
+            for meter in self.meters.of(local.key, queue.name) if self.meters.by_owner else ():
+                meter.waiting.remove(key)
             local.count_requests(entry, -1)
             entry.resume = ()
             self.set_aside.discard(key)
@@ -285,7 +359,20 @@ class Queues:
         self.changed_locals.add(local.key)
         if settings is None or local.fact is None:
             return
-        before, local.usage = local.usage, local.history.figure(local.fact.weight, settings)
+        queue = self.forest.queues.get(local.fact.cluster_queue)
+        quota = _quota_by_resource(queue) if queue else {}
+        before, local.usage = local.usage, local.history.figure(local.fact.weight, settings, quota)
         if local.queue is not None and local.queue.usage_based and local.usage != before:
             local.queue.line.set_usage(local.key, local.usage)
             self.stir(local.queue.tree)
+
+
+def _quota_by_resource(queue: Queue) -> dict[str, int]:
+    """Return a ClusterQueue's nominal quota over all flavors, or what it may borrow of a resource if it has none."""
+    nominal: Counter[str] = Counter()
+    ceiling: Counter[str] = Counter()
+    for (flavor, resource), quota in own_quotas(queue).items():
+        nominal[resource] += quota.nominal
+        if account := queue.accounts.get((flavor, resource)):
+            ceiling[resource] += account.ceiling
+    return {resource: amount or ceiling[resource] for resource, amount in nominal.items()}

@@ -4,6 +4,7 @@ A reason's `kind` is stable. It changes when the cause does, not when the figure
 """
 
 from dataclasses import dataclass
+from enum import Enum, auto
 from typing import ClassVar, Literal
 
 from kueue.scheduler.values import quick_value
@@ -162,6 +163,12 @@ class BehindReservation:
     start: float | None
 
 
+class BudgetShortage(Enum):
+    SPENT = auto()  # Nothing is left until the renewal.
+    TOO_LITTLE_LEFT = auto()  # More may be left when running Workloads end before their limits.
+    TOO_SMALL = auto()  # The Workload declares more than the whole budget, so no renewal helps.
+
+
 @dataclass(frozen=True, slots=True)
 class BudgetSpent:
     kind: ClassVar[str] = "BudgetSpent"
@@ -169,6 +176,16 @@ class BudgetSpent:
     resource: str
     renews_at: float
     idle_only: bool
+    shortage: BudgetShortage = BudgetShortage.SPENT
+    declared: float = 0.0  # The Workload's request for the resource, times its time limit in seconds.
+
+
+@dataclass(frozen=True, slots=True)
+class BudgetUncounted:
+    """The queue has a budget, and the engine has not been told how much of it is spent."""
+
+    kind: ClassVar[str] = "BudgetUncounted"
+    owner: str  # A LocalQueue's key, or a ClusterQueue's name.
 
 
 @dataclass(frozen=True, slots=True)
@@ -254,4 +271,4 @@ Inactive = LocalQueueStopped | ClusterQueueInactive | CohortCycle | CohortsTooDe
 QueueReason = NamespaceMismatch | LocalQueueMissing | ClusterQueueMissing | Inactive
 TimedReason = VictimsProtected | StartReserved | BehindReservation | BudgetSpent
 RivalReason = HeldForPreemptor | Outranked | Behind | AwaitingPodsReady
-Reason = NoFit | AwaitingVictims | AwaitingTurn | Blocked | RivalReason | TimedReason | QueueReason
+Reason = NoFit | AwaitingVictims | AwaitingTurn | Blocked | BudgetUncounted | RivalReason | TimedReason | QueueReason

@@ -124,6 +124,7 @@ class Reservation:
     borrows: bool = False
     placed_in: frozenset[str] = frozenset()  # Flavors in which it needs particular nodes, so that nothing is spare.
     awaits: tuple[tuple[Queue, str], ...] = ()  # Work with no limit, which must end first whatever else does.
+    budget_may_run_out: bool = False  # Running work could use up its budget before `at`, so it is not firm.
 
     @property
     def start(self) -> float | None:

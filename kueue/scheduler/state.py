@@ -100,6 +100,9 @@ class State(Queues):
             self._note_change(queue, local)
         if (fact.evicted, fact.preemptor_uid) != (before.evicted, before.preemptor_uid):
             self.stir(queue.tree)
+        if fact.ends_by != before.ends_by:
+            self.meters.count_running(before, -1)
+            self.meters.count_running(fact, 1)
         tree = queue.tree
         if tree.timed and (fact.ends_by != before.ends_by or before.evicted > fact.evicted):
             tree.forget_future()
@@ -124,6 +127,8 @@ class State(Queues):
             local = self.locals[fact.local_queue]
             local.history.penalise(fact.key, fact.usage, self.options.admission_fair_sharing)
             self._reweigh(local)
+        if self.meters.moved:
+            self.advance(self.now)  # The next admission must see what this one has committed of its budgets.
 
     def _set_waiting(self, fact: Waiting, before: Entry | Running | None) -> None:
         entry = Entry(fact)
@@ -207,7 +212,7 @@ class State(Queues):
         if queue.tree.timed:
             queue.tree.forget_future()
         if self.meters.by_owner:
-            self.meters.touch(local.key, queue.name)
+            self.meters.count_running(fact, sign)
         if queue.users:
             note_user(queue, fact, sign)
         queue.charge(fact.usage, sign)

@@ -49,17 +49,11 @@ class Views(State):
         meter = self.meters.by_owner.get(owner)
         return meter.read(now) if meter else None
 
-    def has_waiting(self, owner: str) -> bool:
-        """Of a LocalQueue, by its key, or of a ClusterQueue."""
-        if local := self.locals.get(owner):
-            return bool(local.order)
-        return owner in self.forest.queues and bool(self.forest.queues[owner].line.entries)
-
     def reserved_start(self, cluster_queue: str) -> ReservedStart | None:
         """As of the last pass."""
         queue = self.forest.queues.get(cluster_queue)
         held = future.standing(queue) if queue else None
-        return ReservedStart(held.fact.key, held.start, held.usage) if held else None
+        return ReservedStart(held.fact.key, held.start, held.usage, held.budget_may_run_out) if held else None
 
     def drains_over(self, cluster_queue: str) -> list[Drained]:
         """Its own, its cohorts' and its flavors', the earliest first."""

@@ -27,8 +27,10 @@ def take_waits(state: State, tried: dict[str, Reason]) -> list[Wait]:
 def _gist(reason: Reason) -> str:
     """A reason is told again when this changes. Another's reserved start is left out: it would cost many writes."""
     match reason:
-        case VictimsProtected(until=at) | BudgetSpent(renews_at=at):
+        case VictimsProtected(until=at):
             return f"{reason.kind} {at}"
+        case BudgetSpent(renews_at=at, shortage=shortage):
+            return f"{reason.kind} {at} {shortage.name}"
         case StartReserved(start=at):
             return f"{reason.kind} {at // 60}"
         case NoFit(obstacles=obstacles) if reason.kind == "Draining":

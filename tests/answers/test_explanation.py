@@ -6,6 +6,7 @@ from typing import get_args
 import pytest
 
 from kueue.answers.bounds import Budget
+from kueue.answers.budgets import count_new
 from kueue.answers.explanation import explain
 from kueue.answers.playback import Playback, Started
 from kueue.answers.remedies import find_remedy
@@ -110,7 +111,15 @@ def too_deep():
 
 TWENTY_MINUTES = f"declare a limit of 20m or less (the label {names.MAX_EXEC_TIME}=1200)"
 BLOCKING = "waitForPodsReady: {timeout: 5m, blockAdmission: true}"
+
+
 # By the engine's reason or obstacle: a cluster, words that the explanation must hold, and the steps that it ends with.
+def budgeted(budget, *workloads):
+    picture = stage(annotated(local_queue("main", "q"), {names.BUDGET: budget}), *workloads)
+    count_new(picture, NOON, None)
+    return picture
+
+
 CASES = {
     reasons.NoFit: (
         lambda: stage(workload("a", cpu=1), secret(cpu=3), workload("me", cpu=2)),
@@ -226,9 +235,14 @@ CASES = {
         ["run 1 Pod instead of 2"],
     ),
     reasons.BudgetSpent: (
-        lambda: stage(annotated(local_queue("main", "q"), {names.BUDGET: "cpu=0"}), workload("me")),
+        lambda: budgeted("cpu=0", workload("me")),
         "LocalQueue main has spent its budget of cpu, so it is held until 2027-02-01T00:00:00Z",
         ["raise the budget of LocalQueue main to cpu=1 or more"],
+    ),
+    reasons.BudgetUncounted: (
+        lambda: stage(annotated(local_queue("main", "q"), {names.BUDGET: "cpu=9"}), workload("me")),
+        "LocalQueue main has a budget, and its spending has not been counted",
+        [],
     ),
     reasons.CohortCycle: (
         lambda: stage(
@@ -246,6 +260,14 @@ def explained(picture):
     text = json.dumps(reply)
     assert "secret" not in text and "hidden" not in text
     return reply, text
+
+
+def test_a_job_that_declares_more_than_its_budget_is_told_the_limit_or_the_budget_that_would_do():
+    _, text = explained(budgeted("cpu=10", workload("me", cpu=2, maximumExecutionTimeSeconds=768 * 3600)))
+    assert "a budget of cpu that is smaller than the 1,536 hours that the job declares, so it is held." in text
+    assert "declare a limit of 5h or less" in text
+    _, text = explained(budgeted("cpu=0.01", workload("me", cpu=2, maximumExecutionTimeSeconds=768 * 3600)))
+    assert "raise the budget of LocalQueue main to cpu=1537 or more" in text
 
 
 def test_every_reason_and_obstacle_of_the_engine_has_a_case():

@@ -2,9 +2,9 @@
 
 import pytest
 
-from kueue.answers.budgets import standings
+from kueue.answers.budgets import count_new, standings
 from kueue.answers.explanation import explain
-from kueue.answers.forecast import forecast
+from kueue.answers.forecast import NOT_BY_WAITING, forecast
 from kueue.answers.run_times import RunTimes
 from kueue.api import names
 from kueue.objects.times import format_time
@@ -43,15 +43,23 @@ def test_a_forecast_preempts_when_protection_ends():
     assert starts(stage(protects, workload("low", cpu=2), workload("high", priority=1))) == {"high": NOON + 600}
 
 
+def budgeted(*workloads):
+    picture = stage(annotated(queue(), ONE_HOUR_A_DAY))
+    count_new(picture, NOON, None)
+    picture.put(*workloads)
+    picture.schedule()
+    return picture
+
+
 def test_a_forecast_spends_a_budget_and_waits_for_the_next_period():
-    picture = stage(annotated(queue(), ONE_HOUR_A_DAY), *(lasting(name, HOUR, cpu=2) for name in "abc"))
-    assert starts(picture) == {"b": MIDNIGHT, "c": MIDNIGHT + 24 * HOUR}
+    picture = budgeted(*(lasting(name, HOUR // 2, cpu=2) for name in "abc"), lasting("too-long", 2 * HOUR))
+    assert starts(picture) == {"b": MIDNIGHT, "c": MIDNIGHT + 24 * HOUR, "too-long": NOT_BY_WAITING}
     [left] = standings(picture.engine, ["q", "team/main"], NOON + 600)
-    assert (left["spentSeconds"], left["leftSeconds"], left["renews"]) == (1200, 2400, format_time(MIDNIGHT))
+    assert (left["spentSeconds"], left["leftSeconds"], left["renews"]) == (1200, 0, format_time(MIDNIGHT))
 
 
 def test_a_forecast_ends_though_an_endless_job_spends_a_budget_every_day():
-    assert starts(stage(annotated(queue(), ONE_HOUR_A_DAY), workload("a", cpu=2), workload("b"))) == {"b": "NoRunTimes"}
+    assert starts(budgeted(workload("a", cpu=2), workload("b"))) == {"b": "NoRunTimes"}
 
 
 def test_a_forecast_gives_the_room_that_a_drain_frees_to_the_next_job():

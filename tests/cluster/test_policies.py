@@ -181,33 +181,50 @@ def test_the_condition_of_a_budget_changes_only_when_it_runs_out_or_is_renewed()
     assert gauges(picture, metrics.BUDGET_LIMIT) == {("ClusterQueue", "", "main", "cpu"): 7200}
 
 
-def test_admission_waits_for_a_count_only_while_it_could_decide_a_start():
-    def budget(hours, period="day"):
-        return b.annotated(b.local_queue("own", "main"), {names.BUDGET: f"cpu={hours}", names.BUDGET_PERIOD: period})
+def own_budget(hours, period="day"):
+    return b.annotated(b.local_queue("own", "main"), {names.BUDGET: f"cpu={hours}", names.BUDGET_PERIOD: period})
 
-    picture = picture_of(queue(), budget(2), b.workload("unbudgeted"))
-    assert not picture.budgets.holds_up_admission
-    picture.put(b.workload("a", "own", cpu=2))
-    assert picture.budgets.holds_up_admission
+
+def test_only_the_work_under_a_budget_waits_for_its_count_and_only_a_new_period_needs_another():
+    picture = picture_of(queue(), own_budget(2), b.workload("a", "own", cpu=2), b.workload("unbudgeted"))
+    assert picture.schedule() == (["team/unbudgeted"], [])
     counted = dict(picture.budgets.of)
-    picture.put(budget(1))
+    picture.put(own_budget(1))
     picture.budgets.state(counted, {"team/own": {}}, NOON)
-    assert not picture.budgets.holds_up_admission
-    assert sorted(picture.schedule()[0]) == ["team/a", "team/unbudgeted"]
+    assert picture.schedule() == (["team/a"], [])
 
-    picture.put(b.workload("b", "own"))
+    picture.put(b.workload("b", "own", cpu="500m"))
     assert picture.schedule(NOON + 1800) == ([], [])
-    picture.put(budget(3))
-    assert not picture.budgets.holds_up_admission
+    picture.put(own_budget(3))
     assert picture.schedule(NOON + 1800) == (["team/b"], [])
     assert picture.engine.budget("team/own", NOON + 1800).spent == {"cpu": 3_600_000}
 
-    picture.put(b.workload("c", "own"), budget(3, "week"))
+    picture.put(b.workload("c", "own", cpu="500m"), own_budget(3, "week"))
     picture.budgets.state(counted, {"team/own": {}}, NOON)
-    assert picture.budgets.holds_up_admission
+    assert picture.schedule(NOON + 1800) == ([], [])
     count_new(picture, NOON + 1800, None)
-    picture.put(queue(annotations={names.BUDGET: "cpu=9"}))
-    assert picture.budgets.holds_up_admission
+    assert picture.schedule(NOON + 1800) == (["team/c"], [])
+
+
+def test_a_count_is_reported_only_once_it_is_late_and_the_report_goes_when_it_is_done():
+    picture = picture_of(queue(annotations={names.BUDGET: "cpu=9"}), b.workload("a", cpu=4), b.workload("b", cpu=4))
+    picture.schedule()
+    assert (shown(picture, policy_status.BUDGET_SPENT), mark_waiting(picture, picture.workload("team/b"), NOON)) == (
+        None,
+        None,
+    )
+    assert gauges(picture, metrics.BUDGET_UNCOUNTED) == {("ClusterQueue", "", "main"): 1}
+
+    picture.budgets.mark_late({"main"})
+    assert shown(picture, policy_status.BUDGET_SPENT)[:2] == ("True", "NotCounted")
+    picture.put(mark_waiting(picture, picture.workload("team/b"), NOON).after)
+    assert "has not been counted" in picture.workload("team/b").message("QuotaReserved")
+
+    count_new(picture, NOON, None)
+    assert picture.schedule() == (["team/a"], [])
+    assert shown(picture, policy_status.BUDGET_SPENT)[:2] == ("False", "WithinBudget")
+    assert "insufficient unused quota" in mark_waiting(picture, picture.workload("team/b"), NOON).notices[0].message
+    assert gauges(picture, metrics.BUDGET_UNCOUNTED) == {("ClusterQueue", "", "main"): 0}
 
 
 @pytest.mark.parametrize(

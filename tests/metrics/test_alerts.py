@@ -4,6 +4,7 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer
 
 from kueue.install.monitoring import alert_rules
+from kueue.metrics import policies
 from kueue.metrics import runtime as m
 from kueue.metrics.exposition import render
 from kueue.metrics.metric import declared_in
@@ -24,7 +25,10 @@ def replica(name, sick):
         tally.add(m.API_REQUESTS, ("patch", "workloads", "503"), amount=20 if sick else 1)
         tally.add(m.RECONCILE_ERRORS, (f"{name}-jobs",), amount=int(sick))
         samples = [(m.SYNCED, (), 1), (m.LEADING, ("lease",), 1), (m.WATCH_CONNECTED, ("jobs",), int(not sick))]
-        return web.Response(text="".join(render(declared_in(m), tally, samples, "leader")))
+        samples.append((policies.BUDGET_UNCOUNTED, ("ClusterQueue", "", "main"), int(sick)))
+        return web.Response(
+            text="".join(render([*declared_in(m), policies.BUDGET_UNCOUNTED], tally, samples, "leader"))
+        )
 
     application = web.Application()
     application.router.add_get("/metrics", metrics)
@@ -50,6 +54,7 @@ async def test_each_health_alert_fires_for_the_sick_replica_alone(tmp_path):
                 summaries = {each["labels"]["alertname"]: each["annotations"]["summary"] for each in alerts}
                 assert sorted(each["labels"]["alertname"] for each in alerts) == [
                     "KueueApiRequestsFailing",
+                    "KueueBudgetNotCounted",
                     "KueueEventLoopLagging",
                     "KueueReconcilesFailing",
                     "KueueWatchDown",

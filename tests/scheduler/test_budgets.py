@@ -9,7 +9,7 @@ from kueue.scheduler.decisions import Admit
 from kueue.scheduler.engine import Engine
 from kueue.scheduler.facts import Budget, LocalQueue, Period, Spent
 from kueue.scheduler.messages import render
-from kueue.scheduler.reasons import BudgetSpent
+from kueue.scheduler.reasons import BudgetShortage, BudgetSpent, BudgetUncounted
 from tests.scheduler import chance
 from tests.scheduler.timed import Timed, cluster, queue_of
 from tests.scheduler.world import World, pod_set
@@ -102,6 +102,126 @@ def test_a_meter_runs_on_from_what_it_is_told_within_the_period(told_at, spent):
     world.engine.set_spent("a", Spent({"cpu": 40_000}, told_at))
     assert world.engine.budget("a", DAY + 20).spent == {"cpu": spent}
     assert world.engine.copy().budget("a", DAY + 20).spent == {"cpu": spent}
+
+
+@pytest.mark.parametrize("owner", ["a", "ns/team"])
+def test_a_job_that_declares_more_than_the_whole_budget_waits_through_every_renewal(owner):
+    ten_hours = Budget({"cpu": 10 * 3600 * 1000}, Period.DAY)
+    world = cluster(a={"quota": 64, "budget": ten_hours if owner == "a" else None})
+    add_team(world, ten_hours if owner != "a" else None)
+    world.submit("huge", "team", 64, limit=DAY)
+    world.submit("exact", "team", 10, limit=3600)
+    assert world.run(3 * DAY) == {"exact": 0}
+    assert world.why("huge").shortage is BudgetShortage.TOO_SMALL
+    assert "smaller than the 1,536 hours that the job declares" in render(world.why("huge"))
+
+
+@pytest.mark.parametrize("spec", [{}, {"queueingStrategy": "StrictFIFO"}, {"backfill": True}])
+def test_declared_time_counts_from_admission_and_what_is_unused_comes_back(spec):
+    world = cluster(a={"quota": 9, "stopPolicy": "Hold", "budget": HOLD, **spec})
+    for name, runs in (("short", 10), ("full", 40), ("third", 40), ("fourth", 40)):
+        world.submit(name, "a", 1, limit=40, runs=runs)
+    world.change("a", active=True)
+    assert world.run(5) == {"short": 0, "full": 0}
+    figures = world.engine.budget("a", 5)
+    assert (figures.spent, figures.committed, figures.left) == ({"cpu": 10_000}, {"cpu": 70_000}, {"cpu": 20_000})
+    assert world.why("third").shortage is BudgetShortage.TOO_LITTLE_LEFT
+    assert world.run(2 * DAY) == {"short": 0, "full": 0, "third": 10, "fourth": DAY}
+
+
+def test_a_new_budget_and_a_new_period_count_what_running_jobs_still_declare():
+    world = cluster(a={"quota": 4})
+    world.run(DAY - 20)
+    world.submit("running", "a", 1, limit=90)
+    world.change("a", budget=HOLD)
+    world.submit("too-long", "a", 1, limit=31)
+    world.submit("fits-tomorrow", "a", 1, limit=30)
+    assert world.run(3 * DAY) == {"running": DAY - 20, "fits-tomorrow": DAY, "too-long": 2 * DAY}
+
+
+def test_a_job_stops_being_within_the_budget_when_work_with_no_limit_has_used_too_much():
+    world = cluster(a={"quota": 1, "budget": HOLD})
+    world.submit("no-limit", "a", 1, runs=60)
+    world.submit("declares", "a", 1, limit=50)
+    assert (world.run(49) and world.why("declares").kind) == "WaitingForQuota"
+    assert (world.run(51) and world.why("declares").kind) == "BudgetSpent"
+    assert world.run(2 * DAY)["declares"] == DAY
+
+
+def test_backfill_promises_no_start_that_the_budget_may_not_cover():
+    world = cluster(a={"quota": 4, "backfill": True, "budget": HOLD})
+    world.submit("no-limit", "a", 1)
+    world.submit("running", "a", 1, limit=40)
+    world.submit("head", "a", 3, limit=10)
+    reserved = world.engine.reserved_start("a")
+    assert (reserved.key, reserved.start, reserved.budget_may_run_out) == ("ns/head", None, True)
+    world.change("a", budget=Budget({"cpu": 110_000}, Period.DAY))
+    assert world.engine.reserved_start("a").start == 40
+    assert world.run(50)["head"] == 40
+
+
+@pytest.mark.parametrize(("limit", "queue", "starts"), [(10, "team", True), (11, "team", False), (11, "a", True)])
+def test_backfilled_work_leaves_the_head_the_budget_that_it_needs(limit, queue, starts):
+    world = cluster(a={"quota": 4, "backfill": True})
+    add_team(world, HOLD)
+    world.submit("running", "team", 1, limit=50)
+    world.submit("head", "team", 4, limit=10)
+    world.submit("small", queue, 1, limit)
+    assert ("small" in world.starts, world.engine.reserved_start("a").start) == (starts, 50)
+    assert world.run(60)["head"] == 50
+
+
+def test_a_promised_start_is_kept_under_a_budget_whatever_arrives_behind_it():
+    kept = 0
+    for seed in range(60):
+        rng = random.Random(seed)
+        world = cluster(
+            a={"quota": 8, "backfill": True, "budget": Budget({"cpu": rng.randint(200, 900) * 1000}, Period.DAY)}
+        )
+        world.run(DAY - rng.choice((40, 1000)))
+        promised = {}
+        for number in range(25):
+            limit = rng.choice((None, 5, 10, 20, 40))
+            world.submit(str(number), "a", rng.choice((1, 1, 2, 6)), limit, rng.randint(1, limit or 60))
+            reserved = world.engine.reserved_start("a")
+            # Older work that a budget held back may be released, and then goes first as a higher priority would.
+            is_first = reserved and all(name in world.starts for name in map(str, range(int(reserved.key[3:]))))
+            if is_first and reserved.start is not None:
+                promised.setdefault(reserved.key[3:], reserved.start)
+            world.run(world.now + rng.choice((0, 2, 6)))
+        starts = world.run(DAY + 1000)
+        assert {name: at for name, at in promised.items() if starts.get(name, 2 * DAY) > at} == {}, seed
+        kept += len(promised)
+    assert kept > 60
+
+
+def test_jobs_that_declare_their_time_never_overspend_a_budget():
+    for seed in range(40):
+        rng, limit = random.Random(seed), 300_000
+        spec = rng.choice(({}, {"backfill": True}))
+        world = cluster(a={"quota": 8, "budget": Budget({"cpu": limit}, Period.DAY), **spec})
+        used = {}
+        for name in map(str, range(40)):
+            size, declared = rng.choice((1, 1, 2, 7)), rng.randint(1, 30)
+            runs = rng.randint(1, declared)
+            used[name] = 1000 * size * runs, 1000 * size * declared
+            world.submit(name, "a", size, declared, runs)
+            world.run(world.now + rng.choice((0, 0, 4)))
+        left = limit - sum(used[name][0] for name in world.run(DAY - 1))
+        assert 0 <= left < min(used[name][1] for name in world.jobs), seed
+
+
+def test_while_a_budget_is_uncounted_only_the_work_that_it_covers_waits():
+    world = cluster(a={"quota": {"default": {"cpu": 4, "gpu": 4}}}, b={"quota": 4})
+    add_team(world, replace(HOLD, idle_only=True))
+    world.engine.mark_uncounted("ns/team")
+    world.submit("covered", "team", 1)
+    world.submit("other-resource", "team", (pod_set({"gpu": 1}),))
+    world.submit("same-cluster-queue", "a", 1)
+    world.submit("elsewhere", "b", 1)
+    assert (set(world.jobs) - set(world.starts), world.why("covered")) == ({"covered"}, BudgetUncounted("ns/team"))
+    world.engine.set_spent("ns/team", Spent({}, 0))
+    assert "covered" in world.run(0)
 
 
 def test_holding_wins_over_idle_only():

@@ -292,7 +292,7 @@ def test_past_usage_decays_and_a_penalty_is_merged_once():
     assert readings == pytest.approx([0, 2.93, 5.0], abs=0.005)
     world.submit("new", "a", cpus(4))
     engine.decide(600)
-    assert engine.local_queue("ns/a").fair_usage == pytest.approx(6.17, abs=0.005)
+    assert engine.local_queue("ns/a").fair_usage == pytest.approx(6.17 / 20, abs=0.0005)
     assert engine.sample("ns/a", 600).resources["cpu"] == pytest.approx(5.0)
     world.restate("new", admitted=True)
     assert [engine.sample("ns/a", 600).resources["cpu"] for _ in "12"] == pytest.approx([6.17, 6.17], abs=0.005)
@@ -312,7 +312,28 @@ def test_stored_usage_is_taken_only_when_it_is_later():
     for amount, at, weight in [(8, 100, 1), (1, 50, 2), (2, 200, 1), (2, 200, 0)]:
         engine.set_local_queue(LocalQueue("ns/a", "a", weight=weight, consumed=Consumed({"cpu": amount}, at)))
         figures.append(engine.local_queue("ns/a").fair_usage)
-    assert figures == [8, 4, 2, math.inf]
+    assert figures == [2, 1, 0.5, math.inf]
+
+
+@pytest.mark.parametrize(
+    ("weights", "quota", "first"),
+    [
+        ({}, {"gpu": 16, "memory": "1Ti"}, "few-gpus"),
+        ({}, {"gpu": 1024, "memory": "128Gi"}, "many-gpus"),
+        ({}, {"gpu": 0, "memory": "1Ti"}, "few-gpus"),  # It borrows all its GPUs.
+        ({"gpu": 1}, {"gpu": 16, "memory": "1Ti"}, "many-gpus"),  # Memory weighs 1 for each byte.
+    ],
+)
+def test_with_no_weights_local_queues_rank_by_their_dominant_share_of_the_quota(weights, quota, first):
+    options = Options(admission_fair_sharing=AdmissionFairSharing(600, 300, weights))
+    lender = {"quota": {"default": {"gpu": 16}}, "cohortName": "c"}
+    world = world_of(options, a={"quota": {"default": {"gpu": 1, "memory": 1}}, **BY_USAGE}, lender=lender)
+    for team, gpus, memory in (("many-gpus", 8, 32), ("few-gpus", 1, 64)):
+        used = Consumed({"gpu": gpus, "memory": memory * 2**30}, 0)
+        world.engine.set_local_queue(LocalQueue(f"{team}/a", "a", consumed=used))
+        world.submit(f"{team}/w", "a", (pod_set({"gpu": 1}),))
+    world.add_queue(cluster_queue("a", with_groups({"quota": {"default": quota}, "cohortName": "c", **BY_USAGE})))
+    assert admitted(world.engine.decide(world.now))[0] == f"{first}/w"
 
 
 def test_local_queues_take_turns_within_one_pass():

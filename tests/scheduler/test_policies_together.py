@@ -6,6 +6,7 @@ from dataclasses import replace
 from kueue.scheduler.decisions import Preempt
 from kueue.scheduler.engine import Engine
 from kueue.scheduler.facts import UNPROTECTED, Budget, Drain, Period, Protection
+from kueue.scheduler.reasons import BudgetShortage
 from kueue.scheduler.victims import protected_for
 from tests.scheduler import chance
 from tests.scheduler.timed import Timed
@@ -60,7 +61,9 @@ def test_no_lapse_is_missed_and_all_that_can_fit_run_once_drains_end_and_budgets
             world.change(name, drain=None)
         world.run(40 * DAY)
         stuck = [fact for fact, _ in world.jobs.values() if world.engine.never_fits(fact)]
-        for fact, _ in world.jobs.values():
+        for name, (fact, _) in world.jobs.items():
+            if getattr(world.why(name), "shortage", None) is BudgetShortage.TOO_SMALL and not world.why(name).idle_only:
+                continue
             spec = world.specs[fact.local_queue.removeprefix("ns/")]
             behind = any(each.local_queue == fact.local_queue for each in stuck)
             assert fact in stuck or (behind and spec.strict_fifo and not spec.backfill), (seed, fact.key)

@@ -37,6 +37,13 @@ groups:
       severity: warning
     annotations:
       summary: Webhooks and admissions wait {{ $value | humanizeDuration }} for {{ $labels.instance }}. Check its CPU limit.
+  - alert: KueueBudgetNotCounted
+    expr: kueue_py_budget_uncounted{replica_role!="follower"} == 1
+    for: 5m
+    labels:
+      severity: warning
+    annotations:
+      summary: '{{ $labels.kind }} {{ $labels.name }} holds its work, since {{ $labels.instance }} has not counted its budget. Check that the manager can list the ConfigMaps of runs.'
   - alert: KueueClusterQueueInactive
     expr: sum by (cluster_queue) (kueue_pending_workloads{replica_role!="follower"}) > 0 and on (cluster_queue) kueue_cluster_queue_status{replica_role!="follower", status="pending"} == 1
     for: 15m

@@ -7,6 +7,7 @@ from functools import cache
 from typing import NamedTuple
 
 from kueue.answers.bounds import Refused
+from kueue.answers.budgets import count_new
 from kueue.answers.new_jobs import label
 from kueue.answers.proposal import Proposal, Proposer
 from kueue.answers.simulation.history import GPU, History
@@ -57,6 +58,7 @@ class Setting:
             if not settings:
                 self.notes[f"Not used: {label(obj)}."] = None
         proposer.enter(proposal)
+        count_new(picture, 0, None)  # A simulation begins with nothing spent.
         if not picture.cluster_queues:
             raise Refused("the manifests hold no ClusterQueue")
         for queue in picture.cluster_queues:
