@@ -709,6 +709,79 @@ rules:
   verbs:
   - create
   - patch
+- apiGroups:
+  - ''
+  resources:
+  - configmaps
+  resourceNames:
+  - kueue-runs-open
+  - kueue-runs-totals-0
+  - kueue-runs-totals-1
+  - kueue-runs-totals-2
+  - kueue-runs-totals-3
+  - kueue-runs-totals-4
+  - kueue-runs-totals-5
+  - kueue-runs-totals-6
+  - kueue-runs-totals-7
+  - kueue-runs-totals-8
+  - kueue-runs-totals-9
+  - kueue-runs-totals-10
+  - kueue-runs-totals-11
+  - kueue-runs-totals-12
+  - kueue-runs-totals-13
+  - kueue-runs-totals-14
+  - kueue-runs-totals-15
+  - kueue-runs-totals-16
+  - kueue-runs-totals-17
+  - kueue-runs-totals-18
+  - kueue-runs-totals-19
+  - kueue-runs-totals-20
+  - kueue-runs-totals-21
+  - kueue-runs-totals-22
+  - kueue-runs-totals-23
+  - kueue-runs-totals-24
+  - kueue-runs-totals-25
+  - kueue-runs-totals-26
+  - kueue-runs-totals-27
+  - kueue-runs-totals-28
+  - kueue-runs-totals-29
+  - kueue-runs-totals-30
+  - kueue-runs-totals-31
+  - kueue-runs-totals-32
+  - kueue-runs-totals-33
+  - kueue-runs-totals-34
+  - kueue-runs-totals-35
+  - kueue-runs-totals-36
+  - kueue-runs-totals-37
+  - kueue-runs-totals-38
+  - kueue-runs-totals-39
+  - kueue-runs-totals-40
+  - kueue-runs-totals-41
+  - kueue-runs-totals-42
+  - kueue-runs-totals-43
+  - kueue-runs-totals-44
+  - kueue-runs-totals-45
+  - kueue-runs-totals-46
+  - kueue-runs-totals-47
+  - kueue-runs-totals-48
+  - kueue-runs-totals-49
+  - kueue-runs-totals-50
+  - kueue-runs-totals-51
+  - kueue-runs-totals-52
+  - kueue-runs-totals-53
+  - kueue-runs-totals-54
+  - kueue-runs-totals-55
+  - kueue-runs-totals-56
+  - kueue-runs-totals-57
+  - kueue-runs-totals-58
+  - kueue-runs-totals-59
+  - kueue-runs-totals-60
+  - kueue-runs-totals-61
+  - kueue-runs-totals-62
+  - kueue-runs-totals-63
+  verbs:
+  - create
+  - patch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

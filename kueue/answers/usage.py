@@ -6,15 +6,18 @@ from collections.abc import Iterator, Sequence
 from kueue.answers.run_times import PastRun
 from kueue.cluster.runs.record import Record
 from kueue.cluster.runs.run import Run
+from kueue.cluster.runs.totals import Total
 from kueue.objects import Json, make_key
 from kueue.objects.times import format_time
 from kueue.quantity import format_amount, in_units
+from kueue.scheduler.dates import DAY
 
 
 class Sums:
     """Only the part of a run that lies within the period counts."""
 
     def __init__(self, since: float, until: float) -> None:
+        self.is_estimate = False  # The period begins or ends within a day of which only totals are kept.
         self._since, self._until = since, until
         self._sums: defaultdict[tuple[str, ...], list[float]] = defaultdict(lambda: [0, 0, 0, 0])
 
@@ -28,6 +31,19 @@ class Sums:
             sums[1] += run.evicted and run.end <= self._until
             sums[2] += held.mean * seconds
             sums[3] += min(held.borrowed, held.mean) * seconds
+
+    def add_total(self, total: Total, whose: tuple[str, ...]) -> None:
+        if not (part := total.part_within(self._since, self._until)):
+            return
+        self.is_estimate |= any(total.start < at < total.end and at % DAY for at in (self._since, self._until))
+        # A run of several days is in several totals. It counts in the one where it ends, or where the period does.
+        holds_end_of_period = self._until <= total.end
+        for used in total.used:
+            sums = self._sums[(*whose, total.cluster_queue, used.flavor, used.resource)]
+            sums[0] += used.ended + used.continuing * holds_end_of_period
+            sums[1] += used.evictions
+            sums[2] += used.seconds * part
+            sums[3] += used.borrowed_seconds * part
 
     def entries(self, whose: Sequence[str]) -> list[Json]:
         """`whose` names the parts of what `add` was given."""

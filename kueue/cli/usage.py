@@ -96,7 +96,13 @@ async def usage(
     namespace = session.scope(all_namespaces)
     reply = await visibility.history(session, namespace, "runs" if each_run else "usage", start, end)
     if (complete := reply.get("completeSince")) and parse_time(complete) > start:
-        session.warn(f"the record no longer holds the runs that ended before {complete}")
+        advice = "; without --runs, their daily totals are counted" if each_run else ""
+        session.warn(f"the record no longer holds the runs that ended before {complete}{advice}")
+    if reply.get("estimated"):
+        session.warn(
+            "the period begins or ends within a day that is kept only as totals, so that day is counted in proportion; "
+            "for exact figures give midnights in UTC, such as 2025-03-01T00:00Z"
+        )
     if each_run:
         items = [
             run for run in reply["items"] if not only or any(each["resource"] in only for each in run["resources"])

@@ -84,7 +84,3 @@ class Budgets:
 
     def note_storing(self) -> None:
         self._unstored.clear()
-
-
-def period_starts(now: float) -> list[int]:
-    return [int(period_of(period, now)[0]) for period in facts.Period]

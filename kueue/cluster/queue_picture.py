@@ -20,7 +20,8 @@ class QueuePicture:
     def __init__(self, settings: Settings, options: facts.Options) -> None:
         self.settings = settings
         self.engine = Engine(options)
-        self.runs = Record(lambda queue: self.engine.quotas(queue))
+        self.runs = Record(self._borrows_above)
+        self.runs.journal.is_charged = lambda key: isinstance(self.engine.workload(key), facts.Reserved)
         self.budgets = Budgets(self.engine, self.runs)
         self.drains: dict[tuple[str, str], Drained] = {}  # By kind and name.
         self.cluster_queues: dict[str, Json] = {}
@@ -34,6 +35,11 @@ class QueuePicture:
         self.queues_by_check = Index()
         self.local_queues_by_cluster_queue = Index()
         self._health: dict[str, Health] = {}
+
+    def _borrows_above(self, cluster_queue: str) -> dict[facts.Pair, facts.Quota]:
+        """A queue with no cohort has nobody to borrow from, even while it is over a quota that was cut."""
+        has_cohort = dig(self.cluster_queues.get(cluster_queue), "spec", "cohortName")
+        return self.engine.quotas(cluster_queue) if has_cohort else {}
 
     def stored(self, resource: Resource, key: str) -> Json | None:
         """A queue, cohort, flavor or check."""

@@ -18,7 +18,7 @@ from kueue.kube.errors import AlreadyExists, Conflict, KubeError, NotFound, NotL
 from kueue.kube.tasks import first_of, wait_for_event
 from kueue.objects import Json, make_key
 from kueue.objects.builtin import LEASES
-from kueue.objects.times import format_micro_time
+from kueue.objects.times import format_micro_time, stored_time
 
 RETRY_CLAIM_SECONDS = 0.5
 RELEASE_SECONDS = 5.0
@@ -49,6 +49,7 @@ class Election:
         self.identity = f"{socket.gethostname()}_{uuid.uuid4()}"
         self.leading = asyncio.Event()
         self.acquired_at = math.inf  # On the monotonic clock.
+        self.last_led_at: float | None = None  # When the leader before this one last renewed, on its own clock.
         self._writer = client
         self._metadata = {"namespace": namespace, "name": name}
         self._key = make_key(namespace, name)
@@ -166,6 +167,7 @@ class Election:
         lease = self._lease or {"metadata": self._metadata}
         spec = dict(lease.get("spec") or {})
         if _holder(lease) != self.identity:
+            self.last_led_at = stored_time(spec["renewTime"]) if spec.get("renewTime") else None
             transitions = spec.get("leaseTransitions", 0) + 1 if self._lease else 0
             spec |= {"holderIdentity": self.identity, "acquireTime": now, "leaseTransitions": transitions}
         spec |= {"renewTime": now, "leaseDurationSeconds": math.ceil(self._duration)}

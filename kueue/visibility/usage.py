@@ -11,6 +11,7 @@ from kueue.answers.budgets import standings
 from kueue.answers.usage import Sums, describe
 from kueue.cluster.runs.pages import RUNS_IN_A_PAGE
 from kueue.cluster.runs.run import Run
+from kueue.cluster.runs.totals import Total
 from kueue.kube.rate import in_slices
 from kueue.objects import Json, split_key
 from kueue.objects.times import format_time
@@ -55,12 +56,11 @@ _BUDGET = {
     "resource": _WHAT["resource"],
     "limitSeconds": _number("Whole units times seconds, for each period."),
     "spentSeconds": _number("In this period, until now. Running work can take it past the limit."),
-    "leftSeconds": _number("Never negative."),
+    "leftSeconds": _number("The limit, less what is spent and what running jobs still declare. Never negative."),
     "period": text("day, week or month, in UTC."),
     "renews": text("When the next period begins."),
     "whenSpent": text("hold or idle-only."),
 }
-_COMPLETE = {"completeSince": text("Runs that ended before this have made room for newer ones. Absent if none has.")}
 USAGE = Reply(
     "Usage",
     record(
@@ -69,9 +69,10 @@ USAGE = Reply(
             "items": records("One entry for each queue, user, flavor and resource.", _WHOSE | _WHAT | _SUMS),
             "others": records("The rest of the use of the same ClusterQueues, as totals.", _WHAT | _SUMS),
             "budgets": records("Those of the same queues, as they stand now, whatever the period asked for.", _BUDGET),
-            **_COMPLETE,
+            "estimated": boolean("True if the period cuts a day that is kept only as totals, which counts in part."),
+            "completeSince": text("Runs that ended before this are not in the sums. Absent if every run is."),
         },
-        optional=("completeSince",),
+        optional=("estimated", "completeSince"),
     ),
 )
 _HELD = {
@@ -103,7 +104,7 @@ RUNS = Reply(
         {
             "items": records("Roughly in the order in which they ended.", _RUN, ("maximumExecutionSeconds",)),
             "continue": integer("Pass it as `after` to get more. Absent at the end."),
-            **_COMPLETE,
+            "completeSince": text("Runs that ended before this have made room for newer ones. Absent if none has."),
         },
         optional=("continue", "completeSince"),
     ),
@@ -134,16 +135,25 @@ async def summed(query: Query) -> Json:
     asked, shared = _asked(query), _queues(query) if "/" in query.key else set()
     own, others = Sums(since, until), Sums(since, until)
     async with _TURNS.take(query):
-        for _, runs in query.picture.runs.parts(since, time.time()):
+        totals, parts = query.picture.runs.daily_totals(since), query.picture.runs.parts(since, time.time())
+        async for total in in_slices(totals):
+            if asked(total):
+                own.add_total(total, (total.namespace, total.local_queue, total.user))
+            elif total.cluster_queue in shared:
+                others.add_total(total, ())
+        for _, runs in parts:
             async for run in in_slices(runs):
                 if asked(run):
                     own.add(run, (run.namespace, run.local_queue, run.user))
                 elif run.cluster_queue in shared:
                     others.add(run, ())
-    budgets = list(standings(query.picture.engine, _queues(query), time.time()))
-    return {"items": own.entries(tuple(_WHOSE)), "others": others.entries(()), "budgets": budgets} | _completeness(
-        query
-    )
+    return {
+        "items": own.entries(tuple(_WHOSE)),
+        "others": others.entries(()),
+        "budgets": list(standings(query.picture.engine, _queues(query), time.time())),
+        **({"estimated": True} if own.is_estimate or others.is_estimate else {}),
+        **_completeness(query.picture.runs.totals_complete_since),
+    }
 
 
 async def listed(query: Query) -> Json:
@@ -156,11 +166,11 @@ async def listed(query: Query) -> Json:
                 if run.end >= since and run.start < until and asked(run):
                     items.append(orjson.Fragment(orjson.dumps(describe(run))))
             if len(items) >= RUNS_IN_A_PAGE and number != parts[-1][0]:
-                return {"items": items, "continue": number, **_completeness(query)}
-    return {"items": items, **_completeness(query)}
+                return {"items": items, "continue": number, **_completeness(query.picture.runs.complete_since)}
+    return {"items": items, **_completeness(query.picture.runs.complete_since)}
 
 
-def _asked(query: Query) -> Callable[[Run], bool]:
+def _asked(query: Query) -> Callable[[Run | Total], bool]:
     namespace, name = split_key(query.key)
     if namespace:
         return lambda run: run.namespace == namespace and name in (EVERY, run.local_queue)
@@ -179,6 +189,5 @@ def _queues(query: Query) -> set[str]:
     return keys | {behind for key in keys if (behind := picture.cluster_queue_behind(key))}
 
 
-def _completeness(query: Query) -> Json:
-    since = query.picture.runs.complete_since
+def _completeness(since: int | None) -> Json:
     return {} if since is None else {"completeSince": format_time(since)}

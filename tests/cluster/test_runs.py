@@ -7,13 +7,17 @@ import pytest
 from kueue.answers.usage import Sums, describe, past_runs
 from kueue.api import names
 from kueue.cluster.runs import journal as journal_module
+from kueue.cluster.runs.checkpoint import Checkpoint
 from kueue.cluster.runs.journal import Journal
+from kueue.cluster.runs.open_run import OpenRun
 from kueue.cluster.runs.pages import RUNS_IN_A_PAGE, Page, PageError, extended
 from kueue.cluster.runs.record import Record
 from kueue.cluster.runs.run import Held
+from kueue.lifecycle.workload import Workload
 from kueue.objects.times import format_time
 from kueue.scheduler.facts import Quota
 from tests.support import builders as b
+from tests.support.pictures import FedPicture
 from tests.support.runs import run
 
 PAIR = ("spot", "cpu")
@@ -93,6 +97,79 @@ def test_borrowing_is_laid_to_the_runs_that_started_last_in_whichever_order_they
         journal.observe(f"team/{start}", None, workload(str(start), cpus=3, start=start), 9)
     journal.settle()
     assert {each.start: each.held[0].borrowed for each in journal.running(9)} == {1: 0, 2: 2000, 3: 3000}
+
+
+@pytest.mark.parametrize("cohort", [{}, {"cohortName": "all"}])
+@pytest.mark.parametrize("first_is", ["deactivated", "replaced"])
+def test_quota_that_is_handed_on_before_its_run_ends_is_not_borrowed(cohort, first_is):
+    picture = FedPicture()
+    picture.put(b.flavor("spot"), b.cluster_queue("shared", {"spot": {"cpu": 4}}, **cohort))
+    first, second = workload("a", cpus=4, start=1), workload("b", cpus=4, start=9)
+    if first_is == "deactivated":
+        first["spec"]["active"] = False
+    else:
+        second["metadata"]["annotations"][names.SLICE_REPLACEMENT_FOR] = "team/a"
+    for key, obj in (("team/a", first), ("team/b", second)):
+        picture.put(obj)
+        picture.runs.journal.observe(key, None, obj, 9)
+    assert [each.held[0].borrowed for each in picture.runs.journal.running(9)] == [0, 0]
+
+
+@pytest.mark.parametrize(("cohort", "borrowed"), [({}, 0), ({"cohortName": "all"}, 2000)])
+def test_a_queue_that_is_over_its_quota_borrows_only_if_it_has_a_cohort(cohort, borrowed):
+    picture = FedPicture()
+    picture.put(b.cluster_queue("shared", {"spot": {"cpu": 4}}, **cohort))
+    picture.runs.journal.observe("team/a", None, workload(cpus=6, start=1), 9)
+    picture.runs.journal.settle()
+    assert [each.held[0].borrowed for each in picture.runs.journal.running(9)] == [borrowed]
+
+
+def saved_by(journal, now):
+    stored = Checkpoint.read(Checkpoint.of(journal.open_runs(), now).content())
+    return {each.run.id: each for each in stored.open_runs()}
+
+
+@pytest.mark.parametrize("ends_before_the_checkpoint_is_read", [False, True])
+def test_a_restart_changes_neither_what_a_run_gave_back_nor_what_it_borrowed(ends_before_the_checkpoint_is_read):
+    shrunk = workload(cpus=4, start=0, done=3)
+    before = Journal(quotas)
+    before.settle()
+    before.observe("team/other", None, workload("other", cpus=2, start=0), 0)
+    before.observe("team/a", None, workload(cpus=4, start=0), 0)
+    before.observe("team/a", None, shrunk, 10)
+
+    after = Journal(quotas)
+    after.observe("team/a", None, shrunk, 30)
+    after.settle()
+    steps = [lambda: after.resume(saved_by(before, 20)), lambda: after.observe("team/a", shrunk, None, 40)]
+    for step in reversed(steps) if ends_before_the_checkpoint_is_read else steps:
+        step()
+    assert [each.held for each in after.unstored.values()] == [(Held(*PAIR, 4000, 2000, 1750),)]
+
+
+@pytest.mark.parametrize(
+    ("found", "expected"),
+    [
+        (None, (50, "Deleted", False)),
+        (workload(uid="namesake", start=70), (50, "Deleted", False)),
+        (RELEASED[1], (35, "Preempted", True)),
+        (workload(start=45), (45, "Evicted", True)),
+        (workload(start=10, Finished=(True, "Succeeded", 40)), (40, "Succeeded", False)),
+    ],
+)
+def test_a_run_whose_end_nobody_stored_is_recovered_from_the_checkpoint(found, expected):
+    [saved], journal = saved_by(lived(RUNS), 20).values(), Journal(quotas)
+    journal.recover_lost(saved, found and Workload(found), last_watched=50)
+    assert [(each.start, each.end, each.cause, each.evicted) for each in journal.unstored.values()] == [(10, *expected)]
+
+
+def test_a_checkpoint_of_too_many_runs_keeps_the_oldest_and_fits_in_a_config_map():
+    noise = random.Random(1)
+    runs = [OpenRun(run(n, start=5000 - n, user=noise.randbytes(256).hex())) for n in range(5000)]
+    checkpoint = Checkpoint.of(runs, 0)
+    starts = [each.run.start for each in checkpoint.open_runs()]
+    assert 2000 < len(starts) < 5000 and starts == list(range(1, len(starts) + 1))
+    assert len(base64.b64decode(checkpoint.body)) < 2**20
 
 
 def test_runs_that_cannot_be_stored_take_bounded_memory(monkeypatch):

@@ -6,9 +6,9 @@ from collections import Counter
 import pytest
 
 from kueue.cluster.budgets import Budgets
-from kueue.cluster.runs import pages
+from kueue.cluster.runs import pages, totals
 from kueue.cluster.runs.record import Record
-from kueue.cluster.runs.spending import Accountant, carried_on
+from kueue.cluster.runs.spending import Accountant
 from kueue.scheduler.engine import Engine
 from kueue.scheduler.facts import Budget
 from tests.support.runs import run
@@ -21,9 +21,8 @@ def store(record, runs, most_pages):
     while runs:
         page, taken = pages.extended(next(reversed(record.in_order()), None), runs)
         if page.number not in record.pages and len(record.pages) == most_pages:
-            page = page.carrying(
-                carried_on(page.carried(), record.pages.pop(min(record.pages)), STARTS, STARTS.values())
-            )
+            grown = totals.with_page(record.totals.get("only"), record.pages.pop(min(record.pages)))
+            record.totals["only"] = totals.TotalsPage.read(grown.content())
         record.pages[page.number] = pages.Page.read(page.content())
         runs = runs[taken:]
 
@@ -39,6 +38,7 @@ def by_the_second(runs):
 @pytest.mark.parametrize("seed", range(5))
 def test_each_second_of_a_period_counts_once_wherever_its_run_is_kept(seed, monkeypatch):
     monkeypatch.setattr(pages, "RUNS_IN_A_PAGE", 4)
+    monkeypatch.setattr(totals, "DAY", 1000)  # Periods begin with a day.
     chance, record, ended, unwritten = random.Random(seed), Record(lambda _: {}), [], []
     accountant, unstored = Accountant(record), record.journal.unstored
     for number in range(80):
@@ -56,12 +56,6 @@ def test_each_second_of_a_period_counts_once_wherever_its_run_is_kept(seed, monk
         assert Counter({queue: each.get("cpu", 0) for queue, each in spent.items()}) == by_the_second(ended)
     assert record.complete_since > max(STARTS.values())
     assert list(record.in_order()[-1].runs())[-1] in ended
-
-
-def test_what_was_carried_for_a_past_period_is_dropped():
-    page, _ = pages.extended(None, [run(start=1000, seconds=60)])
-    carried = {(0, "shared", "cpu"): 5.0, (1030, "shared", "cpu"): 7.0}
-    assert carried_on(carried, page, ["shared"], [1030, 2000]) == {(1030, "shared", "cpu"): 30_007}
 
 
 def test_runs_are_worth_a_write_once_they_have_spent_a_hundredth_of_a_budget():

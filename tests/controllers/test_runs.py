@@ -6,25 +6,29 @@ import json
 import re
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
-from kueue.api.names import QUEUE_NAME, SUBMITTER
-from kueue.cluster.budgets import period_starts
+from kueue.api.names import BUDGET, QUEUE_NAME, SUBMITTER
 from kueue.cluster.runs import pages
 from kueue.cluster.runs.record import Record
 from kueue.cluster.runs.spending import Accountant
-from kueue.controllers.runs import Shelf
+from kueue.controllers.run_storage import RunStorage
 from kueue.install.naming import Install
 from kueue.kube.errors import Invalid
 from kueue.kube.tasks import first_of
 from kueue.objects import annotations_of
 from kueue.objects.builtin import CONFIG_MAPS
 from kueue.objects.times import parse_time
+from kueue.scheduler.dates import period_of
+from kueue.scheduler.facts import Period
+from kueue.visibility import usage
 from tests.support import builders as b
 from tests.support.cli import Shell, refusal, rows
 from tests.support.cluster import stores_runs
 from tests.support.observing import scrape
+from tests.support.pictures import FedPicture
 from tests.support.pods import pod
 from tests.support.queueing import is_running
 from tests.support.runs import run
@@ -126,7 +130,7 @@ async def test_the_record_survives_a_crash_a_failover_and_a_stop_in_one_write_ea
     shell = await Shell.of_administrator(cluster)
     job = await cluster.create(b.job("kept", seconds=0))
     await cluster.condition(await cluster.workload_of(job), "Finished")
-    await hold(cluster, "long")
+    long = await hold(cluster, "long")
     cluster.manager.kill()
     await cluster.use_configuration({})
     known = [("Job/kept", "Succeeded"), ("long", "Running")]
@@ -147,6 +151,8 @@ async def test_the_record_survives_a_crash_a_failover_and_a_stop_in_one_write_ea
     known.append(("last", "Deleted"))
     await shows(shell, *known)
     assert await standby.stop() == 0
+    await cluster.delete(long)  # No replica sees this, so only the checkpoint tells of the run.
+    known[known.index(("long", "Running"))] = ("long", "Deleted")
 
     await cluster.use_configuration({})
     await shows(shell, *known)
@@ -162,35 +168,62 @@ async def test_new_pages_replace_the_oldest_and_spare_those_of_a_later_version(c
 
     async def restarted(*numbers):
         record = Record(lambda _: {})
-        shelf = Shelf(cluster.client, Install(namespace=cluster.namespace), record)
+        storage = RunStorage(cluster.client, Install(namespace=cluster.namespace), record)
 
         async def store():
-            await shelf.cache.synced.wait()
+            await storage.cache.synced.wait()
             record.journal.unstored = {each.identity: each for each in (run(n, start=n) for n in numbers)}
-            await shelf.store()
+            await storage.store()
 
-        await first_of(shelf.cache.run(), store())
+        await first_of(storage.cache.run(), store())
         return [each.start for _, runs in record.parts(0, 0) for each in runs], record.complete_since
 
     assert await restarted(1, 2, 3) == ([1, 2, 3], None)
     assert await restarted(3, 4, 5, 6, 7) == ([5, 6, 7], 65)
-    assert len(await cluster.client.list(CONFIG_MAPS, cluster.namespace, pages.LABEL)) == 3
+    assert len(await cluster.client.list(CONFIG_MAPS, cluster.namespace, pages.LABEL)) == 4
     assert await cluster.get(later) == later
 
 
-async def test_what_a_budget_spent_outlasts_the_pages_that_told_of_it(cluster, monkeypatch):
+async def test_old_runs_become_totals_that_budgets_and_usage_still_count(cluster, monkeypatch):
     monkeypatch.setattr(pages, "MOST_PAGES", 2)
     monkeypatch.setattr(pages, "RUNS_IN_A_PAGE", 2)
-    month = period_starts(time.time())[-1]
+    month = int(period_of(Period.MONTH, time.time())[0])
     for restarts in range(3):
         record = Record(lambda _: {})
-        shelf = Shelf(cluster.client, Install(namespace=cluster.namespace), record, budgeted=["team/main"])
+        storage = RunStorage(cluster.client, Install(namespace=cluster.namespace), record)
         record.journal.unstored = {each.identity: each for each in (run(n, start=month + restarts) for n in range(5))}
 
-        async def store(shelf=shelf):
-            await shelf.cache.synced.wait()
-            await shelf.store()
+        async def store(storage=storage):
+            await storage.cache.synced.wait()
+            await storage.store()
 
-        await first_of(shelf.cache.run(), store())
+        await first_of(storage.cache.run(), store())
     assert sum(len(page.lines()) for page in record.pages.values()) == 3
     assert Accountant(record).prepare({"team/main": month}, time.time())() == {"team/main": {"cpu": 15 * 60 * 1000}}
+    picture = FedPicture()
+    picture.runs, record.loaded = record, True
+    query = SimpleNamespace(user="ada", picture=picture, key="team/-", parameters={"since": month, "until": 2**32})
+    reply = await usage.summed(query)
+    assert [(each["user"], each["runs"], each["resourceSeconds"]) for each in reply["items"]] == [("ada", 15, 15 * 60)]
+    assert "completeSince" not in reply
+
+
+async def test_a_budget_that_cannot_be_counted_holds_back_only_its_own_queue_and_says_why(cluster):
+    budgeted = await cluster.queue("budgeted")
+    await cluster.patch(budgeted, {"metadata": {"annotations": {BUDGET: "cpu=100"}}})
+    await cluster.queue()
+    binding = ("rolebinding", "kueue-manager-runs-rolebinding", "-n", cluster.installation.namespace)
+    granted = json.loads((await cluster.kubectl("get", *binding, "-o=json")).stdout)
+    await cluster.kubectl("delete", *binding)
+    try:
+        cluster.manager.kill()
+        await cluster.use_configuration({})
+        held = await cluster.create(b.workload("held", "budgeted"))
+        await hold(cluster, "free")
+        await cluster.until(budgeted, lambda queue: "NotCounted" in str(queue["status"]))
+        await cluster.until(held, lambda workload: "has not been counted" in str(workload.get("status")))
+        assert (await scrape(cluster)).value("kueue_py_budget_uncounted", name=cluster.name("budgeted")) == 1
+    finally:
+        del granted["metadata"]["resourceVersion"]
+        await cluster.kubectl("create", "-f", "-", stdin=json.dumps(granted))
+    await cluster.condition(held, "Admitted")

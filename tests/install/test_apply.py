@@ -5,6 +5,7 @@ import json
 import pytest
 
 from kueue.api.resources import WORKLOADS
+from kueue.cluster.runs import pages
 from kueue.install import manifests, webhooks
 from kueue.install.naming import Install
 from kueue.kube.client import Client
@@ -193,8 +194,19 @@ async def test_the_documented_overlay_applies(client, control_plane, tmp_path):
     assert "poddisruptionbudget.policy/kueue-manager-pdb created" in output
 
 
-async def test_the_documented_removal_leaves_only_the_crds(client, control_plane):
-    await shell(control_plane, documented("Remove", "sh")[1], ROOT)
+async def test_the_documented_removal_leaves_only_the_crds_and_the_record_of_runs_until_that_is_erased(
+    client, control_plane
+):
+    _, remove, erase = documented("Remove", "sh")
+    page = builders.make(builtin.CONFIG_MAPS, "kueue-runs-0", namespace="kueue-system", labels={pages.LABEL: "true"})
+    await client.create(builtin.CONFIG_MAPS, page)
+    await shell(control_plane, remove, ROOT)
     kinds = ",".join({obj["kind"] for obj in manifests()})
     left = await control_plane.kubectl("get", kinds, "-A", "-l", "app.kubernetes.io/name=kueue", "-o", "json")
-    assert {obj["kind"] for obj in json.loads(left.stdout)["items"]} == {"CustomResourceDefinition"}
+    left = json.loads(left.stdout)["items"]
+    assert {obj["kind"] for obj in left} == {"CustomResourceDefinition", "Namespace"}
+    assert not any("deletionTimestamp" in obj["metadata"] for obj in left)
+    assert await client.find(builtin.CONFIG_MAPS, "kueue-system/kueue-runs-0")
+
+    await shell(control_plane, erase, ROOT)
+    assert not await client.find(builtin.CONFIG_MAPS, "kueue-system/kueue-runs-0")

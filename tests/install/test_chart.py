@@ -9,6 +9,7 @@ import yaml
 
 from kueue.api.config import load, unsupported
 from kueue.api.frameworks import FRAMEWORKS, SHIPPED
+from kueue.cluster.runs import totals
 from kueue.cluster.runs.pages import MOST_PAGES
 from kueue.install import monitoring, webhooks
 from kueue.install.naming import API_SERVICES, Install
@@ -106,6 +107,7 @@ def test_each_reference_names_an_object_that_was_rendered(batch):
 def test_each_name_that_the_managers_roles_grant_was_rendered(batch):
     granted = {name for node in walk(batch) for name in node.get("resourceNames", ())}
     made_later = {"kueue-helm-test", *(f"batch-runs-{n}" for n in range(MOST_PAGES))}
+    made_later |= {"batch-runs-open", *(f"batch-runs-totals-{n}" for n in range(totals.MOST_PAGES))}
     assert granted - {obj["metadata"]["name"] for obj in batch} == made_later
 
 

@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from kueue.api import resources
+from kueue.cluster.runs import pages
 from kueue.install.naming import API_SERVICES
 from kueue.kube.client import Client
 from kueue.objects import builtin, key_of
@@ -151,6 +152,8 @@ async def test_uninstalling_keeps_users_objects_and_the_documented_removal_leave
     await eventually(lambda: client.list(resources.WORKLOADS))
     release.manager.kill()
 
+    page = builders.make(builtin.CONFIG_MAPS, "kueue-runs-63", namespace="kueue-system", labels={pages.LABEL: "true"})
+    await client.create(builtin.CONFIG_MAPS, page)
     await release.as_documented("Remove")
     held = json.loads(await release.shell("kubectl get clusterqueues,resourceflavors,workloads -A -o json"))["items"]
     assert [bool(obj["metadata"]["finalizers"]) for obj in held] == [True] * 3
@@ -159,3 +162,4 @@ async def test_uninstalling_keeps_users_objects_and_the_documented_removal_leave
 
     await release.as_documented("Remove the queues and the CRDs")
     assert not [crd for crd in await client.list(builtin.CRDS) if crd["spec"]["group"] == resources.GROUP]
+    assert await client.find(builtin.CONFIG_MAPS, "kueue-system/kueue-runs-63")

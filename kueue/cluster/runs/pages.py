@@ -1,12 +1,13 @@
 """The stored format: ConfigMaps that each hold a page of runs, as gzipped lines of JSON."""
 
 import base64
+import contextlib
 import gzip
 import io
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import orjson
 
@@ -36,22 +37,16 @@ class Page:
     first_end: int
     last_end: int
     body: str  # In base64.
-    carry: str = ""  # The same. What budgets had spent in the pages that have made room for newer ones.
+    carry: str = ""  # The same. What budgets had spent in the pages that 0.1.0 dropped, for which there are no totals.
 
     @classmethod
     def read(cls, config_map: Json) -> Self:
-        data = config_map.get("data") or {}
-        if data.get("format") != FORMAT:
-            raise PageError(f"its format is {data.get('format')!r}, and this version reads {FORMAT!r}")
-        try:
-            numbers, files = (data[name] for name in ("number", "firstEnd", "lastEnd")), config_map["binaryData"]
-            number, first_end, last_end = map(int, numbers)
+        with reading(config_map) as (data, files):
+            number, first_end, last_end = (int(data[name]) for name in ("number", "firstEnd", "lastEnd"))
             page = cls(number, first_end, last_end, files[_BODY], files.get(_CARRIED, ""))
             page.lines()
             page.carried()
-        except (KeyError, TypeError, ValueError, OSError, EOFError, zlib.error) as error:
-            raise PageError(f"it is damaged: {error!r}") from error
-        return page
+            return page
 
     def content(self) -> Json:
         data = {"format": FORMAT, "number": self.number, "firstEnd": self.first_end, "lastEnd": self.last_end}
@@ -59,25 +54,37 @@ class Page:
         return {"data": {name: str(value) for name, value in data.items()}, "binaryData": files}
 
     def carried(self) -> Carried:
-        rows = orjson.loads(_unpacked(self.carry)) if self.carry else ()
+        rows = orjson.loads(unpack(self.carry)) if self.carry else ()
         return {(int(since), queue, resource): float(spent) for since, queue, resource, spent in rows}
 
-    def carrying(self, carried: Carried) -> Self:
-        rows = [(*key, spent) for key, spent in carried.items()]
-        return replace(self, carry=_packed(orjson.dumps(rows)) if rows else "")
-
     def lines(self) -> list[bytes]:
-        return _unpacked(self.body).splitlines()
+        return unpack(self.body).splitlines()
 
     def runs(self) -> Iterator[Run]:
         for line in self.lines():
             try:
-                fields = orjson.loads(line)
-                fields[_HELD] = tuple(map(Held._make, fields[_HELD]))
-                if (run := Run(*fields)).is_well_formed:
-                    yield run
+                yield parse_run(orjson.loads(line))
             except (ValueError, TypeError, LookupError):  # One line that was edited by hand must not hide the others.
                 continue
+
+
+@contextlib.contextmanager
+def reading(config_map: Json) -> Iterator[tuple[Json, Json]]:
+    """Give a ConfigMap's `data` and `binaryData`, and turn any failure to make sense of them into a PageError."""
+    data = config_map.get("data") or {}
+    if data.get("format") != FORMAT:
+        raise PageError(f"its format is {data.get('format')!r}, and this version reads {FORMAT!r}")
+    try:
+        yield data, config_map["binaryData"]
+    except (KeyError, TypeError, ValueError, OSError, EOFError, zlib.error) as error:
+        raise PageError(f"it is damaged: {error!r}") from error
+
+
+def parse_run(fields: list[Any]) -> Run:
+    fields[_HELD] = tuple(map(Held._make, fields[_HELD]))
+    if not (run := Run(*fields)).is_well_formed:
+        raise TypeError("a field has the wrong type")
+    return run
 
 
 def extended(newest: Page | None, runs: Sequence[Run]) -> tuple[Page, int]:
@@ -85,7 +92,7 @@ def extended(newest: Page | None, runs: Sequence[Run]) -> tuple[Page, int]:
     lines = newest.lines() if newest else []
     size, taken = sum(map(len, lines)), 0
     for run in runs:
-        line = _line(run)
+        line = line_of(run)
         size += len(line)
         if lines and (len(lines) >= RUNS_IN_A_PAGE or size > _FULL_BYTES):
             break
@@ -96,22 +103,22 @@ def extended(newest: Page | None, runs: Sequence[Run]) -> tuple[Page, int]:
         return replace(fresh, number=newest.number + 1, carry=newest.carry), taken
     ends = [*(run.end for run in runs[:taken]), *((newest.first_end, newest.last_end) if newest else ())]
     number, carry = (newest.number, newest.carry) if newest else (1, "")
-    return Page(number, min(ends), max(ends), _packed(b"\n".join(lines) + b"\n"), carry), taken
+    return Page(number, min(ends), max(ends), pack(b"\n".join(lines) + b"\n"), carry), taken
 
 
-def _line(run: Run) -> bytes:
+def line_of(run: Run) -> bytes:
     fields: list[object] = list(run[:-1] if run.limit is None else run)
     if any(abs(each.amount) >= 1 << 63 for each in run.held):  # JSON's integers end at 64 bits, and quantities do not.
         fields[_HELD] = [(*each[:2], *map(float, each[2:])) for each in run.held]
     return orjson.dumps(fields, default=list)
 
 
-def _packed(content: bytes) -> str:
+def pack(content: bytes) -> str:
     return base64.b64encode(gzip.compress(content, compresslevel=6, mtime=0)).decode()
 
 
-def _unpacked(text: str) -> bytes:
+def unpack(text: str, most_bytes: int = MOST_UNPACKED_BYTES) -> bytes:
     with gzip.open(io.BytesIO(base64.b64decode(text))) as file:
-        if len(content := file.read(MOST_UNPACKED_BYTES + 1)) > MOST_UNPACKED_BYTES:
-            raise ValueError(f"it unpacks to more than {MOST_UNPACKED_BYTES >> 20} MiB")
+        if len(content := file.read(most_bytes + 1)) > most_bytes:
+            raise ValueError(f"it unpacks to more than {most_bytes >> 20} MiB")
     return content

@@ -1,4 +1,4 @@
-"""The whole record: the stored pages, the runs that are yet to be stored, and those that are still on."""
+"""The whole record: the daily totals, the stored pages, the runs yet to be stored, and those that are still on."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping
 from itertools import chain
@@ -7,6 +7,7 @@ from operator import attrgetter
 from kueue.cluster.runs.journal import Journal
 from kueue.cluster.runs.pages import Page
 from kueue.cluster.runs.run import Run
+from kueue.cluster.runs.totals import Total, TotalsPage
 from kueue.scheduler.facts import Pair, Quota
 
 CLOCK_SLACK = 300  # How far two replicas may differ on when a run ended.
@@ -16,16 +17,40 @@ class Record:
     def __init__(self, quotas: Callable[[str], Mapping[Pair, Quota]]) -> None:
         self.journal = Journal(quotas)
         self.pages: dict[str, Page] = {}  # By the key of their ConfigMap.
+        self.totals: dict[str, TotalsPage] = {}  # The same.
         self.loaded = False
+        self.last_led_at: float | None = None  # When the leader before this one last renewed the lease, if known.
 
     def in_order(self) -> list[Page]:
-        return sorted(self.pages.values(), key=attrgetter("number"))
+        """Return the pages whose runs are not in the totals."""
+        totalled = self.last_totalled_page
+        return sorted((page for page in self.pages.values() if page.number > totalled), key=attrgetter("number"))
+
+    def totals_in_order(self) -> list[TotalsPage]:
+        return sorted(self.totals.values(), key=attrgetter("first_page"))
+
+    @property
+    def last_totalled_page(self) -> int:
+        return max((each.last_page for each in self.totals.values()), default=0)
+
+    def daily_totals(self, since: float) -> Iterator[Total]:
+        """Return the totals that may reach `since`. Call `parts` at the same moment, and each run counts once."""
+        reaching = [page for page in self.totals_in_order() if page.last_end >= since]
+        return (total for page in reaching for total in page.totals())
+
+    @property
+    def totals_complete_since(self) -> int | None:
+        """Runs that ended before this are in neither the pages nor the totals. None if every run is."""
+        if not (totals := self.totals_in_order()):
+            return self.complete_since
+        return totals[0].first_end if totals[0].first_page > 1 else None
 
     @property
     def complete_since(self) -> int | None:
-        """Runs that ended before this have made room for newer ones. None if none has."""
-        pages = self.in_order()
-        return pages[0].first_end if pages and pages[0].number > 1 else None
+        """Runs that ended before this have made room for newer ones, and cannot be listed. None if none has."""
+        if not (pages := self.in_order()):
+            return max((each.last_end for each in self.totals.values()), default=None)
+        return pages[0].first_end if pages[0].number > 1 else None
 
     def parts(self, since: float, now: float) -> list[tuple[int, Iterator[Run]]]:
         """Each page that reaches `since`, by number. The last comes with the runs that no page holds yet.

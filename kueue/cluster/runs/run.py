@@ -12,6 +12,7 @@ RUNNING = "Running"
 DELETED = "Deleted"
 EVICTED = "Evicted"  # For a reason that was not seen.
 
+RunId = tuple[str, int]
 Identity = tuple[str, int, str]
 
 _TYPES = (*[str] * 7, *[int] * 5, str, bool)
@@ -54,6 +55,11 @@ class Run(NamedTuple):
             and type(self.limit) in (int, NoneType)
             and all(_HELD_TYPES.issuperset(enumerate(map(type, each))) for each in self.held)
         )
+
+    @property
+    def id(self) -> RunId:
+        """The same while it is on and after it has ended."""
+        return self.uid, self.start
 
     @property
     def identity(self) -> Identity:

@@ -3,13 +3,15 @@
 A queue is a ClusterQueue's name or a LocalQueue's key, which has a slash. Spending is in amounts times seconds.
 """
 
+import math
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from itertools import chain
 
-from kueue.cluster.runs.pages import Carried, Page
+from kueue.cluster.runs.pages import Page
 from kueue.cluster.runs.record import Record, stored_lately
 from kueue.cluster.runs.run import Run
+from kueue.cluster.runs.totals import TotalsPage
 
 Starts = Mapping[str, int]  # By queue: when its present period began.
 Spent = dict[str, dict[str, float]]  # By queue and resource.
@@ -25,16 +27,16 @@ def spent_by(runs: Iterable[Run], starts: Starts) -> Spent:
     return spent
 
 
-def carried_on(carried: Carried, dropped: Page, queues: Collection[str], periods: Iterable[int]) -> Carried:
-    """What to carry once a page makes room. Each kind of period is kept, so that a budget can change its own."""
-    kept: Carried = {}
-    for since in set(periods):
-        kept |= {key: amount for key, amount in carried.items() if key[0] == since}
-        runs = dropped.runs() if queues and dropped.last_end > since else ()
-        for queue, resources in spent_by(runs, dict.fromkeys(queues, since)).items():
-            for resource, amount in resources.items():
-                kept[since, queue, resource] = kept.get((since, queue, resource), 0.0) + amount
-    return kept
+def _spent_in(page: Page | TotalsPage, starts: Starts) -> Spent:
+    if isinstance(page, Page):
+        return spent_by(page.runs(), starts)
+    spent: Spent = defaultdict(lambda: defaultdict(float))
+    for total in page.totals():
+        for queue in total.queues:
+            if queue in starts and (part := total.part_within(starts[queue], math.inf)):
+                for used in total.used:
+                    spent[queue][used.resource] += used.seconds * part
+    return spent
 
 
 class Accountant:
@@ -43,25 +45,26 @@ class Accountant:
     def __init__(self, record: Record) -> None:
         self._record = record
         self._starts: Starts = {}
-        self._by_page: dict[Page, Spent] = {}
+        self._by_page: dict[Page | TotalsPage, Spent] = {}
 
     def prepare(self, starts: Starts, now: float) -> Callable[[], Spent]:
         """The count as of this moment. It may be run later, in a thread, but not beside another."""
         pages, journal = self._record.in_order(), self._record.journal
+        stored: list[Page | TotalsPage] = [*self._record.totals_in_order(), *pages]
         unstored, running = dict(journal.unstored), list(journal.running(now))
 
         def count() -> Spent:
             for run in stored_lately(pages, unstored.values()):
                 unstored.pop(run.identity, None)
             loose = spent_by(chain(unstored.values(), running), starts)
-            return _total(starts, [*self._stored(pages, starts), _carried(pages, starts), loose])
+            return _total(starts, [*self._stored(stored, starts), _carried(pages, starts), loose])
 
         return count
 
-    def _stored(self, pages: list[Page], starts: Starts) -> Iterable[Spent]:
+    def _stored(self, pages: list[Page | TotalsPage], starts: Starts) -> Iterable[Spent]:
         known, earliest = self._by_page if starts == self._starts else {}, min(starts.values(), default=0)
         reaching = (page for page in pages if page.last_end > earliest)
-        self._by_page = {page: known[page] if page in known else spent_by(page.runs(), starts) for page in reaching}
+        self._by_page = {page: known[page] if page in known else _spent_in(page, starts) for page in reaching}
         self._starts = starts
         return self._by_page.values()
 

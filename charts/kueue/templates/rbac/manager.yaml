@@ -223,6 +223,11 @@ rules:
     resources: [configmaps]
     resourceNames: [{{ range $page := until 64 }}{{ if $page }}, {{ end }}{{ $name }}-runs-{{ $page }}{{ end }}]
     verbs: [create, patch]
+  # The record's checkpoint of open runs, and its daily totals.
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [{{ $name }}-runs-open{{ range $page := until 64 }}, {{ $name }}-runs-totals-{{ $page }}{{ end }}]
+    verbs: [create, patch]
 ---
 {{ include "kueue.managerBinding" (list . "Role" "manager-runs" .Release.Namespace) }}
 {{- if $ownCertificate }}
