@@ -66,6 +66,10 @@ def gist(queue: Json) -> tuple[object, ...]:
     return size, budget.get("message"), _TIME.findall(drains.get("message", ""))
 
 
+def is_uncounted(queue: Json) -> bool:
+    return (find_condition(queue, BUDGET_SPENT) or {}).get("reason") == NOT_COUNTED
+
+
 def describe_faults(obj: Json, kind: str = "") -> list[str]:
     return [f"{annotation}: {fault}" for annotation, fault in sorted(policies.read(obj, kind).faults.items())]
 

@@ -80,9 +80,11 @@ class WorkloadController:
 
     def _note_policies(self, old: Json | None, new: Json | None, workloads: Iterable[str]) -> None:
         if old is not None and new is not None and policy_status.gist(old) != policy_status.gist(new):
-            told = sorted(self._picture.tried.keys() & workloads)
+            keys = sorted(workloads)
+            told = [key for key in keys if key in self._picture.tried]
             self._outdated.update(told)
-            add_all(self._lives, told)
+            # A late count is the reason of Workloads that the scheduler has never tried, too.
+            add_all(self._lives, keys if policy_status.is_uncounted(old) or policy_status.is_uncounted(new) else told)
 
 
 def _terms(queue: Json) -> tuple[object, ...]:

@@ -102,6 +102,7 @@ class Replica:
             await self._context.lead(since=0)
         else:
             await self._election.leading.wait()
+            self._context.picture.runs.last_led_at = self._election.last_led_at
             await self._context.lead(since=self._election.acquired_at)
 
     async def _until_stopped(self) -> None:

@@ -41,7 +41,7 @@ def why(state: State, entry: Entry) -> Reason:
         return Blocked(entry.fact.blocked)
     if not local.selected:
         return NamespaceMismatch(local.namespace, queue.name)
-    if bar := state.meters.bar(entry.shape, local.key, queue.name):
+    if bar := state.budget_bar(entry, queue):
         return never_fits(state, entry.shape, queue) or bar
     first = queue.line.head()
     if queue.spec.strict_fifo and first is not None and first is not entry:

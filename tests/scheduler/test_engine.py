@@ -448,7 +448,7 @@ def test_a_lone_preemptor_takes_one_cycle_and_is_told_why_it_waits():
     assert (plan.inadmissible_cycles, plan.more) == (1, False)
 
 
-def test_a_preemptor_looks_again_after_a_neighbour_has_started_in_the_same_cycle():
+def test_a_preemptor_takes_no_more_victims_after_a_neighbour_has_started_in_the_same_cycle():
     takes_back = {"withinClusterQueue": "LowerPriority", "reclaimWithinCohort": "Any"}
     limited = {"default": {"cpu": {"nominalQuota": 6, "borrowingLimit": 2}}}
     world = world_of(
@@ -464,4 +464,4 @@ def test_a_preemptor_looks_again_after_a_neighbour_has_started_in_the_same_cycle
         world.submit(f"new-{queue}", queue, cpus(size), priority)
     plan = world.engine.decide(world.now)
     victims = [victim.key for each in plan.decisions if isinstance(each, Preempt) for victim in each.victims]
-    assert (admitted(plan), victims) == (["ns/new-a", "ns/new-b"], ["ns/c1", "ns/c2"])
+    assert (admitted(plan), victims) == (["ns/new-a"], ["ns/c1"])
