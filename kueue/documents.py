@@ -83,10 +83,12 @@ def dump(value: object, *, sort_keys: bool = False) -> str:
 
 
 def _hint(lines: list[bytes]) -> str:
-    """Name an invisible cause of a syntax error. The parser stumbles on its line, or on the next."""
+    """Name a common cause of a syntax error. The parser stumbles on its line, or on the next."""
     for number, line in list(enumerate(lines, 1))[-2:]:
         if line.lstrip(b" ").startswith(b"\t") and number == len(lines):
             return f"; line {number} has a tab: indent with spaces"
+        if line.startswith(b"```"):
+            return f"; line {number} has a Markdown fence: remove it"
         if "\N{NO-BREAK SPACE}".encode() in line:
             return f"; line {number} has a no-break space: type an ordinary space"
     return ""

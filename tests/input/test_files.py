@@ -70,7 +70,7 @@ MISTYPED = {
     "has a no-break space": lambda text: text.replace("  ", "\u00a0\u00a0"),
     "has a tab": lambda text: text.replace("\n  ", "\n\t"),
     "given twice, on lines 1 and 2": lambda text: text.partition("\n")[0] + "\n" + text,
-    "line 1: not valid YAML": lambda text: f"```yaml\n{text}```\n",
+    "line 1 has a Markdown fence": lambda text: f"```yaml\n{text}```\n",
     "control characters": lambda text: text + "\x1b[0m",
 }
 
