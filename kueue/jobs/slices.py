@@ -16,7 +16,7 @@ from kueue.lifecycle import workload as w
 from kueue.lifecycle.actions import Create, Edit, Later, Notice, Step, Write, next_step, set_finalizer
 from kueue.lifecycle.slices import REPLACED, can_grow, chain_of, counts_of, predecessor_of
 from kueue.lifecycle.workload import Workload
-from kueue.objects import Json
+from kueue.objects import Json, labels_of
 from kueue.objects.meta import is_deleting
 from kueue.objects.patches import clone
 
@@ -74,9 +74,13 @@ def follow_with_successor(s: Sliced) -> Step:
     if (successor := s.successor) is None:
         return None
     same_class = fields.priority_class(s.job) in (None, successor.workload_priority_class)
-    is_useful = s.may_resize and same_class and not (successor.finished or is_deleting(successor.obj))
+    # A MultiKueue manager deletes the old slice's copy as soon as the worker's job names the next one.
+    is_handed_over = is_deleting(s.workload.obj) and names.ORIGIN in labels_of(s.workload.obj) and successor.admitted
+    is_useful = (
+        (s.may_resize or is_handed_over) and same_class and not (successor.finished or is_deleting(successor.obj))
+    )
     if is_useful and successor.admitted and not successor.evicted:
-        if any(s.pods.count(name) > count for name, count in counts_of(successor).items()):
+        if not is_handed_over and any(s.pods.count(name) > count for name, count in counts_of(successor).items()):
             return None  # One pod set grows while another shrinks, and that one's Pods have yet to go.
         message = f"Replaced by the Workload {successor.metadata['name']}"
         return transitions.finish(s.workload, REPLACED, message, s.now, Notice(s.workload.obj, REPLACED, message))
