@@ -6,6 +6,7 @@ from functools import partial
 from kueue.api.resources import WORKLOADS
 from kueue.controllers.context import Context
 from kueue.jobs.fields import prebuilt_workload, queue_name
+from kueue.jobs.ray import RayService
 from kueue.kube.cache import Cache
 from kueue.kube.workqueue import WorkQueue
 from kueue.lifecycle.workload import Workload
@@ -39,6 +40,8 @@ class OwnedWorkloads:
         self._jobs[kind] = jobs
         jobs.subscribe(self._tracker(queue))
         jobs.subscribe(partial(self._restate_if_moved, kind))
+        if jobs.resource == RayService.resource:  # Its clusters follow its spec and its status.
+            self._context.watch(jobs, lambda key, *_: self._wake_dependents(f"{kind} {key}"))
         # Their jobs may have been deleted while nobody led.
         owners = self._workloads.index_values
         self._context.start_with(
@@ -80,8 +83,11 @@ class OwnedWorkloads:
             if kind in self._queues:
                 self._queues[kind].add(job)
         for subject in (key, *owners):
-            for queue, job in self._dependents.get(subject, ()):
-                queue.add(job)
+            self._wake_dependents(subject)
+
+    def _wake_dependents(self, subject: str) -> None:
+        for queue, job in self._dependents.get(subject, ()):
+            queue.add(job)
 
 
 def _kind(api_version: str, kind: str) -> str:

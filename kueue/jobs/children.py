@@ -6,7 +6,7 @@ from kueue.jobs.common import PLACED_LISTS, PLACED_MAPS
 from kueue.jobs.ray import RayCluster, RayService, sizes
 from kueue.jobs.rules import Situation
 from kueue.lifecycle import workload as w
-from kueue.lifecycle.actions import Delete, Edit, Later
+from kueue.lifecycle.actions import Delete, Edit
 from kueue.lifecycle.slices import REPLACED
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, dig
@@ -15,23 +15,21 @@ from kueue.objects.patches import clone
 
 # Their Workloads are their Pods', and say nothing of a job that they own.
 _QUEUED_BY_PODS = ("Pod", "Deployment", "StatefulSet", "LeaderWorkerSet")
-# How often to look at a cluster that its RayService is replacing, in case the upgrade is rolled back.
-_REPLACED_CLUSTER_SECONDS = 5
 
 
-def step(s: Situation, ancestor: Json, adapter: Adapter | None, paying: list[Workload]) -> Edit | Delete | Later | None:
+def step(s: Situation, ancestor: Json, adapter: Adapter | None, paying: list[Workload]) -> Edit | Delete | None:
     """`adapter` and `paying` are the ancestor's adapter, if it has one, and its Workloads."""
     needs_no_workload = ancestor["kind"] in _QUEUED_BY_PODS if adapter is None else adapter.ignores(ancestor)
     if needs_no_workload or s.adapter.outcome(s.job):
         return None
     if not any(each.admitted and not each.evicted and each.holds_for(w.FINISHED) != REPLACED for each in paying):
         return None if s.suspended else _switch(s, True, "Suspended", "Its queued ancestor is not admitted")
-    if s.suspended and isinstance(adapter, RayService) and s.adapter.resource == RayCluster.resource:
-        return _resume_with_service(s, adapter, ancestor)
+    if isinstance(adapter, RayService) and s.adapter.resource == RayCluster.resource:
+        return _follow_service(s, adapter, ancestor)
     return None
 
 
-def _resume_with_service(s: Situation, adapter: Adapter, service: Json) -> Edit | Delete | Later | None:
+def _follow_service(s: Situation, adapter: Adapter, service: Json) -> Edit | Delete | None:
     """KubeRay neither stops nor resumes a service's cluster, and with the upgrade strategy None it never replaces it.
 
     A suspended cluster that no longer matches its service is therefore deleted, and KubeRay makes it again.
@@ -39,9 +37,11 @@ def _resume_with_service(s: Situation, adapter: Adapter, service: Json) -> Edit 
     if is_deleting(s.job):
         return None
     if adapter.is_suspended(service):
-        return Later(s.now + 1)
+        return None if s.suspended else _switch(s, True, "Suspended", "Its RayService is suspended")
+    if not s.suspended:
+        return None
     if ray_upgrades.newest_cluster(service) not in (None, s.job["metadata"]["name"]):
-        return Later(s.now + _REPLACED_CLUSTER_SECONDS)
+        return None
     is_outdated = ray_upgrades.needs_new_cluster(service["spec"]["rayClusterConfig"], s.job["spec"])
     wanted, present = ((sizes(*pair), _placements(*pair)) for pair in ((adapter, service), (s.adapter, s.job)))
     if is_outdated or wanted != present:

@@ -10,7 +10,7 @@ from kueue.kube.errors import Invalid
 from kueue.objects import builtin, controller_of, labels_of
 from kueue.objects.meta import owner_reference
 from kueue.objects.times import format_time
-from tests.support import builders, kinds, widgets
+from tests.support import builders, kinds, pods, widgets
 from tests.support.queueing import event, is_running, is_suspended, usage_reaches
 from tests.support.waiting import eventually
 
@@ -87,6 +87,22 @@ async def test_a_services_cluster_stops_and_resumes_with_it(cluster, installed):
     await cluster.condition(workload, "QuotaReserved", "False")
     await cluster.patch(workload, {"spec": {"active": True}})
     await cluster.until(child, is_running)
+
+
+async def test_an_edited_service_stops_its_cluster_and_has_it_replaced(cluster, installed):
+    services, clusters = await installed("RayService"), await installed("RayCluster")
+    await cluster.queue()
+    service = await cluster.create(services.job(upgradeStrategy={"type": "None"}))
+    service = await cluster.until(service, lambda job: not services.is_suspended(job))
+    child = await cluster.create(child_of(service, clusters.job("child", **service["spec"]["rayClusterConfig"])))
+    pod = await cluster.create(pods.started_by(await cluster.workload_of(service), "head"))
+
+    # KubeRay passes no suspension on to the cluster, whose Pods keep the old Workload's quota until they have gone.
+    assert services.is_suspended(await cluster.patch(service, {"spec": {"rayClusterConfig": kinds.ray_cluster(1)}}))
+    await cluster.until(child, is_suspended)
+    await cluster.delete(pod)
+    await cluster.until(service, lambda job: not services.is_suspended(job))
+    await cluster.gone(child)
 
 
 async def test_a_job_gives_up_its_workload_when_its_parent_is_queued(cluster, installed):

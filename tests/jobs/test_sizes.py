@@ -5,7 +5,7 @@ import pytest
 from kueue.jobs import children, inherited, rules, validation, wanted
 from kueue.jobs.pods.validation import requests_of
 from kueue.jobs.rules import Situation
-from kueue.lifecycle.actions import Delete, Edit, EditStatus, Later, next_step
+from kueue.lifecycle.actions import Delete, Edit, EditStatus, next_step
 from kueue.lifecycle.priority import PriorityClasses
 from kueue.lifecycle.settings import Settings
 from kueue.lifecycle.workload import Workload
@@ -144,11 +144,13 @@ def test_a_services_suspended_cluster_resumes_only_if_it_is_the_one_that_was_adm
         return children.step(situation, service, adapter, [admitted_workload(adapter, waiting)])
 
     assert step(service).after["spec"]["suspend"] is False
+    running = Situation(adapter_of("RayCluster"), job_of("RayCluster"), *SURROUNDINGS)
+    assert children.step(running, waiting, adapter, [admitted_workload(adapter, waiting)]).after["spec"]["suspend"]
     larger = clone(service)
     larger["spec"]["rayClusterConfig"]["workerGroupSpecs"][0]["replicas"] = 9
     for outdated in (waiting, larger, edited_head(service, **NEW_ENVIRONMENT)):
         assert isinstance(step(outdated), Delete)
-    assert isinstance(step(service, service | {"status": {"pendingServiceStatus": {"rayClusterName": "next"}}}), Later)
+    assert step(service, service | {"status": {"pendingServiceStatus": {"rayClusterName": "next"}}}) is None
 
 
 @pytest.mark.parametrize(
