@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from kueue.answers.bounds import Refused
 from kueue.api import names
 from kueue.api.config import Configuration
+from kueue.cluster.hints import priority_class_hint
 from kueue.cluster.picture import Picture
 from kueue.cluster.scope import Scope
 from kueue.jobs import fields, reading, wanted
@@ -76,7 +77,8 @@ class WorkloadMaker:
                 return f"Its group gets no Workload until all its {size} Pods exist."
         priority = wanted.wanted_priority(adapter, job, picture.priority_classes)
         if isinstance(priority, MissingClass):
-            return f"It gets no Workload, because {priority}."
+            hint = priority_class_hint(picture, priority, job["metadata"]["namespace"])
+            return f"It gets no Workload, because {priority}{hint}."
         first = wanted.wanted_workload(adapter, job, priority, picture.settings)
         names_given = _names(adapter, job, first["metadata"]["name"])
         return [first | {"metadata": first["metadata"] | {"name": name}} for name in names_given] or "It has no Pods."

@@ -17,7 +17,6 @@ from kueue.answers.playback import Evicted, Playback, Preempted, Started
 from kueue.answers.proposal import Proposer
 from kueue.answers.run_times import RunTimes
 from kueue.cluster.picture import Picture
-from kueue.cluster.quota_cuts import all_excess
 from kueue.cluster.runs.spending import Spent
 from kueue.lifecycle import rules
 from kueue.lifecycle.workload import BY_CLUSTER_QUEUE_STOP, BY_LOCAL_QUEUE_STOP
@@ -26,6 +25,7 @@ from kueue.objects.times import format_time
 from kueue.quantity import format_amount
 from kueue.scheduler.engine import Engine
 from kueue.scheduler.facts import Reserved, Waiting
+from kueue.scheduler.figures import Excess
 
 SECONDS_AHEAD = 0.2  # Of processor time, for each of the two futures.
 MOST_LISTED = 1000
@@ -163,7 +163,7 @@ def _troubles(picture: Picture, now: float) -> Iterator[str]:
     for name in engine.cluster_queue_names():
         if (health := picture.cluster_queue_health(name)) and not health.active:
             yield f"ClusterQueue {name} would be inactive. {health.message}."
-    for where, excess in all_excess(engine):
+    for where, excess in _all_excess(engine):
         used = f"{format_amount(excess.resource, excess.usage)} {excess.resource} in flavor {excess.flavor}"
         yield f"{where} would use {used}, which is over its quota. That evicts nothing by itself."
 
@@ -237,3 +237,9 @@ def _waits(waiting: Iterable[Waiting], before: _Course, after: _Course, only: st
         }
         entry |= {"meanShiftSeconds": round(statistics.fmean(known))} if known else {}
         yield {"localQueue": queue, **entry} if queue else entry
+
+
+def _all_excess(engine: Engine) -> list[tuple[str, Excess]]:
+    queues = [(f"ClusterQueue {name}", engine.cluster_queue(name)) for name in engine.cluster_queue_names()]
+    cohorts = [(f"Cohort {name}", figures) for name in engine.cohort_names() if (figures := engine.cohort(name))]
+    return [(where, excess) for group in (queues, cohorts) for where, figures in group for excess in figures.excess]

@@ -158,7 +158,9 @@ def uncovered(queue: Json, cluster_queue: Json | None) -> str | None:
     groups = dig(cluster_queue, "spec", "resourceGroups") or ()
     covered = sorted(resource for group in groups for resource in group["coveredResources"])
     if strangers := [resource for resource in budget if resource not in covered]:
-        return f"{shown(strangers[0])} is not one of the ClusterQueue's resources, {shown(covered)}"
+        # A webhook's reply may hold only what its request did, and a LocalQueue does not list the resources.
+        listed = f", {shown(covered)}" if queue is cluster_queue else ""
+        return f"{shown(strangers[0])} is not one of the ClusterQueue's resources{listed}"
     return None
 
 

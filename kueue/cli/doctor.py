@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import click
 
-from kueue.cli.checks import certificates, invariants, selectors, serving, support
+from kueue.cli.checks import certificates, invariants, references, selectors, serving, support
 from kueue.cli.checks.scrape import NoScrape
 from kueue.cli.checks.site import Check, Finding, Site
 from kueue.cli.commands import Command
@@ -25,6 +25,7 @@ class Row(NamedTuple):
 CHECKS = {
     "configuration": Row(support.configuration, needs_our_manager=False),
     "objects": Row(support.objects, needs_our_manager=False),
+    "references": Row(references.references),
     "selectors": Row(selectors.selectors),
     "certificates": Row(certificates.certificates),
     "webhooks": Row(serving.webhooks),
@@ -45,8 +46,9 @@ CHECKS = {
 async def doctor(session: Session, checks: tuple[str, ...], scrape_with: str | None, printer: Printer) -> None:
     """Check an install, or a Kueue that is to be taken over, and name each remedy.
 
-    The checks are configuration and objects, and, once this manager is installed, selectors, certificates, webhooks,
-    apiservices and invariants. They change nothing. The exit status is 2 if one finds an error or cannot be made.
+    The checks are configuration and objects, and, once this manager is installed, references, selectors,
+    certificates, webhooks, apiservices and invariants. They change nothing. The exit status is 2 if one finds an
+    error or cannot be made.
     """
     site = replace(await Site.find(session), scrape_command=scrape_with or "")
     possible = [name for name, row in CHECKS.items() if site.ours or not row.needs_our_manager]

@@ -24,13 +24,14 @@ class Payer:
 
     adapter: Adapter
     job: Json
+    is_named: bool  # Whether the request under review names it, so that a refusal may too.
 
     @property
     def runs(self) -> bool:
         return not (self.adapter.is_suspended(self.job) or self.adapter.outcome(self.job))
 
     def __str__(self) -> str:
-        return f"the queued {self.job['kind']} {self.job['metadata']['name']}"
+        return f"the queued {self.job['kind']} {self.job['metadata']['name']}" if self.is_named else "a queued job"
 
 
 def escapes(adapter: Adapter, child: Json, old: Json, payer: Payer) -> Iterator[FieldError]:
@@ -69,7 +70,8 @@ def _template_escapes(pod_set: PodSet, before: Json, admitted: Json, payer: Paye
     lost_before = placement.losses(before, admitted) if before else []
     for path in placement.losses(pod_set.template, admitted):
         if path not in lost_before:
-            yield FieldError(f"{where}: {path}", f"holds the admission of {payer}, and must stay")
+            # A new pod set never had the field, so the request does not name it.
+            yield FieldError(f"{where}: {path}" if before else where, f"holds the admission of {payer}, and must stay")
 
 
 def _name_at_payer(pod_set: PodSet, child: Json, payer: Payer) -> str:

@@ -56,23 +56,28 @@ class ChildHooks:
 
     async def validate(self, review: Review) -> None:
         child, old = review.obj, review.old
-        if child.get("kind") == "Scale":
-            old = await self._lookup.fetch(_BY_PLURAL[review.plural], key_of(child))
-            if old is not None and old["kind"] not in _COUNTED_BY_APP_WRAPPER:
-                review.errors += await self._uncounted_growth(old)
-                return
-            child = _scaled(old, dig(child, "spec", "replicas") or 0) if old else child
-        if old is None or not self._scope.has_job_owner(old) or is_deleting(old):
-            return
-        # The cache may be behind the parent's controller, so only the API server's word refuses.
-        if await self._errors(child, old, self._lookup.find):
-            review.errors += await self._errors(child, old, self._lookup.fetch)
+        if child.get("kind") != "Scale":
+            review.errors += await self._edit_errors(child, old)
+        elif await self._scales_past_quota(child, review.plural):
+            # The details would describe the stored object, which a Scale does not hold.
+            message = "this is a part of a queued job, which has no quota for more replicas"
+            review.errors.append(FieldError("spec.replicas", message))
 
-    async def _uncounted_growth(self, child: Json) -> list[FieldError]:
-        """Nothing says which part of its ancestor's quota is this child's, so it is refused any more replicas."""
-        if (payer := await self._payer(child, self._lookup.find)) is None:
+    async def _scales_past_quota(self, scale: Json, plural: str) -> bool:
+        if (child := await self._lookup.fetch(_BY_PLURAL[plural], key_of(scale))) is None:
+            return False
+        if child["kind"] not in _COUNTED_BY_APP_WRAPPER:
+            # Nothing says which part of its ancestor's quota is this child's, so it is refused any more replicas.
+            return await self._payer(child, self._lookup.find) is not None
+        return bool(await self._edit_errors(_scaled(child, dig(scale, "spec", "replicas") or 0), child))
+
+    async def _edit_errors(self, child: Json, old: Json | None) -> list[FieldError]:
+        if old is None or not self._scope.has_job_owner(old) or is_deleting(old):
             return []
-        return [FieldError("spec.replicas", f"a {child['kind']} that is a part of {payer} cannot be scaled up")]
+        # The cache may be behind the parent's controller, so only the API server's word refuses.
+        if not await self._errors(child, old, self._lookup.find):
+            return []
+        return await self._errors(child, old, self._lookup.fetch)
 
     async def _errors(self, child: Json, old: Json, find: Find) -> list[FieldError]:
         reader = self._readers.get((old["apiVersion"], old["kind"]))
@@ -91,7 +96,10 @@ class ChildHooks:
         if adapter is None or adapter.ignores(ancestor):
             return None
         labels = await self._lookup.namespace_labels(child["metadata"]["namespace"])
-        return child_edits.Payer(adapter, ancestor) if self._scope.namespaces.matches(labels) else None
+        if not self._scope.namespaces.matches(labels):
+            return None
+        is_owner = dig(controller_of(child), "uid") == ancestor["metadata"]["uid"]
+        return child_edits.Payer(adapter, ancestor, is_named=is_owner)
 
     async def _leaves_its_owner(self, child: Json, old: Json, find: Find) -> bool:
         """The garbage collector may take off an owner that is being deleted."""

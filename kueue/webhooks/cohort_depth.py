@@ -23,7 +23,7 @@ def errors(cohorts: Mapping[str, Json], cohort: Json, old: Json | None) -> Itera
     while below:
         levels, below = levels + 1, [child for each in below for child in children[each]]
     if levels > MOST_COHORT_LEVELS:
-        message = f"the tree would have {levels} levels of cohorts, and the limit is {MOST_COHORT_LEVELS}"
+        message = f"the tree would have more levels of cohorts than the limit of {MOST_COHORT_LEVELS}"
         yield FieldError("spec.parentName", message)
 
 

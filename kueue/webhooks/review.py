@@ -1,4 +1,8 @@
-"""The AdmissionReview protocol: a request in, and a verdict out."""
+"""The AdmissionReview protocol: a request in, and a verdict out.
+
+The API server does not authenticate itself to a webhook, so any Pod can send a review. A warning or a refusal must
+therefore hold no name or figure that the request did not. Hints that need more belong in events and in `explain`.
+"""
 
 import asyncio
 import base64
@@ -13,6 +17,7 @@ from aiohttp import web
 from kueue.api.validation import FieldError
 from kueue.jobs import reading
 from kueue.jobs.adapter import Adapter, Unreadable
+from kueue.jobs.common import Dependent
 from kueue.kube.errors import KubeError
 from kueue.kube.wire import decode, encode_cut
 from kueue.objects import Json, dig
@@ -23,6 +28,7 @@ _LONGEST_WARNING = 256  # The API server may cut longer ones.
 _MOST_ERRORS = 50
 _CONTAINERS = (dict, list)
 _ADVICE_SECONDS = 3
+_MALFORMED = (AttributeError, LookupError, TypeError, ValueError)
 
 log = logging.getLogger(__name__)
 
@@ -85,6 +91,8 @@ def admission_route(
         user, plural = dig(asked, "userInfo", "username"), dig(asked, "resource", "resource")
         review = Review(obj, asked.get("oldObject"), user or "", plural or "", bool(asked.get("dryRun")))
         await _judge(handler, review, adapter)
+        if review.errors and _has_referent(adapter, obj):
+            review.errors = list(dict.fromkeys(map(_without_pod_set, review.errors)))
         warnings = [_printable(warning) for warning in review.warnings]
         if review.errors:
             return respond(envelope, allowed=False, status=_refusal(obj, review.errors), warnings=warnings)
@@ -106,12 +114,26 @@ async def _judge(handler: Handler, review: Review, adapter: Adapter | None) -> N
         return
     try:
         await handler(review)
-    except (AttributeError, LookupError, TypeError, ValueError) as error:
+    except _MALFORMED as error:
         if adapter and isinstance(fault := reading.read(adapter, review.obj), Unreadable):
             review.errors.append(fault.error)
             return
         log.warning("An object under review cannot be read", exc_info=True)
         review.errors.append(FieldError("spec", f"a field is missing or has the wrong type: {error!r:.200}"))
+
+
+def _has_referent(adapter: Adapter | None, job: Json) -> bool:
+    """Return whether the job's Pods are described by a second stored object, such as a TrainJob's runtime."""
+    try:
+        return isinstance(adapter, Dependent) and adapter.referent(job) is not None
+    except _MALFORMED:
+        return False
+
+
+def _without_pod_set(error: FieldError) -> FieldError:
+    if not error.path.startswith("pod set "):
+        return error
+    return FieldError("spec", "its Pods are not valid with the object that it refers to; 'kubectl kueue plan' says why")
 
 
 def _drop_shared(before: Json, after: Json) -> None:

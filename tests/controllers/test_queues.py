@@ -130,8 +130,10 @@ async def test_a_cut_below_the_usage_warns_and_shows_in_a_condition(cluster):
     cluster.client.hooks.on_warning, before = warnings.append, cluster.client.hooks.on_warning
     try:
         await cluster.patch(cohort, {"spec": {"resourceGroups": [b.resource_group({flavor: {"cpu": 1}})]}})
-        assert any(f"Cohort {cluster.name('all')} already uses 4 cpu" in warning for warning in warnings), warnings
         await cluster.condition(cohort, "OverQuota", reason="UsageAboveLimit")
+        await cluster.until(queue, lambda queue: queue["status"]["reservingWorkloads"] == 1)
+        await cluster.patch(queue, {"spec": {"cohortName": None}})
+        assert any(f"already uses 4 cpu in flavor {flavor}, above the limit of 1" in each for each in warnings)
         await cluster.patch(queue, {"spec": {"resourceGroups": [b.resource_group({other: {"cpu": 9}})]}})
         assert any("no longer listed" in warning for warning in warnings), warnings
     finally:

@@ -13,7 +13,8 @@ from tests.support.queueing import is_running
 pytestmark = [pytest.mark.manager_config(kinds.EVERY_KIND), pytest.mark.usefixtures("own_kinds")]
 
 SPOT = {"instance-type": "spot"}
-MORE = "Pods are more than the queued"
+MORE = "Pods are more than"
+NO_REPLICAS = "no quota for more replicas"
 
 
 def made_by(parent, obj, labels):
@@ -82,8 +83,9 @@ async def test_what_an_appwrapper_holds_stays_within_its_admission(cluster, inst
     web, db, job, training, ray_cluster, jobset, rayjob = await cluster.create(*unwrapped(wrapper))
 
     for each in (web, db):
+        await refuses(cluster, each, replicas(3), f"3 {MORE} the queued AppWrapper sample")
+        await refuses(cluster, each, replicas(3), NO_REPLICAS, "scale")
         for subresource in ("", "scale"):
-            await refuses(cluster, each, replicas(3), f"3 {MORE} AppWrapper sample", subresource)
             for count in (0, 2):
                 await cluster.patch(each, replicas(count), subresource)
         await pods.settles(cluster, each["metadata"]["name"], ready=2)
@@ -95,7 +97,7 @@ async def test_what_an_appwrapper_holds_stays_within_its_admission(cluster, inst
         web, merged(template(hostname="new"), {"spec": {"strategy": {"rollingUpdate": {"maxSurge": 0}}}})
     )
     await refuses(cluster, job, {"spec": {"parallelism": 3}}, MORE)
-    await refuses(cluster, training, replicas(3), MORE, "scale")
+    await refuses(cluster, training, replicas(3), NO_REPLICAS, "scale")
     await refuses(cluster, training, {"spec": {"pytorchReplicaSpecs": {"Worker": {"replicas": 3}}}}, MORE)
     (group,) = ray_cluster["spec"]["workerGroupSpecs"]
     for groups in ([group | {"numOfHosts": 2}], [group, group | {"groupName": "sample-0"}]):
@@ -137,11 +139,11 @@ async def test_a_child_whose_scale_does_not_show_that_it_is_wrapped_cannot_be_sc
     web = await cluster.create(merged(manifest, {"metadata": {"labels": None}}))
     await cluster.patch(web, {"metadata": {"labels": manifest["metadata"]["labels"]}})
     assert names.POD_SET not in web["spec"]["selector"]["matchLabels"]
-    await refuses(cluster, web, replicas(3), MORE, "scale")
+    await refuses(cluster, web, replicas(3), NO_REPLICAS, "scale")
 
     await pods.settles(cluster, "web", ready=2)
     (replica_set,) = await cluster.client.list(builtin.REPLICA_SETS, cluster.namespace)
-    await refuses(cluster, replica_set, replicas(9), "cannot be scaled up", "scale")
+    await refuses(cluster, replica_set, replicas(9), NO_REPLICAS, "scale")
 
 
 async def test_a_jobsets_jobs_and_a_rayjobs_cluster_start_and_grow_only_with_it(cluster, installed):

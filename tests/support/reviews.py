@@ -53,21 +53,23 @@ class Webhooks:
 
 
 @contextlib.asynccontextmanager
-async def webhooks():
+async def webhooks(*others):
+    """`others` are stored objects of the kinds that the picture does not hold."""
     picture = FedPicture("\n".join(f"{key}: {orjson.dumps(value).decode()}" for key, value in _CONFIGURATION.items()))
     picture.put(b.make(builtin.NAMESPACES, "team", labels={"kubernetes.io/metadata.name": "team"}))
     picture.put(b.flavor("spot"), b.cluster_queue("main", {"spot": {"cpu": 8}}), b.local_queue("main", "main"))
     needed = {(each["kind"], key_of(each)): each for sample in kinds.SAMPLES.values() for each in sample.needs}
+    needed |= {(each["kind"], each["metadata"]["name"]): each for each in others}
 
     def cached(resource, key):
         return picture.stored(resource, key) or needed.get((resource.kind, key.rpartition("/")[2]))
 
-    async def absent(_resource, _key):
-        return None
+    async def fetch(resource, key):
+        return cached(resource, key)
 
     config = picture.config
     adapters = adapters_for(config.integrations, cached)
-    lookup = Lookup(picture, lambda: True, cached, absent, Kinds(config, adapters).of)
+    lookup = Lookup(picture, lambda: True, cached, fetch, Kinds(config, adapters).of)
     app = application(lookup, Scope.from_config(config), adapters, validation.Options(), config.integrations.frameworks)
     async with TestClient(TestServer(app)) as client:
         yield Webhooks(client, picture)

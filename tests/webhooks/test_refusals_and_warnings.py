@@ -7,7 +7,7 @@ import pytest
 from kueue.api import names
 from kueue.objects.builtin import PODS
 from tests.support import builders as b
-from tests.support.queueing import is_running, is_suspended
+from tests.support.queueing import event, is_running, is_suspended
 
 
 async def try_out(cluster, *objects):
@@ -25,25 +25,12 @@ def with_quota(make, name, flavor, quota):
 
 
 async def test_likely_mistakes_are_accepted_with_a_warning_even_on_a_dry_run(cluster):
-    queue = await cluster.queue("research", cpu=4, cohortName=cluster.name("engineering"))
-    await cluster.create(b.priority_class(cluster.name("urgent"), 1))
-    await cluster.condition(queue, "Active")
-    flavor = cluster.name("flavor")
+    await cluster.condition(await cluster.queue("research"), "Active")
     mistakes = [
-        (b.job("a", "reserch"), 'LocalQueue "reserch" does not exist (did you mean "research"?)'),
-        (
-            b.job("b", "research", labels={names.PRIORITY_CLASS: cluster.name("urgnt")}),
-            f'mean "{cluster.name("urgent")}"',
-        ),
-        (b.job("c", "research", requests={"memory": "1Gi"}), "resource memory unavailable"),
-        (b.job("d", "research", cpu=3, count=2), "can never fit"),
-        (b.workload("e", "research", cpu=9), "(9 > 4)"),
-        (b.cluster_queue("f", {f"{flavor}x": {"cpu": 1}}), f'"{flavor}x" does not exist (did you mean "{flavor}"?)'),
+        (b.job("a", "reserch"), 'LocalQueue "reserch" does not exist;'),
+        (b.job("b", "research", labels={names.PRIORITY_CLASS: "urgnt"}), 'Class "urgnt" does not exist;'),
+        (b.cluster_queue("f", {"flavr": {"cpu": 1}}), 'ResourceFlavor "flavr" does not exist;'),
         (b.cluster_queue("g", namespaceSelector=None), "spec.namespaceSelector is not set"),
-        (
-            b.cluster_queue("h", cohortName=cluster.name("enginering")),
-            f'shares nothing with "{cluster.name("engineering")}"',
-        ),
         (b.local_queue("i", "absent"), 'ClusterQueue "absent" does not exist'),
         (b.cohort("j", parentName="j"), "closes a cycle"),
     ]
@@ -53,11 +40,24 @@ async def test_likely_mistakes_are_accepted_with_a_warning_even_on_a_dry_run(clu
     assert (await try_out(cluster, b.job("fine", "research"))).stderr == ""
 
 
+async def test_a_jobs_event_gives_the_hints_that_the_webhook_may_not(cluster):
+    await cluster.queue("research", cpu=4)
+    await cluster.create(b.priority_class(urgent := cluster.name("urgent"), 1))
+    hints = [
+        (b.job("a", "reserch"), "Inadmissible", "(did you mean research?)"),
+        (b.job("b", "research", labels={names.PRIORITY_CLASS: urgent[:-1]}), "PriorityClassNotFound", f"{urgent}?)"),
+        (b.job("c", "research", cpu=9), "Pending", "(9 > 4)"),
+    ]
+    jobs = await cluster.create(*(job for job, _, _ in hints))
+    for job, (_, reason, hint) in zip(jobs, hints, strict=True):
+        assert hint in (await event(cluster, job, reason))["message"]
+
+
 async def test_a_new_job_is_advised_before_it_has_a_name_and_kubernetes_own_refusals_still_show(cluster):
     await cluster.queue("research")
     job = b.job("", "reserch")
     job["metadata"]["generateName"] = job["metadata"].pop("name") + "train-"
-    assert (await try_out(cluster, job)).stderr.count('did you mean "research"?') == 1
+    assert (await try_out(cluster, job)).stderr.count('"reserch" does not exist') == 1
     job["spec"] = {"template": {"spec": {"containers": []}}}
     assert "spec.template.spec.containers: Required value" in (await try_out(cluster, job)).stderr
 
