@@ -100,6 +100,33 @@ def test_a_copy_is_made_again_for_other_pods_and_edited_for_another_priority(fac
     assert step(copy).writes == (Delete(copy.obj),)
 
 
+@pytest.mark.parametrize(
+    ("reason", "taken_by", "same_job", "kept"),
+    [
+        ("Succeeded", "", True, True),
+        ("Failed", "", True, False),
+        ("Succeeded", "b", True, False),
+        ("Succeeded", "", False, False),
+    ],
+)
+def test_a_job_that_succeeded_on_a_lost_worker_is_not_run_again(facts, reason, taken_by, same_job, kept):
+    [job], workload = facts["jobs"], facts["workload"]
+    copy = Workload(transitions.finish(workload, reason, "", facts["now"]).after)
+    remote = KIND.copy(job, workload, "multikueue")
+    remote["status"] = {"conditions": [{"type": "Complete" if reason == "Succeeded" else reason, "status": "True"}]}
+    if not same_job:
+        job["metadata"]["uid"] = "made-again"
+    workload.status["clusterName"] = taken_by
+
+    step = rules.next_for(Visit(**facts, cluster="a", copy=copy, remote=[remote], fresh=True))
+    assert isinstance(step, There) != kept
+    if kept:
+        facts["jobs"] = [step.after]
+        assert KIND.has_ended(step.after)
+        step = rules.next_for(Visit(**facts, cluster="a", copy=copy, remote=[remote], fresh=True))
+        assert Workload(step.after).holds_for("Finished") == "Succeeded"
+
+
 def test_a_worker_does_not_undo_the_priority_that_the_manager_gave_its_copy(facts):
     job, copy = builders.job("a", labels={names.PRIORITY_CLASS: "low"}), facts["workload"]
     copy.spec.update(priority=7, priorityClassRef={"kind": "WorkloadPriorityClass", "name": "high"})

@@ -11,12 +11,14 @@ import pytest
 from benchmarks import multikueue as benchmark
 from benchmarks import subjects
 from kueue.api import names, resources
+from kueue.controllers.multikueue.visits import MANAGER_CLUSTER
 from kueue.jobs.pods.pod import is_gated
 from kueue.lifecycle.transitions import finish
 from kueue.lifecycle.workload import Workload
 from kueue.objects import builtin, dig
 from kueue.objects.conditions import find_condition
 from kueue.objects.meta import owner_reference
+from kueue.objects.patches import merged
 from kueue.objects.times import parse_time
 from kueue.sandbox.control_plane import ControlPlane
 from kueue.sandbox.nodes import RUN_SECONDS
@@ -164,9 +166,17 @@ async def test_a_manager_that_dies_in_mid_dispatch_sends_no_job_twice_and_leaves
         await runs_on(cluster, job, *workers)
     orphan = builders.workload("orphan", labels={names.ORIGIN: "multikueue"})
     foreign = builders.workload("foreign", labels={names.ORIGIN: "another-manager"})
-    await holder.create(foreign, orphan)
-    await holder.gone(orphan)
-    assert await holder.get(foreign)
+    # Another manager cluster with the default origin makes these, as this one marks its own.
+    [ours, *_] = [job for each in workers for job in await each.client.list(builtin.JOBS, cluster.namespace)]
+    system = await cluster.client.get(builtin.NAMESPACES, "kube-system")
+    assert ours["metadata"]["annotations"][MANAGER_CLUSTER] == system["metadata"]["uid"]
+    marks = {"labels": {names.ORIGIN: "multikueue"}, "annotations": {MANAGER_CLUSTER: "another-cluster"}}
+    neighbours = [merged(make("neighbour"), {"metadata": marks}) for make in (builders.workload, builders.job)]
+    neighbours[1]["metadata"]["annotations"][names.PREBUILT_WORKLOAD] = "neighbour"
+    await holder.create(foreign, *neighbours)
+    await holder.gone(await holder.create(orphan))
+    for kept in (foreign, *neighbours):
+        assert "deletionTimestamp" not in (await holder.get(kept))["metadata"]
 
 
 @sends_jobs

@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from kueue.api import names
 from kueue.controllers.context import Context
@@ -16,10 +16,14 @@ from kueue.kube.errors import AlreadyExists, ApiError, Conflict, Forbidden, NotF
 from kueue.lifecycle.actions import Create, EditStatus, Later, Write
 from kueue.lifecycle.slices import REPLACED, is_elastic
 from kueue.lifecycle.workload import FINISHED, Workload
-from kueue.objects import Json, annotations_of, builtin, key_of, labels_of, make_key
+from kueue.objects import Json, annotations_of, builtin, dig, key_of, labels_of, make_key
 from kueue.objects.patches import fenced_diff
 
 REFUSED_SECONDS = 30.0
+
+# This annotation on a worker's objects holds the UID of the manager cluster's `kube-system` namespace. The origin
+# label is meant to tell manager clusters apart, but they all have the same origin by default.
+MANAGER_CLUSTER = "kueue-py.io/manager-cluster"
 
 
 class Visits:
@@ -49,10 +53,16 @@ class Visits:
 
     async def _step(self, worker: Worker, connection: Connection, key: str, *, fresh: bool) -> float | None:
         facts = await self._reader.facts(key)
-        copy = Workload(found) if (found := connection.copies.get(key)) else None
+        # A manager cluster that was restored from a backup has a new UID, and still owns what its Workloads name.
+        holds_lock = facts is not None and facts["workload"].cluster_name == worker.name
+
+        def ours(objects: Iterable[Json | None]) -> list[Json]:
+            return [obj for obj in objects if obj and (holds_lock or not self._is_another_managers(obj))]
+
+        copy = next(map(Workload, ours([connection.copies.get(key)])), None)
         if facts is None or facts["kind"] is None:
             worker.refusals.pop(key, None)
-            return await connection.writer.take(rules.remove(copy, connection.jobs_of(key)), 0)
+            return await connection.writer.take(rules.remove(copy, ours(connection.jobs_of(key))), 0)
         workload, absent = facts["workload"], connection.absent.get(facts["kind"])
         if workload.finished or workload.cluster_name not in ("", worker.name):
             worker.refusals.pop(key, None)
@@ -67,7 +77,7 @@ class Visits:
             has_successor=self._has_successor(key),
             cluster=worker.name,
             copy=copy,
-            remote=_remote_jobs(connection, Dispatch(**facts)),
+            remote=ours(_remote_jobs(connection, Dispatch(**facts))),
             fresh=fresh,
             refusal=worker.refusals.get(key),
             in_doubt_until=max(worker.in_doubt_until.get(key, 0), inherited),
@@ -83,6 +93,8 @@ class Visits:
 
     async def _write_there(self, worker: Worker, connection: Connection, s: Visit, step: There) -> float | None:
         key, creations = s.workload.key, [write for write in step.writes if isinstance(write, Create)]
+        for creation in creations:
+            creation.obj["metadata"]["annotations"][MANAGER_CLUSTER] = self._cluster_uid()
         try:
             with (
                 noting_doubt(worker.in_doubt_until, key, step) if creations and s.is_here else contextlib.nullcontext()
@@ -106,14 +118,21 @@ class Visits:
         return None
 
     async def _meets_stranger(self, connection: Connection, s: Visit, creations: list[Create]) -> bool:
-        """Whether a name is taken by an object of the worker's own, which is never touched."""
+        """Whether a name is taken by an object of the worker's own or of another manager's, which is never touched."""
         resource = (connection.jobs[s.kind] if s.is_here else connection.copies).resource
         for creation in creations:
             with contextlib.suppress(NotFound):
                 found = await connection.client.get(resource, key_of(creation.obj))
-                if labels_of(found).get(names.ORIGIN) != s.policy.origin:
+                if labels_of(found).get(names.ORIGIN) != s.policy.origin or self._is_another_managers(found):
                     return True
         return False
+
+    def _is_another_managers(self, obj: Json) -> bool:
+        """An object without the annotation, as Kueue makes them, goes by its origin alone."""
+        return annotations_of(obj).get(MANAGER_CLUSTER) not in (None, self._cluster_uid())
+
+    def _cluster_uid(self) -> str:
+        return dig(self._context.caches[builtin.NAMESPACES].get("kube-system"), "metadata", "uid") or ""
 
     def _refused(self, worker: Worker, key: str, message: str, seconds: float) -> None:
         worker.refusals[key] = Refusal(message, time.time() + seconds)

@@ -24,7 +24,7 @@ from kueue.lifecycle.actions import (
 )
 from kueue.lifecycle.slices import REPLACED, counts_of, is_elastic
 from kueue.lifecycle.workload import Workload
-from kueue.objects import Json, key_of
+from kueue.objects import Json, annotations_of, key_of
 from kueue.objects.meta import is_deleting
 from kueue.objects.patches import clone
 from kueue.objects.times import parse_time
@@ -42,7 +42,9 @@ def remove(copy: Workload | None, jobs: Iterable[Json], propagation: str = "Back
 def conclude(s: Visit) -> Step:
     """This comes first: a job that has ended is not run again, even if the manager has evicted it meanwhile."""
     workload, copy = s.workload, s.copy
-    if not s.is_here or workload.finished or is_deleting(workload.obj) or any(map(is_deleting, s.remote)):
+    if workload.finished or is_deleting(workload.obj) or any(map(is_deleting, s.remote)):
+        return None
+    if not (s.is_here or _succeeded_while_lost(s)):
         return None
     if step := _mirror(s, filter(s.kind.has_ended, s.remote)):
         return step
@@ -52,6 +54,14 @@ def conclude(s: Visit) -> Step:
         return READ_AGAIN
     reason, message = copy.holds_for(w.FINISHED), copy.message(w.FINISHED)
     return _mirror(s, s.remote) or transitions.finish(workload, reason, message, s.now)
+
+
+def _succeeded_while_lost(s: Visit) -> bool:
+    """Return whether this worker was given up as lost, finished the job meanwhile, and no other has taken it yet."""
+    if s.workload.cluster_name or s.copy is None or s.copy.evicted or s.copy.holds_for(w.FINISHED) != "Succeeded":
+        return False
+    ours = {job["metadata"]["uid"] for job in s.jobs}
+    return bool(s.remote) and all(annotations_of(job).get(names.ORIGIN_UID) in ours for job in s.remote)
 
 
 def hand_over(s: Visit) -> Step:
