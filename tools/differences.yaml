@@ -29,7 +29,7 @@ Install and configuration:
 Objects and their status:
 - topic: Likely mistakes
   kueue: Accepted in silence.
-  here: Accepted with a `kubectl` warning.
+  here: Accepted with a `kubectl` warning. The job's event, `explain` and `doctor` suggest the name that was meant.
   why: A mistyped queue or flavor otherwise shows only as a job that waits.
 - topic: Large quantities
   kueue: Amounts are clamped to 64 bits.

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import assert_never
 
 from kueue.answers.budgets import owner_name
+from kueue.cluster.hints import local_queue_hint
 from kueue.cluster.picture import Picture
 from kueue.objects import split_key
 from kueue.quantity import format_amount
@@ -134,8 +135,9 @@ class Teller:
     def _about_queue(self, reason: reasons.QueueReason) -> str:
         match reason:
             case reasons.LocalQueueMissing(key):
-                name = split_key(key)[1]
-                return f"LocalQueue {name} does not exist in this namespace." if name else "It names no LocalQueue."
+                if not (name := split_key(key)[1]):
+                    return "It names no LocalQueue."
+                return f"LocalQueue {name} does not exist in this namespace{local_queue_hint(self.picture, key)}."
             case reasons.LocalQueueStopped(key):
                 return f"LocalQueue {split_key(key)[1]} is stopped."
             case reasons.ClusterQueueMissing(name):

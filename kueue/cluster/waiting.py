@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from kueue.cluster.devices import SURVEYING, UNCOUNTED
+from kueue.cluster.hints import local_queue_hint, priority_class_hint
 from kueue.cluster.picture import Picture
 from kueue.jobs import fields, wanted
 from kueue.jobs.adapter import Adapter
@@ -39,9 +40,13 @@ class Why:
 def why_job_waits(picture: Picture, adapter: Adapter, job: Json, workload: Workload | None) -> Why | None:
     priority = wanted.wanted_priority(adapter, job, picture.priority_classes)
     if isinstance(priority, MissingClass) and (not workload or fields.priority_class(job) != workload.priority_class):
-        return Why("MissingClass", str(priority), "PriorityClassNotFound")
+        hint = priority_class_hint(picture, priority, job["metadata"]["namespace"])
+        return Why("MissingClass", f"{priority}{hint}", "PriorityClassNotFound")
     if workload:
-        return why_waiting(picture, workload)
+        why = why_waiting(picture, workload)
+        if why and why.kind == reasons.LocalQueueMissing.kind:
+            return replace(why, message=why.message + local_queue_hint(picture, workload.local_queue))
+        return why
     if prebuilt := fields.prebuilt_workload(job):
         return Why("Prebuilt", f"the prebuilt Workload {prebuilt} doesn't exist, or belongs to another job")
     return None
