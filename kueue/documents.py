@@ -123,7 +123,7 @@ class _Loader(Composer, yaml.CSafeLoader):
         self._values = self._characters = 0  # These count the whole file so far, with its aliases expanded.
         self._deepest = 0  # The greatest depth that was reached inside the node that is being composed.
         self._steps: Steps = ()
-        self._extents: dict[yaml.Node, _Extent] = {}  # An anchored node is entered here once it has ended.
+        self._extents: dict[yaml.Node | None, _Extent] = {}  # An anchored node is entered here once it has ended.
         self._faults: list[tuple[Steps, str]] = []
 
     def documents(self) -> Iterator[Document]:
@@ -139,7 +139,7 @@ class _Loader(Composer, yaml.CSafeLoader):
             self._steps = (*outer, index.value if isinstance(index, yaml.Node) else index)
         event = self.peek_event()
         if isinstance(event, yaml.AliasEvent):
-            if (extent := self._extents.get(self.anchors.get(event.anchor))) is None:
+            if (extent := self._extents.get(self.anchors.get(event.anchor or ""))) is None:
                 raise DocumentError(f"line {_line(event)}: not valid YAML: an alias names no anchor that has ended")
             self._count(*extent)
             node = super().compose_node(parent, index)
@@ -193,7 +193,7 @@ class _Loader(Composer, yaml.CSafeLoader):
                 return _TEXT
             if _EXPONENT.fullmatch(value):
                 return _FLOAT
-        return super().resolve(kind, value, implicit)
+        return super().resolve(kind, value, implicit)  # type: ignore[no-untyped-call]
 
 
 def _as_key(node: yaml.Node) -> yaml.ScalarNode:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from kueue.objects import Json
+from kueue.visibility.replies import schema_of
 from kueue.visibility.route import Route
 from kueue.visibility.routes import ROUTES
 from tools.markdown import table
@@ -20,14 +21,14 @@ def files() -> dict[str, str]:
     parts = [INTRODUCTION]
     for route in ROUTES:
         parts += _route(route)
-    for kind, schema in {route.reply.kind: route.reply.schema for route in ROUTES}.items():
+    for kind, schema in {route.reply: schema_of(route.reply) for route in ROUTES}.items():
         parts += [f"## {kind}", schema["description"], table(("Field", "Type", "Meaning"), _fields(schema, ""))]
     return {"docs/reference/routes.md": "\n\n".join(parts) + "\n"}
 
 
 def _route(route: Route) -> Iterator[str]:
     yield f"## {route.name}"
-    yield f"{route.description} The reply is a [{route.reply.kind}](#{route.reply.kind.lower()})."
+    yield f"{route.description} The reply is a [{route.reply}](#{route.reply.lower()})."
     yield "\n".join(
         ("```text", *(f"{route.method} {route.path(version)}" for version in reversed(route.versions)), "```")
     )

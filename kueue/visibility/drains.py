@@ -10,28 +10,9 @@ from kueue.kube.rate import in_slices
 from kueue.objects import Json, split_key
 from kueue.objects.times import format_time
 from kueue.scheduler.facts import Reserved
-from kueue.visibility.route import Query, Reply
-from kueue.visibility.schema import boolean, integer, record, records, text
+from kueue.visibility.route import Query
 
 MOST_NAMED = 20
-
-_WORKLOAD = {
-    "namespace": text("The Workload's namespace."),
-    "name": text("The Workload's name."),
-    "job": text("The kind and name of its job, if it has just one."),
-    "clusterQueue": text("Where it has quota."),
-    "evicted": boolean("Whether it has been told to stop."),
-}
-_DRAIN = {
-    "kind": text("Cohort, ClusterQueue or ResourceFlavor."),
-    "name": text("The drained object's name."),
-    "by": text("The deadline."),
-    "due": boolean("Whether the deadline has passed, so that nothing more starts on that quota."),
-    "evicts": boolean("Whether what still runs at the deadline is evicted."),
-    "total": integer("How many Workloads hold that quota, borrowers included."),
-    "workloads": records(f"The {MOST_NAMED} of them that have run longest.", _WORKLOAD),
-}
-DRAINS = Reply("DrainList", record("The drains that are set.", {"items": records("The soonest first.", _DRAIN)}))
 
 
 async def listed(query: Query) -> Json:

@@ -9,39 +9,15 @@ import orjson
 from kueue.cluster.picture import Picture
 from kueue.objects import Json, dig, split_key
 from kueue.scheduler.figures import Position
-from kueue.visibility.route import Count, Query, Reply
-from kueue.visibility.schema import integer, record, records, text
+from kueue.visibility.route import Count, Query
 
 # A page up to this long is one moment's truth. A longer one lets the scheduler run between its slices.
 SLICE = 1000
+_OWNER_FIELDS = ("apiVersion", "kind", "name", "uid")
 
 PAGING = (
     Count("offset", "How many Workloads to skip.", default=0),
     Count("limit", "The most Workloads to return.", default=1000, most=100_000),
-)
-
-_OWNER = {
-    "apiVersion": text("The owner's group and version."),
-    "kind": text("The owner's kind."),
-    "name": text("The owner's name."),
-    "uid": text("The owner's UID."),
-}
-_METADATA = {
-    "name": text("The Workload's name."),
-    "namespace": text("The Workload's namespace."),
-    "creationTimestamp": text("When the Workload was made."),
-    "ownerReferences": records("The jobs that it stands for.", _OWNER),
-}
-_ITEM = {
-    "metadata": record("Which Workload this is.", _METADATA, optional=("ownerReferences",)),
-    "priority": integer("Its priority."),
-    "localQueueName": text("The LocalQueue that it waits in."),
-    "positionInClusterQueue": integer("How many Workloads are ahead of it in the ClusterQueue."),
-    "positionInLocalQueue": integer("How many of those are in its own LocalQueue."),
-}
-SUMMARY = Reply(
-    "PendingWorkloadsSummary",
-    record("A page of the Workloads that wait for quota.", {"items": records("In queue order.", _ITEM)}),
 )
 
 
@@ -88,7 +64,7 @@ def _item(picture: Picture, position: Position) -> Json:
     stored = workload.metadata if workload else {}
     metadata = {"name": name, "namespace": namespace, "creationTimestamp": stored.get("creationTimestamp")}
     if owners := stored.get("ownerReferences"):
-        metadata["ownerReferences"] = [{field: dig(owner, field) for field in _OWNER} for owner in owners]
+        metadata["ownerReferences"] = [{field: dig(owner, field) for field in _OWNER_FIELDS} for owner in owners]
     return {
         "metadata": metadata,
         "priority": fact.priority,

@@ -58,21 +58,15 @@ class Query:
 
 
 @dataclass(frozen=True, slots=True)
-class Reply:
-    kind: str
-    schema: Json  # Without kind, apiVersion and metadata.
-
-
-@dataclass(frozen=True, slots=True)
 class Route:
     parent: Parent
     subresource: str
     description: str
-    reply: Reply
+    reply: str  # The kind of the reply, which has a model of that name in the package `replies`.
     answer: Callable[[Query], Awaitable[Json]]
     parameters: tuple[Count, ...] = ()
     versions: tuple[str, ...] = (STORED_VERSION,)
-    body: Json | None = None  # The schema of what is posted to it. Posting stores nothing.
+    body: str | None = None  # The model of what is posted to it. Posting stores nothing.
 
     @property
     def method(self) -> str:

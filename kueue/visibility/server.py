@@ -2,7 +2,8 @@
 
 import asyncio
 import logging
-from functools import partial
+from collections.abc import Callable
+from functools import cache, partial
 
 import orjson
 from aiohttp import web
@@ -55,21 +56,21 @@ class Visibility:
         application = new_application(MOST_BODY_BYTES)
         application.middlewares.append(_errors_as_status)
         # These are served before the caches sync: an unavailable APIService stops every namespace's deletion.
-        for path, document in documents().items():
-            application.router.add_get(path, partial(self._describe, orjson.dumps(document)))
+        for path, build in documents().items():
+            application.router.add_get(path, partial(self._describe, build))
         for route in ROUTES:
             for version in route.versions:
                 application.router.add_route(route.method, route.path(version), partial(self._answer, route, version))
         return application
 
-    async def _describe(self, document: bytes, request: web.Request) -> web.Response:
+    async def _describe(self, build: Callable[[], Json], request: web.Request) -> web.Response:
         # The API server has authorised what it passes on. It also polls these, which must cost an idle manager nothing.
         if self._proxy.identify(request) is None:
             user = await self._caller(request)
             if not await self._reviewer.may_request(user, "get", request.path):
                 raise RefusalError(403, "Forbidden", f'forbidden: User "{user.name}" cannot get path "{request.path}"')
         _require_json(request)
-        return web.Response(body=document, content_type="application/json")
+        return web.Response(body=_encoded(build), content_type="application/json")
 
     async def _answer(self, route: Route, version: str, request: web.Request) -> web.Response:
         namespace, name = request.match_info.get("namespace", ""), request.match_info["name"]
@@ -92,7 +93,7 @@ class Visibility:
             raise RefusalError(404, "NotFound", f"{subject} not found", details)
         answer = await route.answer(Query(self._picture, key, parameters, self._oracle, user.name, body))
         metadata = {"name": name, "namespace": namespace} if namespace else {"name": name}
-        return _json({"kind": route.reply.kind, "apiVersion": resource.api_version, "metadata": metadata, **answer})
+        return _json({"kind": route.reply, "apiVersion": resource.api_version, "metadata": metadata, **answer})
 
     async def _caller(self, request: web.Request) -> User:
         if user := self._proxy.identify(request) or await self._reviewer.bearer(request):
@@ -133,6 +134,11 @@ def _require_json(request: web.Request) -> None:
 
 def _unavailable(message: str) -> RefusalError:
     return RefusalError(503, "ServiceUnavailable", message)
+
+
+@cache
+def _encoded(build: Callable[[], Json]) -> bytes:
+    return orjson.dumps(build())
 
 
 def _json(body: Json, status: int = 200) -> web.Response:

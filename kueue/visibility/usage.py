@@ -17,8 +17,7 @@ from kueue.objects import Json, split_key
 from kueue.objects.times import format_time
 from kueue.visibility.places import Places
 from kueue.visibility.refusal import RefusalError
-from kueue.visibility.route import Count, Query, Reply
-from kueue.visibility.schema import boolean, integer, record, records, text
+from kueue.visibility.route import Count, Query
 
 EVERY = "-"  # In place of a queue's name. No object can have it.
 
@@ -28,87 +27,7 @@ PERIOD = (
 )
 PAGING = (*PERIOD, Count("after", "The `continue` of the reply before.", default=0))
 
-
-def _number(description: str) -> Json:
-    return {"type": "number", "format": "double", "description": description}
-
-
-_WHOSE = {
-    "namespace": text("The namespace."),
-    "localQueue": text("The LocalQueue."),
-    "user": text("Who queued the work. Empty if that is not known."),
-}
-_WHAT = {
-    "clusterQueue": text("The ClusterQueue."),
-    "flavor": text("The ResourceFlavor."),
-    "resource": text("The resource."),
-}
-_SUMS = {
-    "runs": integer("The runs that held it in the period."),
-    "evictions": integer("Those of them that ended in an eviction within the period."),
-    "resourceSeconds": _number("Whole units (cores, bytes, devices) times the seconds held within the period."),
-    "borrowedSeconds": _number("The part of that which was borrowed when its run began."),
-}
-_BUDGET = {
-    "kind": text("LocalQueue or ClusterQueue."),
-    "namespace": text("Empty for a ClusterQueue."),
-    "name": text("The queue's name."),
-    "resource": _WHAT["resource"],
-    "limitSeconds": _number("Whole units times seconds, for each period."),
-    "spentSeconds": _number("In this period, until now. Running work can take it past the limit."),
-    "leftSeconds": _number("The limit, less what is spent and what running jobs still declare. Never negative."),
-    "period": text("day, week or month, in UTC."),
-    "renews": text("When the next period begins."),
-    "whenSpent": text("hold or idle-only."),
-}
-USAGE = Reply(
-    "Usage",
-    record(
-        "Who held which quota in a period.",
-        {
-            "items": records("One entry for each queue, user, flavor and resource.", _WHOSE | _WHAT | _SUMS),
-            "others": records("The rest of the use of the same ClusterQueues, as totals.", _WHAT | _SUMS),
-            "budgets": records("Those of the same queues, as they stand now, whatever the period asked for.", _BUDGET),
-            "estimated": boolean("True if the period cuts a day that is kept only as totals, which counts in part."),
-            "completeSince": text("Runs that ended before this are not in the sums. Absent if every run is."),
-        },
-        optional=("estimated", "completeSince"),
-    ),
-)
-_HELD = {
-    "flavor": _WHAT["flavor"],
-    "resource": _WHAT["resource"],
-    "amount": text("The quantity that it was given."),
-    "borrowed": text("The part of that which lay above the ClusterQueue's nominal quota."),
-    "resourceSeconds": _number("Whole units times seconds, less what finished Pods gave back early."),
-}
-_RUN = {
-    **_WHOSE,
-    "clusterQueue": _WHAT["clusterQueue"],
-    "workload": text("The Workload's name."),
-    "job": text("The kind and name of its job, if it has just one."),
-    "priority": integer("Its priority at the start."),
-    "pods": integer("The Pods that it was given quota for."),
-    "maximumExecutionSeconds": integer("Its declared limit. Absent if it had none."),
-    "submitted": text("When the Workload was made."),
-    "start": text("When it was given quota."),
-    "end": text("When it gave the quota back. Now, if it has not."),
-    "cause": text("`Running`, `Deleted`, or the reason why it finished or was evicted."),
-    "evicted": boolean("Whether an eviction ended it."),
-    "resources": records("What it held.", _HELD),
-}
-RUNS = Reply(
-    "RunList",
-    record(
-        "The runs that overlap a period.",
-        {
-            "items": records("Roughly in the order in which they ended.", _RUN, ("maximumExecutionSeconds",)),
-            "continue": integer("Pass it as `after` to get more. Absent at the end."),
-            "completeSince": text("Runs that ended before this have made room for newer ones. Absent if none has."),
-        },
-        optional=("continue", "completeSince"),
-    ),
-)
+_WHOSE = ("namespace", "localQueue", "user")
 
 
 class _Turns:
@@ -148,7 +67,7 @@ async def summed(query: Query) -> Json:
                 elif run.cluster_queue in shared:
                     others.add(run, ())
     return {
-        "items": own.entries(tuple(_WHOSE)),
+        "items": own.entries(_WHOSE),
         "others": others.entries(()),
         "budgets": list(standings(query.picture.engine, _queues(query), time.time())),
         **({"estimated": True} if own.is_estimate or others.is_estimate else {}),

@@ -11,30 +11,12 @@ from kueue.objects import Json, split_key
 from kueue.quantity import format_amount
 from kueue.scheduler.facts import Waiting
 from kueue.scheduler.figures import Position
-from kueue.visibility import answers
-from kueue.visibility.route import Count, Query, Reply
-from kueue.visibility.schema import integer, record, records, text, text_map
+from kueue.visibility.route import Count, Query
 
 PAGING = (
     Count("offset", "How many Workloads to skip.", default=0),
     Count("limit", "The most Workloads to return.", default=25, most=100),
 )
-_ITEM = {
-    "namespace": text("The Workload's namespace."),
-    "name": text("The Workload's name."),
-    "job": text("The kind and name of its job, if it has just one."),
-    "user": text("Who queued it. Empty if that is not known."),
-    "localQueue": text("The LocalQueue that it waits in."),
-    "positionInClusterQueue": integer("How many Workloads are ahead of it in the ClusterQueue."),
-    "priority": integer("Its priority."),
-    "created": text("When it was made."),
-    "requests": text_map("What all its Pods ask for, by resource."),
-    "reason": text("One word, as in its explanation."),
-    "summary": text("One sentence, as in its explanation."),
-    "shortfalls": answers.EXPLANATION.schema["properties"]["shortfalls"],
-}
-_FIELDS = {"total": integer("How many wait in the queue."), "items": records("In queue order.", _ITEM)}
-WAITING = Reply("WaitingList", record("A page of the Workloads that wait for quota, with their reasons.", _FIELDS))
 
 
 async def in_cluster_queue(query: Query) -> Json:

@@ -15,7 +15,7 @@ from kueue.api import names
 from kueue.api.resources import ADMISSION_CHECKS, TOPOLOGIES
 from kueue.objects.conditions import set_condition
 from kueue.scheduler import facts, reasons
-from kueue.visibility.answers import EXPLANATION
+from kueue.visibility.replies import schema_of
 from tests.support.builders import annotated, cluster_queue, cohort, flavor, local_queue, make, priority_class, workload
 from tests.support.pictures import NOON, FedPicture
 from tests.support.schemas import conforms
@@ -256,7 +256,7 @@ CASES = {
 
 def explained(picture):
     reply = explain(picture, picture.workload("team/me"), NOON, AMPLE)
-    assert conforms(reply, EXPLANATION.schema)
+    assert conforms(reply, schema_of("WorkloadExplanation"))
     text = json.dumps(reply)
     assert "secret" not in text and "hidden" not in text
     return reply, text

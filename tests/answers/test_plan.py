@@ -11,7 +11,7 @@ from kueue.api import names
 from kueue.api.frameworks import FRAMEWORKS
 from kueue.jobs.batch import BatchJob
 from kueue.objects.builtin import PRIORITY_CLASSES
-from kueue.visibility.answers import PLAN
+from kueue.visibility.replies import schema_of
 from tests.support.builders import (
     annotated,
     cluster_queue,
@@ -46,7 +46,7 @@ def stage(*steps):
 def planned(picture, *objects, only=""):
     proposer = Proposer(picture, picture.config, [BatchJob()], NOON)
     reply = plan(picture, proposer, objects, RunTimes.known_to(picture), NOON, only)
-    assert conforms(reply, PLAN.schema)
+    assert conforms(reply, schema_of("Plan"))
     return reply
 
 

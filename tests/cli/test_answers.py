@@ -13,7 +13,7 @@ from kueue.objects import key_of
 from kueue.objects.builtin import DEPLOYMENTS, PRIORITY_CLASSES
 from kueue.objects.conditions import is_true
 from kueue.objects.times import format_time
-from kueue.visibility.answers import EXPLANATION, PLAN
+from kueue.visibility.replies import schema_of
 from tests.support import pods
 from tests.support.builders import annotated, cluster_queue, job, local_queue, make, priority_class, workload
 from tests.support.cli import invoke, refusal
@@ -25,7 +25,7 @@ ENVELOPE = ("kind", "apiVersion", "metadata")
 
 
 def fits(reply, kind):
-    return conforms({name: value for name, value in reply.items() if name not in ENVELOPE}, kind.schema)
+    return conforms({name: value for name, value in reply.items() if name not in ENVELOPE}, schema_of(kind))
 
 
 async def test_a_batch_user_learns_why_a_job_waits_and_when_it_will_start(cluster, user):
@@ -45,7 +45,7 @@ async def test_a_batch_user_learns_why_a_job_waits_and_when_it_will_start(cluste
     text = await eventually(tells_all)
     assert "1 Workload of other namespaces (1)" in text and "secret" not in text and other not in text
     [reply] = (await user.json("explain", waits["metadata"]["name"]))["items"]
-    assert fits(reply, EXPLANATION)
+    assert fits(reply, "WorkloadExplanation")
     assert "Start:" not in await user.out("explain", "job/train", "--no-forecast")
     assert "Start: in 9h" in await user.out("explain", "job/train", "--forecast")
     assert (reply["shortfalls"][0]["missing"], reply["forecast"]["basis"]) == ("1", ["DeclaredMaximum"])
@@ -76,7 +76,7 @@ async def test_a_plan_writes_nothing_and_comes_true(cluster, admin, user, tmp_pa
     results = [await admin.run("plan", "-f", file, "-o", "json", *flags) for flags in ((), ("--client-side",))]
     assert [each.exit_code for each in results] == [2, 2], results[0].stderr + results[1].stderr
     served, worked_out = (json.loads(each.stdout) for each in results)
-    assert served == worked_out and fits(served, PLAN)
+    assert served == worked_out and fits(served, "Plan")
     assert [each["name"] for each in served["starts"]] == [waiting["metadata"]["name"]]
     assert [each["name"] for each in served["evictions"]] == [victim["metadata"]["name"]]
     assert [each["outcome"] for each in served["jobs"]] == ["Starts"]

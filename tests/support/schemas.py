@@ -5,7 +5,7 @@ def conforms(value, schema):
     match schema["type"]:
         case "object" if "properties" in schema:
             fields = schema["properties"]
-            known = set(schema["required"]) <= value.keys() <= fields.keys()
+            known = set(schema.get("required", ())) <= value.keys() <= fields.keys()
             return known and all(conforms(value[name], fields[name]) for name in value)
         case "object":
             return all(conforms(each, schema["additionalProperties"]) for each in value.values())

@@ -17,7 +17,6 @@ from kueue.kube.tls_options import TlsOptions
 from kueue.manager.observability import Observability
 from kueue.objects.builtin import NAMESPACES
 from kueue.sandbox.pki import Authority
-from kueue.visibility import answers
 from kueue.visibility.routes import ROUTES
 from tests.support.builders import cluster_queue, job, local_queue, make, workload
 from tests.support.configuration import configured
@@ -204,6 +203,7 @@ async def test_the_quota_route_shows_usage_and_headroom_with_borrowing(cluster):
             {"flavor": flavor, "resource": "memory", **memory, "available": "1Gi", "maximum": "1Gi"},
         ],
         "waiting": {"cpu": "6"},
+        "stoppingPods": 0,
         "pendingWorkloads": 1,
         "admittedWorkloads": 1,
     }
@@ -236,7 +236,7 @@ async def test_discovery_and_openapi_describe_every_reply_and_the_documented_com
             assert (discovered[route.parent.plural], discovered[route.name]) == ([], [route.verb])
             operation = openapi["paths"][route.path(version)][route.method.lower()]
             response = operation["responses"]["200"]["content"]["application/json"]
-            if route.reply in (answers.EXPLANATION, answers.PLAN):
+            if route.reply in ("WorkloadExplanation", "Plan"):
                 continue  # Their own tests hold the replies to their schemas.
             schema = openapi["components"]["schemas"][response["schema"]["$ref"].rpartition("/")[2]]
             names = {"schedulers": "default", "localqueues": "main"}

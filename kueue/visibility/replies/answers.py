@@ -1,0 +1,196 @@
+"""These replies come from running the scheduler on a copy of its state: explanations, forecasts and plans."""
+
+from kueue.api.model import Model
+from kueue.api.parts.values import Int32
+from kueue.objects import Json
+
+
+class Shortfall(Model):
+    """A resource of which a flavor has too little."""
+
+    flavor: str
+    """The ResourceFlavor."""
+    resource: str
+    """The resource."""
+    requested: str
+    """What the Workload needs."""
+    missing: str
+    """How much of that it cannot have."""
+
+
+class Change(Model):
+    """A change that would start a Workload."""
+
+    summary: str
+    """One sentence."""
+    steps: list[str]
+    """The steps, which the engine has tried together. Empty if none is needed, or none was found."""
+    victims: Int32
+    """How many Workloads it would then preempt."""
+
+
+class StartRange(Model):
+    """The range of times in which a Workload is expected to get quota."""
+
+    expected: str | None = None
+    """The median of the times at which it got quota."""
+    earliest: str | None = None
+    """The start of the range."""
+    latest: str | None = None
+    """The end of the range. Absent if it is open."""
+    basis: list[str] | None = None
+    """The run times that it rests on: DeclaredMaximum, SimilarJobs, Unknown. Empty if it can start now."""
+
+
+class WorkloadForecast(StartRange):
+    """The forecast for the one Workload that was asked about."""
+
+    name: str | None = None
+    """The Workload's name."""
+    unknown: str | None = None
+    """As in a LocalQueue's forecast, or TooNew, BeingMade or Refused."""
+    made_at: str | None = None
+    """When the queues were played forward."""
+    message: str | None = None
+    """Why it was refused."""
+
+
+class WorkloadExplanation(Model):
+    """Why a Workload is not running."""
+
+    state: str
+    """Waiting, QuotaReserved, Admitted, Evicted, Stopped or Finished."""
+    reason: str
+    """One word, which changes with the cause and not with the figures."""
+    summary: str
+    """One sentence."""
+    details: list[str]
+    """Further sentences."""
+    position_in_cluster_queue: Int32 | None = None
+    """From 0. Absent if it is in no line."""
+    time: str | None = None
+    """What its reason names: a reserved start, a deadline, the end of a protection or of a period."""
+    shortfalls: list[Shortfall] | None = None
+    """The binding resources of each flavor, with amounts as quantities."""
+    change: Change | None = None
+    """The smallest change that would start it now."""
+    forecast: WorkloadForecast | None = None
+    """When it will start, if that was asked and it is in a line."""
+
+
+class Start(StartRange):
+    """When a Workload is expected to start."""
+
+    name: str
+    """The Workload's name."""
+    unknown: str | None = None
+    """Instead of all those, why there is no forecast: NoRunTimes, NotByWaiting or TooFarBack."""
+
+
+class LocalQueueForecast(Model):
+    """When a LocalQueue's Workloads will start, if no more arrive."""
+
+    made_at: str
+    """When the queues were played forward."""
+    items: list[Start]
+    """The Workloads that waited then, the soonest first."""
+
+
+class PlannedJob(Model):
+    """What would become of a new job."""
+
+    kind: str
+    """Its kind."""
+    namespace: str
+    """Its namespace."""
+    name: str
+    """Its name."""
+    outcome: str
+    """Starts, Waits or NotQueued."""
+    workloads: Int32
+    """How many Workloads it gets. A group of Pods is one job, named as its first Pod."""
+    starts: Int32
+    """How many of those would get quota at once."""
+    message: str
+    """Where, or why."""
+    details: list[str] | None = None
+    """More on why it waits."""
+    expected_start: str | None = None
+    """For one that waits, when all its Workloads have quota, where that can be told."""
+
+
+class PlannedStart(Model):
+    """A waiting Workload that would start."""
+
+    namespace: str
+    """Its namespace."""
+    name: str
+    """Its name."""
+    cluster_queue: str
+    """Where it gets quota."""
+    flavors: list[str]
+    """Its flavors."""
+
+
+class PlannedEviction(Model):
+    """A Workload that would be evicted."""
+
+    namespace: str
+    """Its namespace."""
+    name: str
+    """Its name."""
+    cluster_queue: str
+    """Where it has quota."""
+    reason: str
+    """The reason of its Preempted condition, or LocalQueueStopped, ClusterQueueStopped or Drained."""
+    drain: str | None = None
+    """The kind and name of the drained object."""
+    time: str | None = None
+    """When, unless it has ended by then. Absent if it is at once."""
+    preemptor: str | None = None
+    """The Workload that preempts it, as namespace/name."""
+
+
+class WaitShift(Model):
+    """How the waits in one LocalQueue would change."""
+
+    local_queue: str | None = None
+    """As namespace/name. Absent in the entry that sums up other namespaces."""
+    sooner: Int32
+    """The Workloads that would start sooner."""
+    later: Int32
+    """Those that would start later."""
+    unchanged: Int32
+    """Those that would start at the same time."""
+    unknown: Int32
+    """Those that have no forecast with the change, or none without it."""
+    mean_shift_seconds: Int32 | None = None
+    """Over those that are known. Negative is sooner."""
+
+
+class Plan(Model):
+    """What applying some objects would do. What happens anyway is left out."""
+
+    jobs: list[PlannedJob]
+    """The new jobs and Workloads."""
+    starts: list[PlannedStart]
+    """Waiting Workloads that would get quota at once. At most 1,000."""
+    evictions: list[PlannedEviction]
+    """Workloads that would lose their quota. At most 1,000."""
+    total_starts: Int32
+    """Those that are not listed included."""
+    total_evictions: Int32
+    """Those that are not listed included."""
+    waits: list[WaitShift]
+    """How the waits would move, by LocalQueue."""
+    warnings: list[str]
+    """Queues that would be inactive or past a quota or budget, and Workloads that could never fit."""
+    ignored: list[str]
+    """The objects of kinds that the plan does not look at."""
+
+
+class ObjectList(Model):
+    """A List."""
+
+    items: list[Json]
+    """The objects, each whole."""
