@@ -127,6 +127,22 @@ Jobs:
   kueue: Counts Ray's `replicas` as written, only the usual Kubeflow roles, and no CPU for Spark's `cores`.
   here: Holds `replicas` between its bounds, counts every role, takes `cores` and `spark.executor.instances`, and reads Spark's bare `memory` as MiB.
   why: Quota should cover the Pods that the operator makes. A job that runs at a takeover keeps Kueue's count until it stops or is resized.
+- topic: What operators add to a Pod
+  kueue: Leaves out Spark's `sparkConf` and memory overhead.
+  here: Counts [those, KubeRay's collector, and the resources that Trainer 2.3 merges](job-kinds.md#built-in-kinds).
+  why: Quota should cover what the Pods request.
+- topic: Pods that cannot be counted
+  kueue: A RayService's second cluster, an AppWrapper's undeclared Pods and any submitter of a RayJob with a `clusterSelector` run outside quota.
+  here: The edit that starts the second cluster is refused, as are undeclared Pods and a submitter above 1 CPU and 1Gi.
+  why: No Pod may be made beyond quota.
+- topic: Kinds that are on by default
+  kueue: Spark and the kinds of Kubeflow's first training operator are off, as is the gate `SparkApplicationIntegration`.
+  here: All built-in kinds are on, and so is that gate. A job of those kinds that already runs is left running.
+  why: A job with the queue label would otherwise run outside quota in silence.
+- topic: LimitRanges
+  kueue: A default request beats a container's own limit in v0.19.2, and the first LimitRange to give a default wins.
+  here: A Pod is [charged what the API server gives it](lifecycle.md#what-a-job-asks-for). Of competing defaults, the largest counts.
+  why: The API server applies LimitRanges in no fixed order.
 - topic: A RayJob that fails validation, a Spark submission that fails
   kueue: The first is put on hold, and the second is finished.
   here: The first is finished unless it has a cluster. The second is finished unless it will be retried.
