@@ -1,13 +1,21 @@
 """A Pod is charged until it has ended or gone, however its job stops. The test holds the Pods in Terminating."""
 
+import time
+
 import pytest
 
 from kueue.api import names
+from kueue.controllers.charged_pods import CACHE_LAG_SECONDS, FIRST_PODS_SECONDS, ChargedPodsController
+from kueue.controllers.context import Context
+from kueue.lifecycle import transitions
+from kueue.lifecycle.charged_pods import NO_PODS
 from kueue.lifecycle.workload import PODS_OUTLIVE_JOB, Workload
 from kueue.objects import builtin, key_of
 from kueue.objects.meta import is_deleting
+from kueue.objects.patches import merged
 from tests.support import builders as b
 from tests.support import pods, termination
+from tests.support.configuration import configured
 from tests.support.queueing import event, is_running, usage_reaches
 from tests.support.waiting import consistently, eventually
 
@@ -121,3 +129,18 @@ async def test_an_elastic_job_that_shrinks_keeps_the_quota_of_its_stopping_pods(
     rival = await cluster.create(b.workload("rival"))
     await cluster.patch(job, {"spec": {"parallelism": 1}})
     await waits_for_the_pods(cluster, rival, 1)
+
+
+async def test_quota_is_not_freed_for_a_pod_that_the_watch_has_not_shown_or_that_is_still_being_made(cluster):
+    """This controller's watch never runs, so it lags for ever."""
+    await cluster.queue()
+    stored = await cluster.condition(await cluster.create(b.workload("w")), "Admitted")
+    workload = Workload(merged(stored, {"metadata": {"labels": {names.JOB_UID: "of-its-job"}}}))
+    controller, now = ChargedPodsController(Context(configured(""), cluster.client)), time.time()
+    release = transitions.release(workload, now)
+
+    assert await controller.delay_before(release, NO_PODS, now) is None
+    controller.note_start([workload], now)
+    assert await controller.delay_before(release, NO_PODS, now) == FIRST_PODS_SECONDS
+    await cluster.create(pods.started_by(stored, "unseen"))
+    assert await controller.delay_before(release, NO_PODS, now + FIRST_PODS_SECONDS) == CACHE_LAG_SECONDS
