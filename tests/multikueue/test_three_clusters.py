@@ -255,7 +255,7 @@ async def test_an_elastic_job_grows_and_shrinks_on_its_worker(cluster, workers):
         await cluster.until(job, lambda now, count=count: now["status"].get("ready") == count)
     assert (await worker.get(job))["metadata"]["uid"] == uid
     [copy] = await pods.workloads_number(worker, 1)
-    assert Workload(copy).pod_sets[0]["count"] == 1
+    await worker.until(copy, lambda copy: Workload(copy).pod_sets[0]["count"] == 1)
 
 
 @pytest.fixture

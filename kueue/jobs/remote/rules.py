@@ -22,7 +22,7 @@ from kueue.lifecycle.actions import (
     next_step,
     together,
 )
-from kueue.lifecycle.slices import REPLACED, counts_of, is_elastic
+from kueue.lifecycle.slices import REPLACED, is_elastic
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, annotations_of, key_of
 from kueue.objects.meta import is_deleting
@@ -124,15 +124,12 @@ def claim(s: Visit) -> Step:
 
 
 def follow_workload(s: Visit) -> Step:
+    """An elastic job's copy is not shrunk from here. The worker does that itself, once the Pods have gone."""
     if (copy := s.copy) is None or copy.finished:
         return None
     draft = copy.draft()
     if s.workload.workload_priority_class and copy.workload_priority_class:
         draft.spec.update({name: s.workload.spec[name] for name in _PRIORITY if name in s.workload.spec})
-    if is_elastic(copy.obj) and s.is_here:
-        ours = counts_of(s.workload)
-        least = {name: min(count, ours.get(name, count)) for name, count in counts_of(copy).items()}
-        draft.spec["podSets"] = wanted.with_counts(copy.pod_sets, least)
     return None if draft.spec == copy.spec else there(Edit(copy.obj, draft.obj))
 
 
