@@ -4,10 +4,10 @@ from dataclasses import replace
 
 from kueue.api import names
 from kueue.cluster.picture import Picture
-from kueue.cluster.topology_facts import flavors_given, topology_assignment
+from kueue.cluster.topology_facts import flavors_given, site_facts, topology_assignment
 from kueue.lifecycle import transitions
 from kueue.lifecycle.actions import EditStatus
-from kueue.lifecycle.topology.assignments import awaits_placement, check_updates
+from kueue.lifecycle.topology.assignments import awaits_placement, check_updates, spreads
 from kueue.lifecycle.workload import Workload
 from kueue.objects import dig
 from kueue.scheduler import facts
@@ -33,6 +33,8 @@ def place(picture: Picture, workload: Workload, failed_host: str | None, now: fl
     if not isinstance(fact, facts.Reserved) or fact.evicted:
         return None
     pod_sets = [_as_granted(workload, each) for each in picture.workload_facts.waiting(workload, fact.key).pod_sets]
+    # The stored assignment keeps the places that finished Pods gave back, since Pods find theirs by rank.
+    fact = replace(fact, sites=site_facts(workload, spreads(workload), pod_sets))
     flavors = [flavors_given(workload, each.name) for each in pod_sets]
     sites = picture.engine.placer.complete(fact, pod_sets, flavors, failed_host)
     if isinstance(sites, NoFit):

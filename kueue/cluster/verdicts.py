@@ -22,7 +22,7 @@ def reservation(picture: Picture, decision: Admit, now: float) -> EditStatus | N
     admission = {"clusterQueue": decision.cluster_queue, "podSetAssignments": list(map(_assignment, decision.pod_sets))}
     write = transitions.reserve(workload, admission, queue, picture.settings, now)
     backfilled = _passes_the_head(picture, decision)
-    terms.record(Workload(write.after), idle_only=decision.idle_only, backfilled=backfilled, ends_by=decision.ends_by)
+    terms.record(Workload(write.after), terms.Terms(decision.idle_only, backfilled, decision.ends_by), now)
     if (predecessor := picture.predecessor(workload)) and predecessor.admitted:
         # Growing must not restart the clock of a limit on execution time.
         past = predecessor.status.get(_PAST_SECONDS, 0) + int(now - predecessor.since(ADMITTED))

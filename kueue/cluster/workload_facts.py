@@ -27,7 +27,7 @@ from kueue.lifecycle.requests import (
     pod_requests,
 )
 from kueue.lifecycle.settings import Settings
-from kueue.lifecycle.topology.assignments import spreads
+from kueue.lifecycle.topology.assignments import Occupied, Spread, spreads, still_needed
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, dig, split_key
 from kueue.objects.meta import is_deleting, owners_of
@@ -64,6 +64,7 @@ class WorkloadFacts:
     def __init__(self, settings: Settings) -> None:
         self.devices = Devices(settings.devices)
         self.classes: dict[tuple[str, str], ClassPolicy] = {}  # By kind and name, for the classes that have one.
+        self.occupied: dict[str, Occupied] = {}  # By key, for placed Workloads of which some Pods have finished.
         self._settings = settings
         self._limit_ranges: dict[str, dict[str, Json]] = {}
         self._merged_ranges: dict[str, LimitRanges] = {}
@@ -121,6 +122,13 @@ class WorkloadFacts:
             return None
         return self.waiting(workload, key)
 
+    def held_spreads(self, workload: Workload) -> list[Spread]:
+        """Return its topology assignments, less the places that were freed with the quota of finished Pods."""
+        placed = spreads(workload)
+        if not (placed and self._settings.reclaimable_pods):
+            return placed
+        return [still_needed(workload, spread, self.occupied.get(workload.key, {})) for spread in placed]
+
     def is_gated(self, workload: Workload) -> bool:
         return self._settings.admission_gates and bool(workload.gated_by)
 
@@ -153,7 +161,7 @@ class WorkloadFacts:
         return facts.UNPROTECTED if bar else policy.protection, bar
 
     def _reserved(self, workload: Workload, key: str) -> facts.Reserved:
-        placed = spreads(workload)
+        placed = [spread for spread in self.held_spreads(workload) if spread.domains]
         return facts.Reserved(
             key=key,
             uid=workload.uid,
@@ -170,7 +178,7 @@ class WorkloadFacts:
             sites=site_facts(workload, placed, self.waiting(workload, key).pod_sets) if placed else (),
             ends_by=timeouts.execution_deadline(workload),
             protection=self._by_its_class(workload)[0],
-            idle_only=terms.is_idle_only(workload),
+            idle_only=terms.read(workload).idle_only,
         )
 
     def _queued_at(self, workload: Workload) -> float:

@@ -2,11 +2,12 @@
 
 import asyncio
 
-from kueue.api.resources import RESOURCE_FLAVORS
+from kueue.api.resources import RESOURCE_FLAVORS, WORKLOADS
 from kueue.cluster.hardware import Hardware, slim_node, slim_pod
 from kueue.cluster.picture import Picture
 from kueue.controllers.caches import Caches
-from kueue.lifecycle.topology.assignments import placing_workload
+from kueue.lifecycle.topology.assignments import occupied_domains, placing_workload
+from kueue.lifecycle.workload import Workload
 from kueue.objects import Json
 from kueue.objects.builtin import NODES, PODS
 
@@ -26,10 +27,13 @@ class HardwareWatch:
         self._picture = picture
         self._picture_changed = picture_changed
         self._lightened = asyncio.Event()
+        self._shrinking: set[str] = set()  # Workloads that may have places to give back at the next release.
         self.pods.add_index(_BY_WORKLOAD, lambda pod: filter(None, [placing_workload(pod)]))
         for cache, observe in ((self.nodes, self.figures.observe_node), (self.pods, self.figures.observe_pod)):
             cache.subscribe(observe)
             cache.subscribe(self._changed)
+        self.pods.subscribe(self._pod_changed)
+        caches[WORKLOADS].subscribe(self._workload_changed)
         caches[RESOURCE_FLAVORS].subscribe(self._flavor_changed)
 
     def pods_of(self, workload: str) -> list[Json]:
@@ -47,9 +51,34 @@ class HardwareWatch:
         while True:
             self._lightened.clear()
             self.figures.release()
+            self._release_finished_places()
             self._picture_changed.set()
             await asyncio.sleep(RELEASE_SECONDS)
             await self._lightened.wait()
+
+    def _release_finished_places(self) -> None:
+        """A Workload says how many of its Pods have finished, but only the others can tell on which nodes."""
+        occupied = self._picture.workload_facts.occupied
+        while self._shrinking:
+            key = self._shrinking.pop()
+            if (workload := self._picture.workload(key)) and (found := occupied_domains(workload, self.pods_of(key))):
+                occupied[key] = {**occupied.get(key, {}), **found}
+                self._picture.restate(key)
+
+    def _pod_changed(self, _key: str, old: Json | None, new: Json | None) -> None:
+        if key := placing_workload(new or old or {"metadata": {}}):
+            self._note_shrinking(key, self._picture.workload(key))
+
+    def _workload_changed(self, key: str, _old: Json | None, new: Json | None) -> None:
+        if self.started:
+            self._note_shrinking(key, None if new is None else Workload(new))
+
+    def _note_shrinking(self, key: str, workload: Workload | None) -> None:
+        if workload is not None and workload.reserved and not workload.finished and workload.reclaimable:
+            self._shrinking.add(key)
+            self._lightened.set()
+        else:
+            self._picture.workload_facts.occupied.pop(key, None)
 
     def _flavor_changed(self, name: str, _old: Json | None, _new: Json | None) -> None:
         if self._picture.topology_of(name):

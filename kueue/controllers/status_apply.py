@@ -5,6 +5,7 @@ Either controller can then clear, by leaving it out, what the other has written.
 
 from typing import Any
 
+from kueue.lifecycle.workload import TERMS
 from kueue.objects import Json
 
 ADMISSION_MANAGER = "kueue-admission"
@@ -12,7 +13,7 @@ ADMISSION_MANAGER = "kueue-admission"
 _RECLAIMABLE_MANAGER = "kueue-reclaimable-pods"
 _ADMISSION_CONDITIONS = frozenset(
     {"QuotaReserved", "Admitted", "Evicted", "Preempted", "Requeued", "DeactivationTarget", "Finished", "PodsReady"}
-    | {"BlockedOnPreemptionGates"}
+    | {"BlockedOnPreemptionGates", *TERMS}
 )
 
 

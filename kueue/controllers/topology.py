@@ -87,17 +87,20 @@ class TopologyController:
 
     async def _tend(self, workload: Workload, failed_passes: int) -> float | None:
         placed, pods, now = spreads(workload), self._hardware.pods_of(workload.key), time.time()
-        failed, retry = self._failed_hosts(workload, placed, pods), None
+        held = self._picture.workload_facts.held_spreads(workload)
+        failed, retry = self._failed_hosts(workload, held, pods), None
         if not (self._policy.single_pods_stay and failures.is_single_pod(workload)):
             if note := failures.note_failures(workload, failed, now):
                 return await self._context.writer.take(note, now)
             if failed and (retry := await self._place(workload, min(failed), failed_passes)) is None:
                 return None
         closed = failures.unhealthy_nodes(workload)
-        for spread in placed:
+        for spread, still_held in zip(placed, held, strict=True):
             own = [pod for pod in pods if labels_of(pod)[names.POD_SET] == spread.name]
             stranded = failures.end_stranded(spread, own, failed, now) if self._policy.replace_nodes else ()
-            await self._context.writer.take(together((*ungate(workload, spread, own, closed), *stranded)), now)
+            await self._context.writer.take(
+                together((*ungate(workload, spread, own, closed, still_held), *stranded)), now
+            )
         return retry
 
     def _failed_hosts(self, workload: Workload, placed: list[Spread], pods: list[Json]) -> set[str]:

@@ -1,49 +1,67 @@
-"""The terms on which a policy let a Workload have quota.
+"""The terms on which a policy let a Workload have quota: on idle quota only, or as backfill, perhaps with a deadline.
 
-They are stored in the message of its QuotaReserved condition, so they cost no write and go with the reservation.
+Each term is a condition, written with the reservation so that it costs no write, and removed with it. The deadline's
+message is the time in RFC 3339 and nothing else, since a condition has no other field that could hold it.
 """
 
 import re
+from dataclasses import dataclass
 
 from kueue.lifecycle import transitions
 from kueue.lifecycle import workload as w
 from kueue.lifecycle.actions import Later, Step
 from kueue.lifecycle.timeouts import time_left
 from kueue.lifecycle.workload import Workload
-from kueue.objects.conditions import find_condition
-from kueue.objects.times import format_time, parse_time
+from kueue.objects.conditions import remove_condition, set_condition
+from kueue.objects.times import format_time, stored_time
 
-_IDLE_ONLY = "; on idle quota, past a budget"
-_BACKFILLED = "; backfilled"
-_ENDS_BY = re.compile(r" to end by ([0-9-]{10}T[0-9:]{8}Z)")
+_DEADLINE_OF_0_1_0 = re.compile(r" to end by ([0-9-]{10}T[0-9:]{8}Z)")
 
 
-def record(draft: Workload, *, idle_only: bool, backfilled: bool, ends_by: float | None) -> None:
-    """In the write that reserves its quota."""
-    terms = _IDLE_ONLY * idle_only + _BACKFILLED * (backfilled or ends_by is not None)
-    if terms and (condition := find_condition(draft.obj, w.QUOTA_RESERVED)):
-        condition["message"] += terms if ends_by is None else f"{terms} to end by {format_time(ends_by)}"
+@dataclass(frozen=True, slots=True)
+class Terms:
+    idle_only: bool = False  # It started past a budget, and is the first to be preempted.
+    backfilled: bool = False  # It started ahead of a Workload that has a reserved start.
+    ends_by: float | None = None  # It would delay a reserved start if it ran past this time.
 
 
-def is_idle_only(workload: Workload) -> bool:
-    return _IDLE_ONLY in workload.message(w.QUOTA_RESERVED)
+def record(draft: Workload, terms: Terms, now: float) -> None:
+    """Put the terms in the write that reserves the Workload's quota."""
+    for condition in w.TERMS:
+        remove_condition(draft.obj, condition)
+    if terms.idle_only:
+        set_condition(draft.obj, w.IDLE_ONLY, True, "BudgetSpent", "It runs on idle quota, past a budget", now)
+    if terms.backfilled or terms.ends_by is not None:
+        set_condition(draft.obj, w.BACKFILLED, True, "Backfilled", "It started ahead of a reserved start", now)
+    if terms.ends_by is not None:
+        set_condition(draft.obj, w.BACKFILL_DEADLINE, True, "ReservedStart", format_time(terms.ends_by), now)
 
 
-def is_backfilled(workload: Workload) -> bool:
-    return _BACKFILLED in workload.message(w.QUOTA_RESERVED)
+def read(workload: Workload) -> Terms:
+    """Return the terms of the Workload's present reservation."""
+    # A controller that does not know these conditions may have left them from an earlier reservation.
+    present = {
+        each for each in w.TERMS if workload.holds(each) and workload.since(each) == workload.since(w.QUOTA_RESERVED)
+    }
+    if not present:
+        return _migrated(workload.message(w.QUOTA_RESERVED))
+    deadline = workload.message(w.BACKFILL_DEADLINE) if w.BACKFILL_DEADLINE in present else ""
+    return Terms(w.IDLE_ONLY in present, w.BACKFILLED in present, stored_time(deadline) or None)
 
 
-def promised_end(workload: Workload) -> float | None:
-    found = _ENDS_BY.search(workload.message(w.QUOTA_RESERVED))
-    try:
-        return found and parse_time(found[1])
-    except ValueError:  # Someone else wrote it.
-        return None
+def _migrated(message: str) -> Terms:
+    """Read the terms of a reservation that 0.1.0 made, which it stored as phrases in the QuotaReserved message."""
+    deadline = _DEADLINE_OF_0_1_0.search(message)
+    return Terms(
+        idle_only="; on idle quota, past a budget" in message,
+        backfilled="; backfilled" in message,
+        ends_by=(stored_time(deadline[1]) or None) if deadline else None,
+    )
 
 
 def give_way_when_late(workload: Workload, now: float) -> Step:
     """Its time limit runs from its admission, which checks may put off. Until then the limit can be edited, too."""
-    if workload.admitted or (promised := promised_end(workload)) is None:
+    if workload.admitted or (promised := read(workload).ends_by) is None:
         return None
     if (left := time_left(workload)) is not None and now < promised - left:
         return Later(promised - left)

@@ -148,6 +148,8 @@ def release(workload: Workload, now: float, *, requeue: bool = True) -> EditStat
 def unreserve(workload: Workload, reason: str, message: str, now: float) -> EditStatus:
     draft = workload.draft()
     draft.status.pop("admission", None)
+    for term in w.TERMS:
+        remove_condition(draft.obj, term)
     set_condition(draft.obj, w.QUOTA_RESERVED, False, reason, message, now)
     if workload.holds(w.ADMITTED):
         _end_run(draft, now)

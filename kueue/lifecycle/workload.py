@@ -25,6 +25,12 @@ PODS_OUTLIVE_JOB = "kueue-py.io/PodsOutliveJob"
 JOB_ENDED = "JobEnded"
 JOB_DELETED = "JobDeleted"
 
+# The conditions that hold the terms of a reservation. The module `terms` writes and reads them.
+IDLE_ONLY = "kueue-py.io/IdleOnly"
+BACKFILLED = "kueue-py.io/Backfilled"
+BACKFILL_DEADLINE = "kueue-py.io/BackfillDeadline"
+TERMS = (IDLE_ONLY, BACKFILLED, BACKFILL_DEADLINE)
+
 # Why Requeued is false while devices cannot be counted. It reports the wait, and does not cause it.
 INADMISSIBLE = "Inadmissible"
 

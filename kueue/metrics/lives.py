@@ -78,7 +78,7 @@ class Lives:
         if after.reserved and not before.reserved:
             self._count(m.RESERVED, m.LOCAL_RESERVED, place)
             self._time(m.UNTIL_RESERVED, m.LOCAL_UNTIL_RESERVED, place, now - queued_since(before))
-            if place.cluster_queue and terms.is_backfilled(after):
+            if place.cluster_queue and terms.read(after).backfilled:
                 self._tally.add(BACKFILLED, place.cluster_queue)
         if after.admitted and not before.admitted:
             self._admitted(after, place, now)

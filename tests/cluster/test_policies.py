@@ -6,6 +6,7 @@ from kueue.answers.budgets import count_new
 from kueue.api import names
 from kueue.cluster import policy_status, statuses, verdicts
 from kueue.cluster.waiting import mark_waiting, retell, why_waiting
+from kueue.controllers.status_apply import applies
 from kueue.lifecycle import rules, terms, transitions
 from kueue.lifecycle.actions import Later, next_step
 from kueue.metrics import policies as metrics
@@ -86,7 +87,7 @@ def test_a_reserved_start_shows_on_the_queue_the_head_and_the_gauge():
     assert shown(picture, policy_status.RESERVED_START)[2] == f"Workload team/big is to start by {start}"
     assert start in why_waiting(picture, picture.workload("team/big")).message
     assert gauges(picture, metrics.RESERVED_START) == {("main",): NOON + 100}
-    assert terms.promised_end(picture.workload("team/small")) == NOON + 100
+    assert terms.read(picture.workload("team/small")) == terms.Terms(backfilled=True, ends_by=NOON + 100)
 
 
 @pytest.mark.parametrize(
@@ -276,6 +277,39 @@ def test_a_workload_that_started_past_its_budget_is_known_as_such_after_a_restar
     picture.engine.set_spent("main", Spent({"cpu": 3_600_000}, NOON))
     assert picture.schedule() == (["team/a"], [])
     assert picture_of(queue(), picture.workload("team/a").obj).engine.workload("team/a").idle_only
+
+
+def test_terms_are_written_with_the_reservation_do_not_depend_on_its_message_and_go_with_it():
+    small = backfilled_behind_a_check().workload("team/small")
+    assert len(applies({}, small.obj)) == 1
+    reworded = small.draft()
+    find_condition(reworded.obj, "QuotaReserved")["message"] = "Reworded"
+    assert terms.read(reworded) == terms.Terms(backfilled=True, ends_by=NOON + 100)
+    assert "kueue-py.io" not in str(transitions.unreserve(small, "Pending", "", NOON).after["status"])
+    find_condition(reworded.obj, "QuotaReserved")["lastTransitionTime"] = format_time(NOON + 500)
+    assert terms.read(reworded) == terms.Terms()
+
+
+@pytest.mark.parametrize(
+    ("phrases", "expected"),
+    [
+        ("", terms.Terms()),
+        ("; on idle quota, past a budget", terms.Terms(idle_only=True)),
+        ("; backfilled", terms.Terms(backfilled=True)),
+        (
+            "; on idle quota, past a budget; backfilled to end by 2027-01-15T08:01:40Z",
+            terms.Terms(True, True, NOON + 100),
+        ),
+        ("; backfilled to end by 2027-99-15T08:01:40Z", terms.Terms(backfilled=True)),
+    ],
+)
+def test_the_terms_that_0_1_0_stored_in_a_message_still_hold(phrases, expected):
+    stored = backfilled_behind_a_check().workload("team/small").draft()
+    stored.status["conditions"] = [find_condition(stored.obj, "QuotaReserved")]
+    stored.status["conditions"][0]["message"] = f"Quota reserved in ClusterQueue main{phrases}"
+    assert terms.read(stored) == expected
+    assert picture_of(queue(), stored.obj).engine.workload("team/small").idle_only == expected.idle_only
+    assert terms.give_way_when_late(stored, NOON) == (expected.ends_by and Later(NOON + 40))
 
 
 def test_stored_settings_that_cannot_be_read_stall_nothing_and_are_named():

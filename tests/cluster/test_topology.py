@@ -8,6 +8,8 @@ from kueue.api.topology import decode
 from kueue.cluster import second_pass, verdicts
 from kueue.cluster.hardware import Hardware, slim_node, slim_pod
 from kueue.cluster.waiting import why_waiting
+from kueue.lifecycle.topology.assignments import occupied_domains, spreads
+from kueue.lifecycle.topology.ungating import ungate
 from kueue.objects.builtin import PODS
 from kueue.sandbox.racks import GPU, RACK, gpu_node
 from tests.support import builders
@@ -102,3 +104,67 @@ def test_layers_of_slices_need_their_gate():
     layers = [{"topology": RACK, "size": 2}, {"topology": names.HOSTNAME, "size": 1}]
     submit(picture, 2, podsetSliceRequiredTopologyConstraints=layers)
     assert "need the feature gate TASMultiLayerTopology" in why(picture)
+
+
+def with_finished_pods(picture, **counts):
+    workload = picture.workload("team/w").draft()
+    workload.status["reclaimablePods"] = [{"name": name, "count": count} for name, count in counts.items()]
+    picture.put(workload.obj)
+    return workload
+
+
+def host_of_a_newcomer(picture):
+    """Return the node on which a Workload that needs a whole one starts, or None if it waits."""
+    newcomer = builders.workload("next", requests={GPU: 8})
+    newcomer["spec"]["podSets"][0]["topologyRequest"] = {"required": RACK}
+    picture.put(newcomer)
+    picture.decide(NOON, 16, 16)
+    admission = picture.ledger.admissions.get("team/next")
+    return admission and admission.decision.pod_sets[0].site.domains[0][0][-1]
+
+
+def test_a_role_whose_pods_have_all_succeeded_frees_its_node_with_its_quota():
+    picture, _ = racked()
+    picture.know_hardware()
+    group = builders.workload("w", requests={GPU: 8})
+    [first] = group["spec"]["podSets"]
+    first["topologyRequest"] = {"required": RACK}
+    group["spec"]["podSets"].append({**first, "name": "second", "template": builders.pod_template({GPU: 6})})
+    picture.put(group)
+    [((host,), _)] = decode(reserve(picture)["topologyAssignment"])
+    assert host_of_a_newcomer(picture) is None
+    with_finished_pods(picture, main=1)
+    assert host_of_a_newcomer(picture) == host
+
+
+def placed_pod(name, host=None):
+    spec = {"nodeSelector": {names.HOSTNAME: host}} if host else {"schedulingGates": [{"name": names.TOPOLOGY_GATE}]}
+    return builders.make(PODS, name, namespace="team", labels={names.POD_SET: "main"}, spec=spec)
+
+
+@pytest.mark.parametrize(
+    ("hosts", "freed"),
+    [(["gpu-a1-2", "gpu-a1-2"], "gpu-a1-1"), (["gpu-a1-1", "gpu-a1-2"], None), (["gpu-a1-2", None], None)],
+)
+def test_part_of_a_role_frees_only_the_places_that_its_other_pods_are_known_not_to_need(hosts, freed):
+    picture, _ = racked()
+    picture.know_hardware()
+    submit(picture, 4)
+    reserve(picture)
+    workload = with_finished_pods(picture, main=2)
+    pods = [placed_pod(str(number), host) for number, host in enumerate(hosts)]
+    picture.workload_facts.occupied["team/w"] = occupied_domains(workload, pods)
+    picture.restate("team/w")
+    assert host_of_a_newcomer(picture) == freed
+
+
+def test_a_retried_pod_is_not_sent_to_a_place_that_was_given_back():
+    picture, _ = racked()
+    picture.know_hardware()
+    submit(picture, 4)
+    reserve(picture)
+    workload, running = with_finished_pods(picture, main=2), placed_pod("running", "gpu-a1-2")
+    picture.workload_facts.occupied["team/w"] = occupied_domains(workload, [running, placed_pod("fails", "gpu-a1-2")])
+    [whole], [held] = spreads(workload), picture.workload_facts.held_spreads(workload)
+    [lift] = ungate(workload, whole, [running, placed_pod("retry")], held=held)
+    assert lift.after["spec"]["nodeSelector"] == {names.HOSTNAME: "gpu-a1-2"}

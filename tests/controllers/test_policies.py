@@ -67,7 +67,7 @@ async def test_backfill_starts_the_short_job_and_keeps_the_big_ones_start(cluste
 
     small = await apply(cluster, "backfill/small-jobs")
     short = await cluster.condition(await cluster.workload_of(small["Job/short"]), "Admitted")
-    assert f"backfilled to end by {format_time(start)}" in find_condition(short, "QuotaReserved")["message"]
+    assert find_condition(short, "kueue-py.io/BackfillDeadline")["message"] == format_time(start)
     await reaches(cluster, "kueue_py_backfilled_workloads_total", 1, cluster_queue="backfill")
     await reaches(cluster, "kueue_py_reserved_start_timestamp_seconds", start, cluster_queue="backfill")
 
@@ -127,7 +127,7 @@ async def test_a_spent_budget_holds_work_across_deletion_a_crash_and_a_failover(
         done = await shell.process("bash", "-c", f"kubectl {command} -n {cluster.namespace}")
         assert done.returncode == 0, done.stderr
     started = await cluster.condition(held, "Admitted")
-    assert "on idle quota" in find_condition(started, "QuotaReserved")["message"]
+    assert find_condition(started, "kueue-py.io/IdleOnly")["status"] == "True"
     await cluster.condition(queue, status.BUDGET_SPENT, "True", "IdleOnly")
 
 
@@ -192,7 +192,7 @@ async def test_a_backfilled_job_whose_check_is_late_gives_its_quota_back(cluster
 
     job = await cluster.create(b.job("small", labels={names.MAX_EXEC_TIME: "60"}))
     small = await cluster.condition(await cluster.workload_of(job), "QuotaReserved")
-    assert f"backfilled to end by {format_time(start)}" in find_condition(small, "QuotaReserved")["message"]
+    assert find_condition(small, "kueue-py.io/BackfillDeadline")["message"] == format_time(start)
     # This limit leaves it a second or two in which to be admitted.
     await cluster.patch(job, {"metadata": {"labels": {names.MAX_EXEC_TIME: str(int(start - time.time()) - 1)}}})
     await cluster.condition(small, "Evicted", reason="BackfillExpired")

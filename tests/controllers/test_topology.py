@@ -13,6 +13,7 @@ from kueue.objects import dig, labels_of
 from kueue.objects.builtin import DEPLOYMENTS, JOBS, PODS
 from kueue.objects.conditions import find_condition
 from kueue.objects.meta import finalizers_of, is_deleting
+from kueue.sandbox.nodes import RUN_SECONDS
 from kueue.sandbox.racks import BLOCK, GPU, RACK, gpu_node, racks
 from tests.support import builders
 from tests.support.autoscaler import provisioning_check, request_of
@@ -114,6 +115,18 @@ async def test_a_job_waits_for_a_whole_rack_and_one_of_higher_priority_clears_it
     template = (await cluster.get(low))["spec"]["template"]
     assert not template["spec"].get("schedulingGates")
     assert not find_condition(await cluster.workload_of(unasked), "Evicted")
+
+
+async def test_the_node_of_a_pod_that_has_succeeded_goes_to_the_next_job(cluster):
+    await cluster.create(topology(), gpu_node("a", 1, 1), gpu_node("a", 1, 2))
+    await gpu_queue(cluster)
+    first = await cluster.create(gpu_job("first", 2))
+    pods = await runs_on(cluster, first, ["gpu-a1-1", "gpu-a1-2"])
+    second = await cluster.create(gpu_job("second", 1))
+    [done] = (pod for pod in pods if pod["spec"]["nodeName"] == "gpu-a1-2")
+    await cluster.patch(done, {"metadata": {"annotations": {RUN_SECONDS: "0"}}})
+    await runs_on(cluster, second, ["gpu-a1-2"])
+    await runs_on(cluster, first, ["gpu-a1-1"])
 
 
 async def test_a_failed_node_is_replaced_inside_the_rack_and_without_a_spare_the_job_moves(cluster):

@@ -1,13 +1,17 @@
 """Reading where a Workload's Pods belong."""
 
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from kueue.api import names
 from kueue.api.topology import decode
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, annotations_of, dig, labels_of, make_key
+from kueue.objects.meta import is_deleting
 
 Values = tuple[str, ...]
+Occupied = Mapping[str, Mapping[Values, int]]  # By pod set: how many of its Pods are in each domain.
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +46,34 @@ def spreads(workload: Workload) -> list[Spread]:
             except (StopIteration, ValueError, KeyError):
                 continue
     return found
+
+
+def occupied_domains(workload: Workload, pods: Sequence[Json]) -> Occupied:
+    """Return where the unended `pods` are, for each pod set that has given quota back and has all the Pods it needs.
+
+    While a Pod is missing or not yet sent to a domain, its place cannot be told from that of one that has finished.
+    """
+    occupied = {}
+    for spread in (each for each in spreads(workload) if workload.reclaimable.get(each.name)):
+        own = (pod for pod in pods if labels_of(pod).get(names.POD_SET) == spread.name)
+        sent = [pod for pod in own if spread.domain_of(pod) in spread.domains]
+        if sum(not is_deleting(pod) for pod in sent) >= _pods_needed(workload, spread):
+            occupied[spread.name] = Counter(map(spread.domain_of, sent))
+    return occupied
+
+
+def still_needed(workload: Workload, spread: Spread, occupied: Occupied) -> Spread:
+    """Return the assignment without the places of the Pods whose quota has been given back."""
+    if not workload.reclaimable.get(spread.name):
+        return spread
+    needed = _pods_needed(workload, spread)
+    in_use = Counter(spread.domains) & Counter(occupied.get(spread.name, {}) if needed else {})
+    return replace(spread, domains=dict(in_use)) if in_use.total() >= needed else spread
+
+
+def _pods_needed(workload: Workload, spread: Spread) -> int:
+    asked: int = spread.pod_set.get("count", 1)
+    return max(0, min(sum(spread.domains.values()), asked - workload.reclaimable.get(spread.name, 0)))
 
 
 def awaits_placement(workload: Workload) -> bool:

@@ -13,17 +13,24 @@ from kueue.objects.meta import is_deleting
 from kueue.objects.patches import clone
 
 
-def ungate(workload: Workload, spread: Spread, pods: Sequence[Json], closed: Collection[str] = ()) -> Iterator[Lift]:
-    """`pods` are the pod set's that have not ended. None is sent to a `closed` host."""
+def ungate(
+    workload: Workload, spread: Spread, pods: Sequence[Json], closed: Collection[str] = (), held: Spread | None = None
+) -> Iterator[Lift]:
+    """`pods` are the pod set's that have not ended. None is sent to a `closed` host.
+
+    `held` is the part of the assignment that is left after finished Pods have given their places back.
+    """
     started = (pod for pod in pods if not (is_deleting(pod) or has_gate(pod, names.ADMISSION_GATE)))
     gated = [pod for pod in started if has_gate(pod, names.TOPOLOGY_GATE)]
     if not gated:
         return
     sent = [pod for pod in pods if not has_gate(pod, names.TOPOLOGY_GATE) and spread.domain_of(pod) in spread.domains]
-    free = Counter({values: count for values, count in spread.domains.items() if values[-1] not in closed})
+    free = Counter({values: count for values, count in (held or spread).domains.items() if values[-1] not in closed})
     free.subtract(map(spread.domain_of, sent))
     gated.sort(key=_name)
     ranked = _by_rank(spread, gated, [pod for pod in sent if not is_deleting(pod)])
+    if ranked is not None and held is not None and not held.domains.keys() >= set(ranked):
+        ranked = None  # A rank's place has been given back.
     for pod, values in zip(gated, free.copy().elements() if ranked is None else ranked, strict=False):
         if free[values] > 0:
             free[values] -= 1
