@@ -10,7 +10,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from kueue.api.names import QUEUE_NAME, SUBMITTER
+from kueue.api.names import BUDGET, QUEUE_NAME, SUBMITTER
 from kueue.cluster.runs import pages
 from kueue.cluster.runs.record import Record
 from kueue.cluster.runs.spending import Accountant
@@ -206,3 +206,25 @@ async def test_old_runs_become_totals_that_budgets_and_usage_still_count(cluster
     reply = await usage.summed(query)
     assert [(each["user"], each["runs"], each["resourceSeconds"]) for each in reply["items"]] == [("ada", 15, 15 * 60)]
     assert "completeSince" not in reply
+
+
+@pytest.mark.manager_errors("Forbidden: (list|watch) .*/configmaps")
+async def test_a_budget_that_cannot_be_counted_holds_back_only_its_own_queue_and_says_why(cluster):
+    budgeted = await cluster.queue("budgeted")
+    await cluster.patch(budgeted, {"metadata": {"annotations": {BUDGET: "cpu=100"}}})
+    await cluster.queue()
+    binding = ("rolebinding", "kueue-manager-runs-rolebinding", "-n", cluster.installation.namespace)
+    granted = json.loads((await cluster.kubectl("get", *binding, "-o=json")).stdout)
+    await cluster.kubectl("delete", *binding)
+    try:
+        cluster.manager.kill()
+        await cluster.use_configuration({})
+        held = await cluster.create(b.workload("held", "budgeted"))
+        await hold(cluster, "free")
+        await cluster.until(budgeted, lambda queue: "NotCounted" in str(queue["status"]))
+        await cluster.until(held, lambda workload: "has not been counted" in str(workload.get("status")))
+        assert (await scrape(cluster)).value("kueue_py_budget_uncounted", name=cluster.name("budgeted")) == 1
+    finally:
+        del granted["metadata"]["resourceVersion"]
+        await cluster.plane.kubectl("create", "-f", "-", stdin=json.dumps(granted))
+    await cluster.condition(held, "Admitted")

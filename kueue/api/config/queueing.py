@@ -109,7 +109,9 @@ class AdmissionFairSharing(Section):
     usage_half_life_time: Duration = key("The time in which past usage fades by half. `0s` keeps no history.", "0s")
     usage_sampling_interval: Annotated[Duration, zero_means(300.0)] = key("How often usage is recorded.", "5m")
     resource_weights: dict[QualifiedName, Annotated[float, Field(ge=0, allow_inf_nan=False)]] = key(
-        "The weight of each resource in a LocalQueue's usage. One that is not listed weighs 1.", {}
+        "The weight of each resource in a LocalQueue's usage. One that is not listed weighs 1. "
+        "With no weights at all, usage is the dominant share of the ClusterQueue's quota.",
+        {},
     )
 
 
