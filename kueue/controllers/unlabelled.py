@@ -136,7 +136,11 @@ class UnlabelledController:
         main = await self._client.find(resource, main_name)
         if main is None or not main.get("webhooks"):
             return False
-        wanted = with_webhooks(stored, self._entries(action, self._client_config(main, stored), namespaces))
+        entries = self._entries(action, self._client_config(main, stored), namespaces)
+        # The chart sets this on the main configuration, for every mutating webhook.
+        if policy := main["webhooks"][0].get("reinvocationPolicy"):
+            entries = [entry | {"reinvocationPolicy": policy} for entry in entries]
+        wanted = with_webhooks(stored, entries)
         if annotations:
             wanted = merged(wanted, {"metadata": {"annotations": annotations}})
         if wanted != stored:

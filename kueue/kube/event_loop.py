@@ -10,7 +10,7 @@ from typing import Any
 
 import uvloop
 
-Connection = tuple[asyncio.Transport, Any]
+Connection = tuple[Any, Any]  # A transport and its protocol. uvloop's stubs give the transport the wrong type.
 
 
 class EventLoop(uvloop.Loop):

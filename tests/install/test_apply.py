@@ -113,6 +113,23 @@ async def test_an_outage_holds_queued_jobs_and_nobody_elses(client):
         assert await called(client, builtin.JOBS, builders.job("queued", namespace=namespace)) is None
 
 
+async def test_an_outage_holds_no_job_outside_the_charts_managed_namespaces(client, control_plane):
+    async def apply_webhooks(**config):
+        objects = await render({"managerConfig": {"config": config}})
+        configurations = of_kind(objects, "MutatingWebhookConfiguration", "ValidatingWebhookConfiguration")
+        await control_plane.kubectl("apply", "-f", "-", stdin=as_list(configurations))
+
+    async def only_the_managed_namespace_is_held():
+        assert not await called(client, builtin.JOBS, builders.job("queued"))
+        assert await called(client, builtin.JOBS, builders.job("queued", namespace="managed"))
+
+    await client.create(builtin.NAMESPACES, builders.make(builtin.NAMESPACES, "managed", labels={"batch": "on"}))
+    await apply_webhooks(managedJobsNamespaceSelector={"matchLabels": {"batch": "on"}})
+    await eventually(only_the_managed_namespace_is_held)
+    await apply_webhooks()
+    await eventually(lambda: called(client, builtin.JOBS, builders.job("queued")))
+
+
 async def test_only_a_workload_with_a_min_count_or_a_float_is_sent_for_mutation(client):
     workload = builders.workload("elastic", count=2)
     await eventually(lambda: called(client, WORKLOADS, workload))

@@ -58,10 +58,12 @@ async def change_the_ca_after_a_platform_adds_a_term(client, ca):
     await eventually(unlabelled_webhooks_follow, timeout=20)
     stored = (await client.get(builtin.MUTATING_WEBHOOKS, name))["webhooks"]
     assert [hook["namespaceSelector"] for hook in stored] == [hook["namespaceSelector"] for hook in edited]
+    assert {hook["reinvocationPolicy"] for hook in stored} == {"IfNeeded"}
 
 
 async def test_the_manager_makes_no_certificate_and_writes_no_file(control_plane):
-    objects = await render({"enableCertManager": True}, "--skip-tests", namespace="kube-public")
+    values = {"enableCertManager": True, "mutatingWebhook": {"reinvocationPolicy": "IfNeeded"}}
+    objects = await render(values, "--skip-tests", namespace="kube-public")
     request = named(objects, "Certificate", "serving-cert")["spec"]
     assert pod_spec(objects)["volumes"][0]["secret"] == {"secretName": request["secretName"]}
     now = datetime.now(UTC)
