@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+from kueue.cli.doctor import CHECKS
 from kueue.install import manifests
 from kueue.kube.certificates import Lifetimes, maintain
 from kueue.objects import builtin
@@ -72,7 +73,7 @@ async def test_the_services_move_to_our_pod_and_back_and_nothing_of_ours_stays(i
 
         await takeover.take_over()
         report = await wait_until_healthy(plane)
-        assert [line.partition(": ")[2] for line in report.splitlines()[1:]] == ["ok"] * 7
+        assert [line.partition(": ")[2] for line in report.splitlines()[1:]] == ["ok"] * len(CHECKS)
         assert await takeover.api_service_trust() == {(False, ca)}
         assert (await client.create(builtin.JOBS, builders.job("first")))["spec"]["suspend"]
 
