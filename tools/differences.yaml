@@ -97,8 +97,20 @@ Scheduling:
 Jobs:
 - topic: Edits of a queued job
   kueue: Its owner can remove the queue label, unsuspend it or enlarge it. Kueue stops it afterwards, if it notices.
-  here: Removing the label is refused. The other two edits suspend it in the same write, with a warning.
-  why: No Pod may be made beyond quota.
+  here: Removing the label is refused, as are more Pods for a running job. Unsuspending it, or asking for larger Pods, suspends it in the same write, with a warning.
+  why: No Pod may be made beyond quota, and none should be lost to a change of count.
+- topic: A running job or StatefulSet that shrinks
+  kueue: A job is stopped and queued again. A StatefulSet scales only to or from 0. This was not tried on a running Kueue.
+  here: Its other Pods run on, and [the difference is given back](lifecycle.md#editing-a-queued-job).
+  why: Asking for less should lose no work.
+- topic: A JobSet that resumes on another flavor
+  kueue: Its Jobs keep the earlier flavor's node labels and tolerations too, because JobSet merges them. This was not tried on a running Kueue.
+  here: They get only those of the new flavor.
+  why: No node may have the labels of both.
+- topic: Creating a LocalQueue named `default`
+  kueue: It returns at once.
+  here: It takes about a second, in which the webhooks are pointed at the namespace.
+  why: Unlabelled jobs reach the manager only where they are queued, and the very next Pod must.
 - topic: Edits of a queued job's child
   kueue: An edit can enlarge it. This was not tried on a running Kueue.
   here: An edit that starts, enlarges or detaches it [is refused](job-kinds.md#children), also from an autoscaler. A Deployment in an AppWrapper rolls only with `maxSurge` 0, and it and a StatefulSet get `kueue.x-k8s.io/podset` in their selector.

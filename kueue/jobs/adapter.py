@@ -52,6 +52,9 @@ class Adapter(ABC):
     # Whether the kind refuses a change of its templates until its last Pod is gone.
     frozen_while_active: bool = False
 
+    # Whether the kind's controller removes Pods when a running job's count falls. If not, such an edit is refused.
+    shrinks_in_place: bool = True
+
     # Template labels that the kind's own controller sets. They stay out of the Workload and survive a stop.
     own_labels: tuple[str, ...] = ()
 

@@ -28,6 +28,7 @@ _KINDS_WITHOUT_TEMPLATES = ("TrainJob", "SparkApplication")  # They run Pods, an
 
 class AppWrapper(Flagged):
     resource = FRAMEWORKS["workload.codeflare.dev/appwrapper"]
+    shrinks_in_place = False  # Its controller creates the components, and never updates them.
 
     def pod_sets(self, job: Json) -> list[PodSet]:
         return [

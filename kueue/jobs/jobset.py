@@ -1,12 +1,15 @@
 """JobSet, and the reading of replicated Jobs that a TrainJob shares."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from kueue.api.frameworks import FRAMEWORKS
+from kueue.api.validation import FieldError
+from kueue.jobs import reading
 from kueue.jobs.adapter import Outcome, PodSet, Ranks
 from kueue.jobs.batch import COMPLETION_INDEX, pod_count
 from kueue.jobs.common import Flagged, number, outcome_by_conditions
 from kueue.objects import Json, dig
+from kueue.objects.conditions import find_condition
 
 
 class JobSet(Flagged):
@@ -41,6 +44,19 @@ class JobSet(Flagged):
             for each in self.replicated_jobs(job)
             if (done := succeeded.get(each["name"]))
         }
+
+    def problems(self, job: Json, old: Json | None) -> Iterator[FieldError]:
+        """Under its gate ElasticJobSet, JobSet's controller resizes the Jobs before it suspends them."""
+        if old is None or not self.is_suspended(old) or not self._has_running_jobs(old):
+            return
+        before = {each.name: each.count for each in reading.pod_sets(self, old)}
+        for each in reading.pod_sets(self, job):
+            if each.count > before.get(each.name, 0):
+                yield FieldError(f"pod set {each.name}", "cannot grow until the job's Pods have stopped")
+
+    def _has_running_jobs(self, job: Json) -> bool:
+        was_resumed = dig(find_condition(job, "Suspended"), "status") == "False"
+        return was_resumed or any(each.get("active") for each in self.tallies(job))
 
 
 def _may_restart(policy: Json) -> bool:

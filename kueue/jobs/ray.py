@@ -87,6 +87,7 @@ class RayCluster(Dependent):
 
 class RayJob(RayCluster):
     resource = FRAMEWORKS["ray.io/rayjob"]
+    shrinks_in_place = False  # KubeRay does not pass an edit on to the cluster that it has made.
     cluster_path = ("spec", "rayClusterSpec")
     child_path = ("status", "rayClusterName")
 
@@ -152,6 +153,7 @@ class RayJob(RayCluster):
 class RayService(RayCluster):
     resource = FRAMEWORKS["ray.io/rayservice"]
     flag = ("spec", "rayClusterConfig", "suspend")
+    shrinks_in_place = False  # KubeRay ignores a change that is only of `replicas`.
     cluster_path = ("spec", "rayClusterConfig")
     child_path = ("status", "activeServiceStatus", "rayClusterName")
 

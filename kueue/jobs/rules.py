@@ -1,11 +1,12 @@
 """A job's life, for any kind that can be suspended, as an ordered list of rules."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from kueue.api import names
-from kueue.jobs import fields, inherited, switch, unadmitted, wanted
+from kueue.jobs import fields, inherited, resizing, switch, unadmitted, wanted
 from kueue.jobs.adapter import Adapter
 from kueue.jobs.batch import is_ending
 from kueue.jobs.placement import PlacementConflict, assigned_flavors
@@ -13,7 +14,7 @@ from kueue.lifecycle import remaining_pods, transitions
 from kueue.lifecycle import workload as w
 from kueue.lifecycle.actions import DONE, Create, Delete, Edit, EditStatus, Later, Notice, Step, Write, set_finalizer
 from kueue.lifecycle.charged_pods import NO_PODS, ChargedPods
-from kueue.lifecycle.priority import MissingClass, PriorityClasses
+from kueue.lifecycle.priority import MissingClass, PriorityClasses, class_value_annotation
 from kueue.lifecycle.settings import Settings
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, annotations_of, controller_of, labels_of
@@ -170,7 +171,7 @@ def follow_the_job(s: Paired) -> Step:
     if not prebuilt:
         wanted.set_queueing(spec, s.job)
     untouched = s.suspended and not workload.admitted and not prebuilt
-    same_pods = s.same_size and (not untouched or wanted.same_placement(workload, s.pod_sets))
+    same_pods = _pays_for_the_job(s) and (not untouched or wanted.same_placement(workload, s.pod_sets))
     if same_pods and spec == workload.spec:
         return None
     if prebuilt:
@@ -185,6 +186,16 @@ def follow_the_job(s: Paired) -> Step:
     return Edit(workload.obj, draft.obj, (s.notice("UpdatedWorkload", f"Updated Workload {workload.key} to match"),))
 
 
+def _pays_for_the_job(s: Paired) -> bool:
+    """A Workload goes on standing for a job that has shrunk, once the job has run on it."""
+    workload = s.workload
+    may_start = s.suspended and workload.reserved and not workload.evicted
+    if may_start and resizing.needs_more_than_is_held(workload, s.pod_sets, s.adapter.reclaimable(s.job)):
+        return False
+    keeps_its_size = (workload.reserved and not may_start) or bool(workload.reclaimable)
+    return s.same_size or (keeps_its_size and resizing.has_only_shrunk(workload, s.pod_sets))
+
+
 def follow_priority_class(s: Paired) -> Step:
     if names.ORIGIN in labels_of(s.workload.obj):  # The manager cluster sets it, and would set it back.
         return None
@@ -197,6 +208,7 @@ def follow_priority_class(s: Paired) -> Step:
         return None
     draft = s.workload.draft()
     draft.spec.update(priority)
+    draft.metadata["annotations"] = annotations_of(draft.obj) | class_value_annotation(priority)
     return Edit(s.workload.obj, draft.obj, (s.notice("UpdatedWorkload", f"The priority class is now {named}"),))
 
 
@@ -259,11 +271,14 @@ def report_reclaimable(s: Paired) -> Step:
         return None
     workload = s.workload
     counts = {name: count for name, count in s.adapter.reclaimable(s.job).items() if count}
-    if workload.reserved:
+    shrinkage = resizing.shrinkage(workload, s.pod_sets)
+    if not workload.reserved:
+        counts = dict(Counter(counts) + Counter(shrinkage))
+    else:
         # A job that runs with fewer Pods than it asked for has no use for the difference either.
         running = {pod_set["name"]: pod_set["count"] for pod_set in s.pod_sets}
         asked = {pod_set["name"]: pod_set.get("count", 1) for pod_set in workload.pod_sets}
-        counts = {name: count + asked[name] - running[name] for name, count in counts.items()}
+        counts = {name: counts.get(name, 0) + asked[name] - running[name] for name in counts | shrinkage}
         if counts == workload.reclaimable:
             return None
         if eviction := _evict_if_beyond_quota(s, asked, counts):

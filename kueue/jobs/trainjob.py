@@ -29,6 +29,7 @@ _POD = ("template", "spec", "template")
 class TrainJob(Dependent, JobSet):
     resource = FRAMEWORKS["trainer.kubeflow.org/trainjob"]
     frozen_while_active = True
+    shrinks_in_place = False  # The Trainer leaves a running JobSet as it is.
 
     def reference(self, job: Json) -> tuple[Resource, str]:
         name = dig(job, "spec", "runtimeRef", "name")

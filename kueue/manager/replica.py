@@ -6,12 +6,14 @@ import logging
 import os
 import signal
 import time
+from functools import partial
 
 from kueue import __version__
 from kueue.api import validation
 from kueue.api.config import Configuration
 from kueue.api.resources import WORKLOADS
 from kueue.controllers.context import Context
+from kueue.controllers.parents import group_workloads
 from kueue.controllers.wiring import register_controllers
 from kueue.install.naming import Install
 from kueue.jobs.registry import AdapterError, adapters_for
@@ -54,7 +56,12 @@ class Replica:
         self._observability = Observability(context, scheduling, adapters, side, tls)
         caches = context.caches
         lookup = Lookup(
-            context.picture, caches.synced.is_set, caches.cached, Discovery(side).find, Kinds(config, adapters).of
+            context.picture,
+            caches.synced.is_set,
+            caches.cached,
+            Discovery(side).find,
+            Kinds(config, adapters).of,
+            partial(group_workloads, context),
         )
         options = validation.Options.from_gates(config.gates.enabled)
         default_queues = DefaultQueueHook(side, install, context.scope, lookup)

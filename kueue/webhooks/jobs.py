@@ -6,7 +6,7 @@ from kueue.api import names
 from kueue.api.resources import LOCAL_QUEUES, WORKLOADS
 from kueue.api.validation import FieldError
 from kueue.cluster.scope import Scope, Standing
-from kueue.jobs import edits, fields, reading, unadmitted, validation, wanted
+from kueue.jobs import edits, fields, reading, resizing, unadmitted, validation, wanted
 from kueue.jobs.adapter import Adapter, Unreadable
 from kueue.jobs.ray import RayJob
 from kueue.lifecycle.priority import MissingClass
@@ -77,6 +77,7 @@ class JobHooks:
         review.errors += validation.problems(self._adapter, job, old)
         review.errors += await policies.job_errors(self._lookup, self._adapter, job, old)
         review.errors += self._escapes(job, old)
+        review.errors += () if old is None else self._resize_errors(job, old)
         if old is not None and not _same_owner(job, old) and self._scope.has_job_owner(job):
             review.errors.append(FieldError("metadata.ownerReferences", "a queued job cannot be given to another job"))
         if not review.errors and (old is None or _queueing(job) != _queueing(old)):
@@ -115,7 +116,8 @@ class JobHooks:
             return False
         if unadmitted.predates_queueing(adapter, old):
             return False
-        return reading.pod_sets(adapter, kept) == reading.pod_sets(adapter, old)
+        now, before = ([(each.name, each.template) for each in reading.pod_sets(adapter, job)] for job in (kept, old))
+        return now == before
 
     def _escapes(self, job: Json, old: Json | None) -> Iterator[FieldError]:
         """The mutating webhook may have been skipped, or a later one may have undone its work."""
@@ -126,6 +128,13 @@ class JobHooks:
         else:
             yield from edits.displacements(self._adapter, job, old)
 
+    def _resize_errors(self, job: Json, old: Json) -> list[FieldError]:
+        if self._adapter.is_suspended(old) or is_elastic(old) or not self._scope.wants(old):
+            return []
+        kind = self._lookup.dispatched(old)
+        on_worker_cluster = kind is not None and kind.is_taken_over(old)
+        return list(resizing.refusals(self._adapter, job, old, on_worker_cluster=on_worker_cluster))
+
     async def _scale_errors(self, scale: Json, old: Json | None) -> list[FieldError]:
         """A Scale has no labels and cannot suspend its job. The cache may not have seen the job start."""
         if (dig(scale, "spec", "replicas") or 0) <= (dig(old, "spec", "replicas") or 0):
@@ -135,7 +144,7 @@ class JobHooks:
             return []
         if not (self._scope.wants(job) and await self._in_managed_namespace(job)):
             return []
-        return [FieldError("spec.replicas", "a queued job cannot grow while it runs; edit the job to queue it again")]
+        return [FieldError("spec.replicas", f"a queued job cannot grow while it runs; {resizing.HOW_TO_RESIZE}")]
 
     def _why_it_must_wait(self, job: Json, old: Json) -> str | None:
         """For an edit that leaves the job unsuspended."""
@@ -146,7 +155,8 @@ class JobHooks:
             return "this job is queued, so it stays suspended until it is admitted"
         before = Workload({"spec": {"podSets": wanted.wanted_pod_sets(adapter, old, self._settings)}})
         after = wanted.wanted_pod_sets(adapter, job, self._settings)
-        if not wanted.same_size(before, wanted.with_counts(after, counts_of(before)) if is_elastic(old) else after):
+        after = wanted.with_counts(after, counts_of(before)) if is_elastic(old) else after
+        if not (wanted.same_size(before, after) or resizing.has_only_shrunk(before, after)):
             return "this job no longer matches its admission, so it is stopped and queued again"
         return None
 

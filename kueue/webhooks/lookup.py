@@ -1,10 +1,11 @@
 """Reading other objects while a request is under review."""
 
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass
 
 from kueue.cluster.picture import Picture
 from kueue.jobs.remote.kinds import Kind
+from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, Resource, labels_of
 from kueue.objects.builtin import NAMESPACES
 from kueue.spelling import nearest
@@ -17,6 +18,8 @@ class Lookup:
     cached: Callable[[Resource, str], Json | None]
     fetch: Callable[[Resource, str], Awaitable[Json | None]]
     dispatched: Callable[[Json], Kind | None] = lambda _job: None  # How a job would go to a worker cluster.
+    # The cached Workloads of a StatefulSet or a LeaderWorkerSet, by the index of their group.
+    group_workloads: Callable[[Json], Mapping[str, Workload]] = lambda _parent: {}
 
     async def find(self, resource: Resource, key: str) -> Json | None:
         """Only the API server can say that an object is absent: it may be from the same `kubectl apply`."""

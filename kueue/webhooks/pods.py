@@ -7,11 +7,11 @@ from kueue.api.validation import FieldError
 from kueue.cluster.scope import Scope, Standing
 from kueue.jobs import fields, validation
 from kueue.jobs.pods import pod as p
-from kueue.jobs.pods.parents import Parent
+from kueue.jobs.pods.parents import GroupParent, Parent, StatefulSet, growth_errors, replicas
 from kueue.jobs.pods.roles import role_of
 from kueue.jobs.pods.single import SinglePod
 from kueue.jobs.pods.validation import escapes, escapes_from_job
-from kueue.objects import Json, annotations_of, builtin, labels_of
+from kueue.objects import Json, annotations_of, builtin, dig, key_of, labels_of
 from kueue.objects.meta import finalizers_of, is_deleting
 from kueue.webhooks import policies, submitter
 from kueue.webhooks.jobs import JobHooks
@@ -84,7 +84,8 @@ class PodHooks(JobHooks):
             parent = self._parents.get((ancestor["apiVersion"], ancestor["kind"]))
             if parent is None or not parent.is_marked(ancestor):
                 return False
-            parent.enrol(pod, ancestor)
+            workloads = self._lookup.group_workloads(ancestor) if isinstance(parent, GroupParent) else {}
+            parent.enrol(pod, ancestor, workloads)
             return True
         if not self._plain_pods:
             return False
@@ -112,6 +113,19 @@ class ParentHooks(JobHooks):
     def _escapes(self, job: Json, old: Json | None) -> Iterator[FieldError]:
         if self._scope.wants(job) and not all(p.has_parent(each.template) for each in self._adapter.pod_sets(job)):
             yield FieldError("spec", f"the templates of a queued {job['kind']} keep {names.SUSPENDING_PARENT}")
+
+    def _resize_errors(self, job: Json, old: Json) -> list[FieldError]:
+        return self._growth_errors(old, replicas(job))
+
+    async def _scale_errors(self, scale: Json, old: Json | None) -> list[FieldError]:
+        """This is asked of every StatefulSet that grows. One that is not cached is not queued."""
+        job = self._lookup.cached(self._adapter.resource, key_of(scale))
+        return [] if job is None else self._growth_errors(job, dig(scale, "spec", "replicas") or 0)
+
+    def _growth_errors(self, job: Json, wanted_replicas: int) -> list[FieldError]:
+        if not isinstance(self._adapter, StatefulSet):
+            return []  # A Deployment's new Pods, and a LeaderWorkerSet's new groups, wait for quota of their own.
+        return growth_errors(job, wanted_replicas, self._lookup.group_workloads(job).get(""))
 
 
 def _is_marked(pod: Json) -> bool:

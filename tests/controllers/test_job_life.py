@@ -94,13 +94,20 @@ async def test_an_evicted_job_gets_its_own_spec_back(cluster):
     await cluster.until(own, is_running)
 
 
-async def test_a_job_that_grows_is_queued_again_before_any_pod_is_made(cluster):
+async def test_a_job_is_refused_more_pods_while_it_runs_and_may_have_them_once_it_is_stopped(cluster):
     await cluster.queue(cpu=2)
     job = await cluster.create(b.job("grows", count=2, completions=10))
     await cluster.until(job, lambda job: dig(job, "status", "ready") == 2)
     before = {pod["metadata"]["name"] for pod in await cluster.pods_of(job)}
-    result = await cluster.kubectl("patch", "job", "grows", "-p", '{"spec": {"parallelism": 10}}')
-    assert "stopped and queued again" in result.stderr
+    grow = ("patch", "job", "grows", "-p", '{"spec": {"parallelism": 10}}')
+    assert "cannot grow from 2 to 10 Pods" in (await cluster.kubectl(*grow, check=False)).stderr
+    assert is_running(await cluster.get(job))
+
+    workload = await cluster.patch(await cluster.workload_of(job), {"spec": {"active": False}})
+    await cluster.condition(workload, "QuotaReserved", "False")
+    await cluster.kubectl(*grow)
+    await cluster.until(workload, lambda now: now["spec"]["podSets"][0]["count"] == 10)
+    await cluster.patch(workload, {"spec": {"active": True}})
 
     async def asks_for_ten():
         assert {pod["metadata"]["name"] for pod in await cluster.pods_of(job)} <= before

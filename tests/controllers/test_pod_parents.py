@@ -65,16 +65,11 @@ async def test_a_stateful_set_keeps_its_quota_through_a_roll_and_follows_its_sca
     rolled = await cluster.get(workload)
     assert rolled["metadata"]["uid"] == workload["metadata"]["uid"] and not is_true(rolled, "Evicted")
 
-    with pytest.raises(Invalid, match="only to or from 0"):
-        await cluster.patch(db, {"spec": {"replicas": 3}})
     await scale(cluster, db, 1)
     await usage_reaches(cluster, queue, "1")
     await scale(cluster, db, 0)
     await cluster.condition(workload, "QuotaReserved", "False", "OnHold")
     await usage_reaches(cluster, queue, "0")
-    await cluster.patch(db, {"spec": {"replicas": 1}})
-    await settles(cluster, "db", ready=1)
-    await usage_reaches(cluster, queue, "1")
     await scale(cluster, db, 3)
     await settles(cluster, "db", ready=3)
     await usage_reaches(cluster, queue, "3")

@@ -4,14 +4,97 @@ import pytest
 
 from kueue.api import names
 from kueue.controllers.unlabelled import MANAGED_NAMESPACES, UNSWEPT
-from kueue.objects import annotations_of, builtin, labels_of
+from kueue.kube.errors import KubeError
+from kueue.objects import annotations_of, builtin, dig, key_of, labels_of
+from kueue.objects.conditions import is_true
 from tests.support import builders as b
-from tests.support import pods
-from tests.support.queueing import event, is_running, is_suspended
+from tests.support import pods, termination
+from tests.support.queueing import event, is_running, is_suspended, usage_reaches
 from tests.support.waiting import consistently
 
 BY_LABEL = pytest.mark.manager_config({"managedJobsNamespaceSelector": {"matchLabels": {"batch": "on"}}})
 UNLABELLED_WEBHOOKS = b.make(builtin.MUTATING_WEBHOOKS, "kueue-unlabelled-mutating-webhook-configuration")
+
+
+def uids(objects):
+    return {each["metadata"]["uid"] for each in objects}
+
+
+async def test_a_job_that_shrinks_keeps_its_other_pods_and_frees_quota_once_the_rest_have_gone(cluster):
+    queue = await cluster.queue(cpu=4)
+    job = await cluster.create(termination.held(b.job("sweep", count=4, completions=100)))
+    await cluster.until(job, lambda now: dig(now, "status", "ready") == 4)
+    before, workload = uids(await cluster.pods_of(job)), await cluster.workload_of(job)
+    waiting = await cluster.create(b.workload("next", cpu=1))
+
+    assert is_running(await cluster.patch(job, {"spec": {"parallelism": 3}}))
+    await termination.terminating(cluster, 1)
+
+    async def next_waits():
+        return not is_true(await cluster.get(waiting), "QuotaReserved")
+
+    await consistently(next_waits)
+    await termination.release(cluster)
+    await cluster.condition(waiting, "Admitted")
+    with pytest.raises(KubeError, match="cannot grow"):
+        await cluster.patch(job, {"spec": {"parallelism": 4}})
+    left = await cluster.pods_of(job)
+    assert len(left) == 3 and uids(left) < before
+
+    # After an eviction it asks for its new size, in its old place.
+    await cluster.patch(workload, {"spec": {"active": False}})
+    await usage_reaches(cluster, queue, "1")
+    await cluster.patch(workload, {"spec": {"active": True}})
+    await cluster.until(job, lambda now: is_running(now) and dig(now, "status", "ready") == 3)
+    await usage_reaches(cluster, queue, "4")
+    assert uids([await cluster.workload_of(job)]) == uids([workload])
+
+    # A Job that is paused by a parallelism of 0 has nothing to lose, so it may grow, and is queued again.
+    await cluster.patch(job, {"spec": {"parallelism": 0}})
+    await termination.release(cluster)
+    await usage_reaches(cluster, queue, "1")
+    assert is_suspended(await cluster.patch(job, {"spec": {"parallelism": 2}}))
+    await cluster.until(job, is_running)
+    await usage_reaches(cluster, queue, "3")
+
+
+async def test_a_stateful_set_keeps_its_pods_when_it_is_told_to_grow_even_in_an_outage(cluster):
+    queue = await cluster.queue(cpu=9)
+    db = await cluster.create(pods.parent(pods.STATEFUL_SETS, "db", 2))
+    before = uids(await pods.settles(cluster, "db", ready=2))
+    await cluster.until(db, lambda now: now["status"].get("readyReplicas") == 2)
+    for subresource in ("", "scale"):
+        with pytest.raises(KubeError, match="cannot grow"):
+            await cluster.patch(db, {"spec": {"replicas": 3}}, subresource)
+
+    await cluster.manager.stop()
+    await cluster.patch(db, {"spec": {"replicas": 3}}, "scale")
+    await cluster.manager.start(cluster.manager.overrides)
+    assert "quota for 2" in (await event(cluster, db, "Pending"))["message"]
+    assert before < uids(await pods.settles(cluster, "db", ready=2, gated=1))
+
+    await cluster.patch(db, {"spec": {"replicas": 1}})
+    assert uids(await pods.settles(cluster, "db", ready=1)) < before
+    await usage_reaches(cluster, queue, "1")
+
+
+async def test_a_stateful_set_that_is_orphaned_and_made_again_keeps_its_one_workload(cluster):
+    queue = await cluster.queue(cpu=2)
+    manifest = pods.parent(pods.STATEFUL_SETS, "db", 2)
+    db = await cluster.create(manifest)
+    before = uids(await pods.settles(cluster, "db", ready=2))
+    workload = await cluster.workload_of(db)
+    await cluster.client.delete(pods.STATEFUL_SETS, key_of(db), propagation="Orphan")
+    await cluster.gone(db)
+
+    db = await cluster.create(manifest)
+    await cluster.until(db, lambda now: now["status"].get("readyReplicas") == 2)
+    assert uids(await pods.settles(cluster, "db", ready=2)) == before
+    await cluster.patch(db, {"spec": {"template": {"metadata": {"annotations": {"version": "2"}}}}})
+    await pods.settles(cluster, "db", ready=2, holds=lambda pod: "version" in annotations_of(pod))
+    assert uids(await pods.workloads_number(cluster, 1)) == uids([workload]) == uids([await cluster.workload_of(db)])
+    await cluster.delete(db)
+    await usage_reaches(cluster, queue, "0")
 
 
 async def test_a_priority_that_was_edited_by_hand_survives_a_change_of_leader(cluster):

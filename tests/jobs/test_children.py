@@ -8,7 +8,7 @@ from kueue.objects import builtin
 from kueue.objects.meta import owner_reference
 from kueue.objects.patches import clone, merged
 from tests.support import builders, kinds, pods
-from tests.support.queueing import is_running
+from tests.support.queueing import is_running, is_suspended
 
 pytestmark = [pytest.mark.manager_config(kinds.EVERY_KIND), pytest.mark.usefixtures("own_kinds")]
 
@@ -165,12 +165,14 @@ async def test_a_jobsets_jobs_and_a_rayjobs_cluster_start_and_grow_only_with_it(
         await cluster.patch(job, {"spec": {"parallelism": count}})
 
     # Under JobSet's gate ElasticJobSet, an enlarged JobSet's Jobs are resized first and suspended next.
-    await cluster.patch(queue, {"spec": {"stopPolicy": "Hold"}})
     enlarged = {"spec": {"replicatedJobs": [kinds.replicated("workers", 3, parallelism=4)]}}
-    assert (await cluster.patch(jobset, enlarged))["spec"]["suspend"]
+    await refuses(cluster, jobset, enlarged, "cannot grow from 6 to 12 Pods")
+    await cluster.patch(queue, {"spec": {"stopPolicy": "HoldAndDrain"}})
+    await cluster.until(jobset, is_suspended)
+    await cluster.patch(job, {"spec": {"suspend": True}})
+    await cluster.patch(jobset, enlarged)
     await refuses(cluster, job, {"spec": {"parallelism": 5}}, MORE)
-    for change in ({"parallelism": 4}, {"suspend": True}):
-        await cluster.patch(job, {"spec": change})
+    await cluster.patch(job, {"spec": {"parallelism": 4}})
     await cluster.patch(queue, {"spec": {"stopPolicy": "None"}})
 
     for name, elastic in (("fixed", "false"), ("elastic", "true")):

@@ -98,7 +98,9 @@ async def test_an_edited_service_stops_its_cluster_and_has_it_replaced(cluster, 
     pod = await cluster.create(pods.started_by(await cluster.workload_of(service), "head"))
 
     # KubeRay passes no suspension on to the cluster, whose Pods keep the old Workload's quota until they have gone.
-    assert services.is_suspended(await cluster.patch(service, {"spec": {"rayClusterConfig": kinds.ray_cluster(1)}}))
+    edited = kinds.ray_cluster(2)
+    edited["headGroupSpec"]["template"]["spec"]["containers"][0]["image"] = "newer"
+    assert services.is_suspended(await cluster.patch(service, {"spec": {"rayClusterConfig": edited}}))
     await cluster.until(child, is_suspended)
     await cluster.delete(pod)
     await cluster.until(service, lambda job: not services.is_suspended(job))

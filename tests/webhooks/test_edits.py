@@ -116,6 +116,7 @@ def enlargements(job):
     counts = dict.fromkeys(("replicas", "numNodes", "instances", "size", "frames"), lambda count: count + 100)
     found = everywhere(job, {**counts, "requests": lambda _: BIG["requests"], "coreRequest": lambda _: "64"})
     found += everywhere(job, {"containers": lambda present: [*present, {"name": "more", "resources": BIG}]})
+    found += everywhere(job, {"podSets": lambda declared: [each | {"replicas": 9} for each in declared]})
     special = {
         "Job": {"parallelism": 9, "completions": 9},
         "TrainJob": {"trainer": {"resourcesPerNode": BIG}},
@@ -145,14 +146,44 @@ async def test_an_owner_cannot_start_a_job(kind):
 
 
 @pytest.mark.parametrize("kind", ADAPTERS)
-async def test_a_running_job_that_is_enlarged_is_stopped_in_the_same_write(kind):
+async def test_a_running_job_is_refused_more_pods_and_is_queued_again_for_different_ones(kind):
     api, running = await queued(kind, "running")
     edits = enlargements(running)
-    assert len(edits) >= 2
+    assert {counts(kind, edit) == counts(kind, running) for edit in edits} == {True, False}
     for edit in edits:
         for suspend in (None, True):
-            assert api.adapter.is_suspended(await api.accept(with_suspend(kind, edit, suspend), running)), edit
+            if counts(kind, edit) == counts(kind, running):
+                assert api.adapter.is_suspended(await api.accept(with_suspend(kind, edit, suspend), running)), edit
+            else:
+                assert "cannot grow" in await api.refusal(with_suspend(kind, edit, suspend), running)
         assert "stays suspended" in await api.refusal(edit, running, mutate=False)
+
+
+def counts(kind, job):
+    return [each.count for each in reading.pod_sets(ADAPTERS[kind], job)]
+
+
+@pytest.mark.parametrize("kind", ADAPTERS)
+async def test_a_running_job_that_shrinks_runs_on_unless_its_operator_would_not_follow(kind):
+    api, running = await queued(kind, "running")
+    fields = ("replicas", "numNodes", "instances", "size", "frames", "parallelism")
+    edits = everywhere(running, dict.fromkeys(fields, lambda count: count // 2))
+    edits = [edit for edit in edits if counts(kind, edit) != counts(kind, running)]
+    assert edits
+    for edit in (with_suspend(kind, each, suspend) for each in edits for suspend in (None, True)):
+        if kind in ("RayJob", "RayService", "TrainJob", "AppWrapper"):
+            assert "cannot shrink" in await api.refusal(edit, running)
+        else:
+            stored = await api.accept(edit, running)
+            assert not api.adapter.is_suspended(stored) and counts(kind, stored) == counts(kind, edit)
+
+
+async def test_a_suspended_jobset_grows_only_once_its_jobs_have_stopped():
+    api, waiting = await queued("JobSet", "waiting")
+    grown = merged(waiting, {"spec": {"replicatedJobs": [kinds.replicated("leader", parallelism=2)]}})
+    stopping, stopped = ({"status": status} for status in (SAMPLES["JobSet"].running, SAMPLES["JobSet"].stopped))
+    assert "until the job's Pods have stopped" in await api.refusal(grown | stopping, waiting | stopping)
+    await api.accept(grown | stopped, waiting | stopped)
 
 
 @pytest.mark.parametrize("kind", ADAPTERS)
@@ -288,8 +319,8 @@ async def test_a_parent_keeps_its_queue_and_the_marks_that_gate_its_pods(kind, r
     adopted = merged(stored, {"metadata": {"ownerReferences": [owner_reference(in_team(builders.job("tiny")))]}})
     assert "cannot be given" in await api.refusal(adopted, stored)
     for edit in enlargements(stored):
-        # New Pods of a Deployment, and new groups, wait for quota of their own.
-        waits = kind == "Deployment" or (kind == "LeaderWorkerSet" and edit["spec"]["replicas"] > 2)
+        # New Pods of a Deployment, and new groups, wait for quota of their own. This StatefulSet has none to lose.
+        waits = kind == "Deployment" or edit["spec"]["replicas"] > 2
         assert bool(await api.refusal(edit, stored)) != waits
 
 

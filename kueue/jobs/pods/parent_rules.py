@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from kueue.api import names
 from kueue.jobs import rules, wanted
-from kueue.jobs.pods.parents import GroupParent, is_dispatched_here, parent_reference, replicas
+from kueue.jobs.pods.parents import GroupParent, is_dispatched_here, paid_counts, parent_reference, replicas
 from kueue.jobs.pods.single import same_spots
 from kueue.jobs.pods.validation import requests_of
 from kueue.lifecycle import transitions
@@ -22,6 +22,7 @@ class Kept(rules.Paired):
 
     needed: bool  # Whether the parent still wants the group.
     present: int  # Those of the group that have not stopped.
+    started: bool  # Whether any of them is past its gate, and has not been told to stop.
 
 
 def create(s: rules.Situation, parent: GroupParent, index: str) -> Create | None:
@@ -48,9 +49,29 @@ def adopt(job: Json, workload: Workload) -> Edit | None:
     same_origin = is_dispatched_here(job) and labels_of(workload.obj).get(names.ORIGIN) == labels_of(job)[names.ORIGIN]
     if not same_origin or parent_reference(workload.obj) or is_deleting(workload.obj):
         return None
+    return Edit(workload.obj, _owned_by(job, workload).obj)
+
+
+def adopt_orphan(s: rules.Situation, orphan: Workload, *, started: bool) -> Edit | None:
+    """Take over the Workload of an earlier parent of this name, which was deleted and left its Pods behind.
+
+    A Workload for other Pods is left to those that it has, since replacing it would stop them all at once.
+    """
+    spec = dict(orphan.spec)
+    wanted.set_queueing(spec, s.job)
+    if spec != orphan.spec or not _same_requests(orphan, s.pod_sets) or not same_spots(orphan, s.pod_sets):
+        return None
+    if orphan.checks and not started:  # It may go to a worker cluster, which knows a Workload by its parent's UID.
+        return None
+    draft = _owned_by(s.job, orphan)
+    draft.metadata["labels"] = {**labels_of(draft.obj), names.JOB_UID: s.job["metadata"]["uid"]}
+    return Edit(orphan.obj, draft.obj, (s.notice("UpdatedWorkload", f"Adopted Workload {orphan.key}"),))
+
+
+def _owned_by(job: Json, workload: Workload) -> Workload:
     draft = workload.draft()
     draft.metadata["ownerReferences"] = [*owners_of(draft.obj), owner_reference(job, controller=False)]
-    return Edit(workload.obj, draft.obj)
+    return draft
 
 
 def rest_while_deleted(s: Kept) -> Step:
@@ -82,24 +103,34 @@ def follow_while_waiting(s: Kept) -> Step:
         return EditStatus(workload.obj, draft.obj)
     wanted.set_queueing(draft.spec, s.job)
     same_counts = [each.get("count", 1) for each in workload.pod_sets] == [each["count"] for each in s.pod_sets]
-    if draft.spec == workload.spec and same_counts and _same_requests(s) and same_spots(workload, s.pod_sets):
+    if (
+        draft.spec == workload.spec
+        and same_counts
+        and _same_requests(workload, s.pod_sets)
+        and same_spots(workload, s.pod_sets)
+    ):
         return None
     draft.spec["podSets"] = s.pod_sets
     return Edit(workload.obj, draft.obj, (s.notice("UpdatedWorkload", f"Updated Workload {workload.key} to match"),))
 
 
 def replace_outgrown(s: Kept) -> Step:
-    """`kubectl scale` passes no webhook, so any change of size may turn up here. A new image keeps its quota."""
+    """A new image keeps its quota. Growth never stops a Pod: the new ones stay gated while any has started.
+
+    The webhook refuses such growth, but `kubectl scale` gets past it in an outage.
+    """
     workload, draft = s.workload, s.workload.draft()
     if not workload.reserved:
         return None
     wanted.set_queueing(draft.spec, s.job)
-    if draft.spec != workload.spec or not _same_requests(s):
+    if draft.spec != workload.spec or not _same_requests(workload, s.pod_sets):
         return _delete(s, "no longer matches")
-    paid = {
-        each["name"]: each.get("count", 1) - workload.reclaimable.get(each["name"], 0) for each in workload.pod_sets
-    }
-    return _delete(s, "is too small") if any(each["count"] > paid[each["name"]] for each in s.pod_sets) else None
+    return _delete(s, "is too small") if is_outgrown(workload, s.pod_sets) and not s.started else None
+
+
+def is_outgrown(workload: Workload, pod_sets: list[Json]) -> bool:
+    paid = paid_counts(workload)
+    return workload.reserved and any(each["count"] > paid.get(each["name"], 0) for each in pod_sets)
 
 
 def return_unused_quota(s: Kept) -> Step:
@@ -121,9 +152,9 @@ def end_hold(s: Kept) -> Step:
     return transitions.with_condition(s.workload, w.QUOTA_RESERVED, False, "Pending", "No longer on hold", s.now)
 
 
-def _same_requests(s: Kept) -> bool:
+def _same_requests(workload: Workload, pod_sets: list[Json]) -> bool:
     old, new = (
-        {each["name"]: requests_of(each["template"]) for each in sets} for sets in (s.workload.pod_sets, s.pod_sets)
+        {each["name"]: requests_of(each["template"]) for each in sets} for sets in (workload.pod_sets, pod_sets)
     )
     return old == new
 

@@ -1,7 +1,7 @@
 """Deployment, StatefulSet and LeaderWorkerSet. They cannot be suspended, so their Pods are gated instead."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from kueue.api import names
 from kueue.api.frameworks import FRAMEWORKS, POD_PARENTS
@@ -12,6 +12,7 @@ from kueue.jobs.fields import annotation_path, label_path
 from kueue.jobs.pods import pod as p
 from kueue.jobs.pods.roles import role_hash
 from kueue.jobs.pods.validation import requests_of
+from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, annotations_of, controller_of, dig, labels_of
 from kueue.objects.meta import owners_of
 
@@ -55,8 +56,8 @@ class Parent(Adapter):
         """One that was there before the webhook is left alone until it is next edited."""
         return all(p.has_parent(pod_set.template) for pod_set in self.pod_sets(job))
 
-    def enrol(self, pod: Json, job: Json) -> None:
-        """Write on a new Pod how it is queued."""
+    def enrol(self, pod: Json, job: Json, workloads: Mapping[str, Workload]) -> None:
+        """Write on a new Pod how it is queued. `workloads` are those that the parent has, by group index."""
         _stamp(pod, _queue_labels(job), {names.SUSPENDING_PARENT: self.framework})
 
     def _mark_template(self, pod_set: PodSet, job: Json) -> None:
@@ -71,8 +72,8 @@ class Deployment(Parent):
     def pod_sets(self, job: Json) -> list[PodSet]:
         return [PodSet(names.DEFAULT_POD_SET, job["spec"]["template"], 1)]
 
-    def enrol(self, pod: Json, job: Json) -> None:
-        super().enrol(pod, job)
+    def enrol(self, pod: Json, job: Json, workloads: Mapping[str, Workload]) -> None:
+        super().enrol(pod, job, workloads)
         if seconds := labels_of(job).get(names.MAX_EXEC_TIME):
             _stamp(pod, {names.MAX_EXEC_TIME: seconds}, {})
 
@@ -107,10 +108,14 @@ class GroupParent(Parent):
         uid = annotations_of(job)[names.ORIGIN_UID] if is_dispatched_here(job) else metadata["uid"]
         return wanted.workload_name(self.resource, "-".join(filter(None, (metadata["name"], index))), uid)
 
-    def enrol(self, pod: Json, job: Json) -> None:
-        super().enrol(pod, job)
+    def group_name(self, job: Json, index: str, workloads: Mapping[str, Workload]) -> str:
+        """Return the name of a group's Workload. One that was adopted is named after the parent that made it."""
+        return workloads[index].metadata["name"] if index in workloads else self.workload_name(job, index)
+
+    def enrol(self, pod: Json, job: Json, workloads: Mapping[str, Workload]) -> None:
+        super().enrol(pod, job, workloads)
         index, role = self.seat(pod, job)
-        workload = self.workload_name(job, index)
+        workload = self.group_name(job, index, workloads)
         membership = {
             names.POD_GROUP: workload,
             names.PREBUILT_WORKLOAD: workload,
@@ -141,16 +146,14 @@ class StatefulSet(GroupParent):
     def parent_name(self, pod: Json) -> str | None:
         return (controller_of(pod) or {}).get("name")
 
-    def enrol(self, pod: Json, job: Json) -> None:
-        super().enrol(pod, job)
+    def enrol(self, pod: Json, job: Json, workloads: Mapping[str, Workload]) -> None:
+        super().enrol(pod, job, workloads)
         _stamp(pod, {}, {names.POD_GROUP_FAST_ADMISSION: "true", names.POD_GROUP_INDEX_LABEL: _POD_INDEX})
 
     def problems(self, job: Json, old: Json | None) -> Iterator[FieldError]:
         yield from super().problems(job, old)
         if old is None or not (replicas(old) and replicas(job)):
             return
-        if replicas(job) != replicas(old):
-            yield FieldError("spec.replicas", "a queued StatefulSet is admitted whole, so it scales only to or from 0")
         if self._reshaped(job, old):
             yield FieldError("spec.template.spec", "scale to 0 to change what its Pods ask for, or where they run")
 
@@ -211,6 +214,29 @@ def parent_reference(workload: Json) -> Json | None:
     """A parent shares its Workloads with their Pods, so it is not marked as the controller."""
     kinds = {(FRAMEWORKS[name].api_version, FRAMEWORKS[name].kind) for name in POD_PARENTS}
     return next((owner for owner in owners_of(workload) if (owner["apiVersion"], owner["kind"]) in kinds), None)
+
+
+def group_index(workload: Workload) -> str:
+    return annotations_of(workload.obj).get(names.COMPONENT_INDEX, "")
+
+
+def paid_counts(workload: Workload) -> dict[str, int]:
+    """Return, by pod set, the number of Pods that a Workload with quota still pays for."""
+    return {
+        each["name"]: each.get("count", 1) - workload.reclaimable.get(each["name"], 0) for each in workload.pod_sets
+    }
+
+
+def growth_errors(job: Json, wanted_replicas: int, workload: Workload | None) -> list[FieldError]:
+    """A StatefulSet is admitted whole, so it could get more quota only by losing the Pods that it has."""
+    if workload is None or not workload.admitted or workload.evicted or not dig(job, "status", "replicas"):
+        return []
+    if wanted_replicas <= max(paid := sum(paid_counts(workload).values()), replicas(job)):
+        return []
+    message = (
+        f"cannot grow past the {paid} Pods that it has quota for; scale it to 0, and wait until its Pods have gone"
+    )
+    return [FieldError("spec.replicas", message)]
 
 
 def is_dispatched_here(job: Json) -> bool:
