@@ -8,6 +8,7 @@ from typing import NamedTuple
 from kueue.api import names
 from kueue.objects import Json, Resource, annotations_of, dig, key_of, labels_of, make_key
 from kueue.objects.conditions import is_true
+from kueue.objects.meta import owners_of
 from kueue.quantity import to_amount
 
 Pair = tuple[str, str]  # A flavor and a resource.
@@ -95,8 +96,9 @@ def charged_pods(workload: Json, gates: Gates) -> Counter[str]:
 
 
 def holds_quota(workload: Json) -> bool:
-    """An evicted Workload holds quota until it is released. A deactivated one stops at once."""
-    return has_reservation(workload) and is_live(workload)
+    """An evicted Workload holds quota until it is released, and so does a deactivated one whose job may have Pods."""
+    has_job = bool(owners_of(workload)) or names.JOB_UID in labels_of(workload)
+    return has_reservation(workload) and not is_true(workload, "Finished") and (has_job or is_live(workload))
 
 
 def holding_of(workload: Json, gates: Gates) -> Holding | None:

@@ -30,6 +30,7 @@ def verdict(objects, *story, **options):
         ([queue("a", 4), holding("x", "a", 3, "Evicted")], 1, "ClusterQueue a"),
         ([queue("a", 4), holding("x", "a", 3, "Finished")], 4, "ClusterQueue a"),
         ([queue("a", 4), merged(holding("x", "a", 3), INACTIVE)], 4, "ClusterQueue a"),
+        ([queue("a", 4), merged(holding("x", "a", 3, owner=job()), INACTIVE)], 1, "ClusterQueue a"),
         ([queue("a", 4), merged(holding("x", "a", 3), TWO_SPARE)], 3, "ClusterQueue a"),
         ([queue("a", 4), merged(holding("x", "a", 3), {"status": {"clusterName": "far"}})], 1, "ClusterQueue a"),
         ([queue("a", 4, "c"), queue("b", 3, "c"), queue("alone", 9)], 7, "Cohort c"),

@@ -8,7 +8,7 @@ import types
 from kueue.api import names
 from kueue.objects import builtin
 from tests.simulation import clock
-from tests.simulation.neighbours import Neighbours
+from tests.simulation.neighbours import start_neighbours
 from tests.simulation.network import Link, Weather
 from tests.simulation.replica import Replica, trimmed
 from tests.simulation.store import Store
@@ -34,7 +34,7 @@ def reachable_texts(root, beside):
 
 async def names_kept():
     store, chance = Store(), random.Random(0)
-    Neighbours(store, chance)
+    start_neighbours(store, chance)
     for obj in (
         b.make(builtin.NAMESPACES, "ns"),
         b.flavor("f"),

@@ -10,7 +10,10 @@ import orjson
 
 from kueue.api import resources
 from kueue.kube.errors import Forbidden, KubeError, NotFound, Undecided, Unreachable
-from kueue.objects import builtin, dig, make_key
+from kueue.objects import builtin, make_key
+from kueue.objects.patches import merged
+from tests.simulation.selection import selects
+from tests.simulation.store import Event
 
 PLAYED = {
     resource.plural: resource
@@ -18,6 +21,7 @@ PLAYED = {
         builtin.NAMESPACES,
         builtin.CONFIG_MAPS,
         builtin.JOBS,
+        builtin.PODS,
         resources.WORKLOAD_PRIORITY_CLASSES,
         resources.RESOURCE_FLAVORS,
         resources.COHORTS,
@@ -31,7 +35,6 @@ LONGEST_STALL = 2.0
 WRITE_FAULTS = ("lost", "unanswered", "late", "error", "refused", "conflict", "slow")
 WATCH_FAULTS = ("delayed", "repeated", "dropped", "expired")
 
-_RESERVED = "status.admission.clusterQueue!="
 _EXPIRED = {"type": "ERROR", "object": {"code": 410, "reason": "Expired"}}
 
 
@@ -71,8 +74,8 @@ class Link:
         kind, backlog = PLAYED[call.resource].kind, asyncio.Queue()
 
         def listen(event):
-            if event.obj["kind"] == kind:
-                backlog.put_nowait((time.monotonic(), event))
+            if event.obj["kind"] == kind and (seen := self._as_selected(event, call.query)):
+                backlog.put_nowait((time.monotonic(), seen))
 
         for event in self._store.events[int(call.query["resourceVersion"]) :]:
             listen(event)
@@ -81,6 +84,17 @@ class Link:
             yield SimpleNamespace(content=SimpleNamespace(iter_any=lambda: self._stream(kind, backlog)))
         finally:
             self._store.listeners.remove(listen)
+
+    def _as_selected(self, event, query):
+        """To a watch with a selector, an object that begins to match is added, and one that ceases to is deleted."""
+        before = self._store.before(event)
+        matched = before is not None and selects(query, before)
+        if event.change != "DELETED" and selects(query, event.obj):
+            return event._replace(change="MODIFIED" if matched else "ADDED")
+        if not matched:
+            return None
+        version = event.obj["metadata"]["resourceVersion"]
+        return Event("DELETED", merged(before, {"metadata": {"resourceVersion": version}}))
 
     async def _stream(self, kind, backlog):
         while True:
@@ -117,10 +131,10 @@ class Link:
         kind, key, _ = _place(call)
         if call.verb != "list":
             return self._store.get(kind, key)
-        items = list(self._store.objects[kind].values())
-        if selector := call.query.get("fieldSelector"):
-            assert selector == _RESERVED
-            items = [each for each in items if dig(each, "status", "admission")]
+        # For a list, the key is empty, or is a namespace and a slash.
+        items = [
+            obj for each, obj in self._store.objects[kind].items() if each.startswith(key) and selects(call.query, obj)
+        ]
         return {"metadata": {"resourceVersion": self._store.version}, "items": items}
 
     async def _write(self, call):
@@ -169,13 +183,15 @@ class Link:
                 exists = key in self._store.objects[kind]
                 return self._store.patch(kind, key, body) if exists else self._store.create(body)
             case "delete", "":
-                return self._store.delete(kind, key, *map(body["preconditions"].get, ("uid", "resourceVersion")))
+                preconditions = map(body["preconditions"].get, ("uid", "resourceVersion"))
+                options = {"propagation": body["propagationPolicy"], "grace_seconds": body["gracePeriodSeconds"]}
+                return self._store.delete(kind, key, *preconditions, **options)
         raise NotImplementedError(f"{call.verb} {call.path}")
 
 
 def _weight(kind):
     """Faults go mostly where quota is at stake."""
-    return 1 if kind in ("Job", "Workload") else 0.3
+    return 1 if kind in ("Job", "Pod", "Workload") else 0.3
 
 
 def _place(call):

@@ -1,5 +1,6 @@
-"""As much of an API server as the manager's safety rests on: versions, preconditions, finalizers and status apply.
+"""This is as much of an API server as the manager's safety rests on.
 
+It has versions, preconditions, finalizers, status apply, propagation policies and the graceful deletion of Pods.
 It validates nothing and calls no webhook. `test_store.py` holds it to a real one. A stored object never changes.
 """
 
@@ -8,10 +9,15 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from kueue.kube.errors import AlreadyExists, Conflict, NotFound
-from kueue.objects import key_of
+from kueue.objects import dig, key_of
 from kueue.objects.meta import finalizers_of, is_deleting
 from kueue.objects.patches import merged
 from kueue.objects.times import format_time
+
+ORPHAN_FINALIZER = "orphan"
+FOREGROUND_FINALIZER = "foregroundDeletion"
+_POLICY_FINALIZERS = {"Background": [], "Orphan": [ORPHAN_FINALIZER], "Foreground": [FOREGROUND_FINALIZER]}
+PROPAGATION_POLICIES = tuple(_POLICY_FINALIZERS)
 
 
 class Event(NamedTuple):
@@ -24,11 +30,16 @@ class Store:
         self.objects = defaultdict(dict)  # By kind, then key.
         self.events = []  # The version of each is its place, from 1.
         self.listeners = []
+        self._replaced = {}  # The object that each version replaced.
         self._applied = {}  # By UID and field manager.
 
     @property
     def version(self):
         return str(len(self.events))
+
+    def before(self, event):
+        """Return the event's object as it was before the event, or None if it was new."""
+        return self._replaced[event.obj["metadata"]["resourceVersion"]]
 
     def get(self, kind, key, uid=None, version=None):
         obj = self.objects[kind].get(key)
@@ -66,20 +77,27 @@ class Store:
                 status[name] = value
         return self._update(old, {**old, "status": status})
 
-    def delete(self, kind, key, uid=None, version=None):
+    def delete(self, kind, key, uid=None, version=None, *, propagation="Background", grace_seconds=None):
         old = self.get(kind, key, uid, version)
-        if not finalizers_of(old):
+        finalizers = finalizers_of(old) + ([] if is_deleting(old) else _POLICY_FINALIZERS[propagation])
+        grace_period = _grace_period(old, grace_seconds)
+        if not finalizers and not grace_period:
             self._commit("DELETED", old)
             return {"kind": "Status", "details": {"uid": old["metadata"]["uid"]}}
         if is_deleting(old):
             return old
-        marks = {"deletionTimestamp": format_time(time.time()), "generation": old["metadata"]["generation"] + 1}
+        marks = {
+            "deletionTimestamp": format_time(time.time() + grace_period),
+            "deletionGracePeriodSeconds": grace_period,
+            "finalizers": finalizers or None,
+            "generation": old["metadata"]["generation"] + 1,
+        }
         return self._commit("MODIFIED", merged(old, {"metadata": marks}))
 
     def _update(self, old, new):
         if new == old:
             return old
-        if is_deleting(new) and not finalizers_of(new):
+        if is_deleting(new) and not finalizers_of(new) and not new["metadata"]["deletionGracePeriodSeconds"]:
             self._commit("DELETED", old)
             return new
         if new.get("spec") != old.get("spec"):
@@ -89,6 +107,7 @@ class Store:
     def _commit(self, change, obj):
         obj = {**obj, "metadata": {**obj["metadata"], "resourceVersion": str(len(self.events) + 1)}}
         self.events.append(event := Event(change, obj))
+        self._replaced[self.version] = self.objects[obj["kind"]].get(key_of(obj))
         if change == "DELETED":
             del self.objects[obj["kind"]][key_of(obj)]
         else:
@@ -96,6 +115,17 @@ class Store:
         for listener in list(self.listeners):
             listener(event)
         return obj
+
+
+def has_ended(pod):
+    return dig(pod, "status", "phase") in ("Succeeded", "Failed")
+
+
+def _grace_period(obj, asked):
+    """Only a Pod that may be running on a node gets one."""
+    if obj["kind"] != "Pod" or not obj["spec"].get("nodeName") or has_ended(obj):
+        return 0
+    return obj["spec"].get("terminationGracePeriodSeconds", 30) if asked is None else asked
 
 
 def _flat(status):

@@ -6,6 +6,7 @@ import time
 
 from kueue.api import names
 from kueue.audit import KINDS, Auditor
+from kueue.controllers.charged_pods import FIRST_PODS_SECONDS
 from kueue.controllers.fences import FENCE
 from kueue.kube.errors import Unreachable
 from kueue.objects import annotations_of, builtin, dig
@@ -49,6 +50,7 @@ class Stage:
 
     async def preempt(self):
         await self.submit("urgent", **{names.PRIORITY_CLASS: "high"})
+        await asyncio.sleep(FIRST_PODS_SECONDS)  # The manager allows this long for the victim's Pods to appear.
 
     def running(self):
         return [key for key, job in self.store.objects["Job"].items() if not job["spec"]["suspend"]]
@@ -93,7 +95,7 @@ def test_a_deleted_workload_is_not_let_go_while_a_start_may_land():
         link = stage.start(HoldsBackStarts)
         await stage.submit("first")
         stage.store.delete("Workload", *stage.store.objects["Workload"])
-        await asyncio.sleep(1)
+        await asyncio.sleep(FIRST_PODS_SECONDS + 1)
         link._land_unheard(link.held)
         assert stage.running() == []
 
@@ -135,7 +137,7 @@ def test_a_new_leader_that_has_not_seen_an_admission_does_not_give_its_quota_aga
         stage.start(deaf_to("Workload"), standby_seconds=3)
         await asyncio.sleep(0.5)
         await stage.submit("first")
-        await stage.preempt()
+        await stage.submit("urgent", **{names.PRIORITY_CLASS: "high"})
         old.cut.set()
         await asyncio.sleep(2)
         assert (stage.holders(), stage.auditor.ever()) == (["first"], [])

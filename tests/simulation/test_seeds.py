@@ -12,7 +12,9 @@ from kueue.controllers.queue_status import QueueStatusController
 from kueue.controllers.scheduling import Scheduling
 from kueue.jobs.batch import BatchJob
 from kueue.kube.errors import Undecided
+from kueue.lifecycle.pod import Pod
 from kueue.scheduler.records import Tree
+from tests.simulation.disruptions import DISRUPTIONS
 from tests.simulation.network import WATCH_FAULTS, WRITE_FAULTS
 from tests.simulation.world import play
 
@@ -27,7 +29,7 @@ def test_the_quick_batch_meets_every_fault_and_breaks_no_invariant():
     outcomes = {seed: play(seed) for seed in QUICK_BATCH}
     assert [f"seed {seed}: {each}" for seed, outcome in outcomes.items() for each in outcome.violations] == []
     tally = sum((outcome.tally for outcome in outcomes.values()), Counter())
-    assert set(tally) == {*WRITE_FAULTS, *WATCH_FAULTS, "crash", "restart", "admissions", "evictions"}
+    assert set(tally) == {*WRITE_FAULTS, *WATCH_FAULTS, *DISRUPTIONS, "crash", "restart", "admissions", "evictions"}
 
 
 def test_a_restart_does_not_set_off_a_circle_of_preemptions_that_had_been_stopped():
@@ -67,6 +69,19 @@ def forget_a_doubtful_admission(patch):
 def release_quota_while_the_job_runs(patch):
     patch.setattr("kueue.jobs.rules.Paired.stop", lambda *_: None)
     patch.setattr(BatchJob, "is_active", lambda *_: False)
+    patch.setattr(Pod, "is_charged", lambda *_: False)
+
+
+def stop_charging_the_pods_that(are_missed):
+    def plant(patch):
+        is_charged = Pod.is_charged
+        patch.setattr(Pod, "is_charged", lambda pod, now: is_charged(pod, now) and not are_missed(pod))
+
+    return plant
+
+
+def wait_for_ever_for_a_dead_node(patch):
+    patch.setattr("kueue.lifecycle.pod.STUCK_AFTER_SECONDS", 10**6)
 
 
 def miss_changes_of_the_figures(patch):
@@ -82,6 +97,9 @@ def never_wake_parked_work(patch):
     [
         (forget_a_doubtful_admission, "limits", {"write": 0.8, "write_faults": ("late",), "restart": 0}),
         (release_quota_while_the_job_runs, "pods", CALM),
+        pytest.param(stop_charging_the_pods_that(lambda pod: pod.is_deleted), "pods", CALM, id="terminating Pods"),
+        pytest.param(stop_charging_the_pods_that(lambda pod: not pod.controller), "pods", CALM, id="orphaned Pods"),
+        (wait_for_ever_for_a_dead_node, "evictions", CALM),
         (miss_changes_of_the_figures, "status", CALM),
         (never_wake_parked_work, "restart", {**CALM, "restart": 1}),
     ],

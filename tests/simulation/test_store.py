@@ -9,11 +9,13 @@ from kueue.kube.client import Client
 from kueue.kube.errors import ApiError
 from kueue.kube.own_writes import is_gone
 from kueue.objects import dig, key_of
-from kueue.objects.builtin import CRDS
+from kueue.objects.builtin import CRDS, JOBS, PODS
 from kueue.objects.meta import finalizers_of, is_deleting
+from kueue.objects.patches import merged
+from kueue.sandbox.nodes import node
 from tests.simulation.network import Link, Weather
-from tests.simulation.store import Store
-from tests.support import builders
+from tests.simulation.store import PROPAGATION_POLICIES, Store
+from tests.support import builders, pods, termination
 
 COPIES = replace(WORKLOADS, group="copies.example.com")  # The manager leaves these alone.
 
@@ -81,3 +83,35 @@ async def test_the_store_answers_writes_as_an_api_server_does(cluster):
         await cluster.delete(definition)
     link = Link(Store(), random.Random(0), Weather(), print)
     assert await conduct(Client(link, "", None), workload) == real
+
+
+async def deletions(client, namespace):
+    """Return how a server deletes Pods and Jobs, and which Pods it lists meanwhile. No kubelet serves their node."""
+    told = []
+
+    async def delete(resource, name, **options):
+        reply = await client.delete(resource, f"{namespace}/{name}", **options)
+        if resource == JOBS:
+            told.append(finalizers_of(reply))
+        elif left := await client.find(resource, f"{namespace}/{name}"):
+            told.append((name, is_deleting(left), left["metadata"]["deletionGracePeriodSeconds"]))
+
+    for name, node_name in (("bound", "dead"), ("unbound", None)):
+        spec = {"nodeName": node_name, "nodeSelector": {"no": "node"}, "terminationGracePeriodSeconds": 70}
+        pod = pods.pod(name, queue=None, labels={"name": name}, **spec)
+        await client.create(PODS, merged(pod, {"metadata": {"namespace": namespace}}))
+    for labels, fields in (("name", ""), ("name in (bound,other),name=bound", ""), ("", "spec.nodeName!=dead")):
+        told.append(sorted(map(key_of, await client.list(PODS, namespace, labels, fields))))
+    for name, options in (("unbound", {}), ("bound", {}), ("bound", {}), ("bound", {"grace_seconds": 0})):
+        await delete(PODS, name, **options)
+    for policy in PROPAGATION_POLICIES:
+        await client.create(JOBS, builders.job(policy.lower(), queue=None, namespace=namespace, suspend=True))
+        await delete(JOBS, policy.lower(), propagation=policy)
+    return told
+
+
+async def test_the_store_deletes_and_selects_as_an_api_server_does(cluster):
+    await termination.kill_node(cluster, await cluster.create(node("dead")))
+    link = Link(Store(), random.Random(0), Weather(), print)
+    simulated = await deletions(Client(link, "", None), cluster.namespace)
+    assert simulated == await deletions(cluster.client, cluster.namespace)

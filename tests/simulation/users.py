@@ -9,11 +9,14 @@ from kueue.kube.errors import AlreadyExists
 from kueue.objects import builtin
 from kueue.objects.patches import merged
 from kueue.objects.times import format_time
-from tests.support import builders
+from tests.simulation.store import PROPAGATION_POLICIES
+from tests.support import builders, termination
 
 NAMESPACE = "ns"
 PRIORITIES = {"low": 0, "middle": 5, "high": 10}
 FLAVORS = ("f", "g")
+GRACE_PERIOD = 5
+STOP_SECONDS = (0, 0, 1, 3, "inf")  # The last is killed when its grace period ends.
 # Each runs out within ten seconds, so that no alarm of theirs rings in what is taken for rest.
 POLICIES = (
     {names.BACKFILL: "true"},
@@ -24,9 +27,10 @@ POLICIES = (
 
 
 class Users:
-    def __init__(self, store, chance, *, fair):
+    def __init__(self, store, chance, stopping_chance, *, fair):
         self._store = store
         self._chance = chance
+        self._stopping_chance = stopping_chance  # It decides how Pods stop, apart from who submits what.
         self._fair = fair
         self._queues = "abc"[: chance.choice((1, 1, 2, 2, 2, 3))]
         self._flavors = FLAVORS[: chance.choice((1, 1, 1, 2))]
@@ -119,7 +123,7 @@ class Users:
             job["metadata"]["labels"][names.MAX_EXEC_TIME] = pick(("2", "5", "9"))
         if job["spec"]["parallelism"] > 1 and self._chance.random() < 0.15:
             job["metadata"]["annotations"] = {names.JOB_MIN_PARALLELISM: "1"}
-        self._create(job)
+        self._create(termination.slow_to_stop(job, self._stopping_chance.choice(STOP_SECONDS), GRACE_PERIOD))
 
     def _create(self, obj):
         with contextlib.suppress(AlreadyExists):
@@ -176,7 +180,7 @@ class Users:
 
     def _delete_job(self):
         if key := self._any("Job"):
-            self._store.delete("Job", key)
+            self._store.delete("Job", key, propagation=self._stopping_chance.choice(PROPAGATION_POLICIES))
             self._maybe_later(self._submit, key.partition("/")[2])
 
     def _delete_workload(self):

@@ -13,11 +13,15 @@ from unittest import mock
 import orjson
 
 from kueue.audit import KINDS, Auditor, ByTime, Violation
+from kueue.audit.pods import MAY_CHARGE_SECONDS
 from kueue.controllers.budgets import RECOUNT_SECONDS
 from kueue.objects import key_of
+from kueue.objects.meta import is_deleting
 from kueue.objects.patches import merge_diff
+from kueue.objects.times import parse_time
 from tests.simulation import clock
-from tests.simulation.neighbours import Neighbours
+from tests.simulation.disruptions import disrupt
+from tests.simulation.neighbours import start_neighbours
 from tests.simulation.network import LATEST_LANDING, Link, Weather
 from tests.simulation.replica import Replica, trimmed
 from tests.simulation.store import Event, Store
@@ -26,7 +30,7 @@ from tests.simulation.users import Users
 STORM_SECONDS = 20
 LAG_SECONDS = 10  # A stalled watch, and then a write that fails several times.
 QUIET_SECONDS = 12  # A refused admission is tried again after ten.
-MOST_SECONDS_TO_SETTLE = 400
+MOST_SECONDS_TO_SETTLE = 900  # Each Pod on a dead node may hold up the next eviction for two minutes.
 
 
 @dataclass
@@ -83,12 +87,13 @@ class World:
         for resource in KINDS:
             self._auditor.relist(resource, [], 0)
         self._store.listeners.append(self._hear)
-        Neighbours(self._store, random.Random(f"neighbours {self._seed}"))
-        users = Users(self._store, random.Random(f"users {self._seed}"), fair=self._fair)
+        start_neighbours(self._store, random.Random(f"neighbours {self._seed}"))
+        stopping = random.Random(f"stopping {self._seed}")
+        users = Users(self._store, random.Random(f"users {self._seed}"), stopping, fair=self._fair)
         users.set_up()
         async with asyncio.TaskGroup() as tasks:
             managers = tasks.create_task(self._keep_a_manager())
-            await users.act(STORM_SECONDS)
+            await asyncio.gather(users.act(STORM_SECONDS), disrupt(self._store, stopping, STORM_SECONDS, self._note))
             await asyncio.sleep(2)
             self._weather.write = self._weather.watch = self._weather.crash = 0
             found = await self._settle(QUIET_SECONDS + RECOUNT_SECONDS * users.have_budgets)
@@ -110,7 +115,7 @@ class World:
         """A budget is spent from the decision on, until a recount finds that the admission was written later."""
         began, found = time.monotonic(), []
         while time.monotonic() - began < MOST_SECONDS_TO_SETTLE:
-            if (left := max(began, self._last_change) + quiet - time.monotonic()) > 0:
+            if (left := max(began, self._last_change, self._last_charge_ends()) + quiet - time.monotonic()) > 0:
                 await asyncio.sleep(left + 0.001)
             elif found := self._auditor.at_rest(time.time(), self._leader.scrape()):
                 await asyncio.sleep(QUIET_SECONDS)
@@ -119,6 +124,12 @@ class World:
         return found or [
             Violation("rest", "the cluster", f"still changes {MOST_SECONDS_TO_SETTLE}s after the last input")
         ]
+
+    def _last_charge_ends(self):
+        """Return the time on the loop's clock after which no Pod that is terminating now may still be charged."""
+        deleted = filter(is_deleting, self._store.objects["Pod"].values())
+        ends = (parse_time(pod["metadata"]["deletionTimestamp"]) + MAY_CHARGE_SECONDS for pod in deleted)
+        return max(ends, default=0) - clock.EPOCH
 
     async def _restart(self):
         since = time.time()
