@@ -35,8 +35,8 @@ def run(play, overrides, **options):
             await play(world)
             stream, auditor = world.stream, world.auditor
             say(
-                f"No violation. {len(stream.completed)} Jobs completed and {len(stream.excused)} went with their "
-                f"namespace; {auditor.admissions} admissions and {auditor.evictions} evictions; "
+                f"No violation. {len(stream.completed)} Jobs completed and {len(stream.excused)} were deleted; "
+                f"{auditor.admissions} admissions and {auditor.evictions} evictions; "
                 f"{len(stream.preempted)} Jobs were preempted."
             )
 

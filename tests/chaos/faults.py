@@ -17,8 +17,9 @@ from kueue.kube.errors import NotFound
 from kueue.objects import dig, key_of
 from kueue.objects.builtin import CRDS, JOBS, NAMESPACES, SECRETS
 from kueue.objects.conditions import is_true
+from tests.chaos import stopping
 from tests.chaos.stream import TEAMS, setting
-from tests.chaos.world import new_token, patiently
+from tests.chaos.world import Missed, new_token, patiently
 from tests.support import builders
 from tests.support.cluster import resource_of
 from tests.support.waiting import eventually
@@ -27,10 +28,6 @@ BITE_SECONDS = 90
 _SECRET = f"{Install().namespace}/{Install().certificate_secret}"
 # Any replica may review access, and keep the certificate and what trusts it.
 _LEADERS_WRITE = re.compile(r"(?!GET)(?!.*(reviews|/secrets|webhookconfigurations|/apiservices|/customresourcedef))")
-
-
-class Missed(Exception):
-    """The fault did no harm, as when its victim was already on its way out. It does not count, and is tried again."""
 
 
 async def bites(check, seconds=BITE_SECONDS):
@@ -266,18 +263,23 @@ WEIGHTS = {
     stop_leader: 8,
     freeze_leader: 12,
     restart_api_server: 5,
-    compact_etcd: 18,
+    compact_etcd: 14,
     drop_silently: 15,
-    storm_of_429s: 18,
+    storm_of_429s: 14,
     rotate_token: 15,
     rotate_certificate: 9,
     rotate_authority: 7,
-    delete_local_queue: 17,
-    delete_cluster_queue: 17,
-    delete_flavor: 15,
-    delete_cohort: 15,
+    delete_local_queue: 13,
+    delete_cluster_queue: 13,
+    delete_flavor: 13,
+    delete_cohort: 13,
     delete_namespace: 5,
     delete_definition: 8,
+    stopping.delete_job_in_background: 4,
+    stopping.delete_job_in_foreground: 4,
+    stopping.delete_job_and_orphan_its_pod: 4,
+    stopping.deactivate_workload: 4,
+    stopping.kill_node: 4,
 }
 
 

@@ -11,6 +11,7 @@ from kueue.objects import dig, key_of
 from kueue.objects.builtin import JOBS, NAMESPACES
 from kueue.objects.conditions import find_condition, is_true
 from tests.support import builders as b
+from tests.support import termination
 
 TEAMS = ("a", "b")  # Each is a namespace, and a ClusterQueue behind its LocalQueue `main`.
 STANDING = "standing"  # The same, outside the cohort, for Jobs that never end: a recount at rest then counts something.
@@ -42,7 +43,7 @@ class Stream:
         self.flowing = asyncio.Event()
         self.open = set()  # The keys of Jobs that were stored and have not completed.
         self.completed = set()
-        self.excused = set()  # Deleted with their namespace.
+        self.excused = set()  # These were deleted by a fault, alone or with their namespace.
         self.preempted = set()  # The keys of Workloads. Other evictions come with the faults, and show less.
         self._client = client
         self._chance = chance
@@ -65,6 +66,10 @@ class Stream:
         self.excused |= {key for key in self.open if key.startswith(f"{namespace}/")}
         self.open -= self.excused
 
+    def excuse_job(self, key):
+        self.excused.add(key)
+        self.open.discard(key)
+
     async def run(self):
         for number in itertools.count():
             await self.flowing.wait()
@@ -85,7 +90,7 @@ class Stream:
     def _job(self, number):
         chance = self._chance
         cpu, count = chance.choice([(1, 1), (2, 1), (2, 1), (1, 2)])
-        return b.job(
+        job = b.job(
             f"job-{number}",
             namespace=chance.choice(TEAMS),
             cpu=cpu,
@@ -93,3 +98,4 @@ class Stream:
             seconds=round(chance.uniform(0.3, 1) * self._longest, 1),
             labels={PRIORITY_CLASS: "high"} if chance.random() < 0.35 else None,
         )
+        return termination.slow_to_stop(job, round(chance.choice((0, 0.2, 0.5)) * self._longest, 1))

@@ -87,7 +87,7 @@ async def test_every_fault_bites_and_no_invariant_breaks(tmp_path):
     async with new_world(tmp_path, short_lease(3), interval=0.5, longest_job=2) as world:
         await take_over_with_silent_watches(world)
         await lose_the_kind_workload(world)
-        world.longest_silence = 2
+        world.longest_silence, world.dead_node_seconds = 2, 6
         world.stream.flowing.set()
         for fault in schedule(len(WEIGHTS), random.Random(1)):
             if fault is not delete_definition:  # The hardest of them has just been deleted.

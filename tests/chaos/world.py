@@ -12,6 +12,7 @@ import aiohttp
 import kueue.install
 from kueue.api.resources import CLUSTER_QUEUES, COHORTS, WORKLOADS
 from kueue.audit import KINDS, Auditor, ByVersion
+from kueue.audit.pods import MAY_CHARGE_SECONDS
 from kueue.kube.errors import AlreadyExists, ApiError, Conflict, KubeError
 from kueue.kube.watch import Source, Timing, WatchHealth
 from kueue.objects import dig, key_of
@@ -31,6 +32,10 @@ PATIENCE_SECONDS = 240
 DEAF_SECONDS = Timing().watch * 1.5 + Timing().watch_grace
 # The watch cache would hide a compaction. It cannot be turned off for one custom kind.
 _FLAGS = ["--watch-cache-sizes=jobs.batch#0"]
+
+
+class Missed(Exception):
+    """The fault did no harm, as when its victim was already on its way out. It does not count, and is tried again."""
 
 
 def short_lease(seconds):
@@ -65,6 +70,8 @@ class World:
         self.service = Service(replicas)
         self.auditor = Auditor(lag=DEAF_SECONDS + 5, order=ByVersion())
         self.longest_silence = math.inf  # After this a black hole is reset, if the manager has not left it by then.
+        self.dead_node_seconds = MAY_CHARGE_SECONDS + 10  # The manager has to give up on its Pod within this time.
+        self.put_off = []
         self._preempted = 0
         self._heard = {}  # The latest version from the watch of each kind.
 
@@ -78,6 +85,15 @@ class World:
 
         for obj in objects:
             await patiently(lambda obj=obj: attempt(obj))
+
+    def later(self, seconds, action):
+        """Await `action()` after so many seconds, unless the world has ended by then."""
+
+        async def wait_and_act():
+            await asyncio.sleep(seconds)
+            await action()
+
+        self.put_off.append(asyncio.create_task(wait_and_act()))
 
     async def find(self, obj):
         return await self.client.find(resource_of(obj), key_of(obj))
@@ -228,6 +244,7 @@ async def new_world(folder, overrides, *, seed=0, replicas=2, executable=OUR_MAN
             stack.callback(members[-1].kill)
         stream = Stream(installation.client, random.Random(f"jobs {seed}"), interval, longest_job)
         world = World(plane, installation, members, token_file, stream, random.Random(f"faults {seed}"))
+        stack.callback(lambda: [task.cancel() for task in world.put_off])
         tasks = await stack.enter_async_context(asyncio.TaskGroup())
         loops = [world.service.run(), stream.run(), *map(world.witness, KINDS)]
         for loop in (*loops, *(replica.keep_running() for replica in members)):
