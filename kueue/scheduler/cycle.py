@@ -10,7 +10,7 @@ from itertools import chain
 
 from kueue.scheduler import backfill, future, holds, protection
 from kueue.scheduler.decisions import Admit, Preempt, Victim
-from kueue.scheduler.facts import Reserved, Usage
+from kueue.scheduler.facts import Policy, Reserved, Usage
 from kueue.scheduler.line import Entry
 from kueue.scheduler.nomination import Nomination, kept_from_borrowers, pod_set_assignments
 from kueue.scheduler.passes import Pass, Steps
@@ -28,6 +28,7 @@ class Cycle:
         self._scene = Scene(state.locals, now=this_pass.now)
         self._charged = Sketch()  # With the claims of the heads that go first but cannot start yet.
         self._cleared = Sketch()  # The same, without their victims.
+        self._kept: list[tuple[Queue, Usage]] = []  # The claims of the refused heads.
         self._victims: set[str] = set()
         self._claimant: str | None = None  # The last such head.
         self.admitted = False
@@ -147,6 +148,7 @@ class Cycle:
     def _refuse(self, head: Nomination, scene: Scene) -> None:
         if kept := kept_from_borrowers(head):
             self._charge(head, kept)
+            self._kept.append((head.queue, kept))
         reason = protection.refusal(self._state, scene, head)
         self._stay(head, backfill.with_start(head.queue, head.entry, reason) if head.queue.reservation else reason)
 
@@ -158,7 +160,7 @@ class Cycle:
                 self._skip(head)
                 return
         cleared = without(self._cleared, head.targets) if head.targets else self._cleared
-        lost = not cleared.fits(queue, usage) or (queue.tree.timed and self._is_too_late(head))
+        lost = not self._has_room(head, cleared) or (queue.tree.timed and self._is_too_late(head))
         if lost or (head.asks and not self._untouched and not self._state.nominator.keeps_nodes(head)):
             self._skip(head)
         elif preemptor := self._yields_to(head):
@@ -173,6 +175,18 @@ class Cycle:
             holds.grant(self._state, head, self._victims, self._pass.now, renew=False)
         else:
             self._start(head)
+
+    def _has_room(self, head: Nomination, cleared: Sketch) -> bool:
+        """What a refused head waits for is not kept from a queue that may always reclaim its nominal quota."""
+        queue, usage = head.queue, head.assignment.usage
+        if cleared.fits(queue, usage):
+            return True
+        if not (self._kept and queue.spec.preemption.reclaim is Policy.ANY and cleared.within_quota(queue, usage)):
+            return False
+        unkept = Sketch(cleared)
+        for other, kept in self._kept:
+            unkept.charge(other, kept, -1)
+        return unkept.fits(queue, usage)
 
     def _shares_victim(self, head: Nomination) -> bool:
         return not self._victims.isdisjoint([target.fact.key for target in head.targets])

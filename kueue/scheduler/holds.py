@@ -12,6 +12,7 @@ from kueue.scheduler.decisions import Cause
 from kueue.scheduler.line import Entry
 from kueue.scheduler.nomination import Nomination
 from kueue.scheduler.precedence import Contender, could_preempt
+from kueue.scheduler.reach import has_choice
 from kueue.scheduler.records import Hold, Queue, Tree, Wake
 from kueue.scheduler.state import State
 from kueue.scheduler.victims import Scene, Target, permits, without
@@ -62,7 +63,12 @@ def nominate(state: State, scene: Scene, entry: Entry, queue: Queue, resume: Res
     """
     if hold := queue.tree.holds.get(entry.fact.key):
         stopping = _as_targets(state, queue.tree, hold.victims)
-        head = state.nominator.as_held(scene, hold, resume, stopping)
+        if stopping and has_choice(queue):
+            # It need not wait if another flavor has room by now. The hold itself never moves to another flavor.
+            head = state.nominator.as_held(scene, hold, stopping, any_flavor=True)
+            if head.viable and not head.targets and binding(state, head) is None:
+                return head
+        head = state.nominator.as_held(scene, hold, stopping)
         if head.viable:
             return head
     return state.nominator.nominate(scene, entry, queue, resume)

@@ -122,17 +122,12 @@ class Nominator:
             if head.viable or (resume := head.assignment.resume) in tried:
                 return head
 
-    def as_held(self, scene: Scene, hold: Hold, resume: Resume, stopping: list[Target]) -> Nomination:
-        """Nominate a preemptor at the size that is held for it, with no victims but those that are still stopping.
-
-        While it waits for them, it may start in any flavor that has room. Afterwards it takes the room that it made.
-        """
+    def as_held(self, scene: Scene, hold: Hold, stopping: list[Target], any_flavor: bool = False) -> Nomination:
+        """Nominate a preemptor for what is held for it, with no victims but those that are still stopping."""
         entry, queue = hold.entry, hold.queue
         limits = future.limits(queue, entry.fact, scene.now) if queue.tree.timed else None
-        attempt = _Attempt(self, scene, entry, queue, resume, limits, stopping=stopping)
-        if not stopping:
-            attempt.resume, attempt.only = (), {flavor for flavor, _ in hold.usage}
-        return attempt.at(list(hold.counts))
+        only = () if any_flavor else {flavor for flavor, _ in hold.usage}
+        return _Attempt(self, scene, entry, queue, (), limits, stopping=stopping, only=only).at(list(hold.counts))
 
     def victims(self, claim: Claim) -> list[Target]:
         """Search for victims, and search again without those of other queues that it would be wrong to evict.

@@ -223,14 +223,17 @@ class Naive:
         return winner(self.quotas.path(heads[0].queue.name)[-1])
 
     def cycle(self, heads, now):
-        decisions, claims, gone = [], [], set()
+        decisions, claims, kept, gone = [], [], [], set()
         while heads:
-            head = self.first(heads, claims)
+            head = self.first(heads, claims + kept)
             heads.remove(head)
             name, own = head.queue.name, {fact.key for fact, _ in head.victims}
             left = loads(fact for fact in self.reserved() if fact.key not in gone | own) + claims
+            borrows = self.quotas.borrows(name, head.usage, [*left, (name, head.usage)])
+            if borrows or head.queue.preemption.reclaim is not Policy.ANY:
+                left += kept
             if not head.viable:
-                claims += self.refuse(head)
+                kept += self.refuse(head)
             elif own & gone or not self.quotas.fits(name, head.usage, left):
                 self.resume[head.fact.key] = (head.resume, self.attempts[name], self.changes[name])
             elif own or not self.quotas.fits(name, head.usage, loads(self.reserved())):

@@ -84,6 +84,13 @@ def test_every_eviction_is_used_unless_its_cause_went_away(seed):
     assert unused_evictions(world) == []
 
 
+def test_a_preemptor_that_could_use_either_flavor_does_not_keep_the_engine_busy(monkeypatch):
+    """In this cluster the hold once moved back and forth, and each move had the waiting jobs tried again."""
+    monkeypatch.setattr(f"{__name__}.with_policies", lambda queue, _: queue)
+    monkeypatch.setattr(f"{__name__}.LONGEST_STOP", 3)
+    test_a_job_that_fits_its_nominal_quota_starts_within_the_bound_and_finishes(1252, load_the_owner=True)
+
+
 def unused_evictions(world):
     """Return those after which the preemptor did not start, although it still had the best claim to the room."""
     unused = []

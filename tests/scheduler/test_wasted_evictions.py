@@ -145,3 +145,13 @@ def test_a_preemptor_starts_in_the_flavor_in_which_it_made_room():
     world.engine.set_workload(world.submitted["victim"])  # It has stopped by the time of the next cycle.
     world.schedule()
     assert (world.flavor("urgent"), world.flavor("victim")) == ("second", "first")
+
+
+@either_sharing
+def test_another_queues_blocked_head_does_not_keep_a_job_from_its_nominal_quota(options):
+    blocked = queue(4, {"reclaimWithinCohort": "LowerPriority"}, queueingStrategy="StrictFIFO")
+    world = busy_cluster(options, 5, a=queue(4), b=blocked)
+    world.submit("borrower", "a", 7, priority=5)
+    world.submit("blocked", "b", 6)
+    world.submit("urgent", "a", 4, priority=9)
+    assert world.run(HOUR).get("urgent") == 5
