@@ -14,7 +14,7 @@ Connection = tuple[Any, Any]  # A transport and its protocol. uvloop's stubs giv
 
 
 class EventLoop(uvloop.Loop):
-    async def create_connection(self, *args: Any, **kwargs: Any) -> Connection:  # type: ignore[override]
+    async def create_connection(self, *args: Any, **kwargs: Any) -> Connection:
         """A cancelled caller returns at once. Its handshake runs to its end or its timeout, and is then closed."""
         connecting: asyncio.Task[Connection] = self.create_task(super().create_connection(*args, **kwargs))
         try:

@@ -1,6 +1,6 @@
 """Reading other objects while a request is under review."""
 
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 
 from kueue.cluster.picture import Picture
@@ -8,7 +8,6 @@ from kueue.jobs.remote.kinds import Kind
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, Resource, labels_of
 from kueue.objects.builtin import NAMESPACES
-from kueue.spelling import nearest
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,8 +26,3 @@ class Lookup:
 
     async def namespace_labels(self, name: str) -> dict[str, str]:
         return self.picture.namespace_labels.get(name) or labels_of(await self.fetch(NAMESPACES, name) or {})
-
-
-def missing(kind: str, name: str, known: Iterable[str], consequence: str) -> str:
-    hint = f' (did you mean "{meant}"?)' if (meant := nearest(name, known)) else ""
-    return f'{kind} "{name}" does not exist{hint}; {consequence}'
