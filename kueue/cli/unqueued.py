@@ -7,6 +7,7 @@ from kueue.api.resources import GROUP, LOCAL_QUEUES, WORKLOADS
 from kueue.cli import answers
 from kueue.cli.session import Session
 from kueue.cli.targets import Target
+from kueue.jobs import unadmitted
 from kueue.kube.errors import ApiError
 from kueue.objects import Json, annotations_of, dig, labels_of, make_key
 from kueue.objects.builtin import PODS
@@ -75,4 +76,6 @@ async def _why_none(session: Session, job: Target, queue: str) -> str:
         return "Its kind is not in integrations.frameworks, so it runs outside every queue."
     if reply["jobs"][0]["outcome"] == "NotQueued":
         return str(reply["jobs"][0]["message"])
+    if unadmitted.predates_queueing(job.obj):
+        return unadmitted.MESSAGE
     return "It is due one. If none comes, the manager is behind or was refused: see the job's events."

@@ -194,7 +194,7 @@ class JobController:
         if isinstance(fault := reading.read(self._adapter, job), Unreadable):
             return Why("Unreadable", str(fault), "ErrWorkloadCompose")
         own, _ = self._workloads_of(key, job)
-        if not own and unadmitted.predates_queueing(self._adapter, job):
+        if not own and unadmitted.predates_queueing(job):
             return Why("NotQueued", unadmitted.MESSAGE, "NotQueued")
         waiting = min(own, key=lambda each: (each.finished, each.admitted), default=None)
         return why_job_waits(self._picture, self._adapter, job, waiting)

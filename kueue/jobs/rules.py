@@ -112,7 +112,7 @@ def let_end(s: Situation) -> Step:
 
 
 def stop_unqueued(s: Situation) -> Step:
-    if unadmitted.predates_queueing(s.adapter, s.job):
+    if unadmitted.predates_queueing(s.job):
         return DONE
     return switch.stop(s.adapter, s.job, None, "Missing Workload")
 

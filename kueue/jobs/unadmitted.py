@@ -5,24 +5,24 @@ at the upgrade would lose its work. It runs on outside quota, is told so, and is
 """
 
 from kueue.api import names
-from kueue.api.frameworks import FRAMEWORKS
-from kueue.jobs import reading
+from kueue.jobs import kubeflow, reading
 from kueue.jobs.adapter import Adapter
 from kueue.jobs.common import is_placed
+from kueue.jobs.spark import SparkApplication
 from kueue.objects import Json, annotations_of
 
 MESSAGE = "It started before its kind was queued, so it runs outside quota. Suspend it once to queue it."
 
-_QUEUED_AFTER_FIRST_RELEASE = {
-    *(FRAMEWORKS[f"kubeflow.org/{name}job"] for name in ("pytorch", "paddle", "xgboost", "tf", "jax")),
-    FRAMEWORKS["sparkoperator.k8s.io/sparkapplication"],
-}
+_QUEUED_AFTER_FIRST_RELEASE: list[Adapter] = [
+    *(kubeflow.KubeflowJob(name) for name in kubeflow.ROWS if name != "kubeflow.org/mpijob"),
+    SparkApplication(),
+]
+_BY_KIND = {(each.resource.api_version, each.resource.kind): each for each in _QUEUED_AFTER_FIRST_RELEASE}
 
 
-def predates_queueing(adapter: Adapter, job: Json) -> bool:
+def predates_queueing(job: Json) -> bool:
     """The webhook names the submitter of every job that it sees being queued, and no edit can take that name off."""
-    if adapter.resource not in _QUEUED_AFTER_FIRST_RELEASE or names.SUBMITTER in annotations_of(job):
+    adapter = _BY_KIND.get((job["apiVersion"], job["kind"]))
+    if adapter is None or names.SUBMITTER in annotations_of(job) or adapter.is_suspended(job) or adapter.outcome(job):
         return False
-    return not adapter.is_suspended(job) and not any(
-        is_placed(each.template) for each in reading.pod_sets(adapter, job)
-    )
+    return not any(is_placed(each.template) for each in reading.pod_sets(adapter, job))

@@ -14,6 +14,7 @@ from kueue.api.config import Configuration
 from kueue.api.resources import WORKLOADS
 from kueue.controllers.context import Context
 from kueue.controllers.parents import group_workloads
+from kueue.controllers.server_version import follow_version
 from kueue.controllers.wiring import register_controllers
 from kueue.install.naming import Install
 from kueue.jobs.registry import AdapterError, adapters_for
@@ -54,6 +55,7 @@ class Replica:
         scheduling = register_controllers(context, install, adapters)
         tls = TlsOptions(config.tls.min_version, config.tls.openssl_ciphers, config.tls.openssl_curve)
         self._observability = Observability(context, scheduling, adapters, side, tls)
+        context.on_every_replica(lambda: follow_version(side, context.picture))
         caches = context.caches
         lookup = Lookup(
             context.picture,

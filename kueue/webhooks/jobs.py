@@ -114,7 +114,7 @@ class JobHooks:
         adapter = self._adapter
         if is_deleting(old) or not self._scope.wants(old) or any(validation.problems(adapter, kept, old)):
             return False
-        if unadmitted.predates_queueing(adapter, old):
+        if unadmitted.predates_queueing(old):
             return False
         now, before = ([(each.name, each.template) for each in reading.pod_sets(adapter, job)] for job in (kept, old))
         return now == before

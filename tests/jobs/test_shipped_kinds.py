@@ -5,6 +5,7 @@ import pytest
 from kueue.api import names
 from kueue.kube.errors import Invalid
 from tests.support import builders
+from tests.support.cli import Shell
 from tests.support.queueing import event
 
 
@@ -20,6 +21,8 @@ async def test_a_new_job_is_queued_and_one_that_already_ran_runs_on(cluster, ins
     )
     earlier = await cluster.get(earlier)
     assert "runs outside quota" in (await event(cluster, earlier, "NotQueued"))["message"]
+    shell = await Shell.of_administrator(cluster)
+    assert "started before its kind was queued" in await shell.out("explain", f"{kind.lower()}/earlier")
     assert await cluster.get(earlier) == earlier
 
     new = await cluster.create(sample.job("new"))
