@@ -10,6 +10,7 @@ from kueue.api import names
 from kueue.api.frameworks import FRAMEWORKS
 from kueue.cluster.hints import local_queue_hint, priority_class_hint
 from kueue.install.webhooks import CHILD_PATHS
+from kueue.jobs.pods.parents import growth_errors
 from kueue.lifecycle.priority import MissingClass
 from kueue.objects import builtin
 from kueue.objects.patches import clone, merged
@@ -107,6 +108,16 @@ async def test_the_refusal_of_a_childs_edit_does_not_name_its_ancestors():
             assert not reply["allowed"]
             assert not SECRET.search(told(reply))
         assert "pod set" not in told(reply)
+
+
+def test_the_refusal_of_a_stateful_sets_growth_does_not_tell_its_size():
+    picture = FedPicture()
+    picture.put(b.flavor("spot"), b.cluster_queue("main", {"spot": {"cpu": 999}}), b.local_queue("main", "main"))
+    picture.put(b.make(builtin.NAMESPACES, "team"), b.workload("db", count=777))
+    picture.schedule()
+    running = {"spec": {"replicas": 777}, "status": {"replicas": 777}}
+    [error] = growth_errors(running, 999, picture.workload("team/db"))
+    assert not SECRET.search(str(error))
 
 
 async def test_the_refusal_of_a_train_job_does_not_describe_its_runtime():

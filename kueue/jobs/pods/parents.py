@@ -231,11 +231,10 @@ def growth_errors(job: Json, wanted_replicas: int, workload: Workload | None) ->
     """A StatefulSet is admitted whole, so it could get more quota only by losing the Pods that it has."""
     if workload is None or not workload.admitted or workload.evicted or not dig(job, "status", "replicas"):
         return []
-    if wanted_replicas <= max(paid := sum(paid_counts(workload).values()), replicas(job)):
+    if wanted_replicas <= max(sum(paid_counts(workload).values()), replicas(job)):
         return []
-    message = (
-        f"cannot grow past the {paid} Pods that it has quota for; scale it to 0, and wait until its Pods have gone"
-    )
+    # A webhook's reply may hold no figure that its request did not, so the message does not say how many those are.
+    message = "cannot grow past the Pods that it has quota for; scale it to 0, and wait until its Pods have gone"
     return [FieldError("spec.replicas", message)]
 
 
