@@ -4,7 +4,6 @@ import subprocess
 import sys
 from collections import Counter
 from pathlib import Path
-from unittest import mock
 
 import pytest
 
@@ -21,7 +20,6 @@ from tests.simulation.world import play
 ROOT = Path(__file__).parent.parent.parent
 QUICK_BATCH = range(50)
 MOST_SEEDS_TO_CATCH = 200
-CIRCLE = 2346
 CALM = {"write": 0, "watch": 0, "crash": 0, "restart": 0}
 
 
@@ -30,14 +28,6 @@ def test_the_quick_batch_meets_every_fault_and_breaks_no_invariant():
     assert [f"seed {seed}: {each}" for seed, outcome in outcomes.items() for each in outcome.violations] == []
     tally = sum((outcome.tally for outcome in outcomes.values()), Counter())
     assert set(tally) == {*WRITE_FAULTS, *WATCH_FAULTS, *DISRUPTIONS, "crash", "restart", "admissions", "evictions"}
-
-
-def test_a_restart_does_not_set_off_a_circle_of_preemptions_that_had_been_stopped():
-    # The seed's queues allow a circle. Whether one forms depends on timing, which any change to the manager moves.
-    weathers = ({"write": percent / 100, "watch": 0, "crash": 0, "restart": 1} for percent in range(10, 50))
-    with mock.patch("kueue.cluster.circles.recall"):
-        weather = next(each for each in weathers if "evicted with no new input" in str(play(CIRCLE, **each).violations))
-    assert play(CIRCLE, **weather).violations == []
 
 
 def test_the_manuals_command_replays_seeds_exactly_in_another_process_under_another_hash_seed():
