@@ -59,7 +59,6 @@ class Replica:
         caches = context.caches
         lookup = Lookup(
             context.picture,
-            caches.synced.is_set,
             caches.cached,
             Discovery(side).find,
             Kinds(config, adapters).of,

@@ -13,7 +13,6 @@ from kueue.objects.builtin import NAMESPACES
 @dataclass(frozen=True, slots=True)
 class Lookup:
     picture: Picture
-    synced: Callable[[], bool]
     cached: Callable[[Resource, str], Json | None]
     fetch: Callable[[Resource, str], Awaitable[Json | None]]
     dispatched: Callable[[Json], Kind | None] = lambda _job: None  # How a job would go to a worker cluster.

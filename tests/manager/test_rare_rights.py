@@ -33,7 +33,7 @@ async def test_a_webhook_whose_caches_are_empty_reads_what_it_needs(cluster):
     picture, account = FedPicture(), cluster.installation.username.split(":")[2:]
     scope, kubeconfig = Scope.from_config(picture.config), await cluster.plane.service_account_kubeconfig(*account)
     async with await Client.connect(kubeconfig, user_agent=f"kueue/{kueue.__version__}") as client:
-        lookup = Lookup(picture, bool, lambda *_: None, Discovery(client).find, Kinds(picture.config, [BatchJob()]).of)
+        lookup = Lookup(picture, lambda *_: None, Discovery(client).find, Kinds(picture.config, [BatchJob()]).of)
         hooks = JobHooks(BatchJob(), scope, lookup)
 
         await hooks.mutate(again := Review(merged(running, manifest), running))

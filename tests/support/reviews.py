@@ -69,7 +69,7 @@ async def webhooks(*others):
 
     config = picture.config
     adapters = adapters_for(config.integrations, cached)
-    lookup = Lookup(picture, lambda: True, cached, fetch, Kinds(config, adapters).of)
+    lookup = Lookup(picture, cached, fetch, Kinds(config, adapters).of)
     app = application(lookup, Scope.from_config(config), adapters, validation.Options(), config.integrations.frameworks)
     async with TestClient(TestServer(app)) as client:
         yield Webhooks(client, picture)

@@ -49,9 +49,7 @@ class Api:
 
     def __init__(self, kind):
         self.stored, scope = {}, Scope.from_config(PICTURE.config)
-        lookup = Lookup(
-            PICTURE, lambda: True, self._cached, self._fetch, Kinds(PICTURE.config, [ADAPTERS["JobSet"]]).of
-        )
+        lookup = Lookup(PICTURE, self._cached, self._fetch, Kinds(PICTURE.config, [ADAPTERS["JobSet"]]).of)
         if kind == "Pod":
             self.hooks = PodHooks(list(PARENTS.values()), scope, lookup)
         elif kind in PARENTS:
