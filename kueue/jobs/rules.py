@@ -9,6 +9,7 @@ from kueue.api import names
 from kueue.jobs import fields, inherited, resizing, switch, unadmitted, wanted
 from kueue.jobs.adapter import Adapter
 from kueue.jobs.batch import is_ending
+from kueue.jobs.end_time import finished_at
 from kueue.jobs.placement import PlacementConflict, assigned_flavors
 from kueue.lifecycle import remaining_pods, transitions
 from kueue.lifecycle import workload as w
@@ -140,7 +141,8 @@ def finish(s: Paired) -> Step:
         return remaining_pods.step(s.workload, s.pods, w.JOB_ENDED, s.settings, s.now) or DONE
     reason = "Succeeded" if outcome.succeeded else "Failed"
     notice = s.notice("FinishedWorkload", f"Workload '{s.workload.key}' is declared finished")
-    return transitions.finish(s.workload, reason, outcome.message or f"The job {reason.lower()}", s.now, notice)
+    message = outcome.message or f"The job {reason.lower()}"
+    return transitions.finish(s.workload, reason, message, finished_at(s.job, s.workload, s.now), notice)
 
 
 def let_go_of_deleted(s: Paired) -> Step:
