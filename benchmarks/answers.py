@@ -17,11 +17,11 @@ import click
 import orjson
 import uvloop
 
-from kueue.answers.forecast import forecast
-from kueue.answers.run_times import PastRun, RunTimes
-from kueue.visibility.oracle import Oracle
+from kueue.analysis.forecast.run_times import PastRun, RunTimes
+from kueue.analysis.forecast.start_times import forecast
+from kueue.visibility.what_if import WhatIfService
 from tests.support.builders import cluster_queue, flavor, local_queue, workload
-from tests.support.pictures import NOON, FedPicture
+from tests.support.states import NOON, FedClusterState
 
 QUEUES = 10
 CPUS = 32
@@ -37,20 +37,20 @@ def queue(number: int, cpus: int = CPUS) -> dict:
     return cluster_queue(f"q{number}", {"default": {"cpu": cpus, "memory": "1Ti"}}, cohortName="all")
 
 
-def backlog(waiting: int, queues: int, sizes: int) -> FedPicture:
-    picture, chance = FedPicture(), random.Random(1)
-    picture.put(flavor("default"), cluster_queue("free", {"default": {"cpu": 1}}), local_queue("free", "free"))
+def backlog(waiting: int, queues: int, sizes: int) -> FedClusterState:
+    state, chance = FedClusterState(), random.Random(1)
+    state.put(flavor("default"), cluster_queue("free", {"default": {"cpu": 1}}), local_queue("free", "free"))
     for number in range(queues):
-        picture.put(queue(number), local_queue(f"q{number}", f"q{number}"))
+        state.put(queue(number), local_queue(f"q{number}", f"q{number}"))
     for number in range(waiting + queues * CPUS):
         requests = {"cpu": 1, "memory": f"{1024 + chance.randrange(sizes)}Mi"}
         spec = {"priority": chance.randrange(3), "maximumExecutionTimeSeconds": chance.randint(10**8, 10**9)}
-        picture.put(workload(f"w{number}", f"q{number % queues}", requests=requests, **spec))
-    picture.schedule()
-    return picture
+        state.put(workload(f"w{number}", f"q{number % queues}", requests=requests, **spec))
+    state.schedule()
+    return state
 
 
-async def timed(work: Awaitable[object], picture: FedPicture) -> tuple[float, list[float]]:
+async def timed(work: Awaitable[object], state: FedClusterState) -> tuple[float, list[float]]:
     """The milliseconds that it takes, and those from arrival to quota of each Workload that comes meanwhile."""
     task, began, latencies = asyncio.ensure_future(work), time.perf_counter(), []
     while True:
@@ -58,10 +58,10 @@ async def timed(work: Awaitable[object], picture: FedPicture) -> tuple[float, li
         if (await asyncio.wait([task], timeout=ARRIVAL_GAP))[0]:
             task.result()
             return (time.perf_counter() - began) * 1000, latencies
-        picture.put(arrival := workload("arrival", "free"))
-        assert picture.schedule()[0] == ["team/arrival"]
+        state.put(arrival := workload("arrival", "free"))
+        assert state.schedule()[0] == ["team/arrival"]
         latencies.append(max(0.0, time.perf_counter() - arrives) * 1000)
-        picture.drop(arrival)
+        state.drop(arrival)
 
 
 def spread(values: Sequence[float]) -> str:
@@ -70,27 +70,27 @@ def spread(values: Sequence[float]) -> str:
     return " | ".join(f"{ordered[math.ceil(share * len(ordered)) - 1]:.1f}" for share in (0.5, 0.99, 1))
 
 
-async def measure(title: str, picture: FedPicture) -> bool:
-    def oracle() -> Oracle:
-        return Oracle(picture, picture.config)
+async def measure(title: str, state: FedClusterState) -> bool:
+    def what_if() -> WhatIfService:
+        return WhatIfService(state, state.config)
 
     async def explain(number: int) -> None:
         """As the command asks by default."""
         await shared.explanation(f"user-{number}", keys[number])
         assert "madeAt" in await shared.latest_start(keys[number])
 
-    shared = oracle()
-    keys = random.Random(1).sample(sorted(picture.engine.waiting), EXPLANATIONS)
+    shared = what_if()
+    keys = random.Random(1).sample(sorted(state.engine.workloads.waiting), EXPLANATIONS)
     change = {"items": [queue(0, 2 * CPUS)]}
     rows: list[tuple[str, float, Callable[[int], Awaitable[object]], int]] = [
         ("none", math.inf, lambda _: asyncio.sleep(IDLE_SECONDS), 1),
         ("forecast", math.inf, lambda _: shared.forecasts(), 1),
         ("explain", EXPLAIN_MS, explain, len(keys)),
-        ("plan", PLAN_MS, lambda _: oracle().plan("", orjson.dumps(change), ""), PLANS),
+        ("plan", PLAN_MS, lambda _: what_if().plan("", orjson.dumps(change), ""), PLANS),
     ]
     met = True
     for name, target, ask, times in rows:
-        took, latencies = zip(*[await timed(ask(number), picture) for number in range(times)], strict=True)
+        took, latencies = zip(*[await timed(ask(number), state) for number in range(times)], strict=True)
         met &= max(took) <= target
         admissions = spread([each for some in latencies for each in some])
         click.echo(f"| {title} | {name} | {statistics.median(took):.0f} | {max(took):.0f} | {admissions} |")
@@ -109,9 +109,9 @@ def speed(waiting: int) -> None:
     click.echo(f"| Backlog | Answer | Median ms | Slowest | {admissions} |\n|" + " --- |" * 7)
     met = True
     for queues, sizes in ((1, 1), (QUEUES, 10), (QUEUES, 1000)):
-        picture = backlog(waiting, queues, sizes)
+        state = backlog(waiting, queues, sizes)
         gc.freeze()  # As the manager does, once its caches have synced.
-        met &= uvloop.run(measure(f"{waiting:,} in {queues} queue(s), {sizes:,} size(s)", picture))
+        met &= uvloop.run(measure(f"{waiting:,} in {queues} queue(s), {sizes:,} size(s)", state))
     sys.exit(not met)
 
 
@@ -138,29 +138,30 @@ def trial(mix: Mix, chance: random.Random) -> list[tuple[float, ...]]:
     past = [
         PastRun("team/main", f"{name}-{n}", draw(median)) for name, _, median in mix.families for n in range(PAST_RUNS)
     ]
-    picture, seconds = FedPicture(), {}
-    picture.put(flavor("default"), cluster_queue("q", {"default": {"cpu": CPUS}}), local_queue("main", "q"))
+    state, seconds = FedClusterState(), {}
+    state.put(flavor("default"), cluster_queue("q", {"default": {"cpu": CPUS}}), local_queue("main", "q"))
     for number in range(WAITING + 20):
         name, cpus, median = chance.choice(mix.families)
         obj = workload(f"{name}-{1000 + number}", cpu=cpus)
         obj["metadata"]["uid"] = f"{number:04}"
         seconds[f"team/{obj['metadata']['name']}"] = draw(median)
-        picture.put(obj)
-    starts = dict.fromkeys(picture.schedule()[0], float(NOON))
+        state.put(obj)
+    starts = dict.fromkeys(state.schedule()[0], float(NOON))
 
     def next_end() -> float:
-        now, key = min((starts[key] + seconds[key], key) for key in picture.engine.running)
-        picture.finish(key, now)
-        starts.update(dict.fromkeys(picture.schedule(now)[0], now))
+        now, key = min((starts[key] + seconds[key], key) for key in state.engine.workloads.running)
+        state.finish(key, now)
+        starts.update(dict.fromkeys(state.schedule(now)[0], now))
         return now
 
     asked_at = [next_end() for _ in range(10)][-1]
-    forecasts = forecast(picture, RunTimes.known_to(picture, past), asked_at, math.inf)
+    forecasts = forecast(state, RunTimes.known_to(state, past), asked_at, math.inf)
     places = {
-        each.workload.key: each.in_cluster_queue + 1 for each in picture.engine.pending_in_cluster_queue("q", 0, 999)
+        each.workload.key: each.in_cluster_queue + 1
+        for each in state.engine.workloads.pending_in_cluster_queue("q", 0, 999)
     }
-    mean, side_by_side = statistics.fmean(run.seconds for run in past), len(picture.engine.running)
-    while picture.engine.waiting:
+    mean, side_by_side = statistics.fmean(run.seconds for run in past), len(state.engine.workloads.running)
+    while state.engine.workloads.waiting:
         next_end()
     return [
         (

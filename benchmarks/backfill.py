@@ -15,11 +15,11 @@ from typing import NamedTuple
 import click
 
 from benchmarks.simulate import cluster_queue, own_object
-from kueue.answers.playback import Playback, Started
-from kueue.answers.simulation.cells import Spelling
-from kueue.answers.simulation.formats import read_history
-from kueue.answers.simulation.history import History, Job
-from kueue.answers.simulation.setting import Setting
+from kueue.analysis.simulate.csv_values import Spelling
+from kueue.analysis.simulate.formats import read_history
+from kueue.analysis.simulate.history import History, Job
+from kueue.analysis.simulate.setting import Setting
+from kueue.analysis.simulator import Simulator, Started
 from kueue.api import names
 from kueue.api.config import load
 from tools.markdown import table
@@ -70,7 +70,9 @@ def play(history: History, cpus: int, strategy: str) -> Figures:
     queue["metadata"]["annotations"] = {names.BACKFILL: "true"} if strategy == "backfill" else {}
     setting, jobs = Setting(strategy, [own_object("ResourceFlavor", "default"), queue], load(None)), history.jobs
     first, last = jobs[0].submitted, jobs[-1].submitted
-    events = Playback(setting.engine, first, lambda fact: jobs[int(fact.uid)].lasts).play(setting.arrivals(history, {}))
+    events = Simulator(setting.engine, first, lambda fact: jobs[int(fact.uid)].lasts).play(
+        setting.arrivals(history, {})
+    )
     starts = [(jobs[int(event.workload.uid)], event.at) for event in events if isinstance(event, Started)]
     if len(starts) != len(jobs):
         raise click.ClickException(f"{strategy} started {len(starts):,} of {len(jobs):,} jobs: is --cpus too low?")

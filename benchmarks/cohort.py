@@ -11,19 +11,18 @@ import time
 from dataclasses import replace
 
 from benchmarks.engine import Load, Setup
-from kueue.controllers.scheduling import CYCLES_PER_PASS, MAX_UNWRITTEN, SECONDS_PER_PASS
-from kueue.scheduler.decisions import Plan
-from kueue.scheduler.facts import Options, Policy, Preemption, Strategy
+from kueue.controllers.admission.scheduling import CYCLES_PER_PASS, MAX_UNWRITTEN, SECONDS_PER_PASS
+from kueue.scheduler import FairSharingStrategy, Preemption, PreemptionPolicy, ScheduleResult, SchedulerOptions
 from tools.markdown import table
 
 TARGET_SECONDS = 0.1
 MOST_PASSES = 100
 CPUS_EACH, WAITING_EACH = 4, 50
-RECLAIMS = Preemption(Policy.LOWER_PRIORITY, Policy.ANY)
+RECLAIMS = Preemption(PreemptionPolicy.LOWER_PRIORITY, PreemptionPolicy.ANY)
 SETUPS = (
     Setup("No preemption", 10, 3),
     Setup("Reclaim", 10, 3, preemption=RECLAIMS),
-    Setup("Fair sharing", 10, 3, Options(fair_sharing=tuple(Strategy)), RECLAIMS),
+    Setup("Fair sharing", 10, 3, SchedulerOptions(fair_sharing=tuple(FairSharingStrategy)), RECLAIMS),
 )
 
 
@@ -39,7 +38,7 @@ def crowded(setup: Setup, queues: int) -> Load:
     return load
 
 
-def one_pass(load: Load) -> tuple[Plan, float]:
+def one_pass(load: Load) -> tuple[ScheduleResult, float]:
     began = time.process_time()
     due = began + SECONDS_PER_PASS
     plan = load.engine.decide(

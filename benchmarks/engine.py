@@ -16,20 +16,20 @@ from dataclasses import dataclass
 
 import click
 
-from kueue.scheduler.decisions import Admit
-from kueue.scheduler.engine import Engine
-from kueue.scheduler.facts import (
+from kueue.scheduler import (
+    Admit,
     ClusterQueue,
+    Engine,
+    FairSharingStrategy,
     Flavor,
     LocalQueue,
-    Options,
     PodSet,
-    Policy,
     Preemption,
+    PreemptionPolicy,
     Quota,
     ResourceGroup,
-    Strategy,
-    Waiting,
+    SchedulerOptions,
+    WaitingWorkload,
 )
 from kueue.selectors import Selector
 
@@ -44,15 +44,20 @@ class Setup:
     name: str
     sizes: int  # How many different requests there are.
     priorities: int
-    options: Options = Options()  # noqa: RUF009 (frozen)
+    options: SchedulerOptions = SchedulerOptions()  # noqa: RUF009 (frozen)
     preemption: Preemption = Preemption()  # noqa: RUF009
 
 
 SETUPS = (
     Setup("alike", sizes=1, priorities=1),
     Setup("10 sizes, 3 priorities", sizes=10, priorities=3),
-    Setup("the same, with preemption", 10, 3, preemption=Preemption(Policy.LOWER_PRIORITY, Policy.LOWER_PRIORITY)),
-    Setup("the same, with fair sharing", 10, 3, options=Options(fair_sharing=tuple(Strategy))),
+    Setup(
+        "the same, with preemption",
+        10,
+        3,
+        preemption=Preemption(PreemptionPolicy.LOWER_PRIORITY, PreemptionPolicy.LOWER_PRIORITY),
+    ),
+    Setup("the same, with fair sharing", 10, 3, options=SchedulerOptions(fair_sharing=tuple(FairSharingStrategy))),
     Setup("all different", sizes=1000, priorities=1000),
 )
 
@@ -77,7 +82,7 @@ class Load:
         pod_sets = (PodSet("main", 1, (("cpu", 1000), ("memory", memory))),)
         key, uid = f"team-{queue}/job-train-{self._made}-1a2b3", str(uuid.UUID(int=self._random.getrandbits(128)))
         priority = self._random.randrange(self._setup.priorities) if priority is None else priority
-        self.engine.set_workload(Waiting(key, uid, f"team-{queue}/main", priority, float(self._made), pod_sets))
+        self.engine.set_workload(WaitingWorkload(key, uid, f"team-{queue}/main", priority, float(self._made), pod_sets))
 
     def admit(self) -> list[Admit]:
         plan = self.engine.decide(float(self._made))

@@ -9,9 +9,9 @@ from benchmarks import floor
 from benchmarks.meters import memory_mib
 from benchmarks.rig import FLAVOR, IN_FLIGHT, NAMESPACE, Arrivals, Figures, Rig, in_flight
 from kueue.api.resources import WORKLOADS
-from kueue.kube.cache import Cache
-from kueue.kube.client import Client
-from kueue.kube.workqueue import WorkQueue
+from kueue.kube.client.rest import Client
+from kueue.kube.informer.informer import Informer
+from kueue.kube.runtime.workqueue import WorkQueue
 from kueue.objects import Json, dig, make_key
 from kueue.objects.conditions import find_condition, is_true, set_condition
 from kueue.objects.patches import clone, fenced_diff
@@ -60,7 +60,7 @@ async def mixed(rig: Rig) -> Figures:
 class Runner:
     """Plays the jobs' controller: it finishes a Workload after its run time, and gives up the quota of the evicted."""
 
-    def __init__(self, client: Client, workloads: Cache) -> None:
+    def __init__(self, client: Client, workloads: Informer) -> None:
         self.queue = WorkQueue("runner", self._reconcile, IN_FLIGHT)
         self.evictions = 0
         self._client = client

@@ -15,7 +15,7 @@ import click
 import yaml
 
 from kueue.api.resources import CLUSTER_QUEUES, WORKLOADS
-from kueue.kube.cache import Cache
+from kueue.kube.informer.informer import Informer
 from kueue.objects import Json
 from kueue.objects.builtin import JOBS
 from kueue.objects.conditions import is_true
@@ -37,8 +37,8 @@ class Run:
         template["metadata"]["annotations"][RUN_SECONDS] = "0"
         template["spec"]["containers"][0]["resources"] = {"requests": {"cpu": "1m"}}  # None waits for quota.
         self._started: dict[str, asyncio.Future[float]] = {}
-        self.caches = [Cache(worker.manager.installation.client, JOBS) for worker in workers]
-        for cache in self.caches:
+        self.informers = [Informer(worker.manager.installation.client, JOBS) for worker in workers]
+        for cache in self.informers:
             cache.subscribe(self._seen)
 
     async def measure(self, title: str, count: int, *, together: bool) -> list[str]:
@@ -77,7 +77,7 @@ class Run:
             self._started[key].set_result(time.monotonic())
 
     async def _is_over(self) -> bool:
-        return not any(map(len, self.caches)) and all(
+        return not any(map(len, self.informers)) and all(
             is_true(workload, "Finished") for workload in await self._home.client.list(WORKLOADS)
         )
 
@@ -96,7 +96,7 @@ async def run(folder: Path, singly: int, burst: int) -> list[list[str]]:
 
         await until(is_active, "the queue to be active")
         bench = Run(home, workers)
-        for cache in bench.caches:
+        for cache in bench.informers:
             stack.callback(asyncio.create_task(cache.run()).cancel)
         await bench.measure("Warm-up", 2, together=True)
         return [

@@ -16,8 +16,8 @@ import aiohttp
 from benchmarks.meters import Traffic, cpu_seconds
 from benchmarks.subjects import Subject
 from kueue.api.resources import CLUSTER_QUEUES, LOCAL_QUEUES, RESOURCE_FLAVORS
-from kueue.kube.cache import Cache
-from kueue.kube.client import Client
+from kueue.kube.client.rest import Client
+from kueue.kube.informer.informer import Informer
 from kueue.objects import Json, Resource
 from kueue.objects.builtin import NAMESPACES
 from kueue.objects.conditions import is_true
@@ -51,7 +51,7 @@ async def in_flight(act: Callable[[_T], Awaitable[object]], items: Iterable[_T])
 class Arrivals:
     """When each object of a cache was first seen in some state."""
 
-    def __init__(self, cache: Cache, reached: Callable[[Json], bool]) -> None:
+    def __init__(self, cache: Informer, reached: Callable[[Json], bool]) -> None:
         self.times: dict[str, float] = {}
         self._reached = reached
         self._news = asyncio.Event()
@@ -87,8 +87,8 @@ class Rig:
         """Run it until the scenario ends."""
         self.cleanup.callback(self.tasks.create_task(coroutine).cancel)
 
-    async def watch(self, resource: Resource, namespace: str = NAMESPACE) -> Cache:
-        cache = Cache(self.client, resource, namespace=namespace, slim=_without_templates)
+    async def watch(self, resource: Resource, namespace: str = NAMESPACE) -> Informer:
+        cache = Informer(self.client, resource, namespace=namespace, slim=_without_templates)
         self.background(cache.run())
         await cache.synced.wait()
         return cache

@@ -15,23 +15,24 @@ from itertools import count
 
 import click
 
-from kueue.scheduler.decisions import Admit, Preempt
-from kueue.scheduler.engine import Engine
-from kueue.scheduler.facts import (
+from kueue.scheduler import (
     HOSTNAME,
+    Admit,
     ClusterQueue,
+    Engine,
     Flavor,
     LocalQueue,
     Node,
     PodSet,
-    Policy,
+    Preempt,
     Preemption,
+    PreemptionPolicy,
     Quota,
     ResourceGroup,
     TopologyRequest,
-    Waiting,
+    WaitingWorkload,
 )
-from kueue.scheduler.topology.siting import need_of
+from kueue.scheduler.topology.assigner import need_of
 from kueue.selectors import Selector
 
 NODES = 10_000
@@ -68,7 +69,7 @@ def cluster(nodes: int) -> Engine:
     resources = tuple(resource for resource, _ in PODS.requests)
     group = ResourceGroup(resources, ("gpu",), {("gpu", resource): Quota(2**60) for resource in resources})
     engine.set_flavor(FLAVOR)
-    by_priority = Preemption(within_queue=Policy.LOWER_PRIORITY)
+    by_priority = Preemption(within_queue=PreemptionPolicy.LOWER_PRIORITY)
     engine.set_cluster_queue(ClusterQueue("all", None, (group,), Selector(), preemption=by_priority))
     engine.set_local_queue(LocalQueue("team/main", "all"))
     for each in map(node, range(nodes)):
@@ -85,12 +86,15 @@ def seconds(work: Callable[[], object]) -> float:
 
 
 def admission_seconds(engine: Engine, pod_sets: tuple[PodSet, ...]) -> float:
-    engine.set_workload(Waiting("team/job", "uid", "team/main", 0, 0, pod_sets))
+    engine.set_workload(WaitingWorkload("team/job", "uid", "team/main", 0, 0, pod_sets))
     plans = []
     took = seconds(lambda: plans.append(engine.decide(0)))
     (admit,) = plans[0].decisions
     assert isinstance(admit, Admit)
-    assert sum(pods for each in admit.pod_sets if each.site for _, pods in each.site.domains) == PODS.count
+    assert (
+        sum(pods for each in admit.pod_sets if each.topology_assignment for _, pods in each.topology_assignment.domains)
+        == PODS.count
+    )
     engine.remove_workload(admit.key)
     return took
 
@@ -99,9 +103,9 @@ def preemption_seconds(engine: Engine) -> tuple[float, int]:
     """With the nodes full of small jobs, one asks for 1,024 places in a block. Also gives the number of victims."""
     small = (replace(PODS, count=8, topology=TopologyRequest("rack")),)
     for number in range(NODES // 8):
-        engine.set_workload(Waiting(f"team/{number}", str(number), "team/main", 0, number, small))
+        engine.set_workload(WaitingWorkload(f"team/{number}", str(number), "team/main", 0, number, small))
     engine.decide(0)
-    engine.set_workload(Waiting("team/job", "uid", "team/main", 1, 0, REQUESTS["required block"]))
+    engine.set_workload(WaitingWorkload("team/job", "uid", "team/main", 1, 0, REQUESTS["required block"]))
     plans = []
     took = seconds(lambda: plans.append(engine.decide(0, max_cycles=1)))
     return took, sum(len(each.victims) for each in plans[0].decisions if isinstance(each, Preempt))
@@ -147,7 +151,7 @@ def main(rounds: int) -> None:
         f"Building the tree, once: {built * 1000:.0f} ms. Copying the engine: {seconds(engine.copy) * 1000:.0f} ms."
     )
     took, victims = preemption_seconds(engine)
-    click.echo(f"Choosing {victims} victims among {len(engine.running)} running jobs: {took * 1000:.0f} ms.")
+    click.echo(f"Choosing {victims} victims among {len(engine.workloads.running)} running jobs: {took * 1000:.0f} ms.")
     if missed:
         sys.exit(f"Missed the target: {', '.join(missed)}")
 

@@ -12,17 +12,17 @@ import uvloop
 
 from kueue.api import resources
 from kueue.api.config import load
-from kueue.cluster import verdicts
-from kueue.cluster.picture import Picture
-from kueue.cluster.queue_facts import engine_options
 from kueue.lifecycle.settings import Settings
 from kueue.manager.metrics_endpoint import in_slices
 from kueue.metrics.registry import Registry
 from kueue.objects import Json, Resource, key_of
-from kueue.scheduler.decisions import Admit
+from kueue.scheduler import Admit
+from kueue.state import decision_writes
+from kueue.state.cluster import ClusterState
+from kueue.state.translate.queues import engine_options
 from kueue.visibility import pending
-from kueue.visibility.oracle import Oracle
 from kueue.visibility.route import Query
+from kueue.visibility.what_if import WhatIfService
 
 CONFIG = load(
     b"{apiVersion: config.kueue.x-k8s.io/v1beta2, kind: Configuration, metrics: {enableClusterQueueResources: true}}"
@@ -34,8 +34,8 @@ POD_SETS = [{"name": "main", "template": {"spec": {"containers": [{"resources": 
 class Stage:
     def __init__(self) -> None:
         self._workloads: dict[str, bytes] = {}  # Encoded, as in the manager's cache.
-        self.picture = Picture(Settings.from_config(CONFIG), engine_options(CONFIG), self._workload)
-        self._observers = self.picture.observers()
+        self.state = ClusterState(Settings.from_config(CONFIG), engine_options(CONFIG), self._workload)
+        self._observers = self.state.observers()
         self._add(resources.RESOURCE_FLAVORS, "default", {})
 
     def add_queue(self, name: str, waiting: int, cohort: str = "") -> None:
@@ -87,7 +87,7 @@ async def pages(waiting: int) -> None:
     gc.freeze()  # As the manager does, once its caches have synced.
 
     async def page(offset: int, limit: int) -> int:
-        query = Query(stage.picture, "deep", {"offset": offset, "limit": limit}, Oracle(stage.picture, CONFIG))
+        query = Query(stage.state, "deep", {"offset": offset, "limit": limit}, WhatIfService(stage.state, CONFIG))
         return len(orjson.dumps(await pending.in_cluster_queue(query)))
 
     report(f"100 from the middle of {waiting:,}", [await timed(page(waiting // 2, 100)) for _ in range(50)])
@@ -99,9 +99,9 @@ async def scrapes(queues: int) -> None:
     stage = Stage()
     for number in range(queues):
         stage.add_queue(f"queue-{number}", 2, f"cohort-{number // 20}")
-    registry, now = Registry(CONFIG, stage.picture), time.time()
-    for decision in stage.picture.decide(now, queues, queues * 2).decisions:
-        if isinstance(decision, Admit) and (write := verdicts.reservation(stage.picture, decision, now)):
+    registry, now = Registry(CONFIG, stage.state), time.time()
+    for decision in stage.state.decide(now, queues, queues * 2).decisions:
+        if isinstance(decision, Admit) and (write := decision_writes.reservation(stage.state, decision, now)):
             registry.lives.written(write, now)
     gc.freeze()
 

@@ -35,7 +35,7 @@ _SURROGATE_PAIR = re.compile(rb"\\\\|(\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-
 _NEEDS_QUOTES = re.compile(r"[yn]|[-+]?[\d._]+(e[-+_]*[\d_]+)?|[-+]?0_*[box][\da-f_]+", re.IGNORECASE)
 
 
-class Limits(NamedTuple):
+class DocumentLimits(NamedTuple):
     size: int  # In bytes.
     values: int  # With aliases expanded.
 
@@ -51,7 +51,7 @@ class Document:
     faults: list[tuple[Steps, str]] = field(default_factory=list)  # These did not stop the reading.
 
 
-def read(data: bytes, limits: Limits) -> list[Document]:
+def read(data: bytes, limits: DocumentLimits) -> list[Document]:
     """Return the documents that are not empty."""
     if len(data) > limits.size:
         raise DocumentError(f"the file is larger than {limits.size // 1024:,} KiB")
@@ -68,7 +68,7 @@ def read(data: bytes, limits: Limits) -> list[Document]:
         raise DocumentError(f"line {len(lines)}: not valid YAML: {error.problem}{_hint(lines)}") from None
 
 
-def read_one(data: bytes, limits: Limits) -> Document:
+def read_one(data: bytes, limits: DocumentLimits) -> Document:
     """Return the only document. Its value is None if the file is empty."""
     first, *others = read(data, limits) or [Document(1)]
     first.faults += [
@@ -116,7 +116,7 @@ class _Extent(NamedTuple):
 class _Loader(Composer, yaml.CSafeLoader):
     """libyaml parses the bytes, and PyYAML's Python composer builds the nodes, so that each one can be counted."""
 
-    def __init__(self, data: bytes, limits: Limits) -> None:
+    def __init__(self, data: bytes, limits: DocumentLimits) -> None:
         yaml.CSafeLoader.__init__(self, data)
         Composer.__init__(self)
         self._limits = limits

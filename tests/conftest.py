@@ -18,7 +18,9 @@ LONGEST_FILES = ("tests/sandbox/test_command.py", "tests/multikueue/test_three_c
 
 
 def pytest_addoption(parser):
-    parser.addoption("--cluster", type=Path, metavar="FOLDER", help="use the cluster that tests.support.kept holds")
+    parser.addoption(
+        "--cluster", type=Path, metavar="FOLDER", help="use the cluster that tests.support.live.kept holds"
+    )
 
 
 def pytest_configure(config):
@@ -54,8 +56,8 @@ async def control_plane(request, tmp_path_factory):
 @pytest.fixture(scope="session")
 async def cluster(request, tmp_path_factory):
     """Everything installed and running. Each test that uses it gets a namespace, and is cleaned up after."""
-    from tests.support.cluster import Cluster
-    from tests.support.kept import kept_cluster, new_cluster
+    from tests.support.live.cluster import Cluster
+    from tests.support.live.kept import kept_cluster, new_cluster
 
     kept = request.config.getoption("--cluster")
     async with kept_cluster(kept) if kept else new_cluster(tmp_path_factory.mktemp("cluster")) as installation:
@@ -75,7 +77,7 @@ def _own_corner_of_the_cluster(request):
 
 @pytest.fixture
 async def _cluster_test(request, cluster):
-    from tests.support.complaints import complaints
+    from tests.support.live.complaints import complaints
 
     await cluster.use_configuration(_overrides(request.node))
     start = cluster.manager.log_path.stat().st_size

@@ -91,7 +91,7 @@ def unused(manifests, used):
 
 def is_whole_run(session, status):
     """Some tests skip without the outside data, or on another release of Kubernetes."""
-    from tests.support.kubernetes_version import MINOR
+    from tests.support.live.kubernetes_version import MINOR
     from tests.support.shared import SHARED
 
     config = session.config

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 import click
 
 from kueue.api.config import schema, support
-from kueue.cli.manager import manager
+from kueue.cli.commands.manager import manager
 from kueue.objects import Json
 from tools.markdown import table
 
 _PAGE = """\
-<!-- Generated from kueue/api/config and kueue/cli/manager.py by `make generate`. -->
+<!-- Generated from kueue/api/config and kueue/cli/commands/manager.py by `make generate`. -->
 # Configuration
 
 `kueue manager --config FILE` reads Kueue's `Configuration`. Only `apiVersion` and `kind` are required.

@@ -5,7 +5,7 @@ One reading serves the webhooks, which refuse its faults, and the picture, which
 
 import re
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from datetime import datetime
 from reprlib import repr as shown
 from typing import Any, NamedTuple
@@ -24,9 +24,8 @@ _TIME = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-
 
 @dataclass(frozen=True, slots=True)
 class Policies:
-    """What one object's annotations say. Each field is named after its annotation."""
+    """What one object's annotations say. A field is named after its annotation."""
 
-    backfill: bool = False
     protect_from_reclaim: float = 0.0  # Seconds.
     protect_from_priority: float = 0.0
     budget: Mapping[str, float] = field(default_factory=dict)  # Amounts (millicores, bytes) times seconds.
@@ -36,10 +35,14 @@ class Policies:
     drain_evicts: bool = True
     drain_undo: str = ""
     namespaces: frozenset[str] | None = None  # None allows all.
+    # These are the values of the annotations that have no field above, by name without the prefix. A ClusterQueue's are
+    # passed on to the scheduler's plug-ins, so a new setting needs only a row in `_SETTINGS`.
+    settings: Mapping[str, Any] = field(default_factory=dict)
     faults: Mapping[str, str] = field(default_factory=dict)  # By annotation.
 
 
 NONE = Policies()
+_FIELDS = {each.name.replace("_", "-"): each.name for each in fields(Policies)}
 
 
 def _one_of(*choices: str) -> Callable[[str], str]:
@@ -141,14 +144,15 @@ def read(obj: Json | None, kind: str = "") -> Policies:
     for name, text in own.items():
         if name in faults or (setting := _SETTINGS.get(name)) is None:
             continue
-        attribute = name.removeprefix(names.OWN_PREFIX).replace("-", "_")
+        short_name = name.removeprefix(names.OWN_PREFIX)
         try:
-            values[attribute] = setting.parse(text)
+            values[short_name] = setting.parse(text)
         except ValueError as error:
             faults[name] = str(error)
             if setting.if_unreadable is not None:
-                values[attribute] = setting.if_unreadable(text)
-    return Policies(**values, faults=faults)
+                values[short_name] = setting.if_unreadable(text)
+    in_fields = {attribute: values.pop(name) for name, attribute in _FIELDS.items() if name in values}
+    return Policies(**in_fields, settings=values, faults=faults)
 
 
 def uncovered(queue: Json, cluster_queue: Json | None) -> str | None:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, NoReturn
 import click
 from click.exceptions import NoArgsIsHelpError, NoSuchCommand
 
-from kueue.cli.commands import Group, connection_flags
+from kueue.cli.groups import Group, connection_flags
 
 PLUGIN = "kubectl kueue"
 COMPLETE_VARIABLE = "_KUEUE_COMPLETE"
@@ -22,31 +22,35 @@ class Entry(NamedTuple):
 
 
 COMMANDS = {
-    "list": Entry("listing:listing", "List queues, Workloads, flavors, workers or a job's Pods."),
-    "top": Entry("top:top", "Show who uses, borrows, lends and waits for quota."),
-    "usage": Entry("usage:usage", "Show who held how much quota over a period."),
-    "explain": Entry("explain:explain", "Say why a job waits, when it will start, and what would start it."),
-    "plan": Entry("plan:plan", "Preview changed queues or new jobs against the cluster."),
-    "dashboard": Entry("dashboard:dashboard", "Open a local web page of the queues."),
-    "simulate": Entry("simulate:simulate", "Play a job history against queue manifests.", takes_connection_flags=False),
-    "create": Entry("create:create", "Create a ClusterQueue, a LocalQueue or a ResourceFlavor."),
-    "set": Entry("set_quota:set_group", "Change a quota."),
-    "move": Entry("move:move", "Move a waiting job to another LocalQueue."),
-    "priority": Entry("move:priority", "Give a job another priority class."),
-    "drain": Entry("drain:drain", "Empty a cohort, queues or a flavor for maintenance."),
-    "stop": Entry("stop:stop", "Stop a job, a Workload or a queue."),
-    "resume": Entry("stop:resume", "Resume a job, a Workload or a queue."),
-    "delete": Entry("delete:delete", "Delete Workloads with their jobs, or queues and flavors."),
-    "get": Entry("passthrough:get", "Print objects, through kubectl."),
-    "describe": Entry("passthrough:describe", "Show objects with their events, through kubectl."),
-    "edit": Entry("passthrough:edit", "Edit an object, through kubectl."),
-    "patch": Entry("passthrough:patch", "Patch an object, through kubectl."),
-    "doctor": Entry("doctor:doctor", "Check an install, or a Kueue that is to be taken over."),
-    "manager": Entry("manager:manager", "Run the controller manager.", takes_connection_flags=False),
-    "sandbox": Entry("sandbox:sandbox", "Run a local control plane with Kueue in it.", takes_connection_flags=False),
-    "version": Entry("version:version", "Print this program's version, and the manager's image."),
-    "completion": Entry("completion:completion", "Print a shell's completion script."),
-    "help": Entry("completion:show_help", "Show a command's help."),
+    "list": Entry("commands.listing.queues:listing", "List queues, Workloads, flavors, workers or a job's Pods."),
+    "top": Entry("commands.top:top", "Show who uses, borrows, lends and waits for quota."),
+    "usage": Entry("commands.usage:usage", "Show who held how much quota over a period."),
+    "explain": Entry("commands.explain:explain", "Say why a job waits, when it will start, and what would start it."),
+    "plan": Entry("commands.plan:plan", "Preview changed queues or new jobs against the cluster."),
+    "dashboard": Entry("commands.dashboard:dashboard", "Open a local web page of the queues."),
+    "simulate": Entry(
+        "commands.simulate:simulate", "Play a job history against queue manifests.", takes_connection_flags=False
+    ),
+    "create": Entry("commands.create:create", "Create a ClusterQueue, a LocalQueue or a ResourceFlavor."),
+    "set": Entry("commands.set_quota:set_group", "Change a quota."),
+    "move": Entry("commands.move:move", "Move a waiting job to another LocalQueue."),
+    "priority": Entry("commands.move:priority", "Give a job another priority class."),
+    "drain": Entry("commands.drain:drain", "Empty a cohort, queues or a flavor for maintenance."),
+    "stop": Entry("commands.stop:stop", "Stop a job, a Workload or a queue."),
+    "resume": Entry("commands.stop:resume", "Resume a job, a Workload or a queue."),
+    "delete": Entry("commands.delete:delete", "Delete Workloads with their jobs, or queues and flavors."),
+    "get": Entry("commands.passthrough:get", "Print objects, through kubectl."),
+    "describe": Entry("commands.passthrough:describe", "Show objects with their events, through kubectl."),
+    "edit": Entry("commands.passthrough:edit", "Edit an object, through kubectl."),
+    "patch": Entry("commands.passthrough:patch", "Patch an object, through kubectl."),
+    "doctor": Entry("doctor.command:doctor", "Check an install, or a Kueue that is to be taken over."),
+    "manager": Entry("commands.manager:manager", "Run the controller manager.", takes_connection_flags=False),
+    "sandbox": Entry(
+        "commands.sandbox:sandbox", "Run a local control plane with Kueue in it.", takes_connection_flags=False
+    ),
+    "version": Entry("commands.version:version", "Print this program's version, and the manager's image."),
+    "completion": Entry("commands.completion:completion", "Print a shell's completion script."),
+    "help": Entry("commands.completion:show_help", "Show a command's help."),
 }
 
 
@@ -104,7 +108,7 @@ class Root(Group):
 
 
 def _fail(message: str, code: int) -> NoReturn:
-    from kueue.cli.text import clean
+    from kueue.cli.output.text import clean
 
     click.echo("Error: " + clean(message, keep="\n"), err=True)
     sys.exit(code)

@@ -7,8 +7,8 @@ from pathlib import Path
 import click
 
 from kueue import documents
-from kueue.answers.bounds import Refused
-from kueue.answers.proposal import check_form
+from kueue.analysis.bounds import Refused
+from kueue.analysis.plan.proposal import check_form
 from kueue.api.config.document import problems_of
 from kueue.objects import Json
 
@@ -41,7 +41,7 @@ def _contents(path: str) -> Iterator[tuple[str, bytes]]:
 
 def _objects(name: str, data: bytes) -> Iterator[Json]:
     try:
-        held = documents.read(data, documents.Limits(MOST_BYTES, MOST_VALUES))
+        held = documents.read(data, documents.DocumentLimits(MOST_BYTES, MOST_VALUES))
     except documents.DocumentError as error:
         raise Refused(f"{name}: {error}") from None
     if not held:

@@ -5,17 +5,17 @@ from collections.abc import Iterator
 
 from kueue.api import names
 from kueue.api.resources import ADMISSION_CHECKS, PROVISIONING_REQUEST_CONFIGS, WORKLOADS
-from kueue.cluster import provisioning
-from kueue.cluster.provisioning_requests import REQUESTS
-from kueue.cluster.queue_picture import intent_changed
-from kueue.controllers.caches import without_last_applied
-from kueue.controllers.context import Context, add_all
-from kueue.kube.cache import Cache
-from kueue.kube.errors import ApiError
-from kueue.lifecycle.actions import Delete, Notice, next_step, together
+from kueue.controllers.runtime.context import Context, add_all
+from kueue.controllers.runtime.informers import without_last_applied
+from kueue.kube.client.errors import ApiError
+from kueue.kube.informer.informer import Informer
+from kueue.lifecycle.actions import Delete, Event, next_step, together
 from kueue.objects import Json, dig, make_key, split_key
 from kueue.objects.builtin import POD_TEMPLATES
 from kueue.objects.meta import controller_of, is_deleting
+from kueue.state.provisioning import rules
+from kueue.state.provisioning.requests import REQUESTS
+from kueue.state.queues import intent_changed
 
 RETRY_REFUSED_SECONDS = 10.0
 
@@ -26,24 +26,24 @@ _MANAGED = f"{names.MANAGED}=true"
 class ProvisioningController:
     def __init__(self, context: Context) -> None:
         self._context = context
-        self._picture = context.picture
+        self._state = context.state
         self._clean_on_eviction = context.config.gates.enabled("CleanupProvisioningRequestsOnEviction")
         self._ours: set[str] = set()  # The names of the AdmissionChecks that this controller answers.
         self._needed = False
-        selections = context.caches.selections
-        self._configs = selections.add(PROVISIONING_REQUEST_CONFIGS, "", without_last_applied)
-        self._requests = selections.add(REQUESTS, _MANAGED, without_last_applied, optional=True)
-        self._templates = selections.add(POD_TEMPLATES, _MANAGED, _only_metadata)
-        self._caches = self._configs, self._requests, self._templates
+        filtered = context.informers.filtered
+        self._configs = filtered.add(PROVISIONING_REQUEST_CONFIGS, "", without_last_applied)
+        self._requests = filtered.add(REQUESTS, _MANAGED, without_last_applied, optional=True)
+        self._templates = filtered.add(POD_TEMPLATES, _MANAGED, _only_metadata)
+        self._informers = self._configs, self._requests, self._templates
         self._checks = context.background_queue("provisioning-check", self._show_setup)
         self._workloads = context.urgent_queue("provisioning", self._advance, REQUESTS)
-        context.caches[ADMISSION_CHECKS].subscribe(self._check_changed)
+        context.informers[ADMISSION_CHECKS].subscribe(self._check_changed)
         context.watch(WORKLOADS, self._workload_changed)
         context.watch(self._configs, lambda *_: self._review_all())
         for cache in (self._requests, self._templates):
             cache.add_index(_OWNER, _owning_workload)
             context.watch(cache, lambda _, old, new: add_all(self._workloads, _owning_workload(new or old or {})))
-        for cache in self._caches:
+        for cache in self._informers:
             cache.on_listed.append(self._review_all)
         context.start_with(context.background_queue("provisioning-leftovers", self._seek_leftovers), lambda: ["once"])
         context.start_with(self._checks, lambda: self._ours)
@@ -64,8 +64,8 @@ class ProvisioningController:
 
     def _start_watching(self) -> None:
         self._needed = True
-        for cache in self._caches:
-            self._context.caches.selections.start(cache)
+        for cache in self._informers:
+            self._context.informers.filtered.start(cache)
 
     async def _seek_leftovers(self, _key: str) -> None:
         """The last check may have gone while no manager ran. Each request has a template, which needs no CRD."""
@@ -82,24 +82,24 @@ class ProvisioningController:
             add_all(self._workloads, self._concerned())
 
     def _concerned(self) -> Iterator[str]:
-        for queue in {queue for check in self._ours for queue in self._picture.queues_by_check[check]}:
-            yield from (reserved.key for reserved in self._picture.engine.reserved_in(queue))
+        for queue in {queue for check in self._ours for queue in self._state.queues_by_check[check]}:
+            yield from (reserved.key for reserved in self._state.engine.workloads.running_in(queue))
         for cache in (self._requests, self._templates):
             yield from cache.index_values(_OWNER)
 
     def _is_synced(self) -> bool:
-        return all(cache.synced.is_set() for cache in self._caches)
+        return all(cache.synced.is_set() for cache in self._informers)
 
-    def _setup(self, name: str) -> provisioning.Setup:
-        check = self._picture.checks[name]
+    def _setup(self, name: str) -> rules.Setup:
+        check = self._state.checks[name]
         config = self._configs.get(dig(check, "spec", "parameters", "name") or "")
-        return provisioning.setup_of(check, config, served=self._requests.available)
+        return rules.setup_of(check, config, served=self._requests.available)
 
     async def _show_setup(self, name: str) -> float | None:
         if name not in self._ours or not self._is_synced():
             return None
         now = time.time()
-        write = provisioning.show_setup(self._picture.checks[name], self._setup(name), now)
+        write = rules.show_setup(self._state.checks[name], self._setup(name), now)
         return await self._context.writer.take(write, now)
 
     async def _advance(self, key: str) -> float | None:
@@ -107,32 +107,32 @@ class ProvisioningController:
             return None
         writer, now = self._context.writer, time.time()
         requests, templates = _owned(self._requests, key), _owned(self._templates, key)
-        if (workload := self._picture.workload(key)) is None:
+        if (workload := self._state.workload(key)) is None:
             # The garbage collector takes a while to learn of a new kind.
             left = (*requests.values(), *templates.values())
             return await writer.take(together(Delete(obj) for obj in left if not is_deleting(obj)), now)
         setups = {name: self._setup(name) for name in self._ours}
-        situation = provisioning.Situation(
-            workload, setups, requests, templates, self._picture.flavors, self._clean_on_eviction, now
+        situation = rules.ProvisioningContext(
+            workload, setups, requests, templates, self._state.flavors, self._clean_on_eviction, now
         )
-        if step := next_step(provisioning.RULES, situation):
+        if step := next_step(rules.RULES, situation):
             return await writer.take(step, now)
         try:
-            return await writer.take(provisioning.ask(situation), now)
+            return await writer.take(rules.ask(situation), now)
         except ApiError as refusal:
             await self._report(situation, refusal)
             return RETRY_REFUSED_SECONDS
 
-    async def _report(self, s: provisioning.Situation, refusal: ApiError) -> None:
+    async def _report(self, s: rules.ProvisioningContext, refusal: ApiError) -> None:
         check, _ = next(s.missing())
         why = "an object that it does not own has the name" if refusal.code == 409 else "the API server refused"
         message = f"Cannot create its ProvisioningRequest: {why}: {refusal}"
-        if write := provisioning.answer(s.workload, check["name"], provisioning.Answer("Pending", message), s.now):
+        if write := rules.answer(s.workload, check["name"], rules.Answer("Pending", message), s.now):
             await self._context.writer.take(write, s.now)
-            self._context.writer.tell(Notice(s.workload.obj, "FailedCreate", message, warning=True))
+            self._context.writer.tell(Event(s.workload.obj, "FailedCreate", message, warning=True))
 
 
-def _owned(cache: Cache, workload: str) -> dict[str, Json]:
+def _owned(cache: Informer, workload: str) -> dict[str, Json]:
     return {split_key(key)[1]: obj for key in cache.by_index(_OWNER, workload) if (obj := cache.get(key))}
 
 

@@ -2,25 +2,25 @@
 
 from collections.abc import Sequence
 
-from kueue.controllers.charged_pods import ChargedPodsController
-from kueue.controllers.context import Context
-from kueue.controllers.devices import DeviceFeed
-from kueue.controllers.elastic_pods import ElasticPodsController
-from kueue.controllers.finalizers import FinalizerController
-from kueue.controllers.jobs import JobController
+from kueue.controllers.accounting.runs import RunRecorder
+from kueue.controllers.admission.scheduling import Scheduling
+from kueue.controllers.core.devices import DeviceFeed
+from kueue.controllers.core.finalizers import FinalizerController
+from kueue.controllers.core.priority_classes import PriorityClassController
+from kueue.controllers.core.queue_status import QueueStatusController
+from kueue.controllers.core.unlabelled import UnlabelledController
+from kueue.controllers.core.unreadable import UnreadableReporter
+from kueue.controllers.core.workloads import WorkloadController
+from kueue.controllers.jobs.charged_pods import ChargedPodsController
+from kueue.controllers.jobs.elastic_pods import ElasticPodsController
+from kueue.controllers.jobs.owned import OwnedWorkloads
+from kueue.controllers.jobs.parents import ParentController
+from kueue.controllers.jobs.pods import PodController
+from kueue.controllers.jobs.suspendable import JobController
 from kueue.controllers.multikueue.dispatcher import Dispatcher
-from kueue.controllers.owned import OwnedWorkloads
-from kueue.controllers.parents import ParentController
-from kueue.controllers.pods import PodController
-from kueue.controllers.priority_classes import PriorityClassController
 from kueue.controllers.provisioning import ProvisioningController
-from kueue.controllers.queue_status import QueueStatusController
-from kueue.controllers.runs import RunKeeper
-from kueue.controllers.scheduling import Scheduling
-from kueue.controllers.topology import TopologyController
-from kueue.controllers.unlabelled import UnlabelledController
-from kueue.controllers.unreadable import UnreadableReporter
-from kueue.controllers.workloads import WorkloadController
+from kueue.controllers.runtime.context import Context
+from kueue.controllers.topology.placement import TopologyController
 from kueue.install.naming import Install
 from kueue.jobs.adapter import Adapter
 from kueue.jobs.pods.parents import GroupParent, parents_for
@@ -33,11 +33,11 @@ def register_controllers(context: Context, install: Install, adapters: Sequence[
     scheduling.on_plan.append(WorkloadController(context, charged).note_plan)
     scheduling.on_figures += [QueueStatusController(context).note_figures, FinalizerController(context).note_figures]
     PriorityClassController(context)
-    RunKeeper(context, install)
+    RunRecorder(context, install)
     ElasticPodsController(context, charged)
     ProvisioningController(context)
     DeviceFeed(context)
-    if policy := context.picture.settings.topology:
+    if policy := context.state.settings.topology:
         TopologyController(context, policy)
     UnlabelledController(context, install, adapters)
     owned = OwnedWorkloads(context)
@@ -47,7 +47,7 @@ def register_controllers(context: Context, install: Install, adapters: Sequence[
     parents = [each for each in parents_for(context.config.integrations.frameworks) if isinstance(each, GroupParent)]
     pods = _register_pods(context, parents)
     UnreadableReporter(context, [*adapters, *parents], pods.pods)
-    if context.picture.settings.dispatches:
+    if context.state.settings.dispatches:
         Dispatcher(context, install.namespace, Kinds(context.config, adapters), pods)
     return scheduling
 

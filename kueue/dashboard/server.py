@@ -16,7 +16,7 @@ import orjson
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from kueue.kube.errors import KubeError
+from kueue.kube.client.errors import KubeError
 from kueue.objects import Json
 
 HOST = "127.0.0.1"

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from kueue.api.names import RESOURCE_IN_USE
 from kueue.api.resources import CLUSTER_QUEUES, STORED_VERSION, VISIBILITY_GROUP
-from kueue.kube.client import Client
-from kueue.kube.errors import KubeError
+from kueue.kube.client.errors import KubeError
+from kueue.kube.client.rest import Client
 from kueue.objects import Json
 
 # The only name that the test's role may write.

@@ -236,13 +236,13 @@ def custom_entries(
     """
     requirements = (*Selector.parse(_labelled(install)["namespaceSelector"]).requirements, *managed.requirements)
     in_managed_namespaces = {"namespaceSelector": Selector(tuple(dict.fromkeys(requirements))).to_json()}
-    selections = {"labelled": _labelled(install) | in_managed_namespaces}
+    filtered = {"labelled": _labelled(install) | in_managed_namespaces}
     if unlabelled:
-        selections["unlabelled"] = _unlabelled(unlabelled)
+        filtered["unlabelled"] = _unlabelled(unlabelled)
     entries = [
         _entry(Hook(action, kind), install, client_config) | {"name": f"{name}.{kind.qualified_name}", **selection}
         for kind in kinds
-        for name, selection in selections.items()
+        for name, selection in filtered.items()
     ]
     if action == "validate":  # Any of them may have the subresource, or gain it.
         entries += [

@@ -7,9 +7,9 @@ from kueue.api import names
 from kueue.api.validation import FieldError
 from kueue.jobs import placement, reading
 from kueue.jobs.adapter import Adapter, PodSet, Unreadable
-from kueue.jobs.appwrapper import AppWrapper
 from kueue.jobs.fields import label_path
-from kueue.jobs.jobset_resume import REPLICATED_JOB
+from kueue.jobs.kinds.appwrapper import AppWrapper
+from kueue.jobs.kinds.jobset_resume import REPLICATED_JOB
 from kueue.jobs.pods.validation import exceeding, requests_of
 from kueue.lifecycle.slices import is_elastic
 from kueue.objects import Json, controller_of, dig, labels_of

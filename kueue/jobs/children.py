@@ -1,10 +1,11 @@
 """The life of a job whose ancestor is queued: it has no Workload, and stops when the ancestor's quota goes."""
 
-from kueue.jobs import ray_upgrades, reading
+from kueue.jobs import reading
 from kueue.jobs.adapter import Adapter
-from kueue.jobs.common import PLACED_LISTS, PLACED_MAPS
-from kueue.jobs.ray import RayCluster, RayService, sizes
-from kueue.jobs.rules import Situation
+from kueue.jobs.kinds import ray_upgrades
+from kueue.jobs.kinds.common import PLACED_LISTS, PLACED_MAPS
+from kueue.jobs.kinds.ray import RayCluster, RayService, sizes
+from kueue.jobs.rules import JobContext
 from kueue.lifecycle import workload as w
 from kueue.lifecycle.actions import Delete, Edit
 from kueue.lifecycle.slices import REPLACED
@@ -17,7 +18,7 @@ from kueue.objects.patches import clone
 _QUEUED_BY_PODS = ("Pod", "Deployment", "StatefulSet", "LeaderWorkerSet")
 
 
-def step(s: Situation, ancestor: Json, adapter: Adapter | None, paying: list[Workload]) -> Edit | Delete | None:
+def step(s: JobContext, ancestor: Json, adapter: Adapter | None, paying: list[Workload]) -> Edit | Delete | None:
     """`adapter` and `paying` are the ancestor's adapter, if it has one, and its Workloads."""
     needs_no_workload = ancestor["kind"] in _QUEUED_BY_PODS if adapter is None else adapter.ignores(ancestor)
     if needs_no_workload or s.adapter.outcome(s.job):
@@ -29,7 +30,7 @@ def step(s: Situation, ancestor: Json, adapter: Adapter | None, paying: list[Wor
     return None
 
 
-def _follow_service(s: Situation, adapter: Adapter, service: Json) -> Edit | Delete | None:
+def _follow_service(s: JobContext, adapter: Adapter, service: Json) -> Edit | Delete | None:
     """KubeRay neither stops nor resumes a service's cluster, and with the upgrade strategy None it never replaces it.
 
     A suspended cluster that no longer matches its service is therefore deleted, and KubeRay makes it again.
@@ -54,7 +55,7 @@ def _placements(adapter: Adapter, job: Json) -> list[list[object]]:
     return [[dig(pod_set.template, *path) or None for path in paths] for pod_set in reading.pod_sets(adapter, job)]
 
 
-def _switch(s: Situation, suspended: bool, reason: str, message: str) -> Edit:
+def _switch(s: JobContext, suspended: bool, reason: str, message: str) -> Edit:
     after = clone(s.job)
     s.adapter.set_suspended(after, suspended)
     return Edit(s.job, after, (s.notice(reason, message),))

@@ -4,14 +4,14 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from kueue.api.frameworks import FRAMEWORKS
-from kueue.jobs import kubeflow
 from kueue.jobs.adapter import Adapter
-from kueue.jobs.appwrapper import AppWrapper
-from kueue.jobs.batch import BatchJob
-from kueue.jobs.jobset import JobSet
-from kueue.jobs.ray import RayCluster, RayJob, RayService
-from kueue.jobs.spark import SparkApplication
-from kueue.jobs.trainjob import TrainJob
+from kueue.jobs.kinds import kubeflow
+from kueue.jobs.kinds.appwrapper import AppWrapper
+from kueue.jobs.kinds.batch import BatchJob
+from kueue.jobs.kinds.jobset import JobSet
+from kueue.jobs.kinds.ray import RayCluster, RayJob, RayService
+from kueue.jobs.kinds.spark import SparkApplication
+from kueue.jobs.kinds.trainjob import TrainJob
 from kueue.objects import Json, Resource
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ def adapters_for(integrations: "Integrations", cached: Callable[[Resource, str],
 def _custom(framework: "CustomFramework") -> Adapter:
     from importlib.metadata import entry_points
 
-    from kueue.jobs.declared import Declared
+    from kueue.jobs.kinds.declared import Declared
 
     if not framework.adapter:
         return Declared(framework)

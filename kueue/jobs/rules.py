@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from kueue.api import names
-from kueue.jobs import fields, inherited, resizing, switch, unadmitted, wanted
+from kueue.jobs import fields, inherited, resizing, suspension, unadmitted, wanted
 from kueue.jobs.adapter import Adapter
-from kueue.jobs.batch import is_ending
 from kueue.jobs.end_time import finished_at
+from kueue.jobs.kinds.batch import is_ending
 from kueue.jobs.placement import PlacementConflict, assigned_flavors
 from kueue.lifecycle import remaining_pods, transitions
 from kueue.lifecycle import workload as w
-from kueue.lifecycle.actions import DONE, Create, Delete, Edit, EditStatus, Later, Notice, Step, Write, set_finalizer
+from kueue.lifecycle.actions import DONE, Create, Delete, Edit, EditStatus, Event, Later, Step, Write, set_finalizer
 from kueue.lifecycle.charged_pods import NO_PODS, ChargedPods
 from kueue.lifecycle.priority import MissingClass, PriorityClasses, class_value_annotation
 from kueue.lifecycle.settings import Settings
@@ -27,7 +27,7 @@ Surroundings = tuple[Mapping[str, Json], PriorityClasses, Settings, float]
 
 
 @dataclass(frozen=True)
-class Situation:
+class JobContext:
     adapter: Adapter
     job: Json
     flavors: Mapping[str, Json]
@@ -45,15 +45,15 @@ class Situation:
         """Empty for a job that cannot be read."""
         return wanted.wanted_pod_sets(self.adapter, self.job, self.settings)
 
-    def notice(self, reason: str, message: str) -> Notice:
-        return Notice(self.job, reason, message)
+    def notice(self, reason: str, message: str) -> Event:
+        return Event(self.job, reason, message)
 
     def create(self, workload: Json) -> Create:
         return Create(workload, (self.notice("CreatedWorkload", f"Created Workload: {Workload(workload).key}"),))
 
 
 @dataclass(frozen=True)
-class Paired(Situation):
+class Paired(JobContext):
     """The situation of a job that has its Workload."""
 
     workload: Workload
@@ -77,14 +77,14 @@ class Paired(Situation):
         return self.is_away or bool(self.pods) or self.adapter.is_active(self.job)
 
     def stop(self, why: str) -> Step:
-        return switch.stop(self.adapter, self.job, self.workload, why, has_pods=bool(self.pods))
+        return suspension.stop(self.adapter, self.job, self.workload, why, has_pods=bool(self.pods))
 
 
 def discard(job: Json, surplus: Workload) -> Write | None:
     """The rule for a second Workload of one job."""
     if surplus.finished or is_deleting(surplus.obj):
         return set_finalizer(surplus.obj, names.RESOURCE_IN_USE, held=False)
-    return Delete(surplus.obj, (Notice(job, "DeletedWorkload", f"Deleted the surplus Workload {surplus.key}"),))
+    return Delete(surplus.obj, (Event(job, "DeletedWorkload", f"Deleted the surplus Workload {surplus.key}"),))
 
 
 def adopt(job: Json, prebuilt: Workload) -> Write | None:
@@ -99,11 +99,11 @@ def adopt(job: Json, prebuilt: Workload) -> Write | None:
     return Edit(prebuilt.obj, draft.obj)
 
 
-def rest_when_ended(s: Situation) -> Step:
+def rest_when_ended(s: JobContext) -> Step:
     return DONE if s.adapter.outcome(s.job) else None
 
 
-def let_end(s: Situation) -> Step:
+def let_end(s: JobContext) -> Step:
     """Stopping a Job clears its start time, which Kubernetes needs to finish it if its last Pod ended just then."""
     if not (s.suspended and is_ending(s.job)) or s.job["status"].get("startTime"):
         return None
@@ -112,13 +112,13 @@ def let_end(s: Situation) -> Step:
     return EditStatus(s.job, draft)
 
 
-def stop_unqueued(s: Situation) -> Step:
+def stop_unqueued(s: JobContext) -> Step:
     if unadmitted.predates_queueing(s.job):
         return DONE
-    return switch.stop(s.adapter, s.job, None, "Missing Workload")
+    return suspension.stop(s.adapter, s.job, None, "Missing Workload")
 
 
-def create_workload(s: Situation) -> Step:
+def create_workload(s: JobContext) -> Step:
     if s.adapter.is_active(s.job) or fields.prebuilt_workload(s.job) or not s.pod_sets:
         return None
     priority = wanted.wanted_priority(s.adapter, s.job, s.priority_classes)
@@ -253,8 +253,8 @@ def start(s: Paired) -> Step:
     if s.pods:
         return None  # Its quota pays for the new Pods or for the old ones, and not for both.
     if s.is_away:
-        return switch.resume(s.adapter, s.job, clone(s.job), workload)  # Its worker places it.
-    return try_to_start(s, lambda: switch.start(s.adapter, s.job, workload, s.flavors, s.settings))
+        return suspension.resume(s.adapter, s.job, clone(s.job), workload)  # Its worker places it.
+    return try_to_start(s, lambda: suspension.start(s.adapter, s.job, workload, s.flavors, s.settings))
 
 
 def try_to_start(s: Paired, start: Callable[[], Step]) -> Step:
@@ -264,7 +264,7 @@ def try_to_start(s: Paired, start: Callable[[], Step]) -> Step:
     try:
         return start()
     except PlacementConflict as conflict:
-        notice = Notice(s.job, "FailedToStart", str(conflict), warning=True)
+        notice = Event(s.job, "FailedToStart", str(conflict), warning=True)
         return transitions.finish(workload, "FailedToStart", str(conflict), s.now, notice)
 
 

@@ -10,10 +10,10 @@ from functools import cached_property
 
 from kueue.api import names
 from kueue.jobs import fields, inherited, rules, wanted
-from kueue.jobs.rules import Paired, Situation
+from kueue.jobs.rules import JobContext, Paired
 from kueue.lifecycle import transitions
 from kueue.lifecycle import workload as w
-from kueue.lifecycle.actions import Create, Edit, Later, Notice, Step, Write, next_step, set_finalizer
+from kueue.lifecycle.actions import Create, Edit, Event, Later, Step, Write, next_step, set_finalizer
 from kueue.lifecycle.slices import REPLACED, can_grow, chain_of, counts_of, predecessor_of
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, labels_of
@@ -51,7 +51,7 @@ class Sliced(Paired):
         return wanted.wanted_pod_sets(self.adapter, self.job, self.settings)
 
 
-def step(s: Situation, own: list[Workload]) -> Write | Later | None:
+def step(s: JobContext, own: list[Workload]) -> Write | Later | None:
     live, taken = [each for each in own if not _is_retired(each)], frozenset(each.metadata["name"] for each in own)
     for retired in filter(_is_retired, own):
         if letting_go := set_finalizer(retired.obj, names.RESOURCE_IN_USE, held=False):
@@ -83,7 +83,7 @@ def follow_with_successor(s: Sliced) -> Step:
         if not is_handed_over and any(s.pods.count(name) > count for name, count in counts_of(successor).items()):
             return None  # One pod set grows while another shrinks, and that one's Pods have yet to go.
         message = f"Replaced by the Workload {successor.metadata['name']}"
-        return transitions.finish(s.workload, REPLACED, message, s.now, Notice(s.workload.obj, REPLACED, message))
+        return transitions.finish(s.workload, REPLACED, message, s.now, Event(s.workload.obj, REPLACED, message))
     resized = s.counts != counts_of(successor)
     if not is_useful or not s.outgrown or (resized and successor.reserved):
         return _retire(successor, "The job no longer asks for this", s.now)
@@ -131,13 +131,13 @@ def _retire(workload: Workload, message: str, now: float) -> Write | None:
     return transitions.finish(workload, "OutOfSync", message, now)
 
 
-def _set_counts(s: Situation, workload: Workload, counts: dict[str, int]) -> Edit:
+def _set_counts(s: JobContext, workload: Workload, counts: dict[str, int]) -> Edit:
     draft = workload.draft()
     draft.spec["podSets"] = wanted.with_counts(workload.pod_sets, counts)
     return Edit(workload.obj, draft.obj, (s.notice("UpdatedWorkload", f"Resized Workload {workload.key}"),))
 
 
-def _create(s: Situation, workload: Workload, taken: frozenset[str]) -> Create:
+def _create(s: JobContext, workload: Workload, taken: frozenset[str]) -> Create:
     """An autoscaler resizes a job without moving its generation, so that may have been used."""
     metadata = s.job["metadata"]
     choices = (

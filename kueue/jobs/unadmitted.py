@@ -5,10 +5,11 @@ at the upgrade would lose its work. It runs on outside quota, is told so, and is
 """
 
 from kueue.api import names
-from kueue.jobs import kubeflow, reading
+from kueue.jobs import reading
 from kueue.jobs.adapter import Adapter
-from kueue.jobs.common import is_placed
-from kueue.jobs.spark import SparkApplication
+from kueue.jobs.kinds import kubeflow
+from kueue.jobs.kinds.common import is_placed
+from kueue.jobs.kinds.spark import SparkApplication
 from kueue.objects import Json, annotations_of
 
 MESSAGE = "It started before its kind was queued, so it runs outside quota. Suspend it once to queue it."

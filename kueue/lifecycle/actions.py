@@ -15,7 +15,7 @@ from kueue.objects.patches import clone
 
 
 @dataclass(frozen=True, slots=True)
-class Notice:
+class Event:
     """An event, recorded once its write has succeeded."""
 
     subject: Json
@@ -27,7 +27,7 @@ class Notice:
 @dataclass(frozen=True, slots=True)
 class Create:
     obj: Json
-    notices: tuple[Notice, ...] = ()
+    events: tuple[Event, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,20 +36,20 @@ class Edit:
 
     before: Json
     after: Json
-    notices: tuple[Notice, ...] = ()
+    events: tuple[Event, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
 class EditStatus:
     before: Json
     after: Json
-    notices: tuple[Notice, ...] = ()
+    events: tuple[Event, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
 class Delete:
     obj: Json
-    notices: tuple[Notice, ...] = ()
+    events: tuple[Event, ...] = ()
     propagation: str = "Background"  # A Job's default would orphan its Pods, to run on outside quota.
 
 
@@ -58,7 +58,7 @@ class Several:
     """Writes to different objects, in no order."""
 
     writes: tuple["Write", ...]
-    notices: tuple[Notice, ...] = ()
+    events: tuple[Event, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from kueue.api import names
-from kueue.lifecycle.actions import Delete, Edit, Notice
+from kueue.lifecycle.actions import Delete, Edit, Event
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, controller_of, dig, labels_of
 from kueue.objects.meta import is_deleting
@@ -35,17 +35,17 @@ def drop_gate(pod: Json, gate: str) -> None:
         pod["spec"]["schedulingGates"] = [each for each in pod["spec"]["schedulingGates"] if each["name"] != gate]
 
 
-def lift(pod: Json, gate: str, workload: Workload, placed: Json | None = None, *notices: Notice) -> Lift:
+def lift(pod: Json, gate: str, workload: Workload, placed: Json | None = None, *events: Event) -> Lift:
     """`placed` is a copy of the Pod with whatever else must change in the same write."""
     after = clone(pod) if placed is None else placed
     drop_gate(after, gate)
-    return Lift(pod, after, notices, gate=gate, workload=workload)
+    return Lift(pod, after, events, gate=gate, workload=workload)
 
 
 def delete_orphans(pods: Iterable[Json], gate: str) -> list[Delete]:
     """For Pods whose Workload is over: those that a deleted job left gated never ran, and never will."""
     return [
-        Delete(pod, (Notice(pod, "Stopped", f"Its job was deleted, so nothing will lift the gate {gate}"),))
+        Delete(pod, (Event(pod, "Stopped", f"Its job was deleted, so nothing will lift the gate {gate}"),))
         for pod in pods
         if has_gate(pod, gate) and not (controller_of(pod) or is_deleting(pod) or names.MANAGED in labels_of(pod))
     ]

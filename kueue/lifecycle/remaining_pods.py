@@ -6,7 +6,7 @@ be evicted like any other. There is no job left to suspend, so an eviction delet
 
 from kueue.lifecycle import transitions
 from kueue.lifecycle import workload as w
-from kueue.lifecycle.actions import Delete, EditStatus, Notice, Write, together
+from kueue.lifecycle.actions import Delete, EditStatus, Event, Write, together
 from kueue.lifecycle.charged_pods import ChargedPods
 from kueue.lifecycle.settings import Settings
 from kueue.lifecycle.workload import Workload
@@ -24,7 +24,7 @@ def stop_if_evicted(workload: Workload, pods: ChargedPods) -> Write | None:
     if not (workload.evicted or is_deleting(workload.obj)):
         return None
     why = workload.message(w.EVICTED) if workload.evicted else "Workload is deleted"
-    return together(Delete(pod.obj, (Notice(pod.obj, "Stopped", why),)) for pod in pods.running)
+    return together(Delete(pod.obj, (Event(pod.obj, "Stopped", why),)) for pod in pods.running)
 
 
 def step(workload: Workload, pods: ChargedPods, reason: str, settings: Settings, now: float) -> Write | None:
@@ -33,7 +33,7 @@ def step(workload: Workload, pods: ChargedPods, reason: str, settings: Settings,
         return stop_if_evicted(workload, pods)
     if workload.holds_for(w.PODS_OUTLIVE_JOB) != reason:
         message = f"Its job {_WHAT_HAPPENED[reason]}, but Pods remain. They keep their quota until they end or go"
-        notice = Notice(workload.obj, "PodsOutliveJob", message)
+        notice = Event(workload.obj, "PodsOutliveJob", message)
         return transitions.with_condition(workload, w.PODS_OUTLIVE_JOB, True, reason, message, now, notice)
     # A Job that a deleted JobSet left behind still replaces the Pods that fail.
     may_be_replaced = reason == w.JOB_DELETED and any(pod.controller for pod in pods)

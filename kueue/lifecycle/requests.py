@@ -2,7 +2,7 @@
 
 `pod_requests` fills in a template's requests and limits as the API server does when it creates the Pod, and says why
 the server would refuse it. `counted` then applies the configuration's exclusions and transformations.
-tests/cluster/test_pod_requests.py compares the first with a real API server.
+tests/state/test_pod_requests.py compares the first with a real API server.
 """
 
 import math

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from kueue.lifecycle import checks, remaining_pods, terms, timeouts, transitions
 from kueue.lifecycle import workload as w
-from kueue.lifecycle.actions import DONE, Delete, Edit, EditStatus, Later, Notice, Step
+from kueue.lifecycle.actions import DONE, Delete, Edit, EditStatus, Event, Later, Step
 from kueue.lifecycle.charged_pods import NO_PODS, ChargedPods
 from kueue.lifecycle.settings import Settings
 from kueue.lifecycle.workload import Workload
@@ -15,7 +15,7 @@ from kueue.objects.times import format_time
 
 
 @dataclass(frozen=True, slots=True)
-class Situation:
+class WorkloadContext:
     workload: Workload
     local_queue: Json | None
     cluster_queue: Json | None  # Where it holds quota, or else the one behind its LocalQueue.
@@ -28,7 +28,7 @@ def stop_policy(queue: Json | None) -> str:
     return dig(queue, "spec", "stopPolicy") or "None"
 
 
-def end_orphan(s: Situation) -> Step:
+def end_orphan(s: WorkloadContext) -> Step:
     """Only the garbage collector takes the owner off a Workload that a job made, so a new one is never mistaken."""
     workload = s.workload
     if owners_of(workload.obj):
@@ -42,19 +42,19 @@ def end_orphan(s: Situation) -> Step:
     return transitions.release(workload, s.now, requeue=False) if is_stopped else None
 
 
-def expire_finished(s: Situation) -> Step:
+def expire_finished(s: WorkloadContext) -> Step:
     if not s.workload.finished or is_deleting(s.workload.obj) or s.settings.keep_finished is None:
         return None
     if s.now < (due := s.workload.since(w.FINISHED) + s.settings.keep_finished):
         return Later(due)
-    return Delete(s.workload.obj, (Notice(s.workload.obj, "Deleted", "Deleted at the end of its retention"),))
+    return Delete(s.workload.obj, (Event(s.workload.obj, "Deleted", "Deleted at the end of its retention"),))
 
 
-def rest_when_over(s: Situation) -> Step:
+def rest_when_over(s: WorkloadContext) -> Step:
     return DONE if s.workload.finished or is_deleting(s.workload.obj) else None
 
 
-def deactivate(s: Situation) -> Step:
+def deactivate(s: WorkloadContext) -> Step:
     if not (s.workload.active and s.workload.holds(w.DEACTIVATION_TARGET)):
         return None
     draft = s.workload.draft()
@@ -62,7 +62,7 @@ def deactivate(s: Situation) -> Step:
     return Edit(s.workload.obj, draft.obj)
 
 
-def evict_inactive(s: Situation) -> Step:
+def evict_inactive(s: WorkloadContext) -> Step:
     workload = s.workload
     if workload.active:
         return None
@@ -78,17 +78,17 @@ def evict_inactive(s: Situation) -> Step:
     return transitions.evict(workload, w.BY_DEACTIVATION, message, s.now, cause=cause, also=forget_the_past)
 
 
-def withdraw_admission(s: Situation) -> Step:
+def withdraw_admission(s: WorkloadContext) -> Step:
     if s.workload.holds(w.ADMITTED) and not s.workload.reserved:
         return transitions.withdraw_admission(s.workload, s.now)
     return None
 
 
-def rest_while_inactive(s: Situation) -> Step:
+def rest_while_inactive(s: WorkloadContext) -> Step:
     return None if s.workload.active else DONE
 
 
-def end_backoff(s: Situation) -> Step:
+def end_backoff(s: WorkloadContext) -> Step:
     workload = s.workload
     if workload.reserved:
         return None
@@ -104,7 +104,7 @@ def end_backoff(s: Situation) -> Step:
     return write
 
 
-def requeue(s: Situation) -> Step:
+def requeue(s: WorkloadContext) -> Step:
     """Let it wait again once what stopped it has been undone."""
     stopped_by = s.workload.denied_for(w.REQUEUED)
     if stopped_by.startswith(w.BY_DEACTIVATION):
@@ -118,7 +118,7 @@ def requeue(s: Situation) -> Step:
     return transitions.with_condition(s.workload, w.REQUEUED, True, reason, message, s.now)
 
 
-def mirror_checks(s: Situation) -> Step:
+def mirror_checks(s: WorkloadContext) -> Step:
     if s.cluster_queue is None:
         return None
     required = checks.required_checks(s.workload, s.cluster_queue)
@@ -129,15 +129,15 @@ def mirror_checks(s: Situation) -> Step:
     return EditStatus(s.workload.obj, draft.obj)
 
 
-def heed_rejection(s: Situation) -> Step:
+def heed_rejection(s: WorkloadContext) -> Step:
     if not (rejected := s.workload.checks_in("Rejected")):
         return None
     message = f"rejected by admission check {checks.describe(rejected)}"
-    notice = Notice(s.workload.obj, "AdmissionCheckRejected", f"Deactivating the workload: {message}", warning=True)
+    notice = Event(s.workload.obj, "AdmissionCheckRejected", f"Deactivating the workload: {message}", warning=True)
     return transitions.with_condition(s.workload, w.DEACTIVATION_TARGET, True, "AdmissionCheck", message, s.now, notice)
 
 
-def heed_retry(s: Situation) -> Step:
+def heed_retry(s: WorkloadContext) -> Step:
     workload = s.workload
     if not (retrying := workload.checks_in("Retry")) or not (workload.reserved or workload.evicted):
         return None
@@ -156,19 +156,19 @@ def heed_retry(s: Situation) -> Step:
     return EditStatus(workload.obj, draft.obj)
 
 
-def rest_without_quota(s: Situation) -> Step:
+def rest_without_quota(s: WorkloadContext) -> Step:
     return None if s.workload.reserved and not s.workload.evicted else DONE
 
 
-def obey_local_queue(s: Situation) -> Step:
+def obey_local_queue(s: WorkloadContext) -> Step:
     return _obey(s, "LocalQueue", s.workload.queue_name, s.local_queue, w.BY_LOCAL_QUEUE_STOP)
 
 
-def obey_cluster_queue(s: Situation) -> Step:
+def obey_cluster_queue(s: WorkloadContext) -> Step:
     return _obey(s, "ClusterQueue", s.workload.cluster_queue or "", s.cluster_queue, w.BY_CLUSTER_QUEUE_STOP)
 
 
-def _obey(s: Situation, kind: str, name: str, queue: Json | None, eviction: str) -> Step:
+def _obey(s: WorkloadContext, kind: str, name: str, queue: Json | None, eviction: str) -> Step:
     policy = stop_policy(queue)
     if s.workload.admitted:
         drains = policy == "HoldAndDrain"
@@ -180,13 +180,13 @@ def _obey(s: Situation, kind: str, name: str, queue: Json | None, eviction: str)
     return None
 
 
-def admit_when_checked(s: Situation) -> Step:
+def admit_when_checked(s: WorkloadContext) -> Step:
     if s.workload.admitted:
         return None
     return transitions.admit(s.workload, s.now) if transitions.may_be_admitted(s.workload) else DONE
 
 
-def limit_wait_for_pods(s: Situation) -> Step:
+def limit_wait_for_pods(s: WorkloadContext) -> Step:
     """No job reports on the readiness of Pods that have outlived it."""
     if s.workload.holds(w.PODS_OUTLIVE_JOB):
         return None

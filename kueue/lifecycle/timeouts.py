@@ -2,7 +2,7 @@
 
 from kueue.lifecycle import transitions
 from kueue.lifecycle import workload as w
-from kueue.lifecycle.actions import Later, Notice, Step
+from kueue.lifecycle.actions import Event, Later, Step
 from kueue.lifecycle.settings import PodsReadyPolicy
 from kueue.lifecycle.workload import Workload
 from kueue.objects import dig
@@ -59,7 +59,7 @@ def limit_execution_time(workload: Workload, now: float) -> Step:
         return Later(due)
     reason = "MaximumExecutionTimeExceeded"
     message = f"it ran for its maximum execution time of {workload.spec['maximumExecutionTimeSeconds']}s"
-    notice = Notice(workload.obj, reason, f"Deactivating the workload: {message}", warning=True)
+    notice = Event(workload.obj, reason, f"Deactivating the workload: {message}", warning=True)
     write = transitions.with_condition(workload, w.DEACTIVATION_TARGET, True, reason, message, now, notice)
     write.after["status"].pop("accumulatedPastExecutionTimeSeconds", None)
     return write

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from kueue.api import names
 from kueue.lifecycle import checks
 from kueue.lifecycle import workload as w
-from kueue.lifecycle.actions import Edit, EditStatus, Notice, set_finalizer
+from kueue.lifecycle.actions import Edit, EditStatus, Event, set_finalizer
 from kueue.lifecycle.settings import Settings
 from kueue.lifecycle.topology.assignments import awaits_placement
 from kueue.lifecycle.workload import Workload
@@ -49,16 +49,16 @@ def reserve(workload: Workload, admission: Json, cluster_queue: Json, settings: 
         _await_pods(draft, now)
     checks.mirror_checks(draft, checks.required_checks(draft, cluster_queue), now)
     waited = f"Quota reserved in ClusterQueue {queue}, after waiting {now - queued_since(workload):.0f}s"
-    notices = [*gate_cleared(workload), Notice(workload.obj, "QuotaReserved", waited)]
+    events = [*gate_cleared(workload), Event(workload.obj, "QuotaReserved", waited)]
     if may_be_admitted(draft):
-        notices.append(_admit(draft, now))
-    return EditStatus(workload.obj, draft.obj, tuple(notices))
+        events.append(_admit(draft, now))
+    return EditStatus(workload.obj, draft.obj, tuple(events))
 
 
-def gate_cleared(workload: Workload) -> tuple[Notice, ...]:
+def gate_cleared(workload: Workload) -> tuple[Event, ...]:
     """For a write of its QuotaReserved condition: the event, if that condition tells of gates that have gone."""
     cleared = workload.denied_for(w.QUOTA_RESERVED) == "AdmissionGated" and not workload.gated_by
-    return (Notice(workload.obj, "AdmissionGateCleared", "No admission gate is left"),) if cleared else ()
+    return (Event(workload.obj, "AdmissionGateCleared", "No admission gate is left"),) if cleared else ()
 
 
 def queued_since(workload: Workload) -> float:
@@ -97,7 +97,7 @@ def evict(
     for placement in ("nominatedClusterNames", "unhealthyNodes"):
         draft.status.pop(placement, None)
     _count_eviction(draft, reason, cause)
-    return EditStatus(workload.obj, draft.obj, (Notice(workload.obj, f"EvictedDueTo{full_reason}", message),))
+    return EditStatus(workload.obj, draft.obj, (Event(workload.obj, f"EvictedDueTo{full_reason}", message),))
 
 
 def preempt(victim: Workload, preemptor: Workload, cause: str, paths: tuple[str, str], now: float) -> EditStatus:
@@ -114,10 +114,10 @@ def preempt(victim: Workload, preemptor: Workload, cause: str, paths: tuple[str,
     set_condition(eviction.after, w.PREEMPTED, True, cause, message, now)
     whom = victim.metadata["name"] if neighbours else f"a workload (UID: {victim.uid})"
     told = (
-        Notice(victim.obj, "Preempted", message),
-        Notice(preemptor.obj, "PreemptedWorkload", f"Preempted {whom} in {paths[1]}: {cause}"),
+        Event(victim.obj, "Preempted", message),
+        Event(preemptor.obj, "PreemptedWorkload", f"Preempted {whom} in {paths[1]}: {cause}"),
     )
-    return EditStatus(victim.obj, eviction.after, (*eviction.notices, *told))
+    return EditStatus(victim.obj, eviction.after, (*eviction.events, *told))
 
 
 def preemptor_uid(victim: Workload) -> str | None:
@@ -165,8 +165,8 @@ def withdraw_admission(workload: Workload, now: float) -> EditStatus:
     return EditStatus(workload.obj, draft.obj)
 
 
-def finish(workload: Workload, reason: str, message: str, now: float, *notices: Notice) -> EditStatus:
-    return with_condition(workload, w.FINISHED, True, reason, message, now, *notices)
+def finish(workload: Workload, reason: str, message: str, now: float, *events: Event) -> EditStatus:
+    return with_condition(workload, w.FINISHED, True, reason, message, now, *events)
 
 
 def abandon(workload: Workload, now: float) -> Edit | EditStatus | None:
@@ -177,18 +177,18 @@ def abandon(workload: Workload, now: float) -> Edit | EditStatus | None:
 
 
 def with_condition(
-    workload: Workload, condition: str, holds: bool, reason: str, message: str, now: float, *notices: Notice
+    workload: Workload, condition: str, holds: bool, reason: str, message: str, now: float, *events: Event
 ) -> EditStatus:
     draft = workload.draft()
     set_condition(draft.obj, condition, holds, reason, message, now)
-    return EditStatus(workload.obj, draft.obj, notices)
+    return EditStatus(workload.obj, draft.obj, events)
 
 
-def _admit(draft: Workload, now: float) -> Notice:
+def _admit(draft: Workload, now: float) -> Event:
     set_condition(draft.obj, w.ADMITTED, True, "Admitted", "The workload is admitted", now)
     waited = max(0, int(now) - draft.since(w.QUOTA_RESERVED))
     message = f"Admitted by ClusterQueue {draft.cluster_queue}, {waited:.0f}s after quota was reserved"
-    return Notice(draft.obj, "Admitted", message)
+    return Event(draft.obj, "Admitted", message)
 
 
 def _await_pods(draft: Workload, now: float) -> None:

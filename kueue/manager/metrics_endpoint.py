@@ -6,11 +6,11 @@ from collections.abc import AsyncIterator, Callable, Iterator
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
-from kueue.kube.access import Reviewer
-from kueue.kube.client import Client
-from kueue.kube.errors import KubeError
-from kueue.kube.rate import TimeSlice
-from kueue.kube.serving import new_application
+from kueue.kube.client.errors import KubeError
+from kueue.kube.client.rate import TimeSlice
+from kueue.kube.client.rest import Client
+from kueue.kube.serving.access import Reviewer
+from kueue.kube.serving.server import new_application
 
 PATH = "/metrics"
 

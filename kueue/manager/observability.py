@@ -10,21 +10,21 @@ from typing import Any
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from kueue.answers.usage import past_runs
+from kueue.analysis.usage import past_runs
 from kueue.api.resources import CLUSTER_QUEUES, LOCAL_QUEUES, WORKLOADS
-from kueue.controllers.context import Context
-from kueue.controllers.scheduling import Scheduling
+from kueue.controllers.admission.scheduling import Scheduling
+from kueue.controllers.runtime.context import Context
 from kueue.jobs.adapter import Adapter
-from kueue.kube.client import Client
-from kueue.kube.serving import Server
-from kueue.kube.tls_options import TlsOptions
+from kueue.kube.client.rest import Client
+from kueue.kube.serving.server import Server
+from kueue.kube.serving.tls_options import TlsOptions
 from kueue.manager.metrics_endpoint import metrics_application
 from kueue.metrics import health, runtime
 from kueue.metrics.exposition import Sample
 from kueue.metrics.registry import Registry
 from kueue.quantity import in_units
-from kueue.visibility.oracle import Oracle
 from kueue.visibility.server import Visibility
+from kueue.visibility.what_if import WhatIfService
 
 LAG_PROBE_SECONDS = 0.25
 
@@ -40,20 +40,20 @@ class Observability:
         side_client: Client,
         tls: TlsOptions,
     ) -> None:
-        self.oracle = Oracle(context.picture, context.config, adapters)
-        self.oracle.past_runs.append(partial(past_runs, context.picture.runs))
+        self.what_if = WhatIfService(context.state, context.config, adapters)
+        self.what_if.past_runs.append(partial(past_runs, context.state.runs))
         self.servers: list[Server] = []
         self._loops: list[Callable[[], Coroutine[Any, Any, None]]] = []
         self._context = context
         self._queues = [*context.queues, context.recorder.queue]
-        self._registry = Registry(context.config, context.picture)
+        self._registry = Registry(context.config, context.state)
         self._tally = self._registry.tally
         if context.config.gates.enabled("VisibilityOnDemand"):
             where = context.config.visibility_server
             visibility = Visibility(
-                context.picture,
-                self.oracle,
-                context.caches.synced,
+                context.state,
+                self.what_if,
+                context.informers.synced,
                 side_client,
                 where.bind_address,
                 where.bind_port,
@@ -95,8 +95,8 @@ class Observability:
         scheduling.on_plan.append(lives.planned)
         context.writer.observers.append(lambda write: lives.written(write, time.time()))
         context.watch(WORKLOADS, lives.watched)
-        context.caches[CLUSTER_QUEUES].subscribe(self._registry.cluster_queue_changed)
-        context.caches[LOCAL_QUEUES].subscribe(self._registry.local_queue_changed)
+        context.informers[CLUSTER_QUEUES].subscribe(self._registry.cluster_queue_changed)
+        context.informers[LOCAL_QUEUES].subscribe(self._registry.local_queue_changed)
         context.client.hooks.on_request = self._requested
         for queue in self._queues:
             queue.stats.on_done = partial(self._reconciled, (queue.name,))
@@ -119,23 +119,23 @@ class Observability:
         context = self._context
         role = "leader" if context.leading else "follower"
         role = role if context.config.leader_election.leader_elect else "standalone"
-        return self._registry.render(role, self._own_samples(), synced=context.caches.synced.is_set())
+        return self._registry.render(role, self._own_samples(), synced=context.informers.synced.is_set())
 
     def _own_samples(self) -> Iterator[Sample]:
         context = self._context
         yield runtime.LEADING, (context.config.leader_election.resource_name,), int(context.leading)
-        yield runtime.SYNCED, (), int(context.caches.synced.is_set())
-        yield runtime.UNWRITTEN_ADMISSIONS, (), len(context.picture.ledger.admissions)
+        yield runtime.SYNCED, (), int(context.informers.synced.is_set())
+        yield runtime.UNWRITTEN_ADMISSIONS, (), len(context.state.assumed.admissions)
         yield runtime.EVENTS_DROPPED, (), context.recorder.dropped
         for kind, count in Counter(resource.kind for resource, _ in context.unreadable).items():
             yield runtime.UNREADABLE, (kind,), count
         now = time.time()
-        for name, meters in list(context.picture.runs.journal.meters.items()):
+        for name, meters in list(context.state.runs.journal.meters.items()):
             for pair, meter in list(meters.items()):
                 yield runtime.RESOURCE_SECONDS, (name, *pair), in_units(pair[1], meter.at(now))
         yield from health.of_process()
         yield from health.of_requests(context.client.hooks.requests, context.client.transport.server)
         for queue in self._queues:
             yield from health.of_work_queue(queue)
-        for cache in list(context.caches):
+        for cache in list(context.informers):
             yield from health.of_cache(cache)

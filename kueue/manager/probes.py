@@ -5,7 +5,7 @@ from collections.abc import Callable
 from aiohttp import web
 
 from kueue.api.config.serving import Health
-from kueue.kube.serving import Server, new_application
+from kueue.kube.serving.server import Server, new_application
 
 
 def probe_servers(health: Health, problem: Callable[[], str | None]) -> list[Server]:

@@ -12,20 +12,20 @@ from kueue import __version__
 from kueue.api import validation
 from kueue.api.config import Configuration
 from kueue.api.resources import WORKLOADS
-from kueue.controllers.context import Context
-from kueue.controllers.parents import group_workloads
-from kueue.controllers.server_version import follow_version
+from kueue.controllers.jobs.parents import group_workloads
+from kueue.controllers.runtime.context import Context
+from kueue.controllers.runtime.server_version import follow_version
 from kueue.controllers.wiring import register_controllers
 from kueue.install.naming import Install
 from kueue.jobs.registry import AdapterError, adapters_for
 from kueue.jobs.remote.kinds import Kinds
-from kueue.kube.client import Client
-from kueue.kube.discovery import Discovery
-from kueue.kube.lease import Election
-from kueue.kube.listing import Listing
-from kueue.kube.serving import Server
-from kueue.kube.tasks import first_of, wait_for_event
-from kueue.kube.tls_options import TlsOptions
+from kueue.kube.client.discovery import Discovery
+from kueue.kube.client.listing import Listing
+from kueue.kube.client.rest import Client
+from kueue.kube.runtime.lease import Election
+from kueue.kube.runtime.tasks import first_of, wait_for_event
+from kueue.kube.serving.server import Server
+from kueue.kube.serving.tls_options import TlsOptions
 from kueue.manager.collector import keep_pauses_short
 from kueue.manager.errors import StartError
 from kueue.manager.observability import Observability
@@ -49,17 +49,17 @@ class Replica:
         self._stop = asyncio.Event()
         self._context = context = Context(config, client)
         try:
-            adapters = adapters_for(config.integrations, context.caches.cached)
+            adapters = adapters_for(config.integrations, context.informers.cached)
         except AdapterError as error:
             raise StartError(str(error)) from error
         scheduling = register_controllers(context, install, adapters)
         tls = TlsOptions(config.tls.min_version, config.tls.openssl_ciphers, config.tls.openssl_curve)
         self._observability = Observability(context, scheduling, adapters, side, tls)
-        context.on_every_replica(lambda: follow_version(side, context.picture))
-        caches = context.caches
+        context.on_every_replica(lambda: follow_version(side, context.state))
+        informers = context.informers
         lookup = Lookup(
-            context.picture,
-            caches.cached,
+            context.state,
+            informers.cached,
             Discovery(side).find,
             Kinds(config, adapters).of,
             partial(group_workloads, context),
@@ -74,7 +74,7 @@ class Replica:
         self._election = _election(config, client)
 
     async def run(self, workloads: Listing) -> None:
-        self._context.caches[WORKLOADS].first_listing = workloads
+        self._context.informers[WORKLOADS].first_listing = workloads
         for number in (signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(number, self._stop.set)
         keep_pauses_short()
@@ -101,16 +101,16 @@ class Replica:
                 tasks.create_task(self._election.run(), name="election")
 
     async def _lead(self) -> None:
-        caches, started = self._context.caches, time.monotonic()
-        if not await wait_for_event(caches.synced, self._config.controller.cache_sync_timeout):
-            behind = [cache.resource.qualified_name for cache in caches if not cache.synced.is_set()]
+        informers, started = self._context.informers, time.monotonic()
+        if not await wait_for_event(informers.synced, self._config.controller.cache_sync_timeout):
+            behind = [cache.resource.qualified_name for cache in informers if not cache.synced.is_set()]
             raise StartError(f"could not list {', '.join(behind)} within controller.cacheSyncTimeout")
         log.info("Caches are synced", extra={"seconds": round(time.monotonic() - started, 3)})
         if self._election is None:
             await self._context.lead(since=0)
         else:
             await self._election.leading.wait()
-            self._context.picture.runs.last_led_at = self._election.last_led_at
+            self._context.state.runs.last_led_at = self._election.last_led_at
             await self._context.lead(since=self._election.acquired_at)
 
     async def _until_stopped(self) -> None:

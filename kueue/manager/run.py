@@ -9,8 +9,8 @@ from kueue.api.config import Configuration
 from kueue.api.resources import WORKLOADS
 from kueue.install.naming import Install
 from kueue.kube.auth.target import Target
-from kueue.kube.client import Client
-from kueue.kube.listing import Listing
+from kueue.kube.client.listing import Listing
+from kueue.kube.client.rest import Client
 
 PAGES_READ_AHEAD = 32
 

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from kueue.api import resources
 from kueue.api.config import Configuration
 from kueue.install.naming import API_SERVICES, Install
-from kueue.kube.client import Client
-from kueue.kube.injector import Injector
-from kueue.kube.keeper import FolderKeeper, SecretKeeper
-from kueue.kube.serving import Server
-from kueue.kube.tls import Bundle
+from kueue.kube.certs.bundle import Bundle
+from kueue.kube.certs.injector import Injector
+from kueue.kube.certs.rotator import FolderReloader, SecretRotator
+from kueue.kube.client.rest import Client
+from kueue.kube.serving.server import Server
 from kueue.objects import Resource, builtin
 
 
@@ -18,10 +18,10 @@ class Trust:
     def __init__(self, config: Configuration, install: Install, client: Client, servers: Sequence[Server]) -> None:
         self._servers = servers
         self._injector: Injector | None = None
-        self._keeper: FolderKeeper | SecretKeeper
+        self._keeper: FolderReloader | SecretRotator
         own = config.internal_cert_management
         if not own.enable:
-            self._keeper = FolderKeeper(config.webhook.cert_dir, self._serve)
+            self._keeper = FolderReloader(config.webhook.cert_dir, self._serve)
             return
         self._injector = Injector(client, _trusting_objects(install))
         # Kueue's defaults for these two take no account of a Helm release's name.
@@ -30,14 +30,14 @@ class Trust:
         hosts = {*install.dns_names}
         if "webhook_service_name" in named:
             hosts.add(f"{own.webhook_service_name}.{install.namespace}.svc")
-        self._keeper = SecretKeeper(
+        self._keeper = SecretRotator(
             client, install.namespace, secret, sorted(hosts), self._serve, self._injector.is_published
         )
 
     def problem(self) -> str | None:
         """What keeps this replica from being ready."""
         if not all(server.has_certificate for server in self._servers):
-            return (isinstance(self._keeper, FolderKeeper) and self._keeper.problem) or "no serving certificate yet"
+            return (isinstance(self._keeper, FolderReloader) and self._keeper.problem) or "no serving certificate yet"
         if self._injector is not None and not self._injector.trusted:
             return "the API server does not have our CA yet"
         return None

@@ -11,8 +11,8 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from kueue import __version__
-from kueue.kube.cache import Cache
-from kueue.kube.workqueue import WorkQueue
+from kueue.kube.informer.informer import Informer
+from kueue.kube.runtime.workqueue import WorkQueue
 from kueue.metrics import runtime as m
 from kueue.metrics.exposition import Sample
 from kueue.metrics.queues import BUILD_INFO
@@ -51,7 +51,7 @@ def of_work_queue(queue: WorkQueue) -> Iterator[Sample]:
     yield m.LONGEST_WORK, both, max(ages, default=0)
 
 
-def of_cache(cache: Cache) -> Iterator[Sample]:
+def of_cache(cache: Informer) -> Iterator[Sample]:
     if cache.synced.is_set() and not cache.available:  # A job kind that is not installed.
         return
     resource, health = (cache.name,), cache.health

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 
 from kueue.api import policies
 from kueue.api.resources import CLUSTER_QUEUES, LOCAL_QUEUES
-from kueue.cluster.picture import Picture
-from kueue.cluster.queue_facts import protection_fact
 from kueue.lifecycle.priority import is_bar
 from kueue.metrics.exposition import Sample
 from kueue.metrics.metric import ROLE, counter, gauge
 from kueue.objects import split_key
 from kueue.quantity import in_units
-from kueue.scheduler.facts import UNPROTECTED
+from kueue.scheduler import UNPROTECTED, BackfillPlugin, BudgetPlugin, DrainPlugin
+from kueue.state.cluster import ClusterState
+from kueue.state.translate.queues import translate_protection
 
 _QUEUE = f"cluster_queue {ROLE}"
 _DRAINED = f"kind name {ROLE}"
@@ -41,32 +41,36 @@ BARRED = gauge("kueue_py_barred_workloads", _QUEUE,
 # fmt: on
 
 
-def samples(picture: Picture, now: float) -> Iterator[Sample]:
-    for name in list(picture.cluster_queues):
-        if (reserved := picture.engine.reserved_start(name)) and reserved.start is not None:
+def samples(state: ClusterState, now: float) -> Iterator[Sample]:
+    for name in list(state.cluster_queues):
+        if (reserved := state.engine.plugin(BackfillPlugin).status(name)) and reserved.start is not None:
             yield RESERVED_START, (name,), reserved.start
-        yield from _protected(picture, name, now)
-    for (kind, name), drained in list(picture.drains.items()):
-        left = len(picture.engine.on_drained(drained.kind, name))
+        yield from _protected(state, name, now)
+    for (kind, name), drained in list(state.drains.items()):
+        left = len(state.engine.plugin(DrainPlugin).must_stop_for(drained.kind, name))
         yield from ((DRAIN_DEADLINE, (kind, name), drained.by), (DRAIN_REMAINING, (kind, name), left))
-    for queue in list(picture.budgets.of):
-        yield from _budget(picture, queue, now)
-    yield from _barred(picture)
+    for queue in list(state.budgets.of):
+        yield from _budget(state, queue, now)
+    yield from _barred(state)
 
 
-def _protected(picture: Picture, name: str, now: float) -> Iterator[Sample]:
-    own = protection_fact(policies.read(picture.cluster_queues.get(name), CLUSTER_QUEUES.kind))
-    if {own, *(each.protection for each in picture.workload_facts.classes.values())} == {UNPROTECTED}:
+def _protected(state: ClusterState, name: str, now: float) -> Iterator[Sample]:
+    own = translate_protection(policies.read(state.cluster_queues.get(name), CLUSTER_QUEUES.kind))
+    if {own, *(each.protection for each in state.translator.classes.values())} == {UNPROTECTED}:
         return
-    ages = [(now - each.reserved_at, each.protection) for each in picture.engine.reserved_in(name) if not each.evicted]
+    ages = [
+        (now - each.reserved_at, each.protection)
+        for each in state.engine.workloads.running_in(name)
+        if not each.evicted
+    ]
     yield PROTECTED, (name, "reclaim"), sum(age < max(own.from_reclaim, its.from_reclaim) for age, its in ages)
     yield PROTECTED, (name, "priority"), sum(age < max(own.from_priority, its.from_priority) for age, its in ages)
 
 
-def _budget(picture: Picture, queue: str, now: float) -> Iterator[Sample]:
+def _budget(state: ClusterState, queue: str, now: float) -> Iterator[Sample]:
     owner = (LOCAL_QUEUES.kind if "/" in queue else CLUSTER_QUEUES.kind, *split_key(queue))
-    yield BUDGET_UNCOUNTED, owner, int(queue in picture.budgets.uncounted)
-    if queue in picture.budgets.uncounted or (figures := picture.engine.budget(queue, now)) is None:
+    yield BUDGET_UNCOUNTED, owner, int(queue in state.budgets.uncounted)
+    if queue in state.budgets.uncounted or (figures := state.engine.plugin(BudgetPlugin).status(queue, now)) is None:
         return
     for resource, limit in figures.budget.limits.items():
         yield BUDGET_LIMIT, (*owner, resource), in_units(resource, limit)
@@ -74,10 +78,10 @@ def _budget(picture: Picture, queue: str, now: float) -> Iterator[Sample]:
         yield BUDGET_COMMITTED, (*owner, resource), in_units(resource, figures.committed[resource])
 
 
-def _barred(picture: Picture) -> Iterator[Sample]:
-    if all(each.namespaces is None for each in picture.workload_facts.classes.values()):
+def _barred(state: ClusterState) -> Iterator[Sample]:
+    if all(each.namespaces is None for each in state.translator.classes.values()):
         return
-    waiting = (entry.fact for entry in picture.engine.waiting.values())
-    counts = Counter(picture.cluster_queue_behind(each.local_queue) for each in waiting if is_bar(each.blocked))
-    for name in list(picture.cluster_queues):
+    waiting = state.engine.workloads.waiting.values()
+    counts = Counter(state.cluster_queue_behind(each.local_queue) for each in waiting if is_bar(each.blocked))
+    for name in list(state.cluster_queues):
         yield BARRED, (name,), counts[name]

@@ -5,25 +5,25 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 
 from kueue.api.config import Configuration
-from kueue.cluster.picture import Picture
 from kueue.metrics import exposition, gauges, policies, queues, runtime
 from kueue.metrics.exposition import Sample
-from kueue.metrics.lives import Lives
+from kueue.metrics.lifecycle import LifecycleMetrics
 from kueue.metrics.metric import declared_in
 from kueue.metrics.tally import Tally
 from kueue.objects import Json, labels_of, split_key
+from kueue.state.cluster import ClusterState
 
 METRICS = tuple(declared_in(queues, policies, runtime))
 
 
 class Registry:
-    def __init__(self, config: Configuration, picture: Picture) -> None:
+    def __init__(self, config: Configuration, state: ClusterState) -> None:
         self._enabled = [metric for metric in METRICS if all(need.holds(config) for need in metric.needs)]
         self._local = config.metrics.local_queue_metrics
         self._resources = config.metrics.enable_cluster_queue_resources
-        self._picture = picture
+        self._state = state
         self.tally = Tally(self._enabled)
-        self.lives = Lives(self.tally, picture, self._reports_local_queue)
+        self.lives = LifecycleMetrics(self.tally, state, self._reports_local_queue)
 
     def cluster_queue_changed(self, name: str, _old: Json | None, new: Json | None) -> None:
         if new is None:
@@ -41,17 +41,17 @@ class Registry:
         if synced:
             self._forget_vanished_cohorts()
             of_queues = gauges.samples(
-                self._picture, self._reports_local_queue, resources=self._resources, standby=role == "follower"
+                self._state, self._reports_local_queue, resources=self._resources, standby=role == "follower"
             )
-            others = chain(others, of_queues, policies.samples(self._picture, time.time()))
+            others = chain(others, of_queues, policies.samples(self._state, time.time()))
         return exposition.render(self._enabled, self.tally, others, role)
 
     def _reports_local_queue(self, key: str) -> bool:
-        queue = self._picture.local_queues.get(key)
+        queue = self._state.local_queues.get(key)
         return self._local.enable and queue is not None and self._local.local_queue_selector.matches(labels_of(queue))
 
     def _forget_vanished_cohorts(self) -> None:
         """A cohort that is only named has no deletion to hear of."""
-        present = {(name,) for name in self._picture.engine.cohort_names()}
+        present = {(name,) for name in self._state.engine.queues.cohort_names()}
         for subject in set(self.tally.subjects(queues.COHORT_ADMITTED)) - present:
             self.tally.forget(("cohort",), subject)

@@ -13,7 +13,7 @@ from typing import NamedTuple, Self
 import orjson
 import yaml
 
-from kueue.kube.client import Client
+from kueue.kube.client.rest import Client
 from kueue.objects import Json, dig, key_of
 from kueue.objects.builtin import API_SERVICES, CRDS, SERVICES
 from kueue.objects.conditions import is_true

@@ -7,10 +7,10 @@ import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from kueue.kube.cache import Cache
-from kueue.kube.client import Client
-from kueue.kube.errors import NotFound
-from kueue.kube.workqueue import WorkQueue
+from kueue.kube.client.errors import NotFound
+from kueue.kube.client.rest import Client
+from kueue.kube.informer.informer import Informer
+from kueue.kube.runtime.workqueue import WorkQueue
 from kueue.objects import Json, annotations_of, dig
 from kueue.objects.builtin import NODES, PODS
 from kueue.objects.conditions import is_true, set_condition
@@ -56,8 +56,8 @@ class Kubelet:
     def __init__(self, client: Client, run_seconds: float = math.inf) -> None:
         self._client = client
         self._run_seconds = run_seconds
-        self._pods = Cache(client, PODS, field_selector="spec.nodeName!=")
-        self._nodes = Cache(client, NODES)
+        self._pods = Informer(client, PODS, field_selector="spec.nodeName!=")
+        self._nodes = Informer(client, NODES)
         self._queue = WorkQueue("kubelet", self._reconcile, workers=8)
         self._timers: dict[str, _Timers] = {}  # The key is the Pod's uid.
         self._paused: set[str] = set()  # These Pods wait for their dead node to come back.

@@ -8,9 +8,9 @@ import yaml
 
 from kueue.api.names import JOB_UID, QUEUE_NAME
 from kueue.api.resources import WORKLOADS
-from kueue.kube.cache import Cache
-from kueue.kube.client import Client
-from kueue.kube.tasks import first_of
+from kueue.kube.client.rest import Client
+from kueue.kube.informer.informer import Informer
+from kueue.kube.runtime.tasks import first_of
 from kueue.objects import Json, dig, labels_of
 from kueue.objects.builtin import JOBS
 from kueue.objects.conditions import find_condition, is_true
@@ -43,8 +43,8 @@ class Progress:
     """Follows every Job that names a queue, the user's own too."""
 
     def __init__(self, client: Client) -> None:
-        self._jobs = Cache(client, JOBS, label_selector=QUEUE_NAME)
-        self._workloads = Cache(client, WORKLOADS, label_selector=JOB_UID)
+        self._jobs = Informer(client, JOBS, label_selector=QUEUE_NAME)
+        self._workloads = Informer(client, WORKLOADS, label_selector=JOB_UID)
         self._workloads.add_index(JOB_UID, lambda workload: [labels_of(workload)[JOB_UID]])
         self._changed = asyncio.Event()
         self._changed.set()

@@ -5,7 +5,7 @@ import contextlib
 import math
 from collections.abc import AsyncIterator, Iterable
 
-from kueue.kube.client import Client
+from kueue.kube.client.rest import Client
 from kueue.objects import Json
 from kueue.objects.builtin import NODES
 from kueue.sandbox.control_plane import DEFAULT_CONTROLLERS, ControlPlane

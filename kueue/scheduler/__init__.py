@@ -1,1 +1,144 @@
-"""The scheduler: facts go in, decisions come out, and time is an argument. Start at `engine`."""
+"""This package is the scheduler: it decides which Workloads get quota, and which are preempted for them.
+
+It does no I/O and reads no clock, so the manager, forecasts and the simulator all run the same code. The rest of the
+program imports only from this module. Start at `engine.py`, and see docs/architecture.md for the theory of operation.
+
+The plain values that go in and come out are defined in `model/`. Where a name such as Workload or PodSet would clash
+with the API's, use it through the modules `inputs` and `reasons`, which are exported whole.
+"""
+
+from kueue.scheduler.cache.quota import INFINITE_SHARE
+from kueue.scheduler.engine import Engine
+from kueue.scheduler.model import inputs, reasons
+from kueue.scheduler.model.dates import DAY, period_of, render_time
+from kueue.scheduler.model.decisions import (
+    Admit,
+    Evict,
+    OnFault,
+    PodSetAssignment,
+    Preempt,
+    PreemptionCause,
+    ScheduleResult,
+    Wait,
+    raise_fault,
+)
+from kueue.scheduler.model.inputs import (
+    HOSTNAME,
+    MOST_COHORT_LEVELS,
+    PODS,
+    UNPROTECTED,
+    Budget,
+    ClusterQueue,
+    ConsumedResources,
+    Drain,
+    FairSharingStrategy,
+    Flavor,
+    FlavorResource,
+    LocalQueue,
+    Node,
+    Period,
+    PodSet,
+    Preemption,
+    PreemptionPolicy,
+    Quota,
+    ReservedWorkload,
+    ResourceGroup,
+    SchedulerOptions,
+    TopologyRequest,
+    Usage,
+    WaitingWorkload,
+)
+from kueue.scheduler.model.messages import render, render_budget_shortage, render_drained, render_obstacle
+from kueue.scheduler.model.reasons import (
+    BudgetShortage,
+    BudgetSpent,
+    BudgetUncounted,
+    Drained,
+    DrainedKind,
+    NoFit,
+    Reason,
+)
+from kueue.scheduler.model.statistics import (
+    AccountStatistics,
+    ChangedQueues,
+    QueuePosition,
+    QuotaExcess,
+    WorkloadCounts,
+)
+from kueue.scheduler.plugins.admission_fair_sharing import AdmissionFairSharingPlugin
+from kueue.scheduler.plugins.backfill import BackfillPlugin
+from kueue.scheduler.plugins.budget import BudgetPlugin
+from kueue.scheduler.plugins.drain import DrainPlugin
+from kueue.scheduler.plugins.protected_run_time import ProtectedRunTimePlugin
+from kueue.scheduler.preemption.candidates import permits
+from kueue.scheduler.preemption.loop_guard import TURNS_OVER_NOMINAL
+from kueue.scheduler.queue.pending import Rank
+from kueue.scheduler.queue.requests import totals
+
+__all__ = [
+    "DAY",
+    "HOSTNAME",
+    "INFINITE_SHARE",
+    "MOST_COHORT_LEVELS",
+    "PODS",
+    "TURNS_OVER_NOMINAL",
+    "UNPROTECTED",
+    "AccountStatistics",
+    "AdmissionFairSharingPlugin",
+    "Admit",
+    "BackfillPlugin",
+    "Budget",
+    "BudgetPlugin",
+    "BudgetShortage",
+    "BudgetSpent",
+    "BudgetUncounted",
+    "ChangedQueues",
+    "ClusterQueue",
+    "ConsumedResources",
+    "Drain",
+    "DrainPlugin",
+    "Drained",
+    "DrainedKind",
+    "Engine",
+    "Evict",
+    "FairSharingStrategy",
+    "Flavor",
+    "FlavorResource",
+    "LocalQueue",
+    "NoFit",
+    "Node",
+    "OnFault",
+    "Period",
+    "PodSet",
+    "PodSetAssignment",
+    "Preempt",
+    "Preemption",
+    "PreemptionCause",
+    "PreemptionPolicy",
+    "ProtectedRunTimePlugin",
+    "QueuePosition",
+    "Quota",
+    "QuotaExcess",
+    "Rank",
+    "Reason",
+    "ReservedWorkload",
+    "ResourceGroup",
+    "ScheduleResult",
+    "SchedulerOptions",
+    "TopologyRequest",
+    "Usage",
+    "Wait",
+    "WaitingWorkload",
+    "WorkloadCounts",
+    "inputs",
+    "period_of",
+    "permits",
+    "raise_fault",
+    "reasons",
+    "render",
+    "render_budget_shortage",
+    "render_drained",
+    "render_obstacle",
+    "render_time",
+    "totals",
+]

@@ -10,16 +10,16 @@ WITH_FORECAST = (Count("forecast", "1 adds the latest forecast, and never waits 
 
 
 async def of_workload(query: Query) -> Json:
-    reply = await query.oracle.explanation(query.user, query.key)
+    reply = await query.what_if.explanation(query.user, query.key)
     if query.parameters["forecast"] and "positionInClusterQueue" in reply:
-        reply["forecast"] = await query.oracle.latest_start(query.key)
+        reply["forecast"] = await query.what_if.latest_start(query.key)
     return reply
 
 
 async def of_local_queue(query: Query) -> Json:
-    forecasts = await query.oracle.forecasts()
+    forecasts = await query.what_if.forecasts()
     return {"madeAt": format_time(forecasts.made_at), "items": orjson.Fragment(forecasts.items.get(query.key, b"[]"))}
 
 
 async def of_objects(query: Query) -> Json:
-    return await query.oracle.plan(query.user, query.body, only=split_key(query.key)[0])
+    return await query.what_if.plan(query.user, query.body, only=split_key(query.key)[0])

@@ -6,9 +6,9 @@ from operator import attrgetter
 
 import orjson
 
-from kueue.cluster.picture import Picture
 from kueue.objects import Json, dig, split_key
-from kueue.scheduler.figures import Position
+from kueue.scheduler import QueuePosition
+from kueue.state.cluster import ClusterState
 from kueue.visibility.route import Count, Query
 
 # A page up to this long is one moment's truth. A longer one lets the scheduler run between its slices.
@@ -22,45 +22,45 @@ PAGING = (
 
 
 async def in_cluster_queue(query: Query) -> Json:
-    return await _page(query, query.picture.engine.pending_in_cluster_queue, attrgetter("in_cluster_queue"))
+    return await _page(query, query.state.engine.workloads.pending_in_cluster_queue, attrgetter("in_cluster_queue"))
 
 
 async def in_local_queue(query: Query) -> Json:
-    return await _page(query, query.picture.engine.pending_in_local_queue, attrgetter("in_local_queue"))
+    return await _page(query, query.state.engine.workloads.pending_in_local_queue, attrgetter("in_local_queue"))
 
 
 async def _page(
-    query: Query, read: Callable[[str, int, int], list[Position]], index_of: Callable[[Position], int]
+    query: Query, read: Callable[[str, int, int], list[QueuePosition]], index_of: Callable[[QueuePosition], int]
 ) -> Json:
-    picture, offset, left = query.picture, query.parameters["offset"], query.parameters["limit"]
+    state, offset, left = query.state, query.parameters["offset"], query.parameters["limit"]
     listed: set[str] = set()  # A Workload that moves back meanwhile would come up again.
     slices: list[bytes] = []
     while True:
         positions = read(query.key, offset, min(left, SLICE))
-        if items := [_item(picture, each) for each in positions if each.workload.key not in listed]:
+        if items := [_item(state, each) for each in positions if each.workload.key not in listed]:
             slices.append(orjson.dumps(items)[1:-1])
         listed.update(each.workload.key for each in positions)
         left -= len(positions)
         if len(positions) < SLICE or not left:
             return {"items": [orjson.Fragment(encoded) for encoded in slices]}
         await asyncio.sleep(0)
-        last = _last_unchanged(picture, positions)
+        last = _last_unchanged(state, positions)
         # Admissions move the rest forward, so go on from where that one is now.
         offset = offset if last is None else min(index_of(last) + 1, offset + SLICE)
 
 
-def _last_unchanged(picture: Picture, listed: list[Position]) -> Position | None:
+def _last_unchanged(state: ClusterState, listed: list[QueuePosition]) -> QueuePosition | None:
     for earlier in reversed(listed):
-        position = picture.engine.position(earlier.workload.key)
+        position = state.engine.workloads.position(earlier.workload.key)
         if position is not None and position.workload == earlier.workload:
             return position
     return None
 
 
-def _item(picture: Picture, position: Position) -> Json:
+def _item(state: ClusterState, position: QueuePosition) -> Json:
     fact = position.workload
     namespace, name = split_key(fact.key)
-    workload = picture.workload(fact.key)
+    workload = state.workload(fact.key)
     stored = workload.metadata if workload else {}
     metadata = {"name": name, "namespace": namespace, "creationTimestamp": stored.get("creationTimestamp")}
     if owners := stored.get("ownerReferences"):

@@ -2,18 +2,18 @@
 
 import time
 
-from kueue.answers import stopping_pods
+from kueue.analysis.explain import stopping_pods
 from kueue.objects import Json
 from kueue.quantity import format_amount
 from kueue.visibility.route import Query
 
 
 async def of_local_queue(query: Query) -> Json:
-    picture, engine = query.picture, query.picture.engine
-    name = picture.cluster_queue_behind(query.key) or ""
-    own, whole = engine.local_queue(query.key), engine.cluster_queue(name)
+    state, engine = query.state, query.state.engine
+    name = state.cluster_queue_behind(query.key) or ""
+    own, whole = engine.queues.local_queue(query.key), engine.queues.cluster_queue(name)
     resources = []
-    for pair, quota in engine.quotas(name).items():
+    for pair, quota in engine.queues.quotas(name).items():
         flavor, resource = pair
         amounts = {
             "nominalQuota": quota.nominal,
@@ -22,17 +22,17 @@ async def of_local_queue(query: Query) -> Json:
             "used": own.reserved.get(pair, 0),
             "clusterQueueUsed": whole.reserved.get(pair, 0),
             "borrowed": whole.borrowed.get(pair, 0),
-            "available": engine.available(name, pair),
-            "maximum": engine.ceiling(name, pair),
+            "available": max(0, engine.queues.account(name, pair).available),
+            "maximum": engine.queues.account(name, pair).ceiling,
         }
         spelled = {field: format_amount(resource, amount) for field, amount in amounts.items() if amount is not None}
         resources.append({"flavor": flavor, "resource": resource, **spelled})
     return {
         "clusterQueue": name,
-        "active": picture.local_queue_health(query.key).active,
+        "active": state.local_queue_health(query.key).active,
         "resources": resources,
         "waiting": {resource: format_amount(resource, amount) for resource, amount in own.pending_requests.items()},
         "pendingWorkloads": own.counts.pending,
         "admittedWorkloads": own.counts.admitted,
-        "stoppingPods": stopping_pods.count_in(picture, query.key, time.time()),
+        "stoppingPods": stopping_pods.count_in(state, query.key, time.time()),
     }

@@ -5,10 +5,10 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 
 from kueue.api.resources import STORED_VERSION, VISIBILITY_GROUP
-from kueue.cluster.picture import Picture
 from kueue.objects import Json, Resource
-from kueue.visibility.oracle import Oracle
+from kueue.state.cluster import ClusterState
 from kueue.visibility.refusal import RefusalError
+from kueue.visibility.what_if import WhatIfService
 
 _INTEGER = re.compile(r"[+-]?[0-9]{1,19}")
 
@@ -20,7 +20,7 @@ class Parent:
     plural: str
     kind: str
     namespaced: bool
-    exists: Callable[[Picture, str], bool]
+    exists: Callable[[ClusterState, str], bool]
 
     def at(self, version: str) -> Resource:
         return Resource(VISIBILITY_GROUP, version, self.plural, self.kind, self.namespaced)
@@ -49,10 +49,10 @@ class Count:
 
 @dataclass(frozen=True, slots=True)
 class Query:
-    picture: Picture
+    state: ClusterState
     key: str  # Of an object that exists.
     parameters: Mapping[str, int]
-    oracle: Oracle
+    what_if: WhatIfService
     user: str = ""
     body: bytes = b""
 

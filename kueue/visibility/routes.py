@@ -6,12 +6,12 @@ from kueue.api.resources import VERSIONS
 from kueue.visibility import answers, drains, pending, quota, usage, waiting
 from kueue.visibility.route import Parent, Route
 
-CLUSTER_QUEUE = Parent("clusterqueues", "ClusterQueue", False, lambda picture, key: key in picture.cluster_queues)
-LOCAL_QUEUE = Parent("localqueues", "LocalQueue", True, lambda picture, key: key in picture.local_queues)
+CLUSTER_QUEUE = Parent("clusterqueues", "ClusterQueue", False, lambda state, key: key in state.cluster_queues)
+LOCAL_QUEUE = Parent("localqueues", "LocalQueue", True, lambda state, key: key in state.local_queues)
 # The record of runs outlasts the queues.
 PAST_CLUSTER_QUEUE, PAST_LOCAL_QUEUE = (replace(each, exists=lambda *_: True) for each in (CLUSTER_QUEUE, LOCAL_QUEUE))
-WORKLOAD = Parent("workloads", "Workload", True, lambda picture, key: picture.workload(key) is not None)
-SCHEDULER = Parent("schedulers", "Scheduler", False, lambda picture, key: key == "default")
+WORKLOAD = Parent("workloads", "Workload", True, lambda state, key: state.workload(key) is not None)
+SCHEDULER = Parent("schedulers", "Scheduler", False, lambda state, key: key == "default")
 
 ROUTES = (
     Route(

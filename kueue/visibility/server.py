@@ -10,18 +10,18 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from kueue.api.resources import VISIBILITY_GROUP
-from kueue.cluster.picture import Picture
-from kueue.kube.access import FrontProxy, Reviewer, User
-from kueue.kube.client import Client
-from kueue.kube.errors import KubeError
-from kueue.kube.serving import Server, new_application
-from kueue.kube.tls_options import TlsOptions
+from kueue.kube.client.errors import KubeError
+from kueue.kube.client.rest import Client
+from kueue.kube.serving.access import FrontProxy, Reviewer, User
+from kueue.kube.serving.server import Server, new_application
+from kueue.kube.serving.tls_options import TlsOptions
 from kueue.objects import Json, make_key
+from kueue.state.cluster import ClusterState
 from kueue.visibility.discovery import documents
-from kueue.visibility.oracle import Oracle
 from kueue.visibility.refusal import RefusalError
 from kueue.visibility.route import Query, Route
 from kueue.visibility.routes import ROUTES
+from kueue.visibility.what_if import WhatIfService
 
 MOST_BODY_BYTES = 3 * 2**20  # As the API server's own limit.
 _JSON_RANGES = ("application/json", "application/*", "*/*")
@@ -34,16 +34,16 @@ class Visibility:
 
     def __init__(
         self,
-        picture: Picture,
-        oracle: Oracle,
+        state: ClusterState,
+        what_if: WhatIfService,
         synced: asyncio.Event,
         client: Client,
         host: str,
         port: int,
         tls: TlsOptions,
     ) -> None:
-        self._picture = picture
-        self._oracle = oracle
+        self._state = state
+        self._what_if = what_if
         self._synced = synced
         self._reviewer = Reviewer(client)
         self.server = Server(self._application(), host, port, tls)
@@ -89,9 +89,9 @@ class Visibility:
         if not self._synced.is_set():
             raise _unavailable("this replica is still reading the cluster's queues and Workloads")
         key = make_key(namespace, name)
-        if not route.parent.exists(self._picture, key):
+        if not route.parent.exists(self._state, key):
             raise RefusalError(404, "NotFound", f"{subject} not found", details)
-        answer = await route.answer(Query(self._picture, key, parameters, self._oracle, user.name, body))
+        answer = await route.answer(Query(self._state, key, parameters, self._what_if, user.name, body))
         metadata = {"name": name, "namespace": namespace} if namespace else {"name": name}
         return _json({"kind": route.reply, "apiVersion": resource.api_version, "metadata": metadata, **answer})
 

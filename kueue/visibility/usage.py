@@ -7,15 +7,15 @@ from collections.abc import AsyncIterator, Callable
 
 import orjson
 
-from kueue.answers.budgets import standings
-from kueue.answers.usage import Sums, describe
-from kueue.cluster.runs.pages import RUNS_IN_A_PAGE
-from kueue.cluster.runs.run import Run
-from kueue.cluster.runs.totals import Total
-from kueue.kube.rate import in_slices
+from kueue.accounting.pages import RUNS_IN_A_PAGE
+from kueue.accounting.run import Run
+from kueue.accounting.totals import Total
+from kueue.analysis.budgets import standings
+from kueue.analysis.usage import Sums, describe
+from kueue.kube.client.rate import in_slices
 from kueue.objects import Json, split_key
 from kueue.objects.times import format_time
-from kueue.visibility.places import Places
+from kueue.visibility.concurrency import ConcurrencyLimiter
 from kueue.visibility.refusal import RefusalError
 from kueue.visibility.route import Count, Query
 
@@ -35,11 +35,11 @@ class _Turns:
 
     def __init__(self) -> None:
         self._lock = asyncio.Lock()
-        self._places = Places("readings of the record of runs")
+        self._places = ConcurrencyLimiter("readings of the record of runs")
 
     @contextlib.asynccontextmanager
     async def take(self, query: Query) -> AsyncIterator[None]:
-        if not query.picture.runs.loaded:
+        if not query.state.runs.loaded:
             raise RefusalError(503, "ServiceUnavailable", "this replica is still reading the record of runs")
         with self._places.take(query.user):
             async with self._lock:
@@ -54,7 +54,7 @@ async def summed(query: Query) -> Json:
     asked, shared = _asked(query), _queues(query) if "/" in query.key else set()
     own, others = Sums(since, until), Sums(since, until)
     async with _TURNS.take(query):
-        totals, parts = query.picture.runs.daily_totals(since), query.picture.runs.parts(since, time.time())
+        totals, parts = query.state.runs.daily_totals(since), query.state.runs.parts(since, time.time())
         async for total in in_slices(totals):
             if asked(total):
                 own.add_total(total, (total.namespace, total.local_queue, total.user))
@@ -69,9 +69,9 @@ async def summed(query: Query) -> Json:
     return {
         "items": own.entries(_WHOSE),
         "others": others.entries(()),
-        "budgets": list(standings(query.picture.engine, _queues(query), time.time())),
+        "budgets": list(standings(query.state.engine, _queues(query), time.time())),
         **({"estimated": True} if own.is_estimate or others.is_estimate else {}),
-        **_completeness(query.picture.runs.totals_complete_since),
+        **_completeness(query.state.runs.totals_complete_since),
     }
 
 
@@ -79,14 +79,14 @@ async def listed(query: Query) -> Json:
     since, until, asked = query.parameters["since"], query.parameters["until"], _asked(query)
     items: list[orjson.Fragment] = []
     async with _TURNS.take(query):
-        parts = [part for part in query.picture.runs.parts(since, time.time()) if part[0] > query.parameters["after"]]
+        parts = [part for part in query.state.runs.parts(since, time.time()) if part[0] > query.parameters["after"]]
         for number, runs in parts:
             async for run in in_slices(runs):
                 if run.end >= since and run.start < until and asked(run):
                     items.append(orjson.Fragment(orjson.dumps(describe(run))))
             if len(items) >= RUNS_IN_A_PAGE and number != parts[-1][0]:
-                return {"items": items, "continue": number, **_completeness(query.picture.runs.complete_since)}
-    return {"items": items, **_completeness(query.picture.runs.complete_since)}
+                return {"items": items, "continue": number, **_completeness(query.state.runs.complete_since)}
+    return {"items": items, **_completeness(query.state.runs.complete_since)}
 
 
 def _asked(query: Query) -> Callable[[Run | Total], bool]:
@@ -98,14 +98,12 @@ def _asked(query: Query) -> Callable[[Run | Total], bool]:
 
 def _queues(query: Query) -> set[str]:
     """The keys of the queues that are asked about, and of those of the other kind that go with them."""
-    picture, (namespace, name) = query.picture, split_key(query.key)
+    state, (namespace, name) = query.state, split_key(query.key)
     if not namespace:
-        names = set(picture.cluster_queues) if name == EVERY else {name}
-        return names | {key for each in names for key in picture.local_queues_by_cluster_queue[each]}
-    keys = {
-        key for key in picture.local_queues if split_key(key)[0] == namespace and name in (EVERY, split_key(key)[1])
-    }
-    return keys | {behind for key in keys if (behind := picture.cluster_queue_behind(key))}
+        names = set(state.cluster_queues) if name == EVERY else {name}
+        return names | {key for each in names for key in state.local_queues_by_cluster_queue[each]}
+    keys = {key for key in state.local_queues if split_key(key)[0] == namespace and name in (EVERY, split_key(key)[1])}
+    return keys | {behind for key in keys if (behind := state.cluster_queue_behind(key))}
 
 
 def _completeness(since: int | None) -> Json:

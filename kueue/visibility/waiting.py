@@ -4,13 +4,12 @@ import time
 from collections import Counter
 from collections.abc import Callable
 
-from kueue.answers.explanation import describe
-from kueue.cluster.picture import Picture
-from kueue.kube.rate import in_slices
+from kueue.analysis.explain.explanation import describe
+from kueue.kube.client.rate import in_slices
 from kueue.objects import Json, split_key
 from kueue.quantity import format_amount
-from kueue.scheduler.facts import Waiting
-from kueue.scheduler.figures import Position
+from kueue.scheduler import QueuePosition, WaitingWorkload
+from kueue.state.cluster import ClusterState
 from kueue.visibility.route import Count, Query
 
 PAGING = (
@@ -20,33 +19,37 @@ PAGING = (
 
 
 async def in_cluster_queue(query: Query) -> Json:
-    engine = query.picture.engine
-    return await _page(query, engine.cluster_queue(query.key).counts.pending, engine.pending_in_cluster_queue)
+    engine = query.state.engine
+    return await _page(
+        query, engine.queues.cluster_queue(query.key).counts.pending, engine.workloads.pending_in_cluster_queue
+    )
 
 
 async def in_local_queue(query: Query) -> Json:
-    engine = query.picture.engine
-    return await _page(query, engine.local_queue(query.key).counts.pending, engine.pending_in_local_queue)
+    engine = query.state.engine
+    return await _page(
+        query, engine.queues.local_queue(query.key).counts.pending, engine.workloads.pending_in_local_queue
+    )
 
 
-async def _page(query: Query, total: int, read: Callable[[str, int, int], list[Position]]) -> Json:
-    query.picture.engine.advance(time.time())  # A standby decides nothing, so its clock stands still.
+async def _page(query: Query, total: int, read: Callable[[str, int, int], list[QueuePosition]]) -> Json:
+    query.state.engine.advance(time.time())  # A standby decides nothing, so its clock stands still.
     positions = read(query.key, query.parameters["offset"], query.parameters["limit"])
     return {
         "total": total,
-        "items": [item async for each in in_slices(positions) if (item := _item(query.picture, each))],
+        "items": [item async for each in in_slices(positions) if (item := _item(query.state, each))],
     }
 
 
-def _item(picture: Picture, position: Position) -> Json | None:
+def _item(state: ClusterState, position: QueuePosition) -> Json | None:
     """None for one that has left the line since the page was begun."""
-    fact, workload = picture.engine.workload(position.workload.key), picture.workload(position.workload.key)
-    if workload is None or not isinstance(fact, Waiting):
+    fact, workload = state.engine.workloads.get(position.workload.key), state.workload(position.workload.key)
+    if workload is None or not isinstance(fact, WaitingWorkload):
         return None
     requests: Counter[str] = Counter()
     for pod_set in fact.pod_sets:
         requests.update({resource: amount * pod_set.count for resource, amount in pod_set.requests})
-    why = describe(picture, fact)
+    why = describe(state, fact)
     return {
         "namespace": workload.namespace,
         "name": split_key(fact.key)[1],

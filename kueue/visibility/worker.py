@@ -16,7 +16,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NoReturn, TypeVar
 
-from kueue.answers.bounds import Refused
+from kueue.analysis.bounds import Refused
 from kueue.visibility import memory
 
 NICENESS = 5  # Admissions go first.

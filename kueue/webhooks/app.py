@@ -11,12 +11,12 @@ from kueue.api import validation
 from kueue.api.conversion import ConversionError, convert
 from kueue.api.frameworks import FRAMEWORKS, with_pods
 from kueue.api.resources import LOCAL_QUEUES
-from kueue.cluster.scope import Scope
 from kueue.install.webhooks import CHILD_PATHS, CONVERSION_PATH, OWN_HOOKS, Action, Hook
 from kueue.jobs.adapter import Adapter
 from kueue.jobs.pods.parents import parents_for
-from kueue.kube.serving import new_application
+from kueue.kube.serving.server import new_application
 from kueue.objects.builtin import JOBS, PODS
+from kueue.state.scope import Scope
 from kueue.webhooks.children import ChildHooks
 from kueue.webhooks.default_queue import DefaultQueueHook
 from kueue.webhooks.jobs import JobHooks

@@ -5,20 +5,21 @@ from collections.abc import Sequence
 from kueue.api import names
 from kueue.api.frameworks import FRAMEWORKS
 from kueue.api.validation import FieldError
-from kueue.cluster.scope import Find, Scope
-from kueue.jobs import child_edits, jobset_resume
+from kueue.jobs import child_edits
 from kueue.jobs.adapter import Adapter
-from kueue.jobs.batch import BatchJob
-from kueue.jobs.common import put
 from kueue.jobs.fields import queue_name
-from kueue.jobs.jobset import JobSet
-from kueue.jobs.kubeflow import KubeflowJob
+from kueue.jobs.kinds import jobset_resume
+from kueue.jobs.kinds.batch import BatchJob
+from kueue.jobs.kinds.common import put
+from kueue.jobs.kinds.jobset import JobSet
+from kueue.jobs.kinds.kubeflow import KubeflowJob
+from kueue.jobs.kinds.ray import RayCluster, RayJob
 from kueue.jobs.pods.parents import StatefulSet
-from kueue.jobs.ray import RayCluster, RayJob
 from kueue.objects import Json, controller_of, dig, key_of, labels_of, make_key
 from kueue.objects.builtin import REPLICA_SETS
 from kueue.objects.meta import is_deleting
 from kueue.objects.patches import merged
+from kueue.state.scope import Find, Scope
 from kueue.webhooks.lookup import Lookup
 from kueue.webhooks.review import Review
 

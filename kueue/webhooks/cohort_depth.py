@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from kueue.api.validation import FieldError
 from kueue.objects import Json, dig
-from kueue.scheduler.facts import MOST_COHORT_LEVELS
+from kueue.scheduler import MOST_COHORT_LEVELS
 
 
 def errors(cohorts: Mapping[str, Json], cohort: Json, old: Json | None) -> Iterator[FieldError]:

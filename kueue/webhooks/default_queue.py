@@ -7,13 +7,13 @@ import asyncio
 import time
 
 from kueue.api import names
-from kueue.cluster.scope import Scope
 from kueue.install.default_queues import ANNOUNCEMENT_PREFIX, SPREAD_SECONDS, announcements, covered_namespaces
 from kueue.install.naming import Install
-from kueue.kube.client import Client
-from kueue.kube.errors import KubeError
+from kueue.kube.client.errors import KubeError
+from kueue.kube.client.rest import Client
 from kueue.objects.builtin import MUTATING_WEBHOOKS
 from kueue.objects.times import format_time
+from kueue.state.scope import Scope
 from kueue.webhooks.lookup import Lookup
 from kueue.webhooks.review import Review
 

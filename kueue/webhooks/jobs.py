@@ -5,16 +5,16 @@ from collections.abc import Iterator
 from kueue.api import names
 from kueue.api.resources import LOCAL_QUEUES, WORKLOADS
 from kueue.api.validation import FieldError
-from kueue.cluster.scope import Scope, Standing
 from kueue.jobs import edits, fields, reading, resizing, unadmitted, validation, wanted
 from kueue.jobs.adapter import Adapter, Unreadable
-from kueue.jobs.ray import RayJob
+from kueue.jobs.kinds.ray import RayJob
 from kueue.lifecycle.priority import MissingClass
 from kueue.lifecycle.slices import counts_of, is_elastic
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, controller_of, dig, key_of, labels_of, make_key
 from kueue.objects.meta import is_deleting
 from kueue.objects.patches import clone
+from kueue.state.scope import Scope, Standing
 from kueue.webhooks import dispatch, policies, submitter, work_advice
 from kueue.webhooks.lookup import Lookup
 from kueue.webhooks.review import Review
@@ -28,7 +28,7 @@ class JobHooks:
         self._adapter = adapter
         self._scope = scope
         self._lookup = lookup
-        self._settings = lookup.picture.settings
+        self._settings = lookup.state.settings
 
     async def mutate(self, review: Review) -> None:
         job, old, adapter = review.obj, review.old, self._adapter
@@ -161,7 +161,7 @@ class JobHooks:
         return None
 
     async def _advice(self, job: Json) -> list[str]:
-        priority = wanted.wanted_priority(self._adapter, job, self._lookup.picture.priority_classes)
+        priority = wanted.wanted_priority(self._adapter, job, self._lookup.state.priority_classes)
         warnings = (
             await work_advice.about_priority_class(self._lookup, priority) if isinstance(priority, MissingClass) else []
         )

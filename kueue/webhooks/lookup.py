@@ -3,16 +3,16 @@
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 
-from kueue.cluster.picture import Picture
 from kueue.jobs.remote.kinds import Kind
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, Resource, labels_of
 from kueue.objects.builtin import NAMESPACES
+from kueue.state.cluster import ClusterState
 
 
 @dataclass(frozen=True, slots=True)
 class Lookup:
-    picture: Picture
+    state: ClusterState
     cached: Callable[[Resource, str], Json | None]
     fetch: Callable[[Resource, str], Awaitable[Json | None]]
     dispatched: Callable[[Json], Kind | None] = lambda _job: None  # How a job would go to a worker cluster.
@@ -24,4 +24,4 @@ class Lookup:
         return self.cached(resource, key) or await self.fetch(resource, key)
 
     async def namespace_labels(self, name: str) -> dict[str, str]:
-        return self.picture.namespace_labels.get(name) or labels_of(await self.fetch(NAMESPACES, name) or {})
+        return self.state.namespace_labels.get(name) or labels_of(await self.fetch(NAMESPACES, name) or {})

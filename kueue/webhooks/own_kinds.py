@@ -31,7 +31,7 @@ class OwnKinds:
         review.errors += validation.validate(obj, old, self._options)
         review.errors += submitter.changes(review) if obj["kind"] == "Workload" else ()
         if obj["kind"] == "Cohort":
-            review.errors += cohort_depth.errors(self._lookup.picture.cohorts, obj, old)
+            review.errors += cohort_depth.errors(self._lookup.state.cohorts, obj, old)
         review.errors += () if review.errors else await policies.own_errors(self._lookup, obj, old)
         if review.errors or is_deleting(obj) or (old is not None and old.get("spec") == obj.get("spec")):
             return

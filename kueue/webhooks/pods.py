@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 
 from kueue.api import names
 from kueue.api.validation import FieldError
-from kueue.cluster.scope import Scope, Standing
 from kueue.jobs import fields, validation
 from kueue.jobs.pods import pod as p
 from kueue.jobs.pods.parents import GroupParent, Parent, StatefulSet, growth_errors, replicas
@@ -13,6 +12,7 @@ from kueue.jobs.pods.single import SinglePod
 from kueue.jobs.pods.validation import escapes, escapes_from_job
 from kueue.objects import Json, annotations_of, builtin, dig, key_of, labels_of
 from kueue.objects.meta import finalizers_of, is_deleting
+from kueue.state.scope import Scope, Standing
 from kueue.webhooks import policies, submitter
 from kueue.webhooks.jobs import JobHooks
 from kueue.webhooks.lookup import Lookup

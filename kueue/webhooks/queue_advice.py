@@ -7,11 +7,11 @@ name was probably meant.
 from collections.abc import Iterable, Iterator
 
 from kueue.api.resources import ADMISSION_CHECKS, CLUSTER_QUEUES, RESOURCE_FLAVORS
-from kueue.cluster.statuses import describe_excess
 from kueue.lifecycle.checks import check_rules, flavor_names
 from kueue.objects import Json, Resource, dig
 from kueue.quantity import to_amount
-from kueue.scheduler.figures import Excess
+from kueue.scheduler import QuotaExcess
+from kueue.state.status.queues import describe_excess
 from kueue.webhooks.lookup import Lookup
 
 
@@ -52,11 +52,11 @@ def _closes_a_cycle(lookup: Lookup, cohort: Json) -> bool:
     seen, parent = set(), dig(cohort, "spec", "parentName")
     while parent and parent not in seen and parent != cohort["metadata"].get("name"):
         seen.add(parent)
-        parent = dig(lookup.picture.cohorts.get(parent), "spec", "parentName")
+        parent = dig(lookup.state.cohorts.get(parent), "spec", "parentName")
     return bool(parent) and parent == cohort["metadata"].get("name")
 
 
-def _excess(queue: Json, old: Json) -> Iterator[Excess]:
+def _excess(queue: Json, old: Json) -> Iterator[QuotaExcess]:
     """Yield the usage in the old object's status that is beyond this ClusterQueue's own limits."""
     quotas = {
         (flavor["name"], quota["name"]): quota
@@ -69,11 +69,11 @@ def _excess(queue: Json, old: Json) -> Iterator[Excess]:
             resource = reserved["name"]
             usage, quota = to_amount(resource, reserved.get("total", 0)), quotas.get((flavor["name"], resource))
             if usage and quota is None:
-                yield Excess(flavor["name"], resource, usage, None)
+                yield QuotaExcess(flavor["name"], resource, usage, None)
             elif quota and (borrowable := quota.get("borrowingLimit") if _in_cohort(queue) else 0) is not None:
                 limit = to_amount(resource, quota["nominalQuota"]) + to_amount(resource, borrowable)
                 if usage > limit:
-                    yield Excess(flavor["name"], resource, usage, limit)
+                    yield QuotaExcess(flavor["name"], resource, usage, limit)
 
 
 def _in_cohort(queue: Json) -> bool:

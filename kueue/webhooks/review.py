@@ -17,9 +17,9 @@ from aiohttp import web
 from kueue.api.validation import FieldError
 from kueue.jobs import reading
 from kueue.jobs.adapter import Adapter, Unreadable
-from kueue.jobs.common import Dependent
-from kueue.kube.errors import KubeError
-from kueue.kube.wire import decode, encode_cut
+from kueue.jobs.kinds.common import Dependent
+from kueue.kube.client.errors import KubeError
+from kueue.kube.client.wire import decode, encode_cut
 from kueue.objects import Json, dig
 
 MAX_DEPTH = 100

@@ -12,8 +12,8 @@ from aiohttp import web
 from kueue.api import resources, topology, v1beta2
 from kueue.api.conversion import convert
 from kueue.api.validation import default
-from kueue.kube.client import Client
-from kueue.kube.errors import Invalid
+from kueue.kube.client.errors import Invalid
+from kueue.kube.client.rest import Client
 from kueue.objects import key_of
 from kueue.objects.builtin import CRDS
 from kueue.objects.conditions import is_true
@@ -31,7 +31,7 @@ from tests.support.api_objects import (
     reserved,
     workload,
 )
-from tests.support.kubernetes_version import MINOR
+from tests.support.live.kubernetes_version import MINOR
 from tests.support.shared import SHARED, needs_shared, shared_crd
 from tests.support.waiting import eventually
 

@@ -3,12 +3,13 @@ import shlex
 import pytest
 
 from kueue.api import names
-from kueue.cli.checks import invariants
-from kueue.cli.checks.scrape import NoScrape, scrape
+from kueue.cli.doctor import invariants
+from kueue.cli.doctor.scrape import NoScrape, scrape
 from kueue.sandbox.programs import program
-from tests.support import builders, pods, termination
-from tests.support.observing import admin_token
-from tests.support.takeover import doctor
+from tests.support import builders, pods
+from tests.support.live import termination
+from tests.support.live.observing import admin_token
+from tests.support.live.takeover import doctor
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ import aiohttp
 
 from kueue.api import resources
 from kueue.install.naming import Install
-from kueue.kube.errors import NotFound
+from kueue.kube.client.errors import NotFound
 from kueue.objects import dig, key_of
 from kueue.objects.builtin import CRDS, JOBS, NAMESPACES, SECRETS
 from kueue.objects.conditions import is_true
@@ -21,7 +21,7 @@ from tests.chaos import stopping
 from tests.chaos.stream import TEAMS, setting
 from tests.chaos.world import Missed, new_token, patiently
 from tests.support import builders
-from tests.support.cluster import resource_of
+from tests.support.live.cluster import resource_of
 from tests.support.waiting import eventually
 
 BITE_SECONDS = 90

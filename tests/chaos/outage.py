@@ -6,13 +6,13 @@ import signal
 import time
 
 from kueue.api import resources
-from kueue.kube.errors import Undecided
+from kueue.kube.client.errors import Undecided
 from kueue.objects import builtin, dig, key_of
 from kueue.objects.conditions import is_true
 from tests.chaos.stream import STANDING, standing_jobs
 from tests.chaos.world import patiently
 from tests.support import builders, pods
-from tests.support.cluster import resource_of
+from tests.support.live.cluster import resource_of
 
 _EDIT = {"metadata": {"labels": {"edited": "yes"}}}
 _VISIBILITY = f"/apis/{resources.VISIBILITY_GROUP}/v1beta2"

@@ -13,10 +13,10 @@ from typing import NamedTuple
 
 from benchmarks.meters import memory_mib
 from kueue.api import resources
-from kueue.kube.errors import KubeError
+from kueue.kube.client.errors import KubeError
 from tests.chaos.stream import TEAMS
 from tests.chaos.world import patiently
-from tests.support.observing import Series
+from tests.support.live.observing import Series
 
 GAUGED_MANAGER = (sys.executable, "-m", "tests.chaos.gauged", "manager")
 READINGS = 30

@@ -9,14 +9,15 @@ from functools import partial
 
 from kueue.api.names import JOB_UID, PRIORITY_CLASS
 from kueue.api.resources import WORKLOADS
-from kueue.kube.errors import NotFound
+from kueue.kube.client.errors import NotFound
 from kueue.objects import key_of
 from kueue.objects.builtin import JOBS, NODES, PODS
 from kueue.objects.meta import is_deleting, owners_of
 from kueue.sandbox.nodes import node
 from tests.chaos.stream import TEAMS
 from tests.chaos.world import Missed, patiently
-from tests.support import builders, pods, termination
+from tests.support import builders, pods
+from tests.support.live import termination
 
 RUN_SECONDS = 5
 STOP_SECONDS = 3

@@ -6,12 +6,12 @@ import itertools
 
 from kueue.api.names import PRIORITY_CLASS
 from kueue.api.resources import WORKLOADS
-from kueue.kube.errors import KubeError, NotFound
+from kueue.kube.client.errors import KubeError, NotFound
 from kueue.objects import dig, key_of
 from kueue.objects.builtin import JOBS, NAMESPACES
 from kueue.objects.conditions import find_condition, is_true
 from tests.support import builders as b
-from tests.support import termination
+from tests.support.live import termination
 
 TEAMS = ("a", "b")  # Each is a namespace, and a ClusterQueue behind its LocalQueue `main`.
 STANDING = "standing"  # The same, outside the cohort, for Jobs that never end: a recount at rest then counts something.

@@ -48,7 +48,7 @@ async def names_kept():
 
     def kept():
         """The record of runs is meant to outlive them, and has a limit of its own."""
-        return [text for text in reachable_texts(replica.context, replica.context.picture.runs) if "passing" in text]
+        return [text for text in reachable_texts(replica.context, replica.context.state.runs) if "passing" in text]
 
     for number in range(30):  # Each is deleted after 6 s, whether it waits, runs, was preempted or has ended.
         labels = {names.PRIORITY_CLASS: "high"} if number % 3 == 2 else None

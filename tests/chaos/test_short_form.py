@@ -8,7 +8,7 @@ from functools import partial
 import pytest
 
 from kueue.api.resources import CLUSTER_QUEUES, WORKLOADS
-from kueue.kube.client import Client
+from kueue.kube.client.rest import Client
 from kueue.objects import key_of
 from kueue.objects.builtin import JOBS
 from kueue.objects.conditions import is_true
@@ -18,7 +18,7 @@ from tests.chaos.soak import Reading, is_flat
 from tests.chaos.stream import STANDING
 from tests.chaos.world import new_world, patiently, short_lease
 from tests.support import builders
-from tests.support.observing import Series
+from tests.support.live.observing import Series
 
 
 async def silence(proxy, watch):

@@ -13,8 +13,8 @@ import kueue.install
 from kueue.api.resources import CLUSTER_QUEUES, COHORTS, WORKLOADS
 from kueue.audit import KINDS, Auditor, ByVersion
 from kueue.audit.pods import MAY_CHARGE_SECONDS
-from kueue.kube.errors import AlreadyExists, ApiError, Conflict, KubeError
-from kueue.kube.watch import Source, Timing, WatchHealth
+from kueue.kube.client.errors import AlreadyExists, ApiError, Conflict, KubeError
+from kueue.kube.informer.watch import Source, Timing, WatchHealth
 from kueue.objects import dig, key_of
 from kueue.objects.builtin import JOBS, PODS
 from kueue.sandbox.control_plane import ControlPlane
@@ -22,9 +22,9 @@ from kueue.sandbox.manager import OUR_MANAGER
 from kueue.sandbox.whole import installed
 from tests.chaos.replicas import Replica, Service
 from tests.chaos.stream import STANDING, Stream, setting, standing_jobs
-from tests.support.cluster import resource_of
-from tests.support.observing import get
-from tests.support.proxy import FaultyProxy
+from tests.support.live.cluster import resource_of
+from tests.support.live.observing import get
+from tests.support.live.proxy import FaultyProxy
 from tests.support.waiting import eventually
 
 PATIENCE_SECONDS = 240

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.cli import Shell
+from tests.support.live.cli import Shell
 from tests.support.waiting import eventually
 
 

@@ -7,8 +7,8 @@ import yaml
 
 from kueue.api import names
 from kueue.api.resources import CLUSTER_QUEUES
-from kueue.cli.answers import short_forecast
-from kueue.cli.targets import is_pod_of
+from kueue.cli.client.analysis import short_forecast
+from kueue.cli.client.targets import is_pod_of
 from kueue.objects import key_of
 from kueue.objects.builtin import DEPLOYMENTS, PRIORITY_CLASSES
 from kueue.objects.conditions import is_true
@@ -16,7 +16,7 @@ from kueue.objects.times import format_time
 from kueue.visibility.replies import schema_of
 from tests.support import pods
 from tests.support.builders import annotated, cluster_queue, job, local_queue, make, priority_class, workload
-from tests.support.cli import invoke, refusal
+from tests.support.live.cli import invoke, refusal
 from tests.support.queueing import is_running
 from tests.support.schemas import conforms
 from tests.support.waiting import eventually

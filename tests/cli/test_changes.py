@@ -6,12 +6,12 @@ import pytest
 
 from kueue.api.names import PRIORITY_CLASS, QUEUE_NAME
 from kueue.api.resources import CLUSTER_QUEUES
-from kueue.cli import set_quota
-from kueue.cli.session import Session
-from kueue.cli.targets import Target
+from kueue.cli.client.session import Session
+from kueue.cli.client.targets import Target
+from kueue.cli.commands import set_quota
 from kueue.objects import dig, labels_of
 from tests.support import builders
-from tests.support.cli import refusal
+from tests.support.live.cli import refusal
 
 
 async def admitted_job(cluster, name, **options):

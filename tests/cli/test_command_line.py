@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 from kueue.cli.main import COMMANDS
-from tests.support.cli import SCRIPTS, invoke, refusal
+from tests.support.live.cli import SCRIPTS, invoke, refusal
 
 
 def drafted(*arguments):
@@ -34,7 +34,7 @@ def test_help_loads_no_command_and_no_heavy_library():
         "kueue",
         "kueue.cli",
         "kueue.cli.main",
-        "kueue.cli.commands",
+        "kueue.cli.groups",
     }
     assert not heavy & (loaded | modules_loaded_by("list", "workload", "--help"))
 

@@ -9,16 +9,16 @@ import pytest
 
 from kueue.api import resources
 from kueue.api.config import support
-from kueue.cli.checks.support import is_set, steps
+from kueue.cli.doctor.support import is_set, steps
 from kueue.install import manifests
 from kueue.install.naming import API_SERVICES, Install
-from kueue.kube.certificates import Lifetimes, maintain
-from kueue.kube.client import Client
+from kueue.kube.certs.self_signed import Lifetimes, maintain
+from kueue.kube.client.rest import Client
 from kueue.objects import builtin
 from tests.support import builders
 from tests.support.chart import named
-from tests.support.cli import invoke, refusal
-from tests.support.takeover import doctor
+from tests.support.live.cli import invoke, refusal
+from tests.support.live.takeover import doctor
 
 # With this flag, a call to a Service with no endpoints fails at once and goes nowhere.
 pytestmark = pytest.mark.control_plane(api_server_flags=["--enable-aggregator-routing"])

@@ -6,13 +6,13 @@ import pytest
 
 from kueue.api import names
 from kueue.api.resources import CLUSTER_QUEUES, COHORTS
-from kueue.cli.drain_marks import MOST_KEPT, drained, undone
+from kueue.cli.client.drain_annotations import MOST_KEPT, drained, undone
 from kueue.objects import annotations_of
 from kueue.objects.conditions import is_true
 from tests.support.builders import cluster_queue, flavor, job, local_queue, make
-from tests.support.cli import invoke, refusal
-from tests.support.pictures import NOON
+from tests.support.live.cli import invoke, refusal
 from tests.support.queueing import is_running
+from tests.support.states import NOON
 from tests.support.waiting import eventually
 
 BY_HAND = {names.DRAIN_BY: "2031-01-01T00:00:00+01:00", names.DRAIN_EVICTS: "true"}

@@ -4,11 +4,11 @@ import pytest
 
 from kueue.api import names
 from kueue.api.frameworks import FRAMEWORKS
-from kueue.cli.pods import pod_labels
-from kueue.cli.targets import Target
+from kueue.cli.client.pods import pod_labels
+from kueue.cli.client.targets import Target
 from kueue.objects.builtin import DEPLOYMENTS
 from tests.support import builders, pods
-from tests.support.cli import refusal
+from tests.support.live.cli import refusal
 from tests.support.waiting import eventually
 
 KUBEFLOW = "training.kubeflow.org/job-name=a,training.kubeflow.org/operator-name"

@@ -5,8 +5,8 @@ import yaml
 
 from kueue.api.names import PRIORITY_CLASS
 from tests.support import builders
-from tests.support.cli import refusal, rows
-from tests.support.kubernetes_version import MINOR
+from tests.support.live.cli import refusal, rows
+from tests.support.live.kubernetes_version import MINOR
 from tests.support.waiting import eventually
 
 

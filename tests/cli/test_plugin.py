@@ -4,7 +4,7 @@ import pytest
 
 from kueue import __version__
 from tests.support import builders
-from tests.support.cli import Shell, refusal, rows
+from tests.support.live.cli import Shell, refusal, rows
 
 
 async def test_an_administrator_drives_the_plugin(cluster, admin):

@@ -1,4 +1,4 @@
-from kueue.cli.checks.references import _KINDS, misspellings
+from kueue.cli.doctor.references import _KINDS, misspellings
 from tests.support import builders as b
 
 

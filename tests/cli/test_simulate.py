@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 import yaml
 
-from kueue.answers.usage import describe
-from kueue.cli.usage import run_sheet, write_csv
+from kueue.analysis.usage import describe
+from kueue.cli.commands.usage import run_sheet, write_csv
 from tests.support import builders as b
-from tests.support.cli import invoke, refusal
+from tests.support.live.cli import invoke, refusal
 from tests.support.runs import run
 
 ROOT = Path(__file__).parents[2]

@@ -1,7 +1,8 @@
 """What the commands say while the Pods of a deleted job take time to stop."""
 
 from tests.support import builders as b
-from tests.support import pods, termination
+from tests.support import pods
+from tests.support.live import termination
 from tests.support.waiting import eventually
 
 

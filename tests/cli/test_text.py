@@ -4,10 +4,10 @@ import click
 import pytest
 import yaml
 
-from kueue.cli.drawing import ASCII, BAR_CELLS, bar, draw
-from kueue.cli.kyaml import to_kyaml
-from kueue.cli.text import age, align, clean
-from kueue.cli.tree import Line, Node
+from kueue.cli.client.quota_tree import Line, Node
+from kueue.cli.output.kyaml import to_kyaml
+from kueue.cli.output.quota_bars import ASCII, BAR_CELLS, bar, draw
+from kueue.cli.output.text import age, align, clean
 
 DAY = 86400
 

@@ -8,11 +8,11 @@ import signal
 
 import pytest
 
-from kueue.cli import top
-from kueue.cli.forest import build_forest
-from kueue.kube.errors import Unreachable
+from kueue.cli.client.cohort_hierarchy import build_forest
+from kueue.cli.commands import top
+from kueue.kube.client.errors import Unreachable
 from tests.support import builders
-from tests.support.cli import SCRIPTS, Shell, refusal
+from tests.support.live.cli import SCRIPTS, Shell, refusal
 from tests.support.waiting import eventually
 
 

@@ -3,10 +3,10 @@ import csv
 import pytest
 
 from kueue.api import names
-from kueue.cli.sheets import as_text
-from kueue.cli.usage import regrouped
+from kueue.cli.commands.usage import regrouped
+from kueue.cli.output.csv_rows import as_text
 from tests.support.builders import annotated, cluster_queue, local_queue
-from tests.support.cli import invoke, refusal, rows
+from tests.support.live.cli import invoke, refusal, rows
 from tests.support.waiting import eventually
 
 

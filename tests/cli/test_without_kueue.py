@@ -4,7 +4,7 @@ import json
 import pytest
 
 from tests.support.builders import job
-from tests.support.cli import invoke, refusal
+from tests.support.live.cli import invoke, refusal
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,8 @@ import time
 import pytest
 
 from kueue.api import names
-from kueue.controllers.charged_pods import CACHE_LAG_SECONDS, FIRST_PODS_SECONDS, ChargedPodsController
-from kueue.controllers.context import Context
+from kueue.controllers.jobs.charged_pods import CACHE_LAG_SECONDS, FIRST_PODS_SECONDS, ChargedPodsController
+from kueue.controllers.runtime.context import Context
 from kueue.lifecycle import transitions
 from kueue.lifecycle.charged_pods import NO_PODS
 from kueue.lifecycle.workload import PODS_OUTLIVE_JOB, Workload
@@ -14,8 +14,9 @@ from kueue.objects import builtin, key_of
 from kueue.objects.meta import is_deleting
 from kueue.objects.patches import merged
 from tests.support import builders as b
-from tests.support import pods, termination
+from tests.support import pods
 from tests.support.configuration import configured
+from tests.support.live import termination
 from tests.support.queueing import event, is_running, usage_reaches
 from tests.support.waiting import consistently, eventually
 

@@ -9,21 +9,21 @@ import pytest
 from kueue.api.config import load
 from kueue.api.names import JOB_UID, QUEUE_NAME
 from kueue.api.resources import CLUSTER_QUEUES, LOCAL_QUEUES, RESOURCE_FLAVORS, WORKLOADS
-from kueue.controllers import scheduling
-from kueue.controllers.context import Context
+from kueue.controllers.admission import scheduling
+from kueue.controllers.runtime.context import Context
 from kueue.controllers.wiring import register_controllers
 from kueue.install import manifests
 from kueue.install.naming import Install
-from kueue.jobs.batch import BatchJob
+from kueue.jobs.kinds.batch import BatchJob
 from kueue.jobs.wanted import wanted_workload
 from kueue.kube.auth.target import Overrides
-from kueue.kube.client import Client
+from kueue.kube.client.rest import Client
 from kueue.lifecycle.settings import Settings
 from kueue.objects import dig, key_of
 from kueue.objects.builtin import CRDS, JOBS
 from kueue.objects.conditions import is_true
 from tests.support import builders as b
-from tests.support.proxy import FaultyProxy
+from tests.support.live.proxy import FaultyProxy
 from tests.support.waiting import consistently, eventually
 
 LOWER = {"withinClusterQueue": "LowerPriority"}
@@ -56,7 +56,7 @@ async def rig(control_plane, admin, request):
 
         async def is_ready():
             queue = await admin.get(CLUSTER_QUEUES, name)
-            assert is_true(queue, "Active") and dig(queue, "metadata", "finalizers") and context.picture.local_queues
+            assert is_true(queue, "Active") and dig(queue, "metadata", "finalizers") and context.state.local_queues
 
         async def admitted():
             found = await admin.list(WORKLOADS)
@@ -65,7 +65,7 @@ async def rig(control_plane, admin, request):
             ]
 
         await eventually(is_ready)
-        yield SimpleNamespace(queue=name, proxy=proxy, picture=context.picture, admitted=admitted)
+        yield SimpleNamespace(queue=name, proxy=proxy, state=context.state, admitted=admitted)
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
@@ -75,7 +75,7 @@ async def test_a_write_that_lands_with_no_reply_keeps_its_quota(admin, rig):
     rig.proxy.cut_after.append("workloads/lost/status")
     for name, priority in (("lost", 2), ("rival", 1)):
         await admin.create(WORKLOADS, b.workload(name, rig.queue, priority=priority))
-    await eventually(lambda: not rig.proxy.cut_after and not rig.picture.ledger.admissions)
+    await eventually(lambda: not rig.proxy.cut_after and not rig.state.assumed.admissions)
 
     async def only_it_runs():
         assert await rig.admitted() == ["lost"]
@@ -116,10 +116,10 @@ async def test_a_job_whose_admission_gets_no_verdict_can_still_be_moved(admin, r
     for _ in range(1000):
         rig.proxy.refuse("/status?fieldManager=kueue-admission", 504)
     job = await admin.create(JOBS, b.job("stuck", rig.queue, suspend=True))
-    (key,) = await eventually(lambda: list(rig.picture.ledger.admissions))
+    (key,) = await eventually(lambda: list(rig.state.assumed.admissions))
     await admin.merge_patch(JOBS, key_of(job), {"metadata": {"labels": {QUEUE_NAME: "elsewhere"}}})
-    await eventually(lambda: rig.picture.workload(key).queue_name == "elsewhere")
-    assert not rig.picture.ledger.admissions
+    await eventually(lambda: rig.state.workload(key).queue_name == "elsewhere")
+    assert not rig.state.assumed.admissions
 
 
 async def test_a_workload_that_is_seen_before_its_job_is_not_taken_for_an_orphan(admin, rig):
@@ -144,10 +144,10 @@ async def test_a_workload_preempts_nobody_in_a_queue_that_its_job_has_left(admin
     job = await admin.create(JOBS, b.job("mover", "elsewhere", suspend=True))
     (workload,) = await eventually(partial(admin.list, WORKLOADS, label_selector=f"{JOB_UID}={job['metadata']['uid']}"))
     await admin.merge_patch(WORKLOADS, key_of(workload), {"spec": {"queueName": rig.queue, "priority": 9}})
-    await eventually(lambda: (seen := rig.picture.workload(key_of(workload))) and seen.priority == 9)
+    await eventually(lambda: (seen := rig.state.workload(key_of(workload))) and seen.priority == 9)
 
     async def stays():
         assert not is_true(await admin.get(WORKLOADS, "default/incumbent"), "Evicted")
 
     await consistently(stays, seconds=0.5)
-    assert rig.picture.engine.why(key_of(workload)).message == "its job has moved to another queue"
+    assert rig.state.engine.workloads.why(key_of(workload)).message == "its job has moved to another queue"

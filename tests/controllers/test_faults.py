@@ -9,7 +9,7 @@ import time
 import pytest
 
 from kueue.api.resources import WORKLOADS
-from kueue.kube.cache import Cache
+from kueue.kube.informer.informer import Informer
 from kueue.lifecycle.workload import Workload
 from kueue.objects.conditions import set_condition
 from tests.support import builders as b
@@ -29,7 +29,7 @@ async def watched_usage(cluster):
         (holders.add if holds else holders.discard)(key)
         counts.append(len(holders))
 
-    cache = Cache(cluster.client, WORKLOADS, namespace=cluster.namespace)
+    cache = Informer(cluster.client, WORKLOADS, namespace=cluster.namespace)
     cache.subscribe(recount)
     task = asyncio.create_task(cache.run())
     try:

@@ -7,7 +7,7 @@ from functools import partial
 import pytest
 
 from kueue.api.resources import VISIBILITY_GROUP, WORKLOADS
-from kueue.kube.cache import Cache
+from kueue.kube.informer.informer import Informer
 from kueue.lifecycle import transitions
 from kueue.lifecycle.workload import Workload
 from tests.support import builders as b
@@ -110,7 +110,7 @@ def release(obj):
 async def test_the_live_manager_decides_as_kueue_did(cluster, kind):
     recorded = histories(kind)
     await cluster.create(*map(b.flavor, {name for history in recorded for name in history.flavors}))
-    workloads = Cache(cluster.client, WORKLOADS, namespace=cluster.namespace)
+    workloads = Informer(cluster.client, WORKLOADS, namespace=cluster.namespace)
     workloads.add_index("history", lambda obj: [obj["metadata"]["name"].rpartition("-")[0]])
     replays = [Replay(cluster, history, workloads) for history in recorded]
     watching = asyncio.create_task(workloads.run())

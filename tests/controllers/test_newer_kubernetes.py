@@ -2,11 +2,11 @@
 
 import pytest
 
-from kueue.kube.errors import Invalid
+from kueue.kube.client.errors import Invalid
 from kueue.objects import Resource, dig, key_of
 from kueue.objects.builtin import JOBS
 from tests.support import builders
-from tests.support.kubernetes_version import MINOR
+from tests.support.live.kubernetes_version import MINOR
 from tests.support.queueing import is_running
 from tests.support.waiting import eventually
 

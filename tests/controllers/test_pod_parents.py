@@ -5,7 +5,7 @@ import pytest
 from kueue.api import names
 from kueue.api.frameworks import POD_PARENTS
 from kueue.jobs.pods.pod import is_gated, is_held
-from kueue.kube.errors import Invalid
+from kueue.kube.client.errors import Invalid
 from kueue.objects import annotations_of, builtin, labels_of
 from kueue.objects.conditions import is_true
 from kueue.objects.meta import owner_reference

@@ -6,14 +6,14 @@ import pytest
 
 from kueue.api import names
 from kueue.jobs.pods.pod import is_gated, is_held
-from kueue.kube.errors import Invalid, KubeError
+from kueue.kube.client.errors import Invalid, KubeError
 from kueue.objects import annotations_of, builtin, labels_of
 from kueue.objects.conditions import find_condition
 from kueue.objects.meta import is_deleting
 from tests.support import builders as b
 from tests.support.chart import ROOT
-from tests.support.kubernetes_version import MINOR
-from tests.support.observing import scrape
+from tests.support.live.kubernetes_version import MINOR
+from tests.support.live.observing import scrape
 from tests.support.pods import (
     STATEFUL_SETS,
     end,

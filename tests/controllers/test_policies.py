@@ -9,18 +9,18 @@ from pathlib import Path
 import pytest
 import yaml
 
+from kueue.accounting.pages import LABEL, Page
 from kueue.api import names
 from kueue.api.resources import WORKLOAD_PRIORITY_CLASSES, WORKLOADS
-from kueue.cluster import policy_status as status
-from kueue.cluster.runs.pages import LABEL, Page
-from kueue.kube.errors import Invalid
+from kueue.kube.client.errors import Invalid
 from kueue.objects.builtin import CONFIG_MAPS, DEPLOYMENTS, PRIORITY_CLASSES
 from kueue.objects.conditions import find_condition, is_true
 from kueue.objects.times import format_time, parse_time
+from kueue.state.status import policies as status
 from tests.support import builders as b
 from tests.support.chart import documented
-from tests.support.cli import Shell
-from tests.support.observing import scrape
+from tests.support.live.cli import Shell
+from tests.support.live.observing import scrape
 from tests.support.pods import pod
 from tests.support.queueing import active_check, event, is_running, is_suspended, usage_reaches, waits_with
 from tests.support.waiting import consistently, eventually

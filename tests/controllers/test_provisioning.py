@@ -5,11 +5,11 @@ from pathlib import Path
 import yaml
 
 from kueue.api import names
-from kueue.cluster.provisioning_requests import REQUESTS
 from kueue.objects.builtin import CRDS, POD_TEMPLATES
+from kueue.state.provisioning.requests import REQUESTS
 from tests.support import builders, kinds
-from tests.support.autoscaler import check_of, config_of, provisioning_check, request_of
 from tests.support.builders import job
+from tests.support.live.autoscaler import check_of, config_of, provisioning_check, request_of
 from tests.support.queueing import event, is_running, is_suspended, set_status_condition
 from tests.support.shared import needs_shared
 from tests.support.waiting import eventually

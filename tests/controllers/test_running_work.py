@@ -3,12 +3,13 @@
 import pytest
 
 from kueue.api import names
-from kueue.controllers.unlabelled import MANAGED_NAMESPACES, UNSWEPT
-from kueue.kube.errors import KubeError
+from kueue.controllers.core.unlabelled import MANAGED_NAMESPACES, UNSWEPT
+from kueue.kube.client.errors import KubeError
 from kueue.objects import annotations_of, builtin, dig, key_of, labels_of
 from kueue.objects.conditions import is_true
 from tests.support import builders as b
-from tests.support import pods, termination
+from tests.support import pods
+from tests.support.live import termination
 from tests.support.queueing import event, is_running, is_suspended, usage_reaches
 from tests.support.waiting import consistently
 

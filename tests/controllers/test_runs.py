@@ -10,28 +10,28 @@ from types import SimpleNamespace
 
 import pytest
 
+from kueue.accounting import pages
+from kueue.accounting.record import Record
+from kueue.accounting.spending import Accountant
 from kueue.api.names import BUDGET, QUEUE_NAME, SUBMITTER
-from kueue.cluster.runs import pages
-from kueue.cluster.runs.record import Record
-from kueue.cluster.runs.spending import Accountant
-from kueue.controllers.run_storage import RunStorage
+from kueue.controllers.accounting.run_storage import RunStorage
 from kueue.install.naming import Install
-from kueue.kube.errors import Invalid
-from kueue.kube.tasks import first_of
+from kueue.kube.client.errors import Invalid
+from kueue.kube.runtime.tasks import first_of
 from kueue.objects import annotations_of
 from kueue.objects.builtin import CONFIG_MAPS
 from kueue.objects.times import parse_time
-from kueue.scheduler.dates import period_of
-from kueue.scheduler.facts import Period
+from kueue.scheduler import period_of
+from kueue.scheduler.model.inputs import Period
 from kueue.visibility import usage
 from tests.support import builders as b
-from tests.support.cli import Shell, refusal, rows
-from tests.support.cluster import stores_runs
-from tests.support.observing import scrape
-from tests.support.pictures import FedPicture
+from tests.support.live.cli import Shell, refusal, rows
+from tests.support.live.cluster import stores_runs
+from tests.support.live.observing import scrape
 from tests.support.pods import pod
 from tests.support.queueing import is_running
 from tests.support.runs import run
+from tests.support.states import FedClusterState
 from tests.support.waiting import eventually
 
 FORMULA = "=HYPERLINK"
@@ -200,9 +200,9 @@ async def test_old_runs_become_totals_that_budgets_and_usage_still_count(cluster
         await first_of(storage.cache.run(), store())
     assert sum(len(page.lines()) for page in record.pages.values()) == 3
     assert Accountant(record).prepare({"team/main": month}, time.time())() == {"team/main": {"cpu": 15 * 60 * 1000}}
-    picture = FedPicture()
-    picture.runs, record.loaded = record, True
-    query = SimpleNamespace(user="ada", picture=picture, key="team/-", parameters={"since": month, "until": 2**32})
+    state = FedClusterState()
+    state.runs, record.loaded = record, True
+    query = SimpleNamespace(user="ada", state=state, key="team/-", parameters={"since": month, "until": 2**32})
     reply = await usage.summed(query)
     assert [(each["user"], each["runs"], each["resourceSeconds"]) for each in reply["items"]] == [("ada", 15, 15 * 60)]
     assert "completeSince" not in reply

@@ -8,7 +8,7 @@ import pytest
 from kueue.api import names
 from kueue.api.resources import TOPOLOGIES
 from kueue.api.topology import decode
-from kueue.kube.errors import ApiError
+from kueue.kube.client.errors import ApiError
 from kueue.objects import dig, labels_of
 from kueue.objects.builtin import DEPLOYMENTS, JOBS, PODS
 from kueue.objects.conditions import find_condition
@@ -16,7 +16,7 @@ from kueue.objects.meta import finalizers_of, is_deleting
 from kueue.sandbox.nodes import RUN_SECONDS
 from kueue.sandbox.racks import BLOCK, GPU, RACK, gpu_node, racks
 from tests.support import builders
-from tests.support.autoscaler import provisioning_check, request_of
+from tests.support.live.autoscaler import provisioning_check, request_of
 from tests.support.pods import group, parent, settles, workloads_number
 from tests.support.queueing import event, set_status_condition, waits_with
 from tests.support.waiting import consistently, eventually

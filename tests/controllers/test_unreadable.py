@@ -7,14 +7,14 @@ from functools import partial
 
 import pytest
 
-from kueue.kube.errors import Invalid
+from kueue.kube.client.errors import Invalid
 from kueue.objects import builtin
 from kueue.objects.conditions import find_condition, set_condition
 from tests.support import builders as b
 from tests.support import kinds, pods
-from tests.support.cli import Shell
-from tests.support.kubernetes_version import MINOR
-from tests.support.observing import scrape
+from tests.support.live.cli import Shell
+from tests.support.live.kubernetes_version import MINOR
+from tests.support.live.observing import scrape
 from tests.support.queueing import edit_status, event, is_running, usage_reaches, waits_with
 from tests.support.waiting import eventually
 

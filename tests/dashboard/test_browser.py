@@ -15,11 +15,11 @@ from playwright.async_api import async_playwright, expect
 
 from kueue.api.names import BUDGET, DRAIN_BY, MAX_EXEC_TIME
 from kueue.kube.auth.target import Overrides
-from kueue.kube.client import Client
+from kueue.kube.client.rest import Client
 from kueue.objects.builtin import JOBS
 from kueue.objects.times import format_time
 from tests.support import builders as b
-from tests.support.cli import Shell
+from tests.support.live.cli import Shell
 from tests.support.queueing import is_running
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")

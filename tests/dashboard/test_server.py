@@ -2,7 +2,7 @@ import aiohttp
 import pytest
 from yarl import URL
 
-from kueue.answers.usage import describe
+from kueue.analysis.usage import describe
 from kueue.dashboard.server import Dashboard
 from kueue.dashboard.timeline import BUCKETS, timeline
 from tests.support.runs import run

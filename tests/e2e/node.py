@@ -7,7 +7,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from kueue.kube.client import Client
+from kueue.kube.client.rest import Client
 from kueue.objects import builtin
 from kueue.objects.conditions import is_true
 from kueue.sandbox.control_plane import ControlPlane

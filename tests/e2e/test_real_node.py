@@ -12,9 +12,9 @@ from kueue.objects.conditions import is_true
 from tests.e2e.node import ADDRESS, real_node
 from tests.support import builders
 from tests.support.chart import documented
-from tests.support.from_kueue import Story, sleeper
-from tests.support.simulated_node import NAMES
-from tests.support.takeover import Takeover, peer, wait_for_endpoints, wait_until_healthy
+from tests.support.live.from_kueue import Story, sleeper
+from tests.support.live.simulated_node import NAMES
+from tests.support.live.takeover import Takeover, peer, wait_for_endpoints, wait_until_healthy
 from tests.support.waiting import eventually
 
 pytestmark = [pytest.mark.skipif(not ADDRESS, reason="needs the real node of `make e2e`"), pytest.mark.timeout(900)]

@@ -11,18 +11,18 @@ from pathlib import Path
 
 import orjson
 
+from kueue.accounting.pages import Page, extended
 from kueue.api import resources
 from kueue.api.config import load
 from kueue.api.device_selectors import matches
-from kueue.cluster.runs.pages import Page, extended
 from kueue.install.webhooks import CONVERSION_PATH, Hook
 from kueue.kube.auth.untrusted import read_target
-from kueue.kube.serving import MAX_BODY_BYTES
+from kueue.kube.serving.server import MAX_BODY_BYTES
 from tests.support import api_objects, reviews
 from tests.support import builders as b
-from tests.support.cli import invoke
 from tests.support.configuration import config_text, configured
 from tests.support.fuzz import places
+from tests.support.live.cli import invoke
 from tests.support.runs import run
 
 MEMORY_BYTES = 2**30
@@ -152,7 +152,7 @@ def review_cases(hooks):
     groups = reviews.JOBS["LeaderWorkerSet"]
     yield "groups", "10000", lambda: verdict(groups | {"spec": groups["spec"] | {"replicas": 2**31 - 1}})
     yield "count", "accepted", lambda: verdict(b.job("a", count=2**31 - 1, suspend=True))
-    hooks.picture.put(*(b.cohort(f"c{n}", parentName=f"c{n + 1}") for n in range(1, 100)))
+    hooks.state.put(*(b.cohort(f"c{n}", parentName=f"c{n + 1}") for n in range(1, 100)))
     yield "cohorts", "accepted", lambda: verdict(b.cohort("leaf", parentName="c2"))
     yield "cohorts", "101 levels", lambda: verdict(b.cohort("leaf", parentName="c1"))
     yield "cohorts", "101 levels", lambda: verdict(b.cohort("c100", parentName="top"))

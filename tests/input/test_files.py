@@ -11,13 +11,13 @@ import yaml
 from kueue import documents
 from kueue.api.config import ConfigError, load
 from kueue.cli.manifests import read_objects
-from kueue.kube import errors
 from kueue.kube.auth.credentials import Credentials
 from kueue.kube.auth.target import Overrides, Target, find_target
 from kueue.kube.auth.untrusted import read_target
-from kueue.kube.tls import load_key_pair, trust
-from tests.support.cli import invoke
-from tests.support.tls import loopback_bundle
+from kueue.kube.certs.bundle import load_key_pair, trust
+from kueue.kube.client import errors
+from tests.support.live.cli import invoke
+from tests.support.live.tls import loopback_bundle
 
 CONFIGURATION = """\
 apiVersion: config.kueue.x-k8s.io/v1beta2
@@ -126,7 +126,7 @@ def test_pasted_characters_inside_quotes_and_prose_are_kept(tmp_path):
     ],
 )
 def test_values_are_read_as_kubernetes_reads_them(text, value):
-    document = documents.read(text.encode(), documents.Limits(1000, 100))[-1]
+    document = documents.read(text.encode(), documents.DocumentLimits(1000, 100))[-1]
     assert (document.value, document.faults) == (value, [])
 
 

@@ -8,16 +8,16 @@ from contextlib import redirect_stdout
 import orjson
 import pytest
 
-from kueue.answers.bounds import Refused
-from kueue.answers.simulation.cells import Spelling
-from kueue.answers.simulation.formats import read_history
-from kueue.answers.simulation.outcome import Simulation
-from kueue.answers.simulation.setting import ANY_QUEUE, Setting
-from kueue.answers.usage import Sums, describe
+from kueue.accounting.pages import Page, PageError, extended
+from kueue.analysis.bounds import Refused
+from kueue.analysis.simulate.csv_values import Spelling
+from kueue.analysis.simulate.formats import read_history
+from kueue.analysis.simulate.outcome import Simulation
+from kueue.analysis.simulate.setting import ANY_QUEUE, Setting
+from kueue.analysis.usage import Sums, describe
 from kueue.api.config import load
-from kueue.cli.sheets import write_csv
-from kueue.cli.usage import run_sheet
-from kueue.cluster.runs.pages import Page, PageError, extended
+from kueue.cli.commands.usage import run_sheet
+from kueue.cli.output.csv_rows import write_csv
 from tests.support import builders as b
 from tests.support.fuzz import Outcomes, chances, damaged_json, damaged_text
 from tests.support.runs import run

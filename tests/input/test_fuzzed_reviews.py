@@ -12,8 +12,8 @@ from kueue.install.webhooks import CONVERSION_PATH, OWN_HOOKS, Hook
 from kueue.objects.builtin import JOBS as BATCH_JOBS
 from tests.support import api_objects, reviews
 from tests.support import builders as b
-from tests.support.cluster import resource_of
 from tests.support.fuzz import chances, damaged_json, damaged_text, places
+from tests.support.live.cluster import resource_of
 
 
 @pytest.fixture(scope="module")

@@ -13,12 +13,12 @@ from kueue import documents, quantity
 from kueue.api.config import ConfigError, load
 from kueue.api.config.values import parse_duration
 from kueue.api.device_selectors import SelectorError, Unsupported, matches
-from kueue.cli import specs
-from kueue.cli.usage import _moment
-from kueue.kube import errors
+from kueue.cli import flag_values
+from kueue.cli.commands.usage import _moment
 from kueue.kube.auth.credentials import Credentials
 from kueue.kube.auth.target import Overrides, find_target
 from kueue.kube.auth.untrusted import read_target
+from kueue.kube.client import errors
 from kueue.objects.times import format_time, parse_time, stored_time
 from kueue.selectors import Selector
 from tests.support.configuration import config_text, configured
@@ -78,14 +78,14 @@ def test_a_duration_in_the_configuration_is_seconds_or_refused():
 @pytest.mark.parametrize(
     ("parse", "samples"),
     [
-        (lambda text: math.floor(specs.parse_duration("--for", text)), DURATIONS),
+        (lambda text: math.floor(flag_values.parse_duration("--for", text)), DURATIONS),
         (lambda text: format_time(_moment("--since", text, 1e9)), [*TIMES, "2026-03-01", "7d"]),
-        (lambda text: specs.parse_labels("--labels", [text]), ["team=a,tier=b"]),
-        (specs.parse_taint, ["spot=true:NoSchedule"]),
-        (specs.parse_toleration, ["spot=true:NoSchedule", ":NoExecute"]),
+        (lambda text: flag_values.parse_labels("--labels", [text]), ["team=a,tier=b"]),
+        (flag_values.parse_taint, ["spot=true:NoSchedule"]),
+        (flag_values.parse_toleration, ["spot=true:NoSchedule", ":NoExecute"]),
         (
-            lambda text: specs.resource_groups(
-                specs.parse_quotas({"nominal_quota": [text], "borrowing_limit": [], "lending_limit": []})
+            lambda text: flag_values.resource_groups(
+                flag_values.parse_quotas({"nominal_quota": [text], "borrowing_limit": [], "lending_limit": []})
             ),
             ["spot:cpu=4;memory=1Gi,owned:cpu=500m;memory=2G"],
         ),
@@ -153,7 +153,7 @@ def test_yaml_is_refused_or_is_json_that_survives_being_written_out():
         "a: &x {b: [1, 0x1f, 1e3, .5, yes, ~], 'c': \"\\u00e9\"}\nd:\n  <<: *x\n  e: |\n    text\n---\nf: !!str 1\n",
         '{"a": ["\\ud83d\\ude00", 1.5e3, null],\t"b": {"c": "\\\\"}}',
     ]
-    limits = documents.Limits(100_000, 1000)
+    limits = documents.DocumentLimits(100_000, 1000)
     with Outcomes(documents.DocumentError) as outcomes:
         for chance in chances(1500):
             with outcomes.of(text := damaged_text(chance, samples)):
@@ -168,7 +168,7 @@ def test_yaml_is_refused_or_is_json_that_survives_being_written_out():
 def test_what_the_command_line_prints_as_yaml_is_read_back_the_same():
     for chance in chances(200):
         value = {"a": damaged_text(chance, ["yes", "0x1f", "1:30", "plain text", "~"])}
-        assert documents.read(documents.dump(value).encode(), documents.Limits(100_000, 10))[0].value == value
+        assert documents.read(documents.dump(value).encode(), documents.DocumentLimits(100_000, 10))[0].value == value
 
 
 def test_a_declared_kind_is_read_or_refused():

@@ -11,9 +11,9 @@ import pytest
 
 from kueue.api.resources import WORKLOADS
 from kueue.kube.auth.target import Target
-from kueue.kube.client import Client
-from kueue.kube.errors import Undecided
-from kueue.kube.watch import Source, Timing, WatchHealth
+from kueue.kube.client.errors import Undecided
+from kueue.kube.client.rest import Client
+from kueue.kube.informer.watch import Source, Timing, WatchHealth
 from tests.support.waiting import eventually
 
 ROOT = Path(__file__).parents[2]

@@ -4,16 +4,16 @@ import json
 
 import pytest
 
+from kueue.accounting import pages
 from kueue.api.resources import WORKLOADS
-from kueue.cluster.runs import pages
 from kueue.install import manifests, webhooks
 from kueue.install.naming import Install
-from kueue.kube.client import Client
-from kueue.kube.errors import Undecided
+from kueue.kube.client.errors import Undecided
+from kueue.kube.client.rest import Client
 from kueue.objects import builtin
 from tests.support import builders
 from tests.support.chart import EVERY_OPTION, ROOT, documented, of_kind, render
-from tests.support.release import shell
+from tests.support.live.release import shell
 from tests.support.shared import needs_shared, shared_crd
 from tests.support.waiting import eventually
 

@@ -7,15 +7,15 @@ from datetime import UTC, datetime
 import pytest
 
 from kueue.api.resources import CLUSTER_QUEUES, LOCAL_QUEUES
-from kueue.kube.certificates import Lifetimes, issue, make_authority
-from kueue.kube.client import Client
+from kueue.kube.certs.self_signed import Lifetimes, issue, make_authority
+from kueue.kube.client.rest import Client
 from kueue.objects import annotations_of, builtin, dig
 from kueue.sandbox.installation import Installation
 from kueue.sandbox.manager import ManagerProcess
 from tests.support import builders
 from tests.support.chart import named, of_kind, pod_spec, render
-from tests.support.complaints import complaints
-from tests.support.release import READ_ONLY_MANAGER
+from tests.support.live.complaints import complaints
+from tests.support.live.release import READ_ONLY_MANAGER
 from tests.support.waiting import eventually
 
 pytestmark = pytest.mark.control_plane(audit=True)

@@ -7,10 +7,10 @@ import shutil
 import pytest
 import yaml
 
+from kueue.accounting import totals
+from kueue.accounting.pages import MOST_PAGES
 from kueue.api.config import load, unsupported
 from kueue.api.frameworks import FRAMEWORKS, SHIPPED
-from kueue.cluster.runs import totals
-from kueue.cluster.runs.pages import MOST_PAGES
 from kueue.install import monitoring, webhooks
 from kueue.install.naming import API_SERVICES, Install
 from kueue.objects import annotations_of, dig

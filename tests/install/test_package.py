@@ -102,7 +102,7 @@ async def test_a_wheel_of_the_images_build_context_holds_the_same_files(reposito
 def test_the_image_installs_just_the_dependencies_that_the_manager_imports():
     graph = grimp.build_graph("kueue", include_external_packages=True, cache_dir=None)
     # `helm test` runs the last of these in the image.
-    modules, waiting = set(), {"kueue.cli.main", "kueue.cli.manager", "kueue.install.smoke"}
+    modules, waiting = set(), {"kueue.cli.main", "kueue.cli.commands.manager", "kueue.install.smoke"}
     while waiting:
         modules.add(module := waiting.pop())
         # Importing a module also runs the package that holds it.

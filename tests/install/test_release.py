@@ -7,16 +7,17 @@ import sys
 
 import pytest
 
+from kueue.accounting import pages
 from kueue.api import resources
-from kueue.cluster.runs import pages
 from kueue.install.naming import API_SERVICES
-from kueue.kube.client import Client
+from kueue.kube.client.rest import Client
 from kueue.objects import builtin, key_of
 from kueue.sandbox.control_plane import ControlPlane
 from kueue.sandbox.process import until
-from tests.support import builders, prometheus
+from tests.support import builders
 from tests.support.chart import ROOT, named, parse, run
-from tests.support.release import CONTROLLERS, LOOPBACK_SERVICES, POD_IP, Release
+from tests.support.live import prometheus
+from tests.support.live.release import CONTROLLERS, LOOPBACK_SERVICES, POD_IP, Release
 from tests.support.shared import SHARED, needs_shared, shared_crd
 from tests.support.waiting import eventually
 

@@ -14,13 +14,14 @@ from kueue.sandbox.control_plane import ControlPlane
 from kueue.sandbox.installation import rewire
 from kueue.sandbox.manager import ManagerProcess
 from kueue.sandbox.whole import installed
-from tests.support import builders, pods, termination
-from tests.support.cli import Shell
-from tests.support.cluster import Cluster
-from tests.support.complaints import complaints
+from tests.support import builders, pods
+from tests.support.live import termination
+from tests.support.live.cli import Shell
+from tests.support.live.cluster import Cluster
+from tests.support.live.complaints import complaints
+from tests.support.live.takeover import doctor
 from tests.support.queueing import is_running, is_suspended
 from tests.support.released import FIRST_RELEASE, Released
-from tests.support.takeover import doctor
 from tests.support.waiting import consistently, eventually
 
 RUNNING_PODS = 6

@@ -5,7 +5,7 @@ import tomllib
 
 import pytest
 
-from kueue.kube.errors import NotFound
+from kueue.kube.client.errors import NotFound
 from kueue.objects import key_of
 from tests.support import kinds
 

@@ -4,11 +4,11 @@ import pytest
 
 from kueue.api import names
 from kueue.api.config.custom import CustomFramework
-from kueue.jobs import children, reading, switch, validation, wanted
-from kueue.jobs.appwrapper import AppWrapper
-from kueue.jobs.declared import Declared
+from kueue.jobs import children, reading, suspension, validation, wanted
+from kueue.jobs.kinds.appwrapper import AppWrapper
+from kueue.jobs.kinds.declared import Declared
 from kueue.jobs.registry import AdapterError, adapters_for
-from kueue.jobs.rules import Situation
+from kueue.jobs.rules import JobContext
 from kueue.lifecycle.priority import PriorityClasses
 from kueue.lifecycle.requests import LimitRanges, pod_requests
 from kueue.lifecycle.settings import Settings
@@ -48,11 +48,11 @@ def started(adapter, job, **flavor):
     workload = wanted.wanted_workload(adapter, job, {}, Settings())
     given = [{"name": each["name"], "flavors": {"cpu": "f"}} for each in workload["spec"]["podSets"]]
     workload = Workload(workload | {"status": {"admission": {"clusterQueue": "q", "podSetAssignments": given}}})
-    return switch.start(adapter, job, workload, {"f": {"spec": flavor}}, Settings()).after, workload
+    return suspension.start(adapter, job, workload, {"f": {"spec": flavor}}, Settings()).after, workload
 
 
 def stopped(adapter, job, workload, has_pods=False):
-    while step := switch.stop(adapter, job, workload, "", has_pods=has_pods):
+    while step := suspension.stop(adapter, job, workload, "", has_pods=has_pods):
         job = step.after
     return job
 
@@ -144,7 +144,7 @@ def test_a_deleted_rayservice_is_left_alone_only_until_its_cluster_has_cleaned_u
 
 def test_a_rayjob_for_an_existing_cluster_is_left_alone_and_so_is_its_submitter():
     adapter, guest = adapter_of("RayJob"), job_of("RayJob", rayClusterSpec=None, clusterSelector={"name": "c"})
-    submitter = Situation(adapter_of("Job"), job_of("Job"), {}, PriorityClasses({}, {}), Settings(), 0)
+    submitter = JobContext(adapter_of("Job"), job_of("Job"), {}, PriorityClasses({}, {}), Settings(), 0)
     assert adapter.ignores(guest)
     assert children.step(submitter, guest, adapter, []) is None
     assert children.step(submitter, job_of("RayJob"), adapter, []).after["spec"]["suspend"]

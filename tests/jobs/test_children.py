@@ -3,7 +3,7 @@
 import pytest
 
 from kueue.api import names
-from kueue.kube.errors import Invalid, KubeError
+from kueue.kube.client.errors import Invalid, KubeError
 from kueue.objects import builtin
 from kueue.objects.meta import owner_reference
 from kueue.objects.patches import clone, merged

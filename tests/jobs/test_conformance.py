@@ -3,7 +3,7 @@
 import pytest
 
 from kueue.api.names import QUEUE_NAME
-from kueue.kube.errors import Invalid
+from kueue.kube.client.errors import Invalid
 from kueue.objects import dig
 from kueue.objects.conditions import is_true
 from tests.support import builders, pods

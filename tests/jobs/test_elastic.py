@@ -3,14 +3,14 @@
 import pytest
 
 from kueue.api import names, resources
-from kueue.kube.errors import Invalid
+from kueue.kube.client.errors import Invalid
 from kueue.lifecycle.gates import has_gate
 from kueue.lifecycle.workload import Workload
 from kueue.objects import builtin, dig
 from kueue.objects.meta import is_deleting, owner_reference
 from tests.support import builders
 from tests.support.kinds import EVERY_KIND, ray_cluster, report
-from tests.support.observing import scrape
+from tests.support.live.observing import scrape
 from tests.support.queueing import answer_check, event, is_running, is_suspended, set_status_condition, usage_reaches
 from tests.support.waiting import eventually
 

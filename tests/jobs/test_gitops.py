@@ -7,8 +7,8 @@ import pytest
 
 from kueue.api.resources import WORKLOADS
 from kueue.install.webhooks import SCALABLE
-from kueue.jobs.common import put
-from kueue.kube.errors import Invalid
+from kueue.jobs.kinds.common import put
+from kueue.kube.client.errors import Invalid
 from kueue.objects import builtin, dig
 from kueue.objects.patches import clone
 from tests.support import builders

@@ -4,7 +4,7 @@ import pytest
 
 from kueue.api import names
 from kueue.jobs import rules, slices, wanted
-from kueue.jobs.ray import RayCluster
+from kueue.jobs.kinds.ray import RayCluster
 from kueue.lifecycle import transitions
 from kueue.lifecycle.actions import Create, Edit, EditStatus, next_step
 from kueue.lifecycle.priority import PriorityClasses
@@ -38,7 +38,7 @@ class Running:
         while True:
             common = ADAPTER, self.job, {}, PriorityClasses({}, {}), SETTINGS, 0.0
             if is_elastic(self.job):
-                step = slices.step(rules.Situation(*common), [self.workload])
+                step = slices.step(rules.JobContext(*common), [self.workload])
             else:
                 step = next_step(rules.WITH_WORKLOAD, rules.Paired(*common, self.workload))
             if not isinstance(step, Edit | EditStatus):

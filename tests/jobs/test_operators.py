@@ -3,11 +3,12 @@
 import pytest
 
 from kueue.api import names
-from kueue.kube.errors import KubeError
+from kueue.kube.client.errors import KubeError
 from kueue.objects import annotations_of, builtin, dig, labels_of
 from kueue.objects.conditions import is_true
 from kueue.sandbox.nodes import node
-from tests.support import builders, kinds, operators, pods
+from tests.support import builders, kinds, pods
+from tests.support.live import operators
 from tests.support.queueing import is_running, is_suspended, usage_reaches
 from tests.support.waiting import consistently, eventually
 

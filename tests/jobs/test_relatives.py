@@ -6,7 +6,7 @@ import pytest
 
 from kueue.api import names
 from kueue.api.resources import WORKLOADS
-from kueue.kube.errors import Invalid
+from kueue.kube.client.errors import Invalid
 from kueue.objects import builtin, controller_of, labels_of
 from kueue.objects.meta import owner_reference
 from kueue.objects.times import format_time

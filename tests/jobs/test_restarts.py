@@ -4,7 +4,7 @@ import pytest
 
 from kueue.api import names
 from kueue.jobs import rules, wanted
-from kueue.jobs.jobset import JobSet
+from kueue.jobs.kinds.jobset import JobSet
 from kueue.lifecycle import transitions
 from kueue.lifecycle.charged_pods import ChargedPods
 from kueue.lifecycle.priority import PriorityClasses

@@ -3,9 +3,9 @@
 import pytest
 
 from kueue.api import names
-from kueue.kube.errors import Invalid
+from kueue.kube.client.errors import Invalid
 from tests.support import builders
-from tests.support.cli import Shell
+from tests.support.live.cli import Shell
 from tests.support.queueing import event
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from kueue.jobs import children, inherited, rules, validation, wanted
 from kueue.jobs.pods.validation import requests_of
-from kueue.jobs.rules import Situation
+from kueue.jobs.rules import JobContext
 from kueue.lifecycle.actions import Delete, Edit, EditStatus, next_step
 from kueue.lifecycle.priority import PriorityClasses
 from kueue.lifecycle.settings import Settings
@@ -140,11 +140,11 @@ def test_a_services_suspended_cluster_resumes_only_if_it_is_the_one_that_was_adm
 
     def step(made_from, service=service):
         cluster = job_of("RayCluster", **made_from["spec"]["rayClusterConfig"] | {"suspend": True})
-        situation = Situation(adapter_of("RayCluster"), cluster, *SURROUNDINGS)
+        situation = JobContext(adapter_of("RayCluster"), cluster, *SURROUNDINGS)
         return children.step(situation, service, adapter, [admitted_workload(adapter, waiting)])
 
     assert step(service).after["spec"]["suspend"] is False
-    running = Situation(adapter_of("RayCluster"), job_of("RayCluster"), *SURROUNDINGS)
+    running = JobContext(adapter_of("RayCluster"), job_of("RayCluster"), *SURROUNDINGS)
     assert children.step(running, waiting, adapter, [admitted_workload(adapter, waiting)]).after["spec"]["suspend"]
     larger = clone(service)
     larger["spec"]["rayClusterConfig"]["workerGroupSpecs"][0]["replicas"] = 9

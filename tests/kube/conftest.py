@@ -4,9 +4,9 @@ import uuid
 import pytest
 
 from kueue.kube.auth.target import Overrides
-from kueue.kube.client import Client
+from kueue.kube.client.rest import Client
 from kueue.objects.builtin import NAMESPACES
-from tests.support.proxy import FaultyProxy
+from tests.support.live.proxy import FaultyProxy
 
 
 @pytest.fixture

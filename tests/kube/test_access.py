@@ -5,14 +5,14 @@ import aiohttp
 import pytest
 from aiohttp import web
 
-from kueue.kube import access
-from kueue.kube.access import FrontProxy, Reviewer, User
-from kueue.kube.errors import Undecided
-from kueue.kube.serving import Server, new_application
-from kueue.kube.tls_options import TlsOptions
+from kueue.kube.client.errors import Undecided
+from kueue.kube.serving import access
+from kueue.kube.serving.access import FrontProxy, Reviewer, User
+from kueue.kube.serving.server import Server, new_application
+from kueue.kube.serving.tls_options import TlsOptions
 from kueue.objects.builtin import CONFIG_MAPS, PODS
 from kueue.sandbox.pki import Authority
-from tests.support.tls import loopback_bundle, trusting
+from tests.support.live.tls import loopback_bundle, trusting
 from tests.support.waiting import eventually
 
 CLAIMS = [

@@ -4,7 +4,7 @@ import pytest
 from cryptography import x509
 from cryptography.x509.verification import PolicyBuilder, Store, VerificationError
 
-from kueue.kube.certificates import Lifetimes, maintain
+from kueue.kube.certs.self_signed import Lifetimes, maintain
 from kueue.sandbox.pki import Authority
 
 NOW = datetime(2030, 1, 1, tzinfo=UTC)

@@ -6,8 +6,7 @@ import pytest
 
 from kueue.kube.auth import credentials, target
 from kueue.kube.auth.target import Overrides
-from kueue.kube.client import Client
-from kueue.kube.errors import (
+from kueue.kube.client.errors import (
     AlreadyExists,
     ApiError,
     ConfigError,
@@ -20,6 +19,7 @@ from kueue.kube.errors import (
     Undecided,
     Unreachable,
 )
+from kueue.kube.client.rest import Client
 from kueue.objects import Resource
 from kueue.objects.builtin import CONFIG_MAPS, NAMESPACES
 from kueue.sandbox.pki import Authority

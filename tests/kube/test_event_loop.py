@@ -5,9 +5,9 @@ import ssl
 
 import pytest
 
-from kueue.kube.event_loop import EventLoop
-from kueue.kube.tls import load_key_pair
-from tests.support.tls import loopback_bundle, trusting
+from kueue.kube.certs.bundle import load_key_pair
+from kueue.kube.runtime.event_loop import EventLoop
+from tests.support.live.tls import loopback_bundle, trusting
 
 
 @pytest.mark.parametrize("iterations", range(1, 6))

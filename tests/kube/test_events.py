@@ -1,8 +1,8 @@
 import pytest
 
-from kueue.kube import events
-from kueue.kube.events import Recorder
-from kueue.kube.lanes import Pacer
+from kueue.kube.runtime import events
+from kueue.kube.runtime.events import Recorder
+from kueue.kube.runtime.lanes import Pacer
 from kueue.objects import key_of
 from kueue.objects.builtin import CONFIG_MAPS, EVENTS, PRIORITY_CLASSES
 from tests.support.waiting import eventually

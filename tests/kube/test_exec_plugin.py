@@ -11,7 +11,7 @@ import pytest
 
 from kueue.kube.auth.credentials import Credentials
 from kueue.kube.auth.target import Overrides, Target, find_target
-from kueue.kube.errors import ConfigError
+from kueue.kube.client.errors import ConfigError
 from kueue.sandbox.programs import program
 
 VERSION = "client.authentication.k8s.io/v1"

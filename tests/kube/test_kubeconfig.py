@@ -6,8 +6,8 @@ import pytest
 
 from kueue.kube.auth.credentials import Credentials
 from kueue.kube.auth.target import Overrides, Target, entry_names, find_target
-from kueue.kube.errors import ConfigError
-from tests.support.tls import loopback_bundle
+from kueue.kube.client.errors import ConfigError
+from tests.support.live.tls import loopback_bundle
 
 FIRST = """
 current-context: work

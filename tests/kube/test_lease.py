@@ -3,9 +3,9 @@ import time
 
 import pytest
 
-from kueue.kube import lease
-from kueue.kube.errors import NotLeader
-from kueue.kube.lease import Election, LeaseLost
+from kueue.kube.client.errors import NotLeader
+from kueue.kube.runtime import lease
+from kueue.kube.runtime.lease import Election, LeaseLost
 from kueue.objects.builtin import CONFIG_MAPS, LEASES
 from tests.support.waiting import consistently, eventually
 

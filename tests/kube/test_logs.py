@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from kueue.kube.logs import configure
+from kueue.kube.runtime.logs import configure
 
 log = logging.getLogger("kueue.test")
 

@@ -14,9 +14,9 @@ from aiohttp.test_utils import TestServer
 
 from kueue.kube.auth.credentials import Credentials
 from kueue.kube.auth.target import Overrides, find_target
-from kueue.kube.errors import ConfigError
-from kueue.kube.tls import load_key_pair
-from tests.support.tls import loopback_bundle
+from kueue.kube.certs.bundle import load_key_pair
+from kueue.kube.client.errors import ConfigError
+from tests.support.live.tls import loopback_bundle
 
 CONTEXTS = """\
 current-context: a

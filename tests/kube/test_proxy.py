@@ -10,11 +10,11 @@ from aiohttp.test_utils import TestServer
 from yarl import URL
 
 from kueue.kube.auth.target import Target
-from kueue.kube.client import Client
-from kueue.kube.errors import ConfigError, Unreachable
-from kueue.kube.proxy import proxy_for
-from kueue.kube.tls import load_key_pair
-from tests.support.tls import loopback_bundle
+from kueue.kube.certs.bundle import load_key_pair
+from kueue.kube.client.errors import ConfigError, Unreachable
+from kueue.kube.client.proxy import proxy_for
+from kueue.kube.client.rest import Client
+from tests.support.live.tls import loopback_bundle
 
 
 @pytest.mark.parametrize(

@@ -7,9 +7,9 @@ import pytest
 import uvloop
 from aiohttp import web
 
-from kueue.kube.serving import MAX_BODY_BYTES, Server, new_application
-from kueue.kube.tls_options import TlsOptions
-from tests.support.tls import loopback_bundle, trusting
+from kueue.kube.serving.server import MAX_BODY_BYTES, Server, new_application
+from kueue.kube.serving.tls_options import TlsOptions
+from tests.support.live.tls import loopback_bundle, trusting
 
 
 def server(options):

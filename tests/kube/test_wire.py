@@ -1,7 +1,7 @@
 import orjson
 import pytest
 
-from kueue.kube.wire import list_metadata
+from kueue.kube.client.wire import list_metadata
 
 METADATA = {"continue": "token", "resourceVersion": "7"}
 DECOY = {"metadata": {"continue": "decoy"}, "items": [], "text": ',"metadata":{"continue":"decoy"}}'}

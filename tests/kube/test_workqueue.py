@@ -3,9 +3,9 @@ import logging
 import time
 from collections import Counter
 
-from kueue.kube.errors import Conflict
-from kueue.kube.lanes import Pacer
-from kueue.kube.workqueue import WorkQueue
+from kueue.kube.client.errors import Conflict
+from kueue.kube.runtime.lanes import Pacer
+from kueue.kube.runtime.workqueue import WorkQueue
 from tests.support.waiting import consistently, eventually
 
 

@@ -40,7 +40,7 @@ def settle(workload, *pods, now=1, **settings):
     """Return the Workload once the rules have made their edits, and the Pod deletion that they ask for, if any."""
     while True:
         around = b.local_queue("main", "q"), QUEUE, Settings(**settings), now, ChargedPods(lambda: pods, now)
-        step = next_step(rules.RULES, rules.Situation(workload, *around))
+        step = next_step(rules.RULES, rules.WorkloadContext(workload, *around))
         if not hasattr(step, "after"):
             return workload, step if isinstance(step, Delete) else None
         workload = Workload(step.after)

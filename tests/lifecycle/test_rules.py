@@ -30,7 +30,9 @@ class Life:
         """Take writes until none is due, and return when the next is, or a deletion."""
         self.now = self.now if now is None else now
         for _ in range(10):
-            situation = rules.Situation(self.workload, self.local_queue, self.cluster_queue, self.settings, self.now)
+            situation = rules.WorkloadContext(
+                self.workload, self.local_queue, self.cluster_queue, self.settings, self.now
+            )
             step = next_step(rules.RULES, situation)
             if step is None or isinstance(step, Later | Delete):
                 return step.at if isinstance(step, Later) else step

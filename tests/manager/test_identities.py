@@ -13,7 +13,7 @@ from kueue.objects import builtin
 from kueue.visibility.discovery import documents
 from kueue.visibility.routes import ROUTES
 from tests.support import builders
-from tests.support.observing import serving_ca
+from tests.support.live.observing import serving_ca
 from tests.support.waiting import eventually
 
 FORGED = {"X-Remote-User": "admin", "X-Remote-Group": "system:masters"}

@@ -5,21 +5,21 @@ import pytest
 import kueue
 from kueue.api import names
 from kueue.api.frameworks import FRAMEWORKS
-from kueue.cluster.scope import Scope, Standing
 from kueue.install.naming import Install
-from kueue.jobs.batch import BatchJob
+from kueue.jobs.kinds.batch import BatchJob
 from kueue.jobs.remote.kinds import Kinds
-from kueue.kube.client import Client
-from kueue.kube.discovery import Discovery
+from kueue.kube.client.discovery import Discovery
+from kueue.kube.client.rest import Client
 from kueue.objects import builtin
 from kueue.objects.meta import owner_reference
 from kueue.objects.patches import merged
+from kueue.state.scope import Scope, Standing
 from kueue.webhooks.jobs import JobHooks
 from kueue.webhooks.lookup import Lookup
 from kueue.webhooks.review import Review
 from tests.support import builders, kinds
-from tests.support.pictures import FedPicture
 from tests.support.queueing import is_running
+from tests.support.states import FedClusterState
 from tests.support.waiting import eventually
 
 pytestmark = pytest.mark.manager_config({"objectRetentionPolicies": {"workloads": {"afterDeactivatedByKueue": "0s"}}})
@@ -30,10 +30,10 @@ async def test_a_webhook_whose_caches_are_empty_reads_what_it_needs(cluster):
     await cluster.queue("checked", admissionChecksStrategy={"admissionChecks": [{"name": "absent"}]})
     manifest = builders.job("part", count=4, annotations={names.JOB_MIN_PARALLELISM: "1"})
     running = await cluster.until(await cluster.create(manifest), is_running)
-    picture, account = FedPicture(), cluster.installation.username.split(":")[2:]
-    scope, kubeconfig = Scope.from_config(picture.config), await cluster.plane.service_account_kubeconfig(*account)
+    state, account = FedClusterState(), cluster.installation.username.split(":")[2:]
+    scope, kubeconfig = Scope.from_config(state.config), await cluster.plane.service_account_kubeconfig(*account)
     async with await Client.connect(kubeconfig, user_agent=f"kueue/{kueue.__version__}") as client:
-        lookup = Lookup(picture, lambda *_: None, Discovery(client).find, Kinds(picture.config, [BatchJob()]).of)
+        lookup = Lookup(state, lambda *_: None, Discovery(client).find, Kinds(state.config, [BatchJob()]).of)
         hooks = JobHooks(BatchJob(), scope, lookup)
 
         await hooks.mutate(again := Review(merged(running, manifest), running))

@@ -10,7 +10,7 @@ from kueue.metrics.exposition import render
 from kueue.metrics.metric import declared_in
 from kueue.metrics.tally import Tally
 from kueue.sandbox.ports import LOOPBACK, Ports
-from tests.support import prometheus
+from tests.support.live import prometheus
 from tests.support.waiting import eventually
 
 

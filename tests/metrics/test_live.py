@@ -12,8 +12,8 @@ from kueue.metrics import runtime
 from kueue.metrics.metric import declared_in
 from kueue.metrics.registry import METRICS
 from tests.support.builders import job, local_queue, workload
-from tests.support.observing import INSTALL, ask, scrape, serving_ca
-from tests.support.prometheus import running
+from tests.support.live.observing import INSTALL, ask, scrape, serving_ca
+from tests.support.live.prometheus import running
 from tests.support.queueing import set_status_condition
 from tests.support.waiting import eventually
 

@@ -9,18 +9,18 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from kueue.api.resources import ADMISSION_CHECKS
-from kueue.cluster import verdicts
 from kueue.lifecycle import transitions
 from kueue.lifecycle import workload as w
-from kueue.lifecycle.actions import Create, Notice
+from kueue.lifecycle.actions import Create, Event
 from kueue.metrics import queues, runtime
 from kueue.metrics.metric import declared_in
 from kueue.metrics.registry import METRICS, Registry
 from kueue.objects.times import format_time
+from kueue.state import decision_writes
 from tests.support.builders import cluster_queue, cohort, flavor, job, local_queue, make, workload
-from tests.support.observing import Series
-from tests.support.pictures import NOON, FedPicture
+from tests.support.live.observing import Series
 from tests.support.shared import SHARED, needs_shared
+from tests.support.states import NOON, FedClusterState
 
 EVERYTHING = """
 metrics: {enableClusterQueueResources: true}
@@ -37,26 +37,26 @@ class Scene:
     """ClusterQueues `a` and `b` have 2 CPUs each, in the cohort `leaf` under `root`. `team/main` leads to `a`."""
 
     def __init__(self, configuration=EVERYTHING, **spec):
-        self.picture = FedPicture(configuration)
-        self.registry = Registry(self.picture.config, self.picture)
+        self.state = FedClusterState(configuration)
+        self.registry = Registry(self.state.config, self.state)
         check = make(ADMISSION_CHECKS, "budget", status={"conditions": [{"type": "Active", "status": "True"}]})
-        self.picture.put(flavor("f"), check, cohort("leaf", parentName="root"), local_queue("main", "a"))
-        self.picture.put(cluster_queue("a", {"f": {"cpu": 2}}, cohortName="leaf", **spec))
-        self.picture.put(
+        self.state.put(flavor("f"), check, cohort("leaf", parentName="root"), local_queue("main", "a"))
+        self.state.put(cluster_queue("a", {"f": {"cpu": 2}}, cohortName="leaf", **spec))
+        self.state.put(
             cluster_queue("b", {"f": {"cpu": {"nominalQuota": "2", "lendingLimit": "1500m"}}}, cohortName="leaf")
         )
 
     def __getitem__(self, name):
-        return self.picture.workload(f"team/{name}")
+        return self.state.workload(f"team/{name}")
 
     def admit(self, obj, at):
-        self.picture.put(obj)
-        plan = self.picture.decide(NOON + at, 10, 10)
+        self.state.put(obj)
+        plan = self.state.decide(NOON + at, 10, 10)
         self.registry.lives.planned(plan, 0.02)
-        self.store(verdicts.reservation(self.picture, plan.decisions[0], NOON + at), at)
+        self.store(decision_writes.reservation(self.state, plan.decisions[0], NOON + at), at)
 
     def store(self, write, at):
-        self.picture.put(write.after)
+        self.state.put(write.after)
         self.registry.lives.watched("", write.before, write.after)
         self.registry.lives.written(write, NOON + at)
 
@@ -72,11 +72,11 @@ def whole_life(configuration=EVERYTHING):
     scene = Scene(configuration, admissionChecksStrategy={"admissionChecks": [{"name": "budget"}]})
     owner = job("one")
     owner["metadata"] |= {"generation": 1, "creationTimestamp": format_time(NOON)}
-    scene.registry.lives.written(Create(workload("one"), (Notice(owner, "CreatedWorkload", ""),)), NOON + 0.5)
+    scene.registry.lives.written(Create(workload("one"), (Event(owner, "CreatedWorkload", ""),)), NOON + 0.5)
     scene.admit(workload("one", **URGENT), 3)
     scene.store(transitions.admit(scene["one"], NOON + 10), 10)
     scene.store(transitions.with_condition(scene["one"], w.PODS_READY, True, "Started", "", NOON + 30), 30)
-    scene.picture.put(workload("two", cpu=9))
+    scene.state.put(workload("two", cpu=9))
     paths = "/root/leaf/b", "/root/leaf/a"
     scene.store(transitions.preempt(scene["one"], scene["two"], "InCohortReclamation", paths, NOON + 100), 100)
     scene.store(transitions.release(scene["one"], NOON + 104), 104)
@@ -92,9 +92,9 @@ def test_a_standby_counts_waiting_work_as_a_leader_at_rest_does(strategy):
         return [(each.name, each.labels["status"], each.value) for each in series if each.name in names]
 
     scene = Scene(queueingStrategy=strategy)
-    scene.picture.put(workload("one", cpu=8), workload("two", cpu=9))
+    scene.state.put(workload("one", cpu=8), workload("two", cpu=9))
     untried = pending("follower")
-    scene.picture.decide(NOON, 10, 10)
+    scene.state.decide(NOON, 10, 10)
     assert untried == pending("leader")
     assert ("kueue_pending_workloads", "active" if strategy == "StrictFIFO" else "inadmissible", 2) in untried
 
@@ -175,7 +175,7 @@ def test_a_repeated_eviction_counts_again_but_not_as_a_first_and_the_wait_starts
 
 def test_deactivating_a_workload_that_only_waits_is_no_eviction():
     scene = Scene()
-    scene.picture.put(workload("one", cpu=9))
+    scene.state.put(workload("one", cpu=9))
     scene.store(transitions.evict(scene["one"], w.BY_DEACTIVATION, "", NOON), 0)
     assert not scene.series().having("kueue_evicted_workloads_total")
 
@@ -183,7 +183,7 @@ def test_deactivating_a_workload_that_only_waits_is_no_eviction():
 def test_gauges_are_in_cores_with_infinite_limits_and_an_undefined_share():
     scene = Scene(fairSharing={"weight": "0"})
     scene.admit(workload("one", cpu="2500m"), 0)
-    scene.picture.put(workload("two", requests={"cpu": 9, "example.com/unheard-of": 1}))
+    scene.state.put(workload("two", requests={"cpu": 9, "example.com/unheard-of": 1}))
     series, a = scene.series(), {"cluster_queue": "a", "cohort": "leaf"}
     assert series.value("kueue_cluster_queue_resource_usage", flavor="f", resource="cpu", **a) == 2.5
     assert series.value("kueue_local_queue_resource_reservation", name="main") == 2.5
@@ -204,10 +204,10 @@ def test_a_queues_status_follows_its_health():
 
     scene = Scene()
     assert state() == ["active"]
-    scene.picture.drop(flavor("f"))
+    scene.state.drop(flavor("f"))
     assert state() == ["pending"]
     assert scene.series().value("kueue_local_queue_status", active="False") == 1
-    scene.picture.put({**cluster_queue("a"), "metadata": {"name": "a", "deletionTimestamp": format_time(NOON)}})
+    scene.state.put({**cluster_queue("a"), "metadata": {"name": "a", "deletionTimestamp": format_time(NOON)}})
     assert state() == ["terminating"]
 
 
@@ -243,7 +243,7 @@ def test_queues_that_go_during_a_scrape_leave_it_well_formed_and_take_their_seri
         pieces = scene.registry.render("leader", (), synced=True)
         start = [next(pieces) for _ in range(pause)]
         for obj in (local_queue("main", "a"), cluster_queue("a"), cluster_queue("b"), cohort("leaf")):
-            scene.picture.drop(obj)
+            scene.state.drop(obj)
         scene.registry.local_queue_changed("team/main", None, None)
         scene.registry.cluster_queue_changed("a", None, None)
         scene.registry.cluster_queue_changed("b", None, None)

@@ -7,8 +7,8 @@ import pytest
 import yaml
 
 from kueue.kube.auth.untrusted import MAX_BYTES, Insecure, read_target
-from kueue.kube.client import Client
-from kueue.kube.errors import ConfigError, KubeError
+from kueue.kube.client.errors import ConfigError, KubeError
+from kueue.kube.client.rest import Client
 
 SECRET = "s3cret-token"
 SERVER = "https://127.0.0.1:1"
@@ -104,7 +104,7 @@ async def test_an_error_page_does_not_bring_out_a_credential(as_proxy, monkeypat
     async with await asyncio.start_server(quote_the_request, "127.0.0.1", 0) as server:
         address = f"127.0.0.1:{server.sockets[0].getsockname()[1]}"
         if as_proxy:
-            monkeypatch.setattr("kueue.kube.transport.proxy_for", lambda *_: f"http://me:{SECRET}@{address}")
+            monkeypatch.setattr("kueue.kube.client.transport.proxy_for", lambda *_: f"http://me:{SECRET}@{address}")
         data = kubeconfig({"server": f"{'https' if as_proxy else 'http'}://{address}"})
         async with await Client.to(read_target(data, ["UnverifiedTLS"]), "test") as client:
             with pytest.raises(KubeError, match="403" if as_proxy else "Authorization") as caught:

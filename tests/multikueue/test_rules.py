@@ -6,18 +6,18 @@ import pytest
 
 from kueue.api import names
 from kueue.api.frameworks import FRAMEWORKS
-from kueue.cluster.health import cluster_queue_health
 from kueue.controllers.multikueue import visits
 from kueue.jobs import rules as job_rules
 from kueue.jobs.registry import adapters_for
 from kueue.jobs.remote import nomination, rules
 from kueue.jobs.remote.kinds import Kinds
 from kueue.jobs.remote.situation import ALL_AT_ONCE, INCREMENTAL, Overview, Policy, There, Visit, with_status
-from kueue.kube.errors import Forbidden, Unreachable
+from kueue.kube.client.errors import Forbidden, Unreachable
 from kueue.lifecycle import transitions
 from kueue.lifecycle.actions import Create, Delete, Later, next_step
 from kueue.lifecycle.priority import PriorityClasses
 from kueue.lifecycle.workload import Workload
+from kueue.state.status.health import cluster_queue_health
 from tests.support import builders
 from tests.support.configuration import configured
 from tests.support.dispatch_world import ADMISSION, KIND, SETTINGS, World

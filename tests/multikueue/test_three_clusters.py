@@ -24,11 +24,12 @@ from kueue.sandbox.control_plane import ControlPlane
 from kueue.sandbox.nodes import RUN_SECONDS
 from kueue.sandbox.whole import installed
 from kueue.sandbox.workers import WorkerCluster, register, start_workers
-from tests.support import builders, kinds, pods, takeover, widgets
-from tests.support.cli import invoke, rows
-from tests.support.fleet import Worker, dispatching_check, span
-from tests.support.kubernetes_version import MINOR
-from tests.support.observing import scrape
+from tests.support import builders, kinds, pods, widgets
+from tests.support.live import takeover
+from tests.support.live.cli import invoke, rows
+from tests.support.live.fleet import Worker, dispatching_check, span
+from tests.support.live.kubernetes_version import MINOR
+from tests.support.live.observing import scrape
 from tests.support.waiting import consistently, eventually
 
 SECTION = {"workerLostTimeout": "8s", "gcInterval": "2s", "externalFrameworks": [{"name": "Widget.v1.example.com"}]}

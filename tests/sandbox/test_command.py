@@ -10,11 +10,11 @@ from pathlib import Path
 
 import pytest
 
-from kueue.cli.sandbox import _those_that_fit
+from kueue.cli.commands.sandbox import _those_that_fit
 from kueue.sandbox.trial import EXAMPLE_JOBS, Row
 from tests.support.chart import documented
-from tests.support.kubernetes_version import MINOR
-from tests.support.processes import children_of, is_alive
+from tests.support.live.kubernetes_version import MINOR
+from tests.support.live.processes import children_of, is_alive
 from tests.support.waiting import eventually
 
 ROOT = Path(__file__).parents[2]

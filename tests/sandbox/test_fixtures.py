@@ -2,11 +2,11 @@ import pytest
 import yaml
 
 from kueue.api.resources import CLUSTER_QUEUES, WORKLOADS
-from kueue.kube.client import Client
-from kueue.kube.errors import Forbidden
+from kueue.kube.client.errors import Forbidden
+from kueue.kube.client.rest import Client
 from kueue.objects.builtin import JOBS, LEASES, PODS
 from tests.support.builders import job
-from tests.support.complaints import complaints
+from tests.support.live.complaints import complaints
 from tests.support.waiting import eventually
 
 QUICK_LEASE = {"leaderElection": {"leaseDuration": "8s", "renewDeadline": "6s", "retryPeriod": "500ms"}}

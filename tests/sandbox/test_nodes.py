@@ -6,8 +6,8 @@ from kueue.objects import key_of
 from kueue.objects.builtin import JOBS, PODS
 from kueue.objects.conditions import is_true
 from kueue.sandbox.nodes import OUTCOME, RUN_SECONDS, STOP_SECONDS
-from tests.support import termination
 from tests.support.builders import job, make, pod_template
+from tests.support.live import termination
 from tests.support.waiting import consistently
 
 

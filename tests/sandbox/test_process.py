@@ -9,7 +9,7 @@ import pytest
 from kueue.sandbox.errors import SandboxError
 from kueue.sandbox.ports import LOOPBACK, Ports
 from kueue.sandbox.process import Process
-from tests.support.processes import is_alive
+from tests.support.live.processes import is_alive
 from tests.support.waiting import eventually
 
 PARENT = """

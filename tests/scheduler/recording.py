@@ -14,11 +14,11 @@ import sys
 from collections.abc import Mapping
 from dataclasses import replace
 
-from kueue.scheduler.decisions import Admit, Evict, Preempt, Wait
-from kueue.scheduler.engine import Engine
-from kueue.scheduler.facts import (
+from kueue.scheduler import AdmissionFairSharingPlugin, BackfillPlugin, BudgetPlugin, DrainPlugin, Engine, render
+from kueue.scheduler.model.decisions import Admit, Evict, Preempt, Wait
+from kueue.scheduler.model.inputs import (
     UNPROTECTED,
-    AdmissionFairSharing,
+    AdmissionFairSharingOptions,
     Budget,
     Drain,
     Flavor,
@@ -26,14 +26,13 @@ from kueue.scheduler.facts import (
     Node,
     Period,
     Protection,
-    Reserved,
-    Spent,
+    ReservedWorkload,
+    Spending,
     TopologyRequest,
-    Waiting,
+    WaitingWorkload,
 )
-from kueue.scheduler.messages import render
-from tests.scheduler import chance
-from tests.scheduler.racks import LEVELS
+from tests.scheduler.support import chance
+from tests.scheduler.support.racks import LEVELS
 
 HOSTS = ("a1x", "a1y", "a2x", "b1x")
 
@@ -70,13 +69,13 @@ class RecordedCluster:
         weights = self.rng.choice(({}, {"cpu": 1000.0}))
         return replace(
             self.case.options,
-            admission_fair_sharing=AdmissionFairSharing(60, 10, weights) if self._uses() else None,
+            admission_fair_sharing=AdmissionFairSharingOptions(60, 10, weights) if self._uses() else None,
             block_admission=self._uses(0.1),
             hold_timeout=self.rng.choice((8, 600)),
             rescan_delay=20,
             preserve_scan_progress=not self._uses(0.2),
             priority_sorting_within_cohort=not self._uses(0.2),
-            park_twins=not self._uses(0.2),
+            equivalence_hashing=not self._uses(0.2),
         )
 
     def _budget(self):
@@ -101,7 +100,7 @@ class RecordedCluster:
             backfill = self._uses()
             self._set_queue(
                 queue,
-                backfill=backfill,
+                settings={"backfill": backfill},
                 strict_fifo=backfill or queue.strict_fifo,
                 usage_based=self.rng.random() < 0.6,
                 protection=self._protection(),
@@ -149,7 +148,9 @@ class RecordedCluster:
         for twin in range(self.rng.choice((1, 1, 1, 3))):
             key, queued_at = f"{namespace}/{name}-{twin}", self.now + len(self.jobs) / 1e6
             protection = self._protection() if self.rng.random() < 0.2 else UNPROTECTED
-            workload = Waiting(key, key, f"{namespace}/{queue}", priority, queued_at, pod_sets, None, limit, protection)
+            workload = WaitingWorkload(
+                key, key, f"{namespace}/{queue}", priority, queued_at, pod_sets, None, limit, protection
+            )
             self.jobs[key] = workload, self.rng.choice((limit or 60, self.rng.randint(1, limit or 100)))
             self.engine.set_workload(workload)
 
@@ -177,11 +178,17 @@ class RecordedCluster:
             case 1:
                 self._set_queue(queue, active=not queue.active)
             case 2:
-                self._set_queue(queue, backfill=queue.strict_fifo and not queue.backfill, usage_based=self._uses())
+                self._set_queue(
+                    queue,
+                    settings={"backfill": queue.strict_fifo and not queue.settings["backfill"]},
+                    usage_based=self._uses(),
+                )
             case 3:
                 self._set_local_queue(local_queue, stopped=self.rng.random() < 0.4, budget=self._budget())
             case 4:
-                self.engine.set_spent(self.rng.choice((queue.name, local_queue.key)), Spent({"cpu": 90}, self.now))
+                self.engine.plugin(BudgetPlugin).set_spending(
+                    self.rng.choice((queue.name, local_queue.key)), Spending({"cpu": 90}, self.now)
+                )
             case 5:
                 self.engine = self.engine.copy()
             case 6:
@@ -193,7 +200,7 @@ class RecordedCluster:
             case 7 if self.has_topology:
                 self.rng.choice((self.engine.remove_node, self._add_node))(self.rng.choice(HOSTS))
             case _:
-                self._note("sample", self.engine.sample(local_queue.key, self.now))
+                self._note("sample", self.engine.plugin(AdmissionFairSharingPlugin).sample(local_queue.key, self.now))
 
     def _run(self, until):
         for _ in range(2000):
@@ -221,12 +228,12 @@ class RecordedCluster:
             if isinstance(decision, Evict):
                 self.releases[decision.key] = self.now + self.rng.choice((0, 5))
         for key in (decision.key for decision in result.decisions if isinstance(decision, Admit)):
-            self.engine.set_workload(replace(self.engine.workload(key), admitted=True, pods_ready=True))
+            self.engine.set_workload(replace(self.engine.workloads.get(key), admitted=True, pods_ready=True))
 
     def _release_due(self):
         for key in sorted(key for key, at in self.releases.items() if at <= self.now):
             del self.releases[key]
-            if self.engine.workload(key).evicted:
+            if self.engine.workloads.get(key).evicted:
                 self.engine.set_workload(self.jobs[key][0])
             else:
                 del self.jobs[key]
@@ -235,17 +242,29 @@ class RecordedCluster:
     def _report(self):
         engine = self.engine
         self._note("wake", self.wake_at)
-        for key in sorted(key for key in self.jobs if not isinstance(engine.workload(key), Reserved)):
-            position = engine.position(key)
+        for key in sorted(key for key in self.jobs if not isinstance(engine.workloads.get(key), ReservedWorkload)):
+            position = engine.workloads.position(key)
             places = position and (position.in_cluster_queue, position.in_local_queue)
-            self._note("why", key, engine.why(key).kind, render(engine.why(key)), places)
+            self._note("why", key, engine.workloads.why(key).kind, render(engine.workloads.why(key)), places)
         for name in self.queues:
-            pending = [each.workload.key for each in engine.pending_in_cluster_queue(name, 1, 3)]
-            drained = [each.key for each in engine.on_drained("ClusterQueue", name)]
-            self._note(name, engine.cluster_queue(name).counts, pending, engine.budget(name, self.now))
-            self._note(name, engine.reserved_start(name), engine.drains_over(name), drained)
+            pending = [each.workload.key for each in engine.workloads.pending_in_cluster_queue(name, 1, 3)]
+            drained = [each.key for each in engine.plugin(DrainPlugin).must_stop_for("ClusterQueue", name)]
+            self._note(
+                name,
+                engine.queues.cluster_queue(name).counts,
+                pending,
+                engine.plugin(BudgetPlugin).status(name, self.now),
+            )
+            self._note(
+                name, engine.plugin(BackfillPlugin).status(name), engine.plugin(DrainPlugin).drains_over(name), drained
+            )
         for key in self.local_queues:
-            self._note(key, engine.local_queue(key).counts, engine.local_queue(key).fair_usage, engine.budget(key, self.now))
+            self._note(
+                key,
+                engine.queues.local_queue(key).counts,
+                engine.plugin(AdmissionFairSharingPlugin).usage(key),
+                engine.plugin(BudgetPlugin).status(key, self.now),
+            )
 
     def _note(self, *values):
         self.lines.append(f"{self.now} {plain(values)}")

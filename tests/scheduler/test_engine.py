@@ -7,26 +7,25 @@ from functools import partial
 
 import pytest
 
-from kueue.scheduler.decisions import Admit, Preempt, Wait
-from kueue.scheduler.engine import Engine
-from kueue.scheduler.facts import (
+from kueue.scheduler import AdmissionFairSharingPlugin, Engine, render
+from kueue.scheduler.model.decisions import Admit, Preempt, Wait
+from kueue.scheduler.model.inputs import (
     MOST_COHORT_LEVELS,
-    AdmissionFairSharing,
-    Consumed,
+    AdmissionFairSharingOptions,
+    ConsumedResources,
     Flavor,
     LocalQueue,
-    Options,
-    Reserved,
-    Waiting,
+    ReservedWorkload,
+    SchedulerOptions,
+    WaitingWorkload,
 )
-from kueue.scheduler.figures import Counts, Excess
-from kueue.scheduler.messages import render
-from kueue.scheduler.reasons import NoFit, OverCeiling, Shortfall, Uncovered
-from tests.scheduler.world import FAIR, World, cluster_queue, cohort, pod_set, with_groups
+from kueue.scheduler.model.reasons import NoFit, OverCeiling, Shortfall, Uncovered
+from kueue.scheduler.model.statistics import QuotaExcess, WorkloadCounts
+from tests.scheduler.support.world import FAIR, World, cluster_queue, cohort, pod_set, with_groups
 
 CPU = ("default", "cpu")
 BY_USAGE = {"admissionScope": {"admissionMode": "UsageBasedAdmissionFairSharing"}}
-DECAYING = Options(admission_fair_sharing=AdmissionFairSharing(half_life=600, sampling_interval=300))
+DECAYING = SchedulerOptions(admission_fair_sharing=AdmissionFairSharingOptions(half_life=600, sampling_interval=300))
 PREEMPTING = {"preemption": {"withinClusterQueue": "LowerPriority"}}
 
 
@@ -35,7 +34,7 @@ def cpus(amount, **more):
 
 
 def world_of(options=None, **queues):
-    world = World(Engine(options or Options()))
+    world = World(Engine(options or SchedulerOptions()))
     for name, spec in queues.items():
         world.add_queue(cluster_queue(name, with_groups(spec)))
     return world
@@ -50,12 +49,12 @@ def test_restating_what_is_known_gives_no_work():
     world.submit("runs", "a", cpus(1))
     world.submit("waits", "a", cpus(1))
     world.settle()
-    world.engine.take_changed()
+    world.engine.queues.take_changed()
     world.add_queue(cluster_queue("a", with_groups({"quota": 1})))
     world.engine.set_workload(replace(world.submitted["waits"], pod_sets=cpus(1)))
-    world.restate("runs")
+    world.refresh_workload("runs")
     assert not world.engine.has_work
-    assert not world.engine.take_changed().cluster_queues
+    assert not world.engine.queues.take_changed().cluster_queues
 
 
 def test_a_refused_admission_frees_its_quota_for_the_parked():
@@ -75,8 +74,8 @@ def test_refused_evictions_are_tried_again_however_often():
     for _ in range(10):
         world.schedule()
         assert world.take_preempted() == [("low", "InClusterQueue")]
-        assert world.engine.workload("ns/low").preemptor_uid == "uid-high"
-        world.restate("low", evicted=False, preemptor_uid=None)
+        assert world.engine.workloads.get("ns/low").preemptor_uid == "uid-high"
+        world.refresh_workload("low", evicted=False, preemptor_uid=None)
 
 
 def test_a_reservation_that_shrinks_wakes_the_parked():
@@ -84,7 +83,7 @@ def test_a_reservation_that_shrinks_wakes_the_parked():
     world.submit("big", "a", cpus(1, count=3))
     world.submit("small", "a", cpus(1))
     world.settle()
-    world.restate("big", usage={CPU: 2000})
+    world.refresh_workload("big", usage={CPU: 2000})
     world.settle()
     assert "small" in world.running
 
@@ -122,13 +121,13 @@ def test_a_backlog_costs_a_few_cycles_when_one_finishes(priorities):
 
 
 @pytest.mark.parametrize(("park_twins", "told"), [(True, 1), (False, 3)])
-def test_twins_are_parked_untried(park_twins, told):
-    world = world_of(Options(park_twins=park_twins), a={"quota": 0})
+def test_twins_are_parked_untried(equivalence_hashing, told):
+    world = world_of(SchedulerOptions(equivalence_hashing=equivalence_hashing), a={"quota": 0})
     for name in "xyz":
         world.submit(name, "a", cpus(1))
     world.settle()
     assert len(world.waits) == told
-    assert world.engine.cluster_queue("a").counts == Counts(ready=0, parked=3, reserving=0, admitted=0)
+    assert world.engine.queues.cluster_queue("a").counts == WorkloadCounts(ready=0, parked=3, reserving=0, admitted=0)
 
 
 def test_a_wait_is_reported_only_when_its_kind_changes():
@@ -188,19 +187,19 @@ def test_a_blocked_workload_is_pending_and_does_not_hold_up_a_strict_queue():
     world.submit("blocked", "a", cpus(1), priority=9, blocked="backing off")
     world.submit("next", "a", cpus(1))
     world.settle()
-    assert world.engine.cluster_queue("a").counts == Counts(ready=0, parked=1, reserving=1, admitted=1)
+    assert world.engine.queues.cluster_queue("a").counts == WorkloadCounts(ready=0, parked=1, reserving=1, admitted=1)
     assert render(world.why("blocked")) == "backing off"
 
 
 def test_deleting_a_local_queue_takes_its_workloads_out_of_the_count():
     world = world_of(a={"quota": 0})
     world.submit("w", "a", cpus(2))
-    assert world.engine.cluster_queue("a").pending_requests == {"cpu": 2000}
-    world.engine.take_changed()
+    assert world.engine.queues.cluster_queue("a").pending_requests == {"cpu": 2000}
+    world.engine.queues.take_changed()
     world.engine.remove_local_queue("ns/a")
-    figures = world.engine.cluster_queue("a")
+    figures = world.engine.queues.cluster_queue("a")
     assert (figures.counts.pending, figures.pending_requests) == (0, {})
-    assert world.engine.take_changed().cluster_queues == {"a"}
+    assert world.engine.queues.take_changed().cluster_queues == {"a"}
 
 
 def test_nothing_is_remembered_of_what_is_gone():
@@ -211,7 +210,7 @@ def test_nothing_is_remembered_of_what_is_gone():
     engine = world.engine
     engine.remove_cluster_queue("a")
     engine.remove_local_queue("ns/a")
-    assert engine.cluster_queue("a").counts.reserving == 1
+    assert engine.queues.cluster_queue("a").counts.reserving == 1
     for name in list(world.submitted):
         world.finish(name)
     world.settle()
@@ -224,7 +223,7 @@ def test_never_fits_ignores_what_runs_now():
     world.settle()
 
     def obstacles(pod_sets, queue="ns/a"):
-        reason = world.engine.never_fits(Waiting("ns/new", "", queue, 0, 0, pod_sets))
+        reason = world.engine.workloads.never_fits(WaitingWorkload("ns/new", "", queue, 0, 0, pod_sets))
         return reason and reason.obstacles
 
     assert obstacles(cpus(4)) is None
@@ -236,10 +235,13 @@ def test_never_fits_ignores_what_runs_now():
 
 def test_usage_beyond_a_cut_or_in_a_dropped_flavor_is_reported():
     world = world_of(a={"quota": 4, "cohortName": "all"})
-    world.engine.set_workload(Reserved("ns/old", "1", "ns/a", "a", 0, 0, 0, {("gone", "cpu"): 1000, CPU: 3000}))
+    world.engine.set_workload(ReservedWorkload("ns/old", "1", "ns/a", "a", 0, 0, 0, {("gone", "cpu"): 1000, CPU: 3000}))
     world.add_queue(cluster_queue("a", with_groups({"quota": 2, "cohortName": "all"})))
-    assert world.engine.cluster_queue("a").excess == (Excess(*CPU, 3000, 2000), Excess("gone", "cpu", 1000, None))
-    assert Excess(*CPU, 3000, 2000) in world.engine.cohort("all").excess
+    assert world.engine.queues.cluster_queue("a").excess == (
+        QuotaExcess(*CPU, 3000, 2000),
+        QuotaExcess("gone", "cpu", 1000, None),
+    )
+    assert QuotaExcess(*CPU, 3000, 2000) in world.engine.queues.cohort("all").excess
 
 
 @pytest.mark.parametrize(("weight", "share"), [(1, 334), (2, 167), (0, 2**63 - 1)])
@@ -249,7 +251,7 @@ def test_the_weighted_share_is_rounded_up(weight, share):
     world.engine.set_cohort(cohort("all", {"parentName": "top"}))
     world.submit("w", "y", cpus(6))
     world.settle()
-    figures, above = world.engine.cluster_queue("y"), world.engine.cohort("all")
+    figures, above = world.engine.queues.cluster_queue("y"), world.engine.queues.cohort("all")
     assert (figures.weighted_share, figures.borrowed, figures.cohorts) == (share, {CPU: 3000}, ("all", "top"))
     assert (above.root, above.quota, above.reserved, above.admitted_workloads) == ("top", {CPU: 9000}, {CPU: 6000}, 1)
 
@@ -261,7 +263,7 @@ def test_pages_follow_the_order_of_the_queue(seed):
     engine = world.engine
     usage = {f"{team}/a": rng.choice((1.0, 1.0, 5.0)) for team in "wxyz"}
     for key, amount in usage.items():
-        engine.set_local_queue(LocalQueue(key, "a", consumed=Consumed({"cpu": amount}, 0)))
+        engine.set_local_queue(LocalQueue(key, "a", consumed=ConsumedResources({"cpu": amount}, 0)))
     world.submit("victim", "a", cpus(1), priority=-1)
     world.settle()
     world.submit("x/sticky", "a", cpus(1), priority=1)
@@ -277,25 +279,29 @@ def test_pages_follow_the_order_of_the_queue(seed):
     def rows(places):
         return [(place.workload, place.in_cluster_queue, place.in_local_queue) for place in places]
 
-    assert rows(engine.position(fact.key) for fact in facts) == expected
+    assert rows(engine.workloads.position(fact.key) for fact in facts) == expected
     for offset in range(28):
-        assert rows(engine.pending_in_cluster_queue("a", offset, 4)) == expected[offset : offset + 4]
+        assert rows(engine.workloads.pending_in_cluster_queue("a", offset, 4)) == expected[offset : offset + 4]
         ours = [row for row in expected if row[0].local_queue == "x/a"]
-        assert rows(engine.pending_in_local_queue("x/a", offset, 2**62)) == ours[offset:]
+        assert rows(engine.workloads.pending_in_local_queue("x/a", offset, 2**62)) == ours[offset:]
 
 
 def test_past_usage_decays_and_a_penalty_is_merged_once():
     world = world_of(DECAYING, a={"quota": 20, **BY_USAGE})
     engine = world.engine
-    engine.set_workload(Reserved("ns/steady", "1", "ns/a", "a", 0, 0, 0, {CPU: 10_000}, admitted=True))
-    readings = [engine.sample("ns/a", now).resources.get("cpu") for now in (0, 300, 600)]
+    engine.set_workload(ReservedWorkload("ns/steady", "1", "ns/a", "a", 0, 0, 0, {CPU: 10_000}, admitted=True))
+    readings = [
+        engine.plugin(AdmissionFairSharingPlugin).sample("ns/a", now).resources.get("cpu") for now in (0, 300, 600)
+    ]
     assert readings == pytest.approx([0, 2.93, 5.0], abs=0.005)
     world.submit("new", "a", cpus(4))
     engine.decide(600)
-    assert engine.local_queue("ns/a").fair_usage == pytest.approx(6.17 / 20, abs=0.0005)
-    assert engine.sample("ns/a", 600).resources["cpu"] == pytest.approx(5.0)
-    world.restate("new", admitted=True)
-    assert [engine.sample("ns/a", 600).resources["cpu"] for _ in "12"] == pytest.approx([6.17, 6.17], abs=0.005)
+    assert engine.queues.local_queue("ns/a").fair_usage == pytest.approx(6.17 / 20, abs=0.0005)
+    assert engine.plugin(AdmissionFairSharingPlugin).sample("ns/a", 600).resources["cpu"] == pytest.approx(5.0)
+    world.refresh_workload("new", admitted=True)
+    assert [
+        engine.plugin(AdmissionFairSharingPlugin).sample("ns/a", 600).resources["cpu"] for _ in "12"
+    ] == pytest.approx([6.17, 6.17], abs=0.005)
 
 
 def test_a_penalty_is_withdrawn_when_the_workload_ends_unadmitted():
@@ -303,15 +309,15 @@ def test_a_penalty_is_withdrawn_when_the_workload_ends_unadmitted():
     world.submit("w", "a", cpus(4))
     world.engine.decide(0)
     world.finish("w")
-    assert world.engine.local_queue("ns/a").fair_usage == 0
+    assert world.engine.queues.local_queue("ns/a").fair_usage == 0
 
 
 def test_stored_usage_is_taken_only_when_it_is_later():
     engine = world_of(DECAYING, a={"quota": 4, **BY_USAGE}).engine
     figures = []
     for amount, at, weight in [(8, 100, 1), (1, 50, 2), (2, 200, 1), (2, 200, 0)]:
-        engine.set_local_queue(LocalQueue("ns/a", "a", weight=weight, consumed=Consumed({"cpu": amount}, at)))
-        figures.append(engine.local_queue("ns/a").fair_usage)
+        engine.set_local_queue(LocalQueue("ns/a", "a", weight=weight, consumed=ConsumedResources({"cpu": amount}, at)))
+        figures.append(engine.queues.local_queue("ns/a").fair_usage)
     assert figures == [2, 1, 0.5, math.inf]
 
 
@@ -325,11 +331,11 @@ def test_stored_usage_is_taken_only_when_it_is_later():
     ],
 )
 def test_with_no_weights_local_queues_rank_by_their_dominant_share_of_the_quota(weights, quota, first):
-    options = Options(admission_fair_sharing=AdmissionFairSharing(600, 300, weights))
+    options = SchedulerOptions(admission_fair_sharing=AdmissionFairSharingOptions(600, 300, weights))
     lender = {"quota": {"default": {"gpu": 16}}, "cohortName": "c"}
     world = world_of(options, a={"quota": {"default": {"gpu": 1, "memory": 1}}, **BY_USAGE}, lender=lender)
     for team, gpus, memory in (("many-gpus", 8, 32), ("few-gpus", 1, 64)):
-        used = Consumed({"gpu": gpus, "memory": memory * 2**30}, 0)
+        used = ConsumedResources({"gpu": gpus, "memory": memory * 2**30}, 0)
         world.engine.set_local_queue(LocalQueue(f"{team}/a", "a", consumed=used))
         world.submit(f"{team}/w", "a", (pod_set({"gpu": 1}),))
     world.add_queue(cluster_queue("a", with_groups({"quota": {"default": quota}, "cohortName": "c", **BY_USAGE})))
@@ -348,7 +354,7 @@ def test_local_queues_take_turns_within_one_pass():
 def test_the_heavier_user_is_preempted_first():
     world = world_of(DECAYING, a={"quota": 2, **BY_USAGE, **PREEMPTING})
     for team, used, priority in (("heavy", 9, 1), ("light", 1, 0)):
-        world.engine.set_local_queue(LocalQueue(f"{team}/a", "a", consumed=Consumed({"cpu": used}, 0)))
+        world.engine.set_local_queue(LocalQueue(f"{team}/a", "a", consumed=ConsumedResources({"cpu": used}, 0)))
         world.submit(f"{team}/w", "a", cpus(1), priority)
     world.settle()
     world.submit("urgent", "a", cpus(1), priority=5)
@@ -356,7 +362,7 @@ def test_the_heavier_user_is_preempted_first():
     assert world.take_preempted() == [("heavy/w", "InClusterQueue")]
 
 
-@pytest.mark.parametrize("options", [Options(), FAIR], ids=["classic", "fair"])
+@pytest.mark.parametrize("options", [SchedulerOptions(), FAIR], ids=["classic", "fair"])
 def test_a_chain_of_cohorts_may_be_deeper_than_the_stack(options, request):
     request.addfinalizer(partial(sys.setrecursionlimit, sys.getrecursionlimit()))
     sys.setrecursionlimit(len(inspect.stack(0)) + 80)
@@ -364,7 +370,7 @@ def test_a_chain_of_cohorts_may_be_deeper_than_the_stack(options, request):
     world = world_of(options, top={"quota": 2, "cohortName": "0", **reclaiming}, deep={"quota": 0, "cohortName": "99"})
     for level in range(MOST_COHORT_LEVELS - 1):
         world.engine.set_cohort(cohort(str(level + 1), {"parentName": str(level)}))
-    world.engine.set_workload(Reserved("ns/old", "u", "ns/deep", "deep", 0, 0, 0, {("unlisted", "cpu"): 1}))
+    world.engine.set_workload(ReservedWorkload("ns/old", "u", "ns/deep", "deep", 0, 0, 0, {("unlisted", "cpu"): 1}))
     world.submit("borrower", "deep", cpus(2))
     world.settle()
     world.submit("owner", "top", cpus(2))
@@ -387,7 +393,7 @@ def test_a_tree_past_the_depth_limit_is_inactive_until_it_is_cut_and_any_can_be_
     world.engine = world.engine.copy()
     world.settle()
     assert ("deep" in world.running, "other" in world.running) == (starts, True)
-    assert world.engine.cluster_queue("deep").too_deep is not starts
+    assert world.engine.queues.cluster_queue("deep").too_deep is not starts
     if not starts:
         assert render(world.why("deep")) == "ClusterQueue deep is in a tree of more than 100 levels of cohorts"
         world.engine.set_cohort(cohort(str(levels - 1), {}))
@@ -404,7 +410,7 @@ def test_a_tree_that_cannot_be_built_stalls_alone_until_it_is_mended():
     for name in "abc":
         world.submit(name, name, cpus(1))
     assert "the scheduler failed" in render(world.why("a"))
-    assert (world.engine.available("a", CPU), world.engine.cluster_queue("b").counts.pending) == (0, 1)
+    assert (world.engine.available("a", CPU), world.engine.queues.cluster_queue("b").counts.pending) == (0, 1)
     plan = world.engine.decide(0, on_fault=lambda subject, _: faults.append(subject))
     assert (admitted(plan), faults, world.engine.has_work) == (["ns/c"], ["c"], False)
     world.engine.set_cluster_queue(sound)

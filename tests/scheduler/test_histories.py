@@ -2,9 +2,9 @@ from dataclasses import replace
 
 import pytest
 
-from kueue.scheduler.engine import Engine
-from kueue.scheduler.facts import Options
-from tests.scheduler.world import FAIR, MOST_ROUNDS, World, cluster_queue, pod_set, replay, with_groups
+from kueue.scheduler import Engine
+from kueue.scheduler.model.inputs import SchedulerOptions
+from tests.scheduler.support.world import FAIR, MOST_ROUNDS, World, cluster_queue, pod_set, replay, with_groups
 from tests.support import traces
 from tests.support.shared import needs_shared
 from tests.support.traces import Outcome
@@ -27,7 +27,7 @@ DIFFERENT = {
 
 @pytest.mark.parametrize("history", traces.histories(), ids=lambda history: history.id)
 def test_every_step_ends_as_it_did_in_kueue(history):
-    world = World(Engine(FAIR if history.fair else Options()))
+    world = World(Engine(FAIR if history.fair else SchedulerOptions()))
     for number, (step, outcome) in enumerate(zip(history.steps, replay(history, world), strict=True)):
         change = DIFFERENT.get((history.id, number))
         assert outcome == (change(step.then) if change else step.then), f"step {number}: {step.submit or step.finish}"

@@ -7,16 +7,15 @@ from functools import partial
 
 import pytest
 
-from kueue.scheduler import passes
-from kueue.scheduler.decisions import Admit
-from kueue.scheduler.engine import Engine
-from kueue.scheduler.facts import Drain, Options, Protection
-from kueue.scheduler.quota import Sketch
-from kueue.scheduler.reasons import AwaitingTurn, Outranked
-from kueue.scheduler.victims import users
-from tests.scheduler import chance
-from tests.scheduler.timed import queue_of
-from tests.scheduler.world import World, cluster_queue, pod_set, with_groups
+from kueue.scheduler import Engine, passes
+from kueue.scheduler.cache.quota import UsageOverlay
+from kueue.scheduler.model.decisions import Admit
+from kueue.scheduler.model.inputs import Drain, Protection, SchedulerOptions
+from kueue.scheduler.model.reasons import AwaitingTurn, Outranked
+from kueue.scheduler.preemption.candidates import running_in_victim_order
+from tests.scheduler.support import chance
+from tests.scheduler.support.timed import queue_of
+from tests.scheduler.support.world import World, cluster_queue, pod_set, with_groups
 
 ALARM_SECONDS = 5  # A requeue that was put off is due within this time.
 
@@ -30,8 +29,11 @@ def one_pass(world, overdue=True):
     world.plan = world.engine.decide(world.now, is_overdue=lambda: overdue)
     for decision in world.plan.decisions:
         if isinstance(decision, Admit):
-            queue, usage = world.engine.forest.queues[decision.cluster_queue], world.engine.workload(decision.key).usage
-            assert all(Sketch().available(queue.accounts[pair]) >= 0 for pair in usage)
+            queue, usage = (
+                world.engine.forest.queues[decision.cluster_queue],
+                world.engine.workloads.get(decision.key).usage,
+            )
+            assert all(UsageOverlay().available(queue.accounts[pair]) >= 0 for pair in usage)
         world.observe(decision)
 
 
@@ -131,14 +133,14 @@ def test_a_copy_starts_a_paused_turn_again():
 
 def test_pods_that_become_ready_during_any_pause_let_the_next_one_start():
     for passes_before in range(1, 6):
-        world = World(Engine(Options(block_admission=True)))
+        world = World(Engine(SchedulerOptions(block_admission=True)))
         world.add_queue(cluster_queue("a", with_groups({"quota": 2})))
         world.submit("first", "a", (pod_set({"cpu": 1}),))
         world.schedule()
         world.submit("second", "a", (pod_set({"cpu": 1}),))
         for _ in range(passes_before):
             one_pass(world)
-        world.restate("first", pods_ready=True)
+        world.refresh_workload("first", pods_ready=True)
         come_to_rest(world, one_pass)
         assert set(world.running) == {"first", "second"}, passes_before
 
@@ -218,7 +220,7 @@ def disturb(world, case, rng):
             world.submitted[name] = replace(world.submitted[name], priority=rng.randrange(100))
             engine.set_workload(world.submitted[name])
         case 8 if running:
-            world.restate(rng.choice(running), reserved_at=world.now)
+            world.refresh_workload(rng.choice(running), reserved_at=world.now)
         case 9:
             world.engine = engine.copy()
         case _:
@@ -246,7 +248,7 @@ def test_any_fact_during_a_pause_overdraws_no_quota_and_spoils_no_list_of_victim
                     disturb(world, case, rng)
             for queue in world.engine.forest.queues.values():
                 kept, queue.users = queue.users, {}
-                assert kept == {pairs: users(queue, pairs) for pairs in kept}, seed
+                assert kept == {pairs: running_in_victim_order(queue, pairs) for pairs in kept}, seed
                 queue.users = kept
         restore(world, case)
         assert untried_at_rest(world) == [], seed

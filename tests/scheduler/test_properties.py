@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import pytest
 
-from kueue.scheduler.decisions import Admit, Cause, Preempt
-from kueue.scheduler.engine import Engine
-from kueue.scheduler.facts import AdmissionFairSharing, Flavor, LocalQueue, Reserved
-from kueue.scheduler.reasons import AwaitingTurn
-from tests.scheduler import chance
-from tests.scheduler.naive import Naive
-from tests.scheduler.naive_quota import Quotas, loads
-from tests.scheduler.world import World, short
+from kueue.scheduler import Engine
+from kueue.scheduler.model.decisions import Admit, Preempt, PreemptionCause
+from kueue.scheduler.model.inputs import AdmissionFairSharingOptions, Flavor, LocalQueue, ReservedWorkload
+from kueue.scheduler.model.reasons import AwaitingTurn
+from tests.scheduler.support import chance
+from tests.scheduler.support.naive import Naive
+from tests.scheduler.support.naive_quota import Quotas, loads
+from tests.scheduler.support.world import World, short
 
 MOST_EVICTIONS_IN_A_STEP = 40
 
@@ -25,8 +25,8 @@ class Audited(World):
         self.quotas = Quotas([*case.cohorts, *case.queues])
 
     def reserved(self):
-        facts = (self.engine.workload(fact.key) for fact in self.submitted.values())
-        return [fact for fact in facts if isinstance(fact, Reserved)]
+        facts = (self.engine.workloads.get(fact.key) for fact in self.submitted.values())
+        return [fact for fact in facts if isinstance(fact, ReservedWorkload)]
 
     def observe(self, decision):
         super().observe(decision)
@@ -50,7 +50,7 @@ def stumble(case, world, rng):
             if world.evicted and rng.random() < 0.1:
                 name = rng.choice(sorted(world.evicted))
                 world.evicted.remove(name)
-                world.restate(name, evicted=False, preemptor_uid=None)
+                world.refresh_workload(name, evicted=False, preemptor_uid=None)
             elif names := sorted(world.evicted or (world.running if rng.random() < 0.1 else ())):
                 world.release(rng.choice(names))
             world.now += rng.choice((0, 0, 2))
@@ -72,20 +72,20 @@ def test_the_figures_equal_a_recount_and_each_change_is_reported(seed):
     world = case.install(Audited(case))
     engine, quotas, last = world.engine, world.quotas, {}
     for _ in stumble(case, world, random.Random(seed)):
-        reserved, changed = world.reserved(), engine.take_changed()
+        reserved, changed = world.reserved(), engine.queues.take_changed()
         load = loads(reserved)
         for name in quotas.specs:
             usage = {pair: amount for pair in quotas.pairs() if (amount := quotas.usage(name, pair, load))}
             if quotas.is_queue(name):
-                figures = engine.cluster_queue(name)
+                figures = engine.queues.cluster_queue(name)
                 ours = [fact for fact in world.submitted.values() if fact.local_queue == f"ns/{name}"]
                 reserving = sum(fact.cluster_queue == name for fact in reserved)
-                assert figures.reserved == figures.admitted == engine.local_queue(f"ns/{name}").reserved == usage
-                assert figures.counts == engine.local_queue(f"ns/{name}").counts
+                assert figures.reserved == figures.admitted == engine.queues.local_queue(f"ns/{name}").reserved == usage
+                assert figures.counts == engine.queues.local_queue(f"ns/{name}").counts
                 assert (figures.counts.reserving, figures.counts.pending) == (reserving, len(ours) - reserving)
                 assert all(engine.available(name, pair) == quotas.available(name, pair, load) for pair in usage)
             else:
-                assert engine.cohort(name).usage == usage
+                assert engine.queues.cohort(name).usage == usage
             assert last.get(name, usage) == usage or name in changed.cluster_queues | changed.cohorts
             last[name] = usage
 
@@ -113,7 +113,7 @@ def audit_victims(world, decision, reserved):
     request = world.engine.forest.queues[name].tree.holds[decision.preemptor].usage
     victims = {victim.key for victim in decision.victims}
     assert quotas.fits(name, request, loads(fact for fact in reserved if fact.key not in victims))
-    reclaims = any(victim.cause is not Cause.IN_CLUSTER_QUEUE for victim in decision.victims)
+    reclaims = any(victim.cause is not PreemptionCause.IN_CLUSTER_QUEUE for victim in decision.victims)
     for spared in victims:
         left = loads(fact for fact in reserved if fact.key not in victims - {spared})
         would_borrow = not world.engine.options.fair_sharing and quotas.borrows(name, request, [*left, (name, request)])
@@ -132,20 +132,23 @@ def test_preemption_comes_to_rest_and_leaves_nobody_waiting_for_no_reason(seed):
     world.now += 1000
     world.settle()
     for queue in case.queues:
-        if len(queue.resource_groups[0].flavors) == 1 and not world.engine.cluster_queue(queue.name).counts.ready:
-            for place in world.engine.pending_in_cluster_queue(queue.name, 0, 100):
+        if (
+            len(queue.resource_groups[0].flavors) == 1
+            and not world.engine.queues.cluster_queue(queue.name).counts.ready
+        ):
+            for place in world.engine.workloads.pending_in_cluster_queue(queue.name, 0, 100):
                 assert world.why(short(place.workload.key)) != AwaitingTurn()
 
 
 @pytest.mark.parametrize("seed", range(600, 660))
 def test_the_order_of_a_batch_of_facts_does_not_change_the_decisions(seed):
-    case, rng = chance.case(seed, admission_fair_sharing=AdmissionFairSharing(600, 300)), random.Random(seed)
+    case, rng = chance.case(seed, admission_fair_sharing=AdmissionFairSharingOptions(600, 300)), random.Random(seed)
     half = replace(case, steps=case.steps[:9])
     world = half.install(World(Engine(case.options)))
     list(stumble(half, world, rng))
     for step in case.steps[9:]:
         chance.apply(step, world)
-    facts = [("set_workload", world.engine.workload(fact.key)) for fact in world.submitted.values()]
+    facts = [("set_workload", world.engine.workloads.get(fact.key)) for fact in world.submitted.values()]
     facts += [("set_flavor", Flavor(name)) for name in chance.FLAVORS]
     facts += [("set_cohort", cohort) for cohort in case.cohorts]
     facts += [("set_cluster_queue", replace(queue, usage_based=seed % 2 == 0)) for queue in case.queues]
@@ -155,7 +158,7 @@ def test_the_order_of_a_batch_of_facts_does_not_change_the_decisions(seed):
         engine = Engine(case.options)
         for method, fact in rng.sample(facts, len(facts)):
             getattr(engine, method)(fact)
-            engine.why(rng.choice(list(world.submitted.values())).key)
+            engine.workloads.why(rng.choice(list(world.submitted.values())).key)
         plans.append(engine.decide(world.now))
     assert plans[0] == plans[1] == plans[2]
 
@@ -166,9 +169,9 @@ def test_a_copy_decides_as_the_original_does_and_leaves_it_alone(seed):
     world = case.install(World(Engine(case.options)))
     for step in case.steps:
         chance.apply(step, world)
-        before = pickle.dumps([world.engine.workload(fact.key) for fact in world.submitted.values()])
+        before = pickle.dumps([world.engine.workloads.get(fact.key) for fact in world.submitted.values()])
         foreseen = world.engine.copy().decide(world.now)
-        assert before == pickle.dumps([world.engine.workload(fact.key) for fact in world.submitted.values()])
+        assert before == pickle.dumps([world.engine.workloads.get(fact.key) for fact in world.submitted.values()])
         world.plan = world.engine.decide(world.now)
         assert world.plan == foreseen
         for decision in foreseen.decisions:
@@ -219,10 +222,10 @@ def test_an_engine_that_is_told_of_each_change_ends_like_a_new_one(seed):
     for queue in case.queues:
         new.set_local_queue(LocalQueue(f"ns/{queue.name}", queue.name))
     for fact in world.submitted.values():
-        new.set_workload(engine.workload(fact.key))
-    assert engine.cohort_names() == new.cohort_names()
-    assert list(map(engine.cohort, new.cohort_names())) == list(map(new.cohort, new.cohort_names()))
+        new.set_workload(engine.workloads.get(fact.key))
+    assert engine.queues.cohort_names() == new.cohort_names()
+    assert list(map(engine.queues.cohort, new.cohort_names())) == list(map(new.cohort, new.cohort_names()))
     for queue in case.queues:
-        old_figures, new_figures = engine.cluster_queue(queue.name), new.cluster_queue(queue.name)
+        old_figures, new_figures = engine.queues.cluster_queue(queue.name), new.cluster_queue(queue.name)
         assert old_figures.counts.pending == new_figures.counts.pending
         assert replace(old_figures, counts=None) == replace(new_figures, counts=None)

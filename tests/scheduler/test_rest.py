@@ -3,11 +3,11 @@
 import random
 from dataclasses import replace
 
-from kueue.answers.playback import Playback
-from kueue.scheduler.engine import Engine
-from kueue.scheduler.facts import AdmissionFairSharing, LocalQueue, Waiting
-from tests.scheduler import chance
-from tests.scheduler.world import World
+from kueue.analysis.simulator import Simulator
+from kueue.scheduler import Engine
+from kueue.scheduler.model.inputs import AdmissionFairSharingOptions, LocalQueue, WaitingWorkload
+from tests.scheduler.support import chance
+from tests.scheduler.support.world import World
 
 
 class Restful(Engine):
@@ -21,7 +21,7 @@ def test_two_holds_that_displace_each_other_do_not_wake_the_parked_without_end()
     rng, case = random.Random(192), chance.case(192, length=36)
     case.queues = [replace(queue, usage_based=rng.random() < 0.7) for queue in case.queues]
     engine = case.install(
-        World(Restful(replace(case.options, admission_fair_sharing=AdmissionFairSharing(30, 10))))
+        World(Restful(replace(case.options, admission_fair_sharing=AdmissionFairSharingOptions(30, 10))))
     ).engine
     for queue in case.queues:
         engine.set_local_queue(LocalQueue(f"b/{queue.name}", queue.name))
@@ -32,8 +32,8 @@ def test_two_holds_that_displace_each_other_do_not_wake_the_parked_without_end()
         now += rng.expovariate(1 / rng.choice((0.3, 1)))
         seconds[key := f"ns/w{number}"] = rng.randint(1, 20)
         local = f"{rng.choice(('ns', 'b'))}/{rng.choice(case.queues).name}"
-        arrivals.append(Waiting(key, f"u{number}", local, rng.randrange(3), now, rng.choice(shapes)))
+        arrivals.append(WaitingWorkload(key, f"u{number}", local, rng.randrange(3), now, rng.choice(shapes)))
     events = list(
-        Playback(engine, 2000, lambda fact: seconds[fact.key], rng.choice((0, 0, 1.5))).play(arrivals, until=2140)
+        Simulator(engine, 2000, lambda fact: seconds[fact.key], rng.choice((0, 0, 1.5))).play(arrivals, until=2140)
     )
     assert events[-1].at > 2130

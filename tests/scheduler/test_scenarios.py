@@ -6,11 +6,10 @@ from pathlib import Path
 import pytest
 import yaml
 
-from kueue.scheduler.engine import Engine
-from kueue.scheduler.facts import Flavor, Options
-from kueue.scheduler.messages import render
+from kueue.scheduler import Engine, render
+from kueue.scheduler.model.inputs import Flavor, SchedulerOptions
 from kueue.selectors import Taint, Toleration
-from tests.scheduler.world import FAIR, World, cluster_queue, cohort, pod_set, with_groups
+from tests.scheduler.support.world import FAIR, World, cluster_queue, cohort, pod_set, with_groups
 
 FILES = sorted(Path(__file__).with_name("scenarios").glob("*.yaml"))
 SCENARIOS = [scenario for path in FILES for scenario in yaml.safe_load_all(path.read_text())]
@@ -31,7 +30,7 @@ def test_scenario(scenario):
 
 
 def new_engine(scenario):
-    return Engine(replace(FAIR if scenario.get("fairSharing") else Options(), **scenario.get("options", {})))
+    return Engine(replace(FAIR if scenario.get("fairSharing") else SchedulerOptions(), **scenario.get("options", {})))
 
 
 def configure(world, section):
@@ -64,9 +63,9 @@ def act(world, step, scenario):
     elif "release" in step:
         world.release(step["release"])
     elif "podsReady" in step:
-        world.restate(step["podsReady"], pods_ready=True)
+        world.refresh_workload(step["podsReady"], pods_ready=True)
     elif "restart" in step:
-        facts = [world.engine.workload(fact.key) for fact in world.submitted.values()]
+        facts = [world.engine.workloads.get(fact.key) for fact in world.submitted.values()]
         world.engine = new_engine(scenario)
         for fact in facts:
             world.engine.set_workload(fact)

@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import pytest
 
-from kueue.scheduler import facts
+from kueue.scheduler import inputs
 from tests.support.engines import PAIR, engine_of, queue, waiting
 
 
 @pytest.mark.parametrize(("strict", "first"), [(False, "a/preemptor"), (True, "a/too-big")])
 def test_a_standby_lists_a_preemptor_where_the_leader_keeps_it(strict, first):
     standby = engine_of(queue("a", 1, strict_fifo=strict))
-    victim = facts.Reserved(
+    victim = inputs.ReservedWorkload(
         key="a/victim",
         uid="victim",
         local_queue="a/main",

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import orjson
 
 from kueue.api import resources
-from kueue.kube.errors import Forbidden, KubeError, NotFound, Undecided, Unreachable
+from kueue.kube.client.errors import Forbidden, KubeError, NotFound, Undecided, Unreachable
 from kueue.objects import builtin, make_key
 from kueue.objects.patches import merged
 from tests.simulation.selection import selects

@@ -9,12 +9,12 @@ from unittest import mock
 
 from kueue.api.config import load
 from kueue.controllers import wiring
-from kueue.controllers.context import Context
+from kueue.controllers.runtime.context import Context
 from kueue.install.naming import Install
-from kueue.jobs.batch import BatchJob
-from kueue.kube.cache import Cache
-from kueue.kube.client import Client
-from kueue.kube.tasks import first_of
+from kueue.jobs.kinds.batch import BatchJob
+from kueue.kube.client.rest import Client
+from kueue.kube.informer.informer import Informer
+from kueue.kube.runtime.tasks import first_of
 from kueue.metrics import gauges
 from tests.simulation.network import PLAYED
 
@@ -41,9 +41,7 @@ class Replica:
 
     def scrape(self):
         lines = []
-        for metric, values, value in gauges.samples(
-            self.context.picture, lambda _: True, resources=True, standby=False
-        ):
+        for metric, values, value in gauges.samples(self.context.state, lambda _: True, resources=True, standby=False):
             labels = ",".join(f'{name}="{text}"' for name, text in zip(metric.labels, values, strict=False))
             lines.append(f"{metric.name}{{{labels}}} {value}")
         return "\n".join(lines)
@@ -56,7 +54,7 @@ class Replica:
 @contextlib.contextmanager
 def trimmed():
     """Saves time: the kinds that are not played have no watch and few controllers, and a first retry comes later."""
-    watch = Cache.run
+    watch = Informer.run
 
     async def run(self):
         if self.resource.plural in PLAYED:
@@ -64,9 +62,9 @@ def trimmed():
         self._mark_current(math.inf)
 
     with (
-        mock.patch.object(Cache, "run", run),
+        mock.patch.object(Informer, "run", run),
         mock.patch.multiple(wiring, **dict.fromkeys(_IDLE, lambda *_: None)),
-        mock.patch("kueue.kube.workqueue.FIRST_RETRY_SECONDS", 0.04),
+        mock.patch("kueue.kube.runtime.workqueue.FIRST_RETRY_SECONDS", 0.04),
     ):
         yield
 

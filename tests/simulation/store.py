@@ -8,7 +8,7 @@ import time
 from collections import defaultdict
 from typing import NamedTuple
 
-from kueue.kube.errors import AlreadyExists, Conflict, NotFound
+from kueue.kube.client.errors import AlreadyExists, Conflict, NotFound
 from kueue.objects import dig, key_of
 from kueue.objects.meta import finalizers_of, is_deleting
 from kueue.objects.patches import merged

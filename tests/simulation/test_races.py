@@ -6,9 +6,9 @@ import time
 
 from kueue.api import names
 from kueue.audit import KINDS, Auditor
-from kueue.controllers.charged_pods import FIRST_PODS_SECONDS
-from kueue.controllers.fences import FENCE
-from kueue.kube.errors import Unreachable
+from kueue.controllers.admission.fences import FENCE
+from kueue.controllers.jobs.charged_pods import FIRST_PODS_SECONDS
+from kueue.kube.client.errors import Unreachable
 from kueue.objects import annotations_of, builtin, dig
 from tests.simulation import clock
 from tests.simulation.network import Link, Weather

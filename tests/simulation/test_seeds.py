@@ -7,12 +7,12 @@ from pathlib import Path
 
 import pytest
 
-from kueue.controllers.queue_status import QueueStatusController
-from kueue.controllers.scheduling import Scheduling
-from kueue.jobs.batch import BatchJob
-from kueue.kube.errors import Undecided
+from kueue.controllers.admission.scheduling import Scheduling
+from kueue.controllers.core.queue_status import QueueStatusController
+from kueue.jobs.kinds.batch import BatchJob
+from kueue.kube.client.errors import Undecided
 from kueue.lifecycle.pod import Pod
-from kueue.scheduler.records import Tree
+from kueue.scheduler.cache.records import RootCohort
 from tests.simulation.disruptions import DISRUPTIONS
 from tests.simulation.network import WATCH_FAULTS, WRITE_FAULTS
 from tests.simulation.world import play
@@ -49,9 +49,9 @@ def forget_a_doubtful_admission(patch):
         try:
             await reserve(self, key, *rest)
         except Undecided:
-            self._picture.roll_back(key, "no verdict")
-            self._context.picture_changed.set()
-            self._context.restate_after(key, 1)
+            self._state.roll_back(key, "no verdict")
+            self._context.state_changed.set()
+            self._context.refresh_workload_after(key, 1)
 
     patch.setattr(Scheduling, "_reserve", forgetful)
 
@@ -79,7 +79,7 @@ def miss_changes_of_the_figures(patch):
 
 
 def never_wake_parked_work(patch):
-    patch.setattr(Tree, "want_wake", lambda *_: None)
+    patch.setattr(RootCohort, "want_wake", lambda *_: None)
 
 
 @pytest.mark.parametrize(

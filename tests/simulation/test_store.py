@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from kueue.api.resources import WORKLOADS
 from kueue.install import manifests
-from kueue.kube.client import Client
-from kueue.kube.errors import ApiError
-from kueue.kube.own_writes import is_gone
+from kueue.kube.client.errors import ApiError
+from kueue.kube.client.rest import Client
+from kueue.kube.informer.own_writes import is_gone
 from kueue.objects import dig, key_of
 from kueue.objects.builtin import CRDS, JOBS, PODS
 from kueue.objects.meta import finalizers_of, is_deleting
@@ -15,7 +15,8 @@ from kueue.objects.patches import merged
 from kueue.sandbox.nodes import node
 from tests.simulation.network import Link, Weather
 from tests.simulation.store import PROPAGATION_POLICIES, Store
-from tests.support import builders, pods, termination
+from tests.support import builders, pods
+from tests.support.live import termination
 
 COPIES = replace(WORKLOADS, group="copies.example.com")  # The manager leaves these alone.
 

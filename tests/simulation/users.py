@@ -5,12 +5,13 @@ import contextlib
 import time
 
 from kueue.api import names
-from kueue.kube.errors import AlreadyExists
+from kueue.kube.client.errors import AlreadyExists
 from kueue.objects import builtin
 from kueue.objects.patches import merged
 from kueue.objects.times import format_time
 from tests.simulation.store import PROPAGATION_POLICIES
-from tests.support import builders, termination
+from tests.support import builders
+from tests.support.live import termination
 
 NAMESPACE = "ns"
 PRIORITIES = {"low": 0, "middle": 5, "high": 10}

@@ -14,7 +14,7 @@ import orjson
 
 from kueue.audit import KINDS, Auditor, ByTime, Violation
 from kueue.audit.pods import MAY_CHARGE_SECONDS
-from kueue.controllers.budgets import RECOUNT_SECONDS
+from kueue.controllers.accounting.budgets import RECOUNT_SECONDS
 from kueue.objects import key_of
 from kueue.objects.meta import is_deleting
 from kueue.objects.patches import merge_diff
@@ -60,8 +60,8 @@ def play(seed, **weather):
     with (
         trimmed(),
         mock.patch.multiple(logger, handlers=[_Exceptions(outcome)], propagate=False),
-        mock.patch("kueue.kube.watch.random", jitter := random.Random(seed)),
-        mock.patch("kueue.kube.cache.random", jitter),
+        mock.patch("kueue.kube.informer.watch.random", jitter := random.Random(seed)),
+        mock.patch("kueue.kube.informer.informer.random", jitter),
     ):
         try:
             clock.run(World(seed, outcome, weather).run())

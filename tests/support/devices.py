@@ -2,7 +2,7 @@
 
 from kueue.objects.builtin import DEVICE_CLASSES, RESOURCE_CLAIM_TEMPLATES, RESOURCE_SLICES
 from tests.support.builders import make
-from tests.support.kubernetes_version import MINOR
+from tests.support.live.kubernetes_version import MINOR
 
 HAS_DEVICE_API = MINOR >= 34
 DRIVER = "gpu.example.com"

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from kueue.api import names
 from kueue.jobs import rules as job_rules
-from kueue.jobs.batch import BatchJob
+from kueue.jobs.kinds.batch import BatchJob
 from kueue.jobs.remote import nomination, rules
 from kueue.jobs.remote.kinds import BatchJobs
 from kueue.jobs.remote.situation import READ_AGAIN, Overview, Policy, There, Visit
@@ -107,12 +107,12 @@ class World:
         workload, job = self.workload, self.home["Job"]
         common = KIND.adapter, job, {}, PriorityClasses({}, {}), SETTINGS, self.now
         if workload is None:
-            step = next_step(job_rules.WITHOUT_WORKLOAD, job_rules.Situation(*common))
+            step = next_step(job_rules.WITHOUT_WORKLOAD, job_rules.JobContext(*common))
         elif self.chance.random() < 0.5:
             step = next_step(job_rules.WITH_WORKLOAD, job_rules.Paired(*common, workload))
         else:
             step = next_step(
-                workload_rules.RULES, workload_rules.Situation(workload, {"spec": {}}, QUEUE, SETTINGS, self.now)
+                workload_rules.RULES, workload_rules.WorkloadContext(workload, {"spec": {}}, QUEUE, SETTINGS, self.now)
             )
             if step is None and not (workload.reserved or workload.finished or is_deleting(workload.obj)):
                 step = transitions.reserve(workload, ADMISSION, QUEUE, SETTINGS, self.now)

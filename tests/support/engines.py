@@ -1,27 +1,26 @@
 """Small engines for the tests of what is played on them. Amounts are whole CPUs."""
 
-from kueue.scheduler import facts
-from kueue.scheduler.engine import Engine
+from kueue.scheduler import Engine, inputs
 from kueue.selectors import Selector
 
 PAIR = ("default", "cpu")
 
 
 def queue(name, cpus, cohort=None, **spec):
-    group = facts.ResourceGroup(("cpu",), ("default",), {PAIR: facts.Quota(cpus * 1000)})
-    return facts.ClusterQueue(name, cohort, (group,), Selector(), **spec)
+    group = inputs.ResourceGroup(("cpu",), ("default",), {PAIR: inputs.Quota(cpus * 1000)})
+    return inputs.ClusterQueue(name, cohort, (group,), Selector(), **spec)
 
 
 def engine_of(*queues, **options):
     """Each ClusterQueue has the LocalQueue `main` in a namespace of its own name."""
-    engine = Engine(facts.Options(**options))
-    engine.set_flavor(facts.Flavor("default"))
+    engine = Engine(inputs.SchedulerOptions(**options))
+    engine.set_flavor(inputs.Flavor("default"))
     for each in queues:
         engine.set_cluster_queue(each)
-        engine.set_local_queue(facts.LocalQueue(f"{each.name}/main", each.name))
+        engine.set_local_queue(inputs.LocalQueue(f"{each.name}/main", each.name))
     return engine
 
 
 def waiting(key, cpus=1, at=0.0, priority=0):
-    pod_sets = (facts.PodSet("main", 1, (("cpu", cpus * 1000),)),)
-    return facts.Waiting(key, key, f"{key.partition('/')[0]}/main", priority, at, pod_sets)
+    pod_sets = (inputs.PodSet("main", 1, (("cpu", cpus * 1000),)),)
+    return inputs.WaitingWorkload(key, key, f"{key.partition('/')[0]}/main", priority, at, pod_sets)

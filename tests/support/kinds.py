@@ -16,7 +16,7 @@ from kueue.objects.builtin import CRDS, JOBS
 from kueue.objects.conditions import is_true
 from kueue.objects.patches import clone
 from tests.support import builders, widgets
-from tests.support.kubernetes_version import MINOR
+from tests.support.live.kubernetes_version import MINOR
 from tests.support.shared import SHARED, shared_crd
 from tests.support.waiting import eventually
 

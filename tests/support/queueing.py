@@ -3,7 +3,7 @@
 import time
 
 from kueue.api.resources import ADMISSION_CHECKS
-from kueue.kube.errors import Conflict
+from kueue.kube.client.errors import Conflict
 from kueue.objects.conditions import find_condition, set_condition
 from kueue.objects.patches import clone, fenced_diff
 from kueue.objects.times import format_time

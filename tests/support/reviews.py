@@ -7,17 +7,17 @@ from aiohttp.test_utils import TestClient, TestServer
 
 from kueue.api import validation
 from kueue.api.frameworks import FRAMEWORKS
-from kueue.cluster.scope import Scope
 from kueue.install.webhooks import CONVERSION_PATH, Hook
 from kueue.jobs.registry import adapters_for
 from kueue.jobs.remote.kinds import Kinds
 from kueue.objects import builtin, key_of
+from kueue.state.scope import Scope
 from kueue.webhooks.app import application
 from kueue.webhooks.lookup import Lookup
 from tests.support import builders as b
 from tests.support import kinds, pods
-from tests.support.cluster import resource_of
-from tests.support.pictures import FedPicture
+from tests.support.live.cluster import resource_of
+from tests.support.states import FedClusterState
 
 JOBS = {
     **{kind: sample.job() for kind, sample in kinds.SAMPLES.items() if kind != "Render"},
@@ -33,9 +33,9 @@ _CONFIGURATION = {
 
 
 class Webhooks:
-    def __init__(self, client, picture):
+    def __init__(self, client, state):
         self.client = client
-        self.picture = picture
+        self.state = state
 
     async def post(self, path, **request):
         body = {"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": {"uid": "1", **request}}
@@ -55,21 +55,23 @@ class Webhooks:
 @contextlib.asynccontextmanager
 async def webhooks(*others):
     """`others` are stored objects of the kinds that the picture does not hold."""
-    picture = FedPicture("\n".join(f"{key}: {orjson.dumps(value).decode()}" for key, value in _CONFIGURATION.items()))
-    picture.put(b.make(builtin.NAMESPACES, "team", labels={"kubernetes.io/metadata.name": "team"}))
-    picture.put(b.flavor("spot"), b.cluster_queue("main", {"spot": {"cpu": 8}}), b.local_queue("main", "main"))
+    state = FedClusterState(
+        "\n".join(f"{key}: {orjson.dumps(value).decode()}" for key, value in _CONFIGURATION.items())
+    )
+    state.put(b.make(builtin.NAMESPACES, "team", labels={"kubernetes.io/metadata.name": "team"}))
+    state.put(b.flavor("spot"), b.cluster_queue("main", {"spot": {"cpu": 8}}), b.local_queue("main", "main"))
     needed = {(each["kind"], key_of(each)): each for sample in kinds.SAMPLES.values() for each in sample.needs}
     needed |= {(each["kind"], each["metadata"]["name"]): each for each in others}
 
     def cached(resource, key):
-        return picture.stored(resource, key) or needed.get((resource.kind, key.rpartition("/")[2]))
+        return state.stored(resource, key) or needed.get((resource.kind, key.rpartition("/")[2]))
 
     async def fetch(resource, key):
         return cached(resource, key)
 
-    config = picture.config
+    config = state.config
     adapters = adapters_for(config.integrations, cached)
-    lookup = Lookup(picture, cached, fetch, Kinds(config, adapters).of)
+    lookup = Lookup(state, cached, fetch, Kinds(config, adapters).of)
     app = application(lookup, Scope.from_config(config), adapters, validation.Options(), config.integrations.frameworks)
     async with TestClient(TestServer(app)) as client:
-        yield Webhooks(client, picture)
+        yield Webhooks(client, state)

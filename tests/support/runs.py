@@ -1,6 +1,6 @@
 """Runs for the tests of their record."""
 
-from kueue.cluster.runs.run import Held, Run
+from kueue.accounting.run import Held, Run
 
 
 def run(number=0, *, start=1000, seconds=60, cpus=1, borrowed=0, **fields):

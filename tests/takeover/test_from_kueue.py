@@ -1,8 +1,8 @@
 import pytest
 
-from tests.support.from_kueue import Story
-from tests.support.simulated_node import simulated_node
-from tests.support.takeover import peer
+from tests.support.live.from_kueue import Story
+from tests.support.live.simulated_node import simulated_node
+from tests.support.live.takeover import peer
 
 
 @pytest.mark.timeout(900)

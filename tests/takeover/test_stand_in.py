@@ -6,14 +6,14 @@ from datetime import UTC, datetime
 
 import pytest
 
-from kueue.cli.doctor import CHECKS
+from kueue.cli.doctor.command import CHECKS
 from kueue.install import manifests
-from kueue.kube.certificates import Lifetimes, maintain
+from kueue.kube.certs.self_signed import Lifetimes, maintain
 from kueue.objects import builtin
 from tests.support import builders
 from tests.support.chart import named, of_kind
-from tests.support.simulated_node import NAMES, simulated_node
-from tests.support.takeover import Takeover, wait_for_endpoints, wait_until_healthy
+from tests.support.live.simulated_node import NAMES, simulated_node
+from tests.support.live.takeover import Takeover, wait_for_endpoints, wait_until_healthy
 
 SCAFFOLDED = {"control-plane": "controller-manager"}
 HELM_LABELS = {"app.kubernetes.io/name": "kueue", "app.kubernetes.io/instance": "kueue"}

@@ -11,18 +11,18 @@ import aiohttp
 import pytest
 
 from kueue.api.resources import VERSIONS, VISIBILITY_GROUP
-from kueue.controllers.context import Context
-from kueue.controllers.scheduling import Scheduling
-from kueue.kube.tls_options import TlsOptions
+from kueue.controllers.admission.scheduling import Scheduling
+from kueue.controllers.runtime.context import Context
+from kueue.kube.serving.tls_options import TlsOptions
 from kueue.manager.observability import Observability
 from kueue.objects.builtin import NAMESPACES
 from kueue.sandbox.pki import Authority
 from kueue.visibility.routes import ROUTES
 from tests.support.builders import cluster_queue, job, local_queue, make, workload
 from tests.support.configuration import configured
-from tests.support.observing import Series, admin_token, ask, get
+from tests.support.live.observing import Series, admin_token, ask, get
+from tests.support.live.tls import loopback_bundle, trusting
 from tests.support.schemas import conforms
-from tests.support.tls import loopback_bundle, trusting
 from tests.support.waiting import eventually
 
 PAGE = Path(__file__).parents[2] / "docs/api.md"
@@ -303,7 +303,7 @@ async def test_until_its_caches_sync_a_replica_serves_discovery_but_no_queue(clu
             assert Series((await fetch(ports[1], "/metrics")).text).value("kueue_py_caches_synced") == 0
 
             following = tasks.create_task(context.follow())
-            await context.caches.synced.wait()
+            await context.informers.synced.wait()
             assert (await fetch(ports[0], whole(cluster))).json["items"] == []
             following.cancel()
 

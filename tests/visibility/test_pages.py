@@ -4,11 +4,11 @@ import orjson
 import pytest
 
 from kueue.visibility import pending
-from kueue.visibility.oracle import Oracle
 from kueue.visibility.refusal import RefusalError
 from kueue.visibility.route import Query
+from kueue.visibility.what_if import WhatIfService
 from tests.support.builders import cluster_queue, flavor, local_queue, workload
-from tests.support.pictures import FedPicture
+from tests.support.states import FedClusterState
 
 OFFSET, LIMIT = pending.PAGING
 NAMES = [f"w{number:02}" for number in range(25)]
@@ -40,23 +40,23 @@ def test_paging_that_is_no_number_is_refused_by_name(text):
 
 
 @pytest.fixture
-def picture(monkeypatch):
+def state(monkeypatch):
     monkeypatch.setattr(pending, "SLICE", 10)
-    picture = FedPicture()
-    picture.put(flavor("f"), cluster_queue("all", {"f": {"cpu": 0}}), local_queue("main", "all"), *map(workload, NAMES))
-    return picture
+    state = FedClusterState()
+    state.put(flavor("f"), cluster_queue("all", {"f": {"cpu": 0}}), local_queue("main", "all"), *map(workload, NAMES))
+    return state
 
 
 @pytest.fixture(
     params=[(pending.in_cluster_queue, "all"), (pending.in_local_queue, "team/main")], ids=["cluster", "local"]
 )
-def names(request, picture):
+def names(request, state):
     answer, key = request.param
 
     async def read(offset=0, limit=1000):
         reply = orjson.loads(
             orjson.dumps(
-                await answer(Query(picture, key, {"offset": offset, "limit": limit}, Oracle(picture, picture.config)))
+                await answer(Query(state, key, {"offset": offset, "limit": limit}, WhatIfService(state, state.config)))
             )
         )
         return [item["metadata"]["name"] for item in reply["items"]]
@@ -70,13 +70,13 @@ async def test_a_page_in_slices_is_the_same_page(names, offset, limit):
 
 
 @pytest.mark.parametrize("leaving", [NAMES[:4], NAMES[7:10], NAMES[:10]])
-async def test_a_long_page_misses_nobody_when_those_ahead_leave_meanwhile(picture, names, leaving):
+async def test_a_long_page_misses_nobody_when_those_ahead_leave_meanwhile(state, names, leaving):
     for name in leaving:
-        asyncio.get_running_loop().call_soon(picture.drop, workload(name))
+        asyncio.get_running_loop().call_soon(state.drop, workload(name))
     assert await names() == NAMES
 
 
 @pytest.mark.parametrize("moved", ["w02", "w09"])
-async def test_a_long_page_lists_everyone_once_when_one_moves_back_meanwhile(picture, names, moved):
-    asyncio.get_running_loop().call_soon(picture.put, workload(moved, priority=-1))
+async def test_a_long_page_lists_everyone_once_when_one_moves_back_meanwhile(state, names, moved):
+    asyncio.get_running_loop().call_soon(state.put, workload(moved, priority=-1))
     assert await names() == NAMES

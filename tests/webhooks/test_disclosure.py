@@ -8,16 +8,16 @@ import pytest
 
 from kueue.api import names
 from kueue.api.frameworks import FRAMEWORKS
-from kueue.cluster.hints import local_queue_hint, priority_class_hint
 from kueue.install.webhooks import CHILD_PATHS
 from kueue.jobs.pods.parents import growth_errors
 from kueue.lifecycle.priority import MissingClass
 from kueue.objects import builtin
 from kueue.objects.patches import clone, merged
+from kueue.state.status.hints import local_queue_hint, priority_class_hint
 from tests.support import builders as b
 from tests.support import kinds, pods
-from tests.support.pictures import FedPicture
 from tests.support.reviews import JOBS, webhooks
+from tests.support.states import FedClusterState
 
 # Every stored name that no request gives has "secret" in it, and every stored figure has 777.
 SECRET = re.compile("secret|777", re.IGNORECASE)
@@ -45,7 +45,7 @@ def told(reply):
 async def server():
     quota = {"secret-flavor": {"cpu": 777, "secret.io/gpu": 777}}
     async with webhooks() as server:
-        server.picture.put(
+        server.state.put(
             b.flavor("secret-flavor"),
             b.cohort("secret-cohort", quota),
             b.cluster_queue("secret-queue", quota, cohortName="secret-cohort"),
@@ -57,7 +57,7 @@ async def server():
             b.priority_class("secret-class", 777),
             b.workload("running", "busy", cpu=777),
         )
-        server.picture.schedule()
+        server.state.schedule()
         yield server
 
 
@@ -88,7 +88,7 @@ async def test_a_reply_tells_nothing_of_the_stored_queues(server, obj):
 
 
 async def test_the_refusal_of_a_deep_cohort_does_not_tell_the_depth(server):
-    server.picture.put(*(b.cohort(f"level-{n}", parentName=f"level-{n + 1}") for n in range(120)))
+    server.state.put(*(b.cohort(f"level-{n}", parentName=f"level-{n + 1}") for n in range(120)))
     reply = await server.review("validate", b.cohort("new", parentName="level-0"))
     assert re.findall(r"\d+", reply["status"]["message"]) == ["100"]
 
@@ -111,12 +111,12 @@ async def test_the_refusal_of_a_childs_edit_does_not_name_its_ancestors():
 
 
 def test_the_refusal_of_a_stateful_sets_growth_does_not_tell_its_size():
-    picture = FedPicture()
-    picture.put(b.flavor("spot"), b.cluster_queue("main", {"spot": {"cpu": 999}}), b.local_queue("main", "main"))
-    picture.put(b.make(builtin.NAMESPACES, "team"), b.workload("db", count=777))
-    picture.schedule()
+    state = FedClusterState()
+    state.put(b.flavor("spot"), b.cluster_queue("main", {"spot": {"cpu": 999}}), b.local_queue("main", "main"))
+    state.put(b.make(builtin.NAMESPACES, "team"), b.workload("db", count=777))
+    state.schedule()
     running = {"spec": {"replicas": 777}, "status": {"replicas": 777}}
-    [error] = growth_errors(running, 999, picture.workload("team/db"))
+    [error] = growth_errors(running, 999, state.workload("team/db"))
     assert not SECRET.search(str(error))
 
 
@@ -131,11 +131,11 @@ async def test_the_refusal_of_a_train_job_does_not_describe_its_runtime():
 
 
 def test_a_hint_suggests_only_what_the_jobs_namespace_may_use():
-    picture = FedPicture()
+    state = FedClusterState()
     kept = merged(b.priority_class("urgent-secret", 1), {"metadata": {"annotations": {names.NAMESPACES: "other"}}})
     elsewhere = merged(b.local_queue("secret", "main"), {"metadata": {"namespace": "other"}})
-    picture.put(kept, elsewhere, b.local_queue("research", "main"))
+    state.put(kept, elsewhere, b.local_queue("research", "main"))
     absent = MissingClass("WorkloadPriorityClass", "urgent-secrt")
-    assert (local_queue_hint(picture, "team/secrt"), priority_class_hint(picture, absent, "team")) == ("", "")
-    assert local_queue_hint(picture, "team/reserch") == " (did you mean research?)"
-    assert priority_class_hint(picture, absent, "other") == " (did you mean urgent-secret?)"
+    assert (local_queue_hint(state, "team/secrt"), priority_class_hint(state, absent, "team")) == ("", "")
+    assert local_queue_hint(state, "team/reserch") == " (did you mean research?)"
+    assert priority_class_hint(state, absent, "other") == " (did you mean urgent-secret?)"

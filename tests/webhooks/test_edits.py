@@ -8,10 +8,9 @@ from kueue.api import names
 from kueue.api.config.custom import CustomFramework
 from kueue.api.frameworks import FRAMEWORKS, POD_PARENTS
 from kueue.api.resources import LOCAL_QUEUES, WORKLOADS
-from kueue.cluster.scope import Scope
-from kueue.jobs import reading, switch, wanted
-from kueue.jobs.common import put
-from kueue.jobs.declared import Declared
+from kueue.jobs import reading, suspension, wanted
+from kueue.jobs.kinds.common import put
+from kueue.jobs.kinds.declared import Declared
 from kueue.jobs.pods.parents import parents_for
 from kueue.jobs.registry import adapters_for
 from kueue.jobs.remote.kinds import Kinds
@@ -19,15 +18,16 @@ from kueue.lifecycle.workload import Workload
 from kueue.objects import builtin, dig, key_of
 from kueue.objects.meta import owner_reference
 from kueue.objects.patches import clone, merged
+from kueue.state.scope import Scope
 from kueue.webhooks.jobs import JobHooks
 from kueue.webhooks.lookup import Lookup
 from kueue.webhooks.pods import ParentHooks, PodHooks
 from kueue.webhooks.review import Review
 from tests.support import builders, kinds, pods
 from tests.support.kinds import SAMPLES, without_empty
-from tests.support.pictures import FedPicture
+from tests.support.states import FedClusterState
 
-PICTURE = FedPicture(
+PICTURE = FedClusterState(
     f"featureGates: {{SparkApplicationIntegration: true}}\nintegrations: {{frameworks: {list(FRAMEWORKS)}}}"
 )
 ADAPTERS = {
@@ -77,7 +77,7 @@ class Api:
         given = [{"name": each["name"], "flavors": {"cpu": "f"}, **assigned} for each in workload["spec"]["podSets"]]
         workload["status"] = {"admission": {"clusterQueue": "q", "podSetAssignments": given}}
         self.stored[WORKLOADS, key_of(workload)] = workload
-        return switch.start(self.adapter, job, Workload(workload), {"f": FLAVOR}, PICTURE.settings).after
+        return suspension.start(self.adapter, job, Workload(workload), {"f": FLAVOR}, PICTURE.settings).after
 
     def _cached(self, resource, key):
         return self.stored.get((resource, key))

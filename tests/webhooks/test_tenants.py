@@ -10,16 +10,16 @@ import yaml
 
 from kueue.api import names, resources
 from kueue.api.frameworks import FRAMEWORKS, SHIPPED
-from kueue.kube.access import Reviewer, User
-from kueue.kube.client import Client
-from kueue.kube.errors import Invalid
+from kueue.kube.client.errors import Invalid
+from kueue.kube.client.rest import Client
+from kueue.kube.serving.access import Reviewer, User
 from kueue.lifecycle.gates import has_gate
 from kueue.objects import builtin, dig, key_of
 from kueue.objects.meta import owner_reference
 from kueue.objects.patches import merged
 from tests.support import builders, pods
-from tests.support.cluster import resource_of
-from tests.support.kubernetes_version import MINOR
+from tests.support.live.cluster import resource_of
+from tests.support.live.kubernetes_version import MINOR
 from tests.support.waiting import eventually
 
 ROOT = Path(__file__).parents[2]

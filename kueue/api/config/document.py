@@ -12,7 +12,7 @@ MAX_VALUES = 10_000
 def read(data: bytes) -> tuple[dict[str, Any], list[Problem]]:
     """The file's one mapping, and the faults that did not stop the reading."""
     try:
-        document = documents.read_one(data, documents.Limits(MAX_BYTES, MAX_VALUES))
+        document = documents.read_one(data, documents.DocumentLimits(MAX_BYTES, MAX_VALUES))
     except documents.DocumentError as error:
         raise ConfigError([Problem("", str(error))]) from None
     if not isinstance(document.value, dict):

@@ -7,17 +7,17 @@ from functools import partial
 
 from kueue.api import names
 from kueue.api.resources import WORKLOADS
-from kueue.controllers.caches import Caches
-from kueue.controllers.context import Reconcile
-from kueue.controllers.writer import Writer
+from kueue.controllers.runtime.context import Reconcile
+from kueue.controllers.runtime.informers import Informers
+from kueue.controllers.runtime.writer import Writer
 from kueue.jobs.remote.kinds import Kind
-from kueue.kube.cache import Cache
-from kueue.kube.client import Client
-from kueue.kube.discovery import Discovery
-from kueue.kube.errors import Forbidden, KubeError, NotFound
-from kueue.kube.events import Recorder
-from kueue.kube.tasks import first_of
-from kueue.kube.workqueue import WorkQueue
+from kueue.kube.client.discovery import Discovery
+from kueue.kube.client.errors import Forbidden, KubeError, NotFound
+from kueue.kube.client.rest import Client
+from kueue.kube.informer.informer import Informer
+from kueue.kube.runtime.events import Recorder
+from kueue.kube.runtime.tasks import first_of
+from kueue.kube.runtime.workqueue import WorkQueue
 from kueue.objects import Json, Resource, controller_of, make_key
 
 REQUEST_SECONDS = 15.0
@@ -35,14 +35,14 @@ class Connection:
         self.lane = WorkQueue(f"multikueue/{name}", visit, LANE_WIDTH)
         self.on_change: Callable[[str], None] = self.lane.add  # Told a Workload's key.
         self.ready = asyncio.Event()
-        self.jobs: dict[Kind, Cache] = {}
+        self.jobs: dict[Kind, Informer] = {}
         self.absent: dict[Kind, KubeError] = {}  # The worker lacks these, or does not let us list them.
         self._kinds = kinds
         self._selector = f"{names.ORIGIN}={origin}"
-        self._caches = Caches(client)
+        self._informers = Informers(client)
         self._discovery = Discovery(client)
-        self.writer = Writer(client, self._caches, recorder)
-        self.copies = self._caches.add(WORKLOADS, label_selector=self._selector)
+        self.writer = Writer(client, self._informers, recorder)
+        self.copies = self._informers.add(WORKLOADS, label_selector=self._selector)
         self.copies.subscribe(lambda key, *_: self.on_change(key))
 
     async def run(self) -> None:
@@ -86,7 +86,7 @@ class Connection:
                     self.ready.set()
                 await asyncio.sleep(NEW_KIND_SECONDS if self.ready.is_set() else 1)
 
-    async def _cache_for(self, kind: Kind) -> Cache | None:
+    async def _cache_for(self, kind: Kind) -> Informer | None:
         try:
             resource = await self._discovery.resolve(kind.resource)
             if resource is not None:
@@ -99,7 +99,7 @@ class Connection:
         if resource is None:
             self.absent[kind] = NotFound(404, "NotFound", f"it has no kind {kind.resource.kind}")
             return None
-        cache = self._caches.add(resource, label_selector=self._selector, optional=True)
+        cache = self._informers.add(resource, label_selector=self._selector, optional=True)
         keys = partial(_workload_keys, kind)
         cache.add_index(_BY_WORKLOAD, keys)
         cache.subscribe(partial(self._job_changed, keys))

@@ -5,22 +5,22 @@ import time
 from functools import partial
 
 from kueue.api.resources import WORKLOADS
-from kueue.cluster.index import Index
-from kueue.controllers.context import Context, add_all
+from kueue.controllers.jobs.pods import PodController
 from kueue.controllers.multikueue.connection import Connection
 from kueue.controllers.multikueue.fleet import Fleet
 from kueue.controllers.multikueue.reading import Reader
 from kueue.controllers.multikueue.visits import Visits
 from kueue.controllers.multikueue.worker import Worker
-from kueue.controllers.pods import PodController
+from kueue.controllers.runtime.context import Context, add_all
 from kueue.jobs.pods import pod as p
 from kueue.jobs.remote import nomination
 from kueue.jobs.remote.kinds import Kinds, owner_of
 from kueue.jobs.remote.situation import Overview
-from kueue.kube.client import Client
+from kueue.kube.client.rest import Client
 from kueue.lifecycle.actions import next_step
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, builtin, dig, make_key
+from kueue.state.index import Index
 
 
 class Dispatcher:
@@ -48,7 +48,7 @@ class Dispatcher:
             return await self._visits.visit(worker, connection, key)
 
         def changed(key: str) -> None:
-            if key in self._context.caches[WORKLOADS]:  # The rest is for the sweep.
+            if key in self._context.informers[WORKLOADS]:  # The rest is for the sweep.
                 connection.lane.add(key)
 
         origin, recorder = self._reader.policy.origin, self._context.recorder
@@ -96,7 +96,7 @@ class Dispatcher:
     def _fleet_changed(self, worker: Worker | None) -> None:
         if not self._in_use:
             self._in_use = True
-            workloads = self._context.caches[WORKLOADS]
+            workloads = self._context.informers[WORKLOADS]
             for key in list(workloads.keys()):
                 self._workload_changed(key, None, workloads.get(key))
         if worker is None:

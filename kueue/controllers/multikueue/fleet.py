@@ -7,16 +7,16 @@ from functools import partial
 
 from kueue.api import names
 from kueue.api.resources import ADMISSION_CHECKS, MULTIKUEUE_CLUSTERS, MULTIKUEUE_CONFIGS
-from kueue.cluster.queue_picture import intent_changed
-from kueue.controllers.caches import without_last_applied
-from kueue.controllers.context import Context, add_all
 from kueue.controllers.multikueue.connection import Connection
 from kueue.controllers.multikueue.worker import CONNECTED, Verdict, Worker
-from kueue.kube.client import Client
+from kueue.controllers.runtime.context import Context, add_all
+from kueue.controllers.runtime.informers import without_last_applied
+from kueue.kube.client.rest import Client
 from kueue.lifecycle.actions import EditStatus
 from kueue.objects import Json, dig
 from kueue.objects.conditions import is_true, set_condition
 from kueue.objects.patches import clone
+from kueue.state.queues import intent_changed
 
 
 class Fleet:
@@ -37,8 +37,8 @@ class Fleet:
         self._on_change = on_change
         self._unstarted: asyncio.Queue[Worker] = asyncio.Queue()
         self._tasks: dict[str, asyncio.Task[None]] = {}
-        self._clusters = context.caches.selections.add(MULTIKUEUE_CLUSTERS, "", without_last_applied)
-        self._configs = context.caches.selections.add(MULTIKUEUE_CONFIGS, "", without_last_applied)
+        self._clusters = context.informers.filtered.add(MULTIKUEUE_CLUSTERS, "", without_last_applied)
+        self._configs = context.informers.filtered.add(MULTIKUEUE_CONFIGS, "", without_last_applied)
         self._cluster_states = context.background_queue("multikueuecluster", self._report_cluster)
         self._check_states = context.background_queue("multikueue-admissioncheck", self._report_check)
         context.start_with(self._check_states, self._checks)
@@ -48,12 +48,12 @@ class Fleet:
         context.while_leading(self._run)
 
     async def listed(self) -> None:
-        self._context.caches.selections.start(self._configs)
+        self._context.informers.filtered.start(self._configs)
         await self._clusters.synced.wait()
         await self._configs.synced.wait()
 
     def is_check(self, name: str) -> bool:
-        return bool(dig(self._context.picture.checks.get(name), "spec", "controllerName") == names.MULTIKUEUE_CHECK)
+        return bool(dig(self._context.state.checks.get(name), "spec", "controllerName") == names.MULTIKUEUE_CHECK)
 
     def clusters_of(self, check: str | None) -> list[str]:
         return dig(self._config_of(check or ""), "spec", "clusters") or []
@@ -73,17 +73,17 @@ class Fleet:
             self._tasks.pop(worker.name).cancel()
 
     async def _run(self) -> None:
-        self._context.caches.selections.start(self._clusters)
+        self._context.informers.filtered.start(self._clusters)
         async with asyncio.TaskGroup() as tasks:
             while True:
                 worker = await self._unstarted.get()
                 self._tasks[worker.name] = tasks.create_task(worker.run(), name=f"worker {worker.name}")
 
     def _checks(self) -> list[str]:
-        return [name for name in self._context.picture.checks if self.is_check(name)]
+        return [name for name in self._context.state.checks if self.is_check(name)]
 
     def _config_of(self, check: str) -> Json | None:
-        reference = dig(self._context.picture.checks.get(check), "spec", "parameters") or {}
+        reference = dig(self._context.state.checks.get(check), "spec", "parameters") or {}
         fits = (reference.get("apiGroup"), reference.get("kind")) == (MULTIKUEUE_CONFIGS.group, MULTIKUEUE_CONFIGS.kind)
         return self._configs.get(reference["name"]) if fits else None
 
@@ -112,7 +112,7 @@ class Fleet:
             return
         await self.listed()
         self._on_change(None)
-        if (check := self._context.caches[ADMISSION_CHECKS].get(name)) is not None:
+        if (check := self._context.informers[ADMISSION_CHECKS].get(name)) is not None:
             verdict = self._verdict_on(name)
             await self._set_active(check, verdict.reason in ("Active", "SomeActiveClusters"), verdict)
 

@@ -4,9 +4,9 @@ import time
 from typing import Any
 
 from kueue.api import names
-from kueue.controllers.context import Context
+from kueue.controllers.jobs.pods import PodController
 from kueue.controllers.multikueue.fleet import Fleet
-from kueue.controllers.pods import PodController
+from kueue.controllers.runtime.context import Context
 from kueue.jobs.pods.parents import GroupParent
 from kueue.jobs.remote.kinds import Kind, Kinds, owner_of
 from kueue.jobs.remote.situation import Policy, stands
@@ -38,7 +38,7 @@ class Reader:
     async def facts(self, key: str) -> dict[str, Any] | None:
         """The fields of a Dispatch, or None if there is no such Workload."""
         await self._fleet.listed()
-        if (workload := self._context.picture.workload(key)) is None:
+        if (workload := self._context.state.workload(key)) is None:
             return None
         kind, check = self._kinds.of(owner_of(workload)), self.check_of(workload)
         return {
@@ -56,7 +56,7 @@ class Reader:
     def _bound_to(self, workload: Workload) -> str | None:
         if (key := self.leader_key(workload)) is None:
             return None
-        leader = self._context.picture.workload(key)
+        leader = self._context.state.workload(key)
         if predecessor_of(workload) and (leader is None or leader.finished):
             return None
         return leader.cluster_name if leader is not None and stands(leader) else ""
@@ -66,7 +66,7 @@ class Reader:
         if kind.resource == builtin.PODS:
             found: list[Json | None] = [*self._pods.pods_of(workload.key)]
         elif kind.adapter is not None:
-            found = [self._context.caches.cached(kind.resource, key)]
+            found = [self._context.informers.cached(kind.resource, key)]
         else:
             found = [await self._context.find(kind.resource, key)]
         uids = {owner["uid"] for owner in owners_of(workload.obj)}

@@ -5,14 +5,14 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 
 from kueue.api import names
-from kueue.controllers.context import Context
 from kueue.controllers.multikueue.connection import NEW_KIND_SECONDS, REQUEST_SECONDS, Connection
 from kueue.controllers.multikueue.reading import Reader
 from kueue.controllers.multikueue.worker import PROBE_SECONDS, Worker
+from kueue.controllers.runtime.context import Context
 from kueue.jobs.remote import rules
 from kueue.jobs.remote.kinds import owner_of
 from kueue.jobs.remote.situation import READ_AGAIN, Dispatch, Refusal, There, Visit
-from kueue.kube.errors import AlreadyExists, ApiError, Conflict, Forbidden, NotFound, Undecided
+from kueue.kube.client.errors import AlreadyExists, ApiError, Conflict, Forbidden, NotFound, Undecided
 from kueue.lifecycle.actions import Create, EditStatus, Later, Write
 from kueue.lifecycle.slices import REPLACED, is_elastic
 from kueue.lifecycle.workload import FINISHED, Workload
@@ -132,7 +132,7 @@ class Visits:
         return annotations_of(obj).get(MANAGER_CLUSTER) not in (None, self._cluster_uid())
 
     def _cluster_uid(self) -> str:
-        return dig(self._context.caches[builtin.NAMESPACES].get("kube-system"), "metadata", "uid") or ""
+        return dig(self._context.informers[builtin.NAMESPACES].get("kube-system"), "metadata", "uid") or ""
 
     def _refused(self, worker: Worker, key: str, message: str, seconds: float) -> None:
         worker.refusals[key] = Refusal(message, time.time() + seconds)

@@ -10,14 +10,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from kueue import __version__
-from kueue.controllers.context import Context
 from kueue.controllers.multikueue.connection import REQUEST_SECONDS, Connection
+from kueue.controllers.runtime.context import Context
 from kueue.jobs.remote.situation import Refusal
-from kueue.kube.client import Client
-from kueue.kube.errors import ConfigError, KubeError
-from kueue.kube.rate import backoff
-from kueue.kube.replies import FOREIGN_REPLY_BYTES
-from kueue.kube.tasks import first_of, wait_for_event
+from kueue.kube.client.errors import ConfigError, KubeError
+from kueue.kube.client.rate import backoff
+from kueue.kube.client.replies import FOREIGN_REPLY_BYTES
+from kueue.kube.client.rest import Client
+from kueue.kube.runtime.tasks import first_of, wait_for_event
 from kueue.objects import Json, builtin, dig, make_key
 from kueue.objects.conditions import find_condition
 from kueue.objects.times import stored_time

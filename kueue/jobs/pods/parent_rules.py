@@ -25,7 +25,7 @@ class Kept(rules.Paired):
     started: bool  # Whether any of them is past its gate, and has not been told to stop.
 
 
-def create(s: rules.Situation, parent: GroupParent, index: str) -> Create | None:
+def create(s: rules.JobContext, parent: GroupParent, index: str) -> Create | None:
     if is_dispatched_here(s.job):
         return None
     priority = wanted.wanted_priority(parent, s.job, s.priority_classes)
@@ -52,7 +52,7 @@ def adopt(job: Json, workload: Workload) -> Edit | None:
     return Edit(workload.obj, _owned_by(job, workload).obj)
 
 
-def adopt_orphan(s: rules.Situation, orphan: Workload, *, started: bool) -> Edit | None:
+def adopt_orphan(s: rules.JobContext, orphan: Workload, *, started: bool) -> Edit | None:
     """Take over the Workload of an earlier parent of this name, which was deleted and left its Pods behind.
 
     A Workload for other Pods is left to those that it has, since replacing it would stop them all at once.

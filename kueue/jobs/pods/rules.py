@@ -7,8 +7,8 @@ from functools import cached_property
 
 from kueue.api import names
 from kueue.jobs import fields, rules, wanted
+from kueue.jobs.pods import gating
 from kueue.jobs.pods import pod as p
-from kueue.jobs.pods import switch
 from kueue.jobs.pods.group import Group
 from kueue.jobs.pods.roles import role_of
 from kueue.jobs.pods.roster import Roster
@@ -20,8 +20,8 @@ from kueue.lifecycle.actions import (
     Create,
     Delete,
     Edit,
+    Event,
     Later,
-    Notice,
     Step,
     Write,
     next_step,
@@ -57,7 +57,7 @@ class Gathered(rules.Paired):
         else:
             reason = f"WorkloadEvictedDueTo{workload.holds_for(w.EVICTED)}" if workload.evicted else "NotAdmitted"
         doomed = (pod for pod in self.group.live if not p.is_gated(pod) or (over and p.uid(pod) in self.roster.owners))
-        return together(switch.stop(pod, reason, why, self.now) for pod in doomed)
+        return together(gating.stop(pod, reason, why, self.now) for pod in doomed)
 
 
 def next_for(roster: Roster, surroundings: rules.Surroundings) -> Write | Later | None:
@@ -76,12 +76,12 @@ def next_for(roster: Roster, surroundings: rules.Surroundings) -> Write | Later 
 
 def _without_workload(roster: Roster, surroundings: rules.Surroundings) -> Write | None:
     live, now = roster.group.live, surroundings[-1]
-    running = (switch.stop(pod, "NoMatchingWorkload", "Missing Workload", now) for pod in live if not p.is_gated(pod))
+    running = (gating.stop(pod, "NoMatchingWorkload", "Missing Workload", now) for pod in live if not p.is_gated(pod))
     if step := together([*running, *(_let_go(pod) for pod in roster.pods if not p.is_live(pod))]):
         return step
     if not live or roster.obstacle():
         return None
-    situation = rules.Situation(Group(live, None) if roster.grouped else SinglePod(), live[0], *surroundings)
+    situation = rules.JobContext(Group(live, None) if roster.grouped else SinglePod(), live[0], *surroundings)
     if not isinstance(create := rules.create_workload(situation), Create) or not roster.grouped:
         return create if isinstance(create, Create) else None
     metadata, places = create.obj["metadata"], Counter({each["name"]: each["count"] for each in situation.pod_sets})
@@ -96,7 +96,7 @@ def _let_go(pod: Json) -> Write | None:
 
 
 def complete_stops(s: Gathered) -> Step:
-    return together(switch.delete(pod) for pod in s.group.live if p.was_stopped(pod))
+    return together(gating.delete(pod) for pod in s.group.live if p.was_stopped(pod))
 
 
 def let_go_of_strangers(s: Gathered) -> Step:
@@ -135,7 +135,7 @@ def adopt(s: Gathered) -> Step:
         *owners_of(draft.obj),
         *(owner_reference(pod, controller=False) for pod in new),
     ]
-    return Edit(s.workload.obj, draft.obj, (Notice(draft.obj, "OwnerReferencesAdded", f"Added {len(new)} owner(s)"),))
+    return Edit(s.workload.obj, draft.obj, (Event(draft.obj, "OwnerReferencesAdded", f"Added {len(new)} owner(s)"),))
 
 
 def delete_excess(s: Gathered) -> Step:
@@ -147,7 +147,7 @@ def delete_excess(s: Gathered) -> Step:
     if not s.group.vacancies:
         excess += [pod for pod, obstacle in s.roster.misfits if obstacle.kind == "Role"]
     message = f"The group {s.workload.metadata['name']} has no place for this Pod"
-    return together(Delete(pod, (Notice(pod, "ExcessPodDeleted", message),)) for pod in excess if not p.has_parent(pod))
+    return together(Delete(pod, (Event(pod, "ExcessPodDeleted", message),)) for pod in excess if not p.has_parent(pod))
 
 
 def let_go_of_replaced(s: Gathered) -> Step:
@@ -243,7 +243,7 @@ def start(s: Gathered) -> Step:
         busy = [*s.group.succeeded, *(pod.obj for pod in s.pods)]
         placed = [(pod, role_of(pod)) for pod in _split(gated, s.group.places - Counter(map(role_of, busy)))[0]]
     return rules.try_to_start(
-        s, lambda: together(switch.start(pod, workload, role, s.flavors, s.settings) for pod, role in placed)
+        s, lambda: together(gating.start(pod, workload, role, s.flavors, s.settings) for pod, role in placed)
     )
 
 

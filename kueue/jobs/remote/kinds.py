@@ -7,7 +7,7 @@ from kueue.api import names
 from kueue.api.frameworks import FRAMEWORKS, with_pods
 from kueue.jobs import fields, reading
 from kueue.jobs.adapter import Adapter
-from kueue.jobs.common import put, put_or_drop
+from kueue.jobs.kinds.common import put, put_or_drop
 from kueue.jobs.pods import pod as p
 from kueue.jobs.pods.parents import GroupParent, parent_reference, parents_for
 from kueue.jobs.pods.roster import pod_owners

@@ -15,8 +15,8 @@ from kueue.lifecycle.actions import (
     Delete,
     Edit,
     EditStatus,
+    Event,
     Later,
-    Notice,
     Step,
     Write,
     next_step,
@@ -189,11 +189,11 @@ def confirm(s: Visit) -> Step:
     for assignment in draft.assignments.values():
         if assignment.get("delayedTopologyRequest") == "Pending":
             assignment["delayedTopologyRequest"] = "Ready"  # The worker has placed it.
-    notice = Notice(s.workload.obj, "MultiKueue", message)
+    notice = Event(s.workload.obj, "MultiKueue", message)
     if draft.admitted or not transitions.may_be_admitted(draft):
         return EditStatus(s.workload.obj, draft.obj, (notice,))
     admission = transitions.admit(draft, s.now)
-    return EditStatus(s.workload.obj, admission.after, (notice, *admission.notices))
+    return EditStatus(s.workload.obj, admission.after, (notice, *admission.events))
 
 
 def mirror(s: Visit) -> Step:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Final, NamedTuple, Self
 from kueue.jobs.remote.kinds import Kind
 from kueue.lifecycle import transitions
 from kueue.lifecycle import workload as w
-from kueue.lifecycle.actions import Create, EditStatus, Notice, Several, Step, Write, together
+from kueue.lifecycle.actions import Create, EditStatus, Event, Several, Step, Write, together
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json
 from kueue.objects.meta import is_deleting
@@ -132,7 +132,7 @@ class Dispatch:
             return transitions.evict(self.workload, w.BY_ADMISSION_CHECK, why, self.now)
         if self.check["state"] == "Retry":
             return None
-        notice = Notice(self.workload.obj, "MultiKueue", why, warning=True)
+        notice = Event(self.workload.obj, "MultiKueue", why, warning=True)
         return EditStatus(self.workload.obj, self.answer("Retry", why).obj, (notice,))
 
     def unlock(self) -> Write:

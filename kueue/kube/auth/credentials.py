@@ -9,8 +9,8 @@ from urllib.parse import quote
 
 from kueue.kube.auth.files import read_credential, read_pem
 from kueue.kube.auth.target import Target
-from kueue.kube.errors import ConfigError
-from kueue.kube.tls import client_context
+from kueue.kube.certs.bundle import client_context
+from kueue.kube.client.errors import ConfigError
 from kueue.objects import Json, dig
 
 REREAD_SECONDS = 60.0

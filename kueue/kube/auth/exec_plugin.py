@@ -18,7 +18,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from kueue.kube.auth.files import read_pem
 from kueue.kube.auth.target import Target
-from kueue.kube.errors import ConfigError
+from kueue.kube.client.errors import ConfigError
 from kueue.objects import Json
 
 TIMEOUT_SECONDS = 300.0  # This is long enough for a login in a browser.

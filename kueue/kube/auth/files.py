@@ -4,10 +4,10 @@ import base64
 from pathlib import Path
 
 from kueue import documents
-from kueue.kube.errors import ConfigError
+from kueue.kube.client.errors import ConfigError
 from kueue.objects import Json
 
-LIMITS = documents.Limits(16 * 2**20, 200_000)  # This leaves room for a thousand clusters.
+LIMITS = documents.DocumentLimits(16 * 2**20, 200_000)  # This leaves room for a thousand clusters.
 PATH_FIELDS = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
 
 
@@ -43,7 +43,7 @@ def read_pem(entry: Json, field: str) -> bytes:
     return read_credential(entry[field]).encode() if entry.get(field) else b""
 
 
-def one_document(data: bytes, limits: documents.Limits) -> object:
+def one_document(data: bytes, limits: documents.DocumentLimits) -> object:
     """Refuse any fault. Kubeconfigs that were joined by hand repeat their keys, and one's clusters would be lost."""
     document = documents.read_one(data, limits)
     for steps, fault in document.faults:

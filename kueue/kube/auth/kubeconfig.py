@@ -14,7 +14,7 @@ from kubernetes_asyncio.config.kube_config import ConfigNode, KubeConfigMerger
 
 from kueue import documents
 from kueue.kube.auth.files import LIMITS, PATH_FIELDS, one_document, read_file
-from kueue.kube.errors import ConfigError
+from kueue.kube.client.errors import ConfigError
 from kueue.objects import Json
 
 LOCK_WAIT_SECONDS = 30.0

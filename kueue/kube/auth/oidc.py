@@ -19,9 +19,9 @@ from yarl import URL
 from kueue.kube.auth.files import read_pem
 from kueue.kube.auth.kubeconfig import editing_user
 from kueue.kube.auth.target import Target
-from kueue.kube.errors import ConfigError
-from kueue.kube.proxy import new_session, proxy_for
-from kueue.kube.tls import client_context
+from kueue.kube.certs.bundle import client_context
+from kueue.kube.client.errors import ConfigError
+from kueue.kube.client.proxy import new_session, proxy_for
 from kueue.objects import Json
 
 EXPIRY_MARGIN_SECONDS = 10.0

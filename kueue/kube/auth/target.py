@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from kueue.kube.auth.files import read_credential
-from kueue.kube.errors import ConfigError
+from kueue.kube.client.errors import ConfigError
 from kueue.objects import Json
 
 SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")

@@ -6,11 +6,11 @@ from collections.abc import Collection, Iterator
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from yarl import URL
 
-from kueue.documents import DocumentError, Limits
-from kueue.kube import proxy
+from kueue.documents import DocumentError, DocumentLimits
 from kueue.kube.auth.files import PATH_FIELDS, one_document
 from kueue.kube.auth.target import Target
-from kueue.kube.errors import ConfigError
+from kueue.kube.client import proxy
+from kueue.kube.client.errors import ConfigError
 from kueue.objects import Json
 
 MAX_BYTES = 128 * 1024
@@ -90,7 +90,7 @@ def read_target(data: bytes, allowed: Collection[str]) -> Target:
 
 def _parse(data: bytes) -> _Kubeconfig:
     try:
-        return _Kubeconfig.model_validate(one_document(data, Limits(MAX_BYTES, _MOST_VALUES)))
+        return _Kubeconfig.model_validate(one_document(data, DocumentLimits(MAX_BYTES, _MOST_VALUES)))
     except ValidationError as error:
         first = error.errors()[0]
         where = ".".join(map(str, first["loc"][:4])) or "the file"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from kueue.api import names
 from kueue.lifecycle import transitions
 from kueue.lifecycle import workload as w
-from kueue.lifecycle.actions import EditStatus, Notice
+from kueue.lifecycle.actions import EditStatus, Event
 from kueue.lifecycle.gates import has_gate
 from kueue.lifecycle.settings import TopologyPolicy
 from kueue.lifecycle.topology.assignments import Spread, check_updates
@@ -88,7 +88,7 @@ def end_stranded(spread: Spread, pods: Sequence[Json], failed: Collection[str], 
             ended = clone(pod)
             ended["status"]["phase"] = "Failed"
             set_condition(ended, "TerminatedByKueue", True, "UnschedulableOnAssignedNode", message, now)
-            yield EditStatus(pod, ended, (Notice(pod, "PodTerminatedByKueue", message),))
+            yield EditStatus(pod, ended, (Event(pod, "PodTerminatedByKueue", message),))
 
 
 def _host_of(pod: Json) -> str:

@@ -6,8 +6,7 @@ A survey counts that once, for all domains. After that a change costs one path f
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from kueue.scheduler.facts import HOSTNAME, Flavor, Node, Requests
-from kueue.scheduler.shapes import PODS
+from kueue.scheduler.model.inputs import HOSTNAME, PODS, Flavor, Node, Requests
 from kueue.selectors import Placement
 
 Values = tuple[str, ...]

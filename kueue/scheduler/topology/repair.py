@@ -4,41 +4,45 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from kueue.scheduler.facts import PodSet, Site
-from kueue.scheduler.reasons import NoFit, Obstacle, Unplaceable
+from kueue.scheduler.model.inputs import PodSet, TopologyAssignment
+from kueue.scheduler.model.reasons import NoFit, Obstacle, Unplaceable
+from kueue.scheduler.topology.assigner import Ask, TopologyAssigner, TopologyAssignments, need_of, no_room, site_of
 from kueue.scheduler.topology.layout import Domain, Layout, Values
 from kueue.scheduler.topology.packing import Order, Packing
-from kueue.scheduler.topology.siting import Ask, Sites, Siting, need_of, no_room, site_of
 
 _MORE_THAN_ANY_NODE_HOLDS = 2**62
 
 
-def replace_host(siting: Siting, asks: Sequence[Ask], sites: Sites, host: str) -> Sites | NoFit:
+def replace_host(
+    assigner: TopologyAssigner, asks: Sequence[Ask], sites: TopologyAssignments, host: str
+) -> TopologyAssignments | NoFit:
     """`sites` are already charged to the ground. The new hosts take the old one's place, so ranks stay as they are."""
-    ground, failed = siting.ground, (host,)
+    nodes, failed = assigner.nodes, (host,)
     by_name = {site.pod_set: site for site in sites}
     charged = [replace(site, footprint=(), domains=((failed, _MORE_THAN_ANY_NODE_HOLDS),)) for site in sites]
-    ground.charge(charged, 1)
+    nodes.charge(charged, 1)
     try:
         for ask, pod_set in ((each, member) for each in asks for member in reversed(each.pod_sets)):
             site = by_name.get(pod_set.name)
             if site is None or failed not in dict(site.domains):
                 continue
             group = [by_name[each.name] for each in ask.pod_sets if each.name in by_name]
-            found = _move(siting, ask, replace(pod_set, count=dict(site.domains)[failed]), group, failed)
-            if not isinstance(found, Site):
+            found = _move(assigner, ask, replace(pod_set, count=dict(site.domains)[failed]), group, failed)
+            if not isinstance(found, TopologyAssignment):
                 return NoFit(pod_set.name, (found,))
-            ground.charge([found], 1)
+            nodes.charge([found], 1)
             charged.append(found)
             by_name[pod_set.name] = _spliced(site, failed, found)
         return tuple(by_name.values())
     finally:
-        ground.charge(charged, -1)
+        nodes.charge(charged, -1)
 
 
-def _move(siting: Siting, ask: Ask, moving: PodSet, group: Sequence[Site], failed: Values) -> Site | Obstacle:
-    layout = siting.ground.layout(ask.flavor)
-    order, need = siting.order(moving, ask.flavor.levels), need_of(moving)
+def _move(
+    assigner: TopologyAssigner, ask: Ask, moving: PodSet, group: Sequence[TopologyAssignment], failed: Values
+) -> TopologyAssignment | Obstacle:
+    layout = assigner.nodes.layout(ask.flavor)
+    order, need = assigner.order(moving, ask.flavor.levels), need_of(moving)
     staying = [(address, count) for site in group for address, count in site.domains if address != failed]
     bounds = _bounds(layout, order, staying)
     if bounds is None:
@@ -68,7 +72,7 @@ def _totals(layout: Layout, domains: Sequence[tuple[Values, int]], depth: int) -
     return totals
 
 
-def _spliced(site: Site, failed: Values, moved: Site) -> Site:
+def _spliced(site: TopologyAssignment, failed: Values, moved: TopologyAssignment) -> TopologyAssignment:
     counts: Counter[Values] = Counter()
     for address, count in site.domains:
         counts.update(dict(moved.domains) if address == failed else {address: count})

@@ -1,0 +1,58 @@
+"""The stored form of the runs that are still on.
+
+A Workload does not say what its run borrowed or when its Pods gave quota back, and it may be deleted while no manager
+runs. The leader saves all open runs in one ConfigMap, at most once a minute, so that a later manager still knows.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Self
+
+import orjson
+
+from kueue.accounting.open_run import Meter, OpenRun
+from kueue.accounting.pages import FORMAT, MOST_UNPACKED_BYTES, line_of, pack, parse_run, reading, unpack
+from kueue.objects import Json
+
+_BODY = "open.jsonl.gz"
+_MOST_BASE64_BYTES = 1_300_000  # A ConfigMap holds 1 MiB once that is decoded.
+
+
+@dataclass(frozen=True, slots=True)
+class Checkpoint:
+    at: int  # When these runs were on.
+    body: str  # In base64.
+
+    @classmethod
+    def of(cls, open_runs: Iterable[OpenRun], now: float) -> Self:
+        """If they do not all fit, the oldest are kept, since those have the most to lose."""
+        lines = [_line(each) for each in sorted(open_runs, key=lambda each: (each.run.start, each.run.uid))]
+        while len(text := b"".join(lines)) > MOST_UNPACKED_BYTES or len(body := pack(text)) > _MOST_BASE64_BYTES:
+            del lines[len(lines) * 4 // 5 :]
+        return cls(int(now), body)
+
+    @classmethod
+    def read(cls, config_map: Json) -> Self:
+        with reading(config_map) as (data, files):
+            unpack(files[_BODY])
+            return cls(int(data["at"]), files[_BODY])
+
+    def content(self) -> Json:
+        return {"data": {"format": FORMAT, "at": str(self.at)}, "binaryData": {_BODY: self.body}}
+
+    def open_runs(self) -> Iterator[OpenRun]:
+        for line in unpack(self.body).splitlines():
+            try:
+                fields, returned = orjson.loads(line)
+                meters = {
+                    (flavor, resource): Meter(int(level), float(since), float(total))
+                    for flavor, resource, level, since, total in returned
+                }
+                yield OpenRun(parse_run(fields), meters)
+            except (ValueError, TypeError, LookupError):  # One line that was edited by hand must not hide the others.
+                continue
+
+
+def _line(opened: OpenRun) -> bytes:
+    returned = [(*pair, float(meter.level), meter.since, meter.total) for pair, meter in opened.returned.items()]
+    return orjson.dumps([orjson.Fragment(line_of(opened.run)), returned]) + b"\n"

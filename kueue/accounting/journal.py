@@ -1,0 +1,173 @@
+"""Runs as they begin and end, read off the changes of Workloads. Every replica keeps one."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+
+from kueue.accounting.open_run import Meter, OpenRun
+from kueue.accounting.run import EVICTED, Held, Identity, Run, RunId, begun, ending, short_uid
+from kueue.lifecycle import workload as w
+from kueue.lifecycle.slices import predecessor_of
+from kueue.lifecycle.workload import Workload
+from kueue.objects import Json
+from kueue.scheduler import FlavorResource, Quota
+from kueue.state.translate.workloads import usage_of
+
+MOST_UNSTORED = 50_000  # Past this the oldest are dropped: the API server has been refusing the pages.
+
+
+class Journal:
+    """`quotas` gives the quotas above which a ClusterQueue borrows. One that has no cohort has none."""
+
+    def __init__(self, quotas: Callable[[str], Mapping[FlavorResource, Quota]]) -> None:
+        self.unstored: dict[Identity, Run] = {}  # Ended, and not yet seen in a page.
+        self.meters: defaultdict[str, defaultdict[FlavorResource, Meter]] = defaultdict(lambda: defaultdict(Meter))
+        self.on_end: Callable[[Run], None] = lambda _: None
+        self.is_charged: Callable[[str], bool] = lambda _: True  # Whether the scheduler counts a Workload's quota.
+        self._quotas = quotas
+        self._open: dict[str, OpenRun] = {}
+        self._deactivated: set[str] = set()  # The keys of the open runs whose Workloads are not active.
+        # The runs that were on before this replica watched, and when it first saw each, until `resume` is called.
+        self._inherited: dict[RunId, tuple[OpenRun, float]] = {}
+        self._settled = False
+
+    def running(self, now: float) -> Iterator[Run]:
+        """Of this moment, however late they are read."""
+        return (each.until(now) for each in list(self._open.values()))
+
+    def open_runs(self) -> list[OpenRun]:
+        """Return copies, which a thread may read while the runs go on."""
+        return [each.copy() if each.returned else OpenRun(each.run) for each in self._open.values()]
+
+    def known(self) -> set[RunId]:
+        """Return the runs that are on, or have ended and are not known to be stored."""
+        return {each.run.id for each in self._open.values()} | {run.id for run in self.unstored.values()}
+
+    def resume(self, saved: Mapping[RunId, OpenRun]) -> None:
+        """Complete the runs that began before this replica watched, from an earlier leader's checkpoint."""
+        ended = {run.id: run for run in self.unstored.values()}
+        for run_id in saved.keys() & self._inherited.keys():
+            opened, first_seen = self._inherited[run_id]
+            opened.resume(saved[run_id], first_seen)
+            if run := ended.get(run_id):
+                self.unstored[run.identity] = opened.until(run.end)._replace(cause=run.cause, evicted=run.evicted)
+        self._inherited.clear()
+
+    def observe(self, key: str, old: Json | None, new: Json | None, now: float) -> None:
+        after, opened = None if new is None else Workload(new), self._open.get(key)
+        if opened is None and (after is None or after.admission is None):
+            return None
+        before = None if old is None else Workload(old)
+        if opened is not None:
+            same = after if after is not None and short_uid(after) == opened.run.uid else None
+            if same is not None and _holds_quota(same) and int(same.since(w.QUOTA_RESERVED)) == opened.run.start:
+                self._note_activity(key, same)
+                return self._follow_returns(opened, same, now)
+            self._close(key, *ending(before, same, now), now)
+            if same is not None and same.finished:
+                return None
+        if after is not None and _holds_quota(after):
+            self._begin(key, after, now)
+        elif after is not None and self._settled and not (before is not None and before.finished):
+            self.recover(after)
+        return None
+
+    def settle(self) -> None:
+        """The first list came in any order. What is borrowed is laid to those that started last."""
+        self._settled = True
+        levels: defaultdict[str, defaultdict[FlavorResource, int]] = defaultdict(lambda: defaultdict(int))
+        for opened in sorted(self._open.values(), key=lambda each: each.run.start):
+            below = levels[opened.run.cluster_queue]
+            opened.run = self._with_borrowing(opened.run, below)
+            for held in opened.run.held:
+                below[held[:2]] += opened.level(held)
+
+    def recover(self, workload: Workload, saved: Mapping[RunId, OpenRun] | None = None) -> None:
+        """Enter the last run of a Workload that finished unseen. A checkpoint may know more of it."""
+        if workload.finished and workload.reserved:
+            end, cause, evicted = ending(None, workload, 0)
+            opened = OpenRun(begun(workload))
+            run = (saved or {}).get(opened.run.id, opened).until(end)._replace(cause=cause, evicted=evicted)
+            if run.identity not in self.unstored:
+                self._enter(run)
+
+    def recover_lost(self, saved: OpenRun, workload: Workload | None, last_watched: float) -> None:
+        """Enter a run of a checkpoint whose end no replica stored or saw. `workload` is what has its name now.
+
+        Where nothing says when it ended, it is charged until a manager last watched, and not for the outage.
+        """
+        same = workload if workload is not None and short_uid(workload) == saved.run.uid else None
+        if same is not None and same.reserved and int(same.since(w.QUOTA_RESERVED)) != saved.run.start:
+            end, cause, evicted = min(last_watched, same.since(w.QUOTA_RESERVED)), EVICTED, True
+        else:
+            end, cause, evicted = ending(None, same, last_watched)
+        self._enter(saved.until(end)._replace(cause=cause, evicted=evicted))
+
+    def forget_cluster_queue(self, name: str) -> None:
+        if not any(meter.level for meter in self.meters.get(name, {}).values()):
+            self.meters.pop(name, None)
+
+    def _begin(self, key: str, workload: Workload, now: float) -> None:
+        run = begun(workload)
+        meters = self.meters[run.cluster_queue]
+        opened = OpenRun(self._with_borrowing(run, self._charged_before(run, predecessor_of(workload))))
+        self._open[key] = opened
+        self._note_activity(key, workload)
+        if not self._settled:
+            self._inherited[run.id] = opened, now
+        for held in run.held:
+            meters[held[:2]].move(held.amount, now)
+        self._follow_returns(opened, workload, now)
+
+    def _note_activity(self, key: str, workload: Workload) -> None:
+        if workload.active:
+            self._deactivated.discard(key)
+        else:
+            self._deactivated.add(key)
+
+    def _charged_before(self, run: Run, replaces: str | None) -> dict[FlavorResource, int]:
+        """Return what the ClusterQueue had in use when the run was given quota.
+
+        Two kinds of run hand their quota on a write before they end: that of a deactivated Workload which the scheduler
+        no longer counts, and that of the slice which this run replaces.
+        """
+        levels = {held[:2]: self.meters[run.cluster_queue][held[:2]].level for held in run.held}
+        handed_on = {key for key in self._deactivated if not self.is_charged(key)} | {replaces or ""}
+        for opened in filter(None, map(self._open.get, handed_on)):
+            for held in opened.run.held if opened.run.cluster_queue == run.cluster_queue else ():
+                if held[:2] in levels:
+                    levels[held[:2]] -= opened.level(held)
+        return levels
+
+    def _with_borrowing(self, run: Run, below: Mapping[FlavorResource, int]) -> Run:
+        quotas, held = self._quotas(run.cluster_queue), []
+        for each in run.held:
+            quota = quotas.get(each[:2])
+            above = 0 if quota is None else below[each[:2]] + each.amount - quota.nominal
+            held.append(Held(*each[:3], min(max(above, 0), each.amount), each.mean))
+        return run._replace(held=tuple(held))
+
+    def _follow_returns(self, opened: OpenRun, workload: Workload, now: float) -> None:
+        if not (workload.reclaimable or opened.returned):
+            return
+        usage = usage_of(workload)
+        for held in opened.run.held:
+            if change := opened.level(held) - usage.get(held[:2], 0):
+                opened.returned.setdefault(held[:2], Meter()).move(change, now)
+                self.meters[opened.run.cluster_queue][held[:2]].move(-change, now)
+
+    def _close(self, key: str, end: float, cause: str, evicted: bool, now: float) -> None:
+        opened = self._open.pop(key)
+        self._deactivated.discard(key)
+        for held in opened.run.held if opened.run.cluster_queue in self.meters else ():
+            self.meters[opened.run.cluster_queue][held[:2]].move(-opened.level(held), now)
+        self._enter(opened.until(end)._replace(cause=cause, evicted=evicted))
+
+    def _enter(self, run: Run) -> None:
+        self.unstored[run.identity] = run
+        self.on_end(run)
+        if len(self.unstored) > MOST_UNSTORED:
+            del self.unstored[next(iter(self.unstored))]
+
+
+def _holds_quota(workload: Workload) -> bool:
+    return workload.reserved and not workload.finished

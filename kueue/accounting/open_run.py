@@ -1,0 +1,52 @@
+"""A run that has not ended, with the quota that its finished Pods have given back so far."""
+
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+from kueue.accounting.run import Held, Run
+from kueue.scheduler import FlavorResource
+
+
+@dataclass(slots=True)
+class Meter:
+    """An amount, summed over time."""
+
+    level: int = 0
+    since: float = 0.0
+    total: float = 0.0
+
+    def at(self, now: float) -> float:
+        return self.total + self.level * max(0.0, now - self.since)
+
+    def move(self, change: int, now: float) -> None:
+        self.total, self.since = self.at(now), max(now, self.since)
+        self.level += change
+
+
+@dataclass(slots=True)
+class OpenRun:
+    run: Run
+    returned: dict[FlavorResource, Meter] = field(default_factory=dict)  # What finished Pods have given back.
+
+    def level(self, held: Held) -> int:
+        meter = self.returned.get(held[:2])
+        return held.amount - (meter.level if meter else 0)
+
+    def until(self, end: float) -> Run:
+        run = self.run._replace(end=max(int(end), self.run.start))
+        if not self.returned or run.end == run.start:
+            return run
+        spared = {pair: meter.at(run.end) / (run.end - run.start) for pair, meter in self.returned.items()}
+        means = (round(max(0.0, each.amount - spared.get(each[:2], 0)), 3) for each in run.held)
+        return run._replace(held=tuple(each._replace(mean=mean) for each, mean in zip(run.held, means, strict=True)))
+
+    def copy(self) -> Self:
+        return type(self)(self.run, {pair: replace(meter) for pair, meter in self.returned.items()})
+
+    def resume(self, saved: "OpenRun", first_seen: float) -> None:
+        """Take over what an earlier manager knew of the time before this one first saw the run."""
+        borrowed = {held[:2]: held.borrowed for held in saved.run.held}
+        held = (each._replace(borrowed=borrowed.get(each[:2], each.borrowed)) for each in self.run.held)
+        self.run = self.run._replace(held=tuple(held))
+        for pair, meter in saved.returned.items():
+            self.returned.setdefault(pair, Meter(since=first_seen)).total += meter.at(first_seen)

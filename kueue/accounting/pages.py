@@ -1,0 +1,124 @@
+"""The stored format: ConfigMaps that each hold a page of runs, as gzipped lines of JSON."""
+
+import base64
+import contextlib
+import gzip
+import io
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import orjson
+
+from kueue.accounting.run import Held, Run
+from kueue.objects import Json
+
+FORMAT = "1"
+LABEL = "kueue-py.io/runs"
+MOST_PAGES = 64  # The chart's Role names each.
+RUNS_IN_A_PAGE = 4000
+MOST_UNPACKED_BYTES = 4 * 2**20
+_FULL_BYTES = 900_000  # Before compression, so that any page fits in a ConfigMap.
+_BODY = "runs.jsonl.gz"
+_CARRIED = "spent.json.gz"
+_HELD = Run._fields.index("held")
+
+Carried = dict[tuple[int, str, str], float]  # By the start of a period, the queue and the resource.
+
+
+class PageError(ValueError):
+    """A ConfigMap is not a page that this version can read."""
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    number: int  # One more than the page before it.
+    first_end: int
+    last_end: int
+    body: str  # In base64.
+    carry: str = ""  # The same. What budgets had spent in the pages that 0.1.0 dropped, for which there are no totals.
+
+    @classmethod
+    def read(cls, config_map: Json) -> Self:
+        with reading(config_map) as (data, files):
+            number, first_end, last_end = (int(data[name]) for name in ("number", "firstEnd", "lastEnd"))
+            page = cls(number, first_end, last_end, files[_BODY], files.get(_CARRIED, ""))
+            page.lines()
+            page.carried()
+            return page
+
+    def content(self) -> Json:
+        data = {"format": FORMAT, "number": self.number, "firstEnd": self.first_end, "lastEnd": self.last_end}
+        files = {_BODY: self.body, **({_CARRIED: self.carry} if self.carry else {})}
+        return {"data": {name: str(value) for name, value in data.items()}, "binaryData": files}
+
+    def carried(self) -> Carried:
+        rows = orjson.loads(unpack(self.carry)) if self.carry else ()
+        return {(int(since), queue, resource): float(spent) for since, queue, resource, spent in rows}
+
+    def lines(self) -> list[bytes]:
+        return unpack(self.body).splitlines()
+
+    def runs(self) -> Iterator[Run]:
+        for line in self.lines():
+            try:
+                yield parse_run(orjson.loads(line))
+            except (ValueError, TypeError, LookupError):  # One line that was edited by hand must not hide the others.
+                continue
+
+
+@contextlib.contextmanager
+def reading(config_map: Json) -> Iterator[tuple[Json, Json]]:
+    """Give a ConfigMap's `data` and `binaryData`, and turn any failure to make sense of them into a PageError."""
+    data = config_map.get("data") or {}
+    if data.get("format") != FORMAT:
+        raise PageError(f"its format is {data.get('format')!r}, and this version reads {FORMAT!r}")
+    try:
+        yield data, config_map["binaryData"]
+    except (KeyError, TypeError, ValueError, OSError, EOFError, zlib.error) as error:
+        raise PageError(f"it is damaged: {error!r}") from error
+
+
+def parse_run(fields: list[Any]) -> Run:
+    fields[_HELD] = tuple(map(Held._make, fields[_HELD]))
+    if not (run := Run(*fields)).is_well_formed:
+        raise TypeError("a field has the wrong type")
+    return run
+
+
+def extended(newest: Page | None, runs: Sequence[Run]) -> tuple[Page, int]:
+    """The page to write next, and how many of the runs it took in. That is `newest` grown, unless it is full."""
+    lines = newest.lines() if newest else []
+    size, taken = sum(map(len, lines)), 0
+    for run in runs:
+        line = line_of(run)
+        size += len(line)
+        if lines and (len(lines) >= RUNS_IN_A_PAGE or size > _FULL_BYTES):
+            break
+        lines.append(line)
+        taken += 1
+    if newest and not taken:
+        fresh, taken = extended(None, runs)
+        return replace(fresh, number=newest.number + 1, carry=newest.carry), taken
+    ends = [*(run.end for run in runs[:taken]), *((newest.first_end, newest.last_end) if newest else ())]
+    number, carry = (newest.number, newest.carry) if newest else (1, "")
+    return Page(number, min(ends), max(ends), pack(b"\n".join(lines) + b"\n"), carry), taken
+
+
+def line_of(run: Run) -> bytes:
+    fields: list[object] = list(run[:-1] if run.limit is None else run)
+    if any(abs(each.amount) >= 1 << 63 for each in run.held):  # JSON's integers end at 64 bits, and quantities do not.
+        fields[_HELD] = [(*each[:2], *map(float, each[2:])) for each in run.held]
+    return orjson.dumps(fields, default=list)
+
+
+def pack(content: bytes) -> str:
+    return base64.b64encode(gzip.compress(content, compresslevel=6, mtime=0)).decode()
+
+
+def unpack(text: str, most_bytes: int = MOST_UNPACKED_BYTES) -> bytes:
+    with gzip.open(io.BytesIO(base64.b64decode(text))) as file:
+        if len(content := file.read(most_bytes + 1)) > most_bytes:
+            raise ValueError(f"it unpacks to more than {most_bytes >> 20} MiB")
+    return content

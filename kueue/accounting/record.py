@@ -1,0 +1,85 @@
+"""The whole record: the daily totals, the stored pages, the runs yet to be stored, and those that are still on."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping
+from itertools import chain
+from operator import attrgetter
+
+from kueue.accounting.journal import Journal
+from kueue.accounting.pages import Page
+from kueue.accounting.run import Run
+from kueue.accounting.totals import Total, TotalsPage
+from kueue.scheduler import FlavorResource, Quota
+
+CLOCK_SLACK = 300  # How far two replicas may differ on when a run ended.
+
+
+class Record:
+    def __init__(self, quotas: Callable[[str], Mapping[FlavorResource, Quota]]) -> None:
+        self.journal = Journal(quotas)
+        self.pages: dict[str, Page] = {}  # By the key of their ConfigMap.
+        self.totals: dict[str, TotalsPage] = {}  # The same.
+        self.loaded = False
+        self.last_led_at: float | None = None  # When the leader before this one last renewed the lease, if known.
+
+    def in_order(self) -> list[Page]:
+        """Return the pages whose runs are not in the totals."""
+        totalled = self.last_totalled_page
+        return sorted((page for page in self.pages.values() if page.number > totalled), key=attrgetter("number"))
+
+    def totals_in_order(self) -> list[TotalsPage]:
+        return sorted(self.totals.values(), key=attrgetter("first_page"))
+
+    @property
+    def last_totalled_page(self) -> int:
+        return max((each.last_page for each in self.totals.values()), default=0)
+
+    def daily_totals(self, since: float) -> Iterator[Total]:
+        """Return the totals that may reach `since`. Call `parts` at the same moment, and each run counts once."""
+        reaching = [page for page in self.totals_in_order() if page.last_end >= since]
+        return (total for page in reaching for total in page.totals())
+
+    @property
+    def totals_complete_since(self) -> int | None:
+        """Runs that ended before this are in neither the pages nor the totals. None if every run is."""
+        if not (totals := self.totals_in_order()):
+            return self.complete_since
+        return totals[0].first_end if totals[0].first_page > 1 else None
+
+    @property
+    def complete_since(self) -> int | None:
+        """Runs that ended before this have made room for newer ones, and cannot be listed. None if none has."""
+        if not (pages := self.in_order()):
+            return max((each.last_end for each in self.totals.values()), default=None)
+        return pages[0].first_end if pages[0].number > 1 else None
+
+    def parts(self, since: float, now: float) -> list[tuple[int, Iterator[Run]]]:
+        """Each page that reaches `since`, by number. The last comes with the runs that no page holds yet.
+
+        It is one moment's truth, however slowly it is read. Every page but the last is full, and will not change.
+        """
+        unstored, pages = dict(self.journal.unstored), self.in_order()
+        earlier, last = [page for page in pages[:-1] if page.last_end >= since], pages[-1] if pages else None
+
+        def stored(page: Page | None) -> Iterator[Run]:
+            return (run for run in (page.runs() if page else ()) if run.identity not in unstored)
+
+        rest = chain(stored(last), unstored.values(), self.journal.running(now))
+        return [*((page.number, stored(page)) for page in earlier), (last.number if last else 1, rest)]
+
+    def recently_stored(self) -> Iterator[Run]:
+        return stored_lately(self.in_order(), self.journal.unstored.values())
+
+    def latest(self, pages: int = 2) -> Iterator[Run]:
+        """Ended runs, oldest first."""
+        unstored = dict(self.journal.unstored)
+        for page in self.in_order()[-pages:]:
+            yield from (run for run in page.runs() if run.identity not in unstored)
+        yield from unstored.values()
+
+
+def stored_lately(pages: list[Page], unstored: Collection[Run]) -> Iterator[Run]:
+    """All the stored runs that a journal might still take for unstored."""
+    if unstored:
+        since = min(run.end for run in unstored) - CLOCK_SLACK
+        for page in pages:
+            yield from page.runs() if page.last_end >= since else ()

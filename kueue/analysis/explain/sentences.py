@@ -1,0 +1,303 @@
+"""The engine's reasons in plain sentences, for a reader who may see only one namespace."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import assert_never
+
+from kueue.analysis.budgets import owner_name
+from kueue.objects import split_key
+from kueue.quantity import format_amount
+from kueue.scheduler import (
+    AccountStatistics,
+    ClusterQueue,
+    Engine,
+    FlavorResource,
+    PreemptionPolicy,
+    WaitingWorkload,
+    permits,
+    reasons,
+    render,
+    render_budget_shortage,
+    render_drained,
+    render_obstacle,
+    render_time,
+)
+from kueue.state.cluster import ClusterState
+from kueue.state.status.hints import local_queue_hint
+
+STRANGER = "a Workload of another namespace"
+MOST_NAMES = 3
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def named(key: str, namespace: str) -> str:
+    home, name = split_key(key)
+    return f"Workload {name}" if home == namespace else STRANGER
+
+
+def some(names: Iterable[str], total: int, most: int = MOST_NAMES) -> str:
+    shown = list(names)[:most]
+    return ", ".join(shown) + (f" and {total - len(shown):,} more" if total > len(shown) else "")
+
+
+def shortage_of(reason: reasons.Reason) -> reasons.NoFit | None:
+    if isinstance(reason, reasons.VictimsProtected | reasons.StartReserved):
+        return reason.short
+    return reason if isinstance(reason, reasons.NoFit) else None
+
+
+def time_of(reason: reasons.Reason) -> float | None:
+    """The moment that it names."""
+    match reason:
+        case reasons.BudgetSpent(shortage=reasons.BudgetShortage.TOO_SMALL):
+            return None
+        case reasons.VictimsProtected(until=at) | reasons.BudgetSpent(renews_at=at):
+            return at
+        case reasons.StartReserved() | reasons.BehindReservation():
+            return reason.start
+        case reasons.NoFit(obstacles=obstacles):
+            starts = (each.start for each in obstacles if isinstance(each, reasons.KeptForHead))
+            deadlines = (each.drained.by for each in obstacles if isinstance(each, reasons.Draining))
+            return min(
+                filter(None, starts if reason.kind == reasons.BehindReservation.kind else deadlines), default=None
+            )
+    return None
+
+
+@dataclass(frozen=True, slots=True)
+class Teller:
+    state: ClusterState
+    fact: WaitingWorkload
+
+    @property
+    def namespace(self) -> str:
+        return split_key(self.fact.key)[0]
+
+    @property
+    def queue(self) -> ClusterQueue | None:
+        return self.state.engine.queues.fed_by(self.fact.local_queue)
+
+    def summary(self, reason: reasons.Reason) -> str:
+        match reason:
+            case reasons.NoFit():
+                return self._about_shortage(reason)
+            case (
+                reasons.VictimsProtected()
+                | reasons.StartReserved()
+                | reasons.BehindReservation()
+                | reasons.BudgetSpent()
+            ):
+                return self._about_time(reason)
+            case reasons.AwaitingVictims(victims=victims):
+                return f"It waits for the {count(len(victims), 'Workload')} that it preempted to stop."
+            case reasons.AwaitingTurn():
+                return "There is room for it, and it waits for its turn."
+            case reasons.HeldBack() | reasons.BudgetUncounted():
+                return f"It is held back: {render(reason)}."
+            case reasons.HeldForPreemptor() | reasons.Outranked() | reasons.Behind() | reasons.AwaitingPodsReady():
+                return _RIVALRY[type(reason)].format(named(reason.rival, self.namespace))
+            case _:
+                return self._about_queue(reason)
+
+    def _about_shortage(self, short: reasons.NoFit) -> str:
+        if self.state.engine.workloads.never_fits(self.fact):
+            return "It can never fit, even in an idle cluster."
+        for obstacle in short.obstacles:
+            if isinstance(obstacle, reasons.KeptForHead) and short.kind == reasons.BehindReservation.kind:
+                return f"The free quota is kept for {_head(obstacle, self.namespace)}."
+            if isinstance(obstacle, reasons.Draining) and short.kind == "Draining":
+                return f"It waits for maintenance: {render_drained(obstacle.drained)}."
+        placed = any(isinstance(each, reasons.NoRoom) for each in short.obstacles)
+        return "It waits for room on the nodes." if placed else "It waits for quota."
+
+    def _about_time(self, reason: reasons.TimedReason) -> str:
+        match reason:
+            case reasons.VictimsProtected(until=until):
+                return f"The Workloads that it could preempt are protected until {render_time(until)}."
+            case reasons.StartReserved(start=start):
+                return f"It waits for quota, which is reserved for it to start by {render_time(start)}."
+            case reasons.BehindReservation():
+                return f"It may start early only if it cannot delay {_head(reason, self.namespace)}."
+            case reasons.BudgetSpent(owner, resource, renews_at, idle_only, shortage):
+                then = "it runs only on idle quota" if idle_only else "it is held"
+                if shortage is not reasons.BudgetShortage.SPENT:
+                    return f"{render_budget_shortage(reason)}, so {then}."
+                renews = render_time(renews_at)
+                return f"{owner_name(owner)} has spent its budget of {resource}, so {then} until {renews}."
+            case _:
+                assert_never(reason)
+
+    def limit(self, reason: reasons.Reason) -> Iterator[str]:
+        """Its own time limit, where that decides."""
+        if reason.kind not in (reasons.BehindReservation.kind, "Draining"):
+            return
+        if self.fact.time_limit is None:
+            yield "It declares no maximum execution time, so it counts as endless."
+        else:
+            yield f"It may run for {count(round(self.fact.time_limit), 'second')}, by its maximum execution time."
+
+    def _about_queue(self, reason: reasons.QueueReason) -> str:
+        match reason:
+            case reasons.LocalQueueMissing(key):
+                if not (name := split_key(key)[1]):
+                    return "It names no LocalQueue."
+                return f"LocalQueue {name} does not exist in this namespace{local_queue_hint(self.state, key)}."
+            case reasons.LocalQueueStopped(key):
+                return f"LocalQueue {split_key(key)[1]} is stopped."
+            case reasons.ClusterQueueMissing(name):
+                return f"Its LocalQueue points to ClusterQueue {name}, which does not exist."
+            case reasons.ClusterQueueInactive(name):
+                health = self.state.cluster_queue_health(name)
+                cause = health.message.partition(": ")[2] if health else ""
+                return f"ClusterQueue {name} is inactive: {cause or 'the Nodes of its topology are not yet read'}."
+            case reasons.NamespaceMismatch(namespace, name):
+                return f"The namespaceSelector of ClusterQueue {name} does not select namespace {namespace}."
+            case reasons.CohortCycle() | reasons.CohortsTooDeep():
+                return f"{render(reason)}."
+            case _:
+                assert_never(reason)
+
+    def place(self) -> Iterator[str]:
+        """Its position, and who is ahead."""
+        engine = self.state.engine
+        if (queue := self.queue) is None or (position := engine.workloads.position(self.fact.key)) is None:
+            return
+        ahead, of = position.in_cluster_queue, engine.queues.cluster_queue(queue.name).counts.pending
+        where = f"in ClusterQueue {queue.name}, with priority {self.fact.priority}"
+        if not ahead:
+            yield f"It is first of {of:,} {where}."
+            return
+        own = [key for key in engine.queues.feeding(queue.name) if split_key(key)[0] == self.namespace]
+        neighbours = engine.workloads.count_ahead(self.fact.key, own)
+        firsts = (each for key in own for each in engine.workloads.pending_in_local_queue(key, 0, MOST_NAMES))
+        front = sorted((each.in_cluster_queue, each.workload.key) for each in firsts if each.in_cluster_queue < ahead)
+        parts = [some((split_key(key)[1] for _, key in front), neighbours)] if front else []
+        parts += [f"{count(ahead - neighbours, 'Workload')} of other namespaces"] if ahead > neighbours else []
+        yield f"It is number {ahead + 1:,} of {of:,} {where}. Ahead: {'; '.join(parts)}."
+
+    def shortage(self, short: reasons.NoFit, *, may_preempt: bool) -> Iterator[str]:
+        """Each flavor's obstacle, who holds what is short, and why that can be neither borrowed nor taken."""
+        queue, pairs = self.queue, []
+        whose = f"pod set {short.pod_set}" if len(self.fact.pod_sets) > 1 else "it"
+        for obstacle in short.obstacles:
+            yield _obstacle(obstacle, whose, self.namespace)
+            if isinstance(obstacle, reasons.Shortfall) and queue:
+                pairs.append(pair := (obstacle.flavor, obstacle.resource))
+                yield from self._holders(queue, pair)
+            if isinstance(obstacle, reasons.Shortfall | reasons.OverCeiling) and queue:
+                yield _borrowing(self.state.engine, queue, (obstacle.flavor, obstacle.resource), obstacle.requested)
+            elif isinstance(obstacle, reasons.NoRoom) and not obstacle.idle and queue:
+                pairs += [pair for pair in self.state.engine.queues.quotas(queue.name) if pair[0] == obstacle.flavor]
+        if pairs and queue and not may_preempt:
+            yield self._preemption(queue, pairs)
+
+    def _holders(self, queue: ClusterQueue, pair: FlavorResource) -> Iterator[str]:
+        def spell(amount: int) -> str:
+            return format_amount(pair[1], amount)
+
+        engine = self.state.engine
+        running = engine.workloads.running_in(queue.name)
+        held = Counter({each.key: each.usage[pair] for each in running if each.usage.get(pair)})
+        own = Counter({key: amount for key, amount in held.items() if split_key(key)[0] == self.namespace})
+        largest = sorted(own, key=lambda key: (-own[key], key))[:MOST_NAMES]
+        parts = [some((f"{split_key(key)[1]} ({spell(own[key])})" for key in largest), len(own))] if own else []
+        if others := len(held) - len(own):
+            parts.append(f"{count(others, 'Workload')} of other namespaces ({spell(held.total() - own.total())})")
+        if elsewhere := sum(each.usage for each in _neighbours(engine, queue, pair)):
+            parts.append(f"other ClusterQueues of the cohort ({spell(elsewhere)})")
+        if parts:
+            yield f"That {pair[1]} is held by: {'; '.join(parts)}."
+
+    def _preemption(self, queue: ClusterQueue, pairs: list[FlavorResource]) -> str:
+        policy, engine = queue.preemption, self.state.engine
+        borrowers = {
+            each.name for pair in pairs for each in _neighbours(engine, queue, pair) if each.usage > each.quota
+        }
+        grounds = [self._against("withinClusterQueue", policy.within_queue, {queue.name}, pairs, "in its ClusterQueue")]
+        if borrowers:
+            grounds.append(self._against("reclaimWithinCohort", policy.reclaim, borrowers, pairs, "that borrows"))
+        return f"It cannot preempt: {'; '.join(grounds)}."
+
+    def _against(
+        self,
+        field: str,
+        policy: PreemptionPolicy,
+        queues: set[str],
+        pairs: list[FlavorResource],
+        whom: str,
+    ) -> str:
+        if policy is PreemptionPolicy.NEVER:
+            return f"{field} is Never"
+        holders = (each for name in queues for each in self.state.engine.workloads.running_in(name))
+        allowed = sum(permits(policy, self.fact, each) and any(map(each.usage.get, pairs)) for each in holders)
+        if not allowed:
+            return f"{field} is {policy}, and no Workload {whom} ranks below it"
+        if field == "withinClusterQueue":
+            return f"evicting the {count(allowed, 'Workload')} below it {whom} would not make room within its quota"
+        fair = self.state.engine.options.fair_sharing
+        return f"its ClusterQueue cannot reclaim enough within its {'fair share' if fair else 'nominal quota'}"
+
+
+_RIVALRY: dict[type, str] = {
+    reasons.HeldForPreemptor: "The free quota is kept for {}, which preempted others to get it.",
+    reasons.Outranked: "It waits behind {}, which is ahead in the cohort and needs the same quota.",
+    reasons.Behind: "Its queue is StrictFIFO, and {} is ahead and cannot start yet.",
+    reasons.AwaitingPodsReady: "Nothing is admitted until the Pods of {} are ready.",
+}
+
+
+def _head(kept: reasons.KeptForHead | reasons.BehindReservation, namespace: str) -> str:
+    when = "has no reserved start yet" if kept.start is None else f"is to start by {render_time(kept.start)}"
+    return f"{named(kept.rival, namespace)}, which {when}"
+
+
+def _obstacle(obstacle: reasons.Obstacle, whose: str, namespace: str) -> str:
+    match obstacle:
+        case reasons.Shortfall(flavor, resource, requested, available):
+            asked, free, missing = (format_amount(resource, each) for each in (requested, available, obstacle.missing))
+            return f"In flavor {flavor}, {whose} needs {asked} {resource} and {free} is free: {missing} short."
+        case reasons.OverCeiling(flavor, resource, requested, ceiling):
+            asked, most = format_amount(resource, requested), format_amount(resource, ceiling)
+            return (
+                f"In flavor {flavor}, {whose} needs {asked} {resource}, and its queue can never have more than {most}."
+            )
+        case reasons.Uncovered(resource):
+            return f"Its ClusterQueue has no quota for {resource}, which {whose} requests."
+        case reasons.Untolerated(flavor, taint):
+            return f"Flavor {flavor} has the taint {taint}, which {whose} does not tolerate."
+        case reasons.WrongNodes(flavor):
+            return f"The nodes of flavor {flavor} do not match the node selector or affinity that {whose} has."
+        case reasons.KeptForHead(flavor, resource):
+            return f"In flavor {flavor}, it could delay {_head(obstacle, namespace)}, by holding {resource}."
+        case reasons.Draining(flavor, drained):
+            deadline = render_time(drained.by)
+            return f"In flavor {flavor}, it needs quota that is only for work that ends by {deadline}."
+        case reasons.NotInUse(flavor):
+            return f"Flavor {flavor} is not the one that its job runs on already."
+        case _:
+            text = render_obstacle(obstacle)
+            return f"{text[0].upper()}{text[1:]}."
+
+
+def _borrowing(engine: Engine, queue: ClusterQueue, pair: FlavorResource, requested: int) -> str:
+    if not (cohorts := engine.queues.cluster_queue(queue.name).cohorts):
+        return "It cannot borrow: its ClusterQueue is in no cohort."
+    borrowers = [("ClusterQueue", engine.queues.account(queue.name, pair))]
+    borrowers += [("Cohort", engine.queues.cohort_account(name, pair)) for name in cohorts[:-1]]
+    for kind, account in borrowers:
+        if account.borrowing_limit is not None and account.usage + requested > account.quota + account.borrowing_limit:
+            limit = format_amount(pair[1], account.borrowing_limit)
+            return f"It cannot borrow enough: the borrowingLimit of {kind} {account.name} is {limit}."
+    kept = sum(max(0, each.kept - each.usage) for each in _neighbours(engine, queue, pair))
+    unlent = f", and lendingLimits keep back an idle {format_amount(pair[1], kept)}" if kept else ""
+    return f"It cannot borrow enough: cohort {cohorts[-1]} has too little to spare{unlent}."
+
+
+def _neighbours(engine: Engine, queue: ClusterQueue, pair: FlavorResource) -> list[AccountStatistics]:
+    """Return how the other ClusterQueues that can share quota with this one stand with a resource."""
+    names = engine.queues.sharing_quota_with(queue.name)
+    return [engine.queues.account(name, pair) for name in names if name != queue.name]

@@ -1,0 +1,86 @@
+"""Trying changes on an engine, and taking them back. A copy for each trial would cost as much as the whole backlog."""
+
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from kueue.analysis.bounds import Deadline
+from kueue.scheduler import Admit, Engine, Evict, Preempt, inputs
+from kueue.state.cluster import ClusterState
+
+Fact = inputs.Workload | inputs.ClusterQueue | inputs.LocalQueue | inputs.Cohort | inputs.Flavor
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    description: str  # An imperative, in lower case.
+    facts: tuple[Fact, ...]
+
+
+@contextlib.contextmanager
+def applied(engine: Engine, changes: Sequence[Change]) -> Iterator[None]:
+    with contextlib.ExitStack() as undo:
+        undo.callback(engine.advance, engine.now)
+        for fact in (fact for change in changes for fact in change.facts):
+            undo.callback(_state(engine, fact))
+        engine.advance(engine.now)  # Budgets are read again only then.
+        yield
+
+
+def victims_of_start(state: ClusterState, key: str, now: float, budget: Deadline) -> int | None:
+    """Schedule until the Workload gets quota, and say how many it preempted. None if it does not."""
+    engine, victims = state.engine, 0
+    with contextlib.ExitStack() as undo:
+        # A trial is given up once the Workload cannot start even as the head, rather than try the whole backlog.
+        while engine.has_work and budget.left > 0 and engine.what_if.could_start_as_head(key):
+            for decision in engine.decide(now, max_cycles=1).decisions:
+                if isinstance(decision, Admit):
+                    undo.callback(state.refresh_workload, decision.key)
+                elif isinstance(decision, Preempt):
+                    engine.what_if.exempt_from_loop_guard(decision)
+                    undo.callback(engine.what_if.forget_preemptor, decision)
+                    victims += len(decision.victims) if decision.preemptor == key else 0
+                    for victim in decision.victims:
+                        undo.callback(_evict(state, victim.key))
+                elif isinstance(decision, Evict):
+                    undo.callback(_evict(state, decision.key))
+            if key in engine.workloads.running:
+                return victims
+    return None
+
+
+def _evict(state: ClusterState, key: str) -> Callable[[], None]:
+    """The victim stops at once, and waits again. Returns what undoes it."""
+    engine, workload = state.engine, state.workload(key)
+    before = replace(engine.workloads.running[key], evicted=False, preemptor_uid=None)
+    if workload is None:
+        engine.remove_workload(key)
+    else:
+        engine.set_workload(state.translator.waiting(workload, key))
+    return partial(engine.set_workload, before)
+
+
+def _state(engine: Engine, fact: Fact) -> Callable[[], None]:
+    """Returns what undoes it."""
+    before: Callable[[], None]
+    match fact:
+        case inputs.ClusterQueue(name):
+            before = partial(engine.set_cluster_queue, engine.queues.cluster_queue_spec(name))
+            engine.set_cluster_queue(fact)
+        case inputs.Cohort(name):
+            before = partial(engine.set_cohort, engine.queues.cohort_spec(name))
+            engine.set_cohort(fact)
+        case inputs.LocalQueue(key):
+            stored = engine.queues.local_queue_spec(key)
+            before = partial(engine.set_local_queue, stored) if stored else partial(engine.remove_local_queue, key)
+            engine.set_local_queue(fact)
+        case inputs.Flavor(name):
+            flavor = engine.queues.flavors.get(name)
+            before = partial(engine.set_flavor, flavor) if flavor else partial(engine.remove_flavor, name)
+            engine.set_flavor(fact)
+        case _:
+            known = engine.workloads.get(fact.key)
+            before = partial(engine.set_workload, known) if known else partial(engine.remove_workload, fact.key)
+            engine.set_workload(fact)
+    return before

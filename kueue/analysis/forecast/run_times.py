@@ -1,0 +1,103 @@
+"""How long Workloads run: what they declare, or else what similar ones took."""
+
+import math
+import random
+import re
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from itertools import chain
+from typing import NamedTuple
+
+from kueue.lifecycle import workload as w
+from kueue.lifecycle.workload import Workload
+from kueue.state.cluster import ClusterState
+
+FEWEST_SIMILAR = 3
+# Numbers, hashes and the five letters of a generated name tell one job from the next of its family.
+_SERIAL = re.compile(r"-[bcdfghjklmnpqrstvwxz2456789]{5}(?=-|$)|-[0-9a-f]{5,}(?=-|$)|[0-9]+")
+
+
+class PastRun(NamedTuple):
+    """A Workload's last run, which ended because its job did."""
+
+    local_queue: str  # The key.
+    workload: str  # The name.
+    seconds: float
+
+
+class Basis(StrEnum):
+    DECLARED = "DeclaredMaximum"
+    SIMILAR = "SimilarJobs"
+    UNKNOWN = "Unknown"
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Estimate:
+    basis: Basis
+    seconds: Sequence[float] = (math.inf,)  # Sorted, and equally likely.
+
+    def resampled(self, chance: random.Random) -> "Estimate":
+        """Another past that the same jobs might have had. A short one says less, and so gives a wider range."""
+        if self.basis is not Basis.SIMILAR:
+            return self
+        return Estimate(self.basis, sorted(chance.choices(self.seconds, k=len(self.seconds))))
+
+    def remaining(self, elapsed: float, chance: random.Random | None) -> float:
+        """A draw among the run times that are still possible, or with no `chance` their median."""
+        first = bisect_right(self.seconds, elapsed) if elapsed else 0
+        if first == len(self.seconds):
+            if self.basis is Basis.DECLARED:
+                return 0.0
+            first, elapsed = 0, 0.0  # It has outlasted them all, so the past says nothing of how far it has come.
+        index = (first + len(self.seconds) - 1) // 2 if chance is None else chance.randrange(first, len(self.seconds))
+        return self.seconds[index] - elapsed
+
+
+_UNKNOWN = Estimate(Basis.UNKNOWN)
+
+
+class RunTimes:
+    """Similar means of one LocalQueue and one family of names, or failing that, of one LocalQueue."""
+
+    def __init__(self, runs: Iterable[PastRun]) -> None:
+        groups: defaultdict[tuple[str, str | None], list[float]] = defaultdict(list)
+        for run in {(run.local_queue, run.workload): run for run in runs}.values():
+            groups[run.local_queue, family(run.workload)].append(run.seconds)
+            groups[run.local_queue, None].append(run.seconds)
+        self._similar = {
+            group: Estimate(Basis.SIMILAR, sorted(times))
+            for group, times in groups.items()
+            if len(times) >= FEWEST_SIMILAR
+        }
+
+    @classmethod
+    def known_to(cls, state: ClusterState, recorded: Iterable[PastRun] = ()) -> "RunTimes":
+        """A run that is both recorded and still in the cluster counts once."""
+        return cls(chain(recorded, _finished_runs(state)))
+
+    @property
+    def vary(self) -> bool:
+        return any(each.seconds[0] != each.seconds[-1] for each in self._similar.values())
+
+    def of(self, workload: Workload) -> Estimate:
+        if limit := workload.spec.get("maximumExecutionTimeSeconds"):
+            used = workload.status.get("accumulatedPastExecutionTimeSeconds") or 0
+            return Estimate(Basis.DECLARED, (max(0, limit - used),))
+        queue, name = workload.local_queue, workload.metadata["name"]
+        return self._similar.get((queue, family(name))) or self._similar.get((queue, None), _UNKNOWN)
+
+
+def family(name: str) -> str:
+    return _SERIAL.sub("", name)
+
+
+def _finished_runs(state: ClusterState) -> Iterator[PastRun]:
+    index = state.finished_by_local_queue
+    for queue in index.values():
+        for workload in filter(None, map(state.workload, index[queue])):
+            if workload.holds(w.ADMITTED):
+                seconds = max(0.0, workload.since(w.FINISHED) - workload.since(w.ADMITTED))
+                yield PastRun(queue, workload.metadata["name"], seconds)

@@ -1,0 +1,116 @@
+"""The Workloads that a new job would get, as the webhooks and its kind's controller would make them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from kueue.analysis.bounds import Refused
+from kueue.api import names
+from kueue.api.config import Configuration
+from kueue.jobs import fields, reading, wanted
+from kueue.jobs.adapter import Adapter, Unreadable
+from kueue.jobs.pods import pod
+from kueue.jobs.pods.group import Group
+from kueue.jobs.pods.parents import GroupParent, Parent, parents_for, replicas
+from kueue.jobs.pods.single import SinglePod
+from kueue.jobs.validation import problems
+from kueue.lifecycle.priority import MissingClass
+from kueue.lifecycle.workload import Workload
+from kueue.objects import Json, labels_of, make_key
+from kueue.state.cluster import ClusterState
+from kueue.state.scope import Scope
+from kueue.state.status.hints import priority_class_hint
+
+MOST_WORKLOADS = 5000
+NAME_LABEL = "kubernetes.io/metadata.name"
+
+
+@dataclass(slots=True)
+class NewJob:
+    obj: Json
+    fellows: list[Json] = field(default_factory=list)  # The other Pods of its group.
+    workloads: list[Workload] = field(default_factory=list)
+    not_queued: str = ""  # Why it gets none.
+
+
+def label(obj: Json) -> str:
+    metadata = obj["metadata"]
+    return f"{obj['kind']} {metadata.get('name') or metadata.get('generateName') or ''}".strip()
+
+
+def group_kind(obj: Json) -> tuple[str, str]:
+    return obj["apiVersion"].rpartition("/")[0], obj["kind"]
+
+
+def grouped(objects: Iterable[Json]) -> list[NewJob]:
+    """The Pods of a group are one job, in the place of the first."""
+    jobs: dict[object, NewJob] = {}
+    for number, obj in enumerate(objects):
+        group = pod.group_name(obj) if group_kind(obj) == ("", "Pod") else ""
+        job = jobs.setdefault((obj["metadata"]["namespace"], group) if group else number, NewJob(obj))
+        job.fellows += [obj] if obj is not job.obj else []
+    return list(jobs.values())
+
+
+class WorkloadMaker:
+    def __init__(self, state: ClusterState, config: Configuration, adapters: Iterable[Adapter], now: float) -> None:
+        self._state = state
+        self._scope = Scope.from_config(config)
+        frameworks = config.integrations.frameworks
+        by_pods = [*parents_for(frameworks), *([SinglePod()] if "pod" in frameworks else ())]
+        self.adapters = {(each.resource.group, each.resource.kind): each for each in (*adapters, *by_pods)}
+        self._now = now
+
+    def workloads(self, new: NewJob) -> list[Json] | str:
+        """Or why it would get none."""
+        job, state = new.obj, self._state
+        if isinstance(adapter := self._adapter(job), str):
+            return adapter
+        for each in (job, *new.fellows):
+            _check(adapter, each)
+        if adapter.ignores(job):
+            return "Another controller manages it."
+        if job.get("status") and adapter.outcome(job):
+            return "It has ended."
+        if isinstance(adapter, SinglePod) and pod.group_name(job):
+            adapter = Group([job, *new.fellows], None)
+            if not adapter.fast and len(adapter.live) < (size := pod.group_size(job) or 1):
+                return f"Its group gets no Workload until all its {size} Pods exist."
+        priority = wanted.wanted_priority(adapter, job, state.priority_classes)
+        if isinstance(priority, MissingClass):
+            hint = priority_class_hint(state, priority, job["metadata"]["namespace"])
+            return f"It gets no Workload, because {priority}{hint}."
+        first = wanted.wanted_workload(adapter, job, priority, state.settings)
+        names_given = _names(adapter, job, first["metadata"]["name"])
+        return [first | {"metadata": first["metadata"] | {"name": name}} for name in names_given] or "It has no Pods."
+
+    def _adapter(self, job: Json) -> Adapter | str:
+        state, namespace = self._state, job["metadata"]["namespace"]
+        if not fields.queue_name(job) and make_key(namespace, names.DEFAULT_LOCAL_QUEUE) in state.local_queues:
+            job["metadata"]["labels"] = {**labels_of(job), names.QUEUE_NAME: names.DEFAULT_LOCAL_QUEUE}
+        if not self._scope.wants(job):
+            return f"It has no label {names.QUEUE_NAME}, so it runs outside every queue."
+        if not self._scope.manages(job, state.namespace_labels.get(namespace, {NAME_LABEL: namespace})):
+            return f"managedJobsNamespaceSelector leaves out namespace {namespace}, so it runs outside every queue."
+        if adapter := self.adapters.get(group_kind(job)):
+            return adapter
+        if group_kind(job) in self._scope.queued_kinds:
+            raise Refused(f"{label(job)}: another controller makes the Workloads of this kind; give those instead")
+        return "Its kind is not in integrations.frameworks, so it runs outside every queue."
+
+
+def _check(adapter: Adapter, job: Json) -> None:
+    if isinstance(fault := reading.read(adapter, job), Unreadable):
+        raise Refused(f"{label(job)}: {fault}")
+    if refusal := next(problems(adapter, job, None), None):
+        raise Refused(f"{label(job)}: {refusal}")
+
+
+def _names(adapter: Adapter, job: Json, usual: str) -> list[str]:
+    """One for each of its Workloads, which are all alike."""
+    if isinstance(adapter, Group):
+        return [pod.group_name(job)]
+    if not isinstance(adapter, Parent):
+        return [usual]
+    if isinstance(adapter, GroupParent):
+        return [adapter.workload_name(job, index) for index in adapter.indexes(job) if replicas(job) > 0]
+    return [f"{usual}-{index}" for index in range(min(replicas(job), MOST_WORKLOADS + 1))]

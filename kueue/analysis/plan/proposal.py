@@ -1,0 +1,187 @@
+"""The objects that a plan is about, checked as the API server and the webhooks would, and entered in a picture."""
+
+import secrets
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from pydantic import ValidationError
+
+from kueue.analysis.bounds import Refused
+from kueue.analysis.plan.new_jobs import MOST_WORKLOADS, NAME_LABEL, NewJob, WorkloadMaker, group_kind, grouped, label
+from kueue.api import resources, validation
+from kueue.api.config import Configuration
+from kueue.api.config.problems import path_of
+from kueue.api.conversion import convert
+from kueue.api.frameworks import FRAMEWORKS
+from kueue.jobs.adapter import Adapter
+from kueue.lifecycle.workload import Workload
+from kueue.objects import Json, Resource, annotations_of, dig, key_of, labels_of
+from kueue.objects.builtin import PRIORITY_CLASSES
+from kueue.objects.patches import clone
+from kueue.objects.times import format_time
+from kueue.state.cluster import ClusterState
+from kueue.state.translate.workloads import UNREADABLE
+
+MOST_OBJECTS = 1000
+
+
+@dataclass(slots=True)
+class Proposal:
+    settings: list[tuple[Resource, Json]] = field(default_factory=list)  # Queues, flavors, classes and the like.
+    jobs: list[NewJob] = field(default_factory=list)
+    ignored: list[str] = field(default_factory=list)
+
+
+def check_form(obj: object, where: str) -> Json:
+    """The least that any object has."""
+    if not isinstance(obj, dict):
+        raise Refused(f"{where} is not a Kubernetes object")
+    metadata = obj["metadata"] if isinstance(obj.get("metadata"), dict) else {}
+    name = metadata.get("name") or metadata.get("generateName")
+    for path, value in (("apiVersion", obj.get("apiVersion")), ("kind", obj.get("kind")), ("metadata.name", name)):
+        if not (value and isinstance(value, str)):
+            raise Refused(f"{where} has no {path}, or it is not text")
+    for part in ("labels", "annotations"):
+        values = metadata.get(part) or {}
+        if not (isinstance(values, dict) and all(isinstance(value, str) for value in values.values())):
+            raise Refused(f"{where}: metadata.{part} must be a mapping whose values are text; quote numbers")
+    if "/" in str(name) or not isinstance(metadata.get("namespace") or "", str):
+        raise Refused(f"{where}: its name or namespace is not valid")
+    return obj
+
+
+def checked(obj: Json, old: Json | None, options: validation.Options) -> Json:
+    """One of our kinds, of any version, as it would be stored."""
+    from kueue.api import v1beta2
+
+    try:
+        obj = clone(convert(obj, f"{resources.GROUP}/{resources.STORED_VERSION}"))
+        obj.pop("status", None)
+        if not (faults := validation.misspelled_quantities(obj)):
+            validation.default(obj, None, options)
+            getattr(v1beta2, obj["kind"]).model_validate(obj, by_name=False)
+            faults = validation.validate(obj, old, options)
+    except ValidationError as error:
+        faults = [validation.FieldError(path_of(*each["loc"]), each["msg"]) for each in error.errors()]
+    except UNREADABLE as error:
+        raise Refused(f"{label(obj)}: {error}") from None
+    if old and dig(old, "spec", "clusterQueue") != dig(obj, "spec", "clusterQueue"):
+        faults.append(validation.FieldError("spec.clusterQueue", "cannot be changed"))
+    if faults:
+        raise Refused(f"{label(obj)}: {'; '.join(map(str, faults[:5]))}")
+    return obj
+
+
+def _refuse_repeats(jobs: Iterable[Json]) -> None:
+    seen = set()
+    for job in (each for each in jobs if each["metadata"].get("name")):
+        if (identity := (group_kind(job), key_of(job))) in seen:
+            raise Refused(f"{label(job)} is given twice")
+        seen.add(identity)
+
+
+def _class_values(state: ClusterState) -> dict[str, int]:
+    return {name: each["value"] for name, each in state.priority_classes.of_workloads.items()}
+
+
+def _with_new_priorities(state: ClusterState, values: Mapping[str, int]) -> Iterator[tuple[str, Json]]:
+    """The manager passes a WorkloadPriorityClass's new value on to the Workloads that use it."""
+    index = state.unfinished_by_local_queue
+    for workload in filter(None, (state.workload(key) for queue in index.values() for key in index[queue])):
+        if (value := values.get(workload.workload_priority_class or "")) is not None:
+            yield workload.key, {**workload.obj, "spec": {**workload.spec, "priority": value}}
+
+
+class Proposer:
+    def __init__(self, state: ClusterState, config: Configuration, adapters: Iterable[Adapter], now: float) -> None:
+        self._state = state
+        self._maker = WorkloadMaker(state, config, adapters, now)
+        self._options = validation.Options.from_gates(config.gates.enabled)
+        self._kinds = {(each.group, each.kind): each for each in state.observers()}
+        self._now = now
+
+    def read(self, objects: Sequence[object], namespace: str = "") -> Proposal:
+        """With a `namespace`, only new jobs of that namespace are taken."""
+        if len(objects) > MOST_OBJECTS:
+            raise Refused(f"a plan takes at most {MOST_OBJECTS:,} objects, not {len(objects):,}")
+        proposal, job_kinds = Proposal(), {(each.group, each.kind) for each in FRAMEWORKS.values()}
+        jobs = []
+        for number, each in enumerate(objects, 1):
+            obj = clone(check_form(each, f"object {number}"))
+            kind, metadata = group_kind(obj), obj["metadata"]
+            is_job = kind in self._maker.adapters or kind in job_kinds or kind == (resources.GROUP, "Workload")
+            if is_job:
+                metadata["namespace"] = metadata.get("namespace") or namespace or "default"
+                jobs.append(obj)
+            elif kind in self._kinds:
+                proposal.settings.append((self._kinds[kind], obj))
+            elif kind[0] == resources.GROUP and kind[1] not in {each.kind for each in resources.ALL}:
+                raise Refused(f"{label(obj)}: {resources.GROUP} has no such kind")
+            else:
+                proposal.ignored.append(label(obj))
+            if namespace and (metadata["namespace"] != namespace if is_job else kind in self._kinds):
+                raise Refused(f"{label(obj)}: a LocalQueue's plan takes only new jobs of namespace {namespace}")
+        _refuse_repeats(jobs)
+        proposal.jobs = grouped(jobs)
+        return proposal
+
+    def enter(self, proposal: Proposal) -> None:
+        """It changes the picture, which must be a copy."""
+        state, order = self._state, list(self._state.observers())
+        state.on_stale = state.refresh_workloads
+        values = _class_values(state)
+        for resource, obj in sorted(proposal.settings, key=lambda each: order.index(each[0])):
+            self._enter_setting(resource, obj)
+        if changed := dict(_class_values(state).items() - values.items()):
+            state.suppose(dict(_with_new_priorities(state, changed)))
+        room = MOST_WORKLOADS
+        for number, job in enumerate(proposal.jobs):
+            try:
+                self._enter_job(job, number, room)
+                room -= len(job.workloads)
+            except UNREADABLE as error:
+                raise Refused(f"{label(job.obj)} cannot be read: {error!r}") from None
+
+    def _enter_setting(self, resource: Resource, obj: Json) -> None:
+        metadata = obj["metadata"]
+        if not metadata.get("name"):
+            raise Refused(f"{label(obj)} has no metadata.name")
+        namespace = metadata.pop("namespace", None) or "default"
+        metadata |= {"namespace": namespace} if resource.namespaced else {}
+        if resource.kind == "Namespace":
+            metadata["labels"] = {**labels_of(obj), NAME_LABEL: metadata["name"]}
+        if resource == PRIORITY_CLASSES and not (type(value := obj.get("value", 0)) is int and abs(value) < 2**31):
+            raise Refused(f"{label(obj)}: value must be a whole number of 32 bits")
+        old = self._state.stored(resource, key_of(obj))
+        if resource.group == resources.GROUP:
+            obj = checked(obj, old, self._options)
+        if old is not None:
+            obj["status"] = old.get("status")
+            changed = {"annotations": annotations_of(obj), "generation": old["metadata"].get("generation", 0) + 1}
+            obj["metadata"] = old["metadata"] | changed
+        try:
+            self._state.observers()[resource](key_of(obj), old, obj)
+        except UNREADABLE as error:
+            raise Refused(f"{label(obj)} cannot be read: {error!r}") from None
+
+    def _enter_job(self, job: NewJob, number: int, room: int) -> None:
+        metadata = job.obj["metadata"]
+        metadata["name"] = metadata.get("name") or f"{metadata['generateName']}{secrets.token_hex(3)}"
+        # Those of one second are ordered by UID, so these go last, in the order given.
+        metadata |= {"uid": f"planned-{number:06}", "creationTimestamp": format_time(self._now)}
+        made = [checked(job.obj, None, self._options)] if job.obj["kind"] == "Workload" else self._maker.workloads(job)
+        if isinstance(made, str):
+            job.not_queued = made
+            return
+        if len(made) > room:
+            raise Refused(f"{label(job.obj)}: a plan takes at most {MOST_WORKLOADS:,} new Workloads")
+        if faults := validation.misspelled_quantities(made[0]):
+            raise Refused(f"{label(job.obj)}: in its Workload, {faults[0]}")
+        for index, obj in enumerate(made):
+            obj["metadata"] |= {"uid": f"{metadata['uid']}-{index:06}", "creationTimestamp": format_time(self._now)}
+            workload, key = Workload(obj), key_of(obj)
+            if self._state.workload(key) or self._state.engine.workloads.get(key):
+                raise Refused(f"{label(job.obj)} exists already, and a plan takes only new ones")
+            job.workloads.append(workload)
+            if fact := self._state.translator.fact(workload, key):
+                self._state.engine.set_workload(fact)

@@ -1,0 +1,109 @@
+"""What backfill, protection, budgets and drains did in a simulation. A policy that is not set has no figure."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+from kueue.analysis.simulator import Evicted, Preempted, Started
+from kueue.objects import Json
+from kueue.objects.times import format_time
+from kueue.quantity import in_units
+from kueue.scheduler import (
+    UNPROTECTED,
+    BackfillPlugin,
+    Budget,
+    DrainPlugin,
+    Engine,
+    ProtectedRunTimePlugin,
+    Rank,
+    ReservedWorkload,
+    WaitingWorkload,
+    period_of,
+    render_drained,
+)
+
+_ROUNDING = 1e-9  # Of a budget: sums of floats that agree with the engine's to this are equal.
+
+
+class Effects:
+    def __init__(self, engine: Engine, arrivals: Sequence[WaitingWorkload]) -> None:
+        self._engine = engine
+        self._arrivals = arrivals
+        specs = [engine.queues.cluster_queue_spec(name) for name in engine.queues.cluster_queue_names()]
+        local_queues = [(key, engine.queues.local_queue_spec(key)) for key in engine.queues.local_queue_keys()]
+        owners = [(spec.name, spec) for spec in specs] + local_queues
+        self._budgets = {owner: fact.budget for owner, fact in owners if fact and fact.budget}
+        self._spent: defaultdict[tuple[str, str], defaultdict[float, float]] = defaultdict(lambda: defaultdict(float))
+        self._drains = list(
+            dict.fromkeys(each for spec in specs for each in engine.plugin(DrainPlugin).drains_over(spec.name))
+        )
+        protections = {spec.protection for spec in specs} | {each.protection for each in arrivals}
+        in_use = {
+            "backfilled": engine.plugin(BackfillPlugin).is_used(),
+            "putOffByProtection": bool(protections - {UNPROTECTED}),
+            "startedIdleOnly": any(budget.idle_only for budget in self._budgets.values()),
+            "keptOutByDrain": bool(self._drains),
+            "drainEvictions": bool(self._drains),
+        }
+        self._shown = [name for name, used in in_use.items() if used]
+        self._counts: Counter[str] = Counter()
+
+    def start(self, event: Started) -> None:
+        fact = event.workload
+        self._counts["startedIdleOnly"] += fact.idle_only
+        reserved = (
+            self._engine.plugin(BackfillPlugin).status(fact.cluster_queue) if "backfilled" in self._shown else None
+        )
+        if reserved is not None:
+            self._counts["backfilled"] += self._rank(reserved.key) < self._rank(fact.key)
+
+    def stop(self, event: Preempted | Evicted) -> None:
+        if isinstance(event, Evicted):
+            self._counts["drainEvictions"] += 1
+            return
+        fact, engine = event.workload, self._engine
+        if claimant := engine.queues.fed_by(self._arrival(event.preemptor).local_queue):
+            seconds = engine.plugin(ProtectedRunTimePlugin).protected_for(fact, claimant.name)
+            self._counts["putOffByProtection"] += seconds > 0 and event.at == fact.reserved_at + seconds
+
+    def release(self, fact: ReservedWorkload, at: float) -> None:
+        for owner in self._budgets.keys() & {fact.local_queue, fact.cluster_queue} if self._budgets else ():
+            since = fact.reserved_at
+            while since < at:
+                began, ends = period_of(self._budgets[owner].period, since)
+                for (_, resource), amount in fact.usage.items():
+                    self._spent[owner, resource][began] += amount * (min(at, ends) - since)
+                since = ends
+
+    def figures(self) -> Json:
+        if self._drains:
+            reasons = map(self._engine.workloads.why, list(self._engine.workloads.waiting))
+            self._counts["keptOutByDrain"] = sum(each is not None and each.kind == "Draining" for each in reasons)
+        budgets = [row for owner, budget in sorted(self._budgets.items()) for row in self._rows(owner, budget)]
+        return {"policies": {name: self._counts[name] for name in self._shown}, "budgets": budgets}
+
+    def notes(self, began: float, ended: float) -> Iterator[str]:
+        """A history and a drain that are from different times are more likely a mistake than a question."""
+        for drained in self._drains:
+            if drained.by <= began:
+                yield f"{render_drained(drained)}, before the history begins at {format_time(began)}."
+            elif drained.by > ended:
+                yield f"{render_drained(drained)}, after the history ends at {format_time(ended)}."
+
+    def _rows(self, owner: str, budget: Budget) -> Iterator[Json]:
+        for resource, limit in sorted(budget.limits.items()):
+            spent = self._spent[owner, resource].values()
+            yield {
+                "queue": owner,
+                "resource": resource,
+                "period": budget.period.value,
+                "limitHours": in_units(resource, limit) / 3600,
+                "mostSpentHours": in_units(resource, max(spent, default=0)) / 3600,
+                "periodsUsed": len(spent),
+                "periodsRunOut": sum(each >= limit * (1 - _ROUNDING) for each in spent),
+            }
+
+    def _arrival(self, key: str) -> WaitingWorkload:
+        return self._arrivals[int(key.partition("/")[2])]
+
+    def _rank(self, key: str) -> Rank:
+        return Rank.of(self._arrival(key))

@@ -1,0 +1,180 @@
+"""One simulation, and its figures."""
+
+import math
+import statistics
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import accumulate
+
+from kueue.analysis.bounds import Refused
+from kueue.analysis.simulate.effects import Effects
+from kueue.analysis.simulate.history import History
+from kueue.analysis.simulate.setting import Setting
+from kueue.analysis.simulator import Evicted, Finished, Preempted, Simulator, Started
+from kueue.objects import Json
+from kueue.quantity import in_units
+from kueue.scheduler import render
+
+POINTS = 120  # Of each series over time.
+SHORTEST_RUN = 10.0  # For slowdown, which would otherwise be all about the briefest jobs.
+MOST_PREEMPTIONS_OF_A_JOB = 1000
+_REASONS_SHOWN = 3
+
+Span = tuple[float, float, float]  # From, to, and how much.
+
+
+@dataclass(slots=True)
+class _Tally:
+    """Of one ClusterQueue."""
+
+    jobs: int = 0
+    preemptions: int = 0
+    lost_seconds: float = 0.0
+    waits: list[float] = field(default_factory=list)
+    slowdowns: list[float] = field(default_factory=list)
+    waiting: list[Span] = field(default_factory=list)
+    held: defaultdict[str, list[Span]] = field(default_factory=lambda: defaultdict(list))  # By resource.
+
+
+class Simulation:
+    def __init__(self, setting: Setting, history: History, renamed: Mapping[str, str], stop_delay: float = 0) -> None:
+        self._setting = setting
+        self._jobs = history.jobs
+        self._arrivals = setting.arrivals(history, renamed)
+        self._stop_delay = stop_delay
+        self._effects = Effects(setting.engine, self._arrivals)
+        self._tallies: defaultdict[str, _Tally] = defaultdict(_Tally, {name: _Tally() for name in setting.quotas})
+        self._by_user: defaultdict[str, list[float]] = defaultdict(list)
+        self._waits_since = {each.key: each.queued_at for each in self._arrivals}
+        self._preempted: Counter[str] = Counter()
+        self._began = self._ended = self._jobs[0].submitted
+
+    def play(self, on_finish: Callable[[], None] = lambda: None) -> Json:
+        setting, jobs = self._setting, self._jobs
+        for arrival in self._arrivals:
+            self._tallies[setting.cluster_queue_behind(arrival.local_queue)].jobs += 1
+        simulator = Simulator(setting.engine, self._began, lambda fact: jobs[int(fact.uid)].lasts, self._stop_delay)
+        for event in simulator.play(self._arrivals):
+            fact, tally = event.workload, self._tallies[event.workload.cluster_queue]
+            if isinstance(event, Finished):
+                self._finish(event, tally)
+                on_finish()
+            elif isinstance(event, Started):
+                tally.waiting.append((self._waits_since.pop(fact.key), event.at, 1))
+                self._effects.start(event)
+            else:
+                self._stop(event, tally)
+        self._ended = max(self._ended, jobs[-1].submitted)
+        return self._figures()
+
+    def _finish(self, event: Finished, tally: _Tally) -> None:
+        job = self._jobs[int(event.workload.uid)]
+        wait = event.workload.reserved_at - job.submitted
+        slowdown = max(1.0, (wait + job.lasts) / max(job.lasts, SHORTEST_RUN))
+        tally.waits.append(wait)
+        tally.slowdowns.append(slowdown)
+        if job.user:
+            self._by_user[job.user].append(slowdown)
+        self._release(event, event.at, tally)
+
+    def _stop(self, event: Preempted | Evicted, tally: _Tally) -> None:
+        key, stopped = event.workload.key, event.at + self._stop_delay
+        tally.preemptions += isinstance(event, Preempted)
+        self._effects.stop(event)
+        tally.lost_seconds += stopped - event.workload.reserved_at
+        self._waits_since[key] = stopped
+        self._release(event, stopped, tally)
+        self._preempted[key] += 1
+        if self._preempted[key] > MOST_PREEMPTIONS_OF_A_JOB + len(self._jobs):
+            raise Refused(f"the jobs of ClusterQueue {event.workload.cluster_queue} are preempted without end")
+
+    def _release(self, event: Finished | Preempted | Evicted, at: float, tally: _Tally) -> None:
+        self._effects.release(event.workload, at)
+        self._ended = max(self._ended, at)
+        for (_, resource), amount in event.workload.usage.items():
+            tally.held[resource].append((event.workload.reserved_at, at, amount))
+
+    def _figures(self) -> Json:
+        setting, tallies = self._setting, list(self._tallies.values())
+        stuck = [(since, self._ended, 1.0) for since in self._waits_since.values()]
+        waits = sorted(wait for each in tallies for wait in each.waits)
+        in_use = {
+            resource: self._over_time((span for each in tallies for span in each.held.get(resource, ())), capacity)
+            for resource, capacity in setting.capacity.items()
+            if capacity
+        }
+        return {
+            "name": setting.name,
+            "seconds": self._ended - self._began,
+            **self._summary(tallies, setting.capacity),
+            "fairness": {
+                "clusterQueues": jain_index(each.slowdowns for each in tallies),
+                "users": jain_index(self._by_user.values()),
+            },
+            "clusterQueues": [
+                {"name": name, **self._summary([tally], setting.quotas.get(name, {}))}
+                for name, tally in self._tallies.items()
+            ],
+            "waitPercentiles": [_percentile(waits, share) for share in range(101)] if waits else [],
+            "overTime": {
+                "waiting": self._over_time([*stuck, *(span for each in tallies for span in each.waiting)], 1),
+                "utilisation": in_use,
+            },
+            **self._effects.figures(),
+            "notes": [*setting.notes, *self._effects.notes(self._began, self._ended), *self._why_stuck()],
+        }
+
+    def _summary(self, tallies: Sequence[_Tally], quota: Mapping[str, int]) -> Json:
+        waits = sorted(wait for each in tallies for wait in each.waits)
+        jobs, span = sum(each.jobs for each in tallies), self._ended - self._began
+        held = {
+            resource: math.fsum(
+                (to - at) * amount for each in tallies for at, to, amount in each.held.get(resource, ())
+            )
+            for resource in quota
+        }
+        spread = {"median": 50, "p95": 95, "max": 100}
+        return {
+            "jobs": jobs,
+            "neverStarted": jobs - len(waits),
+            "waitSeconds": {"mean": statistics.fmean(waits) if waits else None}
+            | {name: _percentile(waits, share) if waits else None for name, share in spread.items()},
+            "slowdown": statistics.fmean(each for tally in tallies for each in tally.slowdowns) if waits else None,
+            "preemptions": sum(each.preemptions for each in tallies),
+            "lostSeconds": sum(each.lost_seconds for each in tallies),
+            "resourceSeconds": {resource: in_units(resource, total) for resource, total in held.items()},
+            "utilisation": {name: held[name] / (quota[name] * span) if quota[name] * span else None for name in quota},
+        }
+
+    def _over_time(self, spans: Iterable[Span], whole: float) -> list[float]:
+        """The mean in each of POINTS equal stretches, as a share of `whole`."""
+        step = (self._ended - self._began) / POINTS or 1
+        changes = [0.0] * (POINTS + 2)
+        for begins, ends, amount in spans:
+            for at, change in ((begins, amount), (ends, -amount)):
+                place, within = divmod((at - self._began) / step, 1)
+                changes[int(place)] += change * (1 - within)
+                changes[int(place) + 1] += change * within
+        return [max(0.0, round(level / whole, 4)) for level in accumulate(changes[:POINTS])]
+
+    def _why_stuck(self) -> list[str]:
+        engine = self._setting.engine
+        found = Counter(
+            (workload.local_queue, render(reason))
+            for key, workload in list(engine.workloads.waiting.items())
+            if (reason := engine.workloads.why(key))
+        )
+        return [
+            f"{count:,} in {queue} never started: {why}" for (queue, why), count in found.most_common(_REASONS_SHOWN)
+        ]
+
+
+def jain_index(groups: Iterable[Sequence[float]]) -> float | None:
+    """Of the groups' means: 1 if they are equal, down to 1/n if one has it all. None for fewer than two."""
+    means = [statistics.fmean(group) for group in groups if group]
+    return sum(means) ** 2 / (len(means) * sum(mean**2 for mean in means)) if len(means) > 1 else None
+
+
+def _percentile(ordered: Sequence[float], share: int) -> float:
+    return ordered[max(0, math.ceil(len(ordered) * share / 100) - 1)]

@@ -1,0 +1,182 @@
+"""The cluster that some manifests describe, and a history's jobs as Workloads in it."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from fractions import Fraction
+from functools import cache
+from typing import NamedTuple
+
+from kueue.analysis.bounds import Refused
+from kueue.analysis.budgets import count_new
+from kueue.analysis.plan.new_jobs import label
+from kueue.analysis.plan.proposal import Proposal, Proposer
+from kueue.analysis.simulate.history import GPU, History
+from kueue.analysis.snapshot import StaticClusterState
+from kueue.api import policies
+from kueue.api.config import Configuration
+from kueue.api.resources import GROUP
+from kueue.lifecycle.priority import barred
+from kueue.lifecycle.requests import Counting, counted
+from kueue.objects import Json, dig, make_key, split_key
+from kueue.objects.patches import clone
+from kueue.scheduler import BackfillPlugin, inputs
+from kueue.selectors import Placement
+from kueue.state.translate.queues import translate_cohort
+
+ANY_QUEUE = "*"
+_TOLERATES_ALL = Placement.parse({"tolerations": [{"operator": "Exists"}]})
+_TAKEN_FOR_GRANTED = {
+    ("ClusterQueue", "admissionChecks"): "Admission checks pass at once.",
+    ("ClusterQueue", "admissionChecksStrategy"): "Admission checks pass at once.",
+    ("ResourceFlavor", "topologyName"): "Topology is left out: a job that has quota finds nodes.",
+}
+_NAMED_IN_ERRORS = 8
+
+
+class _Standing(NamedTuple):
+    """What a job's priority class gives it in one namespace."""
+
+    priority: int
+    protection: inputs.Protection = inputs.UNPROTECTED
+    barred: str | None = None
+
+
+class Setting:
+    """It serves one simulation, which changes its engine."""
+
+    def __init__(self, name: str, objects: Iterable[Json], config: Configuration) -> None:
+        self.name = name
+        self.notes: dict[str, None] = {}
+        self._state = state = StaticClusterState(config)
+        self.engine = state.engine
+        proposer, proposal = Proposer(state, config, (), 0), Proposal()
+        for obj in objects:
+            settings = proposer.read([self._simplified(obj)]).settings
+            proposal.settings += settings
+            for annotation, fault in policies.read(obj).faults.items():
+                raise Refused(f"{label(obj)}: metadata.annotations[{annotation}]: {fault}")
+            if not settings:
+                self.notes[f"Not used: {label(obj)}."] = None
+        proposer.enter(proposal)
+        count_new(state, 0, None)  # A simulation begins with nothing spent.
+        if not state.cluster_queues:
+            raise Refused("the manifests hold no ClusterQueue")
+        for queue in state.cluster_queues:
+            if (health := state.cluster_queue_health(queue)) and not health.active:
+                self.notes[f"ClusterQueue {queue}: {health.message}."] = None
+        self.quotas = {queue: _by_resource(self.engine.queues.quotas(queue)) for queue in sorted(state.cluster_queues)}
+        self.capacity: Counter[str] = Counter()
+        for quotas in (*self.quotas.values(), *map(_cohort_quota, state.cohorts.values())):
+            self.capacity.update(quotas)
+
+    def cluster_queue_behind(self, local_queue: str) -> str:
+        return self._state.cluster_queue_behind(local_queue) or split_key(local_queue)[1]
+
+    def arrivals(self, history: History, renamed: Mapping[str, str]) -> list[inputs.WaitingWorkload]:
+        """A job's key ends in its place in the history. `renamed` maps the history's queues to the manifests'."""
+        counting = Counting() if history.is_export else self._state.settings.counting
+        queue_of = cache(lambda namespace, name: self._local_queue(namespace, name, renamed))
+        pod_sets_of = cache(lambda requests, pods: self._pod_sets(requests, pods, counting))
+        standing_of, arrivals = cache(self._standing), []
+        for place, job in enumerate(history.jobs):
+            queue, uid = queue_of(job.namespace, job.queue), f"{place:07}"
+            namespace, pod_sets = split_key(queue)[0], pod_sets_of(job.requests, job.pods)
+            key, (priority, protection, why) = make_key(namespace, uid), standing_of(job.priority, namespace)
+            fact = inputs.WaitingWorkload(
+                key, uid, queue, priority, job.submitted, pod_sets, why, job.limit, protection
+            )
+            arrivals.append(fact)
+        self.notes |= dict.fromkeys(self._unused_policies(history))
+        return arrivals
+
+    def _unused_policies(self, history: History) -> Iterator[str]:
+        classes, named = self._state.priority_classes, {str(job.priority).lower() for job in history.jobs}
+        for name, obj in (*classes.of_workloads.items(), *classes.of_pods.items()):
+            if name not in named and policies.read(obj) != policies.NONE:
+                yield f"No job names {label(obj)}, so its annotations have no effect."
+        backfills = self.engine.plugin(BackfillPlugin).is_used()
+        if backfills and not any(job.limit for job in history.jobs):
+            yield "No job declares a limit, so backfill can reserve no start time: add a column 'limit'."
+
+    def _simplified(self, obj: Json) -> Json:
+        obj = clone(obj)
+        for (kind, field), note in _TAKEN_FOR_GRANTED.items():
+            if obj["kind"] == kind and obj["apiVersion"].startswith(GROUP) and dig(obj, "spec", field):
+                del obj["spec"][field]
+                self.notes[note] = None
+        return obj
+
+    def _local_queue(self, namespace: str, name: str, renamed: Mapping[str, str]) -> str:
+        key = self._find_queue(namespace, renamed.get(name, name))
+        if key is None and name not in renamed and ANY_QUEUE in renamed:
+            key = self._find_queue(namespace, renamed[ANY_QUEUE])
+        known = sorted(self._state.local_queues or self._state.cluster_queues)
+        if key is None and len(known) == 1 and not renamed:
+            key = self._find_queue(namespace, known[0])
+            self.notes |= {f"Jobs of other queues go to the only one, {known[0]}.": None} if name else {}
+        if key is None:
+            wanted = renamed.get(name, renamed.get(ANY_QUEUE, name))
+            what = f"there is no queue {wanted!r}" if wanted else "some jobs name no queue"
+            choices = ", ".join(known[:_NAMED_IN_ERRORS]) + ", ..." * (len(known) > _NAMED_IN_ERRORS)
+            raise Refused(f"{what}: say --queue {f'{name}=' if name else ''}NAME, with one of {choices}")
+        own = split_key(key)[0]
+        if own not in self._state.namespace_labels:
+            self.engine.set_namespace(own, {"kubernetes.io/metadata.name": own})
+        return key
+
+    def _find_queue(self, namespace: str, name: str) -> str | None:
+        """A name may also be a ClusterQueue's, which then gets a LocalQueue."""
+        name, namespace, local_queues = name.lower(), namespace.lower(), self._state.local_queues
+        named = [key for key in local_queues if name in (key, split_key(key)[1])]
+        if len(named := [key for key in named if split_key(key)[0] == namespace] or named) > 1:
+            raise Refused(f"{name!r} may be {' or '.join(named[:2])}: give each job one of the queues' namespaces")
+        if named or name not in self._state.cluster_queues:
+            return next(iter(named), None)
+        if behind := [key for key in local_queues if self._state.cluster_queue_behind(key) == name]:
+            return next((key for key in behind if split_key(key)[0] == namespace), behind[0])
+        key = make_key(namespace or "default", name)
+        self.engine.set_local_queue(inputs.LocalQueue(key, name))
+        return key
+
+    def _standing(self, priority: int | str, namespace: str) -> _Standing:
+        if isinstance(priority, int):
+            return _Standing(priority)
+        classes, name = self._state.priority_classes, priority.lower()
+        if (found := classes.of_workloads.get(name) or classes.of_pods.get(name)) is None:
+            raise Refused(f"the history names the priority class {priority!r}, which the manifests lack")
+        given = policies.read(found)
+        protection = inputs.Protection(given.protect_from_reclaim, given.protect_from_priority)
+        why = barred({"kind": found["kind"], "name": name}, given.namespaces, namespace)
+        return _Standing(int(found.get("value", 0)), protection, why)
+
+    def _pod_sets(
+        self, requests: Iterable[tuple[str, Fraction]], pods: int, counting: Counting
+    ) -> tuple[inputs.PodSet, ...]:
+        """The amounts are the whole job's, so one Pod takes what does not divide evenly."""
+        totals = counted({self._resource(name): value for name, value in requests if value}, counting)
+        each = tuple((name, amount // pods) for name, amount in totals)
+        last = tuple((name, amount // pods + amount % pods) for name, amount in totals)
+        if each == last:
+            return (inputs.PodSet("main", pods, each, placement=_TOLERATES_ALL),)
+        parts = (("main", pods - 1, each), ("last", 1, last))
+        return tuple(inputs.PodSet(*part, placement=_TOLERATES_ALL, group="all") for part in parts)
+
+    def _resource(self, name: str) -> str:
+        if name != GPU or GPU in self.capacity:
+            return name
+        gpus = sorted(each for each in self.capacity if each.endswith("/gpu"))
+        if len(gpus) > 1:
+            raise Refused(f"the history's GPUs may be {' or '.join(gpus)}: head the column with one of these")
+        return gpus[0] if gpus else "nvidia.com/gpu"
+
+
+def _by_resource(quotas: Mapping[inputs.FlavorResource, inputs.Quota]) -> Counter[str]:
+    total: Counter[str] = Counter()
+    for (_, resource), quota in quotas.items():
+        total[resource] += quota.nominal
+    return total
+
+
+def _cohort_quota(cohort: Json) -> Counter[str]:
+    groups = translate_cohort(cohort).resource_groups
+    return _by_resource({pair: quota for group in groups for pair, quota in group.quotas.items()})

@@ -1,0 +1,192 @@
+"""Plays an engine forward on a virtual clock, doing for it what the controllers and the jobs would.
+
+A job starts when it gets quota, and a preempted one waits in its old place and later runs from the beginning.
+"""
+
+import heapq
+import math
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import count
+
+from kueue.scheduler import (
+    AdmissionFairSharingPlugin,
+    Admit,
+    Drained,
+    Engine,
+    Evict,
+    PodSetAssignment,
+    Preempt,
+    PreemptionCause,
+    ReservedWorkload,
+    WaitingWorkload,
+)
+
+CYCLES_AT_A_TIME = 500  # Between these, whoever reads the events may stop.
+MOST_IDLE_ALARMS = 100  # Endless jobs under a daily budget ring twice a day for ever. This outlasts a month.
+
+
+@dataclass(slots=True)
+class Started:
+    at: float
+    workload: ReservedWorkload
+    pod_sets: tuple[PodSetAssignment, ...]
+
+
+@dataclass(slots=True)
+class Preempted:
+    """It is told to stop. It keeps its quota for the playback's `stop_delay`."""
+
+    at: float
+    workload: ReservedWorkload
+    preemptor: str
+    cause: PreemptionCause
+
+
+@dataclass(slots=True)
+class Evicted:
+    """By a drain. It stops as a preempted one does."""
+
+    at: float
+    workload: ReservedWorkload
+    drained: Drained
+
+
+@dataclass(slots=True)
+class Finished:
+    at: float
+    workload: ReservedWorkload
+
+
+SimulatedEvent = Started | Preempted | Evicted | Finished
+
+
+@dataclass(slots=True)
+class _Run:
+    again: WaitingWorkload | None  # What it is once it has been evicted. None if it does not come back.
+    ticket: int = -1  # Of the one entry in the agenda that still counts.
+
+
+class Simulator:
+    """It changes the engine that it is given. `run_time` is asked at each start, and may be infinite."""
+
+    def __init__(
+        self, engine: Engine, now: float, run_time: Callable[[WaitingWorkload], float], stop_delay: float = 0.0
+    ) -> None:
+        self.engine = engine
+        self.now = now
+        self._run_time = run_time
+        self._stop_delay = stop_delay
+        self._waiting = dict(engine.workloads.waiting)
+        self._runs: dict[str, _Run] = {}
+        self._agenda: list[tuple[float, int, str]] = []  # When each Workload gives up its quota.
+        self._tickets = count()
+        self._wake_at = now  # An engine at rest may have alarms, which only a pass tells of.
+        sharing = engine.options.admission_fair_sharing
+        self._sample_every = sharing.sampling_interval if sharing else math.inf
+        self._sample_at = now + self._sample_every
+        self._confirms = sharing is not None or engine.options.block_admission
+        engine.what_if.stop_reporting_reasons()
+
+    def adopt(
+        self, fact: ReservedWorkload, ends_at: float, again: WaitingWorkload | None, stopped_by: float | None = None
+    ) -> None:
+        """Say how a reservation that the engine already has goes on. Any other lasts until it is preempted.
+
+        `stopped_by` is when the Pods of an evicted Workload will have gone, if that is known.
+        """
+        self._runs[fact.key] = _Run(again)
+        self._confirm(fact)
+        if fact.evicted:
+            ends_at = self.now + self._stop_delay if stopped_by is None else stopped_by
+        self._release_at(max(self.now, ends_at), fact.key)
+
+    def play(self, arrivals: Iterable[WaitingWorkload] = (), until: float = math.inf) -> Iterator[SimulatedEvent]:
+        """Arrivals come at their `queued_at`, and must be in that order. It ends when nothing more can happen."""
+        coming = iter(arrivals)
+        arrival, idle_alarms = next(coming, None), 0
+        while True:
+            yield from self._release_due()
+            while arrival is not None and arrival.queued_at <= self.now:
+                self._submit(arrival)
+                arrival = next(coming, None)
+            woken, decided = self._wake_at <= self.now, False
+            for event in self._decide():
+                decided = True
+                yield event
+            due = min(self._next_release(), math.inf if arrival is None else arrival.queued_at)
+            idle_alarms = 0 if decided or due < math.inf else idle_alarms + woken
+            if due == math.inf and (self._wake_at == math.inf or idle_alarms >= MOST_IDLE_ALARMS):
+                return
+            following = max(self.now, min(due, self._wake_at, self._sample_at))
+            if following > until:
+                return
+            self.now = following
+            self._sample_if_due()
+
+    def _submit(self, fact: WaitingWorkload) -> None:
+        self._waiting[fact.key] = fact
+        self.engine.set_workload(fact)
+
+    def _next_release(self) -> float:
+        while self._agenda:
+            at, ticket, key = self._agenda[0]
+            if key in self._runs and self._runs[key].ticket == ticket:
+                return at
+            heapq.heappop(self._agenda)
+        return math.inf
+
+    def _release_at(self, at: float, key: str) -> None:
+        ticket = self._runs[key].ticket = next(self._tickets)
+        if at < math.inf:
+            heapq.heappush(self._agenda, (at, ticket, key))
+
+    def _release_due(self) -> Iterator[Finished]:
+        while self._next_release() <= self.now:
+            key = heapq.heappop(self._agenda)[2]
+            again, fact = self._runs.pop(key).again, self.engine.workloads.running[key]
+            if fact.evicted and again is not None:
+                self._submit(again)
+            else:
+                self.engine.remove_workload(key)
+            if not fact.evicted:
+                yield Finished(self.now, fact)
+
+    def _decide(self) -> Iterator[SimulatedEvent]:
+        while self.engine.has_work or self._wake_at <= self.now:
+            plan = self.engine.decide(self.now, CYCLES_AT_A_TIME)
+            self._wake_at = math.inf if plan.wake_at is None else max(plan.wake_at, math.nextafter(self.now, math.inf))
+            for decision in plan.decisions:
+                if isinstance(decision, Admit):
+                    yield self._start(decision)
+                elif isinstance(decision, Preempt):
+                    for victim in decision.victims:
+                        yield Preempted(self.now, self._stop(victim.key), decision.preemptor, victim.cause)
+                elif isinstance(decision, Evict):
+                    yield Evicted(self.now, self._stop(decision.key), decision.drained)
+
+    def _start(self, decision: Admit) -> Started:
+        fact = self.engine.workloads.running[decision.key]
+        waiting = self._waiting.pop(fact.key)
+        self._runs[fact.key] = _Run(waiting)
+        self._release_at(self.now + self._run_time(waiting), fact.key)
+        self._confirm(fact)
+        return Started(self.now, fact, decision.pod_sets)
+
+    def _stop(self, key: str) -> ReservedWorkload:
+        self._runs.setdefault(key, _Run(None))
+        self._release_at(self.now + self._stop_delay, key)
+        return self.engine.workloads.running[key]
+
+    def _confirm(self, fact: ReservedWorkload) -> None:
+        """Its checks pass and its Pods are ready at once. Few configurations can tell."""
+        if self._confirms and not (fact.admitted and fact.pods_ready):
+            self.engine.set_workload(replace(fact, admitted=True, pods_ready=True))
+            if not fact.admitted:
+                self.engine.plugin(AdmissionFairSharingPlugin).sample(fact.local_queue, self.now)
+
+    def _sample_if_due(self) -> None:
+        if self._sample_at <= self.now:
+            self._sample_at = self.now + self._sample_every
+            for key in self.engine.queues.local_queue_keys():
+                self.engine.plugin(AdmissionFairSharingPlugin).sample(key, self.now)

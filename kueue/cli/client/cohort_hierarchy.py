@@ -1,0 +1,117 @@
+"""This module builds the tree of cohorts and queues from the stored objects, by the scheduler's own arithmetic."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from kueue.cli.client.quota_tree import Line, Node, queue_node
+from kueue.objects import Json, key_of
+from kueue.scheduler import AccountStatistics, Engine, FlavorResource, ReservedWorkload
+from kueue.state.translate.queues import translate_cluster_queue, translate_cohort
+
+_Member = tuple[str, str]  # A name and a kind, which is how the members of a cohort are sorted.
+
+
+def build_forest(queues: Sequence[Json], cohorts: Sequence[Json] | None) -> list[Node]:
+    """Return the roots, by name. Without the Cohorts, which may hold quota, headroom and loans stay unknown."""
+    hierarchy = _Hierarchy(queues, cohorts or ())
+    roots = [hierarchy.describe(member, {}) for member in hierarchy.children_of(None)]
+    for root in roots if cohorts is None else ():
+        for line in (line for node in root.walk() if root.children for line in node.lines.values()):
+            line.headroom = line.lent = None
+    return roots
+
+
+class _Hierarchy:
+    """An engine that has the queues and cohorts, with each queue's usage as one running Workload."""
+
+    def __init__(self, queues: Sequence[Json], cohorts: Sequence[Json]) -> None:
+        engine = Engine()
+        self._view = engine.queues
+        self._nodes = {key_of(obj): queue_node(obj, key_of(obj)) for obj in queues}
+        for obj in cohorts:
+            engine.set_cohort(translate_cohort(obj))
+        for obj in queues:
+            name = key_of(obj)
+            engine.set_cluster_queue(translate_cluster_queue(obj))
+            usage = {key: line.used for key, line in self._nodes[name].lines.items()}
+            engine.set_workload(ReservedWorkload(name, name, "", name, 0, 0, 0, usage))
+
+        # The members of a hierarchy that has a cycle, or is too deep, each stand alone.
+        self._children: defaultdict[str | None, list[_Member]] = defaultdict(list)
+        for name in self._nodes:
+            self._children[next(iter(self._view.cluster_queue(name).cohorts), None)].append((name, "ClusterQueue"))
+        for name in self._view.cohort_names():
+            cohort = self._view.cohort(name)
+            self._children[cohort.parent if cohort and cohort.root != name else None].append((name, "Cohort"))
+
+    def children_of(self, cohort: str | None) -> list[_Member]:
+        return sorted(self._children[cohort])
+
+    def describe(self, member: _Member, lent: Mapping[FlavorResource, int]) -> Node:
+        name, kind = member
+        if kind == "Cohort":
+            node, statistics = self._cohort_node(name, lent), self._view.cohort(name)
+        else:
+            node, statistics = self._queue_node(name), None
+        standing = statistics or self._view.cluster_queue(name)
+        has_parent = member not in self._children[None]
+        for key, line in node.lines.items():
+            account = self._account(member, key)
+            line.borrowed = _borrowed(account) if has_parent else 0
+            line.lent = lent.get(key, 0)
+            line.headroom = 0 if standing.cycle or standing.too_deep else max(0, account.available)
+        return node
+
+    def _account(self, member: _Member, key: FlavorResource) -> AccountStatistics:
+        name, kind = member
+        return self._view.cohort_account(name, key) if kind == "Cohort" else self._view.account(name, key)
+
+    def _queue_node(self, name: str) -> Node:
+        node = self._nodes[name]
+        accounts = {key: self._view.account(name, key) for key in (*self._view.quotas(name), *node.lines)}
+        node.lines = {key: Line(account.nominal, account.usage) for key, account in accounts.items()}
+        return node
+
+    def _cohort_node(self, name: str, lent: Mapping[FlavorResource, int]) -> Node:
+        """Its quota, usage and counts are the sums over everything in it."""
+        cohort, members = self._view.cohort(name), self.children_of(name)
+        assert cohort is not None
+        loans: list[dict[FlavorResource, int]] = [{} for _ in members]
+        for key in cohort.quota:
+            accounts = [self._account(member, key) for member in members]
+            amounts = _loans(self._view.cohort_account(name, key), lent.get(key, 0), accounts)
+            for loan, amount in zip(loans, amounts, strict=True):
+                loan[key] = amount
+        node = Node(
+            "Cohort", name, "CohortCycle" if cohort.cycle else "CohortsTooDeep" if cohort.too_deep else "Active"
+        )
+        groups = self._view.cohort_spec(name).resource_groups
+        node.lines = {key: Line(quota.nominal) for group in groups for key, quota in group.quotas.items()}
+        node.children = [self.describe(member, loan) for member, loan in zip(members, loans, strict=True)]
+        for child in node.children:
+            node.pending += child.pending
+            node.admitted += child.admitted
+            for key, line in child.lines.items():
+                total = node.lines.setdefault(key, Line(0))
+                total.quota, total.used = (total.quota or 0) + (line.quota or 0), total.used + line.used
+        return node
+
+
+def _borrowed(account: AccountStatistics) -> int:
+    return max(0, account.usage - account.quota)
+
+
+def _loans(cohort: AccountStatistics, lent_outside: int, members: Sequence[AccountStatistics]) -> list[int]:
+    """Return how much each member lends.
+
+    Borrowers draw on a pool, not on a lender. So what the cohort's own quota does not cover is laid to its members in
+    proportion to what they can spare.
+    """
+    spare = [max(0, each.quota - max(each.usage, each.kept)) for each in members]
+    offered = sum(spare)
+    owed = min(offered, max(0, sum(map(_borrowed, members)) + lent_outside - cohort.nominal))
+    loans = []
+    for amount in spare:
+        loans.append(owed * amount // offered if amount else 0)
+        owed, offered = owed - loans[-1], offered - amount
+    return loans

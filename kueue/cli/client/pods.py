@@ -1,0 +1,81 @@
+"""Which Pods belong to a job."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from kueue.api import names
+from kueue.cli.client.session import Session
+from kueue.cli.client.targets import Target, own_selector, workloads_of
+from kueue.objects import Json, annotations_of, dig, labels_of
+from kueue.objects.builtin import PODS
+from kueue.objects.meta import owners_of
+
+# The label by which each kind's controller marks its Pods with the job's name.
+_NAME_LABELS = {
+    "batch": "batch.kubernetes.io/job-name",
+    "jobset.x-k8s.io": "jobset.sigs.k8s.io/jobset-name",
+    "kubeflow.org": "training.kubeflow.org/job-name",
+    "leaderworkerset.x-k8s.io": "leaderworkerset.sigs.k8s.io/name",
+    "ray.io": "ray.io/cluster",
+    "sparkoperator.k8s.io": "sparkoperator.k8s.io/app-name",
+    "trainer.kubeflow.org": "jobset.sigs.k8s.io/jobset-name",
+    "workload.codeflare.dev": "workload.codeflare.dev/appwrapper",
+}
+_RAY_CLUSTER_NAMES = {"RayJob": ("rayClusterName",), "RayService": ("activeServiceStatus", "rayClusterName")}
+
+
+@dataclass(frozen=True, slots=True)
+class PodQuery:
+    namespace: str
+    labels: str = ""
+    fields: str = ""
+    keeps: Callable[[Json], bool] = lambda pod: True  # For what no selector can say. It reads only the metadata.
+
+    def narrowed(self, labels: str, fields: str) -> "PodQuery":
+        return PodQuery(self.namespace, _both(self.labels, labels), _both(self.fields, fields), self.keeps)
+
+    async def read(self, session: Session) -> list[Json]:
+        return [pod async for pod in session.items(PODS, self.namespace, self.labels, self.fields) if self.keeps(pod)]
+
+
+def _both(*selectors: str) -> str:
+    return ",".join(filter(None, selectors))
+
+
+def group_of(pod: Json) -> str:
+    return annotations_of(pod).get(names.POD_GROUP) or labels_of(pod).get(names.POD_GROUP, "")
+
+
+async def pod_query(session: Session, job: Target) -> PodQuery:
+    if job.resource == PODS:
+        if group := group_of(job.obj):
+            return PodQuery(job.namespace, keeps=lambda pod: group_of(pod) == group)
+        return PodQuery(job.namespace, fields=f"metadata.name={job.name}")
+    if labels := pod_labels(job):
+        return PodQuery(job.namespace, labels)
+    workloads = await workloads_of(session, job)
+    workload_names = {each.metadata["name"] for each in workloads}
+    owners = {owner["uid"] for each in workloads for owner in owners_of(each.obj)}
+
+    def runs_under_them(pod: Json) -> bool:
+        marks = {annotations_of(pod).get(names.WORKLOAD), group_of(pod)}
+        return bool(marks & workload_names) or pod["metadata"]["uid"] in owners
+
+    return PodQuery(job.namespace, keeps=runs_under_them)
+
+
+def pod_labels(job: Target) -> str:
+    """The label selector of a job's Pods, or nothing for a kind whose marks are unknown."""
+    group, kind = job.resource.group, job.resource.kind
+    if group == "apps":
+        return own_selector(job)
+    if group not in _NAME_LABELS:
+        return ""
+    path = _RAY_CLUSTER_NAMES.get(kind)
+    name = (dig(job.obj, "status", *path) or "") if path else job.name
+    selector = f"{_NAME_LABELS[group]}={name}"
+    if group != "kubeflow.org":
+        return selector
+    # These kinds share one label, and two of them may have jobs of one name.
+    operator = "mpi-operator" if kind == "MPIJob" else f"{kind.lower()}-controller"
+    return f"{selector},training.kubeflow.org/operator-name={operator}"

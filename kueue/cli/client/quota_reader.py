@@ -1,0 +1,100 @@
+"""Reads the standings from the cluster, by whichever way the user's rights and the manager allow."""
+
+import contextlib
+from collections import Counter
+from dataclasses import replace
+
+from kueue.api.resources import CLUSTER_QUEUES, COHORTS, LOCAL_QUEUES, WORKLOADS
+from kueue.cli.client import visibility
+from kueue.cli.client.quota_tree import Line, Node, counts_of, queue_node, queues_by_name
+from kueue.cli.client.session import Session
+from kueue.cli.client.workloads import request_of, state_of
+from kueue.kube.client.errors import Forbidden
+from kueue.lifecycle.workload import Workload
+from kueue.objects import Json, dig, key_of, split_key
+from kueue.quantity import to_amount
+
+
+async def may_read_cluster_queues(session: Session) -> bool:
+    try:
+        await session.read(CLUSTER_QUEUES.path(), limit="1")
+    except Forbidden:
+        return False
+    return True
+
+
+async def read_forest(session: Session) -> list[Node]:
+    """The cohort trees and the ClusterQueues outside them, without what waits."""
+    from kueue.cli.client.cohort_hierarchy import build_forest
+
+    queues = await session.list(CLUSTER_QUEUES)
+    try:
+        cohorts = await session.list(COHORTS)
+    except Forbidden:
+        # A cohort may hold quota of its own, so any arithmetic without them would be a guess.
+        return build_forest(queues, None)
+    return build_forest(queues, cohorts)
+
+
+async def add_waiting(session: Session, forest: list[Node]) -> None:
+    """Add what waits and which Pods are stopping, unless the user may not look into every namespace."""
+    with contextlib.suppress(Forbidden):
+        queues = [each for each in await session.list(LOCAL_QUEUES) if any(counts_of(each))]
+        replies, _ = await visibility.quotas(session, map(key_of, queues))
+        waiting = await _waiting(session, queues, replies)
+        by_cluster_queue: dict[str, Counter[str]] = {}
+        stopping: Counter[str] = Counter()
+        for queue in queues:
+            stopping[dig(queue, "spec", "clusterQueue")] += replies.get(key_of(queue), {}).get("stoppingPods", 0)
+            by_cluster_queue.setdefault(dig(queue, "spec", "clusterQueue"), Counter()).update(waiting[key_of(queue)])
+        for node in reversed([node for root in forest for node in root.walk()]):
+            own = by_cluster_queue.get(node.name, Counter()) if node.kind == CLUSTER_QUEUES.kind else Counter()
+            node.waiting = sum((child.waiting or Counter() for child in node.children), own)
+            node.stopping = stopping[node.name] if node.kind == CLUSTER_QUEUES.kind else 0
+
+
+async def read_local_queues(session: Session, queues: list[Json], *, with_waiting: bool = False) -> list[Node]:
+    """Each queue's own usage, beside its ClusterQueue's quota and headroom where those can be learned."""
+    replies, error = await visibility.quotas(session, map(key_of, queues))
+    above: dict[str, Node] = {}
+    try:
+        above = queues_by_name(await read_forest(session)) if error else {}
+    except Forbidden:
+        session.warn(f"you may not read ClusterQueues, and the manager did not tell some quotas: {error}")
+    nodes = [queue_node(queue, key_of(queue)) for queue in queues]
+    for node, queue in zip(nodes, queues, strict=True):
+        if reply := replies.get(node.name):
+            node.lines = {(each["flavor"], each["resource"]): _line(each) for each in reply.get("resources") or ()}
+            node.pending, node.admitted = reply.get("pendingWorkloads", 0), reply.get("admittedWorkloads", 0)
+            node.stopping = reply.get("stoppingPods", 0)
+        elif parent := above.get(dig(queue, "spec", "clusterQueue")):
+            own = node.lines
+            node.lines = {pair: replace(line, used=own.get(pair, Line()).used) for pair, line in parent.lines.items()}
+    if with_waiting:
+        with contextlib.suppress(Forbidden):
+            waiting = await _waiting(session, queues, replies)
+            for node in nodes:
+                node.waiting = waiting[node.name]
+    return nodes
+
+
+def _line(entry: Json) -> Line:
+    def amount(field: str) -> int:
+        return to_amount(entry["resource"], entry[field])
+
+    return Line(amount("nominalQuota"), amount("used"), amount("borrowed"), headroom=amount("available"))
+
+
+async def _waiting(session: Session, queues: list[Json], replies: dict[str, Json]) -> dict[str, Counter[str]]:
+    """By LocalQueue. Where the manager gave no total, the Workloads are added up here."""
+    waiting: dict[str, Counter[str]] = {key_of(queue): Counter() for queue in queues}
+    for key, reply in replies.items():
+        waiting[key].update({name: to_amount(name, value) for name, value in (reply.get("waiting") or {}).items()})
+    untold = {key_of(queue) for queue in queues if counts_of(queue)[0]} - replies.keys()
+    for namespace in {split_key(key)[0] for key in untold}:
+        # With no field selector: Kubernetes 1.30 has none for custom resources.
+        async for obj in session.items(WORKLOADS, namespace):
+            workload = Workload(obj)
+            if state_of(workload) == "pending" and workload.local_queue in untold:
+                waiting[workload.local_queue].update(request_of(workload))
+    return waiting

@@ -1,0 +1,92 @@
+"""A picture of the cluster, made on this side from its objects. It needs no manager of ours."""
+
+import contextlib
+from collections.abc import Callable
+from pathlib import Path
+
+import click
+
+from kueue.accounting.spending import Spent
+from kueue.analysis.snapshot import StaticClusterState
+from kueue.api.config import ConfigError, Configuration, load
+from kueue.api.frameworks import CLUSTER_TRAINING_RUNTIMES, TRAINING_RUNTIMES
+from kueue.api.resources import GROUP
+from kueue.cli.client import visibility
+from kueue.cli.client.session import NotServed, Session
+from kueue.kube.client.errors import Forbidden, Undecided
+from kueue.objects import Json, key_of, make_key
+from kueue.objects.builtin import CONFIG_MAPS, NODES, PODS
+from kueue.quantity import in_units
+from kueue.scheduler import Period, period_of
+from kueue.state.nodes import NodeState, slim_node, slim_pod
+
+_CONFIG_MAP = "kueue-system", "kueue-manager-config"
+_CONFIG_KEY = "controller_manager_config.yaml"
+
+
+async def read_configuration(session: Session, file: Path | None) -> Configuration:
+    """From the file, or else from where an install keeps it."""
+    namespace, name = _CONFIG_MAP
+    try:
+        if file is not None:
+            return load(file.read_bytes())
+        with contextlib.suppress(Forbidden):
+            stored = await session.find(CONFIG_MAPS, name, namespace)
+            if text := ((stored or {}).get("data") or {}).get(_CONFIG_KEY):
+                return load(text.encode())
+    except (ConfigError, OSError) as error:
+        raise click.ClickException(f"{file or f'ConfigMap {namespace}/{name}'}: {error}") from error
+    raise click.ClickException(
+        f"cannot read ConfigMap {namespace}/{name}: give the manager's configuration with --config"
+    )
+
+
+async def read_snapshot(session: Session, config: Configuration) -> StaticClusterState:
+    """It takes the right to list Kueue's kinds and namespaces. Without the others' it warns."""
+    snapshot = StaticClusterState(config)
+    for resource in snapshot.observers():
+        try:
+            for obj in await session.list(resource):
+                snapshot.put(resource, obj)
+        except Forbidden:
+            if resource.group == GROUP or resource.kind == "Namespace":
+                raise
+            session.warn(f"you may not list {resource.plural}, so they are left out")
+    for resource in (CLUSTER_TRAINING_RUNTIMES, TRAINING_RUNTIMES):
+        with contextlib.suppress(Forbidden, NotServed):
+            for obj in await session.list(resource):
+                snapshot.put(resource, obj)
+    if any(map(snapshot.topology_of, snapshot.flavors)):
+        await _read_hardware(session, snapshot)
+    return snapshot
+
+
+async def read_spending(session: Session, snapshot: StaticClusterState, now: float) -> Callable[[], Spent]:
+    """Asks the manager for the use in each kind of period. What it returns sums that for the snapshot's budgets."""
+    used: dict[Period, list[Json]] = {}
+    try:
+        for period in Period:
+            since = int(period_of(period, now)[0])
+            used[period] = (await visibility.history(session, "", "usage", since, int(now)))["items"]
+    except (Forbidden, NotServed, Undecided):
+        session.warn("the record of runs cannot be read, so budgets count as unspent")
+
+    def spending() -> Spent:
+        spent: Spent = {queue: {} for queue in snapshot.budgets.of}
+        for period, item in ((period, item) for period, items in used.items() for item in items):
+            for queue in (item["clusterQueue"], make_key(item["namespace"], item["localQueue"])):
+                if queue in spent and snapshot.budgets.of[queue].period is period:
+                    amount = item["resourceSeconds"] / in_units(item["resource"], 1)
+                    spent[queue][item["resource"]] = spent[queue].get(item["resource"], 0.0) + amount
+        return spent
+
+    return spending
+
+
+async def _read_hardware(session: Session, snapshot: StaticClusterState) -> None:
+    hardware = NodeState(snapshot.engine)
+    async for node in session.items(NODES):
+        hardware.observe_node(key_of(node), None, slim_node(node))
+    async for pod in session.items(PODS):
+        hardware.observe_pod(key_of(pod), None, slim_pod(pod))
+    snapshot.know_hardware()

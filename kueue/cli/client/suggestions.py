@@ -1,0 +1,56 @@
+"""Names from the cluster, for shell completion. A failure offers nothing and says nothing."""
+
+from collections.abc import Callable
+
+import click
+
+from kueue.api.resources import WORKLOADS
+from kueue.cli.client.session import Session, run
+from kueue.cli.groups import connection_flags
+from kueue.objects import Resource
+from kueue.objects.builtin import NAMESPACES
+
+Completer = Callable[[click.Context, click.Parameter, str], list[str]]
+
+_PATIENCE = "5s"
+_KUBECONFIG_SECTIONS = {"--context": "contexts", "--cluster": "clusters", "--user": "users"}
+
+
+def names_of(resource: Resource) -> Completer:
+    return lambda ctx, param, typed: _names(ctx, resource, typed)
+
+
+def jobs_and_workloads(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
+    from kueue.cli.client.kinds import known_kind
+
+    kind, slash, name = typed.partition("/")
+    if not slash:
+        return _names(ctx, WORKLOADS, typed)
+    resource = known_kind(kind)
+    return [f"{kind}/{each}" for each in _names(ctx, resource, name)] if resource else []
+
+
+def for_connection_flag(ctx: click.Context, flag: str, typed: str) -> list[str]:
+    if flag == "--namespace":
+        return _names(ctx, NAMESPACES, typed)
+    if flag in _KUBECONFIG_SECTIONS:
+        from kueue.kube.auth.target import entry_names
+        from kueue.kube.client.errors import ConfigError
+
+        try:
+            names = entry_names(connection_flags(ctx).get("--kubeconfig"), _KUBECONFIG_SECTIONS[flag])
+        except ConfigError:
+            return []
+        return [each for each in names if each.startswith(typed) and each.isprintable()]
+    return []
+
+
+def _names(ctx: click.Context, resource: Resource, typed: str) -> list[str]:
+    async def fetch(session: Session) -> list[str]:
+        return [each["metadata"]["name"] async for each in session.items(resource, session.namespace)]
+
+    try:
+        names = run({"--request-timeout": _PATIENCE, **connection_flags(ctx)}, fetch)
+    except click.ClickException:
+        return []
+    return [each for each in names if each.startswith(typed)]

@@ -1,0 +1,81 @@
+"""Why a job has no Workload."""
+
+import click
+
+from kueue.api import names
+from kueue.api.resources import GROUP, LOCAL_QUEUES, WORKLOADS
+from kueue.cli.client import analysis
+from kueue.cli.client.session import Session
+from kueue.cli.client.targets import Target
+from kueue.jobs import unadmitted
+from kueue.kube.client.errors import ApiError
+from kueue.objects import Json, annotations_of, dig, labels_of, make_key
+from kueue.objects.builtin import PODS
+from kueue.spelling import nearest
+
+
+async def without_workload(session: Session, job: Target) -> Json:
+    _refuse_other_kinds(job)
+    queue = labels_of(job.obj).get(names.QUEUE_NAME)
+    reply: Json = {"metadata": {"name": job.name, "namespace": job.namespace}, "state": "NotQueued", "details": []}
+    if not queue:
+        queues = [each["metadata"]["name"] for each in await session.list(LOCAL_QUEUES, job.namespace)]
+        near, meant = _near_miss(job.obj)
+        there = f"LocalQueues here: {', '.join(queues[:10])}." if queues else "This namespace has no LocalQueue."
+        step = f"create it again with the label {names.QUEUE_NAME}={meant or (queues or ['NAME'])[0]}"
+        return reply | {
+            "reason": "MisspeltLabel" if near else "NoQueueLabel",
+            "summary": f"It has no Workload, because it has no label {names.QUEUE_NAME}. No queue holds it back.",
+            "details": [*([near] if near else ()), there],
+            "change": {"summary": f"To queue it, {step}.", "steps": [], "victims": 0},
+        }
+    return reply | {
+        "reason": "NoWorkload",
+        "summary": "It has no Workload.",
+        "details": [await _why_none(session, job, queue)],
+    }
+
+
+def _refuse_other_kinds(job: Target) -> None:
+    """A kind that is not known here may still be a job, of an external framework."""
+    resource = job.resource
+    if (resource.group, resource.kind) == ("batch", "CronJob"):
+        active = [f"job/{each['name']}" for each in dig(job.obj, "status", "active") or ()]
+        which = f"explain one of them: {', '.join(active[:5])}" if active else "it has none now"
+        raise click.ClickException(f"{job} is not queued. Its Jobs are, by the labels of its jobTemplate; {which}")
+    if not resource.namespaced or resource.group == GROUP or (not resource.group and resource != PODS):
+        raise click.ClickException(f"{job} is not a job, a Pod or a Workload")
+
+
+def _near_miss(job: Json) -> tuple[str, str]:
+    """A sentence on what may have been meant as the queue's label, and its value."""
+    labels = labels_of(job)
+    alike = [key for key in labels if key.lower().replace("_", "-").rpartition("/")[2] in ("queue", "queue-name")]
+    others = [key for key in labels if key not in (names.PRIORITY_CLASS, names.MAX_EXEC_TIME)]
+    if key := nearest(names.QUEUE_NAME, others, 0.85) or next(iter(alike), None):
+        return f"Its label {key} looks like a misspelling of that.", labels[key]
+    if value := annotations_of(job).get(names.QUEUE_NAME):
+        return "It has that as an annotation, and it must be a label.", value
+    if value := dig(job, "spec", "template", "metadata", "labels", names.QUEUE_NAME):
+        return "Its Pod template has that label, and the job itself must.", value
+    return "", ""
+
+
+async def _why_none(session: Session, job: Target, queue: str) -> str:
+    """The manager says what it would make of the job if it were new."""
+    if prebuilt := (labels_of(job.obj) | annotations_of(job.obj)).get(names.PREBUILT_WORKLOAD):
+        there = await session.find(WORKLOADS, prebuilt, job.namespace)
+        return (
+            f"It names the prebuilt Workload {prebuilt}, which {'it does not own yet' if there else 'does not exist'}."
+        )
+    try:
+        reply = await analysis.plan(session, [job.obj], make_key(job.namespace, queue))
+    except ApiError as error:
+        return f"The manager says: {error}."
+    if reply["ignored"]:
+        return "Its kind is not in integrations.frameworks, so it runs outside every queue."
+    if reply["jobs"][0]["outcome"] == "NotQueued":
+        return str(reply["jobs"][0]["message"])
+    if unadmitted.predates_queueing(job.obj):
+        return unadmitted.MESSAGE
+    return "It is due one. If none comes, the manager is behind or was refused: see the job's events."

@@ -1,0 +1,200 @@
+"""`drain`."""
+
+import asyncio
+import contextlib
+import math
+import time
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+import click
+
+from kueue.analysis.explain.sentences import count, some
+from kueue.api import names
+from kueue.api.resources import CLUSTER_QUEUES, COHORTS, RESOURCE_FLAVORS
+from kueue.cli.client import analysis, drain_annotations
+from kueue.cli.client.kinds import known_kind
+from kueue.cli.client.session import Session, on_cluster
+from kueue.cli.flag_values import duration_option, parse_duration
+from kueue.cli.groups import Command
+from kueue.cli.output.printer import Printer, dry_run_option, output_options
+from kueue.cli.output.text import age, note
+from kueue.kube.client.errors import Conflict, NotFound, Undecided
+from kueue.objects import Json, Resource, annotations_of, dig
+from kueue.objects.times import parse_time
+
+POLL_SECONDS = 0.5
+_ATTEMPTS = 10
+_FURTHEST = 10 * 365 * 86400
+_WHEN = "a time from now, such as 2h, or a date, such as 2030-01-31T18:00Z"
+
+
+class Subject(NamedTuple):
+    resource: Resource
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.resource.kind.lower()}/{self.name}"
+
+
+@click.command(cls=Command)
+@click.argument("written", metavar="(cohort|clusterqueue|resourceflavor)/NAME...", nargs=-1, required=True)
+@click.option("--by", metavar="WHEN", help=f"The deadline: {_WHEN}. By default, now.")
+@click.option("--evict/--no-evict", default=True, help="Whether to evict what runs at the deadline. It is by default.")
+@click.option("--wait/--no-wait", default=True, help="Whether to wait until the quota is empty. It does by default.")
+@duration_option("--timeout", "0", "How long to wait. 0 is no limit.")
+@click.option("--undo", is_flag=True, help="Restore what was there before the last drain.")
+@dry_run_option
+@output_options("name")
+@on_cluster
+async def drain(
+    session: Session,
+    written: Sequence[str],
+    by: str | None,
+    evict: bool,
+    wait: bool,
+    timeout: float,
+    undo: bool,
+    dry_run: str,
+    printer: Printer,
+) -> None:
+    """Empty the quota of a cohort, of ClusterQueues or of a flavor, now or by a deadline.
+
+    Until then, only work that will end in time may use it. From then on nobody may, borrowers included.
+    """
+    if undo and (by or not evict):
+        raise click.UsageError(f"--undo does not go with {'--by' if by else '--no-evict'}.")
+    now, subjects = time.time(), list(dict.fromkeys(map(_subject, written)))
+    deadline, waits = _deadline(by, now), wait and not undo and dry_run == "none"
+
+    def change(obj: Json) -> Json | None:
+        exists = "uid" in obj["metadata"]
+        return (
+            drain_annotations.undone(obj)
+            if undo
+            else drain_annotations.drained(obj, deadline, now, evicts=evict, exists=exists)
+        )
+
+    # Whatever can be refused is, before the first write.
+    for subject in subjects:
+        change(await _read(session, subject))
+    if waits:
+        await _drains(session)
+    deadlines = {}
+    for subject in subjects:
+        old, new = await _write(session, subject, change, dry_run)
+        printer.outcome(new, _outcome(old, new, undo), dry_run)
+        deadlines[subject] = annotations_of(new).get(names.DRAIN_BY, "")
+    if waits:
+        await _wait(session, deadlines, timeout)
+
+
+def _subject(written: str) -> Subject:
+    kind, _, name = written.partition("/")
+    resource = known_kind(kind)
+    if not name or resource is None or resource not in (COHORTS, CLUSTER_QUEUES, RESOURCE_FLAVORS):
+        raise click.UsageError(f"{written!r} is not cohort/NAME, clusterqueue/NAME or resourceflavor/NAME.")
+    return Subject(resource, name)
+
+
+def _deadline(text: str | None, now: float) -> int:
+    """A date with no zone is in the user's own."""
+    if text is None or text == "now":
+        return int(now)
+    try:
+        deadline = datetime.fromisoformat(text).timestamp()
+    except (ValueError, OverflowError):
+        if not text[-1:].isalpha() or "-" in text:
+            raise click.UsageError(f"--by: cannot read {text!r}. Give {_WHEN}.") from None
+        deadline = now + parse_duration("--by", text)
+    if not now <= deadline <= now + _FURTHEST:
+        trouble = "has passed: leave it out to drain now" if deadline < now else "is more than ten years away"
+        raise click.UsageError(f"--by: {text} {trouble}.")
+    return math.ceil(deadline)
+
+
+async def _read(session: Session, subject: Subject) -> Json:
+    """A cohort that its members only name has no object yet."""
+    resource, name = subject
+    try:
+        return await session.get(resource, name)
+    except NotFound:
+        for kind, field in ((CLUSTER_QUEUES, "cohortName"), (COHORTS, "parentName")) if resource == COHORTS else ():
+            if any(dig(each, "spec", field) == name for each in await session.list(kind)):
+                return {"apiVersion": resource.api_version, "kind": resource.kind, "metadata": {"name": name}}
+        raise
+
+
+async def _write(
+    session: Session, subject: Subject, change: Callable[[Json], Json | None], dry_run: str
+) -> tuple[Json, Json]:
+    """The object before and after. The write is fenced, so that no other drain drops off the stack."""
+    for _ in range(_ATTEMPTS):
+        old = await _read(session, subject)
+        with contextlib.suppress(Conflict):
+            if (new := change(old)) is None:
+                await session.delete(subject.resource, "", old["metadata"], dry_run)
+                return old, old | {"metadata": {"name": subject.name}}
+            if new == old:
+                return old, old
+            if "uid" not in old["metadata"]:
+                return old, await session.create(subject.resource, new, dry_run)
+            return old, await session.update(subject.resource, old, new, dry_run, fenced=True)
+    raise click.ClickException(f"{subject} keeps changing: try again")
+
+
+def _outcome(old: Json, new: Json, undo: bool) -> str:
+    by = annotations_of(new).get(names.DRAIN_BY)
+    if not undo:
+        return "draining"
+    return f"back to its drain by {by}" if by else "restored" if new != old else "was not drained"
+
+
+async def _drains(session: Session) -> dict[tuple[str, str], Json]:
+    try:
+        reply = await session.read(analysis.SCHEDULERS.path("", analysis.SCHEDULER, "drains"))
+    except NotFound as error:
+        message = "this cluster's manager knows no drains, or its visibility API is off; then use --wait=false"
+        raise click.ClickException(message) from error
+    return {(each["kind"], each["name"]): each for each in reply["items"]}
+
+
+async def _wait(session: Session, deadlines: dict[Subject, str], timeout: float) -> None:
+    gives_up = time.monotonic() + (timeout or math.inf)
+    said: dict[Subject, str] = {}
+    while True:
+        for subject, line in (await _standings(session, deadlines)).items():
+            if line != said.get(subject):
+                note(f"{subject}: {line or 'drained'}")
+            said[subject] = line
+        if not (deadlines := {subject: by for subject, by in deadlines.items() if said[subject]}):
+            return
+        if time.monotonic() >= gives_up:
+            left = "; ".join(f"{subject}: {said[subject]}" for subject in deadlines)
+            raise click.ClickException(f"not drained after {age(timeout)}, and the drain goes on. {left}")
+        await asyncio.sleep(POLL_SECONDS)
+
+
+async def _standings(session: Session, deadlines: dict[Subject, str]) -> dict[Subject, str]:
+    """What each waits for, or nothing once it is empty. A manager's restart does not end a wait of hours."""
+    try:
+        drains, lines = await _drains(session), {}
+        for subject, by in deadlines.items():
+            told = drains.get((subject.resource.kind, subject.name))
+            if told and parse_time(told["by"]) == int(parse_time(by)):
+                lines[subject] = _standing(told)
+            elif annotations_of(await session.find(*subject) or {}).get(names.DRAIN_BY) == by:
+                lines[subject] = "waiting for the manager to see the drain"
+            else:
+                raise click.ClickException(f"the drain of {subject} was undone or replaced meanwhile")
+    except Undecided as error:
+        return dict.fromkeys(deadlines, f"waiting for the cluster to answer: {error}")
+    return lines
+
+
+def _standing(told: Json) -> str:
+    deadline = "" if told["due"] else f"the deadline, {told['by']}"
+    jobs = (f"{each['namespace']}/{each['job'] or each['name']}" for each in told["workloads"])
+    running = f"{count(told['total'], 'Workload')} to end: {some(jobs, told['total'], 10)}" if told["total"] else ""
+    return f"waiting for {', and for '.join(filter(None, (deadline, running)))}" if deadline or running else ""

@@ -1,0 +1,117 @@
+"""`explain`."""
+
+import contextlib
+
+import click
+
+from kueue.analysis.explain.sentences import STRANGER
+from kueue.api import names
+from kueue.api.resources import WORKLOADS
+from kueue.cli.client import analysis
+from kueue.cli.client.kinds import kind_of
+from kueue.cli.client.session import Session, on_cluster
+from kueue.cli.client.suggestions import jobs_and_workloads
+from kueue.cli.client.targets import Target, parse_target, workloads_naming, workloads_of
+from kueue.cli.client.unqueued import without_workload
+from kueue.cli.groups import Command
+from kueue.cli.output.printer import Printer, output_options
+from kueue.cli.output.text import say
+from kueue.kube.client.errors import Forbidden, NotFound
+from kueue.lifecycle.transitions import preemptor_job_uid, preemptor_uid
+from kueue.lifecycle.workload import Workload
+from kueue.objects import Json, controller_of, dig, key_of
+
+MOST_WORKLOADS = 5
+_MOST_OWNERS = 5
+
+
+@click.command(cls=Command)
+@click.argument("written", metavar="TYPE/NAME", shell_complete=jobs_and_workloads)
+@click.option(
+    "--forecast/--no-forecast",
+    default=None,
+    help="Wait for a fresh forecast, or leave it out. By default the latest is shown, with its age.",
+)
+@output_options()
+@on_cluster
+async def explain(session: Session, written: str, forecast: bool | None, printer: Printer) -> None:
+    """Say why a job is not running, when it will start, and what would start it now.
+
+    A bare NAME is a Workload's. Of a job with many Workloads, the first five that are not running are explained.
+    """
+    job, workloads = await _find(session, written)
+    workloads.sort(key=lambda each: (each.finished, each.admitted, each.key))
+    unqueued = [] if workloads else [await without_workload(session, job)]
+    shown = [each for each in workloads if not each.finished][:MOST_WORKLOADS] or workloads[:1]
+    if not printer.wants_objects:
+        say(f"{job}:")
+    items = [await _explain(session, each, printer, len(workloads) > 1, forecast) for each in shown]
+    for reply in unqueued:
+        _print(printer, reply["summary"], *reply["details"], dig(reply, "change", "summary"))
+    if printer.wants_objects:
+        printer.document({"apiVersion": "v1", "kind": "List", "items": items + unqueued})
+
+
+async def _find(session: Session, written: str) -> tuple[Target, list[Workload]]:
+    """The user role may read Workloads, but not Pods, Deployments or StatefulSets."""
+    resource, name = await parse_target(session, written, WORKLOADS)
+    try:
+        job = Target(resource, await session.get(resource, name))
+        return job, await _workloads(session, job)
+    except Forbidden as refusal:
+        found = [] if resource == WORKLOADS else await workloads_naming(session, resource, name)
+        if not found:
+            hint = "" if resource == WORKLOADS else ", and no Workload names it as its owner"
+            raise click.ClickException(f"{refusal}{hint}") from refusal
+    metadata = {"name": name, "namespace": session.namespace}
+    return Target(resource, {"apiVersion": resource.api_version, "kind": resource.kind, "metadata": metadata}), found
+
+
+async def _workloads(session: Session, job: Target) -> list[Workload]:
+    """A job's Pods and child jobs are paid for by its Workload."""
+    for _ in range(_MOST_OWNERS):
+        if (found := await workloads_of(session, job)) or (owner := controller_of(job.obj)) is None:
+            return found
+        try:
+            resource = await kind_of(session, owner)
+            job = Target(resource, await session.get(resource, owner["name"], job.namespace))
+        except (Forbidden, NotFound):
+            break
+    return []
+
+
+async def _explain(
+    session: Session, workload: Workload, printer: Printer, one_of_many: bool, forecast: bool | None
+) -> Json:
+    """The reason is printed at once, since a fresh forecast of a long queue takes a few seconds."""
+    reply = await analysis.explanation(session, workload.key, forecast=forecast is None)
+    if stranger := await _foreign_preemptor(session, workload):
+        named = f" by Workload {stranger}:"
+        reply["details"] = [line.replace(f" by {STRANGER}:", named) for line in reply["details"]]
+    _print(
+        printer, f"Workload {workload.metadata['name']}:" if one_of_many else "", reply["summary"], *reply["details"]
+    )
+    if forecast and "positionInClusterQueue" in reply:
+        items, error = await analysis.forecasts(session, [workload.local_queue])
+        missing = {"unknown": "Refused", "message": str(error)} if error else {"unknown": "TooNew"}
+        reply["forecast"] = items.get(workload.key, missing)
+    if "forecast" in reply:
+        _print(printer, analysis.long_forecast(reply["forecast"]))
+    _print(printer, dig(reply, "change", "summary"))
+    return reply
+
+
+async def _foreign_preemptor(session: Session, victim: Workload) -> str | None:
+    """The manager names no other namespace's work, but whoever may list it can look the name up."""
+    if not (job_uid := preemptor_job_uid(victim)):
+        return None
+    with contextlib.suppress(Forbidden):
+        async for each in session.items(WORKLOADS, labels=f"{names.JOB_UID}={job_uid}"):
+            if each["metadata"]["uid"] == preemptor_uid(victim) and each["metadata"]["namespace"] != victim.namespace:
+                return key_of(each)
+    return None
+
+
+def _print(printer: Printer, *lines: str | None) -> None:
+    for line in () if printer.wants_objects else filter(None, lines):
+        say(f"  {line}")

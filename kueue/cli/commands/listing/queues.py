@@ -1,0 +1,132 @@
+"""`list`: queues and flavors, and the flags that every list takes."""
+
+import click
+
+from kueue.api.resources import CLUSTER_QUEUES, LOCAL_QUEUES, RESOURCE_FLAVORS
+from kueue.cli.client import quota_reader
+from kueue.cli.client.kinds import ALIASES
+from kueue.cli.client.quota_tree import Node, counts_of, queue_state, queues_by_name
+from kueue.cli.client.session import Session, all_namespaces_option, on_cluster
+from kueue.cli.client.suggestions import names_of
+from kueue.cli.commands.listing.jobs import pods, workloads
+from kueue.cli.commands.listing.workers import workers
+from kueue.cli.groups import Group
+from kueue.cli.output.printer import Printer, list_options, print_table
+from kueue.cli.output.text import age_of, amounts, note, pairs
+from kueue.kube.client.errors import Forbidden
+from kueue.objects import Json, dig, key_of
+from kueue.objects.conditions import is_true
+
+listing = Group(
+    "list", commands=[workloads, pods, workers], help="List queues, Workloads, flavors, workers or a job's Pods."
+)
+
+_COUNTS = ("Pending Workloads", "Admitted Workloads")
+_QUOTA = ("Quota", "Used", "Headroom", "State")
+
+
+@listing.command("clusterqueue", aliases=ALIASES[CLUSTER_QUEUES])
+@click.option("--active", type=click.BOOL, is_flag=False, flag_value=True, help="Only the active, or the inactive.")
+@list_options
+@on_cluster
+async def cluster_queues(session: Session, active: bool | None, labels: str, fields: str, printer: Printer) -> None:
+    """List ClusterQueues.
+
+    A user who may not read them gets the namespace's LocalQueues instead, with their quota and headroom.
+    """
+    try:
+        queues = await session.list(CLUSTER_QUEUES, "", labels, fields)
+    except Forbidden:
+        if printer.wants_objects or labels or fields or active is not None:
+            raise
+        local = await session.list(LOCAL_QUEUES, session.namespace)
+        note(f"You may not list ClusterQueues. These are the LocalQueues of {session.namespace}.")
+        return await _print_local_queues(session, local, session.namespace, with_quota=True)
+    queues = [each for each in queues if active in (None, is_true(each, "Active"))]
+    if printer.wants_objects:
+        return printer.objects(CLUSTER_QUEUES, queues)
+    nodes = queues_by_name(await quota_reader.read_forest(session)) if printer.wide else {}
+    rows = [
+        [
+            queue["metadata"]["name"],
+            dig(queue, "spec", "cohortName") or "",
+            *counts_of(queue),
+            str(is_true(queue, "Active")).lower(),
+            age_of(queue),
+            *_quota_cells(queue, nodes.get(key_of(queue))),
+        ]
+        for queue in queues
+    ]
+    return print_table(("Name", "Cohort", *_COUNTS, "Active", "Age", *(_QUOTA if printer.wide else ())), rows)
+
+
+@listing.command("localqueue", aliases=ALIASES[LOCAL_QUEUES])
+@all_namespaces_option
+@click.option(
+    "-c", "--clusterqueue", metavar="NAME", help="Only this ClusterQueue's.", shell_complete=names_of(CLUSTER_QUEUES)
+)
+@list_options
+@on_cluster
+async def local_queues(
+    session: Session, all_namespaces: bool, clusterqueue: str | None, labels: str, fields: str, printer: Printer
+) -> None:
+    """List LocalQueues.
+
+    Quota and headroom are shown with -o wide, and always to a user who may not read ClusterQueues.
+    """
+    namespace = session.scope(all_namespaces)
+    queues = await session.list(LOCAL_QUEUES, namespace, labels, fields)
+    queues = [each for each in queues if not clusterqueue or dig(each, "spec", "clusterQueue") == clusterqueue]
+    if printer.wants_objects:
+        return printer.objects(LOCAL_QUEUES, queues)
+    with_quota = printer.wide or not await quota_reader.may_read_cluster_queues(session)
+    return await _print_local_queues(session, queues, namespace, with_quota=with_quota)
+
+
+@listing.command("resourceflavor", aliases=ALIASES[RESOURCE_FLAVORS])
+@list_options
+@on_cluster
+async def resource_flavors(session: Session, labels: str, fields: str, printer: Printer) -> None:
+    """List ResourceFlavors."""
+    flavors = await session.list(RESOURCE_FLAVORS, "", labels, fields)
+    if printer.wants_objects:
+        return printer.objects(RESOURCE_FLAVORS, flavors)
+    rows = [
+        [
+            flavor["metadata"]["name"],
+            pairs(dig(flavor, "spec", "nodeLabels") or {}, ", "),
+            age_of(flavor),
+            ",".join(map(_spell_taint, dig(flavor, "spec", "nodeTaints") or ())),
+            dig(flavor, "spec", "topologyName") or "",
+        ]
+        for flavor in flavors
+    ]
+    return print_table(("Name", "Node Labels", "Age", *(("Taints", "Topology") if printer.wide else ())), rows)
+
+
+async def _print_local_queues(session: Session, queues: list[Json], namespace: str, *, with_quota: bool) -> None:
+    nodes = await quota_reader.read_local_queues(session, queues) if with_quota else []
+    by_key = {node.name: node for node in nodes}
+    rows = [
+        [
+            *(() if namespace else (queue["metadata"]["namespace"],)),
+            queue["metadata"]["name"],
+            dig(queue, "spec", "clusterQueue") or "",
+            *counts_of(queue),
+            age_of(queue),
+            *_quota_cells(queue, by_key.get(key_of(queue))),
+        ]
+        for queue in queues
+    ]
+    headers = ("Name", "ClusterQueue", *_COUNTS, "Age", *(_QUOTA if with_quota else ()))
+    print_table(headers if namespace else ("Namespace", *headers), rows, namespace)
+
+
+def _quota_cells(queue: Json, node: Node | None) -> list[str]:
+    """Each resource is summed over the flavors."""
+    totals = (node.total(figure) if node else {} for figure in ("quota", "used", "headroom"))
+    return [*map(amounts, totals), queue_state(queue)]
+
+
+def _spell_taint(taint: Json) -> str:
+    return f"{taint['key']}={taint.get('value', '')}".removesuffix("=") + f":{taint['effect']}"

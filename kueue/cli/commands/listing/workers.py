@@ -1,0 +1,55 @@
+"""`list workers`."""
+
+import contextlib
+import time
+from collections import Counter
+
+import click
+
+from kueue.api.resources import MULTIKUEUE_CLUSTERS, WORKLOADS
+from kueue.cli.client.session import Session, on_cluster
+from kueue.cli.groups import Command
+from kueue.cli.output.printer import Printer, list_options, print_table
+from kueue.cli.output.text import age, age_of
+from kueue.kube.client.errors import Forbidden
+from kueue.lifecycle.workload import Workload
+from kueue.objects import Json, key_of
+from kueue.objects.conditions import find_condition
+from kueue.objects.times import stored_time
+
+_HEADERS = ("Name", "Connected", "Since", "Running", "Offered", "Age", "Problem")
+
+
+@click.command("workers", cls=Command, aliases=("worker", "mkc", "multikueuecluster", "multikueueclusters"))
+@list_options
+@on_cluster
+async def workers(session: Session, labels: str, fields: str, printer: Printer) -> None:
+    """List MultiKueue's worker clusters, with their health and how many Workloads each runs or is offered."""
+    clusters = await session.list(MULTIKUEUE_CLUSTERS, "", labels, fields)
+    if printer.wants_objects:
+        return printer.objects(MULTIKUEUE_CLUSTERS, clusters)
+    counts = await _counts(session) if clusters else ()
+    return print_table(_HEADERS, [_row(cluster, counts) for cluster in clusters])
+
+
+async def _counts(session: Session) -> tuple[Counter[str], ...]:
+    """Of those that run and those on offer, or nothing for a user who may not see all Workloads."""
+    running: Counter[str] = Counter()
+    offered: Counter[str] = Counter()
+    with contextlib.suppress(Forbidden):
+        async for obj in session.items(WORKLOADS, "", "", ""):
+            if (workload := Workload(obj)).reserved and not workload.finished:
+                running[workload.cluster_name] += 1
+                offered.update(workload.status.get("nominatedClusterNames") or ())
+        return running, offered
+    return ()
+
+
+def _row(cluster: Json, counts: tuple[Counter[str], ...]) -> list[object]:
+    name, active = key_of(cluster), find_condition(cluster, "Active")
+    figures = [str(each[name]) for each in counts] or ["", ""]
+    if active is None:
+        return [name, "unknown", "", *figures, age_of(cluster), ""]
+    problem = "" if active["status"] == "True" else f"{active['reason']}: {active['message']}"
+    since = age(time.time() - stored_time(active["lastTransitionTime"]))
+    return [name, active["status"].lower(), since, *figures, age_of(cluster), problem]

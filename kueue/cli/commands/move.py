@@ -1,0 +1,137 @@
+"""`move` and `priority`. A Workload follows its job's labels, so those are what is changed."""
+
+import contextlib
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import click
+
+from kueue.api import names
+from kueue.api.resources import GROUP, LOCAL_QUEUES, WORKLOAD_PRIORITY_CLASSES, WORKLOADS
+from kueue.cli.client import visibility
+from kueue.cli.client.confirm import change_options, confirmed
+from kueue.cli.client.kinds import kind_of
+from kueue.cli.client.pods import pod_query
+from kueue.cli.client.session import Session, on_cluster
+from kueue.cli.client.suggestions import jobs_and_workloads, names_of
+from kueue.cli.client.targets import Target, find_target, unfinished_workloads_of, workloads_of
+from kueue.cli.client.workloads import state_of
+from kueue.cli.groups import Command
+from kueue.cli.output.printer import Printer
+from kueue.cli.output.text import say
+from kueue.kube.client.errors import Forbidden
+from kueue.lifecycle.workload import Workload
+from kueue.objects import Json, annotations_of, labels_of
+from kueue.objects.builtin import PODS
+from kueue.objects.meta import owners_of
+
+_target_argument = click.argument("target", metavar="(TYPE/NAME | WORKLOAD)", shell_complete=jobs_and_workloads)
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    labels: dict[str, str]  # For a job.
+    spec: Json  # For a Workload that has no job.
+    outcome: str
+    has_reached: Callable[[Workload], bool]
+
+
+@click.command(cls=Command)
+@_target_argument
+@click.argument("queue", metavar="LOCALQUEUE", shell_complete=names_of(LOCAL_QUEUES))
+@change_options
+@on_cluster
+async def move(session: Session, target: str, queue: str, timeout: float, dry_run: str, printer: Printer) -> None:
+    """Move a waiting job to another LocalQueue of its namespace."""
+    job = await find_target(session, target)
+    workloads = await unfinished_workloads_of(session, job)
+    with contextlib.suppress(Forbidden):
+        await session.get(LOCAL_QUEUES, queue)
+    if any(each.reserved and each.queue_name != queue for each in workloads):
+        raise click.ClickException(f"{job} holds quota, so it cannot move: stop it, move it, then resume it")
+    change = Change(
+        {names.QUEUE_NAME: queue},
+        {"queueName": queue},
+        f"moved to {queue}",
+        lambda workload: workload.queue_name == queue,
+    )
+    await _carry_out(session, job, change, timeout, dry_run, printer)
+
+
+@click.command(cls=Command)
+@_target_argument
+@click.argument("name", metavar="CLASS", shell_complete=names_of(WORKLOAD_PRIORITY_CLASSES))
+@change_options
+@on_cluster
+async def priority(session: Session, target: str, name: str, timeout: float, dry_run: str, printer: Printer) -> None:
+    """Give a job another WorkloadPriorityClass."""
+    job = await find_target(session, target)
+    await unfinished_workloads_of(session, job)
+    chosen = {"group": GROUP, "kind": WORKLOAD_PRIORITY_CLASSES.kind, "name": name}
+    value = None
+    try:
+        value = (await session.get(WORKLOAD_PRIORITY_CLASSES, name))["value"]
+    except Forbidden:
+        # For a job it is the manager that looks the class up.
+        if _has_no_job(job):
+            raise
+    change = Change(
+        {names.PRIORITY_CLASS: name},
+        {"priorityClassRef": chosen, "priority": value},
+        f"has the priority class {name}",
+        lambda each: each.workload_priority_class == name and value in (None, each.priority),
+    )
+    await _carry_out(session, job, change, timeout, dry_run, printer)
+
+
+def _has_no_job(target: Target) -> bool:
+    return target.resource == WORKLOADS and not owners_of(target.obj)
+
+
+async def _carry_out(
+    session: Session, target: Target, change: Change, timeout: float, dry_run: str, printer: Printer
+) -> None:
+    written = [await _write(session, each, change, dry_run) for each in await _jobs_of(session, target)]
+    workloads: list[Workload] = []
+    if timeout and dry_run == "none":
+        workloads = await confirmed(lambda: _all_changed(session, target, change), timeout, f"the change to {target}")
+    for obj in written:
+        printer.outcome(obj, change.outcome, dry_run)
+    if not printer.wants_objects:
+        positions, _ = await visibility.positions(session, (each.local_queue for each in workloads))
+        for workload in workloads:
+            say(_standing(workload, positions.get(workload.key)))
+
+
+async def _jobs_of(session: Session, target: Target) -> list[Target]:
+    if target.resource == PODS:
+        if parent := annotations_of(target.obj).get(names.SUSPENDING_PARENT):
+            raise click.ClickException(f"{target} follows its {parent.rpartition('/')[2]}: change that instead")
+        return [Target(PODS, pod) for pod in await (await pod_query(session, target)).read(session)]
+    if target.resource != WORKLOADS or _has_no_job(target):
+        return [target]
+    owners = [(await kind_of(session, owner), owner["name"]) for owner in owners_of(target.obj)]
+    return [Target(resource, await session.get(resource, name)) for resource, name in owners]
+
+
+async def _write(session: Session, target: Target, change: Change, dry_run: str) -> Json:
+    old = target.obj
+    if target.resource == WORKLOADS:
+        new = {**old, "spec": old["spec"] | change.spec}
+    else:
+        new = {**old, "metadata": {**old["metadata"], "labels": labels_of(old) | change.labels}}
+    return await session.update(target.resource, old, new, dry_run)
+
+
+async def _all_changed(session: Session, target: Target, change: Change) -> list[Workload] | None:
+    workloads = await workloads_of(session, target)
+    # One that was quick enough to finish meanwhile still counts.
+    current = [each for each in workloads if not each.finished] or workloads
+    return current if current and all(map(change.has_reached, current)) else None
+
+
+def _standing(workload: Workload, position: int | None) -> str:
+    place = "" if position is None else f" at position {position}"
+    state = state_of(workload).replace("quotareserved", "holding quota")
+    name = workload.metadata["name"]
+    return f"Workload {name} is {state}{place} in {workload.queue_name}, with priority {workload.priority}."

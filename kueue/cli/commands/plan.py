@@ -1,0 +1,209 @@
+"""`plan`."""
+
+import contextlib
+import json
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+
+from kueue.analysis.bounds import Refused
+from kueue.analysis.explain.sentences import count
+from kueue.analysis.forecast.run_times import RunTimes
+from kueue.analysis.plan.comparison import plan as make_plan
+from kueue.analysis.plan.new_jobs import group_kind, label
+from kueue.analysis.plan.proposal import MOST_OBJECTS, Proposer
+from kueue.api import names, resources
+from kueue.api.frameworks import FRAMEWORKS
+from kueue.cli.client import analysis
+from kueue.cli.client.missing_classes import jobs_waiting_for
+from kueue.cli.client.session import NotServed, Session, on_cluster
+from kueue.cli.client.snapshot import read_configuration, read_snapshot, read_spending
+from kueue.cli.groups import Command, connection_flags
+from kueue.cli.manifests import read_objects
+from kueue.cli.output.printer import Printer, output_options, print_table
+from kueue.cli.output.text import age, note, say
+from kueue.jobs.registry import AdapterError, adapters_for
+from kueue.kube.client.errors import Forbidden, NotFound
+from kueue.objects import Json, Resource, annotations_of, dig, labels_of, make_key
+from kueue.objects.builtin import PRIORITY_CLASSES
+from kueue.objects.patches import merge_diff, merged
+from kueue.objects.times import parse_time
+
+EVICTS = 2
+_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+_JOB_KINDS = {(each.group, each.kind): each for each in (*FRAMEWORKS.values(), resources.WORKLOADS)}
+_KINDS = {(each.group, each.kind): each for each in (*resources.ALL, PRIORITY_CLASSES)} | _JOB_KINDS
+_CLASS_KINDS = (resources.WORKLOAD_PRIORITY_CLASSES, PRIORITY_CLASSES)
+
+
+@click.command(cls=Command)
+@click.option(
+    "-f",
+    "--filename",
+    "paths",
+    multiple=True,
+    required=True,
+    type=click.Path(allow_dash=True),
+    help="A manifest, a folder of them, or - for standard input. Repeatable.",
+)
+@click.option("--client-side", is_flag=True, help="Work it out here, as is done anyway under the original Kueue.")
+@click.option(
+    "--config",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="The manager's configuration, in place of its ConfigMap. It implies --client-side.",
+)
+@output_options()
+@on_cluster
+async def plan(
+    session: Session, paths: tuple[str, ...], client_side: bool, config: Path | None, printer: Printer
+) -> None:
+    """Preview changed queues, cohorts or flavors, or new jobs. Nothing is written.
+
+    It exits with 2 if applying the files would evict something.
+    """
+    given = read_objects(paths)
+    if len(given) > MOST_OBJECTS:
+        raise click.ClickException(f"a plan takes at most {MOST_OBJECTS:,} objects, not {len(given):,}")
+    objects = [obj for each in given if (obj := await _as_applied(session, each))]
+    new_classes = [await _absent(session, objects, kind) for kind in _CLASS_KINDS]
+    if any(new_classes):
+        waiting = await jobs_waiting_for(session, *new_classes)
+        if len(objects := [*waiting, *objects]) > MOST_OBJECTS:
+            why = f"{len(waiting):,} jobs that name a new priority class count too"
+            raise click.ClickException(f"a plan takes at most {MOST_OBJECTS:,} objects, and {why}")
+    reply = None if client_side or config else await _from_manager(session, objects)
+    reply = reply or await _worked_out_here(session, objects, config)
+    if printer.wants_objects:
+        printer.document(reply)
+    else:
+        _print(reply)
+    if reply["totalEvictions"]:
+        raise click.exceptions.Exit(EVICTS)
+
+
+async def _as_applied(session: Session, obj: Json) -> Json | None:
+    """What `kubectl apply` would leave. None for a job that exists already."""
+    metadata, known = obj["metadata"], _KINDS.get(group_kind(obj))
+    if known is None or known.namespaced:
+        written = metadata["namespace"] = metadata.get("namespace") or session.namespace
+        if known and connection_flags(click.get_current_context()).get("--namespace", written) != written:
+            raise click.ClickException(f"{label(obj)} is in namespace {written}, not {session.namespace}")
+    live = None
+    if known and metadata.get("name"):
+        resource = Resource(
+            known.group, obj["apiVersion"].rpartition("/")[2], known.plural, known.kind, known.namespaced
+        )
+        with contextlib.suppress(Forbidden, NotServed):
+            live = await session.find(resource, metadata["name"], metadata.get("namespace", ""))
+    if live is None:
+        return {name: value for name, value in obj.items() if name != "status"}
+    if group_kind(obj) in _JOB_KINDS:
+        session.warn(f"{label(obj)} exists already, so the file's version is left out")
+        return None
+    metadata["annotations"] = _applied_part(live, annotations_of(obj), "metadata", "annotations")
+    spec = obj.get("spec") or {}
+    return obj | {"spec": _applied_part(live, spec, "spec")} if isinstance(spec, dict) and "spec" in live else obj
+
+
+async def _absent(session: Session, objects: list[Json], resource: Resource) -> list[str]:
+    """The names of those of a kind that applying would create."""
+    given = [each["metadata"].get("name") for each in objects if group_kind(each) == (resource.group, resource.kind)]
+    with contextlib.suppress(Forbidden, NotServed):
+        return [name for name in given if name and not await session.find(resource, name)]
+    return []
+
+
+def _applied_part(live: Json, given: Json, *path: str) -> Json:
+    """Fields that others have set stay, and those that were last applied and are gone from the file go."""
+    last: Json = {}
+    with contextlib.suppress(ValueError, AttributeError, TypeError):
+        last = dict(dig(json.loads(annotations_of(live).get(_LAST_APPLIED, "{}")), *path) or {})
+    return merged(merged(dig(live, *path) or {}, merge_diff(last, given)), given)
+
+
+async def _from_manager(session: Session, objects: list[Json]) -> Json | None:
+    """None if it makes no plans. A user who may not plan for the whole cluster may for a namespace's new jobs."""
+    try:
+        try:
+            return await analysis.plan(session, objects)
+        except Forbidden:
+            if not (queue := next(_local_queues(objects), None)):
+                raise
+            return await analysis.plan(session, objects, queue)
+    except Forbidden:
+        # The API server forbids before it looks for the route, and the original Kueue's roles grant no plans.
+        if await analysis.serves_plans(session):
+            raise
+    except NotFound as error:
+        if not analysis.lacks_route(error):
+            raise
+    return None
+
+
+def _local_queues(objects: list[Json]) -> Iterator[str]:
+    for obj in (each for each in objects if group_kind(each) in _JOB_KINDS):
+        name = labels_of(obj).get(names.QUEUE_NAME) or dig(obj, "spec", "queueName") or names.DEFAULT_LOCAL_QUEUE
+        yield make_key(obj["metadata"]["namespace"], str(name))
+
+
+async def _worked_out_here(session: Session, objects: list[Json], config: Path | None) -> Json:
+    snapshot = await read_snapshot(session, await read_configuration(session, config))
+    now = time.time()
+    has_budgets = snapshot.budgets.of or any(names.BUDGET in annotations_of(each) for each in objects)
+    spending = await read_spending(session, snapshot, now) if has_budgets else None
+    try:
+        proposer = Proposer(snapshot, snapshot.config, adapters_for(snapshot.config.integrations, snapshot.find), now)
+        reply = make_plan(snapshot, proposer, objects, RunTimes.known_to(snapshot), now, spending=spending)
+    except (Refused, AdapterError) as refusal:
+        raise click.ClickException(str(refusal)) from refusal
+    head = {"kind": "Plan", "apiVersion": analysis.SCHEDULERS.api_version, "metadata": {"name": analysis.SCHEDULER}}
+    return head | reply
+
+
+def _print(reply: Json) -> None:
+    if reply["ignored"]:
+        note(f"Not looked at: {', '.join(reply['ignored'])}")
+    for warning in reply["warnings"]:
+        say(f"Warning: {warning}")
+    if rows := [*_job_rows(reply), *_change_rows(reply)]:
+        print_table(("Outcome", "Namespace", "Name", "Detail"), rows)
+        click.echo()
+    if waits := [_wait_row(each) for each in reply["waits"] if each["sooner"] or each["later"]]:
+        print_table(("LocalQueue", "Sooner", "Later", "Unchanged", "Unknown", "Mean Shift"), waits)
+        click.echo()
+    starts = reply["totalStarts"] + sum(job["starts"] for job in reply["jobs"])
+    unlisted = reply["totalStarts"] + reply["totalEvictions"] - len(reply["starts"]) - len(reply["evictions"])
+    others = f" {unlisted:,} of them, in other namespaces or past the first 1,000, are not listed." if unlisted else ""
+    say(f"{count(starts, 'Workload')} would start, and {reply['totalEvictions']:,} would be evicted.{others}")
+
+
+def _job_rows(reply: Json) -> Iterator[list[str]]:
+    for job in reply["jobs"]:
+        start = job.get("expectedStart")
+        when = f" It would start in about {age(parse_time(start) - time.time())}." if start else ""
+        outcome = "not queued" if job["outcome"] == "NotQueued" else job["outcome"].lower()
+        yield [outcome, job["namespace"], f"{job['kind'].lower()}/{job['name']}", job["message"] + when]
+
+
+def _change_rows(reply: Json) -> Iterator[list[str]]:
+    for each in reply["starts"]:
+        where = f"In ClusterQueue {each['clusterQueue']}, flavor {', '.join(each['flavors']) or 'none'}."
+        yield ["starts", each["namespace"], each["name"], where]
+    for each in reply["evictions"]:
+        by = f", by {each['preemptor']}" if "preemptor" in each else ""
+        by += f", by the drain of {each['drain']}" if "drain" in each else ""
+        by += f", if it still runs at {each['time']}" if "time" in each else ""
+        yield [
+            "evicted",
+            each["namespace"],
+            each["name"],
+            f"From ClusterQueue {each['clusterQueue']}: {each['reason']}{by}.",
+        ]
+
+
+def _wait_row(waits: Json) -> list[object]:
+    shift = waits["meanShiftSeconds"]
+    counts = (waits[field] for field in ("sooner", "later", "unchanged", "unknown"))
+    return [waits.get("localQueue", "(other namespaces)"), *counts, f"{'-' if shift < 0 else '+'}{age(abs(shift))}"]

@@ -1,0 +1,120 @@
+"""`set quota`."""
+
+from collections.abc import Iterator
+
+import click
+
+from kueue.api import names
+from kueue.api.resources import CLUSTER_QUEUES, COHORTS, LOCAL_QUEUES, WORKLOADS
+from kueue.cli import flag_values
+from kueue.cli.client.confirm import change_options, confirmed
+from kueue.cli.client.session import Session, on_cluster
+from kueue.cli.client.suggestions import names_of
+from kueue.cli.client.targets import Target, find_target
+from kueue.cli.groups import Group
+from kueue.cli.output.printer import Printer
+from kueue.cli.output.text import say
+from kueue.kube.client.errors import Conflict
+from kueue.objects import Json, dig, labels_of
+from kueue.objects.conditions import find_condition
+from kueue.objects.patches import clone
+
+# Each write of a busy queue's status makes ours stale.
+ATTEMPTS = 20
+
+set_group = Group("set", help="Change a quota.")
+
+
+@set_group.command("quota")
+@click.argument("target", metavar="(CLUSTERQUEUE | TYPE/NAME)", shell_complete=names_of(CLUSTER_QUEUES))
+@flag_values.quota_options
+@change_options
+@on_cluster
+async def quota(
+    session: Session, target: str, timeout: float, dry_run: str, printer: Printer, **given: tuple[str, ...]
+) -> None:
+    """Change quotas and limits, and leave the others as they are.
+
+    The target is a ClusterQueue or cohort/NAME. A LocalQueue, a Workload or a job stands for its ClusterQueue.
+    A limit of `none` is removed.
+    """
+    if not (quotas := flag_values.parse_quotas(given, removable=True)):
+        raise click.UsageError("Pass --nominal-quota, --borrowing-limit or --lending-limit.")
+    holder = await _quota_holder(session, await find_target(session, target, CLUSTER_QUEUES))
+    old, new = await _write(session, holder, quotas, dry_run)
+    # A Cohort's status does not tell which version the manager has seen.
+    verdict = None
+    if timeout and dry_run == "none" and holder.resource == CLUSTER_QUEUES:
+        verdict = await confirmed(lambda: _verdict(session, new), timeout, f"the quota of {holder}")
+    changes = list(_changes(old, new, quotas))
+    printer.outcome(new, "changed" if changes else "unchanged", dry_run)
+    if not printer.wants_objects:
+        for line in changes:
+            say(f"  {line}")
+        if verdict:
+            say("It is in force." if verdict["status"] == "True" else f"The queue is inactive: {verdict['message']}")
+
+
+async def _quota_holder(session: Session, target: Target) -> Target:
+    if target.resource in (CLUSTER_QUEUES, COHORTS):
+        return target
+    queue = target.obj
+    if target.resource != LOCAL_QUEUES:
+        name = (
+            dig(queue, "spec", "queueName") if target.resource == WORKLOADS else labels_of(queue).get(names.QUEUE_NAME)
+        )
+        if not name:
+            raise click.ClickException(f"{target} names no queue")
+        queue = await session.get(LOCAL_QUEUES, name)
+    return Target(CLUSTER_QUEUES, await session.get(CLUSTER_QUEUES, dig(queue, "spec", "clusterQueue") or ""))
+
+
+async def _write(session: Session, holder: Target, quotas: flag_values.Quotas, dry_run: str) -> tuple[Json, Json]:
+    """The list of groups is written whole, so the write is fenced against another editor's."""
+    old = holder.obj
+    for _ in range(ATTEMPTS):
+        try:
+            return old, await session.update(holder.resource, old, _edited(old, quotas), dry_run, fenced=True)
+        except Conflict:
+            old = await session.get(holder.resource, holder.name)
+    raise click.ClickException(f"{holder} kept changing, and its quota was not set: try again")
+
+
+def _edited(old: Json, quotas: flag_values.Quotas) -> Json:
+    new = clone(old)
+    entries = _entries(new)
+    for (flavor, resource), fields in quotas.items():
+        if (entry := entries.get((flavor, resource))) is None:
+            listed = ", ".join(":".join(pair) for pair in entries) or "nothing"
+            raise click.ClickException(
+                f"{old['metadata']['name']} has no quota for {flavor}:{resource}; it lists {listed}"
+            )
+        for field, value in fields.items():
+            if value is None:
+                entry.pop(field, None)
+            else:
+                entry[field] = value
+    return new
+
+
+def _entries(holder: Json) -> dict[tuple[str, str], Json]:
+    groups = dig(holder, "spec", "resourceGroups") or ()
+    flavors = [flavor for group in groups for flavor in group["flavors"]]
+    return {(flavor["name"], each["name"]): each for flavor in flavors for each in flavor["resources"]}
+
+
+def _changes(old: Json, new: Json, quotas: flag_values.Quotas) -> Iterator[str]:
+    before, after = _entries(old), _entries(new)
+    for pair, fields in quotas.items():
+        for field in fields:
+            was, now = (str(entries[pair].get(field, "none")) for entries in (before, after))
+            if was != now:
+                yield f"{':'.join(pair)} {field}: {was} -> {now}"
+
+
+async def _verdict(session: Session, written: Json) -> Json | None:
+    """The Active condition, once it speaks of the version that was written."""
+    condition = find_condition(await session.get(CLUSTER_QUEUES, written["metadata"]["name"]), "Active")
+    return (
+        condition if condition and condition.get("observedGeneration", 0) >= written["metadata"]["generation"] else None
+    )

@@ -1,0 +1,153 @@
+"""`simulate`."""
+
+import contextlib
+import gc
+import gzip
+import json
+import sys
+import zlib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from kueue.analysis.bounds import Refused
+from kueue.analysis.simulate.csv_values import Spelling
+from kueue.analysis.simulate.formats import SWF_QUEUE_FIELDS, read_history
+from kueue.analysis.simulate.outcome import Simulation
+from kueue.analysis.simulate.setting import ANY_QUEUE, Setting
+from kueue.api.config import ConfigError, load
+from kueue.api.config.document import MAX_BYTES
+from kueue.cli.flag_values import duration_option, entries
+from kueue.cli.manifests import read_objects
+from kueue.cli.output import simulation_report as report
+from kueue.cli.output.text import align, clean, note
+from kueue.objects import Json
+
+MOST_BYTES = 256 * 2**20
+_FILE = click.Path(dir_okay=False, path_type=Path)
+
+
+@contextlib.contextmanager
+def _rarely_collecting() -> Iterator[None]:
+    """A simulation keeps nearly all that it makes, so the collector would walk it again and again in vain."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(100_000, 100, 100)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
+
+
+@click.command()
+@click.argument("history", type=click.Path(dir_okay=False, allow_dash=True))
+@click.option(
+    "-f", "--filename", "paths", multiple=True, required=True, type=click.Path(), help="Queue manifests. Repeatable."
+)
+@click.option("--config", type=_FILE, help="The manager's Configuration, for fair sharing and the like.")
+@click.option("--against", multiple=True, type=click.Path(), help="Other manifests, to compare. Repeatable.")
+@click.option("--against-config", type=_FILE, help="Another Configuration, to compare.")
+@click.option(
+    "--queue",
+    "queues",
+    multiple=True,
+    metavar="[OLD=]NAME",
+    help="Where the jobs of a queue that the manifests lack go.",
+)
+@click.option(
+    "--swf-queue",
+    type=click.Choice(list(SWF_QUEUE_FIELDS)),
+    default="queue",
+    show_default=True,
+    help="The field of the Standard Workload Format whose number is a job's queue.",
+)
+@duration_option("--stop-delay", "0s", "How long a preempted job keeps its quota.")
+@click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="For dates such as 01/02/2025.")
+@click.option("--decimal", type=click.Choice(["point", "comma"]), help="For numbers such as 1.234.")
+@click.option("--encoding", help="The history's, if it is not UTF-8 or UTF-16.")
+@click.option("-o", "--output", type=click.Choice(["json"]), help="Print JSON in place of the tables.")
+@click.option("--html", "page", type=_FILE, help="Also write a page of plots to this file.")
+@_rarely_collecting()
+def simulate(history: str, output: str | None, page: Path | None, **flags: Any) -> None:
+    """Play a HISTORY of jobs against queue manifests, with the manager's own scheduler and no cluster.
+
+    HISTORY is CSV, the Standard Workload Format, or what 'usage --runs' prints as CSV or JSON. It may be gzipped.
+    """
+    settings = _settings(flags["paths"], flags["config"], flags["against"], flags["against_config"])
+    day_first = flags["date_order"] and flags["date_order"] == "dmy"
+    spelling = Spelling({"point": ".", "comma": ","}.get(flags["decimal"]), day_first)
+    resources = {resource for setting in settings for resource in setting.capacity}
+    with _about(history):
+        past = read_history(_text(history, flags["encoding"]), resources, spelling, flags["swf_queue"])
+    renamed = {old or ANY_QUEUE: new for old, _, new in (each.rpartition("=") for each in entries(flags["queues"]))}
+    simulations = []
+    for setting in settings:
+        with _about(setting.name):
+            simulations.append(Simulation(setting, past, renamed, flags["stop_delay"]))
+    with _about(history):
+        results = _play(simulations, len(past.jobs))
+    notes = [*past.notes(), *(f"{each['name']}: {line}" for each in results for line in each["notes"])]
+    if output:
+        click.echo(json.dumps({"notes": past.notes(), "results": results}, indent=4))
+    else:
+        _print(results, notes)
+    if page:
+        with _about(str(page)):
+            page.write_text(report.page(Path(history).name, results, notes), encoding="utf-8")
+
+
+@contextlib.contextmanager
+def _about(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (Refused, ConfigError, OSError, EOFError, zlib.error) as error:
+        raise click.ClickException(f"{name}: {getattr(error, 'strerror', None) or error}") from error
+
+
+def _settings(
+    paths: Sequence[str], config: Path | None, others: Sequence[str], other_config: Path | None
+) -> list[Setting]:
+    sides = [(paths, config), *[(others or paths, other_config or config)] * bool(others or other_config)]
+    names = [
+        " + ".join([*(Path(each).name or each for each in files), *([conf.name] if conf else [])])
+        for files, conf in sides
+    ]
+    settings = []
+    for place, (files, configuration) in enumerate(sides):
+        with (
+            _about(str(configuration)),
+            configuration.open("rb") if configuration else contextlib.nullcontext() as stream,
+        ):
+            loaded = load(stream.read(MAX_BYTES + 1) if stream else None)
+        name = names[place] if len(set(names)) == len(names) else f"{names[place]} ({place + 1})"
+        with _about(name):
+            settings.append(Setting(name, read_objects(files), loaded))
+    return settings
+
+
+def _text(path: str, encoding: str | None) -> str:
+    with gzip.open(path) if path.lower().endswith(".gz") else click.open_file(path, "rb") as stream:
+        data: bytes = stream.read(MOST_BYTES + 1)
+    if len(data) > MOST_BYTES:
+        raise Refused(f"a history may have at most {MOST_BYTES >> 20} MiB")
+    try:
+        return data.decode(encoding or json.detect_encoding(data))
+    except (UnicodeError, LookupError) as error:
+        raise Refused(f"cannot read it as text ({error}): save it as UTF-8, or say --encoding") from None
+
+
+def _play(simulations: Sequence[Simulation], jobs: int) -> list[Json]:
+    length, hidden = jobs * len(simulations), not sys.stderr.isatty()
+    bar = click.progressbar(length=length, label="Simulating", file=sys.stderr, hidden=hidden, update_min_steps=100)
+    with bar:
+        results = [each.play(lambda: bar.update(1)) for each in simulations]
+        bar.update(length + 100)  # Some may never have started.
+    return results
+
+
+def _print(results: Sequence[Json], notes: Sequence[str]) -> None:
+    tables = report.tables(results)
+    click.echo("\n\n".join(align([list(map(clean, row)) for row in (head, *rows)]) for head, rows in tables))
+    for line in notes:
+        note(line)

@@ -1,0 +1,127 @@
+"""`top`."""
+
+import contextlib
+import os
+import sys
+from collections.abc import Awaitable, Callable, Iterator
+
+import click
+
+from kueue.api.resources import CLUSTER_QUEUES, LOCAL_QUEUES
+from kueue.cli.client import quota_reader
+from kueue.cli.client.quota_tree import Node
+from kueue.cli.client.session import Session, all_namespaces_option, on_cluster
+from kueue.cli.client.suggestions import names_of
+from kueue.cli.flag_values import duration_option
+from kueue.cli.groups import Command, connection_flags
+from kueue.cli.output.printer import Printer, note_nothing_found, output_options
+from kueue.cli.output.quota_bars import ASCII, UNICODE, Glyphs, draw
+from kueue.cli.output.text import clean, note
+from kueue.kube.client.errors import Forbidden, KubeError
+
+SHORTEST_INTERVAL = 0.1
+Show = Callable[[list[Node], str], None]  # The standings, and the trouble if they are stale.
+
+
+@click.command(cls=Command)
+@click.argument("name", required=False, shell_complete=names_of(CLUSTER_QUEUES))
+@all_namespaces_option
+@click.option("-w", "--watch", is_flag=True, help="Keep the picture up to date.")
+@duration_option("--interval", "2s", "How often --watch looks again.")
+@output_options()
+@on_cluster
+async def top(
+    session: Session, name: str | None, all_namespaces: bool, watch: bool, interval: float, printer: Printer
+) -> None:
+    """Show who uses, borrows, lends and waits for quota.
+
+    It draws the cohort trees, or only the cohort or queue NAME. With -n or -A, and for a user who may not read
+    ClusterQueues, it shows LocalQueues.
+    """
+    if interval < SHORTEST_INTERVAL:
+        raise click.UsageError(f"--interval must be at least {SHORTEST_INTERVAL}s.")
+    local = all_namespaces or "--namespace" in connection_flags(click.get_current_context())
+
+    async def look() -> list[Node]:
+        return _only(name, await _read(session, local, all_namespaces))
+
+    forest = await look()
+    if name and not forest:
+        raise click.ClickException(f"no cohort or queue that you may see is named {name!r}")
+    if not watch:
+        return _print(forest, printer)
+    with _display(printer) as show:
+        return await _follow(look, forest, show, interval)
+
+
+async def _read(session: Session, local: bool, all_namespaces: bool) -> list[Node]:
+    if not local:
+        with contextlib.suppress(Forbidden):
+            forest = await quota_reader.read_forest(session)
+            await quota_reader.add_waiting(session, forest)
+            return forest
+    queues = await session.list(LOCAL_QUEUES, session.scope(all_namespaces))
+    return await quota_reader.read_local_queues(session, queues, with_waiting=True)
+
+
+def _only(name: str | None, forest: list[Node]) -> list[Node]:
+    if not name:
+        return forest
+    named = [node for node in forest if name in (node.name, node.name.partition("/")[2])]
+    return named or [found for node in forest for found in _only(name, node.children)]
+
+
+async def _follow(look: Callable[[], Awaitable[list[Node]]], forest: list[Node], show: Show, interval: float) -> None:
+    """Shows each change, and sits out an outage."""
+    import asyncio
+
+    shown, trouble = None, ""
+    while True:
+        if shown != (forest, trouble):
+            show(forest, trouble)
+            shown = forest, trouble
+        await asyncio.sleep(interval)
+        try:
+            forest, trouble = await look(), ""
+        except KubeError as error:
+            trouble = f"Not up to date: {error}"
+
+
+@contextlib.contextmanager
+def _display(printer: Printer) -> Iterator[Show]:
+    """A terminal is redrawn in place. A pipe gets one picture or document after another."""
+
+    def append(forest: list[Node], trouble: str) -> None:
+        if trouble:
+            return note(trouble)
+        _print(forest, printer)
+        return click.echo("---" if printer.form == "yaml" else "")
+
+    if printer.wants_objects or not sys.stdout.isatty():
+        yield append
+        return
+    from rich.live import Live
+    from rich.text import Text
+
+    glyphs = _glyphs()  # Asked now, because Live stands in for the standard output.
+
+    def redraw(forest: list[Node], trouble: str) -> None:
+        state = f"{clean(trouble)}\n{draw(forest, glyphs)}".lstrip("\n")
+        live.update(Text.from_ansi(state, no_wrap=True, overflow="crop"), refresh=True)
+
+    with Live(auto_refresh=False) as live:
+        yield redraw
+
+
+def _print(forest: list[Node], printer: Printer) -> None:
+    if printer.wants_objects:
+        printer.document({"trees": [node.to_json() for node in forest]})
+    elif not forest:
+        note_nothing_found("")
+    else:
+        click.echo(draw(forest, _glyphs()), color=False if os.environ.get("NO_COLOR") else None)
+
+
+def _glyphs() -> Glyphs:
+    fancy = sys.stdout.isatty() and sys.stdout.encoding.lower().startswith("utf")
+    return UNICODE if fancy else ASCII

@@ -1,0 +1,67 @@
+"""Whether the serving certificate is good, and trusted by everything that calls the manager."""
+
+import base64
+from collections.abc import AsyncIterator
+from datetime import UTC, datetime, timedelta
+
+from cryptography import x509
+
+from kueue.api.resources import CONVERTED
+from kueue.cli.doctor.site import Finding, Site
+from kueue.install.naming import API_SERVICES
+from kueue.kube.certs.self_signed import CERTIFICATE, certificates_in, host_names, is_signed_by
+from kueue.objects import Json, builtin, dig
+
+SOON = timedelta(days=14)
+
+
+async def certificates(site: Site) -> AsyncIterator[Finding]:
+    names, own = site.names, (await site.usable_configuration()).internal_cert_management
+    name = own.webhook_secret_name if "webhook_secret_name" in own.model_fields_set else names.certificate_secret
+    remedy = (
+        f"A running manager mends this; see why it has not: kubectl logs deployment/{names.deployment} "
+        f"--namespace {names.namespace}"
+        if own.enable
+        else "The manager's own certificates are off: mend this in cert-manager, or wherever you issue them."
+    )
+    subject = f"Secret {name}"
+    chain = _decoded(dig(await site.session.find(builtin.SECRETS, name, names.namespace), "data", CERTIFICATE))
+    if not chain:
+        yield Finding(subject, f"holds no certificate in {CERTIFICATE}", remedy)
+        return
+    ends = chain[0].not_valid_after_utc
+    if ends < datetime.now(UTC):
+        yield Finding(subject, f"its certificate expired on {ends:%Y-%m-%d}", remedy)
+    elif ends < datetime.now(UTC) + SOON:
+        yield Finding(subject, f"its certificate expires on {ends:%Y-%m-%d}", remedy, "warning")
+    if missing := sorted({*names.dns_names} - host_names(chain[0])):
+        yield Finding(subject, f"its certificate does not name {', '.join(missing)}", remedy)
+    async for caller, bundles in _callers(site):
+        if not all(_trusts(_decoded(bundle), chain) for bundle in bundles):
+            yield Finding(caller, f"its caBundle does not trust the certificate in {subject}", remedy)
+
+
+async def _callers(site: Site) -> AsyncIterator[tuple[str, set[str | None]]]:
+    places = [
+        *site.names.webhook_configurations,
+        *((builtin.CRDS, resource.qualified_name) for resource in CONVERTED),
+        *((builtin.API_SERVICES, name) for name in API_SERVICES),
+    ]
+    for resource, name in places:
+        if obj := await site.session.find(resource, name):
+            yield f"{resource.kind} {name}", {holder.get("caBundle") for holder in _holders(obj)}
+
+
+def _holders(obj: Json) -> list[Json]:
+    if obj["kind"] == builtin.API_SERVICES.kind:
+        return [] if obj["spec"].get("insecureSkipTLSVerify") else [obj["spec"]]
+    webhooks = [*(obj.get("webhooks") or ()), dig(obj, "spec", "conversion", "webhook")]
+    return [webhook["clientConfig"] for webhook in webhooks if webhook]
+
+
+def _trusts(bundle: list[x509.Certificate], chain: list[x509.Certificate]) -> bool:
+    return any(link == authority or is_signed_by(link, authority) for link in chain for authority in bundle)
+
+
+def _decoded(text: str | None) -> list[x509.Certificate]:
+    return certificates_in(base64.b64decode(text or ""))

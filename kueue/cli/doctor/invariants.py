@@ -1,0 +1,90 @@
+"""Whether the objects keep the invariants.
+
+A cluster at work breaks most of them for a moment all the time, and lists of two kinds are not taken at one instant.
+So a finding counts only if it stays the same, with its object unchanged, while the manager mends none of the others.
+"""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+
+from kueue.api import names
+from kueue.api.config import Configuration
+from kueue.api.frameworks import FRAMEWORKS
+from kueue.api.resources import WORKLOADS
+from kueue.audit import KINDS, Auditor, Gates, Violation
+from kueue.audit.stock import kind_of, subject_of
+from kueue.cli.client.session import NotServed, Session
+from kueue.cli.doctor.scrape import scrape
+from kueue.cli.doctor.site import Finding, Site
+from kueue.objects import Json, Resource, controller_of
+from kueue.objects.builtin import JOBS, PODS
+
+PATIENCE_SECONDS = 15.0
+PAUSE_SECONDS = 1.0
+MOST_SHOWN = 20  # Of each invariant.
+
+Suspects = set[tuple[Violation, str | None]]  # Each with the version of its subject.
+
+_CUT = "If quota was cut or moved after these admissions, it ends as the work does. Nothing more is admitted there."
+_ENLARGED = (
+    "Something enlarged the Pods after admission, such as a webhook that adds a sidecar or a new LimitRange. "
+    "Put those requests in the job's template."
+)
+
+
+async def invariants(site: Site) -> AsyncIterator[Finding]:
+    gates, excess = _gates(await site.usable_configuration()), set[Violation]()
+
+    async def look() -> Suspects:
+        auditor, versions = Auditor(gates=gates), dict[str, str]()
+        for resource, items in (await _read(site.session)).items():
+            auditor.relist(resource, items, time.time())
+            versions |= {subject_of(item): item["metadata"]["resourceVersion"] for item in items}
+        gauges = await scrape(site.scrape_command) if site.scrape_command else ""
+        excess.update(over := auditor.excess())
+        return {(each, versions.get(each.subject)) for each in (*auditor.at_rest(time.time(), gauges), *over)}
+
+    found = sorted(violation for violation, _ in await lasting(look))
+    for violation in (each for each in found if each in excess):
+        yield Finding(violation.subject, violation.problem, _CUT, "warning")
+    logs = f"kubectl logs deployment/{site.names.deployment} --namespace {site.names.namespace}"
+    for invariant in dict.fromkeys(each.invariant for each in found):
+        alike = [each for each in found if each.invariant == invariant and each not in excess]
+        advice = _ENLARGED if invariant == "requests" else f"See why the manager has not mended this: {logs}"
+        for violation in alike[:MOST_SHOWN]:
+            yield Finding(violation.subject, violation.problem, advice)
+        if more := alike[MOST_SHOWN:]:
+            yield Finding(f"{len(more)} more", f"of the kind {invariant!r}", "Mend these first, and run this again.")
+
+
+def _gates(configuration: Configuration) -> Gates:
+    enabled = configuration.gates.enabled
+    replaced = frozenset(each.input for each in configuration.resources.transformations if each.strategy == "Replace")
+    return Gates(enabled("ReclaimablePods"), enabled("AdmissionGatedBy"), replaced)
+
+
+async def lasting(look: Callable[[], Awaitable[Suspects]]) -> Suspects:
+    """A manager that is behind works the suspects off one by one, and gets time for as long as it does."""
+    suspects, progress = await look(), time.monotonic()
+    while suspects:
+        await asyncio.sleep(PAUSE_SECONDS)
+        began, left = time.monotonic(), suspects & await look()
+        if left != suspects:
+            suspects, progress = left, time.monotonic()
+        elif began - progress >= PATIENCE_SECONDS:
+            break
+    return suspects
+
+
+async def _read(session: Session) -> dict[Resource, list[Json]]:
+    """Of jobs, only the kinds that own a Workload. Of Pods, only those that were queued or placed."""
+    found = {resource: await session.list(resource) for resource in KINDS if resource not in (JOBS, PODS)}
+    owning = {kind_of(owner) for workload in found[WORKLOADS] if (owner := controller_of(workload))}
+    for resource in FRAMEWORKS.values():
+        if resource != PODS and (resource.group, resource.kind) in owning:
+            with contextlib.suppress(NotServed):
+                found[resource] = await session.list(resource)
+    found[PODS] = [pod for label in (names.MANAGED, names.POD_SET) for pod in await session.list(PODS, labels=label)]
+    return found

@@ -1,0 +1,77 @@
+"""What the cluster asks for and this manager lacks. Both checks read the table that the manager's start-up does."""
+
+import re
+from collections.abc import AsyncIterator, Sequence
+from typing import Any
+
+from kueue.api import resources
+from kueue.api.config import ConfigError, support, unsupported
+from kueue.api.frameworks import FRAMEWORKS
+from kueue.cli.client.session import NotServed
+from kueue.cli.doctor.site import Finding, Site
+from kueue.objects import Resource, key_of
+from kueue.objects.conditions import is_true
+
+_KINDS = {resource.kind: resource for resource in (*FRAMEWORKS.values(), *resources.ALL)}
+_STEP = re.compile(r"\[([^]]+)\]|(\w+)")
+_NAMES_SHOWN = 3
+
+
+async def configuration(site: Site) -> AsyncIterator[Finding]:
+    try:
+        problems = unsupported(await site.configuration())
+    except ConfigError as error:
+        problems = list(error.problems)
+    for problem in problems:
+        remedy = "Change or remove the setting: this manager does not start with it."
+        yield Finding(f"ConfigMap {site.names.config_map}", str(problem), remedy)
+    if site.gates_flag and not site.ours:
+        yield Finding(
+            f"Deployment {site.names.kueue_deployment}",
+            f"sets --feature-gates={site.gates_flag}, and a takeover does not copy flags",
+            "Move them to featureGates in the configuration, unless the Helm value controllerManager.featureGates "
+            "sets them.",
+            "warning",
+        )
+
+
+async def objects(site: Site) -> AsyncIterator[Finding]:
+    by_kind: dict[str, list[str]] = {}
+    for field, verdict in support.API_FIELDS.items():
+        if verdict.level in (support.Level.UNAVAILABLE, support.Level.REFUSED):
+            by_kind.setdefault(field.partition(".")[0], []).append(field)
+    for kind, fields in by_kind.items():
+        for field, keys in (await _users(site, _KINDS[kind], fields)).items():
+            more = f" and {len(keys) - _NAMES_SHOWN} more" if len(keys) > _NAMES_SHOWN else ""
+            yield Finding(
+                f"{kind} {', '.join(keys[:_NAMES_SHOWN])}{more}",
+                f"{field} has no effect here: {support.API_FIELDS[field].why}",
+                "Stop using it, or stay with Kueue.",
+            )
+
+
+async def _users(site: Site, resource: Resource, fields: Sequence[str]) -> dict[str, list[str]]:
+    """The keys of the unfinished objects that set each field."""
+    paths = {field: steps(field) for field in fields}
+    users: dict[str, list[str]] = {}
+    try:
+        async for obj in site.session.items(resource):
+            if not any(is_true(obj, end) for end in ("Finished", "Complete", "Failed")):
+                for field in (field for field, path in paths.items() if is_set(obj, path)):
+                    users.setdefault(field, []).append(key_of(obj))
+    except NotServed:
+        return {}
+    return users
+
+
+def steps(field: str) -> list[str]:
+    """Of `Kind.a.list[].b[odd.key]`, without the kind."""
+    return [odd or plain for odd, plain in _STEP.findall(field)][1:]
+
+
+def is_set(value: Any, path: Sequence[str]) -> bool:
+    if isinstance(value, list):
+        return any(is_set(item, path) for item in value)
+    if not path:
+        return bool(value)
+    return isinstance(value, dict) and is_set(value.get(path[0]), path[1:])

@@ -1,0 +1,125 @@
+"""Click commands and groups with kubectl's habits. `--help` loads this module, so it imports only click."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import click
+
+_GIVEN = "kueue.connection"
+
+# Each takes effect wherever it stands on the line.
+_CONNECTION_FLAGS: tuple[tuple[str, str, dict[str, Any]], ...] = (
+    ("-n --namespace", "The namespace. By default, the context's.", {"metavar": "NAME"}),
+    ("--kubeconfig", "The kubeconfig file.", {"type": click.Path(), "metavar": "FILE"}),
+    ("--context", "The kubeconfig's context to use.", {"metavar": "NAME"}),
+    ("--cluster", "The kubeconfig's cluster to use.", {"metavar": "NAME"}),
+    ("--user", "The kubeconfig's user to use.", {"metavar": "NAME"}),
+    ("-s --server", "The API server's address.", {"metavar": "URL"}),
+    ("--token", "A bearer token.", {}),
+    ("--certificate-authority", "The CA to trust.", {"type": click.Path(), "metavar": "FILE"}),
+    ("--client-certificate", "The certificate to present.", {"type": click.Path(), "metavar": "FILE"}),
+    ("--client-key", "That certificate's key.", {"type": click.Path(), "metavar": "FILE"}),
+    ("--tls-server-name", "The name that the server's certificate must have.", {"metavar": "NAME"}),
+    ("--insecure-skip-tls-verify", "Trust any server certificate.", {"is_flag": True}),
+    ("--as", "Act as this user.", {"metavar": "USER"}),
+    ("--as-group", "Act as a member of this group. Repeatable.", {"metavar": "GROUP", "multiple": True}),
+    ("--as-uid", "Act with this UID.", {"metavar": "UID"}),
+    ("--as-user-extra", "Act with this extra field. Repeatable.", {"metavar": "KEY=VALUE", "multiple": True}),
+    ("--request-timeout", "The limit on each request, such as 30s. 0 is none.", {"metavar": "DURATION"}),
+    ("--disable-compression", "Ask for uncompressed replies.", {"is_flag": True}),
+    ("--cache-dir", "kubectl's cache, for the commands handed to it.", {"type": click.Path(), "metavar": "DIR"}),
+)
+
+
+def connection_flags(ctx: click.Context) -> dict[str, Any]:
+    """The connection flags that were given, by their long names."""
+    given: dict[str, Any] = ctx.meta.setdefault(_GIVEN, {})
+    return given
+
+
+def connection_arguments(ctx: click.Context) -> list[str]:
+    """The same flags, for kubectl's command line."""
+    return [
+        flag if each is True else f"{flag}={each}"
+        for flag, value in connection_flags(ctx).items()
+        for each in (value if isinstance(value, tuple) else (value,))
+    ]
+
+
+class ConnectionOption(click.Option):
+    def __init__(self, flags: str, summary: str, settings: dict[str, Any]) -> None:
+        name = "connection" + flags.split()[-1][1:].replace("-", "_")
+        super().__init__([*flags.split(), name], help=summary, expose_value=False, callback=_remember, **settings)
+
+    def get_help_record(self, ctx: click.Context) -> tuple[str, str] | None:
+        return super().get_help_record(ctx) if ctx.parent is None else None
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[Any]:
+        from click.shell_completion import CompletionItem
+
+        from kueue.cli.client.suggestions import for_connection_flag
+
+        names = for_connection_flag(ctx, self.opts[-1], incomplete)
+        return [CompletionItem(name) for name in names] or super().shell_complete(ctx, incomplete)
+
+
+def _remember(ctx: click.Context, option: click.Parameter, value: Any) -> None:
+    if value:
+        given, flag = connection_flags(ctx), option.opts[-1]
+        if flag.startswith("--as") and not "".join(value).isprintable():
+            raise click.BadParameter("it holds a character that cannot be sent in a header.")
+        given[flag] = given.get(flag, ()) + value if option.multiple else value
+
+
+class Command(click.Command):
+    def __init__(self, *args: Any, aliases: Sequence[str] = (), **settings: Any) -> None:
+        super().__init__(*args, **settings)
+        self.aliases = aliases
+        self.params += [ConnectionOption(*each) for each in _CONNECTION_FLAGS]
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        options = {flag: each for each in self.params if isinstance(each, click.Option) for flag in each.opts}
+        if odd := next((arg for arg in args if arg.encode(errors="replace").decode() != arg), None):
+            raise click.UsageError(f"{odd!r} is not UTF-8 text.", ctx)
+        end = args.index("--") if "--" in args else len(args)
+        respelled = [word for arg in args[:end] for word in _respell(arg, options)]
+        return super().parse_args(ctx, respelled + args[end:])
+
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        super().format_epilog(ctx, formatter)
+        if ctx.parent is not None:
+            formatter.write_paragraph()
+            if self.aliases:
+                formatter.write_text(f"Aliases: {', '.join(self.aliases)}.")
+            formatter.write_text(f"'{ctx.find_root().info_name} --help' lists the connection flags, such as -n.")
+
+
+def _respell(arg: str, options: dict[str, click.Option]) -> list[str]:
+    """Go programs take `-o=json` and `--flag=false`, which click does not."""
+    flag, equals, value = arg.partition("=")
+    if not equals or (option := options.get(flag)) is None:
+        return [arg]
+    if not option.is_flag:
+        return [arg] if flag.startswith("--") else [flag, value]
+    return {"true": [flag], "false": option.secondary_opts[:1]}.get(value.lower(), [arg])
+
+
+class Group(Command, click.Group):
+    command_class = Command
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        aliased = (each for each in self.commands.values() if cmd_name in getattr(each, "aliases", ()))
+        return self.commands.get(cmd_name) or next(aliased, None)
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """A subcommand's flags may come before its name, so the name is moved to the front."""
+        options = [each for command in self.commands.values() for each in command.params]
+        valued = {flag for each in options if isinstance(each, click.Option) and not each.is_flag for flag in each.opts}
+        for index, arg in enumerate(args if self.commands else ()):
+            if not arg.startswith("-") and (index == 0 or args[index - 1] not in valued):
+                return click.Group.parse_args(self, ctx, [*self.spell_out(ctx, arg), *args[:index], *args[index + 1 :]])
+        return super().parse_args(ctx, args)
+
+    def spell_out(self, ctx: click.Context, word: str) -> list[str]:
+        """The words that stand for a subcommand and, perhaps, its first argument."""
+        return [word]

@@ -1,0 +1,30 @@
+"""Figures for a spreadsheet."""
+
+import csv
+import sys
+from collections.abc import Iterable, Sequence
+
+from kueue.cli.output.text import clean
+from kueue.objects import Json
+from kueue.quantity import is_in_bytes
+
+
+def hours(row: Json, figure: str) -> float:
+    """From resource-seconds, in the unit of the row's resource."""
+    return float(row[figure] / 3600 / (2**30 if is_in_bytes(row["resource"]) else 1))
+
+
+def unit_of(resource: str) -> str:
+    return "GiB" if is_in_bytes(resource) else "core" if resource == "cpu" else "each"
+
+
+def write_csv(rows: Iterable[Sequence[object]]) -> None:
+    """Text is always quoted, so that a spreadsheet that splits at semicolons finds no new cell in it."""
+    writer = csv.writer(sys.stdout, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
+    writer.writerows([as_text(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
+
+
+def as_text(cell: str) -> str:
+    """A spreadsheet would run a cell that starts like a formula."""
+    text = clean(cell)
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

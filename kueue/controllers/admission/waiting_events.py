@@ -1,0 +1,52 @@
+"""The lazy event that tells why a job waits: one for each kind of reason, and none for a job that starts soon."""
+
+from collections.abc import Callable, Iterable
+
+from kueue.controllers.runtime.context import Context
+from kueue.kube.client.errors import ApiError, Forbidden
+from kueue.lifecycle.actions import Event, Later, Write
+from kueue.objects import Json, Resource
+from kueue.state.status.waiting import Why
+
+PATIENCE_SECONDS = 3.0
+
+Reasons = Callable[[str], Iterable[tuple[Json, Why | None]]]
+"""For a key: the objects to tell, each with why it waits."""
+
+
+class WaitingEvents:
+    def __init__(self, context: Context, name: str, resource: Resource, reasons: Reasons) -> None:
+        self._writer = context.writer
+        self._reasons = reasons
+        self._refusals: dict[str, Why] = {}
+        self._told: dict[str, set[tuple[str, str]]] = {}  # Each object's UID, and the kind of reason that it last got.
+        self._queue = context.lazy_queue(f"{name}-reason", self._explain, resource)
+
+    async def take(self, key: str, step: Write | Later | None, now: float, *, waiting: bool) -> float | None:
+        """As `Writer.take`. A write that the API server refuses becomes the reason."""
+        if waiting and not isinstance(step, Write):
+            self._queue.add_after(key, PATIENCE_SECONDS)
+        try:
+            after = await self._writer.take(step, now)
+        except ApiError as refusal:
+            if isinstance(refusal, Forbidden) and "NamespaceTerminating" in str(refusal.details):
+                return None
+            if refusal.code != 409:
+                message = f"the API server refused a write for this job: {refusal}"
+                self._refusals[key] = Why("Refused", message, "ErrWorkloadCompose")
+                self._queue.add(key)
+            raise
+        self._refusals.pop(key, None)
+        return after
+
+    def forget(self, key: str) -> None:
+        self._told.pop(key, None)
+        self._refusals.pop(key, None)
+
+    async def _explain(self, key: str) -> None:
+        before = self._told.pop(key, set())
+        for subject, cause in self._reasons(key):
+            if why := self._refusals.get(key, cause):
+                self._told.setdefault(key, set()).add(told := (subject["metadata"]["uid"], why.kind))
+                if told not in before:
+                    self._writer.tell(Event(subject, why.reason, why.message, warning=True))

@@ -1,0 +1,72 @@
+"""Passing a WorkloadPriorityClass's value on to the Workloads that use it, and telling of a class's bad settings."""
+
+import time
+
+from kueue.api.resources import WORKLOAD_PRIORITY_CLASSES, WORKLOADS
+from kueue.controllers.runtime.context import Context, add_all
+from kueue.lifecycle.actions import Edit, Event
+from kueue.lifecycle.priority import CLASS_VALUE, class_value_annotation
+from kueue.lifecycle.workload import Workload
+from kueue.objects import Json, annotations_of
+from kueue.objects.builtin import PRIORITY_CLASSES
+from kueue.state.status.policies import describe_faults
+
+_BY_CLASS = "priority class"
+
+
+class PriorityClassController:
+    """It acts when a class changes, not when a Workload does: a priority that was edited by hand stays."""
+
+    def __init__(self, context: Context) -> None:
+        self._state = context.state
+        self._writer = context.writer
+        self._workloads = context.informers[WORKLOADS]
+        self._workloads.add_index(_BY_CLASS, _class_of)
+        self._queue = context.urgent_queue("workloadpriorityclass", self._update, WORKLOAD_PRIORITY_CLASSES)
+        context.start_with(self._queue, self._outdated_workloads)
+        context.watch(WORKLOAD_PRIORITY_CLASSES, self._class_changed)
+        for resource in (WORKLOAD_PRIORITY_CLASSES, PRIORITY_CLASSES):
+            context.watch(resource, lambda _, old, new: self._tell_faults(old, new))
+        context.while_leading(self._tell_stored_faults)
+
+    async def _tell_stored_faults(self) -> None:
+        classes = self._state.priority_classes
+        for each in (*classes.of_workloads.values(), *classes.of_pods.values()):
+            self._tell_faults(None, each)
+
+    def _tell_faults(self, old: Json | None, new: Json | None) -> None:
+        """A class has no status."""
+        if new is not None and (faults := describe_faults(new)) and faults != describe_faults(old or {}):
+            self._writer.tell(Event(new, "InvalidAnnotation", "; ".join(faults), warning=True))
+
+    def _outdated_workloads(self) -> list[str]:
+        """Return the Workloads whose class has changed its value since they took it, as it may with no leader."""
+        outdated = []
+        for name, priority_class in self._state.priority_classes.of_workloads.items():
+            for key in self._workloads.by_index(_BY_CLASS, name):
+                recorded = annotations_of(self._workloads.get(key) or {}).get(CLASS_VALUE)
+                if recorded not in (None, str(priority_class["value"])):
+                    outdated.append(key)
+        return outdated
+
+    def _class_changed(self, name: str, old: Json | None, new: Json | None) -> None:
+        if new is not None and (old is None or old["value"] != new["value"]):
+            add_all(self._queue, self._workloads.by_index(_BY_CLASS, name))
+
+    async def _update(self, key: str) -> float | None:
+        if (workload := self._state.workload(key)) is None or workload.finished:
+            return None
+        priority_class = self._state.priority_classes.of_workloads.get(workload.workload_priority_class or "")
+        if priority_class is None:
+            return None
+        draft = workload.draft()
+        draft.spec["priority"] = priority_class["value"]
+        draft.metadata["annotations"] = annotations_of(draft.obj) | class_value_annotation(draft.spec)
+        if draft.obj == workload.obj:
+            return None
+        return await self._writer.take(Edit(workload.obj, draft.obj), time.time())
+
+
+def _class_of(workload: Json) -> list[str]:
+    name = Workload(workload).workload_priority_class
+    return [] if name is None else [name]

@@ -1,0 +1,102 @@
+"""Queued Pods, by the key of the Workload that they share or have to themselves."""
+
+import time
+
+from kueue.api import names, resources
+from kueue.controllers.admission.waiting_events import WaitingEvents
+from kueue.controllers.runtime.context import Context, add_all
+from kueue.controllers.runtime.informers import without_last_applied
+from kueue.jobs.pods import pod as p
+from kueue.jobs.pods import rules
+from kueue.jobs.pods.roster import Roster, is_of_pods, pod_owners
+from kueue.lifecycle.workload import Workload
+from kueue.objects import Json, annotations_of, builtin, key_of, labels_of, make_key
+from kueue.state.status.waiting import Why, why_job_waits
+
+_BY_WORKLOAD = "workload"
+_OF_PODS = "of pods"
+
+
+class PodController:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._state = context.state
+        self.pods = context.informers.filtered.add(builtin.PODS, f"{names.MANAGED}=true", _slim)
+        self.pods.add_index(_BY_WORKLOAD, lambda pod: [p.workload_key(pod)])
+        context.informers.filtered.start(self.pods)
+        workloads = context.informers[resources.WORKLOADS]
+        workloads.add_index(_OF_PODS, lambda workload: [""] if is_of_pods(workload) else [])
+        self._lives = context.urgent_queue("pod", self._advance, builtin.PODS)
+        self._explainer = WaitingEvents(context, "pod", builtin.PODS, self._reasons)
+        context.start_with(self._lives, lambda: self.pods.index_values(_BY_WORKLOAD) + workloads.by_index(_OF_PODS, ""))
+        context.watch(self.pods, self._pod_changed)
+        context.watch(resources.WORKLOADS, self._workload_changed)
+        for classes in (resources.WORKLOAD_PRIORITY_CLASSES, builtin.PRIORITY_CLASSES):
+            context.watch(classes, self._class_changed)
+
+    def pods_of(self, workload: str) -> list[Json]:
+        return [pod for key in self.pods.by_index(_BY_WORKLOAD, workload) if (pod := self.pods.get(key))]
+
+    def _pod_changed(self, _key: str, old: Json | None, new: Json | None) -> None:
+        add_all(self._lives, {p.workload_key(pod) for pod in (old, new) if pod})
+
+    def _workload_changed(self, key: str, old: Json | None, new: Json | None) -> None:
+        if is_of_pods(new or old or {}) or self.pods.by_index(_BY_WORKLOAD, key):
+            self._lives.add(key)
+
+    def _class_changed(self, _name: str, old: Json | None, _new: Json | None) -> None:
+        if old is None:
+            add_all(self._lives, self.pods.index_values(_BY_WORKLOAD))
+
+    async def _advance(self, key: str) -> float | None:
+        state, now = self._state, time.time()
+        roster = self._roster(key)
+        step = rules.next_for(roster, (state.flavors, state.priority_classes, state.settings, now))
+        if not roster.pods:
+            self._explainer.forget(key)
+            if step and roster.workload and not roster.has_parent and await self._cache_lags(roster.workload):
+                return 1.0
+        return await self._explainer.take(key, step, now, waiting=any(map(p.is_gated, roster.pods)))
+
+    def _roster(self, key: str) -> Roster:
+        workload = self._state.workload(key)
+        owners = set() if workload is None else {owner["uid"] for owner in pod_owners(workload.obj)}
+        return Roster((pod for pod in self.pods_of(key) if p.uid(pod) in owners or self._is_ours(pod)), workload)
+
+    def _is_ours(self, pod: Json) -> bool:
+        """The label alone is not enough: a template keeps it where its namespace or its kind is not managed."""
+        if p.is_gated(pod) or p.is_held(pod):
+            return True
+        labels = self._state.namespace_labels.get(pod["metadata"]["namespace"])
+        queued = annotations_of(pod).get(names.SUSPENDING_PARENT) in self._context.config.integrations.frameworks
+        return queued and labels is not None and self._context.scope.manages(pod, labels)
+
+    async def _cache_lags(self, workload: Workload) -> bool:
+        """The two watches have no common order, so a Pod may only be newer than our cache."""
+        for owner in () if workload.finished else pod_owners(workload.obj):
+            pod = await self._context.client.find(builtin.PODS, make_key(workload.namespace, owner["name"]))
+            if pod is not None and p.uid(pod) == owner["uid"] and labels_of(pod).get(names.MANAGED) == "true":
+                return key_of(pod) not in self.pods or p.workload_key(pod) == workload.key
+        return False
+
+    def _reasons(self, key: str) -> list[tuple[Json, Why | None]]:
+        """A group is told once, on its oldest gated Pod."""
+        roster = self._roster(key)
+        told: list[tuple[Json, Why | None]] = [(pod, Why(*obstacle)) for pod, obstacle in roster.misfits]
+        if first := next(filter(p.is_gated, roster.group.live), None):
+            told.append((first, self._why(roster, first)))
+        return told
+
+    def _why(self, roster: Roster, pod: Json) -> Why | None:
+        workload = roster.workload
+        if workload is None or workload.finished:
+            obstacle = roster.obstacle()
+        else:
+            obstacle = None if roster.has_parent else roster.disagreement()
+        return Why(*obstacle) if obstacle else why_job_waits(self._state, roster.group, pod, workload)
+
+
+def _slim(pod: Json) -> Json:
+    status = pod.get("status") or {}
+    pod["status"] = {name: status[name] for name in ("phase", "message", "conditions") if name in status}
+    return without_last_applied(pod)

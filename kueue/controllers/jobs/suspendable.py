@@ -1,0 +1,202 @@
+"""The jobs of one kind: their Workloads, their starts and stops, and the lazy note of why each waits."""
+
+import time
+from collections.abc import Sequence
+
+from kueue.api import names, resources
+from kueue.api.frameworks import FRAMEWORKS, READS
+from kueue.controllers.admission.fences import Fences
+from kueue.controllers.admission.waiting_events import WaitingEvents
+from kueue.controllers.jobs.charged_pods import ChargedPodsController
+from kueue.controllers.jobs.owned import OwnedWorkloads
+from kueue.controllers.runtime.context import Context, add_all
+from kueue.jobs import children, fields, reading, rules, slices, unadmitted
+from kueue.jobs.adapter import Adapter, Unreadable
+from kueue.jobs.kinds.common import Dependent
+from kueue.kube.client.errors import Invalid
+from kueue.lifecycle import remaining_pods, transitions
+from kueue.lifecycle.actions import Edit, Later, Write, next_step
+from kueue.lifecycle.charged_pods import ChargedPods
+from kueue.lifecycle.slices import is_elastic
+from kueue.lifecycle.workload import Workload
+from kueue.objects import Json, Resource, builtin, controller_of, key_of, make_key
+from kueue.objects.meta import is_deleting
+from kueue.state.scope import Standing
+from kueue.state.status.waiting import Why, why_job_waits
+
+_BY_NAMESPACE = "namespace"
+_BY_REFERENCE = "reference"
+
+
+class JobController:
+    def __init__(
+        self,
+        context: Context,
+        adapter: Adapter,
+        owned: OwnedWorkloads,
+        charged: ChargedPodsController,
+        adapters: Sequence[Adapter],
+    ) -> None:
+        self._adapters = {(each.resource.api_version, each.resource.kind): each for each in adapters}
+        self._context = context
+        self._owned = owned
+        self._charged = charged
+        self._state = context.state
+        self._adapter = adapter
+        self._fences = Fences(adapter)
+        resource = adapter.resource
+        name = resource.kind.lower() if resource in FRAMEWORKS.values() else resource.qualified_name
+        selector = "" if context.scope.unlabelled_jobs else names.QUEUE_NAME
+        self._jobs = context.informers.add(resource, label_selector=selector, optional=resource != builtin.JOBS)
+        self._lives = context.urgent_queue(name, self._advance, resource)
+        self._strays = context.urgent_queue(f"{name}-deleted", self._clean_up, resource)
+        self._explainer = WaitingEvents(context, name, resource, self._reasons)
+        self._jobs.add_index(_BY_NAMESPACE, lambda job: [job["metadata"]["namespace"]])
+        context.reconcile_each(resource, self._lives)
+        owned.wake(self._jobs, self._lives)
+        context.watch(builtin.NAMESPACES, lambda key, *_: add_all(self._lives, self._jobs.by_index(_BY_NAMESPACE, key)))
+        for classes in (resources.WORKLOAD_PRIORITY_CLASSES, builtin.PRIORITY_CLASSES):
+            context.watch(classes, self._class_changed)
+        if isinstance(adapter, Dependent):
+            self._follow_references(adapter, selector)
+
+    def _follow_references(self, adapter: Dependent, selector: str) -> None:
+        self._jobs.add_index(_BY_REFERENCE, lambda job: [found[1]] if (found := adapter.reference(job)) else [])
+        for resource in READS.get(adapter.resource, ()):
+            # A job that is a child has its parent's labels.
+            self._context.informers.add(
+                resource, label_selector=selector if resource in FRAMEWORKS.values() else "", optional=True
+            )
+            self._context.watch(resource, lambda key, *_: add_all(self._lives, self._jobs.by_index(_BY_REFERENCE, key)))
+
+    def _class_changed(self, _name: str, old: Json | None, _new: Json | None) -> None:
+        if old is None:
+            add_all(self._lives, self._jobs.keys())
+
+    async def _advance(self, key: str) -> float | None:
+        job, now = self._jobs.get(key), time.time()
+        if job is not None and self._adapter.ignores(job):
+            return None
+        own, strays = self._workloads_of(key, job)
+        if strays:
+            self._strays.add(key)
+        if job is None or is_deleting(job) or not (own or self._is_managed(job)):
+            self._explainer.forget(key)
+            self._fences.forget(key)
+            return None
+        suspended = self._adapter.is_suspended(job)
+        if suspended and len(own) == 1 and self._state.assumed.is_about_to_land(own[0].key):
+            return None  # That write goes first, and brings the key back whether it lands or not.
+        # For a job that has its Workload, no request is made to learn that its parent is still not queued.
+        lineage = await self._context.scope.lineage(job, self._find_cached if own else self._context.find)
+        if lineage.ancestor is not None:
+            return await self._context.writer.take(self._step_of_child(job, lineage.ancestor, own, now), now)
+        if lineage.standing is Standing.ORPHAN and not own:
+            return None
+        pods = self._charged.of(own, now)
+        next_one = self._fences.before(key, job, self._next_step(job, own, pods, now))
+        # A Job that has ended makes no more Pods, so the commonest way to free quota needs no further request.
+        is_ended_job = self._adapter.resource == builtin.JOBS and self._adapter.outcome(job) is not None
+        if not is_ended_job and (delay := await self._charged.delay_before(next_one, pods, now)):
+            return delay
+        if suspended and isinstance(next_one, Edit) and self._starts(job, next_one):
+            self._charged.note_start(own, now)
+        try:
+            again = await self._explainer.take(key, next_one, now, waiting=suspended or len(own) != 1)
+        except Invalid:
+            # From Kubernetes 1.36 a Job's template stays frozen while it has Pods. Their end brings the key back.
+            if suspended and (pods or self._adapter.is_active(job)):
+                return None
+            raise
+        self._fences.after(key, job, next_one)
+        return again
+
+    def _starts(self, job: Json, edit: Edit) -> bool:
+        return edit.before is job and not self._adapter.is_suspended(edit.after)
+
+    def _workloads_of(self, key: str, job: Json | None) -> tuple[list[Workload], list[Workload]]:
+        """Those of this very job, and those of a job of its name that is gone or going."""
+        uid = None if job is None or is_deleting(job) else job["metadata"]["uid"]
+        found = self._owned.of(self._adapter.resource.api_version, self._adapter.resource.kind, key)
+        own: list[Workload] = []
+        strays: list[Workload] = []
+        for workload in found:
+            (own if _owner_uid(workload) == uid else strays).append(workload)
+        return own, strays
+
+    async def _clean_up(self, key: str) -> float | None:
+        """End the Workloads of deleted jobs. It has its own queue, so that a new job of the name need not wait."""
+        _, strays = self._workloads_of(key, self._jobs.get(key))
+        now = time.time()
+        # A slice that waits goes first, or it would ask for its whole size once the other is gone.
+        for stray in sorted(strays, key=lambda each: each.reserved):
+            pods = self._charged.of([stray], now)
+            if remaining_pods.keep_quota(stray, pods):
+                step = remaining_pods.stop_if_evicted(stray, pods)
+            else:
+                step = transitions.abandon(stray, now)
+            if step is not None:
+                return await self._abandon(key, stray, pods, step, now)
+        return None
+
+    async def _abandon(self, key: str, workload: Workload, pods: ChargedPods, step: Write, now: float) -> float | None:
+        if not workload.finished:
+            # The two watches have no common order, so the job may only be newer than our cache of it.
+            job = await self._context.client.find(self._adapter.resource, key)
+            same = job is not None and job["metadata"]["uid"] == _owner_uid(workload)
+            if job is not None and same and not is_deleting(job) and self._context.scope.wants(job):
+                return 1.0
+            if delay := await self._charged.delay_before(step, pods, now):
+                return delay
+            await self._charged.suspend_left_jobs(workload, pods)
+        return await self._context.writer.take(step, now)
+
+    def _is_managed(self, job: Json) -> bool:
+        labels = self._state.namespace_labels.get(job["metadata"]["namespace"])
+        return labels is not None and self._context.scope.manages(job, labels)
+
+    async def _find_cached(self, resource: Resource, key: str) -> Json | None:
+        return self._context.informers.cached(resource, key)
+
+    def _step_of_child(self, job: Json, ancestor: Json, own: list[Workload], now: float) -> Write | Later | None:
+        """It has a Workload of its own only if the ancestor was queued after it."""
+        if surplus := next(filter(None, (rules.discard(job, each) for each in own)), None):
+            return surplus
+        state, uid = self._state, ancestor["metadata"]["uid"]
+        found = self._owned.of(ancestor["apiVersion"], ancestor["kind"], key_of(ancestor))
+        situation = rules.JobContext(self._adapter, job, state.flavors, state.priority_classes, state.settings, now)
+        adapter = self._adapters.get((ancestor["apiVersion"], ancestor["kind"]))
+        return children.step(situation, ancestor, adapter, [each for each in found if _owner_uid(each) == uid])
+
+    def _next_step(self, job: Json, own: list[Workload], pods: ChargedPods, now: float) -> Write | Later | None:
+        state = self._state
+        common = self._adapter, job, state.flavors, state.priority_classes, state.settings, now
+        named = fields.prebuilt_workload(job)
+        prebuilt = state.workload(make_key(job["metadata"]["namespace"], named)) if named else None
+        adoption = None if prebuilt is None else rules.adopt(job, prebuilt)
+        if is_elastic(job):
+            return adoption or slices.step(rules.JobContext(*common, pods=pods), own)
+        if own:
+            # The one with quota is kept: deleting it would stop the job.
+            kept, *surplus = sorted(own, key=lambda each: (each.finished, not each.reserved, each.created_at))
+            if duplicate := next(filter(None, (rules.discard(job, each) for each in surplus)), None):
+                return duplicate
+            return next_step(rules.WITH_WORKLOAD, rules.Paired(*common, kept, pods=pods))
+        return adoption or next_step(rules.WITHOUT_WORKLOAD, rules.JobContext(*common))
+
+    def _reasons(self, key: str) -> list[tuple[Json, Why | None]]:
+        job = self._jobs.get(key)
+        return [] if job is None or self._adapter.outcome(job) else [(job, self._why(key, job))]
+
+    def _why(self, key: str, job: Json) -> Why | None:
+        if isinstance(fault := reading.read(self._adapter, job), Unreadable):
+            return Why("Unreadable", str(fault), "ErrWorkloadCompose")
+        own, _ = self._workloads_of(key, job)
+        if not own and unadmitted.predates_queueing(job):
+            return Why("NotQueued", unadmitted.MESSAGE, "NotQueued")
+        waiting = min(own, key=lambda each: (each.finished, each.admitted), default=None)
+        return why_job_waits(self._state, self._adapter, job, waiting)
+
+
+def _owner_uid(workload: Workload) -> str | None:
+    return (controller_of(workload.obj) or {}).get("uid")

@@ -1,0 +1,114 @@
+"""One cache for each kind that the manager reads."""
+
+import asyncio
+import logging
+import math
+import time
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from kueue.api.resources import WORKLOADS
+from kueue.controllers.runtime.filtered_informers import FilteredInformers
+from kueue.kube.client.rate import HANDSHAKE_SECONDS
+from kueue.kube.client.rest import Client
+from kueue.kube.informer.informer import Informer
+from kueue.objects import Json, Resource, annotations_of
+from kueue.objects.builtin import CRDS
+
+_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+CATCH_UP_SECONDS = 10.0
+
+log = logging.getLogger(__name__)
+
+
+class Informers:
+    """Add them all before `run`."""
+
+    def __init__(self, client: Client) -> None:
+        self.synced = asyncio.Event()
+        self.filtered = FilteredInformers(client)
+        self._client = client
+        self._by_kind: dict[tuple[str, str], Informer] = {}
+        self._optional: list[Informer] = []
+        self._synced_at = math.inf
+
+    def __iter__(self) -> Iterator[Informer]:
+        return iter((*self._by_kind.values(), *self.filtered))
+
+    def __getitem__(self, resource: Resource) -> Informer:
+        return self._by_kind[resource.api_version, resource.kind]
+
+    def cached(self, resource: Resource, key: str) -> Json | None:
+        """None also for a kind that has no cache."""
+        cache = self._by_kind.get((resource.api_version, resource.kind))
+        return None if cache is None else cache.get(key)
+
+    def holding(self, obj: Json) -> Informer:
+        return self.filtered.holding(obj) or self._by_kind[obj["apiVersion"], obj["kind"]]
+
+    def add(self, resource: Resource, **options: Any) -> Informer:
+        """The options are the Cache's, and count only for the first caller.
+
+        An `optional` kind may lack its CRD: its cache is then empty, and fills when the CRD arrives.
+        """
+        kind = resource.api_version, resource.kind
+        if kind not in self._by_kind:
+            self._by_kind[kind] = Informer(self._client, resource, **{"slim": without_last_applied, **options})
+            if options.get("optional"):
+                self._optional.append(self._by_kind[kind])
+        return self._by_kind[kind]
+
+    async def run(self) -> None:
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self.filtered.run(), name="watch selections")
+            # Workloads are read last, so that each one's fact is worked out once, with its LimitRanges known.
+            for stage in ([each for each in self._by_kind.values() if each.resource != WORKLOADS], [self[WORKLOADS]]):
+                for cache in stage:
+                    tasks.create_task(cache.run(), name=f"watch {cache.resource.qualified_name}")
+                    await asyncio.sleep(HANDSHAKE_SECONDS)
+                for cache in stage:
+                    await cache.synced.wait()
+            for cache in list(self.filtered):
+                await cache.synced.wait()
+            self._synced_at = time.monotonic()
+            self.synced.set()
+            if not self._optional:
+                await self.filtered.optional_started.wait()
+            await self._watch_for_new_kinds()
+
+    async def catch_up(self, since: float, reserved: Iterable[str]) -> None:
+        """For a new leader, whose watches may have lagged or gone silent while another one wrote.
+
+        Waiting Workloads are the bulk, and are left out: a stale one costs only a refused write.
+        """
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(
+                self[WORKLOADS].catch_up("status.admission.clusterQueue!=", since=since, expected=reserved)
+            )
+            for cache in self if self._synced_at < since else ():
+                if cache.available and cache.resource != WORKLOADS:
+                    tasks.create_task(_try_to_catch_up(cache, since))
+
+    async def _watch_for_new_kinds(self) -> None:
+        def retry(name: str, _old: Json | None, new: Json | None) -> None:
+            for cache in (*self._optional, *self.filtered.optional):
+                if new is not None and cache.resource.qualified_name == name:
+                    cache.retry_now()
+
+        definitions = Informer(self._client, CRDS, metadata_only=True, slim=without_last_applied)
+        definitions.subscribe(retry)
+        await definitions.run()
+
+
+async def _try_to_catch_up(cache: Informer, since: float) -> None:
+    """One kind that cannot be listed must not keep every queue from admitting."""
+    try:
+        await asyncio.wait_for(cache.catch_up(since=since), CATCH_UP_SECONDS)
+    except TimeoutError:
+        log.warning("Leading without a fresh list", extra={"resource": cache.name})
+
+
+def without_last_applied(obj: Json) -> Json:
+    """kubectl keeps a second copy of the object there."""
+    annotations_of(obj).pop(_LAST_APPLIED, None)
+    return obj

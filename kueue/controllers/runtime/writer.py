@@ -1,0 +1,108 @@
+"""Sending the writes that the rules ask for, each fenced by the version that it was rendered from."""
+
+import asyncio
+import contextlib
+from collections.abc import Callable
+from functools import partial
+from typing import assert_never
+
+from kueue.api.resources import WORKLOADS
+from kueue.controllers.runtime import status_apply
+from kueue.controllers.runtime.informers import Informers
+from kueue.kube.client.errors import ApiError, NotFound
+from kueue.kube.client.rest import Client
+from kueue.kube.informer.informer import Informer
+from kueue.kube.runtime.events import Recorder
+from kueue.lifecycle.actions import Create, Delete, Edit, EditStatus, Event, Later, Several, Write
+from kueue.objects import Json, key_of
+from kueue.objects.patches import fenced_diff
+
+_SIDE_BY_SIDE = 8  # Of the writes of one step.
+
+
+class Writer:
+    def __init__(self, client: Client, informers: Informers, recorder: Recorder) -> None:
+        self.observers: list[Callable[[Write], None]] = []  # Told each write that has succeeded.
+        self._client = client
+        self._informers = informers
+        self._recorder = recorder
+
+    async def take(self, step: Write | Later | None, now: float) -> float | None:
+        """A reconciler's last line. A write needs no timer: its change to the cache brings the key back."""
+        if isinstance(step, Later):
+            return step.at - now
+        if step is not None:
+            # The watch will report the deletion.
+            with contextlib.suppress(NotFound):
+                await self.send(step)
+        return None
+
+    async def send(self, write: Write) -> None:
+        match write:
+            case Create(obj):
+                await self._create(self._informers.holding(obj), obj)
+            case Edit(before, after):
+                await self._patch(before, fenced_diff(before, after))
+            case EditStatus(before, after) if before["kind"] == WORKLOADS.kind:
+                await self._apply_status(before, after)
+            case EditStatus(before, after):
+                await self._patch(before, fenced_diff(before, after), "status")
+            case Delete(obj):
+                await self._delete(self._informers.holding(obj), obj, write.propagation)
+            case Several(writes):
+                await self._send_all(writes)
+            case _:
+                assert_never(write)
+        for notice in write.events:
+            self.tell(notice)
+        for observer in self.observers:
+            observer(write)
+
+    def tell(self, notice: Event) -> None:
+        self._recorder.record(notice.subject, "Warning" if notice.warning else "Normal", notice.reason, notice.message)
+
+    async def _send_all(self, writes: tuple[Write, ...]) -> None:
+        """One that fails does not keep the others from being sent."""
+        slots = asyncio.Semaphore(_SIDE_BY_SIDE)
+
+        async def send(write: Write) -> None:
+            async with slots:
+                await self.send(write)
+
+        for outcome in await asyncio.gather(*map(send, writes), return_exceptions=True):
+            if outcome is not None and not isinstance(outcome, NotFound):
+                raise outcome
+
+    async def _create(self, cache: Informer, obj: Json) -> None:
+        try:
+            await cache.write(key_of(obj), None, partial(self._client.create, cache.resource, obj))
+        except NotFound as error:
+            if error.details.get("kind") == "namespaces":
+                raise
+            # Not a deletion, which a watch would report: nothing but a retry brings the key back.
+            raise ApiError(error.code, error.reason, f"{cache.resource.qualified_name} is not served") from error
+
+    async def _patch(self, before: Json, patch: Json, subresource: str = "") -> None:
+        cache, key = self._informers.holding(before), key_of(before)
+        send = partial(self._client.merge_patch, cache.resource, key, patch, subresource)
+        await cache.write(key, _version(before), send)
+
+    async def _apply_status(self, before: Json, after: Json) -> None:
+        cache, key, stored = self._informers[WORKLOADS], key_of(before), before
+        for manager, share in status_apply.applies(before, after):
+            metadata = {name: stored["metadata"][name] for name in ("namespace", "name", "uid", "resourceVersion")}
+            send = partial(self._client.apply, WORKLOADS, {"metadata": metadata, "status": share}, manager, "status")
+            stored = await cache.write(key, _version(stored), send)
+        if leftovers := status_apply.leftovers(before, after, stored):
+            patch = fenced_diff(stored, {**stored, "status": {**stored["status"], **leftovers}})
+            await self._patch(stored, patch, "status")
+
+    async def _delete(self, cache: Informer, obj: Json, propagation: str) -> None:
+        key, version = key_of(obj), _version(obj)
+        options = {"uid": obj["metadata"]["uid"], "resource_version": version, "propagation": propagation}
+        await cache.write(key, version, partial(self._client.delete, cache.resource, key, **options))
+
+
+def _version(obj: Json) -> str:
+    version: str = obj["metadata"]["resourceVersion"]
+    return version

@@ -1,0 +1,93 @@
+"""Watches Nodes and Pods, on every replica, from the moment that a flavor names a topology."""
+
+import asyncio
+
+from kueue.api.resources import RESOURCE_FLAVORS, WORKLOADS
+from kueue.controllers.runtime.informers import Informers
+from kueue.lifecycle.topology.assignments import occupied_domains, placing_workload
+from kueue.lifecycle.workload import Workload
+from kueue.objects import Json
+from kueue.objects.builtin import NODES, PODS
+from kueue.state.cluster import ClusterState
+from kueue.state.nodes import NodeState, slim_node, slim_pod
+
+RELEASE_SECONDS = 1.0
+
+_UNENDED = "status.phase!=Succeeded,status.phase!=Failed"
+_BY_WORKLOAD = "placing-workload"
+
+
+class NodeWatch:
+    def __init__(self, informers: Informers, state: ClusterState, state_changed: asyncio.Event) -> None:
+        self.figures = NodeState(state.engine)
+        self.nodes = informers.filtered.add(NODES, "", slim_node)
+        self.pods = informers.filtered.add(PODS, "", slim_pod, _UNENDED)
+        self.started = False
+        self._selections = informers.filtered
+        self._state = state
+        self._state_changed = state_changed
+        self._lightened = asyncio.Event()
+        self._shrinking: set[str] = set()  # Workloads that may have places to give back at the next release.
+        self.pods.add_index(_BY_WORKLOAD, lambda pod: filter(None, [placing_workload(pod)]))
+        for cache, observe in ((self.nodes, self.figures.observe_node), (self.pods, self.figures.observe_pod)):
+            cache.subscribe(observe)
+            cache.subscribe(self._changed)
+        self.pods.subscribe(self._pod_changed)
+        informers[WORKLOADS].subscribe(self._workload_changed)
+        informers[RESOURCE_FLAVORS].subscribe(self._flavor_changed)
+
+    def pods_of(self, workload: str) -> list[Json]:
+        """Those that its topology assignment accounts for, and that have not ended."""
+        return [pod for key in self.pods.by_index(_BY_WORKLOAD, workload) if (pod := self.pods.get(key))]
+
+    def workloads(self) -> list[str]:
+        """Those that have such Pods."""
+        return self.pods.index_values(_BY_WORKLOAD)
+
+    async def run(self) -> None:
+        await self.nodes.synced.wait()
+        await self.pods.synced.wait()
+        self._state.know_hardware()
+        while True:
+            self._lightened.clear()
+            self.figures.release()
+            self._release_finished_places()
+            self._state_changed.set()
+            await asyncio.sleep(RELEASE_SECONDS)
+            await self._lightened.wait()
+
+    def _release_finished_places(self) -> None:
+        """A Workload says how many of its Pods have finished, but only the others can tell on which nodes."""
+        occupied = self._state.translator.occupied
+        while self._shrinking:
+            key = self._shrinking.pop()
+            if (workload := self._state.workload(key)) and (found := occupied_domains(workload, self.pods_of(key))):
+                occupied[key] = {**occupied.get(key, {}), **found}
+                self._state.refresh_workload(key)
+
+    def _pod_changed(self, _key: str, old: Json | None, new: Json | None) -> None:
+        if key := placing_workload(new or old or {"metadata": {}}):
+            self._note_shrinking(key, self._state.workload(key))
+
+    def _workload_changed(self, key: str, _old: Json | None, new: Json | None) -> None:
+        if self.started:
+            self._note_shrinking(key, None if new is None else Workload(new))
+
+    def _note_shrinking(self, key: str, workload: Workload | None) -> None:
+        if workload is not None and workload.reserved and not workload.finished and workload.reclaimable:
+            self._shrinking.add(key)
+            self._lightened.set()
+        else:
+            self._state.translator.occupied.pop(key, None)
+
+    def _flavor_changed(self, name: str, _old: Json | None, _new: Json | None) -> None:
+        if self._state.topology_of(name):
+            self.started = True
+            self._selections.start(self.nodes)
+            self._selections.start(self.pods)
+
+    def _changed(self, _key: str, _old: Json | None, _new: Json | None) -> None:
+        if self.figures.is_lightened:
+            self._lightened.set()
+        if self._state.engine.has_work:
+            self._state_changed.set()

@@ -1,0 +1,105 @@
+"""batch/v1 Job."""
+
+from collections.abc import Iterator, Mapping
+
+from kueue.api import names
+from kueue.api.validation import FieldError
+from kueue.jobs.adapter import Outcome, PodSet, Ranks
+from kueue.jobs.fields import annotation_path, parse_bool, parse_int
+from kueue.jobs.kinds.common import Flagged, outcome_by_conditions
+from kueue.objects import Json, annotations_of, dig
+from kueue.objects.builtin import JOBS
+from kueue.objects.conditions import is_true
+
+COMPLETION_INDEX = "batch.kubernetes.io/job-completion-index"
+_JOB_CONTROLLER = "kubernetes.io/job-controller"
+
+
+class BatchJob(Flagged):
+    resource = JOBS
+    own_labels = ("job-name", "controller-uid", "batch.kubernetes.io/controller-uid")
+
+    def pod_sets(self, job: Json) -> list[PodSet]:
+        least = parse_int(annotations_of(job).get(names.JOB_MIN_PARALLELISM))
+        ranks = Ranks(COMPLETION_INDEX) if job["spec"].get("completionMode") == "Indexed" else None
+        return [PodSet(names.DEFAULT_POD_SET, job["spec"]["template"], pod_count(job["spec"]), least, ranks)]
+
+    def outcome(self, job: Json) -> Outcome | None:
+        return outcome_by_conditions(job, "Complete")
+
+    def is_active(self, job: Json) -> bool:
+        """This covers a Job that was running before it was queued, whose Pods have none of our labels."""
+        return bool(dig(job, "status", "active"))
+
+    def pods_ready(self, job: Json) -> bool:
+        status = job.get("status") or {}
+        uncounted = len(dig(status, "uncountedTerminatedPods", "succeeded") or ())
+        ready: int = status.get("ready", 0) + status.get("succeeded", 0) + uncounted
+        return ready >= pod_count(job["spec"])
+
+    def reclaimable(self, job: Json) -> Mapping[str, int]:
+        spec, status = job["spec"], job.get("status") or {}
+        count = pod_count(spec)
+        ended = status.get("succeeded", 0) + _count_indexes(status.get("failedIndexes") or "")
+        left = max(0, (spec.get("completions") or count) - ended)
+        return {names.DEFAULT_POD_SET: count - left} if count > 1 and left < count else {}
+
+    def resize(self, job: Json, pod_set: str, count: int) -> None:
+        job["spec"]["parallelism"] = count
+        if _completions_follow(job):
+            job["spec"]["completions"] = count
+
+    def unlock_templates(self, job: Json) -> bool:
+        # Kubernetes freezes the template of a Job that has a start time.
+        return (job.get("status") or {}).pop("startTime", None) is not None
+
+    def problems(self, job: Json, old: Json | None) -> Iterator[FieldError]:
+        if old is None or self.is_suspended(old):
+            yield from _partial_admission_problems(job)
+            return
+        for annotation in (names.JOB_MIN_PARALLELISM, names.JOB_COMPLETIONS_EQUAL_PARALLELISM):
+            if annotations_of(job).get(annotation) != annotations_of(old).get(annotation):
+                yield FieldError(annotation_path(annotation), "cannot change while the Job runs")
+        if names.JOB_MIN_PARALLELISM in annotations_of(old) and pod_count(job["spec"]) != pod_count(old["spec"]):
+            yield FieldError("spec.parallelism", "cannot change while a Job with partial admission runs")
+
+
+def pod_count(job_spec: Json) -> int:
+    """How many Pods a Job runs at once."""
+    parallelism: int = 1 if job_spec.get("parallelism") is None else job_spec["parallelism"]
+    completions: int | None = job_spec.get("completions")
+    return parallelism if completions is None else min(parallelism, completions)
+
+
+def is_ending(job: Json) -> bool:
+    """Whether it is a Job whose outcome the Job controller has settled, and has yet to declare."""
+    if job["kind"] != JOBS.kind or job["spec"].get("managedBy", _JOB_CONTROLLER) != _JOB_CONTROLLER:
+        return False
+    return is_true(job, "SuccessCriteriaMet") or is_true(job, "FailureTarget")
+
+
+def _count_indexes(intervals: str) -> int:
+    """The size of a set written like `1,3-5`."""
+    bounds = (interval.partition("-") for interval in intervals.split(",") if interval)
+    return sum(int(last or first) - int(first) + 1 for first, _, last in bounds)
+
+
+def _completions_follow(job: Json) -> bool:
+    return bool(parse_bool(annotations_of(job).get(names.JOB_COMPLETIONS_EQUAL_PARALLELISM)))
+
+
+def _partial_admission_problems(job: Json) -> Iterator[FieldError]:
+    spec, annotations = job["spec"], annotations_of(job)
+    if (text := annotations.get(names.JOB_MIN_PARALLELISM)) is not None:
+        count = pod_count(spec)
+        if not 0 < (parse_int(text) or 0) < count:
+            message = f"{text!r} must be a whole number, at least 1 and less than the Job's {count} Pods"
+            yield FieldError(annotation_path(names.JOB_MIN_PARALLELISM), message)
+    if (text := annotations.get(names.JOB_COMPLETIONS_EQUAL_PARALLELISM)) is not None:
+        path = annotation_path(names.JOB_COMPLETIONS_EQUAL_PARALLELISM)
+        if parse_bool(text) is None:
+            yield FieldError(path, f"{text!r} must be 'true' or 'false'")
+        elif _completions_follow(job) and spec.get("completionMode") != "Indexed":
+            yield FieldError(path, "needs spec.completionMode: Indexed")
+        elif _completions_follow(job) and spec.get("completions") != spec.get("parallelism"):
+            yield FieldError("spec.completions", f"must equal spec.parallelism, as {path} is set")

@@ -1,0 +1,75 @@
+"""JobSet, and the reading of replicated Jobs that a TrainJob shares."""
+
+from collections.abc import Iterator, Mapping
+
+from kueue.api.frameworks import FRAMEWORKS
+from kueue.api.validation import FieldError
+from kueue.jobs import reading
+from kueue.jobs.adapter import Outcome, PodSet, Ranks
+from kueue.jobs.kinds.batch import COMPLETION_INDEX, pod_count
+from kueue.jobs.kinds.common import Flagged, number, outcome_by_conditions
+from kueue.objects import Json, dig
+from kueue.objects.conditions import find_condition
+
+
+class JobSet(Flagged):
+    resource = FRAMEWORKS["jobset.x-k8s.io/jobset"]
+
+    def replicated_jobs(self, job: Json) -> list[Json]:
+        return dig(job, "spec", "replicatedJobs") or []
+
+    def tallies(self, job: Json) -> list[Json]:
+        """For each replicated job, how many of its Jobs are in each state."""
+        return dig(job, "status", "replicatedJobsStatus") or []
+
+    def pod_sets(self, job: Json) -> list[PodSet]:
+        return [_pod_set(each) for each in self.replicated_jobs(job)]
+
+    def outcome(self, job: Json) -> Outcome | None:
+        return outcome_by_conditions(job, "Completed")
+
+    def pods_ready(self, job: Json) -> bool:
+        ready: int = sum(tally.get("ready", 0) + tally.get("succeeded", 0) for tally in self.tallies(job))
+        return ready >= sum(map(_replicas, self.replicated_jobs(job)))
+
+    def failure_policy(self, job: Json) -> Json:
+        return dig(job, "spec", "failurePolicy") or {}
+
+    def reclaimable(self, job: Json) -> Mapping[str, int]:
+        if _may_restart(self.failure_policy(job)):
+            return {}  # A restart runs the Jobs that have succeeded again.
+        succeeded = {tally["name"]: tally.get("succeeded", 0) for tally in self.tallies(job)}
+        return {
+            each["name"].lower(): min(done, _replicas(each)) * pod_count(each["template"]["spec"])
+            for each in self.replicated_jobs(job)
+            if (done := succeeded.get(each["name"]))
+        }
+
+    def problems(self, job: Json, old: Json | None) -> Iterator[FieldError]:
+        """Under its gate ElasticJobSet, JobSet's controller resizes the Jobs before it suspends them."""
+        if old is None or not self.is_suspended(old) or not self._has_running_jobs(old):
+            return
+        before = {each.name: each.count for each in reading.pod_sets(self, old)}
+        for each in reading.pod_sets(self, job):
+            if each.count > before.get(each.name, 0):
+                yield FieldError(f"pod set {each.name}", "cannot grow until the job's Pods have stopped")
+
+    def _has_running_jobs(self, job: Json) -> bool:
+        was_resumed = dig(find_condition(job, "Suspended"), "status") == "False"
+        return was_resumed or any(each.get("active") for each in self.tallies(job))
+
+
+def _may_restart(policy: Json) -> bool:
+    """The restarts so far are not counted off, because just after one the status still counts the old Jobs."""
+    actions = (rule.get("action") for rule in policy.get("rules") or ())
+    return bool(policy.get("maxRestarts")) or "RestartJobSetAndIgnoreMaxRestarts" in actions
+
+
+def _pod_set(replicated: Json) -> PodSet:
+    spec = replicated["template"]["spec"]
+    ranks = Ranks(COMPLETION_INDEX, "jobset.sigs.k8s.io/job-index", _replicas(replicated))
+    return PodSet(replicated["name"].lower(), spec["template"], _replicas(replicated) * pod_count(spec), ranks=ranks)
+
+
+def _replicas(replicated: Json) -> int:
+    return number(replicated.get("replicas"), 1)

@@ -1,0 +1,255 @@
+"""A local copy of one collection, kept current by list and watch, that shows our own writes at once."""
+
+import asyncio
+import logging
+import math
+import random
+import time
+from collections.abc import Awaitable, Callable, Iterable
+
+from kueue.kube.client.errors import Conflict, KubeError, NotFound
+from kueue.kube.client.listing import Listing
+from kueue.kube.client.rate import TimeSlice, backoff
+from kueue.kube.client.rest import Client
+from kueue.kube.informer.own_writes import OwnWrites, is_gone
+from kueue.kube.informer.store import Store, pack, unpack
+from kueue.kube.informer.watch import Source, Timing, WatchHealth, pause
+from kueue.kube.runtime.tasks import first_of, wait_for_event
+from kueue.objects import Json, Resource, key_of
+
+# A new CRD is served a moment after it is announced, and up to 5 s later with several API servers.
+TRIES_FOR_NEW_KIND = 7
+# Nothing announces a built-in kind that comes with an upgrade of the cluster.
+ABSENT_SECONDS = 600.0
+
+log = logging.getLogger(__name__)
+
+
+class Informer(Store):
+    """`slim` may drop any part of an object but its metadata's name, namespace, uid and resourceVersion.
+
+    With a selector, an object that stops matching leaves the cache as if it were deleted.
+    """
+
+    def __init__(
+        self,
+        client: Client,
+        resource: Resource,
+        *,
+        namespace: str = "",
+        label_selector: str = "",
+        field_selector: str = "",
+        slim: Callable[[Json], Json] | None = None,
+        optional: bool = False,
+        metadata_only: bool = False,
+        timing: Timing | None = None,
+    ) -> None:
+        super().__init__()
+        self.resource = resource
+        self.name = resource.qualified_name  # Its label in metrics.
+        self.synced = asyncio.Event()
+        self.available = False  # Whether the server is known to have this kind.
+        self.on_listed: list[Callable[[], None]] = []  # Told after each whole list, or one that found no such kind.
+        self.first_listing: Listing | None = None  # One that was begun before this cache could be made.
+        self.health = WatchHealth()
+        self._source = Source(
+            client, resource, namespace, label_selector, field_selector, metadata_only, timing or Timing(), self.health
+        )
+        self._slim = slim
+        self._optional = optional
+        self._own = OwnWrites()
+        self._in_flight: dict[str, asyncio.Event] = {}
+        self._changed_during_audit: set[str] | None = None
+        self._current_as_of = -math.inf  # When the last complete list began.
+        self._listed = asyncio.Event()
+        self._list_wanted = asyncio.Event()
+        self._tries_left = 0
+
+    async def run(self) -> None:
+        failures = 0
+        while True:
+            self._list_wanted.clear()
+            listing, self.first_listing = self.first_listing or self._source.listing(), None
+            began = listing.began
+            try:
+                version = await self._relist(listing)
+            except KubeError as error:
+                if self._optional and isinstance(error, NotFound):
+                    await self._wait_for_kind(began)
+                    continue
+                self._source.report(error)
+            else:
+                self.available, self._tries_left = True, TRIES_FOR_NEW_KIND
+                self._mark_current(began)
+                await first_of(
+                    self._source.follow(version, self._take_event),
+                    self._list_wanted.wait(),
+                    self._until_echo_is_overdue(),
+                    self._until_audit_fails(),
+                )
+                if self._list_wanted.is_set() or time.monotonic() - began > 10:
+                    failures = 0
+                    continue
+            failures += 1
+            await pause(failures)
+
+    def retry_now(self) -> None:
+        """Says that an optional kind's CRD may have appeared."""
+        if not self.available:
+            self._tries_left = TRIES_FOR_NEW_KIND
+            self._list_wanted.set()
+
+    async def catch_up(
+        self, field_selector: str = "", *, since: float | None = None, expected: Iterable[str] = ()
+    ) -> None:
+        """Returns once the cache holds every change made before `since` (monotonic; by default, now).
+
+        It costs nothing if a list has begun since then. With a field selector the promise covers only the objects that
+        now match it and the keys `expected` to. Only the matching ones are read, unless something differs.
+        """
+        since = time.monotonic() if since is None else since
+        await self.synced.wait()
+        if self._current_as_of < since and field_selector and await self._agrees_on(field_selector, expected):
+            return
+        while self._current_as_of < since:
+            self._list_wanted.set()
+            await self._listed.wait()
+
+    async def write(self, key: str, base: str | None, send: Callable[[], Awaitable[Json]]) -> Json:
+        """Sends a write that is fenced by the version `base` (None for a create), and caches the reply.
+
+        Raises Conflict, and sends nothing, if `base` is no longer the cached version.
+        """
+        while earlier := self._in_flight.get(key):
+            await earlier.wait()
+        if self.version_of(key) != base:
+            raise Conflict(409, "Conflict", f"{self.resource.kind} {key} has changed since it was read")
+        self._in_flight[key] = asyncio.Event()
+        self._own.write_begins(key)
+        try:
+            reply = await send()
+            if self._own.reply_is_news(key, base, reply, time.monotonic()):
+                if is_gone(reply, base):
+                    self._remove(key)
+                else:
+                    self._put(key, self._slimmed(reply))
+            return reply
+        finally:
+            self._own.write_ends(key)
+            self._in_flight.pop(key).set()
+
+    def _take_event(self, change: str, obj: Json) -> None:
+        key = key_of(obj)
+        if self._changed_during_audit is not None:
+            self._changed_during_audit.add(key)
+        if change == "DELETED":
+            self._take_deletion(key, obj["metadata"].get("uid"))
+        elif self._is_news(key, obj):
+            self._put(key, self._slimmed(obj))
+
+    def _take_deletion(self, key: str, uid: str | None) -> None:
+        if self._own.deletion_is_news(key, uid):
+            self._remove(key)
+
+    def _is_news(self, key: str, obj: Json) -> bool:
+        metadata = obj["metadata"]
+        if self._holds(key, obj) and key not in self._own:
+            return False
+        return self._own.version_is_news(key, metadata.get("uid", ""), metadata["resourceVersion"])
+
+    def _holds(self, key: str, obj: Json) -> bool:
+        return bool(self.version_of(key) == obj["metadata"]["resourceVersion"])
+
+    def _slimmed(self, obj: Json) -> Json:
+        obj["metadata"].pop("managedFields", None)
+        try:
+            return self._slim(obj) if self._slim else obj
+        except Exception:
+            log.exception("Cannot slim an object", extra={"resource": self.resource.qualified_name, "key": key_of(obj)})
+            return obj
+
+    async def _relist(self, listing: Listing) -> str:
+        """Once there are readers, changes are held back until the list is whole."""
+        self._own.list_begins()
+        listed: dict[str, bytes | None] = {}
+
+        def take(item: Json) -> None:
+            key = key_of(item)
+            listed[key] = None
+            if not self.synced.is_set():
+                self._take_event("ADDED", item)
+            elif key in self._own or not self._holds(key, item):
+                listed[key] = pack(self._slimmed(item))
+
+        version = await self._source.list_into(take, listing)
+        await self._adopt(listed)
+        return version
+
+    async def _adopt(self, listed: dict[str, bytes | None]) -> None:
+        time_slice = TimeSlice()
+        for key in [*self.keys(), *self._own.keys()]:
+            if key not in listed:
+                self._take_deletion(key, None)
+            if time_slice.spent():
+                await time_slice.rest()
+        for key, record in listed.items():
+            if record and self._is_news(key, obj := unpack(record)):
+                self._put(key, obj)
+            if time_slice.spent():
+                await time_slice.rest()
+
+    def _mark_current(self, as_of: float) -> None:
+        self._current_as_of = as_of
+        self.synced.set()
+        self._listed.set()
+        self._listed = asyncio.Event()
+        for listener in self.on_listed:
+            listener()
+
+    async def _wait_for_kind(self, absent_as_of: float) -> None:
+        self.available = False
+        await self._adopt({})
+        self._mark_current(absent_as_of)
+        delay = backoff(TRIES_FOR_NEW_KIND - self._tries_left + 1, 0.1, 10) if self._tries_left else ABSENT_SECONDS
+        self._tries_left = max(self._tries_left - 1, 0)
+        await wait_for_event(self._list_wanted, delay)
+
+    async def _until_echo_is_overdue(self) -> None:
+        """Either the watch is dead, or the object was created and deleted just before the last list."""
+        limit = self._source.timing.echo
+        await asyncio.sleep(limit)
+        while (written := self._own.oldest_unechoed()) is None or time.monotonic() - written < limit:
+            await asyncio.sleep(limit / 3)
+
+    async def _until_audit_fails(self) -> None:
+        """A watch from a version that a restored etcd has not reached just stays silent. It runs on meanwhile."""
+        while True:
+            await asyncio.sleep(self._source.timing.audit * random.uniform(1, 1.5))
+            changed: set[str] = set()
+            self._changed_during_audit = changed
+            try:
+                differing = await self._differences()
+                await asyncio.sleep(1)  # The watch may be a moment behind.
+                if differing - changed:
+                    return
+            except KubeError as error:
+                self._source.report(error)
+            finally:
+                self._changed_during_audit = None
+
+    async def _agrees_on(self, field_selector: str, expected: Iterable[str]) -> bool:
+        try:
+            return not await self._differences(field_selector, expected)
+        except KubeError as error:
+            self._source.report(error)
+            return False
+
+    async def _differences(self, field_selector: str = "", expected: Iterable[str] = ()) -> set[str]:
+        differing = set(expected if field_selector else self.keys())
+
+        def compare(item: Json) -> None:
+            key = key_of(item)
+            (differing.discard if self._holds(key, item) else differing.add)(key)
+
+        await self._source.list_into(compare, self._source.listing(field_selector))
+        return differing

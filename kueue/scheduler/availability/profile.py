@@ -1,0 +1,135 @@
+"""This module keeps one root cohort's time slots, and says which of them bind a given Workload."""
+
+from kueue.scheduler.availability.constraints import TimeConstraints
+from kueue.scheduler.availability.timeline import Timeline, declared_ends
+from kueue.scheduler.availability.windows import MaintenanceWindow, ReservedStart, TimeSlot, withhold
+from kueue.scheduler.cache.quota import UsageOverlay
+from kueue.scheduler.cache.records import ClusterQueueState, RootCohort
+from kueue.scheduler.framework import Plugins
+from kueue.scheduler.model.inputs import ReservedWorkload, Usage, WaitingWorkload
+from kueue.scheduler.preemption.candidates import permits
+
+
+class AvailabilityProfile:
+    def __init__(
+        self, root: RootCohort, plugins: Plugins, windows: list[MaintenanceWindow], reserving: list[ClusterQueueState]
+    ) -> None:
+        self._root = root
+        self._plugins = plugins
+        # These two last as long as the root cohort: its windows in time order, and the queues that reserve starts.
+        self.windows = sorted(windows, key=lambda window: window.at)
+        self.reserving = reserving
+        # The slots are in time order. This is None when they must be worked out again.
+        self._slots: list[TimeSlot] | None = None
+
+    def forget(self) -> None:
+        """Drop the slots. Call this when a reserved start changes, or the usage or time limit of running work does."""
+        self._slots = None
+
+    def add_admission(self, queue: ClusterQueueState, workload: ReservedWorkload) -> None:
+        """Add a Workload to the slots just before it is charged, which is much quicker than working them out again."""
+        for slot in self._slots or ():
+            # Even a charge of nothing is needed, or the overlay would read the real account once that is charged.
+            slot.usage.charge(queue, workload.usage, int(slot.is_outlasted_by(workload.ends_by)))
+
+    def reserved_starts(self) -> list[ReservedStart]:
+        return [start for queue in self.reserving if (start := self._plugins.reserved_start(queue))]
+
+    def firm_starts(self) -> list[ReservedStart]:
+        return [start for start in self.reserved_starts() if start.firm]
+
+    def promised_start(self, queue: ClusterQueueState, workload: WaitingWorkload) -> float | None:
+        """Return the time that has been promised to this Workload, if any has."""
+        start = self._plugins.reserved_start(queue)
+        return start.promised_at if start and start.workload.key == workload.key else None
+
+    def constraints(
+        self,
+        queue: ClusterQueueState,
+        workload: WaitingWorkload,
+        start: float,
+        out_of_order: bool = False,
+        until: float | None = None,
+    ) -> TimeConstraints | None:
+        """Return what the Workload must fit if it runs from `start` to its time limit, or None if nothing binds it."""
+        end = start + workload.longest_run if until is None else until
+        found = TimeConstraints(queue, [window for window in self.windows if window.at < end])
+        waived = [each for each in self.firm_starts() if not self.binds(each, queue, workload, start, out_of_order)]
+        for slot in self._all_slots():
+            cause = slot.cause
+            if slot.at >= end:
+                break
+            if isinstance(cause, ReservedStart) and not self.binds(cause, queue, workload, start, out_of_order):
+                continue
+            found.slots.append(_without(slot, waived))
+            if isinstance(cause, ReservedStart) and _yields_nominal_quota(cause, queue, workload):
+                found.yielding.append(found.slots[-1])
+        return found if found.windows or found.slots else None
+
+    def binds(
+        self,
+        reserved: ReservedStart,
+        queue: ClusterQueueState,
+        workload: WaitingWorkload,
+        start: float,
+        out_of_order: bool = False,
+    ) -> bool:
+        """Return True if a Workload that starts at this time must leave room for the reserved start."""
+        if reserved.queue is queue:
+            return out_of_order and reserved.workload.key != workload.key
+        if not reserved.firm or (reserved.borrows and workload.priority > reserved.workload.priority):
+            return False
+        # A head whose own start is due may be a little late, and must not wait for those that were to follow it.
+        promised = self.promised_start(queue, workload)
+        return not (promised is not None and promised <= start and promised < reserved.at)
+
+    def must_end_by(
+        self, queue: ClusterQueueState, workload: WaitingWorkload, usage: Usage, now: float, out_of_order: bool
+    ) -> float | None:
+        """Return the reserved start that the Workload would delay if it began too late to end by then."""
+        for slot in self._all_slots():
+            is_later = slot.at >= now + workload.longest_run
+            if not (is_later and isinstance(slot.cause, ReservedStart)):
+                continue
+            is_bound = self.binds(slot.cause, queue, workload, now, out_of_order)
+            if is_bound and not TimeConstraints(queue, [], [slot]).allow(usage):
+                return slot.at
+        return None
+
+    def _all_slots(self) -> list[TimeSlot]:
+        if self._slots is None:
+            # A flavor's window needs no slot, since it rules the flavor out. Windows at one time share a slot.
+            windows = {window.at: window for window in self.windows if window.node}
+            causes: list[ReservedStart | MaintenanceWindow] = [*self.reserved_starts(), *windows.values()]
+            timeline = Timeline(declared_ends(self._root) if causes else (), self.firm_starts())
+            self._slots = [self._slot(timeline, cause) for cause in sorted(causes, key=lambda cause: cause.at)]
+        return self._slots
+
+    def _slot(self, timeline: Timeline, cause: ReservedStart | MaintenanceWindow) -> TimeSlot:
+        timeline.go_to(cause.at)
+        usage = UsageOverlay(timeline.usage)
+        if isinstance(cause, ReservedStart) and not cause.firm:
+            # The timeline has only the firm starts. This one supposes that the endless work in its way has ended.
+            usage.charge(cause.queue, cause.usage)
+            for queue, key in cause.awaits:
+                if key in queue.running and queue.running[key].workload.ends_by is None:
+                    usage.charge(queue, queue.running[key].workload.usage, -1)
+        withhold(usage, (window for window in self.windows if window.at <= cause.at))
+        return TimeSlot(cause.at, usage, cause)
+
+
+def _yields_nominal_quota(reserved: ReservedStart, queue: ClusterQueueState, workload: WaitingWorkload) -> bool:
+    """Return True if the Workload outranks the reserved start within its own queue's nominal quota."""
+    if reserved.queue is queue:
+        return False
+    could_reclaim = reserved.borrows and permits(queue.spec.preemption.reclaim, workload, reserved.workload)
+    return could_reclaim or workload.priority > reserved.workload.priority
+
+
+def _without(slot: TimeSlot, starts: list[ReservedStart]) -> TimeSlot:
+    if not (counted := [start for start in starts if start.at <= slot.at < start.until]):
+        return slot
+    usage = UsageOverlay(slot.usage)
+    for start in counted:
+        usage.charge(start.queue, start.usage, -1)
+    return TimeSlot(slot.at, usage, slot.cause)

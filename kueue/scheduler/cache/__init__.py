@@ -1,0 +1,1 @@
+"""This package holds what the engine knows about quota: the cohort hierarchy, and the Workloads that use it."""

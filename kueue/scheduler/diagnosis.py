@@ -1,0 +1,82 @@
+"""This module works out why a Workload waits, afresh and with no side effects.
+
+It follows the Workload's path through the scheduler, and stops at the first thing that would stop the Workload: its
+queues, a gate, the head of a StrictFIFO queue, and at last the same evaluation that a cycle would give it.
+"""
+
+from typing import assert_never
+
+from kueue.scheduler.cache.cache import SchedulerCache
+from kueue.scheduler.cache.quota import UsageOverlay
+from kueue.scheduler.cache.records import ClusterQueueState
+from kueue.scheduler.evaluate import Blocked, Fits, NeedsPreemption, evaluate
+from kueue.scheduler.flavors.assigner import FlavorAssigner, Outcome
+from kueue.scheduler.framework import Handle
+from kueue.scheduler.model import reasons
+from kueue.scheduler.model.reasons import NoFit, Reason
+from kueue.scheduler.preemption.holds import QuotaHolds
+from kueue.scheduler.queue.pending import QueuedWorkload
+from kueue.scheduler.queue.requests import WorkloadRequest, fewest
+
+
+def diagnose(handle: Handle, entry: QueuedWorkload) -> Reason:
+    cache = handle.cache
+    local = cache.locals[entry.workload.local_queue]
+    queue = local.queue
+    if queue is None:
+        return reasons.LocalQueueMissing(local.key) if local.spec is None else reasons.LocalQueueStopped(local.key)
+    if not queue.active:
+        return _why_inactive(queue)
+    if entry.workload.blocked is not None:
+        return reasons.HeldBack(entry.workload.blocked)
+    if not local.selected:
+        return reasons.NamespaceMismatch(local.namespace, queue.name)
+    # From here on, a Workload that can never fit is told so, since waiting for anything else would not help it.
+    if gate := cache.plugins.pre_enqueue(entry, queue):
+        return never_fits(cache, entry.request, queue) or gate.reason
+    head = queue.pending.head()
+    if queue.spec.strict_fifo and head is not None and head is not entry:
+        if too_large := never_fits(cache, entry.request, queue):
+            return too_large
+        rules = cache.plugins.passing_rules(queue)
+        return rules.diagnose(entry, head) if rules else reasons.Behind(head.workload.key)
+    return _diagnose_as_head(cache, entry, queue)
+
+
+def never_fits(cache: SchedulerCache, request: WorkloadRequest, queue: ClusterQueueState) -> NoFit | None:
+    """Return what would stop even the smallest admission of this request if nothing else ran."""
+    idle = UsageOverlay((account, 0) for node in queue.path for account in node.accounts.values())
+    assigner = FlavorAssigner(queue, cache.flavors, cache.options, idle, lambda *_: (Outcome.NO_VICTIMS, 0))
+    counts = [fewest(each) if cache.options.partial_admission else each.count for each in request.pod_sets]
+    assignment = assigner.assign(request, counts, ())
+    return None if assignment.possible else assignment.shortage
+
+
+def _why_inactive(queue: ClusterQueueState) -> Reason:
+    if not queue.exists:
+        return reasons.ClusterQueueMissing(queue.name)
+    if queue.root.cycle:
+        return reasons.CohortCycle(queue.name, queue.root.cycle)
+    if queue.root.too_deep:
+        return reasons.CohortsTooDeep(queue.name)
+    if queue.root.broken:
+        return reasons.HeldBack("the scheduler failed on the queues of its cohort: see the manager's log")
+    return reasons.ClusterQueueInactive(queue.name)
+
+
+def _diagnose_as_head(cache: SchedulerCache, entry: QueuedWorkload, queue: ClusterQueueState) -> Reason:
+    nomination = cache.plugins.get(QuotaHolds).nominate(cache.snapshot(), entry, queue)
+    rival = queue.root.progress.outranked.get(entry.workload.key)
+    match evaluation := evaluate(nomination, cache.plugins):
+        case Blocked(reason):
+            return reason
+        case _ if rival:
+            return reasons.Outranked(rival)
+        case NeedsPreemption(shortage, targets):
+            if all(target.workload.evicted for target in targets):
+                return reasons.AwaitingVictims(shortage, tuple(target.workload.key for target in targets))
+            return shortage
+        case Fits():
+            return reasons.AwaitingPodsReady(min(cache.unready)) if cache.unready else reasons.AwaitingTurn()
+        case _:
+            assert_never(evaluation)

@@ -1,0 +1,1 @@
+"""This package works out what one Workload would need in order to start: its flavors, its size and its victims."""

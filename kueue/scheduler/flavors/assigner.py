@@ -1,0 +1,217 @@
+"""Chooses a flavor for each pod set and resource group."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+
+from kueue.scheduler.availability.constraints import TimeConstraints
+from kueue.scheduler.cache.quota import UsageOverlay
+from kueue.scheduler.cache.records import ClusterQueueState
+from kueue.scheduler.flavors.assignment import Assignment, ScanPosition
+from kueue.scheduler.model.inputs import PODS, Flavor, FlavorResource, PodSet, SchedulerOptions
+from kueue.scheduler.model.reasons import (
+    FlavorMissing,
+    NoFit,
+    NotInUse,
+    Obstacle,
+    OverCeiling,
+    Shortfall,
+    Uncovered,
+    Untolerated,
+    WrongNodes,
+)
+from kueue.scheduler.queue.requests import WorkloadRequest, totals
+from kueue.scheduler.topology.placer import mismatch
+
+
+class Outcome(IntEnum):
+    FIT = 0
+    RECLAIM = 1
+    PREEMPT = 2
+    NO_VICTIMS = 3
+    NO_FIT = 4
+
+
+Verdict = tuple[Outcome, int]  # With the borrow level.
+Oracle = Callable[[FlavorResource, int], Verdict]  # What preemption could do for an amount that is not available.
+NO_FIT: Verdict = (Outcome.NO_FIT, 0)
+_BEST: Verdict = (Outcome.FIT, 0)
+
+
+@dataclass(slots=True)
+class FlavorAssigner:
+    queue: ClusterQueueState
+    flavors: Mapping[str, Flavor]
+    options: SchedulerOptions
+    usage: UsageOverlay
+    oracle: Oracle
+    constraints: TimeConstraints | None = None
+    only: Collection[str] = ()  # If any flavors are named, no others are tried.
+
+    def assign(self, request: WorkloadRequest, counts: Sequence[int], resume: ScanPosition) -> Assignment:
+        assignment = Assignment(counts)
+        for unit in request.units:
+            pod_sets = [request.pod_sets[index] for index in unit]
+            obstacles = self._assign_unit(assignment, unit, pod_sets, resume)
+            if obstacles and (assignment.shortage is None or not assignment.possible):
+                assignment.shortage = NoFit(pod_sets[0].name, tuple(obstacles))
+            if not assignment.possible:
+                assignment.usage = {}
+                break
+        return assignment
+
+    def first_choice(self, pod_set: PodSet) -> Assignment | None:
+        """A shortcut to what `assign` gives when a lone pod set fits each group's first flavor and stops there."""
+        queue, amounts = self.queue, totals(pod_set, pod_set.count, PODS in self.queue.group_of)
+        assignment, chosen, seen = Assignment((pod_set.count,)), {}, set()
+        for resource, amount in amounts.items():
+            if (group := queue.group_of.get(resource)) is None:
+                return None
+            names = queue.spec.resource_groups[group].flavors
+            if group not in seen:
+                seen.add(group)
+                if not names or self._rule_out(names[0], [pod_set], amounts):
+                    return None
+                if len(names) > 1:
+                    assignment.resume += (((0, group), 1),)
+            chosen[resource], flavor_resource = names[0], (names[0], resource)
+            account = queue.accounts[flavor_resource]
+            if amount > self.usage.available(account):
+                return None
+            assignment.usage[flavor_resource] = amount
+            assignment.level = max(assignment.level, self.usage.holder(account, amount).height)
+        if not self.options.flavor_fungibility or (assignment.level and queue.spec.fungibility.next_when_borrowing):
+            return None
+        assignment.flavors[0] = chosen
+        return assignment
+
+    def _assign_unit(
+        self, assignment: Assignment, unit: tuple[int, ...], pod_sets: list[PodSet], resume: ScanPosition
+    ) -> list[Obstacle]:
+        group_of = self.queue.group_of
+        by_group: dict[int, dict[str, int]] = {}
+        for index, pod_set in zip(unit, pod_sets, strict=True):
+            for resource, amount in totals(pod_set, assignment.counts[index], PODS in group_of).items():
+                if resource in group_of:
+                    amounts = by_group.setdefault(group_of[resource], {})
+                    amounts[resource] = amounts.get(resource, 0) + amount
+                elif amount and not self.options.ignore_undeclared:
+                    assignment.possible = False
+                    return [Uncovered(resource)]
+        chosen: dict[str, str] = {}
+        obstacles: list[Obstacle] = []
+        resumed_elsewhere = assignment.resume
+        for group, amounts in by_group.items():
+            found: list[Obstacle] = []
+            start = dict(resume).get((unit[0], group), 0) if resume else 0
+            flavor, following = self._choose(assignment, group, start, pod_sets, amounts, found)
+            if flavor is None:
+                assignment.possible, assignment.resume = False, resumed_elsewhere
+                return found
+            obstacles += found
+            chosen.update(dict.fromkeys(amounts, flavor))
+            if following:
+                assignment.resume += (((unit[0], group), following),)
+        for index in unit:
+            assignment.flavors[index] = chosen
+        return obstacles
+
+    def _choose(
+        self,
+        assignment: Assignment,
+        group: int,
+        start: int,
+        pod_sets: list[PodSet],
+        amounts: dict[str, int],
+        obstacles: list[Obstacle],
+    ) -> tuple[str | None, int]:
+        """Add one group's flavor to the assignment. Also gives the flavor at which another scan would start."""
+        names = self.queue.spec.resource_groups[group].flavors
+        best, best_name, following = NO_FIT, None, 0
+        best_verdicts: dict[FlavorResource, Verdict] = {}
+        for index in range(start, len(names)):
+            name = names[index]
+            if obstacle := self._rule_out(name, pod_sets, amounts):
+                obstacles.append(obstacle)
+                continue
+            verdicts, worst = self._judge(name, amounts, assignment.usage, obstacles)
+            stop = self._stops_at(worst)
+            if stop or self._rank(worst) < self._rank(best):
+                best, best_name, best_verdicts = worst, name, verdicts
+            if stop:
+                following = (index + 1) % len(names) if self.options.flavor_fungibility else 0
+                break
+        fits = best_name is not None
+        for flavor_resource, (outcome, level) in best_verdicts.items():
+            assignment.usage[flavor_resource] = assignment.usage.get(flavor_resource, 0) + amounts[flavor_resource[1]]
+            if level > assignment.level:
+                assignment.level = level
+            if outcome is not Outcome.FIT:
+                fits = False
+                assignment.contested += () if flavor_resource in assignment.contested else (flavor_resource,)
+        if fits:
+            obstacles.clear()
+        return best_name, following
+
+    def _rule_out(self, name: str, pod_sets: list[PodSet], amounts: dict[str, int]) -> Obstacle | None:
+        flavor = self.flavors.get(name)
+        if flavor is None:
+            return FlavorMissing(name)
+        if self.only and name not in self.only:
+            return NotInUse(name)
+        for pod_set in pod_sets:
+            if pod_set.flavors and name not in pod_set.flavors:
+                return NotInUse(name)
+            if flavor.taints and (taint := pod_set.placement.untolerated(flavor.taints, flavor.tolerations)):
+                return Untolerated(name, taint)
+            if flavor.node_labels and not pod_set.placement.allows_flavor(flavor.node_labels):
+                return WrongNodes(name)
+            if (flavor.levels or pod_set.topology) and (
+                obstacle := mismatch(flavor, pod_set, self.queue, amounts, self.flavors)
+            ):
+                return obstacle
+        return self.constraints.rule_out(name) if self.constraints else None
+
+    def _judge(
+        self, flavor: str, amounts: dict[str, int], earlier: dict[FlavorResource, int], obstacles: list[Obstacle]
+    ) -> tuple[dict[FlavorResource, Verdict], Verdict]:
+        verdicts, worst, first = {}, _BEST, len(obstacles)
+        for resource, amount in amounts.items():
+            flavor_resource = (flavor, resource)
+            account = self.queue.account(flavor_resource)
+            amount += earlier.get(flavor_resource, 0)
+            if amount > account.ceiling:
+                del obstacles[first:]  # Shortfalls do not matter in a flavor that can never hold it.
+                obstacles.append(OverCeiling(flavor, resource, amount, account.ceiling))
+                return {}, NO_FIT
+            available = self.usage.available(account)
+            obstacle: Obstacle | None = None
+            if amount and amount > available:
+                obstacle = Shortfall(flavor, resource, amount, max(0, available))
+            elif self.constraints:
+                obstacle = self.constraints.obstacle(flavor_resource, amount)
+            if obstacle is None:
+                verdict = (Outcome.FIT, self.usage.holder(account, amount).height)
+            else:
+                obstacles.append(obstacle)
+                verdict = NO_FIT if worst == NO_FIT else self.oracle(flavor_resource, amount)
+            verdicts[flavor_resource] = verdict
+            if verdict != worst and self._rank(verdict) > self._rank(worst):
+                worst = verdict
+        return verdicts, worst
+
+    def _rank(self, verdict: Verdict) -> tuple[int, int, int]:
+        """Lower is better."""
+        outcome, level = verdict
+        if outcome >= Outcome.NO_VICTIMS:
+            return (outcome, level, 0)
+        return (0, level, outcome) if self.queue.spec.fungibility.prefer_preemption else (0, outcome, level)
+
+    def _stops_at(self, verdict: Verdict) -> bool:
+        outcome, level = verdict
+        if not self.options.flavor_fungibility:
+            return outcome is Outcome.FIT
+        fungibility = self.queue.spec.fungibility
+        if outcome is not Outcome.FIT and (outcome >= Outcome.NO_VICTIMS or fungibility.next_when_preempting):
+            return False
+        return not (level and fungibility.next_when_borrowing)

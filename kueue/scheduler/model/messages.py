@@ -1,0 +1,198 @@
+"""The words for each reason."""
+
+from typing import assert_never
+
+from kueue.quantity import format_amount, in_units, is_in_bytes
+from kueue.scheduler.model.dates import render_time
+from kueue.scheduler.model.inputs import MOST_COHORT_LEVELS
+from kueue.scheduler.model.reasons import (
+    AwaitingPodsReady,
+    AwaitingTurn,
+    AwaitingVictims,
+    Behind,
+    BehindReservation,
+    BudgetShortage,
+    BudgetSpent,
+    BudgetUncounted,
+    ClusterQueueInactive,
+    ClusterQueueMissing,
+    CohortCycle,
+    CohortsTooDeep,
+    Drained,
+    Draining,
+    FlavorMissing,
+    HeldBack,
+    HeldForPreemptor,
+    KeptForHead,
+    LocalQueueMissing,
+    LocalQueueStopped,
+    NamespaceMismatch,
+    NoFit,
+    NoRoom,
+    NotInUse,
+    Obstacle,
+    Outranked,
+    OverCeiling,
+    QueueReason,
+    Reason,
+    Shortfall,
+    StartReserved,
+    TimedReason,
+    Uncovered,
+    Unplaceable,
+    Untolerated,
+    VictimsProtected,
+    WrongNodes,
+)
+
+
+def render(reason: Reason, namespace: str | None = None) -> str:
+    """For the readers of one `namespace`, who may not learn the names of another's Workloads."""
+    match reason:
+        case NoFit(pod_set, obstacles):
+            listed = ", ".join(render_obstacle(each, namespace) for each in obstacles)
+            return f"couldn't assign flavors to pod set {pod_set}: {listed}"
+        case AwaitingVictims(short, victims):
+            return f"{render(short, namespace)}. Pending the preemption of {len(victims)} workload(s)"
+        case HeldForPreemptor(rival):
+            return f"the unused quota is held for {_name(rival, namespace)}, which preempts others to get it"
+        case Outranked(rival):
+            return f"{_name(rival, namespace)} is ahead in the cohort, and waits for the same quota"
+        case Behind(rival):
+            return f"the queue is StrictFIFO, and {_name(rival, namespace)} is ahead"
+        case AwaitingTurn():
+            return "waiting for its turn to be tried"
+        case AwaitingPodsReady(rival):
+            return f"waiting for all admitted workloads to be in PodsReady condition; {_name(rival, namespace)} is not"
+        case HeldBack(message):
+            return message
+        case BudgetUncounted(owner):
+            return f"{_queue(owner)} has a budget, and its spending has not been counted from the record of runs yet"
+        case VictimsProtected() | StartReserved() | BehindReservation() | BudgetSpent():
+            return _render_timed_reason(reason, namespace)
+        case _:
+            return _render_queue_reason(reason)
+
+
+def render_drained(drained: Drained) -> str:
+    return f"{drained.kind} {drained.name} is drained from {render_time(drained.by)}"
+
+
+def _render_timed_reason(reason: TimedReason, namespace: str | None) -> str:
+    match reason:
+        case VictimsProtected(short, until):
+            protected = f"The workloads that it could preempt are protected until {render_time(until)}"
+            return f"{render(short, namespace)}. {protected}"
+        case StartReserved(short, start):
+            return f"{render(short, namespace)}. Quota is reserved for it to start by {render_time(start)}"
+        case BehindReservation(rival, start):
+            head = _render_head(rival, start, namespace)
+            return f"it can start early only on free quota, and if it cannot delay {head}"
+        case BudgetSpent():
+            return render_budget_shortage(reason) + (", so it waits for idle quota" if reason.idle_only else "")
+        case _:
+            assert_never(reason)
+
+
+def render_budget_shortage(reason: BudgetSpent) -> str:
+    """What is left of the budget moves with the clock, so the text leaves it out and stays true."""
+    queue, resource, renewal = _queue(reason.owner), reason.resource, render_time(reason.renews_at)
+    hours = in_units(resource, reason.declared) / 3600
+    declared = f"{hours / 2**30:,.6g} GiB-hours" if is_in_bytes(resource) else f"{hours:,.6g} hours"
+    match reason.shortage:
+        case BudgetShortage.SPENT:
+            return f"{queue} has spent its budget of {resource} until {renewal}"
+        case BudgetShortage.TOO_SMALL:
+            return f"{queue} has a budget of {resource} that is smaller than the {declared} that the job declares"
+        case BudgetShortage.TOO_LITTLE_LEFT:
+            left = f"less left than the {declared} that the job declares" if reason.declared else "nothing left"
+            return (
+                f"{queue} has {left} in its budget of {resource}, counting the time that running jobs declare, "
+                f"until some end early or it is renewed at {renewal}"
+            )
+        case _:
+            assert_never(reason.shortage)
+
+
+def _queue(owner: str) -> str:
+    return f"LocalQueue {owner.partition('/')[2]}" if "/" in owner else f"ClusterQueue {owner}"
+
+
+def _render_head(key: str, start: float | None, namespace: str | None) -> str:
+    when = "has no reserved start yet" if start is None else f"is to start by {render_time(start)}"
+    return f"{_name(key, namespace)}, which {when}"
+
+
+def _name(key: str, namespace: str | None) -> str:
+    return f"Workload {key}" if namespace in (None, key.partition("/")[0]) else "a Workload of another namespace"
+
+
+def _render_queue_reason(reason: QueueReason) -> str:
+    match reason:
+        case NamespaceMismatch(namespace, queue):
+            return f"workload namespace doesn't match ClusterQueue selector: {queue} does not select {namespace}"
+        case LocalQueueMissing(key):
+            return f"LocalQueue {key.rpartition('/')[2]} doesn't exist"
+        case LocalQueueStopped(key):
+            return f"LocalQueue {key.rpartition('/')[2]} is inactive"
+        case ClusterQueueMissing(queue):
+            return f"ClusterQueue {queue} doesn't exist"
+        case ClusterQueueInactive(queue):
+            return f"ClusterQueue {queue} is inactive"
+        case CohortCycle(queue, cohorts):
+            return f"ClusterQueue {queue} is under a cycle of cohorts: {' -> '.join((*cohorts, cohorts[0]))}"
+        case CohortsTooDeep(queue):
+            return f"ClusterQueue {queue} is in a tree of more than {MOST_COHORT_LEVELS} levels of cohorts"
+        case _:
+            assert_never(reason)
+
+
+def render_obstacle(obstacle: Obstacle, namespace: str | None = None) -> str:
+    match obstacle:
+        case Uncovered(resource):
+            return f"resource {resource} unavailable in ClusterQueue"
+        case FlavorMissing(flavor):
+            return f"flavor {flavor} not found"
+        case Untolerated(flavor, taint):
+            return f"untolerated taint {taint} in flavor {flavor}"
+        case NotInUse(flavor):
+            return f"the job is running, and not on flavor {flavor}"
+        case WrongNodes(flavor):
+            return f"flavor {flavor} doesn't match node affinity"
+        case OverCeiling(flavor, resource, requested, ceiling):
+            asked, most = format_amount(resource, requested), format_amount(resource, ceiling)
+            return (
+                f"insufficient quota for {resource} in flavor {flavor}, request > maximum capacity ({asked} > {most})"
+            )
+        case Shortfall(flavor, resource):
+            missing = format_amount(resource, obstacle.missing)
+            return f"insufficient unused quota for {resource} in flavor {flavor}, {missing} more needed"
+        case Unplaceable(flavor, problem):
+            return f"no topology placement in flavor {flavor or '(none)'}: {problem}"
+        case Draining(flavor, drained):
+            return f"flavor {flavor} has quota only for work that ends in time: {render_drained(drained)}"
+        case KeptForHead(flavor, resource, rival, start):
+            head = _render_head(rival, start, namespace)
+            return f"the unused quota for {resource} in flavor {flavor} is kept for {head}"
+        case NoRoom():
+            return _render_no_room(obstacle)
+        case _:
+            assert_never(obstacle)
+
+
+def _render_no_room(short: NoRoom) -> str:
+    if not short.nodes:
+        return f"flavor {short.flavor} has no ready node with its nodeLabels and a label for each level of its topology"
+    pods = f"{short.wanted} pod(s)" + (" and their leader" if short.with_leader else "")
+    pods += "".join(f" in slices of {size} per {level}" for level, size in short.slices)
+    pods += ", even without other Workloads" if short.idle else ""
+    if short.level is None:
+        text = f"the nodes of flavor {short.flavor} have no room for {pods}: they hold {short.room}"
+    else:
+        largest = f"the largest free one, {'/'.join(short.largest)}, holds {short.room}"
+        text = f"no {short.level} in flavor {short.flavor} has room for {pods}: {largest}"
+    if short.lacking:
+        amounts = (f"{format_amount(resource, amount)} of {resource}" for resource, amount in short.lacking)
+        text += f", since no node lists {' or '.join(amounts)} as allocatable"
+    barred = f" (taints, node selector or affinity rule out {short.barred} of {short.nodes} nodes)"
+    return text + (barred if short.barred else "")

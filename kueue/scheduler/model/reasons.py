@@ -1,0 +1,294 @@
+"""Why a Workload waits, as values.
+
+A reason's `kind` is stable. It changes when the cause does, not when the figures move.
+"""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import ClassVar, Literal
+
+from kueue.scheduler.model.values import quick_value
+from kueue.selectors import Taint
+
+
+@dataclass(frozen=True, slots=True)
+class Uncovered:
+    resource: str
+
+
+@dataclass(frozen=True, slots=True)
+class FlavorMissing:
+    flavor: str
+
+
+@dataclass(frozen=True, slots=True)
+class Untolerated:
+    flavor: str
+    taint: Taint
+
+
+@dataclass(frozen=True, slots=True)
+class WrongNodes:
+    flavor: str
+
+
+@dataclass(frozen=True, slots=True)
+class NotInUse:
+    flavor: str
+
+
+@dataclass(frozen=True, slots=True)
+class OverCeiling:
+    flavor: str
+    resource: str
+    requested: int  # With the earlier pod sets' share.
+    ceiling: int
+
+
+@quick_value
+class Shortfall:
+    flavor: str
+    resource: str
+    requested: int  # With the earlier pod sets' share.
+    available: int
+
+    @property
+    def missing(self) -> int:
+        return self.requested - self.available
+
+
+@dataclass(frozen=True, slots=True)
+class Unplaceable:
+    """The request and the flavor's topology do not go together."""
+
+    flavor: str
+    problem: str
+
+
+@dataclass(frozen=True, slots=True)
+class NoRoom:
+    flavor: str
+    level: str | None  # Of which one domain must hold the Pods. None if they may be anywhere.
+    wanted: int
+    largest: tuple[str, ...]  # The label values of the domain that comes closest.
+    room: int  # The Pods that it holds.
+    nodes: int  # The flavor's, ready and schedulable.
+    barred: int = 0  # Those that taints, selectors or affinity rule out.
+    slices: tuple[tuple[str, int], ...] = ()
+    with_leader: bool = False
+    idle: bool = False  # Even with every queued Workload gone.
+    lacking: tuple[tuple[str, int], ...] = ()  # Those of one Pod's requests that are beyond every node.
+
+
+DrainedKind = Literal["Cohort", "ClusterQueue", "ResourceFlavor"]
+
+
+@dataclass(frozen=True, slots=True)
+class Drained:
+    """The object that a drain is on, and its deadline."""
+
+    kind: DrainedKind
+    name: str
+    by: float
+
+
+@dataclass(frozen=True, slots=True)
+class Draining:
+    """The Workload would outlast a drain, and needs quota that the drain takes away."""
+
+    flavor: str
+    drained: Drained
+
+
+@dataclass(frozen=True, slots=True)
+class KeptForHead:
+    """The quota is free, but the Workload could delay a reserved start."""
+
+    flavor: str
+    resource: str
+    rival: str
+    start: float | None
+
+
+Mismatch = Uncovered | FlavorMissing | Untolerated | WrongNodes | NotInUse | Unplaceable
+Obstacle = Mismatch | OverCeiling | Shortfall | NoRoom | Draining | KeptForHead
+_CLOSEST_FIRST = (
+    (NoRoom, "TopologyPlacementFailed"),
+    (KeptForHead, "BehindReservation"),
+    (Draining, "Draining"),
+    (Shortfall, "WaitingForQuota"),
+    (OverCeiling, "ExceedsMaxQuota"),
+)
+
+
+@quick_value
+class NoFit:
+    pod_set: str
+    obstacles: tuple[Obstacle, ...]
+
+    @property
+    def kind(self) -> str:
+        """Named for the flavor that came closest."""
+        met = set(map(type, self.obstacles))
+        return next((kind for obstacle, kind in _CLOSEST_FIRST if obstacle in met), "NoMatchingFlavor")
+
+
+@dataclass(frozen=True, slots=True)
+class AwaitingVictims:
+    kind: ClassVar[str] = "WaitingForPreemptedWorkloads"
+    short: NoFit
+    victims: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class VictimsProtected:
+    kind: ClassVar[str] = "VictimsProtected"
+    short: NoFit
+    until: float
+
+
+@dataclass(frozen=True, slots=True)
+class StartReserved:
+    """It is the head of a queue with backfill."""
+
+    kind: ClassVar[str] = "StartReserved"
+    short: NoFit
+    start: float
+
+
+@dataclass(frozen=True, slots=True)
+class BehindReservation:
+    kind: ClassVar[str] = "BehindReservation"
+    rival: str  # The head of its own queue, which has backfill.
+    start: float | None
+
+
+class BudgetShortage(Enum):
+    SPENT = auto()  # Nothing is left until the renewal.
+    TOO_LITTLE_LEFT = auto()  # More may be left when running Workloads end before their limits.
+    TOO_SMALL = auto()  # The Workload declares more than the whole budget, so no renewal helps.
+
+
+@dataclass(frozen=True, slots=True)
+class BudgetSpent:
+    kind: ClassVar[str] = "BudgetSpent"
+    owner: str  # A LocalQueue's key, or a ClusterQueue's name.
+    resource: str
+    renews_at: float
+    idle_only: bool
+    shortage: BudgetShortage = BudgetShortage.SPENT
+    declared: float = 0.0  # The Workload's request for the resource, times its time limit in seconds.
+
+
+@dataclass(frozen=True, slots=True)
+class BudgetUncounted:
+    """The queue has a budget, and the engine has not been told how much of it is spent."""
+
+    kind: ClassVar[str] = "BudgetUncounted"
+    owner: str  # A LocalQueue's key, or a ClusterQueue's name.
+
+
+@dataclass(frozen=True, slots=True)
+class HeldForPreemptor:
+    kind: ClassVar[str] = "HeldForPreemptor"
+    rival: str
+
+
+@dataclass(frozen=True, slots=True)
+class Outranked:
+    kind: ClassVar[str] = "Outranked"
+    rival: str  # Another queue's head, which cannot start yet either.
+
+
+@dataclass(frozen=True, slots=True)
+class Behind:
+    kind: ClassVar[str] = "Behind"
+    rival: str  # The head of a StrictFIFO queue.
+
+
+@dataclass(frozen=True, slots=True)
+class AwaitingTurn:
+    kind: ClassVar[str] = "PendingEvaluation"
+
+
+@dataclass(frozen=True, slots=True)
+class AwaitingPodsReady:
+    kind: ClassVar[str] = "WaitingForPodsReady"
+    rival: str
+
+
+@dataclass(frozen=True, slots=True)
+class HeldBack:
+    """A reason that needs no figures. A plug-in may use it, with a kind of its own."""
+
+    message: str  # It is a clause in lower case, such as "it backs off until noon".
+    kind: str = "Blocked"
+
+
+@dataclass(frozen=True, slots=True)
+class NamespaceMismatch:
+    kind: ClassVar[str] = "NamespaceMismatch"
+    namespace: str
+    cluster_queue: str
+
+
+@dataclass(frozen=True, slots=True)
+class LocalQueueMissing:
+    kind: ClassVar[str] = "LocalQueueMissing"
+    local_queue: str
+
+
+@dataclass(frozen=True, slots=True)
+class LocalQueueStopped:
+    kind: ClassVar[str] = "LocalQueueStopped"
+    local_queue: str
+
+
+@dataclass(frozen=True, slots=True)
+class ClusterQueueMissing:
+    kind: ClassVar[str] = "ClusterQueueMissing"
+    cluster_queue: str
+
+
+@dataclass(frozen=True, slots=True)
+class ClusterQueueInactive:
+    kind: ClassVar[str] = "ClusterQueueInactive"
+    cluster_queue: str
+
+
+@dataclass(frozen=True, slots=True)
+class CohortCycle:
+    kind: ClassVar[str] = "CohortCycle"
+    cluster_queue: str
+    cohorts: tuple[str, ...]  # Each is the child of the next, and the last of the first.
+
+
+@dataclass(frozen=True, slots=True)
+class CohortsTooDeep:
+    kind: ClassVar[str] = "CohortsTooDeep"
+    cluster_queue: str
+
+
+Inactive = LocalQueueStopped | ClusterQueueInactive | CohortCycle | CohortsTooDeep
+QueueReason = NamespaceMismatch | LocalQueueMissing | ClusterQueueMissing | Inactive
+TimedReason = VictimsProtected | StartReserved | BehindReservation | BudgetSpent
+RivalReason = HeldForPreemptor | Outranked | Behind | AwaitingPodsReady
+Reason = NoFit | AwaitingVictims | AwaitingTurn | HeldBack | BudgetUncounted | RivalReason | TimedReason | QueueReason
+
+
+def gist(reason: Reason) -> str:
+    """Return the part of a reason whose change is worth a write.
+
+    It leaves out amounts, and another Workload's reserved start, which change often and would cost many writes.
+    """
+    match reason:
+        case VictimsProtected(until=at):
+            return f"{reason.kind} {at}"
+        case BudgetSpent(renews_at=at, shortage=shortage):
+            return f"{reason.kind} {at} {shortage.name}"
+        case StartReserved(start=at):
+            return f"{reason.kind} {at // 60}"
+        case NoFit(obstacles=obstacles) if reason.kind == "Draining":
+            return f"{reason.kind} {[each.drained for each in obstacles if isinstance(each, Draining)]}"
+        case _:
+            return reason.kind

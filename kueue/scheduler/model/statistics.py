@@ -1,0 +1,136 @@
+"""What the engine's read-only views return."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from kueue.scheduler.model.inputs import Budget, Usage, WaitingWorkload
+
+BUDGET_TOLERANCE = 1e-9  # As a part of the limit. Spending is summed in floats, and rounding must not decide a start.
+
+
+@dataclass(frozen=True, slots=True)
+class WorkloadCounts:
+    active: int
+    inadmissible: int
+    reserving: int  # The admitted ones too.
+    admitted: int
+
+    @property
+    def pending(self) -> int:
+        return self.active + self.inadmissible
+
+
+@dataclass(frozen=True, slots=True)
+class QuotaExcess:
+    """Usage that today's quotas would not have allowed."""
+
+    flavor: str
+    resource: str
+    usage: int
+    limit: int | None  # None for a pair that the queue no longer lists.
+
+
+@dataclass(frozen=True, slots=True)
+class ClusterQueueStatistics:
+    counts: WorkloadCounts
+    reserved: Usage  # These mappings leave out zeros.
+    admitted: Usage
+    borrowed: Usage  # Reserved beyond the nominal quota.
+    admitted_borrowed: Usage
+    pending_requests: Mapping[str, int]
+    weighted_share: int  # Rounded up; 2**63 - 1 for a borrower of weight 0.
+    cohorts: tuple[str, ...]  # From its own up to the root.
+    cycle: tuple[str, ...]  # The cohorts of the cycle that it is under, if any.
+    excess: tuple[QuotaExcess, ...]
+    too_deep: bool = False  # Its tree has more than MOST_COHORT_LEVELS.
+
+
+@dataclass(frozen=True, slots=True)
+class LocalQueueStatistics:
+    counts: WorkloadCounts
+    reserved: Usage
+    admitted: Usage
+    pending_requests: Mapping[str, int]
+
+
+@dataclass(frozen=True, slots=True)
+class CohortStatistics:
+    parent: str | None
+    root: str
+    quota: Usage  # Its own, and what its children lend.
+    usage: Usage  # What its children use beyond what they keep.
+    reserved: Usage  # All reservations below it.
+    admitted_workloads: int
+    weighted_share: int
+    cycle: tuple[str, ...]
+    excess: tuple[QuotaExcess, ...]
+    too_deep: bool
+
+
+@dataclass(frozen=True, slots=True)
+class ReservedStartStatus:
+    """What a queue with backfill keeps for its head."""
+
+    key: str
+    start: float | None  # None when no time can be promised, as while a job with no limit is in the way.
+    usage: Usage
+    budget_may_run_out: bool = False  # That is why no time can be promised.
+
+
+@dataclass(frozen=True, slots=True)
+class BudgetStatus:
+    budget: Budget
+    spent: Mapping[str, float]  # In this period, for each resource of the budget. It can pass the limit.
+    committed: Mapping[str, float]  # What running Workloads have declared and not yet used.
+    renews_at: float
+
+    @property
+    def left(self) -> dict[str, float]:
+        """What new work may still use."""
+        return {
+            resource: self._above(resource, spent + self.committed[resource]) for resource, spent in self.spent.items()
+        }
+
+    @property
+    def exhausted(self) -> tuple[str, ...]:
+        """The resources of which nothing is left for new work."""
+        return tuple(sorted(resource for resource, left in self.left.items() if not left))
+
+    @property
+    def fully_spent(self) -> tuple[str, ...]:
+        """The exhausted resources of which nothing can come back before the renewal."""
+        return tuple(sorted(resource for resource, spent in self.spent.items() if not self._above(resource, spent)))
+
+    def _above(self, resource: str, used: float) -> float:
+        limit = self.budget.limits[resource]
+        return limit - used if limit - used > BUDGET_TOLERANCE * limit else 0.0
+
+
+@dataclass(frozen=True, slots=True)
+class QueuePosition:
+    workload: WaitingWorkload
+    in_cluster_queue: int
+    in_local_queue: int
+
+
+@dataclass(frozen=True, slots=True)
+class AccountStatistics:
+    """How one ClusterQueue or cohort stands with one resource in one flavor."""
+
+    name: str
+    nominal: int
+    quota: int  # This is the nominal quota, plus what a cohort's children lend to it.
+    kept: int  # This is the part of the quota that its lendingLimit keeps back.
+    borrowing_limit: int | None
+    ceiling: int  # This is the most that it could use if nothing else ran.
+    usage: int  # For a cohort, this is what its children use beyond what they keep.
+    available: int  # This is how much more it could use now, with borrowing. It is negative when it is overdrawn.
+
+
+@dataclass(frozen=True, slots=True)
+class ChangedQueues:
+    """The queues and cohorts whose statistics may have changed. Some may no longer exist."""
+
+    cluster_queues: set[str] = field(default_factory=set)
+    local_queues: set[str] = field(default_factory=set)
+    cohorts: set[str] = field(default_factory=set)

@@ -1,0 +1,165 @@
+"""This plug-in gives the head of a StrictFIFO queue a reserved start, and lets later work use the room until then.
+
+It follows Slurm's backfill scheduler. When a root cohort is at rest, `search.py` finds the earliest time at which each
+such head will fit if all running work lasts to its time limit. That start enters the availability profile, which every
+other admission must fit. `passing.py` has the further terms on which the queue's own Workloads may go first.
+
+A reserved start stands for as long as it is feasible, and is moved only to an earlier time that harms no other.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from itertools import islice
+
+from kueue.scheduler.availability.timeline import Step, declared_ends, in_time_order
+from kueue.scheduler.availability.windows import ReservedStart
+from kueue.scheduler.cache.invalidation import Cause
+from kueue.scheduler.cache.records import ClusterQueueState, RootCohort
+from kueue.scheduler.flavors.nomination import Nomination
+from kueue.scheduler.framework import Handle, PassingRules, Plugin
+from kueue.scheduler.model.inputs import ClusterQueue
+from kueue.scheduler.model.reasons import NoFit, Reason, StartReserved
+from kueue.scheduler.model.statistics import ReservedStartStatus
+from kueue.scheduler.out_of_order import LOOK_AHEAD
+from kueue.scheduler.plugins.backfill.passing import BackfillRules
+from kueue.scheduler.plugins.backfill.search import MOST_SEARCHES, StartSearch, could_ever_start, has_backfill
+from kueue.scheduler.queue.pending import QueuedWorkload, Rank
+
+# No more queues of one root cohort get a reserved start. The others wait as plain StrictFIFO queues do.
+MOST_RESERVED_STARTS = 16
+
+
+@dataclass(slots=True)
+class _QueueBackfill:
+    # This is the result of the last search. Its Workload may have left since, so read it through `reserved_start`.
+    start: ReservedStart | None = None
+
+
+class BackfillPlugin(Plugin):
+    def __init__(self, handle: Handle) -> None:
+        super().__init__(handle)
+        self._handle = handle
+
+    def is_used(self) -> bool:
+        return any(has_backfill(queue.spec) for queue in self.cache.hierarchy.queues.values())
+
+    def status(self, cluster_queue: str) -> ReservedStartStatus | None:
+        """Return the queue's reserved start as of the last pass."""
+        queue = self.cache.hierarchy.queues.get(cluster_queue)
+        if queue is None or (start := self.reserved_start(queue)) is None:
+            return None
+        return ReservedStartStatus(start.workload.key, start.promised_at, start.usage, start.may_be_gated)
+
+    def reserve_on_standby(self, cluster_queue: str) -> None:
+        """Find the reserved starts of a queue's root cohort if no pass has, so that a standby can explain them."""
+        if not self.cache.has_decided:
+            self._revise(self.cache.hierarchy.queues[cluster_queue].root)
+
+    def head_precedence(self, nomination: Nomination, heads: list[Nomination]) -> float | None:
+        """Heads that can take up their promised starts go first, in the order of those starts."""
+        profile = nomination.queue.root.profile
+        if profile is None or not nomination.viable:
+            return None
+        return profile.promised_start(nomination.queue, nomination.entry.workload)
+
+    def explain_refusal(self, nomination: Nomination, reason: Reason) -> Reason:
+        profile = nomination.queue.root.profile
+        promised = profile.promised_start(nomination.queue, nomination.entry.workload) if profile else None
+        return StartReserved(reason, promised) if promised is not None and isinstance(reason, NoFit) else reason
+
+    def passing_rules(self, queue: ClusterQueueState) -> PassingRules | None:
+        return BackfillRules(self._handle, queue) if has_backfill(queue.spec) else None
+
+    def reserved_start(self, queue: ClusterQueueState) -> ReservedStart | None:
+        """Return the queue's reserved start, if its Workload still waits there and asks for the same."""
+        if (start := _last_found(queue)) is None or not queue.active:
+            return None
+        entry, reserved_for = queue.pending.entries.get(start.workload.key), start.workload
+        if entry is None or entry.equivalence_class is None or queue.pending.is_idle_only(entry):
+            return None
+        is_same = (entry.workload.pod_sets, entry.workload.time_limit) == (
+            reserved_for.pod_sets,
+            reserved_for.time_limit,
+        )
+        return start if is_same else None
+
+    def at_rest(self, root: RootCohort) -> bool:
+        binds_others_differently = self._revise(root) and len(root.queues) > 1
+        if binds_others_differently:
+            self.cache.invalidate(root, Cause.HOLD_ENDED)
+        return binds_others_differently
+
+    def next_deadline(self, root: RootCohort) -> float:
+        starts = root.profile.firm_starts() if root.profile else ()
+        return min([math.inf] + [start.at for start in starts if start.at > self.cache.now])
+
+    def on_flavor(self, queue: ClusterQueueState) -> None:
+        _store(queue, None)
+
+    def on_cluster_queue(self, queue: ClusterQueueState, before: ClusterQueue) -> None:
+        if queue.spec.resource_groups != before.resource_groups or not has_backfill(queue.spec):
+            _store(queue, None)
+
+    def on_enqueue(self, entry: QueuedWorkload, queue: ClusterQueueState) -> None:
+        _note_move(entry, queue)
+
+    def on_dequeue(self, entry: QueuedWorkload, queue: ClusterQueueState) -> None:
+        _note_move(entry, queue)
+
+    def _revise(self, root: RootCohort) -> bool:
+        """Bring the root cohort's reserved starts up to date. Return True if a firm one has changed."""
+        if root.profile is None:
+            return False
+        before = {queue: _last_found(queue) for queue in root.profile.reserving if has_backfill(queue.spec)}
+        for queue in before:
+            _store(queue, self.reserved_start(queue))
+        if waiting := [queue for queue in before if queue.active and queue.pending.active.workloads]:
+            ends = sorted(declared_ends(root), key=in_time_order)
+            waiting.sort(key=_search_order)
+            for queue in waiting[:MOST_RESERVED_STARTS]:
+                _store(queue, self._find_start(queue, ends))
+            for queue in waiting[MOST_RESERVED_STARTS:]:
+                _store(queue, None)
+        changed = [queue for queue, old in before.items() if _terms(old) != _terms(_last_found(queue))]
+        self.cache.changed.cluster_queues.update(queue.name for queue in changed)
+        return any(start and start.firm for queue in changed for start in (before[queue], _last_found(queue)))
+
+    def _find_start(self, queue: ClusterQueueState, ends: list[Step]) -> ReservedStart | None:
+        """Find a start for the first in line that can start at some time. Nothing can delay those that cannot."""
+        in_line = queue.pending.first_of_each_class(queue.pending.active, LOOK_AHEAD)
+        possible = (entry for entry in in_line if could_ever_start(entry, queue, self.cache.now))
+        for entry in islice(possible, MOST_SEARCHES):
+            if start := StartSearch(self._handle, entry, queue, _last_found(queue)).run(ends):
+                if start.firm and not self.cache.plugins.permit_reserved_start(start):
+                    return replace(start, firm=False, may_be_gated=True)
+                return start
+        return None
+
+
+def _last_found(queue: ClusterQueueState) -> ReservedStart | None:
+    return queue.plugin_state.of(_QueueBackfill).start
+
+
+def _store(queue: ClusterQueueState, start: ReservedStart | None) -> None:
+    if start != _last_found(queue):
+        queue.plugin_state.of(_QueueBackfill).start = start
+        if queue.root.profile:
+            queue.root.profile.forget()
+
+
+def _note_move(entry: QueuedWorkload, queue: ClusterQueueState) -> None:
+    """A start counts only while its Workload is pending, so the time slots change when that enters or leaves."""
+    if queue.root.profile and (start := _last_found(queue)) and start.workload.key == entry.workload.key:
+        queue.root.profile.forget()
+
+
+def _search_order(queue: ClusterQueueState) -> tuple[float, Rank]:
+    """Promises are checked in the order of their starts, so that a delay is passed on to later ones and never back."""
+    start = _last_found(queue)
+    _, head_rank = queue.pending.active.firsts[0]
+    return start.at if start and start.firm else math.inf, head_rank
+
+
+def _terms(start: ReservedStart | None) -> tuple[object, ...]:
+    """Return the parts of a reserved start that users see, or that bind other queues."""
+    return (start.workload.key, start.promised_at, start.usage, start.may_be_gated) if start else ()

@@ -1,0 +1,114 @@
+"""This module works out what declared time limits cost a budget.
+
+A Workload's declared cost is its requests times its maximum execution time. A waiting Workload may start only if the
+budget has that much left, and a running one keeps the part that it has not used yet committed until it ends.
+"""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from fractions import Fraction
+
+from sortedcontainers import SortedDict, SortedList
+
+from kueue.scheduler.model.inputs import PODS, ReservedWorkload, Usage
+from kueue.scheduler.queue.requests import WorkloadRequest
+
+Costs = Mapping[str, float]  # By resource: an amount times seconds.
+
+
+def requests_of(request: WorkloadRequest) -> dict[str, int]:
+    """Return what a Workload requests at its full size, by resource, without the resources that it asks none of."""
+    requests = {resource: amount for resource, amount in request.total if amount}
+    return requests | {PODS: sum(pod_set.count for pod_set in request.pod_sets)}
+
+
+def declared_costs(request: WorkloadRequest, time_limit: float | None) -> Costs:
+    """Return the cost of each requested resource. It is 0 for a Workload that declares no time limit."""
+    return {resource: amount * (time_limit or 0) for resource, amount in requests_of(request).items()}
+
+
+def by_resource(usage: Usage) -> Counter[str]:
+    """Sum usage over its flavors, since a budget covers them all."""
+    totals: Counter[str] = Counter()
+    for (_, resource), amount in usage.items():
+        totals[resource] += amount
+    return totals
+
+
+class Commitments:
+    """The time that one queue's running Workloads have declared and not yet used."""
+
+    def __init__(self) -> None:
+        self._by_end: SortedDict[tuple[float, str], Counter[str]] = SortedDict()  # By time limit's end, then key.
+        # These sums spare each admission a walk over all that runs. They are exact, so that no error builds up.
+        self._amounts: Counter[str] = Counter()
+        self._amounts_times_ends: defaultdict[str, Fraction] = defaultdict(Fraction)
+
+    def count(self, workload: ReservedWorkload, sign: int) -> None:
+        """Add a running Workload if the sign is 1, or take it away if it is -1."""
+        if workload.ends_by is None:
+            return
+        amounts = by_resource(workload.usage)
+        if sign > 0:
+            self._by_end[workload.ends_by, workload.key] = amounts
+        else:
+            del self._by_end[workload.ends_by, workload.key]
+        for resource, amount in amounts.items():
+            self._amounts[resource] += sign * amount
+            self._amounts_times_ends[resource] += sign * amount * Fraction(workload.ends_by)
+
+    def remaining(self, resource: str, at: float) -> float:
+        """Return what they will still use after this time, if each runs to its limit."""
+        if not self._amounts[resource]:
+            return 0.0
+        total = self._amounts_times_ends[resource] - self._amounts[resource] * Fraction(at)
+        # The sum counts a Workload that is past its limit as negative, but it has simply nothing left.
+        overtime = sum(amounts[resource] * (at - end) for end, amounts in self._ended_by(at))
+        return max(0.0, float(total) + overtime)
+
+    def rate(self, resource: str, at: float) -> int:
+        """Return how much is held by the Workloads that are still within their limits at this time."""
+        return self._amounts[resource] - sum(amounts[resource] for _, amounts in self._ended_by(at))
+
+    def next_end(self, after: float) -> float:
+        return next((end for end, _ in self._by_end if end > after), math.inf)
+
+    def _ended_by(self, at: float) -> Iterator[tuple[float, Counter[str]]]:
+        for (end, _), amounts in self._by_end.items():
+            if end > at:
+                return
+            yield end, amounts
+
+
+class WaitingCosts:
+    """One queue's waiting Workloads, sorted by declared cost.
+
+    What is left of a budget changes with every admission. The order finds the few Workloads that a change affects.
+    """
+
+    def __init__(self) -> None:
+        self._costs: dict[str, Costs] = {}  # By Workload.
+        self._sorted: defaultdict[str, SortedList[tuple[float, str]]] = defaultdict(SortedList)  # By resource.
+
+    def add(self, key: str, costs: Costs) -> None:
+        self._costs[key] = costs
+        for resource, cost in costs.items():
+            self._sorted[resource].add((cost, key))
+
+    def remove(self, key: str) -> None:
+        for resource, cost in self._costs.pop(key).items():
+            self._sorted[resource].remove((cost, key))
+
+    def between(self, resource: str, above: float, up_to: float) -> list[str]:
+        """Return the keys of the Workloads for which `above < cost <= up_to`."""
+        in_order = self._sorted[resource]
+        return [key for _, key in in_order[self._count_up_to(resource, above) : self._count_up_to(resource, up_to)]]
+
+    def highest(self, resource: str, up_to: float) -> float:
+        """Return the highest cost that does not exceed `up_to`, or 0 if there is none."""
+        count = self._count_up_to(resource, up_to)
+        return self._sorted[resource][count - 1][0] if count else 0.0
+
+    def _count_up_to(self, resource: str, cost: float) -> int:
+        return self._sorted[resource].bisect_left((math.nextafter(cost, math.inf), ""))

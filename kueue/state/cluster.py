@@ -1,0 +1,233 @@
+"""Everything that the manager knows of the cluster, and the engine that decides on it.
+
+Objects may be observed in any order. Workloads are the bulk, so only their facts are kept here.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
+from functools import partial
+
+from kueue.api import resources
+from kueue.lifecycle.charged_pods import NO_PODS, ChargedPods
+from kueue.lifecycle.priority import PriorityClasses
+from kueue.lifecycle.settings import Settings
+from kueue.lifecycle.slices import predecessor_of
+from kueue.lifecycle.workload import Workload
+from kueue.objects import Json, Resource, builtin, labels_of, split_key
+from kueue.scheduler import Admit, Evict, OnFault, Preempt, ScheduleResult, Wait, inputs, raise_fault
+from kueue.state.assumed import AssumedDecisions, UnwrittenAdmission, UnwrittenEviction, UnwrittenPreemption
+from kueue.state.index import Index
+from kueue.state.queues import QueueObjects, keep
+from kueue.state.translate import slices
+from kueue.state.translate.workloads import WorkloadTranslator
+
+Observer = Callable[[str, Json | None, Json | None], None]  # An object's key, old state and new state.
+
+
+class ClusterState(QueueObjects):
+    def __init__(
+        self, settings: Settings, options: inputs.SchedulerOptions, read_workload: Callable[[str], Json | None]
+    ) -> None:
+        super().__init__(settings, options)
+        self.assumed = AssumedDecisions()
+        self.translator = WorkloadTranslator(settings)
+        self.namespace_labels: dict[str, dict[str, str]] = {}
+        self._workload_classes: dict[str, Json] = {}
+        self._pod_classes: dict[str, Json] = {}
+        self.priority_classes = PriorityClasses(self._workload_classes, self._pod_classes)
+        self.unfinished_by_local_queue = Index()
+        self.finished_by_local_queue = Index()
+        self.tried: dict[str, Wait] = {}  # The last verdict on each waiting Workload that the engine has tried.
+        # Told the Workloads whose facts a LimitRange or a class may have changed. They can be very many.
+        self.on_stale: Callable[[Iterable[str]], None] = self.refresh_workloads
+        # The queue that a Workload's job names, where that is known. The Workload follows it a write later.
+        self.queue_of_job: Callable[[Workload], str | None] = lambda _: None
+        # The Pods that are charged to a Workload at a given time. Only a manager watches Pods.
+        self.charged_pods: Callable[[Workload, float], ChargedPods] = lambda _workload, _now: NO_PODS
+        self._read_workload = read_workload
+        self._successors = Index()
+
+    def observers(self) -> dict[Resource, Observer]:
+        """Each kind that the picture is made of, and what takes in its changes. Workloads come last."""
+        return {
+            builtin.NAMESPACES: self._observe_namespace,
+            builtin.LIMIT_RANGES: self._observe_limit_range,
+            builtin.RUNTIME_CLASSES: self._observe_runtime_class,
+            builtin.PRIORITY_CLASSES: partial(self._observe_class, "PriorityClass", self._pod_classes),
+            resources.WORKLOAD_PRIORITY_CLASSES: partial(
+                self._observe_class, "WorkloadPriorityClass", self._workload_classes
+            ),
+            resources.TOPOLOGIES: self._observe_topology,
+            resources.RESOURCE_FLAVORS: self._observe_flavor,
+            resources.ADMISSION_CHECKS: self._observe_check,
+            resources.COHORTS: self._observe_cohort,
+            resources.CLUSTER_QUEUES: self._observe_cluster_queue,
+            resources.LOCAL_QUEUES: self._observe_local_queue,
+            resources.WORKLOADS: self._observe_workload,
+        }
+
+    def workload(self, key: str) -> Workload | None:
+        obj = self._read_workload(key)
+        return None if obj is None else Workload(obj)
+
+    def predecessor(self, workload: Workload) -> Workload | None:
+        """The slice whose quota it builds on."""
+        found = self.workload(key) if (key := predecessor_of(workload)) else None
+        return found if found is not None and slices.builds_on(workload, found) else None
+
+    def cluster_queue_of(self, workload: Workload) -> str | None:
+        """Where it has or had quota, or else where it would get it."""
+        return workload.cluster_queue or self.cluster_queue_behind(workload.local_queue)
+
+    def workloads_in(self, cluster_queue: str) -> Iterator[str]:
+        """The unfinished ones, including those that hold quota there though their LocalQueue is gone."""
+        for local_queue in self.local_queues_by_cluster_queue[cluster_queue]:
+            yield from self.unfinished_by_local_queue[local_queue]
+        yield from (reserved.key for reserved in self.engine.workloads.running_in(cluster_queue))
+
+    def decide(
+        self,
+        now: float,
+        max_cycles: int,
+        max_admissions: int,
+        on_fault: OnFault = raise_fault,
+    ) -> ScheduleResult:
+        """One pass of the engine, entered in the ledger."""
+        plan = self.engine.decide(now, max_cycles, max_admissions, on_fault)
+        for decision in plan.decisions:
+            match decision:
+                case Admit(key=key):
+                    self.tried.pop(key, None)
+                    self.assumed.admissions[key] = self._unwritten(decision)
+                case Preempt():
+                    self._enter_preemption(decision)
+                case Evict(key=key) if victim := self.engine.workloads.get(key):
+                    self.assumed.preemptions[key] = UnwrittenEviction(victim.uid, decision.drained)
+                case Wait(key=key):
+                    self.tried[key] = decision
+        return plan
+
+    def refresh_workload(self, key: str) -> None:
+        """Work out a Workload's fact again, though the object has not changed."""
+        # A write of its admission could still land, as the version that fences it is unchanged.
+        if key not in self.assumed.admissions:
+            self._state(key, self._stored_fact(key))
+
+    def suppose(self, workloads: Mapping[str, Json]) -> None:
+        """For a copy: go on as if these were stored."""
+        stored = self._read_workload
+        self._read_workload = lambda key: workloads.get(key) or stored(key)
+        self.refresh_workloads(workloads)
+
+    def roll_back(self, key: str, why: str) -> None:
+        """Undo an admission whose write was refused. The Workload is parked until it is restated."""
+        self.assumed.admissions.pop(key, None)
+        fact = self._stored_fact(key)
+        self._state(key, replace(fact, blocked=why) if isinstance(fact, inputs.WaitingWorkload) else fact)
+
+    def is_outdated(self, workload: Workload) -> bool:
+        """Whether the unwritten admission of a slice was decided on a predecessor that has changed since."""
+        key = workload.key
+        return predecessor_of(workload) is not None and self.assumed.admissions[key].basis != self._fact(workload, key)
+
+    def _unwritten(self, decision: Admit) -> UnwrittenAdmission:
+        if (workload := self.workload(decision.key)) is None:
+            return UnwrittenAdmission(decision, None)
+        if self.predecessor(workload):
+            decision = slices.in_full(decision, workload, self.translator.waiting(workload, decision.key))
+        return UnwrittenAdmission(decision, self._fact(workload, decision.key))
+
+    def _enter_preemption(self, decision: Preempt) -> None:
+        for victim in decision.victims:
+            fact = self.engine.workloads.get(victim.key)
+            if isinstance(fact, inputs.ReservedWorkload):
+                self.assumed.preemptions[victim.key] = UnwrittenPreemption(
+                    fact.uid, decision.preemptor, fact.preemptor_uid or "", decision.cluster_queue, victim.cause
+                )
+
+    def _stored_fact(self, key: str) -> inputs.Workload | None:
+        workload = self.workload(key)
+        return None if workload is None else self._fact(workload, key)
+
+    def _fact(self, workload: Workload, key: str) -> inputs.Workload | None:
+        fact = self.translator.fact(workload, key)
+        if isinstance(fact, inputs.WaitingWorkload) and self.queue_of_job(workload) not in (None, workload.queue_name):
+            fact = replace(fact, blocked="its job has moved to another queue")
+        if fact is None or (predecessor := self.predecessor(workload)) is None:
+            return fact
+        return slices.difference(fact, predecessor, self.translator.waiting(predecessor, predecessor.key))
+
+    def _state(self, key: str, stored: inputs.Workload | None) -> None:
+        if self.assumed.stands(key, stored):
+            return
+        fact = self.assumed.with_preemption(key, stored)
+        known = self.engine.workloads.get(key)
+        if not (
+            isinstance(fact, inputs.WaitingWorkload)
+            and isinstance(known, inputs.WaitingWorkload)
+            and known.asks_the_same(fact)
+        ):
+            self.tried.pop(key, None)
+        if fact is None:
+            self.engine.remove_workload(key)
+        else:
+            self.engine.set_workload(_with_exact_time(fact, known))
+
+    def refresh_workloads(self, keys: Iterable[str]) -> None:
+        for key in keys:
+            self.refresh_workload(key)
+
+    def _observe_workload(self, key: str, old: Json | None, new: Json | None) -> None:
+        if old is not None:
+            before = Workload(old)
+            self._by_local_queue(before).move(key, [before.local_queue], ())
+            if replaced := predecessor_of(before):
+                self._successors.move(key, [replaced], ())
+        if new is None:
+            self._state(key, None)
+        else:
+            workload = Workload(new)
+            self._by_local_queue(workload).move(key, (), [workload.local_queue])
+            if replaced := predecessor_of(workload):
+                self._successors.move(key, (), [replaced])
+            self._state(key, self._fact(workload, key))
+        self.refresh_workloads(self._successors[key])
+
+    def _by_local_queue(self, workload: Workload) -> Index:
+        return self.finished_by_local_queue if workload.finished else self.unfinished_by_local_queue
+
+    def _observe_namespace(self, name: str, _: Json | None, new: Json | None) -> None:
+        if new is None:
+            self.namespace_labels.pop(name, None)
+            self.engine.remove_namespace(name)
+        else:
+            self.namespace_labels[name] = labels_of(new)
+            self.engine.set_namespace(name, labels_of(new))
+
+    def observe_server_version(self, version: tuple[int, int]) -> None:
+        if self.translator.set_server_version(version):
+            self._mark_stale("")
+
+    def _observe_limit_range(self, key: str, _: Json | None, new: Json | None) -> None:
+        self.translator.set_limit_range(key, new)
+        self._mark_stale(f"{split_key(key)[0]}/")
+
+    def _observe_runtime_class(self, name: str, _: Json | None, new: Json | None) -> None:
+        self.translator.set_runtime_class(name, new)
+        self._mark_stale("")
+
+    def _observe_class(self, kind: str, classes: dict[str, Json], name: str, _: Json | None, new: Json | None) -> None:
+        keep(classes, name, new)
+        if self.translator.set_priority_class(kind, name, new):
+            self._mark_stale("")
+
+    def _mark_stale(self, prefix: str) -> None:
+        index = self.unfinished_by_local_queue
+        self.on_stale([key for queue in index.values() if queue.startswith(prefix) for key in index[queue]])
+
+
+def _with_exact_time(stored: inputs.Workload, known: inputs.Workload | None) -> inputs.Workload:
+    """Objects hold whole seconds. The engine's own finer time keeps the order of the reservations within one."""
+    if not (isinstance(stored, inputs.ReservedWorkload) and isinstance(known, inputs.ReservedWorkload)):
+        return stored
+    return replace(stored, reserved_at=known.reserved_at) if abs(stored.reserved_at - known.reserved_at) < 2 else stored

@@ -1,0 +1,65 @@
+"""The ledger's decisions as writes, rendered from the Workloads as they are now."""
+
+from kueue.lifecycle import terms, transitions
+from kueue.lifecycle.actions import EditStatus
+from kueue.lifecycle.workload import ADMITTED, BY_DRAIN, Workload
+from kueue.objects import Json, split_key
+from kueue.quantity import format_amount
+from kueue.scheduler import Admit, BackfillPlugin, PodSetAssignment, render_drained
+from kueue.state.assumed import UnwrittenEviction
+from kueue.state.cluster import ClusterState
+from kueue.state.translate.topology import topology_assignment
+
+_PAST_SECONDS = "accumulatedPastExecutionTimeSeconds"
+
+
+def reservation(state: ClusterState, decision: Admit, now: float) -> EditStatus | None:
+    """None if the ClusterQueue has gone since, or the slice that the Workload builds on has changed."""
+    workload, queue = state.workload(decision.key), state.cluster_queues.get(decision.cluster_queue)
+    if workload is None or queue is None or state.is_outdated(workload):
+        return None
+    admission = {"clusterQueue": decision.cluster_queue, "podSetAssignments": list(map(_assignment, decision.pod_sets))}
+    write = transitions.reserve(workload, admission, queue, state.settings, now)
+    backfilled = _passes_the_head(state, decision)
+    terms.record(Workload(write.after), terms.Terms(decision.idle_only, backfilled, decision.ends_by), now)
+    if (predecessor := state.predecessor(workload)) and predecessor.admitted:
+        # Growing must not restart the clock of a limit on execution time.
+        past = predecessor.status.get(_PAST_SECONDS, 0) + int(now - predecessor.since(ADMITTED))
+        write.after["status"][_PAST_SECONDS] = past
+    return write
+
+
+def preemption(state: ClusterState, key: str, now: float) -> EditStatus | None:
+    unwritten, victim = state.assumed.preemptions[key], state.workload(key)
+    if victim is None:
+        return None
+    if isinstance(unwritten, UnwrittenEviction):
+        return transitions.evict(victim, BY_DRAIN, render_drained(unwritten.drained), now)
+    namespace, name = split_key(unwritten.preemptor)
+    # The preemptor may be gone by now, but the engine has counted on this eviction.
+    departed = {"metadata": {"namespace": namespace, "name": name, "uid": unwritten.preemptor_uid}}
+    preemptor = state.workload(unwritten.preemptor) or Workload({**victim.obj, **departed})
+    paths = _path(state, unwritten.preemptor_queue), _path(state, victim.cluster_queue or "")
+    return transitions.preempt(victim, preemptor, unwritten.cause.value, paths, now)
+
+
+def _passes_the_head(state: ClusterState, decision: Admit) -> bool:
+    if (reserved := state.engine.plugin(BackfillPlugin).status(decision.cluster_queue)) is None:
+        return False
+    pair = map(state.engine.workloads.get, (reserved.key, decision.key))
+    ranks = [(-each.priority, each.queued_at, each.uid) for each in pair if each is not None]
+    return ranks != sorted(ranks, reverse=True)
+
+
+def _assignment(pod_set: PodSetAssignment) -> Json:
+    usage = {resource: format_amount(resource, amount) for resource, amount in pod_set.usage.items()}
+    given: Json = {"flavors": dict(pod_set.flavors), "resourceUsage": usage} if usage else {}
+    if pod_set.topology_assignment is not None:
+        given["topologyAssignment"] = topology_assignment(pod_set.topology_assignment)
+    if pod_set.delayed:
+        given["delayedTopologyRequest"] = "Pending"
+    return {"name": pod_set.name, "count": pod_set.count, **given}
+
+
+def _path(state: ClusterState, cluster_queue: str) -> str:
+    return "/".join(("", *reversed(state.engine.queues.cluster_queue(cluster_queue).cohorts), cluster_queue))

@@ -1,0 +1,210 @@
+"""What one Pod's dynamically allocated devices ask of quota. Which devices it gets is for kube-scheduler to say."""
+
+from collections import Counter
+from collections.abc import Iterator
+from fractions import Fraction
+from typing import TYPE_CHECKING, NamedTuple
+
+from kueue import quantity
+from kueue.lifecycle.requests import Values
+from kueue.lifecycle.settings import DevicePolicy
+from kueue.objects import Json, dig, make_key
+from kueue.state.devices.survey import Answer, Question, Survey
+
+if TYPE_CHECKING:
+    from kueue.api.config.devices import DeviceClassMapping, DeviceCounter
+
+# How the reason that holds a Workload back begins.
+UNCOUNTED = "its devices cannot be counted: "
+SURVEYING = "its device selectors are being matched against the published devices"
+
+# Every DeviceClass can be asked for as an extended resource, under this prefix and its name.
+_IMPLICIT_RESOURCE = "deviceclass.resource.kubernetes.io/"
+
+Amounts = tuple[tuple[str, int], ...]
+
+
+class Uncountable(Exception):
+    """The message names the cause."""
+
+
+class Surveying(Exception):
+    """An answer is on its way."""
+
+
+class Request(NamedTuple):
+    name: str
+    device_class: str
+    devices: int
+    selectors: tuple[str, ...]
+
+
+class Devices:
+    def __init__(self, policy: DevicePolicy) -> None:
+        self.survey = Survey()
+        self.served = True  # Whether the cluster has the API.
+        self._policy = policy
+        self._mappings: dict[str, list[DeviceClassMapping]] = {}
+        for mapping in policy.mappings:
+            for device_class in mapping.device_class_names:
+                self._mappings.setdefault(device_class, []).append(mapping)
+        self._classes: dict[str, Json] = {}
+        self._class_of_resource: dict[str, str] = {}
+        self._templates: dict[str, list[Json]] = {}
+
+    def set_class(self, name: str, obj: Json | None) -> None:
+        self._classes.pop(name, None)
+        if obj is not None:
+            self._classes[name] = obj
+        # As in kube-scheduler, the newest class wins, and among equals the first by name.
+        by_name = sorted(self._classes, reverse=True)
+        self._class_of_resource = {
+            resource: each
+            for each in sorted(by_name, key=lambda each: self._classes[each]["metadata"]["creationTimestamp"])
+            if (resource := dig(self._classes[each], "spec", "extendedResourceName"))
+        }
+
+    def set_template(self, key: str, obj: Json | None) -> None:
+        self._templates.pop(key, None)
+        if obj is not None:
+            self._templates[key] = dig(obj, "spec", "spec", "devices", "requests") or []
+
+    def questions(self) -> set[Question]:
+        """All that counting any of the templates would need to know of the published devices."""
+        requests = {_request(entry) for entries in self._templates.values() for entry in entries if "exactly" in entry}
+        return {
+            self._question(request, counter)
+            for request in requests
+            if request.device_class in self._classes
+            for mapping in self._mappings.get(request.device_class, ())
+            for counter in _measures(request, mapping)
+        }
+
+    def charge(self, counted: Amounts, requested: Values, pod_spec: Json, namespace: str) -> Amounts:
+        """`counted`, with the Pod's devices. Raises Uncountable or Surveying."""
+        claims = pod_spec.get("resourceClaims") or ()
+        if not self._policy.enabled:
+            if claims and self._policy.reject_when_disabled:
+                raise Uncountable("it has resourceClaims, and the gate KueueDRAIntegration is off")
+            return counted
+        extended = {name: found for name in requested if requested[name] > 0 and (found := self._class_behind(name))}
+        if not claims and not extended:
+            return counted
+        total = Counter({name: amount for name, amount in counted if name not in extended})
+        charges = [self._extended_charge(name, extended[name], requested[name]) for name in extended]
+        for claim in claims:
+            try:
+                charges += self._claim_charges(claim, namespace)
+            except Uncountable as error:
+                raise Uncountable(f"claim {claim.get('name')}: {error}") from None
+        for resource, value in charges:
+            total[resource] += quantity.round_up(resource, value)
+        return tuple(sorted(total.items()))
+
+    def _class_behind(self, resource: str) -> str | None:
+        """Return the DeviceClass whose devices this extended resource stands for, if there is one."""
+        if not self._policy.extended_resources:
+            return None
+        if resource.startswith(_IMPLICIT_RESOURCE) and (name := resource.partition("/")[2]) in self._mappings:
+            return name
+        return self._class_of_resource.get(resource)
+
+    def _extended_charge(self, resource: str, device_class: str, value: Fraction) -> tuple[str, Fraction]:
+        mappings = self._mappings.get(device_class)
+        if value.denominator != 1:
+            raise Uncountable(f"{resource} stands for devices, so it takes a whole number")
+        if mappings and mappings[0].counters:
+            raise Uncountable(
+                f"{resource} stands for DeviceClass {device_class}, which is charged by a counter: "
+                "ask for it through a ResourceClaimTemplate"
+            )
+        return mappings[0].name if mappings else resource, value
+
+    def _claim_charges(self, claim: Json, namespace: str) -> Iterator[tuple[str, Fraction]]:
+        if name := claim.get("resourceClaimName"):
+            raise Uncountable(f"ResourceClaim {name} may be shared: use a ResourceClaimTemplate")
+        if not (name := claim.get("resourceClaimTemplateName")):
+            return
+        if not self._mappings:
+            raise Uncountable("the manager's configuration has no resources.deviceClassMappings")
+        if not self.served:
+            raise Uncountable("the cluster does not serve resource.k8s.io/v1, which takes Kubernetes 1.34")
+        if (entries := self._templates.get(make_key(namespace, name))) is None:
+            raise Uncountable(f"ResourceClaimTemplate {name} doesn't exist")
+        requests = [self._countable(entry) for entry in entries]
+        for request in requests:
+            for mapping in self._mappings[request.device_class]:
+                uses = [self._counter_use(request, counter) for counter in mapping.counters]
+                yield mapping.name, request.devices * (sum(uses, Fraction(0)) if uses else Fraction(1))
+        self._check_supply([each for each in requests if None in _measures(each, self._mappings[each.device_class][0])])
+
+    def _countable(self, entry: Json) -> Request:
+        exactly, where = entry.get("exactly"), f"request {entry['name']}"
+        if exactly is None:
+            raise Uncountable(f"{where} uses firstAvailable, so its class is not known in advance")
+        if (mode := exactly.get("allocationMode") or "ExactCount") != "ExactCount":
+            raise Uncountable(f"{where} has allocationMode {mode}, so its count is not known in advance")
+        if exactly.get("adminAccess"):
+            raise Uncountable(f"{where} has adminAccess")
+        if exactly["deviceClassName"] not in self._mappings:
+            raise Uncountable(f"DeviceClass {exactly['deviceClassName']} is not in resources.deviceClassMappings")
+        return _request(entry)
+
+    def _counter_use(self, request: Request, counter: "DeviceCounter") -> Fraction:
+        answer = self._answer(request, counter)
+        if answer.error:
+            raise Uncountable(f"request {request.name}: {answer.error}")
+        _expect(f"request {request.name}", request.devices, answer.in_complete_pools, "in complete pools")
+        if counter.name not in answer.largest_use:
+            raise Uncountable(f"no device that matches request {request.name} consumes the counter {counter.name}")
+        return answer.largest_use[counter.name]
+
+    def _check_supply(self, requests: list[Request]) -> None:
+        """A selector that is beyond us passes: the API server has compiled it, and the charge does not depend on it."""
+        answers = {each: answer for each in requests if not (answer := self._answer(each, None)).unsupported}
+        for request, answer in answers.items():
+            if answer.error:
+                raise Uncountable(f"request {request.name}: {answer.error}")
+            _expect(f"request {request.name}", request.devices, len(answer.devices), "in the cluster")
+        if len(answers) > 1:
+            distinct = set().union(*(answer.devices for answer in answers.values()))
+            _expect("the claim", sum(request.devices for request in answers), len(distinct), "in the cluster")
+
+    def _answer(self, request: Request, counter: "DeviceCounter | None") -> Answer:
+        if request.device_class not in self._classes:
+            raise Uncountable(f"DeviceClass {request.device_class} doesn't exist")
+        if (answer := self.survey.answers.get(self._question(request, counter))) is None:
+            raise Surveying
+        return answer
+
+    def _question(self, request: Request, counter: "DeviceCounter | None") -> Question:
+        selectors = (*_expressions(self._classes[request.device_class].get("spec") or {}), *request.selectors)
+        if counter is None:
+            return Question(selectors)
+        return Question((counter.device_selector.cel.expression, *selectors), counter.driver)
+
+
+def template_keys(workload: Json) -> Iterator[str]:
+    for pod_set in dig(workload, "spec", "podSets") or ():
+        for claim in dig(pod_set, "template", "spec", "resourceClaims") or ():
+            if name := dig(claim, "resourceClaimTemplateName"):
+                yield make_key(workload["metadata"]["namespace"], name)
+
+
+def _measures(request: Request, mapping: "DeviceClassMapping") -> "list[DeviceCounter | None]":
+    """What the published devices are asked about. None stands for the mere number that match."""
+    return [*mapping.counters] or ([None] if request.selectors else [])
+
+
+def _request(entry: Json) -> Request:
+    exactly = entry["exactly"]
+    return Request(entry["name"], exactly["deviceClassName"], exactly.get("count") or 1, _expressions(exactly))
+
+
+def _expressions(holder: Json) -> tuple[str, ...]:
+    return tuple(each["cel"]["expression"] for each in holder.get("selectors") or () if each.get("cel"))
+
+
+def _expect(who: str, wanted: int, matching: int, where: str) -> None:
+    if matching < wanted:
+        raise Uncountable(f"{who} needs {wanted} device(s), and {matching} {where} match")

@@ -1,0 +1,130 @@
+"""Nodes and Pods, cut down to the figures that placement needs, and those as the engine's facts."""
+
+import sys
+from collections import Counter
+from functools import lru_cache
+
+import orjson
+
+from kueue.api import names
+from kueue.lifecycle.requests import Counting, LimitRanges, capped_values, counted, pod_requests
+from kueue.lifecycle.topology.assignments import placing_workload
+from kueue.lifecycle.topology.failures import Host
+from kueue.objects import Json, annotations_of, dig, labels_of
+from kueue.objects.conditions import is_true
+from kueue.quantity import parse_capped, round_up
+from kueue.scheduler import Engine, inputs
+from kueue.selectors import Taint
+
+_IDENTITY = ("name", "namespace", "uid", "resourceVersion")
+_KEPT_ANNOTATIONS = (names.WORKLOAD, names.POD_INDEX_OFFSET, *names.TOPOLOGY_REQUESTS)
+
+
+def slim_node(node: Json) -> Json:
+    spec = node.get("spec") or {}
+    return {
+        "metadata": _only(node["metadata"], *_IDENTITY, "labels"),
+        "ready": is_true(node, "Ready"),
+        "cordoned": bool(spec.get("unschedulable")),
+        "taints": [_only(taint, "key", "value", "effect") for taint in spec.get("taints") or ()],
+        "allocatable": dig(node, "status", "allocatable") or {},
+    }
+
+
+def slim_pod(pod: Json) -> Json:
+    """What it takes to ungate a Pod that we placed. Of any other, only its load on its node."""
+    spec, status = pod["spec"], pod.get("status") or {}
+    ended = status.get("phase") in ("Succeeded", "Failed")
+    if ended or placing_workload(pod) is None:
+        load = {"node": spec["nodeName"], "load": _load(spec)} if spec.get("nodeName") and not ended else {}
+        return {"metadata": _only(pod["metadata"], *_IDENTITY), **load}
+    metadata = _only(pod["metadata"], *_IDENTITY, "labels", "generation", "deletionTimestamp")
+    metadata |= _only(pod["metadata"], "ownerReferences") if spec.get("schedulingGates") else {}
+    return {
+        **_only(pod, "apiVersion", "kind"),
+        "metadata": {**metadata, "annotations": _only(annotations_of(pod), *_KEPT_ANNOTATIONS)},
+        "spec": _only(spec, "nodeName", "nodeSelector", "schedulingGates"),
+        "status": {} if spec.get("nodeName") else _only(status, "phase", "conditions"),
+    }
+
+
+def host_name(node: Json) -> str:
+    return labels_of(node).get(names.HOSTNAME) or str(node["metadata"]["name"])
+
+
+class NodeState:
+    """Observes slim Nodes and Pods."""
+
+    def __init__(self, engine: Engine) -> None:
+        self.hosts: dict[str, Host] = {}  # By host name, the unready too.
+        self._engine = engine
+        self._nodes_by_host: dict[str, str] = {}
+        self._loads: dict[str, Counter[str]] = {}
+        self._lightened: set[str] = set()
+
+    def observe_node(self, name: str, old: Json | None, new: Json | None) -> None:
+        # A node that is made again under another name may have taken over the host name.
+        if old is not None and self._nodes_by_host.get(host := host_name(old)) == name:
+            del self.hosts[host], self._nodes_by_host[host]
+        if new is None:
+            self._engine.remove_node(name)
+            return
+        taints = tuple(map(Taint.parse, new["taints"]))
+        self.hosts[host_name(new)], self._nodes_by_host[host_name(new)] = _host(new["ready"], taints), name
+        if new["ready"] and not new["cordoned"]:
+            labels = {sys.intern(key): sys.intern(value) for key, value in labels_of(new).items()}
+            self._engine.set_node(inputs.Node(name, labels, _amounts(tuple(new["allocatable"].items())), taints))
+        else:
+            self._engine.remove_node(name)
+
+    def observe_pod(self, _key: str, old: Json | None, new: Json | None) -> None:
+        """More load counts at once. Less waits for `release`, as each time wakes every Workload that needs nodes."""
+        before, after = ((pod["node"], pod["load"]) if pod and "node" in pod else None for pod in (old, new))
+        if before == after:
+            return
+        if before is not None:
+            self._loads[before[0]].subtract(before[1])
+            self._lightened.add(before[0])
+        if after is not None:
+            self._loads.setdefault(after[0], Counter()).update(after[1])
+            self._state_load(after[0])
+
+    @property
+    def is_lightened(self) -> bool:
+        return bool(self._lightened)
+
+    def release(self) -> None:
+        while self._lightened:
+            self._state_load(self._lightened.pop())
+
+    def _state_load(self, node: str) -> None:
+        load = dict(+self._loads[node])
+        if not load:
+            del self._loads[node]
+        self._engine.set_node_load(node, load)
+
+
+def _load(spec: Json) -> dict[str, int]:
+    essentials = _only(spec, "resources", "overhead")
+    for group in ("initContainers", "containers"):
+        essentials[group] = [_only(each, "resources", "restartPolicy") for each in spec.get(group) or ()]
+    return dict(_requests(orjson.dumps(essentials)), pods=1)
+
+
+@lru_cache(maxsize=1024)
+def _requests(spec: bytes) -> inputs.Requests:
+    return counted(pod_requests(orjson.loads(spec), LimitRanges(), {}, capped_values).values, Counting())
+
+
+@lru_cache(maxsize=256)
+def _amounts(quantities: tuple[tuple[str, str], ...]) -> inputs.Requests:
+    return tuple((name, amount) for name, text in quantities if (amount := round_up(name, parse_capped(text))))
+
+
+@lru_cache(maxsize=256)
+def _host(ready: bool, taints: tuple[Taint, ...]) -> Host:
+    return Host(ready, taints)
+
+
+def _only(obj: Json, *fields: str) -> Json:
+    return {name: obj[name] for name in fields if name in obj}

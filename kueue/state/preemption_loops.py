@@ -1,0 +1,27 @@
+"""Finds again, in the stored Workloads, the circles of preemption that an earlier leader had stopped."""
+
+from collections.abc import Iterable
+
+from kueue.lifecycle import transitions
+from kueue.lifecycle.workload import BY_PREEMPTION
+from kueue.objects import Json, dig
+from kueue.scheduler import TURNS_OVER_NOMINAL
+from kueue.state.cluster import ClusterState
+
+
+def may_be_in_a_circle(workload: Json) -> bool:
+    return _preemptions(workload) >= TURNS_OVER_NOMINAL
+
+
+def recall(state: ClusterState, suspects: Iterable[str]) -> None:
+    """Such a circle leaves one suspect running, and the one that last preempted it waiting."""
+    found = {each.uid: each for each in filter(None, map(state.workload, suspects)) if not each.finished}
+    for victim in found.values():
+        rival = found.get(transitions.last_preemptor_uid(victim) or "")
+        if rival is not None and not rival.reserved:
+            state.engine.recall_preemptions(victim.key, rival.key, _preemptions(victim.obj))
+
+
+def _preemptions(workload: Json) -> int:
+    evictions = dig(workload, "status", "schedulingStats", "evictions") or ()
+    return sum(each["count"] for each in evictions if each["reason"] == BY_PREEMPTION)

@@ -1,0 +1,235 @@
+"""The provisioning admission check, as an ordered list of rules: tidy up, report what the autoscaler says, ask."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from kueue.api.resources import GROUP
+from kueue.api.resources import PROVISIONING_REQUEST_CONFIGS as CONFIGS
+from kueue.jobs.placement import PlacementConflict, assigned_flavors
+from kueue.lifecycle.actions import DONE, Create, Delete, EditStatus, Event, Step, Write, together
+from kueue.lifecycle.workload import Workload
+from kueue.objects import Json, annotations_of, dig
+from kueue.objects.conditions import MAX_MESSAGE, find_condition, is_true, set_condition
+from kueue.objects.meta import controller_of, is_deleting
+from kueue.objects.patches import clone
+from kueue.objects.times import format_time
+from kueue.state.provisioning import requests as asks
+
+_ENDS = ("Retry", "Rejected")
+_DEFAULT_RETRIES = {"backoffLimitCount": 3, "backoffBaseSeconds": 60, "backoffMaxSeconds": 1800}
+
+
+class Setup(NamedTuple):
+    """An AdmissionCheck's `Active` condition, and the spec of its ProvisioningRequestConfig if it is active."""
+
+    reason: str
+    message: str
+    config: Json | None = None
+
+
+class Answer(NamedTuple):
+    state: str
+    message: str
+    details: Json | None = None
+
+
+def setup_of(check: Json, config: Json | None, *, served: bool) -> Setup:
+    """`config` is the ProvisioningRequestConfig with the name that the check gives."""
+    reference = dig(check, "spec", "parameters") or {}
+    if (reference.get("apiGroup"), reference.get("kind")) != (GROUP, CONFIGS.kind):
+        return Setup("BadParametersRef", f"spec.parameters must name a {CONFIGS.kind} of the API group {GROUP}")
+    if config is None or not config.get("spec"):
+        fault = "doesn't exist" if config is None else "has no spec"
+        return Setup("BadParametersRef", f"{CONFIGS.kind} {reference['name']} {fault}")
+    if not served:
+        return Setup("APIUnavailable", f"the cluster autoscaler's CRD {asks.REQUESTS.qualified_name} (v1) is absent")
+    return Setup("Active", "The admission check is active", config["spec"])
+
+
+def show_setup(check: Json, setup: Setup, now: float) -> EditStatus | None:
+    after = clone(check)
+    set_condition(after, "Active", setup.config is not None, setup.reason, setup.message, now)
+    return None if after == check else EditStatus(check, after)
+
+
+@dataclass(frozen=True)
+class ProvisioningContext:
+    workload: Workload
+    setups: Mapping[str, Setup]  # Of every provisioning check, by name.
+    requests: Mapping[str, Json]  # By name, those that a Workload of this name owns or owned.
+    templates: Mapping[str, Json]
+    flavors: Mapping[str, Json]
+    clean_on_eviction: bool
+    now: float
+
+    @property
+    def live(self) -> bool:
+        workload = self.workload
+        return workload.reserved and not (workload.evicted or workload.finished or is_deleting(workload.obj))
+
+    @cached_property
+    def mark(self) -> str:
+        return asks.reservation_mark(self.workload, count_evictions=self.clean_on_eviction)
+
+    def checks(self) -> Iterator[tuple[Json, Setup]]:
+        return ((check, self.setups[check["name"]]) for check in self.workload.checks if check["name"] in self.setups)
+
+    def request_for(self, check: Json) -> Json | None:
+        """The one that serves this attempt. A running Workload keeps its own, whatever happens to the config."""
+        request = self.requests.get(asks.request_name(self.workload, check))
+        if request is None or not self.is_current(request):
+            return None
+        config = self.setups[check["name"]].config
+        return request if self.workload.admitted or (config and _follows(request, self.workload, config)) else None
+
+    def is_current(self, obj: Json) -> bool:
+        """Kueue's objects carry no mark."""
+        return (
+            dig(controller_of(obj), "uid") == self.workload.uid
+            and annotations_of(obj).get(asks.RESERVATION, self.mark) == self.mark
+        )
+
+    def missing(self) -> Iterator[tuple[Json, Json]]:
+        """Each check that needs a request and has none, with its config."""
+        if not self.live or any(check.get("state") in _ENDS for check, _ in self.checks()):
+            return
+        for check, (_, _, config) in self.checks():
+            waits = check.get("state") == "Pending" and self.request_for(check) is None
+            if waits and config and asks.managed_pod_sets(self.workload, config):
+                yield check, config
+
+
+def tidy_when_over(s: ProvisioningContext) -> Step:
+    if s.live:
+        return None
+    workload = s.workload
+    may_return = workload.evicted and workload.active and not workload.finished
+    if may_return and not s.clean_on_eviction:
+        return DONE
+    # A reservation can be lost without an eviction, and the next must not be admitted on this one's nodes.
+    for check, _ in s.checks():
+        if check.get("state") == "Ready" and not (workload.reserved or workload.finished):
+            return answer(workload, check["name"], Answer("Pending", "The workload lost its reservation"), s.now)
+    return together(map(Delete, _not_leaving(*s.requests.values(), *s.templates.values()))) or DONE
+
+
+def report(s: ProvisioningContext) -> Step:
+    for check, setup in s.checks():
+        if check.get("state") in _ENDS:
+            return DONE  # The eviction is on its way.
+        if (verdict := _verdict(s, check, setup)) and (write := answer(s.workload, check["name"], verdict, s.now)):
+            return write
+    return None
+
+
+def delete_outdated(s: ProvisioningContext) -> Step:
+    kept = [request for check, _ in s.checks() if (request := s.request_for(check))]
+    named = {name for request in kept for name in asks.template_names(request)}
+    named |= {each["metadata"]["name"] for check, config in s.missing() for each in _objects(s, check, config)[0]}
+    outdated = [request for request in s.requests.values() if request not in kept]
+    outdated += [each for name, each in s.templates.items() if name not in named or not s.is_current(each)]
+    return together(map(Delete, _not_leaving(*outdated)))
+
+
+def ask(s: ProvisioningContext) -> Write | None:
+    """The templates go first, since the autoscaler reads them as soon as it sees the request."""
+    for check, config in s.missing():
+        templates, request = _objects(s, check, config)
+        if (name := request["metadata"]["name"]) in s.requests:
+            continue  # A finalizer still holds the one that it replaces.
+        created = Event(s.workload.obj, "ProvisioningRequestCreated", f"Created ProvisioningRequest {name}")
+        absent = (Create(each) for each in templates if each["metadata"]["name"] not in s.templates)
+        return together(absent) or Create(request, (created,))
+    return None
+
+
+RULES = (tidy_when_over, report, delete_outdated)  # Then `ask`, whose refusal the controller reports.
+
+
+def answer(workload: Workload, name: str, verdict: Answer, now: float) -> EditStatus | None:
+    """The write that gives one check this state, unless it has it."""
+    draft = workload.draft()
+    check = next(check for check in draft.checks if check["name"] == name)
+    before = check.get("state")
+    for field in ("podSetUpdates", "requeueAfterSeconds"):
+        check.pop(field, None)
+    check.update(verdict.details or {}, state=verdict.state, message=verdict.message[:MAX_MESSAGE])
+    if before == verdict.state:
+        return None if draft.checks == workload.checks else EditStatus(workload.obj, draft.obj)
+    check["lastTransitionTime"] = format_time(now)
+    message = f"Admission check {name} went from {before} to {verdict.state}: {verdict.message}"
+    return EditStatus(workload.obj, draft.obj, (Event(workload.obj, "AdmissionCheckUpdated", message),))
+
+
+def _verdict(s: ProvisioningContext, check: Json, setup: Setup) -> Answer | None:
+    """None leaves the check as it is."""
+    workload, request, config = s.workload, s.request_for(check), setup.config
+    settled = workload.admitted and check.get("state") == "Ready"
+    if request is not None and (failure := _failure(request, check, config or {}, workload.admitted)):
+        return failure
+    if settled:
+        return None
+    if config is None:
+        return Answer("Pending", f"The check is not active: {setup.message}")
+    if not asks.managed_pod_sets(workload, config):
+        return Answer("Ready", "No pod set needs provisioning")
+    if request is None:
+        replaced = Answer("Pending", "Its ProvisioningRequest is being replaced")
+        return replaced if check.get("state") == "Ready" else _obstacle(s, config)
+    progress = _message(request, "Provisioned")
+    if is_true(request, "Provisioned"):
+        return Answer("Ready", progress, {"podSetUpdates": asks.pod_set_updates(workload, config, request)})
+    return Answer("Pending", progress or f"Waiting for ProvisioningRequest {request['metadata']['name']}")
+
+
+def _failure(request: Json, check: Json, config: Json, admitted: bool) -> Answer | None:
+    if is_true(request, "Failed"):
+        return _retry(check, config, f"Provisioning failed: {_message(request, 'Failed')}")
+    if is_true(request, "CapacityRevoked"):
+        return Answer("Rejected", f"The capacity was revoked: {_message(request, 'CapacityRevoked')}")
+    if is_true(request, "BookingExpired") and not admitted:
+        return _retry(check, config, f"The booking expired: {_message(request, 'BookingExpired')}")
+    return None
+
+
+def _retry(check: Json, config: Json, message: str) -> Answer:
+    strategy, attempt = _DEFAULT_RETRIES | (config.get("retryStrategy") or {}), asks.attempt(check)
+    if attempt > strategy["backoffLimitCount"]:
+        return Answer("Rejected", message)
+    seconds = min(strategy["backoffBaseSeconds"] * 2 ** min(attempt - 1, 31), strategy["backoffMaxSeconds"])
+    return Answer("Retry", message, {"requeueAfterSeconds": max(0, int(seconds))})
+
+
+def _obstacle(s: ProvisioningContext, config: Json) -> Answer | None:
+    """What would keep a request from being written at all."""
+    assigned = (name for pod_set in s.workload.assignments for name in assigned_flavors(s.workload, pod_set))
+    if gone := [name for name in assigned if name not in s.flavors]:
+        return Answer("Retry", f"ResourceFlavor {gone[0]} doesn't exist")
+    try:
+        asks.groups(s.workload, config, s.flavors)
+    except PlacementConflict as conflict:
+        return Answer("Rejected", f"No node could run its Pods: {conflict}")
+    return None
+
+
+def _objects(s: ProvisioningContext, check: Json, config: Json) -> tuple[list[Json], Json]:
+    parts = asks.groups(s.workload, config, s.flavors)
+    return asks.objects(s.workload, asks.request_name(s.workload, check), s.mark, config, parts)
+
+
+def _follows(request: Json, workload: Workload, config: Json) -> bool:
+    spec = request["spec"]
+    wanted = config["provisioningClassName"], asks.parameters(workload, config)
+    return (spec["provisioningClassName"], spec.get("parameters") or {}) == wanted and bool(
+        asks.managed_pod_sets(workload, config)
+    )
+
+
+def _message(request: Json, condition: str) -> str:
+    return dig(find_condition(request, condition), "message") or ""
+
+
+def _not_leaving(*objects: Json) -> Iterator[Json]:
+    return (obj for obj in objects if not is_deleting(obj))

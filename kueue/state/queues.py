@@ -1,0 +1,173 @@
+"""The half of the picture that administrators write: queues, cohorts, flavors, topologies and checks."""
+
+from dataclasses import replace
+
+from kueue.accounting.counting import Budgets
+from kueue.accounting.record import Record
+from kueue.api import policies, resources
+from kueue.lifecycle.checks import check_rules, flavor_names
+from kueue.lifecycle.settings import Settings
+from kueue.objects import Json, Resource, dig
+from kueue.scheduler import Drained, DrainedKind, Engine, inputs
+from kueue.state.index import Index
+from kueue.state.status import unreadable
+from kueue.state.status.health import Health, cluster_queue_health, inactive, local_queue_health
+from kueue.state.translate import queues
+from kueue.state.translate import topology as topology_facts
+
+
+class QueueObjects:
+    def __init__(self, settings: Settings, options: inputs.SchedulerOptions) -> None:
+        self.settings = settings
+        self.engine = Engine(options)
+        self.runs = Record(self._borrows_above)
+        self.runs.journal.is_charged = lambda key: isinstance(self.engine.workloads.get(key), inputs.ReservedWorkload)
+        self.budgets = Budgets(self.engine, self.runs)
+        self.drains: dict[tuple[str, str], Drained] = {}  # By kind and name.
+        self.cluster_queues: dict[str, Json] = {}
+        self.local_queues: dict[str, Json] = {}
+        self.cohorts: dict[str, Json] = {}
+        self.flavors: dict[str, Json] = {}
+        self.topologies: dict[str, Json] = {}
+        self.hardware_known = False  # Until the Nodes and Pods are read, no queue with a topology admits.
+        self.checks: dict[str, Json] = {}
+        self.queues_by_flavor = Index()
+        self.queues_by_check = Index()
+        self.local_queues_by_cluster_queue = Index()
+        self._health: dict[str, Health] = {}
+
+    def _borrows_above(self, cluster_queue: str) -> dict[inputs.FlavorResource, inputs.Quota]:
+        """A queue with no cohort has nobody to borrow from, even while it is over a quota that was cut."""
+        has_cohort = dig(self.cluster_queues.get(cluster_queue), "spec", "cohortName")
+        return self.engine.queues.quotas(cluster_queue) if has_cohort else {}
+
+    def stored(self, resource: Resource, key: str) -> Json | None:
+        """A queue, cohort, flavor or check."""
+        kept = {
+            resources.CLUSTER_QUEUES: self.cluster_queues,
+            resources.LOCAL_QUEUES: self.local_queues,
+            resources.COHORTS: self.cohorts,
+            resources.RESOURCE_FLAVORS: self.flavors,
+            resources.ADMISSION_CHECKS: self.checks,
+        }
+        return kept.get(resource, {}).get(key)
+
+    def cluster_queue_behind(self, local_queue: str) -> str | None:
+        name: str | None = dig(self.local_queues.get(local_queue), "spec", "clusterQueue")
+        return name
+
+    def topology_of(self, flavor: str) -> str | None:
+        return dig(self.flavors.get(flavor), "spec", "topologyName") if self.settings.topology else None
+
+    def flavors_on(self, topology: str) -> list[str]:
+        return [flavor for flavor in self.flavors if self.topology_of(flavor) == topology]
+
+    def know_hardware(self) -> None:
+        self.hardware_known = True
+        for flavor in filter(self.topology_of, self.flavors):
+            self._state_flavor(flavor)
+
+    def cluster_queue_health(self, name: str) -> Health | None:
+        health = self._health.get(name)
+        if health is None or not health.active:
+            return health
+        figures = self.engine.queues.cluster_queue(name)
+        if cycle := figures.cycle:
+            return inactive("CohortCycle", [f"its cohorts form a cycle: {' -> '.join((*cycle, cycle[0]))}"])
+        if figures.too_deep:
+            return inactive("CohortsTooDeep", [f"its tree has more than {inputs.MOST_COHORT_LEVELS} levels of cohorts"])
+        return health
+
+    def local_queue_health(self, key: str) -> Health:
+        return local_queue_health(
+            self.local_queues[key], self.cluster_queue_health(self.cluster_queue_behind(key) or "")
+        )
+
+    def _note_drain(self, kind: DrainedKind, name: str, obj: Json | None) -> None:
+        self.drains.pop((kind, name), None)
+        if (by := policies.read(obj, kind).drain_by) is not None:
+            self.drains[kind, name] = Drained(kind, name, by)
+
+    def _observe_flavor(self, name: str, _: Json | None, new: Json | None) -> None:
+        keep(self.flavors, name, new)
+        self._note_drain("ResourceFlavor", name, new)
+        self._state_flavor(name)
+
+    def _observe_topology(self, name: str, _: Json | None, new: Json | None) -> None:
+        keep(self.topologies, name, new)
+        for flavor in self.flavors_on(name):
+            self._state_flavor(flavor)
+
+    def _state_flavor(self, name: str) -> None:
+        if (flavor := self.flavors.get(name)) is None:
+            self.engine.remove_flavor(name)
+        else:
+            levels = topology_facts.levels_of(self.topologies.get(self.topology_of(name) or ""))
+            self.engine.set_flavor(queues.translate_flavor(flavor, levels))
+        for queue in self.queues_by_flavor[name]:
+            self._state_cluster_queue(queue)
+
+    def _observe_check(self, name: str, _: Json | None, new: Json | None) -> None:
+        keep(self.checks, name, new)
+        for queue in self.queues_by_check[name]:
+            self._state_cluster_queue(queue)
+
+    def _observe_cohort(self, name: str, _: Json | None, new: Json | None) -> None:
+        keep(self.cohorts, name, new)
+        self._note_drain("Cohort", name, new)
+        if new is None:
+            self.engine.remove_cohort(name)
+        else:
+            self.engine.set_cohort(queues.translate_cohort(new))
+
+    def _observe_cluster_queue(self, name: str, old: Json | None, new: Json | None) -> None:
+        keep(self.cluster_queues, name, new)
+        if not intent_changed(old, new):
+            return
+        self._note_drain("ClusterQueue", name, new)
+        self.budgets.note(name, queues.translate_budget(policies.read(new, "ClusterQueue")))
+        self.queues_by_flavor.move(name, flavor_names(old or {}), flavor_names(new or {}))
+        self.queues_by_check.move(name, check_rules(old or {}), check_rules(new or {}))
+        if new is None:
+            self._health.pop(name, None)
+            self.engine.remove_cluster_queue(name)
+        else:
+            self._state_cluster_queue(name)
+
+    def _state_cluster_queue(self, name: str) -> None:
+        queue = self.cluster_queues[name]
+        named = {flavor: topology for flavor in flavor_names(queue) if (topology := self.topology_of(flavor))}
+        missing = {flavor: topology for flavor, topology in named.items() if topology not in self.topologies}
+        health = cluster_queue_health(queue, self.flavors, self.checks, missing)
+        if fault := unreadable.cluster_queue_fault(queue, self.flavors):
+            health = inactive("Unknown", [fault])
+        fact = queues.translate_cluster_queue(queue, active=health.active and (self.hardware_known or not named))
+        if named:
+            fact = replace(fact, placed_later=topology_facts.placed_later(queue, self.checks))
+        self._health[name] = health
+        self.engine.set_cluster_queue(fact)
+
+    def _observe_local_queue(self, key: str, old: Json | None, new: Json | None) -> None:
+        keep(self.local_queues, key, new)
+        self.budgets.note(key, queues.translate_budget(policies.read(new, "LocalQueue")))
+        before, after = ([dig(obj, "spec", "clusterQueue") or ""] if obj else [] for obj in (old, new))
+        self.local_queues_by_cluster_queue.move(key, before, after)
+        if new is None:
+            self.engine.remove_local_queue(key)
+        else:
+            fact = queues.translate_local_queue(unreadable.without_unreadable_past(new))
+            self.engine.set_local_queue(replace(fact, stopped=True) if unreadable.queue_fault(new) else fact)
+
+
+def intent_changed(old: Json | None, new: Json | None) -> bool:
+    """Whether more than the status and labels changed. Deletion moves the generation too, and annotations do not."""
+    if old is None or new is None:
+        return True
+    return any(dig(old, "metadata", part) != dig(new, "metadata", part) for part in ("generation", "annotations"))
+
+
+def keep(objects: dict[str, Json], key: str, obj: Json | None) -> None:
+    if obj is None:
+        objects.pop(key, None)
+    else:
+        objects[key] = obj

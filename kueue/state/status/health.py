@@ -1,0 +1,77 @@
+"""Whether a queue can admit, and if not, why."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from kueue.api import names
+from kueue.lifecycle.checks import check_rules, flavor_names
+from kueue.lifecycle.rules import stop_policy
+from kueue.objects import Json, dig
+from kueue.objects.conditions import is_true
+from kueue.objects.meta import is_deleting
+from kueue.state.status.unreadable import queue_fault
+
+
+@dataclass(frozen=True, slots=True)
+class Health:
+    """The `Active` condition."""
+
+    reason: str = "Ready"
+    message: str = "Can admit new workloads"
+
+    @property
+    def active(self) -> bool:
+        return self.reason == "Ready"
+
+
+def inactive(reason: str, causes: Iterable[str]) -> Health:
+    return Health(reason, f"Can't admit new workloads: {'; '.join(causes)}")
+
+
+def cluster_queue_health(
+    queue: Json, flavors: Mapping[str, Json], checks: Mapping[str, Json], missing_topologies: Mapping[str, str]
+) -> Health:
+    """The first fault gives the reason, and the message names them all. `missing_topologies` are by flavor."""
+    named_flavors, named_checks = flavor_names(queue), list(check_rules(queue))
+    faults = {}
+    if is_deleting(queue):
+        faults["Terminating"] = "the ClusterQueue is being deleted"
+    if stop_policy(queue) != "None":
+        faults["Stopped"] = f"the ClusterQueue is stopped ({stop_policy(queue)})"
+    if missing := [name for name in named_flavors if name not in flavors]:
+        faults["FlavorNotFound"] = f"references missing ResourceFlavor(s): {', '.join(missing)}"
+    if missing := [name for name in named_checks if name not in checks]:
+        faults["AdmissionCheckNotFound"] = f"references missing AdmissionCheck(s): {', '.join(missing)}"
+    if idle := [name for name in named_checks if name in checks and not is_true(checks[name], "Active")]:
+        faults["AdmissionCheckInactive"] = f"references inactive AdmissionCheck(s): {', '.join(idle)}"
+    faults |= _dispatch_faults(check_rules(queue), named_flavors, checks)
+    if missing := [f"{topology} (of ResourceFlavor {flavor})" for flavor, topology in missing_topologies.items()]:
+        faults["TopologyNotFound"] = f"references missing Topology: {', '.join(missing)}"
+    return inactive(next(iter(faults)), faults.values()) if faults else Health()
+
+
+def _dispatch_faults(rules: Mapping[str, list[str]], flavors: list[str], checks: Mapping[str, Json]) -> dict[str, str]:
+    controllers = {name: dig(checks.get(name), "spec", "controllerName") for name in rules}
+    dispatching = [name for name, controller in controllers.items() if controller == names.MULTIKUEUE_CHECK]
+    faults = {}
+    if len(dispatching) > 1:
+        faults["MultipleMultiKueueAdmissionChecks"] = f"has more than one MultiKueue check: {', '.join(dispatching)}"
+    if limited := [name for name in dispatching if rules[name] and not set(rules[name]).issuperset(flavors)]:
+        faults["MultiKueueAdmissionCheckAppliedPerFlavor"] = f"the MultiKueue check {limited[0]} leaves out a flavor"
+    if dispatching and names.PROVISIONING_CHECK in controllers.values():
+        faults["MultiKueueWithProvisioningRequest"] = "has a provisioning check, which belongs on its workers"
+    return faults
+
+
+def local_queue_health(queue: Json, behind: Health | None) -> Health:
+    """`behind` is the health of its ClusterQueue, if that exists."""
+    name = dig(queue, "spec", "clusterQueue")
+    if stop_policy(queue) != "None":
+        return Health("Stopped", "LocalQueue is stopped")
+    if fault := queue_fault(queue):
+        return Health("Unknown", f"Its spec cannot be read: {fault}")
+    if behind is None:
+        return Health("ClusterQueueDoesNotExist", f"ClusterQueue {name} doesn't exist")
+    if not behind.active:
+        return Health("ClusterQueueIsInactive", f"ClusterQueue {name} is inactive. {behind.message}")
+    return Health("Ready", "Can submit new workloads to localQueue")

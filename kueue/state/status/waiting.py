@@ -1,0 +1,148 @@
+"""Why a Workload does not run, in words."""
+
+from dataclasses import dataclass, replace
+
+from kueue.jobs import fields, wanted
+from kueue.jobs.adapter import Adapter
+from kueue.lifecycle import checks, transitions
+from kueue.lifecycle import workload as w
+from kueue.lifecycle.actions import EditStatus, Event
+from kueue.lifecycle.priority import MissingClass, is_bar
+from kueue.lifecycle.topology.assignments import awaits_placement
+from kueue.lifecycle.workload import Workload
+from kueue.objects import Json
+from kueue.objects.conditions import MAX_MESSAGE, find_condition, remove_condition, set_condition
+from kueue.quantity import format_amount
+from kueue.scheduler import inputs, reasons, render
+from kueue.state.cluster import ClusterState
+from kueue.state.devices.requests import SURVEYING, UNCOUNTED
+from kueue.state.status.hints import local_queue_hint, priority_class_hint
+
+_INADMISSIBLE = (
+    reasons.LocalQueueMissing,
+    reasons.LocalQueueStopped,
+    reasons.ClusterQueueMissing,
+    reasons.ClusterQueueInactive,
+    reasons.CohortCycle,
+    reasons.CohortsTooDeep,
+    reasons.BudgetUncounted,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Why:
+    kind: str  # Changes with the cause, not with the figures in the message.
+    message: str
+    reason: str = "Pending"  # Of the QuotaReserved condition, and of the event.
+
+
+def why_job_waits(state: ClusterState, adapter: Adapter, job: Json, workload: Workload | None) -> Why | None:
+    priority = wanted.wanted_priority(adapter, job, state.priority_classes)
+    if isinstance(priority, MissingClass) and (not workload or fields.priority_class(job) != workload.priority_class):
+        hint = priority_class_hint(state, priority, job["metadata"]["namespace"])
+        return Why("MissingClass", f"{priority}{hint}", "PriorityClassNotFound")
+    if workload:
+        why = why_waiting(state, workload)
+        if why and why.kind == reasons.LocalQueueMissing.kind:
+            return replace(why, message=why.message + local_queue_hint(state, workload.local_queue))
+        return why
+    if prebuilt := fields.prebuilt_workload(job):
+        return Why("Prebuilt", f"the prebuilt Workload {prebuilt} doesn't exist, or belongs to another job")
+    return None
+
+
+def why_waiting(state: ClusterState, workload: Workload) -> Why | None:
+    """None for a Workload that runs, is over, or is about to be one or the other."""
+    if workload.finished or workload.admitted:
+        return None
+    if not workload.active:
+        return Why("Deactivated", workload.message(w.EVICTED) or "The workload is deactivated")
+    if workload.reserved:
+        outstanding = [check for check in workload.checks if check.get("state") != "Ready"]
+        if not outstanding and awaits_placement(workload):
+            return Why("SecondPass", "waiting for nodes that can hold it: its SecondPassFailed events say what lacks")
+        return Why("Checks", f"waiting for admission check {checks.describe(outstanding)}") if outstanding else None
+    if state.translator.is_gated(workload):
+        return Why("AdmissionGated", f"Admission is gated by: {workload.gated_by}", "AdmissionGated")
+    if not workload.queue_name:
+        return Why("NoQueue", "it names no LocalQueue: set the label kueue.x-k8s.io/queue-name", "Inadmissible")
+    reason = state.engine.workloads.why(workload.key)
+    return None if reason is None else describe(state, reason, workload.namespace)
+
+
+def describe(state: ClusterState, reason: reasons.Reason, namespace: str) -> Why:
+    message = render(reason, namespace)
+    if isinstance(reason, reasons.ClusterQueueInactive) and (
+        health := state.cluster_queue_health(reason.cluster_queue)
+    ):
+        message = f"{message}. {'The Nodes and Pods have not been read yet' if health.active else health.message}"
+    if isinstance(reason, reasons.HeldBack) and UNCOUNTED in message:
+        return Why("Devices", message, "Inadmissible")
+    if isinstance(reason, reasons.HeldBack) and is_bar(message):
+        return Why("Barred", message, "Inadmissible")
+    if isinstance(reason, _INADMISSIBLE):
+        return Why(reason.kind, message, "Inadmissible")
+    return Why(reason.kind, message, "Waiting" if isinstance(reason, reasons.AwaitingPodsReady) else "Pending")
+
+
+def mark_waiting(state: ClusterState, workload: Workload, now: float) -> EditStatus | None:
+    """The write that puts the reason in its QuotaReserved condition, if one is due."""
+    if workload.finished or workload.reserved or not workload.active or workload.on_hold:
+        return None
+    why = _worth_writing(state, workload)
+    shown = workload.denied_for(w.QUOTA_RESERVED), workload.message(w.QUOTA_RESERVED)
+    if why is None or (why.reason, why.message[:MAX_MESSAGE]) == shown:
+        return None
+    notice = Event(workload.obj, why.reason, why.message, warning=why.reason != "AdmissionGated")
+    events = (*transitions.gate_cleared(workload), notice)
+    write = transitions.with_condition(workload, w.QUOTA_RESERVED, False, why.reason, why.message, now, *events)
+    if why.kind == "Devices" and workload.denied_for(w.REQUEUED) in ("", w.INADMISSIBLE):
+        set_condition(write.after, w.REQUEUED, False, w.INADMISSIBLE, why.message, now)
+    elif workload.denied_for(w.REQUEUED) == w.INADMISSIBLE:
+        remove_condition(write.after, w.REQUEUED)
+    if tried := state.tried.get(workload.key):
+        write.after["status"]["resourceRequests"] = [
+            {"name": name, "resources": {resource: format_amount(resource, amount) for resource, amount in requests}}
+            for name, requests in tried.requests
+        ]
+    return write
+
+
+def retell(state: ClusterState, key: str) -> None:
+    """After a budget or a drain has changed. The engine tells only of a new kind of reason, and only for a head."""
+    tried = state.tried.get(key)
+    if (
+        tried
+        and tried.reason.kind in ("BudgetSpent", "BudgetUncounted", "Draining")
+        and (reason := state.engine.workloads.why(key))
+    ):
+        state.tried[key] = replace(tried, reason=reason)
+
+
+def _worth_writing(state: ClusterState, workload: Workload) -> Why | None:
+    """A Workload that merely waits its turn gets no condition: a deep queue would cost a write for each."""
+    fact, queue = state.engine.workloads.get(workload.key), workload.local_queue
+    if isinstance(fact, inputs.ReservedWorkload):
+        return None
+    if fact is None or queue not in state.local_queues or not state.local_queue_health(queue).active:
+        return why_waiting(state, workload)
+    if fact.blocked:
+        # The eviction's message already tells why an evicted Workload is held back.
+        told = workload.evicted and not (fact.blocked.startswith(UNCOUNTED) or is_bar(fact.blocked))
+        return None if told or fact.blocked.startswith(SURVEYING) else why_waiting(state, workload)
+    if not state.budgets.uncounted.isdisjoint((queue, state.cluster_queue_behind(queue))):
+        reason = state.engine.workloads.why(workload.key)
+        if isinstance(reason, reasons.BudgetUncounted):
+            return describe(state, reason, workload.namespace) if reason.owner in state.budgets.late else None
+    if tried := state.tried.get(workload.key):
+        return describe(state, tried.reason, workload.namespace)
+    return why_waiting(state, workload) if _shows_an_old_reason(workload) else None
+
+
+def _shows_an_old_reason(workload: Workload) -> bool:
+    """Its cause is gone, or the Workload has been edited since."""
+    if (shown := find_condition(workload.obj, w.QUOTA_RESERVED)) is None:
+        return False
+    generation = workload.metadata.get("generation")
+    edited = shown.get("observedGeneration", generation) != generation
+    return edited or shown.get("reason") in ("Inadmissible", "AdmissionGated")

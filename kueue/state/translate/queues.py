@@ -1,0 +1,150 @@
+"""Queues, cohorts, flavors and the configuration, as the scheduler's facts."""
+
+from typing import TYPE_CHECKING
+
+from kueue import quantity
+from kueue.api import policies
+from kueue.lifecycle.rules import stop_policy
+from kueue.objects import Json, dig, key_of
+from kueue.objects.times import parse_time
+from kueue.scheduler import inputs
+from kueue.selectors import Selector, Taint, Toleration
+from kueue.state.status.unreadable import amount_if_readable
+
+if TYPE_CHECKING:
+    from kueue.api.config import Configuration
+
+
+def engine_options(config: "Configuration") -> inputs.SchedulerOptions:
+    enabled, by_usage = config.gates.enabled, config.admission_fair_sharing
+    strategies = config.fair_sharing.preemption_strategies if config.fair_sharing else ()
+    return inputs.SchedulerOptions(
+        fair_sharing=tuple(map(inputs.FairSharingStrategy, strategies)),
+        admission_fair_sharing=None
+        if by_usage is None
+        else inputs.AdmissionFairSharingOptions(
+            by_usage.usage_half_life_time, by_usage.usage_sampling_interval, by_usage.resource_weights
+        ),
+        block_admission=config.wait_for_pods_ready is not None and config.wait_for_pods_ready.block_admission,
+        ignore_undeclared=config.resources.quota_check_strategy == "IgnoreUndeclared",
+        pack_unconstrained=enabled("TASProfileMixed"),
+        share_hosts=enabled("TASHandleOverlappingFlavors"),
+        recompute_lost_topology=enabled("TASRecomputeAssignmentWithinSchedulingCycle"),
+        partial_admission=enabled("PartialAdmission"),
+        flavor_fungibility=enabled("FlavorFungibility"),
+        preserve_scan_progress=enabled("FlavorFungibilityPreserveScanProgress"),
+        equivalence_hashing=enabled("SchedulingEquivalenceHashing"),
+        priority_sorting_within_cohort=enabled("PrioritySortingWithinCohort"),
+        preempt_within_nominal=enabled("FairSharingPreemptWithinNominal"),
+        prioritize_non_borrowing=enabled("FairSharingPrioritizeNonBorrowing"),
+    )
+
+
+def translate_flavor(obj: Json, levels: tuple[str, ...] = ()) -> inputs.Flavor:
+    spec = obj.get("spec") or {}
+    return inputs.Flavor(
+        name=key_of(obj),
+        node_labels=spec.get("nodeLabels") or {},
+        taints=tuple(map(Taint.parse, spec.get("nodeTaints") or ())),
+        tolerations=tuple(map(Toleration.parse, spec.get("tolerations") or ())),
+        levels=levels,
+        drain=translate_drain(policies.read(obj, "ResourceFlavor")),
+    )
+
+
+def translate_cluster_queue(obj: Json, *, active: bool = True) -> inputs.ClusterQueue:
+    spec = obj.get("spec") or {}
+    selector, asked = spec.get("namespaceSelector"), policies.read(obj, "ClusterQueue")
+    return inputs.ClusterQueue(
+        name=key_of(obj),
+        cohort=spec.get("cohortName") or None,
+        resource_groups=_resource_groups(spec),
+        namespace_selector=None if selector is None else Selector.parse(selector),
+        strict_fifo=spec.get("queueingStrategy") == "StrictFIFO",
+        preemption=_preemption(spec.get("preemption") or {}),
+        fungibility=_fungibility(spec.get("flavorFungibility") or {}),
+        weight=_weight(spec),
+        usage_based=dig(spec, "admissionScope", "admissionMode") == "UsageBasedAdmissionFairSharing",
+        active=active,
+        settings=asked.settings,
+        protection=translate_protection(asked),
+        drain=translate_drain(asked),
+        budget=translate_budget(asked),
+    )
+
+
+def translate_cohort(obj: Json) -> inputs.Cohort:
+    spec = obj.get("spec") or {}
+    drain = translate_drain(policies.read(obj, "Cohort"))
+    return inputs.Cohort(key_of(obj), spec.get("parentName") or None, _resource_groups(spec), _weight(spec), drain)
+
+
+def translate_local_queue(obj: Json) -> inputs.LocalQueue:
+    spec = obj.get("spec") or {}
+    consumed = None
+    if (past := dig(obj, "status", "fairSharing", "admissionFairSharingStatus")) and past.get("lastUpdate"):
+        values = {name: float(quantity.parse(value)) for name, value in (past.get("consumedResources") or {}).items()}
+        consumed = inputs.ConsumedResources(values, parse_time(past["lastUpdate"]))
+    stopped, budget = stop_policy(obj) != "None", translate_budget(policies.read(obj, "LocalQueue"))
+    return inputs.LocalQueue(key_of(obj), spec.get("clusterQueue") or "", stopped, _weight(spec), consumed, budget)
+
+
+def translate_protection(asked: policies.Policies) -> inputs.Protection:
+    seconds = asked.protect_from_reclaim, asked.protect_from_priority
+    return inputs.Protection(*seconds) if any(seconds) else inputs.UNPROTECTED
+
+
+def translate_drain(asked: policies.Policies) -> inputs.Drain | None:
+    return None if asked.drain_by is None else inputs.Drain(asked.drain_by, asked.drain_evicts)
+
+
+def translate_budget(asked: policies.Policies) -> inputs.Budget | None:
+    if not asked.budget:
+        return None
+    return inputs.Budget(asked.budget, inputs.Period(asked.budget_period), asked.when_budget_spent == "idle-only")
+
+
+def _resource_groups(spec: Json) -> tuple[inputs.ResourceGroup, ...]:
+    return tuple(map(_resource_group, spec.get("resourceGroups") or ()))
+
+
+def _resource_group(group: Json) -> inputs.ResourceGroup:
+    resources, flavors = tuple(group.get("coveredResources") or ()), group.get("flavors") or ()
+    quotas = {}
+    for flavor in flavors:
+        listed = {entry["name"]: entry for entry in flavor.get("resources") or ()}
+        for resource in resources:
+            quotas[flavor["name"], resource] = _quota(resource, listed.get(resource, {}))
+    return inputs.ResourceGroup(resources, tuple(flavor["name"] for flavor in flavors), quotas)
+
+
+def _quota(resource: str, entry: Json) -> inputs.Quota:
+    """One that cannot be read is 0, which gives nothing away."""
+
+    def amount(name: str) -> int | None:
+        return None if entry.get(name) is None else amount_if_readable(resource, entry[name]) or 0
+
+    return inputs.Quota(amount("nominalQuota") or 0, amount("borrowingLimit"), amount("lendingLimit"))
+
+
+def _preemption(spec: Json) -> inputs.Preemption:
+    borrowing = spec.get("borrowWithinCohort") or {}
+    return inputs.Preemption(
+        within_queue=inputs.PreemptionPolicy(spec.get("withinClusterQueue") or "Never"),
+        reclaim=inputs.PreemptionPolicy(spec.get("reclaimWithinCohort") or "Never"),
+        while_borrowing=borrowing.get("policy") == "LowerPriority",
+        max_priority_threshold=borrowing.get("maxPriorityThreshold"),
+    )
+
+
+def _fungibility(spec: Json) -> inputs.Fungibility:
+    return inputs.Fungibility(
+        next_when_borrowing=spec.get("whenCanBorrow") == "TryNextFlavor",
+        next_when_preempting=spec.get("whenCanPreempt", "TryNextFlavor") == "TryNextFlavor",
+        prefer_preemption=spec.get("preference") == "PreemptionOverBorrowing",
+    )
+
+
+def _weight(spec: Json) -> float:
+    weight = dig(spec, "fairSharing", "weight")
+    return 1.0 if weight is None or amount_if_readable("", weight) is None else float(quantity.parse(weight))

@@ -1,0 +1,71 @@
+"""A slice that builds on its predecessor's quota is, to the engine, just the difference between the two."""
+
+from collections import Counter
+from dataclasses import replace
+
+from kueue.api import names
+from kueue.lifecycle.slices import chain_of, counts_of, holds_quota
+from kueue.lifecycle.workload import Workload
+from kueue.objects import dig, labels_of
+from kueue.scheduler import PODS, Admit, PodSetAssignment, inputs, totals
+from kueue.state.translate.workloads import usage_of
+
+
+def builds_on(workload: Workload, predecessor: Workload) -> bool:
+    """Anybody may write the annotation, so it counts only between the Workloads of one job."""
+    # On a worker cluster, a slice has no job until it is admitted.
+    origin = labels_of(workload.obj).get(names.ORIGIN) if workload.job_uid is None else None
+    dispatched = origin is not None and origin == labels_of(predecessor.obj).get(names.ORIGIN)
+    dispatched = dispatched and chain_of(workload) == chain_of(predecessor)
+    same_job = (
+        dispatched or workload.job_uid == predecessor.job_uid
+    ) and workload.local_queue == predecessor.local_queue
+    return same_job and workload.key != predecessor.key and holds_quota(predecessor)
+
+
+def difference(whole: inputs.Workload, predecessor: Workload, earlier: inputs.WaitingWorkload) -> inputs.Workload:
+    """`earlier` is what the predecessor would ask for."""
+    held = usage_of(predecessor)
+    if isinstance(whole, inputs.ReservedWorkload):
+        return replace(whole, usage={pair: max(0, amount - held.get(pair, 0)) for pair, amount in whole.usage.items()})
+    before, assignments = {each.name: each for each in earlier.pod_sets}, predecessor.assignments
+    if _requests(whole) != _requests(earlier) or not _pays_for(held, earlier):
+        return replace(whole, blocked=f"its Pods differ from those that {predecessor.key} was admitted with")
+    if any(each.get("topologyAssignment") for each in assignments.values()):
+        return replace(whole, blocked="a job that is placed on a topology cannot grow while it runs")
+    pod_sets = tuple(
+        replace(
+            each,
+            count=max(0, each.count - before[each.name].count),
+            flavors=tuple(sorted(set((dig(assignments, each.name, "flavors") or {}).values()))),
+        )
+        for each in whole.pod_sets
+    )
+    return replace(whole, pod_sets=pod_sets)
+
+
+def in_full(decision: Admit, workload: Workload, whole: inputs.WaitingWorkload) -> Admit:
+    """The admission of a difference, as that of the whole slice."""
+    asked, counts = {each.name: each for each in whole.pod_sets}, counts_of(workload)
+
+    def grown(assignment: PodSetAssignment) -> PodSetAssignment:
+        count = counts[assignment.name]
+        amounts = totals(asked[assignment.name], count, PODS in assignment.usage)
+        return replace(assignment, count=count, usage={resource: amounts[resource] for resource in assignment.usage})
+
+    return replace(decision, pod_sets=tuple(map(grown, decision.pod_sets)))
+
+
+def _requests(fact: inputs.WaitingWorkload) -> dict[str, inputs.Requests]:
+    return {each.name: each.requests for each in fact.pod_sets}
+
+
+def _pays_for(held: inputs.Usage, fact: inputs.WaitingWorkload) -> bool:
+    """A LimitRange or RuntimeClass may have made the same templates dearer since."""
+    paid: Counter[str] = Counter()
+    for (_, resource), amount in held.items():
+        paid[resource] += amount
+    asked: Counter[str] = Counter()
+    for pod_set in fact.pod_sets:
+        asked.update(totals(pod_set, pod_set.count, with_pods=False))
+    return all(amount <= paid.get(resource, amount) for resource, amount in asked.items())

@@ -1,0 +1,63 @@
+"""Topology requests and assignments as the scheduler's facts, and back."""
+
+from collections.abc import Mapping, Sequence
+
+from kueue.api import names
+from kueue.api.topology import encode
+from kueue.lifecycle.checks import check_rules, flavor_names
+from kueue.lifecycle.topology.assignments import Spread
+from kueue.lifecycle.workload import Workload
+from kueue.objects import Json, dig
+from kueue.scheduler import inputs
+
+LAYERS = "podsetSliceRequiredTopologyConstraints"
+
+_LEVELS = ("required", "preferred")
+_ASKS = (*_LEVELS, "unconstrained", "podSetSliceRequiredTopology", LAYERS)
+
+
+def levels_of(topology: Json | None) -> tuple[str, ...]:
+    return tuple(level["nodeLabel"] for level in dig(topology, "spec", "levels") or ())
+
+
+def translate_request(request: Json) -> inputs.TopologyRequest | None:
+    """None for one that only names rank labels."""
+    if request.keys().isdisjoint(_ASKS):
+        return None
+    slices = tuple((layer["topology"], layer["size"]) for layer in request.get(LAYERS) or ())
+    if not slices and (level := request.get("podSetSliceRequiredTopology")):
+        slices = ((level, request.get("podSetSliceSize") or 0),)
+    return inputs.TopologyRequest(request.get("required") or request.get("preferred"), "required" in request, slices)
+
+
+def translate_assignments(
+    workload: Workload, spreads: Sequence[Spread], pod_sets: Sequence[inputs.PodSet]
+) -> tuple[inputs.TopologyAssignment, ...]:
+    by_name, sites = {pod_set.name: pod_set for pod_set in pod_sets}, []
+    for spread in sorted(spreads, key=lambda each: each.name):
+        if pod_set := by_name.get(spread.name):
+            group = [each for each in pod_sets if each.group == pod_set.group] if pod_set.group else [pod_set]
+            flavors = tuple(sorted({name for each in group for name in flavors_given(workload, each.name).values()}))
+            sites.append(
+                inputs.TopologyAssignment(
+                    spread.name, flavors, spread.levels, pod_set.on_node, tuple(spread.domains.items())
+                )
+            )
+    return tuple(sites)
+
+
+def flavors_given(workload: Workload, pod_set: str) -> dict[str, str]:
+    return dig(workload.assignments, pod_set, "flavors") or {}
+
+
+def topology_assignment(site: inputs.TopologyAssignment) -> Json:
+    return encode(site.levels, site.domains)
+
+
+def placed_later(queue: Json, checks: Mapping[str, Json]) -> frozenset[str]:
+    """The flavors whose nodes an autoscaler has yet to make, or that are another cluster's."""
+    flavors: set[str] = set()
+    for name, limited_to in check_rules(queue).items():
+        if dig(checks.get(name), "spec", "controllerName") in (names.PROVISIONING_CHECK, names.MULTIKUEUE_CHECK):
+            flavors.update(limited_to or flavor_names(queue))
+    return frozenset(flavors)

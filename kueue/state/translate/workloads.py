@@ -1,0 +1,296 @@
+"""A Workload as the scheduler's fact."""
+
+import sys
+from functools import lru_cache
+from typing import NamedTuple
+
+import orjson
+
+from kueue.api import names, policies
+from kueue.lifecycle import terms, timeouts, transitions
+from kueue.lifecycle import workload as w
+from kueue.lifecycle.priority import barred
+from kueue.lifecycle.requests import (
+    Counting,
+    LimitRanges,
+    PodRequests,
+    Values,
+    capped_values,
+    counted,
+    merge_limit_ranges,
+    parse_values,
+    pod_requests,
+)
+from kueue.lifecycle.settings import Settings
+from kueue.lifecycle.topology.assignments import Occupied, Spread, spreads, still_needed
+from kueue.lifecycle.workload import Workload
+from kueue.objects import Json, dig, split_key
+from kueue.objects.meta import is_deleting, owners_of
+from kueue.objects.times import format_time
+from kueue.scheduler import inputs
+from kueue.selectors import Placement
+from kueue.state.devices.requests import SURVEYING, UNCOUNTED, Devices, Surveying, Uncountable
+from kueue.state.status.unreadable import POD_SETS_UNREADABLE, held_amount
+from kueue.state.status.unreadable import UNREADABLE as UNREADABLE
+from kueue.state.translate.queues import translate_protection
+from kueue.state.translate.topology import translate_assignments, translate_request
+
+FIRST_WITH_POD_LEVEL_RESOURCES = (1, 32)
+
+_NO_RANGES = LimitRanges()
+_SCHEDULED_BY = (
+    "resources",
+    "overhead",
+    "runtimeClassName",
+    "nodeSelector",
+    "affinity",
+    "tolerations",
+    "resourceClaims",
+)
+_Shape = tuple[tuple[inputs.PodSet, ...], str | None]  # With what is wrong with it, if anything is.
+
+
+class ClassPolicy(NamedTuple):
+    protection: inputs.Protection = inputs.UNPROTECTED
+    namespaces: frozenset[str] | None = None
+
+
+_PLAIN_CLASS = ClassPolicy()
+
+
+class WorkloadTranslator:
+    """Knows what completes a Pod's requests: each namespace's LimitRanges, and the RuntimeClasses."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.devices = Devices(settings.devices)
+        self.classes: dict[tuple[str, str], ClassPolicy] = {}  # By kind and name, for the classes that have one.
+        self.occupied: dict[str, Occupied] = {}  # By key, for placed Workloads of which some Pods have finished.
+        self._settings = settings
+        self._limit_ranges: dict[str, dict[str, Json]] = {}
+        self._merged_ranges: dict[str, LimitRanges] = {}
+        self._overheads: dict[str, Values] = {}
+        self._keeps_pod_level_resources = True
+        # Workloads that are alike share one tuple of pod sets, and pay for the arithmetic once.
+        self._shape = lru_cache(maxsize=4096)(self._read_shape)
+
+    def set_limit_range(self, key: str, obj: Json | None) -> None:
+        namespace, name = split_key(key)
+        ranges = self._limit_ranges.setdefault(namespace, {})
+        ranges.pop(name, None)
+        if obj is not None:
+            ranges[name] = obj
+        self._merged_ranges[namespace] = merge_limit_ranges(ranges[each] for each in sorted(ranges))
+        if not ranges:
+            del self._limit_ranges[namespace], self._merged_ranges[namespace]
+        self._shape.cache_clear()
+
+    def set_runtime_class(self, name: str, obj: Json | None) -> None:
+        self._overheads.pop(name, None)
+        if obj is not None:
+            self._overheads[name] = capped_values(dig(obj, "overhead", "podFixed"))
+        self._shape.cache_clear()
+
+    def set_server_version(self, version: tuple[int, int]) -> bool:
+        """Return whether any Workload's facts may change."""
+        before, self._keeps_pod_level_resources = (
+            self._keeps_pod_level_resources,
+            version >= FIRST_WITH_POD_LEVEL_RESOURCES,
+        )
+        self._shape.cache_clear()
+        return before != self._keeps_pod_level_resources
+
+    def set_priority_class(self, kind: str, name: str, obj: Json | None) -> bool:
+        """Whether its Workloads' facts change."""
+        asked, before = policies.read(obj, kind), self.classes.pop((kind, name), _PLAIN_CLASS)
+        if (after := ClassPolicy(translate_protection(asked), asked.namespaces)) != _PLAIN_CLASS:
+            self.classes[kind, name] = after
+        return after != before
+
+    def forget_shapes(self) -> None:
+        """After a change to `devices`."""
+        self._shape.cache_clear()
+
+    def fact(self, workload: Workload, key: str) -> inputs.Workload | None:
+        """None for a Workload that neither holds quota nor asks for it."""
+        if workload.finished or not (workload.active or (workload.reserved and workload.has_job)):
+            return None
+        if not self._settings.reclaimable_pods and workload.reclaimable:
+            workload = Workload({**workload.obj, "status": {**workload.status, "reclaimablePods": None}})
+        if workload.reserved:
+            return self._reserved(workload, key)
+        if is_deleting(workload.obj) or workload.on_hold or self.is_gated(workload):
+            return None
+        return self.waiting(workload, key)
+
+    def held_spreads(self, workload: Workload) -> list[Spread]:
+        """Return its topology assignments, less the places that were freed with the quota of finished Pods."""
+        placed = spreads(workload)
+        if not (placed and self._settings.reclaimable_pods):
+            return placed
+        return [still_needed(workload, spread, self.occupied.get(workload.key, {})) for spread in placed]
+
+    def is_gated(self, workload: Workload) -> bool:
+        return self._settings.admission_gates and bool(workload.gated_by)
+
+    def waiting(self, workload: Workload, key: str) -> inputs.WaitingWorkload:
+        try:
+            essentials = _essentials(workload)
+            local = workload.namespace in self._merged_ranges or b'"resourceClaims"' in essentials
+            pod_sets, problem = self._shape(essentials, workload.namespace if local else "", _is_of_pods(workload))
+        except UNREADABLE as error:
+            pod_sets, problem = (), f"{POD_SETS_UNREADABLE}: {error}"
+        protection, bar = self._by_its_class(workload)
+        return inputs.WaitingWorkload(
+            key,
+            workload.uid,
+            sys.intern(workload.local_queue),
+            workload.priority,
+            self._queued_at(workload),
+            pod_sets,
+            bar or problem or _held_back(workload),
+            timeouts.time_left(workload),
+            protection,
+        )
+
+    def _by_its_class(self, workload: Workload) -> tuple[inputs.Protection, str | None]:
+        """Its protection, and why it may not use the class, if it may not."""
+        if not self.classes or not (reference := workload.spec.get("priorityClassRef")):
+            return inputs.UNPROTECTED, None
+        policy = self.classes.get((reference.get("kind"), reference.get("name")), _PLAIN_CLASS)
+        bar = barred(reference, policy.namespaces, workload.namespace)
+        return inputs.UNPROTECTED if bar else policy.protection, bar
+
+    def _reserved(self, workload: Workload, key: str) -> inputs.ReservedWorkload:
+        placed = [spread for spread in self.held_spreads(workload) if spread.domains]
+        return inputs.ReservedWorkload(
+            key=key,
+            uid=workload.uid,
+            local_queue=sys.intern(workload.local_queue),
+            cluster_queue=sys.intern(workload.cluster_queue or ""),
+            priority=workload.priority,
+            queued_at=self._queued_at(workload),
+            reserved_at=workload.since(w.QUOTA_RESERVED),
+            usage=usage_of(workload),
+            admitted=workload.admitted,
+            evicted=workload.evicted or _is_leaving(workload),
+            preemptor_uid=transitions.preemptor_uid(workload),
+            pods_ready=workload.holds(w.PODS_READY),
+            topology_assignments=translate_assignments(workload, placed, self.waiting(workload, key).pod_sets)
+            if placed
+            else (),
+            ends_by=timeouts.execution_deadline(workload),
+            protection=self._by_its_class(workload)[0],
+            idle_only=terms.read(workload).idle_only,
+        )
+
+    def _queued_at(self, workload: Workload) -> float:
+        evicted_by, policy = workload.holds_for(w.EVICTED), self._settings.pods_ready
+        timed_out = evicted_by == w.BY_PODS_READY_TIMEOUT and policy is not None and policy.requeue_by_eviction_time
+        return workload.since(w.EVICTED) if timed_out or evicted_by == w.BY_ADMISSION_CHECK else workload.created_at
+
+    def _read_shape(self, essentials: bytes, namespace: str, pods_exist: bool) -> _Shape:
+        pod_sets, problems = [], []
+        for name, count, min_count, request, spec in orjson.loads(essentials):
+            requests = _as_stored(spec) if pods_exist else self._as_created(spec, namespace)
+            problems += [f"in pod set {name}, {problem}" for problem in requests.problems]
+            least = min_count if min_count is not None and min_count < count else None
+            charged = counted(requests.values, self._settings.counting)
+            try:
+                charged = self.devices.charge(charged, requests.values, spec, namespace)
+            except Uncountable as error:
+                problems.insert(0, f"{UNCOUNTED}in pod set {name}, {error}")
+            except Surveying:
+                problems.append(SURVEYING)
+            on_node = counted(requests.values, Counting())
+            topology = translate_request(request) if (policy := self._settings.topology) else None
+            if policy and topology and len(topology.slices) > 1 and not policy.layered_slices:
+                problems.append(f"in pod set {name}, layers of slices need the feature gate TASMultiLayerTopology")
+            group, footprint = request.get("podSetGroupName"), None if on_node == charged else on_node
+            pod_sets.append(
+                inputs.PodSet(name, count, charged, least, Placement.parse(spec), group, topology, footprint)
+            )
+        shape = tuple(pod_sets), "; ".join(problems) or None
+        hash(shape)  # The engine will: a list where a string belongs must fail here instead.
+        return shape
+
+    def _as_created(self, spec: Json, namespace: str) -> PodRequests:
+        """Return what the API server would make of a Pod with this spec."""
+        if not self._keeps_pod_level_resources:
+            spec = {**spec, "resources": None}
+        runtime_class = spec.get("runtimeClassName")
+        overhead = self._overheads.get(runtime_class or "", {})
+        requests = pod_requests(spec, self._merged_ranges.get(namespace, _NO_RANGES), overhead)
+        if runtime_class and runtime_class not in self._overheads:
+            problem = f"RuntimeClass {runtime_class} doesn't exist"
+        elif spec.get("overhead") and parse_values(spec["overhead"]) != overhead:
+            problem = "the Pod sets an overhead that is not its RuntimeClass's"
+        else:
+            return requests
+        return PodRequests(requests.values, (*requests.problems, problem))
+
+
+def _as_stored(spec: Json) -> PodRequests:
+    """The API server has filled in and accepted this Pod, so later LimitRanges and RuntimeClasses do not touch it."""
+    return PodRequests(pod_requests(spec, _NO_RANGES, {}).values, ())
+
+
+def _is_of_pods(workload: Workload) -> bool:
+    """Whether its templates were copied from Pods that exist."""
+    owners = owners_of(workload.obj)
+    return bool(owners) and all(owner.get("kind") == "Pod" for owner in owners)
+
+
+def usage_of(workload: Workload) -> dict[inputs.FlavorResource, int]:
+    """What its admission holds, less the Pods that it no longer needs."""
+    usage: dict[inputs.FlavorResource, int] = {}
+    reclaimable = workload.reclaimable
+    asked = {pod_set.get("name"): pod_set.get("count", 1) for pod_set in workload.pod_sets}
+    for name, assignment in workload.assignments.items():
+        granted = asked.get(name, 1) if assignment.get("count") is None else assignment["count"]
+        needed = max(0, min(granted, asked.get(name, granted) - reclaimable.get(name, 0)))
+        flavors = assignment.get("flavors") or {}
+        for resource, spelling in (assignment.get("resourceUsage") or {}).items():
+            if resource in flavors:
+                amount = held_amount(workload, name, granted, resource, spelling)
+                pair = sys.intern(flavors[resource]), sys.intern(resource)
+                usage[pair] = usage.get(pair, 0) + (amount if needed == granted else amount * needed // granted)
+    return usage
+
+
+def _essentials(workload: Workload) -> bytes:
+    """All that scheduling reads of the pod sets, and nothing that tells one job from its twins."""
+    reclaimable = workload.reclaimable
+    rows = []
+    for pod_set in workload.pod_sets:
+        name, spec = pod_set.get("name", names.DEFAULT_POD_SET), pod_set["template"].get("spec") or {}
+        reduced = {field: spec[field] for field in _SCHEDULED_BY if field in spec}
+        for group in ("initContainers", "containers"):
+            reduced[group] = [
+                {field: container.get(field) for field in ("name", "resources", "restartPolicy")}
+                for container in spec.get(group) or ()
+            ]
+        count = max(0, pod_set.get("count", 1) - reclaimable.get(name, 0))
+        rows.append((name, count, pod_set.get("minCount"), pod_set.get("topologyRequest") or {}, reduced))
+    return orjson.dumps(rows)
+
+
+def _is_leaving(workload: Workload) -> bool:
+    """Whether it holds quota only until its Pods have stopped, so that a preemptor can wait for it and evict nobody."""
+    return not workload.active or (is_deleting(workload.obj) and workload.has_job)
+
+
+def _held_back(workload: Workload) -> str | None:
+    if not workload.status:
+        return None
+    if workload.requeue_at is not None:
+        return f"it backs off until {format_time(workload.requeue_at)}: {workload.message(w.EVICTED)}"
+    if workload.denied_for(w.REQUEUED) not in ("", w.INADMISSIBLE):
+        return f"it has not been requeued since its eviction: {workload.message(w.REQUEUED)}"
+    if workload.evicted and workload.holds(w.WAITING_FOR_REPLACEMENT):
+        return f"its Pods have not been replaced since its eviction: {workload.message(w.EVICTED)}"
+    if workload.holds(w.DEACTIVATION_TARGET):
+        return f"it is being deactivated: {workload.message(w.DEACTIVATION_TARGET)}"
+    for check in workload.checks:
+        if check.get("state") in ("Retry", "Rejected"):
+            return f"admission check {check['name']} is in state {check['state']}"
+    return None

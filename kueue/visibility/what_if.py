@@ -1,0 +1,138 @@
+"""Puts questions to a copy of the picture, within bounds on size, time and rate."""
+
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
+from typing import TYPE_CHECKING, TypeVar
+
+import orjson
+
+from kueue.analysis.bounds import Refused
+from kueue.analysis.explain.explanation import explain, needs_a_copy
+from kueue.analysis.forecast.run_times import PastRun, RunTimes
+from kueue.analysis.forecast.start_times import by_local_queue, forecast
+from kueue.analysis.plan.comparison import plan
+from kueue.analysis.plan.proposal import Proposer
+from kueue.jobs.adapter import Adapter
+from kueue.objects import Json, split_key
+from kueue.state.cluster import ClusterState
+from kueue.visibility.concurrency import ConcurrencyLimiter
+from kueue.visibility.forecasts import Forecasts, SharedForecast
+from kueue.visibility.refusal import RefusalError
+from kueue.visibility.worker import OutOfMemory, Worker
+
+if TYPE_CHECKING:
+    from kueue.api.config import Configuration
+
+MOST_WORKLOADS = 50_000  # For a forecast or a plan, whose copies take memory.
+FEW_WORKLOADS = 100  # Their forecast is over in a moment, so it is always waited for.
+SECONDS = 30.0
+RATE_WINDOW = 10.0
+MOST_IN_A_WINDOW = 50  # For each user.
+
+_T = TypeVar("_T")
+
+
+class WhatIfService:
+    def __init__(self, state: ClusterState, config: "Configuration", adapters: Sequence[Adapter] = ()) -> None:
+        self.past_runs: list[Callable[[], Iterable[PastRun]]] = []  # Besides the finished Workloads.
+        self._state = state
+        self._config = config
+        self._adapters = adapters
+        # Explanations are quick, and must not wait behind a forecast.
+        self._quick, self._slow = Worker(SECONDS), Worker(SECONDS)
+        self._explaining, self._planning = ConcurrencyLimiter("explanations"), ConcurrencyLimiter("plans")
+        self._asked: deque[tuple[float, str]] = deque()
+        self._asked_by: Counter[str] = Counter()
+        self._shared = SharedForecast(lambda: _ask(self._slow, self._forecast))
+
+    async def explanation(self, user: str, key: str) -> Json:
+        def work() -> Json:
+            if (workload := self._state.workload(key)) is None:
+                raise Refused("the Workload has just been deleted")
+            return explain(self._state, workload, time.time())
+
+        with self._explaining.take(user):
+            self._count(user)
+            if (workload := self._state.workload(key)) and not needs_a_copy(self._state, workload):
+                return work()
+            return await _ask(self._quick, work)
+
+    async def forecasts(self) -> Forecasts:
+        """All who ask at about one time share one forecast, or one refusal."""
+        self._check_size()
+        return await self._shared.fresh()
+
+    async def latest_start(self, key: str) -> Json:
+        """A Workload's entry in the latest forecast, for one who does not wait for that of a long queue."""
+        try:
+            few = self._check_size() <= FEW_WORKLOADS
+            forecasts = await self._shared.fresh() if few else self._shared.at_hand()
+        except RefusalError as refusal:
+            return {"unknown": "Refused", "message": refusal.status["message"]}
+        if forecasts is None:
+            return {"unknown": "BeingMade"}
+        fact = self._state.engine.workloads.get(key)
+        return forecasts.of(fact.local_queue if fact else "", split_key(key)[1])
+
+    async def plan(self, user: str, body: bytes, only: str) -> Json:
+        def work() -> Json:
+            now = time.time()
+            proposer = Proposer(self._state, self._config, self._adapters, now)
+            return plan(self._state, proposer, _objects(body), self._run_times(), now, only)
+
+        self._check_size()
+        with self._planning.take(user):
+            self._count(user)
+            return await _ask(self._slow, work)
+
+    def _forecast(self) -> Forecasts:
+        now, began = time.time(), time.process_time()
+        items = by_local_queue(self._state, forecast(self._state, self._run_times(), now))
+        encoded = {queue: orjson.dumps(each) for queue, each in items.items()}
+        return Forecasts(now, time.process_time() - began, encoded)
+
+    def _run_times(self) -> RunTimes:
+        return RunTimes.known_to(self._state, chain.from_iterable(source() for source in self.past_runs))
+
+    def _check_size(self) -> int:
+        engine = self._state.engine
+        if (size := len(engine.workloads.waiting) + len(engine.workloads.running)) > MOST_WORKLOADS:
+            message = (
+                f"forecasts and plans cover at most {MOST_WORKLOADS:,} unfinished Workloads, and there are {size:,}"
+            )
+            raise RefusalError(413, "RequestEntityTooLarge", message)
+        return size
+
+    def _count(self, user: str) -> None:
+        now = time.monotonic()
+        while self._asked and self._asked[0][0] <= now - RATE_WINDOW:
+            self._asked_by -= Counter([self._asked.popleft()[1]])
+        if self._asked_by[user] >= MOST_IN_A_WINDOW:
+            message = f"one user gets at most {MOST_IN_A_WINDOW} explanations and plans in {RATE_WINDOW:.0f} seconds"
+            raise RefusalError(429, "TooManyRequests", message)
+        self._asked.append((now, user))
+        self._asked_by[user] += 1
+
+
+async def _ask(worker: Worker, work: Callable[[], _T]) -> _T:
+    try:
+        return await worker.run(work)
+    except Refused as refusal:
+        raise RefusalError(400, "BadRequest", str(refusal)) from None
+    except OutOfMemory:
+        message = "the manager has too little memory left for this answer: raise its container's limit"
+        raise RefusalError(503, "ServiceUnavailable", message) from None
+    except TimeoutError:
+        raise RefusalError(504, "Timeout", f"there was no answer within {worker.seconds:.0f} seconds") from None
+
+
+def _objects(body: bytes) -> list[object]:
+    try:
+        request = orjson.loads(body)
+    except orjson.JSONDecodeError as error:
+        raise Refused(f"the request is not JSON: {error}") from None
+    if not (isinstance(request, dict) and isinstance(items := request.get("items"), list)):
+        raise Refused("the request must be a List, with the objects in `items`")
+    return items

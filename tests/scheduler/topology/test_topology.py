@@ -1,0 +1,214 @@
+from dataclasses import replace
+
+import pytest
+
+from kueue.scheduler import render
+from kueue.scheduler.model.inputs import HOSTNAME, Flavor, PodSet, Preemption, PreemptionPolicy, SchedulerOptions
+from kueue.selectors import Placement, Taint, Toleration
+from tests.scheduler.support.racks import LEVELS, node, pods, queue, racks, run, spread, where
+from tests.scheduler.support.world import FAIR
+
+ONE_RACK = {"a1w": 3, "a1x": 3, "a1y": 2, "a1z": 1}
+TWO_BLOCKS = {"a1x": 4, "a1y": 4, "a2x": 3, "a2y": 3, "b1x": 2, "b1y": 2, "b2x": 5}
+BY_PRIORITY = Preemption(within_queue=PreemptionPolicy.LOWER_PRIORITY)
+
+
+@pytest.mark.parametrize(
+    ("hosts", "asked", "expected"),
+    [
+        (ONE_RACK, pods(7, required="rack"), {"a1w": 3, "a1x": 3, "a1z": 1}),
+        (ONE_RACK, pods(7), {"a1w": 3, "a1x": 1, "a1y": 2, "a1z": 1}),
+        (ONE_RACK, pods(2), {"a1y": 2}),
+        (TWO_BLOCKS, pods(4, required="rack"), {"b1x": 2, "b1y": 2}),
+        (TWO_BLOCKS, pods(6, required="rack"), {"a2x": 3, "a2y": 3}),
+        (TWO_BLOCKS, pods(9, required="rack"), None),
+        (TWO_BLOCKS, pods(2, required=HOSTNAME, gpus=2), {"a1x": 2}),
+        (TWO_BLOCKS, pods(9, preferred="rack"), {"b1x": 2, "b1y": 2, "b2x": 5}),
+        (TWO_BLOCKS, pods(16, preferred="rack"), {"a1x": 4, "a1y": 4, "a2x": 3, "a2y": 3, "b1x": 2}),
+        (TWO_BLOCKS, pods(24, preferred="rack"), None),
+        (TWO_BLOCKS, pods(8, required="block", slices=[(HOSTNAME, 2)]), {"b1x": 2, "b1y": 2, "b2x": 4}),
+        (TWO_BLOCKS, pods(9, required="block", slices=[(HOSTNAME, 3)]), {"a1x": 3, "a2x": 3, "a2y": 3}),
+        (TWO_BLOCKS, pods(12, slices=[("rack", 6), (HOSTNAME, 3)]), {"a1x": 3, "a1y": 3, "a2x": 3, "a2y": 3}),
+        (ONE_RACK, pods(5, required="rack", slices=[(HOSTNAME, 3)]), {"a1w": 3, "a1x": 2}),
+        (ONE_RACK, pods(4, required="block", slices=[("rack", 4)]), {"a1w": 1, "a1y": 2, "a1z": 1}),
+        (ONE_RACK, PodSet("main", 2, (("gpu", 1),)), {"a1y": 2}),
+        (ONE_RACK, pods(12, required="rack", min_count=2), ONE_RACK),
+    ],
+)
+def test_pods_go_to_the_tightest_domains_that_hold_them(hosts, asked, expected):
+    assert run(racks(hosts), "job", asked) == expected
+
+
+def test_without_the_mixed_profile_unconstrained_pods_go_by_best_fit():
+    world = racks(ONE_RACK, options=SchedulerOptions(pack_unconstrained=False))
+    assert run(world, "job", pods(7)) == {"a1w": 3, "a1x": 3, "a1z": 1}
+
+
+def test_a_topology_without_hosts_pools_each_racks_nodes_and_names_every_level():
+    world = racks({"a1x": 3, "a1y": 3}, levels=LEVELS[:2])
+    run(world, "job", pods(3, required="rack", gpus=2))
+    site = world.running["job"].pod_sets[0].topology_assignment
+    assert (site.levels, site.domains) == (("block", "rack"), ((("a", "a1"), 3),))
+
+
+def test_taints_selectors_affinity_other_pods_and_the_pod_limit_all_take_room_away():
+    world = racks({"a1w": 4, "a1y": 4})
+    world.engine.set_node(node("a1x", 4, (Taint("repair"),)))
+    world.engine.set_node(node("a1z", 4, disk="slow"))
+    world.engine.set_node_load("a1w", {"gpu": 3, "pods": 1})
+    world.engine.set_node_load("a1y", {"pods": 108})
+    term = {"matchFields": [{"key": "metadata.name", "operator": "NotIn", "values": ["a1z"]}]}
+    picky = Placement.parse(
+        {
+            "affinity": {
+                "nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [term]}}
+            }
+        }
+    )
+    assert run(world, "four", pods(4, required="rack", placement=picky)) is None
+    assert "a/a1, holds 3 (taints, node selector or affinity rule out 2 of 4 nodes)" in render(world.why("four"))
+    assert run(world, "slow", pods(1, placement=Placement.parse({"nodeSelector": {"disk": "slow"}}))) == {"a1z": 1}
+    assert run(world, "bold", pods(4, placement=Placement(tolerations=(Toleration("repair"),)))) == {"a1x": 4}
+    world.engine.set_node_load("a1w", {})
+    world.settle()
+    assert where(world, "four") == {"a1w": 4}
+
+
+def test_a_leader_shares_a_domain_with_its_workers_and_later_pod_sets_see_both():
+    world = racks({"a1x": 4, "a2x": 4, "a2y": 1})
+    group = [pods(count, required="rack", name=name, group="g") for name, count in (("lead", 1), ("work", 4))]
+    run(world, "job", *group, pods(1, name="extra"))
+    assert [where(world, "job", index) for index in range(3)] == [{"a2x": 1}, {"a2x": 3, "a2y": 1}, {"a1x": 1}]
+
+
+@pytest.mark.parametrize(
+    ("asked", "words"),
+    [
+        (
+            pods(7, required="rack"),
+            "no rack in flavor racks has room for 7 pod(s): the largest free one, a/a2, holds 6",
+        ),
+        (pods(9, required="rack"), "for 9 pod(s), even without other Workloads: the largest free one, a/a1, holds 8"),
+        (pods(20), "the nodes of flavor racks have no room for 20 pod(s): they hold 15"),
+        (pods(1, gpus=6), "they hold 0, since no node lists 6 of gpu as allocatable"),
+        (pods(1, required="row"), "its topology has no level row, only block, rack, kubernetes.io/hostname"),
+        (pods(2, required="rack", slices=[("block", 2)]), "the slices' level is above the pod set's own"),
+        (pods(6, slices=[("rack", 3), (HOSTNAME, 2)]), "with a size that divides"),
+    ],
+)
+def test_a_request_that_is_not_placed_says_what_is_missing(asked, words):
+    world = racks(TWO_BLOCKS)
+    run(world, "first", pods(8, required="rack"))
+    assert run(world, "job", asked) is None
+    assert words in render(world.waits[-1].reason)
+
+
+def test_nodes_that_are_only_busy_are_not_said_to_lack_a_resource():
+    world = racks({"a1x": 4})
+    run(world, "first", pods(1))
+    assert run(world, "job", pods(1, gpus=4)) is None
+    assert render(world.waits[-1].reason).endswith("they hold 0")
+
+
+def test_in_a_mixed_queue_only_those_that_ask_for_a_topology_get_one():
+    world = racks(ONE_RACK, flavors=("empty", "plain", "racks"))
+    world.engine.set_flavor(Flavor("plain"))
+    world.engine.set_flavor(Flavor("empty", {"pool": "none"}, levels=LEVELS))
+    assert run(world, "asks", pods(2)) == {"a1y": 2}
+    world.submit("silent", "q", (PodSet("main", 1, (("gpu", 1),)),))
+    world.settle()
+    assert world.running["silent"].pod_sets[0].flavors == {"gpu": "plain"}
+
+
+@pytest.mark.parametrize("options", [SchedulerOptions(), FAIR])
+def test_preemption_frees_one_whole_rack_and_spares_the_other(options):
+    world = racks({"a1x": 2, "a1y": 2, "a2x": 2, "a2y": 2}, options=options, preemption=BY_PRIORITY)
+    for name, priority in (("one", 1), ("two", 3), ("three", 2), ("four", 4)):
+        run(world, name, pods(2, required=HOSTNAME), priority=priority)
+    assert run(world, "huge", pods(5, required="rack"), priority=9) is None
+    assert run(world, "big", pods(4, required="rack"), priority=9) == {"a1x": 2, "a1y": 2}
+    assert [name for name, _ in world.preempted[:2]] == ["one", "two"]
+    assert set(world.running) == {"big", "two", "four"}, "back in line, two outranks three"
+
+
+def test_nodes_that_a_preemption_frees_are_kept_from_other_queues_until_it_is_done():
+    world = racks({"a1x": 2, "a1y": 2}, preemption=BY_PRIORITY)
+    world.add_queue(queue("other"))
+    for name in ("one", "two"):
+        run(world, name, pods(2))
+    world.submit("big", "q", (pods(4, required="rack"),), priority=9)
+    world.schedule()
+    world.release("one")
+    world.submit("thief", "other", (pods(1),))
+    world.schedule()
+    assert "thief" not in world.running
+    world.finish("big")
+    world.finish("one")
+    world.now += 2
+    world.schedule()
+    assert where(world, "thief") == {"a1x": 1}
+
+
+@pytest.mark.parametrize(("again", "cycles"), [(True, 1), (False, 2)])
+def test_two_heads_of_one_cycle_never_get_the_same_room(again, cycles):
+    world = racks({"a1x": 2, "a2x": 2}, options=SchedulerOptions(recompute_lost_topology=again), cohort="all")
+    world.add_queue(queue("other", cohort="all"))
+    world.submit("one", "q", (pods(2),))
+    world.submit("two", "other", (pods(2),))
+    plan = world.engine.decide(world.now)
+    assert [spread(each.pod_sets[0].topology_assignment) for each in plan.decisions] == [{"a1x": 2}, {"a2x": 2}]
+    assert plan.successful_cycles == cycles
+
+
+@pytest.mark.parametrize("shared", [True, False])
+def test_flavors_that_overlap_share_their_hosts_and_wake_each_other(shared):
+    world = racks({"a1x": 2}, options=SchedulerOptions(share_hosts=shared))
+    world.engine.set_flavor(Flavor("hosts", levels=(HOSTNAME,)))
+    world.add_queue(queue("other", flavors=("hosts",)))
+    run(world, "one", pods(2))
+    assert (run(world, "two", pods(2), queue="other") is None) == shared
+    world.finish("one")
+    world.settle()
+    assert where(world, "two") == {"a1x": 2}
+
+
+def test_a_delayed_request_gets_quota_without_nodes_and_its_sites_later():
+    world, asked = racks({}, placed_later=frozenset({"racks"})), pods(2, required="rack")
+    world.submit("job", "q", (asked,))
+    world.settle()
+    assert (world.running["job"].pod_sets[0].delayed, world.running["job"].pod_sets[0].topology_assignment) == (
+        True,
+        None,
+    )
+    arguments = world.engine.workloads.get("ns/job"), [asked], [{"gpu": "racks"}], None
+    assert "has no ready node" in render(world.engine.workloads.find_nodes(*arguments))
+    world.engine.set_node(node("a1x", 2))
+    assert [spread(site) for site in world.engine.workloads.find_nodes(*arguments)] == [{"a1x": 2}]
+
+
+@pytest.mark.parametrize(
+    ("asked", "spare", "expected"),
+    [
+        (pods(4, required="rack"), {"a1z": 4, "a2x": 2}, [("a1z", 2), ("a1y", 2)]),
+        (pods(4, required="rack"), {"a1z": 1, "a2x": 2}, None),
+        (pods(4, preferred="rack"), {"a2x": 2}, [("a2x", 2), ("a1y", 2)]),
+        (pods(4, slices=[("rack", 4)]), {"a1z": 4, "a2x": 2}, [("a1z", 2), ("a1y", 2)]),
+        (pods(4, required="block", slices=[(HOSTNAME, 2)]), {"a1z": 1, "a1w": 1, "a2x": 3}, [("a2x", 2), ("a1y", 2)]),
+    ],
+)
+def test_only_a_failed_hosts_pods_move_and_they_keep_their_domain_and_ranks(asked, spare, expected):
+    world = racks({"a1x": 2, "a1y": 2})
+    run(world, "job", asked)
+    world.engine.set_node(node("a1x", 4))
+    for path, gpus in spare.items():
+        world.engine.set_node(node(path, gpus))
+    found = world.engine.workloads.find_nodes(world.engine.workloads.get("ns/job"), [asked], [{"gpu": "racks"}], "a1x")
+    assert (list(spread(found[0]).items()) if isinstance(found, tuple) else None) == expected
+
+
+def test_a_copy_places_as_the_original_would_and_leaves_it_alone():
+    world = racks(TWO_BLOCKS)
+    run(world, "first", pods(4, required="rack"))
+    world.submit("job", "q", (replace(pods(4, required="rack"), name="again"),))
+    copy = world.engine.copy()
+    assert copy.decide(world.now).decisions == world.engine.decide(world.now).decisions != ()

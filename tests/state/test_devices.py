@@ -1,0 +1,186 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from kueue.api.config import unsupported
+from kueue.objects.conditions import find_condition
+from kueue.state.devices.requests import SURVEYING
+from kueue.state.devices.survey import Question, Survey, examine
+from kueue.state.status.waiting import mark_waiting
+from tests.support.builders import cluster_queue, flavor, local_queue, workload
+from tests.support.configuration import configured
+from tests.support.devices import (
+    MAPPINGS,
+    claim_template,
+    claiming,
+    device,
+    device_class,
+    model_is,
+    request,
+    resource_slice,
+)
+from tests.support.states import NOON, FedClusterState
+
+GI = 2**30
+PUBLISHED = (
+    resource_slice("a", device("0", "big", "40Gi"), device("1", "small", "5Gi"), device("2", "small", "10Gi")),
+    resource_slice("a-old", device("3", "old", "1Gi"), pool="a", generation=0),
+    resource_slice("half", device("0", "small", "20Gi"), of=2),
+    resource_slice("plain", device("0", "plain")),
+    resource_slice("nic", {"name": "0"}, driver="nic.example.com"),
+)
+EXTENDED = {"example.com/gpu": 2}
+
+
+def state_with(*requests, classes=(), resources=None, gates=None, pod=None, asked=None):
+    resources = {"deviceClassMappings": MAPPINGS, **(resources or {})}
+    state = FedClusterState(f"resources: {json.dumps(resources)}\nfeatureGates: {json.dumps(gates or {})}")
+    devices = state.translator.devices
+    for second, each in enumerate((device_class("whole"), device_class("part"), *classes)):
+        each["metadata"].setdefault("creationTimestamp", f"2026-01-01T00:00:0{second}Z")
+        devices.set_class(each["metadata"]["name"], each)
+    devices.set_template("team/t", claim_template("t", *requests))
+    for each in PUBLISHED:
+        devices.survey.set_slice(each["metadata"]["name"], each["spec"])
+    devices.survey.ask(devices.questions())
+    complete(devices.survey)
+    state.put(flavor("f"), cluster_queue("q", {"f": {"gpu": 0}}), local_queue("main", "q"))
+    state.put(workload("w", requests=asked or {}, pod=claiming("t") if pod is None else pod))
+    return state
+
+
+def complete(survey):
+    changed = False
+    while survey.busy:
+        for question, name, published in survey.tasks():
+            survey.record(question, name, published, examine(question, published))
+        changed |= survey.conclude()
+    return changed
+
+
+def outcome(*requests, **options):
+    fact = state_with(*requests, **options).engine.workloads.get("team/w")
+    return fact.blocked or dict(fact.pod_sets[0].requests)
+
+
+@pytest.mark.parametrize(
+    ("requests", "charged"),
+    [
+        ([request(count=2), request("other")], {"gpu": 3}),
+        ([request(count=3, selector=model_is("small"))], {"gpu": 3}),
+        ([request(count=9, selector="device.driver.split('.')[0] == 'gpu'")], {"gpu": 9}),
+        ([request("part", 2, model_is("small"))], {"gpu-memory": 20 * GI}),
+        ([request("part"), request()], {"gpu-memory": 40 * GI, "gpu": 1}),
+    ],
+)
+def test_a_template_is_charged_by_its_mapping(requests, charged):
+    assert outcome(*requests) == charged
+
+
+def test_each_claim_of_one_template_is_charged():
+    assert outcome(request(count=2), pod=claiming("t", "t"), asked={"cpu": 1}) == {"cpu": 1000, "gpu": 4}
+
+
+@pytest.mark.parametrize(
+    ("requests", "cause"),
+    [
+        ([{"firstAvailable": [{"name": "a", "deviceClassName": "whole"}]}], "request r0 uses firstAvailable"),
+        ([request(allocationMode="All")], "allocationMode All"),
+        ([request(adminAccess=True)], "adminAccess"),
+        ([request("unmapped")], "DeviceClass unmapped is not in resources.deviceClassMappings"),
+        ([request("other", selector="true")], "DeviceClass other doesn't exist"),
+        ([request(count=4, selector=model_is("small"))], "needs 4 device(s), and 3 in the cluster match"),
+        ([request(selector=model_is("old"))], "needs 1 device(s), and 0"),
+        ([request(selector=model_is("big"))] * 2, "the claim needs 2 device(s), and 1"),
+        ([request(selector="device.attributes['a'].b")], "fails on device 0 of gpu.example.com"),
+        ([request("part", 3, model_is("small"))], "needs 3 device(s), and 2 in complete pools match"),
+        ([request("part", 1, model_is("plain"))], "consumes the counter memory"),
+        ([request("part", 1, "url('a') == 1")], "calls url(), which is not implemented"),
+    ],
+)
+def test_a_claim_that_cannot_be_counted_names_the_cause(requests, cause):
+    assert cause in outcome(*requests)
+
+
+def test_only_templates_that_exist_are_counted():
+    assert "ResourceClaimTemplate absent doesn't exist" in outcome(pod=claiming("absent"))
+    assert "ResourceClaim mine" in outcome(pod={"resourceClaims": [{"name": "a", "resourceClaimName": "mine"}]})
+    assert "has no resources.deviceClassMappings" in outcome(request(), resources={"deviceClassMappings": []})
+
+
+def backing(name, second=None):
+    backer = device_class(name, extendedResourceName="example.com/gpu")
+    backer["metadata"] |= {"creationTimestamp": f"2026-01-01T00:00:{second}Z"} if second else {}
+    return backer
+
+
+def test_an_extended_resource_is_charged_once_under_the_class_that_the_scheduler_would_pick():
+    def charged(*classes, **options):
+        return outcome(request(), classes=classes, asked=EXTENDED, **options)
+
+    assert charged() == {"example.com/gpu": 2, "gpu": 1}
+    assert charged(backing("unmapped"), backing("other")) == {"gpu": 3}
+    assert charged(backing("other"), backing("unmapped")) == {"example.com/gpu": 2, "gpu": 1}
+    assert charged(backing("other", 30), backing("unmapped", 30)) == {"gpu": 3}
+    assert charged(backing("other"), resources={"excludeResourcePrefixes": ["example.com"]}) == {"gpu": 3}
+    assert "charged by a counter" in charged(backing("part"))
+    assert "whole number" in outcome(classes=[backing("other")], asked={"example.com/gpu": "500m"})
+    gate_off = {"KueueDRAIntegrationExtendedResource": False}
+    assert charged(backing("other"), gates=gate_off) == {"example.com/gpu": 2, "gpu": 1}
+
+
+def test_a_class_that_is_asked_for_by_its_implicit_resource_name_is_charged_to_its_mapping():
+    assert outcome(request(), asked={"deviceclass.resource.kubernetes.io/whole": 2}) == {"gpu": 3}
+    assert "charged by a counter" in outcome(request(), asked={"deviceclass.resource.kubernetes.io/part": 2})
+
+
+def test_with_the_feature_off_claims_are_refused_or_else_ignored():
+    off = {f"KueueDRAIntegration{part}": False for part in ("", "ExtendedResource", "PartitionableDevices")}
+    options = {"resources": {"deviceClassMappings": MAPPINGS[:1]}}
+    assert "KueueDRAIntegration is off" in outcome(request(), gates=off, **options)
+    assert outcome(request(), gates=off | {"KueueDRARejectWorkloadsWhenDRADisabled": False}, **options) == {}
+
+
+def test_the_conditions_report_the_cause_and_do_not_outlive_it():
+    state = state_with(pod=claiming("late"))
+    marked = mark_waiting(state, state.workload("team/w"), NOON).after
+    assert [find_condition(marked, kind)["reason"] for kind in ("QuotaReserved", "Requeued")] == ["Inadmissible"] * 2
+    devices = state.translator.devices
+    devices.set_template("team/late", claim_template("late", request(selector="1 == 1")))
+    state.translator.forget_shapes()
+    state.put(marked)
+    assert state.engine.workloads.get("team/w").blocked == SURVEYING
+    assert mark_waiting(state, state.workload("team/w"), NOON) is None
+    devices.survey.ask(devices.questions())
+    complete(devices.survey)
+    state.translator.forget_shapes()
+    state.refresh_workload("team/w")
+    assert state.engine.workloads.get("team/w").blocked is None
+    assert find_condition(mark_waiting(state, state.workload("team/w"), NOON).after, "Requeued") is None
+
+
+def test_a_changed_slice_is_examined_alone_and_the_old_answer_stands_meanwhile():
+    survey, question = Survey(), Question((model_is("big"),))
+    for name in "abc":
+        survey.set_slice(name, resource_slice(name, device("0", "big"))["spec"])
+    survey.ask({question})
+    assert complete(survey)
+    survey.set_slice("a", resource_slice("a", device("0", "big"))["spec"])
+    assert not survey.busy
+    survey.set_slice("b", resource_slice("b", device("0", "big"), device("1", "big"))["spec"])
+    ((_, name, published),) = survey.tasks()
+    assert (name, list(survey.tasks()), len(survey.answers[question].devices)) == ("b", [], 3)
+    survey.set_slice("b", None)
+    survey.record(question, name, published, examine(question, published))
+    assert complete(survey)
+    assert survey.answers[question].devices == {("a", "0"), ("c", "0")}
+    survey.ask(set())
+    assert survey.answers == {}
+
+
+def test_the_documented_mappings_are_accepted():
+    page = (Path(__file__).resolve().parents[2] / "docs" / "devices.md").read_text()
+    config = configured(page.split("```yaml")[1].split("```")[0])
+    assert unsupported(config) == []
+    assert [len(mapping.counters) for mapping in config.resources.device_class_mappings] == [0, 1]

@@ -1,0 +1,170 @@
+"""Topology from objects to writes, with no API server."""
+
+import pytest
+
+from kueue.api import names
+from kueue.api.resources import ADMISSION_CHECKS, TOPOLOGIES
+from kueue.api.topology import decode
+from kueue.lifecycle.topology.assignments import occupied_domains, spreads
+from kueue.lifecycle.topology.ungating import ungate
+from kueue.objects.builtin import PODS
+from kueue.sandbox.racks import GPU, RACK, gpu_node
+from kueue.state import decision_writes, second_pass
+from kueue.state.nodes import NodeState, slim_node, slim_pod
+from kueue.state.status.waiting import why_waiting
+from tests.support import builders
+from tests.support.states import NOON, FedClusterState
+
+TOLERATION = {"key": GPU, "operator": "Exists"}
+CREDITS = f"resources: {{transformations: [{{input: {GPU}, strategy: Replace, outputs: {{example.com/credit: 10}}}}]}}"
+DEPENDENT_GATES = """TopologyAwareScheduling TASFailedNodeReplacement TASFailedNodeReplacementFailFast TASProfileMixed
+    TASHandleOverlappingFlavors TASMultiLayerTopology TASRecomputeAssignmentWithinSchedulingCycle
+    TASReplaceNodeOnNodeTaints TASReplaceNodeOnPodTermination"""
+
+
+def racked(configuration="", resource=GPU, **spec):
+    state = FedClusterState(configuration)
+    state.put(
+        builders.make(TOPOLOGIES, "racks", spec={"levels": [{"nodeLabel": RACK}, {"nodeLabel": names.HOSTNAME}]}),
+        builders.flavor("gpu", topologyName="racks", nodeLabels={"instance-type": "gpu"}, tolerations=[TOLERATION]),
+        builders.cluster_queue("gpus", {"gpu": {resource: 1000}}, **spec),
+        builders.local_queue("main", "gpus"),
+    )
+    hardware = NodeState(state.engine)
+    for node in (gpu_node("a", 1, 1), gpu_node("a", 1, 2)):
+        hardware.observe_node(node["metadata"]["name"], None, slim_node(node))
+    return state, hardware
+
+
+def submit(state, count, **request):
+    workload = builders.workload("w", count=count, requests={GPU: 4})
+    workload["spec"]["podSets"][0]["topologyRequest"] = request or {"required": RACK}
+    state.put(workload)
+
+
+def reserve(state):
+    """Decide and store the admission, and return the one pod set's assignment."""
+    state.decide(NOON, 16, 16)
+    if (admission := state.assumed.admissions.get("team/w")) is None:
+        return None
+    assumed = state.engine.workloads.get("team/w").topology_assignments
+    state.put(decision_writes.reservation(state, admission.decision, NOON).after)
+    assert state.engine.workloads.get("team/w").topology_assignments == assumed
+    return state.workload("team/w").assignments["main"]
+
+
+def why(state):
+    return why_waiting(state, state.workload("team/w")).message
+
+
+@pytest.mark.parametrize(("configuration", "resource"), [("", GPU), (CREDITS, "example.com/credit")])
+def test_nodes_are_filled_by_what_pods_request_and_only_once_all_are_known(configuration, resource):
+    state, _ = racked(configuration, resource)
+    submit(state, 3)
+    assert reserve(state) is None
+    assert "have not been read yet" in why(state)
+    state.know_hardware()
+    assert decode(reserve(state)["topologyAssignment"]) == [(("gpu-a1-1",), 2), (("gpu-a1-2",), 1)]
+
+
+def test_another_pod_takes_room_until_it_ends_and_is_kept_as_figures():
+    state, hardware = racked()
+    state.know_hardware()
+    pod = builders.make(PODS, "p", namespace="x", **builders.pod_template({GPU: 1}, nodeName="gpu-a1-1"))
+    assert slim_pod(pod) == {"metadata": pod["metadata"], "node": "gpu-a1-1", "load": {GPU: 1, "pods": 1}}
+    hardware.observe_pod("x/p", None, slim_pod(pod))
+    submit(state, 4)
+    assert reserve(state) is None
+    hardware.observe_pod("x/p", slim_pod(pod), slim_pod({**pod, "status": {"phase": "Succeeded"}}))
+    hardware.release()
+    assert reserve(state)["count"] == 4
+
+
+@pytest.mark.parametrize("controller", [names.PROVISIONING_CHECK, names.MULTIKUEUE_CHECK, "example.com/other"])
+def test_placement_is_delayed_only_for_checks_that_bring_their_own_nodes(controller):
+    state, _ = racked(admissionChecksStrategy={"admissionChecks": [{"name": "check"}]})
+    active = {"conditions": [{"type": "Active", "status": "True"}]}
+    state.put(builders.make(ADMISSION_CHECKS, "check", spec={"controllerName": controller}, status=active))
+    state.know_hardware()
+    submit(state, 1)
+    given, delayed = reserve(state), controller != "example.com/other"
+    assert ("delayedTopologyRequest" in given, "topologyAssignment" in given) == (delayed, not delayed)
+    assert second_pass.is_remote(state, state.workload("team/w")) == (controller == names.MULTIKUEUE_CHECK)
+
+
+def test_with_the_gate_off_topologies_and_requests_are_ignored():
+    state, _ = racked(f"featureGates: {dict.fromkeys(DEPENDENT_GATES.split(), False)}")
+    submit(state, 100)
+    assert "topologyAssignment" not in reserve(state)
+
+
+def test_layers_of_slices_need_their_gate():
+    state, _ = racked("featureGates: {TASMultiLayerTopology: false}")
+    state.know_hardware()
+    layers = [{"topology": RACK, "size": 2}, {"topology": names.HOSTNAME, "size": 1}]
+    submit(state, 2, podsetSliceRequiredTopologyConstraints=layers)
+    assert "need the feature gate TASMultiLayerTopology" in why(state)
+
+
+def with_finished_pods(state, **counts):
+    workload = state.workload("team/w").draft()
+    workload.status["reclaimablePods"] = [{"name": name, "count": count} for name, count in counts.items()]
+    state.put(workload.obj)
+    return workload
+
+
+def host_of_a_newcomer(state):
+    """Return the node on which a Workload that needs a whole one starts, or None if it waits."""
+    newcomer = builders.workload("next", requests={GPU: 8})
+    newcomer["spec"]["podSets"][0]["topologyRequest"] = {"required": RACK}
+    state.put(newcomer)
+    state.decide(NOON, 16, 16)
+    admission = state.assumed.admissions.get("team/next")
+    return admission and admission.decision.pod_sets[0].topology_assignment.domains[0][0][-1]
+
+
+def test_a_role_whose_pods_have_all_succeeded_frees_its_node_with_its_quota():
+    state, _ = racked()
+    state.know_hardware()
+    group = builders.workload("w", requests={GPU: 8})
+    [first] = group["spec"]["podSets"]
+    first["topologyRequest"] = {"required": RACK}
+    group["spec"]["podSets"].append({**first, "name": "second", "template": builders.pod_template({GPU: 6})})
+    state.put(group)
+    [((host,), _)] = decode(reserve(state)["topologyAssignment"])
+    assert host_of_a_newcomer(state) is None
+    with_finished_pods(state, main=1)
+    assert host_of_a_newcomer(state) == host
+
+
+def placed_pod(name, host=None):
+    spec = {"nodeSelector": {names.HOSTNAME: host}} if host else {"schedulingGates": [{"name": names.TOPOLOGY_GATE}]}
+    return builders.make(PODS, name, namespace="team", labels={names.POD_SET: "main"}, spec=spec)
+
+
+@pytest.mark.parametrize(
+    ("hosts", "freed"),
+    [(["gpu-a1-2", "gpu-a1-2"], "gpu-a1-1"), (["gpu-a1-1", "gpu-a1-2"], None), (["gpu-a1-2", None], None)],
+)
+def test_part_of_a_role_frees_only_the_places_that_its_other_pods_are_known_not_to_need(hosts, freed):
+    state, _ = racked()
+    state.know_hardware()
+    submit(state, 4)
+    reserve(state)
+    workload = with_finished_pods(state, main=2)
+    pods = [placed_pod(str(number), host) for number, host in enumerate(hosts)]
+    state.translator.occupied["team/w"] = occupied_domains(workload, pods)
+    state.refresh_workload("team/w")
+    assert host_of_a_newcomer(state) == freed
+
+
+def test_a_retried_pod_is_not_sent_to_a_place_that_was_given_back():
+    state, _ = racked()
+    state.know_hardware()
+    submit(state, 4)
+    reserve(state)
+    workload, running = with_finished_pods(state, main=2), placed_pod("running", "gpu-a1-2")
+    state.translator.occupied["team/w"] = occupied_domains(workload, [running, placed_pod("fails", "gpu-a1-2")])
+    [whole], [held] = spreads(workload), state.translator.held_spreads(workload)
+    [lift] = ungate(workload, whole, [running, placed_pod("retry")], held=held)
+    assert lift.after["spec"]["nodeSelector"] == {names.HOSTNAME: "gpu-a1-2"}

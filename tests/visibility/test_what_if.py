@@ -1,0 +1,166 @@
+import asyncio
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from kueue.objects.times import format_time
+from kueue.visibility import forecasts, memory
+from kueue.visibility import what_if as limits
+from kueue.visibility.refusal import RefusalError
+from kueue.visibility.what_if import WhatIfService
+from kueue.visibility.worker import OutOfMemory, Worker
+from tests.support.builders import cluster_queue, flavor, local_queue, workload
+from tests.support.states import FedClusterState
+from tests.support.waiting import eventually
+
+
+async def test_the_work_changes_only_its_own_copy_and_leaves_no_process():
+    state = []
+    child, seen = await Worker(60).run(lambda: (state.append(1) or os.getpid(), state))
+    assert (seen, state) == ([1], [])
+
+    def is_gone():
+        try:
+            os.kill(child, 0)
+        except ProcessLookupError:
+            return True
+        return False
+
+    await eventually(is_gone)
+
+
+async def test_endless_work_is_ended():
+    worker = Worker(0.2)
+    with pytest.raises(TimeoutError):
+        await worker.run(signal.pause)
+    worker.seconds = 60
+    assert await worker.run(int) == 0
+
+
+@pytest.mark.parametrize(("work", "words"), [(lambda: 1 / 0, "ZeroDivisionError"), (lambda: os._exit(1), "without")])
+async def test_a_failure_in_the_process_is_raised_here(work, words):
+    with pytest.raises(RuntimeError, match=words):
+        await Worker(60).run(work)
+
+
+async def test_past_each_bound_the_refusal_names_it(monkeypatch):
+    state = FedClusterState()
+    state.put(workload("a"), workload("b"))
+    what_if = WhatIfService(state, state.config)
+    with pytest.raises(RefusalError, match="must be a List"):
+        await what_if.plan("ann", b"[]", "")
+    monkeypatch.setattr(limits, "RATE_WINDOW", 3600)
+    monkeypatch.setattr(limits, "MOST_IN_A_WINDOW", 1)
+    with pytest.raises(RefusalError, match="at most 1 explanations"):
+        await what_if.explanation("ann", "team/a")
+    assert (await what_if.explanation("bob", "team/a"))["reason"] == "LocalQueueMissing"
+    monkeypatch.setattr(limits, "MOST_WORKLOADS", 1)
+    with pytest.raises(RefusalError, match="at most 1 unfinished Workloads, and there are 2"):
+        await what_if.forecasts()
+
+
+@pytest.mark.parametrize(
+    ("files", "full"),
+    [
+        ({}, False),
+        ({"memory.max": "max\n", "memory.stat": "anon 950\n"}, False),
+        ({"memory.max": "1000\n", "memory.stat": "anon 850\nfile 150\n"}, False),
+        ({"memory.max": "1000\n", "memory.stat": "anon 950\nfile 0\n"}, True),
+        ({"memory/memory.stat": "hierarchical_memory_limit 1000\ntotal_rss 850\n"}, False),
+        ({"memory/memory.stat": "hierarchical_memory_limit 1000\ntotal_rss 950\n"}, True),
+    ],
+)
+def test_the_containers_memory_is_read_from_either_version_of_cgroups(monkeypatch, tmp_path, files, full):
+    monkeypatch.setattr(memory, "CGROUP", tmp_path)
+    (tmp_path / "memory").mkdir()
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    assert memory.is_nearly_full() is full
+
+
+async def test_work_that_fills_the_container_is_ended_and_no_more_is_begun(monkeypatch, tmp_path):
+    monkeypatch.setattr(memory, "CGROUP", tmp_path)
+    (tmp_path / "memory.max").write_text("1000")
+
+    def grow():
+        (tmp_path / "memory.stat").write_text("anon 950")
+        signal.pause()
+
+    with pytest.raises(OutOfMemory):
+        await Worker(60).run(grow)
+    state = FedClusterState()
+    with pytest.raises(RefusalError, match="too little memory"):
+        await WhatIfService(state, state.config).plan("ann", b"{}", "")
+
+
+async def test_those_who_wait_for_a_forecast_that_fails_share_the_refusal(monkeypatch):
+    tries = []
+
+    async def too_slow(_worker, work):
+        tries.append(work)
+        await asyncio.sleep(0)
+        raise TimeoutError
+
+    monkeypatch.setattr(Worker, "run", too_slow)
+    monkeypatch.setattr(forecasts, "RETRY", 3600)
+    state = FedClusterState()
+    what_if = WhatIfService(state, state.config)
+    refusals = await asyncio.gather(*(what_if.forecasts() for _ in range(20)), return_exceptions=True)
+    assert ([each.code for each in refusals], len(tries)) == ([504] * 20, 1)
+    assert (await what_if.latest_start("team/a"))["message"] == "there was no answer within 30 seconds"
+
+
+async def test_one_user_cannot_take_every_place():
+    state = FedClusterState()
+    state.put(workload("a"))
+    what_if = WhatIfService(state, state.config)
+    users = ["ann"] * 9 + ["bob"] * 3 + ["cy"] * 3 + ["di"]
+    replies = await asyncio.gather(*(what_if.explanation(user, "team/a") for user in users), return_exceptions=True)
+    answered = [user for user, reply in zip(users, replies, strict=True) if isinstance(reply, dict)]
+    assert answered == ["ann"] * 3 + ["bob"] * 3 + ["cy"] * 3
+    assert "one user may have 3" in str(replies[3]) and "9 explanations are under way" in str(replies[-1])
+    assert await what_if.explanation("ann", "team/a")
+
+
+async def test_nobody_waits_for_the_forecast_of_a_long_queue_and_all_share_the_latest(monkeypatch):
+    monkeypatch.setattr(limits, "FEW_WORKLOADS", 1)
+    monkeypatch.setattr(forecasts, "REUSE", 0)
+    state = FedClusterState()
+    state.put(flavor("f"), cluster_queue("q", {"f": {"cpu": 1}}), local_queue("main", "q"))
+    state.put(workload("a-1", cpu=2), workload("a"))
+    what_if = WhatIfService(state, state.config)
+    assert await what_if.latest_start("team/a") == {"unknown": "BeingMade"}
+    made_at = format_time((await what_if.forecasts()).made_at)
+    state.put(workload("b"))
+    a, other, b = [await what_if.latest_start(f"team/{name}") for name in ("a", "a-1", "b")]
+    assert (a["expected"], a["madeAt"]) == (made_at, made_at)
+    assert (other["unknown"], b["unknown"]) == ("NotByWaiting", "TooNew")
+    await what_if.forecasts()
+    assert (await what_if.latest_start("team/b"))["unknown"] == "NoRunTimes"
+    monkeypatch.setattr(forecasts, "OLDEST", -1)
+    assert await what_if.latest_start("team/a") == {"unknown": "BeingMade"}
+    await what_if.forecasts()
+
+
+BESIDE_OTHER_FILES = """
+import asyncio, os, uvloop
+from kueue.visibility.worker import Worker
+
+async def main():
+    for _ in range(5):
+        await Worker(60).run(int)
+        descriptors = [os.open(os.devnull, os.O_RDONLY) for _ in range(8)]
+        await asyncio.sleep(0.01)
+        for each in descriptors:
+            os.close(each)
+
+uvloop.run(main())
+"""
+
+
+def test_it_closes_no_descriptor_that_the_manager_has_reused():
+    """On the manager's own event loop, which aborts the process if that happens to one of its sockets."""
+    subprocess.run([sys.executable, "-c", BESIDE_OTHER_FILES], check=True)
