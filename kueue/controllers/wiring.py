@@ -23,8 +23,8 @@ from kueue.controllers.runtime.context import Context
 from kueue.controllers.topology.placement import TopologyController
 from kueue.install.naming import Install
 from kueue.jobs.adapter import Adapter
+from kueue.jobs.multikueue.kinds import MultiKueueAdapters
 from kueue.jobs.pods.parents import GroupParent, parents_for
-from kueue.jobs.remote.kinds import Kinds
 
 
 def register_controllers(context: Context, install: Install, adapters: Sequence[Adapter]) -> Scheduling:
@@ -48,7 +48,7 @@ def register_controllers(context: Context, install: Install, adapters: Sequence[
     pods = _register_pods(context, parents)
     UnreadableReporter(context, [*adapters, *parents], pods.pods)
     if context.state.settings.dispatches:
-        Dispatcher(context, install.namespace, Kinds(context.config, adapters), pods)
+        Dispatcher(context, install.namespace, MultiKueueAdapters(context.config, adapters), pods)
     return scheduling
 
 

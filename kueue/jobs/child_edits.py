@@ -19,7 +19,7 @@ _KEPT_LABELS = (names.QUEUE_NAME, names.APP_WRAPPER, names.JOB_SET)
 
 
 @dataclass(frozen=True, slots=True)
-class Payer:
+class QueuedAncestor:
     """The queued ancestor."""
 
     adapter: Adapter
@@ -34,7 +34,7 @@ class Payer:
         return f"the queued {self.job['kind']} {self.job['metadata']['name']}" if self.is_named else "a queued job"
 
 
-def escapes(adapter: Adapter, child: Json, old: Json, payer: Payer) -> Iterator[FieldError]:
+def escapes(adapter: Adapter, child: Json, old: Json, payer: QueuedAncestor) -> Iterator[FieldError]:
     """`adapter` reads the child."""
     for label in _KEPT_LABELS:
         if labels_of(old).get(label) and not labels_of(child).get(label):
@@ -62,7 +62,7 @@ def escapes(adapter: Adapter, child: Json, old: Json, payer: Payer) -> Iterator[
         yield from _template_escapes(pod_set, former.template, admitted.template if admitted else {}, payer)
 
 
-def _template_escapes(pod_set: PodSet, before: Json, admitted: Json, payer: Payer) -> Iterator[FieldError]:
+def _template_escapes(pod_set: PodSet, before: Json, admitted: Json, payer: QueuedAncestor) -> Iterator[FieldError]:
     """The parent's controller may bring the child in line with a new admission."""
     asked, where = requests_of(pod_set.template), f"pod set {pod_set.name}"
     if grown := set(exceeding(asked, requests_of(before))) & set(exceeding(asked, requests_of(admitted))):
@@ -74,7 +74,7 @@ def _template_escapes(pod_set: PodSet, before: Json, admitted: Json, payer: Paye
             yield FieldError(f"{where}: {path}" if before else where, f"holds the admission of {payer}, and must stay")
 
 
-def _name_at_payer(pod_set: PodSet, child: Json, payer: Payer) -> str:
+def _name_at_payer(pod_set: PodSet, child: Json, payer: QueuedAncestor) -> str:
     if name := labels_of(pod_set.template).get(names.POD_SET):
         return name
     if isinstance(payer.adapter, AppWrapper):
@@ -82,7 +82,7 @@ def _name_at_payer(pod_set: PodSet, child: Json, payer: Payer) -> str:
     return labels_of(child).get(REPLICATED_JOB, pod_set.name).lower()
 
 
-def _share(admitted: PodSet, child: Json, payer: Payer) -> int:
+def _share(admitted: PodSet, child: Json, payer: QueuedAncestor) -> int:
     """The Jobs of a JobSet divide a pod set. An AppWrapper need not say how its grandchildren do."""
     is_direct = dig(controller_of(child), "uid") == payer.job["metadata"]["uid"]
     is_only_child = dig(controller_of(child), "kind") == "RayJob" and child["kind"] == "RayCluster"

@@ -24,7 +24,7 @@ def step(s: JobContext, ancestor: Json, adapter: Adapter | None, paying: list[Wo
     if needs_no_workload or s.adapter.outcome(s.job):
         return None
     if not any(each.admitted and not each.evicted and each.holds_for(w.FINISHED) != REPLACED for each in paying):
-        return None if s.suspended else _switch(s, True, "Suspended", "Its queued ancestor is not admitted")
+        return None if s.suspended else _set_suspended(s, True, "Suspended", "Its queued ancestor is not admitted")
     if isinstance(adapter, RayService) and s.adapter.resource == RayCluster.resource:
         return _follow_service(s, adapter, ancestor)
     return None
@@ -38,7 +38,7 @@ def _follow_service(s: JobContext, adapter: Adapter, service: Json) -> Edit | De
     if is_deleting(s.job):
         return None
     if adapter.is_suspended(service):
-        return None if s.suspended else _switch(s, True, "Suspended", "Its RayService is suspended")
+        return None if s.suspended else _set_suspended(s, True, "Suspended", "Its RayService is suspended")
     if not s.suspended:
         return None
     if ray_upgrades.newest_cluster(service) not in (None, s.job["metadata"]["name"]):
@@ -46,8 +46,8 @@ def _follow_service(s: JobContext, adapter: Adapter, service: Json) -> Edit | De
     is_outdated = ray_upgrades.needs_new_cluster(service["spec"]["rayClusterConfig"], s.job["spec"])
     wanted, present = ((sizes(*pair), _placements(*pair)) for pair in ((adapter, service), (s.adapter, s.job)))
     if is_outdated or wanted != present:
-        return Delete(s.job, (s.notice("Deleted", "It no longer matches its RayService, which will make a new one"),))
-    return _switch(s, False, "Started", "Its RayService is admitted again")
+        return Delete(s.job, (s.event("Deleted", "It no longer matches its RayService, which will make a new one"),))
+    return _set_suspended(s, False, "Started", "Its RayService is admitted again")
 
 
 def _placements(adapter: Adapter, job: Json) -> list[list[object]]:
@@ -55,7 +55,7 @@ def _placements(adapter: Adapter, job: Json) -> list[list[object]]:
     return [[dig(pod_set.template, *path) or None for path in paths] for pod_set in reading.pod_sets(adapter, job)]
 
 
-def _switch(s: JobContext, suspended: bool, reason: str, message: str) -> Edit:
+def _set_suspended(s: JobContext, suspended: bool, reason: str, message: str) -> Edit:
     after = clone(s.job)
     s.adapter.set_suspended(after, suspended)
-    return Edit(s.job, after, (s.notice(reason, message),))
+    return Edit(s.job, after, (s.event(reason, message),))

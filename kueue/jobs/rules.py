@@ -22,7 +22,7 @@ from kueue.objects import Json, annotations_of, controller_of, labels_of
 from kueue.objects.meta import finalizers_of, is_deleting, owners_of
 from kueue.objects.patches import clone
 
-Surroundings = tuple[Mapping[str, Json], PriorityClasses, Settings, float]
+SharedInputs = tuple[Mapping[str, Json], PriorityClasses, Settings, float]
 """A Situation's fields after the job."""
 
 
@@ -45,15 +45,15 @@ class JobContext:
         """Empty for a job that cannot be read."""
         return wanted.wanted_pod_sets(self.adapter, self.job, self.settings)
 
-    def notice(self, reason: str, message: str) -> Event:
+    def event(self, reason: str, message: str) -> Event:
         return Event(self.job, reason, message)
 
     def create(self, workload: Json) -> Create:
-        return Create(workload, (self.notice("CreatedWorkload", f"Created Workload: {Workload(workload).key}"),))
+        return Create(workload, (self.event("CreatedWorkload", f"Created Workload: {Workload(workload).key}"),))
 
 
 @dataclass(frozen=True)
-class Paired(JobContext):
+class WorkloadContext(JobContext):
     """The situation of a job that has its Workload."""
 
     workload: Workload
@@ -67,14 +67,14 @@ class Paired(JobContext):
         return self.keeps_earlier_size or wanted.same_size(self.workload, self.pod_sets)
 
     @property
-    def is_away(self) -> bool:
+    def is_on_worker(self) -> bool:
         """Whether a worker cluster may have the job."""
         return self.settings.dispatches and bool(self.workload.cluster_name)
 
     @property
     def is_active(self) -> bool:
         """Whether the job may still have Pods, here or on a worker cluster."""
-        return self.is_away or bool(self.pods) or self.adapter.is_active(self.job)
+        return self.is_on_worker or bool(self.pods) or self.adapter.is_active(self.job)
 
     def stop(self, why: str) -> Step:
         return suspension.stop(self.adapter, self.job, self.workload, why, has_pods=bool(self.pods))
@@ -99,11 +99,11 @@ def adopt(job: Json, prebuilt: Workload) -> Write | None:
     return Edit(prebuilt.obj, draft.obj)
 
 
-def rest_when_ended(s: JobContext) -> Step:
+def skip_if_ended(s: JobContext) -> Step:
     return DONE if s.adapter.outcome(s.job) else None
 
 
-def let_end(s: JobContext) -> Step:
+def restore_start_time(s: JobContext) -> Step:
     """Stopping a Job clears its start time, which Kubernetes needs to finish it if its last Pod ended just then."""
     if not (s.suspended and is_ending(s.job)) or s.job["status"].get("startTime"):
         return None
@@ -128,24 +128,24 @@ def create_workload(s: JobContext) -> Step:
     return s.create(workload)
 
 
-def let_go_of_finished(s: Paired) -> Step:
+def remove_finalizer_if_finished(s: WorkloadContext) -> Step:
     if not s.workload.finished:
         return None
     return set_finalizer(s.workload.obj, names.RESOURCE_IN_USE, held=False) or DONE
 
 
-def finish(s: Paired) -> Step:
+def finish(s: WorkloadContext) -> Step:
     if (outcome := s.adapter.outcome(s.job)) is None:
         return None
     if remaining_pods.keep_quota(s.workload, s.pods):
         return remaining_pods.step(s.workload, s.pods, w.JOB_ENDED, s.settings, s.now) or DONE
     reason = "Succeeded" if outcome.succeeded else "Failed"
-    notice = s.notice("FinishedWorkload", f"Workload '{s.workload.key}' is declared finished")
+    event = s.event("FinishedWorkload", f"Workload '{s.workload.key}' is declared finished")
     message = outcome.message or f"The job {reason.lower()}"
-    return transitions.finish(s.workload, reason, message, finished_at(s.job, s.workload, s.now), notice)
+    return transitions.finish(s.workload, reason, message, finished_at(s.job, s.workload, s.now), event)
 
 
-def let_go_of_deleted(s: Paired) -> Step:
+def stop_if_workload_deleted(s: WorkloadContext) -> Step:
     if not is_deleting(s.workload.obj):
         return None
     if step := s.stop("Workload is deleted"):
@@ -155,15 +155,15 @@ def let_go_of_deleted(s: Paired) -> Step:
     return set_finalizer(s.workload.obj, names.RESOURCE_IN_USE, held=False) or DONE
 
 
-def complete_stop(s: Paired) -> Step:
+def complete_stop(s: WorkloadContext) -> Step:
     return s.stop("Stopping") if names.STOPPING in annotations_of(s.job) else None
 
 
-def take_over(s: Paired) -> Step:
+def take_over(s: WorkloadContext) -> Step:
     return inherited.take_over(s.job, s.workload, s.pod_sets, suspended=s.suspended)
 
 
-def follow_the_job(s: Paired) -> Step:
+def sync_workload_with_job(s: WorkloadContext) -> Step:
     """Keep the Workload true to a job that its owner has edited.
 
     This comes before `release`, or a preempted job that was moved would wait, and preempt, in its old queue.
@@ -180,15 +180,15 @@ def follow_the_job(s: Paired) -> Step:
         message = "The prebuilt Workload does not match its job"
         return s.stop(message) or (DONE if s.pods else transitions.finish(workload, "OutOfSync", message, s.now))
     if workload.reserved or not s.suspended or not s.pod_sets:
-        deleted = s.notice("DeletedWorkload", f"Deleted Workload {workload.key}, which no longer matches the job")
+        deleted = s.event("DeletedWorkload", f"Deleted Workload {workload.key}, which no longer matches the job")
         return s.stop("No matching Workload") or Delete(workload.obj, (deleted,))
     draft = workload.draft()
     draft.obj["spec"] = {**spec, "podSets": s.pod_sets}
     inherited.end_allowance(draft)
-    return Edit(workload.obj, draft.obj, (s.notice("UpdatedWorkload", f"Updated Workload {workload.key} to match"),))
+    return Edit(workload.obj, draft.obj, (s.event("UpdatedWorkload", f"Updated Workload {workload.key} to match"),))
 
 
-def _pays_for_the_job(s: Paired) -> bool:
+def _pays_for_the_job(s: WorkloadContext) -> bool:
     """A Workload goes on standing for a job that has shrunk, once the job has run on it."""
     workload = s.workload
     may_start = s.suspended and workload.reserved and not workload.evicted
@@ -198,7 +198,7 @@ def _pays_for_the_job(s: Paired) -> bool:
     return s.same_size or (keeps_its_size and resizing.has_only_shrunk(workload, s.pod_sets))
 
 
-def follow_priority_class(s: Paired) -> Step:
+def follow_priority_class(s: WorkloadContext) -> Step:
     if names.ORIGIN in labels_of(s.workload.obj):  # The manager cluster sets it, and would set it back.
         return None
     named, current = fields.priority_class(s.job), s.workload.workload_priority_class
@@ -211,10 +211,10 @@ def follow_priority_class(s: Paired) -> Step:
     draft = s.workload.draft()
     draft.spec.update(priority)
     draft.metadata["annotations"] = annotations_of(draft.obj) | class_value_annotation(priority)
-    return Edit(s.workload.obj, draft.obj, (s.notice("UpdatedWorkload", f"The priority class is now {named}"),))
+    return Edit(s.workload.obj, draft.obj, (s.event("UpdatedWorkload", f"The priority class is now {named}"),))
 
 
-def follow_admission_gates(s: Paired) -> Step:
+def follow_admission_gates(s: WorkloadContext) -> Step:
     gates = wanted.passed_annotations(s.job, s.settings).get(names.ADMISSION_GATED_BY, "")
     if gates == s.workload.gated_by or not s.settings.admission_gates or fields.prebuilt_workload(s.job):
         return None
@@ -225,7 +225,7 @@ def follow_admission_gates(s: Paired) -> Step:
     return Edit(s.workload.obj, draft.obj)
 
 
-def release(s: Paired) -> Step:
+def release(s: WorkloadContext) -> Step:
     if not (s.workload.evicted and s.workload.reserved):
         return None
     if step := s.stop(s.workload.message(w.EVICTED)):
@@ -233,42 +233,42 @@ def release(s: Paired) -> Step:
     return DONE if s.is_active else transitions.release(s.workload, s.now)
 
 
-def stop_unadmitted(s: Paired) -> Step:
+def stop_unadmitted(s: WorkloadContext) -> Step:
     return None if s.suspended or s.workload.admitted else s.stop("Not admitted by cluster queue")
 
 
-def expire_deactivated(s: Paired) -> Step:
+def expire_deactivated(s: WorkloadContext) -> Step:
     keep = s.settings.keep_deactivated
     if keep is None or s.workload.active or not s.workload.holds_for(w.EVICTED).startswith(w.BY_OUR_DEACTIVATION):
         return None
     if s.now < (due := s.workload.since(w.EVICTED) + keep):
         return Later(due)
-    return Delete(s.job, (s.notice("Deleted", "Deleted at the end of its retention, having been deactivated"),))
+    return Delete(s.job, (s.event("Deleted", "Deleted at the end of its retention, having been deactivated"),))
 
 
-def start(s: Paired) -> Step:
+def start(s: WorkloadContext) -> Step:
     workload = s.workload
     if not (s.suspended and workload.admitted and workload.active) or is_ending(s.job):
         return None
     if s.pods:
         return None  # Its quota pays for the new Pods or for the old ones, and not for both.
-    if s.is_away:
+    if s.is_on_worker:
         return suspension.resume(s.adapter, s.job, clone(s.job), workload)  # Its worker places it.
     return try_to_start(s, lambda: suspension.start(s.adapter, s.job, workload, s.flavors, s.settings))
 
 
-def try_to_start(s: Paired, start: Callable[[], Step]) -> Step:
+def try_to_start(s: WorkloadContext, start: Callable[[], Step]) -> Step:
     workload = s.workload
     if any(name not in s.flavors for each in workload.assignments for name in assigned_flavors(workload, each)):
         return transitions.evict(workload, w.BY_FLAVOR_MIGRATION, "Its flavor was deleted before it started", s.now)
     try:
         return start()
     except PlacementConflict as conflict:
-        notice = Event(s.job, "FailedToStart", str(conflict), warning=True)
-        return transitions.finish(workload, "FailedToStart", str(conflict), s.now, notice)
+        event = Event(s.job, "FailedToStart", str(conflict), warning=True)
+        return transitions.finish(workload, "FailedToStart", str(conflict), s.now, event)
 
 
-def report_reclaimable(s: Paired) -> Step:
+def report_reclaimable(s: WorkloadContext) -> Step:
     if not s.settings.reclaimable_pods or s.keeps_earlier_size:
         return None
     workload = s.workload
@@ -296,7 +296,9 @@ def report_reclaimable(s: Paired) -> Step:
     return EditStatus(workload.obj, draft.obj)
 
 
-def _evict_if_beyond_quota(s: Paired, asked: Mapping[str, int], reclaimable: Mapping[str, int]) -> Write | None:
+def _evict_if_beyond_quota(
+    s: WorkloadContext, asked: Mapping[str, int], reclaimable: Mapping[str, int]
+) -> Write | None:
     """A job that runs again the Pods whose quota it gave back must queue for that quota."""
     workload = s.workload
     taken_back = {name: count for name, count in workload.reclaimable.items() if count > reclaimable.get(name, 0)}
@@ -307,7 +309,7 @@ def _evict_if_beyond_quota(s: Paired, asked: Mapping[str, int], reclaimable: Map
     return None
 
 
-def report_pods_ready(s: Paired) -> Step:
+def report_pods_ready(s: WorkloadContext) -> Step:
     workload = s.workload
     if s.settings.pods_ready is None or not workload.admitted or s.suspended:
         return None
@@ -326,15 +328,15 @@ def pods_ready_change(workload: Workload, ready: bool, now: float) -> Step:
     return transitions.with_condition(workload, w.PODS_READY, ready, reason, message, now)
 
 
-WITHOUT_WORKLOAD = (rest_when_ended, let_end, stop_unqueued, create_workload)
+WITHOUT_WORKLOAD = (skip_if_ended, restore_start_time, stop_unqueued, create_workload)
 WITH_WORKLOAD = (
-    let_go_of_finished,
+    remove_finalizer_if_finished,
     finish,
-    let_end,
-    let_go_of_deleted,
+    restore_start_time,
+    stop_if_workload_deleted,
     complete_stop,
     take_over,
-    follow_the_job,
+    sync_workload_with_job,
     follow_priority_class,
     follow_admission_gates,
     report_reclaimable,

@@ -10,7 +10,7 @@ from functools import cached_property
 
 from kueue.api import names
 from kueue.jobs import fields, inherited, rules, wanted
-from kueue.jobs.rules import JobContext, Paired
+from kueue.jobs.rules import JobContext, WorkloadContext
 from kueue.lifecycle import transitions
 from kueue.lifecycle import workload as w
 from kueue.lifecycle.actions import Create, Edit, Event, Later, Step, Write, next_step, set_finalizer
@@ -22,7 +22,7 @@ from kueue.objects.patches import clone
 
 
 @dataclass(frozen=True)
-class Sliced(Paired):
+class SliceContext(WorkloadContext):
     """`workload` is the current slice."""
 
     successor: Workload | None
@@ -66,10 +66,10 @@ def step(s: JobContext, own: list[Workload]) -> Write | Later | None:
         if write := _retire(surplus, "The job has another Workload", s.now):
             return write
     common = s.adapter, s.job, s.flavors, s.priority_classes, s.settings, s.now
-    return next_step(RULES, Sliced(*common, current, successor, taken, pods=s.pods))
+    return next_step(RULES, SliceContext(*common, current, successor, taken, pods=s.pods))
 
 
-def follow_with_successor(s: Sliced) -> Step:
+def reconcile_successor(s: SliceContext) -> Step:
     """This comes first: a successor must be gone before the quota that it builds on is."""
     if (successor := s.successor) is None:
         return None
@@ -92,7 +92,7 @@ def follow_with_successor(s: Sliced) -> Step:
     return _set_counts(s, successor, s.counts) if resized else None
 
 
-def shrink(s: Sliced) -> Step:
+def shrink(s: SliceContext) -> Step:
     if not s.may_resize:
         return None
     held = counts_of(s.workload)
@@ -102,7 +102,7 @@ def shrink(s: Sliced) -> Step:
     return None if least == held else _set_counts(s, s.workload, least)
 
 
-def grow(s: Sliced) -> Step:
+def grow(s: SliceContext) -> Step:
     current = s.workload
     if not (s.may_resize and s.outgrown) or s.successor or fields.prebuilt_workload(s.job):
         return None
@@ -116,7 +116,7 @@ def grow(s: Sliced) -> Step:
     return _create(s, successor, s.taken_names)
 
 
-def report_pods_ready(s: Sliced) -> Step:
+def report_pods_ready(s: SliceContext) -> Step:
     """Pods that wait for quota are not late."""
     return None if s.outgrown else rules.report_pods_ready(s)
 
@@ -134,7 +134,7 @@ def _retire(workload: Workload, message: str, now: float) -> Write | None:
 def _set_counts(s: JobContext, workload: Workload, counts: dict[str, int]) -> Edit:
     draft = workload.draft()
     draft.spec["podSets"] = wanted.with_counts(workload.pod_sets, counts)
-    return Edit(workload.obj, draft.obj, (s.notice("UpdatedWorkload", f"Resized Workload {workload.key}"),))
+    return Edit(workload.obj, draft.obj, (s.event("UpdatedWorkload", f"Resized Workload {workload.key}"),))
 
 
 def _create(s: JobContext, workload: Workload, taken: frozenset[str]) -> Create:
@@ -146,16 +146,16 @@ def _create(s: JobContext, workload: Workload, taken: frozenset[str]) -> Create:
     )
     name = workload.metadata["name"] = next(choice for choice in choices if choice not in taken)
     workload.metadata["annotations"].setdefault(names.SLICE_NAME, name)
-    return Create(workload.obj, (s.notice("CreatedWorkload", f"Created Workload: {workload.key}"),))
+    return Create(workload.obj, (s.event("CreatedWorkload", f"Created Workload: {workload.key}"),))
 
 
-_INSTEAD: dict[object, tuple[Callable[[Sliced], Step], ...]] = {
+_INSTEAD: dict[object, tuple[Callable[[SliceContext], Step], ...]] = {
     rules.take_over: (),
     rules.report_reclaimable: (shrink, grow),
     rules.report_pods_ready: (report_pods_ready,),
 }
 RULES = (
     rules.take_over,
-    follow_with_successor,
+    reconcile_successor,
     *(each for rule in rules.WITH_WORKLOAD for each in _INSTEAD.get(rule, (rule,))),
 )

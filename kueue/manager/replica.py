@@ -17,8 +17,8 @@ from kueue.controllers.runtime.context import Context
 from kueue.controllers.runtime.server_version import follow_version
 from kueue.controllers.wiring import register_controllers
 from kueue.install.naming import Install
+from kueue.jobs.multikueue.kinds import MultiKueueAdapters
 from kueue.jobs.registry import AdapterError, adapters_for
-from kueue.jobs.remote.kinds import Kinds
 from kueue.kube.client.discovery import Discovery
 from kueue.kube.client.listing import Listing
 from kueue.kube.client.rest import Client
@@ -61,7 +61,7 @@ class Replica:
             context.state,
             informers.cached,
             Discovery(side).find,
-            Kinds(config, adapters).of,
+            MultiKueueAdapters(config, adapters).of,
             partial(group_workloads, context),
         )
         options = validation.Options.from_gates(config.gates.enabled)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from kueue.api import names
 from kueue.api.resources import WORKLOADS
-from kueue.jobs.remote.situation import Offer
+from kueue.jobs.multikueue.context import Offer
 from kueue.lifecycle import terms
 from kueue.lifecycle import workload as w
 from kueue.lifecycle.actions import Create, EditStatus, Write

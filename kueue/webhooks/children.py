@@ -90,7 +90,7 @@ class ChildHooks:
             errors.append(FieldError("metadata.ownerReferences", f"a part of {payer} cannot leave it"))
         return errors
 
-    async def _payer(self, child: Json, find: Find) -> child_edits.Payer | None:
+    async def _payer(self, child: Json, find: Find) -> child_edits.QueuedAncestor | None:
         if (ancestor := (await self._scope.lineage(child, find)).ancestor) is None or is_deleting(ancestor):
             return None
         adapter = self._payers.get((ancestor["apiVersion"], ancestor["kind"]))
@@ -100,7 +100,7 @@ class ChildHooks:
         if not self._scope.namespaces.matches(labels):
             return None
         is_owner = dig(controller_of(child), "uid") == ancestor["metadata"]["uid"]
-        return child_edits.Payer(adapter, ancestor, is_named=is_owner)
+        return child_edits.QueuedAncestor(adapter, ancestor, is_named=is_owner)
 
     async def _leaves_its_owner(self, child: Json, old: Json, find: Find) -> bool:
         """The garbage collector may take off an owner that is being deleted."""

@@ -3,7 +3,7 @@
 from kueue.api import names
 from kueue.api.resources import ADMISSION_CHECKS, CLUSTER_QUEUES, LOCAL_QUEUES
 from kueue.jobs import fields
-from kueue.jobs.remote.kinds import Kind
+from kueue.jobs.multikueue.kinds import MultiKueueAdapter
 from kueue.lifecycle.checks import check_rules
 from kueue.objects import Json, dig, make_key
 from kueue.webhooks.lookup import Lookup
@@ -19,7 +19,7 @@ async def is_dispatched(lookup: Lookup, job: Json) -> bool | None:
     return any(dig(check, "spec", "controllerName") == names.MULTIKUEUE_CHECK for check in checks)
 
 
-async def advice(lookup: Lookup, kind: Kind, job: Json) -> list[str]:
+async def advice(lookup: Lookup, kind: MultiKueueAdapter, job: Json) -> list[str]:
     """`managedBy` is set once, so a job cannot move between a queue that dispatches and one that does not."""
     dispatched = await is_dispatched(lookup, job)
     if dispatched and (obstacle := kind.obstacle(job)):

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 
-from kueue.jobs.remote.kinds import Kind
+from kueue.jobs.multikueue.kinds import MultiKueueAdapter
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, Resource, labels_of
 from kueue.objects.builtin import NAMESPACES
@@ -15,7 +15,9 @@ class Lookup:
     state: ClusterState
     cached: Callable[[Resource, str], Json | None]
     fetch: Callable[[Resource, str], Awaitable[Json | None]]
-    dispatched: Callable[[Json], Kind | None] = lambda _job: None  # How a job would go to a worker cluster.
+    dispatched: Callable[[Json], MultiKueueAdapter | None] = lambda _job: (
+        None
+    )  # How a job would go to a worker cluster.
     # The cached Workloads of a StatefulSet or a LeaderWorkerSet, by the index of their group.
     group_workloads: Callable[[Json], Mapping[str, Workload]] = lambda _parent: {}
 

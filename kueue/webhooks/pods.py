@@ -6,7 +6,7 @@ from kueue.api import names
 from kueue.api.validation import FieldError
 from kueue.jobs import fields, validation
 from kueue.jobs.pods import pod as p
-from kueue.jobs.pods.parents import GroupParent, Parent, StatefulSet, growth_errors, replicas
+from kueue.jobs.pods.parents import GroupParent, PodParent, StatefulSet, growth_errors, replicas
 from kueue.jobs.pods.roles import role_of
 from kueue.jobs.pods.single import SinglePod
 from kueue.jobs.pods.validation import escapes, escapes_from_job
@@ -22,14 +22,14 @@ _MIRROR = "kubernetes.io/config.mirror"  # On the kubelet's copy of a static Pod
 
 
 class PodHooks(JobHooks):
-    def __init__(self, parents: Sequence[Parent], scope: Scope, lookup: Lookup) -> None:
+    def __init__(self, parents: Sequence[PodParent], scope: Scope, lookup: Lookup) -> None:
         super().__init__(SinglePod(), scope, lookup)
         self._parents = {(parent.resource.api_version, parent.resource.kind): parent for parent in parents}
         self._plain_pods = (builtin.PODS.group, builtin.PODS.kind) in scope.queued_kinds
 
     async def mutate(self, review: Review) -> None:
         pod = review.obj
-        if review.old is not None or not await self._enrol(pod):
+        if review.old is not None or not await self._mark_for_queueing(pod):
             return
         if pod["spec"].get("nodeName"):
             review.errors.append(FieldError("spec.nodeName", "a queued Pod cannot name its node; use a node selector"))
@@ -54,7 +54,7 @@ class PodHooks(JobHooks):
             if p.is_live(old):
                 review.errors += validation.problems(self._adapter, pod, old)
                 review.errors += await policies.job_errors(self._lookup, self._adapter, pod, old)
-        elif _asks_to_be_queued(pod, old) and await self._would_enrol(pod):
+        elif _asks_to_be_queued(pod, old) and await self._would_be_queued(pod):
             path = fields.label_path(names.QUEUE_NAME)
             review.errors.append(FieldError(path, "a Pod can be queued only when it is created"))
         elif names.POD_SET in labels_of(old) and not p.has_ended(old):  # A stopping Pod is still charged.
@@ -67,14 +67,14 @@ class PodHooks(JobHooks):
             review.errors += await policies.job_errors(self._lookup, self._adapter, pod, None)
             if not review.errors and not p.has_parent(pod):
                 await review.advise(self._advice(pod))
-        elif self._scope.wants(pod) and await self._would_enrol(pod):
+        elif self._scope.wants(pod) and await self._would_be_queued(pod):
             # A later mutating webhook has undone ours.
             review.errors.append(FieldError("spec.schedulingGates", "a queued Pod stays gated until it is admitted"))
 
-    async def _would_enrol(self, pod: Json) -> bool:
-        return await self._enrol({**pod, "metadata": dict(pod["metadata"])})
+    async def _would_be_queued(self, pod: Json) -> bool:
+        return await self._mark_for_queueing({**pod, "metadata": dict(pod["metadata"])})
 
-    async def _enrol(self, pod: Json) -> bool:
+    async def _mark_for_queueing(self, pod: Json) -> bool:
         """Whether it is ours to gate. If so, its metadata is replaced by what says how it is queued."""
         if _MIRROR in annotations_of(pod) or not await self._in_managed_namespace(pod):
             return False
@@ -85,7 +85,7 @@ class PodHooks(JobHooks):
             if parent is None or not parent.is_marked(ancestor):
                 return False
             workloads = self._lookup.group_workloads(ancestor) if isinstance(parent, GroupParent) else {}
-            parent.enrol(pod, ancestor, workloads)
+            parent.mark_pod(pod, ancestor, workloads)
             return True
         if not self._plain_pods:
             return False

@@ -17,7 +17,7 @@ from aiohttp import web
 from kueue.api.validation import FieldError
 from kueue.jobs import reading
 from kueue.jobs.adapter import Adapter, Unreadable
-from kueue.jobs.kinds.common import Dependent
+from kueue.jobs.kinds.common import DependentAdapter
 from kueue.kube.client.errors import KubeError
 from kueue.kube.client.wire import decode, encode_cut
 from kueue.objects import Json, dig
@@ -90,7 +90,7 @@ def admission_route(
         received = encode_cut(obj) if mutates else b""
         user, plural = dig(asked, "userInfo", "username"), dig(asked, "resource", "resource")
         review = Review(obj, asked.get("oldObject"), user or "", plural or "", bool(asked.get("dryRun")))
-        await _judge(handler, review, adapter)
+        await _run_handler(handler, review, adapter)
         if review.errors and _has_referent(adapter, obj):
             review.errors = list(dict.fromkeys(map(_without_pod_set, review.errors)))
         warnings = [_printable(warning) for warning in review.warnings]
@@ -106,7 +106,7 @@ def admission_route(
     return route
 
 
-async def _judge(handler: Handler, review: Review, adapter: Adapter | None) -> None:
+async def _run_handler(handler: Handler, review: Review, adapter: Adapter | None) -> None:
     """A mutating webhook is called before the schema is checked, and many CRDs check little."""
     if _is_too_deep(review.obj) and not _is_too_deep(review.old):
         field_name = next(name for name, value in review.obj.items() if _is_too_deep([value]))
@@ -125,7 +125,7 @@ async def _judge(handler: Handler, review: Review, adapter: Adapter | None) -> N
 def _has_referent(adapter: Adapter | None, job: Json) -> bool:
     """Return whether the job's Pods are described by a second stored object, such as a TrainJob's runtime."""
     try:
-        return isinstance(adapter, Dependent) and adapter.referent(job) is not None
+        return isinstance(adapter, DependentAdapter) and adapter.referent(job) is not None
     except _MALFORMED:
         return False
 

@@ -24,10 +24,10 @@ def made_by(stateful_set, name):
 def test_pods_join_the_workloads_that_kueue_made_for_the_same_objects():
     plain = stored(pod("plain"), "973cc7c7-3088-4100-b8c9-1e8b9de5f021")
     member, leader, worker = made_by("db", "db-1"), made_by("llm", "llm-0"), made_by("llm-0", "llm-0-1")
-    StatefulSet().enrol(member, stored(parent(STATEFUL_SETS, "db", 2), "339f6c6d-fc33-4fa4-bfea-0bb5261aed62"), {})
+    StatefulSet().mark_pod(member, stored(parent(STATEFUL_SETS, "db", 2), "339f6c6d-fc33-4fa4-bfea-0bb5261aed62"), {})
     llm = stored(leader_worker_set("llm", 1, 2, leader_cpu=1), "b4575be6-92fc-43f4-a0e1-e289c5849884")
     for each in (leader, worker):
-        LeaderWorkerSet().enrol(each, llm, {})
+        LeaderWorkerSet().mark_pod(each, llm, {})
     seats = [
         (p.workload_key(each), annotations_of(each).get(names.ROLE_HASH)) for each in (plain, member, leader, worker)
     ]

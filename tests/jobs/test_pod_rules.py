@@ -8,8 +8,8 @@ import pytest
 from kueue.api import names
 from kueue.jobs.pods import pod as p
 from kueue.jobs.pods import rules
+from kueue.jobs.pods.membership import PodMembership
 from kueue.jobs.pods.roles import role_hash, role_of
-from kueue.jobs.pods.roster import Roster
 from kueue.jobs.pods.single import SinglePod
 from kueue.jobs.pods.validation import escapes, faults
 from kueue.lifecycle import transitions
@@ -48,8 +48,8 @@ class Scene:
         return Workload(self.objects[None]) if None in self.objects else None
 
     @property
-    def roster(self):
-        return Roster(self.pods, self.workload)
+    def membership(self):
+        return PodMembership(self.pods, self.workload)
 
     @property
     def running(self):
@@ -85,7 +85,7 @@ class Scene:
 
     def rest(self):
         for _ in range(50):
-            self.later = rules.next_for(self.roster, (self.flavors, PriorityClasses({}, {}), Settings(), self.now))
+            self.later = rules.next_for(self.membership, (self.flavors, PriorityClasses({}, {}), Settings(), self.now))
             if not isinstance(self.later, Write):
                 return self
             self._take(self.later)
@@ -119,10 +119,10 @@ def member(name, of=2, **options):
 
 
 def test_fast_admission_asks_for_the_whole_group_with_its_first_pod():
-    scene = Scene(member("a", 3, annotations=FAST)).admit()
-    assert [each["count"] for each in scene.workload.pod_sets] == [3]
-    assert scene.add(*(member(name, 3, annotations=FAST) for name in "bcd")).running == ["a", "b", "c"]
-    assert "d" not in scene.objects
+    world = Scene(member("a", 3, annotations=FAST)).admit()
+    assert [each["count"] for each in world.workload.pod_sets] == [3]
+    assert world.add(*(member(name, 3, annotations=FAST) for name in "bcd")).running == ["a", "b", "c"]
+    assert "d" not in world.objects
 
 
 @pytest.mark.parametrize(
@@ -138,101 +138,101 @@ def test_fast_admission_asks_for_the_whole_group_with_its_first_pod():
     ],
 )
 def test_a_group_that_cannot_be_queued_says_why_and_its_pods_can_be_deleted(pods, cause):
-    scene = Scene(*pods)
-    assert scene.workload is None
-    assert cause in scene.roster.obstacle().message
+    world = Scene(*pods)
+    assert world.workload is None
+    assert cause in world.membership.obstacle().message
     for each in pods:
-        scene.delete(p.name(each))
-    assert not scene.objects
+        world.delete(p.name(each))
+    assert not world.objects
 
 
 def test_a_group_never_takes_over_a_workload_that_only_has_its_name():
-    scene = Scene(*group("g", 2), workload=b.workload("g", count=2))
-    assert "ownerReferences" not in scene.workload.metadata
-    assert scene.roster.obstacle().reason == "WorkloadNameConflict"
+    world = Scene(*group("g", 2), workload=b.workload("g", count=2))
+    assert "ownerReferences" not in world.workload.metadata
+    assert world.membership.obstacle().reason == "WorkloadNameConflict"
 
 
 def test_a_prebuilt_workload_starts_one_pod_that_fits_it():
     prebuilt = {names.PREBUILT_WORKLOAD: "w"}
-    scene = Scene(workload=b.workload("w")).admit()
-    scene.add(pod("large", cpu=2, labels=prebuilt), pod("first", labels=prebuilt), pod("second", labels=prebuilt))
-    assert scene.running == ["first"]
-    assert "second" not in scene.delete("second").objects
-    assert scene.end("first", "Succeeded").workload.finished
+    world = Scene(workload=b.workload("w")).admit()
+    world.add(pod("large", cpu=2, labels=prebuilt), pod("first", labels=prebuilt), pod("second", labels=prebuilt))
+    assert world.running == ["first"]
+    assert "second" not in world.delete("second").objects
+    assert world.end("first", "Succeeded").workload.finished
 
 
 def test_a_group_moves_to_another_queue_once_all_its_pods_have():
-    scene = Scene(*group("g", 2))
-    labels_of(scene.objects["g-0"])[names.QUEUE_NAME] = "other"
-    assert scene.rest().workload.queue_name == "main"
-    labels_of(scene.objects["g-1"])[names.QUEUE_NAME] = "other"
-    assert scene.rest().workload.queue_name == "other"
+    world = Scene(*group("g", 2))
+    labels_of(world.objects["g-0"])[names.QUEUE_NAME] = "other"
+    assert world.rest().workload.queue_name == "main"
+    labels_of(world.objects["g-1"])[names.QUEUE_NAME] = "other"
+    assert world.rest().workload.queue_name == "other"
 
 
 def test_a_group_that_will_not_be_retried_finishes_when_its_last_pod_ends():
-    scene = Scene(member("a", annotations={names.RETRIABLE_IN_GROUP: "false"}), member("b")).admit()
-    assert not scene.end("a", "Failed").workload.finished
-    assert scene.end("b", "Succeeded").workload.finished
-    assert not any(map(p.is_held, scene.pods))
+    world = Scene(member("a", annotations={names.RETRIABLE_IN_GROUP: "false"}), member("b")).admit()
+    assert not world.end("a", "Failed").workload.finished
+    assert world.end("b", "Succeeded").workload.finished
+    assert not any(map(p.is_held, world.pods))
 
 
 def test_a_serving_group_keeps_its_quota_when_its_pods_exit():
     serving = {names.POD_GROUP_SERVING: "true"}
-    scene = Scene(member("a", 1, annotations=serving)).admit().end("a", "Succeeded")
-    assert (scene.workload.finished, scene.workload.reclaimable) == (False, {})
-    assert scene.add(member("b", 1, annotations=serving)).running == ["b"]
+    world = Scene(member("a", 1, annotations=serving)).admit().end("a", "Succeeded")
+    assert (world.workload.finished, world.workload.reclaimable) == (False, {})
+    assert world.add(member("b", 1, annotations=serving)).running == ["b"]
 
 
 def test_an_evicted_group_holds_its_quota_until_its_pods_stop_or_are_stuck():
-    scene = Scene(*group("g", 2)).admit().evict().end("g-0", "Failed")
-    assert scene.workload.reserved
-    assert scene.later == Later(scene.now + GRACE + STUCK_AFTER_SECONDS)
-    scene.now += GRACE
-    assert scene.rest().workload.reserved
-    scene.now += STUCK_AFTER_SECONDS
-    assert not scene.rest().workload.reserved
+    world = Scene(*group("g", 2)).admit().evict().end("g-0", "Failed")
+    assert world.workload.reserved
+    assert world.later == Later(world.now + GRACE + STUCK_AFTER_SECONDS)
+    world.now += GRACE
+    assert world.rest().workload.reserved
+    world.now += STUCK_AFTER_SECONDS
+    assert not world.rest().workload.reserved
 
 
 def test_a_replacement_waits_for_the_pod_that_it_replaces_to_shut_down():
-    scene = Scene(*group("g", 2)).admit().delete("g-0").add(member("new"))
-    assert scene.running == ["g-1"]
-    assert scene.end("g-0", "Failed").running == ["g-1", "new"]
-    assert "g-0" not in scene.objects
+    world = Scene(*group("g", 2)).admit().delete("g-0").add(member("new"))
+    assert world.running == ["g-1"]
+    assert world.end("g-0", "Failed").running == ["g-1", "new"]
+    assert "g-0" not in world.objects
 
 
 def test_a_pod_that_cannot_take_its_placement_is_not_left_gated():
-    scene = Scene(pod("a", nodeSelector={"zone": "b"})).admit()
-    assert scene.workload.holds_for("Finished") == "FailedToStart"
-    assert not scene.pods
+    world = Scene(pod("a", nodeSelector={"zone": "b"})).admit()
+    assert world.workload.holds_for("Finished") == "FailedToStart"
+    assert not world.pods
 
 
 @pytest.mark.parametrize("seed", range(60))
 def test_no_history_runs_more_than_was_admitted_or_leaves_a_finalizer(seed):
     rng = random.Random(seed)
     annotations = rng.choice([{}, FAST, {names.POD_GROUP_SERVING: "true"}])
-    scene = Scene()
+    world = Scene()
     for turn in range(40):
-        move, workload = rng.random(), scene.workload
-        bound = [p.name(each) for each in scene.pods if not p.is_gated(each) and not p.has_ended(each)]
+        move, workload = rng.random(), world.workload
+        bound = [p.name(each) for each in world.pods if not p.is_gated(each) and not p.has_ended(each)]
         if move < 0.35:
-            scene.add(member(f"p{turn}", 3, cpu=rng.choice([1, 1, 1, 2]), annotations=annotations))
+            world.add(member(f"p{turn}", 3, cpu=rng.choice([1, 1, 1, 2]), annotations=annotations))
         elif move < 0.6 and workload and not (workload.reserved or workload.finished or is_deleting(workload.obj)):
-            scene.admit()
+            world.admit()
         elif move < 0.8 and bound:
-            scene.end(rng.choice(bound), rng.choice(["Succeeded", "Failed"]))
-        elif move < 0.92 and scene.objects:
-            scene.delete(rng.choice(list(scene.objects)))
+            world.end(rng.choice(bound), rng.choice(["Succeeded", "Failed"]))
+        elif move < 0.92 and world.objects:
+            world.delete(rng.choice(list(world.objects)))
         elif workload and workload.reserved and not workload.finished:
-            scene.evict()
-        running, workload = Counter(role_of(scene.objects[name]) for name in scene.running), scene.workload
+            world.evict()
+        running, workload = Counter(role_of(world.objects[name]) for name in world.running), world.workload
         paid = workload.pod_sets if workload and workload.admitted and not workload.finished else []
         assert running <= Counter({s["name"]: s["count"] - workload.reclaimable.get(s["name"], 0) for s in paid})
-    if scene.workload:
-        scene.delete(None)
-    while names_left := [p.name(each) for each in scene.pods if not is_deleting(each)]:
-        scene.delete(names_left[0])
-    scene.now += 2 * GRACE + STUCK_AFTER_SECONDS
-    assert not [obj["metadata"]["name"] for obj in scene.rest().objects.values() if obj["metadata"].get("finalizers")]
+    if world.workload:
+        world.delete(None)
+    while names_left := [p.name(each) for each in world.pods if not is_deleting(each)]:
+        world.delete(names_left[0])
+    world.now += 2 * GRACE + STUCK_AFTER_SECONDS
+    assert not [obj["metadata"]["name"] for obj in world.rest().objects.values() if obj["metadata"].get("finalizers")]
 
 
 @pytest.mark.parametrize(
@@ -283,7 +283,7 @@ def test_role_hashes_are_those_that_kueue_gave_the_same_pods():
 
 
 def test_a_pod_that_runs_on_a_worker_stays_gated_when_multikueue_is_turned_off():
-    scene = Scene(pod("a"))
-    scene.objects[None].setdefault("status", {})["clusterName"] = "worker"
-    surroundings = scene.flavors, PriorityClasses({}, {}), Settings(dispatches=False, pods_ready=None), scene.now
-    assert rules.next_for(scene.admit().roster, surroundings) is None
+    world = Scene(pod("a"))
+    world.objects[None].setdefault("status", {})["clusterName"] = "worker"
+    surroundings = world.flavors, PriorityClasses({}, {}), Settings(dispatches=False, pods_ready=None), world.now
+    assert rules.next_for(world.admit().membership, surroundings) is None

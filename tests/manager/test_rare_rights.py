@@ -7,7 +7,7 @@ from kueue.api import names
 from kueue.api.frameworks import FRAMEWORKS
 from kueue.install.naming import Install
 from kueue.jobs.kinds.batch import BatchJob
-from kueue.jobs.remote.kinds import Kinds
+from kueue.jobs.multikueue.kinds import MultiKueueAdapters
 from kueue.kube.client.discovery import Discovery
 from kueue.kube.client.rest import Client
 from kueue.objects import builtin
@@ -33,7 +33,9 @@ async def test_a_webhook_whose_caches_are_empty_reads_what_it_needs(cluster):
     state, account = FedClusterState(), cluster.installation.username.split(":")[2:]
     scope, kubeconfig = Scope.from_config(state.config), await cluster.plane.service_account_kubeconfig(*account)
     async with await Client.connect(kubeconfig, user_agent=f"kueue/{kueue.__version__}") as client:
-        lookup = Lookup(state, lambda *_: None, Discovery(client).find, Kinds(state.config, [BatchJob()]).of)
+        lookup = Lookup(
+            state, lambda *_: None, Discovery(client).find, MultiKueueAdapters(state.config, [BatchJob()]).of
+        )
         hooks = JobHooks(BatchJob(), scope, lookup)
 
         await hooks.mutate(again := Review(merged(running, manifest), running))

@@ -8,10 +8,18 @@ from kueue.api import names
 from kueue.api.frameworks import FRAMEWORKS
 from kueue.controllers.multikueue import visits
 from kueue.jobs import rules as job_rules
+from kueue.jobs.multikueue import nomination, rules
+from kueue.jobs.multikueue.context import (
+    ALL_AT_ONCE,
+    INCREMENTAL,
+    DispatchSettings,
+    NominationContext,
+    WorkerContext,
+    WorkerWrites,
+    with_status,
+)
+from kueue.jobs.multikueue.kinds import MultiKueueAdapters
 from kueue.jobs.registry import adapters_for
-from kueue.jobs.remote import nomination, rules
-from kueue.jobs.remote.kinds import Kinds
-from kueue.jobs.remote.situation import ALL_AT_ONCE, INCREMENTAL, Overview, Policy, There, Visit, with_status
 from kueue.kube.client.errors import Forbidden, Unreachable
 from kueue.lifecycle import transitions
 from kueue.lifecycle.actions import Create, Delete, Later, next_step
@@ -35,23 +43,23 @@ def facts():
 
 def overview(facts, nominated=(), later=0, **changes):
     facts["workload"].status["nominatedClusterNames"] = list(nominated)
-    return Overview(**facts | {"now": facts["now"] + later, "refusals": {}} | changes)
+    return NominationContext(**facts | {"now": facts["now"] + later, "refusals": {}} | changes)
 
 
 @pytest.mark.parametrize(
     ("policy", "nominated", "connected", "later", "expected"),
     [
-        (Policy(dispatcher=ALL_AT_ONCE), "", "abc", 0, "cab"),
-        (Policy(dispatcher=ALL_AT_ONCE), "", "b", 0, "b"),
-        (Policy(dispatcher=ALL_AT_ONCE), "ax", "b", 0, "ab"),
-        (Policy(dispatcher=INCREMENTAL, step_size=1), "", "abc", 0, "c"),
-        (Policy(dispatcher=INCREMENTAL, step_size=1, in_listed_order=False), "", "abc", 0, "a"),
-        (Policy(dispatcher=INCREMENTAL, step_size=1), "c", "abc", 299, "c"),
-        (Policy(dispatcher=INCREMENTAL, step_size=1), "c", "abc", 300, "ca"),
-        (Policy(dispatcher=INCREMENTAL, step_size=1), "c", "ab", 0, "ca"),
-        (Policy(dispatcher=INCREMENTAL, step_size=2), "", "abc", 0, "ca"),
-        (Policy(dispatcher="example.com/mine"), "", "abc", 900, ""),
-        (Policy(dispatcher="example.com/mine"), "b", "abc", 900, "b"),
+        (DispatchSettings(dispatcher=ALL_AT_ONCE), "", "abc", 0, "cab"),
+        (DispatchSettings(dispatcher=ALL_AT_ONCE), "", "b", 0, "b"),
+        (DispatchSettings(dispatcher=ALL_AT_ONCE), "ax", "b", 0, "ab"),
+        (DispatchSettings(dispatcher=INCREMENTAL, step_size=1), "", "abc", 0, "c"),
+        (DispatchSettings(dispatcher=INCREMENTAL, step_size=1, in_listed_order=False), "", "abc", 0, "a"),
+        (DispatchSettings(dispatcher=INCREMENTAL, step_size=1), "c", "abc", 299, "c"),
+        (DispatchSettings(dispatcher=INCREMENTAL, step_size=1), "c", "abc", 300, "ca"),
+        (DispatchSettings(dispatcher=INCREMENTAL, step_size=1), "c", "ab", 0, "ca"),
+        (DispatchSettings(dispatcher=INCREMENTAL, step_size=2), "", "abc", 0, "ca"),
+        (DispatchSettings(dispatcher="example.com/mine"), "", "abc", 900, ""),
+        (DispatchSettings(dispatcher="example.com/mine"), "b", "abc", 900, "b"),
     ],
 )
 def test_each_dispatcher_nominates_its_own_way(facts, policy, nominated, connected, later, expected):
@@ -60,7 +68,7 @@ def test_each_dispatcher_nominates_its_own_way(facts, policy, nominated, connect
 
 
 def test_the_incremental_dispatcher_wakes_for_the_next_round(facts):
-    policy = Policy(dispatcher=INCREMENTAL, step_size=1)
+    policy = DispatchSettings(dispatcher=INCREMENTAL, step_size=1)
     facts["workload"] = Workload(next_step(nomination.RULES, overview(facts, policy=policy)).after)
     assert next_step(nomination.RULES, overview(facts, "c", 10, policy=policy)) == Later(facts["now"] + 300)
 
@@ -88,7 +96,7 @@ def test_a_copy_is_made_again_for_other_pods_and_edited_for_another_priority(fac
     workload.spec.update(priority=1, priorityClassRef={"kind": "WorkloadPriorityClass", "name": "low"})
 
     def step(copy):
-        return rules.next_for(Visit(**facts, cluster="a", copy=copy, remote=[]))
+        return rules.next_for(WorkerContext(**facts, cluster="a", copy=copy, remote=[]))
 
     copy = Workload(step(None).writes[0].obj).draft()
     assert copy.metadata["labels"] == {names.ORIGIN: "multikueue"}
@@ -118,12 +126,12 @@ def test_a_job_that_succeeded_on_a_lost_worker_is_not_run_again(facts, reason, t
         job["metadata"]["uid"] = "made-again"
     workload.status["clusterName"] = taken_by
 
-    step = rules.next_for(Visit(**facts, cluster="a", copy=copy, remote=[remote], fresh=True))
-    assert isinstance(step, There) != kept
+    step = rules.next_for(WorkerContext(**facts, cluster="a", copy=copy, remote=[remote], fresh=True))
+    assert isinstance(step, WorkerWrites) != kept
     if kept:
         facts["jobs"] = [step.after]
         assert KIND.has_ended(step.after)
-        step = rules.next_for(Visit(**facts, cluster="a", copy=copy, remote=[remote], fresh=True))
+        step = rules.next_for(WorkerContext(**facts, cluster="a", copy=copy, remote=[remote], fresh=True))
         assert Workload(step.after).holds_for("Finished") == "Succeeded"
 
 
@@ -131,9 +139,9 @@ def test_a_worker_does_not_undo_the_priority_that_the_manager_gave_its_copy(fact
     job, copy = builders.job("a", labels={names.PRIORITY_CLASS: "low"}), facts["workload"]
     copy.spec.update(priority=7, priorityClassRef={"kind": "WorkloadPriorityClass", "name": "high"})
     common = KIND.adapter, job, {}, PriorityClasses({"low": {"value": 1}}, {}), SETTINGS, 0
-    assert job_rules.follow_priority_class(job_rules.Paired(*common, copy)).after["spec"]["priority"] == 1
+    assert job_rules.follow_priority_class(job_rules.WorkloadContext(*common, copy)).after["spec"]["priority"] == 1
     copy.metadata["labels"][names.ORIGIN] = "multikueue"
-    assert job_rules.follow_priority_class(job_rules.Paired(*common, copy)) is None
+    assert job_rules.follow_priority_class(job_rules.WorkloadContext(*common, copy)) is None
 
 
 def test_an_elastic_job_on_its_worker_takes_the_class_that_its_next_slice_will_have(facts):
@@ -141,7 +149,7 @@ def test_an_elastic_job_on_its_worker_takes_the_class_that_its_next_slice_will_h
         builders.job("a", labels={names.PRIORITY_CLASS: name}, annotations={names.ELASTIC_JOB: "true"})
         for name in ("high", "low")
     )
-    assert KIND.followed(ours, theirs, facts["workload"])["metadata"]["labels"][names.PRIORITY_CLASS] == "high"
+    assert KIND.with_edits(ours, theirs, facts["workload"])["metadata"]["labels"][names.PRIORITY_CLASS] == "high"
 
 
 @pytest.mark.parametrize(
@@ -153,7 +161,9 @@ def test_a_job_is_not_created_if_it_changed_after_the_lock_was_taken(facts, coun
     copy = Workload(transitions.reserve(workload, ADMISSION, {}, SETTINGS, 0).after)
     workload.status["clusterName"] = "a"
     workload.pod_sets[0]["count"], facts["jobs"][0]["spec"]["managedBy"] = count, managed_by
-    [check] = Workload(rules.next_for(Visit(**facts, cluster="a", copy=copy, remote=[], fresh=True)).after).checks
+    [check] = Workload(
+        rules.next_for(WorkerContext(**facts, cluster="a", copy=copy, remote=[], fresh=True)).after
+    ).checks
     assert check["state"] == "Retry"
     assert cause in check["message"]
 
@@ -172,7 +182,7 @@ def test_a_creation_without_an_answer_is_in_doubt_from_the_end_of_the_sending(mo
     monkeypatch.setattr(visits, "time", SimpleNamespace(time=lambda: clock[0]))
 
     def send():
-        with visits.noting_doubt(noted, "key", There((Create({}),) * creations)):
+        with visits.noting_doubt(noted, "key", WorkerWrites((Create({}),) * creations)):
             clock[0] = 100
             raise error
 
@@ -186,7 +196,7 @@ def test_a_topology_is_left_to_the_worker(facts):
     copy = Workload(transitions.reserve(workload, ADMISSION, {}, SETTINGS, 0).after)
     workload.status["clusterName"] = "a"
     workload.assignments["main"]["delayedTopologyRequest"] = "Pending"
-    after = Workload(rules.next_for(Visit(**facts, cluster="a", copy=copy, remote=facts["jobs"])).after)
+    after = Workload(rules.next_for(WorkerContext(**facts, cluster="a", copy=copy, remote=facts["jobs"])).after)
     assert (after.admitted, after.assignments["main"]["delayedTopologyRequest"]) == (True, "Ready")
 
 
@@ -195,22 +205,22 @@ def test_a_kind_s_copy_is_suspended_and_its_own_controller_s_and_a_recalled_job_
     config, sample = configured(f"integrations: {{frameworks: [{', '.join(FRAMEWORKS)}]}}"), SAMPLES[name]
     job = sample.job() | {"status": sample.running}
     job["metadata"] |= {"namespace": "team", "uid": "uid"}
-    kind = Kinds(config, adapters_for(config.integrations, lambda *_: None)).of(job)
+    kind = MultiKueueAdapters(config, adapters_for(config.integrations, lambda *_: None)).of(job)
     assert kind.obstacle(job)
     kind.take_over(job)
     assert kind.obstacle(job) is None
     copy = kind.copy(job, facts["workload"], "east")
     assert (sample.is_suspended(copy), "managedBy" in str(copy), "status" in copy) == (True, False, False)
     assert kind.workload_name(copy) == facts["workload"].metadata["name"]
-    assert not kind.adapter.is_active(with_status(job, kind.at_rest(job)).after)
+    assert not kind.adapter.is_active(with_status(job, kind.idle_status(job)).after)
 
 
 @pytest.mark.parametrize("syncs", [True, False])
 def test_a_ray_service_s_applications_reach_the_worker_unless_the_gate_is_off(facts, syncs):
     gates = f"featureGates: {{MultiKueueRemoteSpecSync: {syncs}}}"
     config, sample = configured(f"integrations: {{frameworks: [ray.io/rayservice]}}\n{gates}"), SAMPLES["RayService"]
-    kind = Kinds(config, adapters_for(config.integrations, lambda *_: None)).of(sample.job())
-    after = kind.followed(sample.job(serveConfigV2="new"), sample.job(serveConfigV2="old"), facts["workload"])
+    kind = MultiKueueAdapters(config, adapters_for(config.integrations, lambda *_: None)).of(sample.job())
+    after = kind.with_edits(sample.job(serveConfigV2="new"), sample.job(serveConfigV2="old"), facts["workload"])
     assert after == sample.job(serveConfigV2="new" if syncs else "old")
 
 
@@ -218,7 +228,7 @@ def test_a_second_run_takes_back_nothing_that_the_api_server_holds_a_job_to():
     job = {"status": {"failed": 2, "startTime": "2030-01-01T00:00:00Z"}}
     doomed = [{"type": "FailureTarget", "status": "True"}]
     remote = {"status": {"active": 1, "failed": 1, "startTime": "2030-01-02T00:00:00Z", "conditions": doomed}}
-    assert KIND.mirrored(job, remote) == {**job["status"], "active": 1}
+    assert KIND.mirrored_status(job, remote) == {**job["status"], "active": 1}
 
 
 @pytest.mark.parametrize(

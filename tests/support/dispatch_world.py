@@ -6,9 +6,9 @@ from dataclasses import replace
 from kueue.api import names
 from kueue.jobs import rules as job_rules
 from kueue.jobs.kinds.batch import BatchJob
-from kueue.jobs.remote import nomination, rules
-from kueue.jobs.remote.kinds import BatchJobs
-from kueue.jobs.remote.situation import READ_AGAIN, Overview, Policy, There, Visit
+from kueue.jobs.multikueue import nomination, rules
+from kueue.jobs.multikueue.context import READ_AGAIN, DispatchSettings, NominationContext, WorkerContext, WorkerWrites
+from kueue.jobs.multikueue.kinds import BatchJobs
 from kueue.lifecycle import rules as workload_rules
 from kueue.lifecycle import transitions
 from kueue.lifecycle.actions import Create, Delete, Several, Write, next_step
@@ -23,7 +23,7 @@ from tests.support import builders
 
 NAMES = ("a", "b", "c")
 KIND = BatchJobs(BatchJob.resource, BatchJob())
-POLICY = Policy(lost_after=200)
+POLICY = DispatchSettings(lost_after=200)
 SETTINGS = Settings(pods_ready=None)
 QUEUE = builders.cluster_queue("queue", admissionChecksStrategy={"admissionChecks": [{"name": "dispatch"}]})
 ADMISSION = {"clusterQueue": "queue", "podSetAssignments": [{"name": "main", "count": 1}]}
@@ -109,7 +109,7 @@ class World:
         if workload is None:
             step = next_step(job_rules.WITHOUT_WORKLOAD, job_rules.JobContext(*common))
         elif self.chance.random() < 0.5:
-            step = next_step(job_rules.WITH_WORKLOAD, job_rules.Paired(*common, workload))
+            step = next_step(job_rules.WITH_WORKLOAD, job_rules.WorkloadContext(*common, workload))
         else:
             step = next_step(
                 workload_rules.RULES, workload_rules.WorkloadContext(workload, {"spec": {}}, QUEUE, SETTINGS, self.now)
@@ -124,7 +124,7 @@ class World:
             lost = holder is not None and holder.cut_at is not None and self.now - holder.cut_at > POLICY.lost_after
             if lost:
                 holder.given_up = True
-            self._write_home(next_step(nomination.RULES, Overview(**self.facts(), lost=lost, refusals={})))
+            self._write_home(next_step(nomination.RULES, NominationContext(**self.facts(), lost=lost, refusals={})))
 
     def decide(self, site):
         if site.cut_at is not None or site.decided:
@@ -138,7 +138,7 @@ class World:
 
     def send(self, site):
         step, site.decided = site.decided, None
-        if not isinstance(step, There):
+        if not isinstance(step, WorkerWrites):
             return self._write_home(step)
         for write in step.writes:
             if self.chance.random() < 0.3:  # No answer comes.
@@ -250,5 +250,7 @@ class World:
         remote = [site.seen["Job"]] if "Job" in site.seen else []
         if self.workload is None:
             return rules.remove(copy, remote)
-        visit = Visit(**self.facts(), cluster=site.name, copy=copy, remote=remote, in_doubt_until=site.in_doubt_until)
+        visit = WorkerContext(
+            **self.facts(), cluster=site.name, copy=copy, remote=remote, in_doubt_until=site.in_doubt_until
+        )
         return rules.next_for(replace(visit, fresh=fresh))

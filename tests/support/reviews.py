@@ -8,8 +8,8 @@ from aiohttp.test_utils import TestClient, TestServer
 from kueue.api import validation
 from kueue.api.frameworks import FRAMEWORKS
 from kueue.install.webhooks import CONVERSION_PATH, Hook
+from kueue.jobs.multikueue.kinds import MultiKueueAdapters
 from kueue.jobs.registry import adapters_for
-from kueue.jobs.remote.kinds import Kinds
 from kueue.objects import builtin, key_of
 from kueue.state.scope import Scope
 from kueue.webhooks.app import application
@@ -71,7 +71,7 @@ async def webhooks(*others):
 
     config = state.config
     adapters = adapters_for(config.integrations, cached)
-    lookup = Lookup(state, cached, fetch, Kinds(config, adapters).of)
+    lookup = Lookup(state, cached, fetch, MultiKueueAdapters(config, adapters).of)
     app = application(lookup, Scope.from_config(config), adapters, validation.Options(), config.integrations.frameworks)
     async with TestClient(TestServer(app)) as client:
         yield Webhooks(client, state)

@@ -11,9 +11,9 @@ from kueue.api.resources import LOCAL_QUEUES, WORKLOADS
 from kueue.jobs import reading, suspension, wanted
 from kueue.jobs.kinds.common import put
 from kueue.jobs.kinds.declared import Declared
+from kueue.jobs.multikueue.kinds import MultiKueueAdapters
 from kueue.jobs.pods.parents import parents_for
 from kueue.jobs.registry import adapters_for
-from kueue.jobs.remote.kinds import Kinds
 from kueue.lifecycle.workload import Workload
 from kueue.objects import builtin, dig, key_of
 from kueue.objects.meta import owner_reference
@@ -27,13 +27,13 @@ from tests.support import builders, kinds, pods
 from tests.support.kinds import SAMPLES, without_empty
 from tests.support.states import FedClusterState
 
-PICTURE = FedClusterState(
+STATE = FedClusterState(
     f"featureGates: {{SparkApplicationIntegration: true}}\nintegrations: {{frameworks: {list(FRAMEWORKS)}}}"
 )
 ADAPTERS = {
     each.resource.kind: each
     for each in (
-        *adapters_for(PICTURE.config.integrations, lambda *_: SAMPLES["TrainJob"].needs[0]),
+        *adapters_for(STATE.config.integrations, lambda *_: SAMPLES["TrainJob"].needs[0]),
         Declared(CustomFramework.model_validate(kinds.DECLARED["customFrameworks"][0])),
         runpy.run_path(str(kinds.OWN_KINDS / "adapter" / "render_adapter.py"))["Render"](),
     )
@@ -48,8 +48,8 @@ class Api:
     """Calls the handlers in the API server's order, and holds what they look up."""
 
     def __init__(self, kind):
-        self.stored, scope = {}, Scope.from_config(PICTURE.config)
-        lookup = Lookup(PICTURE, self._cached, self._fetch, Kinds(PICTURE.config, [ADAPTERS["JobSet"]]).of)
+        self.stored, scope = {}, Scope.from_config(STATE.config)
+        lookup = Lookup(STATE, self._cached, self._fetch, MultiKueueAdapters(STATE.config, [ADAPTERS["JobSet"]]).of)
         if kind == "Pod":
             self.hooks = PodHooks(list(PARENTS.values()), scope, lookup)
         elif kind in PARENTS:
@@ -73,11 +73,11 @@ class Api:
         return "; ".join(map(str, (await self.review(obj, old, mutate=mutate)).errors))
 
     def start(self, job, **assigned):
-        workload = wanted.wanted_workload(self.adapter, job, {}, PICTURE.settings)
+        workload = wanted.wanted_workload(self.adapter, job, {}, STATE.settings)
         given = [{"name": each["name"], "flavors": {"cpu": "f"}, **assigned} for each in workload["spec"]["podSets"]]
         workload["status"] = {"admission": {"clusterQueue": "q", "podSetAssignments": given}}
         self.stored[WORKLOADS, key_of(workload)] = workload
-        return suspension.start(self.adapter, job, Workload(workload), {"f": FLAVOR}, PICTURE.settings).after
+        return suspension.start(self.adapter, job, Workload(workload), {"f": FLAVOR}, STATE.settings).after
 
     def _cached(self, resource, key):
         return self.stored.get((resource, key))
@@ -353,7 +353,7 @@ async def test_a_float_in_a_jobs_template_is_a_string_in_its_workload():
         }
 
     api, job = await queued("Render", "waiting", SAMPLES["Render"].job(template={"spec": clone(amounts(0.5))}))
-    workload = Workload(wanted.wanted_workload(api.adapter, job, {}, PICTURE.settings))
+    workload = Workload(wanted.wanted_workload(api.adapter, job, {}, STATE.settings))
     assert workload.pod_sets[0]["template"]["spec"] == amounts("0.5")
     running = api.start(job)
-    assert wanted.same_size(workload, wanted.wanted_pod_sets(api.adapter, running, PICTURE.settings))
+    assert wanted.same_size(workload, wanted.wanted_pod_sets(api.adapter, running, STATE.settings))

@@ -9,8 +9,8 @@ from kueue.api.config import Configuration
 from kueue.jobs import fields, reading, wanted
 from kueue.jobs.adapter import Adapter, Unreadable
 from kueue.jobs.pods import pod
-from kueue.jobs.pods.group import Group
-from kueue.jobs.pods.parents import GroupParent, Parent, parents_for, replicas
+from kueue.jobs.pods.group import PodGroup
+from kueue.jobs.pods.parents import GroupParent, PodParent, parents_for, replicas
 from kueue.jobs.pods.single import SinglePod
 from kueue.jobs.validation import problems
 from kueue.lifecycle.priority import MissingClass
@@ -72,7 +72,7 @@ class WorkloadMaker:
         if job.get("status") and adapter.outcome(job):
             return "It has ended."
         if isinstance(adapter, SinglePod) and pod.group_name(job):
-            adapter = Group([job, *new.fellows], None)
+            adapter = PodGroup([job, *new.fellows], None)
             if not adapter.fast and len(adapter.live) < (size := pod.group_size(job) or 1):
                 return f"Its group gets no Workload until all its {size} Pods exist."
         priority = wanted.wanted_priority(adapter, job, state.priority_classes)
@@ -107,9 +107,9 @@ def _check(adapter: Adapter, job: Json) -> None:
 
 def _names(adapter: Adapter, job: Json, usual: str) -> list[str]:
     """One for each of its Workloads, which are all alike."""
-    if isinstance(adapter, Group):
+    if isinstance(adapter, PodGroup):
         return [pod.group_name(job)]
-    if not isinstance(adapter, Parent):
+    if not isinstance(adapter, PodParent):
         return [usual]
     if isinstance(adapter, GroupParent):
         return [adapter.workload_name(job, index) for index in adapter.indexes(job) if replicas(job) > 0]

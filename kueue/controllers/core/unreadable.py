@@ -8,7 +8,7 @@ from kueue.api import resources
 from kueue.controllers.runtime.context import Context
 from kueue.jobs import reading
 from kueue.jobs.adapter import Adapter, Unreadable
-from kueue.jobs.kinds.common import Dependent
+from kueue.jobs.kinds.common import DependentAdapter
 from kueue.kube.informer.informer import Informer
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, Resource, builtin
@@ -80,4 +80,4 @@ class UnreadableReporter:
 
 def _refers_to_another(adapter: Adapter, job: Json) -> bool:
     """Its Pods are described in another object, which may be yet to come."""
-    return isinstance(adapter, Dependent) and adapter.reference(job) is not None
+    return isinstance(adapter, DependentAdapter) and adapter.reference(job) is not None

@@ -87,7 +87,7 @@ class ParentController:
                 pods = list(map(Pod, self._pods.pods_of(own[name].key)))
                 count = sum(p.is_live(pod.obj) or pod.is_charged(now) for pod in pods)
                 started = any(_has_started(pod.obj) for pod in pods)
-                kept = parent_rules.Kept(*situation, own[name], name in indexes, count, started)
+                kept = parent_rules.GroupContext(*situation, own[name], name in indexes, count, started)
                 steps.append(next_step(parent_rules.RULES, kept))
                 steps += [Later(pod.stuck_at) for pod in pods if pod.stuck_at is not None and pod.stuck_at > now]
             elif (unowned := state.workload(make_key(job["metadata"]["namespace"], name))) is not None:
@@ -123,7 +123,7 @@ class ParentController:
         """A Pod that was made just before an adoption names a Workload that will never exist. It is made again."""
         misnamed = []
         for pod in self._live_pods(job):
-            index, _ = self._parent.seat(pod, job)
+            index, _ = self._parent.index_and_role(pod, job)
             is_stranded = p.is_gated(pod) and self._state.workload(p.workload_key(pod)) is None
             if is_stranded and index in workloads and p.group_name(pod) != workloads[index].metadata["name"]:
                 misnamed.append(Delete(pod))
@@ -147,7 +147,7 @@ class ParentController:
         parent = self._parent
         indexes = {parent.group_name(job, index, workloads): index for index in parent.indexes(job)}
         for pod in self._live_pods(job):
-            index, _ = parent.seat(pod, job)
+            index, _ = parent.index_and_role(pod, job)
             if p.group_name(pod) not in indexes and p.group_name(pod) == parent.group_name(job, index, workloads):
                 indexes[p.group_name(pod)] = index
         return indexes

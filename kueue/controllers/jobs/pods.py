@@ -8,7 +8,7 @@ from kueue.controllers.runtime.context import Context, add_all
 from kueue.controllers.runtime.informers import without_last_applied
 from kueue.jobs.pods import pod as p
 from kueue.jobs.pods import rules
-from kueue.jobs.pods.roster import Roster, is_of_pods, pod_owners
+from kueue.jobs.pods.membership import PodMembership, is_pod_workload, pod_owners
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, annotations_of, builtin, key_of, labels_of, make_key
 from kueue.state.status.waiting import Why, why_job_waits
@@ -25,7 +25,7 @@ class PodController:
         self.pods.add_index(_BY_WORKLOAD, lambda pod: [p.workload_key(pod)])
         context.informers.filtered.start(self.pods)
         workloads = context.informers[resources.WORKLOADS]
-        workloads.add_index(_OF_PODS, lambda workload: [""] if is_of_pods(workload) else [])
+        workloads.add_index(_OF_PODS, lambda workload: [""] if is_pod_workload(workload) else [])
         self._lives = context.urgent_queue("pod", self._advance, builtin.PODS)
         self._explainer = WaitingEvents(context, "pod", builtin.PODS, self._reasons)
         context.start_with(self._lives, lambda: self.pods.index_values(_BY_WORKLOAD) + workloads.by_index(_OF_PODS, ""))
@@ -41,7 +41,7 @@ class PodController:
         add_all(self._lives, {p.workload_key(pod) for pod in (old, new) if pod})
 
     def _workload_changed(self, key: str, old: Json | None, new: Json | None) -> None:
-        if is_of_pods(new or old or {}) or self.pods.by_index(_BY_WORKLOAD, key):
+        if is_pod_workload(new or old or {}) or self.pods.by_index(_BY_WORKLOAD, key):
             self._lives.add(key)
 
     def _class_changed(self, _name: str, old: Json | None, _new: Json | None) -> None:
@@ -50,18 +50,23 @@ class PodController:
 
     async def _advance(self, key: str) -> float | None:
         state, now = self._state, time.time()
-        roster = self._roster(key)
-        step = rules.next_for(roster, (state.flavors, state.priority_classes, state.settings, now))
-        if not roster.pods:
+        membership = self._membership(key)
+        step = rules.next_for(membership, (state.flavors, state.priority_classes, state.settings, now))
+        if not membership.pods:
             self._explainer.forget(key)
-            if step and roster.workload and not roster.has_parent and await self._cache_lags(roster.workload):
+            if (
+                step
+                and membership.workload
+                and not membership.has_parent
+                and await self._cache_lags(membership.workload)
+            ):
                 return 1.0
-        return await self._explainer.take(key, step, now, waiting=any(map(p.is_gated, roster.pods)))
+        return await self._explainer.take(key, step, now, waiting=any(map(p.is_gated, membership.pods)))
 
-    def _roster(self, key: str) -> Roster:
+    def _membership(self, key: str) -> PodMembership:
         workload = self._state.workload(key)
         owners = set() if workload is None else {owner["uid"] for owner in pod_owners(workload.obj)}
-        return Roster((pod for pod in self.pods_of(key) if p.uid(pod) in owners or self._is_ours(pod)), workload)
+        return PodMembership((pod for pod in self.pods_of(key) if p.uid(pod) in owners or self._is_ours(pod)), workload)
 
     def _is_ours(self, pod: Json) -> bool:
         """The label alone is not enough: a template keeps it where its namespace or its kind is not managed."""
@@ -81,19 +86,19 @@ class PodController:
 
     def _reasons(self, key: str) -> list[tuple[Json, Why | None]]:
         """A group is told once, on its oldest gated Pod."""
-        roster = self._roster(key)
-        told: list[tuple[Json, Why | None]] = [(pod, Why(*obstacle)) for pod, obstacle in roster.misfits]
-        if first := next(filter(p.is_gated, roster.group.live), None):
-            told.append((first, self._why(roster, first)))
+        membership = self._membership(key)
+        told: list[tuple[Json, Why | None]] = [(pod, Why(*obstacle)) for pod, obstacle in membership.mismatched]
+        if first := next(filter(p.is_gated, membership.group.live), None):
+            told.append((first, self._why(membership, first)))
         return told
 
-    def _why(self, roster: Roster, pod: Json) -> Why | None:
-        workload = roster.workload
+    def _why(self, membership: PodMembership, pod: Json) -> Why | None:
+        workload = membership.workload
         if workload is None or workload.finished:
-            obstacle = roster.obstacle()
+            obstacle = membership.obstacle()
         else:
-            obstacle = None if roster.has_parent else roster.disagreement()
-        return Why(*obstacle) if obstacle else why_job_waits(self._state, roster.group, pod, workload)
+            obstacle = None if membership.has_parent else membership.disagreement()
+        return Why(*obstacle) if obstacle else why_job_waits(self._state, membership.group, pod, workload)
 
 
 def _slim(pod: Json) -> Json:

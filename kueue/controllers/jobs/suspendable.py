@@ -12,7 +12,7 @@ from kueue.controllers.jobs.owned import OwnedWorkloads
 from kueue.controllers.runtime.context import Context, add_all
 from kueue.jobs import children, fields, reading, rules, slices, unadmitted
 from kueue.jobs.adapter import Adapter, Unreadable
-from kueue.jobs.kinds.common import Dependent
+from kueue.jobs.kinds.common import DependentAdapter
 from kueue.kube.client.errors import Invalid
 from kueue.lifecycle import remaining_pods, transitions
 from kueue.lifecycle.actions import Edit, Later, Write, next_step
@@ -57,10 +57,10 @@ class JobController:
         context.watch(builtin.NAMESPACES, lambda key, *_: add_all(self._lives, self._jobs.by_index(_BY_NAMESPACE, key)))
         for classes in (resources.WORKLOAD_PRIORITY_CLASSES, builtin.PRIORITY_CLASSES):
             context.watch(classes, self._class_changed)
-        if isinstance(adapter, Dependent):
+        if isinstance(adapter, DependentAdapter):
             self._follow_references(adapter, selector)
 
-    def _follow_references(self, adapter: Dependent, selector: str) -> None:
+    def _follow_references(self, adapter: DependentAdapter, selector: str) -> None:
         self._jobs.add_index(_BY_REFERENCE, lambda job: [found[1]] if (found := adapter.reference(job)) else [])
         for resource in READS.get(adapter.resource, ()):
             # A job that is a child has its parent's labels.
@@ -181,7 +181,7 @@ class JobController:
             kept, *surplus = sorted(own, key=lambda each: (each.finished, not each.reserved, each.created_at))
             if duplicate := next(filter(None, (rules.discard(job, each) for each in surplus)), None):
                 return duplicate
-            return next_step(rules.WITH_WORKLOAD, rules.Paired(*common, kept, pods=pods))
+            return next_step(rules.WITH_WORKLOAD, rules.WorkloadContext(*common, kept, pods=pods))
         return adoption or next_step(rules.WITHOUT_WORKLOAD, rules.JobContext(*common))
 
     def _reasons(self, key: str) -> list[tuple[Json, Why | None]]:

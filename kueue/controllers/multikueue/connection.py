@@ -10,7 +10,7 @@ from kueue.api.resources import WORKLOADS
 from kueue.controllers.runtime.context import Reconcile
 from kueue.controllers.runtime.informers import Informers
 from kueue.controllers.runtime.writer import Writer
-from kueue.jobs.remote.kinds import Kind
+from kueue.jobs.multikueue.kinds import MultiKueueAdapter
 from kueue.kube.client.discovery import Discovery
 from kueue.kube.client.errors import Forbidden, KubeError, NotFound
 from kueue.kube.client.rest import Client
@@ -29,14 +29,20 @@ _BY_WORKLOAD = "workload"
 
 class Connection:
     def __init__(
-        self, name: str, client: Client, origin: str, kinds: Iterable[Kind], recorder: Recorder, visit: Reconcile
+        self,
+        name: str,
+        client: Client,
+        origin: str,
+        kinds: Iterable[MultiKueueAdapter],
+        recorder: Recorder,
+        visit: Reconcile,
     ) -> None:
         self.client = client
         self.lane = WorkQueue(f"multikueue/{name}", visit, LANE_WIDTH)
         self.on_change: Callable[[str], None] = self.lane.add  # Told a Workload's key.
         self.ready = asyncio.Event()
-        self.jobs: dict[Kind, Informer] = {}
-        self.absent: dict[Kind, KubeError] = {}  # The worker lacks these, or does not let us list them.
+        self.jobs: dict[MultiKueueAdapter, Informer] = {}
+        self.absent: dict[MultiKueueAdapter, KubeError] = {}  # The worker lacks these, or does not let us list them.
         self._kinds = kinds
         self._selector = f"{names.ORIGIN}={origin}"
         self._informers = Informers(client)
@@ -60,7 +66,7 @@ class Connection:
         found = (jobs.get(key) for jobs in self.jobs.values() for key in jobs.by_index(_BY_WORKLOAD, workload))
         return list(filter(None, found))
 
-    async def read_again(self, kind: Kind, namespace: str, workload: str, job: str | None) -> None:
+    async def read_again(self, kind: MultiKueueAdapter, namespace: str, workload: str, job: str | None) -> None:
         """Afterwards the caches have whatever the worker now holds of this Workload."""
         within = f"metadata.namespace={namespace}"
         async with asyncio.timeout(REQUEST_SECONDS):
@@ -86,7 +92,7 @@ class Connection:
                     self.ready.set()
                 await asyncio.sleep(NEW_KIND_SECONDS if self.ready.is_set() else 1)
 
-    async def _cache_for(self, kind: Kind) -> Informer | None:
+    async def _cache_for(self, kind: MultiKueueAdapter) -> Informer | None:
         try:
             resource = await self._discovery.resolve(kind.resource)
             if resource is not None:
@@ -110,7 +116,7 @@ class Connection:
             self.on_change(key)
 
 
-def _workload_keys(kind: Kind, job: Json) -> list[str]:
+def _workload_keys(kind: MultiKueueAdapter, job: Json) -> list[str]:
     """Some operators hand a job's labels down to what they make of it."""
     name = None if controller_of(job) else kind.workload_name(job)
     return [make_key(job["metadata"]["namespace"], name)] if name else []

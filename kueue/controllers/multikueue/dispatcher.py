@@ -12,10 +12,10 @@ from kueue.controllers.multikueue.reading import Reader
 from kueue.controllers.multikueue.visits import Visits
 from kueue.controllers.multikueue.worker import Worker
 from kueue.controllers.runtime.context import Context, add_all
+from kueue.jobs.multikueue import nomination
+from kueue.jobs.multikueue.context import NominationContext
+from kueue.jobs.multikueue.kinds import MultiKueueAdapters, owner_of
 from kueue.jobs.pods import pod as p
-from kueue.jobs.remote import nomination
-from kueue.jobs.remote.kinds import Kinds, owner_of
-from kueue.jobs.remote.situation import Overview
 from kueue.kube.client.rest import Client
 from kueue.lifecycle.actions import next_step
 from kueue.lifecycle.workload import Workload
@@ -24,7 +24,7 @@ from kueue.state.index import Index
 
 
 class Dispatcher:
-    def __init__(self, context: Context, namespace: str, kinds: Kinds, pods: PodController) -> None:
+    def __init__(self, context: Context, namespace: str, kinds: MultiKueueAdapters, pods: PodController) -> None:
         self._context = context
         self._kinds = kinds
         self._fleet = Fleet(context, namespace, self._connect, self._fleet_changed)
@@ -131,5 +131,5 @@ class Dispatcher:
         refusals = {
             name: each.refusals[key].message for name, each in self._fleet.workers.items() if key in each.refusals
         }
-        situation = Overview(**facts, lost=bool(holder) and self._fleet.worker(holder).lost, refusals=refusals)
+        situation = NominationContext(**facts, lost=bool(holder) and self._fleet.worker(holder).lost, refusals=refusals)
         return await self._visits.write_here(situation, next_step(nomination.RULES, situation))

@@ -7,9 +7,9 @@ from kueue.api import names
 from kueue.controllers.jobs.pods import PodController
 from kueue.controllers.multikueue.fleet import Fleet
 from kueue.controllers.runtime.context import Context
+from kueue.jobs.multikueue.context import DispatchSettings, may_run
+from kueue.jobs.multikueue.kinds import MultiKueueAdapter, MultiKueueAdapters, owner_of
 from kueue.jobs.pods.parents import GroupParent
-from kueue.jobs.remote.kinds import Kind, Kinds, owner_of
-from kueue.jobs.remote.situation import Policy, stands
 from kueue.lifecycle.slices import predecessor_of
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, annotations_of, builtin, make_key
@@ -17,8 +17,8 @@ from kueue.objects.meta import owners_of
 
 
 class Reader:
-    def __init__(self, context: Context, fleet: Fleet, kinds: Kinds, pods: PodController) -> None:
-        self.policy = Policy.from_config(context.config)
+    def __init__(self, context: Context, fleet: Fleet, kinds: MultiKueueAdapters, pods: PodController) -> None:
+        self.policy = DispatchSettings.from_config(context.config)
         self._context = context
         self._fleet = fleet
         self._kinds = kinds
@@ -59,9 +59,9 @@ class Reader:
         leader = self._context.state.workload(key)
         if predecessor_of(workload) and (leader is None or leader.finished):
             return None
-        return leader.cluster_name if leader is not None and stands(leader) else ""
+        return leader.cluster_name if leader is not None and may_run(leader) else ""
 
-    async def _jobs(self, kind: Kind, workload: Workload) -> list[Json]:
+    async def _jobs(self, kind: MultiKueueAdapter, workload: Workload) -> list[Json]:
         key = make_key(workload.namespace, (owner_of(workload) or {})["name"])
         if kind.resource == builtin.PODS:
             found: list[Json | None] = [*self._pods.pods_of(workload.key)]

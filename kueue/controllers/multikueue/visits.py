@@ -9,9 +9,9 @@ from kueue.controllers.multikueue.connection import NEW_KIND_SECONDS, REQUEST_SE
 from kueue.controllers.multikueue.reading import Reader
 from kueue.controllers.multikueue.worker import PROBE_SECONDS, Worker
 from kueue.controllers.runtime.context import Context
-from kueue.jobs.remote import rules
-from kueue.jobs.remote.kinds import owner_of
-from kueue.jobs.remote.situation import READ_AGAIN, Dispatch, Refusal, There, Visit
+from kueue.jobs.multikueue import rules
+from kueue.jobs.multikueue.context import READ_AGAIN, DispatchContext, WorkerContext, WorkerRefusal, WorkerWrites
+from kueue.jobs.multikueue.kinds import owner_of
 from kueue.kube.client.errors import AlreadyExists, ApiError, Conflict, Forbidden, NotFound, Undecided
 from kueue.lifecycle.actions import Create, EditStatus, Later, Write
 from kueue.lifecycle.slices import REPLACED, is_elastic
@@ -42,7 +42,7 @@ class Visits:
         except (Undecided, TimeoutError):  # The worker's own condition reports it.
             return PROBE_SECONDS
 
-    async def write_here(self, s: Dispatch, step: Write | Later | None) -> float | None:
+    async def write_here(self, s: DispatchContext, step: Write | Later | None) -> float | None:
         """A kind that another controller queues has no cache here, so no event brings its key back."""
         if isinstance(step, EditStatus) and s.kind and s.kind.adapter is None and step.before in s.jobs:
             resource = await self._context.discovery.resolve(s.kind.resource) or s.kind.resource
@@ -72,12 +72,12 @@ class Visits:
                 return NEW_KIND_SECONDS
         # The leader before may have left the creation of this job under way.
         inherited = 0 if workload.admitted else self.leading_since + REQUEST_SECONDS
-        s = Visit(
+        s = WorkerContext(
             **facts,
             has_successor=self._has_successor(key),
             cluster=worker.name,
             copy=copy,
-            remote=ours(_remote_jobs(connection, Dispatch(**facts))),
+            remote=ours(_remote_jobs(connection, DispatchContext(**facts))),
             fresh=fresh,
             refusal=worker.refusals.get(key),
             in_doubt_until=max(worker.in_doubt_until.get(key, 0), inherited),
@@ -87,17 +87,21 @@ class Visits:
             job = None if s.kind.resource == builtin.PODS else (owner_of(workload) or {})["name"]
             await connection.read_again(s.kind, workload.namespace, workload.metadata["name"], job)
             return await self._step(worker, connection, key, fresh=True)
-        if isinstance(step, There):
+        if isinstance(step, WorkerWrites):
             return await self._write_there(worker, connection, s, step)
         return await self.write_here(s, step)
 
-    async def _write_there(self, worker: Worker, connection: Connection, s: Visit, step: There) -> float | None:
+    async def _write_there(
+        self, worker: Worker, connection: Connection, s: WorkerContext, step: WorkerWrites
+    ) -> float | None:
         key, creations = s.workload.key, [write for write in step.writes if isinstance(write, Create)]
         for creation in creations:
             creation.obj["metadata"]["annotations"][MANAGER_CLUSTER] = self._cluster_uid()
         try:
             with (
-                noting_doubt(worker.in_doubt_until, key, step) if creations and s.is_here else contextlib.nullcontext()
+                noting_doubt(worker.in_doubt_until, key, step)
+                if creations and s.is_assigned
+                else contextlib.nullcontext()
             ):
                 # Sent together, a creation's NotFound would pass for the loss of an object, not of its namespace.
                 await connection.writer.send(step.writes[0] if len(step.writes) == 1 else step)
@@ -117,9 +121,9 @@ class Visits:
             self._on_refusal(key)
         return None
 
-    async def _meets_stranger(self, connection: Connection, s: Visit, creations: list[Create]) -> bool:
+    async def _meets_stranger(self, connection: Connection, s: WorkerContext, creations: list[Create]) -> bool:
         """Whether a name is taken by an object of the worker's own or of another manager's, which is never touched."""
-        resource = (connection.jobs[s.kind] if s.is_here else connection.copies).resource
+        resource = (connection.jobs[s.kind] if s.is_assigned else connection.copies).resource
         for creation in creations:
             with contextlib.suppress(NotFound):
                 found = await connection.client.get(resource, key_of(creation.obj))
@@ -135,12 +139,12 @@ class Visits:
         return dig(self._context.informers[builtin.NAMESPACES].get("kube-system"), "metadata", "uid") or ""
 
     def _refused(self, worker: Worker, key: str, message: str, seconds: float) -> None:
-        worker.refusals[key] = Refusal(message, time.time() + seconds)
+        worker.refusals[key] = WorkerRefusal(message, time.time() + seconds)
         self._on_refusal(key)
 
 
 @contextlib.contextmanager
-def noting_doubt(in_doubt_until: dict[str, float], key: str, step: There) -> Iterator[None]:
+def noting_doubt(in_doubt_until: dict[str, float], key: str, step: WorkerWrites) -> Iterator[None]:
     """Doubt counts from the end: the last Pod of a large group, or a throttled retry, leaves long after the start."""
     try:
         yield
@@ -150,7 +154,7 @@ def noting_doubt(in_doubt_until: dict[str, float], key: str, step: There) -> Ite
         raise
 
 
-def _remote_jobs(connection: Connection, s: Dispatch) -> list[Json]:
+def _remote_jobs(connection: Connection, s: DispatchContext) -> list[Json]:
     """An elastic job on the worker still names the slice before, until this one has taken it over."""
     if s.bound_to is not None:
         return []

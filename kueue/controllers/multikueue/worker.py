@@ -12,7 +12,7 @@ from typing import NamedTuple
 from kueue import __version__
 from kueue.controllers.multikueue.connection import REQUEST_SECONDS, Connection
 from kueue.controllers.runtime.context import Context
-from kueue.jobs.remote.situation import Refusal
+from kueue.jobs.multikueue.context import WorkerRefusal
 from kueue.kube.client.errors import ConfigError, KubeError
 from kueue.kube.client.rate import backoff
 from kueue.kube.client.replies import FOREIGN_REPLY_BYTES
@@ -55,7 +55,7 @@ class Worker:
         self.lost = False
         self.edited = asyncio.Event()
         # Both by Workload key. They outlast a connection.
-        self.refusals: dict[str, Refusal] = {}
+        self.refusals: dict[str, WorkerRefusal] = {}
         self.in_doubt_until: dict[str, float] = {}
         self._context = context
         self._namespace = namespace

@@ -12,7 +12,15 @@ from kueue.jobs import reading
 from kueue.jobs.adapter import Outcome, PodSet, Ranks, Unreadable
 from kueue.jobs.fields import parse_int
 from kueue.jobs.kinds.batch import BatchJob
-from kueue.jobs.kinds.common import PLACED_LISTS, PLACED_MAPS, Flagged, is_placed, new_entries, number, put_or_drop
+from kueue.jobs.kinds.common import (
+    PLACED_LISTS,
+    PLACED_MAPS,
+    SuspendFieldAdapter,
+    is_placed,
+    new_entries,
+    or_default,
+    put_or_drop,
+)
 from kueue.jobs.kinds.jobset import JobSet
 from kueue.jobs.kinds.kubeflow import KubeflowJob
 from kueue.jobs.kinds.ray import RayCluster, RayJob
@@ -26,7 +34,7 @@ _RAY_KINDS = {"RayCluster": RayCluster(lambda *_: None), "RayJob": RayJob(lambda
 _KINDS_WITHOUT_TEMPLATES = ("TrainJob", "SparkApplication")  # They run Pods, and need not hold a pod template.
 
 
-class AppWrapper(Flagged):
+class AppWrapper(SuspendFieldAdapter):
     resource = FRAMEWORKS["workload.codeflare.dev/appwrapper"]
     shrinks_in_place = False  # Its controller creates the components, and never updates them.
 
@@ -122,7 +130,7 @@ def _declared(component: Json, declaration: Json) -> PodSet:
     notes = {key.removeprefix(_RANKS): value for key, value in (declaration.get("annotations") or {}).items()}
     index, groups = notes.get("pod-index-label"), parse_int(notes.get("sub-group-count"))
     ranks = Ranks(index, notes.get("sub-group-index-label"), groups) if index else None
-    return PodSet("", _at(component, declaration["path"]), number(declaration.get("replicas"), 1), ranks=ranks)
+    return PodSet("", _at(component, declaration["path"]), or_default(declaration.get("replicas"), 1), ranks=ranks)
 
 
 def _inferred(obj: Json) -> list[PodSet]:
@@ -146,7 +154,7 @@ def _inferred(obj: Json) -> list[PodSet]:
 
 
 def _replicated(holder: Json) -> PodSet:
-    return PodSet("", holder["template"], number(holder.get("replicas"), 1))
+    return PodSet("", holder["template"], or_default(holder.get("replicas"), 1))
 
 
 def _at(component: Json, path: str) -> Json:

@@ -6,7 +6,7 @@ from kueue.api import names
 from kueue.api.validation import FieldError
 from kueue.jobs.adapter import Outcome, PodSet, Ranks
 from kueue.jobs.fields import annotation_path, parse_bool, parse_int
-from kueue.jobs.kinds.common import Flagged, outcome_by_conditions
+from kueue.jobs.kinds.common import SuspendFieldAdapter, outcome_by_conditions
 from kueue.objects import Json, annotations_of, dig
 from kueue.objects.builtin import JOBS
 from kueue.objects.conditions import is_true
@@ -15,7 +15,7 @@ COMPLETION_INDEX = "batch.kubernetes.io/job-completion-index"
 _JOB_CONTROLLER = "kubernetes.io/job-controller"
 
 
-class BatchJob(Flagged):
+class BatchJob(SuspendFieldAdapter):
     resource = JOBS
     own_labels = ("job-name", "controller-uid", "batch.kubernetes.io/controller-uid")
 

@@ -12,19 +12,19 @@ PLACED_MAPS = (("metadata", "labels"), ("metadata", "annotations"), ("spec", "no
 PLACED_LISTS = (("spec", "tolerations"), ("spec", "schedulingGates"))
 
 
-class Flagged(Adapter):
+class SuspendFieldAdapter(Adapter):
     """A kind that is suspended by one boolean."""
 
-    flag: tuple[str, ...] = ("spec", "suspend")
+    suspend_path: tuple[str, ...] = ("spec", "suspend")
 
     def is_suspended(self, job: Json) -> bool:
-        return dig(job, *self.flag) is True
+        return dig(job, *self.suspend_path) is True
 
     def set_suspended(self, job: Json, suspended: bool) -> None:
-        put(job, self.flag, suspended)
+        put(job, self.suspend_path, suspended)
 
 
-class Dependent(Flagged):
+class DependentAdapter(SuspendFieldAdapter):
     """A kind whose Pods depend on a second object. The manager caches the kinds that `frameworks.READS` lists."""
 
     def __init__(self, cached: Callable[[Resource, str], Json | None]) -> None:
@@ -55,7 +55,7 @@ def put_or_drop(obj: Json, path: tuple[str, ...], value: Any) -> None:
         parent.pop(path[-1], None)
 
 
-def number(value: int | None, default: int) -> int:
+def or_default(value: int | None, default: int) -> int:
     return default if value is None else value
 
 

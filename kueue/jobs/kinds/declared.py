@@ -8,14 +8,14 @@ from jmespath.exceptions import JMESPathError
 
 from kueue.api.config.custom import CustomFramework, DeclaredPodSet
 from kueue.jobs.adapter import Outcome, PodSet, Unreadable
-from kueue.jobs.kinds.common import Flagged
+from kueue.jobs.kinds.common import SuspendFieldAdapter
 from kueue.objects import Json
 
 
-class Declared(Flagged):
+class Declared(SuspendFieldAdapter):
     def __init__(self, declaration: CustomFramework) -> None:
         self.resource = declaration.resource
-        self.flag = tuple(declaration.suspend.split("."))
+        self.suspend_path = tuple(declaration.suspend.split("."))
         self._declaration = declaration
 
     def pod_sets(self, job: Json) -> list[PodSet]:

@@ -7,18 +7,18 @@ from kueue.api.validation import FieldError
 from kueue.jobs import reading
 from kueue.jobs.adapter import Outcome, PodSet, Ranks
 from kueue.jobs.kinds.batch import COMPLETION_INDEX, pod_count
-from kueue.jobs.kinds.common import Flagged, number, outcome_by_conditions
+from kueue.jobs.kinds.common import SuspendFieldAdapter, or_default, outcome_by_conditions
 from kueue.objects import Json, dig
 from kueue.objects.conditions import find_condition
 
 
-class JobSet(Flagged):
+class JobSet(SuspendFieldAdapter):
     resource = FRAMEWORKS["jobset.x-k8s.io/jobset"]
 
     def replicated_jobs(self, job: Json) -> list[Json]:
         return dig(job, "spec", "replicatedJobs") or []
 
-    def tallies(self, job: Json) -> list[Json]:
+    def job_statuses(self, job: Json) -> list[Json]:
         """For each replicated job, how many of its Jobs are in each state."""
         return dig(job, "status", "replicatedJobsStatus") or []
 
@@ -29,7 +29,7 @@ class JobSet(Flagged):
         return outcome_by_conditions(job, "Completed")
 
     def pods_ready(self, job: Json) -> bool:
-        ready: int = sum(tally.get("ready", 0) + tally.get("succeeded", 0) for tally in self.tallies(job))
+        ready: int = sum(status.get("ready", 0) + status.get("succeeded", 0) for status in self.job_statuses(job))
         return ready >= sum(map(_replicas, self.replicated_jobs(job)))
 
     def failure_policy(self, job: Json) -> Json:
@@ -38,7 +38,7 @@ class JobSet(Flagged):
     def reclaimable(self, job: Json) -> Mapping[str, int]:
         if _may_restart(self.failure_policy(job)):
             return {}  # A restart runs the Jobs that have succeeded again.
-        succeeded = {tally["name"]: tally.get("succeeded", 0) for tally in self.tallies(job)}
+        succeeded = {status["name"]: status.get("succeeded", 0) for status in self.job_statuses(job)}
         return {
             each["name"].lower(): min(done, _replicas(each)) * pod_count(each["template"]["spec"])
             for each in self.replicated_jobs(job)
@@ -56,7 +56,7 @@ class JobSet(Flagged):
 
     def _has_running_jobs(self, job: Json) -> bool:
         was_resumed = dig(find_condition(job, "Suspended"), "status") == "False"
-        return was_resumed or any(each.get("active") for each in self.tallies(job))
+        return was_resumed or any(each.get("active") for each in self.job_statuses(job))
 
 
 def _may_restart(policy: Json) -> bool:
@@ -72,4 +72,4 @@ def _pod_set(replicated: Json) -> PodSet:
 
 
 def _replicas(replicated: Json) -> int:
-    return number(replicated.get("replicas"), 1)
+    return or_default(replicated.get("replicas"), 1)

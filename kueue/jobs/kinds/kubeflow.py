@@ -2,7 +2,7 @@
 
 from kueue.api.frameworks import FRAMEWORKS
 from kueue.jobs.adapter import Outcome, PodSet, Ranks
-from kueue.jobs.kinds.common import Flagged, number, outcome_by_conditions
+from kueue.jobs.kinds.common import SuspendFieldAdapter, or_default, outcome_by_conditions
 from kueue.objects import Json, dig
 from kueue.objects.conditions import is_true
 
@@ -17,8 +17,8 @@ ROWS = {
 }
 
 
-class KubeflowJob(Flagged):
-    flag = ("spec", "runPolicy", "suspend")
+class KubeflowJob(SuspendFieldAdapter):
+    suspend_path = ("spec", "runPolicy", "suspend")
 
     def __init__(self, framework: str) -> None:
         self.resource = FRAMEWORKS[framework]
@@ -28,7 +28,7 @@ class KubeflowJob(Flagged):
         # The operator takes a role in any case of letters, and runs one that is not in the row too.
         roles = sorted(job["spec"][self._field].items(), key=lambda item: self._place(item[0].lower()))
         return [
-            PodSet(role.lower(), spec["template"], number(spec.get("replicas"), 1), ranks=_ranks(job, role))
+            PodSet(role.lower(), spec["template"], or_default(spec.get("replicas"), 1), ranks=_ranks(job, role))
             for role, spec in roles
         ]
 

@@ -10,7 +10,7 @@ from kueue.jobs import reading
 from kueue.jobs.adapter import Adapter, Outcome, PodSet, Unreadable
 from kueue.jobs.fields import MAX_INT32, queue_name
 from kueue.jobs.kinds import ray_upgrades
-from kueue.jobs.kinds.common import PLACED_LISTS, PLACED_MAPS, Dependent, is_placed, number, put_or_drop
+from kueue.jobs.kinds.common import PLACED_LISTS, PLACED_MAPS, DependentAdapter, is_placed, or_default, put_or_drop
 from kueue.jobs.pods.validation import exceeding, requests_of
 from kueue.jobs.wanted import footprint
 from kueue.lifecycle.requests import parse_values
@@ -31,7 +31,7 @@ _COLLECTOR_RESOURCES = {"requests": {"cpu": "50m", "memory": "64Mi"}, "limits": 
 _REDIS_CLEANUP_REQUESTS = {"cpu": "200m", "memory": "256Mi"}
 
 
-class RayCluster(Dependent):
+class RayCluster(DependentAdapter):
     resource = FRAMEWORKS["ray.io/raycluster"]
     cluster_path: tuple[str, ...] = ("spec",)
     # Where the status names the RayCluster that was made for the job. The autoscaler edits that one.
@@ -153,7 +153,7 @@ class RayJob(RayCluster):
 
 class RayService(RayCluster):
     resource = FRAMEWORKS["ray.io/rayservice"]
-    flag = ("spec", "rayClusterConfig", "suspend")
+    suspend_path = ("spec", "rayClusterConfig", "suspend")
     shrinks_in_place = False  # KubeRay ignores a change that is only of `replicas`.
     cluster_path = ("spec", "rayClusterConfig")
     child_path = ("status", "activeServiceStatus", "rayClusterName")
@@ -198,8 +198,8 @@ def _groups(cluster: Json | None) -> list[Json]:
 
 def _workers(group: Json) -> int:
     """KubeRay holds `replicas` between its bounds."""
-    bounded = min(number(group.get("replicas"), 0), number(group.get("maxReplicas"), MAX_INT32))
-    return max(bounded, number(group.get("minReplicas"), 0)) * max(number(group.get("numOfHosts"), 1), 1)
+    bounded = min(or_default(group.get("replicas"), 0), or_default(group.get("maxReplicas"), MAX_INT32))
+    return max(bounded, or_default(group.get("minReplicas"), 0)) * max(or_default(group.get("numOfHosts"), 1), 1)
 
 
 def _with_collector(template: Json, cluster: Json) -> Json:

@@ -7,7 +7,7 @@ from kueue.api.frameworks import FRAMEWORKS
 from kueue.api.validation import FieldError
 from kueue.jobs import reading
 from kueue.jobs.adapter import Outcome, PodSet
-from kueue.jobs.kinds.common import PLACED_MAPS, Flagged, new_entries, put, put_or_drop
+from kueue.jobs.kinds.common import PLACED_MAPS, SuspendFieldAdapter, new_entries, put, put_or_drop
 from kueue.jobs.kinds.spark_resources import SparkProperties
 from kueue.objects import Json, dig
 from kueue.objects.patches import clone
@@ -16,7 +16,7 @@ _CONTAINERS = {"driver": "spark-kubernetes-driver", "executor": "spark-kubernete
 _GATES = ("spec", "schedulingGates")
 
 
-class SparkApplication(Flagged):
+class SparkApplication(SuspendFieldAdapter):
     resource = FRAMEWORKS["sparkoperator.k8s.io/sparkapplication"]
 
     def pod_sets(self, job: Json) -> list[PodSet]:

@@ -6,10 +6,10 @@ from kueue.jobs.adapter import Outcome, Unreadable
 from kueue.jobs.kinds.common import (
     PLACED_LISTS,
     PLACED_MAPS,
-    Dependent,
+    DependentAdapter,
     is_placed,
     new_entries,
-    number,
+    or_default,
     outcome_by_conditions,
     put,
     put_or_drop,
@@ -26,7 +26,7 @@ _PATCHED_JOBS = ("trainingRuntimeSpec", "template", "spec", "replicatedJobs")
 _POD = ("template", "spec", "template")
 
 
-class TrainJob(Dependent, JobSet):
+class TrainJob(DependentAdapter, JobSet):
     resource = FRAMEWORKS["trainer.kubeflow.org/trainjob"]
     frozen_while_active = True
     shrinks_in_place = False  # The Trainer leaves a running JobSet as it is.
@@ -40,7 +40,7 @@ class TrainJob(Dependent, JobSet):
     def replicated_jobs(self, job: Json) -> list[Json]:
         return self._built(job, job["spec"].get("runtimePatches") or [])
 
-    def tallies(self, job: Json) -> list[Json]:
+    def job_statuses(self, job: Json) -> list[Json]:
         return dig(job, "status", "jobsStatus") or []
 
     def failure_policy(self, job: Json) -> Json:
@@ -49,9 +49,9 @@ class TrainJob(Dependent, JobSet):
     def pods_ready(self, job: Json) -> bool:
         """The status lists the replicated jobs that run. The runtime may have been edited or deleted since."""
         described = self.replicated_jobs(job) if self.referent(job) else []
-        replicas = {each["name"]: number(each.get("replicas"), 1) for each in described}
-        return bool(tallies := self.tallies(job)) and all(
-            each.get("ready", 0) + each.get("succeeded", 0) >= replicas.get(each["name"], 1) for each in tallies
+        replicas = {each["name"]: or_default(each.get("replicas"), 1) for each in described}
+        return bool(job_statuses := self.job_statuses(job)) and all(
+            each.get("ready", 0) + each.get("succeeded", 0) >= replicas.get(each["name"], 1) for each in job_statuses
         )
 
     def outcome(self, job: Json) -> Outcome | None:
@@ -88,9 +88,9 @@ def _size(replicated: Json, trainer: Json, policy: Json | None) -> None:
     """As the Trainer's plug-ins do."""
     spec, step = replicated["template"]["spec"], labels_of(replicated["template"]).get(_STEP_LABEL)
     mpi, nodes = dig(policy, "mpi"), trainer.get("numNodes")
-    count = number(spec.get("parallelism"), 1)
+    count = or_default(spec.get("parallelism"), 1)
     if step == "trainer" and policy is not None:
-        count = number(policy.get("numNodes"), 1)
+        count = or_default(policy.get("numNodes"), 1)
     is_mpi_node = mpi is not None and replicated["name"] == _NODE
     launcher_is_a_node = is_mpi_node and dig(mpi, "runLauncherAsNode")
     if nodes is not None and (is_mpi_node or (mpi is None and step == "trainer")):

@@ -23,8 +23,8 @@ def start(pod: Json, workload: Workload, pod_set: str, flavors: Mapping[str, Jso
     if p.has_parent(pod) and workload.queue_name:
         # The parent may have moved to another queue since it made this Pod.
         placed["metadata"]["labels"][names.QUEUE_NAME] = workload.queue_name
-    notice = Event(pod, "Started", f"Admitted by clusterQueue {workload.cluster_queue}")
-    return lift(pod, names.ADMISSION_GATE, workload, placed, notice)
+    event = Event(pod, "Started", f"Admitted by clusterQueue {workload.cluster_queue}")
+    return lift(pod, names.ADMISSION_GATE, workload, placed, event)
 
 
 def stop(pod: Json, reason: str, message: str, now: float) -> EditStatus | Delete:

@@ -15,7 +15,7 @@ from kueue.objects.conditions import is_true
 _RANKS = Ranks(names.POD_GROUP_INDEX)
 
 
-class Group(SinglePod):
+class PodGroup(SinglePod):
     def __init__(self, pods: Sequence[Json], workload: Workload | None) -> None:
         """The Pods come oldest first."""
         self.pods = pods
@@ -24,11 +24,11 @@ class Group(SinglePod):
         self.live = [pod for pod in pods if p.is_live(pod)]
         # A server that has exited is to be replaced, whatever its exit code.
         self.succeeded = [] if self.serving else [pod for pod in pods if p.has_succeeded(pod)]
-        self.places = Counter(self._wanted_places() if workload is None else _places(workload, self.serving))
+        self.counts = Counter(self._wanted_counts() if workload is None else _counts_of(workload, self.serving))
 
     @property
     def vacancies(self) -> Counter[str]:
-        return self.places - Counter(map(role_of, (*self.live, *self.succeeded)))
+        return self.counts - Counter(map(role_of, (*self.live, *self.succeeded)))
 
     @property
     def is_complete(self) -> bool:
@@ -40,30 +40,30 @@ class Group(SinglePod):
 
     def pod_sets(self, job: Json) -> list[PodSet]:
         first = {role_of(pod): pod for pod in reversed(self.pods)}
-        roles = sorted(self.places.keys() & first.keys())
-        return [PodSet(role, template_of(first[role]), self.places[role], ranks=_RANKS) for role in roles]
+        roles = sorted(self.counts.keys() & first.keys())
+        return [PodSet(role, template_of(first[role]), self.counts[role], ranks=_RANKS) for role in roles]
 
     def outcome(self, job: Json) -> Outcome | None:
-        done, total = len(self.succeeded), self.places.total()
+        done, total = len(self.succeeded), self.counts.total()
         given_up = all(map(p.has_ended, self.pods)) and any(map(p.is_final, self.pods))
         if self.serving or not self.pods or (done < total and not given_up):
             return None
         return Outcome(True, f"{done} of the group's {total} Pods succeeded")
 
     def pods_ready(self, job: Json) -> bool:
-        return sum(is_true(pod, "Ready") for pod in self.live) + len(self.succeeded) >= self.places.total()
+        return sum(is_true(pod, "Ready") for pod in self.live) + len(self.succeeded) >= self.counts.total()
 
     def reclaimable(self, job: Json) -> Mapping[str, int]:
-        return Counter(map(role_of, self.succeeded)) & self.places
+        return Counter(map(role_of, self.succeeded)) & self.counts
 
-    def _wanted_places(self) -> Mapping[str, int]:
+    def _wanted_counts(self) -> Mapping[str, int]:
         if not self.live:
             return {}
         size = p.group_size(self.live[0]) or 1
         return {role_of(self.live[0]): size} if self.fast else Counter(map(role_of, self.live[:size]))
 
 
-def _places(workload: Workload, serving: bool) -> dict[str, int]:
+def _counts_of(workload: Workload, serving: bool) -> dict[str, int]:
     """A serving group gives quota back only when its parent shrinks."""
     returned = workload.reclaimable if serving else {}
     return {each["name"]: each.get("count", 1) - returned.get(each["name"], 0) for each in workload.pod_sets}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from kueue.api import names
 from kueue.jobs import rules, wanted
 from kueue.jobs.pods.parents import GroupParent, is_dispatched_here, paid_counts, parent_reference, replicas
-from kueue.jobs.pods.single import same_spots
+from kueue.jobs.pods.single import same_node_constraints
 from kueue.jobs.pods.validation import requests_of
 from kueue.lifecycle import transitions
 from kueue.lifecycle import workload as w
@@ -17,7 +17,7 @@ from kueue.objects.meta import is_deleting, owner_reference, owners_of
 
 
 @dataclass(frozen=True)
-class Kept(rules.Paired):
+class GroupContext(rules.WorkloadContext):
     """The situation of one group's Workload."""
 
     needed: bool  # Whether the parent still wants the group.
@@ -59,13 +59,13 @@ def adopt_orphan(s: rules.JobContext, orphan: Workload, *, started: bool) -> Edi
     """
     spec = dict(orphan.spec)
     wanted.set_queueing(spec, s.job)
-    if spec != orphan.spec or not _same_requests(orphan, s.pod_sets) or not same_spots(orphan, s.pod_sets):
+    if spec != orphan.spec or not _same_requests(orphan, s.pod_sets) or not same_node_constraints(orphan, s.pod_sets):
         return None
     if orphan.checks and not started:  # It may go to a worker cluster, which knows a Workload by its parent's UID.
         return None
     draft = _owned_by(s.job, orphan)
     draft.metadata["labels"] = {**labels_of(draft.obj), names.JOB_UID: s.job["metadata"]["uid"]}
-    return Edit(orphan.obj, draft.obj, (s.notice("UpdatedWorkload", f"Adopted Workload {orphan.key}"),))
+    return Edit(orphan.obj, draft.obj, (s.event("UpdatedWorkload", f"Adopted Workload {orphan.key}"),))
 
 
 def _owned_by(job: Json, workload: Workload) -> Workload:
@@ -74,18 +74,18 @@ def _owned_by(job: Json, workload: Workload) -> Workload:
     return draft
 
 
-def rest_while_deleted(s: Kept) -> Step:
+def skip_if_deleted(s: GroupContext) -> Step:
     return DONE if is_deleting(s.workload.obj) else None
 
 
-def delete_unneeded(s: Kept) -> Step:
+def delete_unneeded(s: GroupContext) -> Step:
     """A server never finishes, so a finished Workload makes way for a new one."""
     if s.workload.finished or not (s.needed or s.present):
         return _delete(s, "is no longer needed")
     return None if s.needed else DONE
 
 
-def hold_at_zero(s: Kept) -> Step:
+def hold_at_zero(s: GroupContext) -> Step:
     workload = s.workload
     if replicas(s.job):
         return None
@@ -95,7 +95,7 @@ def hold_at_zero(s: Kept) -> Step:
     return transitions.unreserve(workload, "OnHold", f"The {s.job['kind']} is scaled to zero", s.now)
 
 
-def follow_while_waiting(s: Kept) -> Step:
+def follow_while_waiting(s: GroupContext) -> Step:
     workload, draft = s.workload, s.workload.draft()
     if workload.reserved:
         return None
@@ -107,14 +107,14 @@ def follow_while_waiting(s: Kept) -> Step:
         draft.spec == workload.spec
         and same_counts
         and _same_requests(workload, s.pod_sets)
-        and same_spots(workload, s.pod_sets)
+        and same_node_constraints(workload, s.pod_sets)
     ):
         return None
     draft.spec["podSets"] = s.pod_sets
-    return Edit(workload.obj, draft.obj, (s.notice("UpdatedWorkload", f"Updated Workload {workload.key} to match"),))
+    return Edit(workload.obj, draft.obj, (s.event("UpdatedWorkload", f"Updated Workload {workload.key} to match"),))
 
 
-def replace_outgrown(s: Kept) -> Step:
+def replace_outgrown(s: GroupContext) -> Step:
     """A new image keeps its quota. Growth never stops a Pod: the new ones stay gated while any has started.
 
     The webhook refuses such growth, but `kubectl scale` gets past it in an outage.
@@ -133,7 +133,7 @@ def is_outgrown(workload: Workload, pod_sets: list[Json]) -> bool:
     return workload.reserved and any(each["count"] > paid.get(each["name"], 0) for each in pod_sets)
 
 
-def return_unused_quota(s: Kept) -> Step:
+def return_unused_quota(s: GroupContext) -> Step:
     workload = s.workload
     if not (workload.reserved and s.settings.reclaimable_pods and len(s.pod_sets) == 1):
         return None
@@ -146,7 +146,7 @@ def return_unused_quota(s: Kept) -> Step:
     return EditStatus(workload.obj, draft.obj)
 
 
-def end_hold(s: Kept) -> Step:
+def end_hold(s: GroupContext) -> Step:
     if not s.workload.on_hold:
         return None
     return transitions.with_condition(s.workload, w.QUOTA_RESERVED, False, "Pending", "No longer on hold", s.now)
@@ -159,12 +159,12 @@ def _same_requests(workload: Workload, pod_sets: list[Json]) -> bool:
     return old == new
 
 
-def _delete(s: Kept, why: str) -> Delete:
-    return Delete(s.workload.obj, (s.notice("DeletedWorkload", f"Deleted Workload {s.workload.key}, which {why}"),))
+def _delete(s: GroupContext, why: str) -> Delete:
+    return Delete(s.workload.obj, (s.event("DeletedWorkload", f"Deleted Workload {s.workload.key}, which {why}"),))
 
 
 RULES = (
-    rest_while_deleted,
+    skip_if_deleted,
     delete_unneeded,
     hold_at_zero,
     follow_while_waiting,

@@ -23,7 +23,7 @@ _WORKER_RANKS = Ranks(f"{_LWS}/worker-index")
 _POD_INDEX = "apps.kubernetes.io/pod-index"
 
 
-class Parent(Adapter):
+class PodParent(Adapter):
     """`pod_sets` are those of one of its Workloads."""
 
     framework: str
@@ -56,15 +56,15 @@ class Parent(Adapter):
         """One that was there before the webhook is left alone until it is next edited."""
         return all(p.has_parent(pod_set.template) for pod_set in self.pod_sets(job))
 
-    def enrol(self, pod: Json, job: Json, workloads: Mapping[str, Workload]) -> None:
+    def mark_pod(self, pod: Json, job: Json, workloads: Mapping[str, Workload]) -> None:
         """Write on a new Pod how it is queued. `workloads` are those that the parent has, by group index."""
-        _stamp(pod, _queue_labels(job), {names.SUSPENDING_PARENT: self.framework})
+        _add_metadata(pod, _queue_labels(job), {names.SUSPENDING_PARENT: self.framework})
 
     def _mark_template(self, pod_set: PodSet, job: Json) -> None:
-        _stamp(pod_set.template, {}, {names.SUSPENDING_PARENT: self.framework})
+        _add_metadata(pod_set.template, {}, {names.SUSPENDING_PARENT: self.framework})
 
 
-class Deployment(Parent):
+class Deployment(PodParent):
     """Each of its Pods is a job of its own."""
 
     framework = "deployment"
@@ -72,10 +72,10 @@ class Deployment(Parent):
     def pod_sets(self, job: Json) -> list[PodSet]:
         return [PodSet(names.DEFAULT_POD_SET, job["spec"]["template"], 1)]
 
-    def enrol(self, pod: Json, job: Json, workloads: Mapping[str, Workload]) -> None:
-        super().enrol(pod, job, workloads)
+    def mark_pod(self, pod: Json, job: Json, workloads: Mapping[str, Workload]) -> None:
+        super().mark_pod(pod, job, workloads)
         if seconds := labels_of(job).get(names.MAX_EXEC_TIME):
-            _stamp(pod, {names.MAX_EXEC_TIME: seconds}, {})
+            _add_metadata(pod, {names.MAX_EXEC_TIME: seconds}, {})
 
     def problems(self, job: Json, old: Json | None) -> Iterator[FieldError]:
         yield from super().problems(job, old)
@@ -86,10 +86,10 @@ class Deployment(Parent):
 
     def _mark_template(self, pod_set: PodSet, job: Json) -> None:
         super()._mark_template(pod_set, job)
-        _stamp(pod_set.template, {**_queue_labels(job), names.MANAGED: "true"}, {})
+        _add_metadata(pod_set.template, {**_queue_labels(job), names.MANAGED: "true"}, {})
 
 
-class GroupParent(Parent):
+class GroupParent(PodParent):
     """Its Pods form serving groups, whose Workloads are made from its templates."""
 
     @abstractmethod
@@ -97,7 +97,7 @@ class GroupParent(Parent):
         """The groups that it has when at rest."""
 
     @abstractmethod
-    def seat(self, pod: Json, job: Json) -> tuple[str, str]:
+    def index_and_role(self, pod: Json, job: Json) -> tuple[str, str]:
         """The index of a Pod's group, and its role there."""
 
     @abstractmethod
@@ -112,9 +112,9 @@ class GroupParent(Parent):
         """Return the name of a group's Workload. One that was adopted is named after the parent that made it."""
         return workloads[index].metadata["name"] if index in workloads else self.workload_name(job, index)
 
-    def enrol(self, pod: Json, job: Json, workloads: Mapping[str, Workload]) -> None:
-        super().enrol(pod, job, workloads)
-        index, role = self.seat(pod, job)
+    def mark_pod(self, pod: Json, job: Json, workloads: Mapping[str, Workload]) -> None:
+        super().mark_pod(pod, job, workloads)
+        index, role = self.index_and_role(pod, job)
         workload = self.group_name(job, index, workloads)
         membership = {
             names.POD_GROUP: workload,
@@ -123,11 +123,11 @@ class GroupParent(Parent):
             names.POD_GROUP_SERVING: "true",
             names.ROLE_HASH: role,
         }
-        _stamp(pod, {}, membership)
+        _add_metadata(pod, {}, membership)
 
-    def _reshaped(self, job: Json, old: Json) -> bool:
+    def _scheduling_changed(self, job: Json, old: Json) -> bool:
         """One that cannot be read has had no Pod admitted, and may be mended."""
-        now, before = (list(map(_shape, reading.pod_sets(self, each))) for each in (job, old))
+        now, before = (list(map(_scheduling_fields, reading.pod_sets(self, each))) for each in (job, old))
         return bool(now and before) and now != before
 
 
@@ -140,21 +140,21 @@ class StatefulSet(GroupParent):
     def indexes(self, job: Json) -> Iterable[str]:
         return [""]
 
-    def seat(self, pod: Json, job: Json) -> tuple[str, str]:
+    def index_and_role(self, pod: Json, job: Json) -> tuple[str, str]:
         return "", names.DEFAULT_POD_SET
 
     def parent_name(self, pod: Json) -> str | None:
         return (controller_of(pod) or {}).get("name")
 
-    def enrol(self, pod: Json, job: Json, workloads: Mapping[str, Workload]) -> None:
-        super().enrol(pod, job, workloads)
-        _stamp(pod, {}, {names.POD_GROUP_FAST_ADMISSION: "true", names.POD_GROUP_INDEX_LABEL: _POD_INDEX})
+    def mark_pod(self, pod: Json, job: Json, workloads: Mapping[str, Workload]) -> None:
+        super().mark_pod(pod, job, workloads)
+        _add_metadata(pod, {}, {names.POD_GROUP_FAST_ADMISSION: "true", names.POD_GROUP_INDEX_LABEL: _POD_INDEX})
 
     def problems(self, job: Json, old: Json | None) -> Iterator[FieldError]:
         yield from super().problems(job, old)
         if old is None or not (replicas(old) and replicas(job)):
             return
-        if self._reshaped(job, old):
+        if self._scheduling_changed(job, old):
             yield FieldError("spec.template.spec", "scale to 0 to change what its Pods ask for, or where they run")
 
 
@@ -176,7 +176,7 @@ class LeaderWorkerSet(GroupParent):
     def indexes(self, job: Json) -> Iterable[str]:
         return map(str, range(min(replicas(job), MOST_GROUPS)))
 
-    def seat(self, pod: Json, job: Json) -> tuple[str, str]:
+    def index_and_role(self, pod: Json, job: Json) -> tuple[str, str]:
         # The label that holds the index is set by a webhook that runs after ours.
         stateful_set = (controller_of(pod) or {}).get("name", "")
         leads = stateful_set == job["metadata"]["name"]
@@ -194,19 +194,19 @@ class LeaderWorkerSet(GroupParent):
             return
         if sum(each.count for each in self.pod_sets(job)) != sum(each.count for each in self.pod_sets(old)):
             yield FieldError("spec.leaderWorkerTemplate.size", "scale to 0 to change the size of a queued group")
-        elif self._reshaped(job, old):
+        elif self._scheduling_changed(job, old):
             yield FieldError(
                 "spec.leaderWorkerTemplate", "scale to 0 to change what its Pods ask for, or where they run"
             )
 
     def _mark_template(self, pod_set: PodSet, job: Json) -> None:
         super()._mark_template(pod_set, job)
-        _stamp(pod_set.template, _queue_labels(job), {names.POD_GROUP_SERVING: "true"})
+        _add_metadata(pod_set.template, _queue_labels(job), {names.POD_GROUP_SERVING: "true"})
         if pod_set.name == "worker" and names.POD_SET_GROUP not in annotations_of(pod_set.template):
-            _stamp(pod_set.template, {}, {names.POD_INDEX_OFFSET: "1"})
+            _add_metadata(pod_set.template, {}, {names.POD_INDEX_OFFSET: "1"})
 
 
-def parents_for(frameworks: Iterable[str]) -> list[Parent]:
+def parents_for(frameworks: Iterable[str]) -> list[PodParent]:
     return [kind() for kind in (Deployment, StatefulSet, LeaderWorkerSet) if kind.framework in frameworks]
 
 
@@ -248,7 +248,7 @@ def replicas(job: Json) -> int:
     return count if isinstance(count, int) else 1
 
 
-def _shape(pod_set: PodSet) -> tuple[object, ...]:
+def _scheduling_fields(pod_set: PodSet) -> tuple[object, ...]:
     spec = pod_set.template.get("spec") or {}
     return pod_set.name, role_hash(spec), requests_of(pod_set.template), spec.get("priorityClassName")
 
@@ -257,7 +257,7 @@ def _queue_labels(job: Json) -> dict[str, str]:
     return {name: value for name in (names.QUEUE_NAME, names.PRIORITY_CLASS) if (value := labels_of(job).get(name))}
 
 
-def _stamp(obj: Json, labels: dict[str, str], annotations: dict[str, str]) -> None:
+def _add_metadata(obj: Json, labels: dict[str, str], annotations: dict[str, str]) -> None:
     metadata = obj["metadata"] = obj.get("metadata") or {}
     for name, values in (("labels", labels), ("annotations", annotations)):
         if values:

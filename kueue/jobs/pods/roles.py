@@ -7,7 +7,7 @@ import orjson
 from kueue.api import names
 from kueue.objects import Json, annotations_of, dig
 
-_SHAPED_BY = (
+_HASHED_FIELDS = (
     "affinity",
     "nodeSelector",
     "overhead",
@@ -29,14 +29,14 @@ def role_hash(spec: Json) -> str:
 
     It is taken of Go's JSON. The API server writes that too, so nested values keep the order that they came in.
     """
-    shape = {name: spec.get(name) for name in _SHAPED_BY}
+    hashed = {name: spec.get(name) for name in _HASHED_FIELDS}
     for group in ("containers", "initContainers"):
-        shape[group] = [_container_shape(each) for each in spec.get(group) or ()] or None
+        hashed[group] = [_hashed_container_fields(each) for each in spec.get(group) or ()] or None
     if spec.get("resources") is not None:
-        shape["resources"] = spec["resources"].get("requests")
-    text = orjson.dumps({"spec": dict(sorted(shape.items()))}).decode().translate(_GO_ESCAPES)
+        hashed["resources"] = spec["resources"].get("requests")
+    text = orjson.dumps({"spec": dict(sorted(hashed.items()))}).decode().translate(_GO_ESCAPES)
     return hashlib.sha256(text.encode()).hexdigest()[:8]
 
 
-def _container_shape(container: Json) -> Json:
+def _hashed_container_fields(container: Json) -> Json:
     return {"ports": container.get("ports"), "resources": {"requests": dig(container, "resources", "requests")}}

@@ -53,11 +53,11 @@ def template_of(pod: Json) -> Json:
     return template
 
 
-def same_spots(workload: Workload, pod_sets: list[Json]) -> bool:
+def same_node_constraints(workload: Workload, pod_sets: list[Json]) -> bool:
     """Whether the Pods may run in the same places. Of its spec, a gated Pod can change nothing else."""
-    return list(map(_spot, workload.pod_sets)) == list(map(_spot, pod_sets))
+    return list(map(_node_constraints, workload.pod_sets)) == list(map(_node_constraints, pod_sets))
 
 
-def _spot(pod_set: Json) -> list[object]:
+def _node_constraints(pod_set: Json) -> list[object]:
     placed_by = (dig(pod_set, "template", "spec", name) for name in ("nodeSelector", "affinity", "tolerations"))
     return [part or None for part in (*placed_by, pod_set.get("topologyRequest"))]

@@ -14,7 +14,7 @@ from kueue.objects import Json, annotations_of, labels_of
 
 _LONGEST_NAME = 253
 _LONGEST_ROLE = 63
-_SWITCHES = (names.POD_GROUP_FAST_ADMISSION, names.POD_GROUP_SERVING, names.RETRIABLE_IN_GROUP)
+_BOOLEAN_ANNOTATIONS = (names.POD_GROUP_FAST_ADMISSION, names.POD_GROUP_SERVING, names.RETRIABLE_IN_GROUP)
 _FIXED_LABELS = (names.MANAGED, names.POD_GROUP, names.PREBUILT_WORKLOAD)
 _FIXED_ANNOTATIONS = (
     names.POD_GROUP,
@@ -45,9 +45,9 @@ def faults(pod: Json) -> Iterator[FieldError]:
         yield FieldError(total_path, f"{total!r} must be a whole number from 1 to {fields.MAX_INT32}")
     if group and fields.prebuilt_workload(pod) not in (None, group):
         yield FieldError(label_path(names.PREBUILT_WORKLOAD), f"must be the name of the Pod's group, {group}")
-    for switch in _SWITCHES:
-        if annotations.get(switch, "true") not in ("true", "false"):
-            yield FieldError(annotation_path(switch), f"{annotations[switch]!r} must be 'true' or 'false'")
+    for annotation in _BOOLEAN_ANNOTATIONS:
+        if annotations.get(annotation, "true") not in ("true", "false"):
+            yield FieldError(annotation_path(annotation), f"{annotations[annotation]!r} must be 'true' or 'false'")
     role = annotations.get(names.ROLE_HASH)
     if group and role and not (len(role) <= _LONGEST_ROLE and re.fullmatch(syntax.DNS_LABEL, role)):
         yield FieldError(annotation_path(names.ROLE_HASH), f"{role!r} must be a DNS label: it names a pod set")

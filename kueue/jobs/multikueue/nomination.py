@@ -1,6 +1,6 @@
 """The rules that need no worker's answer: which workers are asked, and giving up on one that is lost."""
 
-from kueue.jobs.remote.situation import ALL_AT_ONCE, INCREMENTAL, Overview, stands
+from kueue.jobs.multikueue.context import ALL_AT_ONCE, INCREMENTAL, NominationContext, may_run
 from kueue.lifecycle import workload as w
 from kueue.lifecycle.actions import DONE, EditStatus, Later, Step
 from kueue.objects.times import parse_time
@@ -8,23 +8,23 @@ from kueue.objects.times import parse_time
 ROUND_SECONDS = 300
 
 
-def give_up_on_lost(s: Overview) -> Step:
+def give_up_on_lost(s: NominationContext) -> Step:
     if not s.lost or s.workload.finished:
         return None
-    if not stands(s.workload):
+    if not may_run(s.workload):
         return s.unlock()
     return s.retry(f"The worker {s.workload.cluster_name} has been out of reach for {s.policy.lost_after:g}s")
 
 
-def rest_unless_seeking(s: Overview) -> Step:
+def skip_unless_seeking_worker(s: NominationContext) -> Step:
     return None if s.seeks_worker else DONE
 
 
-def reject(s: Overview) -> Step:
+def reject(s: NominationContext) -> Step:
     return EditStatus(s.workload.obj, s.answer("Rejected", s.obstacle).obj) if s.obstacle else None
 
 
-def nominate(s: Overview) -> Step:
+def nominate(s: NominationContext) -> Step:
     chosen = _chosen(s)
     refused = [f"{name} refuses it: {s.refusals[name]}" for name in chosen if name in s.refusals]
     waiting = f"Waiting for {' or '.join(chosen)} to admit it" if chosen else "Waiting for a worker to be nominated"
@@ -34,13 +34,13 @@ def nominate(s: Overview) -> Step:
     return None if draft.obj == s.workload.obj else EditStatus(s.workload.obj, draft.obj)
 
 
-def await_next_round(s: Overview) -> Step:
+def await_next_round(s: NominationContext) -> Step:
     if s.policy.dispatcher != INCREMENTAL or s.connected.intersection(s.clusters) <= set(s.nominated):
         return None
     return Later(_start(s) + _round(s) * ROUND_SECONDS)
 
 
-def _chosen(s: Overview) -> list[str]:
+def _chosen(s: NominationContext) -> list[str]:
     if s.bound_to is not None:
         return [s.bound_to] if s.bound_to else []
     if s.policy.dispatcher not in (ALL_AT_ONCE, INCREMENTAL):
@@ -54,14 +54,14 @@ def _chosen(s: Overview) -> list[str]:
     return kept + more
 
 
-def _start(s: Overview) -> float:
+def _start(s: NominationContext) -> float:
     """Read off the status, so that a restart does not begin the rounds again."""
     others = (parse_time(check["lastTransitionTime"]) for check in s.workload.checks_in("Ready"))
     return max([s.workload.since(w.QUOTA_RESERVED), *others])
 
 
-def _round(s: Overview) -> int:
+def _round(s: NominationContext) -> int:
     return 1 + max(0, int((s.now - _start(s)) // ROUND_SECONDS))
 
 
-RULES = (give_up_on_lost, rest_unless_seeking, reject, nominate, await_next_round)
+RULES = (give_up_on_lost, skip_unless_seeking_worker, reject, nominate, await_next_round)

@@ -4,8 +4,16 @@ from collections.abc import Iterable
 
 from kueue.api import names
 from kueue.jobs import wanted
-from kueue.jobs.remote.kinds import copied_metadata
-from kueue.jobs.remote.situation import READ_AGAIN, Offer, There, Visit, stands, there, with_status
+from kueue.jobs.multikueue.context import (
+    READ_AGAIN,
+    Offer,
+    WorkerContext,
+    WorkerWrites,
+    may_run,
+    on_worker,
+    with_status,
+)
+from kueue.jobs.multikueue.kinds import copied_metadata
 from kueue.jobs.rules import pods_ready_change
 from kueue.lifecycle import transitions
 from kueue.lifecycle import workload as w
@@ -33,22 +41,22 @@ _NO_OUTCOME = ("", "OutOfSync", "OwnerNotFound", REPLACED)
 _PRIORITY = ("priority", "priorityClassRef")
 
 
-def remove(copy: Workload | None, jobs: Iterable[Json], propagation: str = "Background") -> There | None:
+def remove(copy: Workload | None, jobs: Iterable[Json], propagation: str = "Background") -> WorkerWrites | None:
     """Also the rule for what has no Workload on the manager."""
     deletions = [Delete(job, propagation=propagation) for job in jobs if not is_deleting(job)]
-    return there(*deletions, Delete(copy.obj) if copy and not is_deleting(copy.obj) else None)
+    return on_worker(*deletions, Delete(copy.obj) if copy and not is_deleting(copy.obj) else None)
 
 
-def conclude(s: Visit) -> Step:
+def finish_from_worker(s: WorkerContext) -> Step:
     """This comes first: a job that has ended is not run again, even if the manager has evicted it meanwhile."""
     workload, copy = s.workload, s.copy
     if workload.finished or is_deleting(workload.obj) or any(map(is_deleting, s.remote)):
         return None
-    if not (s.is_here or _succeeded_while_lost(s)):
+    if not (s.is_assigned or _succeeded_while_lost(s)):
         return None
     if step := _mirror(s, filter(s.kind.has_ended, s.remote)):
         return step
-    if copy is None or copy.evicted or copy.holds_for(w.FINISHED) in _NO_OUTCOME or not (s.remote or stands(workload)):
+    if copy is None or copy.evicted or copy.holds_for(w.FINISHED) in _NO_OUTCOME or not (s.remote or may_run(workload)):
         return None
     if not s.fresh:  # The job's last status may be behind the copy's.
         return READ_AGAIN
@@ -56,7 +64,7 @@ def conclude(s: Visit) -> Step:
     return _mirror(s, s.remote) or transitions.finish(workload, reason, message, s.now)
 
 
-def _succeeded_while_lost(s: Visit) -> bool:
+def _succeeded_while_lost(s: WorkerContext) -> bool:
     """Return whether this worker was given up as lost, finished the job meanwhile, and no other has taken it yet."""
     if s.workload.cluster_name or s.copy is None or s.copy.evicted or s.copy.holds_for(w.FINISHED) != "Succeeded":
         return False
@@ -64,24 +72,24 @@ def _succeeded_while_lost(s: Visit) -> bool:
     return bool(s.remote) and all(annotations_of(job).get(names.ORIGIN_UID) in ours for job in s.remote)
 
 
-def hand_over(s: Visit) -> Step:
+def hand_over(s: WorkerContext) -> Step:
     """A replaced slice keeps its copy until the worker's job names the next one."""
     if s.workload.holds_for(w.FINISHED) != REPLACED:
         return None
     return DONE if s.remote else remove(s.copy, ()) or DONE
 
 
-def withdraw(s: Visit) -> Step:
+def withdraw(s: WorkerContext) -> Step:
     offered = s.seeks_worker and not s.obstacle and s.cluster in s.nominated and s.cluster in s.clusters
-    if offered or (s.is_here and stands(s.workload)):
+    if offered or (s.is_assigned and may_run(s.workload)):
         return None
-    awaited = s.is_here and not s.workload.finished
-    if step := remove(s.copy, s.remote, s.kind.stops_by if awaited else "Background"):
+    awaited = s.is_assigned and not s.workload.finished
+    if step := remove(s.copy, s.remote, s.kind.deletion_propagation if awaited else "Background"):
         return step
-    return _vacate(s) if awaited else DONE
+    return _unlock_when_empty(s) if awaited else DONE
 
 
-def _vacate(s: Visit) -> Step:
+def _unlock_when_empty(s: WorkerContext) -> Step:
     """Clear the lock once nothing is left. A Pod on a dead node never goes, so it gets as long as a lost worker."""
     left = [*s.remote, *([s.copy.obj] if s.copy else [])]
     waits = (parse_time(each["metadata"]["deletionTimestamp"]) + s.policy.lost_after for each in left)
@@ -90,7 +98,7 @@ def _vacate(s: Visit) -> Step:
     return s.unlock() if s.fresh else READ_AGAIN
 
 
-def clear_remains(s: Visit) -> Step:
+def delete_stale_copy(s: WorkerContext) -> Step:
     """A worker gives back the quota of an evicted copy only through its job, and it has none yet."""
     copy = s.copy
     spoilt = copy is not None and (
@@ -101,7 +109,7 @@ def clear_remains(s: Visit) -> Step:
     return None
 
 
-def offer(s: Visit) -> Step:
+def offer(s: WorkerContext) -> Step:
     if s.copy is not None:
         return None
     if s.refusal is not None and s.now < s.refusal.until:
@@ -110,10 +118,10 @@ def offer(s: Visit) -> Step:
     metadata["labels"].pop(names.JOB_UID, None)
     spec = {name: value for name, value in s.workload.spec.items() if name != "preemptionGates"}
     copy = {"apiVersion": obj["apiVersion"], "kind": obj["kind"], "metadata": metadata, "spec": spec}
-    return there(Offer(copy, cluster_queue=s.workload.cluster_queue or "", cluster=s.cluster))
+    return on_worker(Offer(copy, cluster_queue=s.workload.cluster_queue or "", cluster=s.cluster))
 
 
-def claim(s: Visit) -> Step:
+def claim(s: WorkerContext) -> Step:
     """Take the lock. The write is fenced, so of two workers that admit at once only one gets it."""
     if s.copy is None or not s.copy.admitted or s.cluster not in s.connected or s.bound_to not in (None, s.cluster):
         return None
@@ -123,23 +131,23 @@ def claim(s: Visit) -> Step:
     return EditStatus(s.workload.obj, draft.obj)
 
 
-def follow_workload(s: Visit) -> Step:
+def follow_workload(s: WorkerContext) -> Step:
     """An elastic job's copy is not shrunk from here. The worker does that itself, once the Pods have gone."""
     if (copy := s.copy) is None or copy.finished:
         return None
     draft = copy.draft()
     if s.workload.workload_priority_class and copy.workload_priority_class:
         draft.spec.update({name: s.workload.spec[name] for name in _PRIORITY if name in s.workload.spec})
-    return None if draft.spec == copy.spec else there(Edit(copy.obj, draft.obj))
+    return None if draft.spec == copy.spec else on_worker(Edit(copy.obj, draft.obj))
 
 
-def heed_loss(s: Visit) -> Step:
+def retry_if_lost(s: WorkerContext) -> Step:
     if (why := _loss(s)) is None:
         return DONE if s.check.get("state") in ("Retry", "Rejected") else None
     return (s.retry(why) or DONE) if s.fresh else READ_AGAIN
 
 
-def _loss(s: Visit) -> str | None:
+def _loss(s: WorkerContext) -> str | None:
     copy, where = s.copy, f"on the worker {s.cluster}"
     if copy is None or is_deleting(copy.obj):
         return f"The Workload was deleted {where}"
@@ -152,7 +160,7 @@ def _loss(s: Visit) -> str | None:
     return _loss_of_job(s, where)
 
 
-def _loss_of_job(s: Visit, where: str) -> str | None:
+def _loss_of_job(s: WorkerContext, where: str) -> str | None:
     if s.obstacle:  # Its job may not have been in sight when the lock was taken.
         return s.obstacle
     if s.bound_to not in (None, s.cluster):
@@ -164,7 +172,7 @@ def _loss_of_job(s: Visit, where: str) -> str | None:
     return None
 
 
-def send_job(s: Visit) -> Step:
+def send_job(s: WorkerContext) -> Step:
     """A Pod group's members come and go."""
     if not s.owns_job or not s.jobs:
         return None
@@ -173,14 +181,14 @@ def send_job(s: Visit) -> Step:
     steps: list[Write] = [Delete(job) for key, job in theirs.items() if key not in ours and not is_deleting(job)]
     for key, job in ours.items():
         if key in theirs:
-            if (after := s.kind.followed(job, theirs[key], s.workload)) != theirs[key]:
+            if (after := s.kind.with_edits(job, theirs[key], s.workload)) != theirs[key]:
                 steps.append(Edit(theirs[key], after))
         elif not s.kind.has_ended(job):
             steps.append(Create(s.kind.copy(job, s.workload, s.policy.origin)))
-    return there(*steps)
+    return on_worker(*steps)
 
 
-def confirm(s: Visit) -> Step:
+def confirm(s: WorkerContext) -> Step:
     """The check turns Ready, and the Workload is admitted in the same write."""
     if s.check.get("state") != "Pending" or (s.owns_job and not s.remote):
         return None
@@ -189,18 +197,18 @@ def confirm(s: Visit) -> Step:
     for assignment in draft.assignments.values():
         if assignment.get("delayedTopologyRequest") == "Pending":
             assignment["delayedTopologyRequest"] = "Ready"  # The worker has placed it.
-    notice = Event(s.workload.obj, "MultiKueue", message)
+    event = Event(s.workload.obj, "MultiKueue", message)
     if draft.admitted or not transitions.may_be_admitted(draft):
-        return EditStatus(s.workload.obj, draft.obj, (notice,))
+        return EditStatus(s.workload.obj, draft.obj, (event,))
     admission = transitions.admit(draft, s.now)
-    return EditStatus(s.workload.obj, admission.after, (notice, *admission.events))
+    return EditStatus(s.workload.obj, admission.after, (event, *admission.events))
 
 
-def mirror(s: Visit) -> Step:
+def mirror(s: WorkerContext) -> Step:
     return _mirror(s, s.remote) if s.workload.admitted else None
 
 
-def report_pods_ready(s: Visit) -> Step:
+def report_pods_ready(s: WorkerContext) -> Step:
     if not (s.policy.reports_pods_ready and s.workload.admitted) or s.copy is None:
         return None
     if (ready := s.kind.pods_ready(s.remote)) is None:
@@ -210,10 +218,10 @@ def report_pods_ready(s: Visit) -> Step:
     return pods_ready_change(s.workload, ready, s.now)
 
 
-def _mirror(s: Visit, remote: Iterable[Json]) -> Write | None:
+def _mirror(s: WorkerContext, remote: Iterable[Json]) -> Write | None:
     theirs = {key_of(job): job for job in remote if not is_deleting(job)}
     pairs = ((job, theirs[key_of(job)]) for job in s.jobs if key_of(job) in theirs and not s.kind.has_ended(job))
-    return together(with_status(job, s.kind.mirrored(job, other)) for job, other in pairs)
+    return together(with_status(job, s.kind.mirrored_status(job, other)) for job, other in pairs)
 
 
 def _same_spec(workload: Workload, copy: Workload) -> bool:
@@ -231,12 +239,12 @@ def _same_pods(workload: Workload, copy: Workload) -> bool:
     return wanted.same_size(stored, ours) and wanted.same_placement(stored, ours)
 
 
-def next_for(s: Visit) -> Write | Later | None:
-    for rule in (conclude, hand_over, withdraw):
+def next_for(s: WorkerContext) -> Write | Later | None:
+    for rule in (finish_from_worker, hand_over, withdraw):
         if (step := rule(s)) is not None:
             return None if step is DONE else step
-    return next_step(_HERE if s.is_here else _OFFERED, s)
+    return next_step(_ASSIGNED if s.is_assigned else _OFFERED, s)
 
 
-_OFFERED = (clear_remains, offer, claim, follow_workload)
-_HERE = (heed_loss, send_job, confirm, follow_workload, mirror, report_pods_ready)
+_OFFERED = (delete_stale_copy, offer, claim, follow_workload)
+_ASSIGNED = (retry_if_lost, send_job, confirm, follow_workload, mirror, report_pods_ready)

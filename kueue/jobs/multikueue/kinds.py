@@ -9,8 +9,8 @@ from kueue.jobs import fields, reading
 from kueue.jobs.adapter import Adapter
 from kueue.jobs.kinds.common import put, put_or_drop
 from kueue.jobs.pods import pod as p
+from kueue.jobs.pods.membership import pod_owners
 from kueue.jobs.pods.parents import GroupParent, parent_reference, parents_for
-from kueue.jobs.pods.roster import pod_owners
 from kueue.jobs.pods.single import SinglePod
 from kueue.lifecycle.gates import drop_gate
 from kueue.lifecycle.slices import counts_of, is_elastic
@@ -35,7 +35,7 @@ _RAY_CLUSTER = {"RayCluster": (), "RayJob": ("rayClusterSpec",), "RayService": (
 _GATED = {"type": "PodScheduled", "status": "False", "reason": "SchedulingGated"}
 
 
-class Kind:
+class MultiKueueAdapter:
     """A kind whose own controller leaves a job alone if its `managedBy` names another."""
 
     stops_by = "Foreground"  # The job is then there until its Pods are gone.
@@ -78,7 +78,7 @@ class Kind:
     def workload_name(self, remote: Json) -> str | None:
         return fields.prebuilt_workload(remote)
 
-    def followed(self, job: Json, remote: Json, workload: Workload) -> Json:
+    def with_edits(self, job: Json, remote: Json, workload: Workload) -> Json:
         """The worker's job with the edits that reach it."""
         remote = clone(remote)
         for path in self._followed:
@@ -95,11 +95,11 @@ class Kind:
     def has_ended(self, job: Json) -> bool:
         return self.adapter is not None and self.adapter.outcome(job) is not None
 
-    def mirrored(self, job: Json, remote: Json) -> Json | None:
+    def mirrored_status(self, job: Json, remote: Json) -> Json | None:
         """The status that the manager's job should have."""
         return remote.get("status") or job.get("status")
 
-    def at_rest(self, job: Json) -> Json | None:
+    def idle_status(self, job: Json) -> Json | None:
         """The status of a job that is on no worker."""
         return None
 
@@ -117,10 +117,10 @@ class Kind:
             theirs.update({name: ours[name] for name in ("replicas", "minReplicas", "maxReplicas") if name in ours})
 
 
-class BatchJobs(Kind):
+class BatchJobs(MultiKueueAdapter):
     """The API server holds a Job's status to rules that a second run, on another worker, would break."""
 
-    def mirrored(self, job: Json, remote: Json) -> Json:
+    def mirrored_status(self, job: Json, remote: Json) -> Json:
         old, status = job.get("status") or {}, dict(remote.get("status") or {})
         status |= {name: old[name] for name in ("succeeded", "failed") if old.get(name, 0) > status.get(name, 0)}
         if old.get("startTime"):
@@ -134,7 +134,7 @@ class BatchJobs(Kind):
             )
         return status
 
-    def at_rest(self, job: Json) -> Json:
+    def idle_status(self, job: Json) -> Json:
         old = job.get("status") or {}
         return {name: old[name] for name in ("succeeded", "failed", "startTime") if name in old}
 
@@ -151,7 +151,7 @@ class BatchJobs(Kind):
         remote["spec"] |= {name: job["spec"][name] for name in ("parallelism", "completions") if name in job["spec"]}
 
 
-class Gated(Kind):
+class Gated(MultiKueueAdapter):
     """A kind without `managedBy`. Its Pods on the manager stay gated."""
 
     def take_over(self, job: Json) -> None:
@@ -164,7 +164,7 @@ class Gated(Kind):
 class Pods(Gated):
     stops_by = "Background"
 
-    def mirrored(self, job: Json, remote: Json) -> Json | None:
+    def mirrored_status(self, job: Json, remote: Json) -> Json | None:
         if p.was_stopped(remote) or p.is_gated(remote) or p.has_ended(job):
             return job.get("status")
         status = {name: value for name in ("phase", "message") if (value := dig(remote, "status", name))}
@@ -174,7 +174,7 @@ class Pods(Gated):
             {**status, "conditions": conditions_of(remote)} if scheduled or p.has_ended(remote) else job.get("status")
         )
 
-    def at_rest(self, job: Json) -> Json | None:
+    def idle_status(self, job: Json) -> Json | None:
         if dig(job, "status", "phase") == "Pending" and not is_true(job, "PodScheduled"):
             return job.get("status")
         return {"phase": "Pending", "conditions": [_GATED]}
@@ -198,10 +198,10 @@ class Parents(Gated):
     def workload_name(self, remote: Json) -> str:
         return self.adapter.workload_name(remote, "" if self.resource.kind == "StatefulSet" else "0")
 
-    def mirrored(self, job: Json, remote: Json) -> Json | None:
+    def mirrored_status(self, job: Json, remote: Json) -> Json | None:
         return job.get("status")
 
-    def at_rest(self, job: Json) -> Json | None:
+    def idle_status(self, job: Json) -> Json | None:
         return job.get("status")
 
     def pods_ready(self, remote: Sequence[Json]) -> bool:
@@ -225,28 +225,28 @@ def owner_of(workload: Workload) -> Json | None:
     return parent_reference(workload.obj) or controller_of(workload.obj) or next(iter(pod_owners(workload.obj)), None)
 
 
-class Kinds:
+class MultiKueueAdapters:
     """Those that this configuration dispatches."""
 
     def __init__(self, config: "Configuration", adapters: Iterable[Adapter]) -> None:
         self.all = _kinds(config, list(adapters)) if config.gates.enabled("MultiKueue") else []
         self._by_name = {(kind.resource.group, kind.resource.kind): kind for kind in self.all}
 
-    def of(self, reference: Json | None) -> Kind | None:
+    def of(self, reference: Json | None) -> MultiKueueAdapter | None:
         """For an object or an owner reference."""
         return (
             reference and self._by_name.get((reference["apiVersion"].rpartition("/")[0], reference["kind"]))
         ) or None
 
 
-def _kinds(config: "Configuration", adapters: list[Adapter]) -> list[Kind]:
+def _kinds(config: "Configuration", adapters: list[Adapter]) -> list[MultiKueueAdapter]:
     enabled, frameworks = config.gates.enabled, config.integrations.frameworks
-    kinds: list[Kind] = []
+    kinds: list[MultiKueueAdapter] = []
     for adapter in adapters:
         if (resource := adapter.resource) in FRAMEWORKS.values() and resource.group in _OWN_CONTROLLERS:
             serves = resource.kind == "RayService" and enabled("MultiKueueRemoteSpecSync")
             followed = [("spec", "serveConfigV2")] if serves else []
-            kinds.append((BatchJobs if resource == builtin.JOBS else Kind)(resource, adapter, followed))
+            kinds.append((BatchJobs if resource == builtin.JOBS else MultiKueueAdapter)(resource, adapter, followed))
     if "pod" in with_pods(frameworks):
         kinds.append(Pods(builtin.PODS, SinglePod()))
     for parent in parents_for(frameworks):
@@ -256,5 +256,5 @@ def _kinds(config: "Configuration", adapters: list[Adapter]) -> list[Kind]:
     for external in config.multi_kueue.external_frameworks if enabled("MultiKueueAdaptersForCustomJobs") else ():
         name, version, group = external.name.split(".", 2)
         own = next((each for each in adapters if (each.resource.group, each.resource.kind) == (group, name)), None)
-        kinds.append(Kind(own.resource if own else Resource(group, version, "", name), own))
+        kinds.append(MultiKueueAdapter(own.resource if own else Resource(group, version, "", name), own))
     return kinds

@@ -8,7 +8,7 @@ from kueue import quantity
 from kueue.api import names
 from kueue.jobs import fields
 from kueue.jobs.pods import pod as p
-from kueue.jobs.pods.group import Group
+from kueue.jobs.pods.group import PodGroup
 from kueue.jobs.pods.parents import parent_reference
 from kueue.jobs.pods.roles import role_of
 from kueue.jobs.pods.validation import exceeding, faults, requests_of
@@ -25,7 +25,7 @@ class Obstacle(NamedTuple):
     reason: str = "ErrWorkloadCompose"
 
 
-def is_of_pods(workload: Json) -> bool:
+def is_pod_workload(workload: Json) -> bool:
     return names.IS_GROUP_WORKLOAD in annotations_of(workload) or bool(pod_owners(workload))
 
 
@@ -33,7 +33,7 @@ def pod_owners(workload: Json) -> list[Json]:
     return [owner for owner in owners_of(workload) if owner["kind"] == "Pod" and owner["apiVersion"] == "v1"]
 
 
-class Roster:
+class PodMembership:
     def __init__(self, pods: Iterable[Json], named: Workload | None) -> None:
         """`named` is whatever Workload has the name."""
         self.pods = sorted(pods, key=p.age_order)
@@ -41,20 +41,20 @@ class Roster:
         self.workload = named if named is not None and self._may_use(named.obj) else None
         self.owners = set() if self.workload is None else {each["uid"] for each in pod_owners(self.workload.obj)}
         self.grouped = self._is_group()
-        self.misfits: list[tuple[Json, Obstacle]] = []  # They stay gated.
+        self.mismatched: list[tuple[Json, Obstacle]] = []  # They stay gated.
         self.members: list[Json] = []
-        self.strangers: list[Json] = []  # They ended, or were deleted, before they had joined.
+        self.never_joined: list[Json] = []  # They ended, or were deleted, before they had joined.
         for pod in self.pods:
             if self.workload and p.is_gated(pod) and not p.is_live(pod) and p.uid(pod) not in self.owners:
-                self.strangers.append(pod)
-            elif obstacle := self._misfit(pod):
-                self.misfits.append((pod, obstacle))
+                self.never_joined.append(pod)
+            elif obstacle := self._mismatch(pod):
+                self.mismatched.append((pod, obstacle))
             elif not (self.grouped and p.has_ended(pod) and not p.is_held(pod)):  # Those have been dealt with.
                 self.members.append(pod)
 
     @cached_property
-    def group(self) -> Group:
-        return Group(self.members, self.workload)
+    def group(self) -> PodGroup:
+        return PodGroup(self.members, self.workload)
 
     @property
     def has_parent(self) -> bool:
@@ -67,10 +67,10 @@ class Roster:
 
     def obstacle(self) -> Obstacle | None:
         """What keeps the live Pods from getting a new Workload."""
-        group = Group(self.members, None)
+        group = PodGroup(self.members, None)
         return next(self._obstacles(group), None) if group.live else None
 
-    def _obstacles(self, group: Group) -> Iterator[Obstacle]:
+    def _obstacles(self, group: PodGroup) -> Iterator[Obstacle]:
         first = group.live[0]
         if self._named is not None and self.workload is None:
             yield Obstacle(
@@ -86,8 +86,8 @@ class Roster:
         if len(group.live) < (size := p.group_size(first) or 1) and not group.fast:
             message = f"the group {p.group_name(first)} has {len(group.live)} of its {size} Pods"
             yield Obstacle("Incomplete", message)
-        if len(group.places) > MOST_ROLES:
-            yield Obstacle("Roles", f"the group has {len(group.places)} kinds of Pod, and the limit is {MOST_ROLES}")
+        if len(group.counts) > MOST_ROLES:
+            yield Obstacle("Roles", f"the group has {len(group.counts)} kinds of Pod, and the limit is {MOST_ROLES}")
         patterns = {role_of(pod): pod for pod in reversed(group.live)}
         for pod in group.live:
             if more := exceeding(requests_of(pod), requests_of(pattern := patterns[role_of(pod)])):
@@ -100,11 +100,11 @@ class Roster:
         return self.workload is not None and controller_of(self.workload.obj) is None
 
     def _may_use(self, workload: Json) -> bool:
-        if is_of_pods(workload):
+        if is_pod_workload(workload):
             return True
         return controller_of(workload) is None and any(map(fields.prebuilt_workload, self.pods))
 
-    def _misfit(self, pod: Json) -> Obstacle | None:
+    def _mismatch(self, pod: Json) -> Obstacle | None:
         workload = self.workload
         if workload is None or workload.finished or p.uid(pod) in self.owners or not p.is_gated(pod):
             return None
@@ -123,10 +123,10 @@ class Roster:
         size = sum(each.get("count", 1) for each in workload.pod_sets)
         if (said := p.group_size(pod) or 1) != size:
             return Obstacle("Size", f"the Workload {workload.key} is for {size} Pods, and this Pod says {said}")
-        return _shape_obstacle(pod, workload, workload.pod_sets[0]["name"] if alone else role_of(pod))
+        return _request_obstacle(pod, workload, workload.pod_sets[0]["name"] if alone else role_of(pod))
 
 
-def _shape_obstacle(pod: Json, workload: Workload, role: str) -> Obstacle | None:
+def _request_obstacle(pod: Json, workload: Workload, role: str) -> Obstacle | None:
     """A role is only an annotation, so the Pod's requests are checked too."""
     pod_set = next((each for each in workload.pod_sets if each["name"] == role), None)
     if pod_set is None:

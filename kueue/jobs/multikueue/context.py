@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Final, NamedTuple, Self
 
-from kueue.jobs.remote.kinds import Kind
+from kueue.jobs.multikueue.kinds import MultiKueueAdapter
 from kueue.lifecycle import transitions
 from kueue.lifecycle import workload as w
 from kueue.lifecycle.actions import Create, EditStatus, Event, Several, Step, Write, together
@@ -24,7 +24,7 @@ _LONGEST_MESSAGE = 4096
 
 
 @dataclass(frozen=True, slots=True)
-class Policy:
+class DispatchSettings:
     origin: str = "multikueue"
     dispatcher: str = ALL_AT_ONCE
     step_size: int = 3
@@ -47,11 +47,11 @@ class Policy:
 
 
 @dataclass(frozen=True, slots=True)
-class There(Several):
+class WorkerWrites(Several):
     """Writes to the worker. Any other step is a write to the manager's own cluster."""
 
 
-READ_AGAIN: Final = There(())
+READ_AGAIN: Final = WorkerWrites(())
 """What the worker's watches show is not enough for the next step: ask the worker itself."""
 
 
@@ -63,37 +63,37 @@ class Offer(Create):
     cluster: str = ""
 
 
-class Refusal(NamedTuple):
+class WorkerRefusal(NamedTuple):
     """A worker would not take a Workload or its job."""
 
     message: str
     until: float  # When to ask again.
 
 
-def there(*steps: Step) -> There | None:
+def on_worker(*steps: Step) -> WorkerWrites | None:
     writes = tuple(step for step in steps if isinstance(step, Write))
-    return There(writes) if writes else None
+    return WorkerWrites(writes) if writes else None
 
 
-def stands(workload: Workload) -> bool:
+def may_run(workload: Workload) -> bool:
     """Whether the manager lets it run."""
     return workload.reserved and not (workload.evicted or workload.finished or is_deleting(workload.obj))
 
 
 @dataclass(frozen=True, kw_only=True)
-class Dispatch:
+class DispatchContext:
     """A Workload, as the manager has it."""
 
     workload: Workload
     check_name: str | None
-    kind: Kind | None
+    kind: MultiKueueAdapter | None
     jobs: Sequence[Json]  # Its job, or its Pods.
     clusters: Sequence[str]  # That its check lists.
     connected: frozenset[str]
     # A later slice or group joins the job of another Workload: the worker of that one, or "" while it has none.
     bound_to: str | None = None
     has_successor: bool = False
-    policy: Policy
+    policy: DispatchSettings
     now: float
 
     @cached_property
@@ -114,7 +114,7 @@ class Dispatch:
     def seeks_worker(self) -> bool:
         """One that was admitted before its queue got the check runs on the manager, and stays there."""
         workload = self.workload
-        if not stands(workload) or workload.admitted or workload.cluster_name or self.check.get("state") != "Pending":
+        if not may_run(workload) or workload.admitted or workload.cluster_name or self.check.get("state") != "Pending":
             return False
         return len(workload.checks_in("Ready")) == len(workload.checks) - 1
 
@@ -132,14 +132,14 @@ class Dispatch:
             return transitions.evict(self.workload, w.BY_ADMISSION_CHECK, why, self.now)
         if self.check["state"] == "Retry":
             return None
-        notice = Event(self.workload.obj, "MultiKueue", why, warning=True)
-        return EditStatus(self.workload.obj, self.answer("Retry", why).obj, (notice,))
+        event = Event(self.workload.obj, "MultiKueue", why, warning=True)
+        return EditStatus(self.workload.obj, self.answer("Retry", why).obj, (event,))
 
     def unlock(self) -> Write:
         """The next write toward a Workload that is on no worker, with a job that says so."""
         kind = self.kind
         if kind and (
-            step := together(with_status(job, kind.at_rest(job)) for job in self.jobs if not kind.has_ended(job))
+            step := together(with_status(job, kind.idle_status(job)) for job in self.jobs if not kind.has_ended(job))
         ):
             return step
         was_ready = self.check.get("state") == "Ready"
@@ -149,25 +149,25 @@ class Dispatch:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Overview(Dispatch):
+class NominationContext(DispatchContext):
     lost: bool = False  # Whether the worker that the lock names is.
     refusals: Mapping[str, str]  # By worker.
 
 
 @dataclass(frozen=True, kw_only=True)
-class Visit(Dispatch):
+class WorkerContext(DispatchContext):
     """A Workload, and what one worker has of it."""
 
-    kind: Kind
+    kind: MultiKueueAdapter
     cluster: str
     copy: Workload | None
     remote: Sequence[Json]  # Its job there, or its Pods.
     fresh: bool = False  # Whether those two were just read from the worker itself.
-    refusal: Refusal | None = None
+    refusal: WorkerRefusal | None = None
     in_doubt_until: float = 0  # A creation that got no answer may land until then.
 
     @property
-    def is_here(self) -> bool:
+    def is_assigned(self) -> bool:
         return self.workload.cluster_name == self.cluster
 
     @property
