@@ -19,10 +19,10 @@ from kueue.kube.informer.informer import Informer
 from kueue.objects import Json
 from kueue.objects.builtin import JOBS
 from kueue.objects.conditions import is_true
+from kueue.sandbox.demo import EXAMPLES
 from kueue.sandbox.installation import Installation
 from kueue.sandbox.nodes import RUN_SECONDS
 from kueue.sandbox.process import until
-from kueue.sandbox.trial import EXAMPLES
 from kueue.sandbox.workers import WorkerCluster, apply_example_queues, join, start_cluster, start_workers
 from tools.markdown import table
 

@@ -19,7 +19,10 @@ LONGEST_FILES = ("tests/sandbox/test_command.py", "tests/multikueue/test_three_c
 
 def pytest_addoption(parser):
     parser.addoption(
-        "--cluster", type=Path, metavar="FOLDER", help="use the cluster that tests.support.live.kept holds"
+        "--cluster",
+        type=Path,
+        metavar="FOLDER",
+        help="use the cluster that tests.support.live.persistent_cluster holds",
     )
 
 
@@ -57,7 +60,7 @@ async def control_plane(request, tmp_path_factory):
 async def cluster(request, tmp_path_factory):
     """Everything installed and running. Each test that uses it gets a namespace, and is cleaned up after."""
     from tests.support.live.cluster import Cluster
-    from tests.support.live.kept import kept_cluster, new_cluster
+    from tests.support.live.persistent_cluster import kept_cluster, new_cluster
 
     kept = request.config.getoption("--cluster")
     async with kept_cluster(kept) if kept else new_cluster(tmp_path_factory.mktemp("cluster")) as installation:
@@ -77,7 +80,7 @@ def _own_corner_of_the_cluster(request):
 
 @pytest.fixture
 async def _cluster_test(request, cluster):
-    from tests.support.live.complaints import complaints
+    from tests.support.live.manager_errors import complaints
 
     await cluster.use_configuration(_overrides(request.node))
     start = cluster.manager.log_path.stat().st_size

@@ -51,7 +51,7 @@ MODULES = {
     "benchmarks.simulate": "benchmarks/test_commands.py::test_the_simulators_benchmark",
     "benchmarks.multikueue": "multikueue/test_three_clusters.py::test_the_benchmark",
     "tests.simulation": "simulation/test_seeds.py::test_the_manuals_command",
-    "tests.support.live.kept": "conftest.py::cluster",  # The fixture starts the same cluster.
+    "tests.support.live.persistent_cluster": "conftest.py::cluster",  # The fixture starts the same cluster.
     "tools.schema_check": "api/test_schema_check.py::test_a_recording",
 }
 # Each target of make, a part of its recipe, and the test of that. CI itself runs those that have none.

@@ -5,7 +5,7 @@ from pathlib import Path
 import yaml
 
 from kueue.api.config import schema, support
-from kueue.api.config.gates import GATES, Gate
+from kueue.api.config.gates import GATES, FeatureGate
 from kueue.api.frameworks import FRAMEWORKS
 from tools.markdown import table
 
@@ -85,5 +85,5 @@ def _verdicts(subject: str, rows: dict[str, support.Support]) -> str:
     return table([subject, "Status", "Why"], ([f"`{name}`", *verdict] for name, verdict in rows.items()))
 
 
-def _default(gate: Gate) -> str:
+def _default(gate: FeatureGate) -> str:
     return ("on" if gate.default else "off") + (", locked" if gate.locked else "")

@@ -62,7 +62,7 @@ A file with `apiVersion: config.kueue.x-k8s.io/v1beta1` is read too. It differs 
 """
 
 _HEADER = ["Key", "Type", "Default", "Meaning"]
-_SELECTOR = "SelectorSpelling"
+_SELECTOR = "LabelSelectorSection"
 _TYPE_NAMES = {"string": "text", "object": "block"}
 
 

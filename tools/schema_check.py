@@ -10,18 +10,18 @@ from typing import NamedTuple
 
 from kueue.api.crds import definitions
 from kueue.objects import Json
-from tools.schema_changes import Change, breaking_changes
+from tools.schema_changes import SchemaChange, breaking_changes
 
 RELEASED = Path(__file__).with_name("released_crds.json")
 
 
 class Deliberate(NamedTuple):
-    place: str
+    path: str
     kind: str
     reason: str
 
-    def covers(self, change: Change) -> bool:
-        return change.kind == self.kind and fnmatchcase(change.place, self.place)
+    def covers(self, change: SchemaChange) -> bool:
+        return change.kind == self.kind and fnmatchcase(change.path, self.path)
 
 
 # Emptied at each release.
@@ -47,7 +47,7 @@ def problems(old: Iterable[Json], new: Iterable[Json], deliberate: Sequence[Deli
     changes = list(breaking_changes(old, new))
     unlisted = [str(change) for change in changes if not any(entry.covers(change) for entry in deliberate)]
     stale = [entry for entry in deliberate if not any(map(entry.covers, changes))]
-    return unlisted + [f"{entry.place}: {entry.kind} is listed as deliberate, but is not so" for entry in stale]
+    return unlisted + [f"{entry.path}: {entry.kind} is listed as deliberate, but is not so" for entry in stale]
 
 
 def _without_prose(value: object) -> object:

@@ -54,7 +54,7 @@ def _one_of(*choices: str) -> Callable[[str], str]:
     return parse
 
 
-def _switch(text: str) -> bool:
+def _boolean(text: str) -> bool:
     return _one_of("true", "false")(text) == "true"
 
 
@@ -119,14 +119,14 @@ _PROTECTED = ("ClusterQueue", "WorkloadPriorityClass")
 _BUDGETED = ("LocalQueue", "ClusterQueue")
 _DRAINED = ("Cohort", "ClusterQueue", "ResourceFlavor")
 _SETTINGS = {
-    names.BACKFILL: _Setting(("ClusterQueue",), _switch),
+    names.BACKFILL: _Setting(("ClusterQueue",), _boolean),
     names.PROTECT_FROM_RECLAIM: _Setting(_PROTECTED, _duration),
     names.PROTECT_FROM_PRIORITY: _Setting(_PROTECTED, _duration),
     names.BUDGET: _Setting(_BUDGETED, _budget),
     names.BUDGET_PERIOD: _Setting(_BUDGETED, _one_of(*PERIODS), names.BUDGET),
     names.WHEN_BUDGET_SPENT: _Setting(_BUDGETED, _one_of("hold", "idle-only"), names.BUDGET),
     names.DRAIN_BY: _Setting(_DRAINED, _time),
-    names.DRAIN_EVICTS: _Setting(_DRAINED, _switch, names.DRAIN_BY, if_unreadable=lambda _: False),
+    names.DRAIN_EVICTS: _Setting(_DRAINED, _boolean, names.DRAIN_BY, if_unreadable=lambda _: False),
     names.DRAIN_UNDO: _Setting(_DRAINED, str),
     names.NAMESPACES: _Setting(("WorkloadPriorityClass", "PriorityClass"), _namespaces, if_unreadable=_listed),
 }
@@ -161,10 +161,10 @@ def uncovered(queue: Json, cluster_queue: Json | None) -> str | None:
         return None
     groups = dig(cluster_queue, "spec", "resourceGroups") or ()
     covered = sorted(resource for group in groups for resource in group["coveredResources"])
-    if strangers := [resource for resource in budget if resource not in covered]:
+    if not_covered := [resource for resource in budget if resource not in covered]:
         # A webhook's reply may hold only what its request did, and a LocalQueue does not list the resources.
         listed = f", {shown(covered)}" if queue is cluster_queue else ""
-        return f"{shown(strangers[0])} is not one of the ClusterQueue's resources{listed}"
+        return f"{shown(not_covered[0])} is not one of the ClusterQueue's resources{listed}"
     return None
 
 

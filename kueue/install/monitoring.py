@@ -113,7 +113,7 @@ class _Panel(NamedTuple):
     note: str = ""
 
 
-_PAIR = "cluster_queue, flavor, resource"
+_BY_FLAVOR_RESOURCE = "cluster_queue, flavor, resource"
 _NEEDS_RESOURCES = "Needs metrics.enableClusterQueueResources in the manager's configuration."
 _ROWS = {
     "Queues": (
@@ -132,8 +132,8 @@ _ROWS = {
         _Panel(
             "Reserved, as a part of nominal quota",
             "percentunit",
-            f"{_chosen('kueue_cluster_queue_resource_reservation', _PAIR)}"
-            f" / ({_chosen('kueue_cluster_queue_nominal_quota', _PAIR)} > 0)",
+            f"{_chosen('kueue_cluster_queue_resource_reservation', _BY_FLAVOR_RESOURCE)}"
+            f" / ({_chosen('kueue_cluster_queue_nominal_quota', _BY_FLAVOR_RESOURCE)} > 0)",
             "{{cluster_queue}} {{flavor}} {{resource}}",
             f"Above 100% the queue borrows. {_NEEDS_RESOURCES}",
         ),

@@ -15,8 +15,8 @@ from kueue.jobs.kinds.trainjob import TrainJob
 from kueue.objects import Json, Resource
 
 if TYPE_CHECKING:
-    from kueue.api.config.custom import CustomFramework
-    from kueue.api.config.queueing import Integrations
+    from kueue.api.config.sections.custom_frameworks import CustomFramework
+    from kueue.api.config.sections.queueing import Integrations
 
 ENTRY_POINT_GROUP = "kueue.adapters"
 

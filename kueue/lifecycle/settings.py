@@ -7,7 +7,7 @@ from kueue.lifecycle.requests import Counting, Transformation
 
 if TYPE_CHECKING:
     from kueue.api.config import Configuration
-    from kueue.api.config.devices import DeviceClassMapping
+    from kueue.api.config.sections.devices import DeviceClassMapping
 
 
 @dataclass(frozen=True, slots=True)

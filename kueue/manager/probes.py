@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 from aiohttp import web
 
-from kueue.api.config.serving import Health
+from kueue.api.config.sections.serving import HealthProbes
 from kueue.kube.serving.server import Server, new_application
 
 
-def probe_servers(health: Health, problem: Callable[[], str | None]) -> list[Server]:
+def probe_servers(health: HealthProbes, problem: Callable[[], str | None]) -> list[Server]:
     """Readiness never waits for caches or the lease: listing may itself need this replica's conversion webhook."""
 
     async def live(_: web.Request) -> web.Response:

@@ -37,8 +37,8 @@ class Access:
     def user_kubeconfig(self, user: str, groups: Sequence[str] = ()) -> Path:
         """A kubeconfig with a client certificate. The user can do only what RBAC grants."""
         name = f"user-{secrets.token_hex(4)}"
-        pair = self._authority.issue(name, user, groups)
-        credentials = {"client-certificate-data": _encoded(pair.certificate), "client-key-data": _encoded(pair.key)}
+        files = self._authority.issue(name, user, groups)
+        credentials = {"client-certificate-data": _encoded(files.certificate), "client-key-data": _encoded(files.key)}
         return self._write_kubeconfig(self.private / f"{name}.kubeconfig", credentials)
 
     async def service_account_token(self, namespace: str, name: str) -> str:

@@ -43,7 +43,7 @@ def node(
 
 
 @dataclass
-class _Timers:
+class _PodTimers:
     """When the kubelet first saw a Pod, and first saw it deleted. The Pod's own times are only in whole seconds."""
 
     started: float
@@ -59,7 +59,7 @@ class Kubelet:
         self._pods = Informer(client, PODS, field_selector="spec.nodeName!=")
         self._nodes = Informer(client, NODES)
         self._queue = WorkQueue("kubelet", self._reconcile, workers=8)
-        self._timers: dict[str, _Timers] = {}  # The key is the Pod's uid.
+        self._timers: dict[str, _PodTimers] = {}  # The key is the Pod's uid.
         self._paused: set[str] = set()  # These Pods wait for their dead node to come back.
         self._pods.subscribe(self._pod_changed)
         self._nodes.subscribe(self._node_changed)
@@ -98,7 +98,7 @@ class Kubelet:
     async def _advance(self, key: str, pod: Json) -> float | None:
         now = time.time()
         advanced = clone(pod)
-        timers = self._timers.setdefault(pod["metadata"]["uid"], _Timers(started=now))
+        timers = self._timers.setdefault(pod["metadata"]["uid"], _PodTimers(started=now))
         if is_deleting(pod):
             timers.deleted = min(timers.deleted, now)
         seconds_left = self._step(advanced, timers, now)
@@ -106,7 +106,7 @@ class Kubelet:
             await self._client.merge_patch(PODS, key, fenced_diff(pod, advanced), "status")
         return seconds_left
 
-    def _step(self, pod: Json, timers: _Timers, now: float) -> float | None:
+    def _step(self, pod: Json, timers: _PodTimers, now: float) -> float | None:
         """Move the Pod's status on, in place, and return the seconds until it is due to move again."""
         try:
             outcome, seconds = self._script(pod)

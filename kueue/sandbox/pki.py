@@ -15,7 +15,7 @@ from cryptography.x509.oid import NameOID
 from kueue.sandbox.ports import LOOPBACK
 
 
-class KeyPair(NamedTuple):
+class CertificateFiles(NamedTuple):
     certificate: Path
     key: Path
 
@@ -38,7 +38,9 @@ class Authority:
         pem = self.certificate.with_suffix(".key").read_bytes()
         return cast(ec.EllipticCurvePrivateKey, serialization.load_pem_private_key(pem, None))
 
-    def issue(self, file_name: str, user: str, groups: Sequence[str] = (), addresses: Sequence[str] = ()) -> KeyPair:
+    def issue(
+        self, file_name: str, user: str, groups: Sequence[str] = (), addresses: Sequence[str] = ()
+    ) -> CertificateFiles:
         """A certificate that names a user to the API server, and can also serve on loopback and `addresses`."""
         served = [x509.IPAddress(ip_address(each)) for each in (LOOPBACK, *addresses)]
         hosts = x509.SubjectAlternativeName([x509.DNSName("localhost"), *served])
@@ -47,7 +49,7 @@ class Authority:
 
     def _write(
         self, file_name: str, subject: x509.Name, key: ec.EllipticCurvePrivateKey, extensions: list[x509.ExtensionType]
-    ) -> KeyPair:
+    ) -> CertificateFiles:
         now = datetime.now(UTC)
         builder = x509.CertificateBuilder(
             self._subject,
@@ -60,10 +62,10 @@ class Authority:
         for extension in [*extensions, x509.SubjectKeyIdentifier.from_public_key(key.public_key())]:
             builder = builder.add_extension(extension, critical=isinstance(extension, x509.BasicConstraints))
         pem = serialization.Encoding.PEM
-        pair = KeyPair(self._folder / f"{file_name}.crt", self._folder / f"{file_name}.key")
-        pair.certificate.write_bytes(builder.sign(self._key, hashes.SHA256()).public_bytes(pem))
-        pair.key.write_bytes(key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()))
-        return pair
+        files = CertificateFiles(self._folder / f"{file_name}.crt", self._folder / f"{file_name}.key")
+        files.certificate.write_bytes(builder.sign(self._key, hashes.SHA256()).public_bytes(pem))
+        files.key.write_bytes(key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()))
+        return files
 
 
 def _subject(user: str, groups: Sequence[str]) -> x509.Name:

@@ -9,12 +9,12 @@ from typing import NamedTuple
 import kueue.install
 from kueue.api.resources import MULTIKUEUE_CLUSTERS, MULTIKUEUE_CONFIGS
 from kueue.objects.builtin import SECRETS
+from kueue.sandbox.assembly import installed
 from kueue.sandbox.control_plane import ControlPlane
+from kueue.sandbox.demo import EXAMPLES
 from kueue.sandbox.installation import Installation
 from kueue.sandbox.manager import ManagerProcess
 from kueue.sandbox.process import Process
-from kueue.sandbox.trial import EXAMPLES
-from kueue.sandbox.whole import installed
 
 MOST_WORKERS = 5  # Each is a whole control plane.
 

@@ -17,9 +17,9 @@ from kueue.kube.client.errors import AlreadyExists, ApiError, Conflict, KubeErro
 from kueue.kube.informer.watch import Source, Timing, WatchHealth
 from kueue.objects import dig, key_of
 from kueue.objects.builtin import JOBS, PODS
+from kueue.sandbox.assembly import installed
 from kueue.sandbox.control_plane import ControlPlane
 from kueue.sandbox.manager import OUR_MANAGER
-from kueue.sandbox.whole import installed
 from tests.chaos.replicas import Replica, Service
 from tests.chaos.stream import STANDING, Stream, setting, standing_jobs
 from tests.support.live.cluster import resource_of

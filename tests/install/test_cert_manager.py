@@ -14,7 +14,7 @@ from kueue.sandbox.installation import Installation
 from kueue.sandbox.manager import ManagerProcess
 from tests.support import builders
 from tests.support.chart import named, of_kind, pod_spec, render
-from tests.support.live.complaints import complaints
+from tests.support.live.manager_errors import complaints
 from tests.support.live.release import READ_ONLY_MANAGER
 from tests.support.waiting import eventually
 

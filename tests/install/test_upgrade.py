@@ -10,15 +10,15 @@ from kueue.api import names, resources
 from kueue.objects import builtin, dig, key_of
 from kueue.objects.conditions import find_condition
 from kueue.objects.times import parse_time
+from kueue.sandbox.assembly import installed
 from kueue.sandbox.control_plane import ControlPlane
 from kueue.sandbox.installation import rewire
 from kueue.sandbox.manager import ManagerProcess
-from kueue.sandbox.whole import installed
 from tests.support import builders, pods
 from tests.support.live import termination
 from tests.support.live.cli import Shell
 from tests.support.live.cluster import Cluster
-from tests.support.live.complaints import complaints
+from tests.support.live.manager_errors import complaints
 from tests.support.live.takeover import doctor
 from tests.support.queueing import is_running, is_suspended
 from tests.support.released import FIRST_RELEASE, Released

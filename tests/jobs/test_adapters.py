@@ -3,7 +3,7 @@
 import pytest
 
 from kueue.api import names
-from kueue.api.config.custom import CustomFramework
+from kueue.api.config.sections.custom_frameworks import CustomFramework
 from kueue.jobs import children, reading, suspension, validation, wanted
 from kueue.jobs.kinds.appwrapper import AppWrapper
 from kueue.jobs.kinds.declared import Declared

@@ -20,16 +20,16 @@ from kueue.objects.conditions import find_condition
 from kueue.objects.meta import owner_reference
 from kueue.objects.patches import merged
 from kueue.objects.times import parse_time
+from kueue.sandbox.assembly import installed
 from kueue.sandbox.control_plane import ControlPlane
 from kueue.sandbox.nodes import RUN_SECONDS
-from kueue.sandbox.whole import installed
 from kueue.sandbox.workers import WorkerCluster, register, start_workers
 from tests.support import builders, kinds, pods, widgets
 from tests.support.live import takeover
 from tests.support.live.cli import invoke, rows
-from tests.support.live.fleet import Worker, dispatching_check, span
 from tests.support.live.kubernetes_version import MINOR
 from tests.support.live.observing import scrape
+from tests.support.live.worker_clusters import Worker, dispatching_check, span
 from tests.support.waiting import consistently, eventually
 
 SECTION = {"workerLostTimeout": "8s", "gcInterval": "2s", "externalFrameworks": [{"name": "Widget.v1.example.com"}]}

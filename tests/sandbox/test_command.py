@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from kueue.cli.commands.sandbox import _those_that_fit
-from kueue.sandbox.trial import EXAMPLE_JOBS, Row
+from kueue.sandbox.demo import EXAMPLE_JOBS, JobProgress
 from tests.support.chart import documented
 from tests.support.live.kubernetes_version import MINOR
 from tests.support.live.processes import children_of, is_alive
@@ -155,6 +155,6 @@ def test_bad_input_is_refused_before_anything_starts(arguments, stdin, message):
 
 
 def test_ended_jobs_make_room_on_a_short_screen():
-    rows = [Row(name, "q", state, "") for name, state in zip("abcd", ["Waiting", "Failed"] * 2, strict=True)]
+    rows = [JobProgress(name, "q", state, "") for name, state in zip("abcd", ["Waiting", "Failed"] * 2, strict=True)]
     assert [row.job for row in _those_that_fit(rows, 3)] == ["a", "c", "d"]
     assert _those_that_fit(rows, 10) == rows

@@ -6,7 +6,7 @@ from kueue.kube.client.errors import Forbidden
 from kueue.kube.client.rest import Client
 from kueue.objects.builtin import JOBS, LEASES, PODS
 from tests.support.builders import job
-from tests.support.live.complaints import complaints
+from tests.support.live.manager_errors import complaints
 from tests.support.waiting import eventually
 
 QUICK_LEASE = {"leaderElection": {"leaseDuration": "8s", "renewDeadline": "6s", "retryPeriod": "500ms"}}

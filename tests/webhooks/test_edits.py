@@ -5,7 +5,7 @@ import runpy
 import pytest
 
 from kueue.api import names
-from kueue.api.config.custom import CustomFramework
+from kueue.api.config.sections.custom_frameworks import CustomFramework
 from kueue.api.frameworks import FRAMEWORKS, POD_PARENTS
 from kueue.api.resources import LOCAL_QUEUES, WORKLOADS
 from kueue.jobs import reading, suspension, wanted

@@ -1,6 +1,6 @@
 """The manager's `Configuration` file and feature gates."""
 
-from kueue.api.config.gates import Gates
+from kueue.api.config.gates import FeatureGates
 from kueue.api.config.loading import load
 from kueue.api.config.model import Configuration
 from kueue.api.config.problems import ConfigError, Problem
@@ -8,4 +8,4 @@ from kueue.api.config.refusals import unsupported
 from kueue.api.config.schema import json_schema
 from kueue.api.config.values import Address
 
-__all__ = ["Address", "ConfigError", "Configuration", "Gates", "Problem", "json_schema", "load", "unsupported"]
+__all__ = ["Address", "ConfigError", "Configuration", "FeatureGates", "Problem", "json_schema", "load", "unsupported"]

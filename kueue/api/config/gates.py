@@ -9,14 +9,14 @@ from kueue.spelling import nearest
 FLAG = "--feature-gates"
 
 
-class Gate(NamedTuple):
+class FeatureGate(NamedTuple):
     default: bool
     locked: bool = False
     needs: tuple[str, ...] = ()
 
 
-_ON, _OFF = Gate(True), Gate(False)
-_ALWAYS_ON, _ALWAYS_OFF = Gate(True, locked=True), Gate(False, locked=True)
+_ON, _OFF = FeatureGate(True), FeatureGate(False)
+_ALWAYS_ON, _ALWAYS_OFF = FeatureGate(True, locked=True), FeatureGate(False, locked=True)
 _TOPOLOGY, _REPLACEMENT, _DEVICES = "TopologyAwareScheduling", "TASFailedNodeReplacement", "KueueDRAIntegration"
 
 GATES = {
@@ -29,7 +29,7 @@ GATES = {
     "DeferRayServiceFinalizationForRedisCleanup": _ON,
     "DisableWaitForPodsReady": _OFF,
     "ElasticJobsViaWorkloadSlices": _ON,
-    "ElasticJobsViaWorkloadSlicesWithTAS": Gate(False, needs=("ElasticJobsViaWorkloadSlices", _TOPOLOGY)),
+    "ElasticJobsViaWorkloadSlicesWithTAS": FeatureGate(False, needs=("ElasticJobsViaWorkloadSlices", _TOPOLOGY)),
     "FailureRecoveryPolicy": _OFF,
     "FairSharingPreemptWithinNominal": _ON,
     "FairSharingPrioritizeNonBorrowing": _ON,
@@ -39,9 +39,9 @@ GATES = {
     "FlavorFungibilityPreserveScanProgress": _ON,
     "HierarchicalCohorts": _ALWAYS_ON,
     "KueueDRAIntegration": _ON,
-    "KueueDRAIntegrationConsumableCapacity": Gate(False, needs=(_DEVICES,)),
-    "KueueDRAIntegrationExtendedResource": Gate(True, needs=(_DEVICES,)),
-    "KueueDRAIntegrationPartitionableDevices": Gate(True, needs=(_DEVICES,)),
+    "KueueDRAIntegrationConsumableCapacity": FeatureGate(False, needs=(_DEVICES,)),
+    "KueueDRAIntegrationExtendedResource": FeatureGate(True, needs=(_DEVICES,)),
+    "KueueDRAIntegrationPartitionableDevices": FeatureGate(True, needs=(_DEVICES,)),
     "KueueDRARejectWorkloadsWhenDRADisabled": _ON,
     "LWSImmutableGroupSize": _ON,
     "LocalQueueMetrics": _ON,
@@ -82,24 +82,24 @@ GATES = {
     "SkipReassignmentForPodOwnedWorkloads": _ON,
     "SparkApplicationIntegration": _ON,  # Off in Kueue. The shipped configuration names the kind.
     "TASAssignmentsEncodingByHostnamePrefix": _ON,
-    "TASBalancedPlacement": Gate(False, needs=(_TOPOLOGY,)),
+    "TASBalancedPlacement": FeatureGate(False, needs=(_TOPOLOGY,)),
     "TASCacheNodeMatchResults": _ON,
     "TASCacheTopologyTree": _OFF,
     "TASCachingRemainingResources": _ON,
-    "TASFailedNodeReplacement": Gate(True, needs=(_TOPOLOGY,)),
-    "TASFailedNodeReplacementFailFast": Gate(True, needs=(_TOPOLOGY, _REPLACEMENT)),
-    "TASHandleOverlappingFlavors": Gate(True, needs=(_TOPOLOGY,)),
-    "TASMultiLayerTopology": Gate(True, needs=(_TOPOLOGY,)),
-    "TASProfileMixed": Gate(True, needs=(_TOPOLOGY,)),
-    "TASRecomputeAssignmentWithinSchedulingCycle": Gate(True, needs=(_TOPOLOGY,)),
-    "TASReplaceNodeDueToNotReadyOverFixedTime": Gate(False, needs=(_TOPOLOGY, _REPLACEMENT)),
-    "TASReplaceNodeOnNodeTaints": Gate(True, needs=(_TOPOLOGY,)),
-    "TASReplaceNodeOnPodTermination": Gate(True, needs=(_TOPOLOGY, _REPLACEMENT)),
-    "TASRespectNodeAffinityPreferred": Gate(False, needs=(_TOPOLOGY,)),
+    "TASFailedNodeReplacement": FeatureGate(True, needs=(_TOPOLOGY,)),
+    "TASFailedNodeReplacementFailFast": FeatureGate(True, needs=(_TOPOLOGY, _REPLACEMENT)),
+    "TASHandleOverlappingFlavors": FeatureGate(True, needs=(_TOPOLOGY,)),
+    "TASMultiLayerTopology": FeatureGate(True, needs=(_TOPOLOGY,)),
+    "TASProfileMixed": FeatureGate(True, needs=(_TOPOLOGY,)),
+    "TASRecomputeAssignmentWithinSchedulingCycle": FeatureGate(True, needs=(_TOPOLOGY,)),
+    "TASReplaceNodeDueToNotReadyOverFixedTime": FeatureGate(False, needs=(_TOPOLOGY, _REPLACEMENT)),
+    "TASReplaceNodeOnNodeTaints": FeatureGate(True, needs=(_TOPOLOGY,)),
+    "TASReplaceNodeOnPodTermination": FeatureGate(True, needs=(_TOPOLOGY, _REPLACEMENT)),
+    "TASRespectNodeAffinityPreferred": FeatureGate(False, needs=(_TOPOLOGY,)),
     "TASValidateWorkloadSliceSize": _ON,
     "TLSOptions": _ON,
     "TopologyAwareScheduling": _ON,
-    "UnadmittedWorkloadsExplicitStatus": Gate(False, needs=("UnadmittedWorkloadsObservability",)),
+    "UnadmittedWorkloadsExplicitStatus": FeatureGate(False, needs=("UnadmittedWorkloadsObservability",)),
     "UnadmittedWorkloadsObservability": _OFF,
     "ValidateRayAndSparkJobUpdates": _ON,
     "VectorizedResourceRequests": _ON,
@@ -114,7 +114,7 @@ GATES = {
 _BOOLEANS = {"true": True, "t": True, "1": True, "false": False, "f": False, "0": False}
 
 
-class Gates(NamedTuple):
+class FeatureGates(NamedTuple):
     chosen: Mapping[str, bool]
 
     def enabled(self, name: str) -> bool:
@@ -137,10 +137,10 @@ class Gates(NamedTuple):
 def parse_flag(flag: str) -> tuple[dict[str, bool], list[Problem]]:
     """Read `A=true,B=false`. As in Kubernetes, a gate's last mention counts."""
     chosen, problems = {}, []
-    for pair in filter(str.strip, flag.split(",")):
-        name, _, text = map(str.strip, pair.partition("="))
+    for assignment in filter(str.strip, flag.split(",")):
+        name, _, text = map(str.strip, assignment.partition("="))
         if text.lower() in _BOOLEANS:
             chosen[name] = _BOOLEANS[text.lower()]
         else:
-            problems.append(Problem(FLAG, f"{quoted(pair)} is not of the form Name=true or Name=false"))
+            problems.append(Problem(FLAG, f"{quoted(assignment)} is not of the form Name=true or Name=false"))
     return chosen, problems

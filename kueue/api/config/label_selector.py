@@ -23,7 +23,7 @@ class Expression(Section):
         return self
 
 
-class SelectorSpelling(Section):
+class LabelSelectorSection(Section):
     match_labels: dict[QualifiedName, LabelValue] = {}  # noqa: RUF012 (pydantic copies defaults)
     match_expressions: Items[Expression] = ()
 
@@ -35,7 +35,7 @@ LabelSelector = Annotated[
     Selector,
     GetPydanticSchema(
         lambda _, handler: core_schema.no_info_after_validator_function(
-            SelectorSpelling.selector, handler.generate_schema(SelectorSpelling)
+            LabelSelectorSection.selector, handler.generate_schema(LabelSelectorSection)
         )
     ),
 ]

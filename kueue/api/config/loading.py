@@ -5,11 +5,12 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic.alias_generators import to_snake
 
-from kueue.api.config import devices, document, gates, v1beta1
+from kueue.api.config import document, gates, v1beta1
 from kueue.api.config.messages import explain
 from kueue.api.config.model import NAMESPACE_NAME_LABEL, V1BETA1, V1BETA2, Configuration
 from kueue.api.config.problems import ConfigError, Problem
-from kueue.api.config.serving import Tls
+from kueue.api.config.sections import devices
+from kueue.api.config.sections.serving import Tls
 from kueue.api.config.values import is_namespace_name
 
 DEFAULT_NAMESPACE = "kueue-system"
@@ -33,7 +34,9 @@ def load(data: bytes | None = None, feature_gates_flag: str | None = None, own_n
         given["featureGates"], faults = gates.parse_flag(feature_gates_flag)
         problems += faults
     if isinstance(chosen := given.get("featureGates"), dict):
-        problems += gates.Gates({name: value for name, value in chosen.items() if isinstance(value, bool)}).problems()
+        problems += gates.FeatureGates(
+            {name: value for name, value in chosen.items() if isinstance(value, bool)}
+        ).problems()
     try:
         config = Configuration.model_validate(_with_namespaces(given, own_namespace))
     except ValidationError as invalid:

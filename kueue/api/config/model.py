@@ -4,10 +4,11 @@ from typing import Literal
 
 from pydantic import ValidationInfo, field_validator
 
-from kueue.api.config.gates import Gates
+from kueue.api.config.gates import FeatureGates
 from kueue.api.config.label_selector import LabelSelector
-from kueue.api.config.multikueue import MultiKueue
-from kueue.api.config.queueing import (
+from kueue.api.config.section import Section, key
+from kueue.api.config.sections.multikueue import MultiKueue
+from kueue.api.config.sections.queueing import (
     AdmissionFairSharing,
     FairSharing,
     Integrations,
@@ -15,11 +16,10 @@ from kueue.api.config.queueing import (
     Resources,
     WaitForPodsReady,
 )
-from kueue.api.config.section import Section, key
-from kueue.api.config.serving import (
+from kueue.api.config.sections.serving import (
     ClientConnection,
     Controller,
-    Health,
+    HealthProbes,
     InternalCertManagement,
     LeaderElection,
     Metrics,
@@ -64,7 +64,7 @@ class Configuration(Section):
     internal_cert_management: InternalCertManagement = key("The serving certificates.", {})
     tls: Tls = key("TLS settings of the webhook, metrics and visibility servers.", {})
     metrics: Metrics = key("The metrics server.", {})
-    health: Health = key("The probes.", {})
+    health: HealthProbes = key("The probes.", {})
     visibility_server: VisibilityServer = key("The visibility server.", {})
     leader_election: LeaderElection = key("The choice of one replica to write.", {})
     client_connection: ClientConnection = key("The manager's own limit on API requests.", {})
@@ -72,8 +72,8 @@ class Configuration(Section):
     multi_kueue: MultiKueue = key("Dispatch to other clusters.", {})
 
     @property
-    def gates(self) -> Gates:
-        return Gates(self.feature_gates)
+    def gates(self) -> FeatureGates:
+        return FeatureGates(self.feature_gates)
 
     @field_validator("managed_jobs_namespace_selector")
     @classmethod

@@ -4,7 +4,7 @@ from typing import Any
 
 from kueue.api.config.model import V1BETA2
 from kueue.api.config.problems import Problem, quoted
-from kueue.api.config.queueing import BOTH_STRATEGIES
+from kueue.api.config.sections.queueing import BOTH_STRATEGIES
 
 # The blocks that count only with `enable: true`, and their defaults where those differ from v1beta2's.
 _SWITCHED_BLOCKS: dict[str, dict[str, Any]] = {

@@ -131,7 +131,7 @@ def is_namespace_name(value: object) -> bool:
     return isinstance(value, str) and len(value) <= 63 and re.fullmatch(_DNS_LABEL, value) is not None
 
 
-def shaped(pattern: str, longest: int, expected: str) -> AfterValidator:
+def matching(pattern: str, longest: int, expected: str) -> AfterValidator:
     def check(value: str) -> str:
         if len(value) > longest or not re.fullmatch(pattern, value):
             raise ValueError(f"{quoted(value)} is not {expected}")
@@ -179,14 +179,16 @@ Port = Annotated[int, Field(ge=1, le=65535)]
 Count = Annotated[int, Field(ge=0, le=2**31 - 1)]
 PositiveCount = Annotated[int, Field(ge=1, le=2**31 - 1)]
 Text = Annotated[str, Field(min_length=1)]
-UrlPath = Annotated[str, shaped(r"/[\w./~-]*", 253, "a path such as '/readyz'")]
-NamespaceName = Annotated[str, shaped(_DNS_LABEL, 63, "a namespace's name: at most 63 of a-z, 0-9 and '-'")]
+UrlPath = Annotated[str, matching(r"/[\w./~-]*", 253, "a path such as '/readyz'")]
+NamespaceName = Annotated[str, matching(_DNS_LABEL, 63, "a namespace's name: at most 63 of a-z, 0-9 and '-'")]
 ServiceName = Annotated[
-    str, shaped(r"[a-z]([-a-z0-9]*[a-z0-9])?", 63, "a Service's name: a letter, then at most 62 of a-z, 0-9 and '-'")
+    str, matching(r"[a-z]([-a-z0-9]*[a-z0-9])?", 63, "a Service's name: a letter, then at most 62 of a-z, 0-9 and '-'")
 ]
-ObjectName = Annotated[str, shaped(_DNS_NAME, 253, "an object's name: at most 253 of a-z, 0-9, '-' and '.'")]
+ObjectName = Annotated[str, matching(_DNS_NAME, 253, "an object's name: at most 253 of a-z, 0-9, '-' and '.'")]
 QualifiedName = Annotated[
-    str, shaped(rf"({_DNS_NAME}/)?{_LABEL_WORD}", 317, "a name such as 'team' or 'example.com/gpu'")
+    str, matching(rf"({_DNS_NAME}/)?{_LABEL_WORD}", 317, "a name such as 'team' or 'example.com/gpu'")
 ]
-LabelValue = Annotated[str, shaped(f"({_LABEL_WORD})?", 63, "a label value: at most 63 letters, digits, '-', '_', '.'")]
-VersionedKind = Annotated[str, shaped(r"\w+\.\w+\..*", 400, "of the form 'Kind.version.group'")]
+LabelValue = Annotated[
+    str, matching(f"({_LABEL_WORD})?", 63, "a label value: at most 63 letters, digits, '-', '_', '.'")
+]
+VersionedKind = Annotated[str, matching(r"\w+\.\w+\..*", 400, "of the form 'Kind.version.group'")]

@@ -27,7 +27,7 @@ class SchemaError(TypeError):
 
 def structural_schema(kind: type[Model], version: str) -> Json:
     """The `openAPIV3Schema` of one version of a kind."""
-    root = kind.model_json_schema(schema_generator=_Generator)
+    root = kind.model_json_schema(schema_generator=_CrdSchemaGenerator)
     if "properties" not in root:
         raise SchemaError(f"{kind.__name__}: a CRD cannot hold a recursive type")
     inliner = _Inliner(root.pop("$defs", {}), version)
@@ -37,7 +37,7 @@ def structural_schema(kind: type[Model], version: str) -> Json:
     return schema
 
 
-class _Generator(GenerateJsonSchema):
+class _CrdSchemaGenerator(GenerateJsonSchema):
     def nullable_schema(self, schema: core_schema.NullableSchema) -> Json:
         # None stands for a field that is left out, which `required` already says.
         return self.generate_inner(schema["schema"])

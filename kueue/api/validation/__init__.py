@@ -9,7 +9,7 @@ An update is judged only on the parts that it changes, so a finalizer can always
 from kueue.api import names, syntax
 from kueue.api.validation import queues, workloads
 from kueue.api.validation.annotations import gated_by_errors, policy_errors
-from kueue.api.validation.findings import FieldError, Options
+from kueue.api.validation.field_errors import FieldError, Options
 from kueue.api.validation.quantities import spec_quantities, spelling_errors
 from kueue.objects import Json, dig
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 from kueue.api import names, policies
-from kueue.api.validation.findings import Errors, FieldError, shown
+from kueue.api.validation.field_errors import Errors, FieldError, shown
 from kueue.api.validation.labels import is_subdomain
 from kueue.objects import Json
 

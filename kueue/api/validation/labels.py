@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 from kueue.api import syntax
-from kueue.api.validation.findings import Errors, FieldError, not_among, shown
+from kueue.api.validation.field_errors import Errors, FieldError, not_among, shown
 from kueue.objects import Json
 
 MAX_ANNOTATION_BYTES = 256 * 1024

@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Iterator
 
 from kueue import quantity
-from kueue.api.validation.findings import Errors, FieldError
+from kueue.api.validation.field_errors import Errors, FieldError
 from kueue.objects import Json, dig
 
-Site = tuple[str, Json, str]
+QuantityField = tuple[str, Json, str]
 """A quantity's path, the dict that holds it, and its key there."""
 
 
-def spec_quantities(obj: Json) -> Iterator[Site]:
+def spec_quantities(obj: Json) -> Iterator[QuantityField]:
     spec = obj.get("spec")
     for path, pod_set in _entries(spec, "podSets", "spec"):
         yield from pod_quantities(dig(pod_set, "template", "spec"), f"{path}.template.spec")
@@ -21,14 +21,14 @@ def spec_quantities(obj: Json) -> Iterator[Site]:
     yield from _fields(dig(spec, "fairSharing"), "spec.fairSharing", "weight")
 
 
-def status_quantities(status: Json) -> Iterator[Site]:
+def status_quantities(status: Json) -> Iterator[QuantityField]:
     for path, assignment in _entries(status.get("admission"), "podSetAssignments", "status.admission"):
         yield from _resource_list(assignment, "resourceUsage", path)
     for path, request in _entries(status, "resourceRequests", "status"):
         yield from _resource_list(request, "resources", path)
 
 
-def pod_quantities(pod: object, pod_path: str) -> Iterator[Site]:
+def pod_quantities(pod: object, pod_path: str) -> Iterator[QuantityField]:
     holders = (*_entries(pod, "initContainers", pod_path), *_entries(pod, "containers", pod_path), (pod_path, pod))
     for path, holder in holders:
         if resources := dig(holder, "resources"):
@@ -37,16 +37,16 @@ def pod_quantities(pod: object, pod_path: str) -> Iterator[Site]:
     yield from _resource_list(pod, "overhead", pod_path)
 
 
-def spelling_errors(sites: Iterable[Site]) -> Errors:
-    for path, holder, key in sites:
+def spelling_errors(quantities: Iterable[QuantityField]) -> Errors:
+    for path, holder, key in quantities:
         try:
             quantity.parse(holder[key])
         except quantity.QuantityError as error:
             yield FieldError(path, str(error))
 
 
-def amount_errors(sites: Iterable[Site]) -> Errors:
-    for path, holder, key in sites:
+def amount_errors(quantities: Iterable[QuantityField]) -> Errors:
+    for path, holder, key in quantities:
         yield from list(spelling_errors([(path, holder, key)])) or negative_errors(holder[key], path)
 
 
@@ -60,12 +60,12 @@ def _entries(parent: object, key: str, path: str) -> list[tuple[str, object]]:
     return [(f"{path}.{key}[{i}]", entry) for i, entry in enumerate(entries)] if isinstance(entries, list) else []
 
 
-def _fields(holder: object, path: str, *keys: str) -> list[Site]:
+def _fields(holder: object, path: str, *keys: str) -> list[QuantityField]:
     if not isinstance(holder, dict):
         return []
     return [(f"{path}.{key}", holder, key) for key in keys if holder.get(key) is not None]
 
 
-def _resource_list(parent: object, key: str, path: str) -> list[Site]:
+def _resource_list(parent: object, key: str, path: str) -> list[QuantityField]:
     amounts = dig(parent, key)
     return [(f"{path}.{key}[{name}]", amounts, name) for name in amounts] if isinstance(amounts, dict) else []

@@ -4,7 +4,7 @@ from fractions import Fraction
 
 from kueue import quantity
 from kueue.api.validation import labels
-from kueue.api.validation.findings import Errors, FieldError, Options, not_among, shown
+from kueue.api.validation.field_errors import Errors, FieldError, Options, not_among, shown
 from kueue.api.validation.quantities import negative_errors
 from kueue.objects import Json, dig
 
@@ -53,11 +53,11 @@ def _group_errors(spec: Json, parent_field: str) -> Errors:
         for position, flavor in enumerate(group["flavors"]):
             here = f"{path}.flavors[{position}]"
             yield from _repeat_errors(flavor["name"], flavors, f"{here}.name")
-            for place, (quota, resource) in enumerate(zip(flavor["resources"], covered, strict=False)):
+            for quota_index, (quota, resource) in enumerate(zip(flavor["resources"], covered, strict=False)):
                 if quota["name"] != resource:
                     message = f"{shown(quota['name'])} must be {shown(resource)}: follow the order of coveredResources"
-                    yield FieldError(f"{here}.resources[{place}].name", message)
-                yield from _quota_errors(quota, spec, parent_field, f"{here}.resources[{place}]")
+                    yield FieldError(f"{here}.resources[{quota_index}].name", message)
+                yield from _quota_errors(quota, spec, parent_field, f"{here}.resources[{quota_index}]")
 
 
 def _repeat_errors(name: str, seen: set[str], path: str) -> Errors:

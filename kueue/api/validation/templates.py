@@ -6,31 +6,31 @@ and of those where YAML most often turns a string into something else. All other
 
 from dataclasses import dataclass, field
 
-from kueue.api.validation.findings import Errors, FieldError, shown
+from kueue.api.validation.field_errors import Errors, FieldError, shown
 from kueue.api.validation.labels import annotation_errors, label_errors
 from kueue.api.validation.quantities import negative_errors, pod_quantities
 from kueue.objects import Json
 
 
 @dataclass(frozen=True, slots=True)
-class _Shape:
+class _FieldType:
     kind: type
-    fields: dict[str, "_Shape"] = field(default_factory=dict)
+    fields: dict[str, "_FieldType"] = field(default_factory=dict)
     required: tuple[str, ...] = ()
-    entries: "_Shape | None" = None
+    entries: "_FieldType | None" = None
 
 
-def _object(*required: str, **fields: _Shape) -> _Shape:
-    return _Shape(dict, fields, required)
+def _object(*required: str, **fields: _FieldType) -> _FieldType:
+    return _FieldType(dict, fields, required)
 
 
-def _list(entries: _Shape) -> _Shape:
-    return _Shape(list, entries=entries)
+def _list(entries: _FieldType) -> _FieldType:
+    return _FieldType(list, entries=entries)
 
 
 _KIND_NAMES = {str: "a string", int: "an integer", dict: "an object", list: "a list"}
-_TEXT, _INTEGER, _RESOURCE_LIST = _Shape(str), _Shape(int), _Shape(dict)
-_TEXTS, _TEXT_MAP = _list(_TEXT), _Shape(dict, entries=_TEXT)
+_TEXT, _INTEGER, _RESOURCE_LIST = _FieldType(str), _FieldType(int), _FieldType(dict)
+_TEXTS, _TEXT_MAP = _list(_TEXT), _FieldType(dict, entries=_TEXT)
 _RESOURCES = _object(requests=_RESOURCE_LIST, limits=_RESOURCE_LIST)
 _CONTAINERS = _list(
     _object(
@@ -71,8 +71,8 @@ _TEMPLATE = _object(
 
 
 def template_errors(template: Json, path: str) -> Errors:
-    if misshapen := list(_shape_errors(template, _TEMPLATE, path)):
-        yield from misshapen
+    if mistyped := list(_type_errors(template, _TEMPLATE, path)):
+        yield from mistyped
         return
     if metadata := template.get("metadata"):
         yield from label_errors(metadata.get("labels"), f"{path}.metadata.labels")
@@ -88,17 +88,17 @@ def template_errors(template: Json, path: str) -> Errors:
         yield from negative_errors(amounts[resource], here)
 
 
-def _shape_errors(value: object, shape: _Shape, path: str) -> Errors:
-    if type(value) is not shape.kind:
-        advice = ": put it in quotes" if shape.kind is str and isinstance(value, int | float) else ""
-        yield FieldError(path, f"{shown(value)} must be {_KIND_NAMES[shape.kind]}{advice}")
-    elif isinstance(value, list | dict) and shape.entries:
+def _type_errors(value: object, expected: _FieldType, path: str) -> Errors:
+    if type(value) is not expected.kind:
+        advice = ": put it in quotes" if expected.kind is str and isinstance(value, int | float) else ""
+        yield FieldError(path, f"{shown(value)} must be {_KIND_NAMES[expected.kind]}{advice}")
+    elif isinstance(value, list | dict) and expected.entries:
         for key, entry in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _shape_errors(entry, shape.entries, f"{path}[{key}]")
+            yield from _type_errors(entry, expected.entries, f"{path}[{key}]")
     elif isinstance(value, dict):
-        for name in shape.required:
+        for name in expected.required:
             if value.get(name) is None:
                 yield FieldError(f"{path}.{name}", "is required")
         for name, inner in value.items():
-            if inner is not None and name in shape.fields:
-                yield from _shape_errors(inner, shape.fields[name], f"{path}.{name}")
+            if inner is not None and name in expected.fields:
+                yield from _type_errors(inner, expected.fields[name], f"{path}.{name}")

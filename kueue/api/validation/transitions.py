@@ -4,8 +4,8 @@ from contextlib import suppress
 
 from kueue import quantity
 from kueue.api import names
-from kueue.api.validation.findings import Errors, FieldError, Options, not_among
-from kueue.api.validation.reading import Reading
+from kueue.api.validation.field_errors import Errors, FieldError, Options, not_among
+from kueue.api.validation.workload_fields import WorkloadFields
 from kueue.objects import Json
 
 _RESOURCE_LISTS = ("requests", "limits", "overhead", "resourceUsage")
@@ -13,7 +13,7 @@ _TEXT_MAPS = ("labels", "annotations", "nodeSelector")
 _PLACEMENT = {"topologyAssignment": None, "delayedTopologyRequest": None}
 
 
-def errors(now: Reading, before: Reading, options: Options) -> Errors:
+def errors(now: WorkloadFields, before: WorkloadFields, options: Options) -> Errors:
     if before.is_reserved:
         yield from _pod_set_errors(now, before, options)
     if before.is_reserved and now.is_reserved:
@@ -29,7 +29,7 @@ def errors(now: Reading, before: Reading, options: Options) -> Errors:
         yield not_among("status.clusterName", cluster, "the nominated clusters", nominated)
 
 
-def _pod_set_errors(now: Reading, before: Reading, options: Options) -> Errors:
+def _pod_set_errors(now: WorkloadFields, before: WorkloadFields, options: Options) -> Errors:
     if len(now.pod_sets) != len(before.pod_sets):
         yield FieldError("spec.podSets", "none can be added or removed while quota is reserved")
         return
@@ -42,7 +42,7 @@ def _pod_set_errors(now: Reading, before: Reading, options: Options) -> Errors:
             yield FieldError(f"spec.podSets[{index}]", "cannot change while quota is reserved")
 
 
-def _reclaimable_errors(now: Reading, before: Reading) -> Errors:
+def _reclaimable_errors(now: WorkloadFields, before: WorkloadFields) -> Errors:
     shrunk = {
         assignment["name"]
         for assignment in now.assignments
@@ -58,12 +58,12 @@ def _reclaimable_errors(now: Reading, before: Reading) -> Errors:
             yield FieldError(f"status.reclaimablePods[{name}].count", message)
 
 
-def _fixed_part(reading: Reading, options: Options) -> Json:
+def _fixed_part(workload: WorkloadFields, options: Options) -> Json:
     masked = _PLACEMENT if options.topology_aware else {}
-    return (reading.admission or {}) | {"podSetAssignments": [each | masked for each in reading.assignments]}
+    return (workload.admission or {}) | {"podSetAssignments": [each | masked for each in workload.assignments]}
 
 
-def _check_errors(now: Reading, before: Reading) -> Errors:
+def _check_errors(now: WorkloadFields, before: WorkloadFields) -> Errors:
     ready = {check["name"]: check for check in before.status.get("admissionChecks", ()) if check["state"] == "Ready"}
     for index, check in enumerate(now.status.get("admissionChecks", ())):
         old = ready.get(check["name"])

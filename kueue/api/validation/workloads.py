@@ -4,16 +4,16 @@ from kueue import quantity
 from kueue.api import names
 from kueue.api.validation import labels, transitions
 from kueue.api.validation.annotations import gated_by_errors, priority_boost_errors
-from kueue.api.validation.findings import Errors, FieldError, Options, not_among
+from kueue.api.validation.field_errors import Errors, FieldError, Options, not_among
 from kueue.api.validation.quantities import spelling_errors, status_quantities
-from kueue.api.validation.reading import Reading
 from kueue.api.validation.templates import template_errors
+from kueue.api.validation.workload_fields import WorkloadFields
 from kueue.objects import Json
 
 
 def errors(obj: Json, old: Json | None, options: Options) -> Errors:
-    now = Reading(obj, options)
-    before = None if old is None else Reading(old, options)
+    now = WorkloadFields(obj, options)
+    before = None if old is None else WorkloadFields(old, options)
     spec_changed = before is None or now.spec != before.spec
     if spec_changed:
         for index, pod_set in enumerate(now.pod_sets):
@@ -36,7 +36,7 @@ def _slice_errors(request: Json, path: str) -> Errors:
         yield FieldError(f"{path}.podSetSliceSize", "it needs podSetSliceRequiredTopology")
 
 
-def _min_count_errors(now: Reading) -> Errors:
+def _min_count_errors(now: WorkloadFields) -> Errors:
     partial = [index for index, pod_set in enumerate(now.pod_sets) if "minCount" in pod_set]
     if len(partial) > 1:
         yield FieldError(f"spec.podSets[{partial[1]}].minCount", "only one pod set can have a minCount")
@@ -44,7 +44,7 @@ def _min_count_errors(now: Reading) -> Errors:
         yield FieldError(f"spec.podSets[{partial[0]}].minCount", "an elastic Workload cannot have a minCount")
 
 
-def _annotation_errors(now: Reading, before: Reading | None, options: Options) -> Errors:
+def _annotation_errors(now: WorkloadFields, before: WorkloadFields | None, options: Options) -> Errors:
     old = None if before is None else before.annotations
     if options.admission_gated_by:
         yield from gated_by_errors(now.annotations, old)
@@ -52,7 +52,7 @@ def _annotation_errors(now: Reading, before: Reading | None, options: Options) -
         yield from priority_boost_errors(now.annotations)
 
 
-def _status_errors(now: Reading, before: Reading | None) -> Errors:
+def _status_errors(now: WorkloadFields, before: WorkloadFields | None) -> Errors:
     if not now.status:
         return
     if misspelled := list(spelling_errors(status_quantities(now.status))):
@@ -70,7 +70,7 @@ def _status_errors(now: Reading, before: Reading | None) -> Errors:
             yield from _update_errors(update, now, f"status.admissionChecks[{index}].podSetUpdates[{position}]")
 
 
-def _assignment_errors(now: Reading) -> Errors:
+def _assignment_errors(now: WorkloadFields) -> Errors:
     for index, assignment in enumerate(now.assignments):
         path = f"status.admission.podSetAssignments[{index}]"
         if (name := assignment.get("name", names.DEFAULT_POD_SET)) not in now.counts:
@@ -81,7 +81,7 @@ def _assignment_errors(now: Reading) -> Errors:
                 yield FieldError(f"{path}.resourceUsage[{resource}]", f"{used} does not divide among {count} Pods")
 
 
-def _reclaimable_errors(now: Reading, before: Reading | None) -> Errors:
+def _reclaimable_errors(now: WorkloadFields, before: WorkloadFields | None) -> Errors:
     # An elastic job that has shrunk may carry a count from before, until its controller corrects it.
     excused = before.reclaimable if before and now.is_elastic else {}
     for name, count in now.reclaimable.items():
@@ -92,7 +92,7 @@ def _reclaimable_errors(now: Reading, before: Reading | None) -> Errors:
             yield FieldError(f"{path}.count", f"{count} is more than the pod set's {now.counts[name]} Pods")
 
 
-def _update_errors(update: Json, now: Reading, path: str) -> Errors:
+def _update_errors(update: Json, now: WorkloadFields, path: str) -> Errors:
     if update["name"] not in now.counts:
         yield not_among(f"{path}.name", update["name"], "the pod sets", now.counts)
     yield from labels.label_errors(update.get("labels"), f"{path}.labels")

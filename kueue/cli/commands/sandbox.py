@@ -25,22 +25,22 @@ from kueue.kube.client.errors import KubeError
 from kueue.kube.runtime.tasks import first_of
 from kueue.objects import Json
 from kueue.objects.builtin import NODES
+from kueue.sandbox.assembly import installed
 from kueue.sandbox.control_plane import ControlPlane, remove_leftovers
+from kueue.sandbox.demo import EXAMPLE_JOBS, EXAMPLES, JobProgress, JobProgressWatcher, submit_examples
 from kueue.sandbox.errors import SandboxError
 from kueue.sandbox.folders import OwnedFolder, remove_if_abandoned
 from kueue.sandbox.manager import ManagerProcess
 from kueue.sandbox.process import watch_over
 from kueue.sandbox.programs import KUBERNETES_VERSION, program
 from kueue.sandbox.racks import racks
-from kueue.sandbox.trial import EXAMPLE_JOBS, EXAMPLES, Progress, Row, submit_examples
-from kueue.sandbox.whole import installed
 from kueue.sandbox.workers import MOST_WORKERS, WorkerCluster, apply_example_queues, join, start_workers
 
 DEFAULT_RUN_SECONDS = 10
 _TEMPORARY_PREFIX = "kueue-sandbox-"
 _STYLES = {"Waiting": "yellow", "Starting": "cyan", "Running": "bold cyan", "Succeeded": "green", "Failed": "red"}
 
-Show = Callable[[Sequence[Row]], None]
+Show = Callable[[Sequence[JobProgress]], None]
 
 
 @click.command()
@@ -142,7 +142,7 @@ class Session:
                 await submit_examples(installation)
             self._explain(plane, workers, await program("kubectl"))
             processes = [*plane.processes.values(), manager, *(each for worker in workers for each in worker.processes)]
-            progress = Progress(installation.client)
+            progress = JobProgressWatcher(installation.client)
             with _live_table() if sys.stdout.isatty() else _plain_lines() as show:
                 await first_of(progress.run(), self._follow(progress, show), watch_over(processes))
 
@@ -170,7 +170,7 @@ class Session:
         for line in lines:
             say(line)
 
-    async def _follow(self, progress: Progress, show: Show) -> None:
+    async def _follow(self, progress: JobProgressWatcher, show: Show) -> None:
         while True:
             rows = await progress.next_rows()
             show(rows)
@@ -185,7 +185,7 @@ class Session:
 def _plain_lines() -> Iterator[Show]:
     states: dict[str, str] = {}
 
-    def show(rows: Sequence[Row]) -> None:
+    def show(rows: Sequence[JobProgress]) -> None:
         for row in rows:
             if states.get(row.job) != row.state:
                 say(f"{time.strftime('%H:%M:%S')} {row.job} {row.state} {row.detail}".rstrip())
@@ -199,7 +199,7 @@ def _plain_lines() -> Iterator[Show]:
 def _live_table() -> Iterator[Show]:
     with Live(auto_refresh=False) as live:
 
-        def show(rows: Sequence[Row]) -> None:
+        def show(rows: Sequence[JobProgress]) -> None:
             fixed = (Column(title, no_wrap=True) for title in ("JOB", "QUEUE", "STATE"))
             table = Table(*fixed, Column("DETAIL", no_wrap=True, ratio=1), box=None, pad_edge=False, expand=True)
             for row in _those_that_fit(rows, live.console.height - 2):
@@ -210,7 +210,7 @@ def _live_table() -> Iterator[Show]:
         yield show
 
 
-def _those_that_fit(rows: Sequence[Row], height: int) -> list[Row]:
+def _those_that_fit(rows: Sequence[JobProgress], height: int) -> list[JobProgress]:
     """The oldest of the ended Jobs make room first."""
     hidden = set([row for row in rows if row.ended][: max(0, len(rows) - height)])
     return [row for row in rows if row not in hidden]

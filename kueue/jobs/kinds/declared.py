@@ -6,7 +6,7 @@ from typing import Any
 import jmespath
 from jmespath.exceptions import JMESPathError
 
-from kueue.api.config.custom import CustomFramework, DeclaredPodSet
+from kueue.api.config.sections.custom_frameworks import CustomFramework, DeclaredPodSet
 from kueue.jobs.adapter import Outcome, PodSet, Unreadable
 from kueue.jobs.kinds.common import SuspendFieldAdapter
 from kueue.objects import Json

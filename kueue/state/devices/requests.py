@@ -12,7 +12,7 @@ from kueue.objects import Json, dig, make_key
 from kueue.state.devices.survey import Answer, Question, Survey
 
 if TYPE_CHECKING:
-    from kueue.api.config.devices import DeviceClassMapping, DeviceCounter
+    from kueue.api.config.sections.devices import DeviceClassMapping, DeviceCounter
 
 # How the reason that holds a Workload back begins.
 UNCOUNTED = "its devices cannot be counted: "

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from kueue import quantity
 from kueue.api.validation import labels
-from kueue.api.validation.findings import FieldError
+from kueue.api.validation.field_errors import FieldError
 from kueue.api.validation.quantities import amount_errors, pod_quantities, spec_quantities, status_quantities
 from kueue.lifecycle.checks import flavor_names
 from kueue.lifecycle.requests import LimitRanges, pod_requests

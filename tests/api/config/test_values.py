@@ -6,7 +6,7 @@ import pytest
 from pydantic import ValidationError
 
 from kueue.api.config import Address, load
-from kueue.api.config.serving import CIPHER_SUITES
+from kueue.api.config.sections.serving import CIPHER_SUITES
 from tests.support.configuration import complaints, configured
 
 NAME = "kubernetes.io/metadata.name"

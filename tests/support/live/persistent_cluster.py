@@ -1,4 +1,4 @@
-"""`python -m tests.support.live.kept FOLDER` keeps a cluster up for `pytest --cluster=FOLDER`."""
+"""`python -m tests.support.live.persistent_cluster FOLDER` keeps a cluster up for `pytest --cluster=FOLDER`."""
 
 import asyncio
 import contextlib
@@ -8,9 +8,9 @@ from pathlib import Path
 import kueue.install
 from kueue.kube.client.rest import Client
 from kueue.sandbox.access import Access
+from kueue.sandbox.assembly import installed
 from kueue.sandbox.control_plane import ControlPlane
 from kueue.sandbox.installation import Installation
-from kueue.sandbox.whole import installed
 from tests.support.devices import HAS_DEVICE_API
 
 

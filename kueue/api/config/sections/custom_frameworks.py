@@ -8,7 +8,7 @@ from pydantic import AfterValidator, model_validator
 
 from kueue.api import syntax
 from kueue.api.config.section import Section, key
-from kueue.api.config.values import Items, shaped
+from kueue.api.config.values import Items, matching
 from kueue.objects import Resource
 
 LONGEST_EXPRESSION = 500
@@ -43,11 +43,11 @@ def _check_expression(text: str) -> str:
 
 
 Expression = Annotated[str, AfterValidator(lambda text: text and _check_expression(text))]
-_ApiVersion = Annotated[str, shaped(rf"{syntax.DNS_SUBDOMAIN}/{syntax.DNS_LABEL}", 317, "like 'example.com/v1'")]
-_Kind = Annotated[str, shaped(r"[A-Z][A-Za-z0-9]*", 62, "a kind such as 'Simulation'")]
-_Label = Annotated[str, shaped(syntax.DNS_LABEL, 63, "a name of at most 63 of a-z, 0-9 and '-'")]
-_OptionalLabel = Annotated[str, shaped(f"({syntax.DNS_LABEL})?", 63, "a name of at most 63 of a-z, 0-9 and '-'")]
-_FieldPath = Annotated[str, shaped(r"(spec(\.[\w-]+)+)?", 253, "a path such as 'spec.suspend'")]
+_ApiVersion = Annotated[str, matching(rf"{syntax.DNS_SUBDOMAIN}/{syntax.DNS_LABEL}", 317, "like 'example.com/v1'")]
+_Kind = Annotated[str, matching(r"[A-Z][A-Za-z0-9]*", 62, "a kind such as 'Simulation'")]
+_Label = Annotated[str, matching(syntax.DNS_LABEL, 63, "a name of at most 63 of a-z, 0-9 and '-'")]
+_OptionalLabel = Annotated[str, matching(f"({syntax.DNS_LABEL})?", 63, "a name of at most 63 of a-z, 0-9 and '-'")]
+_FieldPath = Annotated[str, matching(r"(spec(\.[\w-]+)+)?", 253, "a path such as 'spec.suspend'")]
 
 
 class DeclaredPodSet(Section):

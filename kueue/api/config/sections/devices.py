@@ -5,10 +5,10 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from kueue.api.config.gates import Gates
+from kueue.api.config.gates import FeatureGates
 from kueue.api.config.problems import Problem, path_of, quoted
 from kueue.api.config.section import Section, key
-from kueue.api.config.values import Items, QualifiedName, Text, check_distinct, shaped
+from kueue.api.config.values import Items, QualifiedName, Text, check_distinct, matching
 from kueue.api.syntax import DNS_LABEL, DNS_SUBDOMAIN
 
 MAX_MAPPINGS = 16
@@ -39,14 +39,14 @@ class DeviceSelector(Section):
 
 class DeviceMeasure(Section):
     name: Text = key("What the driver calls it.")
-    driver: Annotated[str, shaped(f"(?i){DNS_SUBDOMAIN}", 63, "a driver's name, such as 'gpu.example.com'")] = key(
+    driver: Annotated[str, matching(f"(?i){DNS_SUBDOMAIN}", 63, "a driver's name, such as 'gpu.example.com'")] = key(
         "The driver that publishes the devices."
     )
     device_selector: DeviceSelector = key("Which of the driver's devices are looked at.")
 
 
 class DeviceCounter(DeviceMeasure):
-    name: Annotated[str, shaped(DNS_LABEL, 63, "a counter's name: at most 63 of a-z, 0-9 and '-'")] = key(
+    name: Annotated[str, matching(DNS_LABEL, 63, "a counter's name: at most 63 of a-z, 0-9 and '-'")] = key(
         "A counter in the devices' `consumesCounters`."
     )
 
@@ -98,7 +98,7 @@ def check_mappings(mappings: tuple[DeviceClassMapping, ...]) -> tuple[DeviceClas
     return mappings
 
 
-def gate_problems(mappings: Sequence[DeviceClassMapping], gates: Gates) -> Iterator[Problem]:
+def gate_problems(mappings: Sequence[DeviceClassMapping], gates: FeatureGates) -> Iterator[Problem]:
     for index, mapping in enumerate(mappings):
         for position, source in enumerate(mapping.sources):
             kind = "counter" if source.counter else "capacity"

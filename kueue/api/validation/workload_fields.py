@@ -1,12 +1,12 @@
 """The parts of a Workload that its checks look at."""
 
 from kueue.api import names
-from kueue.api.validation.findings import Options
+from kueue.api.validation.field_errors import Options
 from kueue.objects import Json, annotations_of, dig
 from kueue.objects.conditions import is_true
 
 
-class Reading:
+class WorkloadFields:
     def __init__(self, workload: Json, options: Options) -> None:
         self.annotations = annotations_of(workload)
         self.is_elastic = options.elastic_jobs and self.annotations.get(names.ELASTIC_JOB) == "true"

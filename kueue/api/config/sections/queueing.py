@@ -13,9 +13,9 @@ from pydantic import (
 )
 
 from kueue import quantity
-from kueue.api.config.custom import CustomFramework
-from kueue.api.config.devices import DeviceClassMapping, check_mappings
 from kueue.api.config.section import Section, key
+from kueue.api.config.sections.custom_frameworks import CustomFramework
+from kueue.api.config.sections.devices import DeviceClassMapping, check_mappings
 from kueue.api.config.values import (
     Count,
     Duration,

@@ -8,7 +8,7 @@ from kueue.api import resources
 from kueue.api.config.label_selector import LabelSelector
 from kueue.api.config.problems import advice
 from kueue.api.config.section import Section, key
-from kueue.api.config.unavailable import CustomLabel
+from kueue.api.config.sections.unavailable import CustomLabel
 from kueue.api.config.values import (
     BindAddress,
     Duration,
@@ -113,7 +113,7 @@ class Metrics(Section):
     custom_labels: Items[CustomLabel] = key("Metric labels taken from objects' labels or annotations.", [])
 
 
-class Health(Section):
+class HealthProbes(Section):
     health_probe_bind_address: BindAddress = key("Where the probes are served. `'0'` turns them off.", ":8081")
     readiness_endpoint_name: UrlPath = key("The path of the readiness probe.", "/readyz")
     liveness_endpoint_name: UrlPath = key("The path of the liveness probe.", "/healthz")

@@ -28,7 +28,7 @@ async def submit_examples(installation: Installation) -> None:
         await installation.client.create(JOBS, job)
 
 
-class Row(NamedTuple):
+class JobProgress(NamedTuple):
     job: str
     queue: str
     state: str
@@ -39,7 +39,7 @@ class Row(NamedTuple):
         return self.state in ("Succeeded", "Failed")
 
 
-class Progress:
+class JobProgressWatcher:
     """Follows every Job that names a queue, the user's own too."""
 
     def __init__(self, client: Client) -> None:
@@ -48,13 +48,13 @@ class Progress:
         self._workloads.add_index(JOB_UID, lambda workload: [labels_of(workload)[JOB_UID]])
         self._changed = asyncio.Event()
         self._changed.set()
-        for cache in (self._jobs, self._workloads):
-            cache.subscribe(lambda *_: self._changed.set())
+        for informer in (self._jobs, self._workloads):
+            informer.subscribe(lambda *_: self._changed.set())
 
     async def run(self) -> None:
         await first_of(self._jobs.run(), self._workloads.run())
 
-    async def next_rows(self) -> list[Row]:
+    async def next_rows(self) -> list[JobProgress]:
         """Wait for a change."""
         await self._jobs.synced.wait()
         await self._changed.wait()
@@ -62,10 +62,10 @@ class Progress:
         keys = self._jobs.keys()
         return [self._row(key, job) for key in keys if (job := self._jobs.get(key))]
 
-    def _row(self, key: str, job: Json) -> Row:
+    def _row(self, key: str, job: Json) -> JobProgress:
         keys = self._workloads.by_index(JOB_UID, job["metadata"]["uid"])
         workload = next(filter(None, map(self._workloads.get, keys)), {})
-        return Row(key, labels_of(job)[QUEUE_NAME], *_state(job, workload))
+        return JobProgress(key, labels_of(job)[QUEUE_NAME], *_state(job, workload))
 
 
 def _state(job: Json, workload: Json) -> tuple[str, str]:
