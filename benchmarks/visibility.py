@@ -13,7 +13,7 @@ import uvloop
 from kueue.api import resources
 from kueue.api.config import load
 from kueue.lifecycle.settings import Settings
-from kueue.manager.metrics_endpoint import in_slices
+from kueue.manager.metrics_endpoint import in_chunks
 from kueue.metrics.registry import Registry
 from kueue.objects import Json, Resource, key_of
 from kueue.scheduler import Admit
@@ -106,7 +106,7 @@ async def scrapes(queues: int) -> None:
     gc.freeze()
 
     async def scrape() -> int:
-        return sum([len(chunk) async for chunk in in_slices(registry.render("leader", (), synced=True))])
+        return sum([len(chunk) async for chunk in in_chunks(registry.render("leader", (), synced=True))])
 
     report(f"a scrape of {queues:,} ClusterQueues and LocalQueues", [await timed(scrape()) for _ in range(5)])
 

@@ -36,15 +36,15 @@ class ProvisioningController:
         self._templates = filtered.add(POD_TEMPLATES, _MANAGED, _only_metadata)
         self._informers = self._configs, self._requests, self._templates
         self._checks = context.background_queue("provisioning-check", self._show_setup)
-        self._workloads = context.urgent_queue("provisioning", self._advance, REQUESTS)
+        self._workloads = context.urgent_queue("provisioning", self._reconcile, REQUESTS)
         context.informers[ADMISSION_CHECKS].subscribe(self._check_changed)
         context.watch(WORKLOADS, self._workload_changed)
         context.watch(self._configs, lambda *_: self._review_all())
-        for cache in (self._requests, self._templates):
-            cache.add_index(_OWNER, _owning_workload)
-            context.watch(cache, lambda _, old, new: add_all(self._workloads, _owning_workload(new or old or {})))
-        for cache in self._informers:
-            cache.on_listed.append(self._review_all)
+        for informer in (self._requests, self._templates):
+            informer.add_index(_OWNER, _owning_workload)
+            context.watch(informer, lambda _, old, new: add_all(self._workloads, _owning_workload(new or old or {})))
+        for informer in self._informers:
+            informer.on_listed.append(self._review_all)
         context.start_with(context.background_queue("provisioning-leftovers", self._seek_leftovers), lambda: ["once"])
         context.start_with(self._checks, lambda: self._ours)
         context.start_with(self._workloads, self._concerned)
@@ -64,8 +64,8 @@ class ProvisioningController:
 
     def _start_watching(self) -> None:
         self._needed = True
-        for cache in self._informers:
-            self._context.informers.filtered.start(cache)
+        for informer in self._informers:
+            self._context.informers.filtered.start(informer)
 
     async def _seek_leftovers(self, _key: str) -> None:
         """The last check may have gone while no manager ran. Each request has a template, which needs no CRD."""
@@ -84,11 +84,11 @@ class ProvisioningController:
     def _concerned(self) -> Iterator[str]:
         for queue in {queue for check in self._ours for queue in self._state.queues_by_check[check]}:
             yield from (reserved.key for reserved in self._state.engine.workloads.running_in(queue))
-        for cache in (self._requests, self._templates):
-            yield from cache.index_values(_OWNER)
+        for informer in (self._requests, self._templates):
+            yield from informer.index_values(_OWNER)
 
     def _is_synced(self) -> bool:
-        return all(cache.synced.is_set() for cache in self._informers)
+        return all(informer.synced.is_set() for informer in self._informers)
 
     def _setup(self, name: str) -> rules.Setup:
         check = self._state.checks[name]
@@ -100,9 +100,9 @@ class ProvisioningController:
             return None
         now = time.time()
         write = rules.show_setup(self._state.checks[name], self._setup(name), now)
-        return await self._context.writer.take(write, now)
+        return await self._context.writer.perform(write, now)
 
-    async def _advance(self, key: str) -> float | None:
+    async def _reconcile(self, key: str) -> float | None:
         if not self._is_synced():
             return None
         writer, now = self._context.writer, time.time()
@@ -110,17 +110,17 @@ class ProvisioningController:
         if (workload := self._state.workload(key)) is None:
             # The garbage collector takes a while to learn of a new kind.
             left = (*requests.values(), *templates.values())
-            return await writer.take(together(Delete(obj) for obj in left if not is_deleting(obj)), now)
+            return await writer.perform(together(Delete(obj) for obj in left if not is_deleting(obj)), now)
         setups = {name: self._setup(name) for name in self._ours}
-        situation = rules.ProvisioningContext(
+        rule_context = rules.ProvisioningContext(
             workload, setups, requests, templates, self._state.flavors, self._clean_on_eviction, now
         )
-        if step := next_step(rules.RULES, situation):
-            return await writer.take(step, now)
+        if step := next_step(rules.RULES, rule_context):
+            return await writer.perform(step, now)
         try:
-            return await writer.take(rules.ask(situation), now)
+            return await writer.perform(rules.ask(rule_context), now)
         except ApiError as refusal:
-            await self._report(situation, refusal)
+            await self._report(rule_context, refusal)
             return RETRY_REFUSED_SECONDS
 
     async def _report(self, s: rules.ProvisioningContext, refusal: ApiError) -> None:
@@ -128,12 +128,12 @@ class ProvisioningController:
         why = "an object that it does not own has the name" if refusal.code == 409 else "the API server refused"
         message = f"Cannot create its ProvisioningRequest: {why}: {refusal}"
         if write := rules.answer(s.workload, check["name"], rules.Answer("Pending", message), s.now):
-            await self._context.writer.take(write, s.now)
-            self._context.writer.tell(Event(s.workload.obj, "FailedCreate", message, warning=True))
+            await self._context.writer.perform(write, s.now)
+            self._context.writer.record_event(Event(s.workload.obj, "FailedCreate", message, warning=True))
 
 
-def _owned(cache: Informer, workload: str) -> dict[str, Json]:
-    return {split_key(key)[1]: obj for key in cache.by_index(_OWNER, workload) if (obj := cache.get(key))}
+def _owned(informer: Informer, workload: str) -> dict[str, Json]:
+    return {split_key(key)[1]: obj for key in informer.by_index(_OWNER, workload) if (obj := informer.get(key))}
 
 
 def _owning_workload(obj: Json) -> list[str]:

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from kueue.controllers.accounting.runs import RunRecorder
-from kueue.controllers.admission.scheduling import Scheduling
-from kueue.controllers.core.devices import DeviceFeed
+from kueue.controllers.admission.scheduling import SchedulingController
+from kueue.controllers.core.devices import DeviceWatch
 from kueue.controllers.core.finalizers import FinalizerController
 from kueue.controllers.core.priority_classes import PriorityClassController
 from kueue.controllers.core.queue_status import QueueStatusController
@@ -27,21 +27,24 @@ from kueue.jobs.multikueue.kinds import MultiKueueAdapters
 from kueue.jobs.pods.parents import GroupParent, parents_for
 
 
-def register_controllers(context: Context, install: Install, adapters: Sequence[Adapter]) -> Scheduling:
-    scheduling = Scheduling(context)
+def register_controllers(context: Context, install: Install, adapters: Sequence[Adapter]) -> SchedulingController:
+    scheduling = SchedulingController(context)
     charged = ChargedPodsController(context)
     scheduling.on_plan.append(WorkloadController(context, charged).note_plan)
-    scheduling.on_figures += [QueueStatusController(context).note_figures, FinalizerController(context).note_figures]
+    scheduling.on_statistics += [
+        QueueStatusController(context).note_statistics,
+        FinalizerController(context).note_statistics,
+    ]
     PriorityClassController(context)
     RunRecorder(context, install)
     ElasticPodsController(context, charged)
     ProvisioningController(context)
-    DeviceFeed(context)
+    DeviceWatch(context)
     if policy := context.state.settings.topology:
         TopologyController(context, policy)
     UnlabelledController(context, install, adapters)
     owned = OwnedWorkloads(context)
-    charged.on_change.append(owned.wake_job_of)
+    charged.on_change.append(owned.enqueue_job_of)
     for adapter in adapters:
         JobController(context, adapter, owned, charged, adapters)
     parents = [each for each in parents_for(context.config.integrations.frameworks) if isinstance(each, GroupParent)]

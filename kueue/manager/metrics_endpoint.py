@@ -22,7 +22,7 @@ def metrics_application(client: Client, render: Callable[[], Iterator[str]]) -> 
 
     async def scrape(request: web.Request) -> web.StreamResponse:
         await _check_caller(reviewer, request)
-        response = web.Response(body=in_slices(render()), headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
+        response = web.Response(body=in_chunks(render()), headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
         response.enable_compression()
         return response
 
@@ -31,7 +31,7 @@ def metrics_application(client: Client, render: Callable[[], Iterator[str]]) -> 
     return application
 
 
-async def in_slices(pieces: Iterator[str]) -> AsyncIterator[bytes]:
+async def in_chunks(pieces: Iterator[str]) -> AsyncIterator[bytes]:
     """Joins what a few milliseconds can render, and gives the event loop a turn in between."""
     time_slice, batch = TimeSlice(), []
     for piece in pieces:

@@ -12,7 +12,7 @@ from aiohttp.typedefs import Handler
 
 from kueue.analysis.usage import past_runs
 from kueue.api.resources import CLUSTER_QUEUES, LOCAL_QUEUES, WORKLOADS
-from kueue.controllers.admission.scheduling import Scheduling
+from kueue.controllers.admission.scheduling import SchedulingController
 from kueue.controllers.runtime.context import Context
 from kueue.jobs.adapter import Adapter
 from kueue.kube.client.rest import Client
@@ -35,7 +35,7 @@ class Observability:
     def __init__(
         self,
         context: Context,
-        scheduling: Scheduling,
+        scheduling: SchedulingController,
         adapters: Sequence[Adapter],
         side_client: Client,
         tls: TlsOptions,
@@ -90,7 +90,7 @@ class Observability:
             self._tally.add(runtime.WEBHOOK_REQUESTS, (resource.canonical,), (str(code),))
             self._tally.observe(runtime.WEBHOOK_LATENCY, (resource.canonical,), (), time.monotonic() - began)
 
-    def _listen(self, scheduling: Scheduling) -> None:
+    def _listen(self, scheduling: SchedulingController) -> None:
         context, lives = self._context, self._registry.lives
         scheduling.on_plan.append(lives.planned)
         context.writer.observers.append(lambda write: lives.written(write, time.time()))
@@ -131,11 +131,11 @@ class Observability:
             yield runtime.UNREADABLE, (kind,), count
         now = time.time()
         for name, meters in list(context.state.runs.journal.meters.items()):
-            for pair, meter in list(meters.items()):
-                yield runtime.RESOURCE_SECONDS, (name, *pair), in_units(pair[1], meter.at(now))
+            for flavor_resource, meter in list(meters.items()):
+                yield runtime.RESOURCE_SECONDS, (name, *flavor_resource), in_units(flavor_resource[1], meter.at(now))
         yield from health.of_process()
         yield from health.of_requests(context.client.hooks.requests, context.client.transport.server)
         for queue in self._queues:
             yield from health.of_work_queue(queue)
-        for cache in list(context.informers):
-            yield from health.of_cache(cache)
+        for informer in list(context.informers):
+            yield from health.of_cache(informer)

@@ -22,15 +22,15 @@ from kueue.jobs.registry import AdapterError, adapters_for
 from kueue.kube.client.discovery import Discovery
 from kueue.kube.client.listing import Listing
 from kueue.kube.client.rest import Client
-from kueue.kube.runtime.lease import Election
+from kueue.kube.runtime.lease import LeaderElection
 from kueue.kube.runtime.tasks import first_of, wait_for_event
 from kueue.kube.serving.server import Server
 from kueue.kube.serving.tls_options import TlsOptions
-from kueue.manager.collector import keep_pauses_short
+from kueue.manager.certificate import ServingCertificate
 from kueue.manager.errors import StartError
+from kueue.manager.gc_pauses import keep_pauses_short
 from kueue.manager.observability import Observability
 from kueue.manager.probes import probe_servers
-from kueue.manager.trust import Trust
 from kueue.webhooks.app import application
 from kueue.webhooks.default_queue import DefaultQueueHook
 from kueue.webhooks.lookup import Lookup
@@ -44,7 +44,7 @@ log = logging.getLogger(__name__)
 class Replica:
     """`side` has connections of its own and no rate limit, so that a burst of writes delays no request of a user."""
 
-    def __init__(self, config: Configuration, install: Install, client: Client, side: Client) -> None:
+    def __init__(self, config: Configuration, install: Install, client: Client, side_client: Client) -> None:
         self._config = config
         self._stop = asyncio.Event()
         self._context = context = Context(config, client)
@@ -54,22 +54,22 @@ class Replica:
             raise StartError(str(error)) from error
         scheduling = register_controllers(context, install, adapters)
         tls = TlsOptions(config.tls.min_version, config.tls.openssl_ciphers, config.tls.openssl_curve)
-        self._observability = Observability(context, scheduling, adapters, side, tls)
-        context.on_every_replica(lambda: follow_version(side, context.state))
+        self._observability = Observability(context, scheduling, adapters, side_client, tls)
+        context.on_every_replica(lambda: follow_version(side_client, context.state))
         informers = context.informers
         lookup = Lookup(
             context.state,
             informers.cached,
-            Discovery(side).find,
+            Discovery(side_client).find,
             MultiKueueAdapters(config, adapters).of,
             partial(group_workloads, context),
         )
         options = validation.Options.from_gates(config.gates.enabled)
-        default_queues = DefaultQueueHook(side, install, context.scope, lookup)
+        default_queues = DefaultQueueHook(side_client, install, context.scope, lookup)
         webhooks = application(lookup, context.scope, adapters, options, config.integrations.frameworks, default_queues)
         webhooks.middlewares.append(self._observability.webhook_middleware)
         secured = [Server(webhooks, config.webhook.host, config.webhook.port, tls), *self._observability.servers]
-        self._trust = Trust(config, install, side, secured)
+        self._certificate = ServingCertificate(config, install, side_client, secured)
         self._servers = [*secured, *probe_servers(config.health, self._why_not_ready)]
         self._election = _election(config, client)
 
@@ -88,12 +88,12 @@ class Replica:
             await first_of(self._work(), self._until_stopped())
 
     def _why_not_ready(self) -> str | None:
-        return "stopping" if self._stop.is_set() else self._trust.problem()
+        return "stopping" if self._stop.is_set() else self._certificate.problem()
 
     async def _work(self) -> None:
         """If any part dies the process does, rather than go stale behind a green probe."""
         async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(self._trust.run(), name="trust")
+            tasks.create_task(self._certificate.run(), name="trust")
             tasks.create_task(self._observability.run(), name="observability")
             tasks.create_task(self._context.follow(), name="follow")
             tasks.create_task(self._lead(), name="lead")
@@ -103,7 +103,7 @@ class Replica:
     async def _lead(self) -> None:
         informers, started = self._context.informers, time.monotonic()
         if not await wait_for_event(informers.synced, self._config.controller.cache_sync_timeout):
-            behind = [cache.resource.qualified_name for cache in informers if not cache.synced.is_set()]
+            behind = [informer.resource.qualified_name for informer in informers if not informer.synced.is_set()]
             raise StartError(f"could not list {', '.join(behind)} within controller.cacheSyncTimeout")
         log.info("Caches are synced", extra={"seconds": round(time.monotonic() - started, 3)})
         if self._election is None:
@@ -126,11 +126,11 @@ class Replica:
             await self._election.release()
 
 
-def _election(config: Configuration, client: Client) -> Election | None:
+def _election(config: Configuration, client: Client) -> LeaderElection | None:
     section = config.leader_election
     if not section.leader_elect:
         return None
-    return Election(
+    return LeaderElection(
         client,
         section.resource_namespace,
         section.resource_name,

@@ -14,7 +14,7 @@ from kueue.api.resources import CLUSTER_QUEUES, COHORTS, WORKLOADS
 from kueue.audit import KINDS, Auditor, ByVersion
 from kueue.audit.pods import MAY_CHARGE_SECONDS
 from kueue.kube.client.errors import AlreadyExists, ApiError, Conflict, KubeError
-from kueue.kube.informer.watch import Source, Timing, WatchHealth
+from kueue.kube.informer.watch import ListWatch, WatchHealth, WatchTiming
 from kueue.objects import dig, key_of
 from kueue.objects.builtin import JOBS, PODS
 from kueue.sandbox.assembly import installed
@@ -29,7 +29,7 @@ from tests.support.waiting import eventually
 
 PATIENCE_SECONDS = 240
 # The longest that a watch can be silent before the manager gives it up.
-DEAF_SECONDS = Timing().watch * 1.5 + Timing().watch_grace
+DEAF_SECONDS = WatchTiming().watch * 1.5 + WatchTiming().watch_grace
 # The watch cache would hide a compaction. It cannot be turned off for one custom kind.
 _FLAGS = ["--watch-cache-sizes=jobs.batch#0"]
 
@@ -204,7 +204,7 @@ class World:
             assert not traces, f"{replica.name} met an error that it does not expect: {traces[0]}"
 
     async def witness(self, resource):
-        source = Source(self.client, resource, "", "", "", False, Timing(), WatchHealth())
+        source = ListWatch(self.client, resource, "", "", "", False, WatchTiming(), WatchHealth())
 
         def take(change, obj):
             self.auditor.observe(obj, time.time(), deleted=change == "DELETED")

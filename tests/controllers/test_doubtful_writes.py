@@ -16,7 +16,7 @@ from kueue.install import manifests
 from kueue.install.naming import Install
 from kueue.jobs.kinds.batch import BatchJob
 from kueue.jobs.wanted import wanted_workload
-from kueue.kube.auth.target import Overrides
+from kueue.kube.auth.rest_config import Overrides
 from kueue.kube.client.rest import Client
 from kueue.lifecycle.settings import Settings
 from kueue.objects import dig, key_of

@@ -171,11 +171,11 @@ async def test_new_pages_replace_the_oldest_and_spare_those_of_a_later_version(c
         storage = RunStorage(cluster.client, Install(namespace=cluster.namespace), record)
 
         async def store():
-            await storage.cache.synced.wait()
+            await storage.informer.synced.wait()
             record.journal.unstored = {each.identity: each for each in (run(n, start=n) for n in numbers)}
             await storage.store()
 
-        await first_of(storage.cache.run(), store())
+        await first_of(storage.informer.run(), store())
         return [each.start for _, runs in record.parts(0, 0) for each in runs], record.complete_since
 
     assert await restarted(1, 2, 3) == ([1, 2, 3], None)
@@ -194,10 +194,10 @@ async def test_old_runs_become_totals_that_budgets_and_usage_still_count(cluster
         record.journal.unstored = {each.identity: each for each in (run(n, start=month + restarts) for n in range(5))}
 
         async def store(storage=storage):
-            await storage.cache.synced.wait()
+            await storage.informer.synced.wait()
             await storage.store()
 
-        await first_of(storage.cache.run(), store())
+        await first_of(storage.informer.run(), store())
     assert sum(len(page.lines()) for page in record.pages.values()) == 3
     assert Accountant(record).prepare({"team/main": month}, time.time())() == {"team/main": {"cpu": 15 * 60 * 1000}}
     state = FedClusterState()

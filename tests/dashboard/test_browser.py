@@ -14,7 +14,7 @@ import pytest
 from playwright.async_api import async_playwright, expect
 
 from kueue.api.names import BUDGET, DRAIN_BY, MAX_EXEC_TIME
-from kueue.kube.auth.target import Overrides
+from kueue.kube.auth.rest_config import Overrides
 from kueue.kube.client.rest import Client
 from kueue.objects.builtin import JOBS
 from kueue.objects.times import format_time

@@ -16,7 +16,7 @@ from kueue.api import resources
 from kueue.api.config import load
 from kueue.api.device_selectors import matches
 from kueue.install.webhooks import CONVERSION_PATH, Hook
-from kueue.kube.auth.untrusted import read_target
+from kueue.kube.auth.untrusted import read_untrusted
 from kueue.kube.serving.server import MAX_BODY_BYTES
 from tests.support import api_objects, reviews
 from tests.support import builders as b
@@ -71,7 +71,7 @@ def yaml_cases():
         "sandbox": lambda text: _command("sandbox", "--config", _saved("file", text)),
         "manifests": lambda text: _simulate(queues=text),
         "kubeconfig": lambda text: _command("list", "clusterqueue", "--kubeconfig", _saved("file", text)),
-        "worker's kubeconfig": lambda text: read_target(text.encode(), ()),
+        "worker's kubeconfig": lambda text: read_untrusted(text.encode(), ()),
     }
     for reader, read in readers.items():
         for cause, text in YAML.items():

@@ -12,8 +12,8 @@ from kueue import documents
 from kueue.api.config import ConfigError, load
 from kueue.cli.manifests import read_objects
 from kueue.kube.auth.credentials import Credentials
-from kueue.kube.auth.target import Overrides, Target, find_target
-from kueue.kube.auth.untrusted import read_target
+from kueue.kube.auth.rest_config import Overrides, RestConfig, find_rest_config
+from kueue.kube.auth.untrusted import read_untrusted
 from kueue.kube.certs.bundle import load_key_pair, trust
 from kueue.kube.client import errors
 from tests.support.live.cli import invoke
@@ -48,8 +48,8 @@ clusters: [{name: a, cluster: {server: "https://127.0.0.1:1"}}]
 READERS = {
     "configuration": (CONFIGURATION, lambda path: load(path.read_bytes())),
     "manifest": (MANIFEST, lambda path: read_objects([str(path)])),
-    "kubeconfig": (KUBECONFIG, lambda path: find_target(path, None, Overrides())),
-    "worker": (KUBECONFIG, lambda path: read_target(path.read_bytes(), ())),
+    "kubeconfig": (KUBECONFIG, lambda path: find_rest_config(path, None, Overrides())),
+    "worker": (KUBECONFIG, lambda path: read_untrusted(path.read_bytes(), ())),
 }
 SAVED = {
     "bom": lambda text: text.encode("utf-8-sig"),
@@ -95,13 +95,15 @@ def test_yaml_reads_the_same_however_it_was_saved(reader, way):
 @pytest.mark.parametrize("cause", MISTYPED)
 def test_mistyped_yaml_gets_its_cause(reader, cause):
     text, read = reader
-    with pytest.raises((ConfigError, errors.ConfigError, click.ClickException), match=cause):
+    with pytest.raises((ConfigError, errors.KubeconfigError, click.ClickException), match=cause):
         read(MISTYPED[cause](text).encode())
 
 
 def test_another_encoding_is_refused_with_its_line(reader):
     text, read = reader
-    with pytest.raises((ConfigError, errors.ConfigError, click.ClickException), match=r"line \d: .* save it as UTF-8"):
+    with pytest.raises(
+        (ConfigError, errors.KubeconfigError, click.ClickException), match=r"line \d: .* save it as UTF-8"
+    ):
         read(text.encode("cp1252", errors="ignore"))
 
 
@@ -137,8 +139,8 @@ def test_text_that_kubernetes_would_take_for_another_type_is_written_in_quotes(t
 
 def test_kubeconfigs_that_were_joined_are_not_read_by_half(tmp_path):
     (tmp_path / "config").write_text(f"{KUBECONFIG}---\n{KUBECONFIG}", encoding="utf-8")
-    with pytest.raises(errors.ConfigError, match="line 9: another YAML document begins"):
-        find_target(tmp_path / "config", None, Overrides())
+    with pytest.raises(errors.KubeconfigError, match="line 9: another YAML document begins"):
+        find_rest_config(tmp_path / "config", None, Overrides())
 
 
 @pytest.mark.parametrize("way", SAVED)
@@ -151,7 +153,7 @@ async def test_a_token_and_pem_read_the_same_however_they_were_saved(tmp_path, p
     config["clusters"][0]["cluster"]["certificate-authority"] = "certificate"
     user = {"tokenFile": "token", "client-certificate": "certificate", "client-key": "key"}
     (tmp_path / "config").write_text(json.dumps(config | {"users": [{"name": "a", "user": user}]}))
-    identity = await Credentials(find_target(tmp_path / "config", None, Overrides())).current()
+    identity = await Credentials(find_rest_config(tmp_path / "config", None, Overrides())).current()
     assert identity.headers == (("Authorization", "Bearer abc.def"),)
     serving = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     load_key_pair(serving, certificate, key)
@@ -161,15 +163,15 @@ async def test_a_token_and_pem_read_the_same_however_they_were_saved(tmp_path, p
 
 async def test_a_token_in_another_encoding_gets_its_cause(tmp_path):
     (tmp_path / "token").write_text("abc.def", encoding="utf-16")
-    with pytest.raises(errors.ConfigError, match="token is not UTF-8 text"):
-        await Credentials(Target({}, {"tokenFile": tmp_path / "token"}, "")).current()
+    with pytest.raises(errors.KubeconfigError, match="token is not UTF-8 text"):
+        await Credentials(RestConfig({}, {"tokenFile": tmp_path / "token"}, "")).current()
 
 
 @pytest.mark.parametrize(("cluster", "user"), [("certificate-authority", "unused"), ("unused", "tokenFile")])
 async def test_an_empty_token_or_authority_is_not_taken_for_none(tmp_path, cluster, user):
     (tmp_path / "file").write_text(" \n")
-    with pytest.raises(errors.ConfigError, match="file is empty"):
-        await Credentials(Target({cluster: tmp_path / "file"}, {user: tmp_path / "file"}, "")).current()
+    with pytest.raises(errors.KubeconfigError, match="file is empty"):
+        await Credentials(RestConfig({cluster: tmp_path / "file"}, {user: tmp_path / "file"}, "")).current()
 
 
 @pytest.fixture(scope="module")

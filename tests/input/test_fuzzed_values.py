@@ -16,8 +16,8 @@ from kueue.api.device_selectors import SelectorError, Unsupported, matches
 from kueue.cli import flag_values
 from kueue.cli.commands.usage import _moment
 from kueue.kube.auth.credentials import Credentials
-from kueue.kube.auth.target import Overrides, find_target
-from kueue.kube.auth.untrusted import read_target
+from kueue.kube.auth.rest_config import Overrides, find_rest_config
+from kueue.kube.auth.untrusted import read_untrusted
 from kueue.kube.client import errors
 from kueue.objects.times import format_time, parse_time, stored_time
 from kueue.selectors import Selector
@@ -182,14 +182,14 @@ def test_a_declared_kind_is_read_or_refused():
 async def test_a_kubeconfig_gives_an_identity_or_its_cause(tmp_path, monkeypatch):
     monkeypatch.delenv("KUBERNETES_SERVICE_HOST", raising=False)
     monkeypatch.setattr("ssl.SSLContext.load_default_certs", lambda _: None)  # It is slow.
-    with Outcomes(errors.ConfigError) as outcomes:
+    with Outcomes(errors.KubeconfigError) as outcomes:
         for chance in chances(500):
             data = orjson.dumps(damaged_json(chance, KUBECONFIG))
             (tmp_path / "config").write_bytes(data)
             with outcomes.of(data):
-                await Credentials(find_target(tmp_path / "config", None, Overrides())).current()
+                await Credentials(find_rest_config(tmp_path / "config", None, Overrides())).current()
             with outcomes.of(data):
-                await Credentials(read_target(data, ["UnverifiedTLS"])).current()
+                await Credentials(read_untrusted(data, ["UnverifiedTLS"])).current()
 
 
 def test_a_built_in_kinds_quantity_past_our_range_counts_as_the_largest():

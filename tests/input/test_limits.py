@@ -10,10 +10,10 @@ from pathlib import Path
 import pytest
 
 from kueue.api.resources import WORKLOADS
-from kueue.kube.auth.target import Target
+from kueue.kube.auth.rest_config import RestConfig
 from kueue.kube.client.errors import Undecided
 from kueue.kube.client.rest import Client
-from kueue.kube.informer.watch import Source, Timing, WatchHealth
+from kueue.kube.informer.watch import ListWatch, WatchHealth, WatchTiming
 from tests.support.waiting import eventually
 
 ROOT = Path(__file__).parents[2]
@@ -40,12 +40,12 @@ async def test_a_reply_or_an_event_that_never_ends_is_cut_off(status):
         writer.close()
 
     async with await asyncio.start_server(endless, "127.0.0.1", 0) as server:
-        target = Target({"server": f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}"}, {}, "default")
+        target = RestConfig({"server": f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}"}, {}, "default")
         async with await Client.to(target, "test") as client:
             client.transport.most_reply_bytes = 8 * 2**20
             with pytest.raises(Undecided, match="reply is larger than 8 MiB"):
                 await client.list(WORKLOADS)
-            source = Source(client, WORKLOADS, "", "", "", False, Timing(), WatchHealth())
+            source = ListWatch(client, WORKLOADS, "", "", "", False, WatchTiming(), WatchHealth())
             watching = asyncio.create_task(source.follow("1", print))
             await eventually(lambda: f"larger than {1 if status == 200 else 8} MiB" in source.health.last_error)
             watching.cancel()

@@ -3,7 +3,7 @@ import uuid
 
 import pytest
 
-from kueue.kube.auth.target import Overrides
+from kueue.kube.auth.rest_config import Overrides
 from kueue.kube.client.rest import Client
 from kueue.objects.builtin import NAMESPACES
 from tests.support.live.proxy import FaultyProxy

@@ -4,15 +4,15 @@ import time
 
 import pytest
 
-from kueue.kube.auth import credentials, target
-from kueue.kube.auth.target import Overrides
+from kueue.kube.auth import credentials, rest_config
+from kueue.kube.auth.rest_config import Overrides
 from kueue.kube.client.errors import (
     AlreadyExists,
     ApiError,
-    ConfigError,
     Conflict,
     Forbidden,
     Invalid,
+    KubeconfigError,
     NotFound,
     NotLeader,
     Unauthorized,
@@ -222,7 +222,7 @@ async def test_the_server_is_verified_unless_the_user_says_not_to(control_plane,
 
 
 async def test_in_a_pod_the_token_is_read_again_after_a_401_and_with_time(control_plane, tmp_path, monkeypatch):
-    monkeypatch.setattr(target, "SERVICE_ACCOUNT", tmp_path)
+    monkeypatch.setattr(rest_config, "SERVICE_ACCOUNT", tmp_path)
     monkeypatch.setattr(credentials, "REREAD_SECONDS", 0)
     monkeypatch.setenv("KUBECONFIG", str(tmp_path / "absent"))
     monkeypatch.setenv("KUBERNETES_SERVICE_HOST", "127.0.0.1")
@@ -281,5 +281,5 @@ async def test_an_auth_providers_stored_token_is_used(control_plane, tmp_path):
     ],
 )
 async def test_unusable_credentials_are_named(control_plane, tmp_path, user, cause):
-    with pytest.raises(ConfigError, match=cause):
+    with pytest.raises(KubeconfigError, match=cause):
         await Client.connect(with_user(control_plane, tmp_path, user))

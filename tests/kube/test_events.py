@@ -1,7 +1,7 @@
 import pytest
 
 from kueue.kube.runtime import events
-from kueue.kube.runtime.events import Recorder
+from kueue.kube.runtime.events import EventRecorder
 from kueue.kube.runtime.lanes import Pacer
 from kueue.objects import key_of
 from kueue.objects.builtin import CONFIG_MAPS, EVENTS, PRIORITY_CLASSES
@@ -21,7 +21,7 @@ def counts_are(admin, namespace, expected):
 
 
 async def test_kubectl_describes_events_of_namespaced_and_cluster_objects(control_plane, admin, subject):
-    recorder = Recorder(admin, Pacer(), "tester")
+    recorder = EventRecorder(admin, Pacer(), "tester")
     recorder.record(subject, "Warning", "Waiting", "é" * 2000)
     recorder.record(await admin.get(PRIORITY_CLASSES, "system-node-critical"), "Normal", "Held", "by someone")
     await recorder.flush(60)
@@ -32,7 +32,7 @@ async def test_kubectl_describes_events_of_namespaced_and_cluster_objects(contro
 
 
 async def test_repeats_raise_one_events_count_until_it_expires(admin, namespace, subject, spawn):
-    recorder = Recorder(admin, Pacer(), "tester")
+    recorder = EventRecorder(admin, Pacer(), "tester")
     spawn(recorder.run())
     for reason in ("Same", "Same", "Other"):
         recorder.record(subject, "Normal", reason, "text")
@@ -47,7 +47,7 @@ async def test_repeats_raise_one_events_count_until_it_expires(admin, namespace,
 
 async def test_a_lost_reply_neither_loses_nor_doubles_an_event(admin, proxy, proxied, subject, spawn, monkeypatch):
     monkeypatch.setattr(events, "RETRY_SECONDS", 0.01)
-    recorder = Recorder(proxied, Pacer(), "tester")
+    recorder = EventRecorder(proxied, Pacer(), "tester")
     spawn(recorder.run())
     proxy.refuse("POST", 500)
     proxy.cut_after.append("POST")
@@ -57,7 +57,7 @@ async def test_a_lost_reply_neither_loses_nor_doubles_an_event(admin, proxy, pro
 
 
 async def test_overload_refusals_and_a_stuck_flush_are_counted_as_drops(proxy, proxied, subject):
-    recorder = Recorder(proxied, Pacer(), "tester", capacity=2)
+    recorder = EventRecorder(proxied, Pacer(), "tester", capacity=2)
     for reason in ("A", "B", "C"):
         recorder.record(subject, "Normal", reason, "text")
     assert recorder.dropped == 1

@@ -10,8 +10,8 @@ from subprocess import DEVNULL, PIPE
 import pytest
 
 from kueue.kube.auth.credentials import Credentials
-from kueue.kube.auth.target import Overrides, Target, find_target
-from kueue.kube.client.errors import ConfigError
+from kueue.kube.auth.rest_config import Overrides, RestConfig, find_rest_config
+from kueue.kube.client.errors import KubeconfigError
 from kueue.sandbox.programs import program
 
 VERSION = "client.authentication.k8s.io/v1"
@@ -73,7 +73,7 @@ async def test_a_stored_token_wins_over_a_plugin_as_with_kubectl(control_plane, 
     config["users"][0]["user"]["exec"] = {"apiVersion": VERSION, "command": "false", "interactiveMode": "Never"}
     (tmp_path / "config").write_text(json.dumps(config))
     assert (await control_plane.kubectl("get", "--raw=/api", f"--kubeconfig={tmp_path / 'config'}")).returncode == 0
-    identity = await Credentials(find_target(tmp_path / "config", None, Overrides())).current()
+    identity = await Credentials(find_rest_config(tmp_path / "config", None, Overrides())).current()
     assert identity.headers == (("Authorization", f"Bearer {control_plane.admin_token}"),)
 
 
@@ -88,6 +88,6 @@ async def test_a_stored_token_wins_over_a_plugin_as_with_kubectl(control_plane, 
 )
 async def test_a_plugin_that_fails_gets_its_cause(script, cause):
     user = {"exec": {"apiVersion": VERSION, "command": "sh", "args": ["-c", script]}}
-    with pytest.raises(ConfigError, match=cause) as caught:
-        await Credentials(Target({}, user, "default")).current()
+    with pytest.raises(KubeconfigError, match=cause) as caught:
+        await Credentials(RestConfig({}, user, "default")).current()
     assert "s3cret" not in str(caught.value)

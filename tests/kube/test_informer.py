@@ -7,7 +7,7 @@ import pytest
 
 from kueue.kube.client.errors import Conflict, KubeError, Unreachable
 from kueue.kube.informer.informer import Informer
-from kueue.kube.informer.watch import Timing
+from kueue.kube.informer.watch import WatchTiming
 from kueue.objects import Resource, labels_of
 from kueue.objects.builtin import CONFIG_MAPS, CRDS
 from tests.support.waiting import consistently, eventually
@@ -135,7 +135,7 @@ async def test_a_dropped_watch_resumes_without_a_list(scene, proxy):
 
 async def test_a_silent_watch_is_replaced_at_its_deadline(scene, proxy):
     proxy.hold(WATCH)
-    cache = Informer(scene.client, CONFIG_MAPS, namespace=scene.namespace, timing=Timing(watch=1, watch_grace=0.3))
+    cache = Informer(scene.client, CONFIG_MAPS, namespace=scene.namespace, timing=WatchTiming(watch=1, watch_grace=0.3))
     scene.spawn(cache.run())
     await eventually(lambda: cache.health.failures)
     proxy.silence(WATCH)
@@ -163,14 +163,14 @@ async def test_after_a_410_the_relist_reports_what_was_missed(scene, proxy):
 
 async def test_the_servers_own_expiry_ends_a_watch(scene):
     await install(scene.admin)
-    source = Informer(scene.admin, WIDGETS)._source
+    source = Informer(scene.admin, WIDGETS)._list_watch
     await asyncio.wait_for(source.follow("1", print), 60)
     assert (source.health.watches, source.health.failures) == (1, 0)
 
 
 async def test_an_audit_finds_what_a_frozen_watch_missed(scene, proxy):
     await scene.put("a", "1")
-    cache = await scene.start(timing=Timing(audit=0.05))
+    cache = await scene.start(timing=WatchTiming(audit=0.05))
     proxy.hold(WATCH)
     await scene.delete("a")
     await eventually(lambda: len(cache) == 0)
@@ -294,7 +294,7 @@ async def test_a_relist_older_than_own_writes_undoes_none(scene, proxy):
 
 
 async def test_a_missing_echo_exposes_a_dead_watch(scene, proxy):
-    cache = await scene.start(timing=Timing(watch=600, echo=0.2))
+    cache = await scene.start(timing=WatchTiming(watch=600, echo=0.2))
     proxy.hold(WATCH)
     await scene.own_create("a", "1")
     await scene.delete("a")
@@ -303,7 +303,7 @@ async def test_a_missing_echo_exposes_a_dead_watch(scene, proxy):
 
 @pytest.mark.parametrize("seed", range(3))
 async def test_amid_rivals_relists_and_drops_the_cache_ends_equal_to_the_server(scene, proxy, seed):
-    cache, chance = await scene.start(timing=Timing(echo=1)), random.Random(seed)
+    cache, chance = await scene.start(timing=WatchTiming(echo=1)), random.Random(seed)
 
     async def act():
         name, text = chance.choice("abc"), str(chance.random())

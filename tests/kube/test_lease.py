@@ -5,7 +5,7 @@ import pytest
 
 from kueue.kube.client.errors import NotLeader
 from kueue.kube.runtime import lease
-from kueue.kube.runtime.lease import Election, LeaseLost
+from kueue.kube.runtime.lease import LeaderElection, LeaseLost
 from kueue.objects.builtin import CONFIG_MAPS, LEASES
 from tests.support.waiting import consistently, eventually
 
@@ -18,7 +18,7 @@ def write(client, namespace):
 
 
 async def leader(client, namespace, **options):
-    election = Election(client, namespace, "lease", **options)
+    election = LeaderElection(client, namespace, "lease", **options)
     task = asyncio.create_task(election.run())
     await eventually(election.leading.is_set)
     return election, task
@@ -29,7 +29,7 @@ async def test_only_the_leader_writes_and_a_release_waits_for_its_writes(
 ):
     monkeypatch.setattr(lease, "RELEASE_SECONDS", 60)
     first, running = await leader(proxied, namespace, **PATIENT)
-    second = Election(admin, namespace, "lease", **PATIENT)
+    second = LeaderElection(admin, namespace, "lease", **PATIENT)
     spawn(second.run())
     with pytest.raises(NotLeader):
         await write(admin, namespace)
@@ -51,7 +51,7 @@ async def test_only_the_leader_writes_and_a_release_waits_for_its_writes(
 async def test_a_leader_that_is_cut_off_stops_before_the_standby_starts(admin, proxy, proxied, namespace, spawn):
     lost = []
     first, running = await leader(proxied, namespace, on_lost=lambda: lost.append(True), **HASTY)
-    second = Election(admin, namespace, "lease", **PATIENT)
+    second = LeaderElection(admin, namespace, "lease", **PATIENT)
     spawn(second.run())
     proxy.hold("leases")
     last_commit = 0
@@ -80,7 +80,7 @@ async def test_after_a_stall_the_guard_refuses_before_the_election_notices(admin
 async def test_a_rivals_old_timestamps_and_deleted_lease_do_not_end_its_term(admin, proxy, proxied, namespace, spawn):
     spec = {"holderIdentity": "rival", "leaseDurationSeconds": 600, "renewTime": "2001-01-01T00:00:00.000000Z"}
     await admin.create(LEASES, {"metadata": {"namespace": namespace, "name": "lease"}, "spec": spec})
-    standby = Election(proxied, namespace, "lease", **PATIENT)
+    standby = LeaderElection(proxied, namespace, "lease", **PATIENT)
     spawn(standby.run())
     await eventually(lambda: proxy.count("GET") >= 2)
     await admin.delete(LEASES, f"{namespace}/lease")
@@ -104,7 +104,7 @@ async def test_a_leader_rides_out_a_lost_reply_and_a_deletion_but_yields_to_a_us
 
 async def test_a_standby_does_not_wait_for_its_retry_period(admin, proxy, proxied, namespace, spawn):
     first, running = await leader(admin, namespace, **PATIENT)
-    standby = Election(proxied, namespace, "lease", duration=900, renew_deadline=800, retry_period=700)
+    standby = LeaderElection(proxied, namespace, "lease", duration=900, renew_deadline=800, retry_period=700)
     spawn(standby.run())
     await eventually(lambda: proxy.count("watch=true") and proxy.count("/leases/lease") >= 2)
     await first.release()

@@ -13,9 +13,9 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer
 
 from kueue.kube.auth.credentials import Credentials
-from kueue.kube.auth.target import Overrides, find_target
+from kueue.kube.auth.rest_config import Overrides, find_rest_config
 from kueue.kube.certs.bundle import load_key_pair
-from kueue.kube.client.errors import ConfigError
+from kueue.kube.client.errors import KubeconfigError
 from tests.support.live.tls import loopback_bundle
 
 CONTEXTS = """\
@@ -82,7 +82,7 @@ async def provider(tmp_path, monkeypatch):
 
 
 def new_command():
-    return Credentials(find_target(None, None, Overrides()))
+    return Credentials(find_rest_config(None, None, Overrides()))
 
 
 def oidc_config(document):
@@ -116,7 +116,7 @@ async def test_commands_that_run_together_spend_the_refresh_token_once(provider)
 
 async def test_the_new_refresh_token_is_saved_even_if_no_id_token_comes(provider, tmp_path):
     provider.id_token = None
-    with pytest.raises(ConfigError, match="sent no id_token"):
+    with pytest.raises(KubeconfigError, match="sent no id_token"):
         await new_command().current()
     assert oidc_config(stored(tmp_path))["refresh-token"] == "refresh-1"
 
@@ -124,7 +124,7 @@ async def test_the_new_refresh_token_is_saved_even_if_no_id_token_comes(provider
 async def test_the_refresh_token_is_not_spent_while_the_file_cannot_be_saved(provider, tmp_path, monkeypatch):
     monkeypatch.setattr("kueue.kube.auth.kubeconfig.LOCK_WAIT_SECONDS", 0)
     (tmp_path / "link.lock").touch()
-    with pytest.raises(ConfigError, match=r"delete .*link\.lock"):
+    with pytest.raises(KubeconfigError, match=r"delete .*link\.lock"):
         await new_command().current()
     assert provider.refreshes == 0
 
@@ -134,5 +134,5 @@ async def test_the_refresh_token_is_not_sent_to_a_provider_that_cannot_be_verifi
     del oidc_config(document)["idp-certificate-authority-data"]
     oidc_config(document).update({"client-secret": "unused", "id-token": ""})
     (tmp_path / "users").write_text(json.dumps(document))
-    with pytest.raises(ConfigError, match="CERTIFICATE_VERIFY_FAILED"):
+    with pytest.raises(KubeconfigError, match="CERTIFICATE_VERIFY_FAILED"):
         await new_command().current()

@@ -9,9 +9,9 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer
 from yarl import URL
 
-from kueue.kube.auth.target import Target
+from kueue.kube.auth.rest_config import RestConfig
 from kueue.kube.certs.bundle import load_key_pair
-from kueue.kube.client.errors import ConfigError, Unreachable
+from kueue.kube.client.errors import KubeconfigError, Unreachable
 from kueue.kube.client.proxy import proxy_for
 from kueue.kube.client.rest import Client
 from tests.support.live.tls import loopback_bundle
@@ -108,7 +108,7 @@ async def through_proxy(tmp_path):
                 "certificate-authority": tmp_path / "ca.crt",
                 "proxy-url": f"{proxy_url}127.0.0.1:{proxy.sockets[0].getsockname()[1]}",
             }
-            async with await Client.to(Target(cluster | more, {}, "default"), "test", request_timeout=20) as client:
+            async with await Client.to(RestConfig(cluster | more, {}, "default"), "test", request_timeout=20) as client:
                 return (await client.request("GET", "/version"))["major"], asked
 
     yield ask
@@ -126,7 +126,10 @@ async def test_the_proxy_resolves_the_host_and_the_certificate_is_checked(throug
 
 @pytest.mark.parametrize(
     ("scheme", "error", "cause"),
-    [("socks5", Unreachable, "the SOCKS proxy refused"), ("ftp", ConfigError, "must be an http, https or socks5 URL")],
+    [
+        ("socks5", Unreachable, "the SOCKS proxy refused"),
+        ("ftp", KubeconfigError, "must be an http, https or socks5 URL"),
+    ],
 )
 async def test_a_proxy_that_cannot_be_used_is_named_without_its_password(through_proxy, scheme, error, cause):
     with pytest.raises(error, match=cause) as caught:

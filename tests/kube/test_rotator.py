@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from kueue.kube.certs import injector as injection
-from kueue.kube.certs.injector import Injector
+from kueue.kube.certs.injector import CaInjector
 from kueue.kube.certs.rotator import FolderReloader, SecretRotator
 from kueue.kube.certs.self_signed import Lifetimes, maintain
 from kueue.kube.client.rest import Client
@@ -87,7 +87,7 @@ async def test_the_ca_is_injected_restored_and_replaced(admin, replica, spawn, m
     api |= {"service": SERVICE, "insecureSkipTLSVerify": True}
     await admin.create(CRDS, crd)
     await admin.create(API_SERVICES, {"metadata": {"name": "v1.seen.example.com"}, "spec": api})
-    injector = Injector(replica, TARGETS)
+    injector = CaInjector(replica, TARGETS)
     spawn(injector.run())
     assert not injector.trusted
 
@@ -111,7 +111,7 @@ async def test_the_ca_is_injected_restored_and_replaced(admin, replica, spawn, m
 
 
 async def test_a_target_that_cannot_be_read_is_not_trusted(replica, spawn):
-    injector = Injector(replica, [(VALIDATING_WEBHOOKS, "not-ours")])
+    injector = CaInjector(replica, [(VALIDATING_WEBHOOKS, "not-ours")])
     injector.set_ca(b"any")
     spawn(injector.run())
     await eventually(lambda: replica.hooks.requests["get", VALIDATING_WEBHOOKS.plural, 403] >= 2)

@@ -6,8 +6,8 @@ import sys
 import pytest
 import yaml
 
-from kueue.kube.auth.untrusted import MAX_BYTES, Insecure, read_target
-from kueue.kube.client.errors import ConfigError, KubeError
+from kueue.kube.auth.untrusted import MAX_BYTES, Insecure, read_untrusted
+from kueue.kube.client.errors import KubeconfigError, KubeError
 from kueue.kube.client.rest import Client
 
 SECRET = "s3cret-token"
@@ -29,7 +29,7 @@ def kubeconfig(cluster=None, user=None, **more):
     [bytes, lambda data: b"\xef\xbb\xbf" + data.replace(b"\n", b"\r\n"), lambda data: data.decode().encode("utf-16")],
 )
 def test_inline_credentials_are_taken_and_unknown_fields_dropped(encode):
-    target = read_target(encode(kubeconfig({"insecure-skip-tls-verify": False, "extensions": [1]})), ())
+    target = read_untrusted(encode(kubeconfig({"insecure-skip-tls-verify": False, "extensions": [1]})), ())
     assert (target.cluster, target.user) == ({"server": SERVER}, {"token": SECRET})
 
 
@@ -49,8 +49,8 @@ def test_inline_credentials_are_taken_and_unknown_fields_dropped(encode):
 def test_a_risk_is_refused_unless_it_is_the_one_allowed(cluster, user, risk):
     data = kubeconfig(cluster, user)
     with pytest.raises(Insecure, match=f"does not list {risk}"):
-        read_target(data, {"ExecPlugins", "FileReferences", "UnverifiedTLS"} - {risk})
-    assert read_target(data, [risk]).user == {"token": SECRET, **user}
+        read_untrusted(data, {"ExecPlugins", "FileReferences", "UnverifiedTLS"} - {risk})
+    assert read_untrusted(data, [risk]).user == {"token": SECRET, **user}
 
 
 @pytest.mark.parametrize(
@@ -82,16 +82,16 @@ def test_a_risk_is_refused_unless_it_is_the_one_allowed(cluster, user, risk):
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_fault_is_named_without_a_value_from_the_file(data, cause):
-    with pytest.raises(ConfigError, match=cause) as caught:
-        read_target(data, ())
+    with pytest.raises(KubeconfigError, match=cause) as caught:
+        read_untrusted(data, ())
     assert SECRET not in str(caught.value)
 
 
 async def test_a_plugin_s_output_is_not_repeated(capfd):
     arguments = ["-c", f"raise SystemExit('{SECRET}')"]
     plugin = {"apiVersion": "client.authentication.k8s.io/v1", "command": sys.executable, "args": arguments}
-    with pytest.raises(ConfigError, match=r"^the credential plugin failed$"):
-        await Client.to(read_target(kubeconfig(user={"exec": plugin, "token": ""}), ["ExecPlugins"]), "test")
+    with pytest.raises(KubeconfigError, match=r"^the credential plugin failed$"):
+        await Client.to(read_untrusted(kubeconfig(user={"exec": plugin, "token": ""}), ["ExecPlugins"]), "test")
     assert SECRET not in capfd.readouterr().err
 
 
@@ -106,7 +106,7 @@ async def test_an_error_page_does_not_bring_out_a_credential(as_proxy, monkeypat
         if as_proxy:
             monkeypatch.setattr("kueue.kube.client.transport.proxy_for", lambda *_: f"http://me:{SECRET}@{address}")
         data = kubeconfig({"server": f"{'https' if as_proxy else 'http'}://{address}"})
-        async with await Client.to(read_target(data, ["UnverifiedTLS"]), "test") as client:
+        async with await Client.to(read_untrusted(data, ["UnverifiedTLS"]), "test") as client:
             with pytest.raises(KubeError, match="403" if as_proxy else "Authorization") as caught:
                 await client.request("GET", "/version")
     assert SECRET not in str(caught.value)

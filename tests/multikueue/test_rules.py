@@ -6,7 +6,7 @@ import pytest
 
 from kueue.api import names
 from kueue.api.frameworks import FRAMEWORKS
-from kueue.controllers.multikueue import visits
+from kueue.controllers.multikueue import worker_reconciler
 from kueue.jobs import rules as job_rules
 from kueue.jobs.multikueue import nomination, rules
 from kueue.jobs.multikueue.context import (
@@ -179,10 +179,10 @@ def test_a_job_is_not_created_if_it_changed_after_the_lock_was_taken(facts, coun
 )
 def test_a_creation_without_an_answer_is_in_doubt_from_the_end_of_the_sending(monkeypatch, error, creations, doubt):
     clock, noted = [0], {}
-    monkeypatch.setattr(visits, "time", SimpleNamespace(time=lambda: clock[0]))
+    monkeypatch.setattr(worker_reconciler, "time", SimpleNamespace(time=lambda: clock[0]))
 
     def send():
-        with visits.noting_doubt(noted, "key", WorkerWrites((Create({}),) * creations)):
+        with worker_reconciler.noting_doubt(noted, "key", WorkerWrites((Create({}),) * creations)):
             clock[0] = 100
             raise error
 

@@ -11,7 +11,7 @@ import pytest
 from benchmarks import multikueue as benchmark
 from benchmarks import subjects
 from kueue.api import names, resources
-from kueue.controllers.multikueue.visits import MANAGER_CLUSTER
+from kueue.controllers.multikueue.worker_reconciler import MANAGER_CLUSTER
 from kueue.jobs.pods.pod import is_gated
 from kueue.lifecycle.transitions import finish
 from kueue.lifecycle.workload import Workload

@@ -24,7 +24,7 @@ kind: Configuration
 integrations: {frameworks: [batch/job]}
 featureGates: {MultiKueue: false}
 """
-_IDLE = ("TopologyController", "ElasticPodsController", "ProvisioningController", "DeviceFeed", "UnlabelledController")
+_IDLE = ("TopologyController", "ElasticPodsController", "ProvisioningController", "DeviceWatch", "UnlabelledController")
 _FAIR = "fairSharing: {preemptionStrategies: [LessThanOrEqualToFinalShare, LessThanInitialShare]}"
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from kueue.controllers.admission.scheduling import Scheduling
+from kueue.controllers.admission.scheduling import SchedulingController
 from kueue.controllers.core.queue_status import QueueStatusController
 from kueue.jobs.kinds.batch import BatchJob
 from kueue.kube.client.errors import Undecided
@@ -43,7 +43,7 @@ def test_the_manuals_command_replays_seeds_exactly_in_another_process_under_anot
 
 
 def forget_a_doubtful_admission(patch):
-    reserve = Scheduling._reserve
+    reserve = SchedulingController._reserve
 
     async def forgetful(self, key, *rest):
         try:
@@ -53,7 +53,7 @@ def forget_a_doubtful_admission(patch):
             self._context.state_changed.set()
             self._context.refresh_workload_after(key, 1)
 
-    patch.setattr(Scheduling, "_reserve", forgetful)
+    patch.setattr(SchedulingController, "_reserve", forgetful)
 
 
 def release_quota_while_the_job_runs(patch):
@@ -75,7 +75,7 @@ def wait_for_ever_for_a_dead_node(patch):
 
 
 def miss_changes_of_the_figures(patch):
-    patch.setattr(QueueStatusController, "note_figures", lambda *_: None)
+    patch.setattr(QueueStatusController, "note_statistics", lambda *_: None)
 
 
 def never_wake_parked_work(patch):

@@ -11,7 +11,7 @@ import aiohttp
 import pytest
 
 from kueue.api.resources import VERSIONS, VISIBILITY_GROUP
-from kueue.controllers.admission.scheduling import Scheduling
+from kueue.controllers.admission.scheduling import SchedulingController
 from kueue.controllers.runtime.context import Context
 from kueue.kube.serving.tls_options import TlsOptions
 from kueue.manager.observability import Observability
@@ -293,7 +293,7 @@ async def test_until_its_caches_sync_a_replica_serves_discovery_but_no_queue(clu
 
     async with cluster.client.sibling() as client:
         context = Context(config, client)
-        visibility, metrics = Observability(context, Scheduling(context), (), client, TlsOptions()).servers
+        visibility, metrics = Observability(context, SchedulingController(context), (), client, TlsOptions()).servers
         async with visibility, metrics, asyncio.TaskGroup() as tasks:
             visibility.set_certificate(bundle)
             metrics.set_certificate(bundle)
@@ -312,4 +312,4 @@ async def test_a_server_that_is_switched_off_is_not_opened(cluster):
     context = Context(
         configured("featureGates: {VisibilityOnDemand: false}\nmetrics: {bindAddress: '0'}"), cluster.client
     )
-    assert Observability(context, Scheduling(context), (), cluster.client, TlsOptions()).servers == []
+    assert Observability(context, SchedulingController(context), (), cluster.client, TlsOptions()).servers == []

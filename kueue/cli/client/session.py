@@ -20,7 +20,7 @@ from kueue.objects.patches import fenced_diff, merge_diff
 if TYPE_CHECKING:
     import builtins
 
-    from kueue.kube.auth.target import Overrides
+    from kueue.kube.auth.rest_config import Overrides
     from kueue.kube.client.rest import Client
 
 PAGE_SIZE_VARIABLE = "KUEUECTL_LIST_REQUEST_LIMIT"
@@ -47,11 +47,11 @@ class Session:
 
     @functools.cached_property
     def namespace(self) -> str:
-        from kueue.kube.auth.target import find_target
+        from kueue.kube.auth.rest_config import find_rest_config
 
         flags = self._flags
         name = flags.get("--namespace")
-        name = name or find_target(flags.get("--kubeconfig"), flags.get("--context"), _overrides(flags)).namespace
+        name = name or find_rest_config(flags.get("--kubeconfig"), flags.get("--context"), _overrides(flags)).namespace
         if not _NAMESPACE.fullmatch(name):
             raise click.ClickException(f"{name!r} cannot be the name of a namespace")
         return str(name)
@@ -152,7 +152,7 @@ def _served(resource: Resource) -> Iterator[None]:
 
 
 def _overrides(flags: Mapping[str, Any]) -> "Overrides":
-    from kueue.kube.auth.target import Overrides
+    from kueue.kube.auth.rest_config import Overrides
 
     extra: dict[str, list[str]] = {}
     for entry in flags.get("--as-user-extra", ()):

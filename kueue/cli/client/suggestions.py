@@ -34,12 +34,12 @@ def for_connection_flag(ctx: click.Context, flag: str, typed: str) -> list[str]:
     if flag == "--namespace":
         return _names(ctx, NAMESPACES, typed)
     if flag in _KUBECONFIG_SECTIONS:
-        from kueue.kube.auth.target import entry_names
-        from kueue.kube.client.errors import ConfigError
+        from kueue.kube.auth.rest_config import entry_names
+        from kueue.kube.client.errors import KubeconfigError
 
         try:
             names = entry_names(connection_flags(ctx).get("--kubeconfig"), _KUBECONFIG_SECTIONS[flag])
-        except ConfigError:
+        except KubeconfigError:
             return []
         return [each for each in names if each.startswith(typed) and each.isprintable()]
     return []

@@ -72,7 +72,7 @@ def manager(
     except ValueError as error:
         raise click.ClickException(str(error)) from error
 
-    from kueue.kube.auth.target import Overrides, find_target, service_account_target
+    from kueue.kube.auth.rest_config import Overrides, find_rest_config, service_account_config
     from kueue.manager.errors import StartError
     from kueue.manager.run import run_manager
 
@@ -80,9 +80,9 @@ def manager(
     cause: BaseException | None = None
     try:
         target = (
-            service_account_target(server, account)
+            service_account_config(server, account)
             if server and account
-            else find_target(kubeconfig, None, Overrides())
+            else find_rest_config(kubeconfig, None, Overrides())
         )
         with asyncio.Runner(loop_factory=EventLoop) as runner:
             runner.run(run_manager(config, install, target))

@@ -34,7 +34,7 @@ class NoRoomError(Exception):
 
 class RunStorage:
     def __init__(self, client: Client, install: Install, record: Record) -> None:
-        self.cache = Informer(client, CONFIG_MAPS, namespace=install.namespace, label_selector=pages.LABEL)
+        self.informer = Informer(client, CONFIG_MAPS, namespace=install.namespace, label_selector=pages.LABEL)
         self.checkpoint: Checkpoint | None = None
         self._client = client
         self._record = record
@@ -43,7 +43,7 @@ class RunStorage:
         self._totals_keys = [f"{prefix}-totals-{number}" for number in range(totals.MOST_PAGES)]
         self._checkpoint_key = f"{prefix}-open"
         self._storing = asyncio.Lock()
-        self.cache.subscribe(self._config_map_changed)
+        self.informer.subscribe(self._config_map_changed)
 
     async def forget_stored(self) -> None:
         async for run in in_slices(self._record.recently_stored()):
@@ -76,13 +76,13 @@ class RunStorage:
         if self.checkpoint is not None:
             is_due = checkpoint.body != self.checkpoint.body
         else:
-            is_due = bool(open_runs) and self._checkpoint_key not in self.cache
+            is_due = bool(open_runs) and self._checkpoint_key not in self.informer
         if is_due:
             await self._write(self._checkpoint_key, checkpoint.content())
 
     async def _write_page(self, page: Page) -> None:
         stored = self._record.pages
-        key = self._place_for(page.number, {each.number: key for key, each in stored.items()}, self._page_keys)
+        key = self._key_for(page.number, {each.number: key for key, each in stored.items()}, self._page_keys)
         replaced = stored.get(key)
         if replaced is not None and self._record.last_totalled_page < replaced.number < page.number:
             await self._add_to_totals(replaced)
@@ -92,22 +92,22 @@ class RunStorage:
         newest = next(reversed(self._record.totals_in_order()), None)
         grown = await asyncio.to_thread(totals.with_page, newest, page)
         keys = {each.first_page: key for key, each in self._record.totals.items()}
-        await self._write(self._place_for(grown.first_page, keys, self._totals_keys), grown.content())
+        await self._write(self._key_for(grown.first_page, keys, self._totals_keys), grown.content())
 
-    def _place_for(self, number: int, keys_by_number: Mapping[int, str], keys: Sequence[str]) -> str:
+    def _key_for(self, number: int, keys_by_number: Mapping[int, str], keys: Sequence[str]) -> str:
         """Return the ConfigMap that already has this number, or else an unused one, or else the oldest."""
-        unused = next((key for key in keys if key not in self.cache), None)
+        unused = next((key for key in keys if key not in self.informer), None)
         if key := keys_by_number.get(number) or unused or keys_by_number.get(min(keys_by_number, default=0)):
             return key
         raise NoRoomError(f"this version can read none of the ConfigMaps from {keys[0]} to {keys[-1]}")
 
     async def _write(self, key: str, content: Json) -> None:
         namespace, name = split_key(key)
-        version = self.cache.version_of(key)
+        version = self.informer.version_of(key)
         metadata = {"namespace": namespace, "name": name, "labels": {pages.LABEL: "true"}}
         metadata |= {"resourceVersion": version} if version else {}
         send = partial(self._client.apply, CONFIG_MAPS, {"metadata": metadata, **content}, "kueue-runs")
-        await self.cache.write(key, version, send)
+        await self.informer.write(key, version, send)
 
     def _config_map_changed(self, key: str, _old: Json | None, new: Json | None) -> None:
         if key in self._page_keys:

@@ -30,7 +30,7 @@ class RunRecorder:
         self._context = context
         self._record = context.state.runs
         self._storage = RunStorage(context.client, install, self._record)
-        self._budget_keeper = BudgetController(context)
+        self._budget_controller = BudgetController(context)
         self._loaded = asyncio.Event()
         self._hurried = asyncio.Event()
         self._checkpoint_is_ours = False  # Until the earlier leader's has been recovered from, it must not be replaced.
@@ -56,12 +56,12 @@ class RunRecorder:
         await self._context.informers.synced.wait()
         self._record.journal.settle()
         async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(self._storage.cache.run(), name="watch runs")
-            await self._storage.cache.synced.wait()
+            tasks.create_task(self._storage.informer.run(), name="watch runs")
+            await self._storage.informer.synced.wait()
             await self._recover()
             self._record.loaded = True
             self._loaded.set()
-            tasks.create_task(self._budget_keeper.run(), name="count budgets")
+            tasks.create_task(self._budget_controller.run(), name="count budgets")
             while True:
                 await asyncio.sleep(STORE_SECONDS)
                 if not self._context.leading:
@@ -107,7 +107,7 @@ class RunRecorder:
     async def _keep_storing(self) -> None:
         elected = time.monotonic()
         await self._loaded.wait()
-        await self._storage.cache.catch_up(since=elected)
+        await self._storage.informer.catch_up(since=elected)
         await self._recover_lost_runs()
         self._checkpoint_is_ours = True
         checkpoint_at = time.monotonic() + STORE_SECONDS

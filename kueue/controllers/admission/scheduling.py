@@ -21,27 +21,29 @@ MAX_UNWRITTEN = 64  # Further admissions wait, so that work which arrives meanwh
 RETRY_REFUSED_SECONDS = 10.0
 MOST_SERVER_ERRORS = 10
 DOUBT_SECONDS = 60.0  # The API server gives up on a request sooner than this.
-_CIRCLES = "may be in a circle"
+_MAY_LOOP = "may be in a circle"
 
 log = logging.getLogger(__name__)
 
 
-class Scheduling:
+class SchedulingController:
     def __init__(self, context: Context) -> None:
         self.on_plan: list[Callable[[ScheduleResult, float], None]] = []  # Told each pass's plan and its seconds.
-        self.on_figures: list[Callable[[ChangedQueues], None]] = []
+        self.on_statistics: list[Callable[[ChangedQueues], None]] = []
         self._context = context
         self._state = context.state
         self._decisions = context.urgent_queue("admission", self._write, WORKLOADS)
         self._workloads = context.informers[WORKLOADS]
-        self._workloads.add_index(_CIRCLES, lambda workload: [_CIRCLES] * preemption_loops.may_be_in_a_circle(workload))
+        self._workloads.add_index(
+            _MAY_LOOP, lambda workload: [_MAY_LOOP] * preemption_loops.may_be_in_a_circle(workload)
+        )
         context.while_leading(self._run)
 
     async def _run(self) -> None:
         changed, engine = self._context.state_changed, self._state.engine
         wake_at: float | None = None
         self._state.budgets.doubt_all()  # Only the engine that decides follows the clock.
-        preemption_loops.recall(self._state, self._workloads.by_index(_CIRCLES, _CIRCLES))
+        preemption_loops.recall(self._state, self._workloads.by_index(_MAY_LOOP, _MAY_LOOP))
         while True:
             changed.clear()
             room = MAX_UNWRITTEN - len(self._state.assumed.admissions)
@@ -50,9 +52,9 @@ class Scheduling:
                 wake_at = plan.wake_at
                 if plan.more:
                     changed.set()
-            figures = engine.queues.take_changed()
-            for listener in self.on_figures:
-                listener(figures)
+            changed_queues = engine.queues.take_changed()
+            for listener in self.on_statistics:
+                listener(changed_queues)
             await asyncio.sleep(0)
             await wait_for_event(changed, None if wake_at is None or room <= 0 else wake_at - time.time())
 
@@ -76,7 +78,7 @@ class Scheduling:
             await self._reserve(key, admission, decision_writes.reservation(state, admission.decision, time.time()))
         if key in state.assumed.preemptions and key not in state.assumed.admissions:
             now = time.time()
-            await self._context.writer.take(decision_writes.preemption(state, key, now), now)
+            await self._context.writer.perform(decision_writes.preemption(state, key, now), now)
 
     async def _reserve(self, key: str, admission: UnwrittenAdmission, write: Write | None) -> None:
         if write is None or admission.refusal is not None:
@@ -92,7 +94,7 @@ class Scheduling:
             return
         except Undecided as fault:
             admission.doubtful_since = time.monotonic()
-            self._tell_of_failure(key)
+            self._notify_failure(key)
             admission.server_errors += fault.code == HTTPStatus.INTERNAL_SERVER_ERROR
             # An object that is too large for etcd, say, fails like this for ever.
             if admission.server_errors < MOST_SERVER_ERRORS:
@@ -111,9 +113,9 @@ class Scheduling:
             self._state.roll_back(key, f"its admission could not be written: {why}")
             self._context.state_changed.set()
             self._context.refresh_workload_after(key, RETRY_REFUSED_SECONDS if admission.refusal else 0)
-            self._tell_of_failure(key)
+            self._notify_failure(key)
 
-    def _tell_of_failure(self, key: str) -> None:
+    def _notify_failure(self, key: str) -> None:
         for listener in self._context.on_admission_failed:
             listener(key)
 

@@ -8,7 +8,7 @@ from kueue.lifecycle.actions import Event, Later, Write
 from kueue.objects import Json, Resource
 from kueue.state.status.waiting import Why
 
-PATIENCE_SECONDS = 3.0
+DELAY_SECONDS = 3.0
 
 Reasons = Callable[[str], Iterable[tuple[Json, Why | None]]]
 """For a key: the objects to tell, each with why it waits."""
@@ -19,15 +19,17 @@ class WaitingEvents:
         self._writer = context.writer
         self._reasons = reasons
         self._refusals: dict[str, Why] = {}
-        self._told: dict[str, set[tuple[str, str]]] = {}  # Each object's UID, and the kind of reason that it last got.
+        self._reported: dict[
+            str, set[tuple[str, str]]
+        ] = {}  # Each object's UID, and the kind of reason that it last got.
         self._queue = context.lazy_queue(f"{name}-reason", self._explain, resource)
 
-    async def take(self, key: str, step: Write | Later | None, now: float, *, waiting: bool) -> float | None:
+    async def perform(self, key: str, step: Write | Later | None, now: float, *, waiting: bool) -> float | None:
         """As `Writer.take`. A write that the API server refuses becomes the reason."""
         if waiting and not isinstance(step, Write):
-            self._queue.add_after(key, PATIENCE_SECONDS)
+            self._queue.add_after(key, DELAY_SECONDS)
         try:
-            after = await self._writer.take(step, now)
+            after = await self._writer.perform(step, now)
         except ApiError as refusal:
             if isinstance(refusal, Forbidden) and "NamespaceTerminating" in str(refusal.details):
                 return None
@@ -40,13 +42,13 @@ class WaitingEvents:
         return after
 
     def forget(self, key: str) -> None:
-        self._told.pop(key, None)
+        self._reported.pop(key, None)
         self._refusals.pop(key, None)
 
     async def _explain(self, key: str) -> None:
-        before = self._told.pop(key, set())
+        before = self._reported.pop(key, set())
         for subject, cause in self._reasons(key):
             if why := self._refusals.get(key, cause):
-                self._told.setdefault(key, set()).add(told := (subject["metadata"]["uid"], why.kind))
-                if told not in before:
-                    self._writer.tell(Event(subject, why.reason, why.message, warning=True))
+                self._reported.setdefault(key, set()).add(reported := (subject["metadata"]["uid"], why.kind))
+                if reported not in before:
+                    self._writer.record_event(Event(subject, why.reason, why.message, warning=True))

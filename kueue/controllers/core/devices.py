@@ -18,7 +18,7 @@ from kueue.state.queues import intent_changed
 _TEMPLATE = "claim template"
 
 
-class DeviceFeed:
+class DeviceWatch:
     def __init__(self, context: Context) -> None:
         self._state = context.state
         self._devices = context.state.translator.devices
@@ -44,12 +44,12 @@ class DeviceFeed:
         if intent_changed(old, new):
             self._devices.set_class(name, new)
             self._ask_again()
-            self._restate(self._workloads.keys())
+            self._refresh(self._workloads.keys())
 
     def _template_changed(self, key: str, _old: Json | None, new: Json | None) -> None:
         self._devices.set_template(key, new)
         self._ask_again()
-        self._restate(self._workloads.by_index(_TEMPLATE, key))
+        self._refresh(self._workloads.by_index(_TEMPLATE, key))
 
     def _slice_changed(self, name: str, _old: Json | None, new: Json | None) -> None:
         self._devices.survey.set_slice(name, None if new is None else new["spec"])
@@ -58,7 +58,7 @@ class DeviceFeed:
     def _note_whether_served(self) -> None:
         if self._devices.served != self._templates.available:
             self._devices.served = self._templates.available
-            self._restate_claimants()
+            self._refresh_claimants()
 
     def _ask_again(self) -> None:
         self._questions_changed = True
@@ -79,12 +79,12 @@ class DeviceFeed:
             for question, name, published in survey.tasks():
                 survey.record(question, name, published, await asyncio.to_thread(examine, question, published))
             if survey.conclude():
-                self._restate_claimants()
+                self._refresh_claimants()
 
-    def _restate_claimants(self) -> None:
+    def _refresh_claimants(self) -> None:
         templates = self._workloads.index_values(_TEMPLATE)
-        self._restate(key for template in templates for key in self._workloads.by_index(_TEMPLATE, template))
+        self._refresh(key for template in templates for key in self._workloads.by_index(_TEMPLATE, template))
 
-    def _restate(self, workloads: Iterable[str]) -> None:
+    def _refresh(self, workloads: Iterable[str]) -> None:
         self._state.translator.forget_shapes()
         self._state.on_stale(list(workloads))

@@ -24,11 +24,11 @@ class InUseFinalizer:
     ) -> None:
         self.queue = context.urgent_queue(f"{resource.kind.lower()}-finalizer", self._reconcile, resource)
         self._writer = context.writer
-        self._cache = context.informers[resource]
+        self._informer = context.informers[resource]
         self._holder_kind = holder_kind
         self._holders = holders
         self.held: set[str] = set()  # Being deleted, and still in use.
-        context.start_with(self.queue, self._cache.keys)
+        context.start_with(self.queue, self._informer.keys)
         context.watch(resource, self._changed)
 
     def _changed(self, name: str, old: Json | None, new: Json | None) -> None:
@@ -41,11 +41,11 @@ class InUseFinalizer:
             self.queue.add(name)
 
     async def _reconcile(self, name: str) -> float | None:
-        if (obj := self._cache.get(name)) is None:
+        if (obj := self._informer.get(name)) is None:
             self.held.discard(name)
             return None
         if not is_deleting(obj) or not (holders := self._holders(name)):
-            return await self._writer.take(
+            return await self._writer.perform(
                 set_finalizer(obj, names.RESOURCE_IN_USE, held=not is_deleting(obj)), time.time()
             )
         if name not in self.held:
@@ -53,7 +53,7 @@ class InUseFinalizer:
             named = sorted(holders)[:_NAMED_HOLDERS]
             more = f" and {len(holders) - len(named)} more" if len(holders) > len(named) else ""
             message = f"Deletion waits until it is no longer used by {self._holder_kind} {', '.join(named)}{more}"
-            self._writer.tell(Event(obj, "InUse", message, warning=True))
+            self._writer.record_event(Event(obj, "InUse", message, warning=True))
         return None
 
 
@@ -72,7 +72,7 @@ class FinalizerController:
         context.watch(CLUSTER_QUEUES, self._cluster_queue_changed)
         context.watch(RESOURCE_FLAVORS, self._flavor_changed)
 
-    def note_figures(self, changed: ChangedQueues) -> None:
+    def note_statistics(self, changed: ChangedQueues) -> None:
         """The engine's figures also move when an admission is rolled back, which no watch reports."""
         add_all(self._queues.queue, sorted(self._queues.held & changed.cluster_queues))
 

@@ -26,18 +26,18 @@ class PriorityClassController:
         context.start_with(self._queue, self._outdated_workloads)
         context.watch(WORKLOAD_PRIORITY_CLASSES, self._class_changed)
         for resource in (WORKLOAD_PRIORITY_CLASSES, PRIORITY_CLASSES):
-            context.watch(resource, lambda _, old, new: self._tell_faults(old, new))
-        context.while_leading(self._tell_stored_faults)
+            context.watch(resource, lambda _, old, new: self._report_faults(old, new))
+        context.while_leading(self._report_stored_faults)
 
-    async def _tell_stored_faults(self) -> None:
+    async def _report_stored_faults(self) -> None:
         classes = self._state.priority_classes
         for each in (*classes.of_workloads.values(), *classes.of_pods.values()):
-            self._tell_faults(None, each)
+            self._report_faults(None, each)
 
-    def _tell_faults(self, old: Json | None, new: Json | None) -> None:
+    def _report_faults(self, old: Json | None, new: Json | None) -> None:
         """A class has no status."""
         if new is not None and (faults := describe_faults(new)) and faults != describe_faults(old or {}):
-            self._writer.tell(Event(new, "InvalidAnnotation", "; ".join(faults), warning=True))
+            self._writer.record_event(Event(new, "InvalidAnnotation", "; ".join(faults), warning=True))
 
     def _outdated_workloads(self) -> list[str]:
         """Return the Workloads whose class has changed its value since they took it, as it may with no leader."""
@@ -64,7 +64,7 @@ class PriorityClassController:
         draft.metadata["annotations"] = annotations_of(draft.obj) | class_value_annotation(draft.spec)
         if draft.obj == workload.obj:
             return None
-        return await self._writer.take(Edit(workload.obj, draft.obj), time.time())
+        return await self._writer.perform(Edit(workload.obj, draft.obj), time.time())
 
 
 def _class_of(workload: Json) -> list[str]:

@@ -44,7 +44,7 @@ class QueueStatusController:
             context.reconcile_each(LOCAL_QUEUES, self._sampling)
             context.watch(WORKLOADS, self._sample_at_admission)
 
-    def note_figures(self, changed: ChangedQueues) -> None:
+    def note_statistics(self, changed: ChangedQueues) -> None:
         for queue, keys in (
             (self._cluster_queues, changed.cluster_queues),
             (self._local_queues, changed.local_queues),
@@ -89,7 +89,7 @@ class QueueStatusController:
     async def _write(self, before: Json, render: Callable[[float], Json]) -> float | None:
         now = time.time()
         if (after := render(now))["status"] != (before.get("status") or {}):
-            await self._context.writer.take(EditStatus(before, after), now)
+            await self._context.writer.perform(EditStatus(before, after), now)
         due = policies.next_change(self._state, before["kind"], key_of(before), now)
         return None if due is None else due - now
 

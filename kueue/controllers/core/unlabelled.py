@@ -60,9 +60,9 @@ class UnlabelledController:
         context.watch(NAMESPACES, self._namespace_changed)
         # The main configurations are watched too, because their address and CA are copied.
         for resource, name in install.webhook_configurations:
-            cache = Informer(context.client, resource, field_selector=f"metadata.name={name}", metadata_only=True)
-            cache.subscribe(lambda *_: self._queue.add(_KEY))
-            context.while_leading(cache.run)
+            informer = Informer(context.client, resource, field_selector=f"metadata.name={name}", metadata_only=True)
+            informer.subscribe(lambda *_: self._queue.add(_KEY))
+            context.while_leading(informer.run)
 
     def _local_queue_changed(self, key: str, old: Json | None, new: Json | None) -> None:
         if split_key(key)[1] == names.DEFAULT_LOCAL_QUEUE and (old is None or new is None):
@@ -184,7 +184,7 @@ class UnlabelledController:
         for adapter in (each for each in self._adapters if context.informers[each.resource].available):
             async for job in self._missed(adapter, namespace, _created_at(queue)):
                 if _created_at(job) < since:
-                    context.writer.tell(Event(job, "NotQueued", _NOT_QUEUED, warning=True))
+                    context.writer.record_event(Event(job, "NotQueued", _NOT_QUEUED, warning=True))
                     continue
                 labels = {**labels_of(job), names.QUEUE_NAME: names.DEFAULT_LOCAL_QUEUE}
                 # No webhook has seen it, so a submitter that it names is only its own claim.
@@ -196,7 +196,7 @@ class UnlabelledController:
         ungated: list[Adapter] = [each for each in parents if context.informers[each.resource].available]
         for adapter in (*ungated, SinglePod()) if "pod" in frameworks else ungated:
             async for job in self._missed(adapter, namespace, _created_at(queue)):
-                context.writer.tell(Event(job, "NotQueued", _NOT_QUEUED, warning=True))
+                context.writer.record_event(Event(job, "NotQueued", _NOT_QUEUED, warning=True))
 
     async def _missed(self, adapter: Adapter, namespace: str, since: float) -> AsyncIterator[Json]:
         context = self._context

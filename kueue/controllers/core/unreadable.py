@@ -36,15 +36,15 @@ class UnreadableReporter:
         context.informers[resources.WORKLOADS].subscribe(self._workload_changed)
         context.while_leading(self._announce_all)
 
-    def _follow(self, cache: Informer, fault_of: Callable[[Json], str | None]) -> None:
-        resource = cache.resource
-        self._informers[resource] = cache
+    def _follow(self, informer: Informer, fault_of: Callable[[Json], str | None]) -> None:
+        resource = informer.resource
+        self._informers[resource] = informer
 
         def changed(key: str, old: Json | None, new: Json | None) -> None:
             if intent_changed(old, new) or (resource, key) in self._faults:
                 self._note(resource, key, None if new is None else fault_of(new))
 
-        cache.subscribe(changed)
+        informer.subscribe(changed)
 
     def _job_fault(self, adapter: Adapter, job: Json) -> str | None:
         if adapter.ignores(job) or not self._context.scope.wants(job) or _refers_to_another(adapter, job):
@@ -52,10 +52,12 @@ class UnreadableReporter:
         return str(fault) if isinstance(fault := reading.read(adapter, job), Unreadable) else None
 
     def _workload_changed(self, key: str, _old: Json | None, new: Json | None) -> None:
-        fact, fault = self._context.state.engine.workloads.get(key), None
-        if isinstance(fact, inputs.WaitingWorkload):
-            fault = fact.blocked if fact.blocked and fact.blocked.startswith(unreadable.POD_SETS_UNREADABLE) else None
-        elif fact is not None and new is not None:
+        known, fault = self._context.state.engine.workloads.get(key), None
+        if isinstance(known, inputs.WaitingWorkload):
+            fault = (
+                known.blocked if known.blocked and known.blocked.startswith(unreadable.POD_SETS_UNREADABLE) else None
+            )
+        elif known is not None and new is not None:
             fault = unreadable.admission_fault(Workload(new))
         if fault or self._faults:
             self._note(resources.WORKLOADS, key, fault)

@@ -25,19 +25,19 @@ class WorkloadController:
         self._state = context.state
         self._writer = context.writer
         self._outdated: set[str] = set()  # Whose reasons may tell of a budget or a drain that has changed.
-        self._lives = context.urgent_queue("workload", self._advance, resources.WORKLOADS)
+        self._queue = context.urgent_queue("workload", self._reconcile, resources.WORKLOADS)
         self._reasons = context.lazy_queue("workload-reason", self._explain, resources.WORKLOADS)
-        context.reconcile_each(resources.WORKLOADS, self._lives)
+        context.reconcile_each(resources.WORKLOADS, self._queue)
         charged.on_change.append(self._pods_changed)
         context.on_workload_refreshed.append(self._reasons.add)
-        context.on_admission_failed.append(self._lives.add)
+        context.on_admission_failed.append(self._queue.add)
         context.watch(resources.LOCAL_QUEUES, self._local_queue_changed)
         context.watch(resources.CLUSTER_QUEUES, self._cluster_queue_changed)
 
     def note_plan(self, plan: ScheduleResult, _seconds: float) -> None:
-        add_all(self._lives, (decision.key for decision in plan.decisions if isinstance(decision, Wait)))
+        add_all(self._queue, (decision.key for decision in plan.decisions if isinstance(decision, Wait)))
 
-    async def _advance(self, key: str) -> float | None:
+    async def _reconcile(self, key: str) -> float | None:
         state, now = self._state, time.time()
         if key in self._outdated:
             self._outdated.remove(key)
@@ -49,45 +49,45 @@ class WorkloadController:
         cluster_queue = state.cluster_queues.get(state.cluster_queue_of(workload) or "")
         local_queue = state.local_queues.get(workload.local_queue)
         pods = state.charged_pods(workload, now)
-        situation = rules.WorkloadContext(workload, local_queue, cluster_queue, state.settings, now, pods)
-        step = next_step(rules.RULES, situation)
+        rule_context = rules.WorkloadContext(workload, local_queue, cluster_queue, state.settings, now, pods)
+        step = next_step(rules.RULES, rule_context)
         if workload.has_job and not owners_of(workload.obj):
             if delay := await self._charged.delay_before(step, pods, now):
                 return delay
             await self._charged.suspend_left_jobs(workload, pods)
         if (step is None or isinstance(step, Later)) and mark_waiting(state, workload, now):
             self._reasons.add(key)
-        return await self._writer.take(step, now)
+        return await self._writer.perform(step, now)
 
     async def _explain(self, key: str) -> float | None:
         workload, now = self._state.workload(key), time.time()
-        return None if workload is None else await self._writer.take(mark_waiting(self._state, workload, now), now)
+        return None if workload is None else await self._writer.perform(mark_waiting(self._state, workload, now), now)
 
     def _pods_changed(self, workload: Workload) -> None:
         """While a Workload has an owner, the owner's controller looks after its Pods."""
         if not owners_of(workload.obj):
-            self._lives.add(workload.key)
+            self._queue.add(workload.key)
 
     def _local_queue_changed(self, key: str, old: Json | None, new: Json | None) -> None:
         if intent_changed(old, new):
-            add_all(self._lives, self._state.unfinished_by_local_queue[key])
+            add_all(self._queue, self._state.unfinished_by_local_queue[key])
         self._note_policies(old, new, self._state.unfinished_by_local_queue[key])
 
     def _cluster_queue_changed(self, name: str, old: Json | None, new: Json | None) -> None:
-        if old is None or new is None or _terms(old) != _terms(new):
-            add_all(self._lives, self._state.workloads_in(name))
+        if old is None or new is None or _settings_of(old) != _settings_of(new):
+            add_all(self._queue, self._state.workloads_in(name))
         self._note_policies(old, new, self._state.workloads_in(name))
 
     def _note_policies(self, old: Json | None, new: Json | None, workloads: Iterable[str]) -> None:
         if old is not None and new is not None and policies.gist(old) != policies.gist(new):
             keys = sorted(workloads)
-            told = [key for key in keys if key in self._state.tried]
-            self._outdated.update(told)
+            reported = [key for key in keys if key in self._state.tried]
+            self._outdated.update(reported)
             # A late count is the reason of Workloads that the scheduler has never tried, too.
-            add_all(self._lives, keys if policies.is_uncounted(old) or policies.is_uncounted(new) else told)
+            add_all(self._queue, keys if policies.is_uncounted(old) or policies.is_uncounted(new) else reported)
 
 
-def _terms(queue: Json) -> tuple[object, ...]:
+def _settings_of(queue: Json) -> tuple[object, ...]:
     """All that the rules and the waiting reasons read of a ClusterQueue. A change of quota concerns only the engine."""
     active = find_condition(queue, "Active") or {}
     return rules.stop_policy(queue), is_deleting(queue), check_rules(queue), flavor_names(queue), active.get("message")

@@ -144,7 +144,7 @@ class ChargedPodsController:
             " The node may be dead, so the Pod is no longer charged to quota"
         )
         for subject in (obj, *(workload.obj for workload in self._announce(pod))):
-            self._context.writer.tell(Event(subject, "PodStuckTerminating", message, warning=True))
+            self._context.writer.record_event(Event(subject, "PodStuckTerminating", message, warning=True))
         return None
 
 

@@ -35,7 +35,7 @@ class ElasticPodsController:
         pods = list(filter(None, map(self._pods.get, self._pods.by_index(_BY_CHAIN, chain))))
         over = all(each.finished or not owners_of(each.obj) for each in workloads)
         steps = delete_orphans(pods, names.ELASTIC_GATE) if over else slices.lifts(workloads, pods, now)
-        return await self._context.writer.take(together(steps), now)
+        return await self._context.writer.perform(together(steps), now)
 
 
 def _workload_chains(obj: Json) -> list[str]:

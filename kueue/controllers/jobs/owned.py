@@ -33,22 +33,22 @@ class OwnedWorkloads:
         keys = self._workloads.by_index(_BY_OWNER, f"{_kind(api_version, kind)} {key}")
         return list(filter(None, map(self._context.state.workload, keys)))
 
-    def wake(self, jobs: Informer, queue: WorkQueue) -> None:
+    def register(self, jobs: Informer, queue: WorkQueue) -> None:
         """Queue a job when its own Workload changes, or the one that it names, or its parent's."""
         kind = _kind(jobs.resource.api_version, jobs.resource.kind)
         self._queues[kind] = queue
         self._jobs[kind] = jobs
         jobs.subscribe(self._tracker(queue))
-        jobs.subscribe(partial(self._restate_if_moved, kind))
+        jobs.subscribe(partial(self._refresh_if_moved, kind))
         if jobs.resource == RayService.resource:  # Its clusters follow its spec and its status.
-            self._context.watch(jobs, lambda key, *_: self._wake_dependents(f"{kind} {key}"))
+            self._context.watch(jobs, lambda key, *_: self._enqueue_dependents(f"{kind} {key}"))
         # Their jobs may have been deleted while nobody led.
         owners = self._workloads.index_values
         self._context.start_with(
             queue, lambda: [each.partition(" ")[2] for each in owners(_BY_OWNER) if each.startswith(f"{kind} ")]
         )
 
-    def wake_job_of(self, workload: Workload) -> None:
+    def enqueue_job_of(self, workload: Workload) -> None:
         self._workload_changed(workload.key, None, workload.obj)
 
     def _queue_of_job(self, workload: Workload) -> str | None:
@@ -58,7 +58,7 @@ class OwnedWorkloads:
                 return queue_name(job)
         return None
 
-    def _restate_if_moved(self, kind: str, key: str, old: Json | None, new: Json | None) -> None:
+    def _refresh_if_moved(self, kind: str, key: str, old: Json | None, new: Json | None) -> None:
         """At once, or a pass could let the Workload preempt in a queue that its job has left."""
         if queue_name(old or {}) != queue_name(new or {}) and (
             own := self._workloads.by_index(_BY_OWNER, f"{kind} {key}")
@@ -83,9 +83,9 @@ class OwnedWorkloads:
             if kind in self._queues:
                 self._queues[kind].add(job)
         for subject in (key, *owners):
-            self._wake_dependents(subject)
+            self._enqueue_dependents(subject)
 
-    def _wake_dependents(self, subject: str) -> None:
+    def _enqueue_dependents(self, subject: str) -> None:
         for queue, job in self._dependents.get(subject, ()):
             queue.add(job)
 

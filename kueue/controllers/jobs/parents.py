@@ -36,13 +36,13 @@ class ParentController:
         self._by_parent = _index_name(resource.kind)
         self._workloads.add_index(self._by_parent, self._parents_of_workload)
         pods.pods.add_index(self._by_parent, self._parents_of_pod)
-        self._lives = context.urgent_queue(name, self._advance, resource)
-        self._explainer = WaitingEvents(context, name, resource, self._reasons)
-        context.reconcile_each(resource, self._lives)
+        self._queue = context.urgent_queue(name, self._reconcile, resource)
+        self._waiting_events = WaitingEvents(context, name, resource, self._reasons)
+        context.reconcile_each(resource, self._queue)
         context.watch(resources.WORKLOADS, self._workload_changed)
         context.watch(pods.pods, self._pod_changed)
         for kind in (resources.WORKLOAD_PRIORITY_CLASSES, builtin.PRIORITY_CLASSES, builtin.NAMESPACES):
-            context.watch(kind, lambda *_: add_all(self._lives, self._jobs.keys()))
+            context.watch(kind, lambda *_: add_all(self._queue, self._jobs.keys()))
 
     def _parents_of_workload(self, workload: Json) -> list[str]:
         """A Workload whose parent was deleted with `--cascade=orphan` still names it in annotations."""
@@ -63,21 +63,21 @@ class ParentController:
 
     def _workload_changed(self, _key: str, old: Json | None, new: Json | None) -> None:
         workload = new or old or {}
-        add_all(self._lives, self._parents_of_workload(workload))
+        add_all(self._queue, self._parents_of_workload(workload))
         if old is None and names.ORIGIN in labels_of(workload) and names.JOB_OWNER_NAME in annotations_of(workload):
-            self._lives.add(make_key(workload["metadata"]["namespace"], annotations_of(workload)[names.JOB_OWNER_NAME]))
+            self._queue.add(make_key(workload["metadata"]["namespace"], annotations_of(workload)[names.JOB_OWNER_NAME]))
 
     def _pod_changed(self, _key: str, old: Json | None, new: Json | None) -> None:
         if old is None or new is None or not p.is_live(new):
-            add_all(self._lives, self._parents_of_pod(new or old or {}))
+            add_all(self._queue, self._parents_of_pod(new or old or {}))
 
-    async def _advance(self, key: str) -> float | None:
+    async def _reconcile(self, key: str) -> float | None:
         job, state = self._jobs.get(key), self._state
         if job is None or is_deleting(job) or not (self._own(job) or await self._is_managed(job)):
-            self._explainer.forget(key)
+            self._waiting_events.forget(key)
             return None
         now = time.time()
-        situation = self._parent, job, state.flavors, state.priority_classes, state.settings, now
+        rule_context = self._parent, job, state.flavors, state.priority_classes, state.settings, now
         own, by_index = self._own(job), group_workloads(self._context, job)
         indexes, earlier = self._indexes(job, by_index), self._left_by_earlier_parent(job)
         steps: list[Step] = [*self._delete_misnamed_pods(job, by_index)]
@@ -87,28 +87,28 @@ class ParentController:
                 pods = list(map(Pod, self._pods.pods_of(own[name].key)))
                 count = sum(p.is_live(pod.obj) or pod.is_charged(now) for pod in pods)
                 started = any(_has_started(pod.obj) for pod in pods)
-                kept = parent_rules.GroupContext(*situation, own[name], name in indexes, count, started)
+                kept = parent_rules.GroupContext(*rule_context, own[name], name in indexes, count, started)
                 steps.append(next_step(parent_rules.RULES, kept))
                 steps += [Later(pod.stuck_at) for pod in pods if pod.stuck_at is not None and pod.stuck_at > now]
             elif (unowned := state.workload(make_key(job["metadata"]["namespace"], name))) is not None:
                 steps.append(parent_rules.adopt(job, unowned))
             else:
-                steps.append(self._adopt_or_create(rules.JobContext(*situation), indexes[name], earlier))
+                steps.append(self._adopt_or_create(rules.JobContext(*rule_context), indexes[name], earlier))
             if time_slice.spent():
                 await time_slice.rest()
         later = min((step for step in steps if isinstance(step, Later)), key=lambda step: step.at, default=None)
         waiting = replicas(job) > 0 and not (own and all(workload.admitted for workload in own.values()))
         waiting = waiting or self._outgrown(job) is not None
-        return await self._explainer.take(key, together(steps) or later, now, waiting=waiting)
+        return await self._waiting_events.perform(key, together(steps) or later, now, waiting=waiting)
 
-    def _adopt_or_create(self, situation: rules.JobContext, index: str, earlier: Mapping[str, Workload]) -> Step:
+    def _adopt_or_create(self, rule_context: rules.JobContext, index: str, earlier: Mapping[str, Workload]) -> Step:
         if (workload := earlier.get(index)) is None:
-            return parent_rules.create(situation, self._parent, index)
+            return parent_rules.create(rule_context, self._parent, index)
         if parent_reference(workload.obj) is not None:
             return None  # The garbage collector is about to delete its Pods, or to take off this reference.
         started = any(map(_has_started, self._pods.pods_of(workload.key)))
-        adoption = parent_rules.adopt_orphan(situation, workload, started=started)
-        return adoption or parent_rules.create(situation, self._parent, index)
+        adoption = parent_rules.adopt_orphan(rule_context, workload, started=started)
+        return adoption or parent_rules.create(rule_context, self._parent, index)
 
     def _left_by_earlier_parent(self, job: Json) -> dict[str, Workload]:
         """Return, by group index, the Workloads of a deleted parent of this name that still have live Pods."""
@@ -139,8 +139,10 @@ class ParentController:
         return {each.metadata["name"]: each for each in _naming(self._context, job) if _is_owned_by(each, job)}
 
     def _live_pods(self, job: Json) -> list[Json]:
-        cache = self._pods.pods
-        return [pod for pod in map(cache.get, cache.by_index(self._by_parent, key_of(job))) if pod and p.is_live(pod)]
+        informer = self._pods.pods
+        return [
+            pod for pod in map(informer.get, informer.by_index(self._by_parent, key_of(job))) if pod and p.is_live(pod)
+        ]
 
     def _indexes(self, job: Json, workloads: Mapping[str, Workload]) -> dict[str, str]:
         """By Workload name. A group that a rolling update adds for a while is known by its Pods."""

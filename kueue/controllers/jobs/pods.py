@@ -26,9 +26,9 @@ class PodController:
         context.informers.filtered.start(self.pods)
         workloads = context.informers[resources.WORKLOADS]
         workloads.add_index(_OF_PODS, lambda workload: [""] if is_pod_workload(workload) else [])
-        self._lives = context.urgent_queue("pod", self._advance, builtin.PODS)
-        self._explainer = WaitingEvents(context, "pod", builtin.PODS, self._reasons)
-        context.start_with(self._lives, lambda: self.pods.index_values(_BY_WORKLOAD) + workloads.by_index(_OF_PODS, ""))
+        self._queue = context.urgent_queue("pod", self._reconcile, builtin.PODS)
+        self._waiting_events = WaitingEvents(context, "pod", builtin.PODS, self._reasons)
+        context.start_with(self._queue, lambda: self.pods.index_values(_BY_WORKLOAD) + workloads.by_index(_OF_PODS, ""))
         context.watch(self.pods, self._pod_changed)
         context.watch(resources.WORKLOADS, self._workload_changed)
         for classes in (resources.WORKLOAD_PRIORITY_CLASSES, builtin.PRIORITY_CLASSES):
@@ -38,30 +38,30 @@ class PodController:
         return [pod for key in self.pods.by_index(_BY_WORKLOAD, workload) if (pod := self.pods.get(key))]
 
     def _pod_changed(self, _key: str, old: Json | None, new: Json | None) -> None:
-        add_all(self._lives, {p.workload_key(pod) for pod in (old, new) if pod})
+        add_all(self._queue, {p.workload_key(pod) for pod in (old, new) if pod})
 
     def _workload_changed(self, key: str, old: Json | None, new: Json | None) -> None:
         if is_pod_workload(new or old or {}) or self.pods.by_index(_BY_WORKLOAD, key):
-            self._lives.add(key)
+            self._queue.add(key)
 
     def _class_changed(self, _name: str, old: Json | None, _new: Json | None) -> None:
         if old is None:
-            add_all(self._lives, self.pods.index_values(_BY_WORKLOAD))
+            add_all(self._queue, self.pods.index_values(_BY_WORKLOAD))
 
-    async def _advance(self, key: str) -> float | None:
+    async def _reconcile(self, key: str) -> float | None:
         state, now = self._state, time.time()
         membership = self._membership(key)
         step = rules.next_for(membership, (state.flavors, state.priority_classes, state.settings, now))
         if not membership.pods:
-            self._explainer.forget(key)
+            self._waiting_events.forget(key)
             if (
                 step
                 and membership.workload
                 and not membership.has_parent
-                and await self._cache_lags(membership.workload)
+                and await self._informer_lags(membership.workload)
             ):
                 return 1.0
-        return await self._explainer.take(key, step, now, waiting=any(map(p.is_gated, membership.pods)))
+        return await self._waiting_events.perform(key, step, now, waiting=any(map(p.is_gated, membership.pods)))
 
     def _membership(self, key: str) -> PodMembership:
         workload = self._state.workload(key)
@@ -76,7 +76,7 @@ class PodController:
         queued = annotations_of(pod).get(names.SUSPENDING_PARENT) in self._context.config.integrations.frameworks
         return queued and labels is not None and self._context.scope.manages(pod, labels)
 
-    async def _cache_lags(self, workload: Workload) -> bool:
+    async def _informer_lags(self, workload: Workload) -> bool:
         """The two watches have no common order, so a Pod may only be newer than our cache."""
         for owner in () if workload.finished else pod_owners(workload.obj):
             pod = await self._context.client.find(builtin.PODS, make_key(workload.namespace, owner["name"]))
@@ -87,10 +87,10 @@ class PodController:
     def _reasons(self, key: str) -> list[tuple[Json, Why | None]]:
         """A group is told once, on its oldest gated Pod."""
         membership = self._membership(key)
-        told: list[tuple[Json, Why | None]] = [(pod, Why(*obstacle)) for pod, obstacle in membership.mismatched]
+        reported: list[tuple[Json, Why | None]] = [(pod, Why(*obstacle)) for pod, obstacle in membership.mismatched]
         if first := next(filter(p.is_gated, membership.group.live), None):
-            told.append((first, self._why(membership, first)))
-        return told
+            reported.append((first, self._why(membership, first)))
+        return reported
 
     def _why(self, membership: PodMembership, pod: Json) -> Why | None:
         workload = membership.workload

@@ -48,13 +48,13 @@ class JobController:
         name = resource.kind.lower() if resource in FRAMEWORKS.values() else resource.qualified_name
         selector = "" if context.scope.unlabelled_jobs else names.QUEUE_NAME
         self._jobs = context.informers.add(resource, label_selector=selector, optional=resource != builtin.JOBS)
-        self._lives = context.urgent_queue(name, self._advance, resource)
-        self._strays = context.urgent_queue(f"{name}-deleted", self._clean_up, resource)
-        self._explainer = WaitingEvents(context, name, resource, self._reasons)
+        self._queue = context.urgent_queue(name, self._reconcile, resource)
+        self._leftovers = context.urgent_queue(f"{name}-deleted", self._clean_up, resource)
+        self._waiting_events = WaitingEvents(context, name, resource, self._reasons)
         self._jobs.add_index(_BY_NAMESPACE, lambda job: [job["metadata"]["namespace"]])
-        context.reconcile_each(resource, self._lives)
-        owned.wake(self._jobs, self._lives)
-        context.watch(builtin.NAMESPACES, lambda key, *_: add_all(self._lives, self._jobs.by_index(_BY_NAMESPACE, key)))
+        context.reconcile_each(resource, self._queue)
+        owned.register(self._jobs, self._queue)
+        context.watch(builtin.NAMESPACES, lambda key, *_: add_all(self._queue, self._jobs.by_index(_BY_NAMESPACE, key)))
         for classes in (resources.WORKLOAD_PRIORITY_CLASSES, builtin.PRIORITY_CLASSES):
             context.watch(classes, self._class_changed)
         if isinstance(adapter, DependentAdapter):
@@ -67,21 +67,21 @@ class JobController:
             self._context.informers.add(
                 resource, label_selector=selector if resource in FRAMEWORKS.values() else "", optional=True
             )
-            self._context.watch(resource, lambda key, *_: add_all(self._lives, self._jobs.by_index(_BY_REFERENCE, key)))
+            self._context.watch(resource, lambda key, *_: add_all(self._queue, self._jobs.by_index(_BY_REFERENCE, key)))
 
     def _class_changed(self, _name: str, old: Json | None, _new: Json | None) -> None:
         if old is None:
-            add_all(self._lives, self._jobs.keys())
+            add_all(self._queue, self._jobs.keys())
 
-    async def _advance(self, key: str) -> float | None:
+    async def _reconcile(self, key: str) -> float | None:
         job, now = self._jobs.get(key), time.time()
         if job is not None and self._adapter.ignores(job):
             return None
-        own, strays = self._workloads_of(key, job)
-        if strays:
-            self._strays.add(key)
+        own, leftovers = self._workloads_of(key, job)
+        if leftovers:
+            self._leftovers.add(key)
         if job is None or is_deleting(job) or not (own or self._is_managed(job)):
-            self._explainer.forget(key)
+            self._waiting_events.forget(key)
             self._fences.forget(key)
             return None
         suspended = self._adapter.is_suspended(job)
@@ -90,25 +90,25 @@ class JobController:
         # For a job that has its Workload, no request is made to learn that its parent is still not queued.
         lineage = await self._context.scope.lineage(job, self._find_cached if own else self._context.find)
         if lineage.ancestor is not None:
-            return await self._context.writer.take(self._step_of_child(job, lineage.ancestor, own, now), now)
+            return await self._context.writer.perform(self._step_of_child(job, lineage.ancestor, own, now), now)
         if lineage.standing is Standing.ORPHAN and not own:
             return None
         pods = self._charged.of(own, now)
-        next_one = self._fences.before(key, job, self._next_step(job, own, pods, now))
+        step = self._fences.before(key, job, self._next_step(job, own, pods, now))
         # A Job that has ended makes no more Pods, so the commonest way to free quota needs no further request.
         is_ended_job = self._adapter.resource == builtin.JOBS and self._adapter.outcome(job) is not None
-        if not is_ended_job and (delay := await self._charged.delay_before(next_one, pods, now)):
+        if not is_ended_job and (delay := await self._charged.delay_before(step, pods, now)):
             return delay
-        if suspended and isinstance(next_one, Edit) and self._starts(job, next_one):
+        if suspended and isinstance(step, Edit) and self._starts(job, step):
             self._charged.note_start(own, now)
         try:
-            again = await self._explainer.take(key, next_one, now, waiting=suspended or len(own) != 1)
+            again = await self._waiting_events.perform(key, step, now, waiting=suspended or len(own) != 1)
         except Invalid:
             # From Kubernetes 1.36 a Job's template stays frozen while it has Pods. Their end brings the key back.
             if suspended and (pods or self._adapter.is_active(job)):
                 return None
             raise
-        self._fences.after(key, job, next_one)
+        self._fences.after(key, job, step)
         return again
 
     def _starts(self, job: Json, edit: Edit) -> bool:
@@ -119,24 +119,24 @@ class JobController:
         uid = None if job is None or is_deleting(job) else job["metadata"]["uid"]
         found = self._owned.of(self._adapter.resource.api_version, self._adapter.resource.kind, key)
         own: list[Workload] = []
-        strays: list[Workload] = []
+        leftovers: list[Workload] = []
         for workload in found:
-            (own if _owner_uid(workload) == uid else strays).append(workload)
-        return own, strays
+            (own if _owner_uid(workload) == uid else leftovers).append(workload)
+        return own, leftovers
 
     async def _clean_up(self, key: str) -> float | None:
         """End the Workloads of deleted jobs. It has its own queue, so that a new job of the name need not wait."""
-        _, strays = self._workloads_of(key, self._jobs.get(key))
+        _, leftovers = self._workloads_of(key, self._jobs.get(key))
         now = time.time()
         # A slice that waits goes first, or it would ask for its whole size once the other is gone.
-        for stray in sorted(strays, key=lambda each: each.reserved):
-            pods = self._charged.of([stray], now)
-            if remaining_pods.keep_quota(stray, pods):
-                step = remaining_pods.stop_if_evicted(stray, pods)
+        for leftover in sorted(leftovers, key=lambda each: each.reserved):
+            pods = self._charged.of([leftover], now)
+            if remaining_pods.keep_quota(leftover, pods):
+                step = remaining_pods.stop_if_evicted(leftover, pods)
             else:
-                step = transitions.abandon(stray, now)
+                step = transitions.abandon(leftover, now)
             if step is not None:
-                return await self._abandon(key, stray, pods, step, now)
+                return await self._abandon(key, leftover, pods, step, now)
         return None
 
     async def _abandon(self, key: str, workload: Workload, pods: ChargedPods, step: Write, now: float) -> float | None:
@@ -149,7 +149,7 @@ class JobController:
             if delay := await self._charged.delay_before(step, pods, now):
                 return delay
             await self._charged.suspend_left_jobs(workload, pods)
-        return await self._context.writer.take(step, now)
+        return await self._context.writer.perform(step, now)
 
     def _is_managed(self, job: Json) -> bool:
         labels = self._state.namespace_labels.get(job["metadata"]["namespace"])
@@ -164,9 +164,9 @@ class JobController:
             return surplus
         state, uid = self._state, ancestor["metadata"]["uid"]
         found = self._owned.of(ancestor["apiVersion"], ancestor["kind"], key_of(ancestor))
-        situation = rules.JobContext(self._adapter, job, state.flavors, state.priority_classes, state.settings, now)
+        rule_context = rules.JobContext(self._adapter, job, state.flavors, state.priority_classes, state.settings, now)
         adapter = self._adapters.get((ancestor["apiVersion"], ancestor["kind"]))
-        return children.step(situation, ancestor, adapter, [each for each in found if _owner_uid(each) == uid])
+        return children.step(rule_context, ancestor, adapter, [each for each in found if _owner_uid(each) == uid])
 
     def _next_step(self, job: Json, own: list[Workload], pods: ChargedPods, now: float) -> Write | Later | None:
         state = self._state

@@ -15,14 +15,14 @@ from kueue.kube.client.discovery import Discovery
 from kueue.kube.client.errors import Forbidden, KubeError, NotFound
 from kueue.kube.client.rest import Client
 from kueue.kube.informer.informer import Informer
-from kueue.kube.runtime.events import Recorder
+from kueue.kube.runtime.events import EventRecorder
 from kueue.kube.runtime.tasks import first_of
 from kueue.kube.runtime.workqueue import WorkQueue
 from kueue.objects import Json, Resource, controller_of, make_key
 
 REQUEST_SECONDS = 15.0
 NEW_KIND_SECONDS = 30.0
-LANE_WIDTH = 8
+CONCURRENT_RECONCILES = 8
 
 _BY_WORKLOAD = "workload"
 
@@ -34,12 +34,12 @@ class Connection:
         client: Client,
         origin: str,
         kinds: Iterable[MultiKueueAdapter],
-        recorder: Recorder,
-        visit: Reconcile,
+        recorder: EventRecorder,
+        reconcile: Reconcile,
     ) -> None:
         self.client = client
-        self.lane = WorkQueue(f"multikueue/{name}", visit, LANE_WIDTH)
-        self.on_change: Callable[[str], None] = self.lane.add  # Told a Workload's key.
+        self.queue = WorkQueue(f"multikueue/{name}", reconcile, CONCURRENT_RECONCILES)
+        self.on_change: Callable[[str], None] = self.queue.add  # Told a Workload's key.
         self.ready = asyncio.Event()
         self.jobs: dict[MultiKueueAdapter, Informer] = {}
         self.absent: dict[MultiKueueAdapter, KubeError] = {}  # The worker lacks these, or does not let us list them.
@@ -76,23 +76,23 @@ class Connection:
 
     async def _work(self) -> None:
         await self.ready.wait()
-        await self.lane.run()
+        await self.queue.run()
 
     async def _watch_kinds(self) -> None:
         async with asyncio.TaskGroup() as tasks:
             while True:
                 with contextlib.suppress(KubeError):
                     for kind in (each for each in self._kinds if each not in self.jobs):
-                        if (cache := await self._cache_for(kind)) is not None:
-                            tasks.create_task(cache.run())
-                            await cache.synced.wait()
-                            self.jobs[kind] = cache
+                        if (informer := await self._informer_for(kind)) is not None:
+                            tasks.create_task(informer.run())
+                            await informer.synced.wait()
+                            self.jobs[kind] = informer
                             self.absent.pop(kind, None)
                     await self.copies.synced.wait()
                     self.ready.set()
                 await asyncio.sleep(NEW_KIND_SECONDS if self.ready.is_set() else 1)
 
-    async def _cache_for(self, kind: MultiKueueAdapter) -> Informer | None:
+    async def _informer_for(self, kind: MultiKueueAdapter) -> Informer | None:
         try:
             resource = await self._discovery.resolve(kind.resource)
             if resource is not None:
@@ -105,11 +105,11 @@ class Connection:
         if resource is None:
             self.absent[kind] = NotFound(404, "NotFound", f"it has no kind {kind.resource.kind}")
             return None
-        cache = self._informers.add(resource, label_selector=self._selector, optional=True)
+        informer = self._informers.add(resource, label_selector=self._selector, optional=True)
         keys = partial(_workload_keys, kind)
-        cache.add_index(_BY_WORKLOAD, keys)
-        cache.subscribe(partial(self._job_changed, keys))
-        return cache
+        informer.add_index(_BY_WORKLOAD, keys)
+        informer.subscribe(partial(self._job_changed, keys))
+        return informer
 
     def _job_changed(self, keys: Callable[[Json], list[str]], _key: str, old: Json | None, new: Json | None) -> None:
         for key in {key for job in (old, new) if job for key in keys(job)}:

@@ -6,11 +6,11 @@ from functools import partial
 
 from kueue.api.resources import WORKLOADS
 from kueue.controllers.jobs.pods import PodController
+from kueue.controllers.multikueue.clusters import ClusterController
 from kueue.controllers.multikueue.connection import Connection
-from kueue.controllers.multikueue.fleet import Fleet
-from kueue.controllers.multikueue.reading import Reader
-from kueue.controllers.multikueue.visits import Visits
-from kueue.controllers.multikueue.worker import Worker
+from kueue.controllers.multikueue.dispatch_reader import DispatchReader
+from kueue.controllers.multikueue.worker_cluster import WorkerCluster
+from kueue.controllers.multikueue.worker_reconciler import WorkerReconciler
 from kueue.controllers.runtime.context import Context, add_all
 from kueue.jobs.multikueue import nomination
 from kueue.jobs.multikueue.context import NominationContext
@@ -27,14 +27,16 @@ class Dispatcher:
     def __init__(self, context: Context, namespace: str, kinds: MultiKueueAdapters, pods: PodController) -> None:
         self._context = context
         self._kinds = kinds
-        self._fleet = Fleet(context, namespace, self._connect, self._fleet_changed)
-        self._reader = Reader(context, self._fleet, kinds, pods)
-        self._home = context.urgent_queue("multikueue", self._advance, WORKLOADS)
+        self._clusters = ClusterController(context, namespace, self._connect, self._clusters_changed)
+        self._reader = DispatchReader(context, self._clusters, kinds, pods)
+        self._queue = context.urgent_queue("multikueue", self._reconcile, WORKLOADS)
         self._in_use = False
         # The unfinished Workloads that hold quota or a lock, each with the names under which `_related` has it.
         self._tracked: dict[str, list[str]] = {}
         self._related = Index()
-        self._visits = Visits(context, self._reader, self._home.add, lambda key: bool(self._related[f"leader {key}"]))
+        self._worker_reconciler = WorkerReconciler(
+            context, self._reader, self._queue.add, lambda key: bool(self._related[f"leader {key}"])
+        )
         context.watch(WORKLOADS, self._workload_changed)
         for kind in kinds.all:
             if kind.resource == builtin.PODS:
@@ -43,16 +45,16 @@ class Dispatcher:
                 context.watch(kind.resource, partial(self._job_changed, kind.resource.kind))
         context.while_leading(self._lead)
 
-    def _connect(self, worker: Worker, client: Client) -> Connection:
-        async def visit(key: str) -> float | None:
-            return await self._visits.visit(worker, connection, key)
+    def _connect(self, worker: WorkerCluster, client: Client) -> Connection:
+        async def reconcile(key: str) -> float | None:
+            return await self._worker_reconciler.reconcile(worker, connection, key)
 
         def changed(key: str) -> None:
             if key in self._context.informers[WORKLOADS]:  # The rest is for the sweep.
-                connection.lane.add(key)
+                connection.queue.add(key)
 
         origin, recorder = self._reader.policy.origin, self._context.recorder
-        connection = Connection(worker.name, client, origin, self._kinds.all, recorder, visit)
+        connection = Connection(worker.name, client, origin, self._kinds.all, recorder, reconcile)
         connection.on_change = changed
         connection.writer.observers = self._context.writer.observers
         return connection
@@ -67,7 +69,7 @@ class Dispatcher:
             self._tracked[key] = after
         if before is not None or after is not None or dig(old, "status", "clusterName"):
             leaders = (name.removeprefix("leader ") for name in before or () if name.startswith("leader "))
-            self._revisit(key, *leaders, *self._related[f"leader {key}"])
+            self._enqueue_everywhere(key, *leaders, *self._related[f"leader {key}"])
 
     def _relations(self, workload: Workload) -> list[str] | None:
         if workload.finished or not (workload.cluster_name or (workload.reserved and self._reader.check_of(workload))):
@@ -81,55 +83,57 @@ class Dispatcher:
 
     def _job_changed(self, kind: str, key: str, _old: Json | None, _new: Json | None) -> None:
         if self._tracked:
-            self._revisit(*self._related[f"{kind} {key}"])
+            self._enqueue_everywhere(*self._related[f"{kind} {key}"])
 
     def _pod_changed(self, _key: str, old: Json | None, new: Json | None) -> None:
         if self._tracked and (key := p.workload_key(new or old or {})) in self._tracked:
-            self._revisit(key)
+            self._enqueue_everywhere(key)
 
-    def _revisit(self, *keys: str) -> None:
-        add_all(self._home, keys)
-        for worker in self._fleet.workers.values():
+    def _enqueue_everywhere(self, *keys: str) -> None:
+        add_all(self._queue, keys)
+        for worker in self._clusters.workers.values():
             if worker.connection is not None:
-                add_all(worker.connection.lane, keys)
+                add_all(worker.connection.queue, keys)
 
-    def _fleet_changed(self, worker: Worker | None) -> None:
+    def _clusters_changed(self, worker: WorkerCluster | None) -> None:
         if not self._in_use:
             self._in_use = True
             workloads = self._context.informers[WORKLOADS]
             for key in list(workloads.keys()):
                 self._workload_changed(key, None, workloads.get(key))
         if worker is None:
-            self._revisit(*self._tracked)
+            self._enqueue_everywhere(*self._tracked)
         elif worker.connection is not None:
-            add_all(worker.connection.lane, self._tracked)
+            add_all(worker.connection.queue, self._tracked)
             self._sweep(worker)
         elif held := self._related[f"worker {worker.name}"]:
-            add_all(self._home, held)
+            add_all(self._queue, held)
         else:
-            self._fleet.forget(worker)
+            self._clusters.forget(worker)
 
     async def _lead(self) -> None:
-        self._visits.leading_since = time.time()
+        self._worker_reconciler.leading_since = time.time()
         while interval := self._context.config.multi_kueue.gc_interval:
             await asyncio.sleep(interval)
-            for worker in self._fleet.workers.values():
+            for worker in self._clusters.workers.values():
                 self._sweep(worker)
 
-    def _sweep(self, worker: Worker) -> None:
+    def _sweep(self, worker: WorkerCluster) -> None:
         now = time.time()
         worker.in_doubt_until = {key: until for key, until in worker.in_doubt_until.items() if now < until}
         if (connection := worker.connection) is not None:
-            tell = connection.lane.add if self._context.config.multi_kueue.gc_interval else connection.on_change
+            enqueue = connection.queue.add if self._context.config.multi_kueue.gc_interval else connection.on_change
             for key in connection.workloads():
-                tell(key)
+                enqueue(key)
 
-    async def _advance(self, key: str) -> float | None:
-        if key not in self._tracked or (facts := await self._reader.facts(key)) is None:
+    async def _reconcile(self, key: str) -> float | None:
+        if key not in self._tracked or (fields := await self._reader.fields(key)) is None:
             return None
-        holder = facts["workload"].cluster_name
+        holder = fields["workload"].cluster_name
         refusals = {
-            name: each.refusals[key].message for name, each in self._fleet.workers.items() if key in each.refusals
+            name: each.refusals[key].message for name, each in self._clusters.workers.items() if key in each.refusals
         }
-        situation = NominationContext(**facts, lost=bool(holder) and self._fleet.worker(holder).lost, refusals=refusals)
-        return await self._visits.write_here(situation, next_step(nomination.RULES, situation))
+        rule_context = NominationContext(
+            **fields, lost=bool(holder) and self._clusters.worker(holder).lost, refusals=refusals
+        )
+        return await self._worker_reconciler.write_here(rule_context, next_step(nomination.RULES, rule_context))

@@ -13,7 +13,7 @@ from kueue.kube.client.discovery import Discovery
 from kueue.kube.client.rest import Client
 from kueue.kube.informer.informer import Informer
 from kueue.kube.informer.store import Listener
-from kueue.kube.runtime.events import Recorder
+from kueue.kube.runtime.events import EventRecorder
 from kueue.kube.runtime.lanes import Pacer
 from kueue.kube.runtime.workqueue import WorkQueue
 from kueue.lifecycle.settings import Settings
@@ -38,7 +38,7 @@ class Context:
         self.informers = Informers(client)
         self.discovery = Discovery(client)
         self.pacer = Pacer()
-        self.recorder = Recorder(client, self.pacer, "kueue-admission")
+        self.recorder = EventRecorder(client, self.pacer, "kueue-admission")
         self.writer = Writer(client, self.informers, self.recorder)
         self.state = ClusterState(
             Settings.from_config(config), engine_options(config), self.informers.add(WORKLOADS).get
@@ -54,15 +54,15 @@ class Context:
         self.before_stepping_down: list[Callable[[], Awaitable[None]]] = [lambda: self.recorder.flush(seconds=0.5)]
         self.queues: list[WorkQueue] = []
         self._first_keys: list[tuple[WorkQueue, Callable[[], Iterable[str]]]] = []
-        self._loops: list[Callable[[], Coroutine[Any, Any, None]]] = [self.recorder.run]
-        self._feeds: list[Callable[[], Coroutine[Any, Any, None]]] = []
-        self._stale = WorkQueue("restate", self._restate)
+        self._leader_loops: list[Callable[[], Coroutine[Any, Any, None]]] = [self.recorder.run]
+        self._replica_loops: list[Callable[[], Coroutine[Any, Any, None]]] = []
+        self._stale = WorkQueue("restate", self._refresh)
         self.state.on_stale = lambda keys: add_all(self._stale, keys)
         for resource, observe in self.state.observers().items():
-            cache = self.informers.add(resource)
-            cache.subscribe(observe)
-            cache.subscribe(lambda *_: self.state_changed.set())
-        self.hardware = NodeWatch(self.informers, self.state, self.state_changed)
+            informer = self.informers.add(resource)
+            informer.subscribe(observe)
+            informer.subscribe(lambda *_: self.state_changed.set())
+        self.node_watch = NodeWatch(self.informers, self.state, self.state_changed)
 
     async def find(self, resource: Resource, key: str) -> Json | None:
         """From a cache if it is there, and else from the API server."""
@@ -102,10 +102,10 @@ class Context:
         self._first_keys.append((queue, keys))
 
     def while_leading(self, loop: Callable[[], Coroutine[Any, Any, None]]) -> None:
-        self._loops.append(loop)
+        self._leader_loops.append(loop)
 
     def on_every_replica(self, loop: Callable[[], Coroutine[Any, Any, None]]) -> None:
-        self._feeds.append(loop)
+        self._replica_loops.append(loop)
 
     def refresh_workload_after(self, workload: str, seconds: float) -> None:
         self._stale.add_after(workload, seconds)
@@ -114,9 +114,9 @@ class Context:
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self.informers.run(), name="caches")
             tasks.create_task(self._stale.run(), name="restate")
-            tasks.create_task(self.hardware.run(), name="hardware")
-            for feed in self._feeds:
-                tasks.create_task(feed())
+            tasks.create_task(self.node_watch.run(), name="hardware")
+            for loop in self._replica_loops:
+                tasks.create_task(loop())
 
     async def lead(self, since: float) -> None:
         """`since` is when the lease was won, on the monotonic clock. Until then another replica may have admitted."""
@@ -127,7 +127,7 @@ class Context:
         )
         self.leading = True
         async with asyncio.TaskGroup() as tasks:
-            for loop in self._loops:
+            for loop in self._leader_loops:
                 tasks.create_task(loop())
             for queue, keys in self._first_keys:
                 queue.sweep(keys())
@@ -142,7 +142,7 @@ class Context:
         kind = f"{resource.kind}.{resource.group}".removesuffix(".")
         return self.config.controller.group_kind_concurrency.get(kind, default)
 
-    async def _restate(self, key: str) -> None:
+    async def _refresh(self, key: str) -> None:
         self.state.refresh_workload(key)
         self.state_changed.set()
         for listener in self.on_workload_refreshed if self.leading else ():

@@ -18,7 +18,7 @@ class FilteredInformers:
 
     def __iter__(self) -> Iterator[Informer]:
         """Those that have been started."""
-        return (cache for cache, needed in self._needed.items() if needed.is_set())
+        return (informer for informer, needed in self._needed.items() if needed.is_set())
 
     def add(
         self,
@@ -30,7 +30,7 @@ class FilteredInformers:
     ) -> Informer:
         """The cache stays empty, and not synced, until `start`. Only a selector's first `slim` and `fields` count."""
         if (resource, label_selector) not in self._informers:
-            cache = Informer(
+            informer = Informer(
                 self._client,
                 resource,
                 label_selector=label_selector,
@@ -38,29 +38,31 @@ class FilteredInformers:
                 slim=slim,
                 optional=optional,
             )
-            cache.name = f"{resource.qualified_name}[{label_selector}]"
-            self._informers[resource, label_selector] = cache
-            self._needed[cache] = asyncio.Event()
+            informer.name = f"{resource.qualified_name}[{label_selector}]"
+            self._informers[resource, label_selector] = informer
+            self._needed[informer] = asyncio.Event()
             if optional:
-                self.optional.append(cache)
+                self.optional.append(informer)
         return self._informers[resource, label_selector]
 
-    def start(self, cache: Informer) -> None:
+    def start(self, informer: Informer) -> None:
         """At any time, and as often as is handy. One that starts before the manager does is waited for."""
-        self._needed[cache].set()
-        if cache in self.optional:
+        self._needed[informer].set()
+        if informer in self.optional:
             self.optional_started.set()
 
     def holding(self, obj: Json) -> Informer | None:
         """The one to write through: best, the one that it was read from."""
         key, version = key_of(obj), obj["metadata"].get("resourceVersion")
         kind = obj["apiVersion"], obj["kind"]
-        alike = (cache for cache in self if (cache.resource.api_version, cache.resource.kind) == kind)
-        return max(alike, key=lambda cache: (cache.version_of(key) == version, cache.get(key) == obj), default=None)
+        alike = (informer for informer in self if (informer.resource.api_version, informer.resource.kind) == kind)
+        return max(
+            alike, key=lambda informer: (informer.version_of(key) == version, informer.get(key) == obj), default=None
+        )
 
     async def run(self) -> None:
         await asyncio.gather(*map(self._run_when_needed, self._needed))
 
-    async def _run_when_needed(self, cache: Informer) -> None:
-        await self._needed[cache].wait()
-        await cache.run()
+    async def _run_when_needed(self, informer: Informer) -> None:
+        await self._needed[informer].wait()
+        await informer.run()

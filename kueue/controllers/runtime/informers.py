@@ -40,8 +40,8 @@ class Informers:
 
     def cached(self, resource: Resource, key: str) -> Json | None:
         """None also for a kind that has no cache."""
-        cache = self._by_kind.get((resource.api_version, resource.kind))
-        return None if cache is None else cache.get(key)
+        informer = self._by_kind.get((resource.api_version, resource.kind))
+        return None if informer is None else informer.get(key)
 
     def holding(self, obj: Json) -> Informer:
         return self.filtered.holding(obj) or self._by_kind[obj["apiVersion"], obj["kind"]]
@@ -63,13 +63,13 @@ class Informers:
             tasks.create_task(self.filtered.run(), name="watch selections")
             # Workloads are read last, so that each one's fact is worked out once, with its LimitRanges known.
             for stage in ([each for each in self._by_kind.values() if each.resource != WORKLOADS], [self[WORKLOADS]]):
-                for cache in stage:
-                    tasks.create_task(cache.run(), name=f"watch {cache.resource.qualified_name}")
+                for informer in stage:
+                    tasks.create_task(informer.run(), name=f"watch {informer.resource.qualified_name}")
                     await asyncio.sleep(HANDSHAKE_SECONDS)
-                for cache in stage:
-                    await cache.synced.wait()
-            for cache in list(self.filtered):
-                await cache.synced.wait()
+                for informer in stage:
+                    await informer.synced.wait()
+            for informer in list(self.filtered):
+                await informer.synced.wait()
             self._synced_at = time.monotonic()
             self.synced.set()
             if not self._optional:
@@ -85,27 +85,27 @@ class Informers:
             tasks.create_task(
                 self[WORKLOADS].catch_up("status.admission.clusterQueue!=", since=since, expected=reserved)
             )
-            for cache in self if self._synced_at < since else ():
-                if cache.available and cache.resource != WORKLOADS:
-                    tasks.create_task(_try_to_catch_up(cache, since))
+            for informer in self if self._synced_at < since else ():
+                if informer.available and informer.resource != WORKLOADS:
+                    tasks.create_task(_try_to_catch_up(informer, since))
 
     async def _watch_for_new_kinds(self) -> None:
         def retry(name: str, _old: Json | None, new: Json | None) -> None:
-            for cache in (*self._optional, *self.filtered.optional):
-                if new is not None and cache.resource.qualified_name == name:
-                    cache.retry_now()
+            for informer in (*self._optional, *self.filtered.optional):
+                if new is not None and informer.resource.qualified_name == name:
+                    informer.retry_now()
 
         definitions = Informer(self._client, CRDS, metadata_only=True, slim=without_last_applied)
         definitions.subscribe(retry)
         await definitions.run()
 
 
-async def _try_to_catch_up(cache: Informer, since: float) -> None:
+async def _try_to_catch_up(informer: Informer, since: float) -> None:
     """One kind that cannot be listed must not keep every queue from admitting."""
     try:
-        await asyncio.wait_for(cache.catch_up(since=since), CATCH_UP_SECONDS)
+        await asyncio.wait_for(informer.catch_up(since=since), CATCH_UP_SECONDS)
     except TimeoutError:
-        log.warning("Leading without a fresh list", extra={"resource": cache.name})
+        log.warning("Leading without a fresh list", extra={"resource": informer.name})
 
 
 def without_last_applied(obj: Json) -> Json:

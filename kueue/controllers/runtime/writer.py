@@ -12,22 +12,22 @@ from kueue.controllers.runtime.informers import Informers
 from kueue.kube.client.errors import ApiError, NotFound
 from kueue.kube.client.rest import Client
 from kueue.kube.informer.informer import Informer
-from kueue.kube.runtime.events import Recorder
+from kueue.kube.runtime.events import EventRecorder
 from kueue.lifecycle.actions import Create, Delete, Edit, EditStatus, Event, Later, Several, Write
 from kueue.objects import Json, key_of
 from kueue.objects.patches import fenced_diff
 
-_SIDE_BY_SIDE = 8  # Of the writes of one step.
+_CONCURRENT_WRITES = 8  # Of the writes of one step.
 
 
 class Writer:
-    def __init__(self, client: Client, informers: Informers, recorder: Recorder) -> None:
+    def __init__(self, client: Client, informers: Informers, recorder: EventRecorder) -> None:
         self.observers: list[Callable[[Write], None]] = []  # Told each write that has succeeded.
         self._client = client
         self._informers = informers
         self._recorder = recorder
 
-    async def take(self, step: Write | Later | None, now: float) -> float | None:
+    async def perform(self, step: Write | Later | None, now: float) -> float | None:
         """A reconciler's last line. A write needs no timer: its change to the cache brings the key back."""
         if isinstance(step, Later):
             return step.at - now
@@ -53,17 +53,17 @@ class Writer:
                 await self._send_all(writes)
             case _:
                 assert_never(write)
-        for notice in write.events:
-            self.tell(notice)
+        for event in write.events:
+            self.record_event(event)
         for observer in self.observers:
             observer(write)
 
-    def tell(self, notice: Event) -> None:
-        self._recorder.record(notice.subject, "Warning" if notice.warning else "Normal", notice.reason, notice.message)
+    def record_event(self, event: Event) -> None:
+        self._recorder.record(event.subject, "Warning" if event.warning else "Normal", event.reason, event.message)
 
     async def _send_all(self, writes: tuple[Write, ...]) -> None:
         """One that fails does not keep the others from being sent."""
-        slots = asyncio.Semaphore(_SIDE_BY_SIDE)
+        slots = asyncio.Semaphore(_CONCURRENT_WRITES)
 
         async def send(write: Write) -> None:
             async with slots:
@@ -73,34 +73,34 @@ class Writer:
             if outcome is not None and not isinstance(outcome, NotFound):
                 raise outcome
 
-    async def _create(self, cache: Informer, obj: Json) -> None:
+    async def _create(self, informer: Informer, obj: Json) -> None:
         try:
-            await cache.write(key_of(obj), None, partial(self._client.create, cache.resource, obj))
+            await informer.write(key_of(obj), None, partial(self._client.create, informer.resource, obj))
         except NotFound as error:
             if error.details.get("kind") == "namespaces":
                 raise
             # Not a deletion, which a watch would report: nothing but a retry brings the key back.
-            raise ApiError(error.code, error.reason, f"{cache.resource.qualified_name} is not served") from error
+            raise ApiError(error.code, error.reason, f"{informer.resource.qualified_name} is not served") from error
 
     async def _patch(self, before: Json, patch: Json, subresource: str = "") -> None:
-        cache, key = self._informers.holding(before), key_of(before)
-        send = partial(self._client.merge_patch, cache.resource, key, patch, subresource)
-        await cache.write(key, _version(before), send)
+        informer, key = self._informers.holding(before), key_of(before)
+        send = partial(self._client.merge_patch, informer.resource, key, patch, subresource)
+        await informer.write(key, _version(before), send)
 
     async def _apply_status(self, before: Json, after: Json) -> None:
-        cache, key, stored = self._informers[WORKLOADS], key_of(before), before
+        informer, key, stored = self._informers[WORKLOADS], key_of(before), before
         for manager, share in status_apply.applies(before, after):
             metadata = {name: stored["metadata"][name] for name in ("namespace", "name", "uid", "resourceVersion")}
             send = partial(self._client.apply, WORKLOADS, {"metadata": metadata, "status": share}, manager, "status")
-            stored = await cache.write(key, _version(stored), send)
+            stored = await informer.write(key, _version(stored), send)
         if leftovers := status_apply.leftovers(before, after, stored):
             patch = fenced_diff(stored, {**stored, "status": {**stored["status"], **leftovers}})
             await self._patch(stored, patch, "status")
 
-    async def _delete(self, cache: Informer, obj: Json, propagation: str) -> None:
+    async def _delete(self, informer: Informer, obj: Json, propagation: str) -> None:
         key, version = key_of(obj), _version(obj)
         options = {"uid": obj["metadata"]["uid"], "resource_version": version, "propagation": propagation}
-        await cache.write(key, version, partial(self._client.delete, cache.resource, key, **options))
+        await informer.write(key, version, partial(self._client.delete, informer.resource, key, **options))
 
 
 def _version(obj: Json) -> str:

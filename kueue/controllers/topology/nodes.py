@@ -19,19 +19,19 @@ _BY_WORKLOAD = "placing-workload"
 
 class NodeWatch:
     def __init__(self, informers: Informers, state: ClusterState, state_changed: asyncio.Event) -> None:
-        self.figures = NodeState(state.engine)
+        self.node_state = NodeState(state.engine)
         self.nodes = informers.filtered.add(NODES, "", slim_node)
         self.pods = informers.filtered.add(PODS, "", slim_pod, _UNENDED)
         self.started = False
-        self._selections = informers.filtered
+        self._filtered = informers.filtered
         self._state = state
         self._state_changed = state_changed
-        self._lightened = asyncio.Event()
+        self._capacity_freed = asyncio.Event()
         self._shrinking: set[str] = set()  # Workloads that may have places to give back at the next release.
         self.pods.add_index(_BY_WORKLOAD, lambda pod: filter(None, [placing_workload(pod)]))
-        for cache, observe in ((self.nodes, self.figures.observe_node), (self.pods, self.figures.observe_pod)):
-            cache.subscribe(observe)
-            cache.subscribe(self._changed)
+        for informer, observe in ((self.nodes, self.node_state.observe_node), (self.pods, self.node_state.observe_pod)):
+            informer.subscribe(observe)
+            informer.subscribe(self._changed)
         self.pods.subscribe(self._pod_changed)
         informers[WORKLOADS].subscribe(self._workload_changed)
         informers[RESOURCE_FLAVORS].subscribe(self._flavor_changed)
@@ -49,14 +49,14 @@ class NodeWatch:
         await self.pods.synced.wait()
         self._state.know_hardware()
         while True:
-            self._lightened.clear()
-            self.figures.release()
-            self._release_finished_places()
+            self._capacity_freed.clear()
+            self.node_state.release()
+            self._release_finished_pods()
             self._state_changed.set()
             await asyncio.sleep(RELEASE_SECONDS)
-            await self._lightened.wait()
+            await self._capacity_freed.wait()
 
-    def _release_finished_places(self) -> None:
+    def _release_finished_pods(self) -> None:
         """A Workload says how many of its Pods have finished, but only the others can tell on which nodes."""
         occupied = self._state.translator.occupied
         while self._shrinking:
@@ -76,18 +76,18 @@ class NodeWatch:
     def _note_shrinking(self, key: str, workload: Workload | None) -> None:
         if workload is not None and workload.reserved and not workload.finished and workload.reclaimable:
             self._shrinking.add(key)
-            self._lightened.set()
+            self._capacity_freed.set()
         else:
             self._state.translator.occupied.pop(key, None)
 
     def _flavor_changed(self, name: str, _old: Json | None, _new: Json | None) -> None:
         if self._state.topology_of(name):
             self.started = True
-            self._selections.start(self.nodes)
-            self._selections.start(self.pods)
+            self._filtered.start(self.nodes)
+            self._filtered.start(self.pods)
 
     def _changed(self, _key: str, _old: Json | None, _new: Json | None) -> None:
-        if self.figures.is_lightened:
-            self._lightened.set()
+        if self.node_state.is_lightened:
+            self._capacity_freed.set()
         if self._state.engine.has_work:
             self._state_changed.set()

@@ -28,25 +28,25 @@ class TopologyController:
     def __init__(self, context: Context, policy: TopologyPolicy) -> None:
         self._context = context
         self._state = context.state
-        self._hardware = context.hardware
+        self._node_watch = context.node_watch
         self._policy = policy
         self._failed_passes: dict[str, int] = {}
         self._changed_hosts: set[str] = set()
         self._queue = context.urgent_queue("topology", self._reconcile, WORKLOADS)
-        self._hosts = context.background_queue("topology-nodes", self._find_tenants)
+        self._hosts = context.background_queue("topology-nodes", self._enqueue_workloads_on_changed_hosts)
         context.start_with(self._queue, self._reserved)
-        context.start_with(self._queue, self._hardware.workloads)
+        context.start_with(self._queue, self._node_watch.workloads)
         context.watch(WORKLOADS, self._workload_changed)
-        context.watch(self._hardware.pods, self._pod_changed)
-        context.watch(self._hardware.nodes, self._node_changed)
+        context.watch(self._node_watch.pods, self._pod_changed)
+        context.watch(self._node_watch.nodes, self._node_changed)
 
     def _reserved(self) -> Iterable[str]:
-        return list(self._state.engine.workloads.running) if self._hardware.started else ()
+        return list(self._state.engine.workloads.running) if self._node_watch.started else ()
 
     def _workload_changed(self, key: str, _old: Json | None, new: Json | None) -> None:
-        if not self._hardware.started:
+        if not self._node_watch.started:
             return
-        is_placed = key in self._state.engine.workloads.topology_assignments or self._hardware.pods_of(key)
+        is_placed = key in self._state.engine.workloads.topology_assignments or self._node_watch.pods_of(key)
         if is_placed or (new is not None and awaits_placement(Workload(new))):
             self._queue.add(key)
 
@@ -56,23 +56,24 @@ class TopologyController:
                 self._queue.add_after(workload, GATHER_SECONDS)
 
     def _node_changed(self, _name: str, old: Json | None, new: Json | None) -> None:
-        if old is None or new is None or _state(old) != _state(new):
+        if old is None or new is None or _health(old) != _health(new):
             self._changed_hosts.update(host_name(node) for node in (old, new) if node)
             self._hosts.add_after("changed", GATHER_SECONDS)
 
-    async def _find_tenants(self, _key: str) -> None:
+    async def _enqueue_workloads_on_changed_hosts(self, _key: str) -> None:
         hosts, self._changed_hosts = self._changed_hosts, set()
         placed = self._state.engine.workloads.topology_assignments.items()
         add_all(
-            self._queue, [key for key, sites in placed if any(at[-1] in hosts for s in sites for at, _ in s.domains)]
+            self._queue,
+            [key for key, assignments in placed if any(at[-1] in hosts for s in assignments for at, _ in s.domains)],
         )
 
     async def _reconcile(self, key: str) -> float | None:
         state, failed_passes = self._state, self._failed_passes.pop(key, 0)
         workload = state.workload(key)
         if workload is None or workload.finished or workload.holds_for(PODS_OUTLIVE_JOB) == JOB_DELETED:
-            orphans = delete_orphans(self._hardware.pods_of(key), names.TOPOLOGY_GATE)
-            await self._context.writer.take(together(orphans), time.time())
+            orphans = delete_orphans(self._node_watch.pods_of(key), names.TOPOLOGY_GATE)
+            await self._context.writer.perform(together(orphans), time.time())
         if workload is None or workload.finished:
             return None
         if not workload.reserved or workload.evicted or not workload.active:
@@ -83,22 +84,22 @@ class TopologyController:
             return FIRST_RETRY_SECONDS
         if second_pass.is_due(workload):
             return await self._place(workload, None, failed_passes)
-        return await self._tend(workload, failed_passes) if workload.admitted else None
+        return await self._repair_and_ungate(workload, failed_passes) if workload.admitted else None
 
-    async def _tend(self, workload: Workload, failed_passes: int) -> float | None:
-        placed, pods, now = spreads(workload), self._hardware.pods_of(workload.key), time.time()
+    async def _repair_and_ungate(self, workload: Workload, failed_passes: int) -> float | None:
+        placed, pods, now = spreads(workload), self._node_watch.pods_of(workload.key), time.time()
         held = self._state.translator.held_spreads(workload)
         failed, retry = self._failed_hosts(workload, held, pods), None
         if not (self._policy.single_pods_stay and failures.is_single_pod(workload)):
             if note := failures.note_failures(workload, failed, now):
-                return await self._context.writer.take(note, now)
+                return await self._context.writer.perform(note, now)
             if failed and (retry := await self._place(workload, min(failed), failed_passes)) is None:
                 return None
         closed = failures.unhealthy_nodes(workload)
         for spread, still_held in zip(placed, held, strict=True):
             own = [pod for pod in pods if labels_of(pod)[names.POD_SET] == spread.name]
             stranded = failures.end_stranded(spread, own, failed, now) if self._policy.replace_nodes else ()
-            await self._context.writer.take(
+            await self._context.writer.perform(
                 together((*ungate(workload, spread, own, closed, still_held), *stranded)), now
             )
         return retry
@@ -107,7 +108,7 @@ class TopologyController:
         failed: set[str] = set()
         for spread in placed if self._policy.replace_nodes else ():
             tolerations = failures.tolerations_of(workload, spread, self._state.flavors)
-            failed |= failures.failed_hosts(spread, tolerations, pods, self._hardware.figures.hosts, self._policy)
+            failed |= failures.failed_hosts(spread, tolerations, pods, self._node_watch.node_state.hosts, self._policy)
         return failed
 
     async def _place(self, workload: Workload, failed_host: str | None, failed_passes: int) -> float | None:
@@ -117,12 +118,12 @@ class TopologyController:
         if isinstance(outcome, str):
             if failed_host is not None and self._policy.fail_fast:
                 message = f"Node {failed_host} failed, and no other can take its Pods: {outcome}"
-                return await writer.take(failures.evict(workload, message, now), now)
-            writer.tell(Event(workload.obj, "SecondPassFailed", outcome, warning=True))
+                return await writer.perform(failures.evict(workload, message, now), now)
+            writer.record_event(Event(workload.obj, "SecondPassFailed", outcome, warning=True))
             self._failed_passes[workload.key] = failed_passes + 1
             return backoff(failed_passes + 1, FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS)
         try:
-            return await writer.take(outcome, now)
+            return await writer.perform(outcome, now)
         except (ApiError, NotSent):
             self._state.refresh_workload(workload.key)
             raise
@@ -130,5 +131,5 @@ class TopologyController:
             self._context.state_changed.set()
 
 
-def _state(node: Json) -> tuple[object, ...]:
+def _health(node: Json) -> tuple[object, ...]:
     return host_name(node), node["ready"], node["taints"]

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from urllib.parse import quote
 
 from kueue.kube.auth.files import read_credential, read_pem
-from kueue.kube.auth.target import Target
+from kueue.kube.auth.rest_config import RestConfig
 from kueue.kube.certs.bundle import client_context
-from kueue.kube.client.errors import ConfigError
+from kueue.kube.client.errors import KubeconfigError
 from kueue.objects import Json, dig
 
 REREAD_SECONDS = 60.0
@@ -25,15 +25,15 @@ class Identity:
     tls: ssl.SSLContext
     expires: float  # On the wall clock, which unlike the monotonic one runs while a laptop sleeps.
 
-    def struck_from(self, reply: bytes) -> bytes:
+    def redact(self, reply: bytes) -> bytes:
         """Some proxies quote the request in their error page."""
         secret = dict(self.headers).get("Authorization", "").partition(" ")[2].encode()
         return reply.replace(secret, b"[credential]") if len(secret) >= _SHORTEST_SECRET else reply
 
 
 class Credentials:
-    def __init__(self, target: Target) -> None:
-        self._target = target
+    def __init__(self, rest_config: RestConfig) -> None:
+        self._rest_config = rest_config
         self._identity: Identity | None = None
         self._tls: tuple[tuple[bytes, ...], ssl.SSLContext] | None = None
         self._loading = asyncio.Lock()
@@ -47,21 +47,21 @@ class Credentials:
         """Loads the credentials again, once for all the callers who found the same ones stale."""
         async with self._loading:
             if self._identity is None or self._identity is stale:
-                self._identity = await self._load_discreetly()
+                self._identity = await self._load_without_leaking()
             return self._identity
 
-    async def _load_discreetly(self) -> Identity:
+    async def _load_without_leaking(self) -> Identity:
         """A failing plugin's output may hold what it was to issue."""
         try:
             return await self._load()
         except Exception:
-            if self._target.untrusted and self._target.user.keys() & {"exec", "auth-provider"}:
-                raise ConfigError("the credential plugin failed") from None
+            if self._rest_config.untrusted and self._rest_config.user.keys() & {"exec", "auth-provider"}:
+                raise KubeconfigError("the credential plugin failed") from None
             raise
 
     async def _load(self) -> Identity:
-        user = self._target.user
-        pair = read_pem(user, "client-certificate"), read_pem(user, "client-key")
+        user = self._rest_config.user
+        key_pair = read_pem(user, "client-certificate"), read_pem(user, "client-key")
         authorization, expires = "", time.time() + REREAD_SECONDS
         # A Pod and most MultiKueue workers have a plain token, which must not cost the import of kubernetes-asyncio.
         if user.get("tokenFile") or user.get("token"):
@@ -69,26 +69,26 @@ class Credentials:
         elif user.get("exec"):
             from kueue.kube.auth.exec_plugin import run_plugin
 
-            issued = await run_plugin(self._target)
+            issued = await run_plugin(self._rest_config)
             authorization = _bearer(issued.token)
             if issued.certificate:
-                pair = issued.certificate.encode(), (issued.key or "").encode()
+                key_pair = issued.certificate.encode(), (issued.key or "").encode()
             expires = issued.expires.timestamp() - EXPIRY_MARGIN_SECONDS if issued.expires else math.inf
         elif dig(user, "auth-provider", "name") == "oidc":
             from kueue.kube.auth.oidc import id_token
 
-            token, expires = await id_token(self._target)
+            token, expires = await id_token(self._rest_config)
             authorization = _bearer(token)
         elif user.get("auth-provider") or user.get("username"):
             from kueue.kube.auth import providers
 
             authorization = await providers.authorization(user)
         headers = [("Authorization", authorization)] if authorization else []
-        return Identity((*headers, *_impersonation(user)), self._context(*pair), expires)
+        return Identity((*headers, *_impersonation(user)), self._context(*key_pair), expires)
 
     def _context(self, certificate: bytes, key: bytes) -> ssl.SSLContext:
         """Connections are pooled by context, so it changes only when its inputs do."""
-        cluster = self._target.cluster
+        cluster = self._rest_config.cluster
         inputs = (read_pem(cluster, "certificate-authority"), certificate, key)
         if self._tls is None or self._tls[0] != inputs:
             self._tls = inputs, client_context(*inputs, verify=not cluster.get("insecure-skip-tls-verify"))
@@ -98,7 +98,7 @@ class Credentials:
 def _bearer(token: object) -> str:
     text = str(token or "").strip()
     if not (text.isascii() and text.isprintable()):
-        raise ConfigError("the token holds a character that cannot be sent in a header")
+        raise KubeconfigError("the token holds a character that cannot be sent in a header")
     return text and f"Bearer {text}"
 
 

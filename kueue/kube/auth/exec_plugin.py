@@ -17,8 +17,8 @@ from kubernetes_asyncio.config.kube_config import ConfigNode
 from pydantic import BaseModel, Field, ValidationError
 
 from kueue.kube.auth.files import read_pem
-from kueue.kube.auth.target import Target
-from kueue.kube.client.errors import ConfigError
+from kueue.kube.auth.rest_config import RestConfig
+from kueue.kube.client.errors import KubeconfigError
 from kueue.objects import Json
 
 TIMEOUT_SECONDS = 300.0  # This is long enough for a login in a browser.
@@ -41,28 +41,30 @@ class _ExecCredential(BaseModel):
     status: Issued
 
 
-async def run_plugin(target: Target) -> Issued:
-    plugin = target.user["exec"]
+async def run_plugin(rest_config: RestConfig) -> Issued:
+    plugin = rest_config.user["exec"]
     try:
         provider = ExecProvider(ConfigNode("exec", plugin))
-        return _issued(await _output(provider, target), plugin["apiVersion"])
+        return _issued(await _output(provider, rest_config), plugin["apiVersion"])
     except (ConfigException, OSError, TypeError, ValueError, AttributeError) as error:
         hint = plugin.get("installHint", "") if isinstance(error, FileNotFoundError) else ""
         cause = f"it gave no answer within {TIMEOUT_SECONDS:.0f} s" if isinstance(error, TimeoutError) else error
-        raise ConfigError(f"the credential plugin {plugin.get('command')} failed: {cause} {hint}".strip()) from error
+        raise KubeconfigError(
+            f"the credential plugin {plugin.get('command')} failed: {cause} {hint}".strip()
+        ) from error
 
 
-async def _output(provider: ExecProvider, target: Target) -> bytes:
-    spec: Json = {"interactive": _is_interactive(target)}
-    if target.user["exec"].get("provideClusterInfo"):
-        spec["cluster"] = _cluster_info(target.cluster)
+async def _output(provider: ExecProvider, rest_config: RestConfig) -> bytes:
+    spec: Json = {"interactive": _is_interactive(rest_config)}
+    if rest_config.user["exec"].get("provideClusterInfo"):
+        spec["cluster"] = _cluster_info(rest_config.cluster)
     request = {"kind": "ExecCredential", "apiVersion": provider.api_version, "spec": spec}
     process = await asyncio.create_subprocess_exec(
         *provider.args,
         env=provider.env | {"KUBERNETES_EXEC_INFO": json.dumps(request)},
         stdin=None if spec["interactive"] else DEVNULL,
         stdout=PIPE,
-        stderr=DEVNULL if target.untrusted else None,  # The manager's log must not show a worker's credentials.
+        stderr=DEVNULL if rest_config.untrusted else None,  # The manager's log must not show a worker's credentials.
     )
     try:
         output, _ = await asyncio.wait_for(process.communicate(), TIMEOUT_SECONDS)
@@ -74,10 +76,10 @@ async def _output(provider: ExecProvider, target: Target) -> bytes:
     return output
 
 
-def _is_interactive(target: Target) -> bool:
+def _is_interactive(rest_config: RestConfig) -> bool:
     """Return whether the plugin may read from the user's terminal."""
-    mode = target.user["exec"].get("interactiveMode") or "IfAvailable"
-    available = os.isatty(0) and not target.untrusted
+    mode = rest_config.user["exec"].get("interactiveMode") or "IfAvailable"
+    available = os.isatty(0) and not rest_config.untrusted
     if mode not in ("Never", "IfAvailable", "Always"):
         raise ValueError("its interactiveMode must be Never, IfAvailable or Always")
     if mode == "Always" and not available:

@@ -4,7 +4,7 @@ import base64
 from pathlib import Path
 
 from kueue import documents
-from kueue.kube.client.errors import ConfigError
+from kueue.kube.client.errors import KubeconfigError
 from kueue.objects import Json
 
 LIMITS = documents.DocumentLimits(16 * 2**20, 200_000)  # This leaves room for a thousand clusters.
@@ -16,9 +16,9 @@ def read_file(path: str | Path) -> bytes:
         with Path(path).expanduser().open("rb") as file:
             data = file.read(LIMITS.size + 1)
     except (OSError, ValueError, RuntimeError) as error:  # The last is for `~nobody-of-that-name`.
-        raise ConfigError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from error
+        raise KubeconfigError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from error
     if len(data) > LIMITS.size:
-        raise ConfigError(f"{path} is larger than {LIMITS.size >> 20} MiB")
+        raise KubeconfigError(f"{path} is larger than {LIMITS.size >> 20} MiB")
     return data
 
 
@@ -27,9 +27,9 @@ def read_credential(path: str | Path) -> str:
     try:
         text = read_file(path).decode("utf-8-sig").strip()
     except UnicodeDecodeError:
-        raise ConfigError(f"{path} is not UTF-8 text: save it as UTF-8") from None
+        raise KubeconfigError(f"{path} is not UTF-8 text: save it as UTF-8") from None
     if not text:
-        raise ConfigError(f"{path} is empty")
+        raise KubeconfigError(f"{path} is empty")
     return text
 
 
@@ -39,7 +39,7 @@ def read_pem(entry: Json, field: str) -> bytes:
         try:
             return base64.b64decode(data)
         except (ValueError, TypeError) as error:
-            raise ConfigError(f"{field}-data is not base64") from error
+            raise KubeconfigError(f"{field}-data is not base64") from error
     return read_credential(entry[field]).encode() if entry.get(field) else b""
 
 

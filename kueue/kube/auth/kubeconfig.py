@@ -14,7 +14,7 @@ from kubernetes_asyncio.config.kube_config import ConfigNode, KubeConfigMerger
 
 from kueue import documents
 from kueue.kube.auth.files import LIMITS, PATH_FIELDS, one_document, read_file
-from kueue.kube.client.errors import ConfigError
+from kueue.kube.client.errors import KubeconfigError
 from kueue.objects import Json
 
 LOCK_WAIT_SECONDS = 30.0
@@ -56,7 +56,7 @@ class Kubeconfig(KubeConfigMerger):
         try:
             _replace(Path(path).expanduser().resolve(), documents.dump(self.config_files[path]))
         except OSError as error:
-            raise ConfigError(f"cannot save {path}: {error.strerror}") from error
+            raise KubeconfigError(f"cannot save {path}: {error.strerror}") from error
 
     def names(self, section: str) -> list[str]:
         return [node["name"] for node in self.config_merged.value[section]]
@@ -77,7 +77,7 @@ class Kubeconfig(KubeConfigMerger):
     def node(self, section: str, name: str) -> ConfigNode:
         node: ConfigNode | None = self.config_merged[section].get_with_name(name, safe=True)
         if node is None:
-            raise ConfigError(f'the kubeconfig has no {_SECTIONS[section]} named "{name}"')
+            raise KubeconfigError(f'the kubeconfig has no {_SECTIONS[section]} named "{name}"')
         return node
 
 
@@ -103,10 +103,10 @@ async def _locked(path: Path) -> AsyncIterator[None]:
             break
         except FileExistsError:
             if time.monotonic() >= deadline:
-                raise ConfigError(f"{path} is locked: if no other command is changing it, delete {lock}") from None
+                raise KubeconfigError(f"{path} is locked: if no other command is changing it, delete {lock}") from None
             await asyncio.sleep(0.05)
         except OSError as error:
-            raise ConfigError(f"cannot save new credentials in {path}: {error.strerror}") from error
+            raise KubeconfigError(f"cannot save new credentials in {path}: {error.strerror}") from error
     try:
         yield
     finally:
@@ -135,9 +135,9 @@ def _read(path: str) -> Json:
     try:
         document = one_document(read_file(path), LIMITS) or {}
     except documents.DocumentError as error:
-        raise ConfigError(f"{path}: {error}") from None
+        raise KubeconfigError(f"{path}: {error}") from None
     if not isinstance(document, dict) or document.get("kind", "Config") != "Config":
-        raise ConfigError(f"{path} is not a kubeconfig, which is a mapping whose kind is Config")
+        raise KubeconfigError(f"{path} is not a kubeconfig, which is a mapping whose kind is Config")
     return document
 
 
@@ -147,9 +147,9 @@ def _entries(path: str, document: Json, section: str) -> list[Json]:
     entries: dict[str, Json] = {}
     for entry in listed if isinstance(listed, list) else [None]:
         if not (isinstance(entry, dict) and "name" in entry and isinstance(entry.get(field), dict | None)):
-            raise ConfigError(f"{path}: each entry of {section} needs a name and a {field}")
+            raise KubeconfigError(f"{path}: each entry of {section} needs a name and a {field}")
         if (name := str(entry["name"])) in entries:
-            raise ConfigError(f'{path} has two {section} named "{name}"')
+            raise KubeconfigError(f'{path} has two {section} named "{name}"')
         entries[name] = entry.get(field) or {}
         _check_types(entries[name], f"{path}: {field} {name}")
     return [{"name": name, field: entry} for name, entry in entries.items()]
@@ -159,6 +159,6 @@ def _check_types(entry: Json, where: str) -> None:
     for expected, (description, fields) in _FIELD_TYPES.items():
         for field in fields:
             if not isinstance(entry.get(field), expected | None):
-                raise ConfigError(f"{where}: {field} must be {description}")
+                raise KubeconfigError(f"{where}: {field} must be {description}")
     if not all(isinstance(values, list) for values in (entry.get("as-user-extra") or {}).values()):
-        raise ConfigError(f"{where}: each value of as-user-extra must be a list")
+        raise KubeconfigError(f"{where}: each value of as-user-extra must be a list")

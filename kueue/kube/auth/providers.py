@@ -7,7 +7,7 @@ from kubernetes_asyncio.client import Configuration
 from kubernetes_asyncio.config import ConfigException
 from kubernetes_asyncio.config.kube_config import KubeConfigLoader
 
-from kueue.kube.client.errors import ConfigError
+from kueue.kube.client.errors import KubeconfigError
 from kueue.objects import Json
 
 
@@ -15,7 +15,7 @@ async def authorization(user: Json) -> str:
     """Return the Authorization header's value. The loader keeps a refreshed token in `user`."""
     name = (user.get("auth-provider") or {}).get("name")
     if user.get("auth-provider") and name != "gcp":
-        raise ConfigError(f"the auth-provider {name!r} is not supported: use an exec plugin")
+        raise KubeconfigError(f"the auth-provider {name!r} is not supported: use an exec plugin")
     basic = {"username": user.get("username"), "password": user.get("password") or ""}
     # Given a real server, the loader would write the client's private key to a temporary file.
     config = {
@@ -27,5 +27,5 @@ async def authorization(user: Json) -> str:
     try:
         await loader.load_and_set(Configuration())
     except (ConfigException, OSError, ValueError, KeyError, TypeError) as error:
-        raise ConfigError(f"the auth-provider {name} failed: {error}") from error
+        raise KubeconfigError(f"the auth-provider {name} failed: {error}") from error
     return loader.token

@@ -8,9 +8,9 @@ from yarl import URL
 
 from kueue.documents import DocumentError, DocumentLimits
 from kueue.kube.auth.files import PATH_FIELDS, one_document
-from kueue.kube.auth.target import Target
+from kueue.kube.auth.rest_config import RestConfig
 from kueue.kube.client import proxy
-from kueue.kube.client.errors import ConfigError
+from kueue.kube.client.errors import KubeconfigError
 from kueue.objects import Json
 
 MAX_BYTES = 128 * 1024
@@ -18,7 +18,7 @@ MAX_BYTES = 128 * 1024
 _MOST_VALUES = 5000
 
 
-class Insecure(ConfigError):
+class Insecure(KubeconfigError):
     """It asks for something that the administrator has not allowed."""
 
 
@@ -71,21 +71,21 @@ class _Kubeconfig(_Part):
     users: list[_Entry] | None = None
 
 
-def read_target(data: bytes, allowed: Collection[str]) -> Target:
+def read_untrusted(data: bytes, allowed: Collection[str]) -> RestConfig:
     """The current context. `allowed` is any of ExecPlugins, FileReferences and UnverifiedTLS."""
     config = _parse(data)
     context = next((each.context for each in config.contexts if each.name == config.current_context), None)
     if context is None:
-        raise ConfigError("the kubeconfig's current-context is none of its contexts")
+        raise KubeconfigError("the kubeconfig's current-context is none of its contexts")
     cluster = next((each.cluster for each in config.clusters if each.name == context.cluster), None)
     user = next((each.user or _User() for each in config.users or () if each.name == context.user), None)
     if cluster is None or (user is None and context.user):
-        raise ConfigError("the kubeconfig lacks the cluster or the user of its current context")
-    target = Target(_given(cluster), _given(user) if user else {}, "default", untrusted=True)
-    for risk, cause in _risks(target):
+        raise KubeconfigError("the kubeconfig lacks the cluster or the user of its current context")
+    rest_config = RestConfig(_given(cluster), _given(user) if user else {}, "default", untrusted=True)
+    for risk, cause in _risks(rest_config):
         if risk not in allowed:
             raise Insecure(f"the kubeconfig {cause}, and multiKueue.allowInKubeconfigs does not list {risk}")
-    return target
+    return rest_config
 
 
 def _parse(data: bytes) -> _Kubeconfig:
@@ -95,17 +95,17 @@ def _parse(data: bytes) -> _Kubeconfig:
         first = error.errors()[0]
         where = ".".join(map(str, first["loc"][:4])) or "the file"
         fault = "must be a mapping" if first["type"] == "model_type" else first["msg"]
-        raise ConfigError(f"not a kubeconfig: {where}: {fault}") from None
+        raise KubeconfigError(f"not a kubeconfig: {where}: {fault}") from None
     except DocumentError as error:
-        raise ConfigError(f"the kubeconfig cannot be read: {error}") from None
+        raise KubeconfigError(f"the kubeconfig cannot be read: {error}") from None
 
 
 def _given(part: _Part) -> Json:
     return {name: value for name, value in part.model_dump(by_alias=True).items() if value}
 
 
-def _risks(target: Target) -> Iterator[tuple[str, str]]:
-    both = target.cluster | target.user
+def _risks(rest_config: RestConfig) -> Iterator[tuple[str, str]]:
+    both = rest_config.cluster | rest_config.user
     yield from (("ExecPlugins", f"has {name}") for name in ("exec", "auth-provider") if name in both)
     yield from (("FileReferences", f"names a file in {name}") for name in PATH_FIELDS if name in both)
     if "insecure-skip-tls-verify" in both:
@@ -123,4 +123,6 @@ def _address(entry: Json, field: str, schemes: tuple[str, ...]) -> URL:
         extras = url.user or url.password or url.query_string or url.fragment
         if url.scheme in schemes and url.host and not extras:
             return url
-    raise ConfigError(f"the kubeconfig's {field} must be a URL ({', '.join(schemes)}) with no user, password or query")
+    raise KubeconfigError(
+        f"the kubeconfig's {field} must be a URL ({', '.join(schemes)}) with no user, password or query"
+    )

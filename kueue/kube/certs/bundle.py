@@ -5,7 +5,7 @@ import ssl
 import tempfile
 from dataclasses import dataclass, field
 
-from kueue.kube.client.errors import ConfigError
+from kueue.kube.client.errors import KubeconfigError
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,12 +32,12 @@ def client_context(
         else:
             context.load_default_certs()
     except (ssl.SSLError, ValueError) as error:
-        raise ConfigError("the certificate-authority holds no PEM certificate") from error
+        raise KubeconfigError("the certificate-authority holds no PEM certificate") from error
     if certificate or key:
         try:
             load_key_pair(context, certificate, key)
         except ssl.SSLError as error:
-            raise ConfigError("the client-certificate and client-key are not a matching PEM pair") from error
+            raise KubeconfigError("the client-certificate and client-key are not a matching PEM pair") from error
     return context
 
 

@@ -17,7 +17,7 @@ from kueue.objects.builtin import API_SERVICES, CRDS
 SECONDS_BETWEEN_PATCHES = 1.0
 
 
-class Injector:
+class CaInjector:
     """Every replica runs one, on an unguarded client. It needs get, list, watch and patch on the named objects only.
 
     It watches their metadata, and reads one whole only when it has changed. An absent object needs nothing.
@@ -51,27 +51,29 @@ class Injector:
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._queue.run())
-            for cache in self._targets.values():
+            for informer in self._targets.values():
                 await asyncio.sleep(2 * HANDSHAKE_SECONDS)  # Admission waits for the other caches, not for these.
-                tasks.create_task(cache.run())
+                tasks.create_task(informer.run())
 
     def _watch(self, resource: Resource, name: str) -> Informer:
-        cache = Informer(self._client, resource, field_selector=f"metadata.name={name}", metadata_only=True)
-        cache.subscribe(lambda _key, _old, _new: self._queue.add(f"{resource.plural}/{name}"))
-        return cache
+        informer = Informer(self._client, resource, field_selector=f"metadata.name={name}", metadata_only=True)
+        informer.subscribe(lambda _key, _old, _new: self._queue.add(f"{resource.plural}/{name}"))
+        return informer
 
     async def _reconcile(self, target: str) -> float | None:
         await self._has_ca.wait()
-        cache, name, ca = self._targets[target], target.partition("/")[2], self.ca
-        if self._carried.get(target) == ca and cache.version_of(name) == self._checked_version[target]:
+        informer, name, ca = self._targets[target], target.partition("/")[2], self.ca
+        if self._carried.get(target) == ca and informer.version_of(name) == self._checked_version[target]:
             return None
-        obj = await self._client.find(cache.resource, name)
-        if obj and (operations := _operations(cache.resource, obj, base64.b64encode(ca).decode())):
+        obj = await self._client.find(informer.resource, name)
+        if obj and (operations := _operations(informer.resource, obj, base64.b64encode(ca).decode())):
             self._carried.pop(target, None)
             if (wait := self._next_patch.get(target, 0) - time.monotonic()) > 0:
                 return wait
             fence = {"op": "replace", "path": "/metadata/resourceVersion", "value": obj["metadata"]["resourceVersion"]}
-            obj = await self._client.json_patch(cache.resource, name, [fence, *operations], field_manager=FIELD_MANAGER)
+            obj = await self._client.json_patch(
+                informer.resource, name, [fence, *operations], field_manager=FIELD_MANAGER
+            )
             self._next_patch[target] = time.monotonic() + SECONDS_BETWEEN_PATCHES
         self._carried[target] = ca
         self._checked_version[target] = dig(obj, "metadata", "resourceVersion")

@@ -38,7 +38,7 @@ class Lifetimes:
 
 
 @dataclass(frozen=True, slots=True)
-class KeyPair:
+class CertificateAndKey:
     certificate: x509.Certificate
     key: rsa.RSAPrivateKey
 
@@ -79,7 +79,7 @@ def maintain(
     return result | {CA_KEY: authority.key_pem}
 
 
-def make_authority(now: datetime, lifetimes: Lifetimes) -> KeyPair:
+def make_authority(now: datetime, lifetimes: Lifetimes) -> CertificateAndKey:
     key = rsa.generate_private_key(public_exponent=65537, key_size=2048)
     # A name of its own, since it may share a bundle with the CA that it replaces.
     subject = _subject(f"kueue-ca-{x509.random_serial_number():x}")
@@ -88,10 +88,12 @@ def make_authority(now: datetime, lifetimes: Lifetimes) -> KeyPair:
         .add_extension(x509.BasicConstraints(ca=True, path_length=0), critical=True)
         .add_extension(_key_usage(authority=True), critical=True)
     )
-    return KeyPair(builder.sign(key, hashes.SHA256()), key)
+    return CertificateAndKey(builder.sign(key, hashes.SHA256()), key)
 
 
-def issue(authority: KeyPair, names: Collection[str], now: datetime, lifetimes: Lifetimes) -> KeyPair:
+def issue(
+    authority: CertificateAndKey, names: Collection[str], now: datetime, lifetimes: Lifetimes
+) -> CertificateAndKey:
     """A serving certificate for host names and IP addresses, valid only while its CA is."""
     key, issuer = rsa.generate_private_key(public_exponent=65537, key_size=2048), authority.certificate
     begins = max(now - lifetimes.backdating, issuer.not_valid_before_utc)
@@ -104,7 +106,7 @@ def issue(authority: KeyPair, names: Collection[str], now: datetime, lifetimes: 
         .add_extension(x509.SubjectAlternativeName([_general_name(name) for name in sorted(names)]), critical=False)
         .add_extension(_authority_identifier(authority), critical=False)
     )
-    return KeyPair(builder.sign(authority.key, hashes.SHA256()), key)
+    return CertificateAndKey(builder.sign(authority.key, hashes.SHA256()), key)
 
 
 def _needs_replacing(
@@ -150,7 +152,7 @@ def certificates_in(pem: bytes) -> list[x509.Certificate]:
         return []
 
 
-def _key_pair(certificates: bytes, key_pem: bytes) -> KeyPair | None:
+def _key_pair(certificates: bytes, key_pem: bytes) -> CertificateAndKey | None:
     try:
         # The library's own check holds up the event loop for 70 ms a key. A signature shows damage in one.
         key = serialization.load_pem_private_key(key_pem, password=None, unsafe_skip_rsa_key_validation=True)
@@ -161,7 +163,7 @@ def _key_pair(certificates: bytes, key_pem: bytes) -> KeyPair | None:
     except (ValueError, TypeError, UnsupportedAlgorithm, InvalidSignature):
         return None
     matching = [each for each in certificates_in(certificates) if each.public_key() == key.public_key()]
-    return KeyPair(matching[0], key) if matching else None
+    return CertificateAndKey(matching[0], key) if matching else None
 
 
 def _subject(common_name: str) -> x509.Name:
@@ -203,7 +205,7 @@ def _key_usage(*, authority: bool) -> x509.KeyUsage:
     )
 
 
-def _authority_identifier(authority: KeyPair) -> x509.AuthorityKeyIdentifier:
+def _authority_identifier(authority: CertificateAndKey) -> x509.AuthorityKeyIdentifier:
     """An inherited CA may have derived its identifier in another way than ours."""
     for extension in authority.certificate.extensions:
         if isinstance(extension.value, x509.SubjectKeyIdentifier):

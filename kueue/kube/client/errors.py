@@ -18,7 +18,7 @@ class NotSent(KubeError):
     """The request never left this process."""
 
 
-class ConfigError(NotSent):
+class KubeconfigError(NotSent):
     """The kubeconfig, or a credential that it names, cannot be used."""
 
 

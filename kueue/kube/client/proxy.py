@@ -10,7 +10,7 @@ import aiohttp
 from aiohttp.client_proto import ResponseHandler
 from yarl import URL
 
-from kueue.kube.client.errors import ConfigError
+from kueue.kube.client.errors import KubeconfigError
 
 SOCKS_SCHEMES = ("socks5", "socks5h")
 SCHEMES = ("http", "https", *SOCKS_SCHEMES)
@@ -56,7 +56,7 @@ def _proxy_url(proxy: str) -> URL:
     with contextlib.suppress(ValueError):
         if (url := URL(proxy)).scheme in SCHEMES and url.host:
             return url
-    raise ConfigError("the proxy must be an http, https or socks5 URL")  # It is not quoted: it may hold a password.
+    raise KubeconfigError("the proxy must be an http, https or socks5 URL")  # It is not quoted: it may hold a password.
 
 
 class _SocksConnector(aiohttp.TCPConnector):

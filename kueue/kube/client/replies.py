@@ -5,7 +5,7 @@ import aiohttp
 from kueue.kube.client.errors import Undecided
 
 # A page holds 250 objects, and etcd takes none above 1.5 MiB.
-FOREIGN_REPLY_BYTES = 64 * 2**20
+UNTRUSTED_REPLY_BYTES = 64 * 2**20
 EVENTS_IN_A_REPLY = 8  # A watch's event may be this many times smaller.
 
 

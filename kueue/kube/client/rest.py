@@ -8,10 +8,10 @@ from typing import Any, Self
 import orjson
 
 from kueue.kube.auth.credentials import Credentials
-from kueue.kube.auth.target import Overrides, Target, find_target
+from kueue.kube.auth.rest_config import Overrides, RestConfig, find_rest_config
 from kueue.kube.client.errors import Gone, NotFound, Undecided
 from kueue.kube.client.rate import TokenBucket
-from kueue.kube.client.transport import Call, Hooks, Transport, WriteGuard
+from kueue.kube.client.transport import ApiRequest, ClientHooks, Transport, WriteGuard
 from kueue.kube.client.wire import decode, encode_for_apply, list_metadata
 from kueue.objects import Json, Resource, split_key
 
@@ -51,18 +51,24 @@ class Client:
         request_timeout: float | None = 60,
     ) -> Self:
         """Loads the credentials, and sends nothing yet. A `qps` of zero or less sets no limit."""
-        target = find_target(kubeconfig, context, overrides or Overrides())
-        return await cls.to(target, user_agent, qps=qps, burst=burst, request_timeout=request_timeout)
+        rest_config = find_rest_config(kubeconfig, context, overrides or Overrides())
+        return await cls.to(rest_config, user_agent, qps=qps, burst=burst, request_timeout=request_timeout)
 
     @classmethod
     async def to(
-        cls, target: Target, user_agent: str, *, qps: float = 0, burst: int = 1, request_timeout: float | None = 60
+        cls,
+        rest_config: RestConfig,
+        user_agent: str,
+        *,
+        qps: float = 0,
+        burst: int = 1,
+        request_timeout: float | None = 60,
     ) -> Self:
-        credentials = Credentials(target)
+        credentials = Credentials(rest_config)
         await credentials.current()
         bucket = TokenBucket(qps, burst) if qps > 0 else None
-        transport = Transport(target.cluster, credentials, user_agent, Hooks(), bucket)
-        return cls(transport, target.namespace, request_timeout or None)
+        transport = Transport(rest_config.cluster, credentials, user_agent, ClientHooks(), bucket)
+        return cls(transport, rest_config.namespace, request_timeout or None)
 
     def sibling(self, request_timeout: float | None = None) -> "Client":
         """The same identity and hooks on connections of its own, with no guard and no rate limit. Close it too."""
@@ -78,7 +84,7 @@ class Client:
         await self.close()
 
     @property
-    def hooks(self) -> Hooks:
+    def hooks(self) -> ClientHooks:
         return self.transport.hooks
 
     @property
@@ -101,12 +107,16 @@ class Client:
     ) -> Json:
         """Any route that answers in JSON. `path` is already percent-encoded."""
         payload = None if body is None else orjson.dumps(body)
-        call = Call(method, path, params or {}, self.request_timeout, method.lower(), "", payload, content_type, accept)
+        call = ApiRequest(
+            method, path, params or {}, self.request_timeout, method.lower(), "", payload, content_type, accept
+        )
         return await self._fetch(call)
 
     async def get(self, resource: Resource, key: str, subresource: str = "") -> Json:
         path = _object_path(resource, *split_key(key), subresource)
-        return await self._fetch(Call("GET", path, {}, self.request_timeout, "get", _label(resource, subresource)))
+        return await self._fetch(
+            ApiRequest("GET", path, {}, self.request_timeout, "get", _label(resource, subresource))
+        )
 
     async def find(self, resource: Resource, key: str) -> Json | None:
         try:
@@ -157,7 +167,7 @@ class Client:
         query = selector_query(label_selector, field_selector) | {"limit": str(page_size)}
         path, accept = resource.path(namespace), accept_header(metadata_only, "List")
         while True:
-            call = Call("GET", path, query, self.request_timeout, "list", resource.plural, accept=accept)
+            call = ApiRequest("GET", path, query, self.request_timeout, "list", resource.plural, accept=accept)
             body = await self.transport.fetch(call)
             token = (list_metadata(body) or self._decode(body)["metadata"]).get("continue")
             yield body
@@ -175,7 +185,7 @@ class Client:
         return await self._write("create", resource, (namespace, "", ""), _typed(resource, obj), dry_run)
 
     async def replace(self, resource: Resource, obj: Json, subresource: str = "", *, dry_run: bool = False) -> Json:
-        return await self._write("update", resource, self._place(obj, subresource), _typed(resource, obj), dry_run)
+        return await self._write("update", resource, self._address_of(obj, subresource), _typed(resource, obj), dry_run)
 
     async def merge_patch(
         self,
@@ -187,8 +197,8 @@ class Client:
         field_manager: str = "",
         dry_run: bool = False,
     ) -> Json:
-        place = (*split_key(key), subresource)
-        return await self._write("patch", resource, place, patch, dry_run, fieldManager=field_manager)
+        address = (*split_key(key), subresource)
+        return await self._write("patch", resource, address, patch, dry_run, fieldManager=field_manager)
 
     async def json_patch(
         self,
@@ -200,8 +210,8 @@ class Client:
         field_manager: str = "",
         dry_run: bool = False,
     ) -> Json:
-        place = (*split_key(key), subresource)
-        return await self._write("json-patch", resource, place, operations, dry_run, fieldManager=field_manager)
+        address = (*split_key(key), subresource)
+        return await self._write("json-patch", resource, address, operations, dry_run, fieldManager=field_manager)
 
     async def apply(
         self,
@@ -214,8 +224,11 @@ class Client:
         dry_run: bool = False,
     ) -> Json:
         """Server-side apply. It creates a missing object unless `obj` carries a uid."""
-        place, options = self._place(obj, subresource), {"fieldManager": field_manager, "force": str(force).lower()}
-        return await self._write("apply", resource, place, _typed(resource, obj), dry_run, **options)
+        address, options = (
+            self._address_of(obj, subresource),
+            {"fieldManager": field_manager, "force": str(force).lower()},
+        )
+        return await self._write("apply", resource, address, _typed(resource, obj), dry_run, **options)
 
     async def delete(
         self,
@@ -237,13 +250,13 @@ class Client:
         }
         return await self._write("delete", resource, (*split_key(key), ""), options, False)
 
-    def _place(self, obj: Json, subresource: str) -> tuple[str, str, str]:
+    def _address_of(self, obj: Json, subresource: str) -> tuple[str, str, str]:
         return obj["metadata"].get("namespace") or self.namespace, obj["metadata"]["name"], subresource
 
     async def _write(
-        self, verb: str, resource: Resource, place: tuple[str, str, str], body: Any, dry_run: bool, **options: str
+        self, verb: str, resource: Resource, address: tuple[str, str, str], body: Any, dry_run: bool, **options: str
     ) -> Json:
-        path = resource.path(place[0]) if verb == "create" else _object_path(resource, *place)
+        path = resource.path(address[0]) if verb == "create" else _object_path(resource, *address)
         method, content_type = _VERBS[verb]
         query = {name: value for name, value in options.items() if value}
         if dry_run:
@@ -251,11 +264,11 @@ class Client:
         if not self.wants_field_warnings and verb != "delete":
             query["fieldValidation"] = "Ignore"
         payload = encode_for_apply(body) if verb == "apply" else orjson.dumps(body)
-        verb, label = verb.removeprefix("json-"), _label(resource, place[2])
-        call = Call(method, path, query, self.request_timeout, verb, label, payload, content_type)
+        verb, label = verb.removeprefix("json-"), _label(resource, address[2])
+        call = ApiRequest(method, path, query, self.request_timeout, verb, label, payload, content_type)
         return await self._fetch(call)
 
-    async def _fetch(self, call: Call) -> Json:
+    async def _fetch(self, call: ApiRequest) -> Json:
         return self._decode(await self.transport.fetch(call))
 
     def _decode(self, body: bytes) -> Json:

@@ -16,7 +16,7 @@ import aiohttp
 from yarl import URL
 
 from kueue.kube.auth.credentials import Credentials, Identity
-from kueue.kube.client.errors import ConfigError, KubeError, Undecided, Unreachable, from_reply
+from kueue.kube.client.errors import KubeconfigError, KubeError, Undecided, Unreachable, from_reply
 from kueue.kube.client.proxy import new_session, proxy_for
 from kueue.kube.client.rate import TokenBucket
 from kueue.kube.client.replies import read_reply
@@ -35,7 +35,7 @@ WriteGuard = Callable[[], float]
 
 
 @dataclass(slots=True)
-class Call:
+class ApiRequest:
     method: str
     path: str  # Already percent-encoded.
     query: Mapping[str, str]
@@ -48,7 +48,7 @@ class Call:
 
 
 @dataclass(slots=True)
-class Hooks:
+class ClientHooks:
     """What a client and its siblings report. A code of 0 means that no reply came."""
 
     requests: Counter[tuple[str, str, int]] = field(default_factory=Counter)  # By verb, resource and code.
@@ -58,7 +58,7 @@ class Hooks:
 
 class Transport:
     def __init__(
-        self, cluster: Json, credentials: Credentials, user_agent: str, hooks: Hooks, bucket: TokenBucket | None
+        self, cluster: Json, credentials: Credentials, user_agent: str, hooks: ClientHooks, bucket: TokenBucket | None
     ) -> None:
         self.write_guard: WriteGuard | None = None
         self.most_reply_bytes: int | None = None
@@ -88,7 +88,7 @@ class Transport:
     async def close(self) -> None:
         await self._session.close()
 
-    async def fetch(self, call: Call) -> bytes:
+    async def fetch(self, call: ApiRequest) -> bytes:
         if self._bucket:
             await self._bucket.take()
         self.writes_under_way += call.method != "GET"
@@ -99,7 +99,7 @@ class Transport:
             self.writes_under_way -= call.method != "GET"
 
     @contextlib.asynccontextmanager
-    async def open(self, call: Call) -> AsyncIterator[aiohttp.ClientResponse]:
+    async def open(self, call: ApiRequest) -> AsyncIterator[aiohttp.ClientResponse]:
         """A successful response, whose body is still to be read."""
         try:
             async with await self._succeed(call) as response:
@@ -108,7 +108,7 @@ class Transport:
             cause = "timed out" if isinstance(error, TimeoutError) else str(error) or type(error).__name__
             raise Unreachable(f"cannot reach {self.server}: {_UNPRINTED.sub('', cause)}") from error
 
-    async def _succeed(self, call: Call) -> aiohttp.ClientResponse:
+    async def _succeed(self, call: ApiRequest) -> aiohttp.ClientResponse:
         retries, renewed = 0, False
         undecided: Undecided | None = None
         try:
@@ -119,7 +119,7 @@ class Transport:
                     return response
                 async with response:
                     body = await read_reply(response, self.most_reply_bytes)
-                error = from_reply(response.status, identity.struck_from(body))
+                error = from_reply(response.status, identity.redact(body))
                 if isinstance(error, Undecided) and call.method != "GET":
                     undecided = error
                 if response.status == 401 and not renewed:
@@ -136,7 +136,7 @@ class Transport:
                 raise undecided from None
             raise
 
-    async def _send(self, call: Call, identity: Identity) -> aiohttp.ClientResponse:
+    async def _send(self, call: ApiRequest, identity: Identity) -> aiohttp.ClientResponse:
         query, timeout = [_parameter(*each) for each in call.query.items()], call.timeout
         if self.write_guard and call.method != "GET":
             allowed = min(self.write_guard(), timeout or math.inf)
@@ -193,7 +193,7 @@ def _server_url(server: str) -> URL:
     try:
         url = URL(server if "://" in server else f"https://{server}")
     except ValueError as error:
-        raise ConfigError(f"the server {server!r} is not a URL: {error}") from error
+        raise KubeconfigError(f"the server {server!r} is not a URL: {error}") from error
     if url.scheme not in ("http", "https") or not url.host:
-        raise ConfigError(f"the server {server!r} is not an http or https URL")
+        raise KubeconfigError(f"the server {server!r} is not an http or https URL")
     return url

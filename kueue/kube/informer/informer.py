@@ -13,7 +13,7 @@ from kueue.kube.client.rate import TimeSlice, backoff
 from kueue.kube.client.rest import Client
 from kueue.kube.informer.own_writes import OwnWrites, is_gone
 from kueue.kube.informer.store import Store, pack, unpack
-from kueue.kube.informer.watch import Source, Timing, WatchHealth, pause
+from kueue.kube.informer.watch import ListWatch, WatchHealth, WatchTiming, pause
 from kueue.kube.runtime.tasks import first_of, wait_for_event
 from kueue.objects import Json, Resource, key_of
 
@@ -42,7 +42,7 @@ class Informer(Store):
         slim: Callable[[Json], Json] | None = None,
         optional: bool = False,
         metadata_only: bool = False,
-        timing: Timing | None = None,
+        timing: WatchTiming | None = None,
     ) -> None:
         super().__init__()
         self.resource = resource
@@ -52,8 +52,15 @@ class Informer(Store):
         self.on_listed: list[Callable[[], None]] = []  # Told after each whole list, or one that found no such kind.
         self.first_listing: Listing | None = None  # One that was begun before this cache could be made.
         self.health = WatchHealth()
-        self._source = Source(
-            client, resource, namespace, label_selector, field_selector, metadata_only, timing or Timing(), self.health
+        self._list_watch = ListWatch(
+            client,
+            resource,
+            namespace,
+            label_selector,
+            field_selector,
+            metadata_only,
+            timing or WatchTiming(),
+            self.health,
         )
         self._slim = slim
         self._optional = optional
@@ -69,7 +76,7 @@ class Informer(Store):
         failures = 0
         while True:
             self._list_wanted.clear()
-            listing, self.first_listing = self.first_listing or self._source.listing(), None
+            listing, self.first_listing = self.first_listing or self._list_watch.listing(), None
             began = listing.began
             try:
                 version = await self._relist(listing)
@@ -77,12 +84,12 @@ class Informer(Store):
                 if self._optional and isinstance(error, NotFound):
                     await self._wait_for_kind(began)
                     continue
-                self._source.report(error)
+                self._list_watch.report(error)
             else:
                 self.available, self._tries_left = True, TRIES_FOR_NEW_KIND
                 self._mark_current(began)
                 await first_of(
-                    self._source.follow(version, self._take_event),
+                    self._list_watch.follow(version, self._take_event),
                     self._list_wanted.wait(),
                     self._until_echo_is_overdue(),
                     self._until_audit_fails(),
@@ -181,7 +188,7 @@ class Informer(Store):
             elif key in self._own or not self._holds(key, item):
                 listed[key] = pack(self._slimmed(item))
 
-        version = await self._source.list_into(take, listing)
+        version = await self._list_watch.list_into(take, listing)
         await self._adopt(listed)
         return version
 
@@ -216,7 +223,7 @@ class Informer(Store):
 
     async def _until_echo_is_overdue(self) -> None:
         """Either the watch is dead, or the object was created and deleted just before the last list."""
-        limit = self._source.timing.echo
+        limit = self._list_watch.timing.echo
         await asyncio.sleep(limit)
         while (written := self._own.oldest_unechoed()) is None or time.monotonic() - written < limit:
             await asyncio.sleep(limit / 3)
@@ -224,7 +231,7 @@ class Informer(Store):
     async def _until_audit_fails(self) -> None:
         """A watch from a version that a restored etcd has not reached just stays silent. It runs on meanwhile."""
         while True:
-            await asyncio.sleep(self._source.timing.audit * random.uniform(1, 1.5))
+            await asyncio.sleep(self._list_watch.timing.audit * random.uniform(1, 1.5))
             changed: set[str] = set()
             self._changed_during_audit = changed
             try:
@@ -233,7 +240,7 @@ class Informer(Store):
                 if differing - changed:
                     return
             except KubeError as error:
-                self._source.report(error)
+                self._list_watch.report(error)
             finally:
                 self._changed_during_audit = None
 
@@ -241,7 +248,7 @@ class Informer(Store):
         try:
             return not await self._differences(field_selector, expected)
         except KubeError as error:
-            self._source.report(error)
+            self._list_watch.report(error)
             return False
 
     async def _differences(self, field_selector: str = "", expected: Iterable[str] = ()) -> set[str]:
@@ -251,5 +258,5 @@ class Informer(Store):
             key = key_of(item)
             (differing.discard if self._holds(key, item) else differing.add)(key)
 
-        await self._source.list_into(compare, self._source.listing(field_selector))
+        await self._list_watch.list_into(compare, self._list_watch.listing(field_selector))
         return differing

@@ -62,7 +62,7 @@ class Store:
         """The listener first hears of what is already here, as additions."""
         self._listeners.append(listener)
         for key in list(self._records):
-            _tell(listener, key, None, self.get(key))
+            _notify(listener, key, None, self.get(key))
 
     def add_index(self, name: str, indexer: Indexer) -> None:
         self._indexes[name] = indexer, {}
@@ -91,10 +91,10 @@ class Store:
         for indexer, index in self._indexes.values():
             _reindex(indexer, index, key, old, new)
         for listener in self._listeners:
-            _tell(listener, key, old, new)
+            _notify(listener, key, old, new)
 
 
-def _tell(listener: Listener, key: str, old: Json | None, new: Json | None) -> None:
+def _notify(listener: Listener, key: str, old: Json | None, new: Json | None) -> None:
     try:
         listener(key, old, new)
     except Exception:

@@ -15,7 +15,7 @@ from kueue.kube.client.listing import Listing
 from kueue.kube.client.rate import TimeSlice, backoff
 from kueue.kube.client.replies import check_event
 from kueue.kube.client.rest import Client, accept_header, selector_query, with_kind
-from kueue.kube.client.transport import Call
+from kueue.kube.client.transport import ApiRequest
 from kueue.kube.client.wire import decode
 from kueue.objects import Json, Resource
 
@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
-class Timing:
+class WatchTiming:
     """In seconds."""
 
     # Behind a proxy that has gone silent, TCP keep-alive still succeeds, and only the watch's deadline shows the loss.
@@ -46,14 +46,14 @@ class WatchHealth:
 
 
 @dataclass(frozen=True, slots=True)
-class Source:
+class ListWatch:
     client: Client
     resource: Resource
     namespace: str
     label_selector: str
     field_selector: str
     metadata_only: bool
-    timing: Timing
+    timing: WatchTiming
     health: WatchHealth
 
     def listing(self, field_selector: str = "") -> Listing:
@@ -107,7 +107,7 @@ class Source:
         query |= {"watch": "true", "allowWatchBookmarks": "true"}
         query |= {"resourceVersion": version, "timeoutSeconds": str(seconds)}
         path, deadline = self.resource.path(self.namespace), seconds + self.timing.watch_grace
-        call = Call(
+        call = ApiRequest(
             "GET", path, query, deadline, "watch", self.resource.plural, accept=accept_header(self.metadata_only)
         )
         try:

@@ -35,7 +35,7 @@ class _Unsent:
     attempts: int = 0
 
 
-class Recorder:
+class EventRecorder:
     def __init__(self, client: Client, pacer: Pacer, component: str, capacity: int = 10_000) -> None:
         self.dropped = 0
         self.queue = WorkQueue("events", self._send, WORKERS, pacer)

@@ -14,7 +14,7 @@ class Pacer:
         self._busy = 0
         self._last_busy = -math.inf
         self._last_turn = -math.inf
-        self._line = asyncio.Lock()  # First come, first served.
+        self._waiters = asyncio.Lock()  # First come, first served.
 
     @contextlib.contextmanager
     def urgent(self) -> Iterator[None]:
@@ -28,7 +28,7 @@ class Pacer:
 
     async def turn(self) -> None:
         """Returns at once if urgent work has been quiet for a while, and otherwise a few times a second."""
-        async with self._line:
+        async with self._waiters:
             while (delay := self._delay()) > 0:
                 await asyncio.sleep(max(delay, 0.001))
             self._last_turn = time.monotonic()

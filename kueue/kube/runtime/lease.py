@@ -30,7 +30,7 @@ class LeaseLost(Exception):
     """Another process may be leading by now, and this one must exit."""
 
 
-class Election:
+class LeaderElection:
     """From its making, `client` writes only while this process leads. The lease has connections of its own."""
 
     def __init__(
@@ -56,7 +56,7 @@ class Election:
         self._duration, self._renew_deadline, self._retry_period = duration, renew_deadline, retry_period
         self._on_lost = on_lost
         self._lease: Json | None = None
-        self._rival_until = -math.inf
+        self._other_leader_until = -math.inf
         self._renewed_at = -math.inf  # When the last successful renewal was sent.
         self._stopping = asyncio.Event()
         self._changed = asyncio.Event()
@@ -106,7 +106,7 @@ class Election:
 
     async def _stand_by(self, client: Client) -> None:
         while not (self.leading.is_set() or self._stopping.is_set()):
-            left = self._rival_until - time.monotonic()
+            left = self._other_leader_until - time.monotonic()
             await wait_for_event(self._changed, min(left if left > 0 else RETRY_CLAIM_SECONDS, self._retry_period))
             self._changed.clear()
             await self._try_to_lead(client)
@@ -114,17 +114,17 @@ class Election:
     async def _watch(self, client: Client) -> None:
         """It only says when to look: a watch can lag or go silent, so the standby still reads each retry period."""
         namespace, name = self._metadata["namespace"], self._metadata["name"]
-        cache = Informer(
+        informer = Informer(
             client, LEASES, namespace=namespace, field_selector=f"metadata.name={name}", metadata_only=True
         )
-        cache.subscribe(lambda *_: self._changed.set())
-        await cache.run()
+        informer.subscribe(lambda *_: self._changed.set())
+        await informer.run()
 
     async def _try_to_lead(self, client: Client) -> None:
         async with self._updating:
             try:
                 self._observe(await client.find(LEASES, self._key))
-                if time.monotonic() < self._rival_until or self._stopping.is_set():
+                if time.monotonic() < self._other_leader_until or self._stopping.is_set():
                     return
                 await self._claim(client)
             except KubeError as error:
@@ -141,7 +141,7 @@ class Election:
         if lease and (self._lease is None or lease.get("spec") != self._lease.get("spec")):
             held = _holder(lease) not in ("", self.identity)
             term = lease["spec"].get("leaseDurationSeconds") or self._duration if held else -math.inf
-            self._rival_until = time.monotonic() + term
+            self._other_leader_until = time.monotonic() + term
         self._lease = lease
 
     async def _renew(self, client: Client) -> float:

@@ -58,7 +58,7 @@ class WorkQueue:
         self._swept: str | None = None  # The last key taken from it, until that key's turn comes.
         self._failures: dict[str, int] = {}
         self._has_ready = asyncio.Event()
-        self._timers = _Timers(self.add)
+        self._timers = _KeyTimers(self.add)
 
     @property
     def depth(self) -> int:
@@ -151,7 +151,7 @@ class WorkQueue:
         self.add_after(key, backoff(failures, FIRST_RETRY_SECONDS, longest))
 
 
-class _Timers:
+class _KeyTimers:
     """Any number of timers behind one of the event loop's."""
 
     def __init__(self, fire: Callable[[str], None]) -> None:

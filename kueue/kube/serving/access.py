@@ -42,8 +42,8 @@ class Reviewer:
     ) -> None:
         self._client = client
         self._token_seconds, self._allow_seconds, self._deny_seconds = token_seconds, allow_seconds, deny_seconds
-        self._users: _Memory[User | None] = _Memory()
-        self._verdicts: _Memory[bool] = _Memory()
+        self._users: _ExpiringCache[User | None] = _ExpiringCache()
+        self._verdicts: _ExpiringCache[bool] = _ExpiringCache()
 
     async def bearer(self, request: web.BaseRequest) -> User | None:
         """The owner of the request's bearer token."""
@@ -162,7 +162,7 @@ def _strings(text: str | None) -> list[str]:
     return values
 
 
-class _Memory(Generic[_T]):
+class _ExpiringCache(Generic[_T]):
     def __init__(self) -> None:
         self._entries: OrderedDict[bytes, tuple[_T, float]] = OrderedDict()
 

@@ -17,7 +17,7 @@ def new_application(client_max_size: int = MAX_BODY_BYTES) -> web.Application:
     return web.Application(client_max_size=client_max_size)
 
 
-class _Switch(ssl.SSLContext):
+class _ReloadableContext(ssl.SSLContext):
     """Gives each new connection the latest context. A live one cannot forget a CA, and a failed load ruins it."""
 
     latest: ssl.SSLContext
@@ -35,8 +35,8 @@ class Server:
         self._options = tls
         self._bundle: Bundle | None = None
         self._client_ca = b""
-        self._switch = _Switch(ssl.PROTOCOL_TLS_SERVER)
-        self._switch.latest = self._context(None, b"")
+        self._tls = _ReloadableContext(ssl.PROTOCOL_TLS_SERVER)
+        self._tls.latest = self._context(None, b"")
         self._runner = web.AppRunner(application, access_log=None, shutdown_timeout=SHUTDOWN_SECONDS)
 
     @property
@@ -45,14 +45,14 @@ class Server:
 
     def set_certificate(self, bundle: Bundle) -> None:
         """Takes effect for new connections. A bad pair raises ssl.SSLError, and changes nothing."""
-        self._switch.latest = self._context(bundle, self._client_ca)
+        self._tls.latest = self._context(bundle, self._client_ca)
         self._bundle = bundle
 
     def set_client_ca(self, ca: bytes) -> None:
         """Asks clients for a certificate, and refuses one that this CA did not sign. A client may still show none."""
         if ca == self._client_ca:
             return
-        self._switch.latest = self._context(self._bundle, ca)
+        self._tls.latest = self._context(self._bundle, ca)
         self._client_ca = ca
         # Open connections were verified against the old CA.
         for connection in self._runner.server.connections if self._runner.server else ():
@@ -61,7 +61,7 @@ class Server:
     async def __aenter__(self) -> Self:
         await self._runner.setup()
         try:
-            context = self._switch if self._options else None
+            context = self._tls if self._options else None
             await web.TCPSite(self._runner, self._host, self.port, ssl_context=context, backlog=1024).start()
         except BaseException:
             await self._runner.cleanup()

@@ -7,44 +7,44 @@ from kueue.api import resources
 from kueue.api.config import Configuration
 from kueue.install.naming import API_SERVICES, Install
 from kueue.kube.certs.bundle import Bundle
-from kueue.kube.certs.injector import Injector
+from kueue.kube.certs.injector import CaInjector
 from kueue.kube.certs.rotator import FolderReloader, SecretRotator
 from kueue.kube.client.rest import Client
 from kueue.kube.serving.server import Server
 from kueue.objects import Resource, builtin
 
 
-class Trust:
+class ServingCertificate:
     def __init__(self, config: Configuration, install: Install, client: Client, servers: Sequence[Server]) -> None:
         self._servers = servers
-        self._injector: Injector | None = None
-        self._keeper: FolderReloader | SecretRotator
+        self._injector: CaInjector | None = None
+        self._source: FolderReloader | SecretRotator
         own = config.internal_cert_management
         if not own.enable:
-            self._keeper = FolderReloader(config.webhook.cert_dir, self._serve)
+            self._source = FolderReloader(config.webhook.cert_dir, self._serve)
             return
-        self._injector = Injector(client, _trusting_objects(install))
+        self._injector = CaInjector(client, _trusting_objects(install))
         # Kueue's defaults for these two take no account of a Helm release's name.
         named = own.model_fields_set
         secret = own.webhook_secret_name if "webhook_secret_name" in named else install.certificate_secret
         hosts = {*install.dns_names}
         if "webhook_service_name" in named:
             hosts.add(f"{own.webhook_service_name}.{install.namespace}.svc")
-        self._keeper = SecretRotator(
+        self._source = SecretRotator(
             client, install.namespace, secret, sorted(hosts), self._serve, self._injector.is_published
         )
 
     def problem(self) -> str | None:
         """What keeps this replica from being ready."""
         if not all(server.has_certificate for server in self._servers):
-            return (isinstance(self._keeper, FolderReloader) and self._keeper.problem) or "no serving certificate yet"
+            return (isinstance(self._source, FolderReloader) and self._source.problem) or "no serving certificate yet"
         if self._injector is not None and not self._injector.trusted:
             return "the API server does not have our CA yet"
         return None
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(self._keeper.run(), name="certificate")
+            tasks.create_task(self._source.run(), name="certificate")
             if self._injector is not None:
                 tasks.create_task(self._injector.run(), name="inject CA")
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from kueue.api import names
 from kueue.controllers.jobs.pods import PodController
-from kueue.controllers.multikueue.fleet import Fleet
+from kueue.controllers.multikueue.clusters import ClusterController
 from kueue.controllers.runtime.context import Context
 from kueue.jobs.multikueue.context import DispatchSettings, may_run
 from kueue.jobs.multikueue.kinds import MultiKueueAdapter, MultiKueueAdapters, owner_of
@@ -16,16 +16,18 @@ from kueue.objects import Json, annotations_of, builtin, make_key
 from kueue.objects.meta import owners_of
 
 
-class Reader:
-    def __init__(self, context: Context, fleet: Fleet, kinds: MultiKueueAdapters, pods: PodController) -> None:
+class DispatchReader:
+    def __init__(
+        self, context: Context, clusters: ClusterController, kinds: MultiKueueAdapters, pods: PodController
+    ) -> None:
         self.policy = DispatchSettings.from_config(context.config)
         self._context = context
-        self._fleet = fleet
+        self._clusters = clusters
         self._kinds = kinds
         self._pods = pods
 
     def check_of(self, workload: Workload) -> str | None:
-        return next((check["name"] for check in workload.checks if self._fleet.is_check(check["name"])), None)
+        return next((check["name"] for check in workload.checks if self._clusters.is_check(check["name"])), None)
 
     def leader_key(self, workload: Workload) -> str | None:
         """The Workload whose job it joins: the slice before it, or the first group of a LeaderWorkerSet."""
@@ -35,9 +37,9 @@ class Reader:
             return make_key(workload.namespace, kind.adapter.workload_name({"metadata": owner}, "0"))
         return predecessor_of(workload)
 
-    async def facts(self, key: str) -> dict[str, Any] | None:
+    async def fields(self, key: str) -> dict[str, Any] | None:
         """The fields of a Dispatch, or None if there is no such Workload."""
-        await self._fleet.listed()
+        await self._clusters.listed()
         if (workload := self._context.state.workload(key)) is None:
             return None
         kind, check = self._kinds.of(owner_of(workload)), self.check_of(workload)
@@ -46,8 +48,8 @@ class Reader:
             "check_name": check,
             "kind": kind,
             "jobs": [] if kind is None else await self._jobs(kind, workload),
-            "clusters": self._fleet.clusters_of(check),
-            "connected": self._fleet.connected,
+            "clusters": self._clusters.clusters_of(check),
+            "connected": self._clusters.connected,
             "bound_to": self._bound_to(workload),
             "policy": self.policy,
             "now": time.time(),

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from kueue.kube.auth.files import read_credential
-from kueue.kube.client.errors import ConfigError
+from kueue.kube.client.errors import KubeconfigError
 from kueue.objects import Json
 
 SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
@@ -33,7 +33,7 @@ class Overrides:
 
 
 @dataclass(frozen=True, slots=True)
-class Target:
+class RestConfig:
     """One cluster and one user, under the kubeconfig's own field names, with every path absolute."""
 
     cluster: Json
@@ -43,19 +43,23 @@ class Target:
     user_source: tuple[Path, str] | None = None  # The file that defines the user, and the user's name in it.
 
 
-def find_target(kubeconfig: str | os.PathLike[str] | None, context: str | None, overrides: Overrides) -> Target:
+def find_rest_config(
+    kubeconfig: str | os.PathLike[str] | None, context: str | None, overrides: Overrides
+) -> RestConfig:
     """Use the named file, else $KUBECONFIG, else ~/.kube/config, else the Pod's ServiceAccount."""
-    target, paths = Target({}, {}, "default"), _paths(kubeconfig)
+    rest_config, paths = RestConfig({}, {}, "default"), _paths(kubeconfig)
     if paths or context or overrides.cluster or overrides.user:
-        target = _from_kubeconfig(paths, context, overrides)
-    if not (target.cluster or overrides.server or kubeconfig) and "KUBERNETES_SERVICE_HOST" in os.environ:
-        target = _in_cluster()
-    target = _overridden(target, overrides)
-    if not target.cluster.get("server"):
+        rest_config = _from_kubeconfig(paths, context, overrides)
+    if not (rest_config.cluster or overrides.server or kubeconfig) and "KUBERNETES_SERVICE_HOST" in os.environ:
+        rest_config = _in_cluster()
+    rest_config = _overridden(rest_config, overrides)
+    if not rest_config.cluster.get("server"):
         if kubeconfig:
-            raise ConfigError(f"no cluster is configured: {kubeconfig} has no current-context that leads to a server")
-        raise ConfigError("no cluster is configured: pass --kubeconfig, set KUBECONFIG or choose a context")
-    return target
+            raise KubeconfigError(
+                f"no cluster is configured: {kubeconfig} has no current-context that leads to a server"
+            )
+        raise KubeconfigError("no cluster is configured: pass --kubeconfig, set KUBECONFIG or choose a context")
+    return rest_config
 
 
 def entry_names(kubeconfig: str | None, section: str) -> list[str]:
@@ -65,9 +69,9 @@ def entry_names(kubeconfig: str | None, section: str) -> list[str]:
     return Kubeconfig(_paths(kubeconfig)).names(section)
 
 
-def service_account_target(server: str, folder: Path) -> Target:
+def service_account_config(server: str, folder: Path) -> RestConfig:
     """Connect as a Pod does. The folder holds the files of a ServiceAccount's volume."""
-    return Target(
+    return RestConfig(
         {"server": server, "certificate-authority": str(folder / "ca.crt")},
         {"tokenFile": str(folder / "token")},
         read_credential(folder / "namespace"),
@@ -82,29 +86,31 @@ def _paths(kubeconfig: str | os.PathLike[str] | None) -> list[Path]:
     return [path for path in paths if path.exists()]
 
 
-def _from_kubeconfig(paths: list[Path], context: str | None, flags: Overrides) -> Target:
+def _from_kubeconfig(paths: list[Path], context: str | None, flags: Overrides) -> RestConfig:
     from kueue.kube.auth.kubeconfig import Kubeconfig
 
     config = Kubeconfig(paths)
     context = context or config.current_context
     chosen = config.entry("contexts", context) if context else {}
     cluster, user = flags.cluster or chosen.get("cluster"), flags.user or chosen.get("user")
-    target = Target(config.entry("clusters", cluster) if cluster else {}, {}, chosen.get("namespace") or "default")
+    rest_config = RestConfig(
+        config.entry("clusters", cluster) if cluster else {}, {}, chosen.get("namespace") or "default"
+    )
     # kubectl connects with no credentials when a context names a user that no file defines.
     if user and (flags.user or user in config.names("users")):
         source = config.file_of("users", user), user
-        return dataclasses.replace(target, user=config.entry("users", user), user_source=source)
-    return target
+        return dataclasses.replace(rest_config, user=config.entry("users", user), user_source=source)
+    return rest_config
 
 
-def _in_cluster() -> Target:
+def _in_cluster() -> RestConfig:
     host, port = os.environ["KUBERNETES_SERVICE_HOST"], os.environ.get("KUBERNETES_SERVICE_PORT", "443")
     server = f"https://[{host}]:{port}" if ":" in host else f"https://{host}:{port}"
-    return service_account_target(server, SERVICE_ACCOUNT)
+    return service_account_config(server, SERVICE_ACCOUNT)
 
 
-def _overridden(target: Target, flags: Overrides) -> Target:
-    cluster, user = dict(target.cluster), dict(target.user)
+def _overridden(rest_config: RestConfig, flags: Overrides) -> RestConfig:
+    cluster, user = dict(rest_config.cluster), dict(rest_config.user)
     trust = ("certificate-authority", "certificate-authority-data", "insecure-skip-tls-verify")
     _override(cluster, "server", flags.server, "tls-server-name")
     _override(cluster, "tls-server-name", flags.tls_server_name)
@@ -117,7 +123,7 @@ def _overridden(target: Target, flags: Overrides) -> Target:
     _override(user, "as-groups", flags.as_groups)
     _override(user, "as-uid", flags.as_uid)
     _override(user, "as-user-extra", flags.as_user_extra)
-    return dataclasses.replace(target, cluster=cluster, user=user)
+    return dataclasses.replace(rest_config, cluster=cluster, user=user)
 
 
 def _override(entry: Json, field: str, value: Any, *displaced: str) -> None:

@@ -13,9 +13,9 @@ from kueue import __version__
 from kueue.controllers.multikueue.connection import REQUEST_SECONDS, Connection
 from kueue.controllers.runtime.context import Context
 from kueue.jobs.multikueue.context import WorkerRefusal
-from kueue.kube.client.errors import ConfigError, KubeError
+from kueue.kube.client.errors import KubeconfigError, KubeError
 from kueue.kube.client.rate import backoff
-from kueue.kube.client.replies import FOREIGN_REPLY_BYTES
+from kueue.kube.client.replies import UNTRUSTED_REPLY_BYTES
 from kueue.kube.client.rest import Client
 from kueue.kube.runtime.tasks import first_of, wait_for_event
 from kueue.objects import Json, builtin, dig, make_key
@@ -29,29 +29,29 @@ FIRST_LIST_SECONDS = 120.0
 log = logging.getLogger(__name__)
 
 
-class Verdict(NamedTuple):
+class ActiveCondition(NamedTuple):
     """The `Active` condition."""
 
     reason: str
     message: str
 
 
-CONNECTED = Verdict("Active", "Connected")
+CONNECTED = ActiveCondition("Active", "Connected")
 
 
-class Worker:
+class WorkerCluster:
     def __init__(
         self,
         name: str,
         context: Context,
         namespace: str,
         stored: Callable[[], Json | None],
-        connect: Callable[["Worker", Client], Connection],
-        on_change: Callable[["Worker"], None],
+        connect: Callable[["WorkerCluster", Client], Connection],
+        on_change: Callable[["WorkerCluster"], None],
     ) -> None:
         self.name = name
         self.connection: Connection | None = None
-        self.verdict: Verdict | None = None  # None until the first try has ended.
+        self.condition: ActiveCondition | None = None  # None until the first try has ended.
         self.lost = False
         self.edited = asyncio.Event()
         # Both by Workload key. They outlast a connection.
@@ -63,7 +63,9 @@ class Worker:
         self._connect = connect
         self._on_change = on_change
         self._failures = 0
-        self._source: bytes | Verdict = Verdict("BadKubeConfig", "The kubeconfig's Secret cannot be read")
+        self._source: bytes | ActiveCondition = ActiveCondition(
+            "BadKubeConfig", "The kubeconfig's Secret cannot be read"
+        )
         active = find_condition(stored() or {}, "Active") or {}
         self._down_since = stored_time(active["lastTransitionTime"]) if active.get("status") == "False" else None
 
@@ -75,44 +77,50 @@ class Worker:
             finally:
                 self.connection = None
 
-    async def _keep_trying(self, source: bytes | Verdict) -> None:
+    async def _keep_trying(self, source: bytes | ActiveCondition) -> None:
         self._failures = 0
         while True:
-            verdict = source if isinstance(source, Verdict) else await self._serve(source)
+            condition = source if isinstance(source, ActiveCondition) else await self._serve(source)
             self._failures += 1
             self._down_since = self._down_since or time.time()
             # It is lost only if a try at the end of its time fails too.
             left = self._down_since + self._context.config.multi_kueue.worker_lost_timeout - time.time()
             self.connection, self.lost = None, left <= 0
-            self._report(verdict)
+            self._report(condition)
             pause = backoff(self._failures, PROBE_SECONDS, LONGEST_PAUSE_SECONDS)
             await asyncio.sleep(pause if self.lost else min(pause, left + 0.01))
 
-    async def _serve(self, source: bytes) -> Verdict:
+    async def _serve(self, source: bytes) -> ActiveCondition:
         """Until the connection fails. Whatever answers at that address must not bring the manager down."""
-        from kueue.kube.auth.untrusted import Insecure, read_target
+        from kueue.kube.auth.untrusted import Insecure, read_untrusted
 
         try:
-            target = await asyncio.to_thread(read_target, source, self._context.config.multi_kueue.allow_in_kubeconfigs)
-        except ConfigError as error:
-            return Verdict("InsecureKubeConfig" if isinstance(error, Insecure) else "BadKubeConfig", str(error))
+            rest_config = await asyncio.to_thread(
+                read_untrusted, source, self._context.config.multi_kueue.allow_in_kubeconfigs
+            )
+        except KubeconfigError as error:
+            return ActiveCondition("InsecureKubeConfig" if isinstance(error, Insecure) else "BadKubeConfig", str(error))
         try:
-            async with await Client.to(target, f"kueue/{__version__}", request_timeout=REQUEST_SECONDS) as client:
+            async with await Client.to(rest_config, f"kueue/{__version__}", request_timeout=REQUEST_SECONDS) as client:
                 # A guard also tells the worker how long it may spend on a write.
                 client.write_guard = self._context.client.write_guard or (lambda: REQUEST_SECONDS)
-                client.transport.most_reply_bytes = FOREIGN_REPLY_BYTES
+                client.transport.most_reply_bytes = UNTRUSTED_REPLY_BYTES
                 connection = self._connect(self, client)
                 await connection.probe()
-                await first_of(connection.run(), self._watch_over(connection))
-        except ConfigError as error:
-            return Verdict("BadRestConfig", str(error))
+                await first_of(connection.run(), self._keep_probing(connection))
+        except KubeconfigError as error:
+            return ActiveCondition("BadRestConfig", str(error))
         except KubeError as error:
-            return Verdict("ClientConnectionFailed", str(error)[:1000])
+            return ActiveCondition("ClientConnectionFailed", str(error)[:1000])
         except Exception as error:
-            return Verdict("ClientConnectionFailed", f"it does not answer as an API server: {type(error).__name__}")
-        return Verdict("ClientConnectionFailed", f"its objects could not be listed in {FIRST_LIST_SECONDS:.0f}s")
+            return ActiveCondition(
+                "ClientConnectionFailed", f"it does not answer as an API server: {type(error).__name__}"
+            )
+        return ActiveCondition(
+            "ClientConnectionFailed", f"its objects could not be listed in {FIRST_LIST_SECONDS:.0f}s"
+        )
 
-    async def _watch_over(self, connection: Connection) -> None:
+    async def _keep_probing(self, connection: Connection) -> None:
         deadline = time.monotonic() + FIRST_LIST_SECONDS
         while not await wait_for_event(connection.ready, PROBE_SECONDS):
             if time.monotonic() > deadline:
@@ -124,10 +132,10 @@ class Worker:
             await asyncio.sleep(PROBE_SECONDS)
             await connection.probe()
 
-    def _report(self, verdict: Verdict) -> None:
-        if verdict != self.verdict:
-            log.info("A worker's state changed", extra={"cluster": self.name, "state": ": ".join(verdict)})
-        self.verdict = verdict
+    def _report(self, condition: ActiveCondition) -> None:
+        if condition != self.condition:
+            log.info("A worker's state changed", extra={"cluster": self.name, "state": ": ".join(condition)})
+        self.condition = condition
         self._on_change(self)
 
     async def _until_source_changes(self) -> None:
@@ -143,19 +151,19 @@ class Worker:
             self._source = await self._read_source()
         return self._source != before
 
-    async def _read_source(self) -> bytes | Verdict:
+    async def _read_source(self) -> bytes | ActiveCondition:
         if (cluster := self._stored()) is None:
-            return Verdict("BadKubeConfig", "There is no such MultiKueueCluster")
+            return ActiveCondition("BadKubeConfig", "There is no such MultiKueueCluster")
         if (where := dig(cluster, "spec", "clusterSource", "kubeConfig")) is None:
-            return Verdict("MultiKueueClusterProfileFeatureDisabled", "ClusterProfiles are not supported")
+            return ActiveCondition("MultiKueueClusterProfileFeatureDisabled", "ClusterProfiles are not supported")
         location = where["location"]
         if where.get("locationType") == "Path":
             found = await asyncio.to_thread(_read_file, Path(location))
-            return found or Verdict("BadKubeConfig", f"{location} is not a readable file with a kubeconfig")
+            return found or ActiveCondition("BadKubeConfig", f"{location} is not a readable file with a kubeconfig")
         key = make_key(self._namespace, location)
         secret = None if "/" in location else await self._context.client.find(builtin.SECRETS, key)
         if not (encoded := dig(secret, "data", "kubeconfig")):
-            return Verdict("BadKubeConfig", f'There is no Secret {key} with the key "kubeconfig"')
+            return ActiveCondition("BadKubeConfig", f'There is no Secret {key} with the key "kubeconfig"')
         return base64.b64decode(encoded)
 
 

@@ -8,7 +8,7 @@ from functools import partial
 from kueue.api import names
 from kueue.api.resources import ADMISSION_CHECKS, MULTIKUEUE_CLUSTERS, MULTIKUEUE_CONFIGS
 from kueue.controllers.multikueue.connection import Connection
-from kueue.controllers.multikueue.worker import CONNECTED, Verdict, Worker
+from kueue.controllers.multikueue.worker_cluster import CONNECTED, ActiveCondition, WorkerCluster
 from kueue.controllers.runtime.context import Context, add_all
 from kueue.controllers.runtime.informers import without_last_applied
 from kueue.kube.client.rest import Client
@@ -19,23 +19,23 @@ from kueue.objects.patches import clone
 from kueue.state.queues import intent_changed
 
 
-class Fleet:
+class ClusterController:
     """Only the leader watches these kinds or connects to anything."""
 
     def __init__(
         self,
         context: Context,
         namespace: str,
-        connect: Callable[[Worker, Client], Connection],
-        on_change: Callable[[Worker | None], None],
+        connect: Callable[[WorkerCluster, Client], Connection],
+        on_change: Callable[[WorkerCluster | None], None],
     ) -> None:
-        self.workers: dict[str, Worker] = {}
+        self.workers: dict[str, WorkerCluster] = {}
         self.connected: frozenset[str] = frozenset()  # As stored, so a restart changes no nomination.
         self._context = context
         self._namespace = namespace
         self._connect = connect
         self._on_change = on_change
-        self._unstarted: asyncio.Queue[Worker] = asyncio.Queue()
+        self._unstarted: asyncio.Queue[WorkerCluster] = asyncio.Queue()
         self._tasks: dict[str, asyncio.Task[None]] = {}
         self._clusters = context.informers.filtered.add(MULTIKUEUE_CLUSTERS, "", without_last_applied)
         self._configs = context.informers.filtered.add(MULTIKUEUE_CONFIGS, "", without_last_applied)
@@ -44,7 +44,7 @@ class Fleet:
         context.start_with(self._check_states, self._checks)
         context.watch(ADMISSION_CHECKS, lambda name, *_: self._check_states.add(name))
         context.watch(self._clusters, self._cluster_changed)
-        context.watch(self._configs, lambda *_: self._terms_changed())
+        context.watch(self._configs, lambda *_: self._configuration_changed())
         context.while_leading(self._run)
 
     async def listed(self) -> None:
@@ -58,15 +58,17 @@ class Fleet:
     def clusters_of(self, check: str | None) -> list[str]:
         return dig(self._config_of(check or ""), "spec", "clusters") or []
 
-    def worker(self, name: str) -> Worker:
+    def worker(self, name: str) -> WorkerCluster:
         """One that has no MultiKueueCluster is out of reach like any other, and is lost in time."""
         if name not in self.workers:
             stored = partial(self._clusters.get, name)
-            self.workers[name] = Worker(name, self._context, self._namespace, stored, self._connect, self._changed)
+            self.workers[name] = WorkerCluster(
+                name, self._context, self._namespace, stored, self._connect, self._changed
+            )
             self._unstarted.put_nowait(self.workers[name])
         return self.workers[name]
 
-    def forget(self, worker: Worker) -> None:
+    def forget(self, worker: WorkerCluster) -> None:
         """Once no Workload needs it, if its MultiKueueCluster is gone."""
         if worker.name not in self._clusters:
             del self.workers[worker.name]
@@ -87,7 +89,7 @@ class Fleet:
         fits = (reference.get("apiGroup"), reference.get("kind")) == (MULTIKUEUE_CONFIGS.group, MULTIKUEUE_CONFIGS.kind)
         return self._configs.get(reference["name"]) if fits else None
 
-    def _changed(self, worker: Worker) -> None:
+    def _changed(self, worker: WorkerCluster) -> None:
         self._cluster_states.add(worker.name)
         self._on_change(worker)
 
@@ -96,16 +98,16 @@ class Fleet:
             self.worker(name).edited.set()
         self.connected = self.connected | {name} if new and is_true(new, "Active") else self.connected - {name}
         self._cluster_states.add(name)
-        self._terms_changed()
+        self._configuration_changed()
 
-    def _terms_changed(self) -> None:
+    def _configuration_changed(self) -> None:
         add_all(self._check_states, self._checks())
         self._on_change(None)
 
     async def _report_cluster(self, name: str) -> None:
         cluster, worker = self._clusters.get(name), self.workers.get(name)
-        if cluster is not None and worker is not None and worker.verdict is not None:
-            await self._set_active(cluster, worker.verdict == CONNECTED, worker.verdict)
+        if cluster is not None and worker is not None and worker.condition is not None:
+            await self._set_active(cluster, worker.condition == CONNECTED, worker.condition)
 
     async def _report_check(self, name: str) -> None:
         if not self.is_check(name):
@@ -113,12 +115,12 @@ class Fleet:
         await self.listed()
         self._on_change(None)
         if (check := self._context.informers[ADMISSION_CHECKS].get(name)) is not None:
-            verdict = self._verdict_on(name)
-            await self._set_active(check, verdict.reason in ("Active", "SomeActiveClusters"), verdict)
+            condition = self._condition_of(name)
+            await self._set_active(check, condition.reason in ("Active", "SomeActiveClusters"), condition)
 
-    def _verdict_on(self, check: str) -> Verdict:
+    def _condition_of(self, check: str) -> ActiveCondition:
         if self._config_of(check) is None:
-            return Verdict("BadConfig", "spec.parameters must name a MultiKueueConfig that exists")
+            return ActiveCondition("BadConfig", "spec.parameters must name a MultiKueueConfig that exists")
         clusters = self.clusters_of(check)
         missing = [name for name in clusters if name not in self._clusters]
         inactive = [name for name in clusters if name in self._clusters and name not in self.connected]
@@ -128,15 +130,15 @@ class Fleet:
             if some
         ]
         if self.connected.isdisjoint(clusters):
-            return Verdict("NoUsableClusters", "; ".join(faults) or "The MultiKueueConfig lists no cluster")
+            return ActiveCondition("NoUsableClusters", "; ".join(faults) or "The MultiKueueConfig lists no cluster")
         return (
-            Verdict("SomeActiveClusters", "; ".join(faults))
+            ActiveCondition("SomeActiveClusters", "; ".join(faults))
             if faults
-            else Verdict("Active", "Every cluster is connected")
+            else ActiveCondition("Active", "Every cluster is connected")
         )
 
-    async def _set_active(self, obj: Json, active: bool, verdict: Verdict) -> None:
+    async def _set_active(self, obj: Json, active: bool, condition: ActiveCondition) -> None:
         after, now = clone(obj), time.time()
-        set_condition(after, "Active", active, *verdict, now)
+        set_condition(after, "Active", active, *condition, now)
         if after != obj:
-            await self._context.writer.take(EditStatus(obj, after), now)
+            await self._context.writer.perform(EditStatus(obj, after), now)

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Iterator
 
 from kueue.api import names
 from kueue.controllers.multikueue.connection import NEW_KIND_SECONDS, REQUEST_SECONDS, Connection
-from kueue.controllers.multikueue.reading import Reader
-from kueue.controllers.multikueue.worker import PROBE_SECONDS, Worker
+from kueue.controllers.multikueue.dispatch_reader import DispatchReader
+from kueue.controllers.multikueue.worker_cluster import PROBE_SECONDS, WorkerCluster
 from kueue.controllers.runtime.context import Context
 from kueue.jobs.multikueue import rules
 from kueue.jobs.multikueue.context import READ_AGAIN, DispatchContext, WorkerContext, WorkerRefusal, WorkerWrites
@@ -26,9 +26,13 @@ REFUSED_SECONDS = 30.0
 MANAGER_CLUSTER = "kueue-py.io/manager-cluster"
 
 
-class Visits:
+class WorkerReconciler:
     def __init__(
-        self, context: Context, reader: Reader, on_refusal: Callable[[str], None], has_successor: Callable[[str], bool]
+        self,
+        context: Context,
+        reader: DispatchReader,
+        on_refusal: Callable[[str], None],
+        has_successor: Callable[[str], bool],
     ) -> None:
         self.leading_since = 0.0
         self._context = context
@@ -36,34 +40,39 @@ class Visits:
         self._on_refusal = on_refusal
         self._has_successor = has_successor
 
-    async def visit(self, worker: Worker, connection: Connection, key: str) -> float | None:
+    async def reconcile(self, worker: WorkerCluster, connection: Connection, key: str) -> float | None:
         try:
             return await self._step(worker, connection, key, fresh=False)
         except (Undecided, TimeoutError):  # The worker's own condition reports it.
             return PROBE_SECONDS
 
-    async def write_here(self, s: DispatchContext, step: Write | Later | None) -> float | None:
+    async def write_here(self, dispatch: DispatchContext, step: Write | Later | None) -> float | None:
         """A kind that another controller queues has no cache here, so no event brings its key back."""
-        if isinstance(step, EditStatus) and s.kind and s.kind.adapter is None and step.before in s.jobs:
-            resource = await self._context.discovery.resolve(s.kind.resource) or s.kind.resource
+        if (
+            isinstance(step, EditStatus)
+            and dispatch.kind
+            and dispatch.kind.adapter is None
+            and step.before in dispatch.jobs
+        ):
+            resource = await self._context.discovery.resolve(dispatch.kind.resource) or dispatch.kind.resource
             patch = fenced_diff(step.before, step.after)
             stored = await self._context.client.merge_patch(resource, key_of(step.before), patch, "status")
             return 0 if stored.get("status") != step.before.get("status") else None
-        return await self._context.writer.take(step, s.now)
+        return await self._context.writer.perform(step, dispatch.now)
 
-    async def _step(self, worker: Worker, connection: Connection, key: str, *, fresh: bool) -> float | None:
-        facts = await self._reader.facts(key)
+    async def _step(self, worker: WorkerCluster, connection: Connection, key: str, *, fresh: bool) -> float | None:
+        fields = await self._reader.fields(key)
         # A manager cluster that was restored from a backup has a new UID, and still owns what its Workloads name.
-        holds_lock = facts is not None and facts["workload"].cluster_name == worker.name
+        holds_lock = fields is not None and fields["workload"].cluster_name == worker.name
 
         def ours(objects: Iterable[Json | None]) -> list[Json]:
             return [obj for obj in objects if obj and (holds_lock or not self._is_another_managers(obj))]
 
         copy = next(map(Workload, ours([connection.copies.get(key)])), None)
-        if facts is None or facts["kind"] is None:
+        if fields is None or fields["kind"] is None:
             worker.refusals.pop(key, None)
-            return await connection.writer.take(rules.remove(copy, ours(connection.jobs_of(key))), 0)
-        workload, absent = facts["workload"], connection.absent.get(facts["kind"])
+            return await connection.writer.perform(rules.remove(copy, ours(connection.jobs_of(key))), 0)
+        workload, absent = fields["workload"], connection.absent.get(fields["kind"])
         if workload.finished or workload.cluster_name not in ("", worker.name):
             worker.refusals.pop(key, None)
         elif absent is not None:
@@ -72,35 +81,35 @@ class Visits:
                 return NEW_KIND_SECONDS
         # The leader before may have left the creation of this job under way.
         inherited = 0 if workload.admitted else self.leading_since + REQUEST_SECONDS
-        s = WorkerContext(
-            **facts,
+        dispatch = WorkerContext(
+            **fields,
             has_successor=self._has_successor(key),
             cluster=worker.name,
             copy=copy,
-            remote=ours(_remote_jobs(connection, DispatchContext(**facts))),
+            remote=ours(_remote_jobs(connection, DispatchContext(**fields))),
             fresh=fresh,
             refusal=worker.refusals.get(key),
             in_doubt_until=max(worker.in_doubt_until.get(key, 0), inherited),
         )
-        step = rules.next_for(s)
+        step = rules.next_for(dispatch)
         if step is READ_AGAIN:
-            job = None if s.kind.resource == builtin.PODS else (owner_of(workload) or {})["name"]
-            await connection.read_again(s.kind, workload.namespace, workload.metadata["name"], job)
+            job = None if dispatch.kind.resource == builtin.PODS else (owner_of(workload) or {})["name"]
+            await connection.read_again(dispatch.kind, workload.namespace, workload.metadata["name"], job)
             return await self._step(worker, connection, key, fresh=True)
         if isinstance(step, WorkerWrites):
-            return await self._write_there(worker, connection, s, step)
-        return await self.write_here(s, step)
+            return await self._write_there(worker, connection, dispatch, step)
+        return await self.write_here(dispatch, step)
 
     async def _write_there(
-        self, worker: Worker, connection: Connection, s: WorkerContext, step: WorkerWrites
+        self, worker: WorkerCluster, connection: Connection, dispatch: WorkerContext, step: WorkerWrites
     ) -> float | None:
-        key, creations = s.workload.key, [write for write in step.writes if isinstance(write, Create)]
+        key, creations = dispatch.workload.key, [write for write in step.writes if isinstance(write, Create)]
         for creation in creations:
             creation.obj["metadata"]["annotations"][MANAGER_CLUSTER] = self._cluster_uid()
         try:
             with (
                 noting_doubt(worker.in_doubt_until, key, step)
-                if creations and s.is_assigned
+                if creations and dispatch.is_assigned
                 else contextlib.nullcontext()
             ):
                 # Sent together, a creation's NotFound would pass for the loss of an object, not of its namespace.
@@ -112,22 +121,22 @@ class Visits:
                 if isinstance(error, NotFound):
                     return None
                 raise
-            if isinstance(error, AlreadyExists) and not await self._meets_stranger(connection, s, creations):
+            if isinstance(error, AlreadyExists) and not await self._is_name_taken(connection, dispatch, creations):
                 return 1.0
             self._refused(worker, key, str(error), REFUSED_SECONDS)
-            return REFUSED_SECONDS if s.remote else 0
+            return REFUSED_SECONDS if dispatch.remote else 0
         if creations and key in worker.refusals:
             del worker.refusals[key]
             self._on_refusal(key)
         return None
 
-    async def _meets_stranger(self, connection: Connection, s: WorkerContext, creations: list[Create]) -> bool:
+    async def _is_name_taken(self, connection: Connection, dispatch: WorkerContext, creations: list[Create]) -> bool:
         """Whether a name is taken by an object of the worker's own or of another manager's, which is never touched."""
-        resource = (connection.jobs[s.kind] if s.is_assigned else connection.copies).resource
+        resource = (connection.jobs[dispatch.kind] if dispatch.is_assigned else connection.copies).resource
         for creation in creations:
             with contextlib.suppress(NotFound):
                 found = await connection.client.get(resource, key_of(creation.obj))
-                if labels_of(found).get(names.ORIGIN) != s.policy.origin or self._is_another_managers(found):
+                if labels_of(found).get(names.ORIGIN) != dispatch.policy.origin or self._is_another_managers(found):
                     return True
         return False
 
@@ -138,7 +147,7 @@ class Visits:
     def _cluster_uid(self) -> str:
         return dig(self._context.informers[builtin.NAMESPACES].get("kube-system"), "metadata", "uid") or ""
 
-    def _refused(self, worker: Worker, key: str, message: str, seconds: float) -> None:
+    def _refused(self, worker: WorkerCluster, key: str, message: str, seconds: float) -> None:
         worker.refusals[key] = WorkerRefusal(message, time.time() + seconds)
         self._on_refusal(key)
 
@@ -154,14 +163,16 @@ def noting_doubt(in_doubt_until: dict[str, float], key: str, step: WorkerWrites)
         raise
 
 
-def _remote_jobs(connection: Connection, s: DispatchContext) -> list[Json]:
+def _remote_jobs(connection: Connection, dispatch: DispatchContext) -> list[Json]:
     """An elastic job on the worker still names the slice before, until this one has taken it over."""
-    if s.bound_to is not None:
+    if dispatch.bound_to is not None:
         return []
-    found, owner = connection.jobs_of(s.workload.key), owner_of(s.workload)
-    if found or not is_elastic(s.workload.obj) or owner is None or s.kind not in connection.jobs:
+    found, owner = connection.jobs_of(dispatch.workload.key), owner_of(dispatch.workload)
+    if found or not is_elastic(dispatch.workload.obj) or owner is None or dispatch.kind not in connection.jobs:
         return found
-    if s.workload.finished and (s.workload.holds_for(FINISHED) == REPLACED or not s.workload.admitted):
+    if dispatch.workload.finished and (
+        dispatch.workload.holds_for(FINISHED) == REPLACED or not dispatch.workload.admitted
+    ):
         return []
-    job = connection.jobs[s.kind].get(make_key(s.workload.namespace, owner["name"]))
+    job = connection.jobs[dispatch.kind].get(make_key(dispatch.workload.namespace, owner["name"]))
     return [job] if job and annotations_of(job).get(names.ORIGIN_UID, owner["uid"]) == owner["uid"] else []
