@@ -104,7 +104,7 @@ def _respell(arg: str, options: dict[str, click.Option]) -> list[str]:
     return {"true": [flag], "false": option.secondary_opts[:1]}.get(value.lower(), [arg])
 
 
-class Group(Command, click.Group):
+class CommandGroup(Command, click.Group):
     command_class = Command
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
@@ -117,9 +117,11 @@ class Group(Command, click.Group):
         valued = {flag for each in options if isinstance(each, click.Option) and not each.is_flag for flag in each.opts}
         for index, arg in enumerate(args if self.commands else ()):
             if not arg.startswith("-") and (index == 0 or args[index - 1] not in valued):
-                return click.Group.parse_args(self, ctx, [*self.spell_out(ctx, arg), *args[:index], *args[index + 1 :]])
+                return click.Group.parse_args(
+                    self, ctx, [*self.expand_subcommand(ctx, arg), *args[:index], *args[index + 1 :]]
+                )
         return super().parse_args(ctx, args)
 
-    def spell_out(self, ctx: click.Context, word: str) -> list[str]:
+    def expand_subcommand(self, ctx: click.Context, word: str) -> list[str]:
         """The words that stand for a subcommand and, perhaps, its first argument."""
         return [word]

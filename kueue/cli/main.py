@@ -8,53 +8,57 @@ from typing import Any, NamedTuple, NoReturn
 import click
 from click.exceptions import NoArgsIsHelpError, NoSuchCommand
 
-from kueue.cli.groups import Group, connection_flags
+from kueue.cli.groups import CommandGroup, connection_flags
 
 PLUGIN = "kubectl kueue"
 COMPLETE_VARIABLE = "_KUEUE_COMPLETE"
 INTERRUPTED = 130
 
 
-class Entry(NamedTuple):
+class CommandEntry(NamedTuple):
     source: str  # "module:attribute" of a click command, under kueue.cli.
     summary: str
     takes_connection_flags: bool = True
 
 
 COMMANDS = {
-    "list": Entry("commands.listing.queues:listing", "List queues, Workloads, flavors, workers or a job's Pods."),
-    "top": Entry("commands.top:top", "Show who uses, borrows, lends and waits for quota."),
-    "usage": Entry("commands.usage:usage", "Show who held how much quota over a period."),
-    "explain": Entry("commands.explain:explain", "Say why a job waits, when it will start, and what would start it."),
-    "plan": Entry("commands.plan:plan", "Preview changed queues or new jobs against the cluster."),
-    "dashboard": Entry("commands.dashboard:dashboard", "Open a local web page of the queues."),
-    "simulate": Entry(
+    "list": CommandEntry(
+        "commands.listing.queues:listing", "List queues, Workloads, flavors, workers or a job's Pods."
+    ),
+    "top": CommandEntry("commands.top:top", "Show who uses, borrows, lends and waits for quota."),
+    "usage": CommandEntry("commands.usage:usage", "Show who held how much quota over a period."),
+    "explain": CommandEntry(
+        "commands.explain.command:explain", "Say why a job waits, when it will start, and what would start it."
+    ),
+    "plan": CommandEntry("commands.plan.command:plan", "Preview changed queues or new jobs against the cluster."),
+    "dashboard": CommandEntry("commands.dashboard.command:dashboard", "Open a local web page of the queues."),
+    "simulate": CommandEntry(
         "commands.simulate:simulate", "Play a job history against queue manifests.", takes_connection_flags=False
     ),
-    "create": Entry("commands.create:create", "Create a ClusterQueue, a LocalQueue or a ResourceFlavor."),
-    "set": Entry("commands.set_quota:set_group", "Change a quota."),
-    "move": Entry("commands.move:move", "Move a waiting job to another LocalQueue."),
-    "priority": Entry("commands.move:priority", "Give a job another priority class."),
-    "drain": Entry("commands.drain:drain", "Empty a cohort, queues or a flavor for maintenance."),
-    "stop": Entry("commands.stop:stop", "Stop a job, a Workload or a queue."),
-    "resume": Entry("commands.stop:resume", "Resume a job, a Workload or a queue."),
-    "delete": Entry("commands.delete:delete", "Delete Workloads with their jobs, or queues and flavors."),
-    "get": Entry("commands.passthrough:get", "Print objects, through kubectl."),
-    "describe": Entry("commands.passthrough:describe", "Show objects with their events, through kubectl."),
-    "edit": Entry("commands.passthrough:edit", "Edit an object, through kubectl."),
-    "patch": Entry("commands.passthrough:patch", "Patch an object, through kubectl."),
-    "doctor": Entry("doctor.command:doctor", "Check an install, or a Kueue that is to be taken over."),
-    "manager": Entry("commands.manager:manager", "Run the controller manager.", takes_connection_flags=False),
-    "sandbox": Entry(
+    "create": CommandEntry("commands.create:create", "Create a ClusterQueue, a LocalQueue or a ResourceFlavor."),
+    "set": CommandEntry("commands.set_quota:set_group", "Change a quota."),
+    "move": CommandEntry("commands.move:move", "Move a waiting job to another LocalQueue."),
+    "priority": CommandEntry("commands.move:priority", "Give a job another priority class."),
+    "drain": CommandEntry("commands.drain.command:drain", "Empty a cohort, queues or a flavor for maintenance."),
+    "stop": CommandEntry("commands.stop:stop", "Stop a job, a Workload or a queue."),
+    "resume": CommandEntry("commands.stop:resume", "Resume a job, a Workload or a queue."),
+    "delete": CommandEntry("commands.delete:delete", "Delete Workloads with their jobs, or queues and flavors."),
+    "get": CommandEntry("commands.passthrough:get", "Print objects, through kubectl."),
+    "describe": CommandEntry("commands.passthrough:describe", "Show objects with their events, through kubectl."),
+    "edit": CommandEntry("commands.passthrough:edit", "Edit an object, through kubectl."),
+    "patch": CommandEntry("commands.passthrough:patch", "Patch an object, through kubectl."),
+    "doctor": CommandEntry("doctor.command:doctor", "Check an install, or a Kueue that is to be taken over."),
+    "manager": CommandEntry("commands.manager:manager", "Run the controller manager.", takes_connection_flags=False),
+    "sandbox": CommandEntry(
         "commands.sandbox:sandbox", "Run a local control plane with Kueue in it.", takes_connection_flags=False
     ),
-    "version": Entry("commands.version:version", "Print this program's version, and the manager's image."),
-    "completion": Entry("commands.completion:completion", "Print a shell's completion script."),
-    "help": Entry("commands.completion:show_help", "Show a command's help."),
+    "version": CommandEntry("commands.version:version", "Print this program's version, and the manager's image."),
+    "completion": CommandEntry("commands.completion:completion", "Print a shell's completion script."),
+    "help": CommandEntry("commands.completion:show_help", "Show a command's help."),
 }
 
 
-class Root(Group):
+class Root(CommandGroup):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
@@ -108,7 +112,7 @@ class Root(Group):
 
 
 def _fail(message: str, code: int) -> NoReturn:
-    from kueue.cli.output.text import clean
+    from kueue.cli.text import clean
 
     click.echo("Error: " + clean(message, keep="\n"), err=True)
     sys.exit(code)

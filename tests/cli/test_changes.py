@@ -7,7 +7,7 @@ import pytest
 from kueue.api.names import PRIORITY_CLASS, QUEUE_NAME
 from kueue.api.resources import CLUSTER_QUEUES
 from kueue.cli.client.session import Session
-from kueue.cli.client.targets import Target
+from kueue.cli.client.targets import ClusterObject
 from kueue.cli.commands import set_quota
 from kueue.objects import dig, labels_of
 from tests.support import builders
@@ -199,7 +199,7 @@ async def test_quotas_set_at_the_same_time_are_all_kept(cluster, admin):
         session = Session({"--kubeconfig": admin.kubeconfig})
         async with await session.client():
             quotas = {(cluster.name("flavor"), resource): {"nominalQuota": "1"}}
-            await set_quota._write(session, Target(CLUSTER_QUEUES, queue), quotas, "none")
+            await set_quota._write(session, ClusterObject(CLUSTER_QUEUES, queue), quotas, "none")
 
     await asyncio.gather(*map(set_to_one, resources))
     [group] = (await cluster.get(queue))["spec"]["resourceGroups"]

@@ -6,7 +6,7 @@ import pytest
 
 from kueue.api import names
 from kueue.api.resources import CLUSTER_QUEUES, COHORTS
-from kueue.cli.client.drain_annotations import MOST_KEPT, drained, undone
+from kueue.cli.commands.drain.undo_stack import MOST_KEPT, drained, undone
 from kueue.objects import annotations_of
 from kueue.objects.conditions import is_true
 from tests.support.builders import cluster_queue, flavor, job, local_queue, make

@@ -5,7 +5,7 @@ import pytest
 from kueue.api import names
 from kueue.api.frameworks import FRAMEWORKS
 from kueue.cli.client.pods import pod_labels
-from kueue.cli.client.targets import Target
+from kueue.cli.client.targets import ClusterObject
 from kueue.objects.builtin import DEPLOYMENTS
 from tests.support import builders, pods
 from tests.support.live.cli import refusal
@@ -15,7 +15,7 @@ KUBEFLOW = "training.kubeflow.org/job-name=a,training.kubeflow.org/operator-name
 
 
 def selector(framework, **fields):
-    return pod_labels(Target(FRAMEWORKS[framework], {"metadata": {"name": "a"}, **fields}))
+    return pod_labels(ClusterObject(FRAMEWORKS[framework], {"metadata": {"name": "a"}, **fields}))
 
 
 @pytest.mark.parametrize(

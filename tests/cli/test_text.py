@@ -4,10 +4,10 @@ import click
 import pytest
 import yaml
 
-from kueue.cli.client.quota_tree import Line, Node
 from kueue.cli.output.kyaml import to_kyaml
 from kueue.cli.output.quota_bars import ASCII, BAR_CELLS, bar, draw
-from kueue.cli.output.text import age, align, clean
+from kueue.cli.quota_tree import QuotaNode, QuotaUsage
+from kueue.cli.text import age, align, clean
 
 DAY = 86400
 
@@ -44,12 +44,12 @@ def test_columns_line_up_past_colours_and_wide_characters():
 @pytest.mark.parametrize(
     ("line", "waiting", "drawn"),
     [
-        (Line(10, 5), 0, "##########.........."),
-        (Line(10, 2, lent=4), 2, "####~~~~~~~~........wwww"),
-        (Line(3, 4, borrowed=1), 100, "###############+++++wwwwwwwwww>"),
-        (Line(1000, 1), 1, "#...................w"),
-        (Line(0, 0), 1, " " * 20 + "wwwwwwwwww>"),
-        (Line(None, 3), 1, ""),
+        (QuotaUsage(10, 5), 0, "##########.........."),
+        (QuotaUsage(10, 2, lent=4), 2, "####~~~~~~~~........wwww"),
+        (QuotaUsage(3, 4, borrowed=1), 100, "###############+++++wwwwwwwwww>"),
+        (QuotaUsage(1000, 1), 1, "#...................w"),
+        (QuotaUsage(0, 0), 1, " " * 20 + "wwwwwwwwww>"),
+        (QuotaUsage(None, 3), 1, ""),
     ],
 )
 def test_a_bar_shows_each_part_in_proportion(line, waiting, drawn):
@@ -60,12 +60,12 @@ def test_a_bar_has_one_width_at_any_scale():
     chance = random.Random(4)
     for _ in range(500):
         quota, used, lent = (chance.randrange(10 ** chance.randrange(1, 400)) for _ in range(3))
-        assert len(click.unstyle(bar(Line(quota, used, lent=lent), 0, ASCII))) == BAR_CELLS
+        assert len(click.unstyle(bar(QuotaUsage(quota, used, lent=lent), 0, ASCII))) == BAR_CELLS
 
 
 def test_waiting_work_is_shown_once_and_even_for_a_resource_with_no_quota():
-    lines = {("a", "cpu"): Line(1000), ("b", "cpu"): Line(1000)}
-    node = Node("ClusterQueue", "q", lines=lines, waiting={"cpu": 2000, "gpu\x07": 3})
+    lines = {("a", "cpu"): QuotaUsage(1000), ("b", "cpu"): QuotaUsage(1000)}
+    node = QuotaNode("ClusterQueue", "q", resources=lines, waiting={"cpu": 2000, "gpu\x07": 3})
     drawn = [line[len("NAME") :].split() for line in click.unstyle(draw([node], ASCII)).splitlines()[1:4]]
     assert [(*each[:2], each[7]) for each in drawn] == [("a", "cpu", "2"), ("b", "cpu", "-"), ("-", r"gpu\x07", "3")]
 

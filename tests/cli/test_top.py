@@ -8,7 +8,7 @@ import signal
 
 import pytest
 
-from kueue.cli.client.cohort_hierarchy import build_forest
+from kueue.cli.client.cohort_hierarchy import build_hierarchy
 from kueue.cli.commands import top
 from kueue.kube.client.errors import Unreachable
 from tests.support import builders
@@ -21,8 +21,8 @@ def queue(name, cohort, nominal, used, **limits):
     return obj | {"status": {"flavorsReservation": [{"name": "f", "resources": [{"name": "gpu", "total": used}]}]}}
 
 
-def figures(forest, name):
-    return {node.name: getattr(node.lines["f", "gpu"], name) for root in forest for node in root.walk()}
+def figures(roots, name):
+    return {node.name: getattr(node.resources["f", "gpu"], name) for root in roots for node in root.walk()}
 
 
 @pytest.mark.parametrize(
@@ -40,17 +40,17 @@ def test_headroom_and_loans_respect_the_limits(x, y, headroom, lent):
         queue("y", "all", 6, y, borrowingLimit=3),
         queue("z", "all", 0, 0),
     ]
-    forest = build_forest(queues, [])
-    assert [figures(forest, "headroom")[name] for name in "xyz"] == headroom
-    assert [figures(forest, "lent")[name] for name in "xyz"] == lent
+    roots = build_hierarchy(queues, [])
+    assert [figures(roots, "headroom")[name] for name in "xyz"] == headroom
+    assert [figures(roots, "lent")[name] for name in "xyz"] == lent
 
 
 def test_a_loan_comes_from_the_cohorts_own_quota_and_then_from_whoever_has_spare():
     cohorts = [builders.cohort("root", {"f": {"gpu": 2}}), builders.cohort("idle", parentName="root")]
-    forest = build_forest([queue("a", "idle", 4, 0), queue("b", "idle", 8, 0), queue("c", "root", 0, 8)], cohorts)
-    assert figures(forest, "lent") == {"root": 0, "idle": 6, "a": 2, "b": 4, "c": 0}
-    assert figures(forest, "quota") == {"root": 14, "idle": 12, "a": 4, "b": 8, "c": 0}
-    assert figures(forest, "borrowed") == {"root": 0, "idle": 0, "a": 0, "b": 0, "c": 8}
+    roots = build_hierarchy([queue("a", "idle", 4, 0), queue("b", "idle", 8, 0), queue("c", "root", 0, 8)], cohorts)
+    assert figures(roots, "lent") == {"root": 0, "idle": 6, "a": 2, "b": 4, "c": 0}
+    assert figures(roots, "quota") == {"root": 14, "idle": 12, "a": 4, "b": 8, "c": 0}
+    assert figures(roots, "borrowed") == {"root": 0, "idle": 0, "a": 0, "b": 0, "c": 8}
 
 
 def test_all_that_is_borrowed_is_lent_by_someone_who_can_spare_it():
@@ -58,21 +58,21 @@ def test_all_that_is_borrowed_is_lent_by_someone_who_can_spare_it():
     cohorts = [builders.cohort(name, parentName=parent) for name, parent in ("bA", "cA", "dc")]
     for _ in range(100):
         queues = [(f"q{n}", chance.choice("Abcd"), chance.randrange(20), chance.randrange(15)) for n in range(7)]
-        [root] = build_forest([queue(*each) for each in queues], cohorts)
-        lines = [node.lines["f", "gpu"] for node in root.walk() if node.kind == "ClusterQueue"]
+        [root] = build_hierarchy([queue(*each) for each in queues], cohorts)
+        lines = [node.resources["f", "gpu"] for node in root.walk() if node.kind == "ClusterQueue"]
         spare = [max(0, line.quota - line.used) for line in lines]
         assert sum(line.lent for line in lines) == min(sum(line.borrowed for line in lines), sum(spare))
         assert all(line.lent <= most for line, most in zip(lines, spare, strict=True))
 
 
 def test_a_cycle_of_cohorts_is_named_and_offers_nothing():
-    cohort, member = build_forest([queue("q", "loop", 4, 0)], [builders.cohort("loop", parentName="loop")])
-    assert (cohort.state, member.lines["f", "gpu"].headroom) == ("CohortCycle", 0)
+    cohort, member = build_hierarchy([queue("q", "loop", 4, 0)], [builders.cohort("loop", parentName="loop")])
+    assert (cohort.state, member.resources["f", "gpu"].headroom) == ("CohortCycle", 0)
 
 
 def test_headroom_is_not_guessed_where_cohorts_cannot_be_read():
-    forest = build_forest([queue("member", "all", 4, 1), queue("alone", None, 4, 1)], None)
-    assert figures(forest, "headroom") == {"all": None, "member": None, "alone": 3}
+    roots = build_hierarchy([queue("member", "all", 4, 1), queue("alone", None, 4, 1)], None)
+    assert figures(roots, "headroom") == {"all": None, "member": None, "alone": 3}
 
 
 async def test_watching_shows_only_changes_and_sits_out_an_outage():

@@ -16,7 +16,7 @@ from kueue.analysis.simulate.outcome import Simulation
 from kueue.analysis.simulate.setting import ANY_QUEUE, Setting
 from kueue.analysis.usage import Sums, describe
 from kueue.api.config import load
-from kueue.cli.commands.usage import run_sheet
+from kueue.cli.commands.usage import run_csv_rows
 from kueue.cli.output.csv_rows import write_csv
 from tests.support import builders as b
 from tests.support.fuzz import Outcomes, chances, damaged_json, damaged_text
@@ -35,7 +35,7 @@ SWF = (
 
 def exported_sheet():
     with redirect_stdout(io.StringIO()) as text:
-        write_csv(run_sheet(EXPORT["items"]))
+        write_csv(run_csv_rows(EXPORT["items"]))
     return text.getvalue()
 
 

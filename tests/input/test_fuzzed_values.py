@@ -14,7 +14,7 @@ from kueue.api.config import ConfigError, load
 from kueue.api.config.values import parse_duration
 from kueue.api.device_selectors import SelectorError, Unsupported, matches
 from kueue.cli import flag_values
-from kueue.cli.commands.usage import _moment
+from kueue.cli.commands.usage import _parse_when
 from kueue.kube.auth.credentials import Credentials
 from kueue.kube.auth.rest_config import Overrides, find_rest_config
 from kueue.kube.auth.untrusted import read_untrusted
@@ -79,7 +79,7 @@ def test_a_duration_in_the_configuration_is_seconds_or_refused():
     ("parse", "samples"),
     [
         (lambda text: math.floor(flag_values.parse_duration("--for", text)), DURATIONS),
-        (lambda text: format_time(_moment("--since", text, 1e9)), [*TIMES, "2026-03-01", "7d"]),
+        (lambda text: format_time(_parse_when("--since", text, 1e9)), [*TIMES, "2026-03-01", "7d"]),
         (lambda text: flag_values.parse_labels("--labels", [text]), ["team=a,tier=b"]),
         (flag_values.parse_taint, ["spot=true:NoSchedule"]),
         (flag_values.parse_toleration, ["spot=true:NoSchedule", ":NoExecute"]),

@@ -8,7 +8,7 @@ import click
 from kueue.api.resources import STORED_VERSION, VISIBILITY_GROUP
 from kueue.cli.client import visibility
 from kueue.cli.client.session import Session
-from kueue.cli.output.text import age
+from kueue.cli.text import age
 from kueue.kube.client.errors import KubeError, NotFound
 from kueue.objects import Json, Resource, make_key, split_key
 from kueue.objects.times import parse_time

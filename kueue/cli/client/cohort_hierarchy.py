@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from kueue.cli.client.quota_tree import Line, Node, queue_node
+from kueue.cli.quota_tree import QuotaNode, QuotaUsage, queue_node
 from kueue.objects import Json, key_of
 from kueue.scheduler import AccountStatistics, Engine, FlavorResource, ReservedWorkload
 from kueue.state.translate.queues import translate_cluster_queue, translate_cohort
@@ -11,13 +11,13 @@ from kueue.state.translate.queues import translate_cluster_queue, translate_coho
 _Member = tuple[str, str]  # A name and a kind, which is how the members of a cohort are sorted.
 
 
-def build_forest(queues: Sequence[Json], cohorts: Sequence[Json] | None) -> list[Node]:
+def build_hierarchy(queues: Sequence[Json], cohorts: Sequence[Json] | None) -> list[QuotaNode]:
     """Return the roots, by name. Without the Cohorts, which may hold quota, headroom and loans stay unknown."""
     hierarchy = _Hierarchy(queues, cohorts or ())
     roots = [hierarchy.describe(member, {}) for member in hierarchy.children_of(None)]
     for root in roots if cohorts is None else ():
-        for line in (line for node in root.walk() if root.children for line in node.lines.values()):
-            line.headroom = line.lent = None
+        for usage in (usage for node in root.walk() if root.children for usage in node.resources.values()):
+            usage.headroom = usage.lent = None
     return roots
 
 
@@ -33,7 +33,7 @@ class _Hierarchy:
         for obj in queues:
             name = key_of(obj)
             engine.set_cluster_queue(translate_cluster_queue(obj))
-            usage = {key: line.used for key, line in self._nodes[name].lines.items()}
+            usage = {key: usage.used for key, usage in self._nodes[name].resources.items()}
             engine.set_workload(ReservedWorkload(name, name, "", name, 0, 0, 0, usage))
 
         # The members of a hierarchy that has a cycle, or is too deep, each stand alone.
@@ -47,7 +47,7 @@ class _Hierarchy:
     def children_of(self, cohort: str | None) -> list[_Member]:
         return sorted(self._children[cohort])
 
-    def describe(self, member: _Member, lent: Mapping[FlavorResource, int]) -> Node:
+    def describe(self, member: _Member, lent: Mapping[FlavorResource, int]) -> QuotaNode:
         name, kind = member
         if kind == "Cohort":
             node, statistics = self._cohort_node(name, lent), self._view.cohort(name)
@@ -55,24 +55,24 @@ class _Hierarchy:
             node, statistics = self._queue_node(name), None
         standing = statistics or self._view.cluster_queue(name)
         has_parent = member not in self._children[None]
-        for key, line in node.lines.items():
+        for key, usage in node.resources.items():
             account = self._account(member, key)
-            line.borrowed = _borrowed(account) if has_parent else 0
-            line.lent = lent.get(key, 0)
-            line.headroom = 0 if standing.cycle or standing.too_deep else max(0, account.available)
+            usage.borrowed = _borrowed(account) if has_parent else 0
+            usage.lent = lent.get(key, 0)
+            usage.headroom = 0 if standing.cycle or standing.too_deep else max(0, account.available)
         return node
 
     def _account(self, member: _Member, key: FlavorResource) -> AccountStatistics:
         name, kind = member
         return self._view.cohort_account(name, key) if kind == "Cohort" else self._view.account(name, key)
 
-    def _queue_node(self, name: str) -> Node:
+    def _queue_node(self, name: str) -> QuotaNode:
         node = self._nodes[name]
-        accounts = {key: self._view.account(name, key) for key in (*self._view.quotas(name), *node.lines)}
-        node.lines = {key: Line(account.nominal, account.usage) for key, account in accounts.items()}
+        accounts = {key: self._view.account(name, key) for key in (*self._view.quotas(name), *node.resources)}
+        node.resources = {key: QuotaUsage(account.nominal, account.usage) for key, account in accounts.items()}
         return node
 
-    def _cohort_node(self, name: str, lent: Mapping[FlavorResource, int]) -> Node:
+    def _cohort_node(self, name: str, lent: Mapping[FlavorResource, int]) -> QuotaNode:
         """Its quota, usage and counts are the sums over everything in it."""
         cohort, members = self._view.cohort(name), self.children_of(name)
         assert cohort is not None
@@ -82,18 +82,18 @@ class _Hierarchy:
             amounts = _loans(self._view.cohort_account(name, key), lent.get(key, 0), accounts)
             for loan, amount in zip(loans, amounts, strict=True):
                 loan[key] = amount
-        node = Node(
+        node = QuotaNode(
             "Cohort", name, "CohortCycle" if cohort.cycle else "CohortsTooDeep" if cohort.too_deep else "Active"
         )
         groups = self._view.cohort_spec(name).resource_groups
-        node.lines = {key: Line(quota.nominal) for group in groups for key, quota in group.quotas.items()}
+        node.resources = {key: QuotaUsage(quota.nominal) for group in groups for key, quota in group.quotas.items()}
         node.children = [self.describe(member, loan) for member, loan in zip(members, loans, strict=True)]
         for child in node.children:
             node.pending += child.pending
             node.admitted += child.admitted
-            for key, line in child.lines.items():
-                total = node.lines.setdefault(key, Line(0))
-                total.quota, total.used = (total.quota or 0) + (line.quota or 0), total.used + line.used
+            for key, usage in child.resources.items():
+                total = node.resources.setdefault(key, QuotaUsage(0))
+                total.quota, total.used = (total.quota or 0) + (usage.quota or 0), total.used + usage.used
         return node
 
 

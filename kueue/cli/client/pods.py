@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from kueue.api import names
 from kueue.cli.client.session import Session
-from kueue.cli.client.targets import Target, own_selector, workloads_of
+from kueue.cli.client.targets import ClusterObject, own_selector, workloads_of
 from kueue.objects import Json, annotations_of, dig, labels_of
 from kueue.objects.builtin import PODS
 from kueue.objects.meta import owners_of
@@ -46,7 +46,7 @@ def group_of(pod: Json) -> str:
     return annotations_of(pod).get(names.POD_GROUP) or labels_of(pod).get(names.POD_GROUP, "")
 
 
-async def pod_query(session: Session, job: Target) -> PodQuery:
+async def pod_query(session: Session, job: ClusterObject) -> PodQuery:
     if job.resource == PODS:
         if group := group_of(job.obj):
             return PodQuery(job.namespace, keeps=lambda pod: group_of(pod) == group)
@@ -64,7 +64,7 @@ async def pod_query(session: Session, job: Target) -> PodQuery:
     return PodQuery(job.namespace, keeps=runs_under_them)
 
 
-def pod_labels(job: Target) -> str:
+def pod_labels(job: ClusterObject) -> str:
     """The label selector of a job's Pods, or nothing for a kind whose marks are unknown."""
     group, kind = job.resource.group, job.resource.kind
     if group == "apps":

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from kueue.api.resources import CLUSTER_QUEUES, COHORTS, LOCAL_QUEUES, WORKLOADS
 from kueue.cli.client import visibility
-from kueue.cli.client.quota_tree import Line, Node, counts_of, queue_node, queues_by_name
 from kueue.cli.client.session import Session
 from kueue.cli.client.workloads import request_of, state_of
+from kueue.cli.quota_tree import QuotaNode, QuotaUsage, counts_of, queue_node, queues_by_name
 from kueue.kube.client.errors import Forbidden
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, dig, key_of, split_key
@@ -23,20 +23,20 @@ async def may_read_cluster_queues(session: Session) -> bool:
     return True
 
 
-async def read_forest(session: Session) -> list[Node]:
+async def read_hierarchy(session: Session) -> list[QuotaNode]:
     """The cohort trees and the ClusterQueues outside them, without what waits."""
-    from kueue.cli.client.cohort_hierarchy import build_forest
+    from kueue.cli.client.cohort_hierarchy import build_hierarchy
 
     queues = await session.list(CLUSTER_QUEUES)
     try:
         cohorts = await session.list(COHORTS)
     except Forbidden:
         # A cohort may hold quota of its own, so any arithmetic without them would be a guess.
-        return build_forest(queues, None)
-    return build_forest(queues, cohorts)
+        return build_hierarchy(queues, None)
+    return build_hierarchy(queues, cohorts)
 
 
-async def add_waiting(session: Session, forest: list[Node]) -> None:
+async def add_waiting(session: Session, roots: list[QuotaNode]) -> None:
     """Add what waits and which Pods are stopping, unless the user may not look into every namespace."""
     with contextlib.suppress(Forbidden):
         queues = [each for each in await session.list(LOCAL_QUEUES) if any(counts_of(each))]
@@ -47,29 +47,32 @@ async def add_waiting(session: Session, forest: list[Node]) -> None:
         for queue in queues:
             stopping[dig(queue, "spec", "clusterQueue")] += replies.get(key_of(queue), {}).get("stoppingPods", 0)
             by_cluster_queue.setdefault(dig(queue, "spec", "clusterQueue"), Counter()).update(waiting[key_of(queue)])
-        for node in reversed([node for root in forest for node in root.walk()]):
+        for node in reversed([node for root in roots for node in root.walk()]):
             own = by_cluster_queue.get(node.name, Counter()) if node.kind == CLUSTER_QUEUES.kind else Counter()
             node.waiting = sum((child.waiting or Counter() for child in node.children), own)
             node.stopping = stopping[node.name] if node.kind == CLUSTER_QUEUES.kind else 0
 
 
-async def read_local_queues(session: Session, queues: list[Json], *, with_waiting: bool = False) -> list[Node]:
+async def read_local_queues(session: Session, queues: list[Json], *, with_waiting: bool = False) -> list[QuotaNode]:
     """Each queue's own usage, beside its ClusterQueue's quota and headroom where those can be learned."""
     replies, error = await visibility.quotas(session, map(key_of, queues))
-    above: dict[str, Node] = {}
+    above: dict[str, QuotaNode] = {}
     try:
-        above = queues_by_name(await read_forest(session)) if error else {}
+        above = queues_by_name(await read_hierarchy(session)) if error else {}
     except Forbidden:
         session.warn(f"you may not read ClusterQueues, and the manager did not tell some quotas: {error}")
     nodes = [queue_node(queue, key_of(queue)) for queue in queues]
     for node, queue in zip(nodes, queues, strict=True):
         if reply := replies.get(node.name):
-            node.lines = {(each["flavor"], each["resource"]): _line(each) for each in reply.get("resources") or ()}
+            node.resources = {(each["flavor"], each["resource"]): _line(each) for each in reply.get("resources") or ()}
             node.pending, node.admitted = reply.get("pendingWorkloads", 0), reply.get("admittedWorkloads", 0)
             node.stopping = reply.get("stoppingPods", 0)
         elif parent := above.get(dig(queue, "spec", "clusterQueue")):
-            own = node.lines
-            node.lines = {pair: replace(line, used=own.get(pair, Line()).used) for pair, line in parent.lines.items()}
+            own = node.resources
+            node.resources = {
+                flavor_resource: replace(usage, used=own.get(flavor_resource, QuotaUsage()).used)
+                for flavor_resource, usage in parent.resources.items()
+            }
     if with_waiting:
         with contextlib.suppress(Forbidden):
             waiting = await _waiting(session, queues, replies)
@@ -78,11 +81,11 @@ async def read_local_queues(session: Session, queues: list[Json], *, with_waitin
     return nodes
 
 
-def _line(entry: Json) -> Line:
+def _line(entry: Json) -> QuotaUsage:
     def amount(field: str) -> int:
         return to_amount(entry["resource"], entry[field])
 
-    return Line(amount("nominalQuota"), amount("used"), amount("borrowed"), headroom=amount("available"))
+    return QuotaUsage(amount("nominalQuota"), amount("used"), amount("borrowed"), headroom=amount("available"))
 
 
 async def _waiting(session: Session, queues: list[Json], replies: dict[str, Json]) -> dict[str, Counter[str]]:

@@ -12,7 +12,7 @@ import click
 from kueue.api.resources import GROUP
 from kueue.cli.flag_values import key_value, parse_duration
 from kueue.cli.groups import connection_flags
-from kueue.cli.output.text import clean, note
+from kueue.cli.text import clean, note
 from kueue.kube.client.errors import Conflict, KubeError, NotFound, Unauthorized
 from kueue.objects import Json, Resource, key_of, make_key
 from kueue.objects.patches import fenced_diff, merge_diff

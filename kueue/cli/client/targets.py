@@ -19,7 +19,7 @@ _LONGEST_NAME, _LONGEST_PREFIX = 63, 58  # Of a generated name.
 
 
 @dataclass(frozen=True, slots=True)
-class Target:
+class ClusterObject:
     resource: Resource
     obj: Json
 
@@ -45,19 +45,19 @@ async def parse_target(session: Session, written: str, bare: Resource | None) ->
     return await find_kind(session, kind), name
 
 
-async def find_target(session: Session, written: str, bare: Resource | None = WORKLOADS) -> Target:
+async def find_target(session: Session, written: str, bare: Resource | None = WORKLOADS) -> ClusterObject:
     resource, name = await parse_target(session, written, bare)
-    return Target(resource, await session.get(resource, name))
+    return ClusterObject(resource, await session.get(resource, name))
 
 
-async def find_targets(session: Session, written: str, *, all_namespaces: bool) -> list[Target]:
+async def find_targets(session: Session, written: str, *, all_namespaces: bool) -> list[ClusterObject]:
     if not all_namespaces:
         return [await find_target(session, written, None)]
     resource, name = await parse_target(session, written, None)
-    return [Target(resource, obj) async for obj in session.items(resource, "", fields=f"metadata.name={name}")]
+    return [ClusterObject(resource, obj) async for obj in session.items(resource, "", fields=f"metadata.name={name}")]
 
 
-async def workloads_of(session: Session, job: Target) -> list[Workload]:
+async def workloads_of(session: Session, job: ClusterObject) -> list[Workload]:
     if job.resource == WORKLOADS:
         return [Workload(await session.get(WORKLOADS, job.name, job.namespace))]
     uid = job.obj["metadata"]["uid"]
@@ -94,7 +94,7 @@ def is_pod_of(deployment: str, pod: str) -> bool:
     return re.fullmatch(f"{start}(?:[^-aeiouy]{{5,10}}-[^-aeiouy]{{5}}{cut})", pod) is not None
 
 
-async def unfinished_workloads_of(session: Session, job: Target) -> list[Workload]:
+async def unfinished_workloads_of(session: Session, job: ClusterObject) -> list[Workload]:
     """Fails for a job that has finished. Empty for one that has no Workload."""
     workloads = await workloads_of(session, job)
     unfinished = [each for each in workloads if not each.finished]
@@ -103,7 +103,7 @@ async def unfinished_workloads_of(session: Session, job: Target) -> list[Workloa
     return unfinished
 
 
-def own_selector(parent: Target) -> str:
+def own_selector(parent: ClusterObject) -> str:
     """The label selector of a Deployment or a StatefulSet."""
     selector = dig(parent.obj, "spec", "selector") or {}
     spellings = {"In": "{0} in ({1})", "NotIn": "{0} notin ({1})", "Exists": "{0}", "DoesNotExist": "!{0}"}

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from kueue.cli.output.text import age
+from kueue.cli.text import age
 from kueue.lifecycle.requests import Counting, LimitRanges, counted, pod_requests
 from kueue.lifecycle.workload import ADMITTED, EVICTED, FINISHED, QUOTA_RESERVED, Workload
 from kueue.objects import dig

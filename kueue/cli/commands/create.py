@@ -7,11 +7,11 @@ from kueue.cli import flag_values
 from kueue.cli.client.kinds import ALIASES
 from kueue.cli.client.session import Session, on_cluster
 from kueue.cli.client.suggestions import names_of
-from kueue.cli.groups import Group
+from kueue.cli.groups import CommandGroup
 from kueue.cli.output.printer import Printer, dry_run_option, output_options
 from kueue.objects import Json, Resource
 
-create = Group("create", help="Create a ClusterQueue, a LocalQueue or a ResourceFlavor.")
+create = CommandGroup("create", help="Create a ClusterQueue, a LocalQueue or a ResourceFlavor.")
 
 
 @create.command("clusterqueue", aliases=ALIASES[CLUSTER_QUEUES])

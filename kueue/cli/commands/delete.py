@@ -8,16 +8,16 @@ from kueue.api.resources import CLUSTER_QUEUES, LOCAL_QUEUES, RESOURCE_FLAVORS, 
 from kueue.cli.client.kinds import ALIASES, kind_of
 from kueue.cli.client.session import Session, all_namespaces_option, on_cluster
 from kueue.cli.client.suggestions import names_of
-from kueue.cli.commands.passthrough import HandOver
-from kueue.cli.groups import Group
+from kueue.cli.commands.passthrough import KubectlCommand
+from kueue.cli.groups import CommandGroup
 from kueue.cli.output.printer import dry_run_option, dry_run_suffix, note_nothing_found, reference, type_name
-from kueue.cli.output.text import note, say
+from kueue.cli.text import note, say
 from kueue.objects import Json, key_of
 from kueue.objects.meta import owners_of
 
-delete = Group(
+delete = CommandGroup(
     "delete",
-    commands=[HandOver("delete", resource) for resource in (CLUSTER_QUEUES, LOCAL_QUEUES, RESOURCE_FLAVORS)],
+    commands=[KubectlCommand("delete", resource) for resource in (CLUSTER_QUEUES, LOCAL_QUEUES, RESOURCE_FLAVORS)],
     help="Delete Workloads with their jobs, or queues and flavors.",
 )
 

@@ -9,16 +9,16 @@ import click
 from kueue.api import names
 from kueue.api.resources import GROUP, LOCAL_QUEUES, WORKLOAD_PRIORITY_CLASSES, WORKLOADS
 from kueue.cli.client import visibility
-from kueue.cli.client.confirm import change_options, confirmed
 from kueue.cli.client.kinds import kind_of
 from kueue.cli.client.pods import pod_query
 from kueue.cli.client.session import Session, on_cluster
 from kueue.cli.client.suggestions import jobs_and_workloads, names_of
-from kueue.cli.client.targets import Target, find_target, unfinished_workloads_of, workloads_of
+from kueue.cli.client.targets import ClusterObject, find_target, unfinished_workloads_of, workloads_of
 from kueue.cli.client.workloads import state_of
+from kueue.cli.commands.confirm import change_options, confirmed
 from kueue.cli.groups import Command
 from kueue.cli.output.printer import Printer
-from kueue.cli.output.text import say
+from kueue.cli.text import say
 from kueue.kube.client.errors import Forbidden
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, annotations_of, labels_of
@@ -29,7 +29,7 @@ _target_argument = click.argument("target", metavar="(TYPE/NAME | WORKLOAD)", sh
 
 
 @dataclass(frozen=True, slots=True)
-class Change:
+class JobChange:
     labels: dict[str, str]  # For a job.
     spec: Json  # For a Workload that has no job.
     outcome: str
@@ -49,7 +49,7 @@ async def move(session: Session, target: str, queue: str, timeout: float, dry_ru
         await session.get(LOCAL_QUEUES, queue)
     if any(each.reserved and each.queue_name != queue for each in workloads):
         raise click.ClickException(f"{job} holds quota, so it cannot move: stop it, move it, then resume it")
-    change = Change(
+    change = JobChange(
         {names.QUEUE_NAME: queue},
         {"queueName": queue},
         f"moved to {queue}",
@@ -75,7 +75,7 @@ async def priority(session: Session, target: str, name: str, timeout: float, dry
         # For a job it is the manager that looks the class up.
         if _has_no_job(job):
             raise
-    change = Change(
+    change = JobChange(
         {names.PRIORITY_CLASS: name},
         {"priorityClassRef": chosen, "priority": value},
         f"has the priority class {name}",
@@ -84,12 +84,12 @@ async def priority(session: Session, target: str, name: str, timeout: float, dry
     await _carry_out(session, job, change, timeout, dry_run, printer)
 
 
-def _has_no_job(target: Target) -> bool:
+def _has_no_job(target: ClusterObject) -> bool:
     return target.resource == WORKLOADS and not owners_of(target.obj)
 
 
 async def _carry_out(
-    session: Session, target: Target, change: Change, timeout: float, dry_run: str, printer: Printer
+    session: Session, target: ClusterObject, change: JobChange, timeout: float, dry_run: str, printer: Printer
 ) -> None:
     written = [await _write(session, each, change, dry_run) for each in await _jobs_of(session, target)]
     workloads: list[Workload] = []
@@ -103,18 +103,18 @@ async def _carry_out(
             say(_standing(workload, positions.get(workload.key)))
 
 
-async def _jobs_of(session: Session, target: Target) -> list[Target]:
+async def _jobs_of(session: Session, target: ClusterObject) -> list[ClusterObject]:
     if target.resource == PODS:
         if parent := annotations_of(target.obj).get(names.SUSPENDING_PARENT):
             raise click.ClickException(f"{target} follows its {parent.rpartition('/')[2]}: change that instead")
-        return [Target(PODS, pod) for pod in await (await pod_query(session, target)).read(session)]
+        return [ClusterObject(PODS, pod) for pod in await (await pod_query(session, target)).read(session)]
     if target.resource != WORKLOADS or _has_no_job(target):
         return [target]
     owners = [(await kind_of(session, owner), owner["name"]) for owner in owners_of(target.obj)]
-    return [Target(resource, await session.get(resource, name)) for resource, name in owners]
+    return [ClusterObject(resource, await session.get(resource, name)) for resource, name in owners]
 
 
-async def _write(session: Session, target: Target, change: Change, dry_run: str) -> Json:
+async def _write(session: Session, target: ClusterObject, change: JobChange, dry_run: str) -> Json:
     old = target.obj
     if target.resource == WORKLOADS:
         new = {**old, "spec": old["spec"] | change.spec}
@@ -123,7 +123,7 @@ async def _write(session: Session, target: Target, change: Change, dry_run: str)
     return await session.update(target.resource, old, new, dry_run)
 
 
-async def _all_changed(session: Session, target: Target, change: Change) -> list[Workload] | None:
+async def _all_changed(session: Session, target: ClusterObject, change: JobChange) -> list[Workload] | None:
     workloads = await workloads_of(session, target)
     # One that was quick enough to finish meanwhile still counts.
     current = [each for each in workloads if not each.finished] or workloads

@@ -5,14 +5,14 @@ import subprocess
 import click
 
 from kueue.api.resources import CLUSTER_QUEUES, LOCAL_QUEUES, RESOURCE_FLAVORS, WORKLOADS
-from kueue.cli.client import kubectl
+from kueue.cli import kubectl
 from kueue.cli.client.kinds import ALIASES
 from kueue.cli.client.suggestions import names_of
-from kueue.cli.groups import Command, Group
+from kueue.cli.groups import Command, CommandGroup
 from kueue.objects import Resource
 
 
-class HandOver(Command):
+class KubectlCommand(Command):
     def __init__(self, verb: str, resource: Resource) -> None:
         super().__init__(
             resource.kind.lower(),
@@ -34,9 +34,9 @@ class HandOver(Command):
         ctx.exit(status if status >= 0 else 128 - status)  # As a shell reports a signal.
 
 
-def _group(verb: str, summary: str) -> Group:
+def _group(verb: str, summary: str) -> CommandGroup:
     kinds = (CLUSTER_QUEUES, LOCAL_QUEUES, RESOURCE_FLAVORS, WORKLOADS)
-    return Group(verb, commands=[HandOver(verb, resource) for resource in kinds], help=summary)
+    return CommandGroup(verb, commands=[KubectlCommand(verb, resource) for resource in kinds], help=summary)
 
 
 get = _group("get", "Print objects, through kubectl.")

@@ -20,7 +20,7 @@ from rich.text import Text
 
 import kueue.install
 from kueue.api.config import ConfigError, document, load, unsupported
-from kueue.cli.output.text import clean, say
+from kueue.cli.text import clean, say
 from kueue.kube.client.errors import KubeError
 from kueue.kube.runtime.tasks import first_of
 from kueue.objects import Json
@@ -76,7 +76,7 @@ def sandbox(config: BinaryIO | None, empty: bool, exit_when_done: bool, folder: 
             if folder is None:
                 folder = Path(tempfile.mkdtemp(prefix=_TEMPORARY_PREFIX))
                 stack.callback(OwnedFolder(folder).remove)
-            asyncio.run(Session(folder, configuration, empty, exit_when_done, workers).run_until_signalled())
+            asyncio.run(SandboxRun(folder, configuration, empty, exit_when_done, workers).run_until_signalled())
         except BrokenPipeError:
             raise  # Click ends quietly on it.
         except (SandboxError, KubeError, OSError) as error:
@@ -103,7 +103,7 @@ def _read_configuration(file: BinaryIO) -> Json:
 
 
 @dataclass
-class Session:
+class SandboxRun:
     folder: Path
     configuration: Json | None
     empty: bool

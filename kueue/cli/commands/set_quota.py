@@ -7,13 +7,13 @@ import click
 from kueue.api import names
 from kueue.api.resources import CLUSTER_QUEUES, COHORTS, LOCAL_QUEUES, WORKLOADS
 from kueue.cli import flag_values
-from kueue.cli.client.confirm import change_options, confirmed
 from kueue.cli.client.session import Session, on_cluster
 from kueue.cli.client.suggestions import names_of
-from kueue.cli.client.targets import Target, find_target
-from kueue.cli.groups import Group
+from kueue.cli.client.targets import ClusterObject, find_target
+from kueue.cli.commands.confirm import change_options, confirmed
+from kueue.cli.groups import CommandGroup
 from kueue.cli.output.printer import Printer
-from kueue.cli.output.text import say
+from kueue.cli.text import say
 from kueue.kube.client.errors import Conflict
 from kueue.objects import Json, dig, labels_of
 from kueue.objects.conditions import find_condition
@@ -22,7 +22,7 @@ from kueue.objects.patches import clone
 # Each write of a busy queue's status makes ours stale.
 ATTEMPTS = 20
 
-set_group = Group("set", help="Change a quota.")
+set_group = CommandGroup("set", help="Change a quota.")
 
 
 @set_group.command("quota")
@@ -55,7 +55,7 @@ async def quota(
             say("It is in force." if verdict["status"] == "True" else f"The queue is inactive: {verdict['message']}")
 
 
-async def _quota_holder(session: Session, target: Target) -> Target:
+async def _quota_holder(session: Session, target: ClusterObject) -> ClusterObject:
     if target.resource in (CLUSTER_QUEUES, COHORTS):
         return target
     queue = target.obj
@@ -66,10 +66,12 @@ async def _quota_holder(session: Session, target: Target) -> Target:
         if not name:
             raise click.ClickException(f"{target} names no queue")
         queue = await session.get(LOCAL_QUEUES, name)
-    return Target(CLUSTER_QUEUES, await session.get(CLUSTER_QUEUES, dig(queue, "spec", "clusterQueue") or ""))
+    return ClusterObject(CLUSTER_QUEUES, await session.get(CLUSTER_QUEUES, dig(queue, "spec", "clusterQueue") or ""))
 
 
-async def _write(session: Session, holder: Target, quotas: flag_values.Quotas, dry_run: str) -> tuple[Json, Json]:
+async def _write(
+    session: Session, holder: ClusterObject, quotas: flag_values.Quotas, dry_run: str
+) -> tuple[Json, Json]:
     """The list of groups is written whole, so the write is fenced against another editor's."""
     old = holder.obj
     for _ in range(ATTEMPTS):
@@ -85,7 +87,7 @@ def _edited(old: Json, quotas: flag_values.Quotas) -> Json:
     entries = _entries(new)
     for (flavor, resource), fields in quotas.items():
         if (entry := entries.get((flavor, resource))) is None:
-            listed = ", ".join(":".join(pair) for pair in entries) or "nothing"
+            listed = ", ".join(":".join(flavor_resource) for flavor_resource in entries) or "nothing"
             raise click.ClickException(
                 f"{old['metadata']['name']} has no quota for {flavor}:{resource}; it lists {listed}"
             )
@@ -105,11 +107,11 @@ def _entries(holder: Json) -> dict[tuple[str, str], Json]:
 
 def _changes(old: Json, new: Json, quotas: flag_values.Quotas) -> Iterator[str]:
     before, after = _entries(old), _entries(new)
-    for pair, fields in quotas.items():
+    for flavor_resource, fields in quotas.items():
         for field in fields:
-            was, now = (str(entries[pair].get(field, "none")) for entries in (before, after))
+            was, now = (str(entries[flavor_resource].get(field, "none")) for entries in (before, after))
             if was != now:
-                yield f"{':'.join(pair)} {field}: {was} -> {now}"
+                yield f"{':'.join(flavor_resource)} {field}: {was} -> {now}"
 
 
 async def _verdict(session: Session, written: Json) -> Json | None:

@@ -22,7 +22,7 @@ from kueue.api.config.document import MAX_BYTES
 from kueue.cli.flag_values import duration_option, entries
 from kueue.cli.manifests import read_objects
 from kueue.cli.output import simulation_report as report
-from kueue.cli.output.text import align, clean, note
+from kueue.cli.text import align, clean, note
 from kueue.objects import Json
 
 MOST_BYTES = 256 * 2**20

@@ -7,16 +7,16 @@ from kueue.cli.client.kinds import ALIASES, known_kind
 from kueue.cli.client.session import Session, on_cluster
 from kueue.cli.client.suggestions import jobs_and_workloads, names_of
 from kueue.cli.client.targets import find_target, unfinished_workloads_of
-from kueue.cli.groups import Group
+from kueue.cli.groups import CommandGroup
 from kueue.cli.output.printer import Printer, dry_run_option, output_options
 from kueue.objects import Json, Resource
 from kueue.objects.builtin import DEPLOYMENTS
 
 
-class TargetGroup(Group):
+class TargetGroup(CommandGroup):
     """Takes TYPE/NAME in place of a subcommand."""
 
-    def spell_out(self, ctx: click.Context, word: str) -> list[str]:
+    def expand_subcommand(self, ctx: click.Context, word: str) -> list[str]:
         kind, slash, name = word.partition("/")
         if not slash:
             return [word]
@@ -29,7 +29,7 @@ stop = TargetGroup("stop", subcommand_metavar=_USAGE, help="Stop a job (job/NAME
 resume = TargetGroup("resume", subcommand_metavar=_USAGE, help="Resume a job (job/NAME), a Workload or a queue.")
 
 
-def _add_workload_command(group: Group, *, active: bool, done: str, summary: str) -> None:
+def _add_workload_command(group: CommandGroup, *, active: bool, done: str, summary: str) -> None:
     @group.command("workload", aliases=ALIASES[WORKLOADS], help=summary)
     @click.argument("name", shell_complete=jobs_and_workloads)
     @dry_run_option

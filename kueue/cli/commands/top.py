@@ -9,18 +9,18 @@ import click
 
 from kueue.api.resources import CLUSTER_QUEUES, LOCAL_QUEUES
 from kueue.cli.client import quota_reader
-from kueue.cli.client.quota_tree import Node
 from kueue.cli.client.session import Session, all_namespaces_option, on_cluster
 from kueue.cli.client.suggestions import names_of
 from kueue.cli.flag_values import duration_option
 from kueue.cli.groups import Command, connection_flags
 from kueue.cli.output.printer import Printer, note_nothing_found, output_options
 from kueue.cli.output.quota_bars import ASCII, UNICODE, Glyphs, draw
-from kueue.cli.output.text import clean, note
+from kueue.cli.quota_tree import QuotaNode
+from kueue.cli.text import clean, note
 from kueue.kube.client.errors import Forbidden, KubeError
 
 SHORTEST_INTERVAL = 0.1
-Show = Callable[[list[Node], str], None]  # The standings, and the trouble if they are stale.
+Show = Callable[[list[QuotaNode], str], None]  # The standings, and the trouble if they are stale.
 
 
 @click.command(cls=Command)
@@ -42,59 +42,61 @@ async def top(
         raise click.UsageError(f"--interval must be at least {SHORTEST_INTERVAL}s.")
     local = all_namespaces or "--namespace" in connection_flags(click.get_current_context())
 
-    async def look() -> list[Node]:
+    async def look() -> list[QuotaNode]:
         return _only(name, await _read(session, local, all_namespaces))
 
-    forest = await look()
-    if name and not forest:
+    roots = await look()
+    if name and not roots:
         raise click.ClickException(f"no cohort or queue that you may see is named {name!r}")
     if not watch:
-        return _print(forest, printer)
+        return _print(roots, printer)
     with _display(printer) as show:
-        return await _follow(look, forest, show, interval)
+        return await _follow(look, roots, show, interval)
 
 
-async def _read(session: Session, local: bool, all_namespaces: bool) -> list[Node]:
+async def _read(session: Session, local: bool, all_namespaces: bool) -> list[QuotaNode]:
     if not local:
         with contextlib.suppress(Forbidden):
-            forest = await quota_reader.read_forest(session)
-            await quota_reader.add_waiting(session, forest)
-            return forest
+            roots = await quota_reader.read_hierarchy(session)
+            await quota_reader.add_waiting(session, roots)
+            return roots
     queues = await session.list(LOCAL_QUEUES, session.scope(all_namespaces))
     return await quota_reader.read_local_queues(session, queues, with_waiting=True)
 
 
-def _only(name: str | None, forest: list[Node]) -> list[Node]:
+def _only(name: str | None, roots: list[QuotaNode]) -> list[QuotaNode]:
     if not name:
-        return forest
-    named = [node for node in forest if name in (node.name, node.name.partition("/")[2])]
-    return named or [found for node in forest for found in _only(name, node.children)]
+        return roots
+    named = [node for node in roots if name in (node.name, node.name.partition("/")[2])]
+    return named or [found for node in roots for found in _only(name, node.children)]
 
 
-async def _follow(look: Callable[[], Awaitable[list[Node]]], forest: list[Node], show: Show, interval: float) -> None:
+async def _follow(
+    look: Callable[[], Awaitable[list[QuotaNode]]], roots: list[QuotaNode], show: Show, interval: float
+) -> None:
     """Shows each change, and sits out an outage."""
     import asyncio
 
-    shown, trouble = None, ""
+    shown, problem = None, ""
     while True:
-        if shown != (forest, trouble):
-            show(forest, trouble)
-            shown = forest, trouble
+        if shown != (roots, problem):
+            show(roots, problem)
+            shown = roots, problem
         await asyncio.sleep(interval)
         try:
-            forest, trouble = await look(), ""
+            roots, problem = await look(), ""
         except KubeError as error:
-            trouble = f"Not up to date: {error}"
+            problem = f"Not up to date: {error}"
 
 
 @contextlib.contextmanager
 def _display(printer: Printer) -> Iterator[Show]:
     """A terminal is redrawn in place. A pipe gets one picture or document after another."""
 
-    def append(forest: list[Node], trouble: str) -> None:
-        if trouble:
-            return note(trouble)
-        _print(forest, printer)
+    def append(roots: list[QuotaNode], problem: str) -> None:
+        if problem:
+            return note(problem)
+        _print(roots, printer)
         return click.echo("---" if printer.form == "yaml" else "")
 
     if printer.wants_objects or not sys.stdout.isatty():
@@ -105,21 +107,21 @@ def _display(printer: Printer) -> Iterator[Show]:
 
     glyphs = _glyphs()  # Asked now, because Live stands in for the standard output.
 
-    def redraw(forest: list[Node], trouble: str) -> None:
-        state = f"{clean(trouble)}\n{draw(forest, glyphs)}".lstrip("\n")
+    def redraw(roots: list[QuotaNode], problem: str) -> None:
+        state = f"{clean(problem)}\n{draw(roots, glyphs)}".lstrip("\n")
         live.update(Text.from_ansi(state, no_wrap=True, overflow="crop"), refresh=True)
 
     with Live(auto_refresh=False) as live:
         yield redraw
 
 
-def _print(forest: list[Node], printer: Printer) -> None:
+def _print(roots: list[QuotaNode], printer: Printer) -> None:
     if printer.wants_objects:
-        printer.document({"trees": [node.to_json() for node in forest]})
-    elif not forest:
+        printer.document({"trees": [node.to_json() for node in roots]})
+    elif not roots:
         note_nothing_found("")
     else:
-        click.echo(draw(forest, _glyphs()), color=False if os.environ.get("NO_COLOR") else None)
+        click.echo(draw(roots, _glyphs()), color=False if os.environ.get("NO_COLOR") else None)
 
 
 def _glyphs() -> Glyphs:

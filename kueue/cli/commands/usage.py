@@ -8,13 +8,14 @@ from datetime import datetime
 import click
 from click.core import ParameterSource
 
-from kueue.cli.client import budgets, visibility
+from kueue.cli.client import visibility
 from kueue.cli.client.session import Session, all_namespaces_option, on_cluster
 from kueue.cli.flag_values import entries, parse_duration
 from kueue.cli.groups import Command
+from kueue.cli.output import budgets
 from kueue.cli.output.csv_rows import hours, unit_of, write_csv
 from kueue.cli.output.printer import Printer, output_options, print_table
-from kueue.cli.output.text import age, amounts
+from kueue.cli.text import age, amounts
 from kueue.objects import Json
 from kueue.objects.times import format_time, parse_time
 from kueue.quantity import format_amount, is_in_bytes, to_amount
@@ -86,7 +87,7 @@ async def usage(
             )
         namespace = session.scope(all_namespaces)
         return budgets.show(budgets.of(await budgets.read(session, namespace), only), printer, namespace)
-    start, end = _moment("--since", since, now), _moment("--until", until, now) if until else int(now) + 1
+    start, end = _parse_when("--since", since, now), _parse_when("--until", until, now) if until else int(now) + 1
     if start >= end:
         raise click.UsageError(
             f"The period is empty: it starts at {format_time(start)} and ends at {format_time(end)}."
@@ -112,7 +113,7 @@ async def usage(
     _warn_of_unused(session, reply, only)
     left = budgets.of(reply.get("budgets", []), only)
     if printer.form == "csv":
-        write_csv(run_sheet(items) if each_run else _usage_sheet(items, fields))
+        write_csv(run_csv_rows(items) if each_run else _usage_sheet(items, fields))
     elif printer.wants_objects:
         period = {"since": format_time(start), "until": format_time(end)}
         printer.document({"kind": reply["kind"], **period, "items": items} | ({} if each_run else {"budgets": left}))
@@ -140,7 +141,7 @@ def _fields(by: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(each for field in fields for each in ("namespace",) * (field == "localQueue") + (field,)))
 
 
-def _moment(flag: str, text: str, now: float) -> int:
+def _parse_when(flag: str, text: str, now: float) -> int:
     """A date with no zone is in the user's own."""
     try:
         return max(0, int(datetime.fromisoformat(text).timestamp()))
@@ -214,7 +215,7 @@ def _run_table(runs: list[Json]) -> tuple[list[str], list[list[object]]]:
     ]
 
 
-def run_sheet(runs: list[Json]) -> Iterable[Sequence[object]]:
+def run_csv_rows(runs: list[Json]) -> Iterable[Sequence[object]]:
     resources = sorted({each["resource"] for run in runs for each in run["resources"]} - {"pods"})
     yield [*_OF_A_RUN, *_OF_ITS_LIFE, "flavors", "borrowed", *resources]
     for run in runs:

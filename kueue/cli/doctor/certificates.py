@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from cryptography import x509
 
 from kueue.api.resources import CONVERTED
-from kueue.cli.doctor.site import Finding, Site
+from kueue.cli.doctor.context import CheckContext, CheckFinding
 from kueue.install.naming import API_SERVICES
 from kueue.kube.certs.self_signed import CERTIFICATE, certificates_in, host_names, is_signed_by
 from kueue.objects import Json, builtin, dig
@@ -15,8 +15,8 @@ from kueue.objects import Json, builtin, dig
 SOON = timedelta(days=14)
 
 
-async def certificates(site: Site) -> AsyncIterator[Finding]:
-    names, own = site.names, (await site.usable_configuration()).internal_cert_management
+async def certificates(context: CheckContext) -> AsyncIterator[CheckFinding]:
+    names, own = context.names, (await context.usable_configuration()).internal_cert_management
     name = own.webhook_secret_name if "webhook_secret_name" in own.model_fields_set else names.certificate_secret
     remedy = (
         f"A running manager mends this; see why it has not: kubectl logs deployment/{names.deployment} "
@@ -25,30 +25,30 @@ async def certificates(site: Site) -> AsyncIterator[Finding]:
         else "The manager's own certificates are off: mend this in cert-manager, or wherever you issue them."
     )
     subject = f"Secret {name}"
-    chain = _decoded(dig(await site.session.find(builtin.SECRETS, name, names.namespace), "data", CERTIFICATE))
+    chain = _decoded(dig(await context.session.find(builtin.SECRETS, name, names.namespace), "data", CERTIFICATE))
     if not chain:
-        yield Finding(subject, f"holds no certificate in {CERTIFICATE}", remedy)
+        yield CheckFinding(subject, f"holds no certificate in {CERTIFICATE}", remedy)
         return
     ends = chain[0].not_valid_after_utc
     if ends < datetime.now(UTC):
-        yield Finding(subject, f"its certificate expired on {ends:%Y-%m-%d}", remedy)
+        yield CheckFinding(subject, f"its certificate expired on {ends:%Y-%m-%d}", remedy)
     elif ends < datetime.now(UTC) + SOON:
-        yield Finding(subject, f"its certificate expires on {ends:%Y-%m-%d}", remedy, "warning")
+        yield CheckFinding(subject, f"its certificate expires on {ends:%Y-%m-%d}", remedy, "warning")
     if missing := sorted({*names.dns_names} - host_names(chain[0])):
-        yield Finding(subject, f"its certificate does not name {', '.join(missing)}", remedy)
-    async for caller, bundles in _callers(site):
+        yield CheckFinding(subject, f"its certificate does not name {', '.join(missing)}", remedy)
+    async for caller, bundles in _callers(context):
         if not all(_trusts(_decoded(bundle), chain) for bundle in bundles):
-            yield Finding(caller, f"its caBundle does not trust the certificate in {subject}", remedy)
+            yield CheckFinding(caller, f"its caBundle does not trust the certificate in {subject}", remedy)
 
 
-async def _callers(site: Site) -> AsyncIterator[tuple[str, set[str | None]]]:
+async def _callers(context: CheckContext) -> AsyncIterator[tuple[str, set[str | None]]]:
     places = [
-        *site.names.webhook_configurations,
+        *context.names.webhook_configurations,
         *((builtin.CRDS, resource.qualified_name) for resource in CONVERTED),
         *((builtin.API_SERVICES, name) for name in API_SERVICES),
     ]
     for resource, name in places:
-        if obj := await site.session.find(resource, name):
+        if obj := await context.session.find(resource, name):
             yield f"{resource.kind} {name}", {holder.get("caBundle") for holder in _holders(obj)}
 
 

@@ -6,31 +6,31 @@ from typing import NamedTuple
 import click
 
 from kueue.cli.client.session import NotServed, Session, on_cluster
-from kueue.cli.doctor import certificates, invariants, references, selectors, serving, support
+from kueue.cli.doctor import certificates, invariants, references, services, serving, support
+from kueue.cli.doctor.context import Check, CheckContext, CheckFinding
 from kueue.cli.doctor.scrape import NoScrape
-from kueue.cli.doctor.site import Check, Finding, Site
 from kueue.cli.groups import Command
 from kueue.cli.output.printer import Printer, output_options
-from kueue.cli.output.text import say
+from kueue.cli.text import say
 from kueue.kube.client.errors import Forbidden, KubeError
 
 FOUND_ERRORS = 2  # 1 means that the command itself failed.
 
 
-class Row(NamedTuple):
+class CheckEntry(NamedTuple):
     check: Check
     needs_our_manager: bool = True
 
 
 CHECKS = {
-    "configuration": Row(support.configuration, needs_our_manager=False),
-    "objects": Row(support.objects, needs_our_manager=False),
-    "references": Row(references.references),
-    "selectors": Row(selectors.selectors),
-    "certificates": Row(certificates.certificates),
-    "webhooks": Row(serving.webhooks),
-    "apiservices": Row(serving.api_services),
-    "invariants": Row(invariants.invariants),
+    "configuration": CheckEntry(support.configuration, needs_our_manager=False),
+    "objects": CheckEntry(support.objects, needs_our_manager=False),
+    "references": CheckEntry(references.references),
+    "selectors": CheckEntry(services.selectors),
+    "certificates": CheckEntry(certificates.certificates),
+    "webhooks": CheckEntry(serving.webhooks),
+    "apiservices": CheckEntry(serving.api_services),
+    "invariants": CheckEntry(invariants.invariants),
 }
 
 
@@ -50,35 +50,35 @@ async def doctor(session: Session, checks: tuple[str, ...], scrape_with: str | N
     certificates, webhooks, apiservices and invariants. They change nothing. The exit status is 2 if one finds an
     error or cannot be made.
     """
-    site = replace(await Site.find(session), scrape_command=scrape_with or "")
-    possible = [name for name, row in CHECKS.items() if site.ours or not row.needs_our_manager]
+    context = replace(await CheckContext.find(session), scrape_command=scrape_with or "")
+    possible = [name for name, row in CHECKS.items() if context.ours or not row.needs_our_manager]
     if early := [name for name in checks if name not in possible]:
         raise click.ClickException(f"{early[0]} can be checked only after the takeover: Kueue runs here")
-    results = {name: await _run(name, site) for name in checks or possible}
+    results = {name: await _run(name, context) for name in checks or possible}
     if printer.wants_objects:
         findings = {name: [finding._asdict() for finding in found] for name, found in results.items()}
-        printer.document({"manager": "kueue-py" if site.ours else "kueue", "checks": findings})
+        printer.document({"manager": "kueue-py" if context.ours else "kueue", "checks": findings})
     else:
-        _print(site, results)
+        _print(context, results)
     if any(finding.severity == "error" for found in results.values() for finding in found):
         raise click.exceptions.Exit(FOUND_ERRORS)
 
 
-async def _run(name: str, site: Site) -> list[Finding]:
+async def _run(name: str, context: CheckContext) -> list[CheckFinding]:
     """A check that cannot finish keeps what it has found, and does not stop the others."""
     findings = []
     try:
-        async for finding in CHECKS[name].check(site):
+        async for finding in CHECKS[name].check(context):
             findings.append(finding)
     except (KubeError, NotServed, NoScrape) as error:
         remedy = "Run this as an administrator." if isinstance(error, Forbidden) else "Mend that, and run this again."
-        findings.append(Finding("The check could not be made", str(error), remedy))
+        findings.append(CheckFinding("The check could not be made", str(error), remedy))
     return findings
 
 
-def _print(site: Site, results: dict[str, list[Finding]]) -> None:
-    whose = "This manager" if site.ours else "Kueue"
-    say(f"{whose} is installed in {site.names.namespace}, as Deployment {site.deployment['metadata']['name']}.")
+def _print(context: CheckContext, results: dict[str, list[CheckFinding]]) -> None:
+    whose = "This manager" if context.ours else "Kueue"
+    say(f"{whose} is installed in {context.names.namespace}, as Deployment {context.deployment['metadata']['name']}.")
     for name, findings in results.items():
         say(f"{name}:" if findings else f"{name}: ok")
         for finding in findings:

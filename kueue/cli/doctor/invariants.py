@@ -16,8 +16,8 @@ from kueue.api.resources import WORKLOADS
 from kueue.audit import KINDS, Auditor, Gates, Violation
 from kueue.audit.stock import kind_of, subject_of
 from kueue.cli.client.session import NotServed, Session
+from kueue.cli.doctor.context import CheckContext, CheckFinding
 from kueue.cli.doctor.scrape import scrape
-from kueue.cli.doctor.site import Finding, Site
 from kueue.objects import Json, Resource, controller_of
 from kueue.objects.builtin import JOBS, PODS
 
@@ -34,29 +34,31 @@ _ENLARGED = (
 )
 
 
-async def invariants(site: Site) -> AsyncIterator[Finding]:
-    gates, excess = _gates(await site.usable_configuration()), set[Violation]()
+async def invariants(context: CheckContext) -> AsyncIterator[CheckFinding]:
+    gates, excess = _gates(await context.usable_configuration()), set[Violation]()
 
     async def look() -> Suspects:
         auditor, versions = Auditor(gates=gates), dict[str, str]()
-        for resource, items in (await _read(site.session)).items():
+        for resource, items in (await _read(context.session)).items():
             auditor.relist(resource, items, time.time())
             versions |= {subject_of(item): item["metadata"]["resourceVersion"] for item in items}
-        gauges = await scrape(site.scrape_command) if site.scrape_command else ""
+        gauges = await scrape(context.scrape_command) if context.scrape_command else ""
         excess.update(over := auditor.excess())
         return {(each, versions.get(each.subject)) for each in (*auditor.at_rest(time.time(), gauges), *over)}
 
     found = sorted(violation for violation, _ in await lasting(look))
     for violation in (each for each in found if each in excess):
-        yield Finding(violation.subject, violation.problem, _CUT, "warning")
-    logs = f"kubectl logs deployment/{site.names.deployment} --namespace {site.names.namespace}"
+        yield CheckFinding(violation.subject, violation.problem, _CUT, "warning")
+    logs = f"kubectl logs deployment/{context.names.deployment} --namespace {context.names.namespace}"
     for invariant in dict.fromkeys(each.invariant for each in found):
         alike = [each for each in found if each.invariant == invariant and each not in excess]
         advice = _ENLARGED if invariant == "requests" else f"See why the manager has not mended this: {logs}"
         for violation in alike[:MOST_SHOWN]:
-            yield Finding(violation.subject, violation.problem, advice)
+            yield CheckFinding(violation.subject, violation.problem, advice)
         if more := alike[MOST_SHOWN:]:
-            yield Finding(f"{len(more)} more", f"of the kind {invariant!r}", "Mend these first, and run this again.")
+            yield CheckFinding(
+                f"{len(more)} more", f"of the kind {invariant!r}", "Mend these first, and run this again."
+            )
 
 
 def _gates(configuration: Configuration) -> Gates:

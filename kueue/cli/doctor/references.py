@@ -9,7 +9,7 @@ from collections.abc import AsyncIterator, Iterator, Mapping
 
 from kueue.api.resources import ADMISSION_CHECKS, CLUSTER_QUEUES, COHORTS, LOCAL_QUEUES, RESOURCE_FLAVORS
 from kueue.cli.client.session import NotServed
-from kueue.cli.doctor.site import Finding, Site
+from kueue.cli.doctor.context import CheckContext, CheckFinding
 from kueue.lifecycle.checks import check_rules, flavor_names
 from kueue.objects import Json, Resource, dig, key_of
 from kueue.spelling import nearest
@@ -18,16 +18,16 @@ _KINDS = (ADMISSION_CHECKS, CLUSTER_QUEUES, COHORTS, LOCAL_QUEUES, RESOURCE_FLAV
 _LIKENESS = 0.8
 
 
-async def references(site: Site) -> AsyncIterator[Finding]:
+async def references(context: CheckContext) -> AsyncIterator[CheckFinding]:
     objects: dict[Resource, list[Json]] = {resource: [] for resource in _KINDS}
     for resource in _KINDS:
         with contextlib.suppress(NotServed):
-            objects[resource] = await site.session.list(resource)
+            objects[resource] = await context.session.list(resource)
     for finding in misspellings(objects):
         yield finding
 
 
-def misspellings(objects: Mapping[Resource, list[Json]]) -> Iterator[Finding]:
+def misspellings(objects: Mapping[Resource, list[Json]]) -> Iterator[CheckFinding]:
     named = list(_references(objects))
     existing = {resource: set(map(key_of, found)) for resource, found in objects.items()}
     # A cohort needs no object. One that has two members is taken to be meant.
@@ -36,7 +36,7 @@ def misspellings(objects: Mapping[Resource, list[Json]]) -> Iterator[Finding]:
     for subject, resource, name in named:
         if name not in existing[resource] and (meant := nearest(name, existing[resource], _LIKENESS)):
             fault = "has no other member" if resource == COHORTS else "does not exist"
-            yield Finding(subject, f"its {resource.kind} {name} {fault}", f"Did you mean {meant}?", "warning")
+            yield CheckFinding(subject, f"its {resource.kind} {name} {fault}", f"Did you mean {meant}?", "warning")
 
 
 def _references(objects: Mapping[Resource, list[Json]]) -> Iterator[tuple[str, Resource, str]]:

@@ -4,8 +4,8 @@ from collections.abc import AsyncIterator, Iterable, Iterator
 
 from kueue.api.frameworks import FRAMEWORKS
 from kueue.api.resources import VISIBILITY_GROUP
-from kueue.cli.doctor.selectors import REINSTALL
-from kueue.cli.doctor.site import Finding, Site
+from kueue.cli.doctor.context import CheckContext, CheckFinding
+from kueue.cli.doctor.services import REINSTALL
 from kueue.install import smoke
 from kueue.install.naming import API_SERVICES, Install
 from kueue.install.webhooks import CHILD_PATHS, Action, job_hook, labelled_entries, own_entries
@@ -16,24 +16,24 @@ from kueue.objects.conditions import find_condition, is_true
 _UNREACHED = "Mend the other findings first; then let the API server reach the manager's Pods through any firewall."
 
 
-async def webhooks(site: Site) -> AsyncIterator[Finding]:
-    frameworks = (await site.usable_configuration()).integrations.frameworks
+async def webhooks(context: CheckContext) -> AsyncIterator[CheckFinding]:
+    frameworks = (await context.usable_configuration()).integrations.frameworks
     configurations: list[tuple[Action, str]] = [
-        ("mutate", site.names.mutating_webhooks),
-        ("validate", site.names.validating_webhooks),
+        ("mutate", context.names.mutating_webhooks),
+        ("validate", context.names.validating_webhooks),
     ]
     for action, name in configurations:
         resource = builtin.MUTATING_WEBHOOKS if action == "mutate" else builtin.VALIDATING_WEBHOOKS
-        needed = _paths_of_an_install(action, site.names, frameworks)
-        entries = dig(await site.session.find(resource, name), "webhooks") or []
+        needed = _paths_of_an_install(action, context.names, frameworks)
+        entries = dig(await context.session.find(resource, name), "webhooks") or []
         for finding in _entry_findings(f"{resource.kind} {name}", entries, action, needed):
             yield finding
-    client = await site.session.client()
+    client = await context.session.client()
     client.hooks.on_warning = lambda _: None  # They would be about the dry run's own made-up queue.
     try:
         await smoke.dry_run(client)
     except Undecided as error:
-        yield Finding("A dry run of a ClusterQueue", str(error), _UNREACHED)
+        yield CheckFinding("A dry run of a ClusterQueue", str(error), _UNREACHED)
 
 
 def _paths_of_an_install(action: Action, names: Install, frameworks: Iterable[str]) -> set[str]:
@@ -43,42 +43,42 @@ def _paths_of_an_install(action: Action, names: Install, frameworks: Iterable[st
     return {entry["clientConfig"]["service"]["path"] for entry in entries}
 
 
-def _entry_findings(subject: str, entries: list[Json], action: Action, needed: set[str]) -> Iterator[Finding]:
+def _entry_findings(subject: str, entries: list[Json], action: Action, needed: set[str]) -> Iterator[CheckFinding]:
     called = {dig(entry, "clientConfig", "service", "path"): entry for entry in entries}
     if missing := sorted(needed - called.keys()):
-        yield Finding(subject, f"does not call {', '.join(missing)}", REINSTALL)
+        yield CheckFinding(subject, f"does not call {', '.join(missing)}", REINSTALL)
     # An entry for a kind that is turned off holds up only the jobs that ask to be queued.
     labelled = {job_hook(action, framework).path for framework in FRAMEWORKS}
     served = {*needed, CHILD_PATHS[action]}
     for path, entry in called.items():
         if path not in served and not (path in labelled and entry.get("objectSelector")):
             problem = f"{entry['name']} calls {path}, which this manager does not serve"
-            yield Finding(subject, problem, "Remove that entry with kubectl edit: another field manager keeps it.")
+            yield CheckFinding(subject, problem, "Remove that entry with kubectl edit: another field manager keeps it.")
 
 
-async def api_services(site: Site) -> AsyncIterator[Finding]:
-    served = (await site.usable_configuration()).gates.enabled("VisibilityOnDemand")
+async def api_services(context: CheckContext) -> AsyncIterator[CheckFinding]:
+    served = (await context.usable_configuration()).gates.enabled("VisibilityOnDemand")
     for name in API_SERVICES:
-        subject, obj = f"APIService {name}", await site.session.find(builtin.API_SERVICES, name)
+        subject, obj = f"APIService {name}", await context.session.find(builtin.API_SERVICES, name)
         if not served:
             if obj:
                 problem = "is registered with VisibilityOnDemand off, which keeps namespaces from being deleted"
-                yield Finding(subject, problem, f"kubectl delete apiservice {name}")
+                yield CheckFinding(subject, problem, f"kubectl delete apiservice {name}")
         elif obj is None:
-            yield Finding(subject, "does not exist", REINSTALL)
+            yield CheckFinding(subject, "does not exist", REINSTALL)
         elif obj["spec"].get("insecureSkipTLSVerify"):
-            yield Finding(subject, "does not verify the manager's certificate", REINSTALL)
+            yield CheckFinding(subject, "does not verify the manager's certificate", REINSTALL)
         elif not is_true(obj, "Available"):
             cause = dig(find_condition(obj, "Available"), "message") or "it has not been tried yet"
-            yield Finding(subject, f"is not available: {cause}", _UNREACHED)
-        elif fault := await _fault_of(site, obj["spec"]["version"]):
-            yield Finding(subject, f"does not answer: {fault}", _UNREACHED)
+            yield CheckFinding(subject, f"is not available: {cause}", _UNREACHED)
+        elif fault := await _fault_of(context, obj["spec"]["version"]):
+            yield CheckFinding(subject, f"does not answer: {fault}", _UNREACHED)
 
 
-async def _fault_of(site: Site, version: str) -> str:
+async def _fault_of(context: CheckContext, version: str) -> str:
     """The API server calls an APIService available without verifying its certificate."""
     try:
-        await site.session.read(f"/apis/{VISIBILITY_GROUP}/{version}")
+        await context.session.read(f"/apis/{VISIBILITY_GROUP}/{version}")
     except Undecided as error:
         return str(error)
     return ""

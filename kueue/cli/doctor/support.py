@@ -8,7 +8,7 @@ from kueue.api import resources
 from kueue.api.config import ConfigError, support, unsupported
 from kueue.api.frameworks import FRAMEWORKS
 from kueue.cli.client.session import NotServed
-from kueue.cli.doctor.site import Finding, Site
+from kueue.cli.doctor.context import CheckContext, CheckFinding
 from kueue.objects import Resource, key_of
 from kueue.objects.conditions import is_true
 
@@ -17,45 +17,45 @@ _STEP = re.compile(r"\[([^]]+)\]|(\w+)")
 _NAMES_SHOWN = 3
 
 
-async def configuration(site: Site) -> AsyncIterator[Finding]:
+async def configuration(context: CheckContext) -> AsyncIterator[CheckFinding]:
     try:
-        problems = unsupported(await site.configuration())
+        problems = unsupported(await context.configuration())
     except ConfigError as error:
         problems = list(error.problems)
     for problem in problems:
         remedy = "Change or remove the setting: this manager does not start with it."
-        yield Finding(f"ConfigMap {site.names.config_map}", str(problem), remedy)
-    if site.gates_flag and not site.ours:
-        yield Finding(
-            f"Deployment {site.names.kueue_deployment}",
-            f"sets --feature-gates={site.gates_flag}, and a takeover does not copy flags",
+        yield CheckFinding(f"ConfigMap {context.names.config_map}", str(problem), remedy)
+    if context.gates_flag and not context.ours:
+        yield CheckFinding(
+            f"Deployment {context.names.kueue_deployment}",
+            f"sets --feature-gates={context.gates_flag}, and a takeover does not copy flags",
             "Move them to featureGates in the configuration, unless the Helm value controllerManager.featureGates "
             "sets them.",
             "warning",
         )
 
 
-async def objects(site: Site) -> AsyncIterator[Finding]:
+async def objects(context: CheckContext) -> AsyncIterator[CheckFinding]:
     by_kind: dict[str, list[str]] = {}
     for field, verdict in support.API_FIELDS.items():
         if verdict.level in (support.Level.UNAVAILABLE, support.Level.REFUSED):
             by_kind.setdefault(field.partition(".")[0], []).append(field)
     for kind, fields in by_kind.items():
-        for field, keys in (await _users(site, _KINDS[kind], fields)).items():
+        for field, keys in (await _users(context, _KINDS[kind], fields)).items():
             more = f" and {len(keys) - _NAMES_SHOWN} more" if len(keys) > _NAMES_SHOWN else ""
-            yield Finding(
+            yield CheckFinding(
                 f"{kind} {', '.join(keys[:_NAMES_SHOWN])}{more}",
                 f"{field} has no effect here: {support.API_FIELDS[field].why}",
                 "Stop using it, or stay with Kueue.",
             )
 
 
-async def _users(site: Site, resource: Resource, fields: Sequence[str]) -> dict[str, list[str]]:
+async def _users(context: CheckContext, resource: Resource, fields: Sequence[str]) -> dict[str, list[str]]:
     """The keys of the unfinished objects that set each field."""
     paths = {field: steps(field) for field in fields}
     users: dict[str, list[str]] = {}
     try:
-        async for obj in site.session.items(resource):
+        async for obj in context.session.items(resource):
             if not any(is_true(obj, end) for end in ("Finished", "Complete", "Failed")):
                 for field in (field for field, path in paths.items() if is_set(obj, path)):
                     users.setdefault(field, []).append(key_of(obj))

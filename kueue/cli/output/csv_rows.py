@@ -4,7 +4,7 @@ import csv
 import sys
 from collections.abc import Iterable, Sequence
 
-from kueue.cli.output.text import clean
+from kueue.cli.text import clean
 from kueue.objects import Json
 from kueue.quantity import is_in_bytes
 

@@ -10,9 +10,9 @@ from typing import Any
 
 import click
 
-from kueue.cli.client import kubectl
+from kueue.cli import kubectl
 from kueue.cli.output.kyaml import to_kyaml
-from kueue.cli.output.text import align, clean, note, say
+from kueue.cli.text import align, clean, note, say
 from kueue.objects import Json, Resource
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]

@@ -7,14 +7,14 @@ from itertools import zip_longest
 
 import click
 
-from kueue.cli.client.quota_tree import FIGURES, Line, Node
-from kueue.cli.output.text import align, clean
+from kueue.cli.quota_tree import AMOUNT_FIELDS, QuotaNode, QuotaUsage
+from kueue.cli.text import align, clean
 from kueue.quantity import format_amount
 
 BAR_CELLS = 20  # For the quota, and what is borrowed on top of it.
 WAITING_CELLS = 10  # At the same scale. A longer backlog ends in `>`.
 _COLOURS = {"used": "green", "borrowed": "yellow", "lent": "cyan", "idle": "bright_black", "waiting": "magenta"}
-_HEADERS = ("NAME", "FLAVOR", "RESOURCE", *(each.upper() for each in FIGURES), "WAITING", "")
+_HEADERS = ("NAME", "FLAVOR", "RESOURCE", *(each.upper() for each in AMOUNT_FIELDS), "WAITING", "")
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,14 +32,14 @@ ASCII = Glyphs("#+~.w", "|- ", "`- ", "|  ")
 UNICODE = Glyphs("█▓▒·░", "├─ ", "└─ ", "│  ")
 
 
-def draw(forest: list[Node], glyphs: Glyphs) -> str:
+def draw(roots: list[QuotaNode], glyphs: Glyphs) -> str:
     """With colours, which `click.echo` strips in a pipe."""
-    rows = [row for root in forest for row in _rows(root, "", "", glyphs)]
+    rows = [row for root in roots for row in _rows(root, "", "", glyphs)]
     legend = "  ".join(f"{glyphs.paint(part, 1)} {part}" for part in _COLOURS)
     return f"{align([_HEADERS, *rows])}\n\n{legend}"
 
 
-def _rows(node: Node, lead: str, indent: str, glyphs: Glyphs) -> Iterator[list[str]]:
+def _rows(node: QuotaNode, lead: str, indent: str, glyphs: Glyphs) -> Iterator[list[str]]:
     below = indent + (glyphs.trunk if node.children else "")
     cells = list(_cells(node, glyphs)) or [[""] * (len(_HEADERS) - 1)]
     for name, rest in zip_longest([lead + _title(node)], cells):
@@ -49,7 +49,7 @@ def _rows(node: Node, lead: str, indent: str, glyphs: Glyphs) -> Iterator[list[s
         yield from _rows(child, indent + branch, indent + trunk, glyphs)
 
 
-def _title(node: Node) -> str:
+def _title(node: QuotaNode) -> str:
     remarks = ["cohort"] if node.kind == "Cohort" else [f"{node.pending} pending"] if node.pending else []
     if node.stopping:
         remarks.append(f"{node.stopping} {'Pod' if node.stopping == 1 else 'Pods'} stopping")
@@ -58,27 +58,27 @@ def _title(node: Node) -> str:
     return click.style(clean(node.name), bold=True) + (f" ({', '.join(remarks)})" if remarks else "")
 
 
-def _cells(node: Node, glyphs: Glyphs) -> Iterator[list[str]]:
+def _cells(node: QuotaNode, glyphs: Glyphs) -> Iterator[list[str]]:
     """What waits has no flavor yet, so it is shown once, with the first flavor of its resource."""
     unshown = dict(node.waiting or {})
-    covered = {resource for _, resource in node.lines}
-    uncovered = {("-", resource): Line() for resource in unshown if resource not in covered}
+    covered = {resource for _, resource in node.resources}
+    uncovered = {("-", resource): QuotaUsage() for resource in unshown if resource not in covered}
     seen = set()
-    for (flavor, resource), line in (node.lines | uncovered).items():
+    for (flavor, resource), usage in (node.resources | uncovered).items():
         waiting = unshown.pop(resource, 0)
         told = node.waiting is not None and resource not in seen
         seen.add(resource)
-        amounts = [*(getattr(line, figure) for figure in FIGURES), waiting if told else None]
+        amounts = [*(getattr(usage, field_name) for field_name in AMOUNT_FIELDS), waiting if told else None]
         spelled = ("-" if amount is None else format_amount(resource, amount) for amount in amounts)
-        yield [clean(flavor), clean(resource), *spelled, bar(line, waiting, glyphs)]
+        yield [clean(flavor), clean(resource), *spelled, bar(usage, waiting, glyphs)]
 
 
-def bar(line: Line, waiting: int, glyphs: Glyphs) -> str:
-    if line.quota is None:
+def bar(usage: QuotaUsage, waiting: int, glyphs: Glyphs) -> str:
+    if usage.quota is None:
         return ""
-    own = min(line.used, line.quota)
-    lent = min(line.lent or 0, line.quota - own)
-    parts = {"used": own, "borrowed": line.used - own, "lent": lent, "idle": line.quota - own - lent}
+    own = min(usage.used, usage.quota)
+    lent = min(usage.lent or 0, usage.quota - own)
+    parts = {"used": own, "borrowed": usage.used - own, "lent": lent, "idle": usage.quota - own - lent}
     whole = sum(parts.values())
     # Whatever is not zero gets a cell, and the largest part absorbs the rounding.
     cells = {part: max(1, amount * BAR_CELLS // whole) for part, amount in parts.items() if amount}

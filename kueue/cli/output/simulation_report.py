@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator, Sequence
 from html import escape
 from importlib.resources import files
 
-from kueue.cli.output.text import age
+from kueue.cli.text import age
 from kueue.objects import Json
 
 Table = tuple[list[str], list[list[str]]]
-Line = tuple[float, Sequence[float]]  # The x of its last point, and its evenly spaced values.
+Series = tuple[float, Sequence[float]]  # The x of its last point, and its evenly spaced values.
 
 _WIDTH, _HEIGHT, _LEFT, _TOP, _BOTTOM, _RIGHT = 520, 240, 56, 10, 26, 22
 _POLICY_ROWS = {
@@ -108,7 +108,7 @@ def _budget_table(results: Sequence[Json]) -> Table:
 
 
 def page(title: str, results: Sequence[Json], notes: Sequence[str]) -> str:
-    def over_time(read: Callable[[Json], Sequence[float]]) -> list[Line]:
+    def over_time(read: Callable[[Json], Sequence[float]]) -> list[Series]:
         return [(each["seconds"], read(each["overTime"])) for each in results]
 
     plots = [
@@ -144,7 +144,7 @@ def _table(table: Table) -> str:
     return f'<section class="card"><table>{body}</table></section>'
 
 
-def _plot(title: str, lines: Sequence[Line], spell_x: Callable[[float], str], spell_y: Callable[[float], str]) -> str:
+def _plot(title: str, lines: Sequence[Series], spell_x: Callable[[float], str], spell_y: Callable[[float], str]) -> str:
     widest = max(last for last, _ in lines) or 1
     highest = max(1, *(max(values, default=0) for _, values in lines))
 

@@ -17,7 +17,7 @@ from kueue.cli.client.targets import find_targets, workloads_of
 from kueue.cli.client.workloads import STATES, execution_time, flavors_of, reason_of, request_of, state_of
 from kueue.cli.groups import Command
 from kueue.cli.output.printer import Printer, list_options, print_table
-from kueue.cli.output.text import age_of, amounts
+from kueue.cli.text import age_of, amounts
 from kueue.kube.client.errors import Forbidden, NotFound
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, dig, key_of
@@ -33,7 +33,7 @@ _TABLE = "application/json;as=Table;v=v1;g=meta.k8s.io"
 
 
 @dataclass(frozen=True, slots=True)
-class Filter:
+class WorkloadFilter:
     cluster_queues: Mapping[str, str]  # Of each LocalQueue.
     cluster_queue: str | None
     local_queue: str | None
@@ -85,7 +85,7 @@ async def workloads(
     """List Workloads, with each waiting one's place in its queue and its forecast start."""
     namespace = session.scope(all_namespaces)
     states = set(STATES if not status or "all" in status else status) | ({"stopped"} if "pending" in status else set())
-    wanted = Filter(await _cluster_queues(session, namespace), clusterqueue, localqueue, frozenset(states))
+    wanted = WorkloadFilter(await _cluster_queues(session, namespace), clusterqueue, localqueue, frozenset(states))
     found = (each async for each in _read(session, namespace, job, labels, fields) if wanted.keeps(each))
     if printer.wants_objects:
         return printer.objects(WORKLOADS, [each.obj async for each in found])

@@ -5,19 +5,19 @@ import click
 from kueue.api.resources import CLUSTER_QUEUES, LOCAL_QUEUES, RESOURCE_FLAVORS
 from kueue.cli.client import quota_reader
 from kueue.cli.client.kinds import ALIASES
-from kueue.cli.client.quota_tree import Node, counts_of, queue_state, queues_by_name
 from kueue.cli.client.session import Session, all_namespaces_option, on_cluster
 from kueue.cli.client.suggestions import names_of
 from kueue.cli.commands.listing.jobs import pods, workloads
 from kueue.cli.commands.listing.workers import workers
-from kueue.cli.groups import Group
+from kueue.cli.groups import CommandGroup
 from kueue.cli.output.printer import Printer, list_options, print_table
-from kueue.cli.output.text import age_of, amounts, note, pairs
+from kueue.cli.quota_tree import QuotaNode, counts_of, queue_state, queues_by_name
+from kueue.cli.text import age_of, amounts, note, pairs
 from kueue.kube.client.errors import Forbidden
 from kueue.objects import Json, dig, key_of
 from kueue.objects.conditions import is_true
 
-listing = Group(
+listing = CommandGroup(
     "list", commands=[workloads, pods, workers], help="List queues, Workloads, flavors, workers or a job's Pods."
 )
 
@@ -45,7 +45,7 @@ async def cluster_queues(session: Session, active: bool | None, labels: str, fie
     queues = [each for each in queues if active in (None, is_true(each, "Active"))]
     if printer.wants_objects:
         return printer.objects(CLUSTER_QUEUES, queues)
-    nodes = queues_by_name(await quota_reader.read_forest(session)) if printer.wide else {}
+    nodes = queues_by_name(await quota_reader.read_hierarchy(session)) if printer.wide else {}
     rows = [
         [
             queue["metadata"]["name"],
@@ -122,9 +122,9 @@ async def _print_local_queues(session: Session, queues: list[Json], namespace: s
     print_table(headers if namespace else ("Namespace", *headers), rows, namespace)
 
 
-def _quota_cells(queue: Json, node: Node | None) -> list[str]:
+def _quota_cells(queue: Json, node: QuotaNode | None) -> list[str]:
     """Each resource is summed over the flavors."""
-    totals = (node.total(figure) if node else {} for figure in ("quota", "used", "headroom"))
+    totals = (node.total(field_name) if node else {} for field_name in ("quota", "used", "headroom"))
     return [*map(amounts, totals), queue_state(queue)]
 
 

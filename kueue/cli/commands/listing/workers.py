@@ -10,7 +10,7 @@ from kueue.api.resources import MULTIKUEUE_CLUSTERS, WORKLOADS
 from kueue.cli.client.session import Session, on_cluster
 from kueue.cli.groups import Command
 from kueue.cli.output.printer import Printer, list_options, print_table
-from kueue.cli.output.text import age, age_of
+from kueue.cli.text import age, age_of
 from kueue.kube.client.errors import Forbidden
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, key_of

@@ -10,10 +10,11 @@ import click
 
 from kueue.api import syntax
 from kueue.api.resources import LOCAL_QUEUES, WORKLOADS
-from kueue.cli.client import analysis, budgets, quota_reader, visibility
-from kueue.cli.client.quota_tree import Node, counts_of
+from kueue.cli.client import analysis, quota_reader, visibility
 from kueue.cli.client.session import Session
 from kueue.cli.client.workloads import flavors_of, request_of, state_of
+from kueue.cli.output import budgets
+from kueue.cli.quota_tree import QuotaNode, counts_of
 from kueue.dashboard.server import View, ViewError
 from kueue.dashboard.timeline import timeline
 from kueue.lifecycle.workload import Workload
@@ -46,7 +47,7 @@ class Views:
         if self._namespace:
             trees = await quota_reader.read_local_queues(self._session, queues)
         else:
-            trees = await quota_reader.read_forest(self._session)
+            trees = await quota_reader.read_hierarchy(self._session)
         local = [
             {"name": key_of(each), "clusterQueue": dig(each, "spec", "clusterQueue"), "waiting": counts_of(each)[0]}
             for each in queues
@@ -148,11 +149,11 @@ def _share_spent(budget: Json) -> float:
     return float(budget["spentSeconds"] / budget["limitSeconds"]) if budget["leftSeconds"] else 1.0
 
 
-def _drawable(node: Node) -> Json:
+def _drawable(node: QuotaNode) -> Json:
     """As `top -o json` has it, with each bar's parts as shares of its length."""
     document = node.to_json() | {"children": [_drawable(child) for child in node.children]}
-    for entry, line in zip(document["resources"], node.lines.values(), strict=True):
-        whole, borrowed = max(line.quota or 0, line.used, 1), min(line.borrowed or 0, line.used)
-        entry["bar"] = {"own": (line.used - borrowed) / whole, "borrowed": borrowed / whole}
-        entry["bar"]["lent"] = (line.lent or 0) / whole
+    for entry, usage in zip(document["resources"], node.resources.values(), strict=True):
+        whole, borrowed = max(usage.quota or 0, usage.used, 1), min(usage.borrowed or 0, usage.used)
+        entry["bar"] = {"own": (usage.used - borrowed) / whole, "borrowed": borrowed / whole}
+        entry["bar"]["lent"] = (usage.lent or 0) / whole
     return document

@@ -17,7 +17,7 @@ from kueue.objects.builtin import CONFIG_MAPS, CRDS, DEPLOYMENTS
 CONFIG_FILE = "controller_manager_config.yaml"
 
 
-class Finding(NamedTuple):
+class CheckFinding(NamedTuple):
     subject: str
     problem: str
     remedy: str
@@ -25,13 +25,13 @@ class Finding(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Site:
+class CheckContext:
     """One install, of this manager or of Kueue's."""
 
     session: Session
     names: Install
     ours: Json | None
-    kueues: Json | None
+    upstream: Json | None
     scrape_command: str = ""  # It prints a replica's metrics.
 
     @classmethod
@@ -44,15 +44,15 @@ class Site:
         if service := dig(definition, "spec", "conversion", "webhook", "clientConfig", "service"):
             names = Install(service["name"].removesuffix("-webhook-service"), service["namespace"])
         ours = await session.find(DEPLOYMENTS, names.deployment, names.namespace)
-        kueues = await session.find(DEPLOYMENTS, names.kueue_deployment, names.namespace)
-        if not (ours or kueues):
+        upstream = await session.find(DEPLOYMENTS, names.kueue_deployment, names.namespace)
+        if not (ours or upstream):
             wanted = f"{names.deployment} nor {names.kueue_deployment}"
             raise click.ClickException(f"the CRDs point to {names.namespace}, which has neither Deployment {wanted}")
-        return cls(session, names, ours, kueues)
+        return cls(session, names, ours, upstream)
 
     @property
     def deployment(self) -> Json:
-        return self.ours or self.kueues or {}
+        return self.ours or self.upstream or {}
 
     @property
     def gates_flag(self) -> str | None:
@@ -75,4 +75,4 @@ class Site:
             return load(own_namespace=self.names.namespace)
 
 
-Check = Callable[[Site], AsyncIterator[Finding]]
+Check = Callable[[CheckContext], AsyncIterator[CheckFinding]]

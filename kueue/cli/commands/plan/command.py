@@ -17,13 +17,13 @@ from kueue.analysis.plan.proposal import MOST_OBJECTS, Proposer
 from kueue.api import names, resources
 from kueue.api.frameworks import FRAMEWORKS
 from kueue.cli.client import analysis
-from kueue.cli.client.missing_classes import jobs_waiting_for
 from kueue.cli.client.session import NotServed, Session, on_cluster
-from kueue.cli.client.snapshot import read_configuration, read_snapshot, read_spending
+from kueue.cli.commands.plan.cluster_state import read_configuration, read_snapshot, read_spending
+from kueue.cli.commands.plan.missing_classes import jobs_waiting_for
 from kueue.cli.groups import Command, connection_flags
 from kueue.cli.manifests import read_objects
 from kueue.cli.output.printer import Printer, output_options, print_table
-from kueue.cli.output.text import age, note, say
+from kueue.cli.text import age, note, say
 from kueue.jobs.registry import AdapterError, adapters_for
 from kueue.kube.client.errors import Forbidden, NotFound
 from kueue.objects import Json, Resource, annotations_of, dig, labels_of, make_key

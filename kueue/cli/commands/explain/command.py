@@ -11,11 +11,11 @@ from kueue.cli.client import analysis
 from kueue.cli.client.kinds import kind_of
 from kueue.cli.client.session import Session, on_cluster
 from kueue.cli.client.suggestions import jobs_and_workloads
-from kueue.cli.client.targets import Target, parse_target, workloads_naming, workloads_of
-from kueue.cli.client.unqueued import without_workload
+from kueue.cli.client.targets import ClusterObject, parse_target, workloads_naming, workloads_of
+from kueue.cli.commands.explain.unqueued import without_workload
 from kueue.cli.groups import Command
 from kueue.cli.output.printer import Printer, output_options
-from kueue.cli.output.text import say
+from kueue.cli.text import say
 from kueue.kube.client.errors import Forbidden, NotFound
 from kueue.lifecycle.transitions import preemptor_job_uid, preemptor_uid
 from kueue.lifecycle.workload import Workload
@@ -52,11 +52,11 @@ async def explain(session: Session, written: str, forecast: bool | None, printer
         printer.document({"apiVersion": "v1", "kind": "List", "items": items + unqueued})
 
 
-async def _find(session: Session, written: str) -> tuple[Target, list[Workload]]:
+async def _find(session: Session, written: str) -> tuple[ClusterObject, list[Workload]]:
     """The user role may read Workloads, but not Pods, Deployments or StatefulSets."""
     resource, name = await parse_target(session, written, WORKLOADS)
     try:
-        job = Target(resource, await session.get(resource, name))
+        job = ClusterObject(resource, await session.get(resource, name))
         return job, await _workloads(session, job)
     except Forbidden as refusal:
         found = [] if resource == WORKLOADS else await workloads_naming(session, resource, name)
@@ -64,17 +64,19 @@ async def _find(session: Session, written: str) -> tuple[Target, list[Workload]]
             hint = "" if resource == WORKLOADS else ", and no Workload names it as its owner"
             raise click.ClickException(f"{refusal}{hint}") from refusal
     metadata = {"name": name, "namespace": session.namespace}
-    return Target(resource, {"apiVersion": resource.api_version, "kind": resource.kind, "metadata": metadata}), found
+    return ClusterObject(
+        resource, {"apiVersion": resource.api_version, "kind": resource.kind, "metadata": metadata}
+    ), found
 
 
-async def _workloads(session: Session, job: Target) -> list[Workload]:
+async def _workloads(session: Session, job: ClusterObject) -> list[Workload]:
     """A job's Pods and child jobs are paid for by its Workload."""
     for _ in range(_MOST_OWNERS):
         if (found := await workloads_of(session, job)) or (owner := controller_of(job.obj)) is None:
             return found
         try:
             resource = await kind_of(session, owner)
-            job = Target(resource, await session.get(resource, owner["name"], job.namespace))
+            job = ClusterObject(resource, await session.get(resource, owner["name"], job.namespace))
         except (Forbidden, NotFound):
             break
     return []

@@ -7,7 +7,7 @@ from kueue.api import names
 from kueue.api.frameworks import FRAMEWORKS
 from kueue.api.resources import WORKLOADS
 from kueue.cli.client.session import NotServed, Session
-from kueue.cli.client.targets import Target, workloads_of
+from kueue.cli.client.targets import ClusterObject, workloads_of
 from kueue.kube.client.errors import Forbidden
 from kueue.objects import Json, controller_of, labels_of
 from kueue.objects.builtin import DEPLOYMENTS
@@ -16,13 +16,13 @@ from kueue.objects.meta import is_deleting, owners_of
 
 async def jobs_waiting_for(session: Session, of_workloads: Collection[str], of_pods: Collection[str]) -> list[Json]:
     """By the names of the new classes. The oldest first."""
-    jobs: list[Target] = []
+    jobs: list[ClusterObject] = []
     hidden = []
     for resource in dict.fromkeys(FRAMEWORKS.values()):
         try:
             with contextlib.suppress(NotServed):
                 queued = session.items(resource, labels=names.QUEUE_NAME)
-                jobs += [Target(resource, job) async for job in queued if _names_one(job, of_workloads, of_pods)]
+                jobs += [ClusterObject(resource, job) async for job in queued if _names_one(job, of_workloads, of_pods)]
         except Forbidden:
             hidden.append(resource.plural)
     if hidden:

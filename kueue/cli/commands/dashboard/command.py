@@ -8,10 +8,10 @@ import webbrowser
 import click
 
 from kueue.cli.client import quota_reader
-from kueue.cli.client.dashboard_views import Views
 from kueue.cli.client.session import Session, on_cluster
+from kueue.cli.commands.dashboard.views import Views
 from kueue.cli.groups import Command, connection_flags
-from kueue.cli.output.text import note
+from kueue.cli.text import note
 from kueue.dashboard.server import HOST, Dashboard
 
 

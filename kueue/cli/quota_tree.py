@@ -9,11 +9,11 @@ from kueue.objects import Json, dig
 from kueue.objects.conditions import find_condition
 from kueue.quantity import format_amount, to_amount
 
-FIGURES = ("quota", "used", "borrowed", "lent", "headroom")
+AMOUNT_FIELDS = ("quota", "used", "borrowed", "lent", "headroom")
 
 
 @dataclass(slots=True)
-class Line:
+class QuotaUsage:
     """One resource in one flavor. None stands for a figure that cannot be known, or does not apply."""
 
     quota: int | None = None
@@ -24,38 +24,42 @@ class Line:
 
 
 @dataclass(slots=True)
-class Node:
+class QuotaNode:
     kind: str
     name: str  # namespace/name, for a LocalQueue.
     state: str = "Active"
     pending: int = 0
     admitted: int = 0
     stopping: int = 0  # Pods that have been told to stop, and count as used until they have.
-    lines: dict[tuple[str, str], Line] = field(default_factory=dict)  # By flavor and resource.
+    resources: dict[tuple[str, str], QuotaUsage] = field(default_factory=dict)  # By flavor and resource.
     waiting: Counter[str] | None = None  # What the pending Workloads ask for. They have no flavor yet.
     conditions: list[Json] = field(default_factory=list)  # Of its policies: a drain, a budget, a reserved start.
-    children: list["Node"] = field(default_factory=list)
+    children: list["QuotaNode"] = field(default_factory=list)
 
-    def walk(self) -> Iterator["Node"]:
+    def walk(self) -> Iterator["QuotaNode"]:
         yield self
         for child in self.children:
             yield from child.walk()
 
-    def total(self, figure: str) -> dict[str, int]:
+    def total(self, field_name: str) -> dict[str, int]:
         """One figure of each resource, summed over the flavors."""
         total: Counter[str] = Counter()
-        for (_, resource), line in self.lines.items():
-            if (amount := getattr(line, figure)) is not None:
+        for (_, resource), usage in self.resources.items():
+            if (amount := getattr(usage, field_name)) is not None:
                 total[resource] += amount
         return total
 
     def to_json(self) -> Json:
-        lines = [
+        resources = [
             {"flavor": flavor, "resource": resource}
-            | {each: format_amount(resource, amount) for each in FIGURES if (amount := getattr(line, each)) is not None}
-            for (flavor, resource), line in self.lines.items()
+            | {
+                each: format_amount(resource, amount)
+                for each in AMOUNT_FIELDS
+                if (amount := getattr(usage, each)) is not None
+            }
+            for (flavor, resource), usage in self.resources.items()
         ]
-        document: Json = {"kind": self.kind, "name": self.name, "state": self.state, "resources": lines}
+        document: Json = {"kind": self.kind, "name": self.name, "state": self.state, "resources": resources}
         document |= {"pendingWorkloads": self.pending, "admittedWorkloads": self.admitted}
         if self.stopping:
             document["stoppingPods"] = self.stopping
@@ -66,14 +70,16 @@ class Node:
         return document | {"children": [child.to_json() for child in self.children]}
 
 
-def queue_node(queue: Json, name: str) -> Node:
+def queue_node(queue: Json, name: str) -> QuotaNode:
     """What the status of a queue of either kind tells."""
-    node = Node(queue["kind"], name, queue_state(queue), *counts_of(queue))
+    node = QuotaNode(queue["kind"], name, queue_state(queue), *counts_of(queue))
     conditions = dig(queue, "status", "conditions") or ()
     node.conditions = [each for each in conditions if each["type"].startswith(OWN_PREFIX)]
     for flavor in dig(queue, "status", "flavorsReservation") or ():
         for each in flavor.get("resources") or ():
-            node.lines[flavor["name"], each["name"]] = Line(used=to_amount(each["name"], each.get("total", 0)))
+            node.resources[flavor["name"], each["name"]] = QuotaUsage(
+                used=to_amount(each["name"], each.get("total", 0))
+            )
     return node
 
 
@@ -86,5 +92,5 @@ def queue_state(queue: Json) -> str:
     return "Active" if condition.get("status") == "True" else condition.get("reason", "Unknown")
 
 
-def queues_by_name(forest: Iterable[Node]) -> dict[str, Node]:
-    return {node.name: node for root in forest for node in root.walk() if node.kind == "ClusterQueue"}
+def queues_by_name(roots: Iterable[QuotaNode]) -> dict[str, QuotaNode]:
+    return {node.name: node for root in roots for node in root.walk() if node.kind == "ClusterQueue"}

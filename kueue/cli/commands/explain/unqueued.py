@@ -6,7 +6,7 @@ from kueue.api import names
 from kueue.api.resources import GROUP, LOCAL_QUEUES, WORKLOADS
 from kueue.cli.client import analysis
 from kueue.cli.client.session import Session
-from kueue.cli.client.targets import Target
+from kueue.cli.client.targets import ClusterObject
 from kueue.jobs import unadmitted
 from kueue.kube.client.errors import ApiError
 from kueue.objects import Json, annotations_of, dig, labels_of, make_key
@@ -14,7 +14,7 @@ from kueue.objects.builtin import PODS
 from kueue.spelling import nearest
 
 
-async def without_workload(session: Session, job: Target) -> Json:
+async def without_workload(session: Session, job: ClusterObject) -> Json:
     _refuse_other_kinds(job)
     queue = labels_of(job.obj).get(names.QUEUE_NAME)
     reply: Json = {"metadata": {"name": job.name, "namespace": job.namespace}, "state": "NotQueued", "details": []}
@@ -36,7 +36,7 @@ async def without_workload(session: Session, job: Target) -> Json:
     }
 
 
-def _refuse_other_kinds(job: Target) -> None:
+def _refuse_other_kinds(job: ClusterObject) -> None:
     """A kind that is not known here may still be a job, of an external framework."""
     resource = job.resource
     if (resource.group, resource.kind) == ("batch", "CronJob"):
@@ -61,7 +61,7 @@ def _near_miss(job: Json) -> tuple[str, str]:
     return "", ""
 
 
-async def _why_none(session: Session, job: Target, queue: str) -> str:
+async def _why_none(session: Session, job: ClusterObject, queue: str) -> str:
     """The manager says what it would make of the job if it were new."""
     if prebuilt := (labels_of(job.obj) | annotations_of(job.obj)).get(names.PREBUILT_WORKLOAD):
         there = await session.find(WORKLOADS, prebuilt, job.namespace)

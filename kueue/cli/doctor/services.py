@@ -2,8 +2,8 @@
 
 from collections.abc import AsyncIterator, Iterator
 
-from kueue.cli.doctor.site import Finding, Site
-from kueue.cli.output.text import pairs
+from kueue.cli.doctor.context import CheckContext, CheckFinding
+from kueue.cli.text import pairs
 from kueue.objects import Json
 from kueue.objects.builtin import PODS, SERVICES
 from kueue.objects.conditions import is_true
@@ -12,31 +12,31 @@ from kueue.objects.meta import is_deleting, labels_of
 REINSTALL = "Run the install command again: helm upgrade, or kubectl apply --server-side --force-conflicts."
 
 
-async def selectors(site: Site) -> AsyncIterator[Finding]:
-    names, deployment = site.names, site.deployment
-    pods = [pod for pod in await site.session.list(PODS, names.namespace) if not is_deleting(pod)]
-    services = {each["metadata"]["name"]: each for each in await site.session.list(SERVICES, names.namespace)}
+async def selectors(context: CheckContext) -> AsyncIterator[CheckFinding]:
+    names, deployment = context.names, context.deployment
+    pods = [pod for pod in await context.session.list(PODS, names.namespace) if not is_deleting(pod)]
+    services = {each["metadata"]["name"]: each for each in await context.session.list(SERVICES, names.namespace)}
     own = _selected(deployment["spec"]["selector"].get("matchLabels"), pods)
     if not any(is_true(pod, "Ready") for pod in own):
         remedy = f"See why: kubectl logs deployment/{names.deployment} --namespace {names.namespace}"
-        yield Finding(f"Deployment {names.deployment}", "has no ready Pod", remedy)
-    if site.kueues and site.kueues["spec"].get("replicas"):
+        yield CheckFinding(f"Deployment {names.deployment}", "has no ready Pod", remedy)
+    if context.upstream and context.upstream["spec"].get("replicas"):
         remedy = f"kubectl scale deployment/{names.kueue_deployment} --replicas 0 --namespace {names.namespace}"
-        yield Finding(f"Deployment {names.kueue_deployment}", "still runs Kueue, which may win the Lease", remedy)
+        yield CheckFinding(f"Deployment {names.kueue_deployment}", "still runs Kueue, which may win the Lease", remedy)
     if names.webhook_service not in services:
-        yield Finding(f"Service {names.webhook_service}", "does not exist", REINSTALL)
+        yield CheckFinding(f"Service {names.webhook_service}", "does not exist", REINSTALL)
     for name in (names.webhook_service, names.visibility_service, names.metrics_service):
         if name in services:
             for finding in _selector_findings(services[name], deployment, pods, own):
                 yield finding
 
 
-def _selector_findings(service: Json, deployment: Json, pods: list[Json], own: list[Json]) -> Iterator[Finding]:
+def _selector_findings(service: Json, deployment: Json, pods: list[Json], own: list[Json]) -> Iterator[CheckFinding]:
     subject, selector = f"Service {service['metadata']['name']}", service["spec"].get("selector") or {}
     if not _selected(selector, [deployment["spec"]["template"]]):
-        yield Finding(subject, f"selects {pairs(selector) or 'nothing'}, and so not the manager's Pods", REINSTALL)
+        yield CheckFinding(subject, f"selects {pairs(selector) or 'nothing'}, and so not the manager's Pods", REINSTALL)
     if strangers := [pod["metadata"]["name"] for pod in _selected(selector, pods) if pod not in own]:
-        yield Finding(subject, f"sends requests to other Pods: {', '.join(strangers)}", REINSTALL)
+        yield CheckFinding(subject, f"sends requests to other Pods: {', '.join(strangers)}", REINSTALL)
 
 
 def _selected(selector: dict[str, str] | None, pods: list[Json]) -> list[Json]:

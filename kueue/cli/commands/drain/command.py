@@ -13,13 +13,14 @@ import click
 from kueue.analysis.explain.sentences import count, some
 from kueue.api import names
 from kueue.api.resources import CLUSTER_QUEUES, COHORTS, RESOURCE_FLAVORS
-from kueue.cli.client import analysis, drain_annotations
+from kueue.cli.client import analysis
 from kueue.cli.client.kinds import known_kind
 from kueue.cli.client.session import Session, on_cluster
+from kueue.cli.commands.drain import undo_stack
 from kueue.cli.flag_values import duration_option, parse_duration
 from kueue.cli.groups import Command
 from kueue.cli.output.printer import Printer, dry_run_option, output_options
-from kueue.cli.output.text import age, note
+from kueue.cli.text import age, note
 from kueue.kube.client.errors import Conflict, NotFound, Undecided
 from kueue.objects import Json, Resource, annotations_of, dig
 from kueue.objects.times import parse_time
@@ -30,7 +31,7 @@ _FURTHEST = 10 * 365 * 86400
 _WHEN = "a time from now, such as 2h, or a date, such as 2030-01-31T18:00Z"
 
 
-class Subject(NamedTuple):
+class DrainTarget(NamedTuple):
     resource: Resource
     name: str
 
@@ -65,37 +66,33 @@ async def drain(
     """
     if undo and (by or not evict):
         raise click.UsageError(f"--undo does not go with {'--by' if by else '--no-evict'}.")
-    now, subjects = time.time(), list(dict.fromkeys(map(_subject, written)))
+    now, targets = time.time(), list(dict.fromkeys(map(_subject, written)))
     deadline, waits = _deadline(by, now), wait and not undo and dry_run == "none"
 
     def change(obj: Json) -> Json | None:
         exists = "uid" in obj["metadata"]
-        return (
-            drain_annotations.undone(obj)
-            if undo
-            else drain_annotations.drained(obj, deadline, now, evicts=evict, exists=exists)
-        )
+        return undo_stack.undone(obj) if undo else undo_stack.drained(obj, deadline, now, evicts=evict, exists=exists)
 
     # Whatever can be refused is, before the first write.
-    for subject in subjects:
-        change(await _read(session, subject))
+    for target in targets:
+        change(await _read(session, target))
     if waits:
         await _drains(session)
     deadlines = {}
-    for subject in subjects:
-        old, new = await _write(session, subject, change, dry_run)
+    for target in targets:
+        old, new = await _write(session, target, change, dry_run)
         printer.outcome(new, _outcome(old, new, undo), dry_run)
-        deadlines[subject] = annotations_of(new).get(names.DRAIN_BY, "")
+        deadlines[target] = annotations_of(new).get(names.DRAIN_BY, "")
     if waits:
         await _wait(session, deadlines, timeout)
 
 
-def _subject(written: str) -> Subject:
+def _subject(written: str) -> DrainTarget:
     kind, _, name = written.partition("/")
     resource = known_kind(kind)
     if not name or resource is None or resource not in (COHORTS, CLUSTER_QUEUES, RESOURCE_FLAVORS):
         raise click.UsageError(f"{written!r} is not cohort/NAME, clusterqueue/NAME or resourceflavor/NAME.")
-    return Subject(resource, name)
+    return DrainTarget(resource, name)
 
 
 def _deadline(text: str | None, now: float) -> int:
@@ -109,14 +106,14 @@ def _deadline(text: str | None, now: float) -> int:
             raise click.UsageError(f"--by: cannot read {text!r}. Give {_WHEN}.") from None
         deadline = now + parse_duration("--by", text)
     if not now <= deadline <= now + _FURTHEST:
-        trouble = "has passed: leave it out to drain now" if deadline < now else "is more than ten years away"
-        raise click.UsageError(f"--by: {text} {trouble}.")
+        problem = "has passed: leave it out to drain now" if deadline < now else "is more than ten years away"
+        raise click.UsageError(f"--by: {text} {problem}.")
     return math.ceil(deadline)
 
 
-async def _read(session: Session, subject: Subject) -> Json:
+async def _read(session: Session, target: DrainTarget) -> Json:
     """A cohort that its members only name has no object yet."""
-    resource, name = subject
+    resource, name = target
     try:
         return await session.get(resource, name)
     except NotFound:
@@ -127,21 +124,21 @@ async def _read(session: Session, subject: Subject) -> Json:
 
 
 async def _write(
-    session: Session, subject: Subject, change: Callable[[Json], Json | None], dry_run: str
+    session: Session, target: DrainTarget, change: Callable[[Json], Json | None], dry_run: str
 ) -> tuple[Json, Json]:
     """The object before and after. The write is fenced, so that no other drain drops off the stack."""
     for _ in range(_ATTEMPTS):
-        old = await _read(session, subject)
+        old = await _read(session, target)
         with contextlib.suppress(Conflict):
             if (new := change(old)) is None:
-                await session.delete(subject.resource, "", old["metadata"], dry_run)
-                return old, old | {"metadata": {"name": subject.name}}
+                await session.delete(target.resource, "", old["metadata"], dry_run)
+                return old, old | {"metadata": {"name": target.name}}
             if new == old:
                 return old, old
             if "uid" not in old["metadata"]:
-                return old, await session.create(subject.resource, new, dry_run)
-            return old, await session.update(subject.resource, old, new, dry_run, fenced=True)
-    raise click.ClickException(f"{subject} keeps changing: try again")
+                return old, await session.create(target.resource, new, dry_run)
+            return old, await session.update(target.resource, old, new, dry_run, fenced=True)
+    raise click.ClickException(f"{target} keeps changing: try again")
 
 
 def _outcome(old: Json, new: Json, undo: bool) -> str:
@@ -160,34 +157,34 @@ async def _drains(session: Session) -> dict[tuple[str, str], Json]:
     return {(each["kind"], each["name"]): each for each in reply["items"]}
 
 
-async def _wait(session: Session, deadlines: dict[Subject, str], timeout: float) -> None:
+async def _wait(session: Session, deadlines: dict[DrainTarget, str], timeout: float) -> None:
     gives_up = time.monotonic() + (timeout or math.inf)
-    said: dict[Subject, str] = {}
+    said: dict[DrainTarget, str] = {}
     while True:
-        for subject, line in (await _standings(session, deadlines)).items():
-            if line != said.get(subject):
-                note(f"{subject}: {line or 'drained'}")
-            said[subject] = line
-        if not (deadlines := {subject: by for subject, by in deadlines.items() if said[subject]}):
+        for target, line in (await _standings(session, deadlines)).items():
+            if line != said.get(target):
+                note(f"{target}: {line or 'drained'}")
+            said[target] = line
+        if not (deadlines := {target: by for target, by in deadlines.items() if said[target]}):
             return
         if time.monotonic() >= gives_up:
-            left = "; ".join(f"{subject}: {said[subject]}" for subject in deadlines)
+            left = "; ".join(f"{target}: {said[target]}" for target in deadlines)
             raise click.ClickException(f"not drained after {age(timeout)}, and the drain goes on. {left}")
         await asyncio.sleep(POLL_SECONDS)
 
 
-async def _standings(session: Session, deadlines: dict[Subject, str]) -> dict[Subject, str]:
+async def _standings(session: Session, deadlines: dict[DrainTarget, str]) -> dict[DrainTarget, str]:
     """What each waits for, or nothing once it is empty. A manager's restart does not end a wait of hours."""
     try:
         drains, lines = await _drains(session), {}
-        for subject, by in deadlines.items():
-            told = drains.get((subject.resource.kind, subject.name))
+        for target, by in deadlines.items():
+            told = drains.get((target.resource.kind, target.name))
             if told and parse_time(told["by"]) == int(parse_time(by)):
-                lines[subject] = _standing(told)
-            elif annotations_of(await session.find(*subject) or {}).get(names.DRAIN_BY) == by:
-                lines[subject] = "waiting for the manager to see the drain"
+                lines[target] = _standing(told)
+            elif annotations_of(await session.find(*target) or {}).get(names.DRAIN_BY) == by:
+                lines[target] = "waiting for the manager to see the drain"
             else:
-                raise click.ClickException(f"the drain of {subject} was undone or replaced meanwhile")
+                raise click.ClickException(f"the drain of {target} was undone or replaced meanwhile")
     except Undecided as error:
         return dict.fromkeys(deadlines, f"waiting for the cluster to answer: {error}")
     return lines
