@@ -102,7 +102,7 @@ async def scrapes(queues: int) -> None:
     registry, now = Registry(CONFIG, stage.state), time.time()
     for decision in stage.state.decide(now, queues, queues * 2).decisions:
         if isinstance(decision, Admit) and (write := decision_writes.reservation(stage.state, decision, now)):
-            registry.lives.written(write, now)
+            registry.lifecycle.written(write, now)
     gc.freeze()
 
     async def scrape() -> int:

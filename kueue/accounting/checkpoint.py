@@ -10,7 +10,7 @@ from typing import Self
 
 import orjson
 
-from kueue.accounting.open_run import Meter, OpenRun
+from kueue.accounting.open_run import OpenRun, UsageMeter
 from kueue.accounting.pages import FORMAT, MOST_UNPACKED_BYTES, line_of, pack, parse_run, reading, unpack
 from kueue.objects import Json
 
@@ -45,7 +45,7 @@ class Checkpoint:
             try:
                 fields, returned = orjson.loads(line)
                 meters = {
-                    (flavor, resource): Meter(int(level), float(since), float(total))
+                    (flavor, resource): UsageMeter(int(level), float(since), float(total))
                     for flavor, resource, level, since, total in returned
                 }
                 yield OpenRun(parse_run(fields), meters)

@@ -21,7 +21,9 @@ class Budgets:
         self.uncounted: set[str] = set()  # The engine holds back the work that the budgets of these queues cover.
         self.late: set[str] = set()  # The uncounted queues that have waited long enough to say so in their status.
         self.on_uncounted: Callable[[], None] = lambda: None
-        self.on_news: Callable[[str], None] = lambda _: None  # Told a queue that was counted, or whose count is late.
+        self.on_count_changed: Callable[[str], None] = lambda _: (
+            None
+        )  # Told a queue that was counted, or whose count is late.
         self._engine = engine
         self._accountant = Accountant(record)
         self._unstored: dict[tuple[str, str], float] = {}
@@ -30,7 +32,7 @@ class Budgets:
         """Have those of the queues that are still uncounted report it."""
         for queue in (queues & self.uncounted) - self.late:
             self.late.add(queue)
-            self.on_news(queue)
+            self.on_count_changed(queue)
 
     def note(self, queue: str, budget: inputs.Budget | None) -> None:
         """A meter follows every resource, so other hours for the same period need no new count."""
@@ -52,7 +54,7 @@ class Budgets:
     def _has_period(self, queue: str, period: inputs.Period) -> bool:
         return queue in self.of and self.of[queue].period is period
 
-    def doubt_all(self) -> None:
+    def mark_all_uncounted(self) -> None:
         for queue in self.of:
             self._mark_uncounted(queue)
 
@@ -61,14 +63,14 @@ class Budgets:
         starts = {queue: int(period_of(budget.period, now)[0]) for queue, budget in self.of.items()}
         return self._accountant.prepare(starts, now)
 
-    def state(self, budgets: dict[str, inputs.Budget], spent: Spent, at: int) -> None:
+    def set_spending(self, budgets: dict[str, inputs.Budget], spent: Spent, at: int) -> None:
         """`budgets` are those that were counted."""
         for queue, budget in budgets.items():
             if self._has_period(queue, budget.period):
                 self._engine.plugin(BudgetPlugin).set_spending(queue, inputs.Spending(spent[queue], at))
                 self.uncounted.discard(queue)
                 self.late.discard(queue)
-                self.on_news(queue)
+                self.on_count_changed(queue)
 
     def is_worth_storing(self, ended: Run) -> bool:
         """Whether, with this run, too much of some budget's spending is only in memory."""

@@ -3,14 +3,14 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 
-from kueue.accounting.open_run import Meter, OpenRun
+from kueue.accounting.open_run import OpenRun, UsageMeter
 from kueue.accounting.run import EVICTED, Held, Identity, Run, RunId, begun, ending, short_uid
 from kueue.lifecycle import workload as w
 from kueue.lifecycle.slices import predecessor_of
+from kueue.lifecycle.usage import usage_of
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json
 from kueue.scheduler import FlavorResource, Quota
-from kueue.state.translate.workloads import usage_of
 
 MOST_UNSTORED = 50_000  # Past this the oldest are dropped: the API server has been refusing the pages.
 
@@ -20,7 +20,9 @@ class Journal:
 
     def __init__(self, quotas: Callable[[str], Mapping[FlavorResource, Quota]]) -> None:
         self.unstored: dict[Identity, Run] = {}  # Ended, and not yet seen in a page.
-        self.meters: defaultdict[str, defaultdict[FlavorResource, Meter]] = defaultdict(lambda: defaultdict(Meter))
+        self.meters: defaultdict[str, defaultdict[FlavorResource, UsageMeter]] = defaultdict(
+            lambda: defaultdict(UsageMeter)
+        )
         self.on_end: Callable[[Run], None] = lambda _: None
         self.is_charged: Callable[[str], bool] = lambda _: True  # Whether the scheduler counts a Workload's quota.
         self._quotas = quotas
@@ -152,7 +154,7 @@ class Journal:
         usage = usage_of(workload)
         for held in opened.run.held:
             if change := opened.level(held) - usage.get(held[:2], 0):
-                opened.returned.setdefault(held[:2], Meter()).move(change, now)
+                opened.returned.setdefault(held[:2], UsageMeter()).move(change, now)
                 self.meters[opened.run.cluster_queue][held[:2]].move(-change, now)
 
     def _close(self, key: str, end: float, cause: str, evicted: bool, now: float) -> None:

@@ -8,7 +8,7 @@ from kueue.scheduler import FlavorResource
 
 
 @dataclass(slots=True)
-class Meter:
+class UsageMeter:
     """An amount, summed over time."""
 
     level: int = 0
@@ -26,7 +26,7 @@ class Meter:
 @dataclass(slots=True)
 class OpenRun:
     run: Run
-    returned: dict[FlavorResource, Meter] = field(default_factory=dict)  # What finished Pods have given back.
+    returned: dict[FlavorResource, UsageMeter] = field(default_factory=dict)  # What finished Pods have given back.
 
     def level(self, held: Held) -> int:
         meter = self.returned.get(held[:2])
@@ -49,4 +49,4 @@ class OpenRun:
         held = (each._replace(borrowed=borrowed.get(each[:2], each.borrowed)) for each in self.run.held)
         self.run = self.run._replace(held=tuple(held))
         for pair, meter in saved.returned.items():
-            self.returned.setdefault(pair, Meter(since=first_seen)).total += meter.at(first_seen)
+            self.returned.setdefault(pair, UsageMeter(since=first_seen)).total += meter.at(first_seen)

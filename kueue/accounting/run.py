@@ -4,9 +4,9 @@ from types import NoneType
 from typing import NamedTuple
 
 from kueue.lifecycle import workload as w
+from kueue.lifecycle.usage import usage_of
 from kueue.lifecycle.workload import Workload
 from kueue.objects.meta import is_deleting, make_key
-from kueue.state.translate.workloads import usage_of
 
 RUNNING = "Running"
 DELETED = "Deleted"

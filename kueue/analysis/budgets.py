@@ -20,7 +20,7 @@ def count_new(state: ClusterState, now: float, spending: Callable[[], Spent] | N
     """Tell a copy's engine what new and changed budgets have spent: by `spending`, or else by the record of runs."""
     budgets = state.budgets
     if uncounted := {queue: budgets.of[queue] for queue in budgets.uncounted}:
-        budgets.state(uncounted, (spending or budgets.prepare(int(now)))(), int(now))
+        budgets.set_spending(uncounted, (spending or budgets.prepare(int(now)))(), int(now))
     state.engine.advance(now)
 
 

@@ -127,7 +127,7 @@ class ProvisioningController:
         check, _ = next(s.missing())
         why = "an object that it does not own has the name" if refusal.code == 409 else "the API server refused"
         message = f"Cannot create its ProvisioningRequest: {why}: {refusal}"
-        if write := rules.answer(s.workload, check["name"], rules.Answer("Pending", message), s.now):
+        if write := rules.answer(s.workload, check["name"], rules.CheckState("Pending", message), s.now):
             await self._context.writer.perform(write, s.now)
             self._context.writer.record_event(Event(s.workload.obj, "FailedCreate", message, warning=True))
 

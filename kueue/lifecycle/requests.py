@@ -35,7 +35,7 @@ class Counting:
     transformations: tuple[Transformation, ...] = ()
 
 
-class Resources(NamedTuple):
+class ResourceRequirements(NamedTuple):
     """The `resources` of a container or of a whole Pod."""
 
     requests: Values
@@ -58,7 +58,7 @@ class LimitRanges:
     lists the different defaults that a container may end up with.
     """
 
-    defaults: tuple[Resources, ...] = (Resources({}, {}),)
+    defaults: tuple[ResourceRequirements, ...] = (ResourceRequirements({}, {}),)
     container: tuple[Bounds, ...] = ()
     pod: tuple[Bounds, ...] = ()
 
@@ -71,7 +71,7 @@ class PodRequests:
 
 class _Container(NamedTuple):
     name: str
-    resources: Resources
+    resources: ResourceRequirements
     is_init: bool
     is_sidecar: bool
 
@@ -130,23 +130,23 @@ def counted(values: Values, counting: Counting) -> tuple[tuple[str, int], ...]:
     return tuple((name, quantity.round_up(name, max(value, _ZERO))) for name, value in sorted(total.items()))
 
 
-def _defaults(entry: Json) -> Resources:
+def _defaults(entry: Json) -> ResourceRequirements:
     """The API server fills in an entry in this way when it stores it. One that comes from a file is not filled in."""
     limits = capped_values(entry.get("max")) | capped_values(entry.get("default"))
     requests = capped_values(entry.get("min")) | limits | capped_values(entry.get("defaultRequest"))
-    return _rounded(Resources(requests, limits))
+    return _rounded(ResourceRequirements(requests, limits))
 
 
 def _bounds(entry: Json) -> Bounds:
     return Bounds(*(_in_thousandths(capped_values(entry.get(name))) for name in ("min", "max", "maxLimitRequestRatio")))
 
 
-def _possible_defaults(offered: list[Resources]) -> tuple[Resources, ...]:
+def _possible_defaults(offered: list[ResourceRequirements]) -> tuple[ResourceRequirements, ...]:
     """Each LimitRange wins in one of the rotations. For up to three, these are all the orders that there are."""
-    possible: list[Resources] = []
+    possible: list[ResourceRequirements] = []
     for order in (offered, offered[::-1]):
         for start in range(len(order) or 1):
-            merged = Resources({}, {})
+            merged = ResourceRequirements({}, {})
             for each in (*order[start:], *order[:start]):
                 merged = _with_defaults(merged, each)
             if merged not in possible:
@@ -154,8 +154,8 @@ def _possible_defaults(offered: list[Resources]) -> tuple[Resources, ...]:
     return tuple(possible)
 
 
-def _with_defaults(own: Resources, defaults: Resources) -> Resources:
-    return Resources(defaults.requests | own.requests, defaults.limits | own.limits)
+def _with_defaults(own: ResourceRequirements, defaults: ResourceRequirements) -> ResourceRequirements:
+    return ResourceRequirements(defaults.requests | own.requests, defaults.limits | own.limits)
 
 
 def _containers(pod_spec: Json, read: _Read) -> Iterator[_Container]:
@@ -165,16 +165,16 @@ def _containers(pod_spec: Json, read: _Read) -> Iterator[_Container]:
             requests, limits = _resources(each, read)
             is_init = group == "initContainers"
             is_sidecar = is_init and each.get("restartPolicy") == "Always"
-            yield _Container(each.get("name", ""), Resources(limits | requests, limits), is_init, is_sidecar)
+            yield _Container(each.get("name", ""), ResourceRequirements(limits | requests, limits), is_init, is_sidecar)
 
 
-def _resources(holder: Json, read: _Read) -> Resources:
+def _resources(holder: Json, read: _Read) -> ResourceRequirements:
     written = holder.get("resources") or {}
-    return Resources(read(written.get("requests")), read(written.get("limits")))
+    return ResourceRequirements(read(written.get("requests")), read(written.get("limits")))
 
 
-def _rounded(resources: Resources) -> Resources:
-    return Resources(*map(_in_thousandths, resources))
+def _rounded(resources: ResourceRequirements) -> ResourceRequirements:
+    return ResourceRequirements(*map(_in_thousandths, resources))
 
 
 def _in_thousandths(values: Values) -> Values:
@@ -182,7 +182,7 @@ def _in_thousandths(values: Values) -> Values:
     return {name: Fraction(math.ceil(value * 1000), 1000) for name, value in values.items()}
 
 
-def _pod_level(written: Resources, containers: Sequence[_Container]) -> Resources:
+def _pod_level(written: ResourceRequirements, containers: Sequence[_Container]) -> ResourceRequirements:
     """Fill in the Pod's own `resources`. This too happens before any LimitRange is looked at.
 
     A missing request takes what the containers request together, and takes the Pod's limit only if they request none.
@@ -190,21 +190,21 @@ def _pod_level(written: Resources, containers: Sequence[_Container]) -> Resource
     """
     requests, limits = ({name: value for name, value in each.items() if _is_pod_level(name)} for each in written)
     if not requests and not limits:
-        return Resources({}, {})
+        return ResourceRequirements({}, {})
     together = _together(containers)
     huge_pages = (name for name in together.limits if name.startswith(_HUGE_PAGES) and name not in requests)
     limits = {name: together.limits[name] for name in huge_pages} | limits
     if limits:
         inherited = {name: value for name, value in together.requests.items() if name in ("cpu", "memory")}
         requests = limits | inherited | requests
-    return Resources(requests, limits)
+    return ResourceRequirements(requests, limits)
 
 
 def _is_pod_level(resource: str) -> bool:
     return resource in ("cpu", "memory") or resource.startswith(_HUGE_PAGES)
 
 
-def _together(containers: Sequence[_Container]) -> Resources:
+def _together(containers: Sequence[_Container]) -> ResourceRequirements:
     """An init container runs beside the sidecars before it, and the other containers run beside all sidecars."""
 
     def peak_of(amounts: Iterable[Values]) -> Values:
@@ -216,12 +216,14 @@ def _together(containers: Sequence[_Container]) -> Resources:
             _raise_to(peak, running)
         return peak
 
-    return Resources(
+    return ResourceRequirements(
         peak_of(each.resources.requests for each in containers), peak_of(each.resources.limits for each in containers)
     )
 
 
-def _admit(written: list[_Container], pod_level: Resources, defaults: Resources, ranges: LimitRanges) -> PodRequests:
+def _admit(
+    written: list[_Container], pod_level: ResourceRequirements, defaults: ResourceRequirements, ranges: LimitRanges
+) -> PodRequests:
     """Give the containers these defaults, and check the Pod. The checks leave out its overhead."""
     containers = [each._replace(resources=_with_defaults(each.resources, defaults)) for each in written]
     together = _together(containers)
@@ -246,7 +248,7 @@ def _can_overcommit(resource: str) -> bool:
     return is_native and not resource.startswith(_HUGE_PAGES)
 
 
-def _against_limits(where: str, resources: Resources) -> Iterator[str]:
+def _against_limits(where: str, resources: ResourceRequirements) -> Iterator[str]:
     for name, request in resources.requests.items():
         limit = resources.limits.get(name, request)
         if request > limit:
@@ -255,7 +257,9 @@ def _against_limits(where: str, resources: Resources) -> Iterator[str]:
             yield f"{where} requests {_spell(name, request)}, which must equal its limit of {_spell(name, limit)}"
 
 
-def _against_pod_level(containers: list[_Container], together: Resources, pod_level: Resources) -> Iterator[str]:
+def _against_pod_level(
+    containers: list[_Container], together: ResourceRequirements, pod_level: ResourceRequirements
+) -> Iterator[str]:
     for name, request in pod_level.requests.items():
         if (needed := together.requests.get(name, _ZERO)) > request:
             yield f"the containers request {_spell(name, needed)}, above the Pod's request of {_spell(name, request)}"
@@ -266,7 +270,7 @@ def _against_pod_level(containers: list[_Container], together: Resources, pod_le
                 yield f"container {container.name} is limited to {_spell(name, own)}, {above}"
 
 
-def _against_bounds(where: str, resources: Resources, entries: Iterable[Bounds]) -> Iterator[str]:
+def _against_bounds(where: str, resources: ResourceRequirements, entries: Iterable[Bounds]) -> Iterator[str]:
     requests, limits = resources
     for bounds in entries:
         for name, least in bounds.least.items():

@@ -19,13 +19,13 @@ _DEADLINE_OF_0_1_0 = re.compile(r" to end by ([0-9-]{10}T[0-9:]{8}Z)")
 
 
 @dataclass(frozen=True, slots=True)
-class Terms:
+class ReservationTerms:
     idle_only: bool = False  # It started past a budget, and is the first to be preempted.
     backfilled: bool = False  # It started ahead of a Workload that has a reserved start.
     ends_by: float | None = None  # It would delay a reserved start if it ran past this time.
 
 
-def record(draft: Workload, terms: Terms, now: float) -> None:
+def record(draft: Workload, terms: ReservationTerms, now: float) -> None:
     """Put the terms in the write that reserves the Workload's quota."""
     for condition in w.TERMS:
         remove_condition(draft.obj, condition)
@@ -37,7 +37,7 @@ def record(draft: Workload, terms: Terms, now: float) -> None:
         set_condition(draft.obj, w.BACKFILL_DEADLINE, True, "ReservedStart", format_time(terms.ends_by), now)
 
 
-def read(workload: Workload) -> Terms:
+def read(workload: Workload) -> ReservationTerms:
     """Return the terms of the Workload's present reservation."""
     # A controller that does not know these conditions may have left them from an earlier reservation.
     present = {
@@ -46,13 +46,13 @@ def read(workload: Workload) -> Terms:
     if not present:
         return _migrated(workload.message(w.QUOTA_RESERVED))
     deadline = workload.message(w.BACKFILL_DEADLINE) if w.BACKFILL_DEADLINE in present else ""
-    return Terms(w.IDLE_ONLY in present, w.BACKFILLED in present, stored_time(deadline) or None)
+    return ReservationTerms(w.IDLE_ONLY in present, w.BACKFILLED in present, stored_time(deadline) or None)
 
 
-def _migrated(message: str) -> Terms:
+def _migrated(message: str) -> ReservationTerms:
     """Read the terms of a reservation that 0.1.0 made, which it stored as phrases in the QuotaReserved message."""
     deadline = _DEADLINE_OF_0_1_0.search(message)
-    return Terms(
+    return ReservationTerms(
         idle_only="; on idle quota, past a budget" in message,
         backfilled="; backfilled" in message,
         ends_by=(stored_time(deadline[1]) or None) if deadline else None,

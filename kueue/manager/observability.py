@@ -91,7 +91,7 @@ class Observability:
             self._tally.observe(runtime.WEBHOOK_LATENCY, (resource.canonical,), (), time.monotonic() - began)
 
     def _listen(self, scheduling: SchedulingController) -> None:
-        context, lives = self._context, self._registry.lives
+        context, lives = self._context, self._registry.lifecycle
         scheduling.on_plan.append(lives.planned)
         context.writer.observers.append(lambda write: lives.written(write, time.time()))
         context.watch(WORKLOADS, lives.watched)
@@ -138,4 +138,4 @@ class Observability:
         for queue in self._queues:
             yield from health.of_work_queue(queue)
         for informer in list(context.informers):
-            yield from health.of_cache(informer)
+            yield from health.of_informer(informer)

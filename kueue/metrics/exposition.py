@@ -12,7 +12,7 @@ from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 
 from kueue.metrics.metric import ROLE, Metric
-from kueue.metrics.tally import Cells, Labels, Tally
+from kueue.metrics.tally import Labels, SeriesValues, Tally
 
 SERIES_PER_PART = 20  # A histogram's series has up to 43 samples, so a part takes a few milliseconds at most.
 
@@ -32,7 +32,7 @@ def render(metrics: Iterable[Metric], tally: Tally, samples: Iterable[Sample], r
         yield from _render_family(metric, chain(measured, tally.series(metric)), role)
 
 
-def _render_family(metric: Metric, series: Iterator[tuple[Labels, Cells]], role: str) -> Iterator[str]:
+def _render_family(metric: Metric, series: Iterator[tuple[Labels, SeriesValues]], role: str) -> Iterator[str]:
     last_label = (role,) if ROLE in metric.labels else ()
     is_first = True
     while part := [(labels + last_label, cells) for labels, cells in islice(series, SERIES_PER_PART)]:
@@ -42,7 +42,7 @@ def _render_family(metric: Metric, series: Iterator[tuple[Labels, Cells]], role:
         is_first = False
 
 
-def _family(metric: Metric, series: list[tuple[Labels, Cells]]) -> _Family:
+def _family(metric: Metric, series: list[tuple[Labels, SeriesValues]]) -> _Family:
     if metric.kind == "histogram":
         histogram = HistogramMetricFamily(metric.name, metric.help, labels=metric.labels)
         # Go spells a bound `1` and not `1.0`, and dashboards that were made for Kueue select it so.

@@ -51,7 +51,7 @@ def of_work_queue(queue: WorkQueue) -> Iterator[Sample]:
     yield m.LONGEST_WORK, both, max(ages, default=0)
 
 
-def of_cache(cache: Informer) -> Iterator[Sample]:
+def of_informer(cache: Informer) -> Iterator[Sample]:
     if cache.synced.is_set() and not cache.available:  # A job kind that is not installed.
         return
     resource, health = (cache.name,), cache.health

@@ -13,7 +13,7 @@ SHORT_BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10)
 
 
 @dataclass(frozen=True, slots=True)
-class Need:
+class Prerequisite:
     """A setting without which a metric is not reported."""
 
     description: str
@@ -27,18 +27,18 @@ class Metric:
     help: str
     labels: tuple[str, ...]  # ROLE, if present, is last, and is filled in at the scrape.
     buckets: tuple[float, ...]
-    needs: tuple[Need, ...]
+    needs: tuple[Prerequisite, ...]
 
 
-def counter(name: str, labels: str, description: str, *needs: Need) -> Metric:
+def counter(name: str, labels: str, description: str, *needs: Prerequisite) -> Metric:
     return Metric(name, "counter", description, tuple(labels.split()), (), needs)
 
 
-def gauge(name: str, labels: str, description: str, *needs: Need) -> Metric:
+def gauge(name: str, labels: str, description: str, *needs: Prerequisite) -> Metric:
     return Metric(name, "gauge", description, tuple(labels.split()), (), needs)
 
 
-def histogram(name: str, labels: str, buckets: tuple[float, ...], description: str, *needs: Need) -> Metric:
+def histogram(name: str, labels: str, buckets: tuple[float, ...], description: str, *needs: Prerequisite) -> Metric:
     return Metric(name, "histogram", description, tuple(labels.split()), buckets, needs)
 
 

@@ -1,16 +1,18 @@
 """The metrics that Kueue has too, under the same names, types, labels and buckets."""
 
-from kueue.metrics.metric import ROLE, SHORT_BUCKETS, Need, counter, gauge, histogram
+from kueue.metrics.metric import ROLE, SHORT_BUCKETS, Prerequisite, counter, gauge, histogram
 
-_RESOURCES = Need("`metrics.enableClusterQueueResources`", lambda config: config.metrics.enable_cluster_queue_resources)
-_LOCAL = Need("`metrics.localQueueMetrics.enable`", lambda config: config.metrics.local_queue_metrics.enable)
-_FAIR_SHARING = Need("`fairSharing`", lambda config: config.fair_sharing is not None)
-_BY_USAGE = Need("`admissionFairSharing`", lambda config: config.admission_fair_sharing is not None)
-_PODS_READY = Need("`waitForPodsReady`", lambda config: config.wait_for_pods_ready is not None)
+_RESOURCES = Prerequisite(
+    "`metrics.enableClusterQueueResources`", lambda config: config.metrics.enable_cluster_queue_resources
+)
+_LOCAL = Prerequisite("`metrics.localQueueMetrics.enable`", lambda config: config.metrics.local_queue_metrics.enable)
+_FAIR_SHARING = Prerequisite("`fairSharing`", lambda config: config.fair_sharing is not None)
+_BY_USAGE = Prerequisite("`admissionFairSharing`", lambda config: config.admission_fair_sharing is not None)
+_PODS_READY = Prerequisite("`waitForPodsReady`", lambda config: config.wait_for_pods_ready is not None)
 
 
-def _gate(name: str) -> Need:
-    return Need(f"gate `{name}`", lambda config: config.gates.enabled(name))
+def _gate(name: str) -> Prerequisite:
+    return Prerequisite(f"gate `{name}`", lambda config: config.gates.enabled(name))
 
 
 _WAIT = (1, *(2.5 * 2**power for power in range(13)))

@@ -23,7 +23,7 @@ class Registry:
         self._resources = config.metrics.enable_cluster_queue_resources
         self._state = state
         self.tally = Tally(self._enabled)
-        self.lives = LifecycleMetrics(self.tally, state, self._reports_local_queue)
+        self.lifecycle = LifecycleMetrics(self.tally, state, self._reports_local_queue)
 
     def cluster_queue_changed(self, name: str, _old: Json | None, new: Json | None) -> None:
         if new is None:

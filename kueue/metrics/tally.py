@@ -6,14 +6,16 @@ from collections.abc import Iterable, Iterator
 from kueue.metrics.metric import Metric
 
 Labels = tuple[str, ...]
-Cells = list[float]  # A counter's or gauge's value; or a histogram's count in each bucket, +Inf included, then its sum.
+SeriesValues = list[
+    float
+]  # A counter's or gauge's value; or a histogram's count in each bucket, +Inf included, then its sum.
 
 
 class Tally:
     """A series belongs to its subject: its leading labels, such as a queue's name. Other metrics are ignored."""
 
     def __init__(self, metrics: Iterable[Metric]) -> None:
-        self._series: dict[Metric, dict[Labels, dict[Labels, Cells]]] = {metric: {} for metric in metrics}
+        self._series: dict[Metric, dict[Labels, dict[Labels, SeriesValues]]] = {metric: {} for metric in metrics}
 
     def add(self, metric: Metric, subject: Labels, details: Labels = (), amount: int = 1) -> None:
         if cells := self._cells(metric, subject, details):
@@ -41,19 +43,19 @@ class Tally:
     def subjects(self, metric: Metric) -> list[Labels]:
         return list(self._series.get(metric, ()))
 
-    def series(self, metric: Metric) -> Iterator[tuple[Labels, Cells]]:
+    def series(self, metric: Metric) -> Iterator[tuple[Labels, SeriesValues]]:
         """Recording may go on between two of them."""
         for subject in self.subjects(metric):
             for details, cells in list(self._series[metric].get(subject, {}).items()):
                 yield subject + details, cells
 
-    def _cells(self, metric: Metric, subject: Labels, details: Labels) -> Cells | None:
+    def _cells(self, metric: Metric, subject: Labels, details: Labels) -> SeriesValues | None:
         subjects = self._series.get(metric)
         if subjects is None:
             return None
         try:
             return subjects[subject][details]
         except KeyError:
-            cells: Cells = [0] * (len(metric.buckets) + 2 if metric.buckets else 1)
+            cells: SeriesValues = [0] * (len(metric.buckets) + 2 if metric.buckets else 1)
             subjects.setdefault(subject, {})[details] = cells
             return cells

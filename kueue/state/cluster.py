@@ -150,7 +150,7 @@ class ClusterState(QueueObjects):
         return None if workload is None else self._fact(workload, key)
 
     def _fact(self, workload: Workload, key: str) -> inputs.Workload | None:
-        fact = self.translator.fact(workload, key)
+        fact = self.translator.translate(workload, key)
         if isinstance(fact, inputs.WaitingWorkload) and self.queue_of_job(workload) not in (None, workload.queue_name):
             fact = replace(fact, blocked="its job has moved to another queue")
         if fact is None or (predecessor := self.predecessor(workload)) is None:

@@ -21,7 +21,7 @@ def reservation(state: ClusterState, decision: Admit, now: float) -> EditStatus 
     admission = {"clusterQueue": decision.cluster_queue, "podSetAssignments": list(map(_assignment, decision.pod_sets))}
     write = transitions.reserve(workload, admission, queue, state.settings, now)
     backfilled = _passes_the_head(state, decision)
-    terms.record(Workload(write.after), terms.Terms(decision.idle_only, backfilled, decision.ends_by), now)
+    terms.record(Workload(write.after), terms.ReservationTerms(decision.idle_only, backfilled, decision.ends_by), now)
     if (predecessor := state.predecessor(workload)) and predecessor.admitted:
         # Growing must not restart the clock of a limit on execution time.
         past = predecessor.status.get(_PAST_SECONDS, 0) + int(now - predecessor.since(ADMITTED))

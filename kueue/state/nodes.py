@@ -90,7 +90,7 @@ class NodeState:
             self._state_load(after[0])
 
     @property
-    def is_lightened(self) -> bool:
+    def has_unreleased_load(self) -> bool:
         return bool(self._lightened)
 
     def release(self) -> None:

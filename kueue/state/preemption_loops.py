@@ -9,7 +9,7 @@ from kueue.scheduler import TURNS_OVER_NOMINAL
 from kueue.state.cluster import ClusterState
 
 
-def may_be_in_a_circle(workload: Json) -> bool:
+def may_be_in_a_loop(workload: Json) -> bool:
     return _preemptions(workload) >= TURNS_OVER_NOMINAL
 
 

@@ -11,7 +11,7 @@ from kueue.objects import Json, Resource, dig
 from kueue.scheduler import Drained, DrainedKind, Engine, inputs
 from kueue.state.index import Index
 from kueue.state.status import unreadable
-from kueue.state.status.health import Health, cluster_queue_health, inactive, local_queue_health
+from kueue.state.status.health import QueueHealth, cluster_queue_health, inactive, local_queue_health
 from kueue.state.translate import queues
 from kueue.state.translate import topology as topology_facts
 
@@ -29,12 +29,12 @@ class QueueObjects:
         self.cohorts: dict[str, Json] = {}
         self.flavors: dict[str, Json] = {}
         self.topologies: dict[str, Json] = {}
-        self.hardware_known = False  # Until the Nodes and Pods are read, no queue with a topology admits.
+        self.nodes_synced = False  # Until the Nodes and Pods are read, no queue with a topology admits.
         self.checks: dict[str, Json] = {}
         self.queues_by_flavor = Index()
         self.queues_by_check = Index()
         self.local_queues_by_cluster_queue = Index()
-        self._health: dict[str, Health] = {}
+        self._health: dict[str, QueueHealth] = {}
 
     def _borrows_above(self, cluster_queue: str) -> dict[inputs.FlavorResource, inputs.Quota]:
         """A queue with no cohort has nobody to borrow from, even while it is over a quota that was cut."""
@@ -62,12 +62,12 @@ class QueueObjects:
     def flavors_on(self, topology: str) -> list[str]:
         return [flavor for flavor in self.flavors if self.topology_of(flavor) == topology]
 
-    def know_hardware(self) -> None:
-        self.hardware_known = True
+    def mark_nodes_synced(self) -> None:
+        self.nodes_synced = True
         for flavor in filter(self.topology_of, self.flavors):
             self._state_flavor(flavor)
 
-    def cluster_queue_health(self, name: str) -> Health | None:
+    def cluster_queue_health(self, name: str) -> QueueHealth | None:
         health = self._health.get(name)
         if health is None or not health.active:
             return health
@@ -78,7 +78,7 @@ class QueueObjects:
             return inactive("CohortsTooDeep", [f"its tree has more than {inputs.MOST_COHORT_LEVELS} levels of cohorts"])
         return health
 
-    def local_queue_health(self, key: str) -> Health:
+    def local_queue_health(self, key: str) -> QueueHealth:
         return local_queue_health(
             self.local_queues[key], self.cluster_queue_health(self.cluster_queue_behind(key) or "")
         )
@@ -141,7 +141,7 @@ class QueueObjects:
         health = cluster_queue_health(queue, self.flavors, self.checks, missing)
         if fault := unreadable.cluster_queue_fault(queue, self.flavors):
             health = inactive("Unknown", [fault])
-        fact = queues.translate_cluster_queue(queue, active=health.active and (self.hardware_known or not named))
+        fact = queues.translate_cluster_queue(queue, active=health.active and (self.nodes_synced or not named))
         if named:
             fact = replace(fact, placed_later=topology_facts.placed_later(queue, self.checks))
         self._health[name] = health

@@ -20,7 +20,7 @@ Find = Callable[[Resource, str], Awaitable[Json | None]]
 MOST_ANCESTORS = 10
 
 
-class Standing(Enum):
+class Ownership(Enum):
     INDEPENDENT = "independent"
     CHILD = "child"  # An ancestor is queued, and its Workload pays for this object.
     ORPHAN = "orphan"  # An ancestor is gone, so the garbage collector is about to delete or release this object.
@@ -28,7 +28,7 @@ class Standing(Enum):
 
 @dataclass(frozen=True, slots=True)
 class Lineage:
-    standing: Standing
+    standing: Ownership
     ancestor: Json | None = None  # Of a child: the topmost one that is queued.
 
 
@@ -64,15 +64,15 @@ class Scope:
 
     async def lineage(self, obj: Json, find: Find) -> Lineage:
         """Follow the controller references upward. An object whose owner is of no job kind costs no look-up."""
-        lineage, namespace = Lineage(Standing.INDEPENDENT), obj["metadata"]["namespace"]
+        lineage, namespace = Lineage(Ownership.INDEPENDENT), obj["metadata"]["namespace"]
         for _ in range(MOST_ANCESTORS):
             if (reference := controller_of(obj)) is None or (kind := _kind(reference)) not in self.owner_kinds:
                 break
             owner = await find(self.owner_kinds[kind], make_key(namespace, reference["name"]))
             if owner is None or owner["metadata"]["uid"] != reference["uid"]:
-                return lineage if lineage.ancestor else Lineage(Standing.ORPHAN)
+                return lineage if lineage.ancestor else Lineage(Ownership.ORPHAN)
             if kind in self.queued_kinds and self.wants(owner):
-                lineage = Lineage(Standing.CHILD, owner)
+                lineage = Lineage(Ownership.CHILD, owner)
             obj = owner
         return lineage
 
@@ -80,7 +80,7 @@ class Scope:
         """For an object with no queue label. An owner that could have been queued has decided for its children."""
         if (reference := controller_of(obj)) is not None and _kind(reference) in self.queued_kinds:
             return False
-        return (await self.lineage(obj, find)).standing is Standing.INDEPENDENT
+        return (await self.lineage(obj, find)).ownership is Ownership.INDEPENDENT
 
 
 def _kind(reference: Json) -> GroupKind:

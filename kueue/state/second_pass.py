@@ -5,7 +5,7 @@ from dataclasses import replace
 from kueue.api import names
 from kueue.lifecycle import transitions
 from kueue.lifecycle.actions import EditStatus
-from kueue.lifecycle.topology.assignments import awaits_placement, check_updates, spreads
+from kueue.lifecycle.topology.assignments import awaits_placement, check_updates, stored_assignments
 from kueue.lifecycle.workload import Workload
 from kueue.objects import dig
 from kueue.scheduler import NoFit, inputs, render
@@ -32,7 +32,7 @@ def place(state: ClusterState, workload: Workload, failed_host: str | None, now:
         return None
     pod_sets = [_as_granted(workload, each) for each in state.translator.waiting(workload, fact.key).pod_sets]
     # The stored assignment keeps the places that finished Pods gave back, since Pods find theirs by rank.
-    fact = replace(fact, topology_assignments=translate_assignments(workload, spreads(workload), pod_sets))
+    fact = replace(fact, topology_assignments=translate_assignments(workload, stored_assignments(workload), pod_sets))
     flavors = [flavors_given(workload, each.name) for each in pod_sets]
     sites = state.engine.workloads.find_nodes(fact, pod_sets, flavors, failed_host)
     if isinstance(sites, NoFit):

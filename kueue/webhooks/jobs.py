@@ -14,7 +14,7 @@ from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, controller_of, dig, key_of, labels_of, make_key
 from kueue.objects.meta import is_deleting
 from kueue.objects.patches import clone
-from kueue.state.scope import Scope, Standing
+from kueue.state.scope import Ownership, Scope
 from kueue.webhooks import dispatch, policies, submitter, work_advice
 from kueue.webhooks.lookup import Lookup
 from kueue.webhooks.review import Review
@@ -179,10 +179,10 @@ class JobHooks:
 
     async def _is_child(self, job: Json, old: Json | None) -> bool:
         """No edit makes a job one. A stored orphan may have been one, and the garbage collector must edit it."""
-        standing = (await self._scope.lineage(job, self._lookup.find)).standing
+        standing = (await self._scope.lineage(job, self._lookup.find)).ownership
         if old is None:
-            return standing is Standing.CHILD
-        return standing is not Standing.INDEPENDENT and _same_owner(job, old)
+            return standing is Ownership.CHILD
+        return standing is not Ownership.INDEPENDENT and _same_owner(job, old)
 
     async def _give_default_queue(self, job: Json, old: Json | None) -> None:
         """Again when the job is replaced by its manifest, which never had the label."""

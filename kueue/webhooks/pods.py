@@ -12,7 +12,7 @@ from kueue.jobs.pods.single import SinglePod
 from kueue.jobs.pods.validation import escapes, escapes_from_job
 from kueue.objects import Json, annotations_of, builtin, dig, key_of, labels_of
 from kueue.objects.meta import finalizers_of, is_deleting
-from kueue.state.scope import Scope, Standing
+from kueue.state.scope import Ownership, Scope
 from kueue.webhooks import policies, submitter
 from kueue.webhooks.jobs import JobHooks
 from kueue.webhooks.lookup import Lookup
@@ -80,7 +80,7 @@ class PodHooks(JobHooks):
             return False
         lineage = await self._scope.lineage(pod, self._lookup.find)
         # A Pod's Workload pays for no other Pod.
-        if lineage.standing is Standing.CHILD and (ancestor := lineage.ancestor) and ancestor["kind"] != "Pod":
+        if lineage.ownership is Ownership.CHILD and (ancestor := lineage.ancestor) and ancestor["kind"] != "Pod":
             parent = self._parents.get((ancestor["apiVersion"], ancestor["kind"]))
             if parent is None or not parent.is_marked(ancestor):
                 return False

@@ -59,7 +59,7 @@ def on_racks(me, gpus=2):
     state.put(flavor("f", topologyName="racks", nodeLabels={"pool": "a"}))
     for rack in "ab":
         state.engine.set_node(inputs.Node(rack, {"rack": rack, "pool": "a"}, (("cpu", gpus * 1000), ("pods", 9))))
-    state.know_hardware()
+    state.mark_nodes_synced()
     state.put(me)
     state.schedule()
     return state

@@ -1,8 +1,8 @@
 import pytest
 
 from kueue.jobs.kinds.batch import BatchJob
+from kueue.lifecycle.usage import usage_of
 from kueue.lifecycle.workload import Workload
-from kueue.state.translate.workloads import usage_of
 from tests.support import builders as b
 
 

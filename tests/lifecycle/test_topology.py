@@ -3,7 +3,7 @@ import pytest
 from kueue.api import names
 from kueue.lifecycle.settings import TopologyPolicy
 from kueue.lifecycle.topology import failures
-from kueue.lifecycle.topology.assignments import Spread
+from kueue.lifecycle.topology.assignments import StoredAssignment
 from kueue.lifecycle.topology.failures import Host
 from kueue.lifecycle.topology.ungating import ungate
 from kueue.lifecycle.workload import Workload
@@ -15,7 +15,7 @@ REPAIR = Host(taints=(Taint("repair", effect="NoExecute"),))
 
 def spread(**request):
     pod_set = {"name": "main", "template": {}, "topologyRequest": {"podIndexLabel": "i", **request}}
-    return Spread(pod_set, (names.HOSTNAME,), {("x",): 2, ("y",): 2})
+    return StoredAssignment(pod_set, (names.HOSTNAME,), {("x",): 2, ("y",): 2})
 
 
 def pod(name, i=None, j=None, *, sent=None, bound=False, leaving=False, offset=None):

@@ -13,7 +13,7 @@ from kueue.kube.client.rest import Client
 from kueue.objects import builtin
 from kueue.objects.meta import owner_reference
 from kueue.objects.patches import merged
-from kueue.state.scope import Scope, Standing
+from kueue.state.scope import Ownership, Scope
 from kueue.webhooks.jobs import JobHooks
 from kueue.webhooks.lookup import Lookup
 from kueue.webhooks.review import Review
@@ -49,7 +49,7 @@ async def test_a_webhook_whose_caches_are_empty_reads_what_it_needs(cluster):
         for resource in (*FRAMEWORKS.values(), builtin.REPLICA_SETS):
             owner = owner_reference(merged(builders.make(resource, "gone"), {"metadata": {"uid": "1"}}))
             orphan = merged(new, {"metadata": {"ownerReferences": [owner]}})
-            assert (await scope.lineage(orphan, lookup.find)).standing is Standing.ORPHAN
+            assert (await scope.lineage(orphan, lookup.find)).ownership is Ownership.ORPHAN
 
 
 async def test_a_deactivated_job_of_a_custom_kind_is_deleted(cluster):

@@ -52,13 +52,13 @@ class Scene:
     def admit(self, obj, at):
         self.state.put(obj)
         plan = self.state.decide(NOON + at, 10, 10)
-        self.registry.lives.planned(plan, 0.02)
+        self.registry.lifecycle.planned(plan, 0.02)
         self.store(decision_writes.reservation(self.state, plan.decisions[0], NOON + at), at)
 
     def store(self, write, at):
         self.state.put(write.after)
-        self.registry.lives.watched("", write.before, write.after)
-        self.registry.lives.written(write, NOON + at)
+        self.registry.lifecycle.watched("", write.before, write.after)
+        self.registry.lifecycle.written(write, NOON + at)
 
     def text(self, synced=True):
         return "".join(self.registry.render("leader", (), synced=synced))
@@ -72,7 +72,7 @@ def whole_life(configuration=EVERYTHING):
     scene = Scene(configuration, admissionChecksStrategy={"admissionChecks": [{"name": "budget"}]})
     owner = job("one")
     owner["metadata"] |= {"generation": 1, "creationTimestamp": format_time(NOON)}
-    scene.registry.lives.written(Create(workload("one"), (Event(owner, "CreatedWorkload", ""),)), NOON + 0.5)
+    scene.registry.lifecycle.written(Create(workload("one"), (Event(owner, "CreatedWorkload", ""),)), NOON + 0.5)
     scene.admit(workload("one", **URGENT), 3)
     scene.store(transitions.admit(scene["one"], NOON + 10), 10)
     scene.store(transitions.with_condition(scene["one"], w.PODS_READY, True, "Started", "", NOON + 30), 30)

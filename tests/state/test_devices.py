@@ -5,8 +5,8 @@ import pytest
 
 from kueue.api.config import unsupported
 from kueue.objects.conditions import find_condition
+from kueue.state.devices.matching import DeviceMatcher, DeviceQuery, examine
 from kueue.state.devices.requests import SURVEYING
-from kueue.state.devices.survey import Question, Survey, examine
 from kueue.state.status.waiting import mark_waiting
 from tests.support.builders import cluster_queue, flavor, local_queue, workload
 from tests.support.configuration import configured
@@ -42,20 +42,20 @@ def state_with(*requests, classes=(), resources=None, gates=None, pod=None, aske
         devices.set_class(each["metadata"]["name"], each)
     devices.set_template("team/t", claim_template("t", *requests))
     for each in PUBLISHED:
-        devices.survey.set_slice(each["metadata"]["name"], each["spec"])
-    devices.survey.ask(devices.questions())
-    complete(devices.survey)
+        devices.matcher.set_slice(each["metadata"]["name"], each["spec"])
+    devices.matcher.ask(devices.queries())
+    complete(devices.matcher)
     state.put(flavor("f"), cluster_queue("q", {"f": {"gpu": 0}}), local_queue("main", "q"))
     state.put(workload("w", requests=asked or {}, pod=claiming("t") if pod is None else pod))
     return state
 
 
-def complete(survey):
+def complete(matcher):
     changed = False
-    while survey.busy:
-        for question, name, published in survey.tasks():
-            survey.record(question, name, published, examine(question, published))
-        changed |= survey.conclude()
+    while matcher.busy:
+        for question, name, published in matcher.tasks():
+            matcher.record(question, name, published, examine(question, published))
+        changed |= matcher.conclude()
     return changed
 
 
@@ -148,35 +148,35 @@ def test_the_conditions_report_the_cause_and_do_not_outlive_it():
     assert [find_condition(marked, kind)["reason"] for kind in ("QuotaReserved", "Requeued")] == ["Inadmissible"] * 2
     devices = state.translator.devices
     devices.set_template("team/late", claim_template("late", request(selector="1 == 1")))
-    state.translator.forget_shapes()
+    state.translator.clear_cache()
     state.put(marked)
     assert state.engine.workloads.get("team/w").blocked == SURVEYING
     assert mark_waiting(state, state.workload("team/w"), NOON) is None
-    devices.survey.ask(devices.questions())
-    complete(devices.survey)
-    state.translator.forget_shapes()
+    devices.matcher.ask(devices.queries())
+    complete(devices.matcher)
+    state.translator.clear_cache()
     state.refresh_workload("team/w")
     assert state.engine.workloads.get("team/w").blocked is None
     assert find_condition(mark_waiting(state, state.workload("team/w"), NOON).after, "Requeued") is None
 
 
 def test_a_changed_slice_is_examined_alone_and_the_old_answer_stands_meanwhile():
-    survey, question = Survey(), Question((model_is("big"),))
+    matcher, question = DeviceMatcher(), DeviceQuery((model_is("big"),))
     for name in "abc":
-        survey.set_slice(name, resource_slice(name, device("0", "big"))["spec"])
-    survey.ask({question})
-    assert complete(survey)
-    survey.set_slice("a", resource_slice("a", device("0", "big"))["spec"])
-    assert not survey.busy
-    survey.set_slice("b", resource_slice("b", device("0", "big"), device("1", "big"))["spec"])
-    ((_, name, published),) = survey.tasks()
-    assert (name, list(survey.tasks()), len(survey.answers[question].devices)) == ("b", [], 3)
-    survey.set_slice("b", None)
-    survey.record(question, name, published, examine(question, published))
-    assert complete(survey)
-    assert survey.answers[question].devices == {("a", "0"), ("c", "0")}
-    survey.ask(set())
-    assert survey.answers == {}
+        matcher.set_slice(name, resource_slice(name, device("0", "big"))["spec"])
+    matcher.ask({question})
+    assert complete(matcher)
+    matcher.set_slice("a", resource_slice("a", device("0", "big"))["spec"])
+    assert not matcher.busy
+    matcher.set_slice("b", resource_slice("b", device("0", "big"), device("1", "big"))["spec"])
+    ((_, name, published),) = matcher.tasks()
+    assert (name, list(matcher.tasks()), len(matcher.answers[question].devices)) == ("b", [], 3)
+    matcher.set_slice("b", None)
+    matcher.record(question, name, published, examine(question, published))
+    assert complete(matcher)
+    assert matcher.answers[question].devices == {("a", "0"), ("c", "0")}
+    matcher.ask(set())
+    assert matcher.answers == {}
 
 
 def test_the_documented_mappings_are_accepted():

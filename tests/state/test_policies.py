@@ -16,7 +16,7 @@ from kueue.scheduler.model.inputs import UNPROTECTED, Protection, Spending
 from kueue.state import decision_writes
 from kueue.state.status import policies as policy_status
 from kueue.state.status import queues
-from kueue.state.status.waiting import mark_waiting, retell, why_waiting
+from kueue.state.status.waiting import mark_waiting, refresh_reason, why_waiting
 from tests.support import builders as b
 from tests.support.states import NOON, FedClusterState
 
@@ -88,7 +88,7 @@ def test_a_reserved_start_shows_on_the_queue_the_head_and_the_gauge():
     assert shown(state, policy_status.RESERVED_START)[2] == f"Workload team/big is to start by {start}"
     assert start in why_waiting(state, state.workload("team/big")).message
     assert gauges(state, metrics.RESERVED_START) == {("main",): NOON + 100}
-    assert terms.read(state.workload("team/small")) == terms.Terms(backfilled=True, ends_by=NOON + 100)
+    assert terms.read(state.workload("team/small")) == terms.ReservationTerms(backfilled=True, ends_by=NOON + 100)
 
 
 @pytest.mark.parametrize(
@@ -190,7 +190,7 @@ def test_only_the_work_under_a_budget_waits_for_its_count_and_only_a_new_period_
     assert state.schedule() == (["team/unbudgeted"], [])
     counted = dict(state.budgets.of)
     state.put(own_budget(1))
-    state.budgets.state(counted, {"team/own": {}}, NOON)
+    state.budgets.set_spending(counted, {"team/own": {}}, NOON)
     assert state.schedule() == (["team/a"], [])
 
     state.put(b.workload("b", "own", cpu="500m"))
@@ -200,7 +200,7 @@ def test_only_the_work_under_a_budget_waits_for_its_count_and_only_a_new_period_
     assert state.engine.plugin(BudgetPlugin).status("team/own", NOON + 1800).spent == {"cpu": 3_600_000}
 
     state.put(b.workload("c", "own", cpu="500m"), own_budget(3, "week"))
-    state.budgets.state(counted, {"team/own": {}}, NOON)
+    state.budgets.set_spending(counted, {"team/own": {}}, NOON)
     assert state.schedule(NOON + 1800) == ([], [])
     count_new(state, NOON + 1800, None)
     assert state.schedule(NOON + 1800) == (["team/c"], [])
@@ -262,10 +262,10 @@ def test_a_workload_far_down_the_queue_stops_blaming_a_budget_that_is_renewed():
     state.schedule()
     state.put(mark_waiting(state, state.workload("team/c"), NOON).after)
     assert "has spent its budget" in state.workload("team/c").message("QuotaReserved")
-    before = policy_status.gist(queues.with_cluster_queue_status(state, "main", NOON))
+    before = policy_status.fingerprint(queues.with_cluster_queue_status(state, "main", NOON))
     state.decide(NEXT_DAY, 100, 100)
-    assert policy_status.gist(queues.with_cluster_queue_status(state, "main", NEXT_DAY)) != before
-    retell(state, "team/c")
+    assert policy_status.fingerprint(queues.with_cluster_queue_status(state, "main", NEXT_DAY)) != before
+    refresh_reason(state, "team/c")
     state.put(mark_waiting(state, state.workload("team/c"), NEXT_DAY).after)
     assert "team/b" in state.workload("team/c").message("QuotaReserved")
 
@@ -283,23 +283,23 @@ def test_terms_are_written_with_the_reservation_do_not_depend_on_its_message_and
     assert len(applies({}, small.obj)) == 1
     reworded = small.draft()
     find_condition(reworded.obj, "QuotaReserved")["message"] = "Reworded"
-    assert terms.read(reworded) == terms.Terms(backfilled=True, ends_by=NOON + 100)
+    assert terms.read(reworded) == terms.ReservationTerms(backfilled=True, ends_by=NOON + 100)
     assert "kueue-py.io" not in str(transitions.unreserve(small, "Pending", "", NOON).after["status"])
     find_condition(reworded.obj, "QuotaReserved")["lastTransitionTime"] = format_time(NOON + 500)
-    assert terms.read(reworded) == terms.Terms()
+    assert terms.read(reworded) == terms.ReservationTerms()
 
 
 @pytest.mark.parametrize(
     ("phrases", "expected"),
     [
-        ("", terms.Terms()),
-        ("; on idle quota, past a budget", terms.Terms(idle_only=True)),
-        ("; backfilled", terms.Terms(backfilled=True)),
+        ("", terms.ReservationTerms()),
+        ("; on idle quota, past a budget", terms.ReservationTerms(idle_only=True)),
+        ("; backfilled", terms.ReservationTerms(backfilled=True)),
         (
             "; on idle quota, past a budget; backfilled to end by 2027-01-15T08:01:40Z",
-            terms.Terms(True, True, NOON + 100),
+            terms.ReservationTerms(True, True, NOON + 100),
         ),
-        ("; backfilled to end by 2027-99-15T08:01:40Z", terms.Terms(backfilled=True)),
+        ("; backfilled to end by 2027-99-15T08:01:40Z", terms.ReservationTerms(backfilled=True)),
     ],
 )
 def test_the_terms_that_0_1_0_stored_in_a_message_still_hold(phrases, expected):

@@ -28,6 +28,6 @@ def test_a_restart_does_not_set_off_a_circle_of_preemptions_that_had_been_stoppe
     forgetful, successor = new_leader(), new_leader()
     for state in (forgetful, successor):
         state.put(*stored.values())
-    preemption_loops.recall(successor, [key for key, obj in stored.items() if preemption_loops.may_be_in_a_circle(obj)])
+    preemption_loops.recall(successor, [key for key, obj in stored.items() if preemption_loops.may_be_in_a_loop(obj)])
     assert forgetful.schedule(NOON + 60) != ([], [])
     assert successor.schedule(NOON + 60) == ([], [])

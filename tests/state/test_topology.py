@@ -5,7 +5,7 @@ import pytest
 from kueue.api import names
 from kueue.api.resources import ADMISSION_CHECKS, TOPOLOGIES
 from kueue.api.topology import decode
-from kueue.lifecycle.topology.assignments import occupied_domains, spreads
+from kueue.lifecycle.topology.assignments import occupied_domains, stored_assignments
 from kueue.lifecycle.topology.ungating import ungate
 from kueue.objects.builtin import PODS
 from kueue.sandbox.racks import GPU, RACK, gpu_node
@@ -63,13 +63,13 @@ def test_nodes_are_filled_by_what_pods_request_and_only_once_all_are_known(confi
     submit(state, 3)
     assert reserve(state) is None
     assert "have not been read yet" in why(state)
-    state.know_hardware()
+    state.mark_nodes_synced()
     assert decode(reserve(state)["topologyAssignment"]) == [(("gpu-a1-1",), 2), (("gpu-a1-2",), 1)]
 
 
 def test_another_pod_takes_room_until_it_ends_and_is_kept_as_figures():
     state, hardware = racked()
-    state.know_hardware()
+    state.mark_nodes_synced()
     pod = builders.make(PODS, "p", namespace="x", **builders.pod_template({GPU: 1}, nodeName="gpu-a1-1"))
     assert slim_pod(pod) == {"metadata": pod["metadata"], "node": "gpu-a1-1", "load": {GPU: 1, "pods": 1}}
     hardware.observe_pod("x/p", None, slim_pod(pod))
@@ -85,7 +85,7 @@ def test_placement_is_delayed_only_for_checks_that_bring_their_own_nodes(control
     state, _ = racked(admissionChecksStrategy={"admissionChecks": [{"name": "check"}]})
     active = {"conditions": [{"type": "Active", "status": "True"}]}
     state.put(builders.make(ADMISSION_CHECKS, "check", spec={"controllerName": controller}, status=active))
-    state.know_hardware()
+    state.mark_nodes_synced()
     submit(state, 1)
     given, delayed = reserve(state), controller != "example.com/other"
     assert ("delayedTopologyRequest" in given, "topologyAssignment" in given) == (delayed, not delayed)
@@ -100,7 +100,7 @@ def test_with_the_gate_off_topologies_and_requests_are_ignored():
 
 def test_layers_of_slices_need_their_gate():
     state, _ = racked("featureGates: {TASMultiLayerTopology: false}")
-    state.know_hardware()
+    state.mark_nodes_synced()
     layers = [{"topology": RACK, "size": 2}, {"topology": names.HOSTNAME, "size": 1}]
     submit(state, 2, podsetSliceRequiredTopologyConstraints=layers)
     assert "need the feature gate TASMultiLayerTopology" in why(state)
@@ -125,7 +125,7 @@ def host_of_a_newcomer(state):
 
 def test_a_role_whose_pods_have_all_succeeded_frees_its_node_with_its_quota():
     state, _ = racked()
-    state.know_hardware()
+    state.mark_nodes_synced()
     group = builders.workload("w", requests={GPU: 8})
     [first] = group["spec"]["podSets"]
     first["topologyRequest"] = {"required": RACK}
@@ -148,7 +148,7 @@ def placed_pod(name, host=None):
 )
 def test_part_of_a_role_frees_only_the_places_that_its_other_pods_are_known_not_to_need(hosts, freed):
     state, _ = racked()
-    state.know_hardware()
+    state.mark_nodes_synced()
     submit(state, 4)
     reserve(state)
     workload = with_finished_pods(state, main=2)
@@ -160,11 +160,11 @@ def test_part_of_a_role_frees_only_the_places_that_its_other_pods_are_known_not_
 
 def test_a_retried_pod_is_not_sent_to_a_place_that_was_given_back():
     state, _ = racked()
-    state.know_hardware()
+    state.mark_nodes_synced()
     submit(state, 4)
     reserve(state)
     workload, running = with_finished_pods(state, main=2), placed_pod("running", "gpu-a1-2")
     state.translator.occupied["team/w"] = occupied_domains(workload, [running, placed_pod("fails", "gpu-a1-2")])
-    [whole], [held] = spreads(workload), state.translator.held_spreads(workload)
+    [whole], [held] = stored_assignments(workload), state.translator.held_assignments(workload)
     [lift] = ungate(workload, whole, [running, placed_pod("retry")], held=held)
     assert lift.after["spec"]["nodeSelector"] == {names.HOSTNAME: "gpu-a1-2"}

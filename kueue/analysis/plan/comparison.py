@@ -156,7 +156,7 @@ def _troubles(state: ClusterState, now: float) -> Iterator[str]:
         if not each["leftSeconds"]:
             owner = f"{each['kind']} {make_key(each['namespace'], each['name'])}"
             yield f"{owner} would have spent its budget of {each['resource']} until {each['renews']}."
-    for flavor in () if state.hardware_known else filter(state.topology_of, state.flavors):
+    for flavor in () if state.nodes_synced else filter(state.topology_of, state.flavors):
         yield f"No topology is in use yet, so no Node is known, and queues with flavor {flavor} start nothing here."
     for name in engine.queues.cluster_queue_names():
         if (health := state.cluster_queue_health(name)) and not health.active:

@@ -14,13 +14,13 @@ from kueue.api.config.problems import path_of
 from kueue.api.conversion import convert
 from kueue.api.frameworks import FRAMEWORKS
 from kueue.jobs.adapter import Adapter
+from kueue.lifecycle.usage import UNREADABLE
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, Resource, annotations_of, dig, key_of, labels_of
 from kueue.objects.builtin import PRIORITY_CLASSES
 from kueue.objects.patches import clone
 from kueue.objects.times import format_time
 from kueue.state.cluster import ClusterState
-from kueue.state.translate.workloads import UNREADABLE
 
 MOST_OBJECTS = 1000
 
@@ -183,5 +183,5 @@ class Proposer:
             if self._state.workload(key) or self._state.engine.workloads.get(key):
                 raise Refused(f"{label(job.obj)} exists already, and a plan takes only new ones")
             job.workloads.append(workload)
-            if fact := self._state.translator.fact(workload, key):
+            if fact := self._state.translator.translate(workload, key):
                 self._state.engine.set_workload(fact)

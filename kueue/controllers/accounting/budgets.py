@@ -32,6 +32,6 @@ class BudgetController:
             self._due.clear()
             if counted := dict(budgets.of):
                 now = int(time.time())
-                budgets.state(counted, await asyncio.to_thread(budgets.prepare(now)), now)
+                budgets.set_spending(counted, await asyncio.to_thread(budgets.prepare(now)), now)
                 self._state_changed.set()
             await wait_for_event(self._due, RECOUNT_SECONDS if counted else None)

@@ -102,7 +102,7 @@ class RunRecorder:
             workload = self._context.state.workload(make_key(saved.run.namespace, saved.run.workload))
             record.journal.recover_lost(saved, workload, last_watched)
         if lost:
-            self._context.state.budgets.doubt_all()
+            self._context.state.budgets.mark_all_uncounted()
 
     async def _keep_storing(self) -> None:
         elected = time.monotonic()

@@ -34,15 +34,13 @@ class SchedulingController:
         self._state = context.state
         self._decisions = context.urgent_queue("admission", self._write, WORKLOADS)
         self._workloads = context.informers[WORKLOADS]
-        self._workloads.add_index(
-            _MAY_LOOP, lambda workload: [_MAY_LOOP] * preemption_loops.may_be_in_a_circle(workload)
-        )
+        self._workloads.add_index(_MAY_LOOP, lambda workload: [_MAY_LOOP] * preemption_loops.may_be_in_a_loop(workload))
         context.while_leading(self._run)
 
     async def _run(self) -> None:
         changed, engine = self._context.state_changed, self._state.engine
         wake_at: float | None = None
-        self._state.budgets.doubt_all()  # Only the engine that decides follows the clock.
+        self._state.budgets.mark_all_uncounted()  # Only the engine that decides follows the clock.
         preemption_loops.recall(self._state, self._workloads.by_index(_MAY_LOOP, _MAY_LOOP))
         while True:
             changed.clear()

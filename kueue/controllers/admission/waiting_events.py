@@ -6,11 +6,11 @@ from kueue.controllers.runtime.context import Context
 from kueue.kube.client.errors import ApiError, Forbidden
 from kueue.lifecycle.actions import Event, Later, Write
 from kueue.objects import Json, Resource
-from kueue.state.status.waiting import Why
+from kueue.state.status.waiting import WaitingReason
 
 DELAY_SECONDS = 3.0
 
-Reasons = Callable[[str], Iterable[tuple[Json, Why | None]]]
+Reasons = Callable[[str], Iterable[tuple[Json, WaitingReason | None]]]
 """For a key: the objects to tell, each with why it waits."""
 
 
@@ -18,7 +18,7 @@ class WaitingEvents:
     def __init__(self, context: Context, name: str, resource: Resource, reasons: Reasons) -> None:
         self._writer = context.writer
         self._reasons = reasons
-        self._refusals: dict[str, Why] = {}
+        self._refusals: dict[str, WaitingReason] = {}
         self._reported: dict[
             str, set[tuple[str, str]]
         ] = {}  # Each object's UID, and the kind of reason that it last got.
@@ -35,7 +35,7 @@ class WaitingEvents:
                 return None
             if refusal.code != 409:
                 message = f"the API server refused a write for this job: {refusal}"
-                self._refusals[key] = Why("Refused", message, "ErrWorkloadCompose")
+                self._refusals[key] = WaitingReason("Refused", message, "ErrWorkloadCompose")
                 self._queue.add(key)
             raise
         self._refusals.pop(key, None)

@@ -11,8 +11,8 @@ from kueue.controllers.runtime.context import Context
 from kueue.controllers.runtime.informers import without_last_applied
 from kueue.objects import Json
 from kueue.objects.builtin import DEVICE_CLASSES, RESOURCE_CLAIM_TEMPLATES, RESOURCE_SLICES
+from kueue.state.devices.matching import examine
 from kueue.state.devices.requests import template_keys
-from kueue.state.devices.survey import examine
 from kueue.state.queues import intent_changed
 
 _TEMPLATE = "claim template"
@@ -52,7 +52,7 @@ class DeviceWatch:
         self._refresh(self._workloads.by_index(_TEMPLATE, key))
 
     def _slice_changed(self, name: str, _old: Json | None, new: Json | None) -> None:
-        self._devices.survey.set_slice(name, None if new is None else new["spec"])
+        self._devices.matcher.set_slice(name, None if new is None else new["spec"])
         self._changed.set()
 
     def _note_whether_served(self) -> None:
@@ -65,20 +65,20 @@ class DeviceWatch:
         self._changed.set()
 
     async def _run_survey(self) -> None:
-        survey = self._devices.survey
+        matcher = self._devices.matcher
         while True:
-            if not survey.busy:
+            if not matcher.busy:
                 await self._changed.wait()
             self._changed.clear()
             if self._questions_changed:
                 self._questions_changed = False
-                if questions := self._devices.questions():
+                if questions := self._devices.queries():
                     self._informers.filtered.start(self._slices)
                     await self._slices.synced.wait()
-                survey.ask(questions)
-            for question, name, published in survey.tasks():
-                survey.record(question, name, published, await asyncio.to_thread(examine, question, published))
-            if survey.conclude():
+                matcher.ask(questions)
+            for question, name, published in matcher.tasks():
+                matcher.record(question, name, published, await asyncio.to_thread(examine, question, published))
+            if matcher.conclude():
                 self._refresh_claimants()
 
     def _refresh_claimants(self) -> None:
@@ -86,5 +86,5 @@ class DeviceWatch:
         self._refresh(key for template in templates for key in self._workloads.by_index(_TEMPLATE, template))
 
     def _refresh(self, workloads: Iterable[str]) -> None:
-        self._state.translator.forget_shapes()
+        self._state.translator.clear_cache()
         self._state.on_stale(list(workloads))

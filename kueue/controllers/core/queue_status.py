@@ -36,7 +36,7 @@ class QueueStatusController:
         context.watch(CLUSTER_QUEUES, self._cluster_queue_changed)
         context.watch(COHORTS, self._cohort_changed)
         context.watch(RESOURCE_FLAVORS, lambda key, *_: add_all(self._cluster_queues, state.queues_by_flavor[key]))
-        state.budgets.on_news = self._budget_changed
+        state.budgets.on_count_changed = self._budget_changed
         context.watch(ADMISSION_CHECKS, lambda key, *_: add_all(self._cluster_queues, state.queues_by_check[key]))
         if context.config.admission_fair_sharing is not None:
             self._sampling_interval = context.config.admission_fair_sharing.usage_sampling_interval

@@ -16,7 +16,7 @@ from kueue.objects.meta import is_deleting, owners_of
 from kueue.scheduler import ScheduleResult, Wait
 from kueue.state.queues import intent_changed
 from kueue.state.status import policies
-from kueue.state.status.waiting import mark_waiting, retell
+from kueue.state.status.waiting import mark_waiting, refresh_reason
 
 
 class WorkloadController:
@@ -41,7 +41,7 @@ class WorkloadController:
         state, now = self._state, time.time()
         if key in self._outdated:
             self._outdated.remove(key)
-            retell(state, key)
+            refresh_reason(state, key)
         if (workload := state.workload(key)) is None:
             return None
         if key in state.assumed.admissions:
@@ -79,7 +79,7 @@ class WorkloadController:
         self._note_policies(old, new, self._state.workloads_in(name))
 
     def _note_policies(self, old: Json | None, new: Json | None, workloads: Iterable[str]) -> None:
-        if old is not None and new is not None and policies.gist(old) != policies.gist(new):
+        if old is not None and new is not None and policies.fingerprint(old) != policies.fingerprint(new):
             keys = sorted(workloads)
             reported = [key for key in keys if key in self._state.tried]
             self._outdated.update(reported)

@@ -17,8 +17,8 @@ from kueue.lifecycle.pod import Pod
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, annotations_of, builtin, dig, key_of, labels_of, make_key
 from kueue.objects.meta import is_deleting
-from kueue.state.scope import Standing
-from kueue.state.status.waiting import Why, why_job_waits
+from kueue.state.scope import Ownership
+from kueue.state.status.waiting import WaitingReason, why_job_waits
 
 
 class ParentController:
@@ -133,7 +133,7 @@ class ParentController:
         scope, labels = self._context.scope, self._state.namespace_labels.get(job["metadata"]["namespace"])
         if labels is None or not scope.manages(job, labels) or not self._parent.is_marked(job):
             return False
-        return (await scope.lineage(job, self._context.find)).standing is Standing.INDEPENDENT
+        return (await scope.lineage(job, self._context.find)).ownership is Ownership.INDEPENDENT
 
     def _own(self, job: Json) -> dict[str, Workload]:
         return {each.metadata["name"]: each for each in _naming(self._context, job) if _is_owned_by(each, job)}
@@ -158,13 +158,13 @@ class ParentController:
         pod_sets = wanted.wanted_pod_sets(self._parent, job, self._state.settings)
         return next((each for each in self._own(job).values() if parent_rules.is_outgrown(each, pod_sets)), None)
 
-    def _reasons(self, key: str) -> list[tuple[Json, Why | None]]:
+    def _reasons(self, key: str) -> list[tuple[Json, WaitingReason | None]]:
         if (job := self._jobs.get(key)) is None or not replicas(job):
             return []
         if (outgrown := self._outgrown(job)) is not None:
             paid = sum(paid_counts(outgrown).values())
             message = f"it has quota for {paid} Pods, so the others stay gated; scale it back, or to 0 and then up"
-            return [(job, Why("Outgrown", message))]
+            return [(job, WaitingReason("Outgrown", message))]
         waiting = next((each for each in self._own(job).values() if not each.admitted), None)
         return [(job, why_job_waits(self._state, self._parent, job, waiting))]
 

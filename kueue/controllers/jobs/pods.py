@@ -11,7 +11,7 @@ from kueue.jobs.pods import rules
 from kueue.jobs.pods.membership import PodMembership, is_pod_workload, pod_owners
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, annotations_of, builtin, key_of, labels_of, make_key
-from kueue.state.status.waiting import Why, why_job_waits
+from kueue.state.status.waiting import WaitingReason, why_job_waits
 
 _BY_WORKLOAD = "workload"
 _OF_PODS = "of pods"
@@ -84,21 +84,23 @@ class PodController:
                 return key_of(pod) not in self.pods or p.workload_key(pod) == workload.key
         return False
 
-    def _reasons(self, key: str) -> list[tuple[Json, Why | None]]:
+    def _reasons(self, key: str) -> list[tuple[Json, WaitingReason | None]]:
         """A group is told once, on its oldest gated Pod."""
         membership = self._membership(key)
-        reported: list[tuple[Json, Why | None]] = [(pod, Why(*obstacle)) for pod, obstacle in membership.mismatched]
+        reported: list[tuple[Json, WaitingReason | None]] = [
+            (pod, WaitingReason(*obstacle)) for pod, obstacle in membership.mismatched
+        ]
         if first := next(filter(p.is_gated, membership.group.live), None):
             reported.append((first, self._why(membership, first)))
         return reported
 
-    def _why(self, membership: PodMembership, pod: Json) -> Why | None:
+    def _why(self, membership: PodMembership, pod: Json) -> WaitingReason | None:
         workload = membership.workload
         if workload is None or workload.finished:
             obstacle = membership.obstacle()
         else:
             obstacle = None if membership.has_parent else membership.disagreement()
-        return Why(*obstacle) if obstacle else why_job_waits(self._state, membership.group, pod, workload)
+        return WaitingReason(*obstacle) if obstacle else why_job_waits(self._state, membership.group, pod, workload)
 
 
 def _slim(pod: Json) -> Json:

@@ -21,8 +21,8 @@ from kueue.lifecycle.slices import is_elastic
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, Resource, builtin, controller_of, key_of, make_key
 from kueue.objects.meta import is_deleting
-from kueue.state.scope import Standing
-from kueue.state.status.waiting import Why, why_job_waits
+from kueue.state.scope import Ownership
+from kueue.state.status.waiting import WaitingReason, why_job_waits
 
 _BY_NAMESPACE = "namespace"
 _BY_REFERENCE = "reference"
@@ -91,7 +91,7 @@ class JobController:
         lineage = await self._context.scope.lineage(job, self._find_cached if own else self._context.find)
         if lineage.ancestor is not None:
             return await self._context.writer.perform(self._step_of_child(job, lineage.ancestor, own, now), now)
-        if lineage.standing is Standing.ORPHAN and not own:
+        if lineage.ownership is Ownership.ORPHAN and not own:
             return None
         pods = self._charged.of(own, now)
         step = self._fences.before(key, job, self._next_step(job, own, pods, now))
@@ -184,16 +184,16 @@ class JobController:
             return next_step(rules.WITH_WORKLOAD, rules.WorkloadContext(*common, kept, pods=pods))
         return adoption or next_step(rules.WITHOUT_WORKLOAD, rules.JobContext(*common))
 
-    def _reasons(self, key: str) -> list[tuple[Json, Why | None]]:
+    def _reasons(self, key: str) -> list[tuple[Json, WaitingReason | None]]:
         job = self._jobs.get(key)
         return [] if job is None or self._adapter.outcome(job) else [(job, self._why(key, job))]
 
-    def _why(self, key: str, job: Json) -> Why | None:
+    def _why(self, key: str, job: Json) -> WaitingReason | None:
         if isinstance(fault := reading.read(self._adapter, job), Unreadable):
-            return Why("Unreadable", str(fault), "ErrWorkloadCompose")
+            return WaitingReason("Unreadable", str(fault), "ErrWorkloadCompose")
         own, _ = self._workloads_of(key, job)
         if not own and unadmitted.predates_queueing(job):
-            return Why("NotQueued", unadmitted.MESSAGE, "NotQueued")
+            return WaitingReason("NotQueued", unadmitted.MESSAGE, "NotQueued")
         waiting = min(own, key=lambda each: (each.finished, each.admitted), default=None)
         return why_job_waits(self._state, self._adapter, job, waiting)
 

@@ -47,7 +47,7 @@ class NodeWatch:
     async def run(self) -> None:
         await self.nodes.synced.wait()
         await self.pods.synced.wait()
-        self._state.know_hardware()
+        self._state.mark_nodes_synced()
         while True:
             self._capacity_freed.clear()
             self.node_state.release()
@@ -87,7 +87,7 @@ class NodeWatch:
             self._filtered.start(self.pods)
 
     def _changed(self, _key: str, _old: Json | None, _new: Json | None) -> None:
-        if self.node_state.is_lightened:
+        if self.node_state.has_unreleased_load:
             self._capacity_freed.set()
         if self._state.engine.has_work:
             self._state_changed.set()

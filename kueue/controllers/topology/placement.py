@@ -12,7 +12,12 @@ from kueue.lifecycle.actions import Event, together
 from kueue.lifecycle.gates import delete_orphans
 from kueue.lifecycle.settings import TopologyPolicy
 from kueue.lifecycle.topology import failures
-from kueue.lifecycle.topology.assignments import Spread, awaits_placement, placing_workload, spreads
+from kueue.lifecycle.topology.assignments import (
+    StoredAssignment,
+    awaits_placement,
+    placing_workload,
+    stored_assignments,
+)
 from kueue.lifecycle.topology.ungating import ungate
 from kueue.lifecycle.workload import JOB_DELETED, PODS_OUTLIVE_JOB, Workload
 from kueue.objects import Json, labels_of
@@ -80,15 +85,15 @@ class TopologyController:
             return None
         if second_pass.is_remote(state, workload):
             return None
-        if not state.hardware_known:
+        if not state.nodes_synced:
             return FIRST_RETRY_SECONDS
         if second_pass.is_due(workload):
             return await self._place(workload, None, failed_passes)
         return await self._repair_and_ungate(workload, failed_passes) if workload.admitted else None
 
     async def _repair_and_ungate(self, workload: Workload, failed_passes: int) -> float | None:
-        placed, pods, now = spreads(workload), self._node_watch.pods_of(workload.key), time.time()
-        held = self._state.translator.held_spreads(workload)
+        placed, pods, now = stored_assignments(workload), self._node_watch.pods_of(workload.key), time.time()
+        held = self._state.translator.held_assignments(workload)
         failed, retry = self._failed_hosts(workload, held, pods), None
         if not (self._policy.single_pods_stay and failures.is_single_pod(workload)):
             if note := failures.note_failures(workload, failed, now):
@@ -104,7 +109,7 @@ class TopologyController:
             )
         return retry
 
-    def _failed_hosts(self, workload: Workload, placed: list[Spread], pods: list[Json]) -> set[str]:
+    def _failed_hosts(self, workload: Workload, placed: list[StoredAssignment], pods: list[Json]) -> set[str]:
         failed: set[str] = set()
         for spread in placed if self._policy.replace_nodes else ():
             tolerations = failures.tolerations_of(workload, spread, self._state.flavors)

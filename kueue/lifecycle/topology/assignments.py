@@ -15,7 +15,7 @@ Occupied = Mapping[str, Mapping[Values, int]]  # By pod set: how many of its Pod
 
 
 @dataclass(frozen=True, slots=True)
-class Spread:
+class StoredAssignment:
     """One pod set's topology assignment."""
 
     pod_set: Json
@@ -35,14 +35,14 @@ class Spread:
         return tuple(selector.get(level, "") for level in self.levels)
 
 
-def spreads(workload: Workload) -> list[Spread]:
+def stored_assignments(workload: Workload) -> list[StoredAssignment]:
     """One that cannot be read counts as absent."""
     found = []
     for assignment in (workload.admission or {}).get("podSetAssignments") or ():
         if placed := assignment.get("topologyAssignment"):
             try:
                 pod_set = next(each for each in workload.pod_sets if each["name"] == assignment["name"])
-                found.append(Spread(pod_set, tuple(placed["levels"]), dict(decode(placed))))
+                found.append(StoredAssignment(pod_set, tuple(placed["levels"]), dict(decode(placed))))
             except (StopIteration, ValueError, KeyError):
                 continue
     return found
@@ -54,7 +54,7 @@ def occupied_domains(workload: Workload, pods: Sequence[Json]) -> Occupied:
     While a Pod is missing or not yet sent to a domain, its place cannot be told from that of one that has finished.
     """
     occupied = {}
-    for spread in (each for each in spreads(workload) if workload.reclaimable.get(each.name)):
+    for spread in (each for each in stored_assignments(workload) if workload.reclaimable.get(each.name)):
         own = (pod for pod in pods if labels_of(pod).get(names.POD_SET) == spread.name)
         sent = [pod for pod in own if spread.domain_of(pod) in spread.domains]
         if sum(not is_deleting(pod) for pod in sent) >= _pods_needed(workload, spread):
@@ -62,7 +62,7 @@ def occupied_domains(workload: Workload, pods: Sequence[Json]) -> Occupied:
     return occupied
 
 
-def still_needed(workload: Workload, spread: Spread, occupied: Occupied) -> Spread:
+def still_needed(workload: Workload, spread: StoredAssignment, occupied: Occupied) -> StoredAssignment:
     """Return the assignment without the places of the Pods whose quota has been given back."""
     if not workload.reclaimable.get(spread.name):
         return spread
@@ -71,7 +71,7 @@ def still_needed(workload: Workload, spread: Spread, occupied: Occupied) -> Spre
     return replace(spread, domains=dict(in_use)) if in_use.total() >= needed else spread
 
 
-def _pods_needed(workload: Workload, spread: Spread) -> int:
+def _pods_needed(workload: Workload, spread: StoredAssignment) -> int:
     asked: int = spread.pod_set.get("count", 1)
     return max(0, min(sum(spread.domains.values()), asked - workload.reclaimable.get(spread.name, 0)))
 

@@ -9,7 +9,7 @@ from kueue.lifecycle import workload as w
 from kueue.lifecycle.actions import EditStatus, Event
 from kueue.lifecycle.gates import has_gate
 from kueue.lifecycle.settings import TopologyPolicy
-from kueue.lifecycle.topology.assignments import Spread, check_updates
+from kueue.lifecycle.topology.assignments import StoredAssignment, check_updates
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, annotations_of, dig
 from kueue.objects.conditions import set_condition
@@ -25,7 +25,11 @@ class Host:
 
 
 def failed_hosts(
-    spread: Spread, tolerations: Iterable[Json], pods: Sequence[Json], hosts: Mapping[str, Host], policy: TopologyPolicy
+    spread: StoredAssignment,
+    tolerations: Iterable[Json],
+    pods: Sequence[Json],
+    hosts: Mapping[str, Host],
+    policy: TopologyPolicy,
 ) -> set[str]:
     """A node that still runs one of the Workload's `pods` may recover, and nothing could move that Pod anyway."""
     lasting = Placement(
@@ -43,7 +47,7 @@ def failed_hosts(
     return gone | unfit
 
 
-def tolerations_of(workload: Workload, spread: Spread, flavors: Mapping[str, Json]) -> list[Json]:
+def tolerations_of(workload: Workload, spread: StoredAssignment, flavors: Mapping[str, Json]) -> list[Json]:
     """All that its Pods have once they are started."""
     given = set((workload.assignments[spread.name].get("flavors") or {}).values())
     specs = (dig(spread.pod_set, "template", "spec"), *(dig(flavors.get(name), "spec") for name in given))
@@ -77,7 +81,9 @@ def evict(workload: Workload, message: str, now: float) -> EditStatus:
     return transitions.evict(workload, w.BY_NODE_FAILURES, message, now)
 
 
-def end_stranded(spread: Spread, pods: Sequence[Json], failed: Collection[str], now: float) -> Iterator[EditStatus]:
+def end_stranded(
+    spread: StoredAssignment, pods: Sequence[Json], failed: Collection[str], now: float
+) -> Iterator[EditStatus]:
     """A Pod's node selector cannot change, so one that waits for a failed host must fail and be made again."""
     if not (hosts := set(spread.hosts)):
         return

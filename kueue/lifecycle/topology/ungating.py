@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from kueue.api import names
 from kueue.lifecycle.gates import Lift, has_gate, lift
-from kueue.lifecycle.topology.assignments import Spread, Values
+from kueue.lifecycle.topology.assignments import StoredAssignment, Values
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, annotations_of, labels_of
 from kueue.objects.meta import is_deleting
@@ -14,7 +14,11 @@ from kueue.objects.patches import clone
 
 
 def ungate(
-    workload: Workload, spread: Spread, pods: Sequence[Json], closed: Collection[str] = (), held: Spread | None = None
+    workload: Workload,
+    spread: StoredAssignment,
+    pods: Sequence[Json],
+    closed: Collection[str] = (),
+    held: StoredAssignment | None = None,
 ) -> Iterator[Lift]:
     """`pods` are the pod set's that have not ended. None is sent to a `closed` host.
 
@@ -40,7 +44,7 @@ def ungate(
             yield lift(pod, names.TOPOLOGY_GATE, workload, placed)
 
 
-def _by_rank(spread: Spread, gated: list[Json], sent: list[Json]) -> list[Values] | None:
+def _by_rank(spread: StoredAssignment, gated: list[Json], sent: list[Json]) -> list[Values] | None:
     """The gated Pods' domains. None if a rank is missing, out of range, taken twice or belied by a sent Pod."""
     places = list(Counter(spread.domains).elements())
     ranks = _ranks(spread, [*sent, *gated], len(places))
@@ -51,7 +55,7 @@ def _by_rank(spread: Spread, gated: list[Json], sent: list[Json]) -> list[Values
     return [places[rank] for rank in ranks[len(sent) :]]
 
 
-def _ranks(spread: Spread, pods: list[Json], count: int) -> list[int] | None:
+def _ranks(spread: StoredAssignment, pods: list[Json], count: int) -> list[int] | None:
     request = spread.pod_set.get("topologyRequest") or {}
     with suppress(KeyError, ValueError, ZeroDivisionError):
         indexes = [_index(labels_of(pod), request, count) for pod in pods]

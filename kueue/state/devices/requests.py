@@ -9,7 +9,7 @@ from kueue import quantity
 from kueue.lifecycle.requests import Values
 from kueue.lifecycle.settings import DevicePolicy
 from kueue.objects import Json, dig, make_key
-from kueue.state.devices.survey import Answer, Question, Survey
+from kueue.state.devices.matching import DeviceMatcher, DeviceMatches, DeviceQuery
 
 if TYPE_CHECKING:
     from kueue.api.config.sections.devices import DeviceClassMapping, DeviceCounter
@@ -28,7 +28,7 @@ class Uncountable(Exception):
     """The message names the cause."""
 
 
-class Surveying(Exception):
+class MatchPending(Exception):
     """An answer is on its way."""
 
 
@@ -41,7 +41,7 @@ class Request(NamedTuple):
 
 class Devices:
     def __init__(self, policy: DevicePolicy) -> None:
-        self.survey = Survey()
+        self.matcher = DeviceMatcher()
         self.served = True  # Whether the cluster has the API.
         self._policy = policy
         self._mappings: dict[str, list[DeviceClassMapping]] = {}
@@ -69,11 +69,11 @@ class Devices:
         if obj is not None:
             self._templates[key] = dig(obj, "spec", "spec", "devices", "requests") or []
 
-    def questions(self) -> set[Question]:
+    def queries(self) -> set[DeviceQuery]:
         """All that counting any of the templates would need to know of the published devices."""
         requests = {_request(entry) for entries in self._templates.values() for entry in entries if "exactly" in entry}
         return {
-            self._question(request, counter)
+            self._query(request, counter)
             for request in requests
             if request.device_class in self._classes
             for mapping in self._mappings.get(request.device_class, ())
@@ -170,18 +170,18 @@ class Devices:
             distinct = set().union(*(answer.devices for answer in answers.values()))
             _expect("the claim", sum(request.devices for request in answers), len(distinct), "in the cluster")
 
-    def _answer(self, request: Request, counter: "DeviceCounter | None") -> Answer:
+    def _answer(self, request: Request, counter: "DeviceCounter | None") -> DeviceMatches:
         if request.device_class not in self._classes:
             raise Uncountable(f"DeviceClass {request.device_class} doesn't exist")
-        if (answer := self.survey.answers.get(self._question(request, counter))) is None:
-            raise Surveying
+        if (answer := self.matcher.answers.get(self._query(request, counter))) is None:
+            raise MatchPending
         return answer
 
-    def _question(self, request: Request, counter: "DeviceCounter | None") -> Question:
+    def _query(self, request: Request, counter: "DeviceCounter | None") -> DeviceQuery:
         selectors = (*_expressions(self._classes[request.device_class].get("spec") or {}), *request.selectors)
         if counter is None:
-            return Question(selectors)
-        return Question((counter.device_selector.cel.expression, *selectors), counter.driver)
+            return DeviceQuery(selectors)
+        return DeviceQuery((counter.device_selector.cel.expression, *selectors), counter.driver)
 
 
 def template_keys(workload: Json) -> Iterator[str]:

@@ -22,7 +22,7 @@ _SCHEDULED_BY = ("resources", "nodeSelector", "tolerations", "affinity", "resour
 
 
 @dataclass(slots=True)
-class Group:
+class TemplateGroup:
     """Pod sets that share a PodTemplate."""
 
     names: list[str]
@@ -55,16 +55,16 @@ def managed_pod_sets(workload: Workload, config: Json) -> list[Json]:
     ]
 
 
-def groups(workload: Workload, config: Json, flavors: Mapping[str, Json]) -> list[Group]:
+def groups(workload: Workload, config: Json, flavors: Mapping[str, Json]) -> list[TemplateGroup]:
     """Pod sets are compared once they have their flavors. Raises PlacementConflict."""
-    found: dict[bytes, Group] = {}
+    found: dict[bytes, TemplateGroup] = {}
     for pod_set in managed_pod_sets(workload, config):
         template = clone(pod_set["template"])
         placement.add_flavors(template, workload, pod_set["name"], flavors)
         for resources in filter(None, (container.get("resources") for container in _containers(template))):
             resources["requests"] = {**(resources.get("limits") or {}), **(resources.get("requests") or {})}
         likeness = _likeness(pod_set["name"], template, config.get("podSetMergePolicy"))
-        group = found.setdefault(orjson.dumps(likeness, option=orjson.OPT_SORT_KEYS), Group([], 0, template))
+        group = found.setdefault(orjson.dumps(likeness, option=orjson.OPT_SORT_KEYS), TemplateGroup([], 0, template))
         group.names.append(pod_set["name"])
         group.count += _count(workload, pod_set)
     return list(found.values())
@@ -76,7 +76,9 @@ def parameters(workload: Workload, config: Json) -> dict[str, str]:
     return {**(config.get("parameters") or {}), **own}
 
 
-def objects(workload: Workload, name: str, mark: str, config: Json, parts: list[Group]) -> tuple[list[Json], Json]:
+def objects(
+    workload: Workload, name: str, mark: str, config: Json, parts: list[TemplateGroup]
+) -> tuple[list[Json], Json]:
     """The PodTemplates, and the request that names them."""
 
     def owned(resource: Resource, name: str, **body: Json) -> Json:

@@ -29,7 +29,7 @@ class Setup(NamedTuple):
     config: Json | None = None
 
 
-class Answer(NamedTuple):
+class CheckState(NamedTuple):
     state: str
     message: str
     details: Json | None = None
@@ -111,7 +111,7 @@ def tidy_when_over(s: ProvisioningContext) -> Step:
     # A reservation can be lost without an eviction, and the next must not be admitted on this one's nodes.
     for check, _ in s.checks():
         if check.get("state") == "Ready" and not (workload.reserved or workload.finished):
-            return answer(workload, check["name"], Answer("Pending", "The workload lost its reservation"), s.now)
+            return answer(workload, check["name"], CheckState("Pending", "The workload lost its reservation"), s.now)
     return together(map(Delete, _not_leaving(*s.requests.values(), *s.templates.values()))) or DONE
 
 
@@ -148,7 +148,7 @@ def ask(s: ProvisioningContext) -> Write | None:
 RULES = (tidy_when_over, report, delete_outdated)  # Then `ask`, whose refusal the controller reports.
 
 
-def answer(workload: Workload, name: str, verdict: Answer, now: float) -> EditStatus | None:
+def answer(workload: Workload, name: str, verdict: CheckState, now: float) -> EditStatus | None:
     """The write that gives one check this state, unless it has it."""
     draft = workload.draft()
     check = next(check for check in draft.checks if check["name"] == name)
@@ -163,7 +163,7 @@ def answer(workload: Workload, name: str, verdict: Answer, now: float) -> EditSt
     return EditStatus(workload.obj, draft.obj, (Event(workload.obj, "AdmissionCheckUpdated", message),))
 
 
-def _verdict(s: ProvisioningContext, check: Json, setup: Setup) -> Answer | None:
+def _verdict(s: ProvisioningContext, check: Json, setup: Setup) -> CheckState | None:
     """None leaves the check as it is."""
     workload, request, config = s.workload, s.request_for(check), setup.config
     settled = workload.admitted and check.get("state") == "Ready"
@@ -172,45 +172,45 @@ def _verdict(s: ProvisioningContext, check: Json, setup: Setup) -> Answer | None
     if settled:
         return None
     if config is None:
-        return Answer("Pending", f"The check is not active: {setup.message}")
+        return CheckState("Pending", f"The check is not active: {setup.message}")
     if not asks.managed_pod_sets(workload, config):
-        return Answer("Ready", "No pod set needs provisioning")
+        return CheckState("Ready", "No pod set needs provisioning")
     if request is None:
-        replaced = Answer("Pending", "Its ProvisioningRequest is being replaced")
+        replaced = CheckState("Pending", "Its ProvisioningRequest is being replaced")
         return replaced if check.get("state") == "Ready" else _obstacle(s, config)
     progress = _message(request, "Provisioned")
     if is_true(request, "Provisioned"):
-        return Answer("Ready", progress, {"podSetUpdates": asks.pod_set_updates(workload, config, request)})
-    return Answer("Pending", progress or f"Waiting for ProvisioningRequest {request['metadata']['name']}")
+        return CheckState("Ready", progress, {"podSetUpdates": asks.pod_set_updates(workload, config, request)})
+    return CheckState("Pending", progress or f"Waiting for ProvisioningRequest {request['metadata']['name']}")
 
 
-def _failure(request: Json, check: Json, config: Json, admitted: bool) -> Answer | None:
+def _failure(request: Json, check: Json, config: Json, admitted: bool) -> CheckState | None:
     if is_true(request, "Failed"):
         return _retry(check, config, f"Provisioning failed: {_message(request, 'Failed')}")
     if is_true(request, "CapacityRevoked"):
-        return Answer("Rejected", f"The capacity was revoked: {_message(request, 'CapacityRevoked')}")
+        return CheckState("Rejected", f"The capacity was revoked: {_message(request, 'CapacityRevoked')}")
     if is_true(request, "BookingExpired") and not admitted:
         return _retry(check, config, f"The booking expired: {_message(request, 'BookingExpired')}")
     return None
 
 
-def _retry(check: Json, config: Json, message: str) -> Answer:
+def _retry(check: Json, config: Json, message: str) -> CheckState:
     strategy, attempt = _DEFAULT_RETRIES | (config.get("retryStrategy") or {}), asks.attempt(check)
     if attempt > strategy["backoffLimitCount"]:
-        return Answer("Rejected", message)
+        return CheckState("Rejected", message)
     seconds = min(strategy["backoffBaseSeconds"] * 2 ** min(attempt - 1, 31), strategy["backoffMaxSeconds"])
-    return Answer("Retry", message, {"requeueAfterSeconds": max(0, int(seconds))})
+    return CheckState("Retry", message, {"requeueAfterSeconds": max(0, int(seconds))})
 
 
-def _obstacle(s: ProvisioningContext, config: Json) -> Answer | None:
+def _obstacle(s: ProvisioningContext, config: Json) -> CheckState | None:
     """What would keep a request from being written at all."""
     assigned = (name for pod_set in s.workload.assignments for name in assigned_flavors(s.workload, pod_set))
     if gone := [name for name in assigned if name not in s.flavors]:
-        return Answer("Retry", f"ResourceFlavor {gone[0]} doesn't exist")
+        return CheckState("Retry", f"ResourceFlavor {gone[0]} doesn't exist")
     try:
         asks.groups(s.workload, config, s.flavors)
     except PlacementConflict as conflict:
-        return Answer("Rejected", f"No node could run its Pods: {conflict}")
+        return CheckState("Rejected", f"No node could run its Pods: {conflict}")
     return None
 
 

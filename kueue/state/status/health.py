@@ -13,7 +13,7 @@ from kueue.state.status.unreadable import queue_fault
 
 
 @dataclass(frozen=True, slots=True)
-class Health:
+class QueueHealth:
     """The `Active` condition."""
 
     reason: str = "Ready"
@@ -24,13 +24,13 @@ class Health:
         return self.reason == "Ready"
 
 
-def inactive(reason: str, causes: Iterable[str]) -> Health:
-    return Health(reason, f"Can't admit new workloads: {'; '.join(causes)}")
+def inactive(reason: str, causes: Iterable[str]) -> QueueHealth:
+    return QueueHealth(reason, f"Can't admit new workloads: {'; '.join(causes)}")
 
 
 def cluster_queue_health(
     queue: Json, flavors: Mapping[str, Json], checks: Mapping[str, Json], missing_topologies: Mapping[str, str]
-) -> Health:
+) -> QueueHealth:
     """The first fault gives the reason, and the message names them all. `missing_topologies` are by flavor."""
     named_flavors, named_checks = flavor_names(queue), list(check_rules(queue))
     faults = {}
@@ -47,7 +47,7 @@ def cluster_queue_health(
     faults |= _dispatch_faults(check_rules(queue), named_flavors, checks)
     if missing := [f"{topology} (of ResourceFlavor {flavor})" for flavor, topology in missing_topologies.items()]:
         faults["TopologyNotFound"] = f"references missing Topology: {', '.join(missing)}"
-    return inactive(next(iter(faults)), faults.values()) if faults else Health()
+    return inactive(next(iter(faults)), faults.values()) if faults else QueueHealth()
 
 
 def _dispatch_faults(rules: Mapping[str, list[str]], flavors: list[str], checks: Mapping[str, Json]) -> dict[str, str]:
@@ -63,15 +63,15 @@ def _dispatch_faults(rules: Mapping[str, list[str]], flavors: list[str], checks:
     return faults
 
 
-def local_queue_health(queue: Json, behind: Health | None) -> Health:
+def local_queue_health(queue: Json, behind: QueueHealth | None) -> QueueHealth:
     """`behind` is the health of its ClusterQueue, if that exists."""
     name = dig(queue, "spec", "clusterQueue")
     if stop_policy(queue) != "None":
-        return Health("Stopped", "LocalQueue is stopped")
+        return QueueHealth("Stopped", "LocalQueue is stopped")
     if fault := queue_fault(queue):
-        return Health("Unknown", f"Its spec cannot be read: {fault}")
+        return QueueHealth("Unknown", f"Its spec cannot be read: {fault}")
     if behind is None:
-        return Health("ClusterQueueDoesNotExist", f"ClusterQueue {name} doesn't exist")
+        return QueueHealth("ClusterQueueDoesNotExist", f"ClusterQueue {name} doesn't exist")
     if not behind.active:
-        return Health("ClusterQueueIsInactive", f"ClusterQueue {name} is inactive. {behind.message}")
-    return Health("Ready", "Can submit new workloads to localQueue")
+        return QueueHealth("ClusterQueueIsInactive", f"ClusterQueue {name} is inactive. {behind.message}")
+    return QueueHealth("Ready", "Can submit new workloads to localQueue")

@@ -60,7 +60,7 @@ def next_change(state: ClusterState, kind: str, name: str, now: float) -> float 
     return min((at for at in times if at > now), default=None)
 
 
-def gist(queue: Json) -> tuple[object, ...]:
+def fingerprint(queue: Json) -> tuple[object, ...]:
     """What its conditions say that the reasons of its waiting Workloads repeat."""
     budget, drains = (find_condition(queue, kind) or {} for kind in (BUDGET_SPENT, DRAINING))
     # A budget with something left can still hold back a Workload that declares more, so its size matters too.

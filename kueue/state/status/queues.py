@@ -10,7 +10,7 @@ from kueue.quantity import format_amount, format_value
 from kueue.scheduler import ConsumedResources, QuotaExcess, Usage, WorkloadCounts
 from kueue.state.cluster import ClusterState
 from kueue.state.status import policies
-from kueue.state.status.health import Health
+from kueue.state.status.health import QueueHealth
 
 ACTIVE = "Active"
 OVER_QUOTA = "OverQuota"
@@ -23,7 +23,7 @@ def with_cluster_queue_status(state: ClusterState, name: str, now: float) -> Jso
     _set_counts(queue, figures.counts)
     _set_usage(queue, "flavorsReservation", queue, figures.reserved, figures.borrowed)
     _set_usage(queue, "flavorsUsage", queue, figures.admitted, figures.admitted_borrowed)
-    _set_health(queue, state.cluster_queue_health(name) or Health(), now)
+    _set_health(queue, state.cluster_queue_health(name) or QueueHealth(), now)
     _set_excess(queue, figures.excess, now)
     _set_share(queue, figures.weighted_share, state)
     policies.set_conditions(state, queue, now)
@@ -99,7 +99,7 @@ def _set_usage(queue: Json, field: str, cluster_queue: Json, usage: Usage, borro
         queue["status"][field] = flavors
 
 
-def _set_health(queue: Json, health: Health, now: float) -> None:
+def _set_health(queue: Json, health: QueueHealth, now: float) -> None:
     set_condition(queue, ACTIVE, health.active, health.reason, health.message, now)
 
 

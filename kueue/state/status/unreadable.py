@@ -2,18 +2,15 @@
 
 from collections.abc import Iterator, Mapping
 
-from kueue import quantity
 from kueue.api.validation import labels
 from kueue.api.validation.field_errors import FieldError
 from kueue.api.validation.quantities import amount_errors, pod_quantities, spec_quantities, status_quantities
 from kueue.lifecycle.checks import flavor_names
-from kueue.lifecycle.requests import LimitRanges, pod_requests
+from kueue.lifecycle.usage import UNREADABLE, amount_if_readable
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, dig
 from kueue.objects.times import parse_time
 
-# A pod template is stored unchecked, so any shape may turn up in one.
-UNREADABLE = (ValueError, TypeError, KeyError, AttributeError)
 POD_SETS_UNREADABLE = "its pod sets cannot be read"
 
 
@@ -55,26 +52,6 @@ def without_unreadable_past(queue: Json) -> Json:
     """A LocalQueue whose record of past usage cannot be read starts a new one."""
     past = dig(queue, "status", "fairSharing", "admissionFairSharingStatus")
     return {**queue, "status": {}} if past and not _is_readable(past) else queue
-
-
-def held_amount(workload: Workload, pod_set: str, pods: int, resource: str, spelling: quantity.Spelling) -> int:
-    """An amount in an admission. If that cannot be read, it is what those Pods request."""
-    if (amount := amount_if_readable(resource, spelling)) is not None:
-        return amount
-    try:
-        spec = next(each for each in workload.pod_sets if each.get("name") == pod_set)["template"]["spec"]
-        one = 1 if resource == "pods" else pod_requests(spec, LimitRanges(), {}).values[resource]
-    except (StopIteration, *UNREADABLE):
-        return 0
-    return max(0, quantity.round_up(resource, one) * pods)
-
-
-def amount_if_readable(resource: str, spelling: quantity.Spelling) -> int | None:
-    try:
-        amount = quantity.to_amount(resource, spelling)
-    except quantity.QuantityError:
-        return None
-    return amount if amount >= 0 else None
 
 
 def _is_readable(past: Json) -> bool:

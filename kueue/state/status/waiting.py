@@ -30,59 +30,69 @@ _INADMISSIBLE = (
 
 
 @dataclass(frozen=True, slots=True)
-class Why:
+class WaitingReason:
     kind: str  # Changes with the cause, not with the figures in the message.
     message: str
     reason: str = "Pending"  # Of the QuotaReserved condition, and of the event.
 
 
-def why_job_waits(state: ClusterState, adapter: Adapter, job: Json, workload: Workload | None) -> Why | None:
+def why_job_waits(state: ClusterState, adapter: Adapter, job: Json, workload: Workload | None) -> WaitingReason | None:
     priority = wanted.wanted_priority(adapter, job, state.priority_classes)
     if isinstance(priority, MissingClass) and (not workload or fields.priority_class(job) != workload.priority_class):
         hint = priority_class_hint(state, priority, job["metadata"]["namespace"])
-        return Why("MissingClass", f"{priority}{hint}", "PriorityClassNotFound")
+        return WaitingReason("MissingClass", f"{priority}{hint}", "PriorityClassNotFound")
     if workload:
         why = why_waiting(state, workload)
         if why and why.kind == reasons.LocalQueueMissing.kind:
             return replace(why, message=why.message + local_queue_hint(state, workload.local_queue))
         return why
     if prebuilt := fields.prebuilt_workload(job):
-        return Why("Prebuilt", f"the prebuilt Workload {prebuilt} doesn't exist, or belongs to another job")
+        return WaitingReason("Prebuilt", f"the prebuilt Workload {prebuilt} doesn't exist, or belongs to another job")
     return None
 
 
-def why_waiting(state: ClusterState, workload: Workload) -> Why | None:
+def why_waiting(state: ClusterState, workload: Workload) -> WaitingReason | None:
     """None for a Workload that runs, is over, or is about to be one or the other."""
     if workload.finished or workload.admitted:
         return None
     if not workload.active:
-        return Why("Deactivated", workload.message(w.EVICTED) or "The workload is deactivated")
+        return WaitingReason("Deactivated", workload.message(w.EVICTED) or "The workload is deactivated")
     if workload.reserved:
         outstanding = [check for check in workload.checks if check.get("state") != "Ready"]
         if not outstanding and awaits_placement(workload):
-            return Why("SecondPass", "waiting for nodes that can hold it: its SecondPassFailed events say what lacks")
-        return Why("Checks", f"waiting for admission check {checks.describe(outstanding)}") if outstanding else None
+            return WaitingReason(
+                "SecondPass", "waiting for nodes that can hold it: its SecondPassFailed events say what lacks"
+            )
+        return (
+            WaitingReason("Checks", f"waiting for admission check {checks.describe(outstanding)}")
+            if outstanding
+            else None
+        )
     if state.translator.is_gated(workload):
-        return Why("AdmissionGated", f"Admission is gated by: {workload.gated_by}", "AdmissionGated")
+        return WaitingReason("AdmissionGated", f"Admission is gated by: {workload.gated_by}", "AdmissionGated")
     if not workload.queue_name:
-        return Why("NoQueue", "it names no LocalQueue: set the label kueue.x-k8s.io/queue-name", "Inadmissible")
+        return WaitingReason(
+            "NoQueue", "it names no LocalQueue: set the label kueue.x-k8s.io/queue-name", "Inadmissible"
+        )
     reason = state.engine.workloads.why(workload.key)
     return None if reason is None else describe(state, reason, workload.namespace)
 
 
-def describe(state: ClusterState, reason: reasons.Reason, namespace: str) -> Why:
+def describe(state: ClusterState, reason: reasons.Reason, namespace: str) -> WaitingReason:
     message = render(reason, namespace)
     if isinstance(reason, reasons.ClusterQueueInactive) and (
         health := state.cluster_queue_health(reason.cluster_queue)
     ):
         message = f"{message}. {'The Nodes and Pods have not been read yet' if health.active else health.message}"
     if isinstance(reason, reasons.HeldBack) and UNCOUNTED in message:
-        return Why("Devices", message, "Inadmissible")
+        return WaitingReason("Devices", message, "Inadmissible")
     if isinstance(reason, reasons.HeldBack) and is_bar(message):
-        return Why("Barred", message, "Inadmissible")
+        return WaitingReason("Barred", message, "Inadmissible")
     if isinstance(reason, _INADMISSIBLE):
-        return Why(reason.kind, message, "Inadmissible")
-    return Why(reason.kind, message, "Waiting" if isinstance(reason, reasons.AwaitingPodsReady) else "Pending")
+        return WaitingReason(reason.kind, message, "Inadmissible")
+    return WaitingReason(
+        reason.kind, message, "Waiting" if isinstance(reason, reasons.AwaitingPodsReady) else "Pending"
+    )
 
 
 def mark_waiting(state: ClusterState, workload: Workload, now: float) -> EditStatus | None:
@@ -108,7 +118,7 @@ def mark_waiting(state: ClusterState, workload: Workload, now: float) -> EditSta
     return write
 
 
-def retell(state: ClusterState, key: str) -> None:
+def refresh_reason(state: ClusterState, key: str) -> None:
     """After a budget or a drain has changed. The engine tells only of a new kind of reason, and only for a head."""
     tried = state.tried.get(key)
     if (
@@ -119,7 +129,7 @@ def retell(state: ClusterState, key: str) -> None:
         state.tried[key] = replace(tried, reason=reason)
 
 
-def _worth_writing(state: ClusterState, workload: Workload) -> Why | None:
+def _worth_writing(state: ClusterState, workload: Workload) -> WaitingReason | None:
     """A Workload that merely waits its turn gets no condition: a deep queue would cost a write for each."""
     fact, queue = state.engine.workloads.get(workload.key), workload.local_queue
     if isinstance(fact, inputs.ReservedWorkload):

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING
 from kueue import quantity
 from kueue.api import policies
 from kueue.lifecycle.rules import stop_policy
+from kueue.lifecycle.usage import amount_if_readable
 from kueue.objects import Json, dig, key_of
 from kueue.objects.times import parse_time
 from kueue.scheduler import inputs
 from kueue.selectors import Selector, Taint, Toleration
-from kueue.state.status.unreadable import amount_if_readable
 
 if TYPE_CHECKING:
     from kueue.api.config import Configuration

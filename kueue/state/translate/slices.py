@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from kueue.api import names
 from kueue.lifecycle.slices import chain_of, counts_of, holds_quota
+from kueue.lifecycle.usage import usage_of
 from kueue.lifecycle.workload import Workload
 from kueue.objects import dig, labels_of
 from kueue.scheduler import PODS, Admit, PodSetAssignment, inputs, totals
-from kueue.state.translate.workloads import usage_of
 
 
 def builds_on(workload: Workload, predecessor: Workload) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from kueue.api import names
 from kueue.api.topology import encode
 from kueue.lifecycle.checks import check_rules, flavor_names
-from kueue.lifecycle.topology.assignments import Spread
+from kueue.lifecycle.topology.assignments import StoredAssignment
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, dig
 from kueue.scheduler import inputs
@@ -31,7 +31,7 @@ def translate_request(request: Json) -> inputs.TopologyRequest | None:
 
 
 def translate_assignments(
-    workload: Workload, spreads: Sequence[Spread], pod_sets: Sequence[inputs.PodSet]
+    workload: Workload, spreads: Sequence[StoredAssignment], pod_sets: Sequence[inputs.PodSet]
 ) -> tuple[inputs.TopologyAssignment, ...]:
     by_name, sites = {pod_set.name: pod_set for pod_set in pod_sets}, []
     for spread in sorted(spreads, key=lambda each: each.name):

@@ -22,16 +22,16 @@ from kueue.lifecycle.requests import (
     pod_requests,
 )
 from kueue.lifecycle.settings import Settings
-from kueue.lifecycle.topology.assignments import Occupied, Spread, spreads, still_needed
+from kueue.lifecycle.topology.assignments import Occupied, StoredAssignment, still_needed, stored_assignments
+from kueue.lifecycle.usage import UNREADABLE, usage_of
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, dig, split_key
 from kueue.objects.meta import is_deleting, owners_of
 from kueue.objects.times import format_time
 from kueue.scheduler import inputs
 from kueue.selectors import Placement
-from kueue.state.devices.requests import SURVEYING, UNCOUNTED, Devices, Surveying, Uncountable
-from kueue.state.status.unreadable import POD_SETS_UNREADABLE, held_amount
-from kueue.state.status.unreadable import UNREADABLE as UNREADABLE
+from kueue.state.devices.requests import SURVEYING, UNCOUNTED, Devices, MatchPending, Uncountable
+from kueue.state.status.unreadable import POD_SETS_UNREADABLE
 from kueue.state.translate.queues import translate_protection
 from kueue.state.translate.topology import translate_assignments, translate_request
 
@@ -106,11 +106,11 @@ class WorkloadTranslator:
             self.classes[kind, name] = after
         return after != before
 
-    def forget_shapes(self) -> None:
+    def clear_cache(self) -> None:
         """After a change to `devices`."""
         self._shape.cache_clear()
 
-    def fact(self, workload: Workload, key: str) -> inputs.Workload | None:
+    def translate(self, workload: Workload, key: str) -> inputs.Workload | None:
         """None for a Workload that neither holds quota nor asks for it."""
         if workload.finished or not (workload.active or (workload.reserved and workload.has_job)):
             return None
@@ -122,9 +122,9 @@ class WorkloadTranslator:
             return None
         return self.waiting(workload, key)
 
-    def held_spreads(self, workload: Workload) -> list[Spread]:
+    def held_assignments(self, workload: Workload) -> list[StoredAssignment]:
         """Return its topology assignments, less the places that were freed with the quota of finished Pods."""
-        placed = spreads(workload)
+        placed = stored_assignments(workload)
         if not (placed and self._settings.reclaimable_pods):
             return placed
         return [still_needed(workload, spread, self.occupied.get(workload.key, {})) for spread in placed]
@@ -161,7 +161,7 @@ class WorkloadTranslator:
         return inputs.UNPROTECTED if bar else policy.protection, bar
 
     def _reserved(self, workload: Workload, key: str) -> inputs.ReservedWorkload:
-        placed = [spread for spread in self.held_spreads(workload) if spread.domains]
+        placed = [spread for spread in self.held_assignments(workload) if spread.domains]
         return inputs.ReservedWorkload(
             key=key,
             uid=workload.uid,
@@ -199,7 +199,7 @@ class WorkloadTranslator:
                 charged = self.devices.charge(charged, requests.values, spec, namespace)
             except Uncountable as error:
                 problems.insert(0, f"{UNCOUNTED}in pod set {name}, {error}")
-            except Surveying:
+            except MatchPending:
                 problems.append(SURVEYING)
             on_node = counted(requests.values, Counting())
             topology = translate_request(request) if (policy := self._settings.topology) else None
@@ -238,23 +238,6 @@ def _is_of_pods(workload: Workload) -> bool:
     """Whether its templates were copied from Pods that exist."""
     owners = owners_of(workload.obj)
     return bool(owners) and all(owner.get("kind") == "Pod" for owner in owners)
-
-
-def usage_of(workload: Workload) -> dict[inputs.FlavorResource, int]:
-    """What its admission holds, less the Pods that it no longer needs."""
-    usage: dict[inputs.FlavorResource, int] = {}
-    reclaimable = workload.reclaimable
-    asked = {pod_set.get("name"): pod_set.get("count", 1) for pod_set in workload.pod_sets}
-    for name, assignment in workload.assignments.items():
-        granted = asked.get(name, 1) if assignment.get("count") is None else assignment["count"]
-        needed = max(0, min(granted, asked.get(name, granted) - reclaimable.get(name, 0)))
-        flavors = assignment.get("flavors") or {}
-        for resource, spelling in (assignment.get("resourceUsage") or {}).items():
-            if resource in flavors:
-                amount = held_amount(workload, name, granted, resource, spelling)
-                pair = sys.intern(flavors[resource]), sys.intern(resource)
-                usage[pair] = usage.get(pair, 0) + (amount if needed == granted else amount * needed // granted)
-    return usage
 
 
 def _essentials(workload: Workload) -> bytes:

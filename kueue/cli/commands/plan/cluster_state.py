@@ -89,4 +89,4 @@ async def _read_hardware(session: Session, snapshot: StaticClusterState) -> None
         hardware.observe_node(key_of(node), None, slim_node(node))
     async for pod in session.items(PODS):
         hardware.observe_pod(key_of(pod), None, slim_pod(pod))
-    snapshot.know_hardware()
+    snapshot.mark_nodes_synced()

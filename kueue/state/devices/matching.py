@@ -14,12 +14,12 @@ from kueue import quantity
 from kueue.objects import Json
 
 
-class Question(NamedTuple):
+class DeviceQuery(NamedTuple):
     selectors: tuple[str, ...]  # All must hold. They are tried in order.
     driver: str = ""  # Any, if empty.
 
 
-class Finding(NamedTuple):
+class SliceMatches(NamedTuple):
     """In one slice."""
 
     devices: tuple[Json, ...] = ()
@@ -28,7 +28,7 @@ class Finding(NamedTuple):
 
 
 @dataclass(slots=True)
-class Answer:
+class DeviceMatches:
     devices: set[tuple[str, str]] = field(default_factory=set)  # Each one's slice and name.
     in_complete_pools: int = 0
     largest_use: dict[str, Fraction] = field(default_factory=dict)  # By counter, among those in complete pools.
@@ -36,37 +36,37 @@ class Answer:
     unsupported: bool = False
 
 
-def examine(question: Question, published: Json) -> Finding:
+def examine(query: DeviceQuery, published: Json) -> SliceMatches:
     """`published` is a slice's spec. This changes nothing, so it may run in a thread."""
     from kueue.api.device_selectors import SelectorError, Unsupported, matches
 
     driver, found = published["driver"], []
-    for device in published.get("devices") or () if question.driver in ("", driver) else ():
+    for device in published.get("devices") or () if query.driver in ("", driver) else ():
         try:
-            if all(matches(selector, driver, device) for selector in question.selectors):
+            if all(matches(selector, driver, device) for selector in query.selectors):
                 found.append(device)
         except Unsupported as error:
-            return Finding(error=f"a selector {error}", unsupported=True)
+            return SliceMatches(error=f"a selector {error}", unsupported=True)
         except SelectorError as error:
-            return Finding(error=f"a selector fails on device {device['name']} of {driver}: {error}")
-    return Finding(tuple(found))
+            return SliceMatches(error=f"a selector fails on device {device['name']} of {driver}: {error}")
+    return SliceMatches(tuple(found))
 
 
-class Survey:
+class DeviceMatcher:
     def __init__(self) -> None:
-        self.answers: dict[Question, Answer] = {}
+        self.answers: dict[DeviceQuery, DeviceMatches] = {}
         self._slices: dict[str, Json] = {}
-        self._findings: dict[Question, dict[str, Finding]] = {}
-        self._due: dict[Question, set[str]] = {}  # For each answer that is out of date, the slices to examine.
+        self._findings: dict[DeviceQuery, dict[str, SliceMatches]] = {}
+        self._due: dict[DeviceQuery, set[str]] = {}  # For each answer that is out of date, the slices to examine.
 
-    def ask(self, questions: Collection[Question]) -> None:
+    def ask(self, queries: Collection[DeviceQuery]) -> None:
         """These, and no others."""
-        for question in self._findings.keys() - questions:
+        for query in self._findings.keys() - queries:
             for table in (self.answers, self._findings, self._due):
-                table.pop(question, None)
-        for question in questions:
-            if question not in self._findings:
-                self._findings[question], self._due[question] = {}, set(self._slices)
+                table.pop(query, None)
+        for query in queries:
+            if query not in self._findings:
+                self._findings[query], self._due[query] = {}, set(self._slices)
 
     def set_slice(self, name: str, spec: Json | None) -> None:
         if self._slices.get(name) == spec:
@@ -74,21 +74,21 @@ class Survey:
         self._slices.pop(name, None)
         if spec is not None:
             self._slices[name] = spec
-        for question, findings in self._findings.items():
+        for query, findings in self._findings.items():
             findings.pop(name, None)
-            due = self._due.setdefault(question, set())
+            due = self._due.setdefault(query, set())
             (due.discard if spec is None else due.add)(name)
 
-    def tasks(self) -> Iterator[tuple[Question, str, Json]]:
+    def tasks(self) -> Iterator[tuple[DeviceQuery, str, Json]]:
         """One slice for each open question, so that a costly one holds up no other. Each is due a `record`."""
-        for question, due in list(self._due.items()):
+        for query, due in list(self._due.items()):
             if due:
                 name = due.pop()
-                yield question, name, self._slices[name]
+                yield query, name, self._slices[name]
 
-    def record(self, question: Question, name: str, examined: Json, finding: Finding) -> None:
+    def record(self, query: DeviceQuery, name: str, examined: Json, finding: SliceMatches) -> None:
         if self._slices.get(name) is examined:
-            self._findings[question][name] = finding
+            self._findings[query][name] = finding
 
     @property
     def busy(self) -> bool:
@@ -96,14 +96,14 @@ class Survey:
 
     def conclude(self) -> bool:
         """Answer the questions with nothing left to examine, and say whether any answer changed."""
-        ready = [question for question, due in self._due.items() if not due]
+        ready = [query for query, due in self._due.items() if not due]
         current = self._current_slices() if ready else {}
         changed = False
-        for question in ready:
-            del self._due[question]
-            answer = _answer(self._findings[question], current)
-            changed |= answer != self.answers.get(question)
-            self.answers[question] = answer
+        for query in ready:
+            del self._due[query]
+            answer = _answer(self._findings[query], current)
+            changed |= answer != self.answers.get(query)
+            self.answers[query] = answer
         return changed
 
     def _current_slices(self) -> dict[str, bool]:
@@ -116,12 +116,12 @@ class Survey:
         return {name: present[pools[name]] == self._slices[name]["pool"]["resourceSliceCount"] for name in current}
 
 
-def _answer(findings: dict[str, Finding], current: dict[str, bool]) -> Answer:
-    answer = Answer()
+def _answer(findings: dict[str, SliceMatches], current: dict[str, bool]) -> DeviceMatches:
+    answer = DeviceMatches()
     for name, complete in current.items():
         finding = findings[name]
         if finding.error:
-            return Answer(error=finding.error, unsupported=finding.unsupported)
+            return DeviceMatches(error=finding.error, unsupported=finding.unsupported)
         answer.devices.update((name, device["name"]) for device in finding.devices)
         for device in finding.devices if complete else ():
             answer.in_complete_pools += 1
