@@ -15,10 +15,10 @@ from typing import NamedTuple
 import click
 
 from benchmarks.simulate import cluster_queue, own_object
-from kueue.analysis.simulate.csv_values import Spelling
+from kueue.analysis.simulate.csv_values import CsvLocale
 from kueue.analysis.simulate.formats import read_history
 from kueue.analysis.simulate.history import History, Job
-from kueue.analysis.simulate.setting import Setting
+from kueue.analysis.simulate.simulated_cluster import SimulatedCluster
 from kueue.analysis.simulator import Simulator, Started
 from kueue.api import names
 from kueue.api.config import load
@@ -68,7 +68,10 @@ def _cpus(job: Job) -> float:
 def play(history: History, cpus: int, strategy: str) -> Figures:
     queue = cluster_queue("all", cpus, queueingStrategy=strategy.replace("backfill", "StrictFIFO"))
     queue["metadata"]["annotations"] = {names.BACKFILL: "true"} if strategy == "backfill" else {}
-    setting, jobs = Setting(strategy, [own_object("ResourceFlavor", "default"), queue], load(None)), history.jobs
+    setting, jobs = (
+        SimulatedCluster(strategy, [own_object("ResourceFlavor", "default"), queue], load(None)),
+        history.jobs,
+    )
     first, last = jobs[0].submitted, jobs[-1].submitted
     events = Simulator(setting.engine, first, lambda fact: jobs[int(fact.uid)].lasts).play(
         setting.arrivals(history, {})
@@ -107,7 +110,7 @@ def _seeded_cases(seeds: int, jobs: int) -> Iterator[tuple[str, dict[str, Figure
 
 
 def _logged_cases(path: Path, cpus: int, loads: Sequence[float]) -> Iterator[tuple[str, dict[str, Figures]]]:
-    history = read_history(path.read_text(encoding="utf-8"), (), Spelling())
+    history = read_history(path.read_text(encoding="utf-8"), (), CsvLocale())
     yield f"{path.stem}, as logged", compare([history], cpus)
     for offered in loads:
         yield f"{path.stem}, {offered:.0%} load", compare([at_load(history, cpus, offered)], cpus)

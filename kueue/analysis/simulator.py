@@ -23,7 +23,7 @@ from kueue.scheduler import (
 )
 
 CYCLES_AT_A_TIME = 500  # Between these, whoever reads the events may stop.
-MOST_IDLE_ALARMS = 100  # Endless jobs under a daily budget ring twice a day for ever. This outlasts a month.
+MOST_IDLE_TIMERS = 100  # Endless jobs under a daily budget ring twice a day for ever. This outlasts a month.
 
 
 @dataclass(slots=True)
@@ -79,9 +79,9 @@ class Simulator:
         self._stop_delay = stop_delay
         self._waiting = dict(engine.workloads.waiting)
         self._runs: dict[str, _Run] = {}
-        self._agenda: list[tuple[float, int, str]] = []  # When each Workload gives up its quota.
+        self._releases: list[tuple[float, int, str]] = []  # When each Workload gives up its quota.
         self._tickets = count()
-        self._wake_at = now  # An engine at rest may have alarms, which only a pass tells of.
+        self._decide_at = now  # An engine at rest may have alarms, which only a pass tells of.
         sharing = engine.options.admission_fair_sharing
         self._sample_every = sharing.sampling_interval if sharing else math.inf
         self._sample_at = now + self._sample_every
@@ -89,73 +89,75 @@ class Simulator:
         engine.what_if.stop_reporting_reasons()
 
     def adopt(
-        self, fact: ReservedWorkload, ends_at: float, again: WaitingWorkload | None, stopped_by: float | None = None
+        self, workload: ReservedWorkload, ends_at: float, again: WaitingWorkload | None, stopped_by: float | None = None
     ) -> None:
         """Say how a reservation that the engine already has goes on. Any other lasts until it is preempted.
 
         `stopped_by` is when the Pods of an evicted Workload will have gone, if that is known.
         """
-        self._runs[fact.key] = _Run(again)
-        self._confirm(fact)
-        if fact.evicted:
+        self._runs[workload.key] = _Run(again)
+        self._confirm(workload)
+        if workload.evicted:
             ends_at = self.now + self._stop_delay if stopped_by is None else stopped_by
-        self._release_at(max(self.now, ends_at), fact.key)
+        self._release_at(max(self.now, ends_at), workload.key)
 
     def play(self, arrivals: Iterable[WaitingWorkload] = (), until: float = math.inf) -> Iterator[SimulatedEvent]:
         """Arrivals come at their `queued_at`, and must be in that order. It ends when nothing more can happen."""
         coming = iter(arrivals)
-        arrival, idle_alarms = next(coming, None), 0
+        arrival, idle_timers = next(coming, None), 0
         while True:
             yield from self._release_due()
             while arrival is not None and arrival.queued_at <= self.now:
                 self._submit(arrival)
                 arrival = next(coming, None)
-            woken, decided = self._wake_at <= self.now, False
+            timer_fired, decided = self._decide_at <= self.now, False
             for event in self._decide():
                 decided = True
                 yield event
             due = min(self._next_release(), math.inf if arrival is None else arrival.queued_at)
-            idle_alarms = 0 if decided or due < math.inf else idle_alarms + woken
-            if due == math.inf and (self._wake_at == math.inf or idle_alarms >= MOST_IDLE_ALARMS):
+            idle_timers = 0 if decided or due < math.inf else idle_timers + timer_fired
+            if due == math.inf and (self._decide_at == math.inf or idle_timers >= MOST_IDLE_TIMERS):
                 return
-            following = max(self.now, min(due, self._wake_at, self._sample_at))
+            following = max(self.now, min(due, self._decide_at, self._sample_at))
             if following > until:
                 return
             self.now = following
             self._sample_if_due()
 
-    def _submit(self, fact: WaitingWorkload) -> None:
-        self._waiting[fact.key] = fact
-        self.engine.set_workload(fact)
+    def _submit(self, workload: WaitingWorkload) -> None:
+        self._waiting[workload.key] = workload
+        self.engine.set_workload(workload)
 
     def _next_release(self) -> float:
-        while self._agenda:
-            at, ticket, key = self._agenda[0]
+        while self._releases:
+            at, ticket, key = self._releases[0]
             if key in self._runs and self._runs[key].ticket == ticket:
                 return at
-            heapq.heappop(self._agenda)
+            heapq.heappop(self._releases)
         return math.inf
 
     def _release_at(self, at: float, key: str) -> None:
         ticket = self._runs[key].ticket = next(self._tickets)
         if at < math.inf:
-            heapq.heappush(self._agenda, (at, ticket, key))
+            heapq.heappush(self._releases, (at, ticket, key))
 
     def _release_due(self) -> Iterator[Finished]:
         while self._next_release() <= self.now:
-            key = heapq.heappop(self._agenda)[2]
-            again, fact = self._runs.pop(key).again, self.engine.workloads.running[key]
-            if fact.evicted and again is not None:
+            key = heapq.heappop(self._releases)[2]
+            again, workload = self._runs.pop(key).again, self.engine.workloads.running[key]
+            if workload.evicted and again is not None:
                 self._submit(again)
             else:
                 self.engine.remove_workload(key)
-            if not fact.evicted:
-                yield Finished(self.now, fact)
+            if not workload.evicted:
+                yield Finished(self.now, workload)
 
     def _decide(self) -> Iterator[SimulatedEvent]:
-        while self.engine.has_work or self._wake_at <= self.now:
+        while self.engine.has_work or self._decide_at <= self.now:
             plan = self.engine.decide(self.now, CYCLES_AT_A_TIME)
-            self._wake_at = math.inf if plan.wake_at is None else max(plan.wake_at, math.nextafter(self.now, math.inf))
+            self._decide_at = (
+                math.inf if plan.wake_at is None else max(plan.wake_at, math.nextafter(self.now, math.inf))
+            )
             for decision in plan.decisions:
                 if isinstance(decision, Admit):
                     yield self._start(decision)
@@ -166,24 +168,24 @@ class Simulator:
                     yield Evicted(self.now, self._stop(decision.key), decision.drained)
 
     def _start(self, decision: Admit) -> Started:
-        fact = self.engine.workloads.running[decision.key]
-        waiting = self._waiting.pop(fact.key)
-        self._runs[fact.key] = _Run(waiting)
-        self._release_at(self.now + self._run_time(waiting), fact.key)
-        self._confirm(fact)
-        return Started(self.now, fact, decision.pod_sets)
+        workload = self.engine.workloads.running[decision.key]
+        waiting = self._waiting.pop(workload.key)
+        self._runs[workload.key] = _Run(waiting)
+        self._release_at(self.now + self._run_time(waiting), workload.key)
+        self._confirm(workload)
+        return Started(self.now, workload, decision.pod_sets)
 
     def _stop(self, key: str) -> ReservedWorkload:
         self._runs.setdefault(key, _Run(None))
         self._release_at(self.now + self._stop_delay, key)
         return self.engine.workloads.running[key]
 
-    def _confirm(self, fact: ReservedWorkload) -> None:
+    def _confirm(self, workload: ReservedWorkload) -> None:
         """Its checks pass and its Pods are ready at once. Few configurations can tell."""
-        if self._confirms and not (fact.admitted and fact.pods_ready):
-            self.engine.set_workload(replace(fact, admitted=True, pods_ready=True))
-            if not fact.admitted:
-                self.engine.plugin(AdmissionFairSharingPlugin).sample(fact.local_queue, self.now)
+        if self._confirms and not (workload.admitted and workload.pods_ready):
+            self.engine.set_workload(replace(workload, admitted=True, pods_ready=True))
+            if not workload.admitted:
+                self.engine.plugin(AdmissionFairSharingPlugin).sample(workload.local_queue, self.now)
 
     def _sample_if_due(self) -> None:
         if self._sample_at <= self.now:

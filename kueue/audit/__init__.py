@@ -4,7 +4,7 @@ Nothing here asks the engine, the picture or the rules: a fault in their arithme
 """
 
 from kueue.audit.auditor import KINDS, Auditor
+from kueue.audit.model import ManagerSettings, Violation
 from kueue.audit.order import ByTime, ByVersion
-from kueue.audit.stock import Gates, Violation
 
-__all__ = ["KINDS", "Auditor", "ByTime", "ByVersion", "Gates", "Violation"]
+__all__ = ["KINDS", "Auditor", "ByTime", "ByVersion", "ManagerSettings", "Violation"]

@@ -5,15 +5,15 @@ from collections.abc import Iterable
 
 from kueue.api import resources
 from kueue.api.resources import CLUSTER_QUEUES, COHORTS, WORKLOADS
-from kueue.audit import stock as s
-from kueue.audit.history import Admissions, Runs
-from kueue.audit.limits import member_of
+from kueue.audit import model
+from kueue.audit.admission_history import AdmissionHistory, JobHistory
+from kueue.audit.model import ManagerSettings, ObjectStore, Violation
 from kueue.audit.order import ByTime, Interval, Order
 from kueue.audit.owners import Owners, is_suspended, runs
 from kueue.audit.pod_history import PodHistory
 from kueue.audit.pods import PodCount
+from kueue.audit.quota_limits import member_of
 from kueue.audit.recount import Recount
-from kueue.audit.stock import Gates, Stock, Violation
 from kueue.objects import Json, Resource, builtin, key_of
 from kueue.objects.conditions import is_true
 
@@ -42,19 +42,19 @@ class Auditor:
     changes of two kinds. By default it goes by time, and lets the auditor's own watches differ by the lag too.
     """
 
-    def __init__(self, lag: float = 30.0, order: Order | None = None, gates: Gates | None = None) -> None:
+    def __init__(self, lag: float = 30.0, order: Order | None = None, settings: ManagerSettings | None = None) -> None:
         self._order = order or ByTime(skew=lag)
         self._lag = lag
-        self._stock = Stock(gates or Gates())
-        self._admissions = Admissions(self._stock.gates)
-        self._terms = {
+        self._store = ObjectStore(settings or ManagerSettings())
+        self._admissions = AdmissionHistory(self._store.settings)
+        self._spec_histories = {
             (CLUSTER_QUEUES.group, CLUSTER_QUEUES.kind): self._admissions.queues,
             (COHORTS.group, COHORTS.kind): self._admissions.cohorts,
         }
-        self._runs = Runs()
-        self._pods = PodHistory(self._stock.gates)
+        self._runs = JobHistory()
+        self._pods = PodHistory(self._store.settings)
         self._evictions: list[tuple[str, Interval]] = []
-        self._heard: dict[s.Kind, float] = {}  # The position that each kind's watch has come to.
+        self._heard: dict[model.Kind, float] = {}  # The position that each kind's watch has come to.
 
     @property
     def admissions(self) -> int:
@@ -69,14 +69,14 @@ class Auditor:
         kind, position = (resource.group, resource.kind), self._order.position(version, at)
         first, when = kind not in self._heard, self._order.interval(self._heard.get(kind, -math.inf), position)
         listed = {key_of(item): item for item in items}
-        stored, self._heard[kind] = self._stock.kinds.setdefault(kind, {}), position
+        stored, self._heard[kind] = self._store.kinds.setdefault(kind, {}), position
         self._runs.miss_jobs(kind, when)
         for obj in [each for key, each in stored.items() if _uid(listed.get(key)) != _uid(each)]:
             self._take(obj, when, deleted=True)
         evictions = len(self._evictions)
         admitted = [key for key, obj in listed.items() if self._take(obj, when)]
-        if kind in self._terms:
-            self._terms[kind].change({key: member_of(obj) for key, obj in listed.items()}, when)
+        if kind in self._spec_histories:
+            self._spec_histories[kind].change({key: member_of(obj) for key, obj in listed.items()}, when)
         if kind == _WORKLOADS:
             self._runs.miss_workloads(when)
             self._pods.miss_workloads(when)
@@ -88,36 +88,38 @@ class Auditor:
 
     def observe(self, obj: Json, at: float, *, deleted: bool = False) -> None:
         """A watch event of a kind that has been listed."""
-        kind, key = s.kind_of(obj), key_of(obj)
+        kind, key = model.kind_of(obj), key_of(obj)
         position = self._heard[kind] = self._order.position(obj["metadata"].get("resourceVersion", ""), at)
         when = self._order.interval(position, position)
         if self._take(obj, when, deleted=deleted):
             self._admissions.enter(key, when)
-        if terms := self._terms.get(kind):
-            others = {name: member for name, member in terms.latest.items() if name != key}
-            terms.change(others if deleted else {**others, key: member_of(obj)}, when)
+        if specs := self._spec_histories.get(kind):
+            others = {name: member for name, member in specs.latest.items() if name != key}
+            specs.change(others if deleted else {**others, key: member_of(obj)}, when)
 
     def ever(self) -> list[Violation]:
         """What must never happen: an admission beyond the limits of its moment, or a job or a Pod without one.
 
         In order of version, a change is judged only once the watches of the kinds that bear on it have passed it.
         """
-        found = list(self._admissions.violations(self._order, self._lag, self._horizon(_WORKLOADS, *self._terms)))
+        found = list(
+            self._admissions.violations(self._order, self._lag, self._watermark(_WORKLOADS, *self._spec_histories))
+        )
         for kind in self._heard:
-            found += self._runs.violations(kind, self._order, self._horizon(_WORKLOADS, kind))
-        found += self._pods.violations(self._order, self._horizon(_WORKLOADS, _PODS, _JOBS), self._runs.was_stopped)
+            found += self._runs.violations(kind, self._order, self._watermark(_WORKLOADS, kind))
+        found += self._pods.violations(self._order, self._watermark(_WORKLOADS, _PODS, _JOBS), self._runs.was_stopped)
         return found
 
     def at_rest(self, now: float, scrape: str = "") -> list[Violation]:
         """What must hold once the manager has caught up. While it works, most of these come and go."""
-        recount, pods = Recount(self._stock), PodCount(self._stock, now)
+        recount, pods = Recount(self._store), PodCount(self._store, now)
         proven = [violation for violation, is_proven in recount.excess(self._lag) if is_proven]
         gauges = recount.gauges(scrape) if scrape else ()
-        return [*proven, *recount.statuses(), *gauges, *pods.violations(), *Owners(self._stock, pods).violations()]
+        return [*proven, *recount.statuses(), *gauges, *pods.violations(), *Owners(self._store, pods).violations()]
 
     def excess(self) -> list[Violation]:
         """Usage above a limit that may have been cut since, which is no fault of the manager's."""
-        return [violation for violation, is_proven in Recount(self._stock).excess(self._lag) if not is_proven]
+        return [violation for violation, is_proven in Recount(self._store).excess(self._lag) if not is_proven]
 
     def unprompted(self, since: float, invariant: str) -> list[Violation]:
         """The admissions and evictions after `since`, for a time in which nothing should have caused any."""
@@ -128,13 +130,13 @@ class Auditor:
             if self._order.time_of(when.end) > since
         ]
 
-    def _horizon(self, *kinds: s.Kind) -> float:
-        return self._order.horizon(self._heard.get(kind, -math.inf) for kind in kinds)
+    def _watermark(self, *kinds: model.Kind) -> float:
+        return self._order.watermark(self._heard.get(kind, -math.inf) for kind in kinds)
 
     def _take(self, obj: Json, when: Interval, *, deleted: bool = False) -> bool:
         """Whether the change is an admission."""
-        kind, key = s.kind_of(obj), key_of(obj)
-        stored = self._stock.kinds[kind]
+        kind, key = model.kind_of(obj), key_of(obj)
+        stored = self._store.kinds[kind]
         old = stored.pop(key, None)
         if not deleted:
             stored[key] = obj
@@ -147,7 +149,7 @@ class Auditor:
         self._runs.follow_workload(obj, when, exists=not deleted)
         self._pods.follow_workload(obj, when, exists=not deleted)
         if old is not None and is_true(obj, "Evicted") and not is_true(old, "Evicted"):
-            self._evictions.append((s.subject_of(obj), when))
+            self._evictions.append((model.subject_of(obj), when))
         return self._admissions.follow(key, old, None if deleted else obj)
 
 

@@ -66,7 +66,7 @@ class ByTime:
     def before(self, position: float, seconds: float) -> float:
         return position - max(seconds, self.skew)
 
-    def horizon(self, _heard: Iterable[float]) -> float:
+    def watermark(self, _heard: Iterable[float]) -> float:
         return self._now
 
     def describe(self, time: float) -> str:
@@ -101,7 +101,7 @@ class ByVersion:
         """Return the first version that may be within so many seconds before this one."""
         return min(version, self._versions[bisect_right(self._times, self.time_of(version) - seconds) - 1] + 1)
 
-    def horizon(self, heard: Iterable[float]) -> float:
+    def watermark(self, heard: Iterable[float]) -> float:
         """Return up to where all is known, given how far each watch has come. Nothing lies between two versions."""
         return min(heard) + 0.5
 

@@ -10,10 +10,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from kueue.audit import stock as s
+from kueue.audit import model
+from kueue.audit.model import ManagerSettings, Violation
 from kueue.audit.order import Interval, Order
 from kueue.audit.pods import MUST_CHARGE_SECONDS, PodSetKey, first_slice_key, occupies_until, pod_set_of
-from kueue.audit.stock import Gates, Violation
 from kueue.objects import Json, controller_of, key_of
 
 WasStopped = Callable[[Json, float], bool]
@@ -21,7 +21,7 @@ WasStopped = Callable[[Json, float], bool]
 
 
 @dataclass(slots=True)
-class _PodLife:
+class _PodLifetime:
     key: str
     controller: Json | None
     interval: Interval
@@ -34,12 +34,12 @@ class _Charge(NamedTuple):
 
 
 class PodHistory:
-    def __init__(self, gates: Gates) -> None:
-        self._gates = gates
-        self._lives: defaultdict[PodSetKey, list[_PodLife]] = defaultdict(list)
+    def __init__(self, settings: ManagerSettings) -> None:
+        self._settings = settings
+        self._lifetimes: defaultdict[PodSetKey, list[_PodLifetime]] = defaultdict(list)
         self._charges: defaultdict[str, list[_Charge]] = defaultdict(list)
         # These two hold what has not ended yet, by the UID of the Pod or the Workload.
-        self._open_lives: dict[str, _PodLife] = {}
+        self._open_lifetimes: dict[str, _PodLifetime] = {}
         self._open_charges: dict[str, _Charge] = {}
         self._unseen: list[Interval] = []
 
@@ -47,17 +47,17 @@ class PodHistory:
         """Where the moment of a change is uncertain, the Pod's life is taken to be as short as it can have been."""
         uid, until = pod["metadata"]["uid"], occupies_until(pod) if exists else -math.inf
         if until == -math.inf:
-            if ended := self._open_lives.pop(uid, None):
+            if ended := self._open_lifetimes.pop(uid, None):
                 ended.interval.end = when.start
         elif pod_set := pod_set_of(pod):
-            if uid not in self._open_lives:
-                self._open_lives[uid] = _PodLife(key_of(pod), controller_of(pod), when.between(when.end))
-                self._lives[pod_set].append(self._open_lives[uid])
-            self._open_lives[uid].deadline = until + MUST_CHARGE_SECONDS
+            if uid not in self._open_lifetimes:
+                self._open_lifetimes[uid] = _PodLifetime(key_of(pod), controller_of(pod), when.between(when.end))
+                self._lifetimes[pod_set].append(self._open_lifetimes[uid])
+            self._open_lifetimes[uid].deadline = until + MUST_CHARGE_SECONDS
 
     def follow_workload(self, workload: Json, when: Interval, *, exists: bool) -> None:
         """Where the moment of a change is uncertain, the charge is taken to be as long as it can have been."""
-        uid, pods = workload["metadata"]["uid"], s.charged_pods(workload, self._gates) if exists else Counter()
+        uid, pods = workload["metadata"]["uid"], model.charged_pods(workload, self._settings) if exists else Counter()
         if uid in self._open_charges and self._open_charges[uid].pods != pods:
             self._open_charges.pop(uid).interval.end = when.end
         if pods and uid not in self._open_charges:
@@ -68,34 +68,37 @@ class PodHistory:
         """Any Workload may have been charged during a gap of the watch."""
         self._unseen.append(when)
 
-    def violations(self, order: Order, horizon: float, was_stopped: WasStopped) -> Iterator[Violation]:
+    def violations(self, order: Order, watermark: float, was_stopped: WasStopped) -> Iterator[Violation]:
         """Report the first moment at which each pod set had too many Pods."""
-        for key, all_lives in self._lives.items():
+        for key, all_lifetimes in self._lifetimes.items():
             # A job's controller may create a Pod before it hears that the job was stopped. No manager can foresee
             # that Pod, so it counts only if it is still there at rest.
-            lives = [
-                life
-                for life in all_lives
-                if not (life.controller and was_stopped(life.controller, life.interval.start))
+            lifetimes = [
+                lifetime
+                for lifetime in all_lifetimes
+                if not (lifetime.controller and was_stopped(lifetime.controller, lifetime.interval.start))
             ]
-            for position in self._critical_positions(key, lives, order.skew):
-                if position <= horizon and (found := self._violation_at(position, key, lives, order)):
+            for position in self._critical_positions(key, lifetimes, order.skew):
+                if position <= watermark and (found := self._violation_at(position, key, lifetimes, order)):
                     yield found
                     break
 
-    def _critical_positions(self, key: PodSetKey, lives: list[_PodLife], skew: float) -> list[float]:
+    def _critical_positions(self, key: PodSetKey, lifetimes: list[_PodLifetime], skew: float) -> list[float]:
         """An excess can begin only where a Pod appears, or where a charge or a gap of the watch ends."""
         covers = [*(charge.interval for charge in self._charges[key.workload]), *self._unseen]
-        return sorted({*(life.interval.start for life in lives), *(cover.end + skew for cover in covers)})
+        return sorted({*(lifetime.interval.start for lifetime in lifetimes), *(cover.end + skew for cover in covers)})
 
-    def _violation_at(self, position: float, key: PodSetKey, lives: list[_PodLife], order: Order) -> Violation | None:
+    def _violation_at(
+        self, position: float, key: PodSetKey, lifetimes: list[_PodLifetime], order: Order
+    ) -> Violation | None:
         def covers(interval: Interval) -> bool:
             return interval.start - order.skew <= position < interval.end + order.skew
 
         present = [
-            life
-            for life in lives
-            if life.interval.start <= position < life.interval.end and order.time_of(position) < life.deadline
+            lifetime
+            for lifetime in lifetimes
+            if lifetime.interval.start <= position < lifetime.interval.end
+            and order.time_of(position) < lifetime.deadline
         ]
         charges = (charge.pods[key.pod_set] for charge in self._charges[key.workload] if covers(charge.interval))
         charged = max(charges, default=0)

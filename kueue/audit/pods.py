@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from kueue.api import names
 from kueue.api.resources import WORKLOADS
-from kueue.audit import stock as s
-from kueue.audit.stock import Stock, Violation
+from kueue.audit import model
+from kueue.audit.model import ObjectStore, Violation
 from kueue.objects import Json, annotations_of, controller_of, dig, key_of, labels_of, make_key
 from kueue.objects.builtin import PODS
 from kueue.objects.conditions import is_true
@@ -60,18 +60,18 @@ def pod_set_of(pod: Json) -> PodSetKey | None:
 
 
 class PodCount:
-    def __init__(self, stock: Stock, now: float) -> None:
-        self._stock = stock
+    def __init__(self, store: ObjectStore, now: float) -> None:
+        self._store = store
         self._slices: defaultdict[str, list[Json]] = defaultdict(list)
         self._by_job_uid: dict[str, str] = {}
-        for workload in stock[WORKLOADS].values():
+        for workload in store[WORKLOADS].values():
             key = first_slice_key(workload, workload["metadata"]["name"])
             self._slices[key].append(workload)
             if job_uid := labels_of(workload).get(names.JOB_UID):
                 self._by_job_uid[job_uid] = key
         self._must_be_charged: defaultdict[PodSetKey, list[Json]] = defaultdict(list)
         self._may_be_charged: set[str] = set()
-        for pod in stock[PODS].values():
+        for pod in store[PODS].values():
             if pod_set := self._pod_set_of(pod):
                 overdue = now - occupies_until(pod)
                 if overdue < MUST_CHARGE_SECONDS:
@@ -86,7 +86,7 @@ class PodCount:
     def violations(self) -> Iterator[Violation]:
         for (key, pod_set), pods in self._must_be_charged.items():
             slices = self._slices[key]
-            charged = max((s.charged_pods(each, self._stock.gates)[pod_set] for each in slices), default=0)
+            charged = max((model.charged_pods(each, self._store.settings)[pod_set] for each in slices), default=0)
             if len(pods) > charged:
                 problem = f"{_describe_charge(slices, charged)}, and has {len(pods)} of {pod_set} running or stopping"
                 yield Violation("pods", f"Workload {key}", f"{problem}, such as {min(map(key_of, pods))}")
@@ -106,15 +106,15 @@ class PodCount:
 
     def _undercharged(self, slices: list[Json], pod_set: str, pods: list[Json]) -> Iterator[Violation]:
         """Compare the Pods' own requests with the admission. What it does not name is excluded from quota."""
-        workload = max(slices, key=lambda each: s.charged_pods(each, self._stock.gates)[pod_set])
-        for resource, charged in s.granted_usage(workload, pod_set).items():
+        workload = max(slices, key=lambda each: model.charged_pods(each, self._store.settings)[pod_set])
+        for resource, charged in model.granted_usage(workload, pod_set).items():
             requested = sum(_request(pod["spec"], resource) for pod in pods)
-            if requested > charged and resource not in self._stock.gates.replaced_resources:
+            if requested > charged and resource not in self._store.settings.replaced_resources:
                 problem = (
                     f"is charged {format_amount(resource, charged)} {resource} for {pod_set}, "
                     f"and those Pods request {format_amount(resource, requested)}"
                 )
-                yield Violation("requests", s.subject_of(workload), problem)
+                yield Violation("requests", model.subject_of(workload), problem)
 
 
 def _describe_charge(slices: list[Json], charged: int) -> str:

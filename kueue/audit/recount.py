@@ -9,9 +9,9 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from kueue.api import names
 from kueue.api.resources import CLUSTER_QUEUES, COHORTS, LOCAL_QUEUES, WORKLOADS
-from kueue.audit import stock as s
-from kueue.audit.limits import Breach, Limits, member_of
-from kueue.audit.stock import Pair, Stock, Usage, Violation
+from kueue.audit import model
+from kueue.audit.model import FlavorResource, ObjectStore, Usage, Violation
+from kueue.audit.quota_limits import Breach, QuotaLimits, member_of
 from kueue.objects import Json, annotations_of, dig, make_key
 from kueue.objects.conditions import find_condition
 from kueue.objects.meta import is_deleting
@@ -21,11 +21,11 @@ from kueue.quantity import format_amount, in_units, to_amount
 _COUNT_GAUGES = ("pending_workloads", "reserving_active_workloads", "admitted_active_workloads")
 _USAGE_GAUGES = ("resource_reservation", "resource_usage")
 
-_Series = tuple[str, Pair | None]  # A queue's key, and for usage the flavor and the resource.
+_Series = tuple[str, FlavorResource | None]  # A queue's key, and for usage the flavor and the resource.
 
 
 @dataclass(slots=True)
-class Count:
+class QueueMembers:
     """The keys of one queue's Workloads."""
 
     pending: list[str] = field(default_factory=list)
@@ -37,19 +37,19 @@ class Count:
 
 
 class Recount:
-    def __init__(self, stock: Stock) -> None:
-        self._stock = stock
-        self._holdings: dict[str, s.Holding] = {}
-        self._by_cluster_queue: defaultdict[str, Count] = defaultdict(Count)
-        self._by_local_queue: defaultdict[str, Count] = defaultdict(Count)
-        for key, workload in stock[WORKLOADS].items():
+    def __init__(self, store: ObjectStore) -> None:
+        self._store = store
+        self._holdings: dict[str, model.Holding] = {}
+        self._by_cluster_queue: defaultdict[str, QueueMembers] = defaultdict(QueueMembers)
+        self._by_local_queue: defaultdict[str, QueueMembers] = defaultdict(QueueMembers)
+        for key, workload in store[WORKLOADS].items():
             self._enter(key, workload)
 
     def statuses(self) -> Iterator[Violation]:
-        for name, queue in self._stock[CLUSTER_QUEUES].items():
+        for name, queue in self._store[CLUSTER_QUEUES].items():
             yield from self._status(queue, self._by_cluster_queue[name], queue)
-        for key, queue in self._stock[LOCAL_QUEUES].items():
-            if behind := self._stock[CLUSTER_QUEUES].get(dig(queue, "spec", "clusterQueue")):
+        for key, queue in self._store[LOCAL_QUEUES].items():
+            if behind := self._store[CLUSTER_QUEUES].get(dig(queue, "spec", "clusterQueue")):
                 yield from self._status(queue, self._by_local_queue[key], behind)
 
     def gauges(self, scrape: str) -> Iterator[Violation]:
@@ -60,78 +60,80 @@ class Recount:
             yield Violation("metrics", "The scrape", f"is not in Prometheus's text format: {error}")
             return
         for gauge in _COUNT_GAUGES:
-            for name in self._stock[CLUSTER_QUEUES]:
+            for name in self._store[CLUSTER_QUEUES]:
                 found[f"kueue_{gauge}"].setdefault((name, None), math.nan)
-        for place, gauge in enumerate(_COUNT_GAUGES):
+        for index, gauge in enumerate(_COUNT_GAUGES):
             for metric, counts in self._scopes("kueue_", gauge):
                 for (queue, _), value in found[metric].items():
-                    if self._is_judged(queue) and value != (right := counts[queue].sizes()[place]):
+                    if self._is_judged(queue) and value != (right := counts[queue].sizes()[index]):
                         yield _wrong_gauge(metric, queue, value, right)
-        for place, gauge in enumerate(_USAGE_GAUGES):
+        for index, gauge in enumerate(_USAGE_GAUGES):
             for metric, counts in self._scopes("kueue_cluster_queue_", gauge):
-                for (queue, pair), value in found[metric].items():
-                    if pair and not math.isclose(
-                        value, used := in_units(pair[1], self._usages(counts[queue])[place][pair])
+                for (queue, flavor_resource), value in found[metric].items():
+                    if flavor_resource and not math.isclose(
+                        value, used := in_units(flavor_resource[1], self._usages(counts[queue])[index][flavor_resource])
                     ):
-                        yield _wrong_gauge(metric, f"{queue}, {pair[1]} in flavor {pair[0]}", value, used)
+                        yield _wrong_gauge(
+                            metric, f"{queue}, {flavor_resource[1]} in flavor {flavor_resource[0]}", value, used
+                        )
 
     def excess(self, lag: float) -> Iterator[tuple[Violation, bool]]:
         """Each limit that is exceeded now, and whether no later cut of quota can be the cause."""
         queues, cohorts = (
-            {key: member_of(obj) for key, obj in self._stock[each].items()} for each in (CLUSTER_QUEUES, COHORTS)
+            {key: member_of(obj) for key, obj in self._store[each].items()} for each in (CLUSTER_QUEUES, COHORTS)
         )
-        limits = Limits(queues, cohorts)
+        limits = QuotaLimits(queues, cohorts)
         usage = {name: self._usages(count)[0] for name, count in self._by_cluster_queue.items()}
         found: dict[Breach, bool] = {}
         for name, used in usage.items():
-            for pair in +used:
-                if breach := limits.breach(name, pair, usage):
+            for flavor_resource in +used:
+                if breach := limits.breach(name, flavor_resource, usage):
                     own = breach.subject == f"ClusterQueue {name}" and not limits.is_under_cycle(name)
-                    found[breach] = own and self._admitted_on_these_terms(name, pair, lag)
+                    found[breach] = own and self._admitted_under_current_spec(name, flavor_resource, lag)
         return ((Violation("limits", *breach), proven) for breach, proven in found.items())
 
-    def _admitted_on_these_terms(self, name: str, pair: Pair, lag: float) -> bool:
+    def _admitted_under_current_spec(self, name: str, flavor_resource: FlavorResource, lag: float) -> bool:
         """Objects do not tell when a spec was edited, only that it never was."""
-        queue = self._stock[CLUSTER_QUEUES].get(name)
+        queue = self._store[CLUSTER_QUEUES].get(name)
         if queue is None or queue["metadata"].get("generation") != 1:
             return False
-        holders = (key for key in self._by_cluster_queue[name].reserving if self._holdings[key].usage[pair])
+        holders = (key for key in self._by_cluster_queue[name].reserving if self._holdings[key].usage[flavor_resource])
         times = (
-            dig(find_condition(self._stock[WORKLOADS][key], "QuotaReserved"), "lastTransitionTime") for key in holders
+            dig(find_condition(self._store[WORKLOADS][key], "QuotaReserved"), "lastTransitionTime") for key in holders
         )
         return max(map(parse_time, times)) > parse_time(queue["metadata"]["creationTimestamp"]) + lag
 
     def _enter(self, key: str, workload: Json) -> None:
-        local = s.local_queue_of(workload)
-        if holding := s.holding_of(workload, self._stock.gates):
+        local = model.local_queue_of(workload)
+        if holding := model.holding_of(workload, self._store.settings):
             self._holdings[key] = holding
             for count in (self._by_cluster_queue[holding.queue], self._by_local_queue[local]):
                 count.reserving.append(key)
-                count.admitted += [key] * s.is_admitted(workload)
+                count.admitted += [key] * model.is_admitted(workload)
             return
-        spec = dig(self._stock[LOCAL_QUEUES].get(local), "spec")
+        spec = dig(self._store[LOCAL_QUEUES].get(local), "spec")
         if spec and spec.get("stopPolicy", "None") == "None" and self._waits(workload):
             self._by_cluster_queue[spec.get("clusterQueue", "")].pending.append(key)
             self._by_local_queue[local].pending.append(key)
 
     def _waits(self, workload: Json) -> bool:
-        gated = self._stock.gates.admission_gates and annotations_of(workload).get(names.ADMISSION_GATED_BY)
+        gated = self._store.settings.admission_gates and annotations_of(workload).get(names.ADMISSION_GATED_BY)
         on_hold = dig(find_condition(workload, "QuotaReserved"), "reason") == "OnHold"
-        return s.is_live(workload) and not (gated or on_hold or is_deleting(workload))
+        return model.is_live(workload) and not (gated or on_hold or is_deleting(workload))
 
-    def _usages(self, count: Count) -> tuple[Usage, Usage]:
-        return s.total(count.reserving, self._holdings), s.total(count.admitted, self._holdings)
+    def _usages(self, count: QueueMembers) -> tuple[Usage, Usage]:
+        return model.total(count.reserving, self._holdings), model.total(count.admitted, self._holdings)
 
-    def _scopes(self, prefix: str, gauge: str) -> list[tuple[str, defaultdict[str, Count]]]:
+    def _scopes(self, prefix: str, gauge: str) -> list[tuple[str, defaultdict[str, QueueMembers]]]:
         return [(prefix + gauge, self._by_cluster_queue), (f"kueue_local_queue_{gauge}", self._by_local_queue)]
 
     def _is_judged(self, queue: str) -> bool:
         """What waits behind a missing ClusterQueue is in no line."""
-        local = self._stock[LOCAL_QUEUES].get(queue)
-        return local is None or dig(local, "spec", "clusterQueue") in self._stock[CLUSTER_QUEUES]
+        local = self._store[LOCAL_QUEUES].get(queue)
+        return local is None or dig(local, "spec", "clusterQueue") in self._store[CLUSTER_QUEUES]
 
-    def _status(self, queue: Json, count: Count, cluster_queue: Json) -> Iterator[Violation]:
-        status, subject, member = queue.get("status") or {}, s.subject_of(queue), member_of(cluster_queue)
+    def _status(self, queue: Json, count: QueueMembers, cluster_queue: Json) -> Iterator[Violation]:
+        status, subject, member = queue.get("status") or {}, model.subject_of(queue), member_of(cluster_queue)
         for name, right in zip(
             ("pendingWorkloads", "reservingWorkloads", "admittedWorkloads"), count.sizes(), strict=True
         ):
@@ -140,12 +142,12 @@ class Recount:
         for name, usage in zip(("flavorsReservation", "flavorsUsage"), self._usages(count), strict=True):
             entries = {(f["name"], each["name"]): each for f in status.get(name) or () for each in f["resources"]}
             for (flavor, resource), quota in member.quotas.items():
-                figures = {"total": usage[flavor, resource]}
+                amounts = {"total": usage[flavor, resource]}
                 if queue is cluster_queue:
-                    figures["borrowed"] = max(0, figures["total"] - quota.nominal) if member.parent else 0
-                for figure, right in figures.items():
-                    if to_amount(resource, shown := entries.get((flavor, resource), {}).get(figure, 0)) != right:
-                        what = f"{shown} {resource} as the {figure} of flavor {flavor} in {name}"
+                    amounts["borrowed"] = max(0, amounts["total"] - quota.nominal) if member.parent else 0
+                for column, right in amounts.items():
+                    if to_amount(resource, shown := entries.get((flavor, resource), {}).get(column, 0)) != right:
+                        what = f"{shown} {resource} as the {column} of flavor {flavor} in {name}"
                         yield Violation(
                             "status", subject, f"shows {what}, and a recount gives {format_amount(resource, right)}"
                         )

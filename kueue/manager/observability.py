@@ -23,7 +23,7 @@ from kueue.metrics import health, runtime
 from kueue.metrics.exposition import Sample
 from kueue.metrics.registry import Registry
 from kueue.quantity import in_units
-from kueue.visibility.server import Visibility
+from kueue.visibility.server import VisibilityServer
 from kueue.visibility.what_if import WhatIfService
 
 LAG_PROBE_SECONDS = 0.25
@@ -50,7 +50,7 @@ class Observability:
         self._tally = self._registry.tally
         if context.config.gates.enabled("VisibilityOnDemand"):
             where = context.config.visibility_server
-            visibility = Visibility(
+            visibility = VisibilityServer(
                 context.state,
                 self.what_if,
                 context.informers.synced,

@@ -29,13 +29,13 @@ async def listed(query: Query) -> Json:
 
 
 def _named(state: ClusterState, holders: list[ReservedWorkload]) -> Iterator[Json]:
-    for fact in heapq.nsmallest(MOST_NAMED, holders, key=lambda each: (each.reserved_at, each.key)):
-        namespace, name = split_key(fact.key)
-        job = workload.job if (workload := state.workload(fact.key)) else ""
+    for reserved in heapq.nsmallest(MOST_NAMED, holders, key=lambda each: (each.reserved_at, each.key)):
+        namespace, name = split_key(reserved.key)
+        job = workload.job if (workload := state.workload(reserved.key)) else ""
         yield {
             "namespace": namespace,
             "name": name,
             "job": job,
-            "clusterQueue": fact.cluster_queue,
-            "evicted": fact.evicted,
+            "clusterQueue": reserved.cluster_queue,
+            "evicted": reserved.evicted,
         }

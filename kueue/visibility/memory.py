@@ -12,11 +12,11 @@ def is_nearly_full() -> bool:
     with contextlib.suppress(OSError, KeyError, ValueError):  # Version 2 spells no limit `max`.
         if (limit := CGROUP / "memory.max").exists():
             most = int(limit.read_text())
-            return _figures(CGROUP)["anon"] > FULL * most
-        figures = _figures(CGROUP / "memory")
-        return figures["total_rss"] > FULL * figures["hierarchical_memory_limit"]
+            return _statistics(CGROUP)["anon"] > FULL * most
+        statistics = _statistics(CGROUP / "memory")
+        return statistics["total_rss"] > FULL * statistics["hierarchical_memory_limit"]
     return False
 
 
-def _figures(folder: Path) -> dict[str, int]:
+def _statistics(folder: Path) -> dict[str, int]:
     return {name: int(value) for name, value in map(str.split, (folder / "memory.stat").read_text().splitlines())}

@@ -9,15 +9,15 @@ import orjson
 from kueue.objects import Json, dig, split_key
 from kueue.scheduler import QueuePosition
 from kueue.state.cluster import ClusterState
-from kueue.visibility.route import Count, Query
+from kueue.visibility.route import IntegerParameter, Query
 
 # A page up to this long is one moment's truth. A longer one lets the scheduler run between its slices.
 SLICE = 1000
 _OWNER_FIELDS = ("apiVersion", "kind", "name", "uid")
 
 PAGING = (
-    Count("offset", "How many Workloads to skip.", default=0),
-    Count("limit", "The most Workloads to return.", default=1000, most=100_000),
+    IntegerParameter("offset", "How many Workloads to skip.", default=0),
+    IntegerParameter("limit", "The most Workloads to return.", default=1000, most=100_000),
 )
 
 
@@ -58,17 +58,17 @@ def _last_unchanged(state: ClusterState, listed: list[QueuePosition]) -> QueuePo
 
 
 def _item(state: ClusterState, position: QueuePosition) -> Json:
-    fact = position.workload
-    namespace, name = split_key(fact.key)
-    workload = state.workload(fact.key)
+    waiting = position.workload
+    namespace, name = split_key(waiting.key)
+    workload = state.workload(waiting.key)
     stored = workload.metadata if workload else {}
     metadata = {"name": name, "namespace": namespace, "creationTimestamp": stored.get("creationTimestamp")}
     if owners := stored.get("ownerReferences"):
         metadata["ownerReferences"] = [{field: dig(owner, field) for field in _OWNER_FIELDS} for owner in owners]
     return {
         "metadata": metadata,
-        "priority": fact.priority,
-        "localQueueName": split_key(fact.local_queue)[1],
+        "priority": waiting.priority,
+        "localQueueName": split_key(waiting.local_queue)[1],
         "positionInClusterQueue": position.in_cluster_queue,
         "positionInLocalQueue": position.in_local_queue,
     }

@@ -13,17 +13,17 @@ async def of_local_queue(query: Query) -> Json:
     name = state.cluster_queue_behind(query.key) or ""
     own, whole = engine.queues.local_queue(query.key), engine.queues.cluster_queue(name)
     resources = []
-    for pair, quota in engine.queues.quotas(name).items():
-        flavor, resource = pair
+    for flavor_resource, quota in engine.queues.quotas(name).items():
+        flavor, resource = flavor_resource
         amounts = {
             "nominalQuota": quota.nominal,
             "borrowingLimit": quota.borrowing_limit,
             "lendingLimit": quota.lending_limit,
-            "used": own.reserved.get(pair, 0),
-            "clusterQueueUsed": whole.reserved.get(pair, 0),
-            "borrowed": whole.borrowed.get(pair, 0),
-            "available": max(0, engine.queues.account(name, pair).available),
-            "maximum": engine.queues.account(name, pair).ceiling,
+            "used": own.reserved.get(flavor_resource, 0),
+            "clusterQueueUsed": whole.reserved.get(flavor_resource, 0),
+            "borrowed": whole.borrowed.get(flavor_resource, 0),
+            "available": max(0, engine.queues.account(name, flavor_resource).available),
+            "maximum": engine.queues.account(name, flavor_resource).ceiling,
         }
         spelled = {field: format_amount(resource, amount) for field, amount in amounts.items() if amount is not None}
         resources.append({"flavor": flavor, "resource": resource, **spelled})

@@ -14,7 +14,7 @@ _INTEGER = re.compile(r"[+-]?[0-9]{1,19}")
 
 
 @dataclass(frozen=True, slots=True)
-class Parent:
+class ParentKind:
     """The kind whose objects a route is about."""
 
     plural: str
@@ -31,7 +31,7 @@ class Parent:
 
 
 @dataclass(frozen=True, slots=True)
-class Count:
+class IntegerParameter:
     """A query parameter. A value out of range counts as the nearest one in range."""
 
     name: str
@@ -59,12 +59,12 @@ class Query:
 
 @dataclass(frozen=True, slots=True)
 class Route:
-    parent: Parent
+    parent: ParentKind
     subresource: str
     description: str
     reply: str  # The kind of the reply, which has a model of that name in the package `replies`.
     answer: Callable[[Query], Awaitable[Json]]
-    parameters: tuple[Count, ...] = ()
+    parameters: tuple[IntegerParameter, ...] = ()
     versions: tuple[str, ...] = (STORED_VERSION,)
     body: str | None = None  # The model of what is posted to it. Posting stores nothing.
 

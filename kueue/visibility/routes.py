@@ -3,15 +3,15 @@
 from dataclasses import replace
 
 from kueue.api.resources import VERSIONS
-from kueue.visibility import answers, drains, pending, quota, usage, waiting
-from kueue.visibility.route import Parent, Route
+from kueue.visibility import drains, pending, quota, usage, waiting, what_if_handlers
+from kueue.visibility.route import ParentKind, Route
 
-CLUSTER_QUEUE = Parent("clusterqueues", "ClusterQueue", False, lambda state, key: key in state.cluster_queues)
-LOCAL_QUEUE = Parent("localqueues", "LocalQueue", True, lambda state, key: key in state.local_queues)
+CLUSTER_QUEUE = ParentKind("clusterqueues", "ClusterQueue", False, lambda state, key: key in state.cluster_queues)
+LOCAL_QUEUE = ParentKind("localqueues", "LocalQueue", True, lambda state, key: key in state.local_queues)
 # The record of runs outlasts the queues.
 PAST_CLUSTER_QUEUE, PAST_LOCAL_QUEUE = (replace(each, exists=lambda *_: True) for each in (CLUSTER_QUEUE, LOCAL_QUEUE))
-WORKLOAD = Parent("workloads", "Workload", True, lambda state, key: state.workload(key) is not None)
-SCHEDULER = Parent("schedulers", "Scheduler", False, lambda state, key: key == "default")
+WORKLOAD = ParentKind("workloads", "Workload", True, lambda state, key: state.workload(key) is not None)
+SCHEDULER = ParentKind("schedulers", "Scheduler", False, lambda state, key: key == "default")
 
 ROUTES = (
     Route(
@@ -76,22 +76,22 @@ ROUTES = (
         "forecast",
         "When each Workload that waits in a LocalQueue will start.",
         "LocalQueueForecast",
-        answers.of_local_queue,
+        what_if_handlers.of_local_queue,
     ),
     Route(
         WORKLOAD,
         "explanation",
         "Why a Workload is not running, and what would start it.",
         "WorkloadExplanation",
-        answers.of_workload,
-        answers.WITH_FORECAST,
+        what_if_handlers.of_workload,
+        what_if_handlers.WITH_FORECAST,
     ),
     Route(
         LOCAL_QUEUE,
         "plan",
         "What the posted List of this namespace's new jobs would do. Other namespaces' work shows as totals.",
         "Plan",
-        answers.of_objects,
+        what_if_handlers.of_objects,
         body="ObjectList",
     ),
     Route(
@@ -99,7 +99,7 @@ ROUTES = (
         "plan",
         "What the posted List of queues, cohorts, flavors and new jobs would do. The one scheduler is `default`.",
         "Plan",
-        answers.of_objects,
+        what_if_handlers.of_objects,
         body="ObjectList",
     ),
     Route(SCHEDULER, "drains", "Each drain, and what still runs on its quota.", "DrainList", drains.listed),

@@ -29,7 +29,7 @@ _JSON_RANGES = ("application/json", "application/*", "*/*")
 log = logging.getLogger(__name__)
 
 
-class Visibility:
+class VisibilityServer:
     """`synced` says that the picture is whole. The client must be one that a standby may write with."""
 
     def __init__(

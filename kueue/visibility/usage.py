@@ -10,50 +10,50 @@ import orjson
 from kueue.accounting.pages import RUNS_IN_A_PAGE
 from kueue.accounting.run import Run
 from kueue.accounting.totals import Total
-from kueue.analysis.budgets import standings
+from kueue.analysis.budget_status import budget_statuses
 from kueue.analysis.usage import Sums, describe
 from kueue.kube.client.rate import in_slices
 from kueue.objects import Json, split_key
 from kueue.objects.times import format_time
 from kueue.visibility.concurrency import ConcurrencyLimiter
 from kueue.visibility.refusal import RefusalError
-from kueue.visibility.route import Count, Query
+from kueue.visibility.route import IntegerParameter, Query
 
 EVERY = "-"  # In place of a queue's name. No object can have it.
 
 PERIOD = (
-    Count("since", "The period's start, in seconds since 1970.", default=0, most=2**32),
-    Count("until", "Its end. By default, now.", default=2**32, most=2**32),
+    IntegerParameter("since", "The period's start, in seconds since 1970.", default=0, most=2**32),
+    IntegerParameter("until", "Its end. By default, now.", default=2**32, most=2**32),
 )
-PAGING = (*PERIOD, Count("after", "The `continue` of the reply before.", default=0))
+PAGING = (*PERIOD, IntegerParameter("after", "The `continue` of the reply before.", default=0))
 
 _WHOSE = ("namespace", "localQueue", "user")
 
 
-class _Turns:
+class _RecordReaders:
     """One reading at a time, so that readers together take no more of the event loop than one does."""
 
     def __init__(self) -> None:
         self._lock = asyncio.Lock()
-        self._places = ConcurrencyLimiter("readings of the record of runs")
+        self._limiter = ConcurrencyLimiter("readings of the record of runs")
 
     @contextlib.asynccontextmanager
     async def take(self, query: Query) -> AsyncIterator[None]:
         if not query.state.runs.loaded:
             raise RefusalError(503, "ServiceUnavailable", "this replica is still reading the record of runs")
-        with self._places.take(query.user):
+        with self._limiter.take(query.user):
             async with self._lock:
                 yield
 
 
-_TURNS = _Turns()
+_READERS = _RecordReaders()
 
 
 async def summed(query: Query) -> Json:
     since, until = query.parameters["since"], query.parameters["until"]
     asked, shared = _asked(query), _queues(query) if "/" in query.key else set()
     own, others = Sums(since, until), Sums(since, until)
-    async with _TURNS.take(query):
+    async with _READERS.take(query):
         totals, parts = query.state.runs.daily_totals(since), query.state.runs.parts(since, time.time())
         async for total in in_slices(totals):
             if asked(total):
@@ -69,7 +69,7 @@ async def summed(query: Query) -> Json:
     return {
         "items": own.entries(_WHOSE),
         "others": others.entries(()),
-        "budgets": list(standings(query.state.engine, _queues(query), time.time())),
+        "budgets": list(budget_statuses(query.state.engine, _queues(query), time.time())),
         **({"estimated": True} if own.is_estimate or others.is_estimate else {}),
         **_completeness(query.state.runs.totals_complete_since),
     }
@@ -78,7 +78,7 @@ async def summed(query: Query) -> Json:
 async def listed(query: Query) -> Json:
     since, until, asked = query.parameters["since"], query.parameters["until"], _asked(query)
     items: list[orjson.Fragment] = []
-    async with _TURNS.take(query):
+    async with _READERS.take(query):
         parts = [part for part in query.state.runs.parts(since, time.time()) if part[0] > query.parameters["after"]]
         for number, runs in parts:
             async for run in in_slices(runs):

@@ -10,11 +10,11 @@ from kueue.objects import Json, split_key
 from kueue.quantity import format_amount
 from kueue.scheduler import QueuePosition, WaitingWorkload
 from kueue.state.cluster import ClusterState
-from kueue.visibility.route import Count, Query
+from kueue.visibility.route import IntegerParameter, Query
 
 PAGING = (
-    Count("offset", "How many Workloads to skip.", default=0),
-    Count("limit", "The most Workloads to return.", default=25, most=100),
+    IntegerParameter("offset", "How many Workloads to skip.", default=0),
+    IntegerParameter("limit", "The most Workloads to return.", default=25, most=100),
 )
 
 
@@ -43,21 +43,21 @@ async def _page(query: Query, total: int, read: Callable[[str, int, int], list[Q
 
 def _item(state: ClusterState, position: QueuePosition) -> Json | None:
     """None for one that has left the line since the page was begun."""
-    fact, workload = state.engine.workloads.get(position.workload.key), state.workload(position.workload.key)
-    if workload is None or not isinstance(fact, WaitingWorkload):
+    waiting, workload = state.engine.workloads.get(position.workload.key), state.workload(position.workload.key)
+    if workload is None or not isinstance(waiting, WaitingWorkload):
         return None
     requests: Counter[str] = Counter()
-    for pod_set in fact.pod_sets:
+    for pod_set in waiting.pod_sets:
         requests.update({resource: amount * pod_set.count for resource, amount in pod_set.requests})
-    why = describe(state, fact)
+    why = describe(state, waiting)
     return {
         "namespace": workload.namespace,
-        "name": split_key(fact.key)[1],
+        "name": split_key(waiting.key)[1],
         "job": workload.job,
         "user": workload.submitter,
         "localQueue": workload.queue_name,
         "positionInClusterQueue": position.in_cluster_queue,
-        "priority": fact.priority,
+        "priority": waiting.priority,
         "created": workload.metadata["creationTimestamp"],
         "requests": {resource: format_amount(resource, amount) for resource, amount in requests.items()},
         "reason": why["reason"],

@@ -18,9 +18,9 @@ from kueue.jobs.adapter import Adapter
 from kueue.objects import Json, split_key
 from kueue.state.cluster import ClusterState
 from kueue.visibility.concurrency import ConcurrencyLimiter
-from kueue.visibility.forecasts import Forecasts, SharedForecast
+from kueue.visibility.forked_runner import ForkedRunner, OutOfMemory
 from kueue.visibility.refusal import RefusalError
-from kueue.visibility.worker import OutOfMemory, Worker
+from kueue.visibility.shared_forecast import Forecasts, SharedForecast
 
 if TYPE_CHECKING:
     from kueue.api.config import Configuration
@@ -41,7 +41,7 @@ class WhatIfService:
         self._config = config
         self._adapters = adapters
         # Explanations are quick, and must not wait behind a forecast.
-        self._quick, self._slow = Worker(SECONDS), Worker(SECONDS)
+        self._quick, self._slow = ForkedRunner(SECONDS), ForkedRunner(SECONDS)
         self._explaining, self._planning = ConcurrencyLimiter("explanations"), ConcurrencyLimiter("plans")
         self._asked: deque[tuple[float, str]] = deque()
         self._asked_by: Counter[str] = Counter()
@@ -73,8 +73,8 @@ class WhatIfService:
             return {"unknown": "Refused", "message": refusal.status["message"]}
         if forecasts is None:
             return {"unknown": "BeingMade"}
-        fact = self._state.engine.workloads.get(key)
-        return forecasts.of(fact.local_queue if fact else "", split_key(key)[1])
+        known = self._state.engine.workloads.get(key)
+        return forecasts.of(known.local_queue if known else "", split_key(key)[1])
 
     async def plan(self, user: str, body: bytes, only: str) -> Json:
         def work() -> Json:
@@ -116,16 +116,16 @@ class WhatIfService:
         self._asked_by[user] += 1
 
 
-async def _ask(worker: Worker, work: Callable[[], _T]) -> _T:
+async def _ask(runner: ForkedRunner, work: Callable[[], _T]) -> _T:
     try:
-        return await worker.run(work)
+        return await runner.run(work)
     except Refused as refusal:
         raise RefusalError(400, "BadRequest", str(refusal)) from None
     except OutOfMemory:
         message = "the manager has too little memory left for this answer: raise its container's limit"
         raise RefusalError(503, "ServiceUnavailable", message) from None
     except TimeoutError:
-        raise RefusalError(504, "Timeout", f"there was no answer within {worker.seconds:.0f} seconds") from None
+        raise RefusalError(504, "Timeout", f"there was no answer within {runner.seconds:.0f} seconds") from None
 
 
 def _objects(body: bytes) -> list[object]:

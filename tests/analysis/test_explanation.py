@@ -6,7 +6,7 @@ from typing import get_args
 import pytest
 
 from kueue.analysis.bounds import Deadline
-from kueue.analysis.budgets import count_new
+from kueue.analysis.budget_status import count_new_budgets
 from kueue.analysis.explain.explanation import explain
 from kueue.analysis.explain.remedies import find_remedy
 from kueue.analysis.explain.trials import applied
@@ -116,7 +116,7 @@ BLOCKING = "waitForPodsReady: {timeout: 5m, blockAdmission: true}"
 # By the engine's reason or obstacle: a cluster, words that the explanation must hold, and the steps that it ends with.
 def budgeted(budget, *workloads):
     state = stage(annotated(local_queue("main", "q"), {names.BUDGET: budget}), *workloads)
-    count_new(state, NOON, None)
+    count_new_budgets(state, NOON, None)
     return state
 
 

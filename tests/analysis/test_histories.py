@@ -3,7 +3,7 @@
 import pytest
 
 from kueue.analysis.bounds import Refused
-from kueue.analysis.simulate.csv_values import Spelling
+from kueue.analysis.simulate.csv_values import CsvLocale
 from kueue.analysis.simulate.formats import read_history
 
 EIGHT = 1742198400  # 2025-03-17 08:00 UTC.
@@ -13,7 +13,7 @@ SWF = (
 
 
 def read(text, **spelling):
-    return read_history(text, ("licences",), Spelling(**spelling))
+    return read_history(text, ("licences",), CsvLocale(**spelling))
 
 
 @pytest.mark.parametrize(

@@ -216,11 +216,11 @@ def test_a_user_sees_other_namespaces_only_as_totals():
     assert "secret" not in json.dumps(reply) and "hidden" not in json.dumps(reply)
 
 
-def test_a_change_of_quota_does_not_try_a_hopeless_backlog_one_by_one():
+def test_a_change_of_quota_does_not_try_an_inadmissible_backlog_one_by_one():
     state = stage(*(workload(f"w{n}", cpu=2, priority=-n) for n in range(50)))
-    attempts = state.engine.forest.queues["q"].attempts
+    attempts = state.engine._cache.hierarchy.queues["q"].attempts
     assert planned(state, queue(4))["totalStarts"] == 1
-    assert state.engine.forest.queues["q"].attempts - attempts < 10
+    assert state.engine._cache.hierarchy.queues["q"].attempts - attempts < 10
 
 
 def test_the_older_version_is_read():

@@ -2,7 +2,7 @@
 
 import pytest
 
-from kueue.analysis.budgets import count_new, standings
+from kueue.analysis.budget_status import budget_statuses, count_new_budgets
 from kueue.analysis.explain.explanation import explain
 from kueue.analysis.forecast.run_times import RunTimes
 from kueue.analysis.forecast.start_times import NOT_BY_WAITING, forecast
@@ -45,7 +45,7 @@ def test_a_forecast_preempts_when_protection_ends():
 
 def budgeted(*workloads):
     state = stage(annotated(queue(), ONE_HOUR_A_DAY))
-    count_new(state, NOON, None)
+    count_new_budgets(state, NOON, None)
     state.put(*workloads)
     state.schedule()
     return state
@@ -54,7 +54,7 @@ def budgeted(*workloads):
 def test_a_forecast_spends_a_budget_and_waits_for_the_next_period():
     state = budgeted(*(lasting(name, HOUR // 2, cpu=2) for name in "abc"), lasting("too-long", 2 * HOUR))
     assert starts(state) == {"b": MIDNIGHT, "c": MIDNIGHT + 24 * HOUR, "too-long": NOT_BY_WAITING}
-    [left] = standings(state.engine, ["q", "team/main"], NOON + 600)
+    [left] = budget_statuses(state.engine, ["q", "team/main"], NOON + 600)
     assert (left["spentSeconds"], left["leftSeconds"], left["renews"]) == (1200, 0, format_time(MIDNIGHT))
 
 

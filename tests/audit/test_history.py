@@ -3,7 +3,7 @@
 import pytest
 
 from kueue.api.resources import CLUSTER_QUEUES, WORKLOADS
-from kueue.audit import Gates
+from kueue.audit import ManagerSettings
 from kueue.objects.builtin import JOBS
 from kueue.objects.patches import merged
 from tests.audit.objects import auditor_of, cohort, holding, job, queue, slice_of, waiting
@@ -98,7 +98,7 @@ def test_a_late_write_is_not_blamed_for_what_its_lender_admitted_after_leaving(g
 
 def test_spare_pods_are_not_given_back_with_their_gate_off():
     objects = [queue("a", 4), merged(holding("x", "a", 3), TWO_SPARE)]
-    assert verdict(objects, (10, holding("w", "a", 2)), gates=Gates(reclaimable_pods=False))
+    assert verdict(objects, (10, holding("w", "a", 2)), settings=ManagerSettings(reclaimable_pods=False))
 
 
 def test_quota_that_a_reactivation_takes_back_is_not_blamed_on_an_admission():

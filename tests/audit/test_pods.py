@@ -5,7 +5,7 @@ import random
 import pytest
 
 from kueue.api import names
-from kueue.audit import ByTime, ByVersion, Gates
+from kueue.audit import ByTime, ByVersion, ManagerSettings
 from kueue.objects.builtin import PODS
 from kueue.objects.patches import merged
 from tests.audit.objects import DELETING, auditor_of, holding, job, pod, queue, terminating, waiting
@@ -91,7 +91,7 @@ def test_pods_that_request_more_than_was_charged_are_named(spec, requested):
     objects = RUNNING, ADMITTED, pod("p", **spec)
     problem = f"requests: Workload ns/w is charged 2 cpu for main, and those Pods request {requested}"
     assert at_rest(*objects) == ([problem] if requested else [])
-    assert at_rest(*objects, gates=Gates(replaced_resources=frozenset({"cpu"}))) == []
+    assert at_rest(*objects, settings=ManagerSettings(replaced_resources=frozenset({"cpu"}))) == []
 
 
 def had(charged, version, count, name="p"):

@@ -2,7 +2,7 @@ import pytest
 
 from kueue.api import names
 from kueue.api.frameworks import FRAMEWORKS
-from kueue.audit import KINDS, Gates
+from kueue.audit import KINDS, ManagerSettings
 from kueue.objects.patches import clone, merged
 from tests.audit.objects import (
     DELETING,
@@ -82,7 +82,9 @@ def test_what_is_borrowed_is_recounted():
     ]
 
 
-@pytest.mark.parametrize(("options", "pending"), [({"stop": "Hold"}, 0), ({"gates": Gates(admission_gates=False)}, 2)])
+@pytest.mark.parametrize(
+    ("options", "pending"), [({"stop": "Hold"}, 0), ({"settings": ManagerSettings(admission_gates=False)}, 2)]
+)
 def test_what_counts_as_pending_follows_the_local_queue_and_the_gates(options, pending):
     status = {**STATUS, "pendingWorkloads": pending}
     assert counted(status, status, **options) == []

@@ -10,10 +10,10 @@ import pytest
 
 from kueue.accounting.pages import Page, PageError, extended
 from kueue.analysis.bounds import Refused
-from kueue.analysis.simulate.csv_values import Spelling
+from kueue.analysis.simulate.csv_values import CsvLocale
 from kueue.analysis.simulate.formats import read_history
-from kueue.analysis.simulate.outcome import Simulation
-from kueue.analysis.simulate.setting import ANY_QUEUE, Setting
+from kueue.analysis.simulate.simulated_cluster import ANY_QUEUE, SimulatedCluster
+from kueue.analysis.simulate.simulation import Simulation
 from kueue.analysis.usage import Sums, describe
 from kueue.api.config import load
 from kueue.cli.commands.usage import run_csv_rows
@@ -54,15 +54,15 @@ def test_a_history_is_played_or_refused(damage):
     with Outcomes(Refused) as outcomes:
         for chance in chances(300):
             with outcomes.of(text := damage(chance)):
-                history = read_history(text, ("cpu", "memory"), Spelling())
+                history = read_history(text, ("cpu", "memory"), CsvLocale())
                 assert all(job.seconds >= 0 and job.pods >= 1 for job in history.jobs)
                 assert all(amount >= 0 for job in history.jobs for _, amount in job.requests)
-                setting = Setting("queues", orjson.loads(orjson.dumps(objects)), config)
+                setting = SimulatedCluster("queues", orjson.loads(orjson.dumps(objects)), config)
                 Simulation(setting, history, {ANY_QUEUE: "main"}, 0).play(lambda: None)
 
 
 def test_both_exports_of_runs_read_back_as_the_same_jobs():
-    sheet, export = (read_history(text, (), Spelling()) for text in (exported_sheet(), orjson.dumps(EXPORT).decode()))
+    sheet, export = (read_history(text, (), CsvLocale()) for text in (exported_sheet(), orjson.dumps(EXPORT).decode()))
     assert [job[:3] for job in sheet.jobs] == [job[:3] for job in export.jobs]
     assert [job.requests for job in sheet.jobs] == [(("cpu", 1),), (("cpu", 2),)]
 

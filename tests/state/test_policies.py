@@ -2,7 +2,7 @@
 
 import pytest
 
-from kueue.analysis.budgets import count_new
+from kueue.analysis.budget_status import count_new_budgets
 from kueue.api import names
 from kueue.controllers.runtime.status_apply import applies
 from kueue.lifecycle import rules, terms, transitions
@@ -171,7 +171,7 @@ def test_the_condition_of_a_budget_changes_only_when_it_runs_out_or_is_renewed()
     budget = {names.BUDGET: "cpu=2", names.BUDGET_PERIOD: "day"}
     state = state_of(queue(annotations=budget), b.workload("a", cpu=2))
     assert shown(state, policy_status.BUDGET_SPENT) is None
-    count_new(state, NOON, None)
+    count_new_budgets(state, NOON, None)
     state.schedule()
     [within] = {shown(state, policy_status.BUDGET_SPENT, NOON + seconds) for seconds in (0, 1, 3599)}
     assert within == ("False", "WithinBudget", f"Some of the budget is left. It is renewed at {format_time(NEXT_DAY)}")
@@ -202,7 +202,7 @@ def test_only_the_work_under_a_budget_waits_for_its_count_and_only_a_new_period_
     state.put(b.workload("c", "own", cpu="500m"), own_budget(3, "week"))
     state.budgets.set_spending(counted, {"team/own": {}}, NOON)
     assert state.schedule(NOON + 1800) == ([], [])
-    count_new(state, NOON + 1800, None)
+    count_new_budgets(state, NOON + 1800, None)
     assert state.schedule(NOON + 1800) == (["team/c"], [])
 
 
@@ -220,7 +220,7 @@ def test_a_count_is_reported_only_once_it_is_late_and_the_report_goes_when_it_is
     state.put(mark_waiting(state, state.workload("team/b"), NOON).after)
     assert "has not been counted" in state.workload("team/b").message("QuotaReserved")
 
-    count_new(state, NOON, None)
+    count_new_budgets(state, NOON, None)
     assert state.schedule() == (["team/a"], [])
     assert shown(state, policy_status.BUDGET_SPENT)[:2] == ("False", "WithinBudget")
     assert "insufficient unused quota" in mark_waiting(state, state.workload("team/b"), NOON).events[0].message
@@ -256,7 +256,7 @@ def test_no_other_rival_is_named_outside_its_namespace(reason):
 def test_a_workload_far_down_the_queue_stops_blaming_a_budget_that_is_renewed():
     budget = {names.BUDGET: "cpu=1", names.BUDGET_PERIOD: "day"}
     state = state_of(queue(annotations=budget, queueingStrategy="StrictFIFO"))
-    count_new(state, NOON, None)
+    count_new_budgets(state, NOON, None)
     state.engine.plugin(BudgetPlugin).set_spending("main", Spending({"cpu": 3_600_000}, NOON))
     state.put(*(b.workload(name, cpu=4) for name in "abc"))
     state.schedule()

@@ -7,11 +7,11 @@ import sys
 import pytest
 
 from kueue.objects.times import format_time
-from kueue.visibility import forecasts, memory
+from kueue.visibility import memory, shared_forecast
 from kueue.visibility import what_if as limits
+from kueue.visibility.forked_runner import ForkedRunner, OutOfMemory
 from kueue.visibility.refusal import RefusalError
 from kueue.visibility.what_if import WhatIfService
-from kueue.visibility.worker import OutOfMemory, Worker
 from tests.support.builders import cluster_queue, flavor, local_queue, workload
 from tests.support.states import FedClusterState
 from tests.support.waiting import eventually
@@ -19,7 +19,7 @@ from tests.support.waiting import eventually
 
 async def test_the_work_changes_only_its_own_copy_and_leaves_no_process():
     state = []
-    child, seen = await Worker(60).run(lambda: (state.append(1) or os.getpid(), state))
+    child, seen = await ForkedRunner(60).run(lambda: (state.append(1) or os.getpid(), state))
     assert (seen, state) == ([1], [])
 
     def is_gone():
@@ -33,7 +33,7 @@ async def test_the_work_changes_only_its_own_copy_and_leaves_no_process():
 
 
 async def test_endless_work_is_ended():
-    worker = Worker(0.2)
+    worker = ForkedRunner(0.2)
     with pytest.raises(TimeoutError):
         await worker.run(signal.pause)
     worker.seconds = 60
@@ -43,7 +43,7 @@ async def test_endless_work_is_ended():
 @pytest.mark.parametrize(("work", "words"), [(lambda: 1 / 0, "ZeroDivisionError"), (lambda: os._exit(1), "without")])
 async def test_a_failure_in_the_process_is_raised_here(work, words):
     with pytest.raises(RuntimeError, match=words):
-        await Worker(60).run(work)
+        await ForkedRunner(60).run(work)
 
 
 async def test_past_each_bound_the_refusal_names_it(monkeypatch):
@@ -90,7 +90,7 @@ async def test_work_that_fills_the_container_is_ended_and_no_more_is_begun(monke
         signal.pause()
 
     with pytest.raises(OutOfMemory):
-        await Worker(60).run(grow)
+        await ForkedRunner(60).run(grow)
     state = FedClusterState()
     with pytest.raises(RefusalError, match="too little memory"):
         await WhatIfService(state, state.config).plan("ann", b"{}", "")
@@ -104,8 +104,8 @@ async def test_those_who_wait_for_a_forecast_that_fails_share_the_refusal(monkey
         await asyncio.sleep(0)
         raise TimeoutError
 
-    monkeypatch.setattr(Worker, "run", too_slow)
-    monkeypatch.setattr(forecasts, "RETRY", 3600)
+    monkeypatch.setattr(ForkedRunner, "run", too_slow)
+    monkeypatch.setattr(shared_forecast, "RETRY", 3600)
     state = FedClusterState()
     what_if = WhatIfService(state, state.config)
     refusals = await asyncio.gather(*(what_if.forecasts() for _ in range(20)), return_exceptions=True)
@@ -127,7 +127,7 @@ async def test_one_user_cannot_take_every_place():
 
 async def test_nobody_waits_for_the_forecast_of_a_long_queue_and_all_share_the_latest(monkeypatch):
     monkeypatch.setattr(limits, "FEW_WORKLOADS", 1)
-    monkeypatch.setattr(forecasts, "REUSE", 0)
+    monkeypatch.setattr(shared_forecast, "REUSE", 0)
     state = FedClusterState()
     state.put(flavor("f"), cluster_queue("q", {"f": {"cpu": 1}}), local_queue("main", "q"))
     state.put(workload("a-1", cpu=2), workload("a"))
@@ -140,14 +140,14 @@ async def test_nobody_waits_for_the_forecast_of_a_long_queue_and_all_share_the_l
     assert (other["unknown"], b["unknown"]) == ("NotByWaiting", "TooNew")
     await what_if.forecasts()
     assert (await what_if.latest_start("team/b"))["unknown"] == "NoRunTimes"
-    monkeypatch.setattr(forecasts, "OLDEST", -1)
+    monkeypatch.setattr(shared_forecast, "OLDEST", -1)
     assert await what_if.latest_start("team/a") == {"unknown": "BeingMade"}
     await what_if.forecasts()
 
 
 BESIDE_OTHER_FILES = """
 import asyncio, os, uvloop
-from kueue.visibility.worker import Worker
+from kueue.visibility.forked_runner import Worker
 
 async def main():
     for _ in range(5):

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from kueue.analysis.bounds import Deadline
 from kueue.analysis.explain import remedies, stopping_pods
-from kueue.analysis.explain.sentences import Teller, count, named, shortage_of, time_of
-from kueue.analysis.explain.trials import Change
+from kueue.analysis.explain.sentences import ReasonRenderer, count, named, shortage_of, time_of
+from kueue.analysis.explain.trials import TrialChange
 from kueue.lifecycle import checks
 from kueue.lifecycle import workload as w
 from kueue.lifecycle.transitions import preemptor_uid
@@ -62,20 +62,20 @@ def explain(state: ClusterState, workload: Workload, now: float, seconds: float 
         waiting = state.translator.waiting(workload, workload.key)
         # What its eviction left in its status is cleared when it is requeued.
         waiting = replace(waiting, blocked=None) if workload.evicted and waiting.pod_sets else waiting
-        reply["change"] = _change(state, waiting, now, seconds, Change(step, (waiting,)))
+        reply["change"] = _change(state, waiting, now, seconds, TrialChange(step, (waiting,)))
     return reply
 
 
 def describe(state: ClusterState, fact: WaitingWorkload) -> Json:
     """Of a Workload that waits in the engine. It changes nothing."""
-    engine, teller = state.engine, Teller(state, fact)
+    engine, teller = state.engine, ReasonRenderer(state, fact)
     reason = engine.workloads.why(fact.key)
     assert reason is not None
     if isinstance(reason, reasons.NoFit):
         reason = engine.workloads.never_fits(fact) or reason
     details, short = [*teller.place(), *teller.limit(reason)], shortage_of(reason)
     reply: Json = {
-        "state": "WaitingWorkload",
+        "state": "Waiting",
         "reason": reason.kind,
         "summary": teller.summary(reason),
         "details": details,
@@ -168,7 +168,7 @@ def _eviction(state: ClusterState, workload: Workload) -> Iterator[str]:
     yield f"It was preempted at {when} by {who}: {_GROUNDS.get(cause, cause)}."
 
 
-def _change(state: ClusterState, fact: WaitingWorkload, now: float, seconds: float, *given: Change) -> Json:
+def _change(state: ClusterState, fact: WaitingWorkload, now: float, seconds: float, *given: TrialChange) -> Json:
     budget = Deadline(seconds)
     remedy = remedies.find_remedy(state, fact.key, now, given, budget)
     if remedy is None:

@@ -8,7 +8,7 @@ from functools import lru_cache
 from kueue.analysis.bounds import Deadline
 from kueue.analysis.explain.policy_remedies import limit_within_budget, raised_budget, shorter_limits, undone_drains
 from kueue.analysis.explain.sentences import count, named, shortage_of
-from kueue.analysis.explain.trials import Change, applied, victims_of_start
+from kueue.analysis.explain.trials import TrialChange, applied, victims_of_start
 from kueue.api import policies
 from kueue.api.resources import WORKLOAD_PRIORITY_CLASSES
 from kueue.lifecycle.priority import barred
@@ -28,16 +28,18 @@ _HIGHEST_PRIORITY = 2**31 - 1
 
 @dataclass(frozen=True, slots=True)
 class Remedy:
-    changes: tuple[Change, ...]  # None at all if it is about to start.
+    changes: tuple[TrialChange, ...]  # None at all if it is about to start.
     victims: int
 
 
-def find_remedy(state: ClusterState, key: str, now: float, given: Sequence[Change], budget: Deadline) -> Remedy | None:
+def find_remedy(
+    state: ClusterState, key: str, now: float, given: Sequence[TrialChange], deadline: Deadline
+) -> Remedy | None:
     """It disturbs the order in which the engine tries things, so the picture must be a copy."""
     engine, trials = state.engine, 0
     active_at_first = engine.what_if.active_classes()
     engine.what_if.stop_reporting_reasons()
-    chains: list[tuple[Change, ...]] = [tuple(given)]
+    chains: list[tuple[TrialChange, ...]] = [tuple(given)]
     while chains:
         found, longer = [], []
         for chain in chains[: MOST_TRIALS - trials]:
@@ -46,39 +48,39 @@ def find_remedy(state: ClusterState, key: str, now: float, given: Sequence[Chang
             engine.what_if.restore_active_classes(active_at_first if len(chain) <= 1 else {})
             with applied(engine, chain):
                 if len(chain) < MOST_STEPS:
-                    longer += [(*chain, change) for change in _Ideas(state, key, now).changes()]
-                victims = victims_of_start(state, key, now, budget)
+                    longer += [(*chain, change) for change in _CandidateChanges(state, key, now).changes()]
+                victims = victims_of_start(state, key, now, deadline)
             found += [] if victims is None else [Remedy(chain, victims)]
-            if victims == 0 or budget.left < 0:
+            if victims == 0 or deadline.left < 0:
                 break
-        if found or budget.left < 0:
+        if found or deadline.left < 0:
             return min(found, key=lambda remedy: remedy.victims, default=None)
         chains = longer
     return None
 
 
-class _Ideas:
+class _CandidateChanges:
     """What might lift the present obstacle. The trial decides."""
 
     def __init__(self, state: ClusterState, key: str, now: float) -> None:
         self._state = state
         self._now = now
         self._engine = state.engine
-        self._fact = self._engine.workloads.waiting[key]
-        self._namespace = split_key(self._fact.local_queue)[0]
-        self._queue = self._engine.queues.fed_by(self._fact.local_queue)
+        self._workload = self._engine.workloads.waiting[key]
+        self._namespace = split_key(self._workload.local_queue)[0]
+        self._queue = self._engine.queues.fed_by(self._workload.local_queue)
 
-    def changes(self) -> Iterator[Change]:
-        reason, queue = self._engine.workloads.why(self._fact.key), self._queue
+    def changes(self) -> Iterator[TrialChange]:
+        reason, queue = self._engine.workloads.why(self._workload.key), self._queue
         assert reason is not None
         if isinstance(reason, reasons.QueueReason):
-            yield from self._mend_queue(reason)
+            yield from self._fix_queue(reason)
             yield from self._move()
         elif isinstance(reason, reasons.HeldBack):
-            yield from self._unblock(reason) if self._fact.pod_sets else ()
+            yield from self._unblock(reason) if self._workload.pod_sets else ()
         elif isinstance(reason, reasons.BudgetSpent):
             yield from self._move()
-            yield from limit_within_budget(self._engine, self._fact, reason, self._now)
+            yield from limit_within_budget(self._engine, self._workload, reason, self._now)
             yield from raised_budget(self._engine, reason, self._now)
         elif isinstance(reason, reasons.BudgetUncounted):
             yield from self._move()
@@ -87,11 +89,11 @@ class _Ideas:
                 replace(self._engine.workloads.running[key], pods_ready=True)
                 for key in self._engine.workloads.blocking_admission
             )
-            yield Change(f"get the Pods of {named(reason.rival, self._namespace)} ready", ready)
+            yield TrialChange(f"get the Pods of {named(reason.rival, self._namespace)} ready", ready)
         elif queue is not None:
             short = shortage_of(reason)
             obstacles = short.obstacles if short else ()
-            yield from shorter_limits(self._fact, (reason, *obstacles), self._now)
+            yield from shorter_limits(self._workload, (reason, *obstacles), self._now)
             yield from self._relax(short) if short else ()
             yield from self._move()
             yield from self._promote(queue)
@@ -99,41 +101,43 @@ class _Ideas:
             yield from _raise_quota(self._engine, queue, obstacles)
             yield from undone_drains(self._engine, obstacles)
 
-    def _unblock(self, reason: reasons.HeldBack) -> Iterator[Change]:
-        workload, cleared = self._state.workload(self._fact.key), replace(self._fact, blocked=None)
+    def _unblock(self, reason: reasons.HeldBack) -> Iterator[TrialChange]:
+        workload, cleared = self._state.workload(self._workload.key), replace(self._workload, blocked=None)
         reference = workload.spec.get("priorityClassRef") if workload else None
         allowed = self._state.priority_classes.policies_of(reference).namespaces
         if reference and reason.message == barred(reference, allowed, self._namespace):
-            yield Change("create it again without that priority class", (replace(cleared, priority=0),))
-            yield Change(f"let {reference['kind']} {reference['name']} be used in this namespace", (cleared,))
+            yield TrialChange("create it again without that priority class", (replace(cleared, priority=0),))
+            yield TrialChange(f"let {reference['kind']} {reference['name']} be used in this namespace", (cleared,))
         else:
-            yield Change("clear what holds it back", (cleared,))
+            yield TrialChange("clear what holds it back", (cleared,))
 
-    def _mend_queue(self, reason: reasons.QueueReason) -> Iterator[Change]:
-        local, queue = self._engine.queues.local_queue_spec(self._fact.local_queue), self._queue
+    def _fix_queue(self, reason: reasons.QueueReason) -> Iterator[TrialChange]:
+        local, queue = self._engine.queues.local_queue_spec(self._workload.local_queue), self._queue
         if isinstance(reason, reasons.LocalQueueStopped) and local:
-            yield Change(f"resume LocalQueue {split_key(local.key)[1]}", (replace(local, stopped=False),))
+            yield TrialChange(f"resume LocalQueue {split_key(local.key)[1]}", (replace(local, stopped=False),))
         elif isinstance(reason, reasons.CohortCycle):
             cohort = self._engine.queues.cohort_spec(reason.cohorts[0])
-            yield Change(f"remove the parentName of Cohort {cohort.name}", (replace(cohort, parent=None),))
+            yield TrialChange(f"remove the parentName of Cohort {cohort.name}", (replace(cohort, parent=None),))
         elif isinstance(reason, reasons.NamespaceMismatch) and queue:
             description = f"let the namespaceSelector of ClusterQueue {queue.name} select {self._namespace}"
-            yield Change(description, (replace(queue, namespace_selector=Selector()),))
+            yield TrialChange(description, (replace(queue, namespace_selector=Selector()),))
         elif isinstance(reason, reasons.ClusterQueueInactive) and queue:
             listed = (name for group in queue.resource_groups for name in group.flavors)
             missing = [inputs.Flavor(name) for name in listed if name not in self._engine.queues.flavors]
-            yield Change(f"make ClusterQueue {queue.name} active", (*missing, replace(queue, active=True)))
+            yield TrialChange(f"make ClusterQueue {queue.name} active", (*missing, replace(queue, active=True)))
 
-    def _move(self) -> Iterator[Change]:
-        namespace, own = split_key(self._fact.local_queue)
+    def _move(self) -> Iterator[TrialChange]:
+        namespace, own = split_key(self._workload.local_queue)
         prefix = f"{namespace}/"
         names = [key.removeprefix(prefix) for key in self._state.local_queues if key.startswith(prefix)]
         for name in _most_alike(own, tuple(names)):
-            yield Change(f"move it to LocalQueue {name}", (replace(self._fact, local_queue=make_key(namespace, name)),))
+            yield TrialChange(
+                f"move it to LocalQueue {name}", (replace(self._workload, local_queue=make_key(namespace, name)),)
+            )
 
-    def _promote(self, queue: inputs.ClusterQueue) -> Iterator[Change]:
+    def _promote(self, queue: inputs.ClusterQueue) -> Iterator[TrialChange]:
         """To the front of its line, and above each of the lowest few priorities that run."""
-        rival = self._engine.workloads.highest_rival_priority(self._fact.key)
+        rival = self._engine.workloads.highest_rival_priority(self._workload.key)
         preempts = queue.preemption.within_queue is not inputs.PreemptionPolicy.NEVER
         running = sorted({each.priority for each in self._engine.workloads.running_in(queue.name)}) if preempts else []
         classes = sorted(
@@ -143,12 +147,12 @@ class _Ideas:
             or self._namespace in allowed
         )
         levels = {*running[:2], *running[-1:], *(() if rival is None else (rival,))}
-        for level in sorted(each for each in levels if self._fact.priority <= each < _HIGHEST_PRIORITY):
+        for level in sorted(each for each in levels if self._workload.priority <= each < _HIGHEST_PRIORITY):
             value, name = next((each for each in classes if each[0] > level), (level + 1, ""))
             description = f"give it the priority class {name}" if name else f"give it a priority of at least {value}"
-            yield Change(description, (replace(self._fact, priority=value),))
+            yield TrialChange(description, (replace(self._workload, priority=value),))
 
-    def _relax(self, short: reasons.NoFit) -> Iterator[Change]:
+    def _relax(self, short: reasons.NoFit) -> Iterator[TrialChange]:
         pod_set = self._pod_set(short)
         placement = pod_set.placement
         for obstacle in short.obstacles:
@@ -166,11 +170,11 @@ class _Ideas:
                 case reasons.NoRoom() | reasons.Unplaceable() if pod_set.topology:
                     yield self._with("drop its topology request", replace(pod_set, topology=None))
 
-    def _shrink(self, short: reasons.NoFit) -> Iterator[Change]:
+    def _shrink(self, short: reasons.NoFit) -> Iterator[TrialChange]:
         """Fewer Pods where that is enough, and else smaller ones."""
         pod_set = self._pod_set(short)
         requests, pods = dict(pod_set.requests), pod_set.count
-        where = f" in pod set {pod_set.name}" if len(self._fact.pod_sets) > 1 else ""
+        where = f" in pod set {pod_set.name}" if len(self._workload.pod_sets) > 1 else ""
         most = [each.room for each in short.obstacles if isinstance(each, reasons.NoRoom)]
         smaller = []
         for lacks in _lacks(self._engine, self._queue, short.obstacles).values():
@@ -186,11 +190,11 @@ class _Ideas:
             yield self._with(f"request at most {spelled} for each Pod{where}", reduced)
 
     def _pod_set(self, short: reasons.NoFit) -> inputs.PodSet:
-        return next(each for each in self._fact.pod_sets if each.name == short.pod_set)
+        return next(each for each in self._workload.pod_sets if each.name == short.pod_set)
 
-    def _with(self, description: str, edited: inputs.PodSet) -> Change:
-        pod_sets = tuple(edited if each.name == edited.name else each for each in self._fact.pod_sets)
-        return Change(description, (replace(self._fact, pod_sets=pod_sets),))
+    def _with(self, description: str, edited: inputs.PodSet) -> TrialChange:
+        pod_sets = tuple(edited if each.name == edited.name else each for each in self._workload.pod_sets)
+        return TrialChange(description, (replace(self._workload, pod_sets=pod_sets),))
 
 
 @lru_cache(maxsize=MOST_TRIALS)
@@ -210,7 +214,9 @@ def _lacks(
     return lacks
 
 
-def _raise_quota(engine: Engine, queue: inputs.ClusterQueue, obstacles: Sequence[reasons.Obstacle]) -> Iterator[Change]:
+def _raise_quota(
+    engine: Engine, queue: inputs.ClusterQueue, obstacles: Sequence[reasons.Obstacle]
+) -> Iterator[TrialChange]:
     for flavor, lacks in _lacks(engine, queue, obstacles).items():
         groups, steps = [], []
         for group in queue.resource_groups:
@@ -222,7 +228,7 @@ def _raise_quota(engine: Engine, queue: inputs.ClusterQueue, obstacles: Sequence
                 steps.append(f"for {resource} from {old} to {new}")
             groups.append(replace(group, quotas=quotas))
         description = f"raise the nominalQuota of ClusterQueue {queue.name} in flavor {flavor} {' and '.join(steps)}"
-        yield Change(description, (replace(queue, resource_groups=tuple(groups)),))
+        yield TrialChange(description, (replace(queue, resource_groups=tuple(groups)),))
 
 
 def _divided_up(amount: int, by: int) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import assert_never
 
-from kueue.analysis.budgets import owner_name
+from kueue.analysis.budget_status import owner_name
 from kueue.objects import split_key
 from kueue.quantity import format_amount
 from kueue.scheduler import (
@@ -69,17 +69,17 @@ def time_of(reason: reasons.Reason) -> float | None:
 
 
 @dataclass(frozen=True, slots=True)
-class Teller:
+class ReasonRenderer:
     state: ClusterState
-    fact: WaitingWorkload
+    workload: WaitingWorkload
 
     @property
     def namespace(self) -> str:
-        return split_key(self.fact.key)[0]
+        return split_key(self.workload.key)[0]
 
     @property
     def queue(self) -> ClusterQueue | None:
-        return self.state.engine.queues.fed_by(self.fact.local_queue)
+        return self.state.engine.queues.fed_by(self.workload.local_queue)
 
     def summary(self, reason: reasons.Reason) -> str:
         match reason:
@@ -99,12 +99,12 @@ class Teller:
             case reasons.HeldBack() | reasons.BudgetUncounted():
                 return f"It is held back: {render(reason)}."
             case reasons.HeldForPreemptor() | reasons.Outranked() | reasons.Behind() | reasons.AwaitingPodsReady():
-                return _RIVALRY[type(reason)].format(named(reason.rival, self.namespace))
+                return _SUMMARIES_WITH_RIVAL[type(reason)].format(named(reason.rival, self.namespace))
             case _:
                 return self._about_queue(reason)
 
     def _about_shortage(self, short: reasons.NoFit) -> str:
-        if self.state.engine.workloads.never_fits(self.fact):
+        if self.state.engine.workloads.never_fits(self.workload):
             return "It can never fit, even in an idle cluster."
         for obstacle in short.obstacles:
             if isinstance(obstacle, reasons.KeptForHead) and short.kind == reasons.BehindReservation.kind:
@@ -135,10 +135,10 @@ class Teller:
         """Its own time limit, where that decides."""
         if reason.kind not in (reasons.BehindReservation.kind, "Draining"):
             return
-        if self.fact.time_limit is None:
+        if self.workload.time_limit is None:
             yield "It declares no maximum execution time, so it counts as endless."
         else:
-            yield f"It may run for {count(round(self.fact.time_limit), 'second')}, by its maximum execution time."
+            yield f"It may run for {count(round(self.workload.time_limit), 'second')}, by its maximum execution time."
 
     def _about_queue(self, reason: reasons.QueueReason) -> str:
         match reason:
@@ -161,18 +161,18 @@ class Teller:
             case _:
                 assert_never(reason)
 
-    def place(self) -> Iterator[str]:
+    def position_sentences(self) -> Iterator[str]:
         """Its position, and who is ahead."""
         engine = self.state.engine
-        if (queue := self.queue) is None or (position := engine.workloads.position(self.fact.key)) is None:
+        if (queue := self.queue) is None or (position := engine.workloads.position(self.workload.key)) is None:
             return
         ahead, of = position.in_cluster_queue, engine.queues.cluster_queue(queue.name).counts.pending
-        where = f"in ClusterQueue {queue.name}, with priority {self.fact.priority}"
+        where = f"in ClusterQueue {queue.name}, with priority {self.workload.priority}"
         if not ahead:
             yield f"It is first of {of:,} {where}."
             return
         own = [key for key in engine.queues.feeding(queue.name) if split_key(key)[0] == self.namespace]
-        neighbours = engine.workloads.count_ahead(self.fact.key, own)
+        neighbours = engine.workloads.count_ahead(self.workload.key, own)
         firsts = (each for key in own for each in engine.workloads.pending_in_local_queue(key, 0, MOST_NAMES))
         front = sorted((each.in_cluster_queue, each.workload.key) for each in firsts if each.in_cluster_queue < ahead)
         parts = [some((split_key(key)[1] for _, key in front), neighbours)] if front else []
@@ -181,59 +181,74 @@ class Teller:
 
     def shortage(self, short: reasons.NoFit, *, may_preempt: bool) -> Iterator[str]:
         """Each flavor's obstacle, who holds what is short, and why that can be neither borrowed nor taken."""
-        queue, pairs = self.queue, []
-        whose = f"pod set {short.pod_set}" if len(self.fact.pod_sets) > 1 else "it"
+        queue, flavor_resources = self.queue, []
+        whose = f"pod set {short.pod_set}" if len(self.workload.pod_sets) > 1 else "it"
         for obstacle in short.obstacles:
             yield _obstacle(obstacle, whose, self.namespace)
             if isinstance(obstacle, reasons.Shortfall) and queue:
-                pairs.append(pair := (obstacle.flavor, obstacle.resource))
-                yield from self._holders(queue, pair)
+                flavor_resources.append(flavor_resource := (obstacle.flavor, obstacle.resource))
+                yield from self._holders(queue, flavor_resource)
             if isinstance(obstacle, reasons.Shortfall | reasons.OverCeiling) and queue:
                 yield _borrowing(self.state.engine, queue, (obstacle.flavor, obstacle.resource), obstacle.requested)
             elif isinstance(obstacle, reasons.NoRoom) and not obstacle.idle and queue:
-                pairs += [pair for pair in self.state.engine.queues.quotas(queue.name) if pair[0] == obstacle.flavor]
-        if pairs and queue and not may_preempt:
-            yield self._preemption(queue, pairs)
+                flavor_resources += [
+                    flavor_resource
+                    for flavor_resource in self.state.engine.queues.quotas(queue.name)
+                    if flavor_resource[0] == obstacle.flavor
+                ]
+        if flavor_resources and queue and not may_preempt:
+            yield self._preemption(queue, flavor_resources)
 
-    def _holders(self, queue: ClusterQueue, pair: FlavorResource) -> Iterator[str]:
+    def _holders(self, queue: ClusterQueue, flavor_resource: FlavorResource) -> Iterator[str]:
         def spell(amount: int) -> str:
-            return format_amount(pair[1], amount)
+            return format_amount(flavor_resource[1], amount)
 
         engine = self.state.engine
         running = engine.workloads.running_in(queue.name)
-        held = Counter({each.key: each.usage[pair] for each in running if each.usage.get(pair)})
+        held = Counter({each.key: each.usage[flavor_resource] for each in running if each.usage.get(flavor_resource)})
         own = Counter({key: amount for key, amount in held.items() if split_key(key)[0] == self.namespace})
         largest = sorted(own, key=lambda key: (-own[key], key))[:MOST_NAMES]
         parts = [some((f"{split_key(key)[1]} ({spell(own[key])})" for key in largest), len(own))] if own else []
         if others := len(held) - len(own):
             parts.append(f"{count(others, 'Workload')} of other namespaces ({spell(held.total() - own.total())})")
-        if elsewhere := sum(each.usage for each in _neighbours(engine, queue, pair)):
+        if elsewhere := sum(each.usage for each in _neighbours(engine, queue, flavor_resource)):
             parts.append(f"other ClusterQueues of the cohort ({spell(elsewhere)})")
         if parts:
-            yield f"That {pair[1]} is held by: {'; '.join(parts)}."
+            yield f"That {flavor_resource[1]} is held by: {'; '.join(parts)}."
 
-    def _preemption(self, queue: ClusterQueue, pairs: list[FlavorResource]) -> str:
+    def _preemption(self, queue: ClusterQueue, flavor_resources: list[FlavorResource]) -> str:
         policy, engine = queue.preemption, self.state.engine
         borrowers = {
-            each.name for pair in pairs for each in _neighbours(engine, queue, pair) if each.usage > each.quota
+            each.name
+            for flavor_resource in flavor_resources
+            for each in _neighbours(engine, queue, flavor_resource)
+            if each.usage > each.quota
         }
-        grounds = [self._against("withinClusterQueue", policy.within_queue, {queue.name}, pairs, "in its ClusterQueue")]
+        causes = [
+            self._against(
+                "withinClusterQueue", policy.within_queue, {queue.name}, flavor_resources, "in its ClusterQueue"
+            )
+        ]
         if borrowers:
-            grounds.append(self._against("reclaimWithinCohort", policy.reclaim, borrowers, pairs, "that borrows"))
-        return f"It cannot preempt: {'; '.join(grounds)}."
+            causes.append(
+                self._against("reclaimWithinCohort", policy.reclaim, borrowers, flavor_resources, "that borrows")
+            )
+        return f"It cannot preempt: {'; '.join(causes)}."
 
     def _against(
         self,
         field: str,
         policy: PreemptionPolicy,
         queues: set[str],
-        pairs: list[FlavorResource],
+        flavor_resources: list[FlavorResource],
         whom: str,
     ) -> str:
         if policy is PreemptionPolicy.NEVER:
             return f"{field} is Never"
         holders = (each for name in queues for each in self.state.engine.workloads.running_in(name))
-        allowed = sum(permits(policy, self.fact, each) and any(map(each.usage.get, pairs)) for each in holders)
+        allowed = sum(
+            permits(policy, self.workload, each) and any(map(each.usage.get, flavor_resources)) for each in holders
+        )
         if not allowed:
             return f"{field} is {policy}, and no Workload {whom} ranks below it"
         if field == "withinClusterQueue":
@@ -242,7 +257,7 @@ class Teller:
         return f"its ClusterQueue cannot reclaim enough within its {'fair share' if fair else 'nominal quota'}"
 
 
-_RIVALRY: dict[type, str] = {
+_SUMMARIES_WITH_RIVAL: dict[type, str] = {
     reasons.HeldForPreemptor: "The free quota is kept for {}, which preempted others to get it.",
     reasons.Outranked: "It waits behind {}, which is ahead in the cohort and needs the same quota.",
     reasons.Behind: "Its queue is StrictFIFO, and {} is ahead and cannot start yet.",
@@ -283,21 +298,21 @@ def _obstacle(obstacle: reasons.Obstacle, whose: str, namespace: str) -> str:
             return f"{text[0].upper()}{text[1:]}."
 
 
-def _borrowing(engine: Engine, queue: ClusterQueue, pair: FlavorResource, requested: int) -> str:
+def _borrowing(engine: Engine, queue: ClusterQueue, flavor_resource: FlavorResource, requested: int) -> str:
     if not (cohorts := engine.queues.cluster_queue(queue.name).cohorts):
         return "It cannot borrow: its ClusterQueue is in no cohort."
-    borrowers = [("ClusterQueue", engine.queues.account(queue.name, pair))]
-    borrowers += [("Cohort", engine.queues.cohort_account(name, pair)) for name in cohorts[:-1]]
+    borrowers = [("ClusterQueue", engine.queues.account(queue.name, flavor_resource))]
+    borrowers += [("Cohort", engine.queues.cohort_account(name, flavor_resource)) for name in cohorts[:-1]]
     for kind, account in borrowers:
         if account.borrowing_limit is not None and account.usage + requested > account.quota + account.borrowing_limit:
-            limit = format_amount(pair[1], account.borrowing_limit)
+            limit = format_amount(flavor_resource[1], account.borrowing_limit)
             return f"It cannot borrow enough: the borrowingLimit of {kind} {account.name} is {limit}."
-    kept = sum(max(0, each.kept - each.usage) for each in _neighbours(engine, queue, pair))
-    unlent = f", and lendingLimits keep back an idle {format_amount(pair[1], kept)}" if kept else ""
+    kept = sum(max(0, each.kept - each.usage) for each in _neighbours(engine, queue, flavor_resource))
+    unlent = f", and lendingLimits keep back an idle {format_amount(flavor_resource[1], kept)}" if kept else ""
     return f"It cannot borrow enough: cohort {cohorts[-1]} has too little to spare{unlent}."
 
 
-def _neighbours(engine: Engine, queue: ClusterQueue, pair: FlavorResource) -> list[AccountStatistics]:
+def _neighbours(engine: Engine, queue: ClusterQueue, flavor_resource: FlavorResource) -> list[AccountStatistics]:
     """Return how the other ClusterQueues that can share quota with this one stand with a resource."""
     names = engine.queues.sharing_quota_with(queue.name)
-    return [engine.queues.account(name, pair) for name in names if name != queue.name]
+    return [engine.queues.account(name, flavor_resource) for name in names if name != queue.name]

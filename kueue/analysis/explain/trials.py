@@ -9,31 +9,31 @@ from kueue.analysis.bounds import Deadline
 from kueue.scheduler import Admit, Engine, Evict, Preempt, inputs
 from kueue.state.cluster import ClusterState
 
-Fact = inputs.Workload | inputs.ClusterQueue | inputs.LocalQueue | inputs.Cohort | inputs.Flavor
+SchedulerInput = inputs.Workload | inputs.ClusterQueue | inputs.LocalQueue | inputs.Cohort | inputs.Flavor
 
 
 @dataclass(frozen=True, slots=True)
-class Change:
+class TrialChange:
     description: str  # An imperative, in lower case.
-    facts: tuple[Fact, ...]
+    specs: tuple[SchedulerInput, ...]
 
 
 @contextlib.contextmanager
-def applied(engine: Engine, changes: Sequence[Change]) -> Iterator[None]:
+def applied(engine: Engine, changes: Sequence[TrialChange]) -> Iterator[None]:
     with contextlib.ExitStack() as undo:
         undo.callback(engine.advance, engine.now)
-        for fact in (fact for change in changes for fact in change.facts):
-            undo.callback(_state(engine, fact))
+        for spec in (spec for change in changes for spec in change.specs):
+            undo.callback(_set_input(engine, spec))
         engine.advance(engine.now)  # Budgets are read again only then.
         yield
 
 
-def victims_of_start(state: ClusterState, key: str, now: float, budget: Deadline) -> int | None:
+def victims_of_start(state: ClusterState, key: str, now: float, deadline: Deadline) -> int | None:
     """Schedule until the Workload gets quota, and say how many it preempted. None if it does not."""
     engine, victims = state.engine, 0
     with contextlib.ExitStack() as undo:
         # A trial is given up once the Workload cannot start even as the head, rather than try the whole backlog.
-        while engine.has_work and budget.left > 0 and engine.what_if.could_start_as_head(key):
+        while engine.has_work and deadline.left > 0 and engine.what_if.could_start_as_head(key):
             for decision in engine.decide(now, max_cycles=1).decisions:
                 if isinstance(decision, Admit):
                     undo.callback(state.refresh_workload, decision.key)
@@ -61,26 +61,26 @@ def _evict(state: ClusterState, key: str) -> Callable[[], None]:
     return partial(engine.set_workload, before)
 
 
-def _state(engine: Engine, fact: Fact) -> Callable[[], None]:
+def _set_input(engine: Engine, spec: SchedulerInput) -> Callable[[], None]:
     """Returns what undoes it."""
     before: Callable[[], None]
-    match fact:
+    match spec:
         case inputs.ClusterQueue(name):
             before = partial(engine.set_cluster_queue, engine.queues.cluster_queue_spec(name))
-            engine.set_cluster_queue(fact)
+            engine.set_cluster_queue(spec)
         case inputs.Cohort(name):
             before = partial(engine.set_cohort, engine.queues.cohort_spec(name))
-            engine.set_cohort(fact)
+            engine.set_cohort(spec)
         case inputs.LocalQueue(key):
             stored = engine.queues.local_queue_spec(key)
             before = partial(engine.set_local_queue, stored) if stored else partial(engine.remove_local_queue, key)
-            engine.set_local_queue(fact)
+            engine.set_local_queue(spec)
         case inputs.Flavor(name):
             flavor = engine.queues.flavors.get(name)
             before = partial(engine.set_flavor, flavor) if flavor else partial(engine.remove_flavor, name)
-            engine.set_flavor(fact)
+            engine.set_flavor(spec)
         case _:
-            known = engine.workloads.get(fact.key)
-            before = partial(engine.set_workload, known) if known else partial(engine.remove_workload, fact.key)
-            engine.set_workload(fact)
+            known = engine.workloads.get(spec.key)
+            before = partial(engine.set_workload, known) if known else partial(engine.remove_workload, spec.key)
+            engine.set_workload(spec)
     return before

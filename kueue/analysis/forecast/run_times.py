@@ -39,20 +39,20 @@ class Estimate:
     basis: Basis
     seconds: Sequence[float] = (math.inf,)  # Sorted, and equally likely.
 
-    def resampled(self, chance: random.Random) -> "Estimate":
+    def resampled(self, rng: random.Random) -> "Estimate":
         """Another past that the same jobs might have had. A short one says less, and so gives a wider range."""
         if self.basis is not Basis.SIMILAR:
             return self
-        return Estimate(self.basis, sorted(chance.choices(self.seconds, k=len(self.seconds))))
+        return Estimate(self.basis, sorted(rng.choices(self.seconds, k=len(self.seconds))))
 
-    def remaining(self, elapsed: float, chance: random.Random | None) -> float:
+    def remaining(self, elapsed: float, rng: random.Random | None) -> float:
         """A draw among the run times that are still possible, or with no `chance` their median."""
         first = bisect_right(self.seconds, elapsed) if elapsed else 0
         if first == len(self.seconds):
             if self.basis is Basis.DECLARED:
                 return 0.0
             first, elapsed = 0, 0.0  # It has outlasted them all, so the past says nothing of how far it has come.
-        index = (first + len(self.seconds) - 1) // 2 if chance is None else chance.randrange(first, len(self.seconds))
+        index = (first + len(self.seconds) - 1) // 2 if rng is None else rng.randrange(first, len(self.seconds))
         return self.seconds[index] - elapsed
 
 

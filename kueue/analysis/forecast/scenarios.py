@@ -57,19 +57,21 @@ class Scenarios:
         return self._estimates[key]
 
     @property
-    def drew_lots(self) -> bool:
+    def is_random(self) -> bool:
         """Whether another playback could go differently from those so far."""
         return any(each.seconds[0] != each.seconds[-1] for each in self._estimates.values())
 
-    def simulator(self, engine: Engine, chance: random.Random | None) -> Simulator:
+    def simulator(self, engine: Engine, rng: random.Random | None) -> Simulator:
         """`engine` is the picture's or a copy of it. With no `chance`, each job takes its median time."""
-        resampled = cache(lambda estimate: estimate.resampled(chance) if chance else estimate)
-        simulator = Simulator(engine, self._now, lambda fact: resampled(self.estimate(fact.key)).remaining(0, chance))
+        resampled = cache(lambda estimate: estimate.resampled(rng) if rng else estimate)
+        simulator = Simulator(
+            engine, self._now, lambda reserved: resampled(self.estimate(reserved.key)).remaining(0, rng)
+        )
         for key in sorted(engine.workloads.running):
-            fact = engine.workloads.running[key]
+            reserved = engine.workloads.running[key]
             if (running := self._running.get(key)) is None:
-                simulator.adopt(fact, math.inf, None)
+                simulator.adopt(reserved, math.inf, None)
             else:
-                ends_at = self._now + self.estimate(key).remaining(running.elapsed, chance)
-                simulator.adopt(fact, ends_at, running.again, running.stopped_by)
+                ends_at = self._now + self.estimate(key).remaining(running.elapsed, rng)
+                simulator.adopt(reserved, ends_at, running.again, running.stopped_by)
         return simulator

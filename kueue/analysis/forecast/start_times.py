@@ -19,8 +19,8 @@ from kueue.state.cluster import ClusterState
 
 SECONDS = 4.0
 PATIENCE = 3  # On a starved machine it reaches less far, rather than time out.
-FEWEST_PLAYBACKS = 5
-MOST_PLAYBACKS = 19  # One more outcome falls between the second least and second greatest of 19 in 16 cases of 20.
+FEWEST_SIMULATIONS = 5
+MOST_SIMULATIONS = 19  # One more outcome falls between the second least and second greatest of 19 in 16 cases of 20.
 
 NO_RUN_TIMES = "NoRunTimes"
 NOT_BY_WAITING = "NotByWaiting"
@@ -45,7 +45,7 @@ class Forecast:
 
 
 @dataclass(slots=True)
-class _Outcome:
+class _SimulatedStarts:
     """One playback."""
 
     starts: dict[str, float] = field(default_factory=dict)
@@ -55,16 +55,16 @@ class _Outcome:
 
 def forecast(state: ClusterState, run_times: RunTimes, now: float, seconds: float = SECONDS) -> dict[str, Forecast]:
     """By the key of each Workload that waits. Only the picture's clock is moved."""
-    engine, budget = state.engine, Deadline(seconds, PATIENCE)
+    engine, deadline = state.engine, Deadline(seconds, PATIENCE)
     engine.advance(now)
-    futures, frozen = Scenarios(state, run_times, now), pickle.dumps(engine, pickle.HIGHEST_PROTOCOL)
-    outcomes: list[_Outcome] = []
-    share, most_starts = budget.left / (FEWEST_PLAYBACKS if run_times.vary else 1), len(engine.workloads.waiting)
-    while not outcomes or (futures.drew_lots and _affords_another(len(outcomes), budget)):
+    scenarios, frozen = Scenarios(state, run_times, now), pickle.dumps(engine, pickle.HIGHEST_PROTOCOL)
+    outcomes: list[_SimulatedStarts] = []
+    share, most_starts = deadline.left / (FEWEST_SIMULATIONS if run_times.vary else 1), len(engine.workloads.waiting)
+    while not outcomes or (scenarios.is_random and _affords_another(len(outcomes), deadline)):
         # The first sets how far they all go.
         allowance = Deadline(math.inf if outcomes else share, PATIENCE)
-        simulator = futures.simulator(pickle.loads(frozen), random.Random(len(outcomes)))
-        outcomes.append(_play(simulator, futures, most_starts, allowance))
+        simulator = scenarios.simulator(pickle.loads(frozen), random.Random(len(outcomes)))
+        outcomes.append(_play(simulator, scenarios, most_starts, allowance))
         most_starts = len(outcomes[0].starts) if outcomes[0].cut_short else most_starts
     obstacles = _Obstacles(engine, any(each.cut_short for each in outcomes))
     return {key: _summary(key, outcomes, now) or obstacles.of(key) for key in engine.workloads.waiting}
@@ -78,44 +78,44 @@ def by_local_queue(state: ClusterState, forecasts: dict[str, Forecast]) -> dict[
     return items
 
 
-def _affords_another(done: int, budget: Deadline) -> bool:
-    return done < FEWEST_PLAYBACKS or (done < MOST_PLAYBACKS and budget.left > 0)
+def _affords_another(done: int, deadline: Deadline) -> bool:
+    return done < FEWEST_SIMULATIONS or (done < MOST_SIMULATIONS and deadline.left > 0)
 
 
-def _play(simulator: Simulator, futures: Scenarios, most_starts: int, budget: Deadline) -> _Outcome:
-    engine, outcome, began = simulator.engine, _Outcome(), simulator.now
+def _play(simulator: Simulator, scenarios: Scenarios, most_starts: int, deadline: Deadline) -> _SimulatedStarts:
+    engine, outcome, began = simulator.engine, _SimulatedStarts(), simulator.now
     waiting = set(engine.workloads.waiting)
-    trees = cache(engine.queues.root_of)
+    root_of = cache(engine.queues.root_of)
     ended: defaultdict[object, frozenset[Basis]] = defaultdict(frozenset)
     endless = Counter(
-        trees(each.cluster_queue) for key, each in engine.workloads.running.items() if _is_endless(futures, key)
+        root_of(each.cluster_queue) for key, each in engine.workloads.running.items() if _is_endless(scenarios, key)
     )
     for event in simulator.play():
-        key, tree = event.workload.key, trees(event.workload.cluster_queue)
-        if _is_endless(futures, key):
-            endless[tree] += 1 if isinstance(event, Started) else -1
+        key, root = event.workload.key, root_of(event.workload.cluster_queue)
+        if _is_endless(scenarios, key):
+            endless[root] += 1 if isinstance(event, Started) else -1
         if isinstance(event, Finished):
-            ended[tree] |= {futures.estimate(key).basis}
+            ended[root] |= {scenarios.estimate(key).basis}
         elif isinstance(event, Started) and key in waiting and key not in outcome.starts:
             outcome.starts[key] = event.at
-            in_the_way = event.at > began and endless[tree] > _is_endless(futures, key)
-            outcome.bases[key] = ended[tree] | {Basis.UNKNOWN} if in_the_way else ended[tree]
-            if len(outcome.starts) >= most_starts or budget.left < 0:
+            in_the_way = event.at > began and endless[root] > _is_endless(scenarios, key)
+            outcome.bases[key] = ended[root] | {Basis.UNKNOWN} if in_the_way else ended[root]
+            if len(outcome.starts) >= most_starts or deadline.left < 0:
                 outcome.cut_short = len(outcome.starts) < len(waiting)
                 break
     return outcome
 
 
-def _is_endless(futures: Scenarios, key: str) -> bool:
-    return futures.estimate(key).basis is Basis.UNKNOWN
+def _is_endless(scenarios: Scenarios, key: str) -> bool:
+    return scenarios.estimate(key).basis is Basis.UNKNOWN
 
 
-def _summary(key: str, outcomes: list[_Outcome], now: float) -> Forecast | None:
+def _summary(key: str, outcomes: list[_SimulatedStarts], now: float) -> Forecast | None:
     times = sorted(each.starts.get(key, math.inf) for each in outcomes)
     if (expected := statistics.median_low(times)) == math.inf:
         return None
     basis = frozenset[Basis]().union(*(each.bases.get(key, ()) for each in outcomes))
-    outliers = int(len(times) == MOST_PLAYBACKS)
+    outliers = int(len(times) == MOST_SIMULATIONS)
     # A job whose run time is unknown is played as endless, and may as well end at once.
     return Forecast(expected, now if Basis.UNKNOWN in basis else times[outliers], times[-1 - outliers], basis)
 

@@ -9,11 +9,11 @@ from operator import itemgetter
 
 from kueue.accounting.spending import Spent
 from kueue.analysis.bounds import Deadline
-from kueue.analysis.budgets import count_new, standings
-from kueue.analysis.drains import doomed
+from kueue.analysis.budget_status import budget_statuses, count_new_budgets
 from kueue.analysis.explain.explanation import describe
 from kueue.analysis.forecast.run_times import RunTimes
 from kueue.analysis.forecast.scenarios import Scenarios
+from kueue.analysis.plan.drain_evictions import due_for_eviction
 from kueue.analysis.plan.new_jobs import NewJob
 from kueue.analysis.plan.proposal import Proposer
 from kueue.analysis.simulator import Evicted, Preempted, Simulator, Started
@@ -50,7 +50,7 @@ def plan(
 ) -> Json:
     """It uses up the picture, which must be a copy. With `only`, other namespaces' work shows as totals."""
     engine, proposal = state.engine, proposer.read(objects, only)
-    count_new(state, now, spending)
+    count_new_budgets(state, now, spending)
     waiting = dict(engine.workloads.waiting)
     running = {key for key, each in engine.workloads.running.items() if not each.evicted}
     before, troubles = _Course(), set(_troubles(state, now))
@@ -59,7 +59,7 @@ def plan(
     _play_future(unchanged, before, running)
 
     proposer.enter(proposal)
-    count_new(state, now, spending)
+    count_new_budgets(state, now, spending)
     proposed = {each.key: each for job in proposal.jobs for each in job.workloads}
     warnings = [each for each in _troubles(state, now) if each not in troubles]
     warnings += _stranded(unchanged.engine, engine, waiting.values())
@@ -98,7 +98,7 @@ def _play_present(simulator: Simulator, course: _Course, running: set[str]) -> N
             course.at_once.pop(key, None)
             if key in running:
                 course.evictions[key] = _eviction(event)
-    for fact, drained in doomed(simulator.engine):
+    for fact, drained in due_for_eviction(simulator.engine):
         if fact.key in running:
             course.evictions.setdefault(fact.key, _eviction(Evicted(drained.by, fact, drained)))
     course.starts = dict.fromkeys(course.at_once, simulator.now)
@@ -112,13 +112,13 @@ def _eviction(event: Preempted | Evicted) -> Json:
 
 
 def _play_future(simulator: Simulator, course: _Course, running: set[str]) -> None:
-    budget = Deadline(SECONDS_AHEAD)
+    deadline = Deadline(SECONDS_AHEAD)
     for event in simulator.play():
         if isinstance(event, Started):
             course.starts.setdefault(event.workload.key, event.at)
         elif isinstance(event, Preempted) and event.workload.key in running:
             course.later_preemptions.setdefault(event.workload.key, _eviction(event))
-        if budget.left < 0:
+        if deadline.left < 0:
             course.seen_until = event.at
             return
 
@@ -152,7 +152,7 @@ def _stop(state: ClusterState, now: float) -> Iterator[tuple[str, Json]]:
 
 def _troubles(state: ClusterState, now: float) -> Iterator[str]:
     engine = state.engine
-    for each in standings(engine, (*state.cluster_queues, *state.local_queues), now):
+    for each in budget_statuses(engine, (*state.cluster_queues, *state.local_queues), now):
         if not each["leftSeconds"]:
             owner = f"{each['kind']} {make_key(each['namespace'], each['name'])}"
             yield f"{owner} would have spent its budget of {each['resource']} until {each['renews']}."
@@ -182,10 +182,13 @@ def _stranded(before: Engine, after: Engine, waiting: Iterable[WaitingWorkload])
 
 
 def _may_hold_less(before: Engine, after: Engine, queue: str) -> bool:
-    pairs = before.queues.quotas(queue)
-    if before.queues.flavors != after.queues.flavors or pairs.keys() != after.queues.quotas(queue).keys():
+    flavor_resources = before.queues.quotas(queue)
+    if before.queues.flavors != after.queues.flavors or flavor_resources.keys() != after.queues.quotas(queue).keys():
         return True
-    return any(after.queues.account(queue, pair).ceiling < before.queues.account(queue, pair).ceiling for pair in pairs)
+    return any(
+        after.queues.account(queue, flavor_resource).ceiling < before.queues.account(queue, flavor_resource).ceiling
+        for flavor_resource in flavor_resources
+    )
 
 
 def _outcome(state: ClusterState, job: NewJob, course: _Course) -> Json:

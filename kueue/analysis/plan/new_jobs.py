@@ -27,7 +27,7 @@ NAME_LABEL = "kubernetes.io/metadata.name"
 @dataclass(slots=True)
 class NewJob:
     obj: Json
-    fellows: list[Json] = field(default_factory=list)  # The other Pods of its group.
+    other_pods: list[Json] = field(default_factory=list)  # The other Pods of its group.
     workloads: list[Workload] = field(default_factory=list)
     not_queued: str = ""  # Why it gets none.
 
@@ -47,7 +47,7 @@ def grouped(objects: Iterable[Json]) -> list[NewJob]:
     for number, obj in enumerate(objects):
         group = pod.group_name(obj) if group_kind(obj) == ("", "Pod") else ""
         job = jobs.setdefault((obj["metadata"]["namespace"], group) if group else number, NewJob(obj))
-        job.fellows += [obj] if obj is not job.obj else []
+        job.other_pods += [obj] if obj is not job.obj else []
     return list(jobs.values())
 
 
@@ -65,14 +65,14 @@ class WorkloadMaker:
         job, state = new.obj, self._state
         if isinstance(adapter := self._adapter(job), str):
             return adapter
-        for each in (job, *new.fellows):
+        for each in (job, *new.other_pods):
             _check(adapter, each)
         if adapter.ignores(job):
             return "Another controller manages it."
         if job.get("status") and adapter.outcome(job):
             return "It has ended."
         if isinstance(adapter, SinglePod) and pod.group_name(job):
-            adapter = PodGroup([job, *new.fellows], None)
+            adapter = PodGroup([job, *new.other_pods], None)
             if not adapter.fast and len(adapter.live) < (size := pod.group_size(job) or 1):
                 return f"Its group gets no Workload until all its {size} Pods exist."
         priority = wanted.wanted_priority(adapter, job, state.priority_classes)

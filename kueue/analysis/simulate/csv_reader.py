@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from kueue.analysis.bounds import Refused
 from kueue.analysis.simulate import csv_values
-from kueue.analysis.simulate.csv_values import Spelling
+from kueue.analysis.simulate.csv_values import CsvLocale
 from kueue.analysis.simulate.history import GPU, History, Job
 from kueue.quantity import QuantityError, is_in_bytes
 
@@ -46,7 +46,7 @@ _Row = tuple[int, list[str]]  # With its line.
 
 
 class Column(NamedTuple):
-    place: int
+    position: int
     heading: str
     unit: str
 
@@ -60,13 +60,13 @@ class _Table:
     ignored: list[str]
 
 
-def read_sheet(text: str, resources: Collection[str], given: Spelling) -> History:
+def read_csv(text: str, resources: Collection[str], given: CsvLocale) -> History:
     """A column may also be headed by any of the `resources`."""
     lines = io.StringIO(text, newline=None).readlines()
     table = _find_table(lines, resources)
     history = History(ignored_columns=table.ignored)
     rows = list(_without_steps(_rows(lines, table), table, history))
-    reader = _RowReader(table, _spelling(rows, table, given))
+    reader = _RowReader(table, _locale(rows, table, given))
     for line, row in rows:
         reader.add(line, row, history)
     submitted = table.columns["submitted"]
@@ -106,11 +106,11 @@ def _find_table(lines: list[str], resources: Collection[str]) -> _Table:
 def _table(separator: str, line: int, header: list[str], meanings: list[tuple[str, str]]) -> _Table:
     columns: dict[str, Column] = {}
     ignored = []
-    for place, (heading, (name, unit)) in enumerate(zip(header, meanings, strict=True)):
+    for position, (heading, (name, unit)) in enumerate(zip(header, meanings, strict=True)):
         if name in columns:
             raise Refused(f"line {line}: both {columns[name].heading!r} and {heading!r} would be the {name} column")
         if name:
-            columns[name] = Column(place, heading, unit)
+            columns[name] = Column(position, heading, unit)
         elif "".join(_words(heading)) not in _LABELS:
             ignored.append(heading)
     if columns.keys() <= _DETAILS:
@@ -140,7 +140,7 @@ def _meaning(heading: str, resources: Collection[str]) -> tuple[str, str]:
 
 def _rows(lines: list[str], table: _Table) -> Iterator[_Row]:
     reader = csv.reader(islice(lines, table.line, None), delimiter=table.separator, skipinitialspace=True)
-    width, submitted = len(table.header), table.columns["submitted"].place
+    width, submitted = len(table.header), table.columns["submitted"].position
     try:
         for raw in reader:
             row, line = [cell.strip() for cell in raw] + [""] * (width - len(raw)), table.line + reader.line_num
@@ -159,38 +159,38 @@ def _rows(lines: list[str], table: _Table) -> Iterator[_Row]:
 def _without_steps(rows: Iterator[_Row], table: _Table, history: History) -> Iterator[_Row]:
     """Slurm's sacct lists the steps of job 7 after it, as 7.batch or 7.0."""
     headings = ["".join(_words(each)) for each in table.header]
-    place = next((place for place, each in enumerate(headings) if each in ("jobid", "jobidraw")), None)
+    position = next((position for position, each in enumerate(headings) if each in ("jobid", "jobidraw")), None)
     job = None
     for line, row in rows:
-        if place is not None and job and row[place].startswith(f"{job}."):
+        if position is not None and job and row[position].startswith(f"{job}."):
             history.skipped["are steps of a job"] += 1
         else:
-            job = None if place is None else row[place]
+            job = None if position is None else row[position]
             yield line, row
 
 
-def _spelling(rows: list[_Row], table: _Table, given: Spelling) -> Spelling:
-    def cells_of(names: Collection[str]) -> Iterator[str]:
-        places = [column.place for name, column in table.columns.items() if name in names]
-        return (row[place] for _, row in rows for place in places)
+def _locale(rows: list[_Row], table: _Table, given: CsvLocale) -> CsvLocale:
+    def values_of(names: Collection[str]) -> Iterator[str]:
+        positions = [column.position for name, column in table.columns.items() if name in names]
+        return (row[position] for _, row in rows for position in positions)
 
-    numbers = cells_of((table.columns.keys() - _DETAILS) | set(_LENGTHS))
+    numbers = values_of((table.columns.keys() - _DETAILS) | set(_LENGTHS))
     # Where commas part the cells, the decimal mark is a point.
     decimal = given.decimal or csv_values.decimal_mark_in(numbers) or ("." if table.separator == "," else None)
-    day_first = csv_values.day_first_in(cells_of(_TIMES)) if given.day_first is None else given.day_first
-    return Spelling(decimal, day_first, csv_values.are_bare_dates(cells_of(_TIMES)))
+    day_first = csv_values.day_first_in(values_of(_TIMES)) if given.day_first is None else given.day_first
+    return CsvLocale(decimal, day_first, csv_values.are_bare_dates(values_of(_TIMES)))
 
 
 class _RowReader:
-    def __init__(self, table: _Table, spelling: Spelling) -> None:
+    def __init__(self, table: _Table, locale: CsvLocale) -> None:
         self._columns = table.columns
         self._resources = sorted(table.columns.keys() - _DETAILS)
-        self._spelling = spelling
+        self._locale = locale
         self._value = lru_cache(maxsize=4096)(self._read)
 
     def add(self, line: int, row: list[str], history: History) -> None:
         try:
-            if job := self._job({name: row[column.place] for name, column in self._columns.items()}, history):
+            if job := self._job({name: row[column.position] for name, column in self._columns.items()}, history):
                 history.jobs.append(job)
         except ValueError as error:
             raise Refused(f"line {line}: {error}") from None
@@ -226,13 +226,13 @@ class _RowReader:
         )
 
     def _read(self, name: str, text: str) -> float | Fraction:
-        spelling, column = self._spelling, self._columns.get(name, Column(0, name, ""))
+        locale, column = self._locale, self._columns.get(name, Column(0, name, ""))
         try:
             if name in _TIMES:
-                return spelling.moment(text, column.unit)
+                return locale.moment(text, column.unit)
             if name in _LENGTHS:
-                return spelling.duration(text, column.unit)
-            return spelling.whole(text) if name in _DETAILS else spelling.amount(text, name, column.unit)
+                return locale.duration(text, column.unit)
+            return locale.whole(text) if name in _DETAILS else locale.amount(text, name, column.unit)
         except QuantityError as error:
             raise ValueError(f"in {column.heading!r}, {error}") from None
         except ValueError as error:

@@ -45,7 +45,7 @@ _NO_DATE = datetime(1, 1, 1)
 
 
 @dataclass(frozen=True, slots=True)
-class Spelling:
+class CsvLocale:
     """A file's habits. None is unknown."""
 
     decimal: str | None = None
@@ -134,23 +134,23 @@ class Spelling:
         return moment
 
 
-def decimal_mark_in(cells: Iterable[str]) -> str | None:
+def decimal_mark_in(values: Iterable[str]) -> str | None:
     """From the first number that leaves no doubt."""
-    found = next(filter(None, map(_FRACTION.fullmatch, cells)), None)
+    found = next(filter(None, map(_FRACTION.fullmatch, values)), None)
     return found and (found[1] or found[2])
 
 
-def day_first_in(cells: Iterable[str]) -> bool | None:
+def day_first_in(values: Iterable[str]) -> bool | None:
     """From the first date that leaves no doubt."""
-    for date in filter(None, map(_DAY_AND_MONTH.match, cells)):
+    for date in filter(None, map(_DAY_AND_MONTH.match, values)):
         if int(date[1]) > 12 or int(date[3]) > 12 or date[2] == ".":
             return int(date[3]) <= 12
     return None
 
 
-def are_bare_dates(cells: Iterable[str]) -> bool:
+def are_bare_dates(values: Iterable[str]) -> bool:
     """Only if all the whole numbers are, as few counts of seconds look like one."""
-    return all(_DIGITS_OF_A_DATE.fullmatch(text) for text in cells if text.isdecimal())
+    return all(_DIGITS_OF_A_DATE.fullmatch(text) for text in values if text.isdecimal())
 
 
 def may_be_spreadsheet_days(moments: Iterable[float]) -> bool:

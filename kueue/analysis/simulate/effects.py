@@ -24,14 +24,14 @@ from kueue.scheduler import (
 _ROUNDING = 1e-9  # Of a budget: sums of floats that agree with the engine's to this are equal.
 
 
-class Effects:
+class PolicyEffects:
     def __init__(self, engine: Engine, arrivals: Sequence[WaitingWorkload]) -> None:
         self._engine = engine
         self._arrivals = arrivals
         specs = [engine.queues.cluster_queue_spec(name) for name in engine.queues.cluster_queue_names()]
         local_queues = [(key, engine.queues.local_queue_spec(key)) for key in engine.queues.local_queue_keys()]
         owners = [(spec.name, spec) for spec in specs] + local_queues
-        self._budgets = {owner: fact.budget for owner, fact in owners if fact and fact.budget}
+        self._budgets = {owner: workload.budget for owner, workload in owners if workload and workload.budget}
         self._spent: defaultdict[tuple[str, str], defaultdict[float, float]] = defaultdict(lambda: defaultdict(float))
         self._drains = list(
             dict.fromkeys(each for spec in specs for each in engine.plugin(DrainPlugin).drains_over(spec.name))
@@ -48,33 +48,33 @@ class Effects:
         self._counts: Counter[str] = Counter()
 
     def start(self, event: Started) -> None:
-        fact = event.workload
-        self._counts["startedIdleOnly"] += fact.idle_only
+        workload = event.workload
+        self._counts["startedIdleOnly"] += workload.idle_only
         reserved = (
-            self._engine.plugin(BackfillPlugin).status(fact.cluster_queue) if "backfilled" in self._shown else None
+            self._engine.plugin(BackfillPlugin).status(workload.cluster_queue) if "backfilled" in self._shown else None
         )
         if reserved is not None:
-            self._counts["backfilled"] += self._rank(reserved.key) < self._rank(fact.key)
+            self._counts["backfilled"] += self._rank(reserved.key) < self._rank(workload.key)
 
     def stop(self, event: Preempted | Evicted) -> None:
         if isinstance(event, Evicted):
             self._counts["drainEvictions"] += 1
             return
-        fact, engine = event.workload, self._engine
+        workload, engine = event.workload, self._engine
         if claimant := engine.queues.fed_by(self._arrival(event.preemptor).local_queue):
-            seconds = engine.plugin(ProtectedRunTimePlugin).protected_for(fact, claimant.name)
-            self._counts["putOffByProtection"] += seconds > 0 and event.at == fact.reserved_at + seconds
+            seconds = engine.plugin(ProtectedRunTimePlugin).protected_for(workload, claimant.name)
+            self._counts["putOffByProtection"] += seconds > 0 and event.at == workload.reserved_at + seconds
 
-    def release(self, fact: ReservedWorkload, at: float) -> None:
-        for owner in self._budgets.keys() & {fact.local_queue, fact.cluster_queue} if self._budgets else ():
-            since = fact.reserved_at
+    def release(self, workload: ReservedWorkload, at: float) -> None:
+        for owner in self._budgets.keys() & {workload.local_queue, workload.cluster_queue} if self._budgets else ():
+            since = workload.reserved_at
             while since < at:
                 began, ends = period_of(self._budgets[owner].period, since)
-                for (_, resource), amount in fact.usage.items():
+                for (_, resource), amount in workload.usage.items():
                     self._spent[owner, resource][began] += amount * (min(at, ends) - since)
                 since = ends
 
-    def figures(self) -> Json:
+    def report(self) -> Json:
         if self._drains:
             reasons = map(self._engine.workloads.why, list(self._engine.workloads.waiting))
             self._counts["keptOutByDrain"] = sum(each is not None and each.kind == "Draining" for each in reasons)

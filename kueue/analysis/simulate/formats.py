@@ -10,8 +10,8 @@ import orjson
 
 from kueue import quantity
 from kueue.analysis.bounds import Refused
-from kueue.analysis.simulate.csv_reader import read_sheet
-from kueue.analysis.simulate.csv_values import Spelling
+from kueue.analysis.simulate.csv_reader import read_csv
+from kueue.analysis.simulate.csv_values import CsvLocale
 from kueue.analysis.simulate.history import MOST_JOBS, History, Job
 from kueue.objects import Json
 from kueue.objects.times import parse_time
@@ -23,7 +23,7 @@ _SWF_ORIGIN = re.compile(r"^; *UnixStartTime: *(\d{1,11})\b", re.MULTILINE)
 _FIRST_LINE = re.compile(r"^[ \t]*([^;#\s].*)", re.MULTILINE)
 
 
-def read_history(text: str, resources: Collection[str], spelling: Spelling, swf_queue: str = "queue") -> History:
+def read_history(text: str, resources: Collection[str], locale: CsvLocale, swf_queue: str = "queue") -> History:
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     if text.count("\n") > MOST_JOBS:
         raise Refused(f"a history may have at most {MOST_JOBS:,} lines")
@@ -33,7 +33,7 @@ def read_history(text: str, resources: Collection[str], spelling: Spelling, swf_
     elif first and re.fullmatch(r"[-\d.]+(\s+[-\d.]+){4,}\s*", first[1].partition(";")[0]):
         history = _read_swf(text, SWF_QUEUE_FIELDS[swf_queue])
     else:
-        history = read_sheet(text, resources, spelling)
+        history = read_csv(text, resources, locale)
     if not history.jobs:
         raise Refused(" ".join(["it holds no job that ran.", *history.notes()]))
     history.jobs.sort(key=lambda job: job.submitted)

@@ -13,10 +13,10 @@ from typing import Any
 import click
 
 from kueue.analysis.bounds import Refused
-from kueue.analysis.simulate.csv_values import Spelling
+from kueue.analysis.simulate.csv_values import CsvLocale
 from kueue.analysis.simulate.formats import SWF_QUEUE_FIELDS, read_history
-from kueue.analysis.simulate.outcome import Simulation
-from kueue.analysis.simulate.setting import ANY_QUEUE, Setting
+from kueue.analysis.simulate.simulated_cluster import ANY_QUEUE, SimulatedCluster
+from kueue.analysis.simulate.simulation import Simulation
 from kueue.api.config import ConfigError, load
 from kueue.api.config.document import MAX_BYTES
 from kueue.cli.flag_values import duration_option, entries
@@ -76,7 +76,7 @@ def simulate(history: str, output: str | None, page: Path | None, **flags: Any) 
     """
     settings = _settings(flags["paths"], flags["config"], flags["against"], flags["against_config"])
     day_first = flags["date_order"] and flags["date_order"] == "dmy"
-    spelling = Spelling({"point": ".", "comma": ","}.get(flags["decimal"]), day_first)
+    spelling = CsvLocale({"point": ".", "comma": ","}.get(flags["decimal"]), day_first)
     resources = {resource for setting in settings for resource in setting.capacity}
     with _about(history):
         past = read_history(_text(history, flags["encoding"]), resources, spelling, flags["swf_queue"])
@@ -107,7 +107,7 @@ def _about(name: str) -> Iterator[None]:
 
 def _settings(
     paths: Sequence[str], config: Path | None, others: Sequence[str], other_config: Path | None
-) -> list[Setting]:
+) -> list[SimulatedCluster]:
     sides = [(paths, config), *[(others or paths, other_config or config)] * bool(others or other_config)]
     names = [
         " + ".join([*(Path(each).name or each for each in files), *([conf.name] if conf else [])])
@@ -122,7 +122,7 @@ def _settings(
             loaded = load(stream.read(MAX_BYTES + 1) if stream else None)
         name = names[place] if len(set(names)) == len(names) else f"{names[place]} ({place + 1})"
         with _about(name):
-            settings.append(Setting(name, read_objects(files), loaded))
+            settings.append(SimulatedCluster(name, read_objects(files), loaded))
     return settings
 
 

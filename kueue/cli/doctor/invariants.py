@@ -13,8 +13,8 @@ from kueue.api import names
 from kueue.api.config import Configuration
 from kueue.api.frameworks import FRAMEWORKS
 from kueue.api.resources import WORKLOADS
-from kueue.audit import KINDS, Auditor, Gates, Violation
-from kueue.audit.stock import kind_of, subject_of
+from kueue.audit import KINDS, Auditor, ManagerSettings, Violation
+from kueue.audit.model import kind_of, subject_of
 from kueue.cli.client.session import NotServed, Session
 from kueue.cli.doctor.context import CheckContext, CheckFinding
 from kueue.cli.doctor.scrape import scrape
@@ -38,7 +38,7 @@ async def invariants(context: CheckContext) -> AsyncIterator[CheckFinding]:
     gates, excess = _gates(await context.usable_configuration()), set[Violation]()
 
     async def look() -> Suspects:
-        auditor, versions = Auditor(gates=gates), dict[str, str]()
+        auditor, versions = Auditor(settings=gates), dict[str, str]()
         for resource, items in (await _read(context.session)).items():
             auditor.relist(resource, items, time.time())
             versions |= {subject_of(item): item["metadata"]["resourceVersion"] for item in items}
@@ -61,10 +61,10 @@ async def invariants(context: CheckContext) -> AsyncIterator[CheckFinding]:
             )
 
 
-def _gates(configuration: Configuration) -> Gates:
+def _gates(configuration: Configuration) -> ManagerSettings:
     enabled = configuration.gates.enabled
     replaced = frozenset(each.input for each in configuration.resources.transformations if each.strategy == "Replace")
-    return Gates(enabled("ReclaimablePods"), enabled("AdmissionGatedBy"), replaced)
+    return ManagerSettings(enabled("ReclaimablePods"), enabled("AdmissionGatedBy"), replaced)
 
 
 async def lasting(look: Callable[[], Awaitable[Suspects]]) -> Suspects:

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from kueue.accounting.spending import Spent
-from kueue.analysis.snapshot import StaticClusterState
+from kueue.analysis.static_state import StaticClusterState
 from kueue.api.config import ConfigError, Configuration, load
 from kueue.api.frameworks import CLUSTER_TRAINING_RUNTIMES, TRAINING_RUNTIMES
 from kueue.api.resources import GROUP

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 
 from kueue.analysis.bounds import Refused
-from kueue.analysis.simulate.effects import Effects
+from kueue.analysis.simulate.effects import PolicyEffects
 from kueue.analysis.simulate.history import History
-from kueue.analysis.simulate.setting import Setting
+from kueue.analysis.simulate.simulated_cluster import SimulatedCluster
 from kueue.analysis.simulator import Evicted, Finished, Preempted, Simulator, Started
 from kueue.objects import Json
 from kueue.quantity import in_units
@@ -38,35 +38,39 @@ class _Tally:
 
 
 class Simulation:
-    def __init__(self, setting: Setting, history: History, renamed: Mapping[str, str], stop_delay: float = 0) -> None:
-        self._setting = setting
+    def __init__(
+        self, cluster: SimulatedCluster, history: History, renamed: Mapping[str, str], stop_delay: float = 0
+    ) -> None:
+        self._cluster = cluster
         self._jobs = history.jobs
-        self._arrivals = setting.arrivals(history, renamed)
+        self._arrivals = cluster.arrivals(history, renamed)
         self._stop_delay = stop_delay
-        self._effects = Effects(setting.engine, self._arrivals)
-        self._tallies: defaultdict[str, _Tally] = defaultdict(_Tally, {name: _Tally() for name in setting.quotas})
+        self._effects = PolicyEffects(cluster.engine, self._arrivals)
+        self._tallies: defaultdict[str, _Tally] = defaultdict(_Tally, {name: _Tally() for name in cluster.quotas})
         self._by_user: defaultdict[str, list[float]] = defaultdict(list)
         self._waits_since = {each.key: each.queued_at for each in self._arrivals}
         self._preempted: Counter[str] = Counter()
         self._began = self._ended = self._jobs[0].submitted
 
     def play(self, on_finish: Callable[[], None] = lambda: None) -> Json:
-        setting, jobs = self._setting, self._jobs
+        cluster, jobs = self._cluster, self._jobs
         for arrival in self._arrivals:
-            self._tallies[setting.cluster_queue_behind(arrival.local_queue)].jobs += 1
-        simulator = Simulator(setting.engine, self._began, lambda fact: jobs[int(fact.uid)].lasts, self._stop_delay)
+            self._tallies[cluster.cluster_queue_behind(arrival.local_queue)].jobs += 1
+        simulator = Simulator(
+            cluster.engine, self._began, lambda workload: jobs[int(workload.uid)].lasts, self._stop_delay
+        )
         for event in simulator.play(self._arrivals):
-            fact, tally = event.workload, self._tallies[event.workload.cluster_queue]
+            workload, tally = event.workload, self._tallies[event.workload.cluster_queue]
             if isinstance(event, Finished):
                 self._finish(event, tally)
                 on_finish()
             elif isinstance(event, Started):
-                tally.waiting.append((self._waits_since.pop(fact.key), event.at, 1))
+                tally.waiting.append((self._waits_since.pop(workload.key), event.at, 1))
                 self._effects.start(event)
             else:
                 self._stop(event, tally)
         self._ended = max(self._ended, jobs[-1].submitted)
-        return self._figures()
+        return self._report()
 
     def _finish(self, event: Finished, tally: _Tally) -> None:
         job = self._jobs[int(event.workload.uid)]
@@ -95,25 +99,25 @@ class Simulation:
         for (_, resource), amount in event.workload.usage.items():
             tally.held[resource].append((event.workload.reserved_at, at, amount))
 
-    def _figures(self) -> Json:
-        setting, tallies = self._setting, list(self._tallies.values())
+    def _report(self) -> Json:
+        cluster, tallies = self._cluster, list(self._tallies.values())
         stuck = [(since, self._ended, 1.0) for since in self._waits_since.values()]
         waits = sorted(wait for each in tallies for wait in each.waits)
         in_use = {
             resource: self._over_time((span for each in tallies for span in each.held.get(resource, ())), capacity)
-            for resource, capacity in setting.capacity.items()
+            for resource, capacity in cluster.capacity.items()
             if capacity
         }
         return {
-            "name": setting.name,
+            "name": cluster.name,
             "seconds": self._ended - self._began,
-            **self._summary(tallies, setting.capacity),
+            **self._summary(tallies, cluster.capacity),
             "fairness": {
                 "clusterQueues": jain_index(each.slowdowns for each in tallies),
                 "users": jain_index(self._by_user.values()),
             },
             "clusterQueues": [
-                {"name": name, **self._summary([tally], setting.quotas.get(name, {}))}
+                {"name": name, **self._summary([tally], cluster.quotas.get(name, {}))}
                 for name, tally in self._tallies.items()
             ],
             "waitPercentiles": [_percentile(waits, share) for share in range(101)] if waits else [],
@@ -121,8 +125,8 @@ class Simulation:
                 "waiting": self._over_time([*stuck, *(span for each in tallies for span in each.waiting)], 1),
                 "utilisation": in_use,
             },
-            **self._effects.figures(),
-            "notes": [*setting.notes, *self._effects.notes(self._began, self._ended), *self._why_stuck()],
+            **self._effects.report(),
+            "notes": [*cluster.notes, *self._effects.notes(self._began, self._ended), *self._why_stuck()],
         }
 
     def _summary(self, tallies: Sequence[_Tally], quota: Mapping[str, int]) -> Json:
@@ -153,13 +157,13 @@ class Simulation:
         changes = [0.0] * (POINTS + 2)
         for begins, ends, amount in spans:
             for at, change in ((begins, amount), (ends, -amount)):
-                place, within = divmod((at - self._began) / step, 1)
-                changes[int(place)] += change * (1 - within)
-                changes[int(place) + 1] += change * within
+                index, within = divmod((at - self._began) / step, 1)
+                changes[int(index)] += change * (1 - within)
+                changes[int(index) + 1] += change * within
         return [max(0.0, round(level / whole, 4)) for level in accumulate(changes[:POINTS])]
 
     def _why_stuck(self) -> list[str]:
-        engine = self._setting.engine
+        engine = self._cluster.engine
         found = Counter(
             (workload.local_queue, render(reason))
             for key, workload in list(engine.workloads.waiting.items())

@@ -4,9 +4,11 @@ import orjson
 
 from kueue.objects import Json, split_key
 from kueue.objects.times import format_time
-from kueue.visibility.route import Count, Query
+from kueue.visibility.route import IntegerParameter, Query
 
-WITH_FORECAST = (Count("forecast", "1 adds the latest forecast, and never waits for that of a long queue.", 0, 1),)
+WITH_FORECAST = (
+    IntegerParameter("forecast", "1 adds the latest forecast, and never waits for that of a long queue.", 0, 1),
+)
 
 
 async def of_workload(query: Query) -> Json:

@@ -30,7 +30,7 @@ class OutOfMemory(Exception):
     """The process was ended, or never made, so that the manager lives."""
 
 
-class Worker:
+class ForkedRunner:
     """One process at a time. `seconds` includes the wait for a turn, and ends in a TimeoutError."""
 
     def __init__(self, seconds: float) -> None:

@@ -11,8 +11,8 @@ from kueue.objects.conditions import is_true
 from kueue.objects.meta import owners_of
 from kueue.quantity import to_amount
 
-Pair = tuple[str, str]  # A flavor and a resource.
-Usage = Counter[Pair]
+FlavorResource = tuple[str, str]  # A flavor and a resource.
+Usage = Counter[FlavorResource]
 Kind = tuple[str, str]  # A group and a kind.
 
 UNREADABLE = (ValueError, TypeError, KeyError, AttributeError)
@@ -28,7 +28,7 @@ class Violation(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Gates:
+class ManagerSettings:
     """The manager's feature gates and settings that change what it should count."""
 
     reclaimable_pods: bool = True
@@ -44,10 +44,10 @@ class Holding(NamedTuple):
 
 
 @dataclass(slots=True)
-class Stock:
+class ObjectStore:
     """Only a kind that was listed is here."""
 
-    gates: Gates
+    settings: ManagerSettings
     kinds: dict[Kind, dict[str, Json]] = field(default_factory=dict)
 
     def __getitem__(self, resource: Resource) -> dict[str, Json]:
@@ -90,9 +90,9 @@ def granted_usage(workload: Json, pod_set: str) -> dict[str, int]:
     return {resource: _amount(resource, spelling) for resource, spelling in usage.items()}
 
 
-def charged_pods(workload: Json, gates: Gates) -> Counter[str]:
+def charged_pods(workload: Json, settings: ManagerSettings) -> Counter[str]:
     """Return how many Pods of each pod set the Workload may run on the quota that it holds now."""
-    return +_kept_pods(workload, gates) if is_admitted(workload) and holds_quota(workload) else Counter()
+    return +_kept_pods(workload, settings) if is_admitted(workload) and holds_quota(workload) else Counter()
 
 
 def holds_quota(workload: Json) -> bool:
@@ -101,10 +101,10 @@ def holds_quota(workload: Json) -> bool:
     return has_reservation(workload) and not is_true(workload, "Finished") and (has_job or is_live(workload))
 
 
-def holding_of(workload: Json, gates: Gates) -> Holding | None:
+def holding_of(workload: Json, settings: ManagerSettings) -> Holding | None:
     if not holds_quota(workload):
         return None
-    granted, kept = granted_pods(workload), _kept_pods(workload, gates)
+    granted, kept = granted_pods(workload), _kept_pods(workload, settings)
     usage: Usage = Counter()
     for assignment in _assignments(workload):
         name = assignment["name"]
@@ -132,10 +132,10 @@ def total(keys: Iterable[str], holdings: Mapping[str, Holding]) -> Usage:
     return usage
 
 
-def _kept_pods(workload: Json, gates: Gates) -> Counter[str]:
+def _kept_pods(workload: Json, settings: ManagerSettings) -> Counter[str]:
     """Return the granted counts, less the Pods that the job has given back or no longer asks for."""
     asked = _asked_pods(workload)
-    reclaimable = dig(workload, "status", "reclaimablePods") if gates.reclaimable_pods else None
+    reclaimable = dig(workload, "status", "reclaimablePods") if settings.reclaimable_pods else None
     spare = {each["name"]: each["count"] for each in reclaimable or ()}
     return Counter(
         {

@@ -7,11 +7,11 @@ from functools import cache
 from typing import NamedTuple
 
 from kueue.analysis.bounds import Refused
-from kueue.analysis.budgets import count_new
+from kueue.analysis.budget_status import count_new_budgets
 from kueue.analysis.plan.new_jobs import label
 from kueue.analysis.plan.proposal import Proposal, Proposer
 from kueue.analysis.simulate.history import GPU, History
-from kueue.analysis.snapshot import StaticClusterState
+from kueue.analysis.static_state import StaticClusterState
 from kueue.api import policies
 from kueue.api.config import Configuration
 from kueue.api.resources import GROUP
@@ -33,7 +33,7 @@ _TAKEN_FOR_GRANTED = {
 _NAMED_IN_ERRORS = 8
 
 
-class _Standing(NamedTuple):
+class _PriorityTerms(NamedTuple):
     """What a job's priority class gives it in one namespace."""
 
     priority: int
@@ -41,7 +41,7 @@ class _Standing(NamedTuple):
     barred: str | None = None
 
 
-class Setting:
+class SimulatedCluster:
     """It serves one simulation, which changes its engine."""
 
     def __init__(self, name: str, objects: Iterable[Json], config: Configuration) -> None:
@@ -58,7 +58,7 @@ class Setting:
             if not settings:
                 self.notes[f"Not used: {label(obj)}."] = None
         proposer.enter(proposal)
-        count_new(state, 0, None)  # A simulation begins with nothing spent.
+        count_new_budgets(state, 0, None)  # A simulation begins with nothing spent.
         if not state.cluster_queues:
             raise Refused("the manifests hold no ClusterQueue")
         for queue in state.cluster_queues:
@@ -77,15 +77,15 @@ class Setting:
         counting = Counting() if history.is_export else self._state.settings.counting
         queue_of = cache(lambda namespace, name: self._local_queue(namespace, name, renamed))
         pod_sets_of = cache(lambda requests, pods: self._pod_sets(requests, pods, counting))
-        standing_of, arrivals = cache(self._standing), []
-        for place, job in enumerate(history.jobs):
-            queue, uid = queue_of(job.namespace, job.queue), f"{place:07}"
+        terms_of, arrivals = cache(self._priority_terms), []
+        for index, job in enumerate(history.jobs):
+            queue, uid = queue_of(job.namespace, job.queue), f"{index:07}"
             namespace, pod_sets = split_key(queue)[0], pod_sets_of(job.requests, job.pods)
-            key, (priority, protection, why) = make_key(namespace, uid), standing_of(job.priority, namespace)
-            fact = inputs.WaitingWorkload(
+            key, (priority, protection, why) = make_key(namespace, uid), terms_of(job.priority, namespace)
+            waiting = inputs.WaitingWorkload(
                 key, uid, queue, priority, job.submitted, pod_sets, why, job.limit, protection
             )
-            arrivals.append(fact)
+            arrivals.append(waiting)
         self.notes |= dict.fromkeys(self._unused_policies(history))
         return arrivals
 
@@ -138,16 +138,16 @@ class Setting:
         self.engine.set_local_queue(inputs.LocalQueue(key, name))
         return key
 
-    def _standing(self, priority: int | str, namespace: str) -> _Standing:
+    def _priority_terms(self, priority: int | str, namespace: str) -> _PriorityTerms:
         if isinstance(priority, int):
-            return _Standing(priority)
+            return _PriorityTerms(priority)
         classes, name = self._state.priority_classes, priority.lower()
         if (found := classes.of_workloads.get(name) or classes.of_pods.get(name)) is None:
             raise Refused(f"the history names the priority class {priority!r}, which the manifests lack")
         given = policies.read(found)
         protection = inputs.Protection(given.protect_from_reclaim, given.protect_from_priority)
         why = barred({"kind": found["kind"], "name": name}, given.namespaces, namespace)
-        return _Standing(int(found.get("value", 0)), protection, why)
+        return _PriorityTerms(int(found.get("value", 0)), protection, why)
 
     def _pod_sets(
         self, requests: Iterable[tuple[str, Fraction]], pods: int, counting: Counting
@@ -179,4 +179,4 @@ def _by_resource(quotas: Mapping[inputs.FlavorResource, inputs.Quota]) -> Counte
 
 def _cohort_quota(cohort: Json) -> Counter[str]:
     groups = translate_cohort(cohort).resource_groups
-    return _by_resource({pair: quota for group in groups for pair, quota in group.quotas.items()})
+    return _by_resource({flavor_resource: quota for group in groups for flavor_resource, quota in group.quotas.items()})

@@ -7,12 +7,12 @@ it uses beyond the kept part. A root may use its quota, and any other member its
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from kueue.audit.stock import UNREADABLE, Pair, Usage
+from kueue.audit.model import UNREADABLE, FlavorResource, Usage
 from kueue.objects import Json, dig
 from kueue.quantity import format_amount, to_amount
 
 
-class Quota(NamedTuple):
+class MemberQuota(NamedTuple):
     nominal: int = 0
     borrowing: int | None = None
     lending: int | None = None
@@ -22,7 +22,7 @@ class Member(NamedTuple):
     """A ClusterQueue or a cohort."""
 
     parent: str | None
-    quotas: Mapping[Pair, Quota]
+    quotas: Mapping[FlavorResource, MemberQuota]
 
 
 class Breach(NamedTuple):
@@ -53,28 +53,33 @@ def member_of(obj: Json) -> Member:
     return Member(dig(obj, "spec", "cohortName") or dig(obj, "spec", "parentName") or None, quotas)
 
 
-class Limits:
+class QuotaLimits:
     def __init__(self, queues: Mapping[str, Member], cohorts: Mapping[str, Member]) -> None:
         self._queues = queues
         self._cohorts = cohorts
 
-    def breach(self, queue: str, pair: Pair, usage: Mapping[str, Usage]) -> Breach | None:
+    def breach(self, queue: str, flavor_resource: FlavorResource, usage: Mapping[str, Usage]) -> Breach | None:
         """The lowest limit that is exceeded, of those that this queue's usage counts against."""
         subject, member = f"ClusterQueue {queue}", self._queues.get(queue)
-        if member is None or pair not in member.quotas:
-            return Breach(subject, f"has no quota of {pair[1]} in flavor {pair[0]}")
+        if member is None or flavor_resource not in member.quotas:
+            return Breach(subject, f"has no quota of {flavor_resource[1]} in flavor {flavor_resource[0]}")
         if self.is_under_cycle(queue):
             return Breach(subject, "is under a cycle of cohorts")
-        balance = self._of_queue(queue, pair, usage)
+        balance = self._of_queue(queue, flavor_resource, usage)
         for cohort in (*self._ancestors(member), None):
-            borrowing = 0 if cohort is None else member.quotas.get(pair, Quota()).borrowing
+            borrowing = 0 if cohort is None else member.quotas.get(flavor_resource, MemberQuota()).borrowing
             if borrowing is not None and balance.used > balance.quota + borrowing:
-                used, limit = (format_amount(pair[1], each) for each in (balance.used, balance.quota + borrowing))
-                return Breach(subject, f"uses {used} {pair[1]} in flavor {pair[0]}, above its limit of {limit}")
+                used, limit = (
+                    format_amount(flavor_resource[1], each) for each in (balance.used, balance.quota + borrowing)
+                )
+                return Breach(
+                    subject,
+                    f"uses {used} {flavor_resource[1]} in flavor {flavor_resource[0]}, above its limit of {limit}",
+                )
             if cohort is None or balance.used <= balance.kept:
                 break
             subject, member = f"Cohort {cohort}", self._cohorts.get(cohort, _IMPLICIT)
-            balance = self._of_cohort(cohort, pair, usage)
+            balance = self._of_cohort(cohort, flavor_resource, usage)
         return None
 
     def is_under_cycle(self, queue: str) -> bool:
@@ -89,31 +94,33 @@ class Limits:
             yield member.parent
             member = self._cohorts.get(member.parent, _IMPLICIT)
 
-    def _of_queue(self, name: str, pair: Pair, usage: Mapping[str, Usage]) -> _Balance:
-        return _balance(self._queues[name], pair, 0, usage[name][pair] if name in usage else 0)
+    def _of_queue(self, name: str, flavor_resource: FlavorResource, usage: Mapping[str, Usage]) -> _Balance:
+        return _balance(self._queues[name], flavor_resource, 0, usage[name][flavor_resource] if name in usage else 0)
 
-    def _of_cohort(self, name: str, pair: Pair, usage: Mapping[str, Usage]) -> _Balance:
+    def _of_cohort(self, name: str, flavor_resource: FlavorResource, usage: Mapping[str, Usage]) -> _Balance:
         downward = [name]
         for parent in downward:
             downward += [each for each, member in self._cohorts.items() if member.parent == parent]
         balances: dict[str, _Balance] = {}
         for cohort in reversed(downward):
-            below = [self._of_queue(each, pair, usage) for each, m in self._queues.items() if m.parent == cohort]
+            below = [
+                self._of_queue(each, flavor_resource, usage) for each, m in self._queues.items() if m.parent == cohort
+            ]
             below += [balances[each] for each, m in self._cohorts.items() if m.parent == cohort]
             lent = sum(each.quota - each.kept for each in below)
             charged = sum(max(0, each.used - each.kept) for each in below)
-            balances[cohort] = _balance(self._cohorts.get(cohort, _IMPLICIT), pair, lent, charged)
+            balances[cohort] = _balance(self._cohorts.get(cohort, _IMPLICIT), flavor_resource, lent, charged)
         return balances[name]
 
 
-def _balance(member: Member, pair: Pair, lent_to_it: int, used: int) -> _Balance:
-    own = member.quotas.get(pair, Quota())
+def _balance(member: Member, flavor_resource: FlavorResource, lent_to_it: int, used: int) -> _Balance:
+    own = member.quotas.get(flavor_resource, MemberQuota())
     quota = own.nominal + lent_to_it
     return _Balance(quota, 0 if own.lending is None else max(0, quota - own.lending), used)
 
 
-def _quota(entry: Json) -> Quota:
+def _quota(entry: Json) -> MemberQuota:
     def amount(field: str) -> int | None:
         return None if entry.get(field) is None else to_amount(entry["name"], entry[field])
 
-    return Quota(amount("nominalQuota") or 0, amount("borrowingLimit"), amount("lendingLimit"))
+    return MemberQuota(amount("nominalQuota") or 0, amount("borrowingLimit"), amount("lendingLimit"))

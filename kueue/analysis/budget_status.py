@@ -16,7 +16,7 @@ def owner_name(owner: str) -> str:
     return f"{'LocalQueue' if namespace else 'ClusterQueue'} {name}"
 
 
-def count_new(state: ClusterState, now: float, spending: Callable[[], Spent] | None) -> None:
+def count_new_budgets(state: ClusterState, now: float, spending: Callable[[], Spent] | None) -> None:
     """Tell a copy's engine what new and changed budgets have spent: by `spending`, or else by the record of runs."""
     budgets = state.budgets
     if uncounted := {queue: budgets.of[queue] for queue in budgets.uncounted}:
@@ -24,7 +24,7 @@ def count_new(state: ClusterState, now: float, spending: Callable[[], Spent] | N
     state.engine.advance(now)
 
 
-def standings(engine: Engine, owners: Iterable[str], now: float) -> Iterator[Json]:
+def budget_statuses(engine: Engine, owners: Iterable[str], now: float) -> Iterator[Json]:
     """One entry for each resource of each budget."""
     for owner in sorted(owners, key=split_key):
         if (figures := engine.plugin(BudgetPlugin).status(owner, now)) is None:
