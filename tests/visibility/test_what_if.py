@@ -147,11 +147,11 @@ async def test_nobody_waits_for_the_forecast_of_a_long_queue_and_all_share_the_l
 
 BESIDE_OTHER_FILES = """
 import asyncio, os, uvloop
-from kueue.visibility.forked_runner import Worker
+from kueue.visibility.forked_runner import ForkedRunner
 
 async def main():
     for _ in range(5):
-        await Worker(60).run(int)
+        await ForkedRunner(60).run(int)
         descriptors = [os.open(os.devnull, os.O_RDONLY) for _ in range(8)]
         await asyncio.sleep(0.01)
         for each in descriptors:

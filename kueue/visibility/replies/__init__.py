@@ -11,7 +11,7 @@ from pydantic_core import core_schema
 
 from kueue.api.model import Model
 from kueue.objects import Json
-from kueue.visibility.replies import answers, queues, usage
+from kueue.visibility.replies import queues, usage, what_if
 
 _MODELS: tuple[type[Model], ...] = (
     queues.PendingWorkloadsSummary,
@@ -20,14 +20,14 @@ _MODELS: tuple[type[Model], ...] = (
     queues.DrainList,
     usage.Usage,
     usage.RunList,
-    answers.WorkloadExplanation,
-    answers.LocalQueueForecast,
-    answers.Plan,
-    answers.ObjectList,
+    what_if.WorkloadExplanation,
+    what_if.LocalQueueForecast,
+    what_if.Plan,
+    what_if.ObjectList,
 )
 
 
-class Subject(Model):
+class RequestSubject(Model):
     """The object that a request names."""
 
     name: str
@@ -43,7 +43,7 @@ class Envelope(Model):
     """The reply's kind."""
     api_version: str
     """The reply's group and version."""
-    metadata: Subject
+    metadata: RequestSubject
     """The object that was asked about."""
 
 
@@ -60,11 +60,11 @@ def schema_with_envelope(kind: str) -> Json:
 @cache
 def _schema(model: type[Model]) -> Json:
     """The schema has no references and no null types, so that it is valid in both OpenAPI 2 and 3."""
-    schema = model.model_json_schema(schema_generator=_Generator)
+    schema = model.model_json_schema(schema_generator=_SchemaGenerator)
     return _inlined(schema, schema.pop("$defs", {}))
 
 
-class _Generator(GenerateJsonSchema):
+class _SchemaGenerator(GenerateJsonSchema):
     def nullable_schema(self, schema: core_schema.NullableSchema) -> Json:
         return self.generate_inner(schema["schema"])  # None stands for a field that is left out.
 

@@ -2,7 +2,7 @@
 
 from kueue.api.model import Model
 from kueue.api.parts.values import Int32
-from kueue.visibility.replies.answers import Shortfall
+from kueue.visibility.replies.what_if import ResourceShortfall
 
 
 class Owner(Model):
@@ -53,7 +53,7 @@ class PendingWorkloadsSummary(Model):
     """In queue order."""
 
 
-class WaitingWorkload(Model):
+class WaitingListItem(Model):
     """A Workload that waits, and why."""
 
     namespace: str
@@ -78,7 +78,7 @@ class WaitingWorkload(Model):
     """One word, as in its explanation."""
     summary: str
     """One sentence, as in its explanation."""
-    shortfalls: list[Shortfall]
+    shortfalls: list[ResourceShortfall]
     """The binding resources of each flavor, with amounts as quantities."""
 
 
@@ -87,11 +87,11 @@ class WaitingList(Model):
 
     total: Int32
     """How many wait in the queue."""
-    items: list[WaitingWorkload]
+    items: list[WaitingListItem]
     """In queue order."""
 
 
-class ResourceQuota(Model):
+class QuotaEntry(Model):
     """The quota and usage of one resource in one flavor."""
 
     flavor: str
@@ -123,7 +123,7 @@ class LocalQueueQuota(Model):
     """The ClusterQueue behind the LocalQueue."""
     active: bool
     """Whether both queues can admit."""
-    resources: list[ResourceQuota]
+    resources: list[QuotaEntry]
     """One entry for each flavor and resource, with amounts as quantities. Empty if the ClusterQueue is missing."""
     waiting: dict[str, str]
     """What this LocalQueue's pending Workloads ask for, by resource."""
@@ -150,7 +150,7 @@ class DrainedWorkload(Model):
     """Whether it has been told to stop."""
 
 
-class Drain(Model):
+class DrainStatus(Model):
     """A drain, and what still holds the drained quota."""
 
     kind: str
@@ -172,5 +172,5 @@ class Drain(Model):
 class DrainList(Model):
     """The drains that are set."""
 
-    items: list[Drain]
+    items: list[DrainStatus]
     """The soonest first."""

@@ -10,7 +10,7 @@ from kueue.api.parts.values import Int32
 Double = Annotated[float, Field(json_schema_extra={"format": "double"})]
 
 
-class ResourceUsage(Model):
+class UsageEntry(Model):
     """The use of one resource in one flavor of a ClusterQueue."""
 
     cluster_queue: str
@@ -29,7 +29,7 @@ class ResourceUsage(Model):
     """The part of that which was borrowed when its run began."""
 
 
-class UserUsage(ResourceUsage):
+class UserUsage(UsageEntry):
     """One user's use of a resource, through one LocalQueue."""
 
     namespace: str
@@ -40,7 +40,7 @@ class UserUsage(ResourceUsage):
     """Who queued the work. Empty if that is not known."""
 
 
-class Budget(Model):
+class QueueBudget(Model):
     """A queue's budget for one resource."""
 
     kind: str
@@ -70,9 +70,9 @@ class Usage(Model):
 
     items: list[UserUsage]
     """One entry for each queue, user, flavor and resource."""
-    others: list[ResourceUsage]
+    others: list[UsageEntry]
     """The rest of the use of the same ClusterQueues, as totals."""
-    budgets: list[Budget]
+    budgets: list[QueueBudget]
     """Those of the same queues, as they stand now, whatever the period asked for."""
     estimated: bool | None = None
     """True if the period cuts a day that is kept only as totals, which counts in part."""
@@ -95,7 +95,7 @@ class HeldResource(Model):
     """Whole units times seconds, less what finished Pods gave back early."""
 
 
-class Run(Model):
+class RecordedRun(Model):
     """One stretch of time for which a Workload held quota."""
 
     namespace: str
@@ -133,7 +133,7 @@ class Run(Model):
 class RunList(Model):
     """The runs that overlap a period."""
 
-    items: list[Run]
+    items: list[RecordedRun]
     """Roughly in the order in which they ended."""
     continue_: Int32 | None = Field(default=None, alias="continue")
     """Pass it as `after` to get more. Absent at the end."""

@@ -5,7 +5,7 @@ from kueue.api.parts.values import Int32
 from kueue.objects import Json
 
 
-class Shortfall(Model):
+class ResourceShortfall(Model):
     """A resource of which a flavor has too little."""
 
     flavor: str
@@ -18,7 +18,7 @@ class Shortfall(Model):
     """How much of that it cannot have."""
 
 
-class Change(Model):
+class SuggestedChange(Model):
     """A change that would start a Workload."""
 
     summary: str
@@ -70,9 +70,9 @@ class WorkloadExplanation(Model):
     """From 0. Absent if it is in no line."""
     time: str | None = None
     """What its reason names: a reserved start, a deadline, the end of a protection or of a period."""
-    shortfalls: list[Shortfall] | None = None
+    shortfalls: list[ResourceShortfall] | None = None
     """The binding resources of each flavor, with amounts as quantities."""
-    change: Change | None = None
+    change: SuggestedChange | None = None
     """The smallest change that would start it now."""
     forecast: WorkloadForecast | None = None
     """When it will start, if that was asked and it is in a line."""
