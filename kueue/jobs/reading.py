@@ -4,10 +4,10 @@ import re
 from collections import Counter
 
 from kueue.api import syntax
+from kueue.api.syntax import MAX_INT32
 from kueue.api.validation.quantities import pod_quantities, spelling_errors
 from kueue.api.validation.templates import template_errors
 from kueue.jobs.adapter import Adapter, PodSet, Unreadable
-from kueue.jobs.fields import MAX_INT32
 from kueue.objects import Json
 from kueue.objects.builtin import JOBS
 

@@ -7,9 +7,10 @@ from itertools import pairwise
 import orjson
 
 from kueue.api import names, syntax
+from kueue.api.syntax import MAX_INT32, parse_bool, parse_int
 from kueue.api.validation import FieldError
 from kueue.jobs.adapter import PodSet
-from kueue.jobs.fields import MAX_INT32, annotation_path, parse_bool, parse_int
+from kueue.jobs.fields import annotation_path
 from kueue.lifecycle.gates import add_gate
 from kueue.objects import Json, annotations_of
 

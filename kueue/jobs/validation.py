@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from kueue.api import names, syntax
+from kueue.api.syntax import MAX_INT32
 from kueue.api.validation import FieldError, gated_by_errors
 from kueue.jobs import fields, reading, topology
 from kueue.jobs.adapter import Adapter, Unreadable
@@ -31,7 +32,7 @@ def _faults(adapter: Adapter, job: Json) -> Iterator[FieldError]:
         if name and not re.fullmatch(syntax.DNS_SUBDOMAIN, name):
             yield FieldError(path, f"{name!r} is not an object's name: use lower-case letters, digits, '-' and '.'")
     if (text := labels.get(names.MAX_EXEC_TIME)) is not None and (fields.max_exec_seconds(job) or 0) <= 0:
-        message = f"{text!r} must be a whole number of seconds from 1 to {fields.MAX_INT32}"
+        message = f"{text!r} must be a whole number of seconds from 1 to {MAX_INT32}"
         yield FieldError(label_path(names.MAX_EXEC_TIME), message)
     yield from _elastic_faults(adapter, job)
     if isinstance(pod_sets := reading.read(adapter, job), Unreadable):

@@ -1,11 +1,14 @@
-"""A typed view of a Pod, which says whether the Pod is charged to quota and to which Workload.
+"""This module is the typed view of a Pod: its state, how it is queued, and the Workload that it is charged to.
 
 There is one rule for every job kind: a Pod is charged from before it can be scheduled until it has ended or gone.
 """
 
 from kueue.api import names
+from kueue.api.syntax import parse_int
+from kueue.lifecycle.gates import has_gate
 from kueue.objects import Json, annotations_of, controller_of, dig, key_of, labels_of, make_key
-from kueue.objects.meta import is_deleting
+from kueue.objects.conditions import find_condition, is_true
+from kueue.objects.meta import finalizers_of, is_deleting
 from kueue.objects.times import parse_time
 
 # A Pod on a dead node never goes, so it is charged for only this long after its grace period.
@@ -16,6 +19,9 @@ _QUOTA_GATES = (names.ADMISSION_GATE, names.ELASTIC_GATE)
 _WORKLOAD_ANNOTATIONS = (names.WORKLOAD, names.SLICE_NAME)
 _JOB_SET_UID = "jobset.sigs.k8s.io/jobset-uid"
 JOB_CONTROLLER_UID = "batch.kubernetes.io/controller-uid"
+
+# We set this condition on a Pod before we delete it, so that its controller can tell why it was stopped.
+TERMINATION_TARGET = "TerminationTarget"
 
 
 class Pod:
@@ -33,6 +39,19 @@ class Pod:
         return str(self.obj["metadata"]["name"])
 
     @property
+    def namespace(self) -> str:
+        return str(self.obj["metadata"]["namespace"])
+
+    @property
+    def uid(self) -> str:
+        return str(self.obj["metadata"]["uid"])
+
+    @property
+    def creation_order(self) -> tuple[str, str]:
+        """A sort key that puts the oldest Pod first."""
+        return self.obj["metadata"]["creationTimestamp"], self.name
+
+    @property
     def pod_set(self) -> str:
         return labels_of(self.obj).get(names.POD_SET, "")
 
@@ -45,8 +64,86 @@ class Pod:
         return controller_of(self.obj)
 
     @property
+    def phase(self) -> str:
+        return dig(self.obj, "status", "phase") or ""
+
+    @property
+    def message(self) -> str:
+        return dig(self.obj, "status", "message") or ""
+
+    @property
+    def has_succeeded(self) -> bool:
+        return self.phase == "Succeeded"
+
+    @property
     def has_ended(self) -> bool:
-        return dig(self.obj, "status", "phase") in ("Succeeded", "Failed")
+        return self.phase in ("Succeeded", "Failed")
+
+    @property
+    def is_live(self) -> bool:
+        """Whether the Pod runs or may yet run, and has not been deleted."""
+        return not self.has_ended and not self.is_deleted
+
+    @property
+    def is_scheduled(self) -> bool:
+        return is_true(self.obj, "PodScheduled")
+
+    @property
+    def is_ready(self) -> bool:
+        return is_true(self.obj, "Ready")
+
+    @property
+    def was_stopped(self) -> bool:
+        """Whether we have marked the Pod for deletion."""
+        return is_true(self.obj, TERMINATION_TARGET)
+
+    @property
+    def stop_message(self) -> str:
+        return str((find_condition(self.obj, TERMINATION_TARGET) or {}).get("message", ""))
+
+    @property
+    def is_managed(self) -> bool:
+        """Whether the Pod has the label that the webhook puts on each Pod that it gates."""
+        return labels_of(self.obj).get(names.MANAGED) == "true"
+
+    @property
+    def is_gated(self) -> bool:
+        """Whether the Pod has the admission gate. The Pods of a job that can be suspended never do."""
+        return has_gate(self.obj, names.ADMISSION_GATE)
+
+    @property
+    def has_finalizer(self) -> bool:
+        """Whether the Pod has our finalizer, which keeps it until its end has been recorded."""
+        return names.MANAGED in finalizers_of(self.obj)
+
+    @property
+    def has_parent(self) -> bool:
+        """Whether the Pod is queued for a Deployment, a StatefulSet or a LeaderWorkerSet."""
+        return names.SUSPENDING_PARENT in annotations_of(self.obj)
+
+    @property
+    def group_name(self) -> str:
+        """The name of the Pod's group. It is empty for a Pod that is queued alone."""
+        return annotations_of(self.obj).get(names.POD_GROUP) or labels_of(self.obj).get(names.POD_GROUP, "")
+
+    @property
+    def group_size(self) -> int | None:
+        return parse_int(annotations_of(self.obj).get(names.POD_GROUP_TOTAL))
+
+    @property
+    def is_serving(self) -> bool:
+        """Whether the Pod's group is a service, which never finishes."""
+        return annotations_of(self.obj).get(names.POD_GROUP_SERVING) == "true"
+
+    @property
+    def wants_fast_admission(self) -> bool:
+        """Whether the Pod's group asks for its whole quota as soon as its first Pod exists."""
+        return annotations_of(self.obj).get(names.POD_GROUP_FAST_ADMISSION) == "true"
+
+    @property
+    def is_retriable(self) -> bool:
+        """Whether the group's failed Pods may still be replaced, as far as this Pod says."""
+        return annotations_of(self.obj).get(names.RETRIABLE_IN_GROUP) != "false"
 
     @property
     def is_deleted(self) -> bool:

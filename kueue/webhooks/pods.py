@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from kueue.api import names
 from kueue.api.validation import FieldError
 from kueue.jobs import fields, validation
-from kueue.jobs.pods import pod as p
 from kueue.jobs.pods.parents import GroupParent, PodParent, StatefulSet, growth_errors, replicas
 from kueue.jobs.pods.roles import role_of
 from kueue.jobs.pods.single import SinglePod
 from kueue.jobs.pods.validation import escapes, escapes_from_job
+from kueue.lifecycle.pod import Pod
 from kueue.objects import Json, annotations_of, builtin, dig, key_of, labels_of
 from kueue.objects.meta import finalizers_of, is_deleting
 from kueue.state.scope import Ownership, Scope
@@ -31,17 +31,17 @@ class PodHooks(JobHooks):
         pod = review.obj
         if review.old is not None or not await self._mark_for_queueing(pod):
             return
-        if pod["spec"].get("nodeName"):
+        if Pod(pod).node:
             review.errors.append(FieldError("spec.nodeName", "a queued Pod cannot name its node; use a node selector"))
-        parent = (await self._scope.lineage(pod, self._lookup.find)).ancestor if p.has_parent(pod) else None
+        parent = (await self._scope.lineage(pod, self._lookup.find)).ancestor if Pod(pod).has_parent else None
         submitter.sign_for_parent(review, parent)
         metadata = pod["metadata"]
         labels = metadata["labels"] = {**labels_of(pod), names.MANAGED: "true"}
-        metadata["annotations"] = {**annotations_of(pod), names.ROLE_HASH: role_of(pod)}
+        metadata["annotations"] = {**annotations_of(pod), names.ROLE_HASH: role_of(Pod(pod))}
         if (index := labels.get(annotations_of(pod).get(names.POD_GROUP_INDEX_LABEL, ""))) is not None:
             labels[names.POD_GROUP_INDEX] = index
         # A parent must be free to make a Pod of the same name again.
-        if not p.has_parent(pod) and not p.is_held(pod):
+        if not Pod(pod).has_parent and not Pod(pod).has_finalizer:
             metadata["finalizers"] = [*finalizers_of(pod), names.MANAGED]
         self._adapter.set_suspended(pod, True)
 
@@ -49,23 +49,23 @@ class PodHooks(JobHooks):
         pod, old = review.obj, review.old
         if old is None:
             await self._validate_new(review)
-        elif _is_marked(old) and (p.is_gated(old) or await self._in_managed_namespace(old)):
+        elif Pod(old).is_managed and (Pod(old).is_gated or await self._in_managed_namespace(old)):
             review.errors += (*escapes(pod, old), *submitter.changes(review))
-            if p.is_live(old):
+            if Pod(old).is_live:
                 review.errors += validation.problems(self._adapter, pod, old)
                 review.errors += await policies.job_errors(self._lookup, self._adapter, pod, old)
         elif _asks_to_be_queued(pod, old) and await self._would_be_queued(pod):
             path = fields.label_path(names.QUEUE_NAME)
             review.errors.append(FieldError(path, "a Pod can be queued only when it is created"))
-        elif names.POD_SET in labels_of(old) and not p.has_ended(old):  # A stopping Pod is still charged.
+        elif names.POD_SET in labels_of(old) and not Pod(old).has_ended:  # A stopping Pod is still charged.
             review.errors += escapes_from_job(pod, old)
 
     async def _validate_new(self, review: Review) -> None:
         pod = review.obj
-        if _is_marked(pod) and p.is_gated(pod):
+        if Pod(pod).is_managed and Pod(pod).is_gated:
             review.errors += validation.problems(self._adapter, pod, None)
             review.errors += await policies.job_errors(self._lookup, self._adapter, pod, None)
-            if not review.errors and not p.has_parent(pod):
+            if not review.errors and not Pod(pod).has_parent:
                 await review.advise(self._advice(pod))
         elif self._scope.wants(pod) and await self._would_be_queued(pod):
             # A later mutating webhook has undone ours.
@@ -111,7 +111,7 @@ class ParentHooks(JobHooks):
             self._adapter.set_suspended(job, True)
 
     def _escapes(self, job: Json, old: Json | None) -> Iterator[FieldError]:
-        if self._scope.wants(job) and not all(p.has_parent(each.template) for each in self._adapter.pod_sets(job)):
+        if self._scope.wants(job) and not all(Pod(each.template).has_parent for each in self._adapter.pod_sets(job)):
             yield FieldError("spec", f"the templates of a queued {job['kind']} keep {names.SUSPENDING_PARENT}")
 
     def _resize_errors(self, job: Json, old: Json) -> list[FieldError]:
@@ -128,9 +128,5 @@ class ParentHooks(JobHooks):
         return growth_errors(job, wanted_replicas, self._lookup.group_workloads(job).get(""))
 
 
-def _is_marked(pod: Json) -> bool:
-    return labels_of(pod).get(names.MANAGED) == "true"
-
-
 def _asks_to_be_queued(pod: Json, old: Json) -> bool:
-    return not is_deleting(old) and (_is_marked(pod) or bool(fields.queue_name(pod) and not fields.queue_name(old)))
+    return not is_deleting(old) and (Pod(pod).is_managed or bool(fields.queue_name(pod) and not fields.queue_name(old)))

@@ -4,8 +4,8 @@ import pytest
 
 from kueue.api import names
 from kueue.api.frameworks import POD_PARENTS
-from kueue.jobs.pods.pod import is_gated, is_held
 from kueue.kube.client.errors import Invalid
+from kueue.lifecycle.pod import Pod
 from kueue.objects import annotations_of, builtin, labels_of
 from kueue.objects.conditions import is_true
 from kueue.objects.meta import owner_reference
@@ -15,6 +15,7 @@ from tests.support.kinds import install
 from tests.support.pods import (
     LEADER_WORKER_SETS,
     STATEFUL_SETS,
+    is_gated,
     is_ready,
     leader_worker_set,
     parent,
@@ -40,7 +41,7 @@ async def scale(cluster, obj, replicas):
 async def test_a_deployment_runs_as_many_pods_as_fit_and_rolls(cluster):
     queue = await cluster.queue(cpu=2)
     web = await cluster.create(parent(builtin.DEPLOYMENTS, "web", 3, strategy={"rollingUpdate": {"maxUnavailable": 1}}))
-    await settles(cluster, "web", ready=2, gated=1, holds=lambda pod: not is_held(pod))
+    await settles(cluster, "web", ready=2, gated=1, holds=lambda pod: not Pod(pod).has_finalizer)
     await cluster.until(web, lambda now: now["status"].get("readyReplicas"))
     with pytest.raises(Invalid, match="cannot change while"):
         await cluster.patch(web, {"metadata": {"labels": {names.QUEUE_NAME: "other"}}})

@@ -5,8 +5,8 @@ import re
 import pytest
 
 from kueue.api import names
-from kueue.jobs.pods.pod import is_gated, is_held
 from kueue.kube.client.errors import Invalid, KubeError
+from kueue.lifecycle.pod import Pod
 from kueue.objects import annotations_of, builtin, labels_of
 from kueue.objects.conditions import find_condition
 from kueue.objects.meta import is_deleting
@@ -18,6 +18,7 @@ from tests.support.pods import (
     STATEFUL_SETS,
     end,
     group,
+    is_gated,
     is_ready,
     named_workload,
     parent,
@@ -56,12 +57,12 @@ async def test_a_pod_waits_gated_starts_on_its_flavor_and_is_deleted_when_preemp
 
     await end(cluster, first)
     await cluster.condition(workload, "Finished", reason="Succeeded")
-    await cluster.until(first, lambda now: not is_held(now))
+    await cluster.until(first, lambda now: not Pod(now).has_finalizer)
     await cluster.until(second, is_ready)
 
     await cluster.patch(second, {"metadata": {"finalizers": [names.MANAGED, "example.com/look"]}})
     job = await urgent_job(cluster, cpu=1)
-    stopped = await cluster.until(second, lambda now: is_deleting(now) and not is_held(now))
+    stopped = await cluster.until(second, lambda now: is_deleting(now) and not Pod(now).has_finalizer)
     assert find_condition(stopped, "TerminationTarget")["reason"] == "WorkloadEvictedDueToPreempted"
     await cluster.condition(await cluster.workload_of(job), "Admitted")
     await usage_reaches(cluster, queue, "1")
@@ -94,13 +95,13 @@ async def test_a_group_starts_whole_replaces_a_failed_pod_and_gives_back_what_ha
 
     await end(cluster, doomed, "Failed")
     await cluster.condition(workload, "WaitingForReplacementPods", reason="PodsFailed")
-    assert is_held(await cluster.get(doomed))
+    assert Pod(await cluster.get(doomed)).has_finalizer
     role = {names.ROLE_HASH: annotations_of(worker)[names.ROLE_HASH]}
     greedy, spare = await cluster.create(
         pod("greedy", cpu=3, group="g", of=3, annotations=role), pod("spare", group="g", of=3)
     )
     await cluster.until(spare, is_ready)
-    await cluster.until(doomed, lambda now: not is_held(now))
+    await cluster.until(doomed, lambda now: not Pod(now).has_finalizer)
     await cluster.condition(workload, "WaitingForReplacementPods", "False")
     assert "asks for more cpu" in (await event(cluster, greedy, "ErrWorkloadCompose"))["message"]
     await cluster.delete(greedy)
@@ -112,7 +113,7 @@ async def test_a_group_starts_whole_replaces_a_failed_pod_and_gives_back_what_ha
         await end(cluster, each)
     await cluster.condition(workload, "Finished", reason="Succeeded")
     for each in (driver, worker, spare):
-        await cluster.until(each, lambda now: not is_held(now))
+        await cluster.until(each, lambda now: not Pod(now).has_finalizer)
 
     again = await cluster.create(pod("again", group="g", of=1))
     await cluster.until(again, is_ready)

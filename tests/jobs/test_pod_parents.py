@@ -4,8 +4,9 @@ import pytest
 
 from kueue.api import names
 from kueue.jobs import validation
-from kueue.jobs.pods import pod as p
+from kueue.jobs.pods.membership import workload_key
 from kueue.jobs.pods.parents import Deployment, LeaderWorkerSet, StatefulSet
+from kueue.lifecycle.pod import Pod
 from kueue.objects import annotations_of, builtin
 from kueue.objects.meta import owner_reference
 from tests.support.pods import STATEFUL_SETS, leader_worker_set, parent, pod
@@ -28,10 +29,10 @@ def test_pods_join_the_workloads_that_kueue_made_for_the_same_objects():
     llm = stored(leader_worker_set("llm", 1, 2, leader_cpu=1), "b4575be6-92fc-43f4-a0e1-e289c5849884")
     for each in (leader, worker):
         LeaderWorkerSet().mark_pod(each, llm, {})
-    seats = [
-        (p.workload_key(each), annotations_of(each).get(names.ROLE_HASH)) for each in (plain, member, leader, worker)
+    memberships = [
+        (workload_key(Pod(each)), annotations_of(each).get(names.ROLE_HASH)) for each in (plain, member, leader, worker)
     ]
-    assert seats == [
+    assert memberships == [
         ("default/pod-plain-0174a", None),
         ("default/statefulset-db-330e0", "main"),
         ("default/leaderworkerset-llm-0-b1075", "leader"),

@@ -6,7 +6,6 @@ from collections import Counter
 import pytest
 
 from kueue.api import names
-from kueue.jobs.pods import pod as p
 from kueue.jobs.pods import rules
 from kueue.jobs.pods.membership import PodMembership
 from kueue.jobs.pods.roles import role_hash, role_of
@@ -29,7 +28,7 @@ GRACE = 30
 FAST = {names.POD_GROUP_FAST_ADMISSION: "true"}
 
 
-class Scene:
+class World:
     """Pods that name one Workload. `objects` holds them by name, and the Workload under None."""
 
     def __init__(self, *pods, workload=None):
@@ -53,12 +52,12 @@ class Scene:
 
     @property
     def running(self):
-        return sorted(p.name(each) for each in self.pods if p.is_live(each) and not p.is_gated(each))
+        return sorted(Pod(each).name for each in self.pods if Pod(each).is_live and not Pod(each).is_gated)
 
     def add(self, *pods):
         for each in clone(pods):
             SinglePod().set_suspended(each, True)
-            each["metadata"]["annotations"][names.ROLE_HASH] = role_of(each)
+            each["metadata"]["annotations"][names.ROLE_HASH] = role_of(Pod(each))
             each["metadata"]["finalizers"] = [names.MANAGED]
             self._store(each)
         return self.rest()
@@ -107,7 +106,7 @@ class Scene:
             metadata |= {"namespace": "team", "uid": str(self.now), "creationTimestamp": format_time(self.now)}
         if deleted:
             metadata["deletionTimestamp"] = format_time(self.now + GRACE)
-        if is_pod and not p.is_gated(obj):
+        if is_pod and not Pod(obj).is_gated:
             obj["spec"]["nodeName"] = "node"
         self.objects[key := metadata["name"] if is_pod else None] = obj
         if is_deleting(obj) and not metadata.get("finalizers") and Pod(obj).stuck_at is None:
@@ -119,7 +118,7 @@ def member(name, of=2, **options):
 
 
 def test_fast_admission_asks_for_the_whole_group_with_its_first_pod():
-    world = Scene(member("a", 3, annotations=FAST)).admit()
+    world = World(member("a", 3, annotations=FAST)).admit()
     assert [each["count"] for each in world.workload.pod_sets] == [3]
     assert world.add(*(member(name, 3, annotations=FAST) for name in "bcd")).running == ["a", "b", "c"]
     assert "d" not in world.objects
@@ -138,23 +137,23 @@ def test_fast_admission_asks_for_the_whole_group_with_its_first_pod():
     ],
 )
 def test_a_group_that_cannot_be_queued_says_why_and_its_pods_can_be_deleted(pods, cause):
-    world = Scene(*pods)
+    world = World(*pods)
     assert world.workload is None
     assert cause in world.membership.obstacle().message
     for each in pods:
-        world.delete(p.name(each))
+        world.delete(Pod(each).name)
     assert not world.objects
 
 
 def test_a_group_never_takes_over_a_workload_that_only_has_its_name():
-    world = Scene(*group("g", 2), workload=b.workload("g", count=2))
+    world = World(*group("g", 2), workload=b.workload("g", count=2))
     assert "ownerReferences" not in world.workload.metadata
     assert world.membership.obstacle().reason == "WorkloadNameConflict"
 
 
 def test_a_prebuilt_workload_starts_one_pod_that_fits_it():
     prebuilt = {names.PREBUILT_WORKLOAD: "w"}
-    world = Scene(workload=b.workload("w")).admit()
+    world = World(workload=b.workload("w")).admit()
     world.add(pod("large", cpu=2, labels=prebuilt), pod("first", labels=prebuilt), pod("second", labels=prebuilt))
     assert world.running == ["first"]
     assert "second" not in world.delete("second").objects
@@ -162,7 +161,7 @@ def test_a_prebuilt_workload_starts_one_pod_that_fits_it():
 
 
 def test_a_group_moves_to_another_queue_once_all_its_pods_have():
-    world = Scene(*group("g", 2))
+    world = World(*group("g", 2))
     labels_of(world.objects["g-0"])[names.QUEUE_NAME] = "other"
     assert world.rest().workload.queue_name == "main"
     labels_of(world.objects["g-1"])[names.QUEUE_NAME] = "other"
@@ -170,21 +169,21 @@ def test_a_group_moves_to_another_queue_once_all_its_pods_have():
 
 
 def test_a_group_that_will_not_be_retried_finishes_when_its_last_pod_ends():
-    world = Scene(member("a", annotations={names.RETRIABLE_IN_GROUP: "false"}), member("b")).admit()
+    world = World(member("a", annotations={names.RETRIABLE_IN_GROUP: "false"}), member("b")).admit()
     assert not world.end("a", "Failed").workload.finished
     assert world.end("b", "Succeeded").workload.finished
-    assert not any(map(p.is_held, world.pods))
+    assert not any(Pod(pod).has_finalizer for pod in world.pods)
 
 
 def test_a_serving_group_keeps_its_quota_when_its_pods_exit():
     serving = {names.POD_GROUP_SERVING: "true"}
-    world = Scene(member("a", 1, annotations=serving)).admit().end("a", "Succeeded")
+    world = World(member("a", 1, annotations=serving)).admit().end("a", "Succeeded")
     assert (world.workload.finished, world.workload.reclaimable) == (False, {})
     assert world.add(member("b", 1, annotations=serving)).running == ["b"]
 
 
 def test_an_evicted_group_holds_its_quota_until_its_pods_stop_or_are_stuck():
-    world = Scene(*group("g", 2)).admit().evict().end("g-0", "Failed")
+    world = World(*group("g", 2)).admit().evict().end("g-0", "Failed")
     assert world.workload.reserved
     assert world.later == Later(world.now + GRACE + STUCK_AFTER_SECONDS)
     world.now += GRACE
@@ -194,14 +193,14 @@ def test_an_evicted_group_holds_its_quota_until_its_pods_stop_or_are_stuck():
 
 
 def test_a_replacement_waits_for_the_pod_that_it_replaces_to_shut_down():
-    world = Scene(*group("g", 2)).admit().delete("g-0").add(member("new"))
+    world = World(*group("g", 2)).admit().delete("g-0").add(member("new"))
     assert world.running == ["g-1"]
     assert world.end("g-0", "Failed").running == ["g-1", "new"]
     assert "g-0" not in world.objects
 
 
 def test_a_pod_that_cannot_take_its_placement_is_not_left_gated():
-    world = Scene(pod("a", nodeSelector={"zone": "b"})).admit()
+    world = World(pod("a", nodeSelector={"zone": "b"})).admit()
     assert world.workload.holds_for("Finished") == "FailedToStart"
     assert not world.pods
 
@@ -210,10 +209,10 @@ def test_a_pod_that_cannot_take_its_placement_is_not_left_gated():
 def test_no_history_runs_more_than_was_admitted_or_leaves_a_finalizer(seed):
     rng = random.Random(seed)
     annotations = rng.choice([{}, FAST, {names.POD_GROUP_SERVING: "true"}])
-    world = Scene()
+    world = World()
     for turn in range(40):
         move, workload = rng.random(), world.workload
-        bound = [p.name(each) for each in world.pods if not p.is_gated(each) and not p.has_ended(each)]
+        bound = [Pod(each).name for each in world.pods if not Pod(each).is_gated and not Pod(each).has_ended]
         if move < 0.35:
             world.add(member(f"p{turn}", 3, cpu=rng.choice([1, 1, 1, 2]), annotations=annotations))
         elif move < 0.6 and workload and not (workload.reserved or workload.finished or is_deleting(workload.obj)):
@@ -224,12 +223,12 @@ def test_no_history_runs_more_than_was_admitted_or_leaves_a_finalizer(seed):
             world.delete(rng.choice(list(world.objects)))
         elif workload and workload.reserved and not workload.finished:
             world.evict()
-        running, workload = Counter(role_of(world.objects[name]) for name in world.running), world.workload
+        running, workload = Counter(role_of(Pod(world.objects[name])) for name in world.running), world.workload
         paid = workload.pod_sets if workload and workload.admitted and not workload.finished else []
         assert running <= Counter({s["name"]: s["count"] - workload.reclaimable.get(s["name"], 0) for s in paid})
     if world.workload:
         world.delete(None)
-    while names_left := [p.name(each) for each in world.pods if not is_deleting(each)]:
+    while names_left := [Pod(each).name for each in world.pods if not is_deleting(each)]:
         world.delete(names_left[0])
     world.now += 2 * GRACE + STUCK_AFTER_SECONDS
     assert not [obj["metadata"]["name"] for obj in world.rest().objects.values() if obj["metadata"].get("finalizers")]
@@ -283,7 +282,7 @@ def test_role_hashes_are_those_that_kueue_gave_the_same_pods():
 
 
 def test_a_pod_that_runs_on_a_worker_stays_gated_when_multikueue_is_turned_off():
-    world = Scene(pod("a"))
+    world = World(pod("a"))
     world.objects[None].setdefault("status", {})["clusterName"] = "worker"
     surroundings = world.flavors, PriorityClasses({}, {}), Settings(dispatches=False, pods_ready=None), world.now
     assert rules.next_for(world.admit().membership, surroundings) is None

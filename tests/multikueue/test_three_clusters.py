@@ -12,7 +12,6 @@ from benchmarks import multikueue as benchmark
 from benchmarks import subjects
 from kueue.api import names, resources
 from kueue.controllers.multikueue.worker_reconciler import MANAGER_CLUSTER
-from kueue.jobs.pods.pod import is_gated
 from kueue.lifecycle.transitions import finish
 from kueue.lifecycle.workload import Workload
 from kueue.objects import builtin, dig
@@ -30,6 +29,7 @@ from tests.support.live.cli import invoke, rows
 from tests.support.live.kubernetes_version import MINOR
 from tests.support.live.observing import scrape
 from tests.support.live.worker_clusters import Worker, dispatching_check, span
+from tests.support.pods import is_gated
 from tests.support.waiting import consistently, eventually
 
 SECTION = {"workerLostTimeout": "8s", "gcInterval": "2s", "externalFrameworks": [{"name": "Widget.v1.example.com"}]}

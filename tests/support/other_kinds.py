@@ -1,10 +1,10 @@
 """Admitted work of every other kind in Kueue's stock configuration, in the namespace `others`."""
 
 from kueue.api import resources
-from kueue.jobs.pods.pod import is_gated
 from kueue.objects import builtin, dig, key_of
 from kueue.objects.conditions import is_true
 from tests.support import builders, kinds, pods
+from tests.support.pods import is_gated
 
 NAMESPACE = "others"
 IMAGE = "registry.example.com/base:1"

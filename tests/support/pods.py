@@ -3,7 +3,7 @@
 from kueue.api import names
 from kueue.api.frameworks import FRAMEWORKS
 from kueue.api.resources import WORKLOADS
-from kueue.jobs.pods.pod import is_gated
+from kueue.lifecycle.pod import Pod
 from kueue.objects import builtin, dig
 from kueue.objects.conditions import is_true
 from kueue.objects.meta import is_deleting, owner_reference
@@ -52,6 +52,10 @@ def leader_worker_set(name, replicas, size, queue="main", *, cpu=1, leader_cpu=N
         templates["leaderTemplate"] = server_template(name, leader_cpu)
     spec = {"replicas": replicas, "leaderWorkerTemplate": templates, **spec}
     return make(LEADER_WORKER_SETS, name, labels=_queued(queue), spec=spec)
+
+
+def is_gated(pod):
+    return Pod(pod).is_gated
 
 
 def is_ready(pod):

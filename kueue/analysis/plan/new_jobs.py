@@ -8,11 +8,11 @@ from kueue.api import names
 from kueue.api.config import Configuration
 from kueue.jobs import fields, reading, wanted
 from kueue.jobs.adapter import Adapter, Unreadable
-from kueue.jobs.pods import pod
 from kueue.jobs.pods.group import PodGroup
 from kueue.jobs.pods.parents import GroupParent, PodParent, parents_for, replicas
 from kueue.jobs.pods.single import SinglePod
 from kueue.jobs.validation import problems
+from kueue.lifecycle.pod import Pod
 from kueue.lifecycle.priority import MissingClass
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, labels_of, make_key
@@ -45,7 +45,7 @@ def grouped(objects: Iterable[Json]) -> list[NewJob]:
     """The Pods of a group are one job, in the place of the first."""
     jobs: dict[object, NewJob] = {}
     for number, obj in enumerate(objects):
-        group = pod.group_name(obj) if group_kind(obj) == ("", "Pod") else ""
+        group = Pod(obj).group_name if group_kind(obj) == ("", "Pod") else ""
         job = jobs.setdefault((obj["metadata"]["namespace"], group) if group else number, NewJob(obj))
         job.other_pods += [obj] if obj is not job.obj else []
     return list(jobs.values())
@@ -71,9 +71,9 @@ class WorkloadMaker:
             return "Another controller manages it."
         if job.get("status") and adapter.outcome(job):
             return "It has ended."
-        if isinstance(adapter, SinglePod) and pod.group_name(job):
-            adapter = PodGroup([job, *new.other_pods], None)
-            if not adapter.fast and len(adapter.live) < (size := pod.group_size(job) or 1):
+        if isinstance(adapter, SinglePod) and Pod(job).group_name:
+            adapter = PodGroup([Pod(each) for each in (job, *new.other_pods)], None)
+            if not adapter.fast and len(adapter.live) < (size := Pod(job).group_size or 1):
                 return f"Its group gets no Workload until all its {size} Pods exist."
         priority = wanted.wanted_priority(adapter, job, state.priority_classes)
         if isinstance(priority, MissingClass):
@@ -108,7 +108,7 @@ def _check(adapter: Adapter, job: Json) -> None:
 def _names(adapter: Adapter, job: Json, usual: str) -> list[str]:
     """One for each of its Workloads, which are all alike."""
     if isinstance(adapter, PodGroup):
-        return [pod.group_name(job)]
+        return [Pod(job).group_name]
     if not isinstance(adapter, PodParent):
         return [usual]
     if isinstance(adapter, GroupParent):

@@ -9,7 +9,7 @@ from kueue.controllers.jobs.pods import PodController
 from kueue.controllers.runtime.context import Context, add_all
 from kueue.jobs import rules, wanted
 from kueue.jobs.pods import parent_rules
-from kueue.jobs.pods import pod as p
+from kueue.jobs.pods.membership import workload_key
 from kueue.jobs.pods.parents import GroupParent, group_index, paid_counts, parent_reference, replicas
 from kueue.kube.client.rate import TimeSlice
 from kueue.lifecycle.actions import Delete, Later, Step, next_step, together
@@ -68,7 +68,7 @@ class ParentController:
             self._queue.add(make_key(workload["metadata"]["namespace"], annotations_of(workload)[names.JOB_OWNER_NAME]))
 
     def _pod_changed(self, _key: str, old: Json | None, new: Json | None) -> None:
-        if old is None or new is None or not p.is_live(new):
+        if old is None or new is None or not Pod(new).is_live:
             add_all(self._queue, self._parents_of_pod(new or old or {}))
 
     async def _reconcile(self, key: str) -> float | None:
@@ -85,8 +85,8 @@ class ParentController:
         for name in {**indexes, **own}:
             if name in own:
                 pods = list(map(Pod, self._pods.pods_of(own[name].key)))
-                count = sum(p.is_live(pod.obj) or pod.is_charged(now) for pod in pods)
-                started = any(_has_started(pod.obj) for pod in pods)
+                count = sum(pod.is_live or pod.is_charged(now) for pod in pods)
+                started = any(_has_started(pod) for pod in pods)
                 kept = parent_rules.GroupContext(*rule_context, own[name], name in indexes, count, started)
                 steps.append(next_step(parent_rules.RULES, kept))
                 steps += [Later(pod.stuck_at) for pod in pods if pod.stuck_at is not None and pod.stuck_at > now]
@@ -106,7 +106,7 @@ class ParentController:
             return parent_rules.create(rule_context, self._parent, index)
         if parent_reference(workload.obj) is not None:
             return None  # The garbage collector is about to delete its Pods, or to take off this reference.
-        started = any(map(_has_started, self._pods.pods_of(workload.key)))
+        started = any(_has_started(Pod(pod)) for pod in self._pods.pods_of(workload.key))
         adoption = parent_rules.adopt_orphan(rule_context, workload, started=started)
         return adoption or parent_rules.create(rule_context, self._parent, index)
 
@@ -116,17 +116,18 @@ class ParentController:
         return {
             group_index(each): each
             for each in others
-            if not (each.finished or is_deleting(each.obj)) and any(map(p.is_live, self._pods.pods_of(each.key)))
+            if not (each.finished or is_deleting(each.obj))
+            and any(Pod(pod).is_live for pod in self._pods.pods_of(each.key))
         }
 
     def _delete_misnamed_pods(self, job: Json, workloads: Mapping[str, Workload]) -> list[Delete]:
         """A Pod that was made just before an adoption names a Workload that will never exist. It is made again."""
         misnamed = []
         for pod in self._live_pods(job):
-            index, _ = self._parent.index_and_role(pod, job)
-            is_stranded = p.is_gated(pod) and self._state.workload(p.workload_key(pod)) is None
-            if is_stranded and index in workloads and p.group_name(pod) != workloads[index].metadata["name"]:
-                misnamed.append(Delete(pod))
+            index, _ = self._parent.index_and_role(pod.obj, job)
+            is_stranded = pod.is_gated and self._state.workload(workload_key(pod)) is None
+            if is_stranded and index in workloads and pod.group_name != workloads[index].metadata["name"]:
+                misnamed.append(Delete(pod.obj))
         return misnamed
 
     async def _is_managed(self, job: Json) -> bool:
@@ -138,20 +139,19 @@ class ParentController:
     def _own(self, job: Json) -> dict[str, Workload]:
         return {each.metadata["name"]: each for each in _naming(self._context, job) if _is_owned_by(each, job)}
 
-    def _live_pods(self, job: Json) -> list[Json]:
+    def _live_pods(self, job: Json) -> list[Pod]:
         informer = self._pods.pods
-        return [
-            pod for pod in map(informer.get, informer.by_index(self._by_parent, key_of(job))) if pod and p.is_live(pod)
-        ]
+        pods = map(Pod, filter(None, map(informer.get, informer.by_index(self._by_parent, key_of(job)))))
+        return [pod for pod in pods if pod.is_live]
 
     def _indexes(self, job: Json, workloads: Mapping[str, Workload]) -> dict[str, str]:
         """By Workload name. A group that a rolling update adds for a while is known by its Pods."""
         parent = self._parent
         indexes = {parent.group_name(job, index, workloads): index for index in parent.indexes(job)}
         for pod in self._live_pods(job):
-            index, _ = parent.index_and_role(pod, job)
-            if p.group_name(pod) not in indexes and p.group_name(pod) == parent.group_name(job, index, workloads):
-                indexes[p.group_name(pod)] = index
+            index, _ = parent.index_and_role(pod.obj, job)
+            if pod.group_name not in indexes and pod.group_name == parent.group_name(job, index, workloads):
+                indexes[pod.group_name] = index
         return indexes
 
     def _outgrown(self, job: Json) -> Workload | None:
@@ -189,5 +189,5 @@ def _is_owned_by(workload: Workload, job: Json) -> bool:
     return bool(dig(parent_reference(workload.obj), "uid") == job["metadata"]["uid"])
 
 
-def _has_started(pod: Json) -> bool:
-    return p.is_live(pod) and not p.is_gated(pod)
+def _has_started(pod: Pod) -> bool:
+    return pod.is_live and not pod.is_gated

@@ -6,11 +6,11 @@ from kueue.api import names, resources
 from kueue.controllers.admission.waiting_events import WaitingEvents
 from kueue.controllers.runtime.context import Context, add_all
 from kueue.controllers.runtime.informers import without_last_applied
-from kueue.jobs.pods import pod as p
 from kueue.jobs.pods import rules
-from kueue.jobs.pods.membership import PodMembership, is_pod_workload, pod_owners
+from kueue.jobs.pods.membership import PodMembership, is_pod_workload, pod_owners, workload_key
+from kueue.lifecycle.pod import Pod
 from kueue.lifecycle.workload import Workload
-from kueue.objects import Json, annotations_of, builtin, key_of, labels_of, make_key
+from kueue.objects import Json, annotations_of, builtin, key_of, make_key
 from kueue.state.status.waiting import WaitingReason, why_job_waits
 
 _BY_WORKLOAD = "workload"
@@ -22,7 +22,7 @@ class PodController:
         self._context = context
         self._state = context.state
         self.pods = context.informers.filtered.add(builtin.PODS, f"{names.MANAGED}=true", _slim)
-        self.pods.add_index(_BY_WORKLOAD, lambda pod: [p.workload_key(pod)])
+        self.pods.add_index(_BY_WORKLOAD, lambda pod: [workload_key(Pod(pod))])
         context.informers.filtered.start(self.pods)
         workloads = context.informers[resources.WORKLOADS]
         workloads.add_index(_OF_PODS, lambda workload: [""] if is_pod_workload(workload) else [])
@@ -38,7 +38,7 @@ class PodController:
         return [pod for key in self.pods.by_index(_BY_WORKLOAD, workload) if (pod := self.pods.get(key))]
 
     def _pod_changed(self, _key: str, old: Json | None, new: Json | None) -> None:
-        add_all(self._queue, {p.workload_key(pod) for pod in (old, new) if pod})
+        add_all(self._queue, {workload_key(Pod(pod)) for pod in (old, new) if pod})
 
     def _workload_changed(self, key: str, old: Json | None, new: Json | None) -> None:
         if is_pod_workload(new or old or {}) or self.pods.by_index(_BY_WORKLOAD, key):
@@ -61,16 +61,18 @@ class PodController:
                 and await self._informer_lags(membership.workload)
             ):
                 return 1.0
-        return await self._waiting_events.perform(key, step, now, waiting=any(map(p.is_gated, membership.pods)))
+        return await self._waiting_events.perform(key, step, now, waiting=any(pod.is_gated for pod in membership.pods))
 
     def _membership(self, key: str) -> PodMembership:
         workload = self._state.workload(key)
         owners = set() if workload is None else {owner["uid"] for owner in pod_owners(workload.obj)}
-        return PodMembership((pod for pod in self.pods_of(key) if p.uid(pod) in owners or self._is_ours(pod)), workload)
+        return PodMembership(
+            (pod for pod in self.pods_of(key) if Pod(pod).uid in owners or self._is_ours(pod)), workload
+        )
 
     def _is_ours(self, pod: Json) -> bool:
         """The label alone is not enough: a template keeps it where its namespace or its kind is not managed."""
-        if p.is_gated(pod) or p.is_held(pod):
+        if Pod(pod).is_gated or Pod(pod).has_finalizer:
             return True
         labels = self._state.namespace_labels.get(pod["metadata"]["namespace"])
         queued = annotations_of(pod).get(names.SUSPENDING_PARENT) in self._context.config.integrations.frameworks
@@ -80,17 +82,17 @@ class PodController:
         """The two watches have no common order, so a Pod may only be newer than our cache."""
         for owner in () if workload.finished else pod_owners(workload.obj):
             pod = await self._context.client.find(builtin.PODS, make_key(workload.namespace, owner["name"]))
-            if pod is not None and p.uid(pod) == owner["uid"] and labels_of(pod).get(names.MANAGED) == "true":
-                return key_of(pod) not in self.pods or p.workload_key(pod) == workload.key
+            if pod is not None and Pod(pod).uid == owner["uid"] and Pod(pod).is_managed:
+                return key_of(pod) not in self.pods or workload_key(Pod(pod)) == workload.key
         return False
 
     def _reasons(self, key: str) -> list[tuple[Json, WaitingReason | None]]:
         """A group is told once, on its oldest gated Pod."""
         membership = self._membership(key)
         reported: list[tuple[Json, WaitingReason | None]] = [
-            (pod, WaitingReason(*obstacle)) for pod, obstacle in membership.mismatched
+            (pod.obj, WaitingReason(*obstacle)) for pod, obstacle in membership.mismatched
         ]
-        if first := next(filter(p.is_gated, membership.group.live), None):
+        if first := next((pod.obj for pod in membership.group.live if pod.is_gated), None):
             reported.append((first, self._why(membership, first)))
         return reported
 

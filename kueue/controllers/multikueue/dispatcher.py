@@ -15,9 +15,10 @@ from kueue.controllers.runtime.context import Context, add_all
 from kueue.jobs.multikueue import nomination
 from kueue.jobs.multikueue.context import NominationContext
 from kueue.jobs.multikueue.kinds import MultiKueueAdapters, owner_of
-from kueue.jobs.pods import pod as p
+from kueue.jobs.pods.membership import workload_key
 from kueue.kube.client.rest import Client
 from kueue.lifecycle.actions import next_step
+from kueue.lifecycle.pod import Pod
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, builtin, dig, make_key
 from kueue.state.index import Index
@@ -86,7 +87,7 @@ class Dispatcher:
             self._enqueue_everywhere(*self._related[f"{kind} {key}"])
 
     def _pod_changed(self, _key: str, old: Json | None, new: Json | None) -> None:
-        if self._tracked and (key := p.workload_key(new or old or {})) in self._tracked:
+        if self._tracked and (key := workload_key(Pod(new or old or {}))) in self._tracked:
             self._enqueue_everywhere(key)
 
     def _enqueue_everywhere(self, *keys: str) -> None:

@@ -7,10 +7,10 @@ from dataclasses import replace
 from typing import Any
 
 from kueue.api.frameworks import FRAMEWORKS
+from kueue.api.syntax import parse_int
 from kueue.api.validation import FieldError
 from kueue.jobs import reading
 from kueue.jobs.adapter import Outcome, PodSet, Ranks, Unreadable
-from kueue.jobs.fields import parse_int
 from kueue.jobs.kinds.batch import BatchJob
 from kueue.jobs.kinds.common import (
     PLACED_LISTS,

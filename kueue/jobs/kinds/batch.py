@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Mapping
 
 from kueue.api import names
+from kueue.api.syntax import parse_bool, parse_int
 from kueue.api.validation import FieldError
 from kueue.jobs.adapter import Outcome, PodSet, Ranks
-from kueue.jobs.fields import annotation_path, parse_bool, parse_int
+from kueue.jobs.fields import annotation_path
 from kueue.jobs.kinds.common import SuspendFieldAdapter, outcome_by_conditions
 from kueue.objects import Json, annotations_of, dig
 from kueue.objects.builtin import JOBS

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from kueue import quantity
 from kueue.api import names
 from kueue.api.frameworks import FRAMEWORKS
+from kueue.api.syntax import MAX_INT32
 from kueue.api.validation import FieldError
 from kueue.jobs import reading
 from kueue.jobs.adapter import Adapter, Outcome, PodSet, Unreadable
-from kueue.jobs.fields import MAX_INT32, queue_name
+from kueue.jobs.fields import queue_name
 from kueue.jobs.kinds import ray_upgrades
 from kueue.jobs.kinds.common import PLACED_LISTS, PLACED_MAPS, DependentAdapter, is_placed, or_default, put_or_drop
 from kueue.jobs.pods.validation import exceeding, requests_of

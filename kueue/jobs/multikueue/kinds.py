@@ -8,11 +8,11 @@ from kueue.api.frameworks import FRAMEWORKS, with_pods
 from kueue.jobs import fields, reading
 from kueue.jobs.adapter import Adapter
 from kueue.jobs.kinds.common import put, put_or_drop
-from kueue.jobs.pods import pod as p
 from kueue.jobs.pods.membership import pod_owners
 from kueue.jobs.pods.parents import GroupParent, parent_reference, parents_for
 from kueue.jobs.pods.single import SinglePod
 from kueue.lifecycle.gates import drop_gate
+from kueue.lifecycle.pod import Pod
 from kueue.lifecycle.slices import counts_of, is_elastic
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, Resource, annotations_of, builtin, controller_of, dig, labels_of
@@ -38,7 +38,7 @@ _GATED = {"type": "PodScheduled", "status": "False", "reason": "SchedulingGated"
 class MultiKueueAdapter:
     """A kind whose own controller leaves a job alone if its `managedBy` names another."""
 
-    stops_by = "Foreground"  # The job is then there until its Pods are gone.
+    deletion_propagation = "Foreground"  # The job is then there until its Pods are gone.
 
     def __init__(self, resource: Resource, adapter: Adapter | None, followed: Sequence[tuple[str, ...]] = ()) -> None:
         self.resource = resource
@@ -162,16 +162,16 @@ class Gated(MultiKueueAdapter):
 
 
 class Pods(Gated):
-    stops_by = "Background"
+    deletion_propagation = "Background"
 
     def mirrored_status(self, job: Json, remote: Json) -> Json | None:
-        if p.was_stopped(remote) or p.is_gated(remote) or p.has_ended(job):
+        if Pod(remote).was_stopped or Pod(remote).is_gated or Pod(job).has_ended:
             return job.get("status")
         status = {name: value for name in ("phase", "message") if (value := dig(remote, "status", name))}
         # An unschedulable Pod would make the manager's own autoscaler add a node.
         scheduled = is_true(remote, "PodScheduled")
         return (
-            {**status, "conditions": conditions_of(remote)} if scheduled or p.has_ended(remote) else job.get("status")
+            {**status, "conditions": conditions_of(remote)} if scheduled or Pod(remote).has_ended else job.get("status")
         )
 
     def idle_status(self, job: Json) -> Json | None:
@@ -180,8 +180,8 @@ class Pods(Gated):
         return {"phase": "Pending", "conditions": [_GATED]}
 
     def pods_ready(self, remote: Sequence[Json]) -> bool:
-        counted = [pod for pod in remote if p.is_live(pod) or p.has_succeeded(pod)]
-        return bool(counted) and all(is_true(pod, "Ready") or p.has_succeeded(pod) for pod in counted)
+        counted = [pod for pod in remote if Pod(pod).is_live or Pod(pod).has_succeeded]
+        return bool(counted) and all(is_true(pod, "Ready") or Pod(pod).has_succeeded for pod in counted)
 
     def _prepare(self, copy: Json) -> None:
         drop_gate(copy, names.TOPOLOGY_GATE)

@@ -5,25 +5,24 @@ from collections.abc import Mapping, Sequence
 
 from kueue.api import names
 from kueue.jobs.adapter import Outcome, PodSet, Ranks
-from kueue.jobs.pods import pod as p
 from kueue.jobs.pods.roles import role_of
 from kueue.jobs.pods.single import SinglePod, template_of
+from kueue.lifecycle.pod import Pod
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json
-from kueue.objects.conditions import is_true
 
 _RANKS = Ranks(names.POD_GROUP_INDEX)
 
 
 class PodGroup(SinglePod):
-    def __init__(self, pods: Sequence[Json], workload: Workload | None) -> None:
+    def __init__(self, pods: Sequence[Pod], workload: Workload | None) -> None:
         """The Pods come oldest first."""
         self.pods = pods
-        self.serving = any(p.says(pod, names.POD_GROUP_SERVING) or p.has_parent(pod) for pod in pods)
-        self.fast = any(p.says(pod, names.POD_GROUP_FAST_ADMISSION) or p.has_parent(pod) for pod in pods)
-        self.live = [pod for pod in pods if p.is_live(pod)]
+        self.serving = any(pod.is_serving or pod.has_parent for pod in pods)
+        self.fast = any(pod.wants_fast_admission or pod.has_parent for pod in pods)
+        self.live = [pod for pod in pods if pod.is_live]
         # A server that has exited is to be replaced, whatever its exit code.
-        self.succeeded = [] if self.serving else [pod for pod in pods if p.has_succeeded(pod)]
+        self.succeeded = [] if self.serving else [pod for pod in pods if pod.has_succeeded]
         self.counts = Counter(self._wanted_counts() if workload is None else _counts_of(workload, self.serving))
 
     @property
@@ -36,22 +35,22 @@ class PodGroup(SinglePod):
         return bool(self.live) if self.fast else not self.vacancies
 
     def is_suspended(self, job: Json) -> bool:
-        return bool(self.pods) and all(map(p.is_gated, self.pods))
+        return bool(self.pods) and all(pod.is_gated for pod in self.pods)
 
     def pod_sets(self, job: Json) -> list[PodSet]:
         first = {role_of(pod): pod for pod in reversed(self.pods)}
         roles = sorted(self.counts.keys() & first.keys())
-        return [PodSet(role, template_of(first[role]), self.counts[role], ranks=_RANKS) for role in roles]
+        return [PodSet(role, template_of(first[role].obj), self.counts[role], ranks=_RANKS) for role in roles]
 
     def outcome(self, job: Json) -> Outcome | None:
         done, total = len(self.succeeded), self.counts.total()
-        given_up = all(map(p.has_ended, self.pods)) and any(map(p.is_final, self.pods))
+        given_up = all(pod.has_ended for pod in self.pods) and not all(pod.is_retriable for pod in self.pods)
         if self.serving or not self.pods or (done < total and not given_up):
             return None
         return Outcome(True, f"{done} of the group's {total} Pods succeeded")
 
     def pods_ready(self, job: Json) -> bool:
-        return sum(is_true(pod, "Ready") for pod in self.live) + len(self.succeeded) >= self.counts.total()
+        return sum(pod.is_ready for pod in self.live) + len(self.succeeded) >= self.counts.total()
 
     def reclaimable(self, job: Json) -> Mapping[str, int]:
         return Counter(map(role_of, self.succeeded)) & self.counts
@@ -59,7 +58,7 @@ class PodGroup(SinglePod):
     def _wanted_counts(self) -> Mapping[str, int]:
         if not self.live:
             return {}
-        size = p.group_size(self.live[0]) or 1
+        size = self.live[0].group_size or 1
         return {role_of(self.live[0]): size} if self.fast else Counter(map(role_of, self.live[:size]))
 
 

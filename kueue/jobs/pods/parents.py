@@ -9,9 +9,9 @@ from kueue.api.validation import FieldError
 from kueue.jobs import fields, reading, wanted
 from kueue.jobs.adapter import Adapter, Outcome, PodSet, Ranks
 from kueue.jobs.fields import annotation_path, label_path
-from kueue.jobs.pods import pod as p
 from kueue.jobs.pods.roles import role_hash
 from kueue.jobs.pods.validation import requests_of
+from kueue.lifecycle.pod import Pod
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, annotations_of, controller_of, dig, labels_of
 from kueue.objects.meta import owners_of
@@ -54,7 +54,7 @@ class PodParent(Adapter):
 
     def is_marked(self, job: Json) -> bool:
         """One that was there before the webhook is left alone until it is next edited."""
-        return all(p.has_parent(pod_set.template) for pod_set in self.pod_sets(job))
+        return all(Pod(pod_set.template).has_parent for pod_set in self.pod_sets(job))
 
     def mark_pod(self, pod: Json, job: Json, workloads: Mapping[str, Workload]) -> None:
         """Write on a new Pod how it is queued. `workloads` are those that the parent has, by group index."""
@@ -81,7 +81,7 @@ class Deployment(PodParent):
         yield from super().problems(job, old)
         if names.ADMISSION_GATED_BY in annotations_of(job).keys() - annotations_of(old or {}).keys():
             yield FieldError(annotation_path(names.ADMISSION_GATED_BY), "has no effect here; put it on the Pods")
-        if p.group_name(job["spec"]["template"]) and (old is None or not p.group_name(old["spec"]["template"])):
+        if Pod(job["spec"]["template"]).group_name and (old is None or not Pod(old["spec"]["template"]).group_name):
             yield FieldError(f"spec.template.{label_path(names.POD_GROUP)}", "a Deployment's Pods are queued singly")
 
     def _mark_template(self, pod_set: PodSet, job: Json) -> None:

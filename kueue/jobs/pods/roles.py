@@ -5,6 +5,7 @@ import hashlib
 import orjson
 
 from kueue.api import names
+from kueue.lifecycle.pod import Pod
 from kueue.objects import Json, annotations_of, dig
 
 _HASHED_FIELDS = (
@@ -20,8 +21,8 @@ _HASHED_FIELDS = (
 _GO_ESCAPES = {ord(character): f"\\u{ord(character):04x}" for character in "<>&\u2028\u2029"}
 
 
-def role_of(pod: Json) -> str:
-    return annotations_of(pod).get(names.ROLE_HASH) or role_hash(pod["spec"])
+def role_of(pod: Pod) -> str:
+    return annotations_of(pod.obj).get(names.ROLE_HASH) or role_hash(pod.obj["spec"])
 
 
 def role_hash(spec: Json) -> str:

@@ -8,7 +8,6 @@ from functools import cached_property
 from kueue.api import names
 from kueue.jobs import fields, rules, wanted
 from kueue.jobs.pods import gating
-from kueue.jobs.pods import pod as p
 from kueue.jobs.pods.group import PodGroup
 from kueue.jobs.pods.membership import PodMembership
 from kueue.jobs.pods.roles import role_of
@@ -56,9 +55,7 @@ class PodsContext(rules.WorkloadContext):
             reason = "WorkloadDeleted"
         else:
             reason = f"WorkloadEvictedDueTo{workload.holds_for(w.EVICTED)}" if workload.evicted else "NotAdmitted"
-        doomed = (
-            pod for pod in self.group.live if not p.is_gated(pod) or (over and p.uid(pod) in self.membership.owners)
-        )
+        doomed = (pod for pod in self.group.live if not pod.is_gated or (over and pod.uid in self.membership.owners))
         return together(gating.stop(pod, reason, why, self.now) for pod in doomed)
 
 
@@ -67,8 +64,8 @@ def next_for(membership: PodMembership, shared: rules.SharedInputs) -> Write | L
     if workload is None:
         return _without_workload(membership, shared)
     adapter = membership.group if membership.grouped or not membership.members else SinglePod()
-    job = next(iter(membership.group.live or membership.members), workload.obj)
-    pods = ChargedPods(lambda: membership.members, now)
+    job = next((pod.obj for pod in membership.group.live or membership.members), workload.obj)
+    pods = ChargedPods(lambda: (pod.obj for pod in membership.members), now)
     step = next_step(RULES, PodsContext(adapter, job, *shared, workload, membership, pods=pods))
     if isinstance(step, Write):
         return step
@@ -78,27 +75,27 @@ def next_for(membership: PodMembership, shared: rules.SharedInputs) -> Write | L
 
 def _without_workload(membership: PodMembership, shared: rules.SharedInputs) -> Write | None:
     live, now = membership.group.live, shared[-1]
-    running = (gating.stop(pod, "NoMatchingWorkload", "Missing Workload", now) for pod in live if not p.is_gated(pod))
-    if step := together([*running, *(_remove_finalizer(pod) for pod in membership.pods if not p.is_live(pod))]):
+    running = (gating.stop(pod, "NoMatchingWorkload", "Missing Workload", now) for pod in live if not pod.is_gated)
+    if step := together([*running, *(_remove_finalizer(pod) for pod in membership.pods if not pod.is_live)]):
         return step
     if not live or membership.obstacle():
         return None
-    context = rules.JobContext(PodGroup(live, None) if membership.grouped else SinglePod(), live[0], *shared)
+    context = rules.JobContext(PodGroup(live, None) if membership.grouped else SinglePod(), live[0].obj, *shared)
     if not isinstance(create := rules.create_workload(context), Create) or not membership.grouped:
         return create if isinstance(create, Create) else None
     metadata, counts = create.obj["metadata"], Counter({each["name"]: each["count"] for each in context.pod_sets})
-    metadata["name"] = p.group_name(live[0])
+    metadata["name"] = live[0].group_name
     metadata["annotations"][names.IS_GROUP_WORKLOAD] = "true"
-    metadata["ownerReferences"] = [owner_reference(pod, controller=False) for pod in _split(live, counts)[0]]
+    metadata["ownerReferences"] = [owner_reference(pod.obj, controller=False) for pod in _split(live, counts)[0]]
     return context.create(create.obj)
 
 
-def _remove_finalizer(pod: Json) -> Write | None:
-    return set_finalizer(pod, names.MANAGED, held=False)
+def _remove_finalizer(pod: Pod) -> Write | None:
+    return set_finalizer(pod.obj, names.MANAGED, held=False)
 
 
 def complete_stops(s: PodsContext) -> Step:
-    return together(gating.delete(pod) for pod in s.group.live if p.was_stopped(pod))
+    return together(gating.delete(pod) for pod in s.group.live if pod.was_stopped)
 
 
 def remove_finalizers_of_never_joined(s: PodsContext) -> Step:
@@ -109,7 +106,7 @@ def clear_up_after_finish(s: PodsContext) -> Step:
     if not s.workload.finished:
         return None
     why = f"The Workload is finished: {s.workload.message(w.FINISHED)}"
-    gone = (_remove_finalizer(pod) for pod in s.membership.pods if not p.is_live(pod))
+    gone = (_remove_finalizer(pod) for pod in s.membership.pods if not pod.is_live)
     if step := s.stop(why) or together([*gone, set_finalizer(s.workload.obj, names.RESOURCE_IN_USE, held=False)]):
         return step
     # New Pods under an old group's name get a Workload of their own.
@@ -127,7 +124,7 @@ def finish(s: PodsContext) -> Step:
 
 def adopt(s: PodsContext) -> Step:
     """As owners, the Pods keep the Workload from the garbage collector."""
-    new = [pod for pod in s.group.live if p.uid(pod) not in s.membership.owners]
+    new = [pod for pod in s.group.live if pod.uid not in s.membership.owners]
     if not new:
         return None
     if not s.membership.grouped:
@@ -135,7 +132,7 @@ def adopt(s: PodsContext) -> Step:
     draft = s.workload.draft()
     draft.metadata["ownerReferences"] = [
         *owners_of(draft.obj),
-        *(owner_reference(pod, controller=False) for pod in new),
+        *(owner_reference(pod.obj, controller=False) for pod in new),
     ]
     return Edit(s.workload.obj, draft.obj, (Event(draft.obj, "OwnerReferencesAdded", f"Added {len(new)} owner(s)"),))
 
@@ -145,23 +142,25 @@ def delete_excess(s: PodsContext) -> Step:
     if not s.membership.grouped:
         return None
     room = s.group.counts - Counter(map(role_of, s.group.succeeded))
-    _, excess = _split(sorted(s.group.live, key=p.is_gated), room)
+    _, excess = _split(sorted(s.group.live, key=lambda pod: pod.is_gated), room)
     if not s.group.vacancies:
         excess += [pod for pod, obstacle in s.membership.mismatched if obstacle.kind == "Role"]
     message = f"The group {s.workload.metadata['name']} has no place for this Pod"
-    return together(Delete(pod, (Event(pod, "ExcessPodDeleted", message),)) for pod in excess if not p.has_parent(pod))
+    return together(
+        Delete(pod.obj, (Event(pod.obj, "ExcessPodDeleted", message),)) for pod in excess if not pod.has_parent
+    )
 
 
 def remove_finalizers_of_replaced(s: PodsContext) -> Step:
     """A lost Pod is kept until its replacement comes, or the garbage collector would take the Workload."""
     if not s.membership.grouped:
         return None
-    gone = [pod for pod in s.membership.members if not p.is_live(pod)]
+    gone = [pod for pod in s.membership.members if not pod.is_live]
     if s.group.serving:
         return together(map(_remove_finalizer, gone))
-    lost = [pod for pod in reversed(gone) if not p.has_succeeded(pod) and not Pod(pod).is_charged(s.now)]
-    _, replaced = _split((pod for pod in lost if not p.is_gated(pod)), s.group.vacancies)
-    return together(map(_remove_finalizer, [*replaced, *filter(p.is_gated, lost)]))
+    lost = [pod for pod in reversed(gone) if not pod.has_succeeded and not pod.is_charged(s.now)]
+    _, replaced = _split((pod for pod in lost if not pod.is_gated), s.group.vacancies)
+    return together(map(_remove_finalizer, [*replaced, *(pod for pod in lost if pod.is_gated)]))
 
 
 def report_missing_pods(s: PodsContext) -> Step:
@@ -192,12 +191,14 @@ def release_single(s: PodsContext) -> Step:
 def abandon(s: PodsContext) -> Step:
     """When all its Pods have been deleted. Those that we stopped are expected to be replaced."""
     membership = s.membership
-    servers = [
-        pod for pod in membership.pods if p.says(pod, names.POD_GROUP_SERVING) and p.uid(pod) in membership.owners
-    ]
-    if membership.has_parent or not membership.owners or not all(map(is_deleting, membership.members + servers)):
+    servers = [pod for pod in membership.pods if pod.is_serving and pod.uid in membership.owners]
+    if (
+        membership.has_parent
+        or not membership.owners
+        or not all(pod.is_deleted for pod in membership.members + servers)
+    ):
         return None
-    if s.pods or (membership.grouped and any(p.was_stopped(pod) and p.is_held(pod) for pod in membership.members)):
+    if s.pods or (membership.grouped and any(pod.was_stopped and pod.has_finalizer for pod in membership.members)):
         return None
     return transitions.abandon(s.workload, s.now)
 
@@ -207,7 +208,7 @@ def sync_workload_with_pods(s: PodsContext) -> Step:
     if not s.group.live or fields.prebuilt_workload(s.job) or s.membership.has_parent or s.membership.disagreement():
         return None
     workload, draft = s.workload, s.workload.draft()
-    if all(map(p.is_gated, s.group.live)):
+    if all(pod.is_gated for pod in s.group.live):
         wanted.set_queueing(draft.spec, s.job)
         if not s.membership.grouped and not workload.reserved:
             pod_sets = wanted.wanted_pod_sets(s.adapter, s.job, s.settings)
@@ -235,7 +236,7 @@ def expire_deactivated(s: PodsContext) -> Step:
 
 def start(s: PodsContext) -> Step:
     workload = s.workload
-    gated = [pod for pod in s.group.live if p.is_gated(pod)]
+    gated = [pod for pod in s.group.live if pod.is_gated]
     if not (gated and workload.admitted and workload.active) or workload.evicted:
         return None
     if workload.cluster_name:  # They run there, even if MultiKueue has been turned off since.
@@ -244,7 +245,7 @@ def start(s: PodsContext) -> Step:
         placed = [(gated[0], workload.pod_sets[0]["name"])]
     else:
         # A replacement waits until the Pod that it replaces has shut down.
-        busy = [*s.group.succeeded, *(pod.obj for pod in s.pods)]
+        busy = [*s.group.succeeded, *s.pods]
         placed = [(pod, role_of(pod)) for pod in _split(gated, s.group.counts - Counter(map(role_of, busy)))[0]]
     return rules.try_to_start(
         s, lambda: together(gating.start(pod, workload, role, s.flavors, s.settings) for pod, role in placed)
@@ -255,10 +256,10 @@ def report_pods_ready(s: PodsContext) -> Step:
     return None if s.is_on_worker else rules.report_pods_ready(s)
 
 
-def _split(pods: Iterable[Json], room: Counter[str]) -> tuple[list[Json], list[Json]]:
+def _split(pods: Iterable[Pod], room: Counter[str]) -> tuple[list[Pod], list[Pod]]:
     """The first ones that their roles have room for, and the rest."""
-    within: list[Json] = []
-    beyond: list[Json] = []
+    within: list[Pod] = []
+    beyond: list[Pod] = []
     room = room.copy()
     for pod in pods:
         room[role := role_of(pod)] -= 1

@@ -5,13 +5,12 @@ from collections.abc import Iterator
 from kueue.api import names
 from kueue.api.validation import FieldError
 from kueue.jobs.adapter import Adapter, Outcome, PodSet
-from kueue.jobs.pods import pod as p
 from kueue.jobs.pods import validation
 from kueue.lifecycle.gates import add_gate, drop_gate
+from kueue.lifecycle.pod import Pod
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, annotations_of, dig
 from kueue.objects.builtin import PODS
-from kueue.objects.conditions import is_true
 from kueue.objects.patches import clone
 
 _PLACEMENT_PREFIXES = ("kueue.x-k8s.io/podset-", names.POD_INDEX_OFFSET)
@@ -21,21 +20,22 @@ class SinglePod(Adapter):
     resource = PODS
 
     def is_suspended(self, job: Json) -> bool:
-        return p.is_gated(job)
+        return Pod(job).is_gated
 
     def set_suspended(self, job: Json, suspended: bool) -> None:
         """Kubernetes lets a Pod gain a gate only when it is created."""
-        for gate in p.GATES:
+        for gate in validation.POD_GATES:
             (add_gate if suspended else drop_gate)(job, gate)
 
     def pod_sets(self, job: Json) -> list[PodSet]:
         return [PodSet(names.DEFAULT_POD_SET, template_of(job), 1)]
 
     def outcome(self, job: Json) -> Outcome | None:
-        return Outcome(p.has_succeeded(job), dig(job, "status", "message") or "") if p.has_ended(job) else None
+        pod = Pod(job)
+        return Outcome(pod.has_succeeded, pod.message) if pod.has_ended else None
 
     def pods_ready(self, job: Json) -> bool:
-        return is_true(job, "Ready")
+        return Pod(job).is_ready
 
     def problems(self, job: Json, old: Json | None) -> Iterator[FieldError]:
         return validation.problems(job, old)
@@ -44,7 +44,7 @@ class SinglePod(Adapter):
 def template_of(pod: Json) -> Json:
     """Its spec as its owner wrote it, and the annotations that bear on where it goes."""
     template = {"spec": clone(pod["spec"])}
-    for gate in p.GATES:
+    for gate in validation.POD_GATES:
         drop_gate(template, gate)
     if not template["spec"].get("schedulingGates"):
         template["spec"].pop("schedulingGates", None)

@@ -4,13 +4,17 @@ import re
 from collections.abc import Iterable, Iterator
 
 from kueue.api import names, syntax
+from kueue.api.syntax import MAX_INT32
 from kueue.api.validation import FieldError
 from kueue.jobs import fields
 from kueue.jobs.fields import annotation_path, label_path
-from kueue.jobs.pods import pod as p
 from kueue.lifecycle.gates import has_gate
+from kueue.lifecycle.pod import Pod
 from kueue.lifecycle.requests import LimitRanges, Values, capped_values, pod_requests
 from kueue.objects import Json, annotations_of, labels_of
+
+# The webhook gives these scheduling gates to each Pod that it queues.
+POD_GATES = (names.ADMISSION_GATE, names.TOPOLOGY_GATE)
 
 _LONGEST_NAME = 253
 _LONGEST_ROLE = 63
@@ -32,7 +36,7 @@ def problems(pod: Json, old: Json | None) -> Iterator[FieldError]:
 
 
 def faults(pod: Json) -> Iterator[FieldError]:
-    group, annotations = p.group_name(pod), annotations_of(pod)
+    group, annotations = Pod(pod).group_name, annotations_of(pod)
     group_path = (annotation_path if annotations.get(names.POD_GROUP) else label_path)(names.POD_GROUP)
     total, total_path = annotations.get(names.POD_GROUP_TOTAL), annotation_path(names.POD_GROUP_TOTAL)
     if group and not (len(group) <= _LONGEST_NAME and re.fullmatch(syntax.DNS_SUBDOMAIN, group)):
@@ -41,8 +45,8 @@ def faults(pod: Json) -> Iterator[FieldError]:
         yield from [FieldError(total_path, "is required on the Pods of a group")] if group else ()
     elif not group:
         yield FieldError(group_path, f"is required, as {total_path} is set")
-    elif (p.group_size(pod) or 0) < 1:
-        yield FieldError(total_path, f"{total!r} must be a whole number from 1 to {fields.MAX_INT32}")
+    elif (Pod(pod).group_size or 0) < 1:
+        yield FieldError(total_path, f"{total!r} must be a whole number from 1 to {MAX_INT32}")
     if group and fields.prebuilt_workload(pod) not in (None, group):
         yield FieldError(label_path(names.PREBUILT_WORKLOAD), f"must be the name of the Pod's group, {group}")
     for annotation in _BOOLEAN_ANNOTATIONS:
@@ -56,9 +60,9 @@ def faults(pod: Json) -> Iterator[FieldError]:
 def escapes(pod: Json, old: Json) -> Iterator[FieldError]:
     """The edits by which a Pod that we manage would run outside its quota, or keep a finalizer for ever."""
     yield from _departures(pod, old, _FIXED_LABELS, _FIXED_ANNOTATIONS)
-    if not p.is_gated(old) and p.group_size(pod) != p.group_size(old):
+    if not Pod(old).is_gated and Pod(pod).group_size != Pod(old).group_size:
         yield FieldError(annotation_path(names.POD_GROUP_TOTAL), "cannot change once the Pod has started")
-    if p.is_final(old) and not p.is_final(pod):
+    if not Pod(old).is_retriable and Pod(pod).is_retriable:
         yield FieldError(annotation_path(names.RETRIABLE_IN_GROUP), "cannot change once it is 'false'")
 
 
@@ -68,7 +72,7 @@ def escapes_from_job(pod: Json, old: Json) -> Iterator[FieldError]:
 
 
 def _departures(pod: Json, old: Json, labels: Iterable[str], annotations: Iterable[str]) -> Iterator[FieldError]:
-    for gate in (*p.GATES, names.ELASTIC_GATE):
+    for gate in (*POD_GATES, names.ELASTIC_GATE):
         if has_gate(old, gate) and not has_gate(pod, gate):
             yield FieldError("spec.schedulingGates", f"{gate} is lifted when the Pod is admitted, and not by hand")
     for path, read, fixed in ((label_path, labels_of, labels), (annotation_path, annotations_of, annotations)):
