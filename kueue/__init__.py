@@ -1,3 +1,3 @@
-"""A batch queueing controller for Kubernetes: an independent implementation of Kueue's API."""
+"""This package is a batch queueing controller for Kubernetes, an independent implementation of Kueue's API."""
 
 __version__ = "0.1.0"

@@ -1,4 +1,4 @@
-"""`python -m kueue`."""
+"""This module makes `python -m kueue` run the command line."""
 
 from kueue.cli.main import main
 

@@ -48,7 +48,7 @@ class DocumentError(ValueError):
 class Document:
     line: int
     value: Any = None
-    faults: list[tuple[Steps, str]] = field(default_factory=list)  # These did not stop the reading.
+    faults: list[tuple[Steps, str]] = field(default_factory=list)  # These errors did not stop the parser.
 
 
 def read(data: bytes, limits: DocumentLimits) -> list[Document]:
@@ -83,7 +83,7 @@ def dump(value: object, *, sort_keys: bool = False) -> str:
 
 
 def _hint(lines: list[bytes]) -> str:
-    """Name a common cause of a syntax error. The parser stumbles on its line, or on the next."""
+    """Name a common cause of a syntax error. The parser reports the faulty line or the one after it."""
     for number, line in list(enumerate(lines, 1))[-2:]:
         if line.lstrip(b" ").startswith(b"\t") and number == len(lines):
             return f"; line {number} has a tab: indent with spaces"
@@ -106,7 +106,7 @@ def _join_surrogate_pairs(data: bytes) -> bytes:
 
 
 class _Extent(NamedTuple):
-    """What an alias adds to a document when it is expanded."""
+    """This is how much an alias adds to a document when it is expanded."""
 
     values: int
     characters: int
@@ -197,7 +197,7 @@ class _Loader(Composer, yaml.CSafeLoader):
 
 
 def _as_key(node: yaml.Node) -> yaml.ScalarNode:
-    """Every key of an object is text, also `1` and `true`."""
+    """Return the node as a text key. Kubernetes reads every key as text, even `1` and `true`."""
     if not isinstance(node, yaml.ScalarNode):
         raise DocumentError(f"line {_line(node)}: a key must be text; is this a template that was not rendered?")
     if node.value[:1].isspace() and not node.style:

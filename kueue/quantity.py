@@ -1,4 +1,4 @@
-"""Kubernetes quantities as exact numbers.
+"""This module parses Kubernetes quantities into exact numbers, and formats them again.
 
 An *amount* is the integer that quota is counted in: millicores for CPU, whole units for the rest.
 """
@@ -22,16 +22,19 @@ Spelling = str | int | float
 
 
 class QuantityError(ValueError):
-    """A value that is not a quantity."""
+    """The value is not a Kubernetes quantity."""
 
 
 def parse(value: Spelling) -> Fraction:
-    """The exact value of a quantity, in whole units."""
+    """Return the exact value of a quantity, in whole units."""
     return _parse(str(value))
 
 
 def parse_capped(value: Spelling) -> Fraction:
-    """For the built-in kinds. The API server has checked and respelled those, so one that we refuse is just huge."""
+    """Parse a quantity of a built-in kind, such as a Pod.
+
+    The API server has validated such a quantity already. If `parse` refuses it, it is merely huge, so it is capped.
+    """
     try:
         return parse(value)
     except QuantityError:
@@ -41,17 +44,17 @@ def parse_capped(value: Spelling) -> Fraction:
 
 
 def to_amount(resource: str, value: Spelling) -> int:
-    """A quantity as an amount of `resource`, rounded up."""
+    """Return a quantity as an amount of `resource`, rounded up."""
     return _amount(resource == "cpu", str(value))
 
 
 def round_up(resource: str, value: Fraction | int) -> int:
-    """An exact value as an amount of `resource`."""
+    """Return an exact value as an amount of `resource`."""
     return math.ceil(value * 1000 if resource == "cpu" else value)
 
 
 def in_units(resource: str, amount: float) -> float:
-    """An amount of `resource` in cores, bytes or devices."""
+    """Return an amount of `resource` in cores, bytes or devices."""
     return amount / 1000 if resource == "cpu" else float(amount)
 
 
@@ -60,7 +63,7 @@ def is_in_bytes(resource: str) -> bool:
 
 
 def format_amount(resource: str, amount: int) -> str:
-    """An amount of `resource` in Kubernetes' canonical spelling."""
+    """Return an amount of `resource` in Kubernetes' canonical spelling."""
     if resource == "cpu":
         return _decimal(amount, -3)
     if amount and is_in_bytes(resource):
@@ -72,7 +75,7 @@ def format_amount(resource: str, amount: int) -> str:
 
 
 def format_value(value: Fraction | float) -> str:
-    """A number of whole units as a quantity, to the nearest thousandth."""
+    """Format a number of whole units as a quantity, to the nearest thousandth."""
     return _decimal(round(value * 1000), -3)
 
 

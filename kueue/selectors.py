@@ -1,4 +1,7 @@
-"""Label, taint and node-affinity matching, on hashable values."""
+"""This module matches label selectors, taints and node affinity as kube-scheduler does.
+
+Its types are frozen and hashable, so the scheduler can use them in the keys by which it groups Workloads.
+"""
 
 from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass
@@ -39,13 +42,13 @@ class Requirement:
 
 @dataclass(frozen=True, slots=True)
 class Selector:
-    """All of its requirements. With none it matches everything."""
+    """A selector matches the labels that meet all its requirements. One with none matches everything."""
 
     requirements: tuple[Requirement, ...] = ()
 
     @classmethod
     def parse(cls, selector: Mapping[str, Any]) -> Self:
-        """From a LabelSelector, or from the label half of a NodeSelectorTerm."""
+        """Parse a LabelSelector, or the `matchExpressions` of a NodeSelectorTerm."""
         exact = [Requirement(key, "In", (value,)) for key, value in sorted((selector.get("matchLabels") or {}).items())]
         return cls((*exact, *map(Requirement.parse, selector.get("matchExpressions") or ())))
 
@@ -95,7 +98,7 @@ class Toleration:
 
 @dataclass(frozen=True, slots=True)
 class Placement:
-    """Where a Pod may run."""
+    """These are the fields of a Pod's spec that decide on which nodes it may run."""
 
     node_selector: Selector = Selector()
     affinity: tuple[Selector, ...] = ()  # The required terms, of which one must match.
@@ -112,13 +115,16 @@ class Placement:
         )
 
     def untolerated(self, taints: Iterable[Taint], also: Iterable[Toleration] = ()) -> Taint | None:
-        """The first taint that repels the Pod, given its tolerations and `also`."""
+        """Return the first taint that repels the Pod, given its tolerations and `also`."""
         tolerations = (*self.tolerations, *also)
         repelling = (taint for taint in taints if taint.effect in _REPELLING_EFFECTS)
         return next((taint for taint in repelling if not any(each.tolerates(taint) for each in tolerations)), None)
 
     def allows_flavor(self, node_labels: Mapping[str, str]) -> bool:
-        """Whether nothing contradicts these labels. A flavor is silent on other keys, so they are not compared."""
+        """Return True if the Pod's selector and affinity do not contradict a flavor's node labels.
+
+        A flavor says nothing about other label keys, so requirements on those are ignored.
+        """
         if not self.node_selector.restricted_to(node_labels).matches(node_labels):
             return False
         return not self.affinity or any(term.restricted_to(node_labels).matches(node_labels) for term in self.affinity)

@@ -1,11 +1,11 @@
-"""Which name was probably meant."""
+"""This module finds the name that a user probably meant, for "did you mean" hints."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
 
 
 def most_alike(word: str, choices: Iterable[str], most: int, cutoff: float = 0.0) -> list[str]:
-    """The best first, whatever the letter case. `cutoff` is the least likeness, from 0 to 1."""
+    """Return the closest choices, best first, ignoring case. `cutoff` is the least similarity, from 0 to 1."""
     folded = {choice.lower(): choice for choice in sorted(choices)}
     return [folded[match] for match in get_close_matches(word.lower(), folded, most, cutoff)]
 

@@ -1,7 +1,8 @@
-"""Conversion between v1beta1 and v1beta2.
+"""This module converts objects between v1beta1 and v1beta2.
 
-The API server asks for it on every write, and sends partial objects during an apply. So it works on plain JSON,
-requires no field, and copies only the dicts on the way to a change: the result shares the rest with its input.
+The API server asks for a conversion on every write, and sends partial objects during a server-side apply. The code
+therefore works on plain JSON and requires no field. It copies only the dicts on the path to a change, so the result
+shares everything else with its input.
 """
 
 from collections.abc import Callable
@@ -22,11 +23,11 @@ _PRIORITY_SOURCES = {reference["kind"]: source for source, reference in _PRIORIT
 
 
 class ConversionError(ValueError):
-    """An object that cannot be given in the version that was asked for."""
+    """The object cannot be converted to the requested version."""
 
 
 def convert(obj: Json, api_version: str) -> Json:
-    """`obj` in `api_version`, less the fields which that version has no place for."""
+    """Return `obj` converted to `api_version`. Fields that this version lacks are dropped."""
     kind, source = obj.get("kind"), obj.get("apiVersion")
     if kind not in _KINDS or source not in (V1BETA1, V1BETA2) or api_version not in (V1BETA1, V1BETA2):
         raise ConversionError(f"there is no conversion of {kind} from {source} to {api_version}")
@@ -44,7 +45,10 @@ def convert(obj: Json, api_version: str) -> Json:
 
 
 def _at(path: str, *steps: _Step) -> _Step:
-    """Runs `steps` on the dict at a dotted path, or on each one if the path crosses lists. Absent paths are skipped."""
+    """Return a step that runs `steps` on the dict at a dotted path.
+
+    If the path crosses lists, they run on every item. A path that is absent is skipped.
+    """
     key, _, rest = path.partition(".")
     inner = (_at(rest, *steps),) if rest else steps
 

@@ -1,6 +1,7 @@
-"""The CEL selectors of DeviceClasses and claims, with Kubernetes' quantities and versions, at a bounded cost.
+"""This module evaluates the CEL selectors of DeviceClasses and ResourceClaims.
 
-Importing this takes half a second, so it is done only once a selector is met.
+It adds Kubernetes' functions for quantities and semantic versions to the CEL library, and limits the cost of each
+evaluation. Importing it takes half a second, so callers import it only when they meet a selector.
 """
 
 import operator
@@ -20,8 +21,8 @@ from semver import Version
 from kueue import quantity
 from kueue.objects import Json
 
-MAX_STEPS = 10_000  # Nodes of the syntax tree that are visited, for one selector on one device.
-MAX_SIZE = 10_000  # Of any string or list on the way.
+MAX_STEPS = 10_000  # One evaluation may visit this many nodes of the syntax tree.
+MAX_SIZE = 10_000  # This limits the length of every intermediate string or list.
 
 
 class Unsupported(ValueError):
@@ -33,7 +34,10 @@ class SelectorError(Exception):
 
 
 class _Optional(cel.MapType):
-    """Holds one value or none. A map only so that the library selects from it, which gives another optional."""
+    """This is CEL's optional type, which holds one value or none.
+
+    It is a map only so that the library allows field selection on it, which gives another optional.
+    """
 
     def __init__(self, *held: Any) -> None:
         super().__init__()
@@ -163,7 +167,7 @@ class _Metered(Evaluator):
 
     @staticmethod
     def _quantify(items: Any, test: Callable[[Any], Any], decisive: bool) -> Any:
-        """Stops at the first decisive item, and keeps one error rather than all."""
+        """Evaluate `all` or `exists`. Stop at the first item that decides the result, and keep only one error."""
         if isinstance(items, CELEvalError):
             return items
         outcome: Any = cel.BoolType(not decisive)
@@ -192,7 +196,7 @@ def compile_selector(expression: str) -> ParseTree:
 
 
 def matches(expression: str, driver: str, device: Json) -> bool:
-    """`device` is an entry of a ResourceSlice."""
+    """Return True if the selector matches `device`, which is an entry of a ResourceSlice."""
     tree = compile_selector(expression)
     try:
         evaluator = _Metered(tree, Activation(functions=_FUNCTIONS), iter(range(MAX_STEPS)))

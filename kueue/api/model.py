@@ -1,4 +1,8 @@
-"""The base of the API's types, and the marks that tell a CRD what Python's annotations cannot."""
+"""This module defines the base class of the API's types, and the marks that add CRD schema keywords to them.
+
+A mark says what a Python annotation cannot, such as a list's merge type or a CEL rule. Kubebuilder's markers do the
+same for Go.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -18,13 +22,13 @@ MAP_TYPE = "x-kubernetes-map-type"
 RULES = "x-kubernetes-validations"
 OPAQUE = "x-kubernetes-preserve-unknown-fields"
 INT_OR_STRING = "x-kubernetes-int-or-string"
-# Read and removed by the generator.
+# This keyword is our own. The CRD generator reads it and removes it.
 NOT_IN_V1BETA1 = "x-not-in-v1beta1"
 
 
 @dataclass(frozen=True, eq=False)
 class Mark:
-    """Schema keywords, attached to a field through `Annotated` or to a type through `Model.marks`."""
+    """A mark holds schema keywords. Attach it to a field with `Annotated`, or to a type with `Model.marks`."""
 
     keywords: Json
 
@@ -42,17 +46,17 @@ ATOMIC_MAP = Mark({MAP_TYPE: "atomic"})
 
 
 def keyed_by(*keys: str) -> Mark:
-    """A list whose entries are merged by these fields, so that each can have an owner of its own."""
+    """Mark a list whose entries are merged by these fields, so that each can have an owner of its own."""
     return Mark({LIST_TYPE: "map", LIST_KEYS: list(keys)})
 
 
 def rule(expression: str, message: str) -> Mark:
-    """A CEL rule, which the API server enforces."""
+    """Return a CEL rule, which the API server enforces."""
     return Mark({RULES: [{"rule": expression, "message": message}]})
 
 
 def new_in_v1beta2(*keywords: str) -> Mark:
-    """Keywords that the v1beta1 CRD leaves out. A list that loses its type this way is atomic there."""
+    """Mark keywords that the v1beta1 CRD leaves out. A list that loses its list type in this way is atomic there."""
     return Mark({NOT_IN_V1BETA1: list(keywords)})
 
 
@@ -61,12 +65,12 @@ IMMUTABLE = rule("self == oldSelf", "cannot be changed")
 
 
 def defaulted(factory: Callable[[], T], published: Json) -> T:
-    """A nested object that the API server fills in as `published` when it is left out."""
+    """Declare a nested object that the API server fills in as `published` when it is left out."""
     return Field(default_factory=factory, json_schema_extra={"default": published})
 
 
 class Model(BaseModel):
-    """Takes Python's field names or the API's, refuses unknown fields, and writes the API's names."""
+    """A model accepts Python's field names or the API's, refuses unknown fields, and writes the API's names."""
 
     model_config = ConfigDict(
         alias_generator=to_camel,
@@ -80,5 +84,5 @@ class Model(BaseModel):
     marks: ClassVar[tuple[Mark, ...]] = ()
 
     def to_json(self) -> Json:
-        """The object as the API server takes it, without the fields that are None."""
+        """Return the object as the API server takes it, without the fields that are None."""
         return self.model_dump(mode="json", exclude_none=True)

@@ -1,4 +1,7 @@
-"""The labels, annotations and finalizers that users' files and Kueue's stored objects carry."""
+"""This module names the labels, annotations, scheduling gates and finalizers that the API uses.
+
+They appear in users' manifests and on stored objects, so their values must never change.
+"""
 
 DEFAULT_LOCAL_QUEUE = "default"
 DEFAULT_POD_SET = "main"

@@ -1,6 +1,8 @@
-"""The annotations that switch on backfill, protection, budgets, drains and limits on a priority class.
+"""This module parses the `kueue-py.io` annotations that set policies.
 
-One reading serves the webhooks, which refuse its faults, and the picture, which goes by the rest of a stored object.
+The policies are backfill, protected run time, budgets, drains, and the namespaces that may use a priority class. `read`
+returns the valid settings together with the errors. The webhooks refuse an object that has errors, while the cluster
+state uses whatever is valid in an object that is already stored.
 """
 
 import re
@@ -24,7 +26,7 @@ _TIME = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-
 
 @dataclass(frozen=True, slots=True)
 class Policies:
-    """What one object's annotations say. A field is named after its annotation."""
+    """These are the policies that one object's annotations set. Each field is named after its annotation."""
 
     protect_from_reclaim: float = 0.0  # Seconds.
     protect_from_priority: float = 0.0
@@ -38,7 +40,7 @@ class Policies:
     # These are the values of the annotations that have no field above, by name without the prefix. A ClusterQueue's are
     # passed on to the scheduler's plug-ins, so a new setting needs only a row in `_SETTINGS`.
     settings: Mapping[str, Any] = field(default_factory=dict)
-    faults: Mapping[str, str] = field(default_factory=dict)  # By annotation.
+    faults: Mapping[str, str] = field(default_factory=dict)  # The key is the annotation's name.
 
 
 NONE = Policies()
@@ -111,8 +113,8 @@ def _listed(text: str) -> frozenset[str]:
 class _Setting(NamedTuple):
     kinds: tuple[str, ...]
     parse: Callable[[str], object]
-    needs: str = ""  # The annotation that it qualifies.
-    if_unreadable: Callable[[str], object] | None = None  # Where the default would do harm.
+    needs: str = ""  # This setting has no effect without the annotation named here.
+    if_unreadable: Callable[[str], object] | None = None  # It gives a safe value where the default would do harm.
 
 
 _PROTECTED = ("ClusterQueue", "WorkloadPriorityClass")
@@ -134,7 +136,10 @@ KINDS = frozenset(kind for setting in _SETTINGS.values() for kind in setting.kin
 
 
 def read(obj: Json | None, kind: str = "") -> Policies:
-    """`kind` is for an object that does not say. Of other kinds than `KINDS`, only a misplaced policy is a fault."""
+    """Parse the object's policy annotations. Pass `kind` if the object has no `kind` field.
+
+    On a kind outside `KINDS`, an unknown annotation is ignored, and only a misplaced policy is an error.
+    """
     own = {name: text for name, text in annotations_of(obj or {}).items() if name.startswith(names.OWN_PREFIX)}
     if obj is None or not own:
         return NONE
@@ -156,7 +161,10 @@ def read(obj: Json | None, kind: str = "") -> Policies:
 
 
 def uncovered(queue: Json, cluster_queue: Json | None) -> str | None:
-    """What is wrong with a budget that could never be spent, as after a typo. `cluster_queue` is the one behind it."""
+    """Return an error if the queue's budget names a resource that its ClusterQueue does not cover.
+
+    Such a budget could never be spent, so it is probably a typo. `queue` is a LocalQueue or the ClusterQueue itself.
+    """
     if cluster_queue is None or not (budget := read(queue).budget):
         return None
     groups = dig(cluster_queue, "spec", "resourceGroups") or ()

@@ -1,4 +1,4 @@
-"""Our kinds, at the stored version."""
+"""This module declares the resources of `kueue.x-k8s.io`, at the version in which they are stored."""
 
 from kueue.objects import Resource
 

@@ -1,4 +1,4 @@
-"""How Kubernetes spells names and quantities. The types and the validation both build on it."""
+"""This module holds Kubernetes' syntax for names and quantities, which the types and the validation share."""
 
 import re
 
@@ -15,7 +15,7 @@ _BOOLEANS = dict.fromkeys(("1", "t", "T", "true", "True", "TRUE"), True) | dict.
 
 
 def storable_quantity(value: Spelling) -> str | int:
-    """A quantity as a custom resource can hold it: a 64-bit integer, or a string with no space around it."""
+    """Return a quantity as a custom resource can hold it: a 64-bit integer, or a string with no space around it."""
     return value if isinstance(value, int) and -(2**63) <= value < 2**63 else str(value).strip()
 
 

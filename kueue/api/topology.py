@@ -1,7 +1,7 @@
-"""Packs a list of topology domains into v1beta2's slices, and unpacks it.
+"""This module encodes a list of topology domains as the slices of a v1beta2 `topologyAssignment`, and decodes them.
 
-A slice says once what its domains share: a whole value, a prefix, a suffix or a Pod count. That lets an assignment over
-tens of thousands of hosts fit in one object. Order is kept, because it gives the Pods their ranks.
+A slice states only once what its domains share: a whole value, a prefix, a suffix or a Pod count. That lets an
+assignment over tens of thousands of hosts fit in one object. The order is kept, because it gives the Pods their ranks.
 """
 
 # ruff: noqa: RUF071 (these are names, so commonprefix should go by character)
@@ -25,7 +25,7 @@ Domain = tuple[Sequence[str], int]
 
 
 def encode(levels: Sequence[str], domains: Sequence[Domain]) -> Json:
-    """A v1beta2 `topologyAssignment` for these domains."""
+    """Return a v1beta2 `topologyAssignment` for these domains."""
     for values, _ in domains:
         if len(values) != len(levels):
             raise ValueError(f"the domain {list(values)} needs one value for each of the levels {list(levels)}")
@@ -38,7 +38,7 @@ def encode(levels: Sequence[str], domains: Sequence[Domain]) -> Json:
 
 
 def decode(assignment: Json) -> list[tuple[tuple[str, ...], int]]:
-    """The domains of a v1beta2 `topologyAssignment`, however it was cut into slices."""
+    """Return the domains of a v1beta2 `topologyAssignment`, however it was cut into slices."""
     domains: list[tuple[tuple[str, ...], int]] = []
     for each in assignment.get("slices", ()):
         size, counts = each["domainCount"], each["podCounts"]
@@ -47,7 +47,7 @@ def decode(assignment: Json) -> list[tuple[tuple[str, ...], int]]:
         if len(levels := each["valuesPerLevel"]) > MAX_LEVELS:
             raise ValueError(f"a slice has {len(levels)} levels, and the limit is {MAX_LEVELS}")
         if all("universal" in part for part in (counts, *levels)):
-            # One domain over and over: the only slice that would unpack to far more than it takes to store.
+            # This slice repeats one domain. Merge the repeats, or a tiny object could decode to a huge list.
             size, counts = 1, {"universal": index(counts["universal"]) * index(size)}
         rows = zip(*(_unpack_level(level, size) for level in levels), strict=True)
         domains += zip(rows, counts.get("individual") or repeat(counts["universal"], size), strict=True)
@@ -55,7 +55,10 @@ def decode(assignment: Json) -> list[tuple[tuple[str, ...], int]]:
 
 
 def _runs(domains: Sequence[Domain]) -> list[Sequence[Domain]]:
-    """Cuts between node pools, whose hosts differ only after their last dash, if that saves more than it costs."""
+    """Split the domains into one run for each node pool, if the longer shared prefixes pay for the extra slices.
+
+    The host names in a node pool differ only after their last dash.
+    """
     pools = [(pool, list(run)) for pool, run in groupby(domains, lambda domain: domain[0][-1].rpartition("-")[0])]
     shared = len(commonprefix([pool for pool, _ in pools]))
     saved = sum((len(pool) - shared) * len(run) - _SLICE_OVERHEAD for pool, run in pools)
@@ -90,7 +93,7 @@ def _unpack_level(level: Json, size: int) -> Iterable[str]:
 
 
 def _short(shared: object) -> str:
-    """It is repeated for each domain."""
+    """Check the length of a shared value. It is repeated for each domain, so a long one would exhaust memory."""
     if not isinstance(shared, str) or len(shared) > _LONGEST_VALUE:
         raise ValueError(f"what a slice's domains share must be text of at most {_LONGEST_VALUE} characters")
     return shared

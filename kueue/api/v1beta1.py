@@ -1,4 +1,4 @@
-"""The kinds of `kueue.x-k8s.io/v1beta1`, and every type that they hold. New code should use v1beta2."""
+"""This module defines the kinds of `kueue.x-k8s.io/v1beta1` and their types. New code should use v1beta2."""
 
 # ruff: noqa: F403, F405
 
@@ -36,9 +36,9 @@ class ProvisioningRequestConfig(_Version, checks.ProvisioningRequestConfigBase):
 
 class FlavorFungibility(queues.FlavorFungibilityBase):
     when_can_borrow: Literal["MayStopSearch", "TryNextFlavor", "Borrow"] = "MayStopSearch"
-    """MayStopSearch, or its old name Borrow, takes a flavor that fits by borrowing. TryNextFlavor looks on."""
+    """MayStopSearch, or its old name Borrow, takes a flavor that fits by borrowing. TryNextFlavor tries others."""
     when_can_preempt: Literal["MayStopSearch", "TryNextFlavor", "Preempt"] = "TryNextFlavor"
-    """MayStopSearch, or its old name Preempt, takes a flavor that fits by preempting. TryNextFlavor looks on."""
+    """MayStopSearch, or its old name Preempt, takes a flavor that fits by preempting. TryNextFlavor tries others."""
 
 
 class ClusterQueueSpec(queues.ClusterQueueSpecBase):
@@ -169,7 +169,7 @@ class WorkloadSpec(workloads.WorkloadSpecBase):
     marks = (rule("has(self.priority) || !has(self.priorityClassName)", "priorityClassName needs priority to be set"),)
 
     pod_sets: Annotated[list[PodSet], Field(min_length=1, max_length=workloads.MAX_POD_SETS), BY_NAME]
-    """The Pods, in groups of alike ones."""
+    """The Pods, in sets that share a template."""
     priority_class_name: Name | None = None
     """The class that the priority comes from. It is stored only together with priorityClassSource."""
     priority_class_source: Literal["kueue.x-k8s.io/workloadpriorityclass", "scheduling.k8s.io/priorityclass", ""] = ""

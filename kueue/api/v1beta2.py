@@ -1,4 +1,4 @@
-"""The kinds of `kueue.x-k8s.io/v1beta2`, the stored version, and every type that they hold.
+"""This module defines the kinds of `kueue.x-k8s.io/v1beta2`, which is the stored version, and their types.
 
 >>> queue = LocalQueue(metadata=ObjectMeta(name="main"), spec=LocalQueueSpec(cluster_queue="research"))
 >>> queue.to_json()["spec"]
@@ -56,7 +56,7 @@ class ConcurrentAdmissionMigration(Model):
     """Whether an admitted Workload moves when a better flavor has room."""
 
     mode: Annotated[Literal["TryPreferredFlavors", "RetainFirstAdmission"], Mark({"maxLength": 253})]
-    """TryPreferredFlavors restarts it on a flavor that is listed earlier. RetainFirstAdmission leaves it be."""
+    """TryPreferredFlavors restarts it on a flavor that is listed earlier. RetainFirstAdmission never moves it."""
     constraints: ConcurrentAdmissionConstraints | None = None
 
 
@@ -196,7 +196,7 @@ class WorkloadSpec(workloads.WorkloadSpecBase):
     marks = (rule("has(self.priority) || !has(self.priorityClassRef)", "priorityClassRef needs priority to be set"),)
 
     pod_sets: Annotated[list[PodSet], Field(min_length=1, max_length=workloads.MAX_POD_SETS), BY_NAME] | None = None
-    """The Pods, in groups of alike ones. While quota is reserved, the only change allowed is a lower count."""
+    """The Pods, in sets that share a template. While quota is reserved, the only change allowed is a lower count."""
     priority_class_ref: PriorityClassRef | None = None
     preemption_gates: Annotated[list[PreemptionGate], Field(max_length=8), BY_NAME] | None = None
     """The Workload preempts nobody until each of these is Open in status.preemptionGates."""

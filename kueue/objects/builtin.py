@@ -1,4 +1,4 @@
-"""The kinds of Kubernetes itself that we use."""
+"""This module declares the built-in Kubernetes resources that the project reads or writes."""
 
 from kueue.objects.resource import Resource
 

@@ -1,4 +1,4 @@
-"""The `status.conditions` list."""
+"""This module reads and edits an object's `status.conditions`."""
 
 from kueue.objects.meta import Json
 from kueue.objects.times import format_time
@@ -18,7 +18,7 @@ def find_condition(obj: Json, kind: str) -> Json | None:
 
 
 def is_true(obj: Json, kind: str) -> bool:
-    # The manager's commonest question, so it calls nothing.
+    # This is one of the manager's hottest functions, so the search is inlined.
     for condition in (obj.get("status") or {}).get("conditions") or ():
         if condition.get("type") == kind:
             return bool(condition.get("status") == "True")
@@ -26,7 +26,7 @@ def is_true(obj: Json, kind: str) -> bool:
 
 
 def set_condition(obj: Json, kind: str, holds: bool, reason: str, message: str, now: float) -> None:
-    """Set it in place. The transition time moves only when the status does."""
+    """Set the condition in place. Its `lastTransitionTime` changes only when its status does."""
     status = "True" if holds else "False"
     condition = find_condition(obj, kind)
     if condition is None:

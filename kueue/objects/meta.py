@@ -1,4 +1,7 @@
-"""Reading an object's metadata. A key is `namespace/name`, or the bare name of a cluster-scoped object."""
+"""This module reads an object's metadata.
+
+An object's key is `namespace/name`, or the bare name if the object is cluster-scoped.
+"""
 
 from typing import Any
 
@@ -10,7 +13,7 @@ def make_key(namespace: str | None, name: str) -> str:
 
 
 def split_key(key: str) -> tuple[str, str]:
-    """The namespace, which may be empty, and the name."""
+    """Return the namespace, which may be empty, and the name."""
     namespace, _, name = key.rpartition("/")
     return namespace, name
 
@@ -21,7 +24,7 @@ def key_of(obj: Json) -> str:
 
 
 def dig(obj: Any, *path: str) -> Any:
-    """The value at a path of keys, or None where any step is absent."""
+    """Return the value at a path of keys, or None where any step is absent."""
     for step in path:
         if not isinstance(obj, dict):
             return None
@@ -30,7 +33,7 @@ def dig(obj: Any, *path: str) -> Any:
 
 
 def _in_metadata(obj: Any, name: str) -> Any:
-    """As `dig`, without its loop: each Job's start asks this hundreds of times."""
+    """Return a metadata field without the loop in `dig`, because starting one Job calls this hundreds of times."""
     try:
         return obj["metadata"].get(name)
     except (KeyError, TypeError, AttributeError):
@@ -54,7 +57,7 @@ def owners_of(obj: Json) -> list[Json]:
 
 
 def controller_of(obj: Json) -> Json | None:
-    """The owner reference that is marked as the controller."""
+    """Return the owner reference that is marked as the controller."""
     for owner in owners_of(obj):
         if owner.get("controller"):
             return owner

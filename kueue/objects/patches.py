@@ -1,4 +1,4 @@
-"""Editing a copy of an object, and sending only the difference."""
+"""This module computes and applies JSON merge patches, so that a controller can edit a copy and send the difference."""
 
 from typing import TypeVar, cast
 
@@ -10,12 +10,12 @@ _T = TypeVar("_T")
 
 
 def clone(value: _T) -> _T:
-    """A deep copy of JSON, many times faster than `copy.deepcopy`."""
+    """Return a deep copy of a JSON value. This is many times faster than `copy.deepcopy`."""
     return cast(_T, orjson.loads(orjson.dumps(value)))
 
 
 def merge_diff(before: Json, after: Json) -> Json:
-    """The smallest JSON merge patch that turns `before` into `after`."""
+    """Return the smallest JSON merge patch that turns `before` into `after`."""
     patch: Json = dict.fromkeys(name for name in before if name not in after)
     for name, value in after.items():
         old = before.get(name)
@@ -25,7 +25,7 @@ def merge_diff(before: Json, after: Json) -> Json:
 
 
 def merged(base: Json, patch: Json) -> Json:
-    """The result of a JSON merge patch."""
+    """Return `base` with a JSON merge patch applied."""
     result = dict(base)
     for name, value in patch.items():
         if value is None:
@@ -38,7 +38,7 @@ def merged(base: Json, patch: Json) -> Json:
 
 
 def fenced_diff(before: Json, after: Json) -> Json:
-    """`merge_diff`, which the server refuses unless the object is still `before`."""
+    """Return the merge patch with the `resourceVersion` of `before`, so that it fails if the object has changed."""
     patch = merge_diff(before, after)
     patch["metadata"] = {**patch.get("metadata", {}), "resourceVersion": before["metadata"]["resourceVersion"]}
     return patch

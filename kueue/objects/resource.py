@@ -1,4 +1,4 @@
-"""Where a kind lives in the API."""
+"""This module defines `Resource`, which identifies a kind in the Kubernetes API and builds its URL paths."""
 
 from dataclasses import dataclass
 from urllib.parse import quote
@@ -18,7 +18,7 @@ class Resource:
 
     @property
     def qualified_name(self) -> str:
-        """As kubectl spells it, which is also the name of a custom kind's CRD."""
+        """Return `plural.group`, as kubectl spells it. For a custom resource this is also the name of its CRD."""
         return f"{self.plural}.{self.group}" if self.group else self.plural
 
     def path(self, namespace: str = "", name: str = "", subresource: str = "") -> str:

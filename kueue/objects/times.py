@@ -1,4 +1,4 @@
-"""Timestamps on the wire, and seconds since the epoch inside."""
+"""This module converts between the API's RFC 3339 timestamps and the seconds since the epoch that the code uses."""
 
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -8,13 +8,16 @@ _LATEST = 253_402_300_799  # The end of the year 9999.
 
 @lru_cache(maxsize=1024)
 def parse_time(text: str) -> float:
-    """A schema takes `t` and `z` in lower case too. A time with no zone is in UTC."""
+    """Parse a timestamp. CRD validation accepts a lower-case `t` and `z`, so this does too. The default zone is UTC."""
     time = datetime.fromisoformat(text.upper())
     return (time if time.tzinfo else time.replace(tzinfo=UTC)).timestamp()
 
 
 def stored_time(text: str) -> float:
-    """For a custom resource's status, whose schema lets in what is no time, such as the year 0. That is long ago."""
+    """Parse a timestamp from a custom resource's status.
+
+    CRD validation lets through some values that Python cannot represent, such as the year 0. They count as the epoch.
+    """
     try:
         return parse_time(text)
     except ValueError:
@@ -22,7 +25,7 @@ def stored_time(text: str) -> float:
 
 
 def format_time(seconds: float) -> str:
-    """Whole seconds, as Go clients would cut it, from 1970 to 9999."""
+    """Format a time in whole seconds, truncated as Go clients do and clamped to the years 1970 to 9999."""
     return _format_second(int(min(max(seconds, 0), _LATEST)))
 
 
@@ -32,5 +35,5 @@ def _format_second(second: int) -> str:
 
 
 def format_micro_time(seconds: float) -> str:
-    """With the six fraction digits that Leases and events demand."""
+    """Format a time with the six fractional digits that Leases and events require."""
     return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")

@@ -1,1 +1,1 @@
-"""A real Kubernetes control plane on loopback, for trials, tests and benchmarks."""
+"""This package runs a real Kubernetes control plane on loopback, for `kueue sandbox`, the tests and the benchmarks."""

@@ -1,4 +1,7 @@
-"""The ways into a control plane. They need only its folder, so they work from any process."""
+"""This module gives clients access to a running control plane: kubeconfigs, kubectl and the audit log.
+
+It needs only the control plane's folder, so it works from any process.
+"""
 
 import asyncio
 import base64
@@ -26,7 +29,7 @@ class Access:
         self.audit_log = self.folder / "audit.log"
         self.ports = Ports()
         self._url_file = self.folder / "url"
-        self.private = self.folder / "private"  # It holds the keys and the data, and goes with the cluster.
+        self.private = self.folder / "private"  # It holds the keys and the data, and is removed on exit.
         self._authority = Authority(self.private, "ca")
         self.ca_file = self._authority.certificate
 
@@ -35,7 +38,7 @@ class Access:
         return self._url_file.read_text()
 
     def user_kubeconfig(self, user: str, groups: Sequence[str] = ()) -> Path:
-        """A kubeconfig with a client certificate. The user can do only what RBAC grants."""
+        """Write a kubeconfig with a client certificate. The user can do only what RBAC grants."""
         name = f"user-{secrets.token_hex(4)}"
         files = self._authority.issue(name, user, groups)
         credentials = {"client-certificate-data": _encoded(files.certificate), "client-key-data": _encoded(files.key)}
@@ -45,7 +48,7 @@ class Access:
         return (await self.kubectl("create", "token", name, "-n", namespace, "--duration=8760h")).stdout.strip()
 
     async def service_account_kubeconfig(self, namespace: str, name: str) -> Path:
-        """A kubeconfig with a token of a ServiceAccount that exists."""
+        """Write a kubeconfig with a token of an existing ServiceAccount."""
         token = await self.service_account_token(namespace, name)
         path = self.private / f"account-{secrets.token_hex(4)}.kubeconfig"
         return self._write_kubeconfig(path, {"token": token}, namespace)
@@ -63,11 +66,14 @@ class Access:
         return result
 
     def audit_mark(self) -> int:
-        """The present end of the audit log, for `since`."""
+        """Return the current end of the audit log, to pass as `since` later."""
         return self.audit_log.stat().st_size
 
     def audit_events(self, since: int = 0) -> list[Json]:
-        """Every write, and every request of a ServiceAccount, refused ones included. Needs `audit=True`."""
+        """Return the audit events of every write, and of every request by a ServiceAccount, refused ones included.
+
+        The control plane must have been started with `audit=True`.
+        """
         with self.audit_log.open("rb") as log:
             log.seek(since)
             # The server may be in the middle of a line at either end.

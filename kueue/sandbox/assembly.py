@@ -1,4 +1,4 @@
-"""The parts put together: a control plane that runs Jobs on simulated nodes, with Kueue installed."""
+"""This module turns a bare control plane into a cluster that has our manifests and runs Jobs on simulated nodes."""
 
 import asyncio
 import contextlib
@@ -20,14 +20,14 @@ INSTANCE_TYPES = ("on-demand", "spot")
 async def installed(
     plane: ControlPlane, manifests: Iterable[Json], run_seconds: float = math.inf
 ) -> AsyncIterator[Installation]:
-    """Everything but the manager, which the caller starts."""
+    """Install the manifests and start everything except the manager, which the caller starts."""
     async with await Client.connect(plane.kubeconfig, user_agent="sandbox") as client:
         installation = await Installation.apply(plane, client, manifests)
         await plane.start_controller_manager(CONTROLLERS)
         await plane.start_scheduler()
         for instance_type in INSTANCE_TYPES:
             await client.create(NODES, node(f"{instance_type}-node", {"instance-type": instance_type}))
-        # Not a TaskGroup: pytest leaves this block in another task than the one that entered it.
+        # A TaskGroup would fail here, because pytest enters and leaves this block in different tasks.
         kubelet = asyncio.create_task(Kubelet(client, run_seconds).run(), name="kubelet")
         try:
             yield installation

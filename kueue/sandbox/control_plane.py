@@ -1,4 +1,4 @@
-"""A real etcd and kube-apiserver on loopback, with the controller-manager and the scheduler on request."""
+"""This module runs etcd and kube-apiserver on loopback, and the controller-manager and scheduler on request."""
 
 import json
 import platform
@@ -44,7 +44,7 @@ def remove_leftovers(folder: Path) -> None:
 
 
 class ControlPlane(Access):
-    """An async context manager. Its data and credentials in `folder` go when it ends, and its logs stay."""
+    """Use this as an async context manager. On exit it removes its data and credentials, and keeps its logs."""
 
     def __init__(
         self, folder: Path, *, audit: bool = False, api_server_flags: Sequence[str] = (), etcd: Path | None = None

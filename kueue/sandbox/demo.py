@@ -1,4 +1,4 @@
-"""A first look at Kueue: the example queues, more Jobs than fit in them, and how each Job is getting on."""
+"""This module submits the example Jobs of `kueue sandbox`, more than fit in the queues, and follows their progress."""
 
 import asyncio
 from pathlib import Path
@@ -40,7 +40,7 @@ class JobProgress(NamedTuple):
 
 
 class JobProgressWatcher:
-    """Follows every Job that names a queue, the user's own too."""
+    """This watches every Job that names a queue, including those that the user submits."""
 
     def __init__(self, client: Client) -> None:
         self._jobs = Informer(client, JOBS, label_selector=QUEUE_NAME)
@@ -55,7 +55,7 @@ class JobProgressWatcher:
         await first_of(self._jobs.run(), self._workloads.run())
 
     async def next_rows(self) -> list[JobProgress]:
-        """Wait for a change."""
+        """Wait until a Job or a Workload changes, and return the progress of every Job."""
         await self._jobs.synced.wait()
         await self._changed.wait()
         self._changed.clear()

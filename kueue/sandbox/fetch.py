@@ -1,6 +1,7 @@
-"""Installs one conda package, in a process of its own: `python -m kueue.sandbox.fetch CHANNEL SPEC PREFIX`.
+"""This module installs one conda package: `python -m kueue.sandbox.fetch CHANNEL SPEC PREFIX`.
 
-Rattler's threads outlive its calls, and crash an interpreter that shuts down under them. This one never shuts down.
+It runs as a separate process because Rattler's threads outlive its calls and crash the interpreter at shutdown. This
+process ends with `os._exit`, which skips the shutdown.
 """
 
 import asyncio

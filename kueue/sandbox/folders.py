@@ -1,4 +1,4 @@
-"""Folders that hold a sandbox's keys, and that the next sandbox removes if their owner was killed.
+"""This module locks the folders that hold a sandbox's keys, so that the next sandbox can remove an abandoned one.
 
 The owner holds a lock on the folder, which the kernel releases when the owner dies, however it dies. A marker file
 tells such a folder from one that the user made under the same name.

@@ -1,4 +1,4 @@
-"""Manifests installed so that the API server calls a local process where it would call the manager's Pods.
+"""This module installs the manifests so that the API server calls a local process instead of the manager's Pods.
 
 Each Service becomes an ExternalName for a loopback address, and whatever refers to a Service gets the real port.
 Certificates keep their Services' names. The Deployment is kept, with no replicas, as the description of the process.

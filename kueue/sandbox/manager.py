@@ -1,4 +1,4 @@
-"""The manager as a local process, with the ServiceAccount, arguments and configuration that its Pod would get."""
+"""This module runs the manager as a local process, with the ServiceAccount, arguments and configuration of its Pod."""
 
 import sys
 from collections.abc import Sequence
@@ -37,7 +37,7 @@ class ManagerProcess(Process):
         self._connection_flags = [f"--kubeconfig={kubeconfig}"] if kubeconfig else []
 
     def replica(self, number: int = 2) -> "ManagerProcess":
-        """Another replica, not yet started. It is called only after `take_traffic`."""
+        """Return another replica, not yet started. The API server calls it only after its `take_traffic`."""
         other = ManagerProcess(self.installation, self.executable, configuration=self.configuration, replica=number)
         other.overrides = self.overrides
         return other
@@ -46,7 +46,7 @@ class ManagerProcess(Process):
         await self.installation.route_to(self.host)
 
     async def start(self, overrides: Json | None = None, *, wait: bool = True) -> None:
-        """`overrides` is a merge patch for the configuration. It stays in force until another is given."""
+        """Start the manager. `overrides` is a merge patch for its configuration, which later starts keep using."""
         if overrides is not None:
             self.overrides = overrides
         self.spawn(await self.command(), self.environment)
@@ -59,7 +59,7 @@ class ManagerProcess(Process):
         await self.start(overrides)
 
     async def wait_until_serving(self) -> None:
-        """Ready, and reachable through the API server. It may not lead yet."""
+        """Wait until the manager is ready and reachable through the API server. It may not be the leader yet."""
         configuration = self._effective_configuration()
         path = dig(configuration, "health", "readinessEndpointName") or "/readyz"
         await self.wait_until_ready(f"http://{self.host}:{self.ports.health}{path}")
@@ -67,7 +67,7 @@ class ManagerProcess(Process):
             await until(self._is_aggregated, "the visibility API to be available", self.log_tail)
 
     async def command(self) -> list[str | Path]:
-        """Writes the files that it names."""
+        """Return the manager's command line, after writing the files that it names."""
         pod_spec = self.installation.pod_spec
         self._connection_flags = self._connection_flags or await self._issue_credentials()
         file = self.installation.access.folder / f"{self.name}-config.yaml"

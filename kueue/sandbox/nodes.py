@@ -1,4 +1,8 @@
-"""Simulated nodes. The real scheduler binds Pods to them; this plays the kubelet's part, and runs no container."""
+"""This module simulates nodes and their kubelet.
+
+The real kube-scheduler binds Pods to these nodes. The kubelet runs no container: it only moves each Pod's status on, as
+the Pod's `sandbox.kueue-py.io` annotations direct.
+"""
 
 import asyncio
 import contextlib

@@ -1,4 +1,4 @@
-"""The control plane's own certificates, as files. ECDSA keys take no time to make, and little to use."""
+"""This module issues the control plane's certificates as files. It uses ECDSA keys, which are quick to make and use."""
 
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
@@ -41,7 +41,7 @@ class Authority:
     def issue(
         self, file_name: str, user: str, groups: Sequence[str] = (), addresses: Sequence[str] = ()
     ) -> CertificateFiles:
-        """A certificate that names a user to the API server, and can also serve on loopback and `addresses`."""
+        """Issue a certificate that names a user to the API server, and can also serve on loopback and `addresses`."""
         served = [x509.IPAddress(ip_address(each)) for each in (LOOPBACK, *addresses)]
         hosts = x509.SubjectAlternativeName([x509.DNSName("localhost"), *served])
         issuer = x509.AuthorityKeyIdentifier.from_issuer_public_key(self._key.public_key())

@@ -1,4 +1,4 @@
-"""Loopback ports that no parallel run can take.
+"""This module reserves loopback ports so that sandboxes which run in parallel never choose the same one.
 
 They lie below the ephemeral range, so that no outgoing connection lands on one between its choice and its use, or
 while its server restarts. Runs exclude each other with an abstract socket for each port: such a name is shared by all

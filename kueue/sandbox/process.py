@@ -1,4 +1,4 @@
-"""A child process that logs to a file and cannot outlive its parent."""
+"""This module runs child processes that log to a file and cannot outlive their parent."""
 
 import asyncio
 import ctypes
@@ -23,13 +23,16 @@ _PR_SET_PDEATHSIG = 1
 
 
 def tied_to_parent() -> dict[str, Any]:
-    """Options of Popen. Ctrl-C reaches only the parent, which stops its children in order; its death kills them."""
+    """Return the Popen options that tie a child to this process.
+
+    Ctrl-C then reaches only the parent, which stops its children in order. If the parent dies, the kernel kills them.
+    """
     die_with_parent = partial(ctypes.CDLL(None).prctl, _PR_SET_PDEATHSIG, int(signal.SIGKILL))
     return {"start_new_session": True, "preexec_fn": die_with_parent}
 
 
 class Process:
-    """Can be started again after it ends. Every run appends to the same log."""
+    """A process can be started again after it ends. Every run appends to the same log."""
 
     def __init__(self, name: str, folder: Path) -> None:
         self.name = name

@@ -1,4 +1,4 @@
-"""Pinned programs from conda-forge, each fetched into the user's cache the first time that it is needed."""
+"""This module fetches pinned programs from conda-forge into the user's cache, the first time that each is needed."""
 
 import asyncio
 import fcntl
@@ -40,7 +40,7 @@ def cache_folder() -> Path:
 
 
 async def program(name: str) -> Path:
-    """The path of one of `PROGRAMS`. Once it is in the cache, this uses no network."""
+    """Return the path of one of `PROGRAMS`. Once it is in the cache, this uses no network."""
     wanted = PROGRAMS[name]
     prefix = cache_folder() / f"{wanted.package}-{wanted.version}"
     complete = prefix / ".complete"
@@ -70,11 +70,11 @@ async def _fetch(wanted: Program, prefix: Path) -> None:
     command = sys.executable, "-m", "kueue.sandbox.fetch", CHANNEL, f"{wanted.package} =={wanted.version}", prefix
     child = await asyncio.create_subprocess_exec(*command, stdin=DEVNULL, stdout=PIPE, **tied_to_parent())
     try:
-        complaint, _ = await child.communicate()
+        error_output, _ = await child.communicate()
     finally:
         if child.returncode is None:
             child.kill()
             await child.wait()
     if child.returncode:
-        cause = complaint.decode(errors="replace").strip() or f"the installer exited with status {child.returncode}"
+        cause = error_output.decode(errors="replace").strip() or f"the installer exited with status {child.returncode}"
         raise SandboxError(f"cannot fetch {what}: {cause}")

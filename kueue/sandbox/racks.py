@@ -1,4 +1,4 @@
-"""Simulated GPU nodes in blocks and racks, as the topology example expects them."""
+"""This module builds simulated GPU nodes in blocks and racks, as the topology example expects them."""
 
 from collections.abc import Iterator
 from itertools import product

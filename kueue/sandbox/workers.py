@@ -1,4 +1,4 @@
-"""Further clusters, as the MultiKueue workers of the first."""
+"""This module starts further sandbox clusters, and registers them as MultiKueue workers of the first."""
 
 import asyncio
 import contextlib
@@ -32,7 +32,7 @@ class WorkerCluster(NamedTuple):
 async def start_cluster(
     stack: contextlib.AsyncExitStack, folder: Path, run_seconds: float, *, audit: bool = False
 ) -> tuple[ControlPlane, ManagerProcess]:
-    """It lasts as long as the stack. Its manager is not serving yet."""
+    """Start a cluster that runs until `stack` is closed. Its manager may not be serving yet on return."""
     plane = await stack.enter_async_context(ControlPlane(folder, audit=audit))
     manager = ManagerProcess(await stack.enter_async_context(installed(plane, kueue.install.manifests(), run_seconds)))
     stack.callback(manager.kill)

@@ -57,7 +57,7 @@ spec:
                       pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
                       type: string
                     message:
-                      description: The cause, for people. It may be empty.
+                      description: A human-readable explanation. It may be empty.
                       maxLength: 32768
                       type: string
                     lastTransitionTime:
@@ -82,10 +82,10 @@ spec:
                 x-kubernetes-list-type: map
             type: object
           spec:
-            description: Who runs the check, and with which settings.
+            description: The controller that runs the check, and its settings.
             properties:
               controllerName:
-                description: The name that the check's controller answers to. It cannot be changed.
+                description: The name of the controller that runs this check. It cannot be changed.
                 type: string
                 x-kubernetes-validations:
                 - message: cannot be changed
@@ -164,7 +164,7 @@ spec:
                       pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
                       type: string
                     message:
-                      description: The cause, for people. It may be empty.
+                      description: A human-readable explanation. It may be empty.
                       maxLength: 32768
                       type: string
                     lastTransitionTime:
@@ -190,10 +190,10 @@ spec:
                 x-kubernetes-list-type: map
             type: object
           spec:
-            description: Who runs the check, and with which settings.
+            description: The controller that runs the check, and its settings.
             properties:
               controllerName:
-                description: The name that the check's controller answers to. It cannot be changed.
+                description: The name of the controller that runs this check. It cannot be changed.
                 maxLength: 253
                 minLength: 1
                 type: string

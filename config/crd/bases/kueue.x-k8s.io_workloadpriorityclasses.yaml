@@ -37,7 +37,7 @@ spec:
             format: int32
             type: integer
           description:
-            description: When to use this class, for people.
+            description: A human-readable note on when to use this class.
             type: string
         required:
         - value
@@ -64,7 +64,7 @@ spec:
             format: int32
             type: integer
           description:
-            description: When to use this class, for people.
+            description: A human-readable note on when to use this class.
             maxLength: 2048
             type: string
         required:

@@ -80,9 +80,9 @@ spec:
                 minimum: 1
                 type: integer
               podSets:
-                description: The Pods, in groups of alike ones.
+                description: The Pods, in sets that share a template.
                 items:
-                  description: A number of Pods that are alike.
+                  description: A number of Pods that share a template.
                   properties:
                     name:
                       default: main
@@ -170,7 +170,7 @@ spec:
             - message: priorityClassName needs priority to be set
               rule: has(self.priority) || !has(self.priorityClassName)
           status:
-            description: Where the Workload is in its life.
+            description: The Workload's current state.
             properties:
               conditions:
                 description: QuotaReserved says whether it holds quota, or why it waits. Admitted says that it may run. Others include PodsReady, Evicted, Preempted, Requeued and Finished.
@@ -196,7 +196,7 @@ spec:
                       pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
                       type: string
                     message:
-                      description: The cause, for people. It may be empty.
+                      description: A human-readable explanation. It may be empty.
                       maxLength: 32768
                       type: string
                     lastTransitionTime:
@@ -235,7 +235,7 @@ spec:
               reclaimablePods:
                 description: Pods that have ended for good, so that their quota is free for others.
                 items:
-                  description: Pods of one pod set that need their quota no more.
+                  description: Pods of one pod set that no longer need their quota.
                   properties:
                     name:
                       description: The pod set.
@@ -259,7 +259,7 @@ spec:
               admissionChecks:
                 description: The checks that must all be Ready before the Workload is admitted.
                 items:
-                  description: The verdict of one check.
+                  description: The result of one admission check.
                   properties:
                     name:
                       description: The AdmissionCheck.
@@ -278,7 +278,7 @@ spec:
                       format: date-time
                       type: string
                     message:
-                      description: The cause, for people. It may be empty.
+                      description: A human-readable explanation. It may be empty.
                       maxLength: 32768
                       type: string
                     requeueAfterSeconds:
@@ -619,9 +619,9 @@ spec:
                 minimum: 1
                 type: integer
               podSets:
-                description: The Pods, in groups of alike ones. While quota is reserved, the only change allowed is a lower count.
+                description: The Pods, in sets that share a template. While quota is reserved, the only change allowed is a lower count.
                 items:
-                  description: A number of Pods that are alike.
+                  description: A number of Pods that share a template.
                   properties:
                     name:
                       default: main
@@ -769,7 +769,7 @@ spec:
             - message: priorityClassRef needs priority to be set
               rule: has(self.priority) || !has(self.priorityClassRef)
           status:
-            description: Where the Workload is in its life.
+            description: The Workload's current state.
             properties:
               conditions:
                 description: QuotaReserved says whether it holds quota, or why it waits. Admitted says that it may run. Others include PodsReady, Evicted, Preempted, Requeued and Finished.
@@ -795,7 +795,7 @@ spec:
                       pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
                       type: string
                     message:
-                      description: The cause, for people. It may be empty.
+                      description: A human-readable explanation. It may be empty.
                       maxLength: 32768
                       type: string
                     lastTransitionTime:
@@ -835,7 +835,7 @@ spec:
               reclaimablePods:
                 description: Pods that have ended for good, so that their quota is free for others.
                 items:
-                  description: Pods of one pod set that need their quota no more.
+                  description: Pods of one pod set that no longer need their quota.
                   properties:
                     name:
                       description: The pod set.
@@ -859,7 +859,7 @@ spec:
               admissionChecks:
                 description: The checks that must all be Ready before the Workload is admitted.
                 items:
-                  description: The verdict of one check.
+                  description: The result of one admission check.
                   properties:
                     name:
                       description: The AdmissionCheck.
@@ -879,7 +879,7 @@ spec:
                       format: date-time
                       type: string
                     message:
-                      description: The cause, for people. It may be empty.
+                      description: A human-readable explanation. It may be empty.
                       maxLength: 32768
                       type: string
                     requeueAfterSeconds:

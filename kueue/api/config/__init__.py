@@ -1,4 +1,7 @@
-"""The manager's `Configuration` file and feature gates."""
+"""This package loads and validates the manager's `Configuration` file and its feature gates.
+
+`load` accepts every configuration that Kueue accepts. `unsupported` then lists the settings that this manager lacks.
+"""
 
 from kueue.api.config.gates import FeatureGates
 from kueue.api.config.loading import load

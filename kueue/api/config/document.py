@@ -1,16 +1,16 @@
-"""From a file's bytes to plain values, with each fault said by the path of its key."""
+"""This module parses the bytes of a configuration file into plain values, and reports errors by key path."""
 
 from typing import Any
 
 from kueue import documents
 from kueue.api.config.problems import ConfigError, Problem, path_of
 
-MAX_BYTES = 1 << 20  # All that a ConfigMap holds.
+MAX_BYTES = 1 << 20  # A ConfigMap can hold no more.
 MAX_VALUES = 10_000
 
 
 def read(data: bytes) -> tuple[dict[str, Any], list[Problem]]:
-    """The file's one mapping, and the faults that did not stop the reading."""
+    """Return the file's top-level mapping, and the errors that did not stop the parser."""
     try:
         document = documents.read_one(data, documents.DocumentLimits(MAX_BYTES, MAX_VALUES))
     except documents.DocumentError as error:

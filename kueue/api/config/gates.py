@@ -1,4 +1,4 @@
-"""The feature gates of Kueue v0.19.2: their defaults, locks and dependencies."""
+"""This module lists the feature gates of Kueue v0.19.2, with their defaults, locks and dependencies."""
 
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
@@ -118,7 +118,7 @@ class FeatureGates(NamedTuple):
     chosen: Mapping[str, bool]
 
     def enabled(self, name: str) -> bool:
-        """Raises KeyError for a name that is no gate."""
+        """Return whether the gate is on. An unknown name raises KeyError."""
         return self.chosen.get(name, GATES[name].default)
 
     def problems(self) -> Iterator[Problem]:

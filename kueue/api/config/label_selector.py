@@ -1,4 +1,4 @@
-"""A label selector: checked as Kubernetes checks it, and kept as a `Selector`."""
+"""This module validates a label selector in the configuration as Kubernetes does, and parses it to a `Selector`."""
 
 from typing import Annotated, Literal, Self
 

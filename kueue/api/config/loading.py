@@ -1,4 +1,4 @@
-"""From a file's bytes and the gates flag to a `Configuration`."""
+"""This module builds a `Configuration` from a file's bytes and the `--feature-gates` flag."""
 
 from typing import Any
 
@@ -19,14 +19,15 @@ DEFAULT_NAMESPACE = "kueue-system"
 def load(data: bytes | None = None, feature_gates_flag: str | None = None, own_namespace: str = "") -> Configuration:
     """Read and check a configuration, or raise a `ConfigError` that names every bad key.
 
-    Without `data` all is default. `own_namespace` is the Pod's, and empty outside one. Whatever Kueue can do is
-    read: `unsupported` says which of it this manager lacks.
+    Without `data`, every setting has its default. `own_namespace` is the namespace of the manager's Pod, or empty
+    outside a Pod. Every setting that Kueue has is accepted here, and `unsupported` reports those that this manager
+    lacks.
     """
     given, problems = ({"apiVersion": V1BETA2, "kind": "Configuration"}, []) if data is None else document.read(data)
     _check_kind(given)
-    switched_off: list[str] = []
+    disabled: list[str] = []
     if given.get("apiVersion") == V1BETA1:
-        given, switched_off, faults = v1beta1.convert(given)
+        given, disabled, faults = v1beta1.convert(given)
         problems += faults
     if feature_gates_flag:
         if given.get("featureGates"):
@@ -44,7 +45,7 @@ def load(data: bytes | None = None, feature_gates_flag: str | None = None, own_n
     problems += devices.gate_problems(config.resources.device_class_mappings, config.gates)
     if problems:
         raise ConfigError(problems)
-    return _with_gates_applied(config.model_copy(update=dict.fromkeys(map(to_snake, switched_off))))
+    return _with_gates_applied(config.model_copy(update=dict.fromkeys(map(to_snake, disabled))))
 
 
 def _check_kind(given: dict[str, Any]) -> None:

@@ -1,4 +1,4 @@
-"""Pydantic's errors in the words of someone who edits a YAML file."""
+"""This module rewrites pydantic's validation errors as messages for someone who edits a YAML file."""
 
 import re
 

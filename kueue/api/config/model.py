@@ -1,4 +1,4 @@
-"""The manager's configuration, with every default resolved."""
+"""This module defines `Configuration`, the manager's settings with every default resolved."""
 
 from typing import Literal
 
@@ -36,7 +36,7 @@ V1BETA2 = "config.kueue.x-k8s.io/v1beta2"
 
 
 class Configuration(Section):
-    """Made by `load`, which supplies the defaults that depend on the namespace. Durations are seconds."""
+    """Create it with `load`, which supplies the defaults that depend on the namespace. Durations are in seconds."""
 
     api_version: Literal["config.kueue.x-k8s.io/v1beta2"] = key("The file's version.")
     kind: Literal["Configuration"] = key("The file's kind.")

@@ -1,4 +1,4 @@
-"""What is wrong with a configuration, said by the path of the key."""
+"""This module defines the errors in a configuration. Each one names the path of the key at fault."""
 
 import re
 from collections.abc import Iterable
@@ -37,13 +37,13 @@ def path_of(*steps: str | int) -> str:
 
 
 def quoted(value: object) -> str:
-    """A user's value on one short line, safe to print on a terminal."""
+    """Return a user's value on one short line, safe to print on a terminal."""
     text = str(value).lower() if isinstance(value, bool) else repr(value)
     return text if len(text) <= _LONGEST_QUOTE else f"{text[:_LONGEST_QUOTE]}..."
 
 
 def advice(word: str, choices: Iterable[str]) -> str:
-    """The choice that was probably meant, or else all of them."""
+    """Return a hint that names the choice that was probably meant, or else lists them all."""
     choices = tuple(choices)
     match = nearest(word, choices)
     return f"did you mean {match!r}?" if match else f"use one of {', '.join(choices)}"

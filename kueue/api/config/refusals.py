@@ -1,4 +1,4 @@
-"""Holding a valid configuration against the support table."""
+"""This module finds the settings of a valid configuration that the table in `support` refuses."""
 
 from collections.abc import Iterator
 from functools import reduce
@@ -15,7 +15,7 @@ _SPARK_GATE = "SparkApplicationIntegration"
 
 
 def unsupported(config: Configuration) -> list[Problem]:
-    """What the configuration asks for and this manager lacks. A setting at its default asks for nothing."""
+    """Return the settings that this manager does not support. A setting at its default is always accepted."""
     return [*_frameworks(config), *_keys(config), *_gates(config)]
 
 
@@ -39,6 +39,6 @@ def _gates(config: Configuration) -> Iterator[Problem]:
 
 
 def _value(config: Configuration, path: str) -> object:
-    """Blocks are compared by their values alone: a default that is spelled out is still the default."""
+    """Return the setting's plain value, so that a default compares equal whether or not the file spells it out."""
     value = reduce(getattr, map(to_snake, path.split(".")), config)
     return getattr(value, "__dict__", value)

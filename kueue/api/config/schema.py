@@ -1,4 +1,4 @@
-"""The JSON schema of a v1beta2 file, and a walk over the keys that it describes."""
+"""This module generates the JSON schema of a v1beta2 configuration file, and lists its keys by path."""
 
 from collections.abc import Iterator
 from functools import cache
@@ -19,7 +19,10 @@ class _Untitled(GenerateJsonSchema):
 
 
 def json_schema() -> Json:
-    """Self-contained, without `$ref`, so that it can be nested in another schema. It checks shapes, not every rule."""
+    """Return the schema with every `$ref` inlined, so that it can be nested in another schema.
+
+    It describes types and formats. It does not express every rule that `load` checks.
+    """
     schema = Configuration.model_json_schema(schema_generator=_Untitled)
     definitions = schema.pop("$defs")
 
@@ -40,7 +43,7 @@ def json_schema() -> Json:
 
 @cache
 def by_path() -> dict[str, Json]:
-    """The schema of each key by its path, in which `[]` stands for any item of a list."""
+    """Return the schema of each key by its path, in which `[]` stands for any item of a list."""
     return dict(_walk(json_schema(), ""))
 
 

@@ -1,4 +1,4 @@
-"""The base of every block in a configuration file."""
+"""This module defines the base class of every block in a configuration file."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ from pydantic.fields import FieldInfo
 
 
 class Section(BaseModel):
-    """Frozen, strictly typed and closed to unknown keys. Keys are camelCase in the file."""
+    """A section is frozen and strictly typed, and refuses unknown keys. Its keys are camelCase in the file."""
 
     # Defaults are written as in the file and parsed like it, so the schema and the reference show what users type.
     model_config = ConfigDict(

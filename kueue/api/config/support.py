@@ -1,4 +1,4 @@
-"""What this manager does with each of Kueue's gates, configuration keys and API fields.
+"""This module records how far this manager supports each of Kueue's gates, configuration keys and API fields.
 
 The start-up check and docs/compatibility.md both read this table. When a feature lands, edit its rows.
 """

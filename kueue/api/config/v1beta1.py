@@ -1,4 +1,4 @@
-"""Reading the older version of the file."""
+"""This module converts a v1beta1 configuration file to v1beta2."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ from kueue.api.config.problems import Problem, quoted
 from kueue.api.config.sections.queueing import BOTH_STRATEGIES
 
 # The blocks that count only with `enable: true`, and their defaults where those differ from v1beta2's.
-_SWITCHED_BLOCKS: dict[str, dict[str, Any]] = {
+_BLOCKS_WITH_ENABLE: dict[str, dict[str, Any]] = {
     "fairSharing": {"preemptionStrategies": list(BOTH_STRATEGIES)},
     "waitForPodsReady": {"timeout": "5m", "blockAdmission": True},
 }
@@ -22,12 +22,15 @@ RETIRED_KEYS = {
 
 
 def convert(old: dict[str, Any]) -> tuple[dict[str, Any], list[str], list[Problem]]:
-    """The same document in v1beta2, the blocks to remove once their keys have been checked, and any faults."""
+    """Return the document in v1beta2, the names of its disabled blocks, and any errors.
+
+    The caller removes the disabled blocks after it has validated their keys.
+    """
     new = {**_without(old, "queueVisibility"), "apiVersion": V1BETA2}
     if isinstance(old.get("integrations"), dict):
         new["integrations"] = _without(old["integrations"], "podOptions")
-    switched_off, problems = [], []
-    for name, defaults in _SWITCHED_BLOCKS.items():
+    disabled, problems = [], []
+    for name, defaults in _BLOCKS_WITH_ENABLE.items():
         block = {} if old.get(name) is None else old[name]
         if not isinstance(block, dict):
             continue
@@ -35,10 +38,10 @@ def convert(old: dict[str, Any]) -> tuple[dict[str, Any], list[str], list[Proble
         if not isinstance(enable, bool | None):
             problems.append(Problem(f"{name}.enable", f"must be true or false, not {quoted(enable)}"))
         if not enable:
-            switched_off.append(name)
+            disabled.append(name)
         missing = {key: value for key, value in defaults.items() if block.get(key) in (None, [])}
         new[name] = _without(block, "enable") | missing
-    return new, switched_off, problems
+    return new, disabled, problems
 
 
 def _without(block: dict[str, Any], unwanted: str) -> dict[str, Any]:

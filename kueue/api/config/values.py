@@ -1,4 +1,4 @@
-"""The kinds of value that a configuration holds, from their spelling in the file to what the program uses."""
+"""This module defines the types of configuration values, such as durations and addresses, and parses them."""
 
 import ipaddress
 import math
@@ -40,7 +40,7 @@ _IP_ADDRESS = rf"{_OCTET}(\.{_OCTET}){{3}}|([0-9a-f]{{0,4}}:){{2,8}}[0-9a-f.]*(%
 
 @dataclass(frozen=True)
 class Format:
-    """What a value must look like. The Helm chart cannot run Python, so it checks this instead.
+    """A format describes a valid value for the Helm chart, which cannot run the Python validators.
 
     The pattern must match the whole value, in the syntax that Python and Go share, which has no look-ahead. It must
     accept everything that the manager does. `expected` completes the sentence "The value is not ...".
@@ -77,7 +77,7 @@ _ADDRESS_FORMAT = Format(
 
 
 def parse_duration(value: object) -> float:
-    """Seconds from a duration in Go's spelling, such as `1h30m`."""
+    """Return the seconds in a Go duration, such as `1h30m`."""
     if not isinstance(value, str) or not _DURATION.fullmatch(value.removeprefix("-")):
         raise ValueError(f"{quoted(value)} is not a duration; {_respell(str(value))}")
     seconds = sum(float(number) * _UNIT_SECONDS[unit] for number, unit in _TERM.findall(value))

@@ -1,4 +1,4 @@
-"""The CustomResourceDefinitions, derived from the types."""
+"""This package generates the CustomResourceDefinitions from the API's pydantic types."""
 
 import json
 
@@ -13,8 +13,8 @@ _MODULES = {"v1beta1": v1beta1, "v1beta2": v1beta2}
 
 
 def definitions() -> list[Json]:
-    """One CRD for each kind. The manager adds the conversion webhook's CA when it runs."""
-    # Through JSON, so that no part of the result is shared with the types or with another part.
+    """Return one CRD for each kind. The manager adds the conversion webhook's CA bundle when it runs."""
+    # The round trip through JSON ensures that no part of the result is shared with the types or another part.
     crds: list[Json] = json.loads(json.dumps([_definition(resource) for resource in resources.ALL]))
     return crds
 
@@ -50,7 +50,7 @@ def _version(resource: Resource, name: str) -> Json:
     schema = structural_schema(getattr(_MODULES[name], resource.kind), name)
     is_stored = name == resources.STORED_VERSION
     version: Json = {"name": name, "served": True, "storage": is_stored}
-    # As in Kueue, where this one kind gives no warning.
+    # Kueue does not mark the older version of MultiKueueConfig as deprecated, so neither do we.
     if not is_stored and resource != resources.MULTIKUEUE_CONFIGS:
         version["deprecated"] = True
     if "status" in schema["properties"]:

@@ -1,4 +1,4 @@
-"""How kubectl names, lists and filters each kind."""
+"""This module declares each kind's short names, printer columns and selectable fields, which kubectl uses."""
 
 from kueue.api import resources
 from kueue.objects import Json, Resource
@@ -21,7 +21,7 @@ SELECTABLE_FIELDS = {resources.WORKLOADS: (".status.admission.clusterQueue",)}
 
 
 def columns(resource: Resource, version: str) -> list[Json]:
-    """What `kubectl get` prints after the name."""
+    """Return the columns that `kubectl get` prints after the name."""
     age = _column("Age", ".metadata.creationTimestamp", "date")
     pending = _column("Pending Workloads", ".status.pendingWorkloads", "integer")
     admitted = _column("Admitted Workloads", ".status.admittedWorkloads", "integer")

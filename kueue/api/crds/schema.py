@@ -1,4 +1,8 @@
-"""Turns a pydantic type into a structural schema, and refuses whatever a CRD would say badly or not at all."""
+"""This module turns a pydantic type into the structural schema of a CRD.
+
+It raises `SchemaError` for anything that a CRD cannot express or would express badly, such as a list with no merge
+type.
+"""
 
 import inspect
 from typing import Any
@@ -22,11 +26,11 @@ _HEADER = {"apiVersion": {"type": "string"}, "kind": {"type": "string"}, "metada
 
 
 class SchemaError(TypeError):
-    """A type that a CRD cannot express."""
+    """A CRD cannot express this type."""
 
 
 def structural_schema(kind: type[Model], version: str) -> Json:
-    """The `openAPIV3Schema` of one version of a kind."""
+    """Return the `openAPIV3Schema` of one version of a kind."""
     root = kind.model_json_schema(schema_generator=_CrdSchemaGenerator)
     if "properties" not in root:
         raise SchemaError(f"{kind.__name__}: a CRD cannot hold a recursive type")

@@ -1,4 +1,7 @@
-"""The types that both versions share. Import them from `kueue.api.v1beta2` or `kueue.api.v1beta1`.
+"""This package holds the types that both API versions share.
+
+Users import them from `kueue.api.v1beta2` or `kueue.api.v1beta1`. The docstrings of these types and of their fields
+become the descriptions in the CRDs, so they are written for a reader of `kubectl explain`.
 
 A class named `...Base` holds what the versions have in common, and each version completes it.
 """

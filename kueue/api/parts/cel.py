@@ -1,22 +1,22 @@
-"""Phrases that several CEL rules share."""
+"""This module builds the CEL expressions that several validation rules share."""
 
 from kueue.api.model import Mark, rule
 
 
 def unchanged(path: str) -> str:
-    """True if an optional field is as it was."""
+    """Return CEL that is true if an update leaves this optional field unchanged."""
     return f"(has(self.{path}) ? has(oldSelf.{path}) && self.{path} == oldSelf.{path} : !has(oldSelf.{path}))"
 
 
 def holds(subject: str, condition: str) -> str:
-    """True if `subject`, which is self or oldSelf, has this condition with status True."""
+    """Return CEL that is true if `subject`, which is `self` or `oldSelf`, has this condition with status True."""
     conditions = f"{subject}.status.conditions"
     is_true = f"{conditions}.exists(c, c.type == '{condition}' && c.status == 'True')"
     return f"(has({subject}.status) && has({conditions}) && {is_true})"
 
 
 def unique(entry: str) -> Mark:
-    """No duplicates, in a list that has to stay atomic."""
+    """Return a rule that forbids duplicates, for a list that must stay atomic and so cannot be a set."""
     return rule("self.all(a, self.exists_one(b, a == b))", f"a {entry} is listed twice")
 
 

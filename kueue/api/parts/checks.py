@@ -1,4 +1,4 @@
-"""Admission checks, and the settings of the two built-in ones: provisioning and MultiKueue."""
+"""This module defines admission checks, and the settings of the two built-in ones: provisioning and MultiKueue."""
 
 from typing import Annotated, Literal
 
@@ -27,10 +27,10 @@ class AdmissionCheckParametersReference(Model):
 
 
 class AdmissionCheckSpecBase(Model):
-    """Who runs the check, and with which settings."""
+    """The controller that runs the check, and its settings."""
 
     controller_name: Annotated[str, Field(min_length=1, max_length=253), _ANY_LENGTH_IN_V1BETA1, IMMUTABLE]
-    """The name that the check's controller answers to. It cannot be changed."""
+    """The name of the controller that runs this check. It cannot be changed."""
     parameters: AdmissionCheckParametersReference | None = None
 
 

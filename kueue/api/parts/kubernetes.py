@@ -1,4 +1,4 @@
-"""Kubernetes' own types, as far as our kinds embed them."""
+"""This module defines the built-in Kubernetes types that our kinds embed."""
 
 from typing import Annotated, Any, Literal
 
@@ -50,7 +50,7 @@ class Condition(Model):
     reason: Annotated[str, Field(min_length=1, max_length=1024, pattern=r"^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$")]
     """The cause, as one CamelCase word for programs."""
     message: Annotated[str, Field(max_length=32768)]
-    """The cause, for people. It may be empty."""
+    """A human-readable explanation. It may be empty."""
     last_transition_time: Time
     """When the status last changed."""
     observed_generation: Annotated[Int64, Field(ge=0), Mark({"minimum": 0})] | None = None

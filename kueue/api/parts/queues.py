@@ -1,4 +1,4 @@
-"""ClusterQueues, Cohorts and LocalQueues."""
+"""This module defines the types of ClusterQueues, Cohorts and LocalQueues."""
 
 from typing import Annotated, Literal
 
@@ -141,16 +141,16 @@ class ClusterQueueStatusBase(_QueueStatus):
 
 
 class ClusterQueueBase(Object):
-    """A pool of quota, and the line of Workloads that wait for it. Users reach it through a LocalQueue."""
+    """A pool of quota, and the queue of Workloads that wait for it. Users reach it through a LocalQueue."""
 
     kind: Literal["ClusterQueue"] = "ClusterQueue"
 
 
 class CohortSpec(Model):
-    """The cohort's place in its tree, and quota of its own."""
+    """The cohort's parent in the cohort hierarchy, and its own quota."""
 
     parent_name: Name | None = None
-    """The Cohort above this one. Unset makes this a root. A tree with a cycle admits nothing."""
+    """The Cohort above this one. Unset makes this a root. A hierarchy with a cycle admits nothing."""
     resource_groups: ResourceGroups | None = None
     """Quota that the members share on top of their own, and limits on what the whole subtree borrows and lends."""
     fair_sharing: FairSharing | None = None
@@ -160,7 +160,7 @@ class CohortStatusBase(Model):
     """The cohort's present state."""
 
     conditions: Conditions | None = None
-    """CohortCycle says that its parents lead in a circle, and OverQuota that more is in use than its quota allows.
+    """CohortCycle says that its parents form a cycle, and OverQuota that more is in use than its quota allows.
     Kueue's Cohort has no such field."""
 
 
@@ -190,7 +190,7 @@ class LocalQueueStatusBase(_QueueStatus):
 
 
 class LocalQueueBase(Object):
-    """A namespace's entrance to a ClusterQueue. A job names it in the label kueue.x-k8s.io/queue-name. One called
+    """A namespaced queue that feeds a ClusterQueue. A job names it in the label kueue.x-k8s.io/queue-name. One called
     `default` also takes the namespace's jobs that have no such label."""
 
     kind: Literal["LocalQueue"] = "LocalQueue"

@@ -1,4 +1,4 @@
-"""Quota, its use, and the kinds that describe hardware."""
+"""This module defines the types of quota and usage, and the kinds that describe nodes: ResourceFlavor and Topology."""
 
 from typing import Annotated, Literal
 
@@ -59,7 +59,7 @@ class FairSharing(Model):
 
 
 class FairSharingStatus(Model):
-    """The standing under fair sharing."""
+    """The current share under fair sharing."""
 
     weighted_share: Int64
     """The largest share borrowed of any resource, in thousandths, divided by the weight. 0 is within nominal quota."""

@@ -1,4 +1,4 @@
-"""v1beta2's compact form of a topology assignment. `kueue.api.topology` reads and writes it."""
+"""This module defines v1beta2's compact form of a topology assignment, which `kueue.api.topology` encodes."""
 
 from typing import Annotated
 

@@ -1,4 +1,4 @@
-"""Scalars: names, numbers, times and quantities."""
+"""This module defines the scalar types of the API: names, numbers, times and quantities."""
 
 from datetime import UTC, datetime
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""Workloads and their priorities.
+"""This module defines the types of Workloads and WorkloadPriorityClasses.
 
 The Workload's CEL rules run on every write of its status. Each one therefore asks first whether its field changed, and
 searches the conditions only if it did.
@@ -53,7 +53,7 @@ class PodSetTopologyRequestBase(Model):
 
 
 class PodSetBase(Model):
-    """A number of Pods that are alike."""
+    """A number of Pods that share a template."""
 
     marks = (rule("!has(self.minCount) || self.minCount <= self.count", "minCount cannot be above count"),)
 
@@ -115,7 +115,7 @@ class RequeueState(Model):
 
 
 class ReclaimablePod(Model):
-    """Pods of one pod set that need their quota no more."""
+    """Pods of one pod set that no longer need their quota."""
 
     name: ShortName
     """The pod set."""
@@ -139,7 +139,7 @@ class PodSetUpdate(Model):
 
 
 class AdmissionCheckState(Model):
-    """The verdict of one check."""
+    """The result of one admission check."""
 
     name: CheckName
     """The AdmissionCheck."""
@@ -148,7 +148,7 @@ class AdmissionCheckState(Model):
     last_transition_time: Time
     """When the state last changed."""
     message: Annotated[str, Field(max_length=32768)]
-    """The cause, for people. It may be empty."""
+    """A human-readable explanation. It may be empty."""
     requeue_after_seconds: Count | None = None
     """With Retry, how long after lastTransitionTime the Workload is queued again."""
     retry_count: Count | None = None
@@ -200,7 +200,7 @@ class UnhealthyNode(Model):
 
 
 class WorkloadStatusBase(Model):
-    """Where the Workload is in its life."""
+    """The Workload's current state."""
 
     marks = (
         rule(
@@ -269,4 +269,4 @@ class WorkloadPriorityClassBase(Object):
     value: Int32
     """Higher values are admitted first and preempted last."""
     description: Annotated[str, Field(max_length=2048), new_in_v1beta2("maxLength")] | None = None
-    """When to use this class, for people."""
+    """A human-readable note on when to use this class."""

@@ -1,9 +1,10 @@
-"""Defaults and checks that a CRD's schema cannot express, on plain v1beta2 objects.
+"""This package applies the defaults and checks that a CRD's schema cannot express, on plain v1beta2 objects.
 
-The API server calls mutating webhooks, then checks the schema, then calls validating webhooks. `misspelled_quantities`
-and `default` belong to the first step and take objects of any shape. `validate` belongs to the last.
+The API server calls mutating webhooks, then checks the schema, and then calls validating webhooks.
+`misspelled_quantities` and `default` belong to the first step, so they must accept malformed objects. `validate`
+belongs to the last step.
 
-An update is judged only on the parts that it changes, so a finalizer can always be taken off an invalid object.
+An update is validated only in the parts that it changes, so a finalizer can always be removed from an invalid object.
 """
 
 from kueue.api import names, syntax
@@ -20,12 +21,12 @@ _HELD_WHILE_IN_USE = ("ClusterQueue", "ResourceFlavor")
 
 
 def misspelled_quantities(obj: Json, old: Json | None = None) -> list[FieldError]:
-    """The values in the spec that should be quantities and are not, each with a valid spelling."""
+    """Return an error, with a valid spelling, for each value in the spec that should be a quantity and is not."""
     return list(spelling_errors(spec_quantities(obj))) if _spec_changed(obj, old) else []
 
 
 def default(obj: Json, old: Json | None = None, options: Options = _DEFAULT_OPTIONS) -> None:
-    """Completes `obj` in place. `old` is None at creation."""
+    """Apply the defaults to `obj` in place. `old` is None at creation."""
     if _spec_changed(obj, old):
         for _, holder, key in spec_quantities(obj):
             if isinstance(holder[key], str | int | float):
@@ -43,7 +44,7 @@ def default(obj: Json, old: Json | None = None, options: Options = _DEFAULT_OPTI
 
 
 def validate(obj: Json, old: Json | None = None, options: Options = _DEFAULT_OPTIONS) -> list[FieldError]:
-    """Why `obj`, which has passed its CRD's schema, must be refused. `old` is None at creation."""
+    """Return the reasons to refuse `obj`, which has passed its CRD's schema. `old` is None at creation."""
     if unreadable := misspelled_quantities(obj, old) or policy_errors(obj, old):
         return unreadable
     if obj["kind"] == "Workload":

@@ -1,4 +1,4 @@
-"""The annotations that steer a Workload, and those that set a policy."""
+"""This module validates the annotations for admission gates, priority boosts and the `kueue-py.io` policies."""
 
 import re
 from collections.abc import Mapping
@@ -15,7 +15,7 @@ _SMALL_INTEGER = re.compile(r"[+-]?0*[0-9]{1,10}")
 
 
 def gated_by_errors(annotations: Mapping[str, str], old: Mapping[str, str] | None) -> list[FieldError]:
-    """The faults in a job's or Workload's list of admission gates. `old` is None at creation."""
+    """Return the errors in a job's or Workload's list of admission gates. `old` is None at creation."""
     gates, faults = _gates(annotations), []
     if old is not None and gates == _gates(old):
         return []
@@ -39,7 +39,7 @@ def priority_boost_errors(annotations: Mapping[str, str]) -> Errors:
 
 
 def policy_errors(obj: Json, old: Json | None) -> list[FieldError]:
-    """The faults in the `kueue-py.io` annotations of an object of any kind, less those that were stored already."""
+    """Return the errors in an object's `kueue-py.io` annotations, except those that the stored object had too."""
     stored = policies.read(old, obj["kind"]).faults.items()
     faults = [fault for fault in policies.read(obj).faults.items() if fault not in stored]
     return [FieldError(f"metadata.annotations[{name}]", problem) for name, problem in faults]

@@ -1,4 +1,4 @@
-"""What validation is told, and what it answers."""
+"""This module defines the errors that validation returns, and the options that feature gates give it."""
 
 import reprlib
 from collections.abc import Callable, Iterable, Iterator
@@ -19,7 +19,7 @@ Errors = Iterator[FieldError]
 
 @dataclass(frozen=True, slots=True)
 class Options:
-    """The rules that a feature gate switches. The defaults are the gates'."""
+    """Each option says whether a feature gate that affects validation is on. The defaults match the gates'."""
 
     partial_admission: bool = True
     admission_gated_by: bool = True
@@ -48,7 +48,7 @@ _SHORT.maxlist = 10
 
 
 def shown(value: object) -> str:
-    """A user's value for a message: quoted, escaped and cut short."""
+    """Return a user's value quoted, escaped and truncated, so that it is safe in a message."""
     return _SHORT.repr(value)
 
 

@@ -1,4 +1,4 @@
-"""Labels, annotations, selectors and taints, by Kubernetes' rules."""
+"""This module validates labels, annotations, selectors, taints and tolerations by Kubernetes' rules."""
 
 import re
 from collections.abc import Mapping

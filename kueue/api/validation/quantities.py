@@ -1,13 +1,22 @@
-"""Finds the quantities in an object. Its shape has not been checked yet, so what is out of place is passed over."""
+"""This module finds the quantities in an object, and validates them.
+
+It runs before the API server has checked the schema, so it skips any part that has the wrong type.
+"""
 
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from kueue import quantity
 from kueue.api.validation.field_errors import Errors, FieldError
 from kueue.objects import Json, dig
 
-QuantityField = tuple[str, Json, str]
-"""A quantity's path, the dict that holds it, and its key there."""
+
+class QuantityField(NamedTuple):
+    """This locates one quantity in an object. Its value is `holder[key]`, and `path` names it in messages."""
+
+    path: str
+    holder: Json
+    key: str
 
 
 def spec_quantities(obj: Json) -> Iterator[QuantityField]:
@@ -47,7 +56,7 @@ def spelling_errors(quantities: Iterable[QuantityField]) -> Errors:
 
 def amount_errors(quantities: Iterable[QuantityField]) -> Errors:
     for path, holder, key in quantities:
-        yield from list(spelling_errors([(path, holder, key)])) or negative_errors(holder[key], path)
+        yield from list(spelling_errors([QuantityField(path, holder, key)])) or negative_errors(holder[key], path)
 
 
 def negative_errors(value: quantity.Spelling, path: str) -> Errors:
@@ -63,9 +72,11 @@ def _entries(parent: object, key: str, path: str) -> list[tuple[str, object]]:
 def _fields(holder: object, path: str, *keys: str) -> list[QuantityField]:
     if not isinstance(holder, dict):
         return []
-    return [(f"{path}.{key}", holder, key) for key in keys if holder.get(key) is not None]
+    return [QuantityField(f"{path}.{key}", holder, key) for key in keys if holder.get(key) is not None]
 
 
 def _resource_list(parent: object, key: str, path: str) -> list[QuantityField]:
     amounts = dig(parent, key)
-    return [(f"{path}.{key}[{name}]", amounts, name) for name in amounts] if isinstance(amounts, dict) else []
+    if not isinstance(amounts, dict):
+        return []
+    return [QuantityField(f"{path}.{key}[{name}]", amounts, name) for name in amounts]

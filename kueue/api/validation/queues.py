@@ -1,4 +1,4 @@
-"""The specs of ClusterQueues, Cohorts, LocalQueues and ResourceFlavors."""
+"""This module validates the specs of ClusterQueues, Cohorts, LocalQueues and ResourceFlavors."""
 
 from fractions import Fraction
 
@@ -12,7 +12,7 @@ MAX_FLAVORS = 256
 MAX_RESOURCES = 256
 MAX_QUOTAS_IN_GROUP = 512
 MAX_CONCURRENT_FLAVORS = 16
-# A weight this small or smaller cannot be told from zero once it is divided by.
+# Usage is divided by the weight, so a weight this small would behave like zero.
 _VANISHING_WEIGHT = Fraction(1, 10**9)
 
 

@@ -1,7 +1,8 @@
-"""A Workload's pod templates.
+"""This module validates a Workload's pod templates.
 
-The CRD keeps them whole and so checks nothing in them. Here we check the types of the fields that the manager reads,
-and of those where YAML most often turns a string into something else. All other fields pass.
+The CRD preserves unknown fields in them, so the API server checks nothing there. This module checks the types of the
+fields that the manager reads, and of those where YAML most often turns a string into a number or a boolean. All other
+fields are accepted.
 """
 
 from dataclasses import dataclass, field

@@ -1,4 +1,4 @@
-"""What an update may not do to a Workload."""
+"""This module validates an update of a Workload, by comparing the new object with the stored one."""
 
 from contextlib import suppress
 
@@ -72,7 +72,7 @@ def _check_errors(now: WorkloadFields, before: WorkloadFields) -> Errors:
 
 
 def _same(new: object, old: object) -> bool:
-    """Equal in meaning. A Go client that reads and writes an object respells quantities and empty fields."""
+    """Compare by meaning, because a Go client that reads and writes an object respells quantities and empty fields."""
     return new == old or (_meaning(new) or None) == (_meaning(old) or None)
 
 

@@ -1,4 +1,4 @@
-"""The parts of a Workload that its checks look at."""
+"""This module extracts, once for each request, the fields of a Workload that its validation reads."""
 
 from kueue.api import names
 from kueue.api.validation.field_errors import Options

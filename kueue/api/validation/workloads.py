@@ -1,4 +1,4 @@
-"""A Workload as it stands. `transitions` judges how it got there."""
+"""This module validates a Workload by itself. `transitions` validates what an update changed."""
 
 from kueue import quantity
 from kueue.api import names

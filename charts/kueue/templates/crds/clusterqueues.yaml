@@ -39,7 +39,7 @@ spec:
       priority: 1
     schema:
       openAPIV3Schema:
-        description: A pool of quota, and the line of Workloads that wait for it. Users reach it through a LocalQueue.
+        description: A pool of quota, and the queue of Workloads that wait for it. Users reach it through a LocalQueue.
         properties:
           apiVersion:
             type: string
@@ -283,7 +283,7 @@ spec:
                     type: string
                   whenCanBorrow:
                     default: MayStopSearch
-                    description: MayStopSearch, or its old name Borrow, takes a flavor that fits by borrowing. TryNextFlavor looks on.
+                    description: MayStopSearch, or its old name Borrow, takes a flavor that fits by borrowing. TryNextFlavor tries others.
                     enum:
                     - MayStopSearch
                     - TryNextFlavor
@@ -291,7 +291,7 @@ spec:
                     type: string
                   whenCanPreempt:
                     default: TryNextFlavor
-                    description: MayStopSearch, or its old name Preempt, takes a flavor that fits by preempting. TryNextFlavor looks on.
+                    description: MayStopSearch, or its old name Preempt, takes a flavor that fits by preempting. TryNextFlavor tries others.
                     enum:
                     - MayStopSearch
                     - TryNextFlavor
@@ -340,7 +340,7 @@ spec:
                       pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
                       type: string
                     message:
-                      description: The cause, for people. It may be empty.
+                      description: A human-readable explanation. It may be empty.
                       maxLength: 32768
                       type: string
                     lastTransitionTime:
@@ -474,7 +474,7 @@ spec:
                 - name
                 x-kubernetes-list-type: map
               fairSharing:
-                description: The standing under fair sharing.
+                description: The current share under fair sharing.
                 properties:
                   weightedShare:
                     description: The largest share borrowed of any resource, in thousandths, divided by the weight. 0 is within nominal quota.
@@ -554,7 +554,7 @@ spec:
       priority: 1
     schema:
       openAPIV3Schema:
-        description: A pool of quota, and the line of Workloads that wait for it. Users reach it through a LocalQueue.
+        description: A pool of quota, and the queue of Workloads that wait for it. Users reach it through a LocalQueue.
         properties:
           apiVersion:
             type: string
@@ -833,7 +833,7 @@ spec:
                     description: Whether an admitted Workload moves when a better flavor has room.
                     properties:
                       mode:
-                        description: TryPreferredFlavors restarts it on a flavor that is listed earlier. RetainFirstAdmission leaves it be.
+                        description: TryPreferredFlavors restarts it on a flavor that is listed earlier. RetainFirstAdmission never moves it.
                         enum:
                         - TryPreferredFlavors
                         - RetainFirstAdmission
@@ -885,7 +885,7 @@ spec:
                       pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
                       type: string
                     message:
-                      description: The cause, for people. It may be empty.
+                      description: A human-readable explanation. It may be empty.
                       maxLength: 32768
                       type: string
                     lastTransitionTime:
@@ -1020,7 +1020,7 @@ spec:
                 - name
                 x-kubernetes-list-type: map
               fairSharing:
-                description: The standing under fair sharing.
+                description: The current share under fair sharing.
                 properties:
                   weightedShare:
                     description: The largest share borrowed of any resource, in thousandths, divided by the weight. 0 is within nominal quota.

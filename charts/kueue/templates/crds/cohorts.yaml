@@ -33,10 +33,10 @@ spec:
           metadata:
             type: object
           spec:
-            description: The cohort's place in its tree, and quota of its own.
+            description: The cohort's parent in the cohort hierarchy, and its own quota.
             properties:
               parentName:
-                description: The Cohort above this one. Unset makes this a root. A tree with a cycle admits nothing.
+                description: The Cohort above this one. Unset makes this a root. A hierarchy with a cycle admits nothing.
                 maxLength: 253
                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                 type: string
@@ -139,7 +139,7 @@ spec:
             description: The cohort's present state.
             properties:
               conditions:
-                description: CohortCycle says that its parents lead in a circle, and OverQuota that more is in use than its quota allows. Kueue's Cohort has no such field.
+                description: CohortCycle says that its parents form a cycle, and OverQuota that more is in use than its quota allows. Kueue's Cohort has no such field.
                 items:
                   description: One aspect of the object's present state.
                   properties:
@@ -162,7 +162,7 @@ spec:
                       pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
                       type: string
                     message:
-                      description: The cause, for people. It may be empty.
+                      description: A human-readable explanation. It may be empty.
                       maxLength: 32768
                       type: string
                     lastTransitionTime:
@@ -186,7 +186,7 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               fairSharing:
-                description: The standing under fair sharing.
+                description: The current share under fair sharing.
                 properties:
                   weightedShare:
                     description: The largest share borrowed of any resource, in thousandths, divided by the weight. 0 is within nominal quota.
@@ -233,10 +233,10 @@ spec:
           metadata:
             type: object
           spec:
-            description: The cohort's place in its tree, and quota of its own.
+            description: The cohort's parent in the cohort hierarchy, and its own quota.
             properties:
               parentName:
-                description: The Cohort above this one. Unset makes this a root. A tree with a cycle admits nothing.
+                description: The Cohort above this one. Unset makes this a root. A hierarchy with a cycle admits nothing.
                 maxLength: 253
                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                 type: string
@@ -339,7 +339,7 @@ spec:
             description: The cohort's present state.
             properties:
               conditions:
-                description: CohortCycle says that its parents lead in a circle, and OverQuota that more is in use than its quota allows. Kueue's Cohort has no such field.
+                description: CohortCycle says that its parents form a cycle, and OverQuota that more is in use than its quota allows. Kueue's Cohort has no such field.
                 items:
                   description: One aspect of the object's present state.
                   properties:
@@ -362,7 +362,7 @@ spec:
                       pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
                       type: string
                     message:
-                      description: The cause, for people. It may be empty.
+                      description: A human-readable explanation. It may be empty.
                       maxLength: 32768
                       type: string
                     lastTransitionTime:
@@ -387,7 +387,7 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               fairSharing:
-                description: The standing under fair sharing.
+                description: The current share under fair sharing.
                 properties:
                   weightedShare:
                     description: The largest share borrowed of any resource, in thousandths, divided by the weight. 0 is within nominal quota.

@@ -36,7 +36,7 @@ spec:
       jsonPath: .status.admittedWorkloads
     schema:
       openAPIV3Schema:
-        description: A namespace's entrance to a ClusterQueue. A job names it in the label kueue.x-k8s.io/queue-name. One called `default` also takes the namespace's jobs that have no such label.
+        description: A namespaced queue that feeds a ClusterQueue. A job names it in the label kueue.x-k8s.io/queue-name. One called `default` also takes the namespace's jobs that have no such label.
         properties:
           apiVersion:
             type: string
@@ -103,7 +103,7 @@ spec:
                       pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
                       type: string
                     message:
-                      description: The cause, for people. It may be empty.
+                      description: A human-readable explanation. It may be empty.
                       maxLength: 32768
                       type: string
                     lastTransitionTime:
@@ -181,7 +181,7 @@ spec:
                 - name
                 x-kubernetes-list-type: map
               fairSharing:
-                description: The standing under fair sharing.
+                description: The current share under fair sharing.
                 properties:
                   weightedShare:
                     description: The largest share borrowed of any resource, in thousandths, divided by the weight. 0 is within nominal quota.
@@ -348,7 +348,7 @@ spec:
       jsonPath: .status.admittedWorkloads
     schema:
       openAPIV3Schema:
-        description: A namespace's entrance to a ClusterQueue. A job names it in the label kueue.x-k8s.io/queue-name. One called `default` also takes the namespace's jobs that have no such label.
+        description: A namespaced queue that feeds a ClusterQueue. A job names it in the label kueue.x-k8s.io/queue-name. One called `default` also takes the namespace's jobs that have no such label.
         properties:
           apiVersion:
             type: string
@@ -415,7 +415,7 @@ spec:
                       pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
                       type: string
                     message:
-                      description: The cause, for people. It may be empty.
+                      description: A human-readable explanation. It may be empty.
                       maxLength: 32768
                       type: string
                     lastTransitionTime:
@@ -494,7 +494,7 @@ spec:
                 - name
                 x-kubernetes-list-type: map
               fairSharing:
-                description: The standing under fair sharing.
+                description: The current share under fair sharing.
                 properties:
                   weightedShare:
                     description: The largest share borrowed of any resource, in thousandths, divided by the weight. 0 is within nominal quota.

@@ -66,7 +66,7 @@ spec:
                       pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
                       type: string
                     message:
-                      description: The cause, for people. It may be empty.
+                      description: A human-readable explanation. It may be empty.
                       maxLength: 32768
                       type: string
                     lastTransitionTime:
@@ -173,7 +173,7 @@ spec:
                       pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
                       type: string
                     message:
-                      description: The cause, for people. It may be empty.
+                      description: A human-readable explanation. It may be empty.
                       maxLength: 32768
                       type: string
                     lastTransitionTime:

@@ -38,7 +38,7 @@ spec:
             format: int32
             type: integer
           description:
-            description: When to use this class, for people.
+            description: A human-readable note on when to use this class.
             type: string
         required:
         - value
@@ -65,7 +65,7 @@ spec:
             format: int32
             type: integer
           description:
-            description: When to use this class, for people.
+            description: A human-readable note on when to use this class.
             maxLength: 2048
             type: string
         required:

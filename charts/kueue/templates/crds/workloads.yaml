@@ -72,9 +72,9 @@ spec:
                 minimum: 1
                 type: integer
               podSets:
-                description: The Pods, in groups of alike ones.
+                description: The Pods, in sets that share a template.
                 items:
-                  description: A number of Pods that are alike.
+                  description: A number of Pods that share a template.
                   properties:
                     name:
                       default: main
@@ -162,7 +162,7 @@ spec:
             - message: priorityClassName needs priority to be set
               rule: has(self.priority) || !has(self.priorityClassName)
           status:
-            description: Where the Workload is in its life.
+            description: The Workload's current state.
             properties:
               conditions:
                 description: QuotaReserved says whether it holds quota, or why it waits. Admitted says that it may run. Others include PodsReady, Evicted, Preempted, Requeued and Finished.
@@ -188,7 +188,7 @@ spec:
                       pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
                       type: string
                     message:
-                      description: The cause, for people. It may be empty.
+                      description: A human-readable explanation. It may be empty.
                       maxLength: 32768
                       type: string
                     lastTransitionTime:
@@ -227,7 +227,7 @@ spec:
               reclaimablePods:
                 description: Pods that have ended for good, so that their quota is free for others.
                 items:
-                  description: Pods of one pod set that need their quota no more.
+                  description: Pods of one pod set that no longer need their quota.
                   properties:
                     name:
                       description: The pod set.
@@ -251,7 +251,7 @@ spec:
               admissionChecks:
                 description: The checks that must all be Ready before the Workload is admitted.
                 items:
-                  description: The verdict of one check.
+                  description: The result of one admission check.
                   properties:
                     name:
                       description: The AdmissionCheck.
@@ -270,7 +270,7 @@ spec:
                       format: date-time
                       type: string
                     message:
-                      description: The cause, for people. It may be empty.
+                      description: A human-readable explanation. It may be empty.
                       maxLength: 32768
                       type: string
                     requeueAfterSeconds:
@@ -611,9 +611,9 @@ spec:
                 minimum: 1
                 type: integer
               podSets:
-                description: The Pods, in groups of alike ones. While quota is reserved, the only change allowed is a lower count.
+                description: The Pods, in sets that share a template. While quota is reserved, the only change allowed is a lower count.
                 items:
-                  description: A number of Pods that are alike.
+                  description: A number of Pods that share a template.
                   properties:
                     name:
                       default: main
@@ -761,7 +761,7 @@ spec:
             - message: priorityClassRef needs priority to be set
               rule: has(self.priority) || !has(self.priorityClassRef)
           status:
-            description: Where the Workload is in its life.
+            description: The Workload's current state.
             properties:
               conditions:
                 description: QuotaReserved says whether it holds quota, or why it waits. Admitted says that it may run. Others include PodsReady, Evicted, Preempted, Requeued and Finished.
@@ -787,7 +787,7 @@ spec:
                       pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
                       type: string
                     message:
-                      description: The cause, for people. It may be empty.
+                      description: A human-readable explanation. It may be empty.
                       maxLength: 32768
                       type: string
                     lastTransitionTime:
@@ -827,7 +827,7 @@ spec:
               reclaimablePods:
                 description: Pods that have ended for good, so that their quota is free for others.
                 items:
-                  description: Pods of one pod set that need their quota no more.
+                  description: Pods of one pod set that no longer need their quota.
                   properties:
                     name:
                       description: The pod set.
@@ -851,7 +851,7 @@ spec:
               admissionChecks:
                 description: The checks that must all be Ready before the Workload is admitted.
                 items:
-                  description: The verdict of one check.
+                  description: The result of one admission check.
                   properties:
                     name:
                       description: The AdmissionCheck.
@@ -871,7 +871,7 @@ spec:
                       format: date-time
                       type: string
                     message:
-                      description: The cause, for people. It may be empty.
+                      description: A human-readable explanation. It may be empty.
                       maxLength: 32768
                       type: string
                     requeueAfterSeconds:

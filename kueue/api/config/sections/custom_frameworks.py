@@ -1,4 +1,4 @@
-"""Job kinds of the user's own."""
+"""This module defines `integrations.customFrameworks`, with which users declare job kinds of their own."""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""How dynamically allocated devices are counted against quota."""
+"""This module defines `resources.deviceClassMappings`, which counts dynamically allocated devices against quota."""
 
 from collections.abc import Iterator, Sequence
 from typing import Annotated, Self

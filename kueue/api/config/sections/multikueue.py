@@ -1,4 +1,4 @@
-"""Dispatch to other clusters."""
+"""This module defines the `multiKueue` block, which configures the dispatch of jobs to other clusters."""
 
 from typing import Any, Literal
 

@@ -1,4 +1,4 @@
-"""Blocks about the work: which jobs are managed, how they are counted and ordered, and when they end."""
+"""This module defines the blocks that say which jobs are managed, and how they are counted, ordered and retained."""
 
 from fractions import Fraction
 from typing import Annotated, Literal, Self
@@ -43,7 +43,7 @@ Quantity = Annotated[Fraction, parsed(quantity.parse, "quantity", ["string", "nu
 
 
 class RequeuingStrategy(Section):
-    timestamp: Literal["Eviction", "Creation"] = key("The time that places a timed-out Workload in line.", "Eviction")
+    timestamp: Literal["Eviction", "Creation"] = key("The time by which a timed-out Workload is ordered.", "Eviction")
     backoff_limit_count: Count | None = key("Requeues before the Workload is deactivated. Unset means no limit.", None)
     backoff_base_seconds: Count = key("The first pause before a requeue. It doubles each time.", 60)
     backoff_max_seconds: Count = key("The longest pause before a requeue.", 3600)
@@ -71,7 +71,7 @@ class Integrations(Section):
 
     @property
     def external_kinds(self) -> list[Resource]:
-        """Their plurals are empty: only the API server knows them."""
+        """Return the kinds in `externalFrameworks`. Their plurals are empty, because only the API server knows them."""
         parts = (name.split(".", 2) for name in self.external_frameworks)
         return [Resource(group, version, "", kind) for kind, version, group in parts]
 

@@ -1,4 +1,4 @@
-"""Blocks about the process: its servers, its lease and its API client."""
+"""This module defines the blocks that configure the manager's servers, leader election and API client."""
 
 from typing import Annotated, Literal, Self
 
@@ -135,12 +135,12 @@ class Tls(Section):
 
     @property
     def openssl_ciphers(self) -> str:
-        """The argument of `SSLContext.set_ciphers`, or empty to leave the context alone."""
+        """Return the argument of `SSLContext.set_ciphers`, or empty to leave the context alone."""
         return ":".join(filter(None, map(CIPHER_SUITES.get, self.cipher_suites)))
 
     @property
     def openssl_curve(self) -> str:
-        """The argument of `SSLContext.set_ecdh_curve`, which takes only one, or empty to leave the context alone."""
+        """Return the one curve for `SSLContext.set_ecdh_curve`, or an empty string to keep the default."""
         # Every client offers P-256, the lowest number.
         return _CURVES.get(min(self.curve_preferences, default=0), "")
 

@@ -1,4 +1,7 @@
-"""Blocks for features that the manager lacks. Only their shape is checked, so that a file with them can be read."""
+"""This module defines the blocks of features that this manager lacks.
+
+Only their types are checked, so that a file which has them can be loaded and then refused with a clear message.
+"""
 
 from typing import Literal
 
