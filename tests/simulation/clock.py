@@ -46,3 +46,8 @@ def run(coroutine):
     }
     with mock.patch.multiple("time", **clocks), asyncio.Runner(loop_factory=lambda: _Loop(idler)) as runner:
         return runner.run(coroutine)
+
+
+def block(seconds):
+    """Let time pass without giving the event loop a turn, as a long computation does."""
+    asyncio.get_running_loop()._selector.now += seconds
