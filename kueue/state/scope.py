@@ -28,7 +28,7 @@ class Ownership(Enum):
 
 @dataclass(frozen=True, slots=True)
 class Lineage:
-    standing: Ownership
+    ownership: Ownership
     ancestor: Json | None = None  # Of a child: the topmost one that is queued.
 
 
