@@ -1,4 +1,7 @@
-"""The admission check that asks the cluster autoscaler for nodes. It watches nothing until it has work."""
+"""This module runs the admission check that asks the cluster autoscaler for nodes through ProvisioningRequests.
+
+Its informers start only when such a check exists, or when an earlier one has left objects behind.
+"""
 
 import time
 from collections.abc import Iterator
@@ -28,7 +31,7 @@ class ProvisioningController:
         self._context = context
         self._state = context.state
         self._clean_on_eviction = context.config.gates.enabled("CleanupProvisioningRequestsOnEviction")
-        self._ours: set[str] = set()  # The names of the AdmissionChecks that this controller answers.
+        self._ours: set[str] = set()  # These are the names of the AdmissionChecks that this controller answers.
         self._needed = False
         filtered = context.informers.filtered
         self._configs = filtered.add(PROVISIONING_REQUEST_CONFIGS, "", without_last_applied)
@@ -68,7 +71,10 @@ class ProvisioningController:
             self._context.informers.filtered.start(informer)
 
     async def _seek_leftovers(self, _key: str) -> None:
-        """The last check may have gone while no manager ran. Each request has a template, which needs no CRD."""
+        """Start watching if requests are left from a check that was deleted while no manager ran.
+
+        This looks for their PodTemplates, which can be listed even where the autoscaler's CRD is not installed.
+        """
         if not self._needed and await self._context.client.list(POD_TEMPLATES, label_selector=_MANAGED):
             self._start_watching()
 
@@ -108,7 +114,7 @@ class ProvisioningController:
         writer, now = self._context.writer, time.time()
         requests, templates = _owned(self._requests, key), _owned(self._templates, key)
         if (workload := self._state.workload(key)) is None:
-            # The garbage collector takes a while to learn of a new kind.
+            # We delete these ourselves, because the garbage collector takes a while to learn of a new kind.
             left = (*requests.values(), *templates.values())
             return await writer.perform(together(Delete(obj) for obj in left if not is_deleting(obj)), now)
         setups = {name: self._setup(name) for name in self._ours}

@@ -1,4 +1,7 @@
-"""Every controller, registered with the context."""
+"""This module creates every controller and connects them to each other.
+
+A controller registers its work queues and listeners with the context when it is created, so most need no variable.
+"""
 
 from collections.abc import Sequence
 
@@ -30,7 +33,7 @@ from kueue.jobs.pods.parents import GroupParent, parents_for
 def register_controllers(context: Context, install: Install, adapters: Sequence[Adapter]) -> SchedulingController:
     scheduling = SchedulingController(context)
     charged = ChargedPodsController(context)
-    scheduling.on_plan.append(WorkloadController(context, charged).note_plan)
+    scheduling.on_cycle.append(WorkloadController(context, charged).note_plan)
     scheduling.on_statistics += [
         QueueStatusController(context).note_statistics,
         FinalizerController(context).note_statistics,
@@ -56,7 +59,7 @@ def register_controllers(context: Context, install: Install, adapters: Sequence[
 
 
 def _register_pods(context: Context, parents: Sequence[GroupParent]) -> PodController:
-    """Whatever is enabled now, the Pods that were queued earlier need their gates and finalizers removed."""
+    """Register the Pod controller even if its integration is off, to release the Pods that were queued earlier."""
     pods = PodController(context)
     for parent in parents:
         ParentController(context, parent, pods)

@@ -1,1 +1,5 @@
-"""Wiring, start-up and shutdown."""
+"""This package is the manager process: it puts the controllers, webhooks and servers together, and starts and stops
+them.
+
+Start at `run.py`, and then read `replica.py`.
+"""

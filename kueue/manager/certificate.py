@@ -1,4 +1,4 @@
-"""The serving certificate: where it comes from, who serves it and who is told to trust it."""
+"""This module obtains the serving certificate, gives it to the servers, and has the API server trust its CA."""
 
 import asyncio
 from collections.abc import Sequence
@@ -35,7 +35,7 @@ class ServingCertificate:
         )
 
     def problem(self) -> str | None:
-        """What keeps this replica from being ready."""
+        """Return what keeps this replica from being ready, if anything does."""
         if not all(server.has_certificate for server in self._servers):
             return (isinstance(self._source, FolderReloader) and self._source.problem) or "no serving certificate yet"
         if self._injector is not None and not self._injector.trusted:

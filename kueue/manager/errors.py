@@ -1,4 +1,4 @@
-"""Why the manager may not start."""
+"""This module defines the error that keeps the manager from starting."""
 
 
 class StartError(Exception):

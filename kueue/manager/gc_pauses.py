@@ -1,4 +1,4 @@
-"""Keeps the garbage collector's pauses short, however long the backlog."""
+"""This module keeps the pauses of Python's garbage collector short, however long the backlog is."""
 
 import gc
 import time

@@ -1,4 +1,4 @@
-"""`GET /metrics`, for callers whom the API server vouches for."""
+"""This module serves `GET /metrics` to the callers whom the API server authenticates and authorizes."""
 
 import logging
 from collections.abc import AsyncIterator, Callable, Iterator
@@ -32,7 +32,7 @@ def metrics_application(client: Client, render: Callable[[], Iterator[str]]) -> 
 
 
 async def in_chunks(pieces: Iterator[str]) -> AsyncIterator[bytes]:
-    """Joins what a few milliseconds can render, and gives the event loop a turn in between."""
+    """Join what can be rendered in a few milliseconds, and give the event loop a turn between chunks."""
     time_slice, batch = TimeSlice(), []
     for piece in pieces:
         batch.append(piece)

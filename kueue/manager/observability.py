@@ -1,4 +1,4 @@
-"""Wiring the visibility API and the metrics to the controllers."""
+"""This module connects the visibility API and the metrics to the controllers."""
 
 import asyncio
 import time
@@ -30,7 +30,7 @@ LAG_PROBE_SECONDS = 0.25
 
 
 class Observability:
-    """Make it after every controller is registered. Its servers are yet to be given a certificate, and opened."""
+    """Create this after every controller is registered. The caller gives its servers a certificate and opens them."""
 
     def __init__(
         self,
@@ -67,7 +67,7 @@ class Observability:
             self._listen(scheduling)
 
     async def run(self) -> None:
-        """Until it is cancelled."""
+        """Run until cancelled."""
         async with asyncio.TaskGroup() as tasks:
             for loop in self._loops:
                 tasks.create_task(loop())
@@ -92,7 +92,7 @@ class Observability:
 
     def _listen(self, scheduling: SchedulingController) -> None:
         context, lives = self._context, self._registry.lifecycle
-        scheduling.on_plan.append(lives.planned)
+        scheduling.on_cycle.append(lives.planned)
         context.writer.observers.append(lambda write: lives.written(write, time.time()))
         context.watch(WORKLOADS, lives.watched)
         context.informers[CLUSTER_QUEUES].subscribe(self._registry.cluster_queue_changed)

@@ -1,4 +1,4 @@
-"""Liveness and readiness."""
+"""This module serves the liveness and readiness probes."""
 
 from collections.abc import Callable
 
@@ -9,7 +9,7 @@ from kueue.kube.serving.server import Server, new_application
 
 
 def probe_servers(health: HealthProbes, problem: Callable[[], str | None]) -> list[Server]:
-    """Readiness never waits for caches or the lease: listing may itself need this replica's conversion webhook."""
+    """Readiness never waits for informers or the lease, because a list may need this replica's conversion webhook."""
 
     async def live(_: web.Request) -> web.Response:
         return web.Response(text="ok")

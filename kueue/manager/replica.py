@@ -1,4 +1,4 @@
-"""One replica of the manager, from its first connection to its exit."""
+"""This module runs one replica of the manager, from its first connection to its exit."""
 
 import asyncio
 import contextlib
@@ -42,7 +42,7 @@ log = logging.getLogger(__name__)
 
 
 class Replica:
-    """`side` has connections of its own and no rate limit, so that a burst of writes delays no request of a user."""
+    """`side_client` has its own connections and no rate limit, so a burst of writes delays no user's request."""
 
     def __init__(self, config: Configuration, install: Install, client: Client, side_client: Client) -> None:
         self._config = config
@@ -91,9 +91,9 @@ class Replica:
         return "stopping" if self._stop.is_set() else self._certificate.problem()
 
     async def _work(self) -> None:
-        """If any part dies the process does, rather than go stale behind a green probe."""
+        """Run every part. If one fails the process exits, rather than go stale while its probes still pass."""
         async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(self._certificate.run(), name="trust")
+            tasks.create_task(self._certificate.run(), name="certificate")
             tasks.create_task(self._observability.run(), name="observability")
             tasks.create_task(self._context.follow(), name="follow")
             tasks.create_task(self._lead(), name="lead")

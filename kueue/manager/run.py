@@ -1,4 +1,8 @@
-"""The manager's start. It imports little, so that the API server can list the Workloads while the rest is loaded."""
+"""This module starts the manager.
+
+The two slow parts of a start are importing the controllers and listing the Workloads. To overlap them, this module
+imports little, starts the list, and imports the rest in a thread while the event loop fetches pages.
+"""
 
 import asyncio
 import contextlib
@@ -16,12 +20,13 @@ PAGES_READ_AHEAD = 32
 
 
 async def run_manager(config: Configuration, install: Install, rest_config: RestConfig) -> None:
-    """Returns after SIGTERM or SIGINT."""
+    """Run the manager until it gets SIGTERM or SIGINT."""
     limits = config.client_connection
     connecting = Client.to(rest_config, f"kueue/{__version__}", qps=max(limits.qps, 0), burst=limits.burst)
     async with await connecting as client, client.sibling() as side_client:
         client.wants_field_warnings = False
         async with contextlib.aclosing(Listing(client.raw_pages(WORKLOADS), PAGES_READ_AHEAD)) as workloads:
+            # The thread does the work of importing, so the import statement after it returns at once.
             await asyncio.to_thread(importlib.import_module, "kueue.manager.replica")
             from kueue.manager.replica import Replica
 

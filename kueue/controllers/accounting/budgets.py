@@ -1,4 +1,7 @@
-"""Counting what the queues with a budget have spent: when one gets its budget, at an election, and once a minute."""
+"""This module counts what the queues with a budget have spent.
+
+It counts when a queue gets a budget, when this replica becomes the leader, and once a minute.
+"""
 
 import asyncio
 import time
@@ -7,7 +10,8 @@ from kueue.controllers.runtime.context import Context
 from kueue.kube.runtime.tasks import wait_for_event
 
 RECOUNT_SECONDS = 60.0
-LATE_SECONDS = 5.0  # A count that takes no longer is not worth a write to the queue and to each waiting Workload.
+# A count that is quicker than this is not worth reporting on the queue and on each waiting Workload.
+LATE_SECONDS = 5.0
 
 
 class BudgetController:
@@ -26,7 +30,7 @@ class BudgetController:
             self._budgets.mark_late(uncounted)
 
     async def run(self) -> None:
-        """Call it once the record of runs is loaded."""
+        """Count until cancelled. Call this only once the record of runs is loaded."""
         budgets = self._budgets
         while True:
             self._due.clear()

@@ -1,7 +1,7 @@
-"""Reads and writes the ConfigMaps that hold the record of runs: its pages, its daily totals and its checkpoint.
+"""This module reads and writes the ConfigMaps that hold the record of runs: its pages, daily totals and checkpoint.
 
-Every replica follows them with one watch, and only the leader writes. A ConfigMap that cannot be read is never written
-over, since a later version may have made it.
+Every replica follows them with one watch, and only the leader writes. A ConfigMap that cannot be read is never
+overwritten, since a later version may have made it.
 """
 
 import asyncio
@@ -46,6 +46,7 @@ class RunStorage:
         self.informer.subscribe(self._config_map_changed)
 
     async def forget_stored(self) -> None:
+        """Stop holding in memory the ended runs that a stored page already contains."""
         async for run in in_slices(self._record.recently_stored()):
             self._record.journal.unstored.pop(run.identity, None)
 
@@ -58,7 +59,8 @@ class RunStorage:
             while runs:
                 newest = next(reversed(self._record.in_order()), None)
                 page, taken = await asyncio.to_thread(pages.extended, newest, runs)
-                if newest is None:  # The pages may have been deleted, and their numbers are taken by their totals.
+                # If the pages were deleted, the totals still account for their numbers, which must not be reused.
+                if newest is None:
                     page = replace(page, number=self._record.last_totalled_page + 1)
                 await self._write_page(page)
                 for run in runs[:taken]:
@@ -66,9 +68,9 @@ class RunStorage:
                 del runs[:taken]
 
     async def store_with_checkpoint(self, now: float) -> None:
-        """Store the runs that have ended, and then those that are still on, if they are not as last stored.
+        """Store the runs that have ended, and then the checkpoint of open runs if it has changed.
 
-        In this order, a run leaves the checkpoint only after a page has taken it in.
+        With this order, a run leaves the checkpoint only after a page contains it.
         """
         open_runs = self._record.journal.open_runs()
         await self.store()

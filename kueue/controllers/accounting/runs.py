@@ -1,4 +1,9 @@
-"""Keeping the record of runs. Every replica follows it, and the leader stores what has ended, in batches."""
+"""This module keeps the record of runs.
+
+Every replica notes in its journal when Workloads start and end. The leader stores the ended runs in batches, and a
+checkpoint of the open ones once a minute. A new leader recovers what a crash left unstored from that checkpoint and
+from the finished Workloads.
+"""
 
 import asyncio
 import logging
@@ -19,7 +24,7 @@ from kueue.lifecycle.workload import FINISHED
 from kueue.objects import Json, make_key
 
 STORE_SECONDS = 60.0
-_HURRIED_STORE_SECONDS = 2.0  # The least time between two stores that budgets ask for.
+_HURRIED_STORE_SECONDS = 2.0  # This is the least time between two stores that budgets ask for.
 _LAST_STORE_SECONDS = 3.0
 
 log = logging.getLogger(__name__)
@@ -33,7 +38,8 @@ class RunRecorder:
         self._budget_controller = BudgetController(context)
         self._loaded = asyncio.Event()
         self._hurried = asyncio.Event()
-        self._checkpoint_is_ours = False  # Until the earlier leader's has been recovered from, it must not be replaced.
+        # The previous leader's checkpoint must not be replaced before its runs have been recovered.
+        self._checkpoint_is_ours = False
         journal = self._record.journal
         journal.on_end = self._run_ended
         context.informers[WORKLOADS].subscribe(lambda key, old, new: journal.observe(key, old, new, time.time()))
@@ -52,7 +58,7 @@ class RunRecorder:
             self._hurried.set()
 
     async def _follow(self) -> None:
-        """Only budgets wait for the pages: they are read once the caches have synced."""
+        """Load the stored runs after the other informers have synced, because only budgets need to wait for them."""
         await self._context.informers.synced.wait()
         self._record.journal.settle()
         async with asyncio.TaskGroup() as tasks:
@@ -72,7 +78,7 @@ class RunRecorder:
         return {each.run.id: each async for each in in_slices(checkpoint.open_runs() if checkpoint else ())}
 
     async def _recover(self) -> None:
-        """The checkpoint and finished Workloads still tell of the runs that a crash kept from being stored."""
+        """Recover the runs that a crash kept from being stored, from the checkpoint and the finished Workloads."""
         state, saved = self._context.state, await self._saved_runs()
         self._record.journal.resume(saved)
         since = max((page.last_end for page in self._record.pages.values()), default=0) - CLOCK_SLACK
@@ -83,12 +89,13 @@ class RunRecorder:
         await self._storage.forget_stored()
 
     async def _recover_lost_runs(self) -> None:
-        """Enter the runs of the checkpoint that have ended without a trace in the record.
+        """Record the checkpoint's runs that have since ended and are in neither the journal nor a page.
 
-        Only a new leader may do this. While another leads, such a run is just waiting for that one's next store.
+        Only a new leader may do this. While another replica leads, such a run is just waiting for its next store.
         """
         record, checkpoint = self._record, self._storage.checkpoint
-        # If pages were dropped after the checkpoint, as under 0.1.0, which wrote none, its runs may have been in them.
+        # A checkpoint that is older than the oldest page is useless, because its runs may have been in dropped pages.
+        # That happens after a time on 0.1.0, which writes no checkpoint.
         if checkpoint is None or (record.complete_since or 0) > checkpoint.at:
             return
         lost = await self._saved_runs()

@@ -1,1 +1,1 @@
-"""TODO."""
+"""This package runs the scheduler, writes its decisions safely, and reports why jobs are still waiting."""

@@ -36,7 +36,7 @@ log = logging.getLogger(__name__)
 class SchedulingController:
     def __init__(self, context: Context) -> None:
         # These are called after each cycle, with its result and the seconds that it took.
-        self.on_plan: list[Callable[[ScheduleResult, float], None]] = []
+        self.on_cycle: list[Callable[[ScheduleResult, float], None]] = []
         # These are called with the queues and cohorts whose usage or counts have changed.
         self.on_statistics: list[Callable[[ChangedQueues], None]] = []
         self._context = context
@@ -87,7 +87,7 @@ class SchedulingController:
             elif isinstance(decision, Preempt):
                 for victim in decision.victims:
                     self._decisions.add(victim.key)
-        for listener in self.on_plan:
+        for listener in self.on_cycle:
             listener(result, took)
         return result
 

@@ -1,4 +1,7 @@
-"""The lazy event that tells why a job waits: one for each kind of reason, and none for a job that starts soon."""
+"""This module records the Events that say why a job is waiting.
+
+A job gets one Event each time the kind of reason changes, and none if it starts within a few seconds.
+"""
 
 from collections.abc import Callable, Iterable
 
@@ -11,7 +14,7 @@ from kueue.state.status.waiting import WaitingReason
 DELAY_SECONDS = 3.0
 
 Reasons = Callable[[str], Iterable[tuple[Json, WaitingReason | None]]]
-"""For a key: the objects to tell, each with why it waits."""
+"""Given a key, this returns the objects that should get an Event, each with the reason why it waits."""
 
 
 class WaitingEvents:
@@ -21,11 +24,11 @@ class WaitingEvents:
         self._refusals: dict[str, WaitingReason] = {}
         self._reported: dict[
             str, set[tuple[str, str]]
-        ] = {}  # Each object's UID, and the kind of reason that it last got.
+        ] = {}  # For each key, this holds each object's UID with the kind of reason that it last got.
         self._queue = context.lazy_queue(f"{name}-reason", self._explain, resource)
 
     async def perform(self, key: str, step: Write | Later | None, now: float, *, waiting: bool) -> float | None:
-        """As `Writer.take`. A write that the API server refuses becomes the reason."""
+        """Perform a step as `Writer.perform` does. If the API server refuses it, that becomes the job's reason."""
         if waiting and not isinstance(step, Write):
             self._queue.add_after(key, DELAY_SECONDS)
         try:

@@ -1,6 +1,7 @@
-"""Keeping the picture's DeviceClasses, claim templates and device survey current, on every replica.
+"""This module keeps the cluster state's DeviceClasses, claim templates and device survey current, on every replica.
 
-Nothing is watched unless the configuration lets it change a charge, and ResourceSlices only once a selector needs them.
+Nothing is watched unless the configuration lets it change what a Workload is charged. ResourceSlices are watched only
+once a device selector needs them.
 """
 
 import asyncio

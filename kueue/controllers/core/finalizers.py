@@ -1,4 +1,4 @@
-"""The finalizer that keeps a ClusterQueue, a flavor, a Topology or an admission check while something uses it."""
+"""This module keeps a finalizer on each ClusterQueue, ResourceFlavor, Topology and AdmissionCheck that is in use."""
 
 import time
 from collections.abc import Callable, Collection
@@ -7,7 +7,7 @@ from kueue.api import names
 from kueue.api.resources import ADMISSION_CHECKS, CLUSTER_QUEUES, RESOURCE_FLAVORS, TOPOLOGIES
 from kueue.controllers.runtime.context import Context, add_all
 from kueue.lifecycle.actions import Event, set_finalizer
-from kueue.lifecycle.checks import check_rules, flavor_names
+from kueue.lifecycle.queues import ClusterQueue
 from kueue.objects import Json, Resource, dig
 from kueue.objects.meta import is_deleting
 from kueue.scheduler import ChangedQueues
@@ -17,7 +17,10 @@ _NAMED_HOLDERS = 5
 
 
 class InUseFinalizer:
-    """For one kind. `holders` gives the keys of the objects, of `holder_kind`, that use a named one."""
+    """This manages the finalizer of one kind.
+
+    Given an object's name, `holders` returns the keys of the objects of `holder_kind` that use it.
+    """
 
     def __init__(
         self, context: Context, resource: Resource, holder_kind: str, holders: Callable[[str], Collection[str]]
@@ -27,7 +30,7 @@ class InUseFinalizer:
         self._informer = context.informers[resource]
         self._holder_kind = holder_kind
         self._holders = holders
-        self.held: set[str] = set()  # Being deleted, and still in use.
+        self.held: set[str] = set()  # These objects are being deleted, but are still in use.
         context.start_with(self.queue, self._informer.keys)
         context.watch(resource, self._changed)
 
@@ -73,7 +76,7 @@ class FinalizerController:
         context.watch(RESOURCE_FLAVORS, self._flavor_changed)
 
     def note_statistics(self, changed: ChangedQueues) -> None:
-        """The engine's figures also move when an admission is rolled back, which no watch reports."""
+        """Check the queues whose usage has changed. No watch reports it when an admission is rolled back."""
         add_all(self._queues.queue, sorted(self._queues.held & changed.cluster_queues))
 
     def _flavor_changed(self, _name: str, old: Json | None, _new: Json | None) -> None:
@@ -82,5 +85,5 @@ class FinalizerController:
 
     def _cluster_queue_changed(self, _name: str, old: Json | None, new: Json | None) -> None:
         if old is not None and intent_changed(old, new):
-            add_all(self._flavors.queue, flavor_names(old))
-            add_all(self._checks.queue, check_rules(old))
+            add_all(self._flavors.queue, ClusterQueue(old).flavor_names)
+            add_all(self._checks.queue, ClusterQueue(old).admission_checks)

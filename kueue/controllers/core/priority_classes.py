@@ -1,4 +1,4 @@
-"""Passing a WorkloadPriorityClass's value on to the Workloads that use it, and telling of a class's bad settings."""
+"""This module passes a WorkloadPriorityClass's value on to its Workloads, and reports a class's invalid annotations."""
 
 import time
 
@@ -15,7 +15,7 @@ _BY_CLASS = "priority class"
 
 
 class PriorityClassController:
-    """It acts when a class changes, not when a Workload does: a priority that was edited by hand stays."""
+    """This acts when a class changes and not when a Workload does, so a priority that was edited by hand stays."""
 
     def __init__(self, context: Context) -> None:
         self._state = context.state
@@ -35,12 +35,12 @@ class PriorityClassController:
             self._report_faults(None, each)
 
     def _report_faults(self, old: Json | None, new: Json | None) -> None:
-        """A class has no status."""
+        """Report new faults in an Event, because a priority class has no status."""
         if new is not None and (faults := describe_faults(new)) and faults != describe_faults(old or {}):
             self._writer.record_event(Event(new, "InvalidAnnotation", "; ".join(faults), warning=True))
 
     def _outdated_workloads(self) -> list[str]:
-        """Return the Workloads whose class has changed its value since they took it, as it may with no leader."""
+        """Return the Workloads that still have an old value of their class, which changed while there was no leader."""
         outdated = []
         for name, priority_class in self._state.priority_classes.of_workloads.items():
             for key in self._workloads.by_index(_BY_CLASS, name):

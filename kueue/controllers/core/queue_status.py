@@ -1,4 +1,7 @@
-"""The status of ClusterQueues, LocalQueues and Cohorts, written lazily."""
+"""This module writes the status of ClusterQueues, LocalQueues and Cohorts in the lazy lane.
+
+Under admission fair sharing it also samples each LocalQueue's usage, which is stored in that status.
+"""
 
 import time
 from collections.abc import Callable
@@ -22,7 +25,8 @@ class QueueStatusController:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._state = state = context.state
-        self._samples: dict[str, ConsumedResources] = {}  # The latest of each LocalQueue, under admission fair sharing.
+        # This is the latest usage sample of each LocalQueue, under admission fair sharing.
+        self._samples: dict[str, ConsumedResources] = {}
         self._cluster_queues = context.lazy_queue("clusterqueue", self._write_cluster_queue, CLUSTER_QUEUES)
         self._local_queues = context.lazy_queue("localqueue", self._write_local_queue, LOCAL_QUEUES)
         self._cohorts = context.lazy_queue("cohort", self._write_cohort, COHORTS)
@@ -52,7 +56,7 @@ class QueueStatusController:
         ):
             for key in sorted(keys):
                 queue.add_after(key, GATHER_SECONDS)
-        # A drained queue or cohort also tells of its borrowers.
+        # The status of a drained queue or cohort also reports who is borrowing from it.
         for kind, name in self._state.drains if changed.cluster_queues else ():
             if kind != RESOURCE_FLAVORS.kind:
                 (self._cohorts if kind == COHORTS.kind else self._cluster_queues).add_after(name, GATHER_SECONDS)
@@ -62,7 +66,7 @@ class QueueStatusController:
             (self._local_queues if "/" in queue else self._cluster_queues).add(queue)
 
     def _cohort_changed(self, _name: str, old: Json | None, new: Json | None) -> None:
-        """A drain shows on every ClusterQueue under it."""
+        """Update the ClusterQueues, because a cohort's drain is shown in the status of each one under it."""
         if intent_changed(old, new) and (self._state.drains or names.DRAIN_BY in annotations_of(old or {})):
             add_all(self._cluster_queues, self._state.cluster_queues)
 
@@ -115,5 +119,5 @@ class QueueStatusController:
 
 
 def _delay(old: Json | None, new: Json | None) -> float:
-    """An edit is answered at once. A changed status is looked at again in case someone else wrote it."""
+    """Answer an edit at once. Check a changed status a little later, in case someone else wrote it."""
     return 0 if intent_changed(old, new) else GATHER_SECONDS

@@ -1,7 +1,10 @@
-"""Pointing the second pair of webhook configurations at just the namespaces where a job with no queue label matters.
+"""This module keeps the webhook configurations that intercept jobs with no queue label.
 
-Everywhere else such jobs never reach us, so an outage of the manager cannot refuse them.
-The kinds of the user's own get all their entries here.
+They select only the namespaces where such a job matters, for example those with a default LocalQueue. Elsewhere these
+jobs never reach us, so an outage of the manager cannot block them. A job can be created before the API server has seen
+a new selector, so each newly covered namespace is then searched for the jobs that were missed.
+
+The webhook entries for custom job kinds are also written here, since the chart does not know those kinds.
 """
 
 import asyncio
@@ -33,9 +36,10 @@ from kueue.objects.builtin import MUTATING_WEBHOOKS, NAMESPACES, VALIDATING_WEBH
 from kueue.objects.patches import fenced_diff, merged
 from kueue.objects.times import parse_time
 
-# Namespaces that are covered but not yet searched for jobs that came too early, with the time to search from.
+# This annotation lists the covered namespaces that have not yet been searched for missed jobs, each with the time to
+# search from.
 UNSWEPT = "kueue-py.io/unswept-namespaces"
-# The `managedJobsNamespaceSelector` that the last leader had, and since when that has been in force.
+# This annotation holds the last leader's `managedJobsNamespaceSelector`, and since when it has been in force.
 MANAGED_NAMESPACES = "kueue-py.io/managed-namespaces"
 
 _KEY = "unlabelled"
@@ -78,7 +82,7 @@ class UnlabelledController:
             self._queue.add(_KEY)
 
     def _default_queues(self, known_since: float) -> dict[str, float]:
-        """Return each managed namespace that has one, and since when its new jobs are sure to belong in it."""
+        """Return each managed namespace with a default LocalQueue, and since when new jobs surely belong in it."""
         state, found = self._context.state, {}
         for key, queue in state.local_queues.items():
             namespace, name = split_key(key)
@@ -93,7 +97,7 @@ class UnlabelledController:
         A namespace does not say when it got its labels, so only a selection by name is known from before this leader.
         """
         if self._leading_since is None:
-            self._leading_since = int(time.time())  # As precise as a creation time.
+            self._leading_since = int(time.time())  # A creationTimestamp also has only whole seconds.
         selector = self._context.scope.namespaces
         record = orjson.loads(annotations_of(configuration).get(MANAGED_NAMESPACES, "{}"))
         if record.get("selector") != selector.to_json():
@@ -176,7 +180,7 @@ class UnlabelledController:
     async def _sweep(self, namespace: str, since: float) -> None:
         """Queue the jobs that were made after the LocalQueue but before the webhook covered them.
 
-        A job from before `since` may have started when its namespace was not managed, so it is told and left to run.
+        A job from before `since` may have started when its namespace was not managed, so it gets an Event and runs on.
         """
         context, frameworks = self._context, self._context.config.integrations.frameworks
         if (queue := context.state.local_queues.get(make_key(namespace, names.DEFAULT_LOCAL_QUEUE))) is None:
@@ -187,11 +191,12 @@ class UnlabelledController:
                     context.writer.record_event(Event(job, "NotQueued", _NOT_QUEUED, warning=True))
                     continue
                 labels = {**labels_of(job), names.QUEUE_NAME: names.DEFAULT_LOCAL_QUEUE}
-                # No webhook has seen it, so a submitter that it names is only its own claim.
+                # No webhook has seen this job, so its submitter annotation cannot be trusted.
                 notes = {key: value for key, value in annotations_of(job).items() if key != names.SUBMITTER}
                 labelled = {**job, "metadata": {**job["metadata"], "labels": labels, "annotations": notes}}
                 await self._client.merge_patch(adapter.resource, key_of(job), fenced_diff(job, labelled))
-        # A Pod cannot be gated afterwards, and we delete none that was never ours. A Deployment's are told singly.
+        # A Pod cannot be gated after its creation, and we never delete one that we did not queue, so these only get an
+        # Event. For a Deployment, each Pod gets its own.
         parents = (each for each in parents_for(frameworks) if isinstance(each, GroupParent))
         ungated: list[Adapter] = [each for each in parents if context.informers[each.resource].available]
         for adapter in (*ungated, SinglePod()) if "pod" in frameworks else ungated:

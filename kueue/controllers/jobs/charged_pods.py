@@ -1,4 +1,4 @@
-"""Watches the Pods that queued jobs have started, so that quota is given back only when they have ended or gone.
+"""This module watches the Pods of queued jobs, so that quota is given back only when they have ended or gone.
 
 Every such Pod has the label of its pod set, whether we or Kueue started its job, and the watch selects on that. Other
 Pods are never read. Nothing here is stored: a new leader learns all of it again from the Pods.
@@ -26,7 +26,7 @@ from kueue.objects.patches import fenced_diff, merged
 # For this long after we start a job, its operator may be making Pods that no list shows yet.
 FIRST_PODS_SECONDS = 2.0
 CACHE_LAG_SECONDS = 0.5
-LEFT_JOB_SECONDS = 2.0  # How often to look at a Job that a deleted job left behind. No watch covers it.
+LEFT_JOB_SECONDS = 2.0  # No watch covers a Job that a deleted parent left behind, so it is polled this often.
 
 _UNENDED = "status.phase!=Succeeded,status.phase!=Failed"
 _BY_CHARGE_KEY = "charge key"
@@ -34,11 +34,13 @@ _BY_CHARGE_KEY = "charge key"
 
 class ChargedPodsController:
     def __init__(self, context: Context) -> None:
-        self.on_change: list[Callable[[Workload], None]] = []  # Told a Workload when a Pod of it stops or goes.
+        # These are called with a Workload when one of its Pods starts to terminate or is gone.
+        self.on_change: list[Callable[[Workload], None]] = []
         self.pods = context.informers.filtered.add(PODS, names.POD_SET, slim, _UNENDED)
         self._context = context
         self._workloads = context.informers[WORKLOADS]
-        self._started_at: dict[str, float] = {}  # By Workload, until one of its Pods is seen to stop.
+        # This is when we started each Workload's job. It is kept until one of its Pods is seen to stop.
+        self._started_at: dict[str, float] = {}
         self._stopping = context.background_queue("stopping-pods", self._give_up_if_stuck)
         self.pods.add_index(_BY_CHARGE_KEY, lambda pod: Pod(pod).charge_keys)
         self._workloads.add_index(_BY_CHARGE_KEY, _keys_while_admitted)
@@ -49,7 +51,7 @@ class ChargedPodsController:
         context.state.charged_pods = lambda workload, now: self.of([workload], now)
 
     def of(self, workloads: list[Workload], now: float) -> ChargedPods:
-        """The Pods of some Workloads of one job. Ask the result before the next await, or it may be of a later time."""
+        """Return the Pods of some Workloads of one job. They are read lazily, so use the result before any await."""
 
         def read() -> Iterator[Json]:
             charged_to = {key for workload in workloads for key in charge_keys(workload)}
@@ -63,7 +65,7 @@ class ChargedPodsController:
         self._started_at.update({each.key: now for each in workloads if each.admitted and not each.finished})
 
     async def delay_before(self, step: Write | Later | None, seen: ChargedPods, now: float) -> float | None:
-        """How long to put off a step that frees quota, because there may be Pods that the rules have not `seen`."""
+        """Return how long to put off a step that frees quota, because there may be Pods that are not in `seen`."""
         if (workload := _freed_by(step)) is None:
             return None
         known = {pod.key for pod in seen}
@@ -79,12 +81,12 @@ class ChargedPodsController:
         return LEFT_JOB_SECONDS if left else None
 
     async def suspend_left_jobs(self, workload: Workload, pods: ChargedPods) -> None:
-        """Before we delete the Pods of a deleted job: a Job that it left behind would only make them again."""
+        """Suspend the Jobs that a deleted parent left behind. They would otherwise replace each Pod that we delete."""
         if workload.evicted or is_deleting(workload.obj):
             await self._suspend(await self._running_jobs(pods.running))
 
     async def _list(self, workload: Workload) -> list[Pod]:
-        """From the API server, with the Pods that have ended."""
+        """List the Workload's Pods from the API server, including those that have ended."""
         pod_sets = sorted(each["name"] for each in workload.pod_sets)
         selector = f"{names.POD_SET} in ({','.join(pod_sets)})"
         job = controller_of(workload.obj)
@@ -94,7 +96,7 @@ class ChargedPodsController:
         return [pod for pod in listed if belongs_to(pod, workload)]
 
     async def _running_jobs(self, pods: Iterable[Pod]) -> list[Json]:
-        """The Jobs that made these Pods and may make more."""
+        """Return the Jobs that made these Pods and may make more."""
         makers = {
             make_key(pod.obj["metadata"]["namespace"], controller["name"]): controller["uid"]
             for pod in pods
@@ -158,7 +160,7 @@ def _is_batch_job(reference: Json) -> bool:
 
 
 def _freed_by(step: Write | Later | None) -> Workload | None:
-    """The Workload of a job that may have run, if this step frees its quota on the ground that Pods have gone."""
+    """Return the Workload whose quota this step frees because its job's Pods seem to be gone, if there is one."""
     if not isinstance(step, Edit | EditStatus) or step.before["kind"] != WORKLOADS.kind:
         return None
     before, after = Workload(step.before), Workload(step.after)

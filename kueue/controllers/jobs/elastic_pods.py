@@ -1,4 +1,7 @@
-"""Lifting the gates of elastic jobs' Pods."""
+"""This module removes the scheduling gates of an elastic job's Pods as its Workload slices are admitted.
+
+The work queue's key names the job's whole chain of slices.
+"""
 
 import time
 

@@ -1,4 +1,7 @@
-"""Workloads by the job that controls them. One index and one listener serve all kinds, so an idle one is free."""
+"""This module finds the Workloads that a job owns, and requeues a job when a Workload that it depends on changes.
+
+One index and one listener serve all job kinds, so a kind that is enabled but unused costs nothing.
+"""
 
 from collections.abc import Callable
 from functools import partial
@@ -21,7 +24,7 @@ class OwnedWorkloads:
         self._workloads = context.informers[WORKLOADS]
         self._queues: dict[str, WorkQueue] = {}
         self._jobs: dict[str, Informer] = {}
-        # The jobs that depend on a Workload that they do not own: by its key, or by its owner's.
+        # These jobs depend on a Workload that they do not own. The key is that Workload's, or its owner's.
         self._dependents: dict[str, set[tuple[WorkQueue, str]]] = {}
         self._workloads.add_index(_BY_OWNER, _owner)
         context.watch(WORKLOADS, self._workload_changed)
@@ -29,20 +32,20 @@ class OwnedWorkloads:
         context.state.queue_of_job = self._queue_of_job
 
     def of(self, api_version: str, kind: str, key: str) -> list[Workload]:
-        """Those of any job that has had this name."""
+        """Return the Workloads of every job of this kind that has had this name."""
         keys = self._workloads.by_index(_BY_OWNER, f"{_kind(api_version, kind)} {key}")
         return list(filter(None, map(self._context.state.workload, keys)))
 
     def register(self, jobs: Informer, queue: WorkQueue) -> None:
-        """Queue a job when its own Workload changes, or the one that it names, or its parent's."""
+        """Requeue a job of this kind when its own Workload changes, or its prebuilt one, or its parent's."""
         kind = _kind(jobs.resource.api_version, jobs.resource.kind)
         self._queues[kind] = queue
         self._jobs[kind] = jobs
         jobs.subscribe(self._tracker(queue))
         jobs.subscribe(partial(self._refresh_if_moved, kind))
-        if jobs.resource == RayService.resource:  # Its clusters follow its spec and its status.
+        if jobs.resource == RayService.resource:  # Its RayClusters depend on its spec and its status.
             self._context.watch(jobs, lambda key, *_: self._enqueue_dependents(f"{kind} {key}"))
-        # Their jobs may have been deleted while nobody led.
+        # Reconcile every owner at the start, since a job may have been deleted while there was no leader.
         owners = self._workloads.index_values
         self._context.start_with(
             queue, lambda: [each.partition(" ")[2] for each in owners(_BY_OWNER) if each.startswith(f"{kind} ")]
@@ -59,7 +62,7 @@ class OwnedWorkloads:
         return None
 
     def _refresh_if_moved(self, kind: str, key: str, old: Json | None, new: Json | None) -> None:
-        """At once, or a pass could let the Workload preempt in a queue that its job has left."""
+        """Tell the scheduler at once, or the Workload could preempt others in a queue that its job has left."""
         if queue_name(old or {}) != queue_name(new or {}) and (
             own := self._workloads.by_index(_BY_OWNER, f"{kind} {key}")
         ):

@@ -1,4 +1,4 @@
-"""The StatefulSets or the LeaderWorkerSets: one Workload for each group of their Pods."""
+"""This module reconciles StatefulSets and LeaderWorkerSets, which get one Workload for each group of their Pods."""
 
 import time
 from collections.abc import Mapping
@@ -22,7 +22,7 @@ from kueue.state.status.waiting import WaitingReason, why_job_waits
 
 
 class ParentController:
-    """When a parent is deleted, the garbage collector and the rules of Pods do the rest."""
+    """This handles one kind. It leaves a deleted parent to the garbage collector and the Pod controller."""
 
     def __init__(self, context: Context, parent: GroupParent, pods: PodController) -> None:
         self._context = context
@@ -121,7 +121,10 @@ class ParentController:
         }
 
     def _delete_misnamed_pods(self, job: Json, workloads: Mapping[str, Workload]) -> list[Delete]:
-        """A Pod that was made just before an adoption names a Workload that will never exist. It is made again."""
+        """Delete the Pods that name a Workload which will never exist, so that their parent creates them again.
+
+        Such a Pod was created just before its parent adopted an earlier Workload.
+        """
         misnamed = []
         for pod in self._live_pods(job):
             index, _ = self._parent.index_and_role(pod.obj, job)
@@ -145,7 +148,7 @@ class ParentController:
         return [pod for pod in pods if pod.is_live]
 
     def _indexes(self, job: Json, workloads: Mapping[str, Workload]) -> dict[str, str]:
-        """By Workload name. A group that a rolling update adds for a while is known by its Pods."""
+        """Return each group's index by its Workload's name. A rolling update's surge group is found by its Pods."""
         parent = self._parent
         indexes = {parent.group_name(job, index, workloads): index for index in parent.indexes(job)}
         for pod in self._live_pods(job):

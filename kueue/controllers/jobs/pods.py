@@ -1,4 +1,4 @@
-"""Queued Pods, by the key of the Workload that they share or have to themselves."""
+"""This module reconciles queued Pods. The key is that of their Workload, which a Pod group shares."""
 
 import time
 
@@ -67,19 +67,22 @@ class PodController:
         workload = self._state.workload(key)
         owners = set() if workload is None else {owner["uid"] for owner in pod_owners(workload.obj)}
         return PodMembership(
-            (pod for pod in self.pods_of(key) if Pod(pod).uid in owners or self._is_ours(pod)), workload
+            (pod for pod in self.pods_of(key) if Pod(pod).uid in owners or self._is_ours(Pod(pod))), workload
         )
 
-    def _is_ours(self, pod: Json) -> bool:
+    def _is_ours(self, pod: Pod) -> bool:
         """The label alone is not enough: a template keeps it where its namespace or its kind is not managed."""
-        if Pod(pod).is_gated or Pod(pod).has_finalizer:
+        if pod.is_gated or pod.has_finalizer:
             return True
-        labels = self._state.namespace_labels.get(pod["metadata"]["namespace"])
-        queued = annotations_of(pod).get(names.SUSPENDING_PARENT) in self._context.config.integrations.frameworks
-        return queued and labels is not None and self._context.scope.manages(pod, labels)
+        labels = self._state.namespace_labels.get(pod.obj["metadata"]["namespace"])
+        queued = annotations_of(pod.obj).get(names.SUSPENDING_PARENT) in self._context.config.integrations.frameworks
+        return queued and labels is not None and self._context.scope.manages(pod.obj, labels)
 
     async def _informer_lags(self, workload: Workload) -> bool:
-        """The two watches have no common order, so a Pod may only be newer than our cache."""
+        """Return True if the API server has a Pod of this Workload that our informer does not show yet.
+
+        The watches of Pods and of Workloads are not ordered with respect to each other.
+        """
         for owner in () if workload.finished else pod_owners(workload.obj):
             pod = await self._context.client.find(builtin.PODS, make_key(workload.namespace, owner["name"]))
             if pod is not None and Pod(pod).uid == owner["uid"] and Pod(pod).is_managed:
@@ -87,7 +90,7 @@ class PodController:
         return False
 
     def _reasons(self, key: str) -> list[tuple[Json, WaitingReason | None]]:
-        """A group is told once, on its oldest gated Pod."""
+        """Return why the Pods wait. A group's reason is reported once, on its oldest gated Pod."""
         membership = self._membership(key)
         reported: list[tuple[Json, WaitingReason | None]] = [
             (pod.obj, WaitingReason(*obstacle)) for pod, obstacle in membership.mismatched

@@ -1,4 +1,8 @@
-"""The jobs of one kind: their Workloads, their starts and stops, and the lazy note of why each waits."""
+"""This module reconciles the jobs of one kind that can be suspended.
+
+The rules in `kueue.jobs` choose each step: create a Workload, resume the job, suspend it, and so on. This controller
+gathers their inputs, and holds back a step that frees quota until the job is surely stopped and its Pods are gone.
+"""
 
 import time
 from collections.abc import Sequence
@@ -86,8 +90,8 @@ class JobController:
             return None
         suspended = self._adapter.is_suspended(job)
         if suspended and len(own) == 1 and self._state.assumed.is_about_to_land(own[0].key):
-            return None  # That write goes first, and brings the key back whether it lands or not.
-        # For a job that has its Workload, no request is made to learn that its parent is still not queued.
+            return None  # The admission is written first. It requeues this key whether it succeeds or not.
+        # A job that already has a Workload looks for a queued ancestor only in the informers, which saves requests.
         lineage = await self._context.scope.lineage(job, self._find_cached if own else self._context.find)
         if lineage.ancestor is not None:
             return await self._context.writer.perform(self._step_of_child(job, lineage.ancestor, own, now), now)
@@ -104,7 +108,7 @@ class JobController:
         try:
             again = await self._waiting_events.perform(key, step, now, waiting=suspended or len(own) != 1)
         except Invalid:
-            # From Kubernetes 1.36 a Job's template stays frozen while it has Pods. Their end brings the key back.
+            # From Kubernetes 1.36 a Job's template is immutable while it has Pods. Their end requeues this key.
             if suspended and (pods or self._adapter.is_active(job)):
                 return None
             raise
@@ -115,7 +119,7 @@ class JobController:
         return edit.before is job and not self._adapter.is_suspended(edit.after)
 
     def _workloads_of(self, key: str, job: Json | None) -> tuple[list[Workload], list[Workload]]:
-        """Those of this very job, and those of a job of its name that is gone or going."""
+        """Return this job's own Workloads, and those left by a deleted job that had the same name."""
         uid = None if job is None or is_deleting(job) else job["metadata"]["uid"]
         found = self._owned.of(self._adapter.resource.api_version, self._adapter.resource.kind, key)
         own: list[Workload] = []
@@ -125,10 +129,10 @@ class JobController:
         return own, leftovers
 
     async def _clean_up(self, key: str) -> float | None:
-        """End the Workloads of deleted jobs. It has its own queue, so that a new job of the name need not wait."""
+        """End the Workloads of deleted jobs. A separate work queue means that a new job of that name need not wait."""
         _, leftovers = self._workloads_of(key, self._jobs.get(key))
         now = time.time()
-        # A slice that waits goes first, or it would ask for its whole size once the other is gone.
+        # A waiting slice is ended first, or it would ask for its whole size once the admitted slice is gone.
         for leftover in sorted(leftovers, key=lambda each: each.reserved):
             pods = self._charged.of([leftover], now)
             if remaining_pods.keep_quota(leftover, pods):
@@ -141,7 +145,7 @@ class JobController:
 
     async def _abandon(self, key: str, workload: Workload, pods: ChargedPods, step: Write, now: float) -> float | None:
         if not workload.finished:
-            # The two watches have no common order, so the job may only be newer than our cache of it.
+            # The watches of jobs and of Workloads are not ordered, so the job may just be missing from our informer.
             job = await self._context.client.find(self._adapter.resource, key)
             same = job is not None and job["metadata"]["uid"] == _owner_uid(workload)
             if job is not None and same and not is_deleting(job) and self._context.scope.wants(job):
@@ -159,7 +163,7 @@ class JobController:
         return self._context.informers.cached(resource, key)
 
     def _step_of_child(self, job: Json, ancestor: Json, own: list[Workload], now: float) -> Write | Later | None:
-        """It has a Workload of its own only if the ancestor was queued after it."""
+        """Return the step for the child of a queued job. It has a Workload only if its ancestor was queued later."""
         if surplus := next(filter(None, (rules.discard(job, each) for each in own)), None):
             return surplus
         state, uid = self._state, ancestor["metadata"]["uid"]

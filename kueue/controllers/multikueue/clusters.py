@@ -1,4 +1,4 @@
-"""The workers as a whole: one task for each, and the `Active` conditions of the clusters and of the checks."""
+"""This module runs a task for each worker cluster, and writes the Active condition of the clusters and the checks."""
 
 import asyncio
 import time
@@ -20,7 +20,7 @@ from kueue.state.queues import intent_changed
 
 
 class ClusterController:
-    """Only the leader watches these kinds or connects to anything."""
+    """Only the leader watches MultiKueueClusters and MultiKueueConfigs, or connects to a worker."""
 
     def __init__(
         self,
@@ -30,7 +30,8 @@ class ClusterController:
         on_change: Callable[[WorkerCluster | None], None],
     ) -> None:
         self.workers: dict[str, WorkerCluster] = {}
-        self.connected: frozenset[str] = frozenset()  # As stored, so a restart changes no nomination.
+        # This follows the stored conditions and not the connections, so a restart changes no nomination.
+        self.connected: frozenset[str] = frozenset()
         self._context = context
         self._namespace = namespace
         self._connect = connect
@@ -59,7 +60,7 @@ class ClusterController:
         return dig(self._config_of(check or ""), "spec", "clusters") or []
 
     def worker(self, name: str) -> WorkerCluster:
-        """One that has no MultiKueueCluster is out of reach like any other, and is lost in time."""
+        """Return the worker of this name. If it has no MultiKueueCluster, it is unreachable and is in time lost."""
         if name not in self.workers:
             stored = partial(self._clusters.get, name)
             self.workers[name] = WorkerCluster(
@@ -69,7 +70,7 @@ class ClusterController:
         return self.workers[name]
 
     def forget(self, worker: WorkerCluster) -> None:
-        """Once no Workload needs it, if its MultiKueueCluster is gone."""
+        """Drop a worker that no Workload needs any more, if its MultiKueueCluster is gone."""
         if worker.name not in self._clusters:
             del self.workers[worker.name]
             self._tasks.pop(worker.name).cancel()

@@ -1,4 +1,7 @@
-"""One connection to a worker: what it holds of this manager's, and a lane of its own for the writes to it."""
+"""This module holds one connection to a worker cluster.
+
+A connection has informers for the Workloads and jobs that this manager created there, and a work queue of its own.
+"""
 
 import asyncio
 import contextlib
@@ -39,7 +42,7 @@ class Connection:
     ) -> None:
         self.client = client
         self.queue = WorkQueue(f"multikueue/{name}", reconcile, CONCURRENT_RECONCILES)
-        self.on_change: Callable[[str], None] = self.queue.add  # Told a Workload's key.
+        self.on_change: Callable[[str], None] = self.queue.add  # This is called with a Workload's key.
         self.ready = asyncio.Event()
         self.jobs: dict[MultiKueueAdapter, Informer] = {}
         self.absent: dict[MultiKueueAdapter, KubeError] = {}  # The worker lacks these, or does not let us list them.
@@ -59,7 +62,7 @@ class Connection:
         await self.client.request("GET", resource.path(), params=query)
 
     def workloads(self) -> list[str]:
-        """The keys of those that anything here belongs to."""
+        """Return the keys of the Workloads that have a copy or a job on this worker."""
         return [*self.copies.keys(), *(key for jobs in self.jobs.values() for key in jobs.index_values(_BY_WORKLOAD))]
 
     def jobs_of(self, workload: str) -> list[Json]:
@@ -67,7 +70,7 @@ class Connection:
         return list(filter(None, found))
 
     async def read_again(self, kind: MultiKueueAdapter, namespace: str, workload: str, job: str | None) -> None:
-        """Afterwards the caches have whatever the worker now holds of this Workload."""
+        """Bring the informers up to date with whatever the worker now holds of this Workload."""
         within = f"metadata.namespace={namespace}"
         async with asyncio.timeout(REQUEST_SECONDS):
             await self.copies.catch_up(f"{within},metadata.name={workload}")
@@ -117,6 +120,6 @@ class Connection:
 
 
 def _workload_keys(kind: MultiKueueAdapter, job: Json) -> list[str]:
-    """Some operators hand a job's labels down to what they make of it."""
+    """Return the job's Workload. An owned object has none, though some operators copy their job's labels to it."""
     name = None if controller_of(job) else kind.workload_name(job)
     return [make_key(job["metadata"]["namespace"], name)] if name else []

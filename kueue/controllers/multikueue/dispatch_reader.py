@@ -1,4 +1,4 @@
-"""What the manager's own cluster says of a dispatched Workload."""
+"""This module gathers what the manager's own cluster says about a dispatched Workload, as input for the rules."""
 
 import time
 from typing import Any
@@ -30,7 +30,7 @@ class DispatchReader:
         return next((check["name"] for check in workload.checks if self._clusters.is_check(check["name"])), None)
 
     def leader_key(self, workload: Workload) -> str | None:
-        """The Workload whose job it joins: the slice before it, or the first group of a LeaderWorkerSet."""
+        """Return the Workload whose job this one joins: the previous slice, or a LeaderWorkerSet's first group."""
         owner = owner_of(workload)
         kind, index = self._kinds.of(owner), annotations_of(workload.obj).get(names.COMPONENT_INDEX, "0")
         if kind is not None and isinstance(kind.adapter, GroupParent) and index != "0":
@@ -38,7 +38,7 @@ class DispatchReader:
         return predecessor_of(workload)
 
     async def fields(self, key: str) -> dict[str, Any] | None:
-        """The fields of a Dispatch, or None if there is no such Workload."""
+        """Return the fields of a DispatchContext, or None if there is no such Workload."""
         await self._clusters.listed()
         if (workload := self._context.state.workload(key)) is None:
             return None

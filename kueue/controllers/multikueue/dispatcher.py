@@ -1,4 +1,8 @@
-"""The Workloads that go to other clusters. Each worker has its own lane, so a slow one holds up nothing else."""
+"""This module tracks the Workloads that go to other clusters, and requeues them when anything relevant changes.
+
+Nomination runs in one work queue on the manager cluster. Each worker has a separate work queue, so a slow worker holds
+up nothing else.
+"""
 
 import asyncio
 import time
@@ -32,7 +36,8 @@ class Dispatcher:
         self._reader = DispatchReader(context, self._clusters, kinds, pods)
         self._queue = context.urgent_queue("multikueue", self._reconcile, WORKLOADS)
         self._in_use = False
-        # The unfinished Workloads that hold quota or a lock, each with the names under which `_related` has it.
+        # These are the unfinished Workloads that have quota or are assigned to a worker. Each maps to the values under
+        # which `_related` indexes it: its job, its leader and its worker.
         self._tracked: dict[str, list[str]] = {}
         self._related = Index()
         self._worker_reconciler = WorkerReconciler(
@@ -51,7 +56,7 @@ class Dispatcher:
             return await self._worker_reconciler.reconcile(worker, connection, key)
 
         def changed(key: str) -> None:
-            if key in self._context.informers[WORKLOADS]:  # The rest is for the sweep.
+            if key in self._context.informers[WORKLOADS]:  # The periodic sweep removes copies whose Workload is gone.
                 connection.queue.add(key)
 
         origin, recorder = self._reader.policy.origin, self._context.recorder

@@ -1,4 +1,7 @@
-"""One worker cluster: keeping a connection to it, and saying when it is lost."""
+"""This module keeps a connection to one worker cluster, and decides when that worker is lost.
+
+It reconnects with backoff, and starts afresh whenever the worker's kubeconfig changes.
+"""
 
 import asyncio
 import base64
@@ -30,7 +33,7 @@ log = logging.getLogger(__name__)
 
 
 class ActiveCondition(NamedTuple):
-    """The `Active` condition."""
+    """This is the reason and the message of an Active condition."""
 
     reason: str
     message: str
@@ -51,10 +54,10 @@ class WorkerCluster:
     ) -> None:
         self.name = name
         self.connection: Connection | None = None
-        self.condition: ActiveCondition | None = None  # None until the first try has ended.
+        self.condition: ActiveCondition | None = None  # This is None until the first attempt to connect has ended.
         self.lost = False
         self.edited = asyncio.Event()
-        # Both by Workload key. They outlast a connection.
+        # These two are keyed by Workload, and are kept across reconnections.
         self.refusals: dict[str, WorkerRefusal] = {}
         self.in_doubt_until: dict[str, float] = {}
         self._context = context
@@ -83,7 +86,7 @@ class WorkerCluster:
             condition = source if isinstance(source, ActiveCondition) else await self._serve(source)
             self._failures += 1
             self._down_since = self._down_since or time.time()
-            # It is lost only if a try at the end of its time fails too.
+            # A worker is lost only if an attempt that ends after workerLostTimeout has failed too.
             left = self._down_since + self._context.config.multi_kueue.worker_lost_timeout - time.time()
             self.connection, self.lost = None, left <= 0
             self._report(condition)
@@ -91,7 +94,7 @@ class WorkerCluster:
             await asyncio.sleep(pause if self.lost else min(pause, left + 0.01))
 
     async def _serve(self, source: bytes) -> ActiveCondition:
-        """Until the connection fails. Whatever answers at that address must not bring the manager down."""
+        """Stay connected until that fails, and return why. Nothing that the address answers may crash the manager."""
         from kueue.kube.auth.untrusted import Insecure, read_untrusted
 
         try:

@@ -1,4 +1,8 @@
-"""One step of one Workload on one worker."""
+"""This module reconciles one Workload on one worker cluster.
+
+The rules choose a step, which writes either to the worker or to the manager cluster. This module sends the step, and
+remembers the creations that the worker refused and those whose outcome is unknown.
+"""
 
 import contextlib
 import time
@@ -47,7 +51,7 @@ class WorkerReconciler:
             return PROBE_SECONDS
 
     async def write_here(self, dispatch: DispatchContext, step: Write | Later | None) -> float | None:
-        """A kind that another controller queues has no cache here, so no event brings its key back."""
+        """Write to the manager cluster. A kind with no informer here is requeued explicitly, as no watch will do it."""
         if (
             isinstance(step, EditStatus)
             and dispatch.kind
@@ -79,7 +83,7 @@ class WorkerReconciler:
             self._refused(worker, key, str(absent), NEW_KIND_SECONDS)
             if workload.cluster_name and isinstance(absent, Forbidden):  # We cannot see whether the job is there.
                 return NEW_KIND_SECONDS
-        # The leader before may have left the creation of this job under way.
+        # The previous leader may have sent a request to create this job that is still under way.
         inherited = 0 if workload.admitted else self.leading_since + REQUEST_SECONDS
         dispatch = WorkerContext(
             **fields,
@@ -112,7 +116,8 @@ class WorkerReconciler:
                 if creations and dispatch.is_assigned
                 else contextlib.nullcontext()
             ):
-                # Sent together, a creation's NotFound would pass for the loss of an object, not of its namespace.
+                # A single write is sent alone, because a batch ignores NotFound, which here means that the namespace is
+                # missing.
                 await connection.writer.send(step.writes[0] if len(step.writes) == 1 else step)
         except Conflict:
             raise
@@ -131,7 +136,7 @@ class WorkerReconciler:
         return None
 
     async def _is_name_taken(self, connection: Connection, dispatch: WorkerContext, creations: list[Create]) -> bool:
-        """Whether a name is taken by an object of the worker's own or of another manager's, which is never touched."""
+        """Return True if a name belongs to the worker's own object or to another manager's. We never touch those."""
         resource = (connection.jobs[dispatch.kind] if dispatch.is_assigned else connection.copies).resource
         for creation in creations:
             with contextlib.suppress(NotFound):
@@ -141,7 +146,7 @@ class WorkerReconciler:
         return False
 
     def _is_another_managers(self, obj: Json) -> bool:
-        """An object without the annotation, as Kueue makes them, goes by its origin alone."""
+        """Kueue does not write the annotation, so an object without it is identified by its origin label alone."""
         return annotations_of(obj).get(MANAGER_CLUSTER) not in (None, self._cluster_uid())
 
     def _cluster_uid(self) -> str:
@@ -154,7 +159,11 @@ class WorkerReconciler:
 
 @contextlib.contextmanager
 def noting_doubt(in_doubt_until: dict[str, float], key: str, step: WorkerWrites) -> Iterator[None]:
-    """Doubt counts from the end: the last Pod of a large group, or a throttled retry, leaves long after the start."""
+    """If these creations fail in a way that may still take effect, note until when that is possible.
+
+    The time counts from the failure, since a large group's last Pod, or a throttled retry, is sent long after the
+    start.
+    """
     try:
         yield
     except BaseException as error:
@@ -164,7 +173,7 @@ def noting_doubt(in_doubt_until: dict[str, float], key: str, step: WorkerWrites)
 
 
 def _remote_jobs(connection: Connection, dispatch: DispatchContext) -> list[Json]:
-    """An elastic job on the worker still names the slice before, until this one has taken it over."""
+    """Return the Workload's jobs on the worker. An elastic job names the previous slice until this one takes over."""
     if dispatch.bound_to is not None:
         return []
     found, owner = connection.jobs_of(dispatch.workload.key), owner_of(dispatch.workload)

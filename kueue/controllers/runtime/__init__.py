@@ -1,1 +1,1 @@
-"""TODO."""
+"""This package is what all controllers run on: the shared context, the informers and the writer."""

@@ -1,4 +1,11 @@
-"""What the controllers share."""
+"""This module holds what the controllers share, and runs them.
+
+Every replica runs `follow`, which keeps the informers and the cluster state current, so that a standby can serve
+webhooks and take over quickly. Only the leader runs `lead`, which starts the controllers' work queues.
+
+Work queues are in one of two lanes. Urgent work, such as admitting or starting a job, runs at once. Lazy work, such as
+a queue's status, yields to it.
+"""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine, Iterable
@@ -29,7 +36,7 @@ LAZY_WORKERS = 2
 
 
 class Context:
-    """Every replica keeps the picture. A controller registers here, and only runs once this replica leads."""
+    """A controller registers its work queues and listeners here. They run only once this replica leads."""
 
     def __init__(self, config: Configuration, client: Client) -> None:
         self.config = config
@@ -45,18 +52,19 @@ class Context:
         )
         self.state_changed = asyncio.Event()
         self.leading = False
-        self.unreadable: dict[tuple[Resource, str], str] = {}  # What is wrong with each such stored object.
-        self.on_workload_refreshed: list[
-            Callable[[str], None]
-        ] = []  # Told each Workload whose fact was worked out again.
-        # Told each Workload whose admission got no verdict, or was given up. No watch reports that.
+        # This says what is wrong with each stored object that cannot be read.
+        self.unreadable: dict[tuple[Resource, str], str] = {}
+        # These are called with the key of each unchanged Workload whose input to the scheduler was computed again.
+        self.on_workload_refreshed: list[Callable[[str], None]] = []
+        # These are called with the key of each Workload whose admission got no reply or was rolled back. No watch
+        # reports either.
         self.on_admission_failed: list[Callable[[str], None]] = []
         self.before_stepping_down: list[Callable[[], Awaitable[None]]] = [lambda: self.recorder.flush(seconds=0.5)]
         self.queues: list[WorkQueue] = []
         self._first_keys: list[tuple[WorkQueue, Callable[[], Iterable[str]]]] = []
         self._leader_loops: list[Callable[[], Coroutine[Any, Any, None]]] = [self.recorder.run]
         self._replica_loops: list[Callable[[], Coroutine[Any, Any, None]]] = []
-        self._stale = WorkQueue("restate", self._refresh)
+        self._stale = WorkQueue("workload-refresh", self._refresh)
         self.state.on_stale = lambda keys: add_all(self._stale, keys)
         for resource, observe in self.state.observers().items():
             informer = self.informers.add(resource)
@@ -65,7 +73,7 @@ class Context:
         self.node_watch = NodeWatch(self.informers, self.state, self.state_changed)
 
     async def find(self, resource: Resource, key: str) -> Json | None:
-        """From a cache if it is there, and else from the API server."""
+        """Return an object from its informer if it is there, and otherwise from the API server."""
         return self.informers.cached(resource, key) or await self.discovery.find(resource, key)
 
     def urgent_queue(self, name: str, reconcile: Reconcile, resource: Resource) -> WorkQueue:
@@ -75,11 +83,11 @@ class Context:
         return self._register(WorkQueue(name, reconcile, self._workers(resource, LAZY_WORKERS), self.pacer))
 
     def background_queue(self, name: str, reconcile: Reconcile) -> WorkQueue:
-        """For rare work that neither waits for the lazy lane nor holds it up."""
+        """Make a work queue for rare work, which neither waits for the lazy lane nor holds it up."""
         return self._register(WorkQueue(name, reconcile))
 
     def watch(self, source: Resource | Informer, listener: Listener) -> None:
-        """The listener hears of changes while this replica leads, after the picture has taken them in."""
+        """Call the listener for each change while this replica leads, after the cluster state has been updated."""
 
         def when_leading(key: str, old: Json | None, new: Json | None) -> None:
             if self.leading:
@@ -88,17 +96,18 @@ class Context:
         (source if isinstance(source, Informer) else self.informers[source]).subscribe(when_leading)
 
     def reconcile_each(self, resource: Resource, queue: WorkQueue) -> None:
-        """Every object of a kind: when this replica starts to lead, and whenever one changes."""
+        """Reconcile every object of a kind when this replica starts to lead, and whenever one changes."""
 
         def changed(key: str, _old: Json | None, new: Json | None) -> None:
             if new is None:
-                queue.cancel_timer(key)  # It may be days off.
+                queue.cancel_timer(key)  # The timer may be days away, and would take memory until then.
             queue.add(key)
 
         self.start_with(queue, self.informers[resource].keys)
         self.watch(resource, changed)
 
     def start_with(self, queue: WorkQueue, keys: Callable[[], Iterable[str]]) -> None:
+        """Add these keys to a work queue when this replica starts to lead."""
         self._first_keys.append((queue, keys))
 
     def while_leading(self, loop: Callable[[], Coroutine[Any, Any, None]]) -> None:
@@ -112,14 +121,17 @@ class Context:
 
     async def follow(self) -> None:
         async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(self.informers.run(), name="caches")
-            tasks.create_task(self._stale.run(), name="restate")
-            tasks.create_task(self.node_watch.run(), name="hardware")
+            tasks.create_task(self.informers.run(), name="informers")
+            tasks.create_task(self._stale.run(), name="refresh workloads")
+            tasks.create_task(self.node_watch.run(), name="watch nodes")
             for loop in self._replica_loops:
                 tasks.create_task(loop())
 
     async def lead(self, since: float) -> None:
-        """`since` is when the lease was won, on the monotonic clock. Until then another replica may have admitted."""
+        """Catch up with the previous leader's writes, and then run the controllers.
+
+        `since` is when the lease was won, on the monotonic clock. Until then another replica may have admitted work.
+        """
         await self.informers.synced.wait()
         engine = self.state.engine
         await self.informers.catch_up(

@@ -1,4 +1,7 @@
-"""Caches of a part of a kind, such as the Pods with one label. Several may overlap, and each runs only once needed."""
+"""This module holds the informers that start only when needed, most of which watch just a part of a kind.
+
+Several may overlap. For example, the Pods with one label and the Pods with another each have an informer.
+"""
 
 import asyncio
 from collections.abc import Callable, Iterator
@@ -10,14 +13,14 @@ from kueue.objects import Json, Resource, key_of
 
 class FilteredInformers:
     def __init__(self, client: Client) -> None:
-        self.optional: list[Informer] = []  # Of kinds that the server may lack.
+        self.optional: list[Informer] = []  # These watch kinds that the server may not have.
         self.optional_started = asyncio.Event()
         self._client = client
         self._informers: dict[tuple[Resource, str], Informer] = {}
         self._needed: dict[Informer, asyncio.Event] = {}
 
     def __iter__(self) -> Iterator[Informer]:
-        """Those that have been started."""
+        """Iterate over the informers that have been started."""
         return (informer for informer, needed in self._needed.items() if needed.is_set())
 
     def add(
@@ -28,7 +31,10 @@ class FilteredInformers:
         fields: str = "",
         optional: bool = False,
     ) -> Informer:
-        """The cache stays empty, and not synced, until `start`. Only a selector's first `slim` and `fields` count."""
+        """Return the informer for this selector, which stays empty and unsynced until `start` is called.
+
+        Callers that give the same selector share an informer, and only the first caller's other arguments count.
+        """
         if (resource, label_selector) not in self._informers:
             informer = Informer(
                 self._client,
@@ -46,13 +52,13 @@ class FilteredInformers:
         return self._informers[resource, label_selector]
 
     def start(self, informer: Informer) -> None:
-        """At any time, and as often as is handy. One that starts before the manager does is waited for."""
+        """Start an informer unless it is running. If the manager has not started yet, it will wait for this one too."""
         self._needed[informer].set()
         if informer in self.optional:
             self.optional_started.set()
 
     def holding(self, obj: Json) -> Informer | None:
-        """The one to write through: best, the one that it was read from."""
+        """Return the informer through which to write an object, preferring the one from which it was read."""
         key, version = key_of(obj), obj["metadata"].get("resourceVersion")
         kind = obj["apiVersion"], obj["kind"]
         alike = (informer for informer in self if (informer.resource.api_version, informer.resource.kind) == kind)

@@ -1,4 +1,4 @@
-"""One cache for each kind that the manager reads."""
+"""This module holds one informer for each kind that the manager reads, and starts them in the right order."""
 
 import asyncio
 import logging
@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 
 class Informers:
-    """Add them all before `run`."""
+    """Add every informer before calling `run`."""
 
     def __init__(self, client: Client) -> None:
         self.synced = asyncio.Event()
@@ -39,7 +39,7 @@ class Informers:
         return self._by_kind[resource.api_version, resource.kind]
 
     def cached(self, resource: Resource, key: str) -> Json | None:
-        """None also for a kind that has no cache."""
+        """Return an object, or None if it is absent or its kind has no informer."""
         informer = self._by_kind.get((resource.api_version, resource.kind))
         return None if informer is None else informer.get(key)
 
@@ -47,9 +47,9 @@ class Informers:
         return self.filtered.holding(obj) or self._by_kind[obj["apiVersion"], obj["kind"]]
 
     def add(self, resource: Resource, **options: Any) -> Informer:
-        """The options are the Cache's, and count only for the first caller.
+        """Return the informer of a kind. The options are those of `Informer`, and only the first caller's count.
 
-        An `optional` kind may lack its CRD: its cache is then empty, and fills when the CRD arrives.
+        An `optional` kind may lack its CRD. Its informer is then empty, and fills when the CRD arrives.
         """
         kind = resource.api_version, resource.kind
         if kind not in self._by_kind:
@@ -60,8 +60,8 @@ class Informers:
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(self.filtered.run(), name="watch selections")
-            # Workloads are read last, so that each one's fact is worked out once, with its LimitRanges known.
+            tasks.create_task(self.filtered.run(), name="filtered informers")
+            # Workloads are read last, so that each one's requests are computed only once, with the LimitRanges known.
             for stage in ([each for each in self._by_kind.values() if each.resource != WORKLOADS], [self[WORKLOADS]]):
                 for informer in stage:
                     tasks.create_task(informer.run(), name=f"watch {informer.resource.qualified_name}")
@@ -77,9 +77,9 @@ class Informers:
             await self._watch_for_new_kinds()
 
     async def catch_up(self, since: float, reserved: Iterable[str]) -> None:
-        """For a new leader, whose watches may have lagged or gone silent while another one wrote.
+        """Bring a new leader up to date, since its watches may have lagged or gone silent while another one wrote.
 
-        Waiting Workloads are the bulk, and are left out: a stale one costs only a refused write.
+        Waiting Workloads are left out. They are the bulk of the objects, and a stale one costs only a refused write.
         """
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(
@@ -109,6 +109,6 @@ async def _try_to_catch_up(informer: Informer, since: float) -> None:
 
 
 def without_last_applied(obj: Json) -> Json:
-    """kubectl keeps a second copy of the object there."""
+    """Drop the annotation in which kubectl keeps a second copy of the object."""
     annotations_of(obj).pop(_LAST_APPLIED, None)
     return obj

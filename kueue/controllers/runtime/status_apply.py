@@ -1,6 +1,6 @@
-"""A change of a Workload's status as server-side applies, under the field managers that Kueue uses.
+"""This module turns a change of a Workload's status into server-side applies, under Kueue's field managers.
 
-Either controller can then clear, by leaving it out, what the other has written.
+With the same managers, either controller can clear a field that the other has written by leaving it out.
 """
 
 from typing import Any
@@ -18,13 +18,13 @@ _ADMISSION_CONDITIONS = frozenset(
 
 
 def applies(before: Json, after: Json) -> list[tuple[str, Json]]:
-    """Each field manager whose share of the status changes, with all of that share."""
+    """Return each field manager whose share of the status changes, with the whole of that share."""
     old, new = _shares(before.get("status") or {}), _shares(after["status"])
     return [(manager, new.get(manager, {})) for manager in old | new if old.get(manager) != new.get(manager)]
 
 
 def leftovers(before: Json, after: Json, stored: Json) -> Json:
-    """A merge patch of the status for what an apply could not remove because someone else owns it too."""
+    """Return a merge patch for the status fields that an apply left in place because another manager owns them."""
     old, new, kept = (obj.get("status") or {} for obj in (before, after, stored))
     return {name: new.get(name) for name in old if _survives(old[name], new.get(name), kept.get(name))}
 
@@ -44,7 +44,7 @@ def _shares(status: Json) -> dict[str, Json]:
 
 
 def _survives(old: Any, new: Any, kept: Any) -> bool:
-    """Whether some part of `old` that `new` lacks is still in `kept`."""
+    """Return True if some part of `old` that `new` lacks is still in `kept`."""
     if old == new or kept is None:
         return False
     if new is None:

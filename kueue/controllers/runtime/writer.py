@@ -1,4 +1,8 @@
-"""Sending the writes that the rules ask for, each fenced by the version that it was rendered from."""
+"""This module sends the writes that the rules ask for.
+
+Each write is fenced: it carries the resourceVersion of the object that it was computed from, so the API server refuses
+it if the object has changed. It also goes through the object's informer, which shows the result at once.
+"""
 
 import asyncio
 import contextlib
@@ -17,18 +21,21 @@ from kueue.lifecycle.actions import Create, Delete, Edit, EditStatus, Event, Lat
 from kueue.objects import Json, key_of
 from kueue.objects.patches import fenced_diff
 
-_CONCURRENT_WRITES = 8  # Of the writes of one step.
+_CONCURRENT_WRITES = 8  # This many of one step's writes are sent at a time.
 
 
 class Writer:
     def __init__(self, client: Client, informers: Informers, recorder: EventRecorder) -> None:
-        self.observers: list[Callable[[Write], None]] = []  # Told each write that has succeeded.
+        self.observers: list[Callable[[Write], None]] = []  # These are called with each write that has succeeded.
         self._client = client
         self._informers = informers
         self._recorder = recorder
 
     async def perform(self, step: Write | Later | None, now: float) -> float | None:
-        """A reconciler's last line. A write needs no timer: its change to the cache brings the key back."""
+        """Carry out a step, and return the seconds after which to reconcile again, if the step asks for that.
+
+        A write needs no timer, because its change to the informer requeues the key.
+        """
         if isinstance(step, Later):
             return step.at - now
         if step is not None:
@@ -62,7 +69,7 @@ class Writer:
         self._recorder.record(event.subject, "Warning" if event.warning else "Normal", event.reason, event.message)
 
     async def _send_all(self, writes: tuple[Write, ...]) -> None:
-        """One that fails does not keep the others from being sent."""
+        """Send all of the writes even if some fail, and then raise the first failure other than NotFound."""
         slots = asyncio.Semaphore(_CONCURRENT_WRITES)
 
         async def send(write: Write) -> None:
@@ -79,7 +86,7 @@ class Writer:
         except NotFound as error:
             if error.details.get("kind") == "namespaces":
                 raise
-            # Not a deletion, which a watch would report: nothing but a retry brings the key back.
+            # The kind is missing. Unlike a deletion, no watch will report that, so raise an error that is retried.
             raise ApiError(error.code, error.reason, f"{informer.resource.qualified_name} is not served") from error
 
     async def _patch(self, before: Json, patch: Json, subresource: str = "") -> None:

@@ -1,1 +1,1 @@
-"""TODO."""
+"""This package holds the controllers of topology-aware scheduling, which watch nodes and keep Pods on theirs."""

@@ -1,4 +1,7 @@
-"""Watches Nodes and Pods, on every replica, from the moment that a flavor names a topology."""
+"""This module watches Nodes and Pods on every replica, from the moment that a flavor names a topology.
+
+Capacity that comes free is passed to the scheduler at most once a second, since each release requeues waiting work.
+"""
 
 import asyncio
 
@@ -27,7 +30,8 @@ class NodeWatch:
         self._state = state
         self._state_changed = state_changed
         self._capacity_freed = asyncio.Event()
-        self._shrinking: set[str] = set()  # Workloads that may have places to give back at the next release.
+        # These Workloads have finished Pods, whose capacity may be given back at the next release.
+        self._shrinking: set[str] = set()
         self.pods.add_index(_BY_WORKLOAD, lambda pod: filter(None, [placing_workload(pod)]))
         for informer, observe in ((self.nodes, self.node_state.observe_node), (self.pods, self.node_state.observe_pod)):
             informer.subscribe(observe)
@@ -37,11 +41,11 @@ class NodeWatch:
         informers[RESOURCE_FLAVORS].subscribe(self._flavor_changed)
 
     def pods_of(self, workload: str) -> list[Json]:
-        """Those that its topology assignment accounts for, and that have not ended."""
+        """Return the Pods that the Workload's topology assignment accounts for, and that have not ended."""
         return [pod for key in self.pods.by_index(_BY_WORKLOAD, workload) if (pod := self.pods.get(key))]
 
     def workloads(self) -> list[str]:
-        """Those that have such Pods."""
+        """Return the keys of the Workloads that have such Pods."""
         return self.pods.index_values(_BY_WORKLOAD)
 
     async def run(self) -> None:
@@ -57,7 +61,7 @@ class NodeWatch:
             await self._capacity_freed.wait()
 
     def _release_finished_pods(self) -> None:
-        """A Workload says how many of its Pods have finished, but only the others can tell on which nodes."""
+        """A Workload says only how many Pods have finished, so find the freed nodes from where its other Pods run."""
         occupied = self._state.translator.occupied
         while self._shrinking:
             key = self._shrinking.pop()

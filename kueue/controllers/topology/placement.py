@@ -1,4 +1,8 @@
-"""Each placed Workload: its second pass, its failed nodes and its Pods' topology gates."""
+"""This module looks after each Workload that has a topology assignment, or is waiting for one.
+
+It runs the second scheduling pass that a delayed assignment needs, replaces failed nodes, and removes the topology gate
+of each Pod once it has given the Pod a domain.
+"""
 
 import time
 from collections.abc import Iterable
@@ -10,6 +14,7 @@ from kueue.kube.client.errors import ApiError, NotSent
 from kueue.kube.client.rate import backoff
 from kueue.lifecycle.actions import Event, together
 from kueue.lifecycle.gates import delete_orphans
+from kueue.lifecycle.pod import Pod
 from kueue.lifecycle.settings import TopologyPolicy
 from kueue.lifecycle.topology import failures
 from kueue.lifecycle.topology.assignments import (
@@ -20,13 +25,13 @@ from kueue.lifecycle.topology.assignments import (
 )
 from kueue.lifecycle.topology.ungating import ungate
 from kueue.lifecycle.workload import JOB_DELETED, PODS_OUTLIVE_JOB, Workload
-from kueue.objects import Json, labels_of
+from kueue.objects import Json
 from kueue.state import second_pass
 from kueue.state.nodes import host_name
 
 FIRST_RETRY_SECONDS = 1.0
 LONGEST_RETRY_SECONDS = 30.0
-GATHER_SECONDS = 0.02  # Pods and nodes change in bursts, and each look costs the whole Workload.
+GATHER_SECONDS = 0.02  # Pods and nodes change in bursts, and each reconcile reads all of a Workload's Pods.
 
 
 class TopologyController:
@@ -102,7 +107,7 @@ class TopologyController:
                 return None
         closed = failures.unhealthy_nodes(workload)
         for spread, still_held in zip(placed, held, strict=True):
-            own = [pod for pod in pods if labels_of(pod)[names.POD_SET] == spread.name]
+            own = [pod for pod in pods if Pod(pod).pod_set == spread.name]
             stranded = failures.end_stranded(spread, own, failed, now) if self._policy.replace_nodes else ()
             await self._context.writer.perform(
                 together((*ungate(workload, spread, own, closed, still_held), *stranded)), now
@@ -117,7 +122,7 @@ class TopologyController:
         return failed
 
     async def _place(self, workload: Workload, failed_host: str | None, failed_passes: int) -> float | None:
-        """The seconds until another try, if one is needed."""
+        """Assign the Workload's Pods to nodes, and return the seconds until another try if one is needed."""
         writer, now = self._context.writer, time.time()
         outcome = second_pass.place(self._state, workload, failed_host, now)
         if isinstance(outcome, str):

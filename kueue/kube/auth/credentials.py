@@ -1,4 +1,4 @@
-"""This module turns a Target into request headers and a TLS context, and renews them when they expire."""
+"""This module turns a RestConfig into request headers and a TLS context, and renews them when they expire."""
 
 import asyncio
 import math
@@ -23,10 +23,10 @@ _SHORTEST_SECRET = 8  # A shorter one would match ordinary words.
 class Identity:
     headers: tuple[tuple[str, str], ...]
     tls: ssl.SSLContext
-    expires: float  # On the wall clock, which unlike the monotonic one runs while a laptop sleeps.
+    expires: float  # This is on the wall clock, which unlike the monotonic one runs while a laptop sleeps.
 
     def redact(self, reply: bytes) -> bytes:
-        """Some proxies quote the request in their error page."""
+        """Remove our credential from a reply, because some proxies quote the request in their error page."""
         secret = dict(self.headers).get("Authorization", "").partition(" ")[2].encode()
         return reply.replace(secret, b"[credential]") if len(secret) >= _SHORTEST_SECRET else reply
 
@@ -44,14 +44,14 @@ class Credentials:
         return self._identity
 
     async def renew(self, stale: Identity | None) -> Identity:
-        """Loads the credentials again, once for all the callers who found the same ones stale."""
+        """Load the credentials again, once for all the callers who found the same ones stale."""
         async with self._loading:
             if self._identity is None or self._identity is stale:
                 self._identity = await self._load_without_leaking()
             return self._identity
 
     async def _load_without_leaking(self) -> Identity:
-        """A failing plugin's output may hold what it was to issue."""
+        """Hide the error of an untrusted kubeconfig's plugin, because it may quote the credential."""
         try:
             return await self._load()
         except Exception:

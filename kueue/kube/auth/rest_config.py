@@ -15,7 +15,7 @@ SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 
 @dataclass(frozen=True, slots=True)
 class Overrides:
-    """kubectl's connection flags. An empty value leaves the kubeconfig's in force."""
+    """These are kubectl's connection flags. An empty value leaves the kubeconfig's in force."""
 
     server: str | None = None
     token: str | None = None
@@ -34,13 +34,13 @@ class Overrides:
 
 @dataclass(frozen=True, slots=True)
 class RestConfig:
-    """One cluster and one user, under the kubeconfig's own field names, with every path absolute."""
+    """This is one cluster and one user, under the kubeconfig's own field names, with every path absolute."""
 
     cluster: Json
     user: Json
     namespace: str
-    untrusted: bool = False  # Whether someone else wrote it, so that errors and logs must not show its credentials.
-    user_source: tuple[Path, str] | None = None  # The file that defines the user, and the user's name in it.
+    untrusted: bool = False  # If someone else wrote the kubeconfig, errors and logs must not show its credentials.
+    user_source: tuple[Path, str] | None = None  # This is the file that defines the user, and the user's name in it.
 
 
 def find_rest_config(

@@ -19,7 +19,7 @@ _MOST_VALUES = 5000
 
 
 class Insecure(KubeconfigError):
-    """It asks for something that the administrator has not allowed."""
+    """The kubeconfig asks for something that the administrator has not allowed."""
 
 
 class _Part(BaseModel):
@@ -72,7 +72,7 @@ class _Kubeconfig(_Part):
 
 
 def read_untrusted(data: bytes, allowed: Collection[str]) -> RestConfig:
-    """The current context. `allowed` is any of ExecPlugins, FileReferences and UnverifiedTLS."""
+    """Return the current context. `allowed` holds any of ExecPlugins, FileReferences and UnverifiedTLS."""
     config = _parse(data)
     context = next((each.context for each in config.contexts if each.name == config.current_context), None)
     if context is None:

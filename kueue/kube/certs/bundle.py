@@ -21,7 +21,7 @@ def client_context(
     authority: bytes, certificate: bytes = b"", key: bytes = b"", *, verify: bool = True
 ) -> ssl.SSLContext:
     """Trust the given CAs, or the system's if there are none."""
-    # Not create_default_context(): from Python 3.13 it refuses the certificates of older clusters.
+    # We avoid create_default_context(), because from Python 3.13 it refuses the certificates of older clusters.
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
     try:
@@ -42,7 +42,10 @@ def client_context(
 
 
 def load_key_pair(context: ssl.SSLContext, certificate: bytes, key: bytes) -> None:
-    """Raises ssl.SSLError for a bad pair. No file outlives the call, and on Linux none touches a disk."""
+    """Load a certificate and its key, or raise ssl.SSLError.
+
+    No file outlives the call, and on Linux none is on disk.
+    """
     pem = (_pem_text(certificate) + _pem_text(key)).encode()
     # The empty password makes an encrypted key an error rather than a prompt.
     if hasattr(os, "memfd_create"):

@@ -1,4 +1,4 @@
-"""Keeps our CA in the `caBundle` of the webhook configurations, CRDs and APIServices that point at us."""
+"""This module keeps our CA in the `caBundle` of the webhook configurations, CRDs and APIServices that point at us."""
 
 import asyncio
 import base64
@@ -18,9 +18,10 @@ SECONDS_BETWEEN_PATCHES = 1.0
 
 
 class CaInjector:
-    """Every replica runs one, on an unguarded client. It needs get, list, watch and patch on the named objects only.
+    """Every replica runs one, on a client with no write guard.
 
-    It watches their metadata, and reads one whole only when it has changed. An absent object needs nothing.
+    It needs get, list, watch and patch on the named objects only. It watches their metadata, and reads a whole object
+    only when that has changed. An absent object needs nothing.
     """
 
     def __init__(self, client: Client, targets: Iterable[tuple[Resource, str]]) -> None:
@@ -52,7 +53,8 @@ class CaInjector:
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._queue.run())
             for informer in self._targets.values():
-                await asyncio.sleep(2 * HANDSHAKE_SECONDS)  # Admission waits for the other caches, not for these.
+                # Let the other informers connect first, since admission waits for them.
+                await asyncio.sleep(2 * HANDSHAKE_SECONDS)
                 tasks.create_task(informer.run())
 
     def _watch(self, resource: Resource, name: str) -> Informer:
@@ -87,13 +89,13 @@ def _operations(resource: Resource, obj: Json, bundle: str) -> list[Json]:
         for path, holder in holders.items()
         if holder.get("caBundle") != bundle
     ]
-    # An APIService may not have both.
+    # An APIService may not have both a caBundle and insecureSkipTLSVerify.
     insecure = [path for path, holder in holders.items() if holder.get("insecureSkipTLSVerify")]
     return operations + [{"op": "remove", "path": f"{path}/insecureSkipTLSVerify"} for path in insecure]
 
 
 def _holders(resource: Resource, obj: Json) -> dict[str, Json]:
-    """The parts of the object that take a caBundle, by their JSON pointer."""
+    """Return the parts of the object that take a caBundle, by their JSON pointer."""
     if resource == CRDS:
         config = dig(obj, "spec", "conversion", "webhook", "clientConfig")
         return {"/spec/conversion/webhook/clientConfig": config} if config else {}

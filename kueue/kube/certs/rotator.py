@@ -1,4 +1,4 @@
-"""Two sources of a serving certificate: a Secret that we keep ourselves, and a folder that someone else fills."""
+"""This module has the two sources of a serving certificate: a Secret that we keep, and a folder that others fill."""
 
 import asyncio
 import base64
@@ -24,9 +24,10 @@ log = logging.getLogger(__name__)
 
 
 class SecretRotator:
-    """Every replica runs one, on an unguarded client. Writes are fenced, and only what the Secret holds is served.
+    """Every replica runs one, on a client with no write guard.
 
-    `is_published` says whether all clients have been given this CA bundle.
+    Replicas agree because writes are fenced, and each serves only what the Secret holds. `is_published` says whether
+    all clients have been given a CA bundle.
     """
 
     def __init__(
@@ -58,7 +59,7 @@ class SecretRotator:
 
     async def _reconcile(self, key: str) -> float:
         await self._secrets.synced.wait()
-        # An empty apply overwrites nothing that a rival wrote, and a Role can allow it for this one name.
+        # An empty apply overwrites nothing that another replica wrote. Unlike a create, RBAC can limit it to one name.
         secret = self._secrets.get(key) or await self._client.apply(
             SECRETS, {"metadata": self._metadata}, FIELD_MANAGER
         )
@@ -85,7 +86,7 @@ class SecretRotator:
 
 
 class FolderReloader:
-    """Polls tls.crt, tls.key and, if it is there, ca.crt. A pair that does not load leaves the last good one served."""
+    """This polls tls.crt, tls.key and, if it exists, ca.crt. If they do not load, the last good ones stay in use."""
 
     def __init__(self, folder: str | Path, on_bundle: Callable[[Bundle], None], poll_seconds: float = 2.0) -> None:
         self.bundle: Bundle | None = None

@@ -1,8 +1,10 @@
-"""The rules for a self-made CA and serving certificate: the Secret's data and the time go in, and new data comes out.
+"""This module has the pure rules for a self-signed CA and serving certificate.
 
-`ca.crt` begins with the certificate of `ca.key`, an RSA key in PKCS#1, so that Kueue can take the Secret back. A CA is
-replaced in three steps: the new one joins the old in `ca.crt`; once clients have both, it signs a new serving
-certificate; once every replica has had time to serve that, the old one leaves.
+The Secret's data and the time go in, and new data comes out. `ca.crt` begins with the certificate of `ca.key`, an RSA
+key in PKCS#1, so that Kueue can take the Secret back.
+
+A CA is replaced in three steps. First the new one joins the old in `ca.crt`. Once clients have both, it signs a new
+serving certificate. Once every replica has had time to serve that, the old CA is removed.
 """
 
 import contextlib
@@ -30,7 +32,7 @@ warnings.filterwarnings("ignore", "Parsed a serial number which wasn't positive"
 class Lifetimes:
     authority: timedelta = timedelta(days=3650)
     serving: timedelta = timedelta(days=365)
-    overlap: timedelta = timedelta(hours=1)  # The least time between the steps of replacing a CA.
+    overlap: timedelta = timedelta(hours=1)  # This is the least time between the steps of replacing a CA.
 
     @property
     def backdating(self) -> timedelta:
@@ -55,7 +57,10 @@ class CertificateAndKey:
 def maintain(
     data: Mapping[str, bytes], names: Collection[str], now: datetime, *, published: bool, lifetimes: Lifetimes
 ) -> dict[str, bytes]:
-    """The four keys as they should be now. `published` says that clients have had this `ca.crt` for a while."""
+    """Return the Secret's four keys as they should be now.
+
+    `published` says that clients have this `ca.crt`, and have had it for a while.
+    """
     result = {name: data.get(name, b"") for name in (CA_CERTIFICATE, CA_KEY, CERTIFICATE, KEY)}
     stored = certificates_in(result[CA_CERTIFICATE])
     authority = _key_pair(result[CA_CERTIFICATE], result[CA_KEY])
@@ -81,7 +86,7 @@ def maintain(
 
 def make_authority(now: datetime, lifetimes: Lifetimes) -> CertificateAndKey:
     key = rsa.generate_private_key(public_exponent=65537, key_size=2048)
-    # A name of its own, since it may share a bundle with the CA that it replaces.
+    # Each CA has a unique name, since it may share a bundle with the CA that it replaces.
     subject = _subject(f"kueue-ca-{x509.random_serial_number():x}")
     builder = (
         _builder(subject, subject, key, now - lifetimes.backdating, now + lifetimes.authority)
@@ -94,7 +99,7 @@ def make_authority(now: datetime, lifetimes: Lifetimes) -> CertificateAndKey:
 def issue(
     authority: CertificateAndKey, names: Collection[str], now: datetime, lifetimes: Lifetimes
 ) -> CertificateAndKey:
-    """A serving certificate for host names and IP addresses, valid only while its CA is."""
+    """Issue a serving certificate for host names and IP addresses, which is valid only while its CA is."""
     key, issuer = rsa.generate_private_key(public_exponent=65537, key_size=2048), authority.certificate
     begins = max(now - lifetimes.backdating, issuer.not_valid_before_utc)
     ends = min(now + lifetimes.serving, issuer.not_valid_after_utc)
@@ -154,7 +159,7 @@ def certificates_in(pem: bytes) -> list[x509.Certificate]:
 
 def _key_pair(certificates: bytes, key_pem: bytes) -> CertificateAndKey | None:
     try:
-        # The library's own check holds up the event loop for 70 ms a key. A signature shows damage in one.
+        # The library's own check blocks the event loop for 70 ms a key. Verifying one signature also finds damage.
         key = serialization.load_pem_private_key(key_pem, password=None, unsafe_skip_rsa_key_validation=True)
         if not isinstance(key, rsa.RSAPrivateKey):
             return None

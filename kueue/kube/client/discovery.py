@@ -1,4 +1,4 @@
-"""Reading objects of a kind whose plural only the API server knows."""
+"""This module reads objects of a kind whose plural name only the API server knows."""
 
 import dataclasses
 
@@ -13,12 +13,12 @@ class Discovery:
         self._resolved: dict[Resource, Resource] = {}
 
     async def find(self, resource: Resource, key: str) -> Json | None:
-        """As `Client.find`, but the plural may be empty."""
+        """Find an object as `Client.find` does, except that the resource's plural may be empty."""
         resolved = await self.resolve(resource)
         return None if resolved is None else await self._client.find(resolved, key)
 
     async def resolve(self, resource: Resource) -> Resource | None:
-        """The resource with its plural, or None while the server does not have the kind."""
+        """Return the resource with its plural, or None while the server does not have the kind."""
         if resource.plural:
             return resource
         if resource not in self._resolved:

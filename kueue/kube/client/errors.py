@@ -1,9 +1,9 @@
-"""How a call to the API server fails.
+"""This module defines the ways in which a call to the API server fails.
 
 Every failure is a KubeError of one of three kinds:
 
 - ApiError: the server refused the request, and nothing changed.
-- Undecided: no verdict came back. A write may have been committed, or may yet be.
+- Undecided: the outcome is unknown. A write may have been committed, or may yet be.
 - NotSent: the request never left this process.
 """
 
@@ -27,7 +27,7 @@ class NotLeader(NotSent):
 
 
 class Undecided(KubeError):
-    """A transport fault, time-out or 5xx. `code` is the HTTP status, or 0 when there was none."""
+    """The outcome is unknown, after a transport fault, a timeout or a 5xx. `code` is the HTTP status, or else 0."""
 
     def __init__(self, message: str, code: int = 0) -> None:
         super().__init__(message)
@@ -40,7 +40,7 @@ class Unreachable(Undecided):
 
 
 class ApiError(KubeError):
-    """The server's refusal, with the fields of its Status."""
+    """The server refused the request. This has the fields of its Status."""
 
     def __init__(self, code: int, reason: str, message: str, details: dict[str, object] | None = None) -> None:
         super().__init__(message)
@@ -82,7 +82,7 @@ _BY_CODE = {401: Unauthorized, 403: Forbidden, 404: NotFound, 409: Conflict, 410
 
 
 def from_reply(code: int, body: bytes) -> KubeError:
-    """The error for a failed reply, whose body is a Status unless a proxy wrote it."""
+    """Return the error for a failed reply, whose body is a Status unless a proxy wrote it."""
     try:
         status = orjson.loads(body)
     except orjson.JSONDecodeError:

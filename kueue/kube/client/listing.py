@@ -1,4 +1,4 @@
-"""One snapshot of a collection, whose pages are fetched ahead of their reader."""
+"""This module fetches the pages of a list in the background, ahead of the code that reads them."""
 
 import asyncio
 import contextlib
@@ -8,7 +8,7 @@ from typing import Self
 
 
 class Listing:
-    """It starts at once. Pages wait as bytes, which are a tenth the size of their parsed objects."""
+    """Fetching starts at once. Pages wait as bytes, which are a tenth the size of their parsed objects."""
 
     def __init__(self, pages: AsyncGenerator[bytes, None], pages_ahead: int = 2) -> None:
         self.began = time.monotonic()

@@ -1,4 +1,4 @@
-"""Ways to slow down: a token bucket, backoff, and giving the event loop a turn."""
+"""This module has the ways to slow down: a token bucket, exponential backoff, and yielding to the event loop."""
 
 import asyncio
 import time
@@ -8,11 +8,12 @@ from typing import TypeVar
 _T = TypeVar("_T")
 
 SLICE_SECONDS = 0.005
-HANDSHAKE_SECONDS = 0.005  # Caches start this far apart, or all their TLS handshakes would be one step of the loop.
+# Informers start this far apart, or all their TLS handshakes would block the event loop together.
+HANDSHAKE_SECONDS = 0.005
 
 
 class TokenBucket:
-    """Lets `burst` callers through at once and `qps` a second after that, in the order they came."""
+    """This lets `burst` callers through at once and `qps` a second after that, in the order that they came."""
 
     def __init__(self, qps: float, burst: int) -> None:
         self._interval = 1 / qps
@@ -28,12 +29,12 @@ class TokenBucket:
 
 
 def backoff(failures: int, first: float, longest: float) -> float:
-    """The delay after this many failures in a row: it doubles from `first` up to `longest`."""
+    """Return the delay after this many failures in a row. It doubles from `first` up to `longest`."""
     return min(first * 2.0 ** min(failures - 1, 40), longest)
 
 
 class TimeSlice:
-    """Keeps a long loop from holding up the event loop: `if time_slice.spent(): await time_slice.rest()`."""
+    """This keeps a long loop from blocking the event loop: `if time_slice.spent(): await time_slice.rest()`."""
 
     def __init__(self) -> None:
         self._ends = time.monotonic() + SLICE_SECONDS

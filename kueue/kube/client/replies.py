@@ -1,4 +1,4 @@
-"""Reading from a server that might never stop sending."""
+"""This module limits how much is read from an untrusted server, which might never stop sending."""
 
 import aiohttp
 
@@ -6,7 +6,7 @@ from kueue.kube.client.errors import Undecided
 
 # A page holds 250 objects, and etcd takes none above 1.5 MiB.
 UNTRUSTED_REPLY_BYTES = 64 * 2**20
-EVENTS_IN_A_REPLY = 8  # A watch's event may be this many times smaller.
+EVENTS_IN_A_REPLY = 8  # The limit on a watch event is this many times smaller than that on a reply.
 
 
 async def read_reply(response: aiohttp.ClientResponse, most: int | None) -> bytes:

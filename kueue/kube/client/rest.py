@@ -1,4 +1,7 @@
-"""The API server's verbs over plain JSON. Objects are named by a Resource and a "namespace/name" key."""
+"""This module has the API server's verbs, over plain JSON.
+
+An object is named by a Resource and a "namespace/name" key.
+"""
 
 import builtins
 import os
@@ -15,7 +18,7 @@ from kueue.kube.client.transport import ApiRequest, ClientHooks, Transport, Writ
 from kueue.kube.client.wire import decode, encode_for_apply, list_metadata
 from kueue.objects import Json, Resource, split_key
 
-PAGE_SIZE = 250  # Parsing a page is one step of the event loop.
+PAGE_SIZE = 250  # Pages are small because parsing one blocks the event loop.
 JSON = "application/json"
 _ACCEPT_METADATA = "application/json;as=PartialObjectMetadata{};g=meta.k8s.io;v=v1,application/json"
 _VERBS = {
@@ -29,7 +32,7 @@ _VERBS = {
 
 
 class Client:
-    """Every method raises only the KubeErrors of errors.py. Writes are owned by the user agent's first word."""
+    """Every method raises only the KubeErrors of errors.py. The default field manager is the user agent's name."""
 
     def __init__(self, transport: Transport, namespace: str, request_timeout: float | None) -> None:
         self.transport = transport
@@ -50,7 +53,7 @@ class Client:
         overrides: Overrides | None = None,
         request_timeout: float | None = 60,
     ) -> Self:
-        """Loads the credentials, and sends nothing yet. A `qps` of zero or less sets no limit."""
+        """Load the credentials, and send nothing yet. A `qps` of zero or less sets no limit."""
         rest_config = find_rest_config(kubeconfig, context, overrides or Overrides())
         return await cls.to(rest_config, user_agent, qps=qps, burst=burst, request_timeout=request_timeout)
 
@@ -71,7 +74,10 @@ class Client:
         return cls(transport, rest_config.namespace, request_timeout or None)
 
     def sibling(self, request_timeout: float | None = None) -> "Client":
-        """The same identity and hooks on connections of its own, with no guard and no rate limit. Close it too."""
+        """Return a client with the same identity and hooks, but its own connections and no guard or rate limit.
+
+        The caller must close it.
+        """
         return Client(self.transport.sibling(), self.namespace, request_timeout or self.request_timeout)
 
     async def close(self) -> None:
@@ -105,7 +111,7 @@ class Client:
         content_type: str = JSON,
         accept: str = JSON,
     ) -> Json:
-        """Any route that answers in JSON. `path` is already percent-encoded."""
+        """Call any route that answers in JSON. `path` is already percent-encoded."""
         payload = None if body is None else orjson.dumps(body)
         call = ApiRequest(
             method, path, params or {}, self.request_timeout, method.lower(), "", payload, content_type, accept
@@ -127,7 +133,7 @@ class Client:
     async def list(
         self, resource: Resource, namespace: str = "", label_selector: str = "", field_selector: str = ""
     ) -> builtins.list[Json]:
-        """One consistent snapshot. An empty namespace means all of them."""
+        """Return one consistent snapshot. An empty namespace means all namespaces."""
 
         async def whole() -> builtins.list[Json]:
             pages = self.pages(resource, namespace, label_selector, field_selector)
@@ -148,7 +154,7 @@ class Client:
         metadata_only: bool = False,
         page_size: int = PAGE_SIZE,
     ) -> AsyncGenerator[Json, None]:
-        """The pages of one snapshot. Raises Gone if it expires on the way."""
+        """Yield the pages of one snapshot, and raise Gone if it expires on the way."""
         options = namespace, label_selector, field_selector
         async for body in self.raw_pages(resource, *options, metadata_only=metadata_only, page_size=page_size):
             yield self.parse_page(resource, body)
@@ -163,7 +169,7 @@ class Client:
         metadata_only: bool = False,
         page_size: int = PAGE_SIZE,
     ) -> AsyncGenerator[bytes, None]:
-        """For `parse_page`. The next can be asked for without parsing this one."""
+        """Yield the pages as bytes for `parse_page`, so that the next can be fetched without parsing this one."""
         query = selector_query(label_selector, field_selector) | {"limit": str(page_size)}
         path, accept = resource.path(namespace), accept_header(metadata_only, "List")
         while True:
@@ -223,7 +229,7 @@ class Client:
         *,
         dry_run: bool = False,
     ) -> Json:
-        """Server-side apply. It creates a missing object unless `obj` carries a uid."""
+        """Send a server-side apply. It creates a missing object unless `obj` carries a uid."""
         address, options = (
             self._address_of(obj, subresource),
             {"fieldManager": field_manager, "force": str(force).lower()},
@@ -241,7 +247,7 @@ class Client:
         grace_seconds: int | None = None,
         dry_run: bool = False,
     ) -> Json:
-        """Returns a Status, or the object. A `uid` or `resource_version` that does not match is a Conflict."""
+        """Return a Status, or the object. A `uid` or `resource_version` that does not match is a Conflict."""
         options = {
             "preconditions": {"uid": uid, "resourceVersion": resource_version},
             "propagationPolicy": propagation,

@@ -1,4 +1,7 @@
-"""HTTP to the API server: connections, credentials, flow control, retries, and the verdict on each failure."""
+"""This module sends HTTP requests to the API server. It handles connections, credentials, flow control and retries.
+
+It also classifies each failure, as errors.py describes, so that callers know whether a write may have been committed.
+"""
 
 import asyncio
 import contextlib
@@ -31,13 +34,13 @@ _UNPRINTED = re.compile(r" ssl:<[^>]*>|(?<=://)[^/\s]*@")
 _WARNING = re.compile(r'299 \S+ "((?:[^"\\]|\\.)*)"')
 
 WriteGuard = Callable[[], float]
-"""Raises to hold a write back, or returns the seconds that the server may spend on it."""
+"""A write guard raises to hold a write back, or returns the seconds that the server may spend on it."""
 
 
 @dataclass(slots=True)
 class ApiRequest:
     method: str
-    path: str  # Already percent-encoded.
+    path: str  # This is already percent-encoded.
     query: Mapping[str, str]
     timeout: float | None
     verb: str
@@ -49,10 +52,12 @@ class ApiRequest:
 
 @dataclass(slots=True)
 class ClientHooks:
-    """What a client and its siblings report. A code of 0 means that no reply came."""
+    """A client and its siblings report their requests here. A code of 0 means that no reply came."""
 
-    requests: Counter[tuple[str, str, int]] = field(default_factory=Counter)  # By verb, resource and code.
-    on_request: Callable[[str, str, int, float], None] | None = None  # The same three, and the seconds taken.
+    # This counts requests by verb, resource and code.
+    requests: Counter[tuple[str, str, int]] = field(default_factory=Counter)
+    # This is called with the verb, the resource, the code and the seconds taken.
+    on_request: Callable[[str, str, int, float], None] | None = None
     on_warning: Callable[[str], None] | None = None
 
 
@@ -73,7 +78,7 @@ class Transport:
         self._server_name = name if url.scheme == "https" else None
         self._credentials = credentials
         self._bucket = bucket
-        # Bounded here and not by the pool, so that no write waits between the guard's check and the wire.
+        # Requests wait here and not in the connection pool, so that a write is sent right after the guard allows it.
         self._in_flight = asyncio.Semaphore(MAX_IN_FLIGHT)
         self._session = new_session(
             cluster.get("proxy-url") or proxy_for(url, os.environ),
@@ -100,7 +105,7 @@ class Transport:
 
     @contextlib.asynccontextmanager
     async def open(self, call: ApiRequest) -> AsyncIterator[aiohttp.ClientResponse]:
-        """A successful response, whose body is still to be read."""
+        """Yield a successful response, whose body is still to be read."""
         try:
             async with await self._succeed(call) as response:
                 yield response

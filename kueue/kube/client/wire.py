@@ -1,7 +1,7 @@
-"""JSON as it goes to and from the API server.
+"""This module encodes and decodes the JSON that goes to and from the API server.
 
-The server stores objects nested 10,000 deep, and orjson reads 1,024 levels and writes 255. So that one such object
-cannot stop a whole list, what lies below MAX_DEPTH in it reads as null.
+The server stores objects nested 10,000 deep, but orjson reads 1,024 levels and writes 255. So that one such object
+cannot stop a whole list, whatever lies below MAX_DEPTH in it is read as null.
 """
 
 import contextlib
@@ -25,7 +25,10 @@ def decode(document: bytes) -> Any:
 
 
 def list_metadata(document: bytes) -> Any:
-    """Without parsing the items: it comes before them in a list of a built-in kind, and last in others. Else None."""
+    """Return a list's metadata without parsing its items, or None if it cannot be found that way.
+
+    The metadata comes before the items in a list of a built-in kind, and last in other lists.
+    """
     head, tail = document[:_LONGEST_LIST_METADATA], document[-_LONGEST_LIST_METADATA:]
     for part in (head.partition(b',"items":')[0] + b"}", b'{"metadata":' + tail.rpartition(b',"metadata":')[2]):
         with contextlib.suppress(orjson.JSONDecodeError, KeyError, TypeError):
@@ -34,7 +37,7 @@ def list_metadata(document: bytes) -> Any:
 
 
 def encode_cut(value: Any) -> bytes:
-    """For our own copy of an object, never for a write."""
+    """Encode an object, cutting off what is nested too deeply. Use this for our own copy, and never for a write."""
     try:
         return orjson.dumps(value)
     except orjson.JSONEncodeError:

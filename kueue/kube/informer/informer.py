@@ -1,4 +1,11 @@
-"""A local copy of one collection, kept current by list and watch, that shows our own writes at once."""
+"""This module keeps a local copy of one collection current, by list and watch.
+
+Unlike client-go's informer, it shows our own writes at once: `write` stores the server's reply, and own_writes.py keeps
+a lagging watch from replacing that with something older. So a controller never acts twice on one state.
+
+A watch can also fail silently. The informer lists again when the watch does not echo one of our writes in time, and
+when a periodic audit finds that the copy differs from the server.
+"""
 
 import asyncio
 import logging
@@ -26,9 +33,9 @@ log = logging.getLogger(__name__)
 
 
 class Informer(Store):
-    """`slim` may drop any part of an object but its metadata's name, namespace, uid and resourceVersion.
+    """`slim` may drop any part of an object except its metadata's name, namespace, uid and resourceVersion.
 
-    With a selector, an object that stops matching leaves the cache as if it were deleted.
+    With a selector, an object that stops matching leaves the informer as if it were deleted.
     """
 
     def __init__(
@@ -46,11 +53,13 @@ class Informer(Store):
     ) -> None:
         super().__init__()
         self.resource = resource
-        self.name = resource.qualified_name  # Its label in metrics.
+        self.name = resource.qualified_name  # This is the informer's label in metrics.
         self.synced = asyncio.Event()
-        self.available = False  # Whether the server is known to have this kind.
-        self.on_listed: list[Callable[[], None]] = []  # Told after each whole list, or one that found no such kind.
-        self.first_listing: Listing | None = None  # One that was begun before this cache could be made.
+        self.available = False  # This is True while the server is known to have this kind.
+        # These are called after each complete list, and after one that found no such kind.
+        self.on_listed: list[Callable[[], None]] = []
+        # This is a list that was started before the informer could be created.
+        self.first_listing: Listing | None = None
         self.health = WatchHealth()
         self._list_watch = ListWatch(
             client,
@@ -67,7 +76,7 @@ class Informer(Store):
         self._own = OwnWrites()
         self._in_flight: dict[str, asyncio.Event] = {}
         self._changed_during_audit: set[str] | None = None
-        self._current_as_of = -math.inf  # When the last complete list began.
+        self._current_as_of = -math.inf  # This is when the last complete list began.
         self._listed = asyncio.Event()
         self._list_wanted = asyncio.Event()
         self._tries_left = 0
@@ -101,7 +110,7 @@ class Informer(Store):
             await pause(failures)
 
     def retry_now(self) -> None:
-        """Says that an optional kind's CRD may have appeared."""
+        """List again now, because an optional kind's CRD may have appeared."""
         if not self.available:
             self._tries_left = TRIES_FOR_NEW_KIND
             self._list_wanted.set()
@@ -109,10 +118,10 @@ class Informer(Store):
     async def catch_up(
         self, field_selector: str = "", *, since: float | None = None, expected: Iterable[str] = ()
     ) -> None:
-        """Returns once the cache holds every change made before `since` (monotonic; by default, now).
+        """Return once the informer holds every change made before `since`, a monotonic time that defaults to now.
 
-        It costs nothing if a list has begun since then. With a field selector the promise covers only the objects that
-        now match it and the keys `expected` to. Only the matching ones are read, unless something differs.
+        This costs nothing if a list has begun since then. With a field selector, the promise covers only the objects
+        that match it now and the keys that are `expected` to. Only those objects are read, unless one differs.
         """
         since = time.monotonic() if since is None else since
         await self.synced.wait()
@@ -123,9 +132,9 @@ class Informer(Store):
             await self._listed.wait()
 
     async def write(self, key: str, base: str | None, send: Callable[[], Awaitable[Json]]) -> Json:
-        """Sends a write that is fenced by the version `base` (None for a create), and caches the reply.
+        """Send a write that is fenced by the version `base`, which is None for a create, and store the reply.
 
-        Raises Conflict, and sends nothing, if `base` is no longer the cached version.
+        If the informer no longer holds `base`, this raises Conflict and sends nothing.
         """
         while earlier := self._in_flight.get(key):
             await earlier.wait()
@@ -176,7 +185,7 @@ class Informer(Store):
             return obj
 
     async def _relist(self, listing: Listing) -> str:
-        """Once there are readers, changes are held back until the list is whole."""
+        """Apply a list, and return its version. After the first sync, nothing changes until the list is complete."""
         self._own.list_begins()
         listed: dict[str, bytes | None] = {}
 
@@ -222,14 +231,20 @@ class Informer(Store):
         await wait_for_event(self._list_wanted, delay)
 
     async def _until_echo_is_overdue(self) -> None:
-        """Either the watch is dead, or the object was created and deleted just before the last list."""
+        """Return when the watch has failed to report one of our writes in time.
+
+        Then either the watch is dead, or the object was created and deleted just before the last list.
+        """
         limit = self._list_watch.timing.echo
         await asyncio.sleep(limit)
         while (written := self._own.oldest_unechoed()) is None or time.monotonic() - written < limit:
             await asyncio.sleep(limit / 3)
 
     async def _until_audit_fails(self) -> None:
-        """A watch from a version that a restored etcd has not reached just stays silent. It runs on meanwhile."""
+        """Compare the informer with a fresh list now and then, and return when they differ.
+
+        After etcd is restored from a backup, a watch from a later version just stays silent, and only this finds out.
+        """
         while True:
             await asyncio.sleep(self._list_watch.timing.audit * random.uniform(1, 1.5))
             changed: set[str] = set()

@@ -1,4 +1,4 @@
-"""Orders our own writes against what the watch reports, without comparing versions.
+"""This module orders our own writes against what the watch reports, without comparing versions.
 
 Every write is fenced by the version it was based on, so no other change can lie between that base and the result. The
 versions of successive own writes thus form a gapless chain. A report of a version in the chain is old news, and a
@@ -22,8 +22,9 @@ class _Chain:
 
 class OwnWrites:
     def __init__(self) -> None:
-        self._chains: dict[str, _Chain] = {}  # Only those whose echo is still to come.
-        self._reported: dict[str, set[str | None]] = {}  # For each write in flight, the uids reported meanwhile.
+        self._chains: dict[str, _Chain] = {}  # A chain is kept until the watch has reported its last write.
+        # For each write in flight, this holds the uids that the watch has reported meanwhile.
+        self._reported: dict[str, set[str | None]] = {}
 
     def __contains__(self, key: str) -> bool:
         return key in self._chains
@@ -45,7 +46,7 @@ class OwnWrites:
         del self._reported[key]
 
     def reply_is_news(self, key: str, base: str | None, reply: Json, now: float) -> bool:
-        """Extends the chain, unless the write changed nothing or the watch has overtaken the reply."""
+        """Extend the chain and return True, unless the write changed nothing or the watch has overtaken the reply."""
         deleted = is_gone(reply, base)
         identity = reply.get("details", {}) if reply.get("kind") == "Status" else reply["metadata"]
         uid, version = identity.get("uid", ""), identity.get("resourceVersion")
@@ -60,7 +61,10 @@ class OwnWrites:
         return True
 
     def version_is_news(self, key: str, uid: str, version: str) -> bool:
-        """For an object that a watch or a list reports, unless the cache holds that version and no chain."""
+        """Return True if a version that a watch or a list reports is newer than our own writes.
+
+        Do not call this for a version that the informer already holds, unless the key has a chain.
+        """
         if chain := self._chains.get(key):
             if uid != chain.uid and chain.created:
                 return False
@@ -86,7 +90,7 @@ class OwnWrites:
 
 
 def is_gone(reply: Json, base: str | None) -> bool:
-    """Whether a write's reply means that the object no longer exists."""
+    """Return True if a write's reply means that the object no longer exists."""
     if reply.get("kind") == "Status":
         return True
     # The removal of the last finalizer is answered with the old version.

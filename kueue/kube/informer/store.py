@@ -1,4 +1,4 @@
-"""Objects held as bytes, with indexes and listeners.
+"""This module stores an informer's objects as bytes, with indexes and listeners.
 
 A dict of strings to bytes is small, the garbage collector has nothing in it to walk, and no reader can damage it.
 """
@@ -12,15 +12,15 @@ from kueue.kube.client.wire import encode_cut
 from kueue.objects import Json
 
 Listener = Callable[[str, Json | None, Json | None], None]
-"""Told the key, the old object and the new one. All listeners get the same two dicts, and must not change them."""
+"""A listener gets the key, the old object and the new one. All listeners share the dicts, and must not change them."""
 Indexer = Callable[[Json], Iterable[str]]
-"""The values under which to find an object."""
+"""An indexer returns the values under which an object can be found."""
 
 log = logging.getLogger(__name__)
 
 
 def pack(obj: Json) -> bytes:
-    """The version, a space and the JSON. Joining them also leaves orjson's over-allocated buffer behind."""
+    """Return the version, a space and the JSON. Joining them also copies the JSON out of orjson's oversized buffer."""
     return b" ".join((obj["metadata"]["resourceVersion"].encode(), encode_cut(obj)))
 
 
@@ -46,11 +46,11 @@ class Store:
         return True
 
     def keys(self) -> KeysView[str]:
-        """A live view: copy it before an await."""
+        """Return a live view of the keys. Copy it before an await."""
         return self._records.keys()
 
     def get(self, key: str) -> Json | None:
-        """A fresh dict, the caller's to change."""
+        """Return a fresh dict, which the caller may change."""
         record = self._records.get(key)
         return None if record is None else unpack(record)
 
@@ -59,7 +59,7 @@ class Store:
         return None if record is None else record[: record.index(b" ")].decode()
 
     def subscribe(self, listener: Listener) -> None:
-        """The listener first hears of what is already here, as additions."""
+        """Add a listener, and call it at once with each stored object as an addition."""
         self._listeners.append(listener)
         for key in list(self._records):
             _notify(listener, key, None, self.get(key))

@@ -1,4 +1,4 @@
-"""Reads one collection: its pages, and then its stream of changes."""
+"""This module lists one collection and then watches it, resuming the watch after each fault."""
 
 import asyncio
 import contextlib
@@ -24,20 +24,20 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True, slots=True)
 class WatchTiming:
-    """In seconds."""
+    """All of these are in seconds."""
 
     # Behind a proxy that has gone silent, TCP keep-alive still succeeds, and only the watch's deadline shows the loss.
     # So watches are short. Each ends with a bookmark, and the next reuses its connection.
     watch: int = 40
     watch_grace: float = 10.0
-    echo: float = 15.0  # An own write that the watch has not reported by then causes a relist.
-    audit: float = 1800.0  # Between comparisons of the cache with a fresh list.
+    echo: float = 15.0  # If the watch has not reported one of our writes by then, the informer lists again.
+    audit: float = 1800.0  # This is the time between comparisons of the informer with a fresh list.
 
 
 @dataclass(slots=True)
 class WatchHealth:
     connected: bool = False
-    last_contact: float = 0.0  # On the monotonic clock.
+    last_contact: float = 0.0  # This is on the monotonic clock.
     last_error: str = ""
     lists: int = 0
     watches: int = 0
@@ -62,7 +62,7 @@ class ListWatch:
         return Listing(self.client.raw_pages(self.resource, *options, metadata_only=self.metadata_only))
 
     async def list_into(self, take: Callable[[Json], None], listing: Listing) -> str:
-        """Hands over each item, and returns the snapshot's version."""
+        """Pass each item to `take`, and return the list's resourceVersion."""
         version, time_slice = "", TimeSlice()
         async with contextlib.aclosing(listing):
             async for body in listing:
@@ -77,7 +77,7 @@ class ListWatch:
         return version
 
     async def follow(self, version: str, take: Callable[[str, Json], None]) -> None:
-        """Hands over each change after `version`, through any fault, and returns when only a new list can help."""
+        """Pass each change after `version` to `take`. Resume after faults, and return when a new list is needed."""
         fruitless = 0
         while True:
             started, resumed_from = time.monotonic(), version
@@ -115,7 +115,7 @@ class ListWatch:
                 self.health.watches += 1
                 self.health.connected, self.health.last_contact = True, time.monotonic()
                 partial = b""
-                # Not readline(): it refuses long lines, and one large object would stall the watch for good.
+                # We avoid readline(), which refuses long lines, so one large object would stall the watch for good.
                 async for chunk in response.content.iter_any():
                     self.health.last_contact, time_slice = time.monotonic(), TimeSlice()
                     *lines, partial = (partial + chunk).split(b"\n")

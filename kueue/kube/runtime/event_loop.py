@@ -1,4 +1,4 @@
-"""The manager's event loop, which is uvloop's with a safe way to cancel an outgoing TLS connection.
+"""This module has the manager's event loop: uvloop's with a safe way to cancel an outgoing TLS connection.
 
 If `create_connection` is cancelled just after the ClientHello is sent, uvloop closes the socket without telling its
 TLS layer. A quick server has answered by then, so the TLS layer writes to the closed socket, and uvloop logs "Fatal
@@ -10,7 +10,7 @@ from typing import Any
 
 import uvloop
 
-Connection = tuple[Any, Any]  # A transport and its protocol. uvloop's stubs give the transport the wrong type.
+Connection = tuple[Any, Any]  # This is a transport and its protocol. uvloop's stubs give the transport the wrong type.
 
 
 class EventLoop(uvloop.Loop):

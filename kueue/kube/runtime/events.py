@@ -1,4 +1,8 @@
-"""Kubernetes Events, written in the lazy lane. A repeat raises the count of the first, and only overload drops any."""
+"""This module writes Kubernetes Events in the lazy lane.
+
+A repeated Event raises the count of the first. Events are dropped only under overload, at shutdown, or when the API
+server does not take them.
+"""
 
 import asyncio
 import hashlib
@@ -28,8 +32,8 @@ log = logging.getLogger(__name__)
 
 @dataclass(slots=True)
 class _Unsent:
-    content: bytes  # The JSON of the fields that make two events the same.
-    first: int  # In nanoseconds, which also make the Event's name unique.
+    content: bytes  # This is the JSON of the fields that make two Events the same.
+    first: int  # This time is in nanoseconds, so it also makes the Event's name unique.
     last: int
     count: int = 1
     attempts: int = 0
@@ -43,7 +47,7 @@ class EventRecorder:
         self._component = component
         self._capacity = capacity
         self._unsent: dict[str, _Unsent] = {}
-        self._sent: OrderedDict[str, tuple[str, int]] = OrderedDict()  # Each Event's key and count.
+        self._sent: OrderedDict[str, tuple[str, int]] = OrderedDict()  # This holds each Event's key and count.
 
     def record(self, obj: Json, event_type: str, reason: str, message: str, *, component: str = "") -> None:
         """`obj` needs its apiVersion, kind, and metadata's name and uid. `event_type` is Normal or Warning."""
@@ -56,7 +60,7 @@ class EventRecorder:
         elif len(self._unsent) >= self._capacity:
             self.dropped += 1
         else:
-            # The copy leaves orjson's over-allocated buffer behind.
+            # The copy avoids keeping orjson's oversized buffer.
             self._unsent[digest] = _Unsent(bytes(memoryview(content)), now, now)
             self.queue.add(digest)
 
@@ -64,7 +68,7 @@ class EventRecorder:
         await self.queue.run()
 
     async def flush(self, seconds: float = 2.0) -> None:
-        """Writes what it can in this time, without waiting for turns, and drops the rest."""
+        """Write as many Events as this time allows, without yielding to urgent work, and drop the rest."""
         digests = iter(list(self._unsent))
 
         async def drain() -> None:

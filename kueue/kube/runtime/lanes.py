@@ -1,4 +1,4 @@
-"""Two lanes for writes: lazy work yields to urgent work, and never starves."""
+"""This module divides writes into an urgent and a lazy lane. Lazy work yields to urgent work, but never starves."""
 
 import asyncio
 import contextlib
@@ -14,11 +14,11 @@ class Pacer:
         self._busy = 0
         self._last_busy = -math.inf
         self._last_turn = -math.inf
-        self._waiters = asyncio.Lock()  # First come, first served.
+        self._waiters = asyncio.Lock()  # The lock serves its waiters in order.
 
     @contextlib.contextmanager
     def urgent(self) -> Iterator[None]:
-        """Marks urgent work as under way."""
+        """Mark urgent work as under way."""
         self._busy += 1
         try:
             yield
@@ -27,7 +27,7 @@ class Pacer:
             self._last_busy = time.monotonic()
 
     async def turn(self) -> None:
-        """Returns at once if urgent work has been quiet for a while, and otherwise a few times a second."""
+        """Wait until lazy work may run: at once if urgent work has paused, and otherwise a few times a second."""
         async with self._waiters:
             while (delay := self._delay()) > 0:
                 await asyncio.sleep(max(delay, 0.001))

@@ -1,4 +1,4 @@
-"""Leader election on a Lease, in the record format that Go controllers use.
+"""This module elects a leader with a Lease, in the record format that Go controllers use.
 
 Expiry is judged on the local monotonic clock, from when the record was last seen to change, so clock skew cannot elect
 two leaders. A lease fences nothing by itself: the election also guards each of its client's writes.
@@ -31,7 +31,7 @@ class LeaseLost(Exception):
 
 
 class LeaderElection:
-    """From its making, `client` writes only while this process leads. The lease has connections of its own."""
+    """Once this exists, `client` can write only while this process leads. The Lease uses separate connections."""
 
     def __init__(
         self,
@@ -48,8 +48,8 @@ class LeaderElection:
             raise ValueError("leader election needs 0 < retryPeriod < renewDeadline < leaseDuration")
         self.identity = f"{socket.gethostname()}_{uuid.uuid4()}"
         self.leading = asyncio.Event()
-        self.acquired_at = math.inf  # On the monotonic clock.
-        self.last_led_at: float | None = None  # When the leader before this one last renewed, on its own clock.
+        self.acquired_at = math.inf  # This is on the monotonic clock.
+        self.last_led_at: float | None = None  # This is when the previous leader last renewed, by its own clock.
         self._writer = client
         self._metadata = {"namespace": namespace, "name": name}
         self._key = make_key(namespace, name)
@@ -57,21 +57,21 @@ class LeaderElection:
         self._on_lost = on_lost
         self._lease: Json | None = None
         self._other_leader_until = -math.inf
-        self._renewed_at = -math.inf  # When the last successful renewal was sent.
+        self._renewed_at = -math.inf  # This is when the last successful renewal was sent.
         self._stopping = asyncio.Event()
         self._changed = asyncio.Event()
         self._updating = asyncio.Lock()
         client.write_guard = self.guard
 
     def guard(self) -> float:
-        """The time that the server may spend on a write sent now: it ends before anyone else can lead."""
+        """Return the time that the server may spend on a write sent now, which ends before anyone else can lead."""
         age = time.monotonic() - self._renewed_at
         if not self.leading.is_set() or age >= self._renew_deadline:
             raise NotLeader("this replica does not hold the lease")
         return self._duration - age - (self._duration - self._renew_deadline) / 5
 
     async def run(self) -> None:
-        """Stands by, then leads. Returns after release(), and raises LeaseLost if the lease cannot be kept."""
+        """Stand by, and then lead. Return after `release`, and raise LeaseLost if the lease cannot be kept."""
         async with self._writer.sibling(self._renew_deadline / 2) as client:
             await self._try_to_lead(client)
             if not self.leading.is_set():
@@ -82,7 +82,7 @@ class LeaderElection:
                     delay = await self._renew(client)
 
     async def release(self) -> None:
-        """Stops new writes, lets those under way finish, and only then frees the lease for a standby.
+        """Stop new writes, let those under way finish, and only then free the lease for a standby.
 
         Call it before cancelling the tasks that write: a cancelled write may still be committed.
         """
@@ -112,7 +112,7 @@ class LeaderElection:
             await self._try_to_lead(client)
 
     async def _watch(self, client: Client) -> None:
-        """It only says when to look: a watch can lag or go silent, so the standby still reads each retry period."""
+        """Prompt a read when the Lease changes. A watch can lag or go silent, so the standby also polls."""
         namespace, name = self._metadata["namespace"], self._metadata["name"]
         informer = Informer(
             client, LEASES, namespace=namespace, field_selector=f"metadata.name={name}", metadata_only=True
@@ -137,7 +137,7 @@ class LeaderElection:
             log.info("Leading", extra={"lease": self._key, "identity": self.identity})
 
     def _observe(self, lease: Json | None) -> None:
-        """A rival's term outlasts the deletion of its Lease, since the rival may not know yet."""
+        """Note how long another leader's term lasts. Deleting its Lease does not end it, as it may not know yet."""
         if lease and (self._lease is None or lease.get("spec") != self._lease.get("spec")):
             held = _holder(lease) not in ("", self.identity)
             term = lease["spec"].get("leaseDurationSeconds") or self._duration if held else -math.inf

@@ -1,4 +1,4 @@
-"""One line for each log record, shaped by Kueue's --zap-* flags. Fields are passed as `extra={...}`."""
+"""This module writes one line for each log record, as Kueue's --zap-* flags ask. Pass fields as `extra={...}`."""
 
 import json
 import logging

@@ -1,4 +1,4 @@
-"""Running coroutines side by side."""
+"""This module has small helpers for running coroutines concurrently."""
 
 import asyncio
 import contextlib
@@ -7,7 +7,7 @@ from typing import Any
 
 
 async def first_of(*coroutines: Coroutine[Any, Any, Any]) -> None:
-    """Runs them until one ends, cancels the rest, and raises what that one raised."""
+    """Run the coroutines until one ends, cancel the rest, and raise whatever that one raised."""
     tasks = [asyncio.create_task(coroutine) for coroutine in coroutines]
     try:
         done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
@@ -20,7 +20,7 @@ async def first_of(*coroutines: Coroutine[Any, Any, Any]) -> None:
 
 
 async def wait_for_event(event: asyncio.Event, seconds: float | None) -> bool:
-    """Whether it was set in time."""
+    """Return True if the event was set in time."""
     with contextlib.suppress(TimeoutError):
         async with asyncio.timeout(seconds):
             await event.wait()

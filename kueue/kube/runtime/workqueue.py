@@ -1,4 +1,7 @@
-"""Keys waiting to be reconciled: each once however often it is added, and never twice at the same time."""
+"""This module has the work queue, which holds the keys that are waiting to be reconciled.
+
+As in client-go, a key waits only once however often it is added, and is never reconciled twice at the same time.
+"""
 
 import asyncio
 import contextlib
@@ -26,9 +29,12 @@ log = logging.getLogger(__name__)
 class QueueStats:
     adds: int = 0
     retries: int = 0
-    outcomes: Counter[str] = field(default_factory=Counter)  # Of success, requeue_after, conflict and error.
-    started: dict[str, float] = field(default_factory=dict)  # For each key being reconciled, on the monotonic clock.
-    on_done: Callable[[float, float], None] | None = None  # Told the seconds that a key waited, and then took.
+    # The outcomes are success, requeue_after, conflict and error.
+    outcomes: Counter[str] = field(default_factory=Counter)
+    # This is when each running reconcile began, on the monotonic clock.
+    started: dict[str, float] = field(default_factory=dict)
+    # This is called with the seconds that a key waited, and the seconds that its reconcile took.
+    on_done: Callable[[float, float], None] | None = None
 
 
 class WorkQueue:
@@ -52,10 +58,11 @@ class WorkQueue:
         self._reconcile = reconcile
         self._pace = pace
         self._busy = urgent.urgent if urgent else contextlib.nullcontext
-        self._ready: OrderedDict[str, float] = OrderedDict()  # With the time of adding.
-        self._again: dict[str, float] = {}  # Added while being reconciled.
+        self._ready: OrderedDict[str, float] = OrderedDict()  # Each key has the time when it was added.
+        self._again: dict[str, float] = {}  # These keys were added while they were being reconciled.
         self._sweep: deque[str] = deque()
-        self._swept: str | None = None  # The last key taken from it, until that key's turn comes.
+        # This is the last key taken from `_sweep`. No other is taken until it has left `_ready`.
+        self._swept: str | None = None
         self._failures: dict[str, int] = {}
         self._has_ready = asyncio.Event()
         self._timers = _KeyTimers(self.add)
@@ -66,7 +73,7 @@ class WorkQueue:
 
     @property
     def idle(self) -> bool:
-        """Nothing is ready or running. Timers may be set."""
+        """Whether no key is ready or being reconciled. Timers may still be set."""
         return not (self._ready or self._sweep or self.stats.started)
 
     def add(self, key: str) -> None:
@@ -77,7 +84,7 @@ class WorkQueue:
             self._has_ready.set()
 
     def sweep(self, keys: Iterable[str]) -> None:
-        """For a look at everything, which must not delay news: these are added one at a time, each behind the ready."""
+        """Add many keys without delaying those that are added later. They join the back of the queue one at a time."""
         self._sweep.extend(keys)
         self._has_ready.set()
 
@@ -100,7 +107,7 @@ class WorkQueue:
                     self._has_ready.clear()
                     await self._has_ready.wait()
                 if self._pace:
-                    # Before a key is taken, so that it goes on absorbing changes while it waits.
+                    # Wait before taking a key, so that further changes to it are still merged into one reconcile.
                     await self._pace.turn()
                 key, added = self._ready.popitem(last=False)
                 if key == self._swept:
@@ -152,7 +159,7 @@ class WorkQueue:
 
 
 class _KeyTimers:
-    """Any number of timers behind one of the event loop's."""
+    """This keeps a timer for each key, using only one of the event loop's timers."""
 
     def __init__(self, fire: Callable[[str], None]) -> None:
         self._fire = fire

@@ -1,1 +1,1 @@
-"""TODO."""
+"""This package serves HTTPS, and authenticates and authorizes the callers."""

@@ -1,4 +1,4 @@
-"""Who is calling, and may they: the API server is asked both, and its answers are kept briefly."""
+"""This module authenticates and authorizes callers by asking the API server, and caches its answers briefly."""
 
 import hashlib
 import logging
@@ -35,7 +35,10 @@ class User:
 
 
 class Reviewer:
-    """Give it an unguarded client. When the API server cannot answer, the KubeError passes through: deny then."""
+    """This needs a client with no write guard.
+
+    If the API server cannot answer it raises KubeError: deny the request.
+    """
 
     def __init__(
         self, client: Client, *, token_seconds: float = 60, allow_seconds: float = 10, deny_seconds: float = 10
@@ -46,7 +49,7 @@ class Reviewer:
         self._verdicts: _ExpiringCache[bool] = _ExpiringCache()
 
     async def bearer(self, request: web.BaseRequest) -> User | None:
-        """The owner of the request's bearer token."""
+        """Return the user who owns the request's bearer token."""
         scheme, _, token = request.headers.get("Authorization", "").strip().partition(" ")
         return await self.authenticate(token.strip()) if scheme.lower() == "bearer" else None
 
@@ -80,7 +83,7 @@ class Reviewer:
         spec = {"user": user.name, "groups": user.groups, "uid": user.uid, "extra": user.extra, **attributes}
         try:
             digest = hashlib.sha256(orjson.dumps(spec)).digest()
-        except orjson.JSONEncodeError:  # A header or path that was not UTF-8.
+        except orjson.JSONEncodeError:  # A header or the path was not UTF-8.
             return False
         if known := self._verdicts.recall(digest):
             return known[0]
@@ -90,9 +93,9 @@ class Reviewer:
 
 
 class FrontProxy:
-    """Believes identity headers only from the API server's own proxy, as known by its client certificate.
+    """This believes identity headers only from the API server's own proxy, which is known by its client certificate.
 
-    `on_ca` must give the CA to the server (Server.set_client_ca), which must trust no other.
+    `on_ca` must pass the CA to `Server.set_client_ca`, and that server must trust no other CA.
     """
 
     def __init__(self, client: Client, on_ca: Callable[[bytes], None]) -> None:

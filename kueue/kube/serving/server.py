@@ -1,4 +1,4 @@
-"""An HTTP server whose certificate and client CA can be replaced while it runs."""
+"""This module has an HTTP server whose certificate and client CA can be replaced while it runs."""
 
 import ssl
 from typing import Any, Self
@@ -18,7 +18,10 @@ def new_application(client_max_size: int = MAX_BODY_BYTES) -> web.Application:
 
 
 class _ReloadableContext(ssl.SSLContext):
-    """Gives each new connection the latest context. A live one cannot forget a CA, and a failed load ruins it."""
+    """This gives each new connection the latest TLS context.
+
+    A context cannot be changed in place, because it cannot forget a CA, and a failed load leaves it unusable.
+    """
 
     latest: ssl.SSLContext
 
@@ -27,10 +30,10 @@ class _ReloadableContext(ssl.SSLContext):
 
 
 class Server:
-    """Listens inside `async with`. With `tls=None` it speaks plain HTTP. An empty host means every address."""
+    """This listens inside `async with`. With `tls=None` it speaks plain HTTP. An empty host means every address."""
 
     def __init__(self, application: web.Application, host: str, port: int, tls: TlsOptions | None) -> None:
-        self.port = port  # Once listening, the real one even if 0 was asked for.
+        self.port = port  # Once the server listens, this is the real port even if 0 was asked for.
         self._host = host or None
         self._options = tls
         self._bundle: Bundle | None = None
@@ -44,12 +47,12 @@ class Server:
         return self._bundle is not None
 
     def set_certificate(self, bundle: Bundle) -> None:
-        """Takes effect for new connections. A bad pair raises ssl.SSLError, and changes nothing."""
+        """Serve this certificate on new connections. A bad one raises ssl.SSLError, and changes nothing."""
         self._tls.latest = self._context(bundle, self._client_ca)
         self._bundle = bundle
 
     def set_client_ca(self, ca: bytes) -> None:
-        """Asks clients for a certificate, and refuses one that this CA did not sign. A client may still show none."""
+        """Ask clients for a certificate, and refuse one that this CA did not sign. A client may still show none."""
         if ca == self._client_ca:
             return
         self._tls.latest = self._context(self._bundle, ca)

@@ -1,4 +1,4 @@
-"""A server's TLS settings."""
+"""This module holds a server's TLS settings, and builds a TLS context from them."""
 
 import ssl
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ _TLS_VERSIONS = {"VersionTLS12": ssl.TLSVersion.TLSv1_2, "VersionTLS13": ssl.TLS
 
 @dataclass(frozen=True, slots=True)
 class TlsOptions:
-    """The ciphers and the curve go by OpenSSL's names. Empty leaves the library's choice."""
+    """The ciphers and the curve go by OpenSSL's names. An empty value leaves the choice to the library."""
 
     min_version: str = "VersionTLS12"
     ciphers: str = ""
