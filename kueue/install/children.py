@@ -3,15 +3,12 @@
 A child seldom has the queue label, but its pod templates have the label of their pod set once its ancestor has started.
 """
 
-from kueue.api.frameworks import FRAMEWORKS
+from kueue.api.frameworks import BUILT_IN
 from kueue.api.names import APP_WRAPPER, JOB_SET, POD_SET
 
 # The kinds whose Pods an AppWrapper's controller can count by itself.
-REPLICATED = tuple(FRAMEWORKS[name] for name in ("deployment", "statefulset"))
-WRAPPED = REPLICATED + tuple(
-    FRAMEWORKS[name]
-    for name in ("batch/job", "jobset.x-k8s.io/jobset", "kubeflow.org/pytorchjob", "ray.io/raycluster", "ray.io/rayjob")
-)
+REPLICATED = tuple(each.resource for each in BUILT_IN if each.is_wrappable and each.is_pod_parent)
+WRAPPED = REPLICATED + tuple(each.resource for each in BUILT_IN if each.is_wrappable and not each.is_pod_parent)
 
 
 def _is_placed(holder: str) -> str:

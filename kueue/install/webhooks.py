@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 from urllib.parse import urljoin
 
-from kueue.api.frameworks import FRAMEWORKS, with_pods
+from kueue.api.frameworks import BUILT_IN, FRAMEWORKS, with_pods
 from kueue.api.names import (
     APP_WRAPPER,
     JOB_SET,
@@ -41,7 +41,7 @@ Action = Literal["mutate", "validate"]
 CONVERSION_PATH = "/convert"
 CHILD_PATHS: dict[Action, str] = {"mutate": "/mutate-child", "validate": "/validate-child"}
 # The kinds with a suspend field whose CRDs have the scale subresource.
-SCALABLE = tuple(FRAMEWORKS[f"kubeflow.org/{name}"] for name in ("jaxjob", "paddlejob", "pytorchjob"))
+SCALABLE = tuple(each.resource for each in BUILT_IN if each.is_scalable)
 
 
 @dataclass(frozen=True, slots=True)
@@ -135,14 +135,13 @@ class _ChildHook:
     operation: Literal["CREATE", "UPDATE"] = "UPDATE"
 
 
-_WRAPPED_SCALES = (*children.REPLICATED, REPLICA_SETS, FRAMEWORKS["kubeflow.org/pytorchjob"])
+_WRAPPED_SCALES = (*children.REPLICATED, REPLICA_SETS, *(each for each in SCALABLE if each in children.WRAPPED))
 # The Scale of one of these may not show that an AppWrapper holds it. Unqueued ones must still scale in an outage.
 _UNMARKED_SCALES = (
     *children.REPLICATED,
     REPLICA_SETS,
     FRAMEWORKS["leaderworkerset.x-k8s.io/leaderworkerset"],
-    FRAMEWORKS["kubeflow.org/jaxjob"],
-    FRAMEWORKS["kubeflow.org/paddlejob"],
+    *(each for each in SCALABLE if each not in children.WRAPPED),
 )
 _RESUMED_JOB = _ChildHook("mjobsetsjob", "mutate", (JOBS,), JOB_SET, children.PLACED_JOB_RESUMES)
 _CHILD_HOOKS = {

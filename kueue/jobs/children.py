@@ -3,9 +3,9 @@
 from kueue.jobs import reading
 from kueue.jobs.adapter import Adapter
 from kueue.jobs.kinds import ray_upgrades
-from kueue.jobs.kinds.common import PLACED_LISTS, PLACED_MAPS
 from kueue.jobs.kinds.ray import RayCluster, RayService, sizes
 from kueue.jobs.rules import JobContext
+from kueue.jobs.templates import PLACED_LISTS, PLACED_MAPS
 from kueue.lifecycle import workload as w
 from kueue.lifecycle.actions import Delete, Edit
 from kueue.lifecycle.slices import REPLACED

@@ -6,7 +6,7 @@ from kueue.api import names
 from kueue.api.validation import FieldError
 from kueue.jobs import placement, reading
 from kueue.jobs.adapter import Adapter, PodSet
-from kueue.jobs.kinds.common import is_placed
+from kueue.jobs.templates import is_placed
 from kueue.objects import Json, annotations_of
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 
 from kueue.api import names, syntax
 from kueue.jobs import topology
-from kueue.jobs.kinds.common import PLACED_LISTS, PLACED_MAPS, put_or_drop
+from kueue.jobs.templates import PLACED_LISTS, PLACED_MAPS, put_or_drop
 from kueue.lifecycle.gates import add_gate
 from kueue.lifecycle.settings import Settings
 from kueue.lifecycle.slices import chain_of, is_elastic

@@ -3,15 +3,9 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from kueue.api.frameworks import FRAMEWORKS
+from kueue.api.frameworks import BUILT_IN
 from kueue.jobs.adapter import Adapter
-from kueue.jobs.kinds import kubeflow
-from kueue.jobs.kinds.appwrapper import AppWrapper
-from kueue.jobs.kinds.batch import BatchJob
-from kueue.jobs.kinds.jobset import JobSet
-from kueue.jobs.kinds.ray import RayCluster, RayJob, RayService
-from kueue.jobs.kinds.spark import SparkApplication
-from kueue.jobs.kinds.trainjob import TrainJob
+from kueue.jobs.kinds.common import make_adapter
 from kueue.objects import Json, Resource
 
 if TYPE_CHECKING:
@@ -27,13 +21,9 @@ class AdapterError(Exception):
 
 def adapters_for(integrations: "Integrations", cached: Callable[[Resource, str], Json | None]) -> list[Adapter]:
     """The kinds that are queued by their Pods have none. `cached` reads the objects that a job depends on."""
-    built_in: list[Adapter] = [
-        *(kind() for kind in (BatchJob, JobSet, AppWrapper, SparkApplication)),
-        *(kind(cached) for kind in (TrainJob, RayCluster, RayJob, RayService)),
-        *map(kubeflow.KubeflowJob, kubeflow.ROWS),
-    ]
-    enabled = {FRAMEWORKS[name] for name in integrations.frameworks}
-    return [*(each for each in built_in if each.resource in enabled), *map(_custom, integrations.custom_frameworks)]
+    suspendable = (each for each in BUILT_IN if each.name != "pod" and not each.is_pod_parent)
+    built_in = (make_adapter(each, cached) for each in suspendable if each.name in integrations.frameworks)
+    return [*built_in, *map(_custom, integrations.custom_frameworks)]
 
 
 def _custom(framework: "CustomFramework") -> Adapter:

@@ -6,7 +6,7 @@ from kueue.api import names
 from kueue.jobs import placement, reading
 from kueue.jobs.adapter import Adapter
 from kueue.jobs.kinds.batch import is_ending
-from kueue.jobs.kinds.common import is_placed
+from kueue.jobs.templates import is_placed
 from kueue.lifecycle.actions import Edit, EditStatus, Event
 from kueue.lifecycle.settings import Settings
 from kueue.lifecycle.workload import Workload

@@ -5,25 +5,24 @@ at the upgrade would lose its work. It runs on outside quota, is told so, and is
 """
 
 from kueue.api import names
+from kueue.api.frameworks import BUILT_IN
 from kueue.jobs import reading
-from kueue.jobs.adapter import Adapter
-from kueue.jobs.kinds import kubeflow
-from kueue.jobs.kinds.common import is_placed
-from kueue.jobs.kinds.spark import SparkApplication
+from kueue.jobs.kinds.common import make_adapter
+from kueue.jobs.templates import is_placed
 from kueue.objects import Json, annotations_of
 
 MESSAGE = "It started before its kind was queued, so it runs outside quota. Suspend it once to queue it."
 
-_QUEUED_AFTER_FIRST_RELEASE: list[Adapter] = [
-    *(kubeflow.KubeflowJob(name) for name in kubeflow.ROWS if name != "kubeflow.org/mpijob"),
-    SparkApplication(),
-]
-_BY_KIND = {(each.resource.api_version, each.resource.kind): each for each in _QUEUED_AFTER_FIRST_RELEASE}
+_QUEUED_AFTER_FIRST_RELEASE = {
+    (each.resource.api_version, each.resource.kind): make_adapter(each)
+    for each in BUILT_IN
+    if not each.was_in_first_release
+}
 
 
 def predates_queueing(job: Json) -> bool:
     """The webhook names the submitter of every job that it sees being queued, and no edit can take that name off."""
-    adapter = _BY_KIND.get((job["apiVersion"], job["kind"]))
+    adapter = _QUEUED_AFTER_FIRST_RELEASE.get((job["apiVersion"], job["kind"]))
     if adapter is None or names.SUBMITTER in annotations_of(job) or adapter.is_suspended(job) or adapter.outcome(job):
         return False
     return not any(is_placed(each.template) for each in reading.pod_sets(adapter, job))

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from kueue.api import names, syntax
+from kueue.api.frameworks import BUILT_IN
 from kueue.api.syntax import MAX_INT32
 from kueue.api.validation import FieldError, gated_by_errors
 from kueue.jobs import fields, reading, topology
@@ -11,6 +12,8 @@ from kueue.jobs.adapter import Adapter, Unreadable
 from kueue.jobs.fields import annotation_path, label_path
 from kueue.lifecycle.slices import is_elastic
 from kueue.objects import Json, annotations_of, labels_of
+
+_ELASTIC_KINDS = [each.resource for each in BUILT_IN if each.can_be_elastic]
 
 
 def problems(adapter: Adapter, job: Json, old: Json | None) -> Iterator[FieldError]:
@@ -47,8 +50,9 @@ def _elastic_faults(adapter: Adapter, job: Json) -> Iterator[FieldError]:
         yield FieldError(path, f"{text!r} must be 'true' or 'false'")
     if not is_elastic(job):
         return
-    if adapter.resource.group not in ("batch", "ray.io"):
-        yield FieldError(path, "only a Job, RayCluster, RayJob or RayService can be elastic")
+    if adapter.resource.group not in (each.group for each in _ELASTIC_KINDS):
+        *others, last = (each.kind for each in _ELASTIC_KINDS)
+        yield FieldError(path, f"only a {', '.join(others)} or {last} can be elastic")
     for pod_set in reading.pod_sets(adapter, job):
         if pod_set.min_count is not None:
             yield FieldError(path, "an elastic job cannot have partial admission")

@@ -4,6 +4,7 @@ import hashlib
 from typing import Any
 
 from kueue.api import names, syntax
+from kueue.api.frameworks import BUILT_IN
 from kueue.api.resources import WORKLOADS
 from kueue.api.validation.quantities import pod_quantities
 from kueue.jobs import fields, reading, topology
@@ -20,9 +21,10 @@ from kueue.objects.patches import clone
 _LONGEST_PREFIX = 247
 
 SIZING_VERSION = "kueue-py.io/sizing-version"
-# Raise a group's version whenever its adapters start to give other pod sets for the same job. `inherited` then lets
-# the jobs that run at the upgrade keep the Workloads that they have.
-_SIZING_VERSIONS = {"ray.io": "2", "sparkoperator.k8s.io": "2", "workload.codeflare.dev": "2"}
+# A Workload of the first version has no annotation.
+_SIZING_VERSIONS = {
+    (each.resource.group, each.resource.kind): str(each.sizing_version) for each in BUILT_IN if each.sizing_version > 1
+}
 
 
 def workload_name(resource: Resource, name: str, uid: str, *more: str) -> str:
@@ -84,7 +86,7 @@ def passed_annotations(job: Json, settings: Settings) -> dict[str, str]:
 
 
 def sizing_annotation(job: Json) -> dict[str, str]:
-    version = _SIZING_VERSIONS.get(job["apiVersion"].rpartition("/")[0])
+    version = _SIZING_VERSIONS.get((job["apiVersion"].rpartition("/")[0], job["kind"]))
     return {SIZING_VERSION: version} if version else {}
 
 

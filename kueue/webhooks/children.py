@@ -3,18 +3,16 @@
 from collections.abc import Sequence
 
 from kueue.api import names
-from kueue.api.frameworks import FRAMEWORKS
+from kueue.api.frameworks import BUILT_IN, FRAMEWORKS
 from kueue.api.validation import FieldError
 from kueue.jobs import child_edits
 from kueue.jobs.adapter import Adapter
 from kueue.jobs.fields import queue_name
 from kueue.jobs.kinds import jobset_resume
-from kueue.jobs.kinds.batch import BatchJob
-from kueue.jobs.kinds.common import put
+from kueue.jobs.kinds.common import make_adapter
 from kueue.jobs.kinds.jobset import JobSet
-from kueue.jobs.kinds.kubeflow import KubeflowJob
-from kueue.jobs.kinds.ray import RayCluster, RayJob
 from kueue.jobs.pods.parents import StatefulSet
+from kueue.jobs.templates import put
 from kueue.objects import Json, controller_of, dig, key_of, labels_of, make_key
 from kueue.objects.builtin import REPLICA_SETS
 from kueue.objects.meta import is_deleting
@@ -33,10 +31,7 @@ class ChildHooks:
         self._lookup = lookup
         self._payers = {(each.resource.api_version, each.resource.kind): each for each in adapters}
         # An AppWrapper can hold these whether or not they are queued on their own.
-        wrapped = (
-            *(kind(lookup.cached) for kind in (RayCluster, RayJob)),
-            *(BatchJob(), JobSet(), KubeflowJob("kubeflow.org/pytorchjob"), StatefulSet()),
-        )
+        wrapped = (make_adapter(each, lookup.cached) for each in BUILT_IN if each.is_wrappable)
         self._readers = {(each.resource.api_version, each.resource.kind): each for each in (*wrapped, *adapters)}
         self._readers["apps/v1", "Deployment"] = StatefulSet()  # For the same `replicas` and `template`.
 

@@ -3,7 +3,7 @@
 from kueue.api import names
 from kueue.api.resources import ADMISSION_CHECKS, CLUSTER_QUEUES, LOCAL_QUEUES
 from kueue.jobs import fields
-from kueue.jobs.multikueue.kinds import MultiKueueAdapter
+from kueue.jobs.multikueue.adapter import MultiKueueAdapter
 from kueue.lifecycle.checks import check_rules
 from kueue.objects import Json, dig, make_key
 from kueue.webhooks.lookup import Lookup

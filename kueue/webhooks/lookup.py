@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 
-from kueue.jobs.multikueue.kinds import MultiKueueAdapter
+from kueue.jobs.multikueue.adapter import MultiKueueAdapter
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, Resource, labels_of
 from kueue.objects.builtin import NAMESPACES

@@ -7,7 +7,7 @@ import pytest
 
 from kueue.api.resources import WORKLOADS
 from kueue.install.webhooks import SCALABLE
-from kueue.jobs.kinds.common import put
+from kueue.jobs.templates import put
 from kueue.kube.client.errors import Invalid
 from kueue.objects import builtin, dig
 from kueue.objects.patches import clone

@@ -8,7 +8,6 @@ from kueue.jobs import rules as job_rules
 from kueue.jobs.kinds.batch import BatchJob
 from kueue.jobs.multikueue import nomination, rules
 from kueue.jobs.multikueue.context import READ_AGAIN, DispatchSettings, NominationContext, WorkerContext, WorkerWrites
-from kueue.jobs.multikueue.kinds import BatchJobs
 from kueue.lifecycle import rules as workload_rules
 from kueue.lifecycle import transitions
 from kueue.lifecycle.actions import Create, Delete, Several, Write, next_step
@@ -22,7 +21,7 @@ from kueue.objects.times import format_time
 from tests.support import builders
 
 NAMES = ("a", "b", "c")
-KIND = BatchJobs(BatchJob.resource, BatchJob())
+KIND = BatchJob().for_multikueue(lambda _gate: True)
 POLICY = DispatchSettings(lost_after=200)
 SETTINGS = Settings(pods_ready=None)
 QUEUE = builders.cluster_queue("queue", admissionChecksStrategy={"admissionChecks": [{"name": "dispatch"}]})

@@ -9,11 +9,11 @@ from kueue.api.config.sections.custom_frameworks import CustomFramework
 from kueue.api.frameworks import FRAMEWORKS, POD_PARENTS
 from kueue.api.resources import LOCAL_QUEUES, WORKLOADS
 from kueue.jobs import reading, suspension, wanted
-from kueue.jobs.kinds.common import put
 from kueue.jobs.kinds.declared import Declared
 from kueue.jobs.multikueue.kinds import MultiKueueAdapters
 from kueue.jobs.pods.parents import parents_for
 from kueue.jobs.registry import adapters_for
+from kueue.jobs.templates import put
 from kueue.lifecycle.workload import Workload
 from kueue.objects import builtin, dig, key_of
 from kueue.objects.meta import owner_reference

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from kueue.api import names
 from kueue.cli.client.session import Session
 from kueue.cli.client.targets import ClusterObject, own_selector, workloads_of
-from kueue.objects import Json, annotations_of, dig, labels_of
+from kueue.lifecycle.pod import Pod
+from kueue.objects import Json, annotations_of, dig
 from kueue.objects.builtin import PODS
 from kueue.objects.meta import owners_of
 
@@ -42,14 +43,10 @@ def _both(*selectors: str) -> str:
     return ",".join(filter(None, selectors))
 
 
-def group_of(pod: Json) -> str:
-    return annotations_of(pod).get(names.POD_GROUP) or labels_of(pod).get(names.POD_GROUP, "")
-
-
 async def pod_query(session: Session, job: ClusterObject) -> PodQuery:
     if job.resource == PODS:
-        if group := group_of(job.obj):
-            return PodQuery(job.namespace, keeps=lambda pod: group_of(pod) == group)
+        if group := Pod(job.obj).group_name:
+            return PodQuery(job.namespace, keeps=lambda pod: Pod(pod).group_name == group)
         return PodQuery(job.namespace, fields=f"metadata.name={job.name}")
     if labels := pod_labels(job):
         return PodQuery(job.namespace, labels)
@@ -58,7 +55,7 @@ async def pod_query(session: Session, job: ClusterObject) -> PodQuery:
     owners = {owner["uid"] for each in workloads for owner in owners_of(each.obj)}
 
     def runs_under_them(pod: Json) -> bool:
-        marks = {annotations_of(pod).get(names.WORKLOAD), group_of(pod)}
+        marks = {annotations_of(pod).get(names.WORKLOAD), Pod(pod).group_name}
         return bool(marks & workload_names) or pod["metadata"]["uid"] in owners
 
     return PodQuery(job.namespace, keeps=runs_under_them)

@@ -13,7 +13,7 @@ from kueue.api.resources import WORKLOADS
 from kueue.controllers.runtime.context import Reconcile
 from kueue.controllers.runtime.informers import Informers
 from kueue.controllers.runtime.writer import Writer
-from kueue.jobs.multikueue.kinds import MultiKueueAdapter
+from kueue.jobs.multikueue.adapter import MultiKueueAdapter
 from kueue.kube.client.discovery import Discovery
 from kueue.kube.client.errors import Forbidden, KubeError, NotFound
 from kueue.kube.client.rest import Client

@@ -7,8 +7,9 @@ from kueue.api import names
 from kueue.controllers.jobs.pods import PodController
 from kueue.controllers.multikueue.clusters import ClusterController
 from kueue.controllers.runtime.context import Context
+from kueue.jobs.multikueue.adapter import MultiKueueAdapter
 from kueue.jobs.multikueue.context import DispatchSettings, may_run
-from kueue.jobs.multikueue.kinds import MultiKueueAdapter, MultiKueueAdapters, owner_of
+from kueue.jobs.multikueue.kinds import MultiKueueAdapters, owner_of
 from kueue.jobs.pods.parents import GroupParent
 from kueue.lifecycle.slices import predecessor_of
 from kueue.lifecycle.workload import Workload

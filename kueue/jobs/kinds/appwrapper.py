@@ -12,18 +12,12 @@ from kueue.api.validation import FieldError
 from kueue.jobs import reading
 from kueue.jobs.adapter import Outcome, PodSet, Ranks, Unreadable
 from kueue.jobs.kinds.batch import BatchJob
-from kueue.jobs.kinds.common import (
-    PLACED_LISTS,
-    PLACED_MAPS,
-    SuspendFieldAdapter,
-    is_placed,
-    new_entries,
-    or_default,
-    put_or_drop,
-)
+from kueue.jobs.kinds.common import SuspendFieldAdapter, or_default
 from kueue.jobs.kinds.jobset import JobSet
-from kueue.jobs.kinds.kubeflow import KubeflowJob
+from kueue.jobs.kinds.kubeflow import PyTorchJob
 from kueue.jobs.kinds.ray import RayCluster, RayJob
+from kueue.jobs.multikueue.adapter import ManagedBy
+from kueue.jobs.templates import PLACED_LISTS, PLACED_MAPS, is_placed, new_entries, put_or_drop
 from kueue.objects import Json, dig
 from kueue.objects.conditions import is_true
 from kueue.objects.patches import clone
@@ -36,6 +30,7 @@ _KINDS_WITHOUT_TEMPLATES = ("TrainJob", "SparkApplication")  # They run Pods, an
 
 class AppWrapper(SuspendFieldAdapter):
     resource = FRAMEWORKS["workload.codeflare.dev/appwrapper"]
+    managed_by = ManagedBy(("workload.codeflare.dev/appwrapper-controller",))
     shrinks_in_place = False  # Its controller creates the components, and never updates them.
 
     def pod_sets(self, job: Json) -> list[PodSet]:
@@ -146,7 +141,7 @@ def _inferred(obj: Json) -> list[PodSet]:
         case "jobset.x-k8s.io/v1alpha2", "JobSet":
             return JobSet().pod_sets(obj)
         case "kubeflow.org/v1", "PyTorchJob":
-            return KubeflowJob("kubeflow.org/pytorchjob").pod_sets(obj)
+            return PyTorchJob().pod_sets(obj)
         case "ray.io/v1", "RayCluster" | "RayJob":
             cluster: Json = spec.get("rayClusterSpec") or spec
             return list(map(_replicated, (cluster["headGroupSpec"], *cluster.get("workerGroupSpecs", ()))))

@@ -1,6 +1,6 @@
 """batch/v1 Job."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 from kueue.api import names
 from kueue.api.syntax import parse_bool, parse_int
@@ -8,9 +8,11 @@ from kueue.api.validation import FieldError
 from kueue.jobs.adapter import Outcome, PodSet, Ranks
 from kueue.jobs.fields import annotation_path
 from kueue.jobs.kinds.common import SuspendFieldAdapter, outcome_by_conditions
-from kueue.objects import Json, annotations_of, dig
+from kueue.jobs.multikueue.adapter import ManagedBy, MultiKueueAdapter
+from kueue.jobs.templates import put_or_drop
+from kueue.objects import Json, annotations_of, dig, labels_of
 from kueue.objects.builtin import JOBS
-from kueue.objects.conditions import is_true
+from kueue.objects.conditions import conditions_of, is_true
 
 COMPLETION_INDEX = "batch.kubernetes.io/job-completion-index"
 _JOB_CONTROLLER = "kubernetes.io/job-controller"
@@ -18,6 +20,7 @@ _JOB_CONTROLLER = "kubernetes.io/job-controller"
 
 class BatchJob(SuspendFieldAdapter):
     resource = JOBS
+    managed_by = ManagedBy((_JOB_CONTROLLER,))
     own_labels = ("job-name", "controller-uid", "batch.kubernetes.io/controller-uid")
 
     def pod_sets(self, job: Json) -> list[PodSet]:
@@ -63,6 +66,43 @@ class BatchJob(SuspendFieldAdapter):
                 yield FieldError(annotation_path(annotation), "cannot change while the Job runs")
         if names.JOB_MIN_PARALLELISM in annotations_of(old) and pod_count(job["spec"]) != pod_count(old["spec"]):
             yield FieldError("spec.parallelism", "cannot change while a Job with partial admission runs")
+
+    def for_multikueue(self, gate_enabled: Callable[[str], bool]) -> MultiKueueAdapter:
+        return _MultiKueueJob(self.resource, self, self.managed_by)
+
+
+class _MultiKueueJob(MultiKueueAdapter):
+    """The API server holds a Job's status to rules that a second run, on another worker, would break."""
+
+    def mirrored_status(self, job: Json, remote: Json) -> Json:
+        old, status = job.get("status") or {}, dict(remote.get("status") or {})
+        status |= {name: old[name] for name in ("succeeded", "failed") if old.get(name, 0) > status.get(name, 0)}
+        if old.get("startTime"):
+            status["startTime"] = old["startTime"]
+            if "completionTime" in status:  # The clocks of two clusters differ.
+                status["completionTime"] = max(status["completionTime"], old["startTime"])
+        if not self.has_ended(remote):
+            # The conditions that foretell the end could never be taken back.
+            put_or_drop(
+                status, ("conditions",), [each for each in conditions_of(remote) if each["type"] == "Suspended"]
+            )
+        return status
+
+    def idle_status(self, job: Json) -> Json:
+        old = job.get("status") or {}
+        return {name: old[name] for name in ("succeeded", "failed", "startTime") if name in old}
+
+    def _prepare(self, copy: Json) -> None:
+        super()._prepare(copy)
+        if not copy["spec"].get("manualSelector"):
+            copy["spec"].pop("selector", None)
+            for label in ("job-name", "controller-uid"):
+                for holder in (copy, copy["spec"]["template"]):
+                    labels_of(holder).pop(label, None)
+                    labels_of(holder).pop(f"batch.kubernetes.io/{label}", None)
+
+    def _resize(self, remote: Json, job: Json) -> None:
+        remote["spec"] |= {name: job["spec"][name] for name in ("parallelism", "completions") if name in job["spec"]}
 
 
 def pod_count(job_spec: Json) -> int:

@@ -1,18 +1,28 @@
 """What several kinds do alike."""
 
+import pkgutil
 from collections.abc import Callable
-from typing import Any
 
-from kueue.api import names
+from kueue.api.frameworks import BuiltInKind
 from kueue.jobs.adapter import Adapter, Outcome
-from kueue.objects import Json, Resource, annotations_of, dig
+from kueue.jobs.multikueue.adapter import ManagedBy, MultiKueueAdapter
+from kueue.jobs.templates import put
+from kueue.objects import Json, Resource, dig
 from kueue.objects.conditions import find_condition
 
-PLACED_MAPS = (("metadata", "labels"), ("metadata", "annotations"), ("spec", "nodeSelector"))
-PLACED_LISTS = (("spec", "tolerations"), ("spec", "schedulingGates"))
+
+class BuiltInAdapter(Adapter):
+    """What the built-in kinds say beyond the public protocol. A user's adapter needs none of it."""
+
+    # It is None for a kind that has no `managedBy` field.
+    managed_by: ManagedBy | None = None
+
+    def for_multikueue(self, gate_enabled: Callable[[str], bool]) -> MultiKueueAdapter | None:
+        """Return how MultiKueue runs the kind on a worker cluster, or None if it cannot."""
+        return None if self.managed_by is None else MultiKueueAdapter(self.resource, self, self.managed_by)
 
 
-class SuspendFieldAdapter(Adapter):
+class SuspendFieldAdapter(BuiltInAdapter):
     """A kind that is suspended by one boolean."""
 
     suspend_path: tuple[str, ...] = ("spec", "suspend")
@@ -39,20 +49,17 @@ class DependentAdapter(SuspendFieldAdapter):
         return None if reference is None else self._cached(*reference)
 
 
-def put(obj: Json, path: tuple[str, ...], value: Any) -> None:
-    for step in path[:-1]:
-        if not isinstance(obj.get(step), dict):
-            obj[step] = {}
-        obj = obj[step]
-    obj[path[-1]] = value
+def adapter_class(framework: BuiltInKind) -> type[BuiltInAdapter]:
+    found: type[BuiltInAdapter] = pkgutil.resolve_name(framework.adapter)
+    return found
 
 
-def put_or_drop(obj: Json, path: tuple[str, ...], value: Any) -> None:
-    """An empty value leaves no field behind."""
-    if value:
-        put(obj, path, value)
-    elif isinstance(parent := dig(obj, *path[:-1]), dict):
-        parent.pop(path[-1], None)
+def make_adapter(
+    framework: BuiltInKind, cached: Callable[[Resource, str], Json | None] = lambda *_: None
+) -> BuiltInAdapter:
+    """`cached` reads the other objects on which a job's Pods depend. By default there are none."""
+    kind = adapter_class(framework)
+    return kind(cached) if issubclass(kind, DependentAdapter) else kind()
 
 
 def or_default(value: int | None, default: int) -> int:
@@ -64,11 +71,3 @@ def outcome_by_conditions(job: Json, success: str, failure: str = "Failed") -> O
         if (condition := find_condition(job, kind)) and condition.get("status") == "True":
             return Outcome(kind == success, condition.get("message", ""))
     return None
-
-
-def is_placed(template: Json) -> bool:
-    return names.WORKLOAD in annotations_of(template)
-
-
-def new_entries(present: Json | None, base: Json | None) -> Json:
-    return {key: value for key, value in (present or {}).items() if (base or {}).get(key) != value}

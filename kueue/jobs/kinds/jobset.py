@@ -8,12 +8,14 @@ from kueue.jobs import reading
 from kueue.jobs.adapter import Outcome, PodSet, Ranks
 from kueue.jobs.kinds.batch import COMPLETION_INDEX, pod_count
 from kueue.jobs.kinds.common import SuspendFieldAdapter, or_default, outcome_by_conditions
+from kueue.jobs.multikueue.adapter import ManagedBy
 from kueue.objects import Json, dig
 from kueue.objects.conditions import find_condition
 
 
 class JobSet(SuspendFieldAdapter):
     resource = FRAMEWORKS["jobset.x-k8s.io/jobset"]
+    managed_by = ManagedBy(("jobset.sigs.k8s.io/jobset-controller",))
 
     def replicated_jobs(self, job: Json) -> list[Json]:
         return dig(job, "spec", "replicatedJobs") or []

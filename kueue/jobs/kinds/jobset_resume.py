@@ -4,7 +4,7 @@ JobSet keeps its Jobs while it is suspended, and merges its templates into them 
 collect the node labels, tolerations and scheduling gates of every flavor that it has run on.
 """
 
-from kueue.jobs.kinds.common import put_or_drop
+from kueue.jobs.templates import put_or_drop
 from kueue.objects import Json, dig, labels_of
 
 REPLICATED_JOB = "jobset.sigs.k8s.io/replicatedjob-name"

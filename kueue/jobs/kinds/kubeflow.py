@@ -3,30 +3,20 @@
 from kueue.api.frameworks import FRAMEWORKS
 from kueue.jobs.adapter import Outcome, PodSet, Ranks
 from kueue.jobs.kinds.common import SuspendFieldAdapter, or_default, outcome_by_conditions
+from kueue.jobs.multikueue.adapter import ManagedBy
 from kueue.objects import Json, dig
 from kueue.objects.conditions import is_true
-
-# For each framework, the field of the spec that holds its roles, and their order.
-ROWS = {
-    "kubeflow.org/mpijob": ("mpiReplicaSpecs", ("launcher", "worker")),
-    "kubeflow.org/pytorchjob": ("pytorchReplicaSpecs", ("master", "worker")),
-    "kubeflow.org/paddlejob": ("paddleReplicaSpecs", ("master", "worker")),
-    "kubeflow.org/xgboostjob": ("xgbReplicaSpecs", ("master", "worker")),
-    "kubeflow.org/tfjob": ("tfReplicaSpecs", ("chief", "master", "ps", "worker", "evaluator")),
-    "kubeflow.org/jaxjob": ("jaxReplicaSpecs", ("worker",)),
-}
 
 
 class KubeflowJob(SuspendFieldAdapter):
     suspend_path = ("spec", "runPolicy", "suspend")
-
-    def __init__(self, framework: str) -> None:
-        self.resource = FRAMEWORKS[framework]
-        self._field, self._order = ROWS[framework]
+    managed_by = ManagedBy(("kubeflow.org/training-operator", "kubeflow.org/mpi-operator"), ("spec", "runPolicy"))
+    roles_field: str  # The field of the spec that holds the roles.
+    roles: tuple[str, ...]  # The known roles, in the order of their pod sets.
 
     def pod_sets(self, job: Json) -> list[PodSet]:
-        # The operator takes a role in any case of letters, and runs one that is not in the row too.
-        roles = sorted(job["spec"][self._field].items(), key=lambda item: self._place(item[0].lower()))
+        # The operator takes a role in any case of letters, and runs one that is not in `roles` too.
+        roles = sorted(job["spec"][self.roles_field].items(), key=lambda item: self._sort_key(item[0].lower()))
         return [
             PodSet(role.lower(), spec["template"], or_default(spec.get("replicas"), 1), ranks=_ranks(job, role))
             for role, spec in roles
@@ -41,8 +31,44 @@ class KubeflowJob(SuspendFieldAdapter):
     def pod_priority_class(self, job: Json) -> str | None:
         return dig(job, "spec", "runPolicy", "schedulingPolicy", "priorityClass") or None
 
-    def _place(self, role: str) -> tuple[int, str]:
-        return self._order.index(role) if role in self._order else len(self._order), role
+    def _sort_key(self, role: str) -> tuple[int, str]:
+        return self.roles.index(role) if role in self.roles else len(self.roles), role
+
+
+class MPIJob(KubeflowJob):
+    resource = FRAMEWORKS["kubeflow.org/mpijob"]
+    roles_field = "mpiReplicaSpecs"
+    roles = ("launcher", "worker")
+
+
+class PyTorchJob(KubeflowJob):
+    resource = FRAMEWORKS["kubeflow.org/pytorchjob"]
+    roles_field = "pytorchReplicaSpecs"
+    roles = ("master", "worker")
+
+
+class PaddleJob(KubeflowJob):
+    resource = FRAMEWORKS["kubeflow.org/paddlejob"]
+    roles_field = "paddleReplicaSpecs"
+    roles = ("master", "worker")
+
+
+class XGBoostJob(KubeflowJob):
+    resource = FRAMEWORKS["kubeflow.org/xgboostjob"]
+    roles_field = "xgbReplicaSpecs"
+    roles = ("master", "worker")
+
+
+class TFJob(KubeflowJob):
+    resource = FRAMEWORKS["kubeflow.org/tfjob"]
+    roles_field = "tfReplicaSpecs"
+    roles = ("chief", "master", "ps", "worker", "evaluator")
+
+
+class JAXJob(KubeflowJob):
+    resource = FRAMEWORKS["kubeflow.org/jaxjob"]
+    roles_field = "jaxReplicaSpecs"
+    roles = ("worker",)
 
 
 def _ranks(job: Json, role: str) -> Ranks:

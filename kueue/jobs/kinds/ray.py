@@ -1,6 +1,6 @@
 """KubeRay's RayCluster, and RayJob and RayService, which each hold the spec of one."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from kueue import quantity
 from kueue.api import names
@@ -11,8 +11,10 @@ from kueue.jobs import reading
 from kueue.jobs.adapter import Adapter, Outcome, PodSet, Unreadable
 from kueue.jobs.fields import queue_name
 from kueue.jobs.kinds import ray_upgrades
-from kueue.jobs.kinds.common import PLACED_LISTS, PLACED_MAPS, DependentAdapter, is_placed, or_default, put_or_drop
+from kueue.jobs.kinds.common import DependentAdapter, or_default
+from kueue.jobs.multikueue.adapter import ManagedBy, MultiKueueAdapter
 from kueue.jobs.pods.validation import exceeding, requests_of
+from kueue.jobs.templates import PLACED_LISTS, PLACED_MAPS, is_placed, put_or_drop
 from kueue.jobs.wanted import footprint
 from kueue.lifecycle.requests import parse_values
 from kueue.lifecycle.slices import is_elastic
@@ -34,6 +36,7 @@ _REDIS_CLEANUP_REQUESTS = {"cpu": "200m", "memory": "256Mi"}
 
 class RayCluster(DependentAdapter):
     resource = FRAMEWORKS["ray.io/raycluster"]
+    managed_by = ManagedBy(("ray.io/kuberay-operator",))
     cluster_path: tuple[str, ...] = ("spec",)
     # Where the status names the RayCluster that was made for the job. The autoscaler edits that one.
     child_path: tuple[str, ...] = ()
@@ -70,6 +73,9 @@ class RayCluster(DependentAdapter):
         autoscaling = (*self.cluster_path, "enableInTreeAutoscaling")
         if dig(job, *autoscaling) and not is_elastic(job):
             yield FieldError(".".join(autoscaling), f'needs the annotation {names.ELASTIC_JOB}: "true"')
+
+    def for_multikueue(self, gate_enabled: Callable[[str], bool]) -> MultiKueueAdapter:
+        return _MultiKueueRay(self.resource, self, self.managed_by)
 
     def _head(self, job: Json, cluster: Json) -> Json:
         """A copy, with what KubeRay will add."""
@@ -176,6 +182,10 @@ class RayService(RayCluster):
                 "Run 'kubectl kueue stop' on it, make this edit, and then run 'kubectl kueue resume'",
             )
 
+    def for_multikueue(self, gate_enabled: Callable[[str], bool]) -> MultiKueueAdapter:
+        synced_fields = [("spec", "serveConfigV2")] if gate_enabled("MultiKueueRemoteSpecSync") else []
+        return _MultiKueueRay(self.resource, self, self.managed_by, synced_fields)
+
     def _starts_second_cluster(self, job: Json, old: Json) -> bool:
         """An edit that changes the size stops the service first, so it never has two clusters running."""
         if self.is_suspended(old) or not ray_upgrades.upgrades_side_by_side(job):
@@ -185,6 +195,15 @@ class RayService(RayCluster):
         present = cluster["spec"] if cluster else dig(old, *self.cluster_path)
         is_replaced = ray_upgrades.needs_new_cluster(dig(job, *self.cluster_path), present)
         return is_replaced and sizes(self, job) == sizes(self, old)
+
+
+class _MultiKueueRay(MultiKueueAdapter):
+    adapter: RayCluster
+
+    def _resize(self, remote: Json, job: Json) -> None:
+        path = self.adapter.cluster_path
+        for theirs, ours in zip(_groups(dig(remote, *path)), _groups(dig(job, *path)), strict=False):
+            theirs.update({name: ours[name] for name in ("replicas", "minReplicas", "maxReplicas") if name in ours})
 
 
 def sizes(adapter: Adapter, job: Json) -> list[object]:

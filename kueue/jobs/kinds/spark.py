@@ -7,8 +7,9 @@ from kueue.api.frameworks import FRAMEWORKS
 from kueue.api.validation import FieldError
 from kueue.jobs import reading
 from kueue.jobs.adapter import Outcome, PodSet
-from kueue.jobs.kinds.common import PLACED_MAPS, SuspendFieldAdapter, new_entries, put, put_or_drop
+from kueue.jobs.kinds.common import SuspendFieldAdapter
 from kueue.jobs.kinds.spark_resources import SparkProperties
+from kueue.jobs.templates import PLACED_MAPS, new_entries, put, put_or_drop
 from kueue.objects import Json, dig
 from kueue.objects.patches import clone
 

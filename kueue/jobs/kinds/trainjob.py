@@ -3,18 +3,10 @@
 from kueue import quantity
 from kueue.api.frameworks import CLUSTER_TRAINING_RUNTIMES, FRAMEWORKS, TRAINING_RUNTIMES
 from kueue.jobs.adapter import Outcome, Unreadable
-from kueue.jobs.kinds.common import (
-    PLACED_LISTS,
-    PLACED_MAPS,
-    DependentAdapter,
-    is_placed,
-    new_entries,
-    or_default,
-    outcome_by_conditions,
-    put,
-    put_or_drop,
-)
+from kueue.jobs.kinds.common import DependentAdapter, or_default, outcome_by_conditions
 from kueue.jobs.kinds.jobset import JobSet
+from kueue.jobs.multikueue.adapter import ManagedBy
+from kueue.jobs.templates import PLACED_LISTS, PLACED_MAPS, is_placed, new_entries, put, put_or_drop
 from kueue.objects import Json, Resource, dig, labels_of, make_key
 from kueue.objects.patches import clone
 
@@ -28,6 +20,7 @@ _POD = ("template", "spec", "template")
 
 class TrainJob(DependentAdapter, JobSet):
     resource = FRAMEWORKS["trainer.kubeflow.org/trainjob"]
+    managed_by = ManagedBy(("trainer.kubeflow.org/trainjob-controller",))
     frozen_while_active = True
     shrinks_in_place = False  # The Trainer leaves a running JobSet as it is.
 

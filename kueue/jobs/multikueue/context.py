@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Final, NamedTuple, Self
 
-from kueue.jobs.multikueue.kinds import MultiKueueAdapter
+from kueue.jobs.multikueue.adapter import MultiKueueAdapter
 from kueue.lifecycle import transitions
 from kueue.lifecycle import workload as w
 from kueue.lifecycle.actions import Create, EditStatus, Event, Several, Step, Write, together

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from kueue.api import names
 from kueue.jobs import wanted
+from kueue.jobs.multikueue.adapter import copied_metadata
 from kueue.jobs.multikueue.context import (
     READ_AGAIN,
     Offer,
@@ -13,7 +14,6 @@ from kueue.jobs.multikueue.context import (
     on_worker,
     with_status,
 )
-from kueue.jobs.multikueue.kinds import copied_metadata
 from kueue.jobs.rules import pods_ready_change
 from kueue.lifecycle import transitions
 from kueue.lifecycle import workload as w

@@ -1,14 +1,16 @@
 """Deployment, StatefulSet and LeaderWorkerSet. They cannot be suspended, so their Pods are gated instead."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from kueue.api import names
-from kueue.api.frameworks import FRAMEWORKS, POD_PARENTS
+from kueue.api.frameworks import BUILT_IN, FRAMEWORKS, POD_PARENTS
 from kueue.api.validation import FieldError
 from kueue.jobs import fields, reading, wanted
-from kueue.jobs.adapter import Adapter, Outcome, PodSet, Ranks
+from kueue.jobs.adapter import Outcome, PodSet, Ranks
 from kueue.jobs.fields import annotation_path, label_path
+from kueue.jobs.kinds.common import BuiltInAdapter, make_adapter
+from kueue.jobs.multikueue.adapter import GatedMultiKueueAdapter, MultiKueueAdapter
 from kueue.jobs.pods.roles import role_hash
 from kueue.jobs.pods.validation import requests_of
 from kueue.lifecycle.pod import Pod
@@ -23,7 +25,7 @@ _WORKER_RANKS = Ranks(f"{_LWS}/worker-index")
 _POD_INDEX = "apps.kubernetes.io/pod-index"
 
 
-class PodParent(Adapter):
+class PodParent(BuiltInAdapter):
     """`pod_sets` are those of one of its Workloads."""
 
     framework: str
@@ -157,6 +159,9 @@ class StatefulSet(GroupParent):
         if self._scheduling_changed(job, old):
             yield FieldError("spec.template.spec", "scale to 0 to change what its Pods ask for, or where they run")
 
+    def for_multikueue(self, gate_enabled: Callable[[str], bool]) -> MultiKueueAdapter:
+        return _MultiKueueParent(self.resource, self)
+
 
 class LeaderWorkerSet(GroupParent):
     """Its controller makes a StatefulSet of leaders, named as it is, and one of workers, named as their leader."""
@@ -199,6 +204,9 @@ class LeaderWorkerSet(GroupParent):
                 "spec.leaderWorkerTemplate", "scale to 0 to change what its Pods ask for, or where they run"
             )
 
+    def for_multikueue(self, gate_enabled: Callable[[str], bool]) -> MultiKueueAdapter:
+        return _MultiKueueLeaderWorkerSet(self.resource, self, synced_fields=[("spec", "replicas")])
+
     def _mark_template(self, pod_set: PodSet, job: Json) -> None:
         super()._mark_template(pod_set, job)
         _add_metadata(pod_set.template, _queue_labels(job), {names.POD_GROUP_SERVING: "true"})
@@ -206,8 +214,38 @@ class LeaderWorkerSet(GroupParent):
             _add_metadata(pod_set.template, {}, {names.POD_INDEX_OFFSET: "1"})
 
 
+class _MultiKueueParent(GatedMultiKueueAdapter):
+    """A parent's status is not mirrored, because its own controller runs on the manager cluster too and writes it."""
+
+    adapter: GroupParent
+    first_group_index = ""
+
+    def workload_name(self, remote: Json) -> str:
+        return self.adapter.workload_name(remote, self.first_group_index)
+
+    def mirrored_status(self, job: Json, remote: Json) -> Json | None:
+        return job.get("status")
+
+    def idle_status(self, job: Json) -> Json | None:
+        return job.get("status")
+
+    def pods_ready(self, remote: Sequence[Json]) -> bool:
+        return all(map(self.adapter.pods_ready, remote))
+
+    def _prepare(self, copy: Json) -> None:
+        """The templates are marked already, and a parent has no suspend field to set."""
+
+
+class _MultiKueueLeaderWorkerSet(_MultiKueueParent):
+    first_group_index = "0"
+
+    def _prepare(self, copy: Json) -> None:
+        del copy["metadata"]["annotations"][names.PREBUILT_WORKLOAD]  # It has a Workload for each group.
+
+
 def parents_for(frameworks: Iterable[str]) -> list[PodParent]:
-    return [kind() for kind in (Deployment, StatefulSet, LeaderWorkerSet) if kind.framework in frameworks]
+    adapters = (make_adapter(each) for each in BUILT_IN if each.is_pod_parent and each.name in frameworks)
+    return [each for each in adapters if isinstance(each, PodParent)]
 
 
 def parent_reference(workload: Json) -> Json | None:

@@ -1,22 +1,26 @@
 """One Pod as a job."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 from kueue.api import names
 from kueue.api.validation import FieldError
-from kueue.jobs.adapter import Adapter, Outcome, PodSet
+from kueue.jobs.adapter import Outcome, PodSet
+from kueue.jobs.kinds.common import BuiltInAdapter
+from kueue.jobs.multikueue.adapter import GatedMultiKueueAdapter, MultiKueueAdapter
 from kueue.jobs.pods import validation
 from kueue.lifecycle.gates import add_gate, drop_gate
 from kueue.lifecycle.pod import Pod
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, annotations_of, dig
 from kueue.objects.builtin import PODS
+from kueue.objects.conditions import conditions_of
 from kueue.objects.patches import clone
 
+_GATED_CONDITION = {"type": "PodScheduled", "status": "False", "reason": "SchedulingGated"}
 _PLACEMENT_PREFIXES = ("kueue.x-k8s.io/podset-", names.POD_INDEX_OFFSET)
 
 
-class SinglePod(Adapter):
+class SinglePod(BuiltInAdapter):
     resource = PODS
 
     def is_suspended(self, job: Json) -> bool:
@@ -39,6 +43,39 @@ class SinglePod(Adapter):
 
     def problems(self, job: Json, old: Json | None) -> Iterator[FieldError]:
         return validation.problems(job, old)
+
+    def for_multikueue(self, gate_enabled: Callable[[str], bool]) -> MultiKueueAdapter:
+        return _MultiKueuePod(self.resource, self)
+
+
+class _MultiKueuePod(GatedMultiKueueAdapter):
+    deletion_propagation = "Background"
+
+    def mirrored_status(self, job: Json, remote: Json) -> Json | None:
+        theirs = Pod(remote)
+        if theirs.was_stopped or theirs.is_gated or Pod(job).has_ended:
+            return job.get("status")
+        # The status of an unschedulable Pod would make the manager cluster's own autoscaler add a node.
+        if not (theirs.is_scheduled or theirs.has_ended):
+            return job.get("status")
+        status = {name: value for name, value in (("phase", theirs.phase), ("message", theirs.message)) if value}
+        return {**status, "conditions": conditions_of(remote)}
+
+    def idle_status(self, job: Json) -> Json | None:
+        pod = Pod(job)
+        if pod.phase == "Pending" and not pod.is_scheduled:
+            return job.get("status")
+        return {"phase": "Pending", "conditions": [_GATED_CONDITION]}
+
+    def pods_ready(self, remote: Sequence[Json]) -> bool:
+        counted = [pod for pod in map(Pod, remote) if pod.is_live or pod.has_succeeded]
+        return bool(counted) and all(pod.is_ready or pod.has_succeeded for pod in counted)
+
+    def _prepare(self, copy: Json) -> None:
+        drop_gate(copy, names.TOPOLOGY_GATE)
+        annotations_of(copy).pop(names.SUSPENDING_PARENT, None)
+        for computed in ("priority", "preemptionPolicy", "overhead"):  # The worker's API server computes them again.
+            copy["spec"].pop(computed, None)
 
 
 def template_of(pod: Json) -> Json:
