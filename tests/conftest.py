@@ -1,3 +1,5 @@
+"""This module defines the fixtures that start control planes and clusters, and the markers that configure them."""
+
 import signal
 from pathlib import Path
 
@@ -13,7 +15,7 @@ MARKERS = (
     "manager_config(overrides): a merge patch for the shipped configuration of the cluster's manager",
     "manager_errors(*patterns): errors that the manager may log, or be refused with, in this test",
 )
-# They mostly wait. Begun first, they leave no worker running alone at the end.
+# These long tests mostly wait. They start first, so that no pytest worker is left running alone at the end.
 LONGEST_FILES = ("tests/sandbox/test_command.py", "tests/multikueue/test_three_clusters.py", "tests/chaos/")
 
 
@@ -73,7 +75,7 @@ async def cluster(request, tmp_path_factory):
 
 
 @pytest.fixture(autouse=True)
-def _own_corner_of_the_cluster(request):
+def _isolate_in_the_cluster(request):
     if "cluster" in request.fixturenames and hasattr(request.getfixturevalue("cluster"), "begin_test"):
         request.getfixturevalue("_cluster_test")
 

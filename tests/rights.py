@@ -1,4 +1,4 @@
-"""A pytest plug-in: a whole run fails if the manager has a right that no test made it use.
+"""This pytest plug-in fails a run of the whole suite if the manager has an RBAC permission that no test made it use.
 
 The API servers' audit logs say what it used. `python -m tests.rights FOLDER...` reads those of earlier runs.
 """
@@ -41,7 +41,7 @@ class Right(NamedTuple):
 
 
 def granted(manifests):
-    """Pairs of a role's name and a right, for the shipped roles that are bound to the manager."""
+    """Yield each role's name with each of its permissions, for the shipped roles that are bound to the manager."""
     account = Install().username.rpartition(":")[2]
     bound = {
         each["roleRef"]["name"]
@@ -57,7 +57,7 @@ def granted(manifests):
 
 
 def uses(event):
-    """The rights that the API server checked for one request."""
+    """Yield the permissions that the API server checked for one request."""
     target, code = event.get("objectRef"), event.get("responseStatus", {}).get("code")
     if not target or code == 403 or not event.get("userAgent", "").startswith(f"kueue/{kueue.__version__}"):
         return

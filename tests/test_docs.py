@@ -1,4 +1,4 @@
-"""The manual's links lead somewhere."""
+"""These tests check that the manual's links lead to existing files and headings."""
 
 import re
 from pathlib import Path

@@ -1,1 +1,1 @@
-"""Generators of the derived files, and the checks behind `make verify`."""
+"""This package holds the generators of the derived files, and the checks behind `make verify`."""

@@ -1,4 +1,4 @@
-"""The API reference, from the CRDs of the stored version."""
+"""This module generates docs/reference/api.md from the CRDs of the stored version."""
 
 from collections.abc import Iterator
 

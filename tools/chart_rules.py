@@ -1,4 +1,4 @@
-"""The data with which the chart checks the manager's configuration, derived from the configuration's types.
+"""This module derives, from the configuration's types, the rules by which the chart checks the configuration.
 
 A values schema cannot do this job, because it sees neither the configuration that is given as one string nor the
 result of merging the sources. `templates/_validation.tpl` interprets these rules instead.

@@ -1,4 +1,4 @@
-"""The chart's values schema and values table, both read from the comments of values.yaml."""
+"""This module generates the chart's values schema and its README from the comments in values.yaml."""
 
 import json
 import re
@@ -83,7 +83,7 @@ def _closed(properties: Json) -> Json:
 
 
 def _configuration() -> Json:
-    """The manager's own schema, but for `apiVersion` and `kind` being required: the chart supplies them.
+    """Return the manager's schema, without requiring `apiVersion` and `kind`, which the chart supplies.
 
     The templates check the formats of values, after they have merged every source of the configuration.
     """

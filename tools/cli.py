@@ -1,4 +1,4 @@
-"""docs/reference/cli.md, from the commands themselves."""
+"""This module generates docs/reference/cli.md from the commands themselves."""
 
 import inspect
 from collections.abc import Iterator

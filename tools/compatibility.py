@@ -1,4 +1,4 @@
-"""docs/compatibility.md, from the support table and the list of differences."""
+"""This module generates docs/compatibility.md from the support table and from differences.yaml."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""docs/reference/configuration.md, from the configuration's models and the manager's command."""
+"""This module generates docs/reference/configuration.md from the configuration's types and the manager's flags."""
 
 import json
 from collections.abc import Iterator
@@ -93,7 +93,7 @@ def _sections() -> Iterator[str]:
 
 
 def _offered_keys() -> Iterator[tuple[str, Json]]:
-    """Every key, less the refused ones and the insides of selectors."""
+    """Yield every key except the refused ones and those inside a label selector."""
     closed: tuple[str, ...] = ()
     for path, key in schema.by_path().items():
         refused = support.KEYS.get(path, support.SUPPORTED).refuses

@@ -1,4 +1,4 @@
-"""The CRDs as YAML, for kustomize."""
+"""This module generates the CRDs as YAML files, for kustomize."""
 
 from kueue.api.crds import definitions
 from kueue.documents import dump

@@ -1,4 +1,4 @@
-"""Write the derived files, or with --check fail where one has drifted from its source."""
+"""This module writes the derived files. With --check it only fails if one differs from what its source gives."""
 
 import argparse
 import importlib

@@ -1,4 +1,4 @@
-"""Rendering the chart with the real Helm, for the generators that derive files from it."""
+"""This module renders the chart with the real Helm, for the generators that derive files from it."""
 
 import asyncio
 import json
@@ -21,7 +21,7 @@ from tools.generate import ROOT
 
 @contextmanager
 def fresh_chart() -> Iterator[Path]:
-    """A copy of the chart whose derived files are up to date, whatever the state of the checkout's."""
+    """Yield a copy of the chart whose derived files are up to date, even if those in the checkout are not."""
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(folder, chart.FOLDER)
         shutil.copytree(ROOT / chart.FOLDER, copy)
@@ -33,7 +33,7 @@ def fresh_chart() -> Iterator[Path]:
 
 
 def render(folder: Path, values: Json) -> list[tuple[str, Json]]:
-    """The objects of the release `kueue`, each with the path of its template."""
+    """Return the objects of the release `kueue`, each with the path of its template."""
     command = [str(asyncio.run(program("helm"))), "template", DEFAULT_PREFIX, str(folder), "-n", DEFAULT_NAMESPACE]
     output = subprocess.check_output([*command, "--skip-tests", "--values=-"], input=json.dumps(values), text=True)
     _, *parts = re.split(r"^---\n# Source: kueue/templates/(\S+)\n", output, flags=re.MULTILINE)

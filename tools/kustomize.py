@@ -1,6 +1,6 @@
-"""The kustomize tree and the data behind `kueue.install.manifests()`, both rendered from the chart.
+"""This module generates the kustomize folders, and the data of `kueue.install.manifests()`, by rendering the chart.
 
-The chart's defaults give the bases. A component is the difference that some values make.
+The chart's default values give the bases. Each component holds the difference that a set of values makes.
 """
 
 import json
@@ -129,7 +129,7 @@ def _patch(before: Json, after: Json | None) -> Json:
         return identity | {"$patch": "delete"}
     difference = merge_diff(before, after)
     if containers := dig(difference, *_CONTAINERS):
-        # Containers merge by name. Restating the rest would undo an overlay's image or resources.
+        # Containers merge by name. Repeating their other fields would undo an overlay's image or resources.
         (old,), (new,) = dig(before, *_CONTAINERS), containers
         containers[0] = {"name": new["name"], **merge_diff(old, new)}
     return identity | difference | {"metadata": identity["metadata"] | difference.get("metadata", {})}

@@ -1,4 +1,4 @@
-"""Pieces of generated Markdown pages."""
+"""This module formats tables for the generated Markdown pages."""
 
 from collections.abc import Iterable, Sequence
 

@@ -1,4 +1,4 @@
-"""The reference of the metrics and the alerts, from their declarations."""
+"""This module generates docs/reference/metrics.md from the declarations of the metrics and the alerts."""
 
 from collections.abc import Iterable
 

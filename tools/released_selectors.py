@@ -1,7 +1,8 @@
-"""Fails `make generate` and `make verify` when the chart changes a selector that has been released.
+"""This module fails `make generate` and `make verify` when the chart changes a selector that has been released.
 
-A Deployment's selector is immutable, so a change to it fails every upgrade; a change to any other leaves the
-Pods unreachable or unprotected while they roll. The kustomize tree is rendered from the chart, so this holds both.
+A Deployment's selector is immutable, so a change to it fails every upgrade. A change to any other selector leaves the
+Pods unreachable or unprotected during the rollout. The kustomize folders are rendered from the chart, so they are
+covered too.
 """
 
 import sys

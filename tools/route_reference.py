@@ -1,4 +1,4 @@
-"""The reference of the visibility API, from its table of routes."""
+"""This module generates docs/reference/routes.md from the visibility API's table of routes."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""The ways in which one set of CRDs can break the users of another."""
+"""This module compares two sets of CRDs, and finds the changes that could break a user of the older set."""
 
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -22,7 +22,7 @@ class SchemaChange(NamedTuple):
 
 
 def breaking_changes(old: Iterable[Json], new: Iterable[Json]) -> Iterator[SchemaChange]:
-    """Descriptions are not compared. New kinds, new optional fields and looser bounds break nobody."""
+    """Yield the breaking changes. Descriptions, new kinds, new optional fields and looser bounds do not count."""
     specs = {crd["metadata"]["name"]: crd["spec"] for crd in new}
     for crd in old:
         before, after = crd["spec"], specs.get(crd["metadata"]["name"])

@@ -1,4 +1,4 @@
-"""Fail if the CRDs would break a user of our last release. The tests hold them to Kueue's in the same way."""
+"""This module fails if the CRDs would break a user of our last release. The tests compare them with Kueue's too."""
 
 import argparse
 import json
@@ -24,7 +24,7 @@ class Deliberate(NamedTuple):
         return change.kind == self.kind and fnmatchcase(change.path, self.path)
 
 
-# Emptied at each release.
+# These are the deliberate breaking changes since the last release. Each release empties the list.
 SINCE_RELEASE: tuple[Deliberate, ...] = ()
 
 FROM_KUEUE = (
@@ -43,7 +43,7 @@ FROM_KUEUE = (
 
 
 def problems(old: Iterable[Json], new: Iterable[Json], deliberate: Sequence[Deliberate]) -> list[str]:
-    """Each breaking change that has no reason listed, and each listed reason that has no change."""
+    """Return each breaking change that has no reason listed, and each listed reason that has no change."""
     changes = list(breaking_changes(old, new))
     unlisted = [str(change) for change in changes if not any(entry.covers(change) for entry in deliberate)]
     stale = [entry for entry in deliberate if not any(map(entry.covers, changes))]

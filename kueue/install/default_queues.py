@@ -1,4 +1,6 @@
-"""What the manager's replicas record on the webhook configuration for unlabelled jobs, about `default` LocalQueues.
+"""This module defines how the manager's replicas agree on the namespaces that have a `default` LocalQueue.
+
+They do so through the webhook configuration for jobs that have no queue label.
 
 A namespace is *covered* when that configuration sends its unlabelled jobs to the manager. It must be covered before
 its `default` LocalQueue exists, or a Pod that is made in between could never be gated. So the replica that reviews
@@ -9,7 +11,7 @@ from kueue.objects import Json, annotations_of, dig
 from kueue.objects.times import parse_time
 
 NAME_LABEL = "kubernetes.io/metadata.name"
-SPREAD_SECONDS = 1.0  # For every API server to take up a changed configuration.
+SPREAD_SECONDS = 1.0  # This is the time allowed for every API server to load a changed configuration.
 
 # The namespace follows this prefix. The value is when to give up, since the LocalQueue may yet be refused.
 ANNOUNCEMENT_PREFIX = "default-queue.kueue-py.io/"

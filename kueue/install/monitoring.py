@@ -1,4 +1,4 @@
-"""The alert rules and the Grafana dashboard that the installers ship."""
+"""This module defines the Prometheus alert rules and the Grafana dashboard that the chart ships."""
 
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ _COLUMNS, _WIDTH, _HEIGHT = 3, 8, 8
 
 
 def _of_ours(series: str) -> str:
-    """Every Go controller reports series of these names."""
+    """Restrict a series to our manager's instances, because every controller-runtime program reports the same name."""
     return f"({series} and on (job, instance) kueue_py_caches_synced)"
 
 
@@ -178,7 +178,7 @@ _ROWS = {
 
 
 def alert_rules() -> Json:
-    """A Prometheus rule file, which is also the spec of a PrometheusRule."""
+    """Return a Prometheus rule file, which is also the spec of a PrometheusRule."""
     rules = [
         {
             "alert": alert.name,
@@ -198,8 +198,8 @@ def dashboard() -> Json:
     for title, row in _ROWS.items():
         panels.append({"type": "row", "title": title, "gridPos": {"x": 0, "y": top, "w": _COLUMNS * _WIDTH, "h": 1}})
         for index, panel in enumerate(row):
-            line, column = divmod(index, _COLUMNS)
-            panels.append(_time_series(panel, column * _WIDTH, top + 1 + line * _HEIGHT))
+            row_index, column = divmod(index, _COLUMNS)
+            panels.append(_time_series(panel, column * _WIDTH, top + 1 + row_index * _HEIGHT))
         top = panels[-1]["gridPos"]["y"] + _HEIGHT
     queues = {
         "type": "query",

@@ -1,4 +1,4 @@
-"""The names of the objects of one install. The chart's templates spell the same names, and a test compares the two."""
+"""This module names the objects of one installation. The chart's templates use the same names, which a test checks."""
 
 import os
 from collections.abc import Mapping
@@ -18,7 +18,10 @@ API_SERVICES = tuple(f"{version}.{VISIBILITY_GROUP}" for version in VERSIONS)
 
 @dataclass(frozen=True, slots=True)
 class Install:
-    """Every name is Kueue's, but the Deployment's: its selector differs, and a selector cannot be changed."""
+    """The names are the same as Kueue's, so that an installation can take over from it.
+
+    The Deployment is the exception: its selector differs from Kueue's, and a selector cannot be changed.
+    """
 
     prefix: str = DEFAULT_PREFIX
     namespace: str = DEFAULT_NAMESPACE
@@ -36,7 +39,7 @@ class Install:
 
     @property
     def kueue_deployment(self) -> str:
-        """The one that a takeover retires."""
+        """Return the name of Kueue's own Deployment, which a takeover replaces."""
         return f"{self.prefix}-controller-manager"
 
     @property
@@ -45,7 +48,7 @@ class Install:
 
     @property
     def username(self) -> str:
-        """Who the manager is to the API server."""
+        """Return the user name by which the API server knows the manager."""
         return f"system:serviceaccount:{self.namespace}:{self.service_account}"
 
     @property
@@ -70,7 +73,7 @@ class Install:
 
     @property
     def dns_names(self) -> tuple[str, ...]:
-        """What the serving certificate must name: one certificate serves all three Services."""
+        """Return the DNS names of the serving certificate. One certificate serves all three Services."""
         services = (self.webhook_service, self.metrics_service, self.visibility_service)
         return tuple(f"{service}.{self.namespace}.svc" for service in services)
 

@@ -1,4 +1,4 @@
-"""Sharing the selectors of a webhook configuration with other controllers.
+"""This module lets the manager share the selectors of a webhook configuration with other controllers.
 
 Some platforms edit every webhook in the cluster. AKS, for example, adds terms to each `namespaceSelector` that
 exempt its own namespaces, and adds them again whenever they are removed. A selector is an atomic field, so
@@ -43,7 +43,10 @@ def with_webhooks(configuration: Json, webhooks: list[Json]) -> Json:
 
 
 def _merged(wanted: Json, stored: Json | None, field: str, written_before: Collection[str]) -> Json:
-    """Stored terms keep their order. The manager writes no `matchLabels`, so any that are there belong to others."""
+    """Merge our terms into a stored selector, whose terms keep their order.
+
+    The manager writes no `matchLabels`, so any that are there belong to others and are kept.
+    """
     ours = _terms(wanted, field)
     kept = [term for term in _terms(stored, field) if term in ours or _digest(wanted, term) not in written_before]
     terms = kept + [term for term in ours if term not in kept]

@@ -1,4 +1,4 @@
-"""What `helm test` runs in a Pod: it has the API server call each of the manager's servers, and stores nothing."""
+"""This module is what `helm test` runs in a Pod. It makes the API server call the manager, and stores nothing."""
 
 import asyncio
 import sys
@@ -15,7 +15,7 @@ QUEUE = "kueue-helm-test"
 
 
 async def dry_run(client: Client) -> Json:
-    # In the older version, so that the request passes through conversion as well as both admission webhooks.
+    # The request uses v1beta1, so that it passes through conversion as well as both admission webhooks.
     old_version = replace(CLUSTER_QUEUES, version="v1beta1")
     queue = {"metadata": {"name": QUEUE}, "spec": {"namespaceSelector": {}}}
     return await client.apply(old_version, queue, QUEUE, dry_run=True)

@@ -26,8 +26,6 @@ def annotated(which, **settings):
 @pytest.mark.parametrize(
     ("which", "name", "text", "value"),
     [
-        ("strict", "backfill", "true", True),
-        ("queue", "backfill", "false", False),
         ("queue", "protect_from_reclaim", "1h30m", 5400),
         ("class", "protect_from_priority", "0", 0),
         ("local", "budget", "nvidia.com/gpu=1k, cpu=500m", {"nvidia.com/gpu": 3_600_000, "cpu": 1_800_000}),
@@ -42,6 +40,12 @@ def annotated(which, **settings):
 def test_a_good_setting_is_read(which, name, text, value):
     obj = annotated(which, **{name: text})
     assert (getattr(policies.read(obj), name), validate(obj)) == (value, [])
+
+
+@pytest.mark.parametrize(("which", "text", "value"), [("strict", "true", True), ("queue", "false", False)])
+def test_backfill_is_read_as_a_setting_for_the_plug_ins(which, text, value):
+    obj = annotated(which, backfill=text)
+    assert (policies.read(obj).settings, validate(obj)) == ({"backfill": value}, [])
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Real faults, on a control plane of its own. The exit status is 0 only if everything held."""
+"""This command injects real faults into a control plane of its own. It exits with 0 only if every invariant held."""
 
 import asyncio
 import logging

@@ -1,4 +1,7 @@
-"""The faults. Each returns the evidence that it bit, or raises Missed. None waits for the manager to recover."""
+"""This module defines the faults that the chaos tests inject.
+
+Each one returns evidence that it took effect, or raises `FaultHadNoEffect`. None waits for the manager to recover.
+"""
 
 import asyncio
 import base64
@@ -19,22 +22,22 @@ from kueue.objects.builtin import CRDS, JOBS, NAMESPACES, SECRETS
 from kueue.objects.conditions import is_true
 from tests.chaos import stopping
 from tests.chaos.stream import TEAMS, setting
-from tests.chaos.world import Missed, new_token, patiently
+from tests.chaos.world import FaultHadNoEffect, new_token, patiently
 from tests.support import builders
 from tests.support.live.cluster import resource_of
 from tests.support.waiting import eventually
 
-BITE_SECONDS = 90
+EFFECT_SECONDS = 90
 _SECRET = f"{Install().namespace}/{Install().certificate_secret}"
 # Any replica may review access, and keep the certificate and what trusts it.
 _LEADERS_WRITE = re.compile(r"(?!GET)(?!.*(reviews|/secrets|webhookconfigurations|/apiservices|/customresourcedef))")
 
 
-async def bites(check, seconds=BITE_SECONDS):
+async def takes_effect(check, seconds=EFFECT_SECONDS):
     try:
         return await eventually(check, timeout=seconds)
     except AssertionError as error:
-        raise Missed(str(error)) from error
+        raise FaultHadNoEffect(str(error)) from error
 
 
 def _refusals(world, status):
@@ -50,12 +53,12 @@ async def stop_leader(world):
 
 
 async def freeze_leader(world):
-    """It is frozen with a write to try again, which falls due before it wakes. It must send no write at all."""
+    """Freeze the leader while it has a write to retry, until it loses the Lease. Once resumed, it must not write."""
     leader, standby = await world.pair()
     proxy, pid, exits = leader.proxy, leader.pid, len(leader.exits)
     refused, proxy.refusing["PATCH /"] = proxy.statuses[429], 429
     try:
-        await bites(lambda: proxy.statuses[429] > refused)
+        await takes_effect(lambda: proxy.statuses[429] > refused)
         await _freeze_while_idle(leader, pid)
     finally:
         del proxy.refusing["PATCH /"]
@@ -75,14 +78,14 @@ async def _freeze_while_idle(leader, pid):
         if "(sleeping)" in Path(f"/proc/{pid}/status").read_text():
             return os.kill(pid, signal.SIGSTOP)
         await asyncio.sleep(0.002)
-    raise Missed("it had lost the Lease already")
+    raise FaultHadNoEffect("it had lost the Lease already")
 
 
 async def restart_api_server(world):
     await world.pair()  # The leader may lose its Lease meanwhile, and then only the standby has watches to resume.
     before = _refusals(world, 410)
     await world.plane.restart_api_server()
-    await bites(lambda: _refusals(world, 410) > before)
+    await takes_effect(lambda: _refusals(world, 410) > before)
     return "watches ended with 410"
 
 
@@ -90,7 +93,7 @@ async def compact_etcd(world):
     """A watch that is cut off meanwhile cannot resume."""
     proxy = (await world.leader()).proxy
     before = proxy.statuses[410]
-    await bites(lambda: proxy.swallow("/batch/v1/jobs?"))
+    await takes_effect(lambda: proxy.swallow("/batch/v1/jobs?"))
     for count in "12":
         stamp = {"metadata": {"annotations": {"compacted": f"{before}.{count}.{world.chance.random()}"}}}
         stored = await patiently(lambda stamp=stamp: world.client.merge_patch(NAMESPACES, "default", stamp))
@@ -100,7 +103,7 @@ async def compact_etcd(world):
             f"{world.plane.etcd_url}/v3/kv/compaction", json={"revision": revision}, ssl=world.plane.etcd_tls()
         )
     proxy.drop_connections("/batch/v1/jobs?")
-    await bites(lambda: proxy.statuses[410] > before, 20)
+    await takes_effect(lambda: proxy.statuses[410] > before, 20)
     return "the leader's watch of Jobs ended with 410"
 
 
@@ -108,9 +111,9 @@ async def drop_silently(world):
     replica = world.chance.choice(world.replicas)
     kind = world.chance.choice(["workloads", "jobs", "clusterqueues", "leases"])
     proxy, before = replica.proxy, replica.proxy.swallowed
-    for connection in await bites(lambda: proxy.swallow(f"/{kind}")):
+    for connection in await takes_effect(lambda: proxy.swallow(f"/{kind}")):
         asyncio.get_running_loop().call_later(min(world.longest_silence, 3600), connection.cancel)
-    await bites(lambda: proxy.swallowed > before, 5)
+    await takes_effect(lambda: proxy.swallowed > before, 5)
     return f"replies on {kind} never reached the {'leader' if replica.leads else 'standby'}"
 
 
@@ -121,7 +124,7 @@ async def storm_of_429s(world):
         replica.proxy.refusing[""] = 429
     try:
         await asyncio.sleep(world.chance.uniform(1, 4))
-        await bites(lambda: _refusals(world, 429) >= before + 3)
+        await takes_effect(lambda: _refusals(world, 429) >= before + 3)
     finally:
         for replica in world.replicas:
             del replica.proxy.refusing[""]
@@ -134,7 +137,7 @@ async def rotate_token(world):
     world.token_file.write_text(await new_token(world.installation))
     for replica in world.replicas:
         replica.proxy.refusing[old] = 401
-    await bites(lambda: _refusals(world, 401) > before, 10)
+    await takes_effect(lambda: _refusals(world, 401) > before, 10)
     return "the old token got 401"
 
 
@@ -284,7 +287,7 @@ WEIGHTS = {
 
 
 def schedule(count, chance):
-    """Every fault once, and then the rest of their shares."""
+    """Return a shuffled list that has every fault once, and more of each in proportion to its weight."""
     rest = [fault for fault, weight in WEIGHTS.items() for _ in range(weight - 1)]
     chosen = list(WEIGHTS)
     while len(chosen) < count:
@@ -294,6 +297,6 @@ def schedule(count, chance):
 
 async def inject(world, fault, tries=5):
     for _ in range(tries - 1):
-        with contextlib.suppress(Missed):
+        with contextlib.suppress(FaultHadNoEffect):
             return await fault(world)
     return await fault(world)

@@ -1,4 +1,4 @@
-"""The manager, which on SIGUSR1 collects its garbage and logs what Python's allocator has handed out.
+"""This module runs the manager so that on SIGUSR1 it collects garbage and logs what Python's allocator has in use.
 
 That counts, to the byte, the objects of up to 512 bytes, as nearly all are. Resident memory moves by whole buffers.
 """

@@ -1,4 +1,4 @@
-"""With every replica down: what goes on, and what stops. docs/operations.md lists the same."""
+"""This module checks what goes on and what stops while every replica is down. docs/operations.md lists the same."""
 
 import asyncio
 import itertools

@@ -1,4 +1,4 @@
-"""What a cluster does for the manager's Pods: it starts them again, probes them, and sends them a Service's traffic."""
+"""This module does for local managers what a cluster does for Pods: it restarts, probes and load-balances them."""
 
 import asyncio
 import contextlib
@@ -33,12 +33,12 @@ class Replica(ManagerProcess):
         self.ready = False
         self.held_down = False
         self.starts = 0
-        self.exits = []  # The last words of each run that ended by itself.
+        self.exits = []  # This holds the end of the log of each run that exited by itself.
         self._signalled = False
         self._log_start = 0
 
     def said(self, text):
-        """In its latest run."""
+        """Return True if the log of the latest run has this text."""
         return text in self.log(self._log_start)
 
     @property

@@ -1,4 +1,4 @@
-"""One long-lived manager under the stream, scrapes and queries, and its memory over time."""
+"""This module runs one manager for a long time under Jobs, scrapes and queries, and checks that its memory is flat."""
 
 import asyncio
 import contextlib
@@ -27,20 +27,20 @@ MOST_BYTES_A_JOB = 50
 _VISIBILITY = f"/apis/{resources.VISIBILITY_GROUP}/v1beta2"
 
 
-class Reading(NamedTuple):
+class MemorySample(NamedTuple):
     jobs: int
     resident_mib: float
     objects: int  # In bytes: the least since the last reading, which leaves out most of the work in hand.
 
 
 def growth(readings):
-    """Of resident memory, from the middle third to the last. The first is for warming up."""
+    """Return the growth of resident memory from the middle third of the readings to the last. The first is warm-up."""
     third, sizes = len(readings) // 3, [each.resident_mib for each in readings]
     return statistics.median(sizes[-third:]) - statistics.median(sizes[third:-third])
 
 
 def bytes_a_job(readings):
-    """Over the second half, by when the store of sent events is full. One odd reading moves no median."""
+    """Return the median growth for each Job over the second half, by when the cache of sent events is full."""
     pairs = itertools.combinations(readings[len(readings) // 2 :], 2)
     return statistics.median((b.objects - a.objects) / (b.jobs - a.jobs) for a, b in pairs if b.jobs > a.jobs)
 
@@ -61,7 +61,7 @@ async def soak(world, seconds, say):
             await asyncio.sleep(min(QUERY_SECONDS, seconds / READINGS))
             assert manager.starts == 1 and manager.running, f"the manager did not live through it:\n{manager.exits}"
             sizes.append(await bytes_in_objects(manager))
-        readings.append(now := Reading(len(world.stream.completed), memory_mib(manager.pid, "VmRSS"), min(sizes)))
+        readings.append(now := MemorySample(len(world.stream.completed), memory_mib(manager.pid, "VmRSS"), min(sizes)))
         say(f"{now.resident_mib:.1f} MiB, {now.objects:,} bytes in objects, after {now.jobs} Jobs, {answered} answers")
     await world.come_to_rest()
     assert answered and world.stream.preempted, "the load was too light to show anything"

@@ -15,7 +15,7 @@ from kueue.objects.builtin import JOBS, NODES, PODS
 from kueue.objects.meta import is_deleting, owners_of
 from kueue.sandbox.nodes import node
 from tests.chaos.stream import TEAMS
-from tests.chaos.world import Missed, patiently
+from tests.chaos.world import FaultHadNoEffect, patiently
 from tests.support import builders, pods
 from tests.support.live import termination
 
@@ -87,7 +87,7 @@ async def _start_victim(world, **pod_spec):
     async def started():
         found = await world.client.list(PODS, team, f"job-name={name}")
         if key_of(job) in world.stream.completed:
-            raise Missed("it ended before it was seen to run")
+            raise FaultHadNoEffect("it ended before it was seen to run")
         return list(filter(pods.is_ready, found))
 
     pod, *_ = await patiently(started)
@@ -112,7 +112,7 @@ async def _runs_on(world, pod, was_hit):
     async def check():
         present = await world.find(pod)
         if present is None or present["status"]["phase"] != "Running":
-            raise Missed("its Pod had ended already")
+            raise FaultHadNoEffect("its Pod had ended already")
         return was_hit(present)
 
     await patiently(check)

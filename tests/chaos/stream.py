@@ -1,4 +1,4 @@
-"""The queues, and a steady stream of Jobs that is followed to each Job's end."""
+"""This module creates the queues and a steady stream of Jobs, and follows each Job to its end."""
 
 import asyncio
 import contextlib
@@ -20,7 +20,7 @@ KEPT_ENDED = 3
 
 
 def setting():
-    """In an order in which they can be made."""
+    """Return the namespaces and queues, in an order in which they can be created."""
     preemption = {"withinClusterQueue": "LowerPriority", "reclaimWithinCohort": "Any"}
     return [
         *(b.make(NAMESPACES, name) for name in (*TEAMS, STANDING)),

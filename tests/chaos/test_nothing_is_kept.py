@@ -1,4 +1,4 @@
-"""What a soak shows only in MiB, counted exactly: once its Jobs are gone, the manager holds nothing more for them."""
+"""This test checks that the manager holds no reference to a Job that is gone. A soak shows that only in MiB."""
 
 import asyncio
 import gc

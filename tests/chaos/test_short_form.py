@@ -1,4 +1,4 @@
-"""`make chaos` in short: each fault once, and an outage of a few seconds."""
+"""These tests are a short form of `make chaos`: each fault once, and an outage of a few seconds."""
 
 import random
 import signal
@@ -14,7 +14,7 @@ from kueue.objects.builtin import JOBS
 from kueue.objects.conditions import is_true
 from tests.chaos.faults import WEIGHTS, delete_definition, inject, schedule, without_definition
 from tests.chaos.outage import outage
-from tests.chaos.soak import Reading, is_flat
+from tests.chaos.soak import MemorySample, is_flat
 from tests.chaos.stream import STANDING
 from tests.chaos.world import new_world, patiently, short_lease
 from tests.support import builders
@@ -115,4 +115,4 @@ def test_a_schedule_follows_its_seed_and_the_weights():
     ids=["warming up", "one peak", "a leak of buffers", "a leak of 100 bytes a Job"],
 )
 def test_only_lasting_growth_fails_a_soak(resident_mib, objects, flat):
-    assert is_flat([Reading(120 * minute, resident_mib(minute), objects(minute)) for minute in range(30)]) == flat
+    assert is_flat([MemorySample(120 * minute, resident_mib(minute), objects(minute)) for minute in range(30)]) == flat

@@ -1,4 +1,4 @@
-"""A control plane of its own, the replicas, the stream, and an auditor who sees only the API objects."""
+"""This module assembles a chaos run: a control plane, the replicas, the stream of Jobs, and the auditor."""
 
 import asyncio
 import contextlib
@@ -34,7 +34,7 @@ DEAF_SECONDS = WatchTiming().watch * 1.5 + WatchTiming().watch_grace
 _FLAGS = ["--watch-cache-sizes=jobs.batch#0"]
 
 
-class Missed(Exception):
+class FaultHadNoEffect(Exception):
     """The fault did no harm, as when its victim was already on its way out. It does not count, and is tried again."""
 
 
@@ -58,7 +58,7 @@ async def patiently(check):
     return await eventually(attempt, timeout=PATIENCE_SECONDS)
 
 
-class World:
+class ChaosCluster:
     def __init__(self, plane, installation, replicas, token_file, stream, chance):
         self.plane = plane
         self.installation = installation
@@ -76,7 +76,7 @@ class World:
         self._heard = {}  # The latest version from the watch of each kind.
 
     async def create(self, *objects):
-        """Those that are missing."""
+        """Create the objects that do not exist yet."""
 
         async def attempt(obj):
             with contextlib.suppress(AlreadyExists):
@@ -199,7 +199,7 @@ class World:
 
     def check_replicas(self):
         for replica in self.replicas:
-            assert not (crashes := [words for words in replica.exits if "lost the lease" not in words]), crashes[0]
+            assert not (crashes := [log for log in replica.exits if "lost the lease" not in log]), crashes[0]
             traces = [line for line in replica.log().splitlines() if "Traceback" in line]
             assert not traces, f"{replica.name} met an error that it does not expect: {traces[0]}"
 
@@ -243,7 +243,7 @@ async def new_world(folder, overrides, *, seed=0, replicas=2, executable=OUR_MAN
             members.append(Replica(installation, executable, number, proxy, token_file, overrides))
             stack.callback(members[-1].kill)
         stream = Stream(installation.client, random.Random(f"jobs {seed}"), interval, longest_job)
-        world = World(plane, installation, members, token_file, stream, random.Random(f"faults {seed}"))
+        world = ChaosCluster(plane, installation, members, token_file, stream, random.Random(f"faults {seed}"))
         stack.callback(lambda: [task.cancel() for task in world.put_off])
         tasks = await stack.enter_async_context(asyncio.TaskGroup())
         loops = [world.service.run(), stream.run(), *map(world.witness, KINDS)]

@@ -12,7 +12,7 @@ from kueue.objects.conditions import is_true
 from tests.e2e.node import ADDRESS, real_node
 from tests.support import builders
 from tests.support.chart import documented
-from tests.support.live.from_kueue import Story, sleeper
+from tests.support.live.from_kueue import TakeoverScenario, sleeper
 from tests.support.live.simulated_node import NAMES
 from tests.support.live.takeover import Takeover, peer, wait_for_endpoints, wait_until_healthy
 from tests.support.waiting import eventually
@@ -71,4 +71,4 @@ async def test_a_release_runs_a_real_container_through_a_queue(tmp_path):
 async def test_a_takeover_from_kueue_and_the_way_back_disturb_no_container(installer, tmp_path):
     image, _, _ = map(peer, ("IMAGE", "MANIFESTS", "CHART"))
     async with real_node(tmp_path, image) as (plane, client):
-        await Story(plane, client, installer).tell()
+        await TakeoverScenario(plane, client, installer).tell()

@@ -1,4 +1,4 @@
-"""A child process under caps on memory and CPU time. It prints the refusal of each input that is past a limit."""
+"""This module runs in a child process with limited memory and CPU, and prints each oversized input's refusal."""
 
 import asyncio
 import base64
@@ -154,8 +154,8 @@ def review_cases(hooks):
     yield "count", "accepted", lambda: verdict(b.job("a", count=2**31 - 1, suspend=True))
     hooks.state.put(*(b.cohort(f"c{n}", parentName=f"c{n + 1}") for n in range(1, 100)))
     yield "cohorts", "accepted", lambda: verdict(b.cohort("leaf", parentName="c2"))
-    yield "cohorts", "101 levels", lambda: verdict(b.cohort("leaf", parentName="c1"))
-    yield "cohorts", "101 levels", lambda: verdict(b.cohort("c100", parentName="top"))
+    yield "cohorts", "levels of cohorts than the limit of 100", lambda: verdict(b.cohort("leaf", parentName="c1"))
+    yield "cohorts", "levels of cohorts than the limit of 100", lambda: verdict(b.cohort("c100", parentName="top"))
     repeated, placement = _placed(valuesPerLevel=[{"universal": "a"}])
     placement["slices"] *= 1000
     yield "repeated domains", "converted to 0 MiB", lambda: converted(repeated)

@@ -4,11 +4,12 @@ import base64
 import gzip
 import io
 from contextlib import redirect_stdout
+from dataclasses import replace
 
 import orjson
 import pytest
 
-from kueue.accounting.pages import Page, PageError, extended
+from kueue.accounting.pages import Page, PageError, extended, pack
 from kueue.analysis.bounds import Refused
 from kueue.analysis.simulate.csv_values import CsvLocale
 from kueue.analysis.simulate.formats import read_history
@@ -24,7 +25,7 @@ from tests.support.runs import run
 
 RUNS = [run(0), run(1, cpus=2, borrowed=1, start=2000)]
 EXPORT = {"items": [describe(each) for each in RUNS]}
-SHEETS = [
+CSV_FILES = [
     "submitted,runtime,cpu,memory,pods,priority\n2025-03-17T08:00:00Z,1h30m,1.5,2Gi,2,5\n9,01:30:00,500m,1 GB,,\n",
     'Submit;Start;End (h);CPUs;Queue\n17.03.2025 08:00;17 Mar 2025 09:00 +0100;483950;"1,5";main\nTotal;;;1,5\n',
 ]
@@ -33,7 +34,7 @@ SWF = (
 )
 
 
-def exported_sheet():
+def exported_csv():
     with redirect_stdout(io.StringIO()) as text:
         write_csv(run_csv_rows(EXPORT["items"]))
     return text.getvalue()
@@ -42,7 +43,7 @@ def exported_sheet():
 @pytest.mark.parametrize(
     "damage",
     [
-        lambda chance: damaged_text(chance, [*SHEETS, exported_sheet()]),
+        lambda chance: damaged_text(chance, [*CSV_FILES, exported_csv()]),
         lambda chance: damaged_text(chance, [SWF]),
         lambda chance: orjson.dumps(damaged_json(chance, EXPORT)).decode(),
     ],
@@ -62,9 +63,9 @@ def test_a_history_is_played_or_refused(damage):
 
 
 def test_both_exports_of_runs_read_back_as_the_same_jobs():
-    sheet, export = (read_history(text, (), CsvLocale()) for text in (exported_sheet(), orjson.dumps(EXPORT).decode()))
-    assert [job[:3] for job in sheet.jobs] == [job[:3] for job in export.jobs]
-    assert [job.requests for job in sheet.jobs] == [(("cpu", 1),), (("cpu", 2),)]
+    from_csv, export = (read_history(text, (), CsvLocale()) for text in (exported_csv(), orjson.dumps(EXPORT).decode()))
+    assert [job[:3] for job in from_csv.jobs] == [job[:3] for job in export.jobs]
+    assert [job.requests for job in from_csv.jobs] == [(("cpu", 1),), (("cpu", 2),)]
 
 
 def test_a_damaged_line_of_a_page_is_usable_or_left_out_and_hides_no_other():
@@ -83,7 +84,7 @@ def test_a_damaged_line_of_a_page_is_usable_or_left_out_and_hides_no_other():
 
 
 def test_a_damaged_page_is_read_or_refused():
-    content = extended(None, RUNS)[0].carrying({(0, "main", "cpu"): 1.0}).content()
+    content = replace(extended(None, RUNS)[0], carry=pack(orjson.dumps([[0, "main", "cpu", 1.0]]))).content()
     with Outcomes(PageError) as outcomes:
         for chance in chances(1000):
             # The API server sees to it that a ConfigMap holds only text.

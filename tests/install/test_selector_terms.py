@@ -10,7 +10,7 @@ from kueue.objects.patches import clone
 from kueue.selectors import Selector
 
 EMPTY = {"metadata": {"name": "unlabelled"}}
-FOREIGN = [
+PLATFORM_TERMS = [
     {"key": "control-plane", "operator": "NotIn", "values": ["true"]},
     {"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": ["kube-node-lease"]},
 ]
@@ -29,15 +29,15 @@ def terms(entries, field="namespaceSelector"):
 @pytest.mark.parametrize("position", [0, 1])
 def test_terms_and_labels_that_others_add_need_no_write(field, position):
     stored = with_webhooks(EMPTY, webhooks("a"))
-    terms(stored["webhooks"], field)[position:position] = FOREIGN
+    terms(stored["webhooks"], field)[position:position] = PLATFORM_TERMS
     stored["webhooks"][0][field]["matchLabels"] = {"tier": "user"}
     assert with_webhooks(clone(stored), webhooks("a")) == stored
 
 
 def test_our_old_term_is_replaced_and_those_of_others_stay():
     stored = with_webhooks(EMPTY, webhooks("a"))
-    terms(stored["webhooks"]).extend(FOREIGN)
-    assert terms(with_webhooks(stored, webhooks("a", "b"))["webhooks"]) == FOREIGN + terms(webhooks("a", "b"))
+    terms(stored["webhooks"]).extend(PLATFORM_TERMS)
+    assert terms(with_webhooks(stored, webhooks("a", "b"))["webhooks"]) == PLATFORM_TERMS + terms(webhooks("a", "b"))
 
 
 def test_a_term_of_ours_that_was_removed_comes_back():

@@ -1,4 +1,4 @@
-"""Small objects of our kinds, and random ones drawn from a CRD's schema."""
+"""This module builds small objects of our kinds, and random ones drawn from a CRD's schema."""
 
 from copy import deepcopy
 from functools import cache

@@ -1,4 +1,4 @@
-"""Short ways to write objects. Extra keyword arguments become fields of `spec`, in the API's own spelling.
+"""This module builds objects for tests. Extra keyword arguments become fields of `spec`, in the API's own spelling.
 
 Namespaced objects name no namespace: `cluster.create` puts them in the test's own.
 """

@@ -1,4 +1,4 @@
-"""Rendering the chart and the kustomize tree with the real programs."""
+"""This module renders the chart and the kustomize folders with the real Helm and kustomize."""
 
 import asyncio
 import json

@@ -1,4 +1,4 @@
-"""Configurations from a few lines of YAML."""
+"""This module loads a configuration from a few lines of YAML."""
 
 import pytest
 

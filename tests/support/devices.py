@@ -1,4 +1,4 @@
-"""Short ways to write the objects of dynamic resource allocation."""
+"""This module builds the objects of dynamic resource allocation."""
 
 from kueue.objects.builtin import DEVICE_CLASSES, RESOURCE_CLAIM_TEMPLATES, RESOURCE_SLICES
 from tests.support.builders import make

@@ -1,4 +1,4 @@
-"""Small engines for the tests of what is played on them. Amounts are whole CPUs."""
+"""This module builds small scheduler engines for the tests of the analyses. Amounts are whole CPUs."""
 
 from kueue.scheduler import Engine, inputs
 from kueue.selectors import Selector

@@ -1,4 +1,7 @@
-"""Seeded damage to good input. KUEUE_FUZZ=50 makes every run fifty times as long, and starts with the same cases."""
+"""This module damages good input at random, from fixed seeds.
+
+KUEUE_FUZZ=50 makes every run fifty times as long, and starts with the same cases.
+"""
 
 import contextlib
 import os
@@ -17,7 +20,7 @@ ODD_VALUES = (
 
 
 def chances(rounds):
-    """One source of chance for each round."""
+    """Give one seeded random generator for each round."""
     return map(random.Random, range(rounds * int(os.environ.get("KUEUE_FUZZ", "1"))))
 
 

@@ -1,4 +1,4 @@
-"""A job of every suspendable kind, and the statuses that its operator would give it.
+"""This module holds a sample job of every suspendable kind, and the statuses that its operator would give it.
 
 Each asks for three Pods of one CPU. Nothing here is read from the adapters.
 """

@@ -1,4 +1,4 @@
-"""Admitted work of every other kind in Kueue's stock configuration, in the namespace `others`."""
+"""This module submits a job of every other kind in Kueue's default configuration, in the namespace `others`."""
 
 from kueue.api import resources
 from kueue.objects import builtin, dig, key_of

@@ -1,4 +1,4 @@
-"""Pods and their parents, and what tests keep asking about them."""
+"""This module builds Pods and their parents, and has the checks that tests often make on them."""
 
 from kueue.api import names
 from kueue.api.frameworks import FRAMEWORKS

@@ -1,4 +1,4 @@
-"""What tests of the live manager keep asking about jobs, Workloads and queues."""
+"""This module has the checks that tests of the live manager often make on jobs, Workloads and queues."""
 
 import time
 
@@ -41,7 +41,7 @@ async def event(cluster, obj, reason):
 
 
 async def set_status_condition(cluster, obj, kind, holds=True, reason="Test"):
-    """As another controller would."""
+    """Write the status as another controller would."""
 
     def edit(present):
         set_condition(present, kind, holds, reason, "", time.time())
@@ -50,7 +50,7 @@ async def set_status_condition(cluster, obj, kind, holds=True, reason="Test"):
 
 
 async def answer_check(cluster, workload, name, state, **fields):
-    """As an admission check's controller would."""
+    """Set the check's state as its controller would."""
     await cluster.until(workload, lambda w: name in [check["name"] for check in w["status"]["admissionChecks"]])
 
     def edit(present):

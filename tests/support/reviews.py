@@ -1,4 +1,4 @@
-"""The webhook server on loopback, with a picture that is fed by hand, and a good object of every kind."""
+"""This module runs the webhook server over a hand-built cluster state, and has a valid object of each kind."""
 
 import contextlib
 
@@ -54,7 +54,7 @@ class Webhooks:
 
 @contextlib.asynccontextmanager
 async def webhooks(*others):
-    """`others` are stored objects of the kinds that the picture does not hold."""
+    """`others` are stored objects of the kinds that the cluster state does not hold."""
     state = FedClusterState(
         "\n".join(f"{key}: {orjson.dumps(value).decode()}" for key, value in _CONFIGURATION.items())
     )

@@ -1,4 +1,4 @@
-"""Runs for the tests of their record."""
+"""This module builds runs for the tests of the record of runs."""
 
 from kueue.accounting.run import Held, Run
 

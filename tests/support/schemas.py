@@ -1,4 +1,4 @@
-"""Holding a visibility reply to its published schema."""
+"""This module checks a reply of the visibility API against its published schema."""
 
 
 def conforms(value, schema):

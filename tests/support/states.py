@@ -1,4 +1,4 @@
-"""A picture that is fed by hand, with no API server."""
+"""This module provides a cluster state into which tests put objects directly, with no API server."""
 
 from kueue.api.resources import WORKLOADS
 from kueue.lifecycle import transitions

@@ -1,4 +1,4 @@
-"""A small custom kind, for tests of the runtime."""
+"""This module defines a small custom kind, for tests of the controller runtime."""
 
 from kueue.objects import Resource
 from kueue.objects.builtin import CRDS

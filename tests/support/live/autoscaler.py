@@ -1,4 +1,4 @@
-"""For tests that play the cluster autoscaler."""
+"""This module helps tests to act as the cluster autoscaler."""
 
 from kueue.api import names
 from kueue.api.resources import ADMISSION_CHECKS, GROUP, PROVISIONING_REQUEST_CONFIGS

@@ -1,4 +1,4 @@
-"""Ways to run the command line in tests."""
+"""This module runs the command line in tests, in this process or as a child."""
 
 import asyncio
 import json
@@ -18,13 +18,13 @@ SCRIPTS = Path(sys.executable).parent
 
 
 def invoke(*arguments, stdin="", **variables):
-    """In this process. With no KUBECONFIG among the variables there is no cluster at all."""
+    """Run a command in this process. With no KUBECONFIG among the variables there is no cluster at all."""
     variables = {"KUBECONFIG": os.devnull, "KUBERNETES_SERVICE_HOST": None, **variables}
     return CliRunner().invoke(root, [str(each) for each in arguments], stdin, variables, catch_exceptions=False)
 
 
 def refusal(result):
-    """The one line of a failure."""
+    """Check that the command failed with a one-line error, and return that line."""
     code = result.exit_code if hasattr(result, "exit_code") else result.returncode
     assert code == 1, result.stdout
     [line] = result.stderr.splitlines()
@@ -81,7 +81,7 @@ class Shell:
         return json.loads(await self.out(*arguments, "-o", "json"))
 
     async def table(self, *arguments, **options):
-        """By name."""
+        """Return the rows of the command's table, by name."""
         text = await self.out(*arguments, **options)
         return {row["NAME"]: row for row in rows(text)} if text else {}
 

@@ -1,4 +1,4 @@
-"""What the `cluster` fixture gives a test: a whole cluster, and a corner of it that is the test's own."""
+"""This module defines what the `cluster` fixture gives a test: a shared cluster, and a namespace of its own in it."""
 
 import asyncio
 import contextlib

@@ -1,4 +1,4 @@
-"""The story of a takeover from the real Kueue and back, told once for simulated nodes and real ones."""
+"""This module is the scenario of a takeover from the real Kueue and back, for simulated nodes and for real ones."""
 
 import itertools
 
@@ -45,7 +45,7 @@ async def install_kueue(takeover):
     await takeover.wait_for_api_services()
 
 
-class Story(Takeover):
+class TakeoverScenario(Takeover):
     def __init__(self, plane, client, installer):
         super().__init__(plane, client, installer)
         self.cluster = Cluster(Installation(plane, client, None, [{"kind": "ConfigMap", "data": {"": "{}"}}]))
@@ -102,7 +102,7 @@ class Story(Takeover):
         await eventually(check)
 
     async def work(self):
-        """Which objects exist and how each stands, once every waiting Job is in line."""
+        """Return the state of every job, Workload and Pod. It fails until every waiting Job is listed as pending."""
         jobs, workloads, pods = [
             await self.client.list(resource, "default")
             for resource in (builtin.JOBS, resources.WORKLOADS, builtin.PODS)
@@ -110,15 +110,15 @@ class Story(Takeover):
         path = f"/apis/{resources.VISIBILITY_GROUP}/v1beta2/clusterqueues/team/pendingworkloads"
         reply = await self.plane.kubectl("get", "--raw", path, check=False)
         assert not reply.returncode, reply.stderr
-        line = [
+        pending = [
             (item["positionInClusterQueue"], item["metadata"]["name"]) for item in yaml.safe_load(reply.stdout)["items"]
         ]
         active = [each for each in workloads if each["spec"].get("active", True)]
         assert len(workloads) == len(jobs)
-        assert len(line) == len(active) - len(pods)
+        assert len(pending) == len(active) - len(pods)
         return {
             **await other_kinds.standing(self.client, self.sets),
-            "line": line,
+            "pending": pending,
             "jobs": {key_of(job): (job["metadata"]["generation"], job["spec"]["suspend"]) for job in jobs},
             "workloads": {each["metadata"]["uid"]: each.get("status", {}).get("admission") for each in workloads},
             "pods": {pod["metadata"]["uid"]: (pod["status"]["phase"], pod["metadata"]["generation"]) for pod in pods},

@@ -1,4 +1,4 @@
-"""The release of Kubernetes that the tests run on."""
+"""This module gives the minor version of the Kubernetes that the tests run on."""
 
 from kueue.sandbox.programs import KUBERNETES_VERSION
 

@@ -1,4 +1,4 @@
-"""What a healthy manager never does: log an error, or ask for something that its role does not allow."""
+"""This module finds what a healthy manager never does: log an error, or make a request that RBAC forbids."""
 
 import re
 

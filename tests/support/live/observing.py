@@ -1,4 +1,4 @@
-"""Asking a manager's own ports, as Prometheus or another Pod would."""
+"""This module sends requests to a manager's own ports, as Prometheus or another Pod would."""
 
 import base64
 import ssl

@@ -1,4 +1,4 @@
-"""Runs another project's real controller beside the manager, as a local process that listens only on loopback.
+"""This module runs another project's real controller beside the manager, as a local process on loopback.
 
 The environment variable KUEUE_OPERATORS names the folder of programs. docs/contributing.md gives its layout.
 """

@@ -1,4 +1,4 @@
-"""Other processes, as /proc shows them."""
+"""This module inspects other processes through /proc."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""A real Prometheus."""
+"""This module runs a real Prometheus."""
 
 import base64
 import contextlib

@@ -1,4 +1,4 @@
-"""A proxy on loopback in front of a control plane, which loses, delays and refuses traffic on request.
+"""This module puts a proxy on loopback in front of a control plane. It drops, delays and refuses traffic on request.
 
 It takes plain HTTP and speaks TLS to the API server, so that it can tell a watch from a write.
 """

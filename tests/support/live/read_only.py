@@ -1,4 +1,4 @@
-"""Runs `kueue` as on a read-only root: Python refuses to make or write any file."""
+"""This module runs `kueue` as if on a read-only root filesystem: Python refuses to create or write any file."""
 
 import errno
 import os

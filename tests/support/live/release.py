@@ -1,4 +1,4 @@
-"""A real Helm release on a control plane with no nodes. A local process stands for the container of its Pod."""
+"""This module installs a real Helm release on a control plane with no nodes. A local process acts as its Pod."""
 
 import json
 import sys

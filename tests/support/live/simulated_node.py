@@ -1,4 +1,4 @@
-"""A control plane on which the manifests run unchanged: each Pod of a manager is a local process.
+"""This module runs the manifests unchanged on a control plane where each Pod of a manager is a local process.
 
 The API server sends all its calls to Pods through a proxy here, as it would through a tunnel to a cluster's network.
 So Services, selectors, endpoints and readiness decide who is called, and the Pods' addresses are never dialled.

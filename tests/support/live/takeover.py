@@ -1,4 +1,4 @@
-"""A takeover and the way back by the commands of docs/takeover.md, and what must hold of the install after each."""
+"""This module takes over from Kueue and goes back, by the commands of docs/takeover.md, and checks each result."""
 
 import asyncio
 import json

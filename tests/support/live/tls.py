@@ -1,4 +1,4 @@
-"""Certificates for servers that tests start on loopback."""
+"""This module issues certificates for the servers that tests start on loopback."""
 
 import ssl
 

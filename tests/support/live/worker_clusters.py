@@ -1,4 +1,4 @@
-"""Worker clusters for the `cluster` fixture, each behind a link that a test can cut."""
+"""This module provides MultiKueue worker clusters for tests, each behind a link that a test can cut."""
 
 import asyncio
 import contextlib
