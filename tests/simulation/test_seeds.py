@@ -12,7 +12,7 @@ from kueue.controllers.core.queue_status import QueueStatusController
 from kueue.jobs.kinds.batch import BatchJob
 from kueue.kube.client.errors import Undecided
 from kueue.lifecycle.pod import Pod
-from kueue.scheduler.cache.records import RootCohort
+from kueue.scheduler.cache.invalidation import Progress
 from tests.simulation.disruptions import DISRUPTIONS
 from tests.simulation.network import WATCH_FAULTS, WRITE_FAULTS
 from tests.simulation.world import play
@@ -74,12 +74,12 @@ def wait_for_ever_for_a_dead_node(patch):
     patch.setattr("kueue.lifecycle.pod.STUCK_AFTER_SECONDS", 10**6)
 
 
-def miss_changes_of_the_figures(patch):
+def miss_changes_of_the_statistics(patch):
     patch.setattr(QueueStatusController, "note_statistics", lambda *_: None)
 
 
-def never_wake_parked_work(patch):
-    patch.setattr(RootCohort, "want_wake", lambda *_: None)
+def never_requeue_inadmissible_workloads(patch):
+    patch.setattr(Progress, "wants_requeue", False)
 
 
 @pytest.mark.parametrize(
@@ -90,8 +90,8 @@ def never_wake_parked_work(patch):
         pytest.param(stop_charging_the_pods_that(lambda pod: pod.is_deleted), "pods", CALM, id="terminating Pods"),
         pytest.param(stop_charging_the_pods_that(lambda pod: not pod.controller), "pods", CALM, id="orphaned Pods"),
         (wait_for_ever_for_a_dead_node, "evictions", CALM),
-        (miss_changes_of_the_figures, "status", CALM),
-        (never_wake_parked_work, "restart", {**CALM, "restart": 1}),
+        (miss_changes_of_the_statistics, "status", CALM),
+        (never_requeue_inadmissible_workloads, "restart", {**CALM, "restart": 1}),
     ],
 )
 def test_a_planted_fault_is_caught(monkeypatch, plant, invariant, weather):
