@@ -129,13 +129,14 @@ class ProvisioningController:
             await self._report(rule_context, refusal)
             return RETRY_REFUSED_SECONDS
 
-    async def _report(self, s: rules.ProvisioningContext, refusal: ApiError) -> None:
-        check, _ = next(s.missing())
+    async def _report(self, rule_context: rules.ProvisioningContext, refusal: ApiError) -> None:
+        check, _ = next(rule_context.missing())
+        workload, now = rule_context.workload, rule_context.now
         why = "an object that it does not own has the name" if refusal.code == 409 else "the API server refused"
         message = f"Cannot create its ProvisioningRequest: {why}: {refusal}"
-        if write := rules.answer(s.workload, check["name"], rules.CheckState("Pending", message), s.now):
-            await self._context.writer.perform(write, s.now)
-            self._context.writer.record_event(Event(s.workload.obj, "FailedCreate", message, warning=True))
+        if write := rules.answer(workload, check["name"], rules.CheckState("Pending", message), now):
+            await self._context.writer.perform(write, now)
+            self._context.writer.record_event(Event(workload.obj, "FailedCreate", message, warning=True))
 
 
 def _owned(informer: Informer, workload: str) -> dict[str, Json]:

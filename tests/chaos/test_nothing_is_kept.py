@@ -9,7 +9,7 @@ from kueue.api import names
 from kueue.objects import builtin
 from tests.simulation import clock
 from tests.simulation.neighbours import start_neighbours
-from tests.simulation.network import Link, Weather
+from tests.simulation.network import FaultRates, Link
 from tests.simulation.replica import Replica, trimmed
 from tests.simulation.store import Store
 from tests.support import builders as b
@@ -43,7 +43,7 @@ async def names_kept():
         b.local_queue("main", "a", namespace="ns"),
     ):
         store.create(obj)
-    replica = Replica(Link(store, chance, Weather(), print), fair=False)
+    replica = Replica(Link(store, chance, FaultRates(), print), fair=False)
     manager = asyncio.create_task(replica.run(0))
 
     def kept():

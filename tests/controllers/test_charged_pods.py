@@ -1,4 +1,7 @@
-"""A Pod is charged until it has ended or gone, however its job stops. The test holds the Pods in Terminating."""
+"""These tests check that a Pod is charged until it has ended or gone, however its job stops.
+
+They keep the Pods in Terminating for as long as they need.
+"""
 
 import time
 

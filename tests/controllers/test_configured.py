@@ -1,4 +1,4 @@
-"""What the configuration turns on. The tests share one manager, as each restart takes time."""
+"""These tests cover what the configuration turns on. They share one manager, as each restart takes time."""
 
 import pytest
 

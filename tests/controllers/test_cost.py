@@ -1,4 +1,4 @@
-"""What a Job costs the API server. A feature that adds a write or a webhook call must change this test."""
+"""These tests count what a Job costs the API server. A feature that adds a write or a webhook call must change them."""
 
 import re
 from collections import Counter

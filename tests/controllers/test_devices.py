@@ -1,4 +1,4 @@
-"""Quota for devices on the real resource.k8s.io API."""
+"""These tests cover quota for devices, on the real resource.k8s.io API."""
 
 import pytest
 

@@ -1,4 +1,7 @@
-"""Writes that fail or get no verdict, and watches that lag. The controllers run here, behind a faulty proxy."""
+"""These tests cover writes that fail or get no reply, and watches that lag.
+
+The controllers run in the test's own process, behind a faulty proxy.
+"""
 
 import asyncio
 from functools import partial

@@ -1,4 +1,4 @@
-"""Preemption, admission checks and the execution limit, from the decision to the job's stop and return."""
+"""These tests follow preemptions, admission checks and the execution limit from the decision to the job's return."""
 
 from kueue.api import names
 from kueue.objects import dig

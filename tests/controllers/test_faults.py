@@ -1,4 +1,4 @@
-"""Quota holds when the manager dies, hands over, or has its writes refused."""
+"""These tests check that quota is kept when the manager dies, hands over, or has its writes refused."""
 
 import asyncio
 import contextlib
@@ -29,11 +29,11 @@ async def watched_usage(cluster):
         (holders.add if holds else holders.discard)(key)
         counts.append(len(holders))
 
-    cache = Informer(cluster.client, WORKLOADS, namespace=cluster.namespace)
-    cache.subscribe(recount)
-    task = asyncio.create_task(cache.run())
+    informer = Informer(cluster.client, WORKLOADS, namespace=cluster.namespace)
+    informer.subscribe(recount)
+    task = asyncio.create_task(informer.run())
     try:
-        await cache.synced.wait()
+        await informer.synced.wait()
         yield holders, counts
     finally:
         task.cancel()

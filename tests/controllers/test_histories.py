@@ -1,4 +1,4 @@
-"""Histories recorded from Kueue, replayed through the live manager. They share it, each in a tree of its own."""
+"""These tests replay histories recorded from Kueue through one live manager, each under its own root cohort."""
 
 import asyncio
 import time
@@ -52,7 +52,7 @@ class Replay:
     async def settles_as(self, outcome, queue, where):
         await self.quiet()
         evicted = {name: each for name, each in self.mine().items() if each.reserved and each.evicted}
-        # The cache may still show an eviction that was released a moment ago.
+        # The informer may still show an eviction that was released a moment ago.
         new = {
             name: each for name, each in evicted.items() if self.released.get(name) != each.status["schedulingStats"]
         }
@@ -65,7 +65,7 @@ class Replay:
         assert sorted(self.preempted) == list(map(tuple, outcome.preempted)), where
 
     async def apply(self, step):
-        """Returns the LocalQueue that the step concerns, once our cache shows the step."""
+        """Return the LocalQueue that the step concerns, once our informer shows the step."""
         if (submit := step.submit) is None:
             finished = b.workload(self.prefix + step.finish)
             stored = await set_status_condition(self.cluster, finished, "Finished", reason="Succeeded")

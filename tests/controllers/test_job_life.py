@@ -1,4 +1,4 @@
-"""A batch Job from its creation to its end, with the real Job controller."""
+"""These tests follow a batch Job from its creation to its end, with the real Job controller."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""Rules of later releases, imposed on this one by an admission policy."""
+"""These tests impose the rules of later Kubernetes releases on this one, with an admission policy."""
 
 import pytest
 

@@ -1,4 +1,7 @@
-"""Deployments and StatefulSets with their real controllers. The tests play LeaderWorkerSet's, on its real CRD."""
+"""These tests run Deployments and StatefulSets with their real controllers.
+
+For LeaderWorkerSets they use the real CRD, and stand in for the controller.
+"""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""Plain Pods and Pod groups, with the real scheduler and garbage collector."""
+"""These tests cover plain Pods and Pod groups, with the real scheduler and garbage collector."""
 
 import re
 

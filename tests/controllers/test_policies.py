@@ -1,4 +1,4 @@
-"""Each policy's example does what its page says, on a real API server."""
+"""These tests check on a real API server that each policy's example does what its page says."""
 
 import asyncio
 import math

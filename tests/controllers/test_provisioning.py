@@ -1,4 +1,4 @@
-"""The provisioning check on the autoscaler's real CRD. The tests play the autoscaler."""
+"""These tests run the provisioning check on the autoscaler's real CRD, and stand in for the autoscaler."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""Queues and flavors: what they admit, what their status says, and when they can be deleted."""
+"""These tests cover queues and flavors: what they admit, what their status says, and when they can be deleted."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""Ordinary actions of users and administrators, after which running work must go on as it was."""
+"""These tests check that running work goes on as it was after ordinary actions of users and administrators."""
 
 import pytest
 

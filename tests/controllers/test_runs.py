@@ -1,4 +1,4 @@
-"""The record of runs, from a user's job to `kubectl kueue usage`."""
+"""These tests follow the record of runs from a user's job to `kubectl kueue usage`."""
 
 import csv
 import io

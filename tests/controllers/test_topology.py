@@ -1,4 +1,4 @@
-"""Placement on racks of simulated nodes, with the real scheduler binding the Pods."""
+"""These tests place jobs on racks of simulated nodes, with the real kube-scheduler binding the Pods."""
 
 import shlex
 from pathlib import Path
@@ -96,14 +96,14 @@ async def test_the_documented_example_lands_in_one_rack_by_rank(cluster):
 async def test_a_job_waits_for_a_whole_rack_and_one_of_higher_priority_clears_it_across_a_restart(cluster):
     await cluster.create(topology(), gpu_node("a", 1, 1), gpu_node("a", 1, 2), gpu_node("a", 2, 1))
     template = builders.pod_template({GPU: 1}, nodeName="gpu-a1-2")
-    stranger = await cluster.create(builders.make(PODS, "stranger", spec=template["spec"]))
+    unqueued = await cluster.create(builders.make(PODS, "unqueued", spec=template["spec"]))
     await cluster.manager.restart()
     await gpu_queue(cluster, preemption={"withinClusterQueue": "LowerPriority"})
     with pytest.raises(ApiError, match=r"podset-required-topology.*must be a node label"):
         await cluster.create(gpu_job("typo", 1, level="a rack"))
     low = await cluster.create(gpu_job("low", 2))
     await waits_with(cluster, await cluster.workload_of(low), "the largest free one, a/a1, holds 1")
-    await cluster.delete(stranger)
+    await cluster.delete(unqueued)
     await runs_on(cluster, low, ["gpu-a1-1", "gpu-a1-2"])
 
     await cluster.manager.restart()

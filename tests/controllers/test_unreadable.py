@@ -1,4 +1,4 @@
-"""An object that was stored while validation was off is reported, keeps what it holds, and stalls no other."""
+"""These tests store objects while validation is off. Each must be reported, keep its quota, and stall no other."""
 
 import contextlib
 import json
@@ -64,7 +64,7 @@ async def jobset(cluster, _cluster_test):
 
 async def test_unreadable_objects_are_reported_and_counted_also_after_a_restart(cluster, jobset):
     name, spot = cluster.name, cluster.name("flavor")
-    # The root lends 4. A queue of its own, and three under a branch, borrow them.
+    # The root cohort lends 4. One queue directly under it, and three under a child cohort, borrow them.
     await cluster.create(b.cohort(name("root"), {spot: {"cpu": 4}}))
     branch = await cluster.create(b.cohort(name("branch"), parentName=name("root")))
     main = await cluster.queue(cpu=0, cohortName=name("root"))

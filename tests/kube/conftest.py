@@ -1,3 +1,5 @@
+"""This module has the fixtures that the runtime's tests share."""
+
 import asyncio
 import uuid
 

@@ -1,3 +1,5 @@
+"""These tests check how a server authenticates and authorizes its callers, against a real API server."""
+
 import dataclasses
 from functools import partial
 

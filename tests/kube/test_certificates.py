@@ -1,3 +1,5 @@
+"""These tests cover the pure rules that create, renew and replace the self-signed certificates."""
+
 from datetime import UTC, datetime, timedelta
 
 import pytest

@@ -1,3 +1,5 @@
+"""These tests check the client's verbs, errors, retries and credentials against a real API server."""
+
 import asyncio
 import json
 import time
@@ -210,9 +212,9 @@ async def test_client_certificates_tokens_and_impersonation_name_the_user(contro
 
 
 async def test_the_server_is_verified_unless_the_user_says_not_to(control_plane, tmp_path):
-    stranger = Authority(tmp_path, "stranger")
-    stranger.create()
-    for flags in (Overrides(certificate_authority=str(stranger.certificate)), Overrides(tls_server_name="other.test")):
+    other_ca = Authority(tmp_path, "other_ca")
+    other_ca.create()
+    for flags in (Overrides(certificate_authority=str(other_ca.certificate)), Overrides(tls_server_name="other.test")):
         async with await Client.connect(control_plane.kubeconfig, overrides=flags) as client:
             with pytest.raises(Unreachable, match="CERTIFICATE_VERIFY_FAILED"):
                 await who_am_i(client)

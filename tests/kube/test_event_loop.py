@@ -1,3 +1,5 @@
+"""This test checks that the manager's event loop can cancel a TLS connection cleanly."""
+
 import asyncio
 import contextlib
 import socket

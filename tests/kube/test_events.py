@@ -1,3 +1,5 @@
+"""These tests check that Events are written, merged and counted, against a real API server."""
+
 import pytest
 
 from kueue.kube.runtime import events

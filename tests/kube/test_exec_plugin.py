@@ -1,4 +1,4 @@
-"""An exec credential plugin is told and shown the same things by our command as by kubectl."""
+"""These tests check that our command gives an exec credential plugin the same input and terminal as kubectl does."""
 
 import asyncio
 import json

@@ -1,3 +1,5 @@
+"""These tests check that kubeconfigs are merged, overridden and refused as kubectl does it."""
+
 import os
 import subprocess
 import sys

@@ -1,3 +1,5 @@
+"""These tests check against a real API server that two leaders never write at the same time."""
+
 import asyncio
 import time
 
@@ -77,7 +79,9 @@ async def test_after_a_stall_the_guard_refuses_before_the_election_notices(admin
     await running
 
 
-async def test_a_rivals_old_timestamps_and_deleted_lease_do_not_end_its_term(admin, proxy, proxied, namespace, spawn):
+async def test_another_leaders_old_timestamps_and_deleted_lease_do_not_end_its_term(
+    admin, proxy, proxied, namespace, spawn
+):
     spec = {"holderIdentity": "rival", "leaseDurationSeconds": 600, "renewTime": "2001-01-01T00:00:00.000000Z"}
     await admin.create(LEASES, {"metadata": {"namespace": namespace, "name": "lease"}, "spec": spec})
     standby = LeaderElection(proxied, namespace, "lease", **PATIENT)
@@ -88,7 +92,9 @@ async def test_a_rivals_old_timestamps_and_deleted_lease_do_not_end_its_term(adm
     assert not standby.leading.is_set()
 
 
-async def test_a_leader_rides_out_a_lost_reply_and_a_deletion_but_yields_to_a_usurper(admin, proxy, proxied, namespace):
+async def test_a_leader_rides_out_a_lost_reply_and_a_deletion_but_yields_to_a_new_holder(
+    admin, proxy, proxied, namespace
+):
     election, running = await leader(proxied, namespace, **PATIENT)
     key = f"{namespace}/lease"
     proxy.cut_after.append("PUT")

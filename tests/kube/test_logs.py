@@ -1,3 +1,5 @@
+"""These tests check the log's formats and levels under each --zap-* flag."""
+
 import io
 import json
 import logging

@@ -1,4 +1,4 @@
-"""A kubeconfig's OIDC tokens are refreshed and saved, against an identity provider of the test's own."""
+"""These tests refresh and save a kubeconfig's OIDC tokens, against an identity provider of their own."""
 
 import asyncio
 import base64

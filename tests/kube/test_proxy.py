@@ -1,4 +1,7 @@
-"""Proxies are chosen and used as kubectl does. Every server and proxy here is the test's own, on loopback."""
+"""These tests check that proxies are chosen and used as kubectl does.
+
+Every server and proxy here is the test's own, on loopback.
+"""
 
 import asyncio
 import contextlib

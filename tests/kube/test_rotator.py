@@ -1,4 +1,4 @@
-"""The keepers and the injector, with no more rights than an install gives them."""
+"""These tests run the certificate rotator and the CA injector with no more rights than an install gives them."""
 
 import base64
 import json
@@ -43,7 +43,7 @@ def made(ago=timedelta(0), **lifetimes):
     return maintain({}, NAMES, datetime.now(UTC) - ago, published=False, lifetimes=Lifetimes(**lifetimes))
 
 
-def keeper(client, namespace, served, is_published=bool, lifetimes=None):
+def new_rotator(client, namespace, served, is_published=bool, lifetimes=None):
     return SecretRotator(client, namespace, "certs", NAMES, served.append, is_published, lifetimes)
 
 
@@ -55,7 +55,7 @@ def hooks(*names):
 async def test_racing_replicas_serve_one_certificate_and_remake_a_deleted_secret(admin, replica, namespace, spawn):
     served = []
     for _ in range(3):
-        spawn(keeper(replica, namespace, served).run())
+        spawn(new_rotator(replica, namespace, served).run())
     await eventually(lambda: len(served) == 3)
     stored = (await admin.get(SECRETS, f"{namespace}/certs"))["data"]
     assert {bundle.certificate for bundle in served} == {base64.b64decode(stored["tls.crt"])}
@@ -69,7 +69,9 @@ async def test_an_ageing_ca_signs_on_until_its_successor_is_published(admin, rep
     data = {name: base64.b64encode(pem).decode() for name, pem in old.items()}
     await admin.create(SECRETS, {"metadata": {"namespace": namespace, "name": "certs"}, "data": data})
     served, published = [], set()
-    spawn(keeper(replica, namespace, served, published.__contains__, Lifetimes(overlap=timedelta(seconds=0.1))).run())
+    spawn(
+        new_rotator(replica, namespace, served, published.__contains__, Lifetimes(overlap=timedelta(seconds=0.1))).run()
+    )
     await eventually(lambda: served)
     await consistently(lambda: [bundle.certificate for bundle in served] == [old["tls.crt"]], seconds=0.3)
     assert served[0].ca.endswith(old["ca.crt"]) and served[0].ca != old["ca.crt"]

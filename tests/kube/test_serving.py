@@ -1,3 +1,5 @@
+"""These tests check the HTTPS server's limits, and the replacement of its certificate and client CA while it runs."""
+
 import asyncio
 import io
 import ssl

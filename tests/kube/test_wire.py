@@ -1,3 +1,5 @@
+"""These tests check that a list's metadata is found without parsing its items."""
+
 import orjson
 import pytest
 

@@ -1,3 +1,5 @@
+"""These tests check the work queue's order, timers and backoff, and how the lazy lane yields to the urgent one."""
+
 import asyncio
 import logging
 import time
@@ -29,7 +31,7 @@ async def test_a_key_waits_once_and_keys_run_in_order(spawn):
     assert len(timings) == 3 and min(timings) >= 0
 
 
-async def test_news_goes_ahead_of_a_sweep_and_cannot_starve_it(spawn):
+async def test_a_changed_key_goes_ahead_of_a_sweep_and_cannot_starve_it(spawn):
     seen = []
 
     async def reconcile(key):

@@ -1,3 +1,5 @@
+"""This test checks in a separate process which objects the garbage collector stops walking."""
+
 import subprocess
 import sys
 

@@ -1,4 +1,4 @@
-"""Every route of every port, asked with no identity, the wrong one, and a forged header of the front proxy."""
+"""These tests call every route of every port with no identity, the wrong one, and forged front-proxy headers."""
 
 import ssl
 

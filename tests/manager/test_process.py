@@ -1,4 +1,4 @@
-"""`kueue manager` as a process: how it starts, refuses to, and stops."""
+"""These tests run `kueue manager` as a process, and check how it starts, refuses to start, and stops."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""The rights that the manager needs only now and then. tests/rights.py checks that each has a test."""
+"""These tests use the rights that the manager needs only now and then. tests/rights.py checks that each has a test."""
 
 import pytest
 
@@ -25,7 +25,7 @@ from tests.support.waiting import eventually
 pytestmark = pytest.mark.manager_config({"objectRetentionPolicies": {"workloads": {"afterDeactivatedByKueue": "0s"}}})
 
 
-async def test_a_webhook_whose_caches_are_empty_reads_what_it_needs(cluster):
+async def test_a_webhook_whose_informers_are_empty_reads_what_it_needs(cluster):
     await cluster.queue(cpu=2)
     await cluster.queue("checked", admissionChecksStrategy={"admissionChecks": [{"name": "absent"}]})
     manifest = builders.job("part", count=4, annotations={names.JOB_MIN_PARALLELISM: "1"})

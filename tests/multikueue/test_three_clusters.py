@@ -1,4 +1,7 @@
-"""A manager and two workers, each a real control plane. The manager's account there has the example's rights."""
+"""These tests run a manager cluster and two workers, each a real control plane.
+
+The manager's account on a worker has only the rights that the example gives it.
+"""
 
 import asyncio
 import contextlib
@@ -166,7 +169,7 @@ async def test_a_manager_that_dies_in_mid_dispatch_sends_no_job_twice_and_leaves
     for job in jobs:
         await runs_on(cluster, job, *workers)
     orphan = builders.workload("orphan", labels={names.ORIGIN: "multikueue"})
-    foreign = builders.workload("foreign", labels={names.ORIGIN: "another-manager"})
+    other_origin = builders.workload("foreign", labels={names.ORIGIN: "another-manager"})
     # Another manager cluster with the default origin makes these, as this one marks its own.
     [ours, *_] = [job for each in workers for job in await each.client.list(builtin.JOBS, cluster.namespace)]
     system = await cluster.client.get(builtin.NAMESPACES, "kube-system")
@@ -174,9 +177,9 @@ async def test_a_manager_that_dies_in_mid_dispatch_sends_no_job_twice_and_leaves
     marks = {"labels": {names.ORIGIN: "multikueue"}, "annotations": {MANAGER_CLUSTER: "another-cluster"}}
     neighbours = [merged(make("neighbour"), {"metadata": marks}) for make in (builders.workload, builders.job)]
     neighbours[1]["metadata"]["annotations"][names.PREBUILT_WORKLOAD] = "neighbour"
-    await holder.create(foreign, *neighbours)
+    await holder.create(other_origin, *neighbours)
     await holder.gone(await holder.create(orphan))
-    for kept in (foreign, *neighbours):
+    for kept in (other_origin, *neighbours):
         assert "deletionTimestamp" not in (await holder.get(kept))["metadata"]
 
 

@@ -1,4 +1,4 @@
-"""python -m tests.simulation FIRST [LAST]"""
+"""This module replays seeds from the command line: python -m tests.simulation FIRST [LAST]."""
 
 import gc
 import time

@@ -1,4 +1,4 @@
-"""An event loop on which time passes only when nothing is left to do, and then at once."""
+"""This module has an event loop with a simulated clock, which jumps to the next timer when nothing is left to do."""
 
 import asyncio
 import selectors
@@ -30,14 +30,14 @@ class _Idler(selectors.SelectSelector):
 
 class _Loop(asyncio.SelectorEventLoop):
     def run_in_executor(self, _executor, function, *arguments):
-        """A thread would end at a moment that no seed decides."""
+        """Run the function at once. A thread would end at a moment that the seed does not decide."""
         done = self.create_future()
         done.set_result(function(*arguments))
         return done
 
 
 def run(coroutine):
-    """All of `time` that the manager reads follows the loop meanwhile."""
+    """Run a coroutine on the simulated loop. Meanwhile, the clocks that the manager reads follow that loop."""
     idler = _Idler()
     clocks = {
         "monotonic": lambda: idler.now,

@@ -1,4 +1,4 @@
-"""What lies between one manager and the store, in the place of its HTTP transport. Every fault is made here."""
+"""This module replaces a manager's HTTP transport with a link to the simulated store, and injects every fault."""
 
 import asyncio
 import contextlib
@@ -30,7 +30,7 @@ PLAYED = {
         resources.WORKLOADS,
     )
 }
-LATEST_LANDING = 1.5  # The server's own time-out: a write lands by then or never.
+LATEST_LANDING = 1.5  # This is the server's own timeout: a write is committed by then or never.
 LONGEST_STALL = 2.0
 WRITE_FAULTS = ("lost", "unanswered", "late", "error", "refused", "conflict", "slow")
 WATCH_FAULTS = ("delayed", "repeated", "dropped", "expired")
@@ -39,13 +39,13 @@ _EXPIRED = {"type": "ERROR", "object": {"code": 410, "reason": "Expired"}}
 
 
 @dataclass
-class Weather:
-    """The chance of a fault, for each write and each event, and of a bare restart at the end."""
+class FaultRates:
+    """These are the chances of a fault for each write and each watch event, and of a restart at the end."""
 
     write: float = 0.0
     watch: float = 0.0
     crash: float = 0.0
-    restart: float = 0.5  # A start is the dearest part of a seed.
+    restart: float = 0.5  # Only some seeds restart, because starting a manager is the slowest part of a seed.
     write_faults: tuple = WRITE_FAULTS
 
 
@@ -54,11 +54,11 @@ class Link:
     most_reply_bytes = None
     writes_under_way = 0
 
-    def __init__(self, store, chance, weather, note):
-        self.cut = asyncio.Event()  # Its manager has crashed.
+    def __init__(self, store, chance, fault_rates, note):
+        self.cut = asyncio.Event()  # This is set when the link's manager has crashed.
         self._store = store
         self._chance = chance
-        self._weather = weather
+        self._fault_rates = fault_rates
         self._note = note
 
     async def fetch(self, call):
@@ -101,7 +101,7 @@ class Link:
             made, event = await backlog.get()
             line = orjson.dumps({"type": event.change, "object": event.obj}) + b"\n"
             fault = self._fault(
-                self._weather.watch * _weight(kind),
+                self._fault_rates.watch * _weight(kind),
                 WATCH_FAULTS,
                 f"{kind} event {event.obj['metadata']['resourceVersion']}",
             )
@@ -140,8 +140,8 @@ class Link:
     async def _write(self, call):
         subject = f"{call.verb} {call.resource} {_place(call)[1]}"
         weight = _weight(_place(call)[0])
-        fault = self._fault(self._weather.write * weight, self._weather.write_faults, subject)
-        if self._fault(self._weather.crash * weight, ("crash",), subject):
+        fault = self._fault(self._fault_rates.write * weight, self._fault_rates.write_faults, subject)
+        if self._fault(self._fault_rates.crash * weight, ("crash",), subject):
             self.cut.set()
         if fault == "refused":
             raise Forbidden(403, "Forbidden", "a webhook refused it")

@@ -1,4 +1,7 @@
-"""The real caches, picture, engine, controllers and writer of one manager. It has no Lease, webhooks or events."""
+"""This module runs one manager's real informers, cluster state, scheduler, controllers and writer.
+
+It has no Lease, webhooks or Events.
+"""
 
 import asyncio
 import contextlib
@@ -36,7 +39,7 @@ class Replica:
         wiring.register_controllers(self.context, Install(), [BatchJob()])
 
     async def run(self, standby_seconds):
-        """Until it crashes."""
+        """Run until the manager crashes."""
         await first_of(self.context.follow(), self._lead(standby_seconds), self.link.cut.wait())
 
     def scrape(self):
@@ -53,7 +56,7 @@ class Replica:
 
 @contextlib.contextmanager
 def trimmed():
-    """Saves time: the kinds that are not played have no watch and few controllers, and a first retry comes later."""
+    """Save time by not watching the kinds that are not simulated, leaving out their controllers, and retrying later."""
     watch = Informer.run
 
     async def run(self):

@@ -27,11 +27,11 @@ class Event(NamedTuple):
 
 class Store:
     def __init__(self):
-        self.objects = defaultdict(dict)  # By kind, then key.
-        self.events = []  # The version of each is its place, from 1.
+        self.objects = defaultdict(dict)  # The objects are keyed by kind, and then by key.
+        self.events = []  # An event's resourceVersion is its position in this list, counted from 1.
         self.listeners = []
-        self._replaced = {}  # The object that each version replaced.
-        self._applied = {}  # By UID and field manager.
+        self._replaced = {}  # This holds the object that each version replaced.
+        self._applied = {}  # This holds the last apply for each UID and field manager.
 
     @property
     def version(self):

@@ -1,4 +1,4 @@
-"""Races that are too rare to leave to the seeds, each played on purpose."""
+"""These tests set up on purpose the races that are too rare to leave to the seeds."""
 
 import asyncio
 import random
@@ -11,14 +11,14 @@ from kueue.controllers.jobs.charged_pods import FIRST_PODS_SECONDS
 from kueue.kube.client.errors import Unreachable
 from kueue.objects import annotations_of, builtin, dig
 from tests.simulation import clock
-from tests.simulation.network import Link, Weather
+from tests.simulation.network import FaultRates, Link
 from tests.simulation.replica import Replica, trimmed
 from tests.simulation.store import Store
 from tests.support import builders
 
 
 class Stage:
-    """One queue with room for one Job."""
+    """This is a simulated cluster whose one queue has room for one Job."""
 
     def __init__(self):
         self.store = Store()
@@ -40,7 +40,7 @@ class Stage:
             self.auditor.observe(event.obj, time.monotonic(), deleted=event.change == "DELETED")
 
     def start(self, link_class=Link, standby_seconds=0):
-        link = link_class(self.store, random.Random(0), Weather(), print)
+        link = link_class(self.store, random.Random(0), FaultRates(), print)
         link.manager = asyncio.create_task(Replica(link, fair=False).run(standby_seconds))
         return link
 
@@ -77,7 +77,7 @@ class HoldsBackStarts(Link):
         return await super()._write(call)
 
 
-def test_a_start_that_got_no_verdict_cannot_land_once_the_quota_is_given_away():
+def test_a_start_that_got_no_reply_cannot_land_once_the_quota_is_given_away():
     async def story():
         stage = Stage()
         link = stage.start(HoldsBackStarts)

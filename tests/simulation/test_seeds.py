@@ -1,3 +1,5 @@
+"""These tests run a batch of seeds, and check that the auditor catches the faults that we plant in the manager."""
+
 import os
 import re
 import subprocess
@@ -83,7 +85,7 @@ def never_requeue_inadmissible_workloads(patch):
 
 
 @pytest.mark.parametrize(
-    ("plant", "invariant", "weather"),
+    ("plant", "invariant", "fault_rates"),
     [
         (forget_a_doubtful_admission, "limits", {"write": 0.8, "write_faults": ("late",), "restart": 0}),
         (release_quota_while_the_job_runs, "pods", CALM),
@@ -94,14 +96,14 @@ def never_requeue_inadmissible_workloads(patch):
         (never_requeue_inadmissible_workloads, "restart", {**CALM, "restart": 1}),
     ],
 )
-def test_a_planted_fault_is_caught(monkeypatch, plant, invariant, weather):
-    """The weather suits each fault, so that it takes a few seeds and not hundreds."""
+def test_a_planted_fault_is_caught(monkeypatch, plant, invariant, fault_rates):
+    """The fault rates are chosen for each planted fault, so that it takes a few seeds and not hundreds."""
     with monkeypatch.context() as patch:
         plant(patch)
         for seed in range(MOST_SEEDS_TO_CATCH):
-            if invariant in (each.invariant for each in play(seed, **weather).violations):
+            if invariant in (each.invariant for each in play(seed, **fault_rates).violations):
                 break
         else:
             pytest.fail("no seed caught it")
     print(f"caught by seed {seed}")
-    assert play(seed, **weather).violations == []
+    assert play(seed, **fault_rates).violations == []

@@ -1,4 +1,4 @@
-"""The simulation is only as true as its store."""
+"""These tests compare the simulated store with a real API server, since the simulation is only as true as its store."""
 
 import random
 from dataclasses import replace
@@ -13,7 +13,7 @@ from kueue.objects.builtin import CRDS, JOBS, PODS
 from kueue.objects.meta import finalizers_of, is_deleting
 from kueue.objects.patches import merged
 from kueue.sandbox.nodes import node
-from tests.simulation.network import Link, Weather
+from tests.simulation.network import FaultRates, Link
 from tests.simulation.store import PROPAGATION_POLICIES, Store
 from tests.support import builders, pods
 from tests.support.live import termination
@@ -82,7 +82,7 @@ async def test_the_store_answers_writes_as_an_api_server_does(cluster):
         real = await conduct(cluster.client, workload)
     finally:
         await cluster.delete(definition)
-    link = Link(Store(), random.Random(0), Weather(), print)
+    link = Link(Store(), random.Random(0), FaultRates(), print)
     assert await conduct(Client(link, "", None), workload) == real
 
 
@@ -113,6 +113,6 @@ async def deletions(client, namespace):
 
 async def test_the_store_deletes_and_selects_as_an_api_server_does(cluster):
     await termination.kill_node(cluster, await cluster.create(node("dead")))
-    link = Link(Store(), random.Random(0), Weather(), print)
+    link = Link(Store(), random.Random(0), FaultRates(), print)
     simulated = await deletions(Client(link, "", None), cluster.namespace)
     assert simulated == await deletions(cluster.client, cluster.namespace)

@@ -1,4 +1,4 @@
-"""The queues of a seed, and all that users and administrators then do."""
+"""This module creates a seed's queues, and then acts as the users and the administrators."""
 
 import asyncio
 import contextlib
@@ -18,7 +18,7 @@ PRIORITIES = {"low": 0, "middle": 5, "high": 10}
 FLAVORS = ("f", "g")
 GRACE_PERIOD = 5
 STOP_SECONDS = (0, 0, 1, 3, "inf")  # The last is killed when its grace period ends.
-# Each runs out within ten seconds, so that no alarm of theirs rings in what is taken for rest.
+# Each expires within ten seconds, so that none of their timers fires while the cluster is taken to be at rest.
 POLICIES = (
     {names.BACKFILL: "true"},
     {names.PROTECT_FROM_PRIORITY: "3s", names.PROTECT_FROM_RECLAIM: "5s"},
@@ -53,13 +53,13 @@ class Users:
             self._store.create(obj)
 
     async def act(self, seconds):
-        """Deeds come in bursts, since those that race are the ones that matter."""
+        """Actions come in bursts, since those that race are the ones that matter."""
         chance, others = self._chance, self._chance.sample(self._deeds(), 3)
-        deeds = [self._submit] * 4 + [chance.choice(others) for _ in range(chance.randint(0, 4))]
-        chance.shuffle(deeds)
-        for deed in (self._submit, *deeds):
-            deed()
-            await asyncio.sleep(chance.choice((0.05, 0.5, 2 * seconds / len(deeds))) * chance.random())
+        actions = [self._submit] * 4 + [chance.choice(others) for _ in range(chance.randint(0, 4))]
+        chance.shuffle(actions)
+        for action in (self._submit, *actions):
+            action()
+            await asyncio.sleep(chance.choice((0.05, 0.5, 2 * seconds / len(actions))) * chance.random())
 
     def _deeds(self):
         return [

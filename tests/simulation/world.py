@@ -1,4 +1,7 @@
-"""One seed: a storm of deeds and faults, then rest, then a bare restart. The auditor judges all of it."""
+"""This module runs one seed: users act while faults are injected, the cluster comes to rest, and the manager restarts.
+
+The auditor checks the invariants throughout, and checks that the restart changes nothing.
+"""
 
 import asyncio
 import hashlib
@@ -22,28 +25,28 @@ from kueue.objects.times import parse_time
 from tests.simulation import clock
 from tests.simulation.disruptions import disrupt
 from tests.simulation.neighbours import start_neighbours
-from tests.simulation.network import LATEST_LANDING, Link, Weather
+from tests.simulation.network import LATEST_LANDING, FaultRates, Link
 from tests.simulation.replica import Replica, trimmed
 from tests.simulation.store import Event, Store
 from tests.simulation.users import Users
 
-STORM_SECONDS = 20
-LAG_SECONDS = 10  # A stalled watch, and then a write that fails several times.
+ACTIVE_SECONDS = 20
+LAG_SECONDS = 10  # This allows for a stalled watch, followed by a write that fails several times.
 QUIET_SECONDS = 12  # A refused admission is tried again after ten.
 MOST_SECONDS_TO_SETTLE = 900  # Each Pod on a dead node may hold up the next eviction for two minutes.
 
 
 @dataclass
-class Outcome:
+class SeedOutcome:
     violations: list = field(default_factory=list)
-    log: list = field(default_factory=list)  # Each change and each fault, with its time.
+    log: list = field(default_factory=list)  # This holds each change and each fault, with its time.
     tally: Counter = field(default_factory=Counter)
 
     def digest(self):
         return hashlib.sha256(orjson.dumps(self.log, default=tuple)).hexdigest()
 
     def trace(self):
-        """Each change as the patch that would make it."""
+        """Yield each change as the patch that would make it."""
         last = {}
         for at, what in self.log:
             if isinstance(what, Event):
@@ -53,9 +56,9 @@ class Outcome:
             yield f"{at:8.3f} {what}"
 
 
-def play(seed, **weather):
-    """`weather` overrides what the seed would choose."""
-    outcome = Outcome()
+def play(seed, **fault_rates):
+    """Run a seed, and return its outcome. `fault_rates` override what the seed would choose."""
+    outcome = SeedOutcome()
     logger = logging.getLogger("kueue")
     with (
         trimmed(),
@@ -64,18 +67,18 @@ def play(seed, **weather):
         mock.patch("kueue.kube.informer.informer.random", jitter),
     ):
         try:
-            clock.run(World(seed, outcome, weather).run())
+            clock.run(World(seed, outcome, fault_rates).run())
         except Exception:
             outcome.violations.append(Violation("faults", "the manager", f"died: {traceback.format_exc()}"))
     return outcome
 
 
 class World:
-    def __init__(self, seed, outcome, weather):
+    def __init__(self, seed, outcome, fault_rates):
         self._outcome = outcome
         self._chance = chance = random.Random(f"network {seed}")
-        chosen = Weather(chance.choice((0.1, 0.3, 0.5)), chance.choice((0.1, 0.3)), chance.choice((0, 0, 0.05)))
-        self._weather = replace(chosen, **weather)
+        chosen = FaultRates(chance.choice((0.1, 0.3, 0.5)), chance.choice((0.1, 0.3)), chance.choice((0, 0, 0.05)))
+        self._fault_rates = replace(chosen, **fault_rates)
         self._fair = chance.random() < 0.25
         self._seed = seed
         self._store = Store()
@@ -93,11 +96,11 @@ class World:
         users.set_up()
         async with asyncio.TaskGroup() as tasks:
             managers = tasks.create_task(self._keep_a_manager())
-            await asyncio.gather(users.act(STORM_SECONDS), disrupt(self._store, stopping, STORM_SECONDS, self._note))
+            await asyncio.gather(users.act(ACTIVE_SECONDS), disrupt(self._store, stopping, ACTIVE_SECONDS, self._note))
             await asyncio.sleep(2)
-            self._weather.write = self._weather.watch = self._weather.crash = 0
+            self._fault_rates.write = self._fault_rates.watch = self._fault_rates.crash = 0
             found = await self._settle(QUIET_SECONDS + RECOUNT_SECONDS * users.have_budgets)
-            if not found and self._chance.random() < self._weather.restart:
+            if not found and self._chance.random() < self._fault_rates.restart:
                 found = await self._restart()
             managers.cancel()
         self._outcome.violations += [*self._auditor.ever(), *found]
@@ -107,7 +110,7 @@ class World:
         """A successor reads at once, and leads when the Lease says that the last one's writes can no longer land."""
         standby_seconds = 0
         while True:
-            self._leader = Replica(Link(self._store, self._chance, self._weather, self._note), fair=self._fair)
+            self._leader = Replica(Link(self._store, self._chance, self._fault_rates, self._note), fair=self._fair)
             await self._leader.run(standby_seconds)
             standby_seconds = LATEST_LANDING + 0.1
 

@@ -77,7 +77,7 @@ class ParentController:
             self._waiting_events.forget(key)
             return None
         now = time.time()
-        rule_context = self._parent, job, state.flavors, state.priority_classes, state.settings, now
+        common = self._parent, job, state.flavors, state.priority_classes, state.settings, now
         own, by_index = self._own(job), group_workloads(self._context, job)
         indexes, earlier = self._indexes(job, by_index), self._left_by_earlier_parent(job)
         steps: list[Step] = [*self._delete_misnamed_pods(job, by_index)]
@@ -87,13 +87,13 @@ class ParentController:
                 pods = list(map(Pod, self._pods.pods_of(own[name].key)))
                 count = sum(pod.is_live or pod.is_charged(now) for pod in pods)
                 started = any(_has_started(pod) for pod in pods)
-                kept = parent_rules.GroupContext(*rule_context, own[name], name in indexes, count, started)
+                kept = parent_rules.GroupContext(*common, own[name], name in indexes, count, started)
                 steps.append(next_step(parent_rules.RULES, kept))
                 steps += [Later(pod.stuck_at) for pod in pods if pod.stuck_at is not None and pod.stuck_at > now]
             elif (unowned := state.workload(make_key(job["metadata"]["namespace"], name))) is not None:
                 steps.append(parent_rules.adopt(job, unowned))
             else:
-                steps.append(self._adopt_or_create(rules.JobContext(*rule_context), indexes[name], earlier))
+                steps.append(self._adopt_or_create(rules.JobContext(*common), indexes[name], earlier))
             if time_slice.spent():
                 await time_slice.rest()
         later = min((step for step in steps if isinstance(step, Later)), key=lambda step: step.at, default=None)

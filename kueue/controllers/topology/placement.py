@@ -9,7 +9,7 @@ from collections.abc import Iterable
 
 from kueue.api import names
 from kueue.api.resources import WORKLOADS
-from kueue.controllers.runtime.context import Context, add_all
+from kueue.controllers.runtime.context import Context
 from kueue.kube.client.errors import ApiError, NotSent
 from kueue.kube.client.rate import backoff
 from kueue.lifecycle.actions import Event, together
@@ -72,11 +72,10 @@ class TopologyController:
 
     async def _enqueue_workloads_on_changed_hosts(self, _key: str) -> None:
         hosts, self._changed_hosts = self._changed_hosts, set()
-        placed = self._state.engine.workloads.topology_assignments.items()
-        add_all(
-            self._queue,
-            [key for key, assignments in placed if any(at[-1] in hosts for s in assignments for at, _ in s.domains)],
-        )
+        for key, assignments in self._state.engine.workloads.topology_assignments.items():
+            # A domain is a path of label values, and its last one is the host's name.
+            if any(path[-1] in hosts for assignment in assignments for path, _ in assignment.domains):
+                self._queue.add(key)
 
     async def _reconcile(self, key: str) -> float | None:
         state, failed_passes = self._state, self._failed_passes.pop(key, 0)

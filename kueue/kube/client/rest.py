@@ -6,7 +6,7 @@ An object is named by a Resource and a "namespace/name" key.
 import builtins
 import os
 from collections.abc import AsyncGenerator, Mapping
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import orjson
 
@@ -29,6 +29,12 @@ _VERBS = {
     "apply": ("PATCH", "application/apply-patch+yaml"),
     "delete": ("DELETE", JSON),
 }
+
+
+class _Address(NamedTuple):
+    namespace: str
+    name: str
+    subresource: str = ""
 
 
 class Client:
@@ -188,7 +194,7 @@ class Client:
 
     async def create(self, resource: Resource, obj: Json, *, dry_run: bool = False) -> Json:
         namespace = (obj.get("metadata") or {}).get("namespace") or self.namespace
-        return await self._write("create", resource, (namespace, "", ""), _typed(resource, obj), dry_run)
+        return await self._write("create", resource, _Address(namespace, ""), _typed(resource, obj), dry_run)
 
     async def replace(self, resource: Resource, obj: Json, subresource: str = "", *, dry_run: bool = False) -> Json:
         return await self._write("update", resource, self._address_of(obj, subresource), _typed(resource, obj), dry_run)
@@ -203,7 +209,7 @@ class Client:
         field_manager: str = "",
         dry_run: bool = False,
     ) -> Json:
-        address = (*split_key(key), subresource)
+        address = _Address(*split_key(key), subresource)
         return await self._write("patch", resource, address, patch, dry_run, fieldManager=field_manager)
 
     async def json_patch(
@@ -216,7 +222,7 @@ class Client:
         field_manager: str = "",
         dry_run: bool = False,
     ) -> Json:
-        address = (*split_key(key), subresource)
+        address = _Address(*split_key(key), subresource)
         return await self._write("json-patch", resource, address, operations, dry_run, fieldManager=field_manager)
 
     async def apply(
@@ -254,15 +260,15 @@ class Client:
             "gracePeriodSeconds": grace_seconds,
             "dryRun": ["All"] if dry_run else None,  # With a body, the server ignores the query's.
         }
-        return await self._write("delete", resource, (*split_key(key), ""), options, False)
+        return await self._write("delete", resource, _Address(*split_key(key)), options, False)
 
-    def _address_of(self, obj: Json, subresource: str) -> tuple[str, str, str]:
-        return obj["metadata"].get("namespace") or self.namespace, obj["metadata"]["name"], subresource
+    def _address_of(self, obj: Json, subresource: str) -> _Address:
+        return _Address(obj["metadata"].get("namespace") or self.namespace, obj["metadata"]["name"], subresource)
 
     async def _write(
-        self, verb: str, resource: Resource, address: tuple[str, str, str], body: Any, dry_run: bool, **options: str
+        self, verb: str, resource: Resource, address: _Address, body: Any, dry_run: bool, **options: str
     ) -> Json:
-        path = resource.path(address[0]) if verb == "create" else _object_path(resource, *address)
+        path = resource.path(address.namespace) if verb == "create" else _object_path(resource, *address)
         method, content_type = _VERBS[verb]
         query = {name: value for name, value in options.items() if value}
         if dry_run:
@@ -270,7 +276,7 @@ class Client:
         if not self.wants_field_warnings and verb != "delete":
             query["fieldValidation"] = "Ignore"
         payload = encode_for_apply(body) if verb == "apply" else orjson.dumps(body)
-        verb, label = verb.removeprefix("json-"), _label(resource, address[2])
+        verb, label = verb.removeprefix("json-"), _label(resource, address.subresource)
         call = ApiRequest(method, path, query, self.request_timeout, verb, label, payload, content_type)
         return await self._fetch(call)
 

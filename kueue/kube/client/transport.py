@@ -93,39 +93,39 @@ class Transport:
     async def close(self) -> None:
         await self._session.close()
 
-    async def fetch(self, call: ApiRequest) -> bytes:
+    async def fetch(self, request: ApiRequest) -> bytes:
         if self._bucket:
             await self._bucket.take()
-        self.writes_under_way += call.method != "GET"
+        self.writes_under_way += request.method != "GET"
         try:
-            async with self._in_flight, self.open(call) as response:
+            async with self._in_flight, self.open(request) as response:
                 return await read_reply(response, self.most_reply_bytes)
         finally:
-            self.writes_under_way -= call.method != "GET"
+            self.writes_under_way -= request.method != "GET"
 
     @contextlib.asynccontextmanager
-    async def open(self, call: ApiRequest) -> AsyncIterator[aiohttp.ClientResponse]:
+    async def open(self, request: ApiRequest) -> AsyncIterator[aiohttp.ClientResponse]:
         """Yield a successful response, whose body is still to be read."""
         try:
-            async with await self._succeed(call) as response:
+            async with await self._succeed(request) as response:
                 yield response
         except (aiohttp.ClientError, OSError) as error:
             cause = "timed out" if isinstance(error, TimeoutError) else str(error) or type(error).__name__
             raise Unreachable(f"cannot reach {self.server}: {_UNPRINTED.sub('', cause)}") from error
 
-    async def _succeed(self, call: ApiRequest) -> aiohttp.ClientResponse:
+    async def _succeed(self, request: ApiRequest) -> aiohttp.ClientResponse:
         retries, renewed = 0, False
         undecided: Undecided | None = None
         try:
             while True:
                 identity = await self._credentials.current()
-                response = await self._send(call, identity)
+                response = await self._send(request, identity)
                 if response.status < 300:
                     return response
                 async with response:
                     body = await read_reply(response, self.most_reply_bytes)
                 error = from_reply(response.status, identity.redact(body))
-                if isinstance(error, Undecided) and call.method != "GET":
+                if isinstance(error, Undecided) and request.method != "GET":
                     undecided = error
                 if response.status == 401 and not renewed:
                     renewed = True
@@ -141,33 +141,33 @@ class Transport:
                 raise undecided from None
             raise
 
-    async def _send(self, call: ApiRequest, identity: Identity) -> aiohttp.ClientResponse:
-        query, timeout = [_parameter(*each) for each in call.query.items()], call.timeout
-        if self.write_guard and call.method != "GET":
+    async def _send(self, request: ApiRequest, identity: Identity) -> aiohttp.ClientResponse:
+        query, timeout = [_parameter(*each) for each in request.query.items()], request.timeout
+        if self.write_guard and request.method != "GET":
             allowed = min(self.write_guard(), timeout or math.inf)
             query, timeout = [*query, f"timeout={int(allowed * 1000)}ms"], allowed + 1
-        headers = [("User-Agent", self.user_agent), ("Accept", call.accept), *identity.headers]
-        if call.body is not None:
-            headers.append(("Content-Type", call.content_type))
-        target = f"{call.path}{'&' if '?' in call.path else '?'}{'&'.join(query)}" if query else call.path
+        headers = [("User-Agent", self.user_agent), ("Accept", request.accept), *identity.headers]
+        if request.body is not None:
+            headers.append(("Content-Type", request.content_type))
+        target = f"{request.path}{'&' if '?' in request.path else '?'}{'&'.join(query)}" if query else request.path
         code, started = 0, time.monotonic()
         try:
             response = await self._session.request(
-                call.method,
+                request.method,
                 URL(self.server + target, encoded=True),
-                data=call.body,
+                data=request.body,
                 headers=headers,
                 ssl=identity.tls,
                 server_hostname=self._server_name,
                 allow_redirects=False,
                 timeout=aiohttp.ClientTimeout(total=timeout, sock_connect=CONNECT_SECONDS),
-                middlewares=(_never_resend,) if call.method in ("PUT", "DELETE") else None,
+                middlewares=(_never_resend,) if request.method in ("PUT", "DELETE") else None,
             )
             code = response.status
         finally:
-            self.hooks.requests[call.verb, call.resource, code] += 1
+            self.hooks.requests[request.verb, request.resource, code] += 1
             if self.hooks.on_request:
-                self.hooks.on_request(call.verb, call.resource, code, time.monotonic() - started)
+                self.hooks.on_request(request.verb, request.resource, code, time.monotonic() - started)
         if self.hooks.on_warning:
             for text in _WARNING.findall(",".join(response.headers.getall("Warning", ()))):
                 self.hooks.on_warning(re.sub(r"\\(.)", r"\1", text))

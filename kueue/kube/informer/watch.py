@@ -107,11 +107,11 @@ class ListWatch:
         query |= {"watch": "true", "allowWatchBookmarks": "true"}
         query |= {"resourceVersion": version, "timeoutSeconds": str(seconds)}
         path, deadline = self.resource.path(self.namespace), seconds + self.timing.watch_grace
-        call = ApiRequest(
+        request = ApiRequest(
             "GET", path, query, deadline, "watch", self.resource.plural, accept=accept_header(self.metadata_only)
         )
         try:
-            async with self.client.transport.open(call) as response:
+            async with self.client.transport.open(request) as response:
                 self.health.watches += 1
                 self.health.connected, self.health.last_contact = True, time.monotonic()
                 partial = b""
