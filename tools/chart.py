@@ -1,4 +1,4 @@
-"""The derived files of the Helm chart. Its values.yaml and the other templates are written by hand."""
+"""This module generates the derived files of the Helm chart. Its values.yaml and other templates are hand-written."""
 
 import json
 import textwrap
@@ -64,7 +64,7 @@ def _chart() -> Json:
         "type": "application",
         "version": __version__,
         "appVersion": __version__,
-        "kubeVersion": ">=1.30.0-0",  # The webhooks' matchConditions.
+        "kubeVersion": ">=1.30.0-0",  # The webhooks' matchConditions need this version.
     }
 
 

@@ -73,25 +73,25 @@ Scheduling:
   kueue: It starts at once.
   here: It starts when they have stopped.
   why: Quota is never exceeded, even briefly.
-- topic: Preemption in a circle
+- topic: Preemption loops
   kueue: A few Workloads can evict each other for ever.
   here: While nothing arrives or ends, a queue may preempt the same Workload only 3 times. It gets 4 if it has unused nominal quota, and 5 if it stays within that quota.
-  why: Nothing in such a circle ever finishes. It stops in favour of the quota's owner.
+  why: Nothing in such a loop ever finishes. It stops in favour of the quota's owner.
 - topic: Fairness of a preemption
   kueue: Tested for each victim, before some are spared.
   here: Tested again on the final victims. Nobody is evicted if the preemptor would end with a higher share than they had.
   why: Sparing the preemptor's own Workloads can raise its share, and the victims would then preempt it back.
-- topic: Parked Workloads
+- topic: Inadmissible Workloads
   kueue: Tried again 1 s after quota is freed.
-  here: Tried at once, after those that were not parked. While other victims are still stopping, they wait up to 1 s.
+  here: Tried at once, after those that were not inadmissible. While other victims are still stopping, they wait up to 1 s.
   why: The order is the same, and the quota does not idle.
-- topic: A parked Workload whose last try skipped its first flavors
+- topic: An inadmissible Workload whose last try skipped its first flavors
   kueue: It waits for the next change.
   here: It is also tried again after 2 minutes.
   why: An earlier flavor may be free.
 - topic: A `StrictFIFO` head with invalid requests
   kueue: It blocks the queue.
-  here: It is parked.
+  here: It is marked inadmissible.
   why: One bad object should not stall the others.
 
 Jobs:

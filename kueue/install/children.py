@@ -1,12 +1,15 @@
-"""CEL that picks out the edits of a queued job's children. It never fails to evaluate.
+"""This module holds the CEL match conditions that select edits of a queued job's children, such as a JobSet's Jobs.
 
-A child seldom has the queue label, but its pod templates have the label of their pod set once its ancestor has started.
+A child seldom has the queue label. Once its ancestor has started, though, its pod templates carry the pod set label,
+and the names below call such a child "placed". An edit "may escape" if it could let the child run outside its quota.
+
+The API server refuses a request whose match condition fails to evaluate, so these must evaluate on any object.
 """
 
 from kueue.api.frameworks import BUILT_IN
 from kueue.api.names import APP_WRAPPER, JOB_SET, POD_SET
 
-# The kinds whose Pods an AppWrapper's controller can count by itself.
+# These are the kinds whose Pods an AppWrapper's controller can count by itself.
 REPLICATED = tuple(each.resource for each in BUILT_IN if each.is_wrappable and each.is_pod_parent)
 WRAPPED = REPLICATED + tuple(each.resource for each in BUILT_IN if each.is_wrappable and not each.is_pod_parent)
 

@@ -1,7 +1,8 @@
-"""Which requests the API server sends to the manager, and the entries of webhook configurations that say so.
+"""This module builds the entries of the webhook configurations, which decide the requests that reach the manager.
 
-The main configurations are shipped whole, and see only the jobs that carry the queue label. The second pair is
-shipped empty: the manager fills it for the namespaces where a job without the label matters.
+There are two pairs of mutating and validating configurations. The main pair is shipped complete, and matches only the
+jobs that carry the queue label. The second pair is shipped empty. The manager fills it for the namespaces where a job
+without the label must be queued too, and for the user's own kinds.
 """
 
 from collections.abc import Collection
@@ -40,7 +41,7 @@ Action = Literal["mutate", "validate"]
 
 CONVERSION_PATH = "/convert"
 CHILD_PATHS: dict[Action, str] = {"mutate": "/mutate-child", "validate": "/validate-child"}
-# The kinds with a suspend field whose CRDs have the scale subresource.
+# These are the kinds with a suspend field whose CRDs have the scale subresource.
 SCALABLE = tuple(each.resource for each in BUILT_IN if each.is_scalable)
 
 
@@ -51,7 +52,7 @@ class Hook:
     operations: tuple[str, ...] = ("CREATE", "UPDATE")
     subresources: tuple[str, ...] = ()
     failure_policy: Literal["Fail", "Ignore"] = "Fail"
-    only_if: str = ""  # CEL. It must never fail to evaluate: that refuses the request.
+    only_if: str = ""  # This is a CEL match condition. If it fails to evaluate, the request is refused.
     side_effects: Literal["None", "NoneOnDryRun"] = "None"
 
     @property
@@ -65,7 +66,10 @@ class Hook:
 
 
 def _has_float(value: str, *path: str) -> str:
-    """CEL that holds on any shape of object. A step is `*` for each item, or one or more fields, or `{}` for all."""
+    """Return CEL that is true if there is a float at this path. It evaluates without error on a malformed object.
+
+    A step of the path is `*` for each item of a list, `{}` for each value of a map, or field names separated by spaces.
+    """
     if not path:
         return f"type({value}) == double"
     step, each = path[0], f"v{len(path)}"
@@ -76,8 +80,8 @@ def _has_float(value: str, *path: str) -> str:
     return f"type({value}) == map && {keys}.exists({each}, {each} in {value} && {rest})"
 
 
-# A call costs the API server time for each Workload, and few need a change: to lose a minCount, or to have a
-# quantity like `cpu: 0.5` stored as the string that Kueue's schema demands.
+# A webhook call costs the API server time, and few Workloads need mutating. Those that do have a minCount to remove,
+# or a quantity like `cpu: 0.5` that must be stored as the string that Kueue's schema demands.
 _AMOUNTS = (
     ("containers initContainers", "*", "resources", "requests limits", "{}"),
     ("resources", "requests limits", "{}"),
@@ -88,7 +92,7 @@ _NEEDS_DEFAULTS = (
     "type(object.?spec.?podSets.orValue(null)) == list && object.spec.podSets.exists(podSet, type(podSet) == map"
     f" && (oldObject == null && has(podSet.minCount) || {_HAS_FLOAT}))"
 )
-# Whoever makes a Workload by hand can sign it with no name but their own.
+# A user who creates a Workload by hand must not be able to name someone else as its submitter.
 _NAMES_A_SUBMITTER = f'request.operation == "CREATE" && "{SUBMITTER}" in object.metadata.?annotations.orValue({{}})'
 
 # Other updates, such as the removal of a finalizer, go through even while the manager is down.
@@ -113,7 +117,8 @@ OWN_HOOKS = (
     Hook("mutate", WORKLOADS, only_if=f"{_NAMES_A_SUBMITTER} || {_NEEDS_DEFAULTS}"),
     Hook("validate", CLUSTER_QUEUES),
     Hook("validate", COHORTS),
-    # A bad annotation that gets by shows in its status. `install.default_queues` describes the side effect.
+    # In an outage a bad annotation gets through, and the LocalQueue's status reports it.
+    # `kueue.install.default_queues` describes the side effect.
     Hook("validate", LOCAL_QUEUES, failure_policy="Ignore", side_effects="NoneOnDryRun"),
     Hook("validate", RESOURCE_FLAVORS),
     Hook("validate", WORKLOADS, subresources=("status",), only_if=UNLESS_ONLY_FINISHES),
@@ -124,7 +129,10 @@ OWN_HOOKS = (
 
 @dataclass(frozen=True, slots=True)
 class _ChildHook:
-    """For what a job's controller makes. One entry serves several kinds, as each entry costs every request a little."""
+    """This is a webhook for the objects that a job's controller creates.
+
+    One entry serves several kinds, because every entry adds a little to the cost of every API request.
+    """
 
     name: str
     action: Action
@@ -136,7 +144,8 @@ class _ChildHook:
 
 
 _WRAPPED_SCALES = (*children.REPLICATED, REPLICA_SETS, *(each for each in SCALABLE if each in children.WRAPPED))
-# The Scale of one of these may not show that an AppWrapper holds it. Unqueued ones must still scale in an outage.
+# The Scale of these kinds may not show that an AppWrapper owns the object. Their entry ignores failures, so that
+# unqueued objects can still scale while the manager is down.
 _UNMARKED_SCALES = (
     *children.REPLICATED,
     REPLICA_SETS,
@@ -162,7 +171,7 @@ _CHILD_HOOKS = {
 
 
 def job_hook(action: Action, framework: str) -> Hook:
-    """Jobs are mutated on update too, so that applying a manifest again cannot unsuspend one."""
+    """Return the webhook for a job kind. It sees updates too, so that reapplying a manifest cannot unsuspend a job."""
     hook = Hook(action, FRAMEWORKS[framework])
     if (action, framework) == ("validate", "batch/job"):
         return replace(hook, only_if=UNLESS_PLAIN_NEW_JOB)
@@ -174,12 +183,12 @@ def job_hook(action: Action, framework: str) -> Hook:
 
 
 def own_entries(action: Action, install: Install, client_config: Json) -> list[Json]:
-    """The entries of a main configuration for our own kinds."""
+    """Return the entries of a main configuration for our own kinds."""
     return [_entry(hook, install, client_config) for hook in OWN_HOOKS if hook.action == action]
 
 
 def labelled_entries(action: Action, install: Install, client_config: Json, framework: str) -> list[Json]:
-    """The entries of a main configuration for the jobs of one kind that name a queue."""
+    """Return the entries of a main configuration for the jobs of one kind that name a queue."""
     hook = job_hook(action, framework)
     entries = [_entry(hook, install, client_config) | _labelled(install)]
     if (action, framework) == ("mutate", "pod"):
@@ -210,9 +219,10 @@ def labelled_entries(action: Action, install: Install, client_config: Json, fram
 def unlabelled_entries(
     action: Action, install: Install, client_config: Json, namespace_selector: Json, frameworks: Collection[str]
 ) -> list[Json]:
-    """The `webhooks` of a second configuration, with the server's defaults, so that they compare equal once stored.
+    """Return the entries of a second configuration for the built-in jobs that have no queue label.
 
-    `client_config` is that of any entry of a main configuration: its path is replaced.
+    They include the API server's defaults, so that they compare equal once stored. `client_config` may come from any
+    entry of a main configuration, because its path is replaced.
     """
     return [
         _entry(job_hook(action, framework), install, client_config) | _unlabelled(namespace_selector)
@@ -228,7 +238,7 @@ def custom_entries(
     managed: Selector,
     unlabelled: Json | None,
 ) -> list[Json]:
-    """The entries of a second configuration for the user's own kinds, which no installer knows.
+    """Return the entries of a second configuration for the user's own kinds, which no installer knows.
 
     `managed` is the configuration's `managedJobsNamespaceSelector`. `unlabelled` selects the namespaces where their
     jobs matter without the label too.
@@ -254,7 +264,10 @@ def custom_entries(
 
 
 def _scale_entry(kind: Resource, install: Install, client_config: Json) -> Json:
-    """A Scale has none of its job's labels, so an outage refuses more replicas to the kind's unqueued jobs too."""
+    """Return the entry for a kind's scale subresource.
+
+    A Scale has none of its job's labels. While the manager is down, unqueued jobs of the kind cannot scale up either.
+    """
     entry = _entry(Hook("validate", kind, ("UPDATE",), only_if=children.SCALES_UP), install, client_config)
     entry["rules"][0]["resources"] = [f"{kind.plural}/scale"]
     return entry | _unlabelled(_labelled(install)["namespaceSelector"])
