@@ -104,7 +104,7 @@ async def create(client, obj, resource=None):
 
 
 async def refusal(client, resource, obj, update):
-    """What the server says against making `obj` and then editing it, or None."""
+    """Return the server's reason to refuse creating `obj` and then editing it, or None."""
     try:
         created = await create(client, obj, resource)
         if update:

@@ -191,7 +191,7 @@ def test_junk_anywhere_in_a_template_is_a_finding_and_never_a_crash():
 
 
 @pytest.mark.parametrize("obj", [workload(), make("Cohort", spec={"resourceGroups": [group()], "fairSharing": {}})])
-def test_the_mutating_steps_take_any_shape(obj):
+def test_the_mutating_steps_accept_malformed_objects(obj):
     for place in places(obj["spec"], "spec"):
         for junk in JUNK:
             misshapen = edited(obj, {place: junk})

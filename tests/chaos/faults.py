@@ -90,7 +90,7 @@ async def restart_api_server(world):
 
 
 async def compact_etcd(world):
-    """A watch that is cut off meanwhile cannot resume."""
+    """Compact etcd while the leader's watch is cut off, so that the watch cannot resume."""
     proxy = (await world.leader()).proxy
     before = proxy.statuses[410]
     await takes_effect(lambda: proxy.swallow("/batch/v1/jobs?"))
@@ -234,7 +234,7 @@ async def delete_namespace(world):
 
 
 async def delete_definition(world):
-    """The manager itself must let go of Workloads. It holds queues and flavors for as long as they are used."""
+    """Delete a CRD. The manager must release Workloads itself, while it holds queues and flavors that are in use."""
     kinds = [resources.CLUSTER_QUEUES, resources.LOCAL_QUEUES, resources.COHORTS, resources.RESOURCE_FLAVORS]
     resource = world.chance.choice([resources.WORKLOADS] * 3 + kinds)
     _, count = await _in_use(world)

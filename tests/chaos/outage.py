@@ -19,7 +19,7 @@ _VISIBILITY = f"/apis/{resources.VISIBILITY_GROUP}/v1beta2"
 
 
 async def outage(world, seconds):
-    """Returns how many rounds of unqueued work went through."""
+    """Take every replica down for this long, and return how many rounds of unqueued work went through."""
     client, doomed = world.client, builders.make(builtin.NAMESPACES, "doomed")
     await world.come_to_rest()
     (leaving, running, waiting), began = await world.standing(), time.monotonic()

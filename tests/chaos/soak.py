@@ -85,7 +85,7 @@ async def bytes_in_objects(manager):
 
 
 async def ask_questions(world):
-    """Returns how many were answered. A Workload may be gone by the time that it is asked about."""
+    """Query the visibility API, and return how many queries were answered. A Workload may be gone by then."""
     team, answered = world.chance.choice(TEAMS), 0
     local = f"namespaces/{team}/localqueues/main"
     paths = [f"clusterqueues/{team}/pendingworkloads", f"{local}/quota", f"{local}/usage", f"{local}/forecast"]

@@ -1,6 +1,6 @@
 """These faults stop a running Job whose Pod takes time to end, while other Jobs wait for its quota.
 
-Each returns while the Pod is still there, so the next fault strikes a manager that must go on charging for it.
+Each returns while the Pod is still there, so the next fault hits a manager that must go on charging for it.
 """
 
 import contextlib
@@ -55,7 +55,7 @@ async def deactivate_workload(world):
 
 
 async def kill_node(world):
-    """The Node is removed later, which ends its Pod."""
+    """Kill the node of a running Pod. The Node is removed later, which ends the Pod."""
     doomed = node(f"doomed-{secrets.token_hex(3)}", taints=[_RESERVED])
     await world.create(doomed)
     job, pod = await _start_victim(world, nodeSelector=doomed["metadata"]["labels"], tolerations=[_RESERVED])

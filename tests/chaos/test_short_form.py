@@ -22,14 +22,14 @@ from tests.support.live.observing import Series
 
 
 async def silence(proxy, watch):
-    """Only the open watch. An idle connection that carried an earlier one would hold up a list for a minute."""
+    """Silence only the open watch. An idle connection that carried an earlier one would delay a list for a minute."""
     before = proxy.count(watch)
     proxy.drop_connections(watch)
     await patiently(lambda: proxy.count(watch) > before and proxy.swallow(watch))
 
 
 async def take_over_with_silent_watches(world):
-    """What the standby never heard of, it knows by the time that it leads."""
+    """A standby whose watches were silent must have caught up by the time that it leads."""
     await world.standing()
     _, standby = await world.pair()
     await silence(standby.proxy, "/workloads?watch")

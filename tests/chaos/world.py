@@ -106,7 +106,7 @@ class ChaosCluster:
         return await patiently(only)
 
     async def pair(self):
-        """The leader, and a standby that could take over."""
+        """Return the leader, and a standby that could take over."""
 
         async def both():
             leader = await self.leader()
@@ -153,7 +153,7 @@ class ChaosCluster:
         self.check_replicas()
 
     async def standing(self):
-        """The keys of the two standing Jobs that run and of the one that waits, once their Pods show it."""
+        """Return the keys of the two standing Jobs that run and of the one that waits, once their Pods show it."""
 
         async def settled():
             jobs = sorted(await self.client.list(JOBS, STANDING), key=lambda job: job["spec"]["suspend"])
@@ -163,7 +163,10 @@ class ChaosCluster:
         return await patiently(settled)
 
     async def history(self):
-        """The violations so far. The auditor judges only what its watches have passed, so each is given a change."""
+        """Return the violations so far.
+
+        The auditor judges only up to the last event of each watch, so an object of each kind is changed first.
+        """
 
         async def stamp(resource):
             namespace = STANDING if resource in (JOBS, WORKLOADS, PODS) else ""

@@ -24,13 +24,13 @@ async def webhooks():
 
 @pytest.fixture
 def faults(caplog):
-    """A fault that only the last resort caught names no field."""
+    """An error that only the webhook's catch-all handler caught names no field."""
     caplog.set_level(logging.WARNING)
     return lambda: [record.exc_text for record in caplog.records if "cannot be read" in record.msg]
 
 
 def retyped_nothing(chance, spec):
-    """As the API server would let it through: every value keeps its type, and none is gone."""
+    """Damage the object only as the API server would allow: every value keeps its type, and none is removed."""
     spec = orjson.loads(orjson.dumps(spec))
     holder, key = chance.choice([(holder, key) for holder, key in places(spec) if type(holder[key]) in (str, int)])
     is_text = isinstance(holder[key], str)

@@ -97,7 +97,7 @@ async def test_each_role_grants_what_it_needs_and_no_more(client, user):
 
 
 async def called(client, resource, obj):
-    """The first webhook that the creation has to wait for, or None."""
+    """Return the first webhook that the creation has to wait for, or None."""
     try:
         await client.create(resource, obj, dry_run=True)
     except Undecided as error:

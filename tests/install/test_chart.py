@@ -46,7 +46,7 @@ def structured_config(**config):
 
 
 def configuration(objects):
-    """As the manager reads it."""
+    """Return the rendered configuration as the manager loads it."""
     loaded = load(configuration_text(objects).encode(), None, "kueue-system")
     assert not unsupported(loaded)
     return loaded
@@ -71,7 +71,7 @@ def walk(value):
 
 
 def references(obj):
-    """The kind, namespace and name of each object that this one names."""
+    """Yield the kind, namespace and name of each object that this one names."""
     here = obj["metadata"].get("namespace")
     if source := annotations_of(obj).get("cert-manager.io/inject-ca-from"):
         yield "Certificate", *source.split("/")

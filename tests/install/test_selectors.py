@@ -64,7 +64,7 @@ def monitor_selector(objects):
 
 
 def pods(objects):
-    """The labels of the manager's Pods, and then of the Pod of `helm test`."""
+    """Return the labels of the manager's Pods, and then of the Pod of `helm test`."""
     return [labels_of(pod) for pod in (named(objects, "Deployment")["spec"]["template"], *of_kind(objects, "Pod"))]
 
 

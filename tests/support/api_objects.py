@@ -23,7 +23,7 @@ def make(kind, api_version=V1BETA2, **fields):
 
 
 def edited(obj, changes):
-    """A copy with a value at each dotted path. A number in a path indexes a list, and ABSENT deletes."""
+    """Return a copy with a value at each dotted path. A number in a path indexes a list, and ABSENT deletes."""
     obj = deepcopy(obj)
     for path, value in changes.items():
         *parents, last = (int(step) if step.isdigit() else step for step in path.split("."))
@@ -74,7 +74,7 @@ def random_domains(rng, depth):
 
 
 def random_value(rng, schema, name=""):
-    """A value that fits the schema's types and bounds, though not always its CEL rules."""
+    """Return a value that fits the schema's types and bounds, though not always its CEL rules."""
     if name == "topologyAssignment":
         return _random_assignment(rng, "slices" in schema["properties"])
     if "enum" in schema:

@@ -30,7 +30,10 @@ def flavor(name, **spec):
 
 
 def resource_group(quotas):
-    """From `{flavor: {resource: quota}}`. A quota is the nominal amount, or a dict of a resource's fields."""
+    """Build resource groups from `{flavor: {resource: quota}}`.
+
+    A quota is the nominal amount, or a dict of a resource's fields.
+    """
     flavors = [
         {"name": name, "resources": [{"name": resource, **_quota(quota)} for resource, quota in resources.items()]}
         for name, resources in quotas.items()
@@ -69,7 +72,7 @@ def pod_template(requests, *, annotations=None, **spec):
 
 
 def workload(name, queue="main", *, cpu=1, count=1, requests=None, pod=None, labels=None, namespace=None, **spec):
-    """One pod set of `count` Pods. `requests` replaces `cpu`, and `pod` adds fields to the Pod's spec."""
+    """Build a Workload with one pod set of `count` Pods. `requests` replaces `cpu`, and `pod` adds to their spec."""
     template = pod_template({"cpu": cpu} if requests is None else requests, **(pod or {}))
     spec = {"queueName": queue, "podSets": [{"name": "main", "count": count, "template": template}], **spec}
     return make(WORKLOADS, name, labels=labels, namespace=namespace, spec=_given(spec))

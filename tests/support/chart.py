@@ -33,11 +33,11 @@ _LESS_COLLECTION = {"GOGC": "800"}
 
 
 class Failed(AssertionError):
-    """A program's error output."""
+    """A program failed. The message is its error output."""
 
 
 async def run(*command, stdin="", environment=None, cwd=None):
-    """The output of a program that must succeed. It is killed if the task is cancelled."""
+    """Run a program that must succeed, and return its output. It is killed if the task is cancelled."""
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     variables = os.environ | _LESS_COLLECTION | (environment or {})
     child = await asyncio.create_subprocess_exec(*command, env=variables, cwd=cwd, **pipes)
@@ -98,7 +98,7 @@ def configuration_text(objects):
 
 
 def documented(heading, language, page="install.md"):
-    """The code blocks of one section of a page in docs/."""
+    """Return the code blocks of one section of a page in docs/."""
     sections = re.split(r"^##+ (.*)\n", (ROOT / "docs" / page).read_text(), flags=re.MULTILINE)
     section = sections[sections.index(heading) + 1]
     return re.findall(rf"^```{language}\n(.*?)^```", section, flags=re.MULTILINE | re.DOTALL)

@@ -14,7 +14,7 @@ def configured(body, version="v1beta2", flag=None, own_namespace=""):
 
 
 def complaints(body, version="v1beta2", flag=None):
-    """The lines of the error that this body, or this whole file if it is bytes, must raise."""
+    """Return the lines of the error that loading this must raise. Text is a body, and bytes are a whole file."""
     with pytest.raises(ConfigError) as raised:
         load(body if isinstance(body, bytes) else config_text(body, version).encode(), flag)
     return str(raised.value).splitlines()

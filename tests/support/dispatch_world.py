@@ -1,4 +1,4 @@
-"""One job, a manager and three workers, with the real rules on the manager and every fault between the two."""
+"""This module simulates one MultiKueue job, a manager and three workers, with the real rules and random faults."""
 
 import itertools
 from dataclasses import replace

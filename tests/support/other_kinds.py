@@ -50,7 +50,7 @@ async def _create(cluster, objects):
 
 
 async def standing(client, sets):
-    """Which objects exist and how each stands, once that many sets run."""
+    """Return the state of every job and Workload here, once that many sets of jobs run."""
     workloads, running = [await client.list(resource, NAMESPACE) for resource in (resources.WORKLOADS, builtin.PODS)]
     jobs = [(sample, job) for sample in SAMPLES for job in await client.list(sample.resource, NAMESPACE)]
     assert not [key_of(each) for each in workloads if not is_true(each, "Admitted") or is_true(each, "Finished")]

@@ -27,7 +27,7 @@ def group(name, size, queue="main", **options):
 
 
 def started_by(workload, name, pod_set=None, *, owner=None):
-    """A Pod as an operator would make it from the templates of the Workload's running job."""
+    """Build a Pod as an operator would make it from the templates of the Workload's running job."""
     labels = {names.POD_SET: pod_set or workload["spec"]["podSets"][0]["name"]}
     made = pod(name, None, labels=labels, annotations={names.WORKLOAD: workload["metadata"]["name"]})
     if owner is not None:
@@ -41,7 +41,7 @@ def server_template(app, cpu=1, outcome=None):
 
 
 def parent(resource, name, replicas=1, queue="main", *, cpu=1, outcome=None, labels=None, **spec):
-    """A Deployment or a StatefulSet."""
+    """Build a Deployment or a StatefulSet."""
     pods = {"selector": {"matchLabels": {"app": name}}, "template": server_template(name, cpu, outcome)}
     return make(resource, name, labels=_queued(queue, labels), spec={"replicas": replicas, **pods, **spec})
 

@@ -54,7 +54,7 @@ async def install_stand_in(takeover):
 
 
 async def write_certificates(client):
-    """As a running Kueue does: under a field manager of its own, and for the webhook Service alone."""
+    """Write these as a running Kueue does: under its own field manager, and for the webhook Service alone."""
     files = maintain({}, NAMES.dns_names[:1], datetime.now(UTC), published=False, lifetimes=Lifetimes())
     data = {name: b64encode(pem).decode() for name, pem in files.items()}
     await client.merge_patch(builtin.SECRETS, f"{NAMES.namespace}/{NAMES.certificate_secret}", {"data": data})
