@@ -10,6 +10,7 @@ from kueue.jobs import fields, inherited, resizing, suspension, unadmitted, want
 from kueue.jobs.adapter import Adapter
 from kueue.jobs.end_time import finished_at
 from kueue.jobs.kinds.batch import is_ending
+from kueue.jobs.kinds.jobset import JobSet
 from kueue.jobs.placement import PlacementConflict, assigned_flavors
 from kueue.lifecycle import remaining_pods, transitions
 from kueue.lifecycle import workload as w
@@ -313,7 +314,10 @@ def report_pods_ready(s: WorkloadContext) -> Step:
     workload = s.workload
     if s.settings.pods_ready is None or not workload.admitted or s.suspended:
         return None
-    return pods_ready_change(workload, s.adapter.pods_ready(s.job), s.now)
+    ready = s.adapter.pods_ready(s.job)
+    if not ready and isinstance(s.adapter, JobSet) and s.adapter.may_be_ready(s.job):
+        ready = s.pods.have_started
+    return pods_ready_change(workload, ready, s.now)
 
 
 def pods_ready_change(workload: Workload, ready: bool, now: float) -> Step:

@@ -57,6 +57,12 @@ class ChargedPods:
         return [pod for pod in self._pods if not pod.is_deleted]
 
     @property
+    def have_started(self) -> bool:
+        """Whether there are running Pods, and none of them still waits for a node or for its containers."""
+        running = self.running
+        return bool(running) and all(pod.phase != "Pending" for pod in running)
+
+    @property
     def stopping(self) -> list[Pod]:
         return [pod for pod in self._pods if pod.is_deleted]
 

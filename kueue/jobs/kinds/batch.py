@@ -38,8 +38,12 @@ class BatchJob(SuspendFieldAdapter):
     def pods_ready(self, job: Json) -> bool:
         status = job.get("status") or {}
         uncounted = len(dig(status, "uncountedTerminatedPods", "succeeded") or ())
-        ready: int = status.get("ready", 0) + status.get("succeeded", 0) + uncounted
-        return ready >= pod_count(job["spec"])
+        ready: int = status.get("ready", 0)
+        succeeded: int = status.get("succeeded", 0) + uncounted
+        if succeeded and job["spec"].get("completions") is None:
+            # A Job that works through a queue makes no more Pods once one has succeeded.
+            return ready >= int(status.get("active", 0))
+        return ready + succeeded + _count_indexes(status.get("failedIndexes") or "") >= pod_count(job["spec"])
 
     def reclaimable(self, job: Json) -> Mapping[str, int]:
         spec, status = job["spec"], job.get("status") or {}

@@ -1,5 +1,6 @@
 """JobSet, and the reading of replicated Jobs that a TrainJob shares."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 
 from kueue.api.frameworks import FRAMEWORKS
@@ -11,6 +12,8 @@ from kueue.jobs.kinds.common import SuspendFieldAdapter, or_default, outcome_by_
 from kueue.jobs.multikueue.adapter import ManagedBy
 from kueue.objects import Json, dig
 from kueue.objects.conditions import find_condition
+
+JOB_STATES = ("active", "ready", "succeeded", "failed", "suspended")
 
 
 class JobSet(SuspendFieldAdapter):
@@ -30,9 +33,44 @@ class JobSet(SuspendFieldAdapter):
     def outcome(self, job: Json) -> Outcome | None:
         return outcome_by_conditions(job, "Completed")
 
+    def due_jobs(self, job: Json) -> list[Json]:
+        """Return the replicated jobs that should have Pods by now. JobSet holds back the others for `dependsOn`."""
+        replicated_jobs, counts = self.replicated_jobs(job), self._job_counts(job)
+        replicas = {each["name"]: _replicas(each) for each in replicated_jobs}
+
+        def is_met(dependency: Json) -> bool:
+            states = ("succeeded",) if dependency["status"] == "Complete" else ("ready", "succeeded", "failed")
+            return sum(counts[dependency["name"], state] for state in states) >= replicas.get(dependency["name"], 0)
+
+        return [each for each in replicated_jobs if all(map(is_met, each.get("dependsOn") or ()))]
+
     def pods_ready(self, job: Json) -> bool:
-        ready: int = sum(status.get("ready", 0) + status.get("succeeded", 0) for status in self.job_statuses(job))
-        return ready >= sum(map(_replicas, self.replicated_jobs(job)))
+        return not self._unready_jobs(job)
+
+    def may_be_ready(self, job: Json) -> bool:
+        """Return whether the status may be wrong to say that the job is not ready, so that only its Pods can tell.
+
+        JobSet never counts a Job as ready again once it has lost a Pod that it does not replace.
+        """
+        counts = self._job_counts(job)
+        return all(
+            _may_lose_pods(each["template"]["spec"])
+            and counts[each["name"], "active"] + counts[each["name"], "succeeded"] >= _replicas(each)
+            for each in self._unready_jobs(job)
+        )
+
+    def _unready_jobs(self, job: Json) -> list[Json]:
+        counts = self._job_counts(job)
+        return [
+            each
+            for each in self.due_jobs(job)
+            if counts[each["name"], "ready"] + counts[each["name"], "succeeded"] < _replicas(each)
+        ]
+
+    def _job_counts(self, job: Json) -> Counter[tuple[str, str]]:
+        """Return the number of Jobs by the name of their replicated job and by their state."""
+        statuses = self.job_statuses(job)
+        return Counter({(each["name"], state): each.get(state, 0) for each in statuses for state in JOB_STATES})
 
     def failure_policy(self, job: Json) -> Json:
         return dig(job, "spec", "failurePolicy") or {}
@@ -65,6 +103,12 @@ def _may_restart(policy: Json) -> bool:
     """The restarts so far are not counted off, because just after one the status still counts the old Jobs."""
     actions = (rule.get("action") for rule in policy.get("rules") or ())
     return bool(policy.get("maxRestarts")) or "RestartJobSetAndIgnoreMaxRestarts" in actions
+
+
+def _may_lose_pods(job_spec: Json) -> bool:
+    """Return whether a Job can run on without a failed Pod: its index has failed for good, or its queue is empty."""
+    is_work_queue = job_spec.get("completions") is None and pod_count(job_spec) > 1
+    return is_work_queue or job_spec.get("backoffLimitPerIndex") is not None
 
 
 def _pod_set(replicated: Json) -> PodSet:

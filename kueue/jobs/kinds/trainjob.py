@@ -4,7 +4,7 @@ from kueue import quantity
 from kueue.api.frameworks import CLUSTER_TRAINING_RUNTIMES, FRAMEWORKS, TRAINING_RUNTIMES
 from kueue.jobs.adapter import Outcome, Unreadable
 from kueue.jobs.kinds.common import DependentAdapter, or_default, outcome_by_conditions
-from kueue.jobs.kinds.jobset import JobSet
+from kueue.jobs.kinds.jobset import JOB_STATES, JobSet
 from kueue.jobs.multikueue.adapter import ManagedBy
 from kueue.jobs.templates import PLACED_LISTS, PLACED_MAPS, is_placed, new_entries, put, put_or_drop
 from kueue.objects import Json, Resource, dig, labels_of, make_key
@@ -39,13 +39,19 @@ class TrainJob(DependentAdapter, JobSet):
     def failure_policy(self, job: Json) -> Json:
         return dig(self.referent(job), "spec", "template", "spec", "failurePolicy") or {}
 
-    def pods_ready(self, job: Json) -> bool:
+    def due_jobs(self, job: Json) -> list[Json]:
         """The status lists the replicated jobs that run. The runtime may have been edited or deleted since."""
-        described = self.replicated_jobs(job) if self.referent(job) else []
-        replicas = {each["name"]: or_default(each.get("replicas"), 1) for each in described}
-        return bool(job_statuses := self.job_statuses(job)) and all(
-            each.get("ready", 0) + each.get("succeeded", 0) >= replicas.get(each["name"], 1) for each in job_statuses
-        )
+        statuses = self.job_statuses(job)
+        described = {each["name"] for each in self.replicated_jobs(job)} if self.referent(job) else set()
+        due = {each["name"]: each for each in super().due_jobs(job)} if described else {}
+        # A replicated job that the runtime no longer describes is due if it has any Job.
+        for status in statuses:
+            if status["name"] not in described and any(map(status.get, JOB_STATES)):
+                due[status["name"]] = {"name": status["name"], "template": {"spec": {}}}
+        return [due[status["name"]] for status in statuses if status["name"] in due]
+
+    def pods_ready(self, job: Json) -> bool:
+        return bool(self.due_jobs(job)) and super().pods_ready(job)
 
     def outcome(self, job: Json) -> Outcome | None:
         return outcome_by_conditions(job, "Complete")

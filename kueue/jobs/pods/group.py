@@ -50,7 +50,12 @@ class PodGroup(SinglePod):
         return Outcome(True, f"{done} of the group's {total} Pods succeeded")
 
     def pods_ready(self, job: Json) -> bool:
-        return sum(pod.is_ready for pod in self.live) + len(self.succeeded) >= self.counts.total()
+        ready = sum(pod.is_ready for pod in self.live) + len(self.succeeded)
+        if not self.serving and not all(pod.is_retriable for pod in self.pods):
+            # Nothing replaces the Pods that this group loses, so the others must not be evicted for want of them.
+            lost = Counter(role_of(pod) for pod in self.pods if not (pod.is_live or pod.has_succeeded))
+            ready += (lost & self.vacancies).total()
+        return ready >= self.counts.total()
 
     def reclaimable(self, job: Json) -> Mapping[str, int]:
         return Counter(map(role_of, self.succeeded)) & self.counts
