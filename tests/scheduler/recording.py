@@ -1,4 +1,4 @@
-"""Records all that the engine decides and reports in seeded clusters that use every policy.
+"""This module records all that the engine decides and reports in seeded clusters that use every policy.
 
 To show that a change keeps the scheduler's behaviour, record before and after it, and compare the two files:
 
@@ -48,7 +48,7 @@ def plain(value):
 
 
 class RecordedCluster:
-    """Plays users, administrators and slowly stopping jobs around one engine, and calls it only when it asks."""
+    """This plays users, administrators and slowly stopping jobs around one engine, and calls it only when it asks."""
 
     def __init__(self, seed):
         self.rng, self.case = random.Random(seed), chance.case(seed, length=30)
@@ -145,8 +145,8 @@ class RecordedCluster:
         if self.has_topology and self.rng.random() < 0.7:
             request = TopologyRequest(self.rng.choice(LEVELS), self.rng.random() < 0.5)
             pod_sets = tuple(replace(each, topology=request) for each in pod_sets)
-        for twin in range(self.rng.choice((1, 1, 1, 3))):
-            key, queued_at = f"{namespace}/{name}-{twin}", self.now + len(self.jobs) / 1e6
+        for copy in range(self.rng.choice((1, 1, 1, 3))):
+            key, queued_at = f"{namespace}/{name}-{copy}", self.now + len(self.jobs) / 1e6
             protection = self._protection() if self.rng.random() < 0.2 else UNPROTECTED
             workload = WaitingWorkload(
                 key, key, f"{namespace}/{queue}", priority, queued_at, pod_sets, None, limit, protection
@@ -244,8 +244,8 @@ class RecordedCluster:
         self._note("wake", self.wake_at)
         for key in sorted(key for key in self.jobs if not isinstance(engine.workloads.get(key), ReservedWorkload)):
             position = engine.workloads.position(key)
-            places = position and (position.in_cluster_queue, position.in_local_queue)
-            self._note("why", key, engine.workloads.why(key).kind, render(engine.workloads.why(key)), places)
+            indexes = position and (position.in_cluster_queue, position.in_local_queue)
+            self._note("why", key, engine.workloads.why(key).kind, render(engine.workloads.why(key)), indexes)
         for name in self.queues:
             pending = [each.workload.key for each in engine.workloads.pending_in_cluster_queue(name, 1, 3)]
             drained = [each.key for each in engine.plugin(DrainPlugin).must_stop_for("ClusterQueue", name)]

@@ -1,3 +1,5 @@
+"""These tests check the engine's inputs, bounds, statistics and positions, and how it contains its own faults."""
+
 import inspect
 import math
 import random
@@ -40,11 +42,11 @@ def world_of(options=None, **queues):
     return world
 
 
-def admitted(plan):
-    return [decision.key for decision in plan.decisions if isinstance(decision, Admit)]
+def admitted(result):
+    return [decision.key for decision in result.decisions if isinstance(decision, Admit)]
 
 
-def test_restating_what_is_known_gives_no_work():
+def test_setting_what_is_known_gives_no_work():
     world = world_of(a={"quota": 1})
     world.submit("runs", "a", cpus(1))
     world.submit("waits", "a", cpus(1))
@@ -52,18 +54,18 @@ def test_restating_what_is_known_gives_no_work():
     world.engine.queues.take_changed()
     world.add_queue(cluster_queue("a", with_groups({"quota": 1})))
     world.engine.set_workload(replace(world.submitted["waits"], pod_sets=cpus(1)))
-    world.refresh_workload("runs")
+    world.update_running("runs")
     assert not world.engine.has_work
     assert not world.engine.queues.take_changed().cluster_queues
 
 
-def test_a_refused_admission_frees_its_quota_for_the_parked():
+def test_a_refused_admission_frees_its_quota_for_an_inadmissible_workload():
     world = world_of(a={"quota": 1})
     world.submit("refused", "a", cpus(1))
-    world.submit("parked", "a", cpus(1))
+    world.submit("inadmissible", "a", cpus(1))
     world.settle()
     world.engine.set_workload(replace(world.submitted["refused"], blocked="its write was refused"))
-    assert admitted(world.engine.decide(world.now)) == ["ns/parked"]
+    assert admitted(world.engine.decide(world.now)) == ["ns/inadmissible"]
 
 
 def test_refused_evictions_are_tried_again_however_often():
@@ -75,15 +77,15 @@ def test_refused_evictions_are_tried_again_however_often():
         world.schedule()
         assert world.take_preempted() == [("low", "InClusterQueue")]
         assert world.engine.workloads.get("ns/low").preemptor_uid == "uid-high"
-        world.refresh_workload("low", evicted=False, preemptor_uid=None)
+        world.update_running("low", evicted=False, preemptor_uid=None)
 
 
-def test_a_reservation_that_shrinks_wakes_the_parked():
+def test_a_reservation_that_shrinks_requeues_inadmissible_workloads():
     world = world_of(a={"quota": 3})
     world.submit("big", "a", cpus(1, count=3))
     world.submit("small", "a", cpus(1))
     world.settle()
-    world.refresh_workload("big", usage={CPU: 2000})
+    world.update_running("big", usage={CPU: 2000})
     world.settle()
     assert "small" in world.running
 
@@ -92,21 +94,21 @@ def test_a_pass_stops_at_its_bounds_and_the_next_goes_on():
     world = world_of(**{name: {"quota": 9, "cohortName": "all"} for name in "abc"})
     for number in range(12):
         world.submit(f"w{number}", "abc"[number % 3], cpus(1))
-    plans = [world.engine.decide(0, max_cycles=1), world.engine.decide(0, max_admissions=4), world.engine.decide(0)]
-    assert [(len(admitted(plan)), plan.more) for plan in plans] == [(3, True), (4, True), (5, False)]
+    results = [world.engine.decide(0, max_cycles=1), world.engine.decide(0, max_admissions=4), world.engine.decide(0)]
+    assert [(len(admitted(result)), result.more) for result in results] == [(3, True), (4, True), (5, False)]
 
 
-def test_a_tree_that_never_rests_still_wakes_its_parked():
+def test_a_root_cohort_that_never_rests_still_requeues_its_inadmissible_workloads():
     world = world_of(a={"quota": 100})
     world.submit("running", "a", cpus(50))
     world.settle()
-    world.submit("parked", "a", cpus(60), priority=9)
+    world.submit("inadmissible", "a", cpus(60), priority=9)
     world.settle()
     for number in range(20):
         world.submit(f"small{number}", "a", cpus(1))
     world.finish("running")
     assert admitted(world.engine.decide(world.now, max_cycles=1)) == ["ns/small0"]
-    assert admitted(world.engine.decide(world.now + 1, max_cycles=1)) == ["ns/parked"]
+    assert admitted(world.engine.decide(world.now + 1, max_cycles=1)) == ["ns/inadmissible"]
 
 
 @pytest.mark.parametrize("priorities", [1, 500])
@@ -116,18 +118,20 @@ def test_a_backlog_costs_a_few_cycles_when_one_finishes(priorities):
         world.submit(f"w{number}", "a", cpus(1), priority=-(number % priorities))
     world.settle()
     world.finish("w0")
-    plan = world.engine.decide(world.now)
-    assert (admitted(plan), plan.successful_cycles, plan.inadmissible_cycles) == (["ns/w1"], 1, 1)
+    result = world.engine.decide(world.now)
+    assert (admitted(result), result.successful_cycles, result.inadmissible_cycles) == (["ns/w1"], 1, 1)
 
 
-@pytest.mark.parametrize(("park_twins", "told"), [(True, 1), (False, 3)])
-def test_twins_are_parked_untried(equivalence_hashing, told):
+@pytest.mark.parametrize(("equivalence_hashing", "told"), [(True, 1), (False, 3)])
+def test_equivalent_workloads_are_marked_inadmissible_without_being_tried(equivalence_hashing, told):
     world = world_of(SchedulerOptions(equivalence_hashing=equivalence_hashing), a={"quota": 0})
     for name in "xyz":
         world.submit(name, "a", cpus(1))
     world.settle()
     assert len(world.waits) == told
-    assert world.engine.queues.cluster_queue("a").counts == WorkloadCounts(ready=0, parked=3, reserving=0, admitted=0)
+    assert world.engine.queues.cluster_queue("a").counts == WorkloadCounts(
+        active=0, inadmissible=3, reserving=0, admitted=0
+    )
 
 
 def test_a_wait_is_reported_only_when_its_kind_changes():
@@ -152,9 +156,9 @@ def test_heads_that_want_the_same_victim_take_turns():
     world.settle()
     world.submit("a1", "a", cpus(1))
     world.submit("b1", "b", cpus(1))
-    plan = world.engine.decide(world.now, max_cycles=1)
-    assert [each.preemptor for each in plan.decisions if isinstance(each, Preempt)] == ["ns/a1"]
-    assert plan.preemption_skips == {"a": 0, "b": 1}
+    result = world.engine.decide(world.now, max_cycles=1)
+    assert [each.preemptor for each in result.decisions if isinstance(each, Preempt)] == ["ns/a1"]
+    assert result.preemption_skips == {"a": 0, "b": 1}
 
 
 def test_a_workload_says_which_link_to_its_queue_is_missing():
@@ -187,7 +191,9 @@ def test_a_blocked_workload_is_pending_and_does_not_hold_up_a_strict_queue():
     world.submit("blocked", "a", cpus(1), priority=9, blocked="backing off")
     world.submit("next", "a", cpus(1))
     world.settle()
-    assert world.engine.queues.cluster_queue("a").counts == WorkloadCounts(ready=0, parked=1, reserving=1, admitted=1)
+    assert world.engine.queues.cluster_queue("a").counts == WorkloadCounts(
+        active=0, inadmissible=1, reserving=1, admitted=1
+    )
     assert render(world.why("blocked")) == "backing off"
 
 
@@ -197,8 +203,8 @@ def test_deleting_a_local_queue_takes_its_workloads_out_of_the_count():
     assert world.engine.queues.cluster_queue("a").pending_requests == {"cpu": 2000}
     world.engine.queues.take_changed()
     world.engine.remove_local_queue("ns/a")
-    figures = world.engine.queues.cluster_queue("a")
-    assert (figures.counts.pending, figures.pending_requests) == (0, {})
+    statistics = world.engine.queues.cluster_queue("a")
+    assert (statistics.counts.pending, statistics.pending_requests) == (0, {})
     assert world.engine.queues.take_changed().cluster_queues == {"a"}
 
 
@@ -214,7 +220,8 @@ def test_nothing_is_remembered_of_what_is_gone():
     for name in list(world.submitted):
         world.finish(name)
     world.settle()
-    assert not any((engine.forest.queues, engine.forest.branches, engine.locals, engine.keys_by_uid))
+    cache = engine._cache  # No view shows the records of objects that do not exist.
+    assert not any((cache.hierarchy.queues, cache.hierarchy.cohorts, cache.locals, engine._queue_manager.keys_by_uid))
 
 
 def test_never_fits_ignores_what_runs_now():
@@ -251,8 +258,8 @@ def test_the_weighted_share_is_rounded_up(weight, share):
     world.engine.set_cohort(cohort("all", {"parentName": "top"}))
     world.submit("w", "y", cpus(6))
     world.settle()
-    figures, above = world.engine.queues.cluster_queue("y"), world.engine.queues.cohort("all")
-    assert (figures.weighted_share, figures.borrowed, figures.cohorts) == (share, {CPU: 3000}, ("all", "top"))
+    statistics, above = world.engine.queues.cluster_queue("y"), world.engine.queues.cohort("all")
+    assert (statistics.weighted_share, statistics.borrowed, statistics.cohorts) == (share, {CPU: 3000}, ("all", "top"))
     assert (above.root, above.quota, above.reserved, above.admitted_workloads) == ("top", {CPU: 9000}, {CPU: 6000}, 1)
 
 
@@ -266,20 +273,22 @@ def test_pages_follow_the_order_of_the_queue(seed):
         engine.set_local_queue(LocalQueue(key, "a", consumed=ConsumedResources({"cpu": amount}, 0)))
     world.submit("victim", "a", cpus(1), priority=-1)
     world.settle()
-    world.submit("x/sticky", "a", cpus(1), priority=1)
+    world.submit("x/preemptor", "a", cpus(1), priority=1)
     world.schedule()
     for number in range(25):
         world.submit(f"{rng.choice('wxyz')}/{number}", "a", cpus(1), priority=rng.randrange(3))
-    facts = sorted(
-        (fact for name, fact in world.submitted.items() if name != "victim"),
-        key=lambda f: (seed % 2 and usage[f.local_queue], f.key != "x/sticky", -f.priority, f.queued_at),
+    workloads = sorted(
+        (workload for name, workload in world.submitted.items() if name != "victim"),
+        key=lambda f: (seed % 2 and usage[f.local_queue], f.key != "x/preemptor", -f.priority, f.queued_at),
     )
-    expected = [(f, i, sum(each.local_queue == f.local_queue for each in facts[:i])) for i, f in enumerate(facts)]
+    expected = [
+        (f, i, sum(each.local_queue == f.local_queue for each in workloads[:i])) for i, f in enumerate(workloads)
+    ]
 
-    def rows(places):
-        return [(place.workload, place.in_cluster_queue, place.in_local_queue) for place in places]
+    def rows(positions):
+        return [(each.workload, each.in_cluster_queue, each.in_local_queue) for each in positions]
 
-    assert rows(engine.workloads.position(fact.key) for fact in facts) == expected
+    assert rows(engine.workloads.position(workload.key) for workload in workloads) == expected
     for offset in range(28):
         assert rows(engine.workloads.pending_in_cluster_queue("a", offset, 4)) == expected[offset : offset + 4]
         ours = [row for row in expected if row[0].local_queue == "x/a"]
@@ -296,9 +305,9 @@ def test_past_usage_decays_and_a_penalty_is_merged_once():
     assert readings == pytest.approx([0, 2.93, 5.0], abs=0.005)
     world.submit("new", "a", cpus(4))
     engine.decide(600)
-    assert engine.queues.local_queue("ns/a").fair_usage == pytest.approx(6.17 / 20, abs=0.0005)
+    assert engine.plugin(AdmissionFairSharingPlugin).usage("ns/a") == pytest.approx(6.17 / 20, abs=0.0005)
     assert engine.plugin(AdmissionFairSharingPlugin).sample("ns/a", 600).resources["cpu"] == pytest.approx(5.0)
-    world.refresh_workload("new", admitted=True)
+    world.update_running("new", admitted=True)
     assert [
         engine.plugin(AdmissionFairSharingPlugin).sample("ns/a", 600).resources["cpu"] for _ in "12"
     ] == pytest.approx([6.17, 6.17], abs=0.005)
@@ -309,16 +318,16 @@ def test_a_penalty_is_withdrawn_when_the_workload_ends_unadmitted():
     world.submit("w", "a", cpus(4))
     world.engine.decide(0)
     world.finish("w")
-    assert world.engine.queues.local_queue("ns/a").fair_usage == 0
+    assert world.engine.plugin(AdmissionFairSharingPlugin).usage("ns/a") == 0
 
 
 def test_stored_usage_is_taken_only_when_it_is_later():
     engine = world_of(DECAYING, a={"quota": 4, **BY_USAGE}).engine
-    figures = []
+    readings = []
     for amount, at, weight in [(8, 100, 1), (1, 50, 2), (2, 200, 1), (2, 200, 0)]:
         engine.set_local_queue(LocalQueue("ns/a", "a", weight=weight, consumed=ConsumedResources({"cpu": amount}, at)))
-        figures.append(engine.queues.local_queue("ns/a").fair_usage)
-    assert figures == [2, 1, 0.5, math.inf]
+        readings.append(engine.plugin(AdmissionFairSharingPlugin).usage("ns/a"))
+    assert readings == [2, 1, 0.5, math.inf]
 
 
 @pytest.mark.parametrize(
@@ -381,7 +390,7 @@ def test_a_chain_of_cohorts_may_be_deeper_than_the_stack(options, request):
 @pytest.mark.parametrize(
     ("levels", "starts"), [(MOST_COHORT_LEVELS, True), (MOST_COHORT_LEVELS + 1, False), (3000, False)]
 )
-def test_a_tree_past_the_depth_limit_is_inactive_until_it_is_cut_and_any_can_be_copied(levels, starts):
+def test_a_hierarchy_past_the_depth_limit_is_inactive_until_it_is_cut_and_any_can_be_copied(levels, starts):
     world = world_of(deep={"quota": 1, "cohortName": str(levels - 1)}, other={"quota": 1})
     for level in range(levels - 1):
         world.engine.set_cohort(cohort(str(level + 1), {"parentName": str(level)}))
@@ -389,7 +398,7 @@ def test_a_tree_past_the_depth_limit_is_inactive_until_it_is_cut_and_any_can_be_
             world.add_queue(cluster_queue(f"q{level}", with_groups({"quota": 1, "cohortName": str(level)})))
     world.submit("deep", "deep", cpus(1))
     world.submit("other", "other", cpus(1))
-    world.engine.settle()
+    world.engine.advance(world.now)
     world.engine = world.engine.copy()
     world.settle()
     assert ("deep" in world.running, "other" in world.running) == (starts, True)
@@ -401,18 +410,19 @@ def test_a_tree_past_the_depth_limit_is_inactive_until_it_is_cut_and_any_can_be_
         assert "deep" in world.running
 
 
-def test_a_tree_that_cannot_be_built_stalls_alone_until_it_is_mended():
+def test_a_root_cohort_that_cannot_be_built_stalls_alone_until_it_is_mended():
     shared = {"quota": 1, "cohortName": "c"}
     world, faults = world_of(a=shared, b=shared, c={"quota": 1}), []
-    sound = world.engine.forest.queues["b"].spec
+    sound = world.engine.queues.cluster_queue_spec("b")
     group = replace(sound.resource_groups[0], quotas={CPU: None})
     world.engine.set_cluster_queue(replace(sound, resource_groups=(group,)))
     for name in "abc":
         world.submit(name, name, cpus(1))
     assert "the scheduler failed" in render(world.why("a"))
-    assert (world.engine.available("a", CPU), world.engine.queues.cluster_queue("b").counts.pending) == (0, 1)
-    plan = world.engine.decide(0, on_fault=lambda subject, _: faults.append(subject))
-    assert (admitted(plan), faults, world.engine.has_work) == (["ns/c"], ["c"], False)
+    assert world.engine.queues.account("a", CPU).available == 0
+    assert world.engine.queues.cluster_queue("b").counts.pending == 1
+    result = world.engine.decide(0, on_fault=lambda subject, _: faults.append(subject))
+    assert (admitted(result), faults, world.engine.has_work) == (["ns/c"], ["c"], False)
     world.engine.set_cluster_queue(sound)
     assert admitted(world.engine.decide(1)) == ["ns/a", "ns/b"]
 
@@ -425,33 +435,33 @@ def test_a_workload_that_the_engine_fails_on_stalls_no_other(strategy):
     world.submit("sound", "a", cpus(1))
     with pytest.raises(AttributeError):
         world.engine.copy().decide(0)
-    plan = world.engine.decide(0, on_fault=lambda subject, _: faults.append(subject))
-    assert (admitted(plan), set(faults), plan.more) == (["ns/sound"], {"ns/broken"}, False)
-    assert render(plan.decisions[-1].reason) == "the scheduler failed on it: see the manager's log"
+    result = world.engine.decide(0, on_fault=lambda subject, _: faults.append(subject))
+    assert (admitted(result), set(faults), result.more) == (["ns/sound"], {"ns/broken"}, False)
+    assert render(result.decisions[-1].reason) == "the scheduler failed on it: see the manager's log"
 
 
-def test_a_tree_that_the_engine_fails_on_loses_no_decision_and_is_tried_again():
+def test_a_root_cohort_that_the_engine_fails_on_loses_no_decision_and_is_tried_again():
     world, faults = world_of(a={"quota": 1}, b={"quota": 1}, c={"quota": 1}), []
     world.schedule()
     for name in "abc":
         world.submit(name, name, cpus(1))
-    broken = world.engine.forest.queues["b"].tree
+    broken = world.engine._cache.hierarchy.queues["b"].root.progress
     broken.rescan_at = "not a time"
-    plan = world.engine.decide(0, on_fault=lambda subject, _: faults.append(subject))
-    assert (admitted(plan), faults) == (["ns/a", "ns/c"], ["b"])
+    result = world.engine.decide(0, on_fault=lambda subject, _: faults.append(subject))
+    assert (admitted(result), faults) == (["ns/a", "ns/c"], ["b"])
     broken.rescan_at = None
-    assert admitted(world.engine.decide(plan.wake_at)) == ["ns/b"]
+    assert admitted(world.engine.decide(result.wake_at)) == ["ns/b"]
 
 
-def test_a_lone_preemptor_takes_one_cycle_and_is_told_why_it_waits():
+def test_a_lone_preemptor_is_told_why_it_waits_and_one_more_cycle_finds_nothing_to_do():
     world = world_of(a={"quota": 1, **PREEMPTING})
     world.submit("low", "a", cpus(1))
     world.settle()
     world.submit("high", "a", cpus(1), priority=1)
-    plan = world.engine.decide(world.now)
-    assert [type(decision) for decision in plan.decisions] == [Preempt, Wait]
-    assert plan.decisions[1].reason.kind == "WaitingForPreemptedWorkloads"
-    assert (plan.inadmissible_cycles, plan.more) == (1, False)
+    result = world.engine.decide(world.now)
+    assert [type(decision) for decision in result.decisions] == [Preempt, Wait]
+    assert result.decisions[1].reason.kind == "WaitingForPreemptedWorkloads"
+    assert (result.inadmissible_cycles, result.more) == (2, False)
 
 
 def test_a_preemptor_takes_no_more_victims_after_a_neighbour_has_started_in_the_same_cycle():
@@ -468,6 +478,6 @@ def test_a_preemptor_takes_no_more_victims_after_a_neighbour_has_started_in_the_
     world.settle()
     for queue, size, priority in (("a", 5, 4), ("c", 6, 4), ("b", 5, 1)):
         world.submit(f"new-{queue}", queue, cpus(size), priority)
-    plan = world.engine.decide(world.now)
-    victims = [victim.key for each in plan.decisions if isinstance(each, Preempt) for victim in each.victims]
-    assert (admitted(plan), victims) == (["ns/new-a"], ["ns/c1"])
+    result = world.engine.decide(world.now)
+    victims = [victim.key for each in result.decisions if isinstance(each, Preempt) for victim in each.victims]
+    assert (admitted(result), victims) == (["ns/new-a"], ["ns/c1"])

@@ -1,15 +1,14 @@
+"""These tests replay the histories in histories/, and compare each step with what Kueue did."""
+
 from dataclasses import replace
 
 import pytest
 
 from kueue.scheduler import Engine
 from kueue.scheduler.model.inputs import SchedulerOptions
+from tests.scheduler.support import histories
+from tests.scheduler.support.histories import Outcome
 from tests.scheduler.support.world import FAIR, MOST_ROUNDS, World, cluster_queue, pod_set, replay, with_groups
-from tests.support import traces
-from tests.support.shared import needs_shared
-from tests.support.traces import Outcome
-
-pytestmark = needs_shared
 
 # The steps that differ on purpose. In each of the histories, the same Workloads run again a step later at most.
 DIFFERENT = {
@@ -25,7 +24,7 @@ DIFFERENT = {
 }
 
 
-@pytest.mark.parametrize("history", traces.histories(), ids=lambda history: history.id)
+@pytest.mark.parametrize("history", histories.recorded(), ids=lambda history: history.id)
 def test_every_step_ends_as_it_did_in_kueue(history):
     world = World(Engine(FAIR if history.fair else SchedulerOptions()))
     for number, (step, outcome) in enumerate(zip(history.steps, replay(history, world), strict=True)):
@@ -34,31 +33,31 @@ def test_every_step_ends_as_it_did_in_kueue(history):
 
 
 @pytest.fixture
-def after_the_circle():
+def after_the_loop():
     world = World(Engine(FAIR))
-    list(replay(traces.endless(), world))
+    list(replay(histories.endless(), world))
     return world
 
 
-def test_a_circle_of_preemptions_ends_in_favour_of_the_queue_that_owns_quota(after_the_circle):
-    assert "w6" in after_the_circle.running
+def test_a_preemption_loop_ends_in_favour_of_the_queue_that_owns_quota(after_the_loop):
+    assert "w6" in after_the_loop.running
 
 
-def test_an_arrival_does_not_set_the_circle_off_again(after_the_circle):
-    after_the_circle.submit("huge", "a", (pod_set({"cpu": 100}),))
-    after_the_circle.settle()
-    assert after_the_circle.take_preempted() == []
+def test_an_arrival_does_not_set_the_preemption_loop_off_again(after_the_loop):
+    after_the_loop.submit("huge", "a", (pod_set({"cpu": 100}),))
+    after_the_loop.settle()
+    assert after_the_loop.take_preempted() == []
 
 
-def test_a_newcomer_may_preempt_the_workload_that_the_circle_left_running(after_the_circle):
-    after_the_circle.finish("w1")
-    after_the_circle.submit("new", "a", (pod_set({"cpu": 2}),), priority=50)
-    after_the_circle.settle()
-    assert ("w6", "InCohortFairSharing") in after_the_circle.take_preempted()
+def test_a_newcomer_may_preempt_the_workload_that_the_preemption_loop_left_running(after_the_loop):
+    after_the_loop.finish("w1")
+    after_the_loop.submit("new", "a", (pod_set({"cpu": 2}),), priority=50)
+    after_the_loop.settle()
+    assert ("w6", "InCohortFairSharing") in after_the_loop.take_preempted()
 
 
-def test_a_circle_ends_although_unrelated_jobs_arrive_and_end_between_its_turns():
-    world, history = World(Engine(FAIR)), traces.endless()
+def test_a_preemption_loop_ends_although_unrelated_jobs_arrive_and_end_between_its_turns():
+    world, history = World(Engine(FAIR)), histories.endless()
     world.add_queue(cluster_queue("unrelated", with_groups({"cohortName": history.cluster_queues["a"]["cohortName"]})))
     list(replay(replace(history, steps=history.steps[:-1]), world))
     last = history.steps[-1].submit
@@ -71,4 +70,4 @@ def test_a_circle_ends_although_unrelated_jobs_arrive_and_end_between_its_turns(
             return
         for name in sorted(world.evicted):
             world.release(name)
-    pytest.fail("the circle went on")
+    pytest.fail("the preemption loop went on")

@@ -1,4 +1,4 @@
-"""Runs the files in scenarios/, whose README gives the format."""
+"""This module runs the files in scenarios/, whose README gives the format."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -63,12 +63,12 @@ def act(world, step, scenario):
     elif "release" in step:
         world.release(step["release"])
     elif "podsReady" in step:
-        world.refresh_workload(step["podsReady"], pods_ready=True)
+        world.update_running(step["podsReady"], pods_ready=True)
     elif "restart" in step:
-        facts = [world.engine.workloads.get(fact.key) for fact in world.submitted.values()]
+        workloads = [world.engine.workloads.get(workload.key) for workload in world.submitted.values()]
         world.engine = new_engine(scenario)
-        for fact in facts:
-            world.engine.set_workload(fact)
+        for workload in workloads:
+            world.engine.set_workload(workload)
         configure(world, scenario)
 
 
@@ -86,5 +86,5 @@ def check(world, step):
         assert [flavor for each in world.running[name].pod_sets for flavor in each.flavors.values()] == flavors
     for name, counts in step.get("pods", {}).items():
         assert [each.count for each in world.running[name].pod_sets] == counts
-    for name, words in step.get("why", {}).items():
-        assert words in render(world.why(name))
+    for name, message in step.get("why", {}).items():
+        assert message in render(world.why(name))

@@ -1,4 +1,4 @@
-"""An engine that is told the facts and never decides."""
+"""These tests check an engine that is given its inputs and never decides, as on a standby replica."""
 
 from dataclasses import replace
 
@@ -21,8 +21,8 @@ def test_a_standby_lists_a_preemptor_where_the_leader_keeps_it(strict, first):
         reserved_at=0,
         usage={PAIR: 1000},
     )
-    for fact in (victim, waiting("a/too-big", 2, priority=9), waiting("a/preemptor", priority=5)):
-        standby.set_workload(fact)
-    assert standby.pending_in_cluster_queue("a", 0, 1)[0].workload.key == "a/too-big"
+    for workload in (victim, waiting("a/too-big", 2, priority=9), waiting("a/preemptor", priority=5)):
+        standby.set_workload(workload)
+    assert standby.workloads.pending_in_cluster_queue("a", 0, 1)[0].workload.key == "a/too-big"
     standby.set_workload(replace(victim, evicted=True, preemptor_uid="a/preemptor"))
-    assert standby.pending_in_cluster_queue("a", 0, 1)[0].workload.key == first
+    assert standby.workloads.pending_in_cluster_queue("a", 0, 1)[0].workload.key == first

@@ -1,4 +1,4 @@
-"""Outside test data: other projects' schemas and recorded histories, kept in a folder beside the checkout."""
+"""Outside test data: other projects' schemas, kept in a folder beside the checkout."""
 
 import gzip
 import json

@@ -1,3 +1,5 @@
+"""These tests check that backfill reserves a start for a blocked head, and lets only harmless work go first."""
+
 import random
 from dataclasses import replace
 
@@ -6,9 +8,8 @@ import pytest
 from kueue.scheduler import BackfillPlugin, Engine, render
 from kueue.scheduler.model.inputs import FairSharingStrategy, Flavor, Preemption, SchedulerOptions
 from kueue.scheduler.model.reasons import BehindReservation
-from kueue.scheduler.plugins.backfill import search
 from tests.scheduler.support import chance, racks
-from tests.scheduler.support.timed import Timed, cluster
+from tests.scheduler.support.timed import Timed, cluster, has_backfill, with_backfill
 from tests.scheduler.support.world import pod_set
 
 BACKFILL = {"quota": 10, "backfill": True}
@@ -21,7 +22,7 @@ def reserved(world, queue="a"):
 
 
 def blocked(head=8, **spec):
-    """6 of 10 are in use until 100."""
+    """Return a cluster in which 6 of 10 CPUs are in use until 100."""
     world = cluster(a={**BACKFILL, **spec})
     world.submit("running", "a", 6, limit=100)
     world.submit("head", "a", head, limit=50)
@@ -162,11 +163,11 @@ def test_a_head_that_can_never_fit_leaves_the_reservation_to_the_next():
     assert world.run(1000) == {"running": 0, "second": 100, "long": 110}
 
 
-def test_the_look_down_the_line_is_bounded_and_twins_count_once(monkeypatch):
+def test_the_scan_is_bounded_and_an_equivalence_class_counts_once(monkeypatch):
     monkeypatch.setattr("kueue.scheduler.out_of_order.LOOK_AHEAD", 3)
     world = blocked(head=10)
     for number in range(5):
-        world.submit(f"twin{number}", "a", 1)
+        world.submit(f"alike{number}", "a", 1)
     world.submit("near", "a", 1, limit=10)
     world.submit("other", "a", 2)
     world.submit("far", "a", 1, limit=10)
@@ -218,15 +219,15 @@ def test_one_borrowing_head_after_another_does_not_starve_the_lender():
     assert world.run(1000) == {"running": 0, "head": 100, "owner": 150, "second": 260, "third": 310}
 
 
-def test_work_that_a_reservation_parked_starts_when_the_head_leaves():
+def test_work_that_a_reservation_made_inadmissible_starts_when_the_head_leaves():
     world = borrowing()
     world.submit("later", "b", 2)
     world.finish("head")
     assert world.run(1)["later"] == 0
 
 
-def test_a_tree_holds_a_bounded_number_of_reservations(monkeypatch):
-    monkeypatch.setattr(search, "MOST_RESERVATIONS", 2)
+def test_a_root_cohort_holds_a_bounded_number_of_reservations(monkeypatch):
+    monkeypatch.setattr("kueue.scheduler.plugins.backfill.MOST_RESERVED_STARTS", 2)
     world = cluster(**{name: {**BACKFILL, "quota": 1, **IN_COHORT} for name in "abc"})
     world.submit("running", "a", 3, limit=10)
     for name in "abc":
@@ -238,7 +239,7 @@ def test_a_tree_holds_a_bounded_number_of_reservations(monkeypatch):
 def test_a_head_that_needs_a_rack_is_reserved_the_time_at_which_one_is_free():
     engine = Engine()
     engine.set_flavor(Flavor("racks", levels=racks.LEVELS))
-    world = Timed(engine, [racks.queue("a", strict_fifo=True, backfill=True)])
+    world = Timed(engine, [with_backfill(racks.queue("a"))])
     for path in ("a1x", "a2x"):
         engine.set_node(racks.node(path, 4))
     world.submit("x", "a", (racks.pods(3, "rack"),), limit=100)
@@ -278,7 +279,7 @@ def test_a_head_looks_again_when_a_job_that_starts_early_raises_its_rivals_share
 
 
 class Promises(Timed):
-    """Checks each reserved start against those made before."""
+    """This cluster checks each reserved start against those made before."""
 
     def __init__(self, *args, binding):
         self.promised, self.binding = {}, binding
@@ -299,7 +300,7 @@ def history(seed, equals):
     for queue in case.queues:
         chosen = not queues or rng.random() < 0.5
         preemption = Preemption() if equals else queue.preemption
-        queues.append(replace(queue, backfill=chosen, strict_fifo=chosen or queue.strict_fifo, preemption=preemption))
+        queues.append(with_backfill(replace(queue, preemption=preemption), chosen))
     world = Promises(Engine(case.options), queues, case.cohorts, binding=equals)
     for name, queue, pod_sets, priority in (step for step in case.steps if not isinstance(step, str)):
         limit = rng.choice((10, 20, 30, 50, 80, 130, None))
@@ -320,8 +321,12 @@ def test_without_higher_priorities_a_reservation_never_moves_later_and_the_head_
 @pytest.mark.parametrize("seed", range(200, 212))
 def test_with_priorities_and_preemption_limits_hold_and_all_that_can_fit_run_in_the_end(seed):
     world = history(seed, equals=False)
-    for fact, _ in world.jobs.values():
+    for workload, _ in world.jobs.values():
         stuck = [each for each, _ in world.jobs.values() if world.engine.workloads.never_fits(each)]
-        spec = world.specs[fact.local_queue.removeprefix("ns/")]
-        behind = spec.strict_fifo and not spec.backfill and any(each.local_queue == fact.local_queue for each in stuck)
-        assert fact in stuck or behind, render(world.engine.workloads.why(fact.key))
+        spec = world.specs[workload.local_queue.removeprefix("ns/")]
+        behind = (
+            spec.strict_fifo
+            and not has_backfill(spec)
+            and any(each.local_queue == workload.local_queue for each in stuck)
+        )
+        assert workload in stuck or behind, render(world.engine.workloads.why(workload.key))

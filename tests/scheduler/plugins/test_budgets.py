@@ -1,3 +1,5 @@
+"""These tests check how budgets are counted, and what happens to work once a budget is spent."""
+
 import random
 from dataclasses import replace
 from datetime import datetime
@@ -63,7 +65,7 @@ def test_a_budget_runs_out_and_renews_with_no_other_event_and_stops_no_work(owne
     assert world.engine.plugin(BudgetPlugin).status(owner, world.now).spent == {"cpu": 20_000}
 
 
-def test_a_reader_that_moves_the_clock_does_not_swallow_a_budgets_alarm():
+def test_a_reader_that_moves_the_clock_does_not_hide_a_budgets_deadline():
     world = cluster(a={"quota": 4, "budget": HOLD})
     world.submit("first", "a", 1, runs=500)
     world.engine.plugin(BudgetPlugin).set_spending("a", Spending({"cpu": 90_000}, 0))
@@ -77,9 +79,9 @@ def test_held_work_keeps_back_neither_other_teams_nor_other_resources(strategy):
     world = cluster(a={"quota": {"default": {"cpu": 4, "gpu": 4}}, "queueingStrategy": strategy})
     add_team(world, Budget({"gpu": 0}))
     gpu = (pod_set({"gpu": 1}),)
-    for name, queue, size in (("held", "team", gpu), ("twin", "a", gpu), ("cpus", "team", 1)):
+    for name, queue, size in (("held", "team", gpu), ("alike", "a", gpu), ("cpus", "team", 1)):
         world.submit(name, queue, size)
-    assert list(world.starts) == ["twin", "cpus"]
+    assert list(world.starts) == ["alike", "cpus"]
     assert render(world.why("held")) == "LocalQueue team has spent its budget of gpu until 1970-02-01T00:00:00Z"
 
 
@@ -99,7 +101,7 @@ def test_a_meter_runs_on_from_what_it_is_told_within_the_period(told_at, spent):
     world.submit("job", "a", 1)
     world.engine.plugin(BudgetPlugin).set_spending("a", Spending({"cpu": 40_000}, told_at))
     assert world.engine.plugin(BudgetPlugin).status("a", DAY + 20).spent == {"cpu": spent}
-    assert world.engine.copy().budget("a", DAY + 20).spent == {"cpu": spent}
+    assert world.engine.copy().plugin(BudgetPlugin).status("a", DAY + 20).spent == {"cpu": spent}
 
 
 @pytest.mark.parametrize("owner", ["a", "ns/team"])
@@ -121,8 +123,8 @@ def test_declared_time_counts_from_admission_and_what_is_unused_comes_back(spec)
         world.submit(name, "a", 1, limit=40, runs=runs)
     world.change("a", active=True)
     assert world.run(5) == {"short": 0, "full": 0}
-    figures = world.engine.plugin(BudgetPlugin).status("a", 5)
-    assert (figures.spent, figures.committed, figures.left) == ({"cpu": 10_000}, {"cpu": 70_000}, {"cpu": 20_000})
+    status = world.engine.plugin(BudgetPlugin).status("a", 5)
+    assert (status.spent, status.committed, status.left) == ({"cpu": 10_000}, {"cpu": 70_000}, {"cpu": 20_000})
     assert world.why("third").shortage is BudgetShortage.TOO_LITTLE_LEFT
     assert world.run(2 * DAY) == {"short": 0, "full": 0, "third": 10, "fourth": DAY}
 
@@ -281,7 +283,7 @@ def test_idle_only_work_takes_no_quota_that_is_held_for_a_preemptor_whatever_its
 
 
 class Metered(Timed):
-    """Counts spending by itself, and checks each admission against it."""
+    """This cluster counts spending by itself, and checks each admission against it."""
 
     def __init__(self, *args):
         self.spent, self.rates, self.counted = {}, {}, DAY - 100
@@ -311,7 +313,7 @@ class Metered(Timed):
             assert self.engine.plugin(BudgetPlugin).status(name, self.now).spent["cpu"] == pytest.approx(
                 self.spent[name], abs=1e-6
             )
-            ours = (fact.usage.items() for fact in self.running() if fact.cluster_queue == name)
+            ours = (workload.usage.items() for workload in self.running() if workload.cluster_queue == name)
             self.rates[name] = sum(amount for usage in ours for (_, resource), amount in usage if resource == "cpu")
 
 
@@ -329,7 +331,9 @@ def test_spending_equals_a_recount_decides_each_admission_and_strands_nobody():
         for queue in queues:
             world.change(queue.name, budget=replace(queue.budget, limits={"cpu": 10**9}))
         world.run(DAY + 3000)
-        stuck = {fact.local_queue for fact, _ in world.jobs.values() if world.engine.workloads.never_fits(fact)}
-        assert {fact.local_queue for fact, _ in world.jobs.values()} == stuck, seed
+        stuck = {
+            workload.local_queue for workload, _ in world.jobs.values() if world.engine.workloads.never_fits(workload)
+        }
+        assert {workload.local_queue for workload, _ in world.jobs.values()} == stuck, seed
         idle_starts += world.idle_starts
     assert idle_starts > 25

@@ -1,3 +1,5 @@
+"""These tests check that a drained queue, cohort or flavor runs only work that ends by the deadline."""
+
 import random
 from dataclasses import replace
 
@@ -8,7 +10,7 @@ from kueue.scheduler.model.decisions import Evict
 from kueue.scheduler.model.inputs import Cohort, Drain, Flavor
 from kueue.scheduler.model.reasons import Drained
 from tests.scheduler.support import chance
-from tests.scheduler.support.timed import Timed, cluster
+from tests.scheduler.support.timed import Timed, cluster, with_backfill
 
 LENDER = {"quota": 4, "cohortName": "c"}
 
@@ -24,7 +26,7 @@ def drain(world, kind, name, value):
 
 
 def on_drained(world, kind, name):
-    return [fact.uid for fact in world.engine.plugin(DrainPlugin).must_stop_for(kind, name)]
+    return [workload.uid for workload in world.engine.plugin(DrainPlugin).must_stop_for(kind, name)]
 
 
 @pytest.mark.parametrize("target", [("ClusterQueue", "a"), ("Cohort", "c"), ("ResourceFlavor", "default")], ids=str)
@@ -126,12 +128,12 @@ def test_no_start_is_reserved_that_a_drain_would_cut_short():
 def test_an_eviction_is_decided_once_and_again_if_its_write_is_undone():
     world = cluster(a=LENDER)
     world.submit("job", "a", 1)
-    engine, fact = world.engine, world.engine.workloads.get("ns/job")
+    engine, workload = world.engine, world.engine.workloads.get("ns/job")
     engine.set_cluster_queue(replace(world.specs["a"], drain=Drain(0)))
     eviction = (Evict("ns/job", "a", Drained("ClusterQueue", "a", 0)),)
     assert [engine.decide(1).decisions, engine.decide(2).decisions] == [eviction, ()]
     assert on_drained(world, "ClusterQueue", "a") == ["job"]
-    engine.set_workload(fact)
+    engine.set_workload(workload)
     assert engine.decide(3).decisions == eviction
 
 
@@ -144,8 +146,8 @@ class Watched(Timed):
 
     def at_rest(self):
         passed = {name for name, by in self.drains.items() if by <= self.now}
-        for fact in self.running():
-            assert passed.isdisjoint({*self._above(fact.cluster_queue), *(flavor for flavor, _ in fact.usage)})
+        for workload in self.running():
+            assert passed.isdisjoint({*self._above(workload.cluster_queue), *(flavor for flavor, _ in workload.usage)})
         assert self.within_limits({name for name in self.specs if passed & self._above(name)})
 
     def _above(self, name):
@@ -154,11 +156,11 @@ class Watched(Timed):
         return {name} | (self._above(parent) if parent else set())
 
 
-def test_drained_quota_is_empty_from_the_deadline_and_an_undo_wakes_everyone():
+def test_drained_quota_is_empty_from_the_deadline_and_an_undo_requeues_everyone():
     evictions = 0
     for seed in range(40):
         rng, case = random.Random(seed), chance.case(seed, length=30)
-        queues = [replace(queue, backfill=queue.strict_fifo and rng.random() < 0.5) for queue in case.queues]
+        queues = [with_backfill(queue, queue.strict_fifo and rng.random() < 0.5) for queue in case.queues]
         world = Watched(Engine(case.options), queues, case.cohorts)
         targets = [("ClusterQueue", each.name) for each in queues] + [
             ("Cohort", each.name) for each in case.cohorts[1:]
@@ -180,6 +182,8 @@ def test_drained_quota_is_empty_from_the_deadline_and_an_undo_wakes_everyone():
         for target in targets:
             drain(world, *target, None)
         world.run(3000)
-        stuck = {fact.local_queue for fact, _ in world.jobs.values() if world.engine.workloads.never_fits(fact)}
-        assert {fact.local_queue for fact, _ in world.jobs.values()} == stuck, seed
+        stuck = {
+            workload.local_queue for workload, _ in world.jobs.values() if world.engine.workloads.never_fits(workload)
+        }
+        assert {workload.local_queue for workload, _ in world.jobs.values()} == stuck, seed
     assert evictions > 15

@@ -1,15 +1,14 @@
-"""Backfill, protection, budgets and drains in one random cluster, with preemption."""
+"""These tests use backfill, protected run time, budgets, drains and preemption together, in random clusters."""
 
 import random
 from dataclasses import replace
 
-from kueue.scheduler import DrainPlugin, Engine
+from kueue.scheduler import DrainPlugin, Engine, ProtectedRunTimePlugin
 from kueue.scheduler.model.decisions import Preempt
 from kueue.scheduler.model.inputs import UNPROTECTED, Budget, Drain, Period, Protection
 from kueue.scheduler.model.reasons import BudgetShortage
-from kueue.scheduler.preemption.candidates import protected_for
 from tests.scheduler.support import chance
-from tests.scheduler.support.timed import Timed
+from tests.scheduler.support.timed import Timed, has_backfill, with_backfill
 
 DAY = 86400
 
@@ -19,11 +18,10 @@ class Watched(Timed):
         assert self.within_limits()
 
     def observe(self, decision):
-        queues = self.engine.forest.queues
         for victim in decision.victims if isinstance(decision, Preempt) else ():
-            fact = self.engine.workloads.get(victim.key)
-            seconds = protected_for(fact, queues[fact.cluster_queue], queues[decision.cluster_queue])
-            assert self.now >= fact.reserved_at + seconds
+            workload = self.engine.workloads.get(victim.key)
+            seconds = self.engine.plugin(ProtectedRunTimePlugin).protected_for(workload, decision.cluster_queue)
+            assert self.now >= workload.reserved_at + seconds
         super().observe(decision)
 
 
@@ -31,9 +29,7 @@ def with_policies(queue, rng):
     backfill, resource = rng.random() < 0.5, queue.resource_groups[0].resources[0]
     budget = Budget({resource: rng.choice((50, 300, 200_000))}, Period.DAY, idle_only=rng.random() < 0.6)
     return replace(
-        queue,
-        backfill=backfill,
-        strict_fifo=backfill or queue.strict_fifo,
+        with_backfill(queue, backfill),
         protection=rng.choice((UNPROTECTED, Protection(15, 0), Protection(7, 25))),
         budget=rng.choice((budget, None)),
         drain=Drain(rng.choice((30, 90)), rng.random() < 0.7) if rng.random() < 0.25 else None,
@@ -51,7 +47,7 @@ def history(seed):
     return world
 
 
-def test_no_lapse_is_missed_and_all_that_can_fit_run_once_drains_end_and_budgets_renew():
+def test_no_deadline_is_missed_and_all_that_can_fit_run_once_drains_end_and_budgets_renew():
     met = set()
     for seed in range(12):
         world = history(seed)
@@ -60,12 +56,12 @@ def test_no_lapse_is_missed_and_all_that_can_fit_run_once_drains_end_and_budgets
             assert world.engine.plugin(DrainPlugin).must_stop_for("ClusterQueue", name) == []
             world.change(name, drain=None)
         world.run(40 * DAY)
-        stuck = [fact for fact, _ in world.jobs.values() if world.engine.workloads.never_fits(fact)]
-        for name, (fact, _) in world.jobs.items():
+        stuck = [workload for workload, _ in world.jobs.values() if world.engine.workloads.never_fits(workload)]
+        for name, (workload, _) in world.jobs.items():
             if getattr(world.why(name), "shortage", None) is BudgetShortage.TOO_SMALL and not world.why(name).idle_only:
                 continue
-            spec = world.specs[fact.local_queue.removeprefix("ns/")]
-            behind = any(each.local_queue == fact.local_queue for each in stuck)
-            assert fact in stuck or (behind and spec.strict_fifo and not spec.backfill), (seed, fact.key)
+            spec = world.specs[workload.local_queue.removeprefix("ns/")]
+            behind = any(each.local_queue == workload.local_queue for each in stuck)
+            assert workload in stuck or (behind and spec.strict_fifo and not has_backfill(spec)), (seed, workload.key)
     assert {"BudgetSpent", "Draining"} <= met
     assert met.isdisjoint({"PendingEvaluation", "HeldForPreemptor", "VictimsProtected", "StartReserved"})

@@ -1,4 +1,4 @@
-"""Protected run time, and idle-only work as the first victim."""
+"""These tests check protected run time, and that idle-only work is the first victim."""
 
 import random
 from dataclasses import replace
@@ -9,7 +9,6 @@ from kueue.scheduler import Engine
 from kueue.scheduler.model.decisions import Preempt, PreemptionCause
 from kueue.scheduler.model.inputs import Protection, SchedulerOptions
 from kueue.scheduler.model.reasons import HeldForPreemptor, NoFit, VictimsProtected
-from kueue.scheduler.preemption.candidates import Snapshot
 from tests.scheduler.support import chance
 from tests.scheduler.support.world import FAIR, World, cluster_queue, pod_set, short, with_groups
 
@@ -17,8 +16,8 @@ PREEMPTS = {"withinClusterQueue": "LowerPriority", "reclaimWithinCohort": "Any"}
 BEGAN = 1000
 
 
-class Site(World):
-    """Queues `a` and `b` of one cohort. Times count from the start."""
+class TwoQueues(World):
+    """This cluster has the queues `a` and `b` in one cohort. Times count from the start."""
 
     def __init__(self, options, protection, a=4, b=0, **spec):
         super().__init__(Engine(options))
@@ -36,7 +35,7 @@ class Site(World):
         self.settle()
 
     def go_to(self, seconds):
-        """Only the engine's alarm makes it decide."""
+        """Move the clock. The engine decides only if its own deadline has come."""
         self.now = BEGAN + seconds
         self.settle()
 
@@ -66,124 +65,127 @@ def options(request):
     ],
 )
 def test_the_longer_protection_of_its_kind_holds_until_it_ends(options, strategy, victim_in, of_queue, of_class, until):
-    site = Site(options, of_queue, queueingStrategy=strategy)
-    site.run("low", victim_in, 4, protection=of_class)
-    site.run("high", "a", 4, priority=9)
+    world = TwoQueues(options, of_queue, queueingStrategy=strategy)
+    world.run("low", victim_in, 4, protection=of_class)
+    world.run("high", "a", 4, priority=9)
     if until is not None:
-        assert (site.told("high"), site.waits[-1].reason) == (until, site.why("high"))
-        site.go_to(until - 1)
-        assert site.victims() == []
-        site.go_to(until + 0.1)
-    assert (site.victims(), list(site.running)) == (["low"], ["high"])
+        assert (world.told("high"), world.waits[-1].reason) == (until, world.why("high"))
+        world.go_to(until - 1)
+        assert world.victims() == []
+        world.go_to(until + 0.1)
+    assert (world.victims(), list(world.running)) == (["low"], ["high"])
 
 
 @pytest.mark.parametrize(("cpu", "until", "victims"), [(1, 60, "w"), (2, 70, "wx"), (3, 80, "wxy"), (4, 90, "wxyz")])
 def test_it_is_told_when_enough_is_unprotected_and_evicts_nobody_before(options, cpu, until, victims):
-    site = Site(options, Protection(from_priority=60))
-    for place, name in enumerate("wxyz"):
-        site.go_to(10 * place)
-        site.run(name, "a", 1)
-    site.run("high", "a", cpu, priority=9)
-    site.go_to(until - 1)
-    assert (site.told("high"), site.victims()) == (until, [])
-    site.go_to(until + 0.1)
-    assert site.victims() == list(victims)
+    world = TwoQueues(options, Protection(from_priority=60))
+    for index, name in enumerate("wxyz"):
+        world.go_to(10 * index)
+        world.run(name, "a", 1)
+    world.run("high", "a", cpu, priority=9)
+    world.go_to(until - 1)
+    assert (world.told("high"), world.victims()) == (until, [])
+    world.go_to(until + 0.1)
+    assert world.victims() == list(victims)
 
 
 def test_the_time_is_the_latest_of_the_resources_and_the_soonest_of_the_flavors(options):
     both = {"cpu": 1, "gpu": 1}
-    site = Site(options, Protection(), a={"f": both, "g": both}, b={"f": {"cpu": 0, "gpu": 0}})
+    world = TwoQueues(options, Protection(), a={"f": both, "g": both}, b={"f": {"cpu": 0, "gpu": 0}})
     for name, resource, seconds in (("w", "cpu", 10), ("x", "gpu", 90), ("y", "cpu", 50), ("z", "gpu", 20)):
-        site.run(name, "a", {resource: 1}, protection=Protection(from_priority=seconds))
-    site.run("high", "a", both, priority=9)
-    assert site.told("high") == 50
-    site.go_to(50.1)
-    assert site.victims() == ["y", "z"]
+        world.run(name, "a", {resource: 1}, protection=Protection(from_priority=seconds))
+    world.run("high", "a", both, priority=9)
+    assert world.told("high") == 50
+    world.go_to(50.1)
+    assert world.victims() == ["y", "z"]
 
 
 def test_an_unprotected_victim_is_taken_in_place_of_a_protected_one(options):
-    site = Site(options, Protection())
-    site.run("middle", "a", 2, priority=5)
-    site.run("low", "a", 2, protection=Protection(from_priority=60))
-    site.run("high", "a", 2, priority=9)
-    assert site.victims() == ["middle"]
+    world = TwoQueues(options, Protection())
+    world.run("middle", "a", 2, priority=5)
+    world.run("low", "a", 2, protection=Protection(from_priority=60))
+    world.run("high", "a", 2, priority=9)
+    assert world.victims() == ["middle"]
 
 
 def test_protection_is_not_blamed_where_its_end_would_not_help(options):
-    site = Site(options, Protection(from_priority=60))
-    site.run("low", "a", 2)
-    site.run("top", "a", 2, priority=10)
-    site.run("high", "a", 4, priority=9)
-    assert (type(site.why("high")), site.plan.wake_at) == (NoFit, None)
+    world = TwoQueues(options, Protection(from_priority=60))
+    world.run("low", "a", 2)
+    world.run("top", "a", 2, priority=10)
+    world.run("high", "a", 4, priority=9)
+    assert (type(world.why("high")), world.result.wake_at) == (NoFit, None)
 
 
 @pytest.mark.parametrize("first_leaves", [False, True])
-def test_twins_that_share_a_verdict_each_proceed_at_their_time(options, first_leaves):
-    site = Site(options, Protection(from_priority=60))
-    site.run("x", "a", 2)
-    site.go_to(10)
-    site.run("y", "a", 2)
+def test_equivalent_workloads_that_share_a_verdict_each_proceed_at_their_time(options, first_leaves):
+    world = TwoQueues(options, Protection(from_priority=60))
+    world.run("x", "a", 2)
+    world.go_to(10)
+    world.run("y", "a", 2)
     for name in ("first", "second", "third"):
-        site.run(name, "a", 2, priority=9)
+        world.run(name, "a", 2, priority=9)
     if first_leaves:
-        site.finish("first")
-    site.go_to(60.1)
-    assert site.victims() == ["x"]
-    site.go_to(70.1)
-    assert (site.victims(), list(site.running)) == (["y"], ["second", "third"] if first_leaves else ["first", "second"])
+        world.finish("first")
+    world.go_to(60.1)
+    assert world.victims() == ["x"]
+    world.go_to(70.1)
+    assert (world.victims(), list(world.running)) == (
+        ["y"],
+        ["second", "third"] if first_leaves else ["first", "second"],
+    )
 
 
 @pytest.mark.parametrize("queue", ["a", "b"])
 def test_work_whose_protection_would_put_the_preemptor_off_waits_and_other_work_starts(options, queue):
-    site, long = Site(options, Protection()), Protection(60, 60)
-    site.run("low", "a", 1, protection=long)
-    site.run("high", "a", 4, priority=9)
-    site.go_to(30)
-    site.run("late", queue, 1, protection=long)
-    site.run("brief", queue, 1, protection=Protection(20, 20))
-    assert (site.why("late"), list(site.running)) == (HeldForPreemptor("ns/high"), ["low", "brief"])
-    site.go_to(60.1)
-    assert list(site.running) == ["high"]
+    world, long = TwoQueues(options, Protection()), Protection(60, 60)
+    world.run("low", "a", 1, protection=long)
+    world.run("high", "a", 4, priority=9)
+    world.go_to(30)
+    world.run("late", queue, 1, protection=long)
+    world.run("brief", queue, 1, protection=Protection(20, 20))
+    assert (world.why("late"), list(world.running)) == (HeldForPreemptor("ns/high"), ["low", "brief"])
+    world.go_to(60.1)
+    assert list(world.running) == ["high"]
 
 
 def test_work_that_was_held_back_starts_when_the_preemptor_leaves_and_spare_quota_is_never_held(options):
-    site = Site(options, Protection(from_priority=60), a=5)
-    site.run("low", "a", 2)
-    site.run("high", "a", 4, priority=9)
-    site.go_to(30)
-    site.run("spare", "a", 1)
-    site.run("late", "a", 1)
-    assert list(site.running) == ["low", "spare"]
-    site.finish("high")
-    site.settle()
-    assert "late" in site.running
+    world = TwoQueues(options, Protection(from_priority=60), a=5)
+    world.run("low", "a", 2)
+    world.run("high", "a", 4, priority=9)
+    world.go_to(30)
+    world.run("spare", "a", 1)
+    world.run("late", "a", 1)
+    assert list(world.running) == ["low", "spare"]
+    world.finish("high")
+    world.settle()
+    assert "late" in world.running
 
 
 def test_a_shortened_protection_takes_effect_at_once(options):
-    site = Site(options, Protection())
-    site.run("low", "a", 4, protection=Protection(from_priority=600))
-    site.run("high", "a", 4, priority=9)
-    site.refresh_workload("low", protection=Protection(from_priority=60))
-    site.settle()
-    assert site.waits[-1].reason.until == pytest.approx(BEGAN + 60, abs=0.1)
-    site.go_to(60.1)
-    assert site.victims() == ["low"]
+    world = TwoQueues(options, Protection())
+    world.run("low", "a", 4, protection=Protection(from_priority=600))
+    world.run("high", "a", 4, priority=9)
+    world.update_running("low", protection=Protection(from_priority=60))
+    world.settle()
+    assert world.waits[-1].reason.until == pytest.approx(BEGAN + 60, abs=0.1)
+    world.go_to(60.1)
+    assert world.victims() == ["low"]
 
 
 @pytest.mark.parametrize(("idle_in", "other_in"), ["aa", "bb", "ab", "ba"])
 def test_idle_only_work_is_the_first_victim(options, idle_in, other_in):
-    site = Site(options, Protection(), a=6)
-    site.run("idle", idle_in, 2, priority=5)
-    site.refresh_workload("idle", idle_only=True)
-    site.run("other", other_in, 2)
-    site.run("top", "a", 1, priority=10)
-    site.submit("high", "a", (pod_set({"cpu": 2}),), 9)
-    site.schedule()
-    assert site.victims() == ["idle"]
+    world = TwoQueues(options, Protection(), a=6)
+    world.run("idle", idle_in, 2, priority=5)
+    world.update_running("idle", idle_only=True)
+    world.run("other", other_in, 2)
+    world.run("top", "a", 1, priority=10)
+    world.submit("high", "a", (pod_set({"cpu": 2}),), 9)
+    world.schedule()
+    assert world.victims() == ["idle"]
 
 
 class Watched(World):
-    """Checks each victim against its protection."""
+    """This cluster checks each victim against its protection."""
 
     def __init__(self, case):
         super().__init__(Engine(case.options))
@@ -191,21 +193,21 @@ class Watched(World):
 
     def observe(self, decision):
         for victim in decision.victims if isinstance(decision, Preempt) else ():
-            fact = self.engine.workloads.get(victim.key)
+            workload = self.engine.workloads.get(victim.key)
             kind = "from_priority" if victim.cause is PreemptionCause.IN_CLUSTER_QUEUE else "from_reclaim"
-            seconds = max(getattr(each, kind) for each in (fact.protection, self.of_queue[victim.cluster_queue]))
-            assert self.now >= fact.reserved_at + seconds
+            seconds = max(getattr(each, kind) for each in (workload.protection, self.of_queue[victim.cluster_queue]))
+            assert self.now >= workload.reserved_at + seconds
         super().observe(decision)
 
     def pass_time(self, until):
-        while self.plan.wake_at is not None and self.plan.wake_at < until:
-            self.now = max(self.now, self.plan.wake_at)
+        while self.result.wake_at is not None and self.result.wake_at < until:
+            self.now = max(self.now, self.result.wake_at)
             self.settle()
         self.now = max(self.now, until)
 
 
 def protected_history(seed):
-    """Yields the world after each step."""
+    """Yield the world after each step."""
     rng, case = random.Random(seed), chance.case(seed)
 
     def protection():
@@ -224,14 +226,15 @@ def protected_history(seed):
 
 
 def first_viable_time(engine, key, now):
-    """By trying each moment at which any protection ends."""
-    entry = engine.workloads.waiting[key]
-    queue = engine.locals[entry.fact.local_queue].queue
-    ends = sorted(
-        each.fact.reserved_at + seconds for each in engine.workloads.running.values() for seconds in (40, 100)
-    )
-    viable = (at for at in ends if engine.nominator.nominate(Snapshot(engine.locals, now=at), entry, queue).viable)
-    return next(at for at in viable if at > now)
+    """Try each moment at which any protection ends, and return the first at which the Workload could preempt."""
+    copy = engine.copy()
+
+    def is_viable(at):
+        copy.advance(at)
+        return copy.what_if.could_start_as_head(key)
+
+    ends = sorted(each.reserved_at + seconds for each in engine.workloads.running.values() for seconds in (40, 100))
+    return next(at for at in ends if at > now and is_viable(at))
 
 
 def test_no_protected_work_is_preempted_and_the_time_told_is_the_earliest():

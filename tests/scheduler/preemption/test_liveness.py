@@ -1,4 +1,4 @@
-"""What holds while other jobs arrive without end, in seeded random clusters that use every policy.
+"""These tests check what holds while other jobs arrive without end, in random clusters that use every policy.
 
 docs/scheduling.md states these guarantees under "What is guaranteed".
 """
@@ -51,9 +51,9 @@ def as_owner(queue, rng):
     def with_quota(group):
         flavor = rng.choice(group.flavors)
         quotas = {
-            pair: Quota(max(OWNED, quota.nominal), quota.borrowing_limit, quota.lending_limit)
-            for pair, quota in group.quotas.items()
-            if pair[0] == flavor
+            flavor_resource: Quota(max(OWNED, quota.nominal), quota.borrowing_limit, quota.lending_limit)
+            for flavor_resource, quota in group.quotas.items()
+            if flavor_resource[0] == flavor
         }
         return replace(group, quotas=group.quotas | quotas)
 

@@ -1,3 +1,5 @@
+"""These tests check what does and does not count as a preemption loop."""
+
 import pytest
 
 from kueue.scheduler.model.inputs import FairSharingStrategy, SchedulerOptions
@@ -21,7 +23,7 @@ def test_a_borrower_does_not_evict_a_job_that_takes_its_own_quota_back(backfill)
     assert set(world.ends) == {"owner", "beside"}
 
 
-def test_repeated_preemptions_are_no_circle_if_the_jobs_that_cause_them_finish():
+def test_repeated_preemptions_are_no_loop_if_the_jobs_that_cause_them_finish():
     preempts = {"reclaimWithinCohort": "Any", "withinClusterQueue": "LowerPriority"}
     quota = {"default": {"cpu": {"nominalQuota": 2, "borrowingLimit": 0}}}
     world = cluster(

@@ -1,4 +1,4 @@
-"""Fair sharing lists a borrower's victims only when it comes to them, and must pick as if it had listed them all."""
+"""Fair sharing lists a borrower's victims only when it comes to them. These tests check that this changes no choice."""
 
 import random
 from collections import deque
@@ -8,7 +8,7 @@ from kueue.scheduler.cache.quota import NO_SHARE, UsageOverlay
 from kueue.scheduler.model.decisions import Preempt
 from kueue.scheduler.model.inputs import FairSharingStrategy, Preemption, PreemptionPolicy
 from kueue.scheduler.preemption import target_order
-from kueue.scheduler.preemption.candidates import Snapshot, VictimSearch
+from kueue.scheduler.preemption.candidates import VictimSearch
 from tests.support.engines import PAIR, engine_of, queue, waiting
 
 FAIR = {"fair_sharing": tuple(FairSharingStrategy)}
@@ -19,7 +19,7 @@ def running(name, number, cpus=1, priority=0, **fields):
     return inputs.ReservedWorkload(key, key, f"{name}/main", name, priority, 0, number, {PAIR: cpus * 1000}, **fields)
 
 
-def random_claim(rng):
+def random_search(rng):
     rules = Preemption(
         PreemptionPolicy.LOWER_PRIORITY, rng.choice((PreemptionPolicy.LOWER_PRIORITY, PreemptionPolicy.ANY))
     )
@@ -35,46 +35,49 @@ def random_claim(rng):
         flags = {"evicted": rng.random() < 0.3, "idle_only": rng.random() < 0.2}
         engine.set_workload(running(rng.choice("abcdefgh"), number, rng.randint(1, 2), rng.randrange(4), **flags))
     engine.set_workload(waiting("a/head", priority=2))
-    engine.settle()
-    claimant = engine.forest.queues["a"]
-    return VictimSearch(Snapshot(engine.locals), claimant.line.head(), claimant, {PAIR: 1000}, (PAIR,))
+    engine.advance(0)
+    cache = engine._cache
+    claimant = cache.hierarchy.queues["a"]
+    return VictimSearch(cache.snapshot(), claimant.pending.head(), claimant, {PAIR: 1000}, (PAIR,))
 
 
-def listed(claim, queues):
-    return {each: deque(user[1] for user in found) for each in queues if (found := claim.candidates(each))}
+def listed(search, queues):
+    return {
+        each: deque(candidate.workload for candidate in found) for each in queues if (found := search.candidates(each))
+    }
 
 
-def victims_in_order(claim, rivals, least=None):
-    shares, candidates, taken = UsageOverlay(), listed(claim, {claim.queue, *rivals}), []
-    tournament = target_order.TargetOrder(claim, shares, candidates)
+def victims_in_order(search, rivals, least=None):
+    shares, candidates, taken = UsageOverlay(), listed(search, {search.queue, *rivals}), []
+    tournament = target_order.TargetOrder(search, shares, candidates)
     if least is not None:
         tournament.invite_rivals(least)
     for picked in tournament:
-        taken.append(fact := candidates[picked].popleft())
-        shares.charge(picked, fact.usage, -1)
+        taken.append(workload := candidates[picked].popleft())
+        shares.charge(picked, workload.usage, -1)
         if not candidates[picked]:
             del candidates[picked]
-    return [fact.key for fact in taken]
+    return [workload.key for workload in taken]
 
 
 def test_the_order_is_that_of_a_full_list():
     picked = 0
     for seed in range(300):
-        claim = random_claim(rng := random.Random(seed))
-        queues, usage = claim.queue.tree.queues, UsageOverlay()
+        search = random_search(rng := random.Random(seed))
+        queues, usage = search.queue.root.queues, UsageOverlay()
         least = rng.choice((NO_SHARE, usage.share(rng.choice(queues))))
         rivals = [each for each in usage.borrowers(queues, [PAIR]) if usage.share(each) >= least]
-        expected = victims_in_order(claim, rivals)
-        assert victims_in_order(claim, [], least) == expected, seed
+        expected = victims_in_order(search, rivals)
+        assert victims_in_order(search, [], least) == expected, seed
         picked += len(expected)
     assert picked > 2000
 
 
-def half_borrowing(pairs):
+def half_borrowing(half):
     rules = Preemption(PreemptionPolicy.LOWER_PRIORITY, PreemptionPolicy.ANY)
-    specs = (queue(f"{side}{number}", 1, "all", preemption=rules) for side in "ab" for number in range(pairs))
+    specs = (queue(f"{side}{number}", 1, "all", preemption=rules) for side in "ab" for number in range(half))
     engine = engine_of(*specs, **FAIR)
-    for number in range(pairs):
+    for number in range(half):
         engine.set_workload(running(f"a{number}", number, cpus=2))
         engine.set_workload(waiting(f"b{number}/head"))
     return engine
@@ -90,14 +93,3 @@ def test_a_cycle_lists_victims_in_proportion_to_its_heads(monkeypatch):
     engine, lists = half_borrowing(50), calls_of(monkeypatch, VictimSearch, "candidates")
     assert any(isinstance(each, Preempt) for each in engine.decide(100, max_cycles=1).decisions)
     assert len(lists) <= 4 * 50
-
-
-def test_the_ranking_outlasts_a_pause_unless_what_runs_has_changed(monkeypatch):
-    engine, rankings = half_borrowing(50), calls_of(monkeypatch, target_order, "_ranked")
-    for number in range(10):
-        engine.set_workload(waiting(f"b0/{number}", at=1))
-        engine.decide(100, is_overdue=lambda: True)
-    assert len(rankings) == 1
-    engine.set_workload(running("a7", 7, cpus=2, evicted=True))
-    engine.decide(100, is_overdue=lambda: True)
-    assert len(rankings) == 2

@@ -1,4 +1,4 @@
-"""Small clusters in which a job could be starved, or evicted for nothing."""
+"""These tests use small clusters in which a job could be starved, or evicted for nothing."""
 
 from collections import Counter
 from dataclasses import replace
@@ -91,7 +91,7 @@ def test_nested_queues_end_with_their_fair_shares_whichever_preempts_first(stop_
             for number in range(6):
                 world.submit(f"{name}-{priority}-{number}", name, 1, priority=priority)
     world.run(HOUR)
-    assert Counter(fact.cluster_queue for fact in world.running()) == {"spare": 4, "x": 2, "y": 2, "z": 4}
+    assert Counter(workload.cluster_queue for workload in world.running()) == {"spare": 4, "x": 2, "y": 2, "z": 4}
 
 
 @either_sharing

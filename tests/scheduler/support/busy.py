@@ -1,4 +1,4 @@
-"""A cluster in which new jobs keep arriving, and in which evicted jobs take time to stop."""
+"""This module provides a cluster in which new jobs keep arriving, and evicted jobs take time to stop."""
 
 import heapq
 import itertools

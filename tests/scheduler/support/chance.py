@@ -1,4 +1,4 @@
-"""Seeded random clusters and histories: small, crowded, and using every policy."""
+"""This module makes seeded random clusters and histories, which are small and crowded."""
 
 import random
 from dataclasses import dataclass

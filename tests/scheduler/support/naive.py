@@ -1,10 +1,11 @@
-"""A slow scheduler that shares no code with the engine, and keeps no totals: it recounts everything when asked.
+"""This module is a slow scheduler to compare the engine with. It shares no logic with it, and keeps no totals.
 
-It has no holds and does not notice circles. It takes the queues, cohorts and flavors once, before any Workload.
+It has no holds and no preemption loop guard. It takes the queues, cohorts and flavors once, before any Workload.
 """
 
 from collections import Counter
 from dataclasses import dataclass, field, replace
+from types import SimpleNamespace
 
 from kueue.scheduler.model.decisions import Admit, PodSetAssignment, Preempt, ScheduleResult, Victim
 from kueue.scheduler.model.inputs import PreemptionPolicy, ReservedWorkload, WaitingWorkload
@@ -16,7 +17,7 @@ FIT, RECLAIM, PREEMPT, NO_VICTIMS, NO_FIT = range(5)
 
 @dataclass
 class Head:
-    fact: WaitingWorkload
+    workload: WaitingWorkload
     queue: object
     pod_sets: list = field(default_factory=list)
     usage: Counter = field(default_factory=Counter)
@@ -38,13 +39,15 @@ class Naive:
         self.flavors = {}
         self.has_work = False
         self.workloads = {}
-        self.parked = set()  # Of twins.
-        self.sticky = {}
+        # This and `workloads` stand in for the engine's views, as far as the tests read them.
+        self.queues = SimpleNamespace(flavors=self.flavors)
+        self.inadmissible = set()  # This holds equivalence classes.
+        self.preemptors = {}
         self.resume = {}  # Key -> (where the scans start, its queue's attempts and changes at the time)
         self.attempts = Counter()
         self.changes = Counter()
-        self.wakes = set()  # Roots.
-        self.echoes = set()
+        self.to_requeue = set()  # This holds root cohorts, as does the next.
+        self.to_requeue_last = set()
         self.seen = set()
 
     def set_flavor(self, flavor):
@@ -58,91 +61,94 @@ class Naive:
 
     set_cluster_queue = set_cohort
 
-    def workload(self, key):
-        return self.workloads.get(key)
+    def queue_of(self, workload):
+        return self.quotas.specs[workload.local_queue.partition("/")[2]]
 
-    def queue_of(self, fact):
-        return self.quotas.specs[fact.local_queue.partition("/")[2]]
-
-    def set_workload(self, fact):
-        before = self.workloads.get(fact.key)
-        if isinstance(fact, WaitingWorkload) and isinstance(before, ReservedWorkload):
-            self.remove_workload(fact.key)
-        self.workloads[fact.key] = fact
-        self.touch(fact)
+    def set_workload(self, workload):
+        before = self.workloads.get(workload.key)
+        if isinstance(workload, WaitingWorkload) and isinstance(before, ReservedWorkload):
+            self.remove_workload(workload.key)
+        self.workloads[workload.key] = workload
+        self.touch(workload)
 
     def remove_workload(self, key):
-        fact = self.workloads.pop(key)
-        self.wakes.add(self.quotas.path(self.queue_of(fact).name)[-1])
+        workload = self.workloads.pop(key)
+        self.to_requeue.add(self.quotas.path(self.queue_of(workload).name)[-1])
         self.leave_queue(key)
-        self.touch(fact)
-        self.parked &= {self.twins(each) for each in self.workloads.values() if isinstance(each, WaitingWorkload)}
+        self.touch(workload)
+        self.inadmissible &= {
+            self.equivalence_class(each) for each in self.workloads.values() if isinstance(each, WaitingWorkload)
+        }
 
     def leave_queue(self, key):
         self.resume.pop(key, None)
-        self.sticky = {queue: sticky for queue, sticky in self.sticky.items() if sticky != key}
+        self.preemptors = {queue: other for queue, other in self.preemptors.items() if other != key}
 
-    def touch(self, fact):
-        path = self.quotas.path(self.queue_of(fact).name)
-        self.changes[path[0]] += isinstance(fact, ReservedWorkload)
+    def touch(self, workload):
+        path = self.quotas.path(self.queue_of(workload).name)
+        self.changes[path[0]] += isinstance(workload, ReservedWorkload)
         self.has_work = True
         self.seen.clear()
-        if len(path) > 2 and not getattr(fact, "evicted", False):
-            self.echoes.add(path[-1])
+        if len(path) > 2 and not getattr(workload, "evicted", False):
+            self.to_requeue_last.add(path[-1])
 
-    def twins(self, fact):
-        return (self.queue_of(fact).name, fact.priority, fact.pod_sets)
+    def equivalence_class(self, workload):
+        return (self.queue_of(workload).name, workload.priority, workload.pod_sets)
 
     def reserved(self):
-        return [fact for fact in self.workloads.values() if isinstance(fact, ReservedWorkload)]
+        return [workload for workload in self.workloads.values() if isinstance(workload, ReservedWorkload)]
 
     def heads(self):
-        ready = [
-            f for f in self.workloads.values() if isinstance(f, WaitingWorkload) and self.twins(f) not in self.parked
+        active = [
+            f
+            for f in self.workloads.values()
+            if isinstance(f, WaitingWorkload) and self.equivalence_class(f) not in self.inadmissible
         ]
-        ready.sort(key=lambda f: (f.key not in self.sticky.values(), -f.priority, f.queued_at, f.uid), reverse=True)
-        return list({self.queue_of(fact).name: fact for fact in ready}.values())
+        active.sort(
+            key=lambda f: (f.key not in self.preemptors.values(), -f.priority, f.queued_at, f.uid), reverse=True
+        )
+        return list({self.queue_of(workload).name: workload for workload in active}.values())
 
     def decide(self, now, max_cycles):
         heads, self.has_work = self.heads(), False
-        state = repr(sorted((fact.key, self.resume.get(fact.key, [{}])[0]) for fact in heads))
+        state = repr(sorted((workload.key, self.resume.get(workload.key, [{}])[0]) for workload in heads))
         decisions, more = [], True
         if heads and state not in self.seen:
             self.seen.add(state)
-            decisions = self.cycle([self.nominate(fact) for fact in heads], now)
+            decisions = self.cycle([self.nominate(workload) for workload in heads], now)
         else:
-            more = self.wake()
+            more = self.requeue()
         return ScheduleResult(tuple(decisions), more, None, 0, 0, {})
 
-    def wake(self):
-        roots = self.wakes or self.echoes
+    def requeue(self):
+        roots = self.to_requeue or self.to_requeue_last
         queues = {name for name in self.quotas.specs if self.quotas.path(name)[-1] in roots}
-        if not self.wakes:
+        if not self.to_requeue:
             self.changes.update(queues)
-        self.parked = {twins for twins in self.parked if twins[0] not in queues}
+        self.inadmissible = {each for each in self.inadmissible if each[0] not in queues}
         self.seen.clear()
         roots.clear()
         return bool(queues)
 
-    def nominate(self, fact):
-        queue = self.queue_of(fact)
+    def nominate(self, workload):
+        queue = self.queue_of(workload)
         self.attempts[queue.name] += 1
-        starts, attempts, changes = self.resume.pop(fact.key, ({}, 0, 0))
+        starts, attempts, changes = self.resume.pop(workload.key, ({}, 0, 0))
         if self.attempts[queue.name] > attempts + 1 and self.changes[queue.name] != changes:
             starts = {}
-        best = self.assign(fact, [each.count for each in fact.pod_sets], starts)
-        spare = [each.count - (each.min_count or each.count) for each in fact.pod_sets]
+        best = self.assign(workload, [each.count for each in workload.pod_sets], starts)
+        spare = [each.count - (each.min_count or each.count) for each in workload.pod_sets]
         low, high = 0, 0 if best.viable or not any(spare) else sum(spare) + 1
         while low < high:
             step = (low + high) // 2
-            counts = [each.count - cut * step // sum(spare) for each, cut in zip(fact.pod_sets, spare, strict=True)]
-            head = self.assign(fact, counts, starts)
+            counts = [each.count - cut * step // sum(spare) for each, cut in zip(workload.pod_sets, spare, strict=True)]
+            head = self.assign(workload, counts, starts)
             best, low, high = (head, low, step) if head.viable else (best, step + 1, high)
         return best
 
-    def assign(self, fact, counts, starts):
-        head = Head(fact, self.queue_of(fact))
-        for pod_set, count in zip(fact.pod_sets, counts, strict=True):
+    def assign(self, workload, counts, starts):
+        head = Head(workload, self.queue_of(workload))
+        for pod_set, count in zip(workload.pod_sets, counts, strict=True):
             asked = {resource: amount * count for resource, amount in pod_set.requests}
             flavors, resume = {}, {}
             for group in head.queue.resource_groups:
@@ -178,49 +184,49 @@ class Naive:
         worst, flavor, verdicts = min(tried, key=lambda each: badness(each[0]))
         if worst[0] == NO_FIT:
             return None, 0
-        for pair, (outcome, level) in verdicts.items():
-            head.usage[pair] += wanted[pair[1]]
+        for flavor_resource, (outcome, level) in verdicts.items():
+            head.usage[flavor_resource] += wanted[flavor_resource[1]]
             head.level = max(head.level, level)
-            head.contested |= {pair} if outcome != FIT else set()
+            head.contested |= {flavor_resource} if outcome != FIT else set()
         return flavor, following
 
-    def judge(self, head, pair, amount):
+    def judge(self, head, flavor_resource, amount):
         quotas, name, load = self.quotas, head.queue.name, loads(self.reserved())
-        amount += head.usage[pair]
-        if amount > quotas.ceiling(name, pair):
+        amount += head.usage[flavor_resource]
+        if amount > quotas.ceiling(name, flavor_resource):
             return NO_FIT, 0
-        holder = quotas.holder(name, pair, amount, load)
-        if amount <= quotas.available(name, pair, load):
+        holder = quotas.holder(name, flavor_resource, amount, load)
+        if amount <= quotas.available(name, flavor_resource, load):
             return FIT, quotas.height(holder)
         preemption = head.queue.preemption
         reclaims_fairly = self.options.fair_sharing and preemption.reclaim is not PreemptionPolicy.NEVER
-        entitled = amount <= quotas.own(name, pair).nominal or quotas.parent(holder)
+        entitled = amount <= quotas.own(name, flavor_resource).nominal or quotas.parent(holder)
         if not (entitled or preemption.while_borrowing or reclaims_fairly):
             return NO_FIT, 0
-        victims = [fact for fact, _ in self.search(head, {pair: amount}, {pair})]
+        victims = [workload for workload, _ in self.search(head, {flavor_resource: amount}, {flavor_resource})]
         if not victims:
             return NO_VICTIMS, quotas.height(holder)
-        left = loads(fact for fact in self.reserved() if fact not in victims)
-        outcome = PREEMPT if any(fact.cluster_queue == name for fact in victims) else RECLAIM
-        return outcome, quotas.height(quotas.holder(name, pair, amount, left))
+        left = loads(workload for workload in self.reserved() if workload not in victims)
+        outcome = PREEMPT if any(workload.cluster_queue == name for workload in victims) else RECLAIM
+        return outcome, quotas.height(quotas.holder(name, flavor_resource, amount, left))
 
     def search(self, head, usage, contested):
         return find_victims(self.quotas, self.reserved(), head, usage, contested, self.options.fair_sharing)
 
     def first(self, heads, claims):
         if not self.options.fair_sharing:
-            return min(heads, key=lambda head: (head.level, -head.fact.priority, head.fact.queued_at))
+            return min(heads, key=lambda head: (head.level, -head.workload.priority, head.workload.queued_at))
         load = loads(self.reserved()) + claims
 
-        def standing(child, head):
+        def order(child, head):
             with_it = [*load, (head.queue.name, head.usage)]
             borrows = self.quotas.borrows(child, head.usage, with_it)
-            return borrows, self.quotas.share(child, with_it), -head.fact.priority, head.fact.queued_at
+            return borrows, self.quotas.share(child, with_it), -head.workload.priority, head.workload.queued_at
 
         def winner(name):
             entrants = [(child, head) for child in self.quotas.children(name) if (head := winner(child))]
             own = next((head for head in heads if head.queue.name == name), None)
-            return min(entrants, key=lambda each: standing(*each))[1] if entrants else own
+            return min(entrants, key=lambda each: order(*each))[1] if entrants else own
 
         return winner(self.quotas.path(heads[0].queue.name)[-1])
 
@@ -229,15 +235,15 @@ class Naive:
         while heads:
             head = self.first(heads, claims + kept)
             heads.remove(head)
-            name, own = head.queue.name, {fact.key for fact, _ in head.victims}
-            left = loads(fact for fact in self.reserved() if fact.key not in gone | own) + claims
+            name, own = head.queue.name, {workload.key for workload, _ in head.victims}
+            left = loads(workload for workload in self.reserved() if workload.key not in gone | own) + claims
             borrows = self.quotas.borrows(name, head.usage, [*left, (name, head.usage)])
             if borrows or head.queue.preemption.reclaim is not PreemptionPolicy.ANY:
                 left += kept
             if not head.viable:
                 kept += self.refuse(head)
             elif own & gone or not self.quotas.fits(name, head.usage, left):
-                self.resume[head.fact.key] = (head.resume, self.attempts[name], self.changes[name])
+                self.resume[head.workload.key] = (head.resume, self.attempts[name], self.changes[name])
             elif own or not self.quotas.fits(name, head.usage, loads(self.reserved())):
                 claims.append((name, head.usage))
                 gone |= own
@@ -248,28 +254,40 @@ class Naive:
 
     def refuse(self, head):
         name, kept = head.queue.name, {}
-        self.resume[head.fact.key] = (head.resume, self.attempts[name], self.changes[name])
+        self.resume[head.workload.key] = (head.resume, self.attempts[name], self.changes[name])
         if not head.resume and not head.queue.strict_fifo:
-            self.parked.add(self.twins(head.fact))
-        for pair, amount in head.usage.items():
-            own, used = self.quotas.own(name, pair), self.quotas.usage(name, pair, loads(self.reserved()))
+            self.inadmissible.add(self.equivalence_class(head.workload))
+        for flavor_resource, amount in head.usage.items():
+            own, used = (
+                self.quotas.own(name, flavor_resource),
+                self.quotas.usage(name, flavor_resource, loads(self.reserved())),
+            )
             extra = own.borrowing_limit if head.level else 0
-            kept[pair] = amount if extra is None else max(0, min(amount, own.nominal + extra - used))
+            kept[flavor_resource] = amount if extra is None else max(0, min(amount, own.nominal + extra - used))
         return [] if head.queue.preemption.reclaim is PreemptionPolicy.ANY else [(name, kept)]
 
     def preempt(self, head):
         if not head.queue.strict_fifo:
-            self.sticky[head.queue.name] = head.fact.key
-        fresh = [(fact, cause) for fact, cause in head.victims if not fact.evicted]
-        for fact, _ in fresh:
-            self.set_workload(replace(fact, evicted=True))
-        victims = tuple(Victim(fact.key, fact.cluster_queue, cause) for fact, cause in fresh)
-        return [Preempt(head.fact.key, head.queue.name, victims)] if victims else []
+            self.preemptors[head.queue.name] = head.workload.key
+        fresh = [(workload, cause) for workload, cause in head.victims if not workload.evicted]
+        for workload, _ in fresh:
+            self.set_workload(replace(workload, evicted=True))
+        victims = tuple(Victim(workload.key, workload.cluster_queue, cause) for workload, cause in fresh)
+        return [Preempt(head.workload.key, head.queue.name, victims)] if victims else []
 
     def admit(self, head, now):
-        fact, name = head.fact, head.queue.name
-        self.leave_queue(fact.key)
+        workload, name = head.workload, head.queue.name
+        self.leave_queue(workload.key)
         self.set_workload(
-            ReservedWorkload(fact.key, fact.uid, fact.local_queue, name, fact.priority, fact.queued_at, now, head.usage)
+            ReservedWorkload(
+                workload.key,
+                workload.uid,
+                workload.local_queue,
+                name,
+                workload.priority,
+                workload.queued_at,
+                now,
+                head.usage,
+            )
         )
-        return Admit(fact.key, name, tuple(head.pod_sets))
+        return Admit(workload.key, name, tuple(head.pod_sets))

@@ -1,4 +1,7 @@
-"""The quota formulas, word for word. A load is a list of (ClusterQueue, usage). Queues and cohorts differ in name."""
+"""This module computes the quota formulas directly, with no running totals.
+
+A load is a list of (ClusterQueue name, usage). No queue may have the same name as a cohort.
+"""
 
 from collections import Counter
 from functools import cache
@@ -7,13 +10,22 @@ from kueue.scheduler.model.inputs import ClusterQueue, Quota
 
 
 def loads(reservations):
-    return [(fact.cluster_queue, fact.usage) for fact in reservations]
+    return [(workload.cluster_queue, workload.usage) for workload in reservations]
 
 
 class Quotas:
     def __init__(self, specs=()):
         self.specs = {spec.name: spec for spec in specs}
-        for formula in ("parent", "path", "children", "own", "quota", "kept", "ceiling", "pairs"):  # Of specs alone.
+        for formula in (
+            "parent",
+            "path",
+            "children",
+            "own",
+            "quota",
+            "kept",
+            "ceiling",
+            "flavor_resources",
+        ):  # Of specs alone.
             setattr(self, formula, cache(getattr(self, formula)))
 
     def is_queue(self, name):
@@ -31,60 +43,87 @@ class Quotas:
     def height(self, name):
         return max((self.height(child) + 1 for child in self.children(name)), default=0)
 
-    def pairs(self):
-        return {pair for spec in self.specs.values() for group in spec.resource_groups for pair in group.quotas}
+    def flavor_resources(self):
+        return {
+            flavor_resource
+            for spec in self.specs.values()
+            for group in spec.resource_groups
+            for flavor_resource in group.quotas
+        }
 
-    def own(self, name, pair):
-        return next((g.quotas[pair] for g in self.specs[name].resource_groups if pair in g.quotas), Quota(0))
+    def own(self, name, flavor_resource):
+        return next(
+            (g.quotas[flavor_resource] for g in self.specs[name].resource_groups if flavor_resource in g.quotas),
+            Quota(0),
+        )
 
-    def quota(self, name, pair):
-        lent = (self.quota(child, pair) - self.kept(child, pair) for child in self.children(name))
-        return self.own(name, pair).nominal + sum(lent)
+    def quota(self, name, flavor_resource):
+        lent = (self.quota(child, flavor_resource) - self.kept(child, flavor_resource) for child in self.children(name))
+        return self.own(name, flavor_resource).nominal + sum(lent)
 
-    def kept(self, name, pair):
-        limit = self.own(name, pair).lending_limit
-        return 0 if limit is None else max(0, self.quota(name, pair) - limit)
+    def kept(self, name, flavor_resource):
+        limit = self.own(name, flavor_resource).lending_limit
+        return 0 if limit is None else max(0, self.quota(name, flavor_resource) - limit)
 
-    def usage(self, name, pair, load):
+    def usage(self, name, flavor_resource, load):
         if self.is_queue(name):
-            return sum(usage.get(pair, 0) for queue, usage in load if queue == name)
-        return sum(max(0, self.usage(child, pair, load) - self.kept(child, pair)) for child in self.children(name))
+            return sum(usage.get(flavor_resource, 0) for queue, usage in load if queue == name)
+        return sum(
+            max(0, self.usage(child, flavor_resource, load) - self.kept(child, flavor_resource))
+            for child in self.children(name)
+        )
 
-    def room(self, name, pair, load):
-        return max(0, self.kept(name, pair) - self.usage(name, pair, load))
+    def room(self, name, flavor_resource, load):
+        return max(0, self.kept(name, flavor_resource) - self.usage(name, flavor_resource, load))
 
-    def available(self, name, pair, load):
-        quota, kept, used = self.quota(name, pair), self.kept(name, pair), self.usage(name, pair, load)
+    def available(self, name, flavor_resource, load):
+        quota, kept, used = (
+            self.quota(name, flavor_resource),
+            self.kept(name, flavor_resource),
+            self.usage(name, flavor_resource, load),
+        )
         if not self.parent(name):
             return quota - used
-        above, limit = self.available(self.parent(name), pair, load), self.own(name, pair).borrowing_limit
+        above, limit = (
+            self.available(self.parent(name), flavor_resource, load),
+            self.own(name, flavor_resource).borrowing_limit,
+        )
         if limit is not None:
             above = min(above, quota - kept - max(0, used - kept) + limit)
         return max(0, kept - used) + above
 
-    def ceiling(self, name, pair):
+    def ceiling(self, name, flavor_resource):
         if not self.parent(name):
-            return self.quota(name, pair)
-        reach = self.kept(name, pair) + self.ceiling(self.parent(name), pair)
-        limit = self.own(name, pair).borrowing_limit
-        return reach if limit is None else min(reach, self.quota(name, pair) + limit)
+            return self.quota(name, flavor_resource)
+        reachable = self.kept(name, flavor_resource) + self.ceiling(self.parent(name), flavor_resource)
+        limit = self.own(name, flavor_resource).borrowing_limit
+        return reachable if limit is None else min(reachable, self.quota(name, flavor_resource) + limit)
 
     def fits(self, name, usage, load):
-        return all(amount <= max(0, self.available(name, pair, load)) for pair, amount in usage.items())
+        return all(
+            amount <= max(0, self.available(name, flavor_resource, load)) for flavor_resource, amount in usage.items()
+        )
 
-    def borrows(self, name, pairs, load):
-        return any(self.usage(name, pair, load) > self.quota(name, pair) for pair in pairs)
+    def borrows(self, name, flavor_resources, load):
+        return any(
+            self.usage(name, flavor_resource, load) > self.quota(name, flavor_resource)
+            for flavor_resource in flavor_resources
+        )
 
-    def holder(self, name, pair, amount, load):
-        if not self.parent(name) or self.usage(name, pair, load) + amount <= self.quota(name, pair):
+    def holder(self, name, flavor_resource, amount, load):
+        if not self.parent(name) or self.usage(name, flavor_resource, load) + amount <= self.quota(
+            name, flavor_resource
+        ):
             return name
-        return self.holder(self.parent(name), pair, amount - self.room(name, pair, load), load)
+        return self.holder(self.parent(name), flavor_resource, amount - self.room(name, flavor_resource, load), load)
 
     def share(self, name, load):
         borrowed, lendable = Counter(), Counter()
-        for pair in self.pairs() if self.parent(name) else ():
-            borrowed[pair[1]] += max(0, self.usage(name, pair, load) - self.quota(name, pair))
-            lendable[pair[1]] += self.ceiling(self.parent(name), pair)
+        for flavor_resource in self.flavor_resources() if self.parent(name) else ():
+            borrowed[flavor_resource[1]] += max(
+                0, self.usage(name, flavor_resource, load) - self.quota(name, flavor_resource)
+            )
+            lendable[flavor_resource[1]] += self.ceiling(self.parent(name), flavor_resource)
         ratio = max((borrowed[each] * 1000.0 / total for each, total in lendable.items() if total), default=0)
         weight = self.specs[name].weight
         return (False, ratio / weight) if weight else (ratio > 0, ratio)

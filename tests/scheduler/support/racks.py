@@ -1,4 +1,4 @@
-"""Small clusters of GPU nodes in blocks and racks."""
+"""This module builds small clusters of GPU nodes in blocks and racks."""
 
 from kueue.scheduler import Engine
 from kueue.scheduler.model.inputs import (
@@ -50,9 +50,9 @@ def run(world, name, *pod_sets, queue="q", priority=0):
 
 
 def where(world, name, pod_set=-1):
-    """Pods by domain, or None while it waits."""
+    """Return the number of Pods in each domain, or None while the Workload waits."""
     return spread(world.running[name].pod_sets[pod_set].topology_assignment) if name in world.running else None
 
 
-def spread(site):
-    return {values[-1]: count for values, count in site.domains}
+def spread(assignment):
+    return {values[-1]: count for values, count in assignment.domains}

@@ -1,21 +1,32 @@
-"""Plays jobs against an engine on an exact clock. The engine is called only when it asks, so a lost wake-up shows."""
+"""This module runs jobs against an engine on an exact clock.
+
+The engine is called only when it asks to be, so a missed deadline or a missed requeue makes a test fail.
+"""
 
 import math
 from dataclasses import replace
 
 from kueue.scheduler import Engine
 from kueue.scheduler.model.decisions import Admit, Evict, Preempt
-from kueue.scheduler.model.inputs import Flavor, LocalQueue, Quota, SchedulerOptions, WaitingWorkload
+from kueue.scheduler.model.inputs import LocalQueue, Quota, SchedulerOptions, WaitingWorkload
 from tests.scheduler.support.naive_quota import Quotas, loads
-from tests.scheduler.support.world import cluster_queue, pod_set, short, with_groups
+from tests.scheduler.support.world import add_missing_flavors, cluster_queue, pod_set, short, with_groups
 
-_OWN_FIELDS = ("backfill", "drain", "budget")
+_OWN_FIELDS = ("drain", "budget")
+
+
+def with_backfill(queue, enabled=True):
+    """Return the ClusterQueue with backfill turned on, which needs StrictFIFO, or else as it is."""
+    return replace(queue, strict_fifo=True, settings={"backfill": True}) if enabled else queue
+
+
+def has_backfill(queue):
+    return queue.settings.get("backfill", False)
 
 
 def queue_of(name, spec):
     own = {field: spec[field] for field in _OWN_FIELDS if field in spec}
-    strategy = {"queueingStrategy": "StrictFIFO"} if spec.get("backfill") else {}
-    return replace(cluster_queue(name, with_groups({**spec, **strategy})), **own)
+    return with_backfill(replace(cluster_queue(name, with_groups(spec)), **own), spec.get("backfill", False))
 
 
 def cluster(options=None, **queues):
@@ -27,9 +38,9 @@ class Timed:
         self.engine = engine
         self.now = 0.0
         self.specs = {}
-        self.jobs = {}  # By name, as is everything here: the fact, and the true run time.
+        self.jobs = {}  # This has each Workload and its true run time. Everything here is keyed by name.
         self.ends = {}
-        self.starts = {}  # The latest.
+        self.starts = {}  # This has each job's latest start.
         self.admits = {}
         self.evicted = []  # (time, name, the drained object or the preemptor)
         self._wake_at = math.inf
@@ -46,10 +57,7 @@ class Timed:
         self.engine.set_cohort(spec)
 
     def set_queue(self, spec):
-        for name in {
-            name for group in spec.resource_groups for name in group.flavors
-        } - self.engine.queues.flavors.keys():
-            self.engine.set_flavor(Flavor(name))
+        add_missing_flavors(self.engine, spec)
         self.specs[spec.name] = spec
         self.engine.set_cluster_queue(spec)
 
@@ -62,9 +70,9 @@ class Timed:
         self._submitted += 1
         pod_sets = size if isinstance(size, tuple) else (pod_set({"cpu": size}),)
         order = self.now + self._submitted / 1e6
-        fact = WaitingWorkload(f"ns/{name}", name, f"ns/{queue}", priority, order, pod_sets, time_limit=limit)
-        self.jobs[name] = fact, runs or limit or math.inf
-        self.engine.set_workload(fact)
+        workload = WaitingWorkload(f"ns/{name}", name, f"ns/{queue}", priority, order, pod_sets, time_limit=limit)
+        self.jobs[name] = workload, runs or limit or math.inf
+        self.engine.set_workload(workload)
         self.schedule()
 
     def finish(self, name):
@@ -72,7 +80,7 @@ class Timed:
         self.engine.remove_workload(self.jobs.pop(name)[0].key)
 
     def run(self, until):
-        """Returns when each job last started."""
+        """Return when each job last started."""
         self.schedule()
         while (following := min([self._wake_at, *self.ends.values()])) <= until and following < math.inf:
             self.now = following
@@ -87,9 +95,9 @@ class Timed:
             if not self.engine.has_work and self._wake_at > self.now:
                 self.at_rest()
                 return
-            plan = self.engine.decide(self.now, max_cycles=1, max_admissions=2)
-            self._wake_at = math.inf if plan.wake_at is None else plan.wake_at
-            for decision in plan.decisions:
+            result = self.engine.decide(self.now, max_cycles=1, max_admissions=2)
+            self._wake_at = math.inf if result.wake_at is None else result.wake_at
+            for decision in result.decisions:
                 self.observe(decision)
         raise AssertionError("the engine never came to rest")
 
@@ -120,10 +128,10 @@ class Timed:
         return min(self.admits[name].pod_sets[0].flavors.values())
 
     def running(self):
-        return [each.fact for each in self.engine.workloads.running.values()]
+        return list(self.engine.workloads.running.values())
 
     def within_limits(self, emptied=()):
-        """By the formulas, not the engine's accounts, and with no quota in the `emptied` queues and cohorts."""
+        """Check usage by the formulas, and not the engine's accounts. The `emptied` queues and cohorts get no quota."""
         subject = self.admissions, len(emptied)
         if subject == self._audited:
             return True
@@ -131,9 +139,12 @@ class Timed:
         quotas = Quotas([_emptied(spec) if name in emptied else spec for name, spec in self.specs.items()])
         load = loads(self.running())
         for name in quotas.specs:
-            for pair in {pair for _, usage in load for pair in usage}:
-                limit = quotas.own(name, pair).borrowing_limit if quotas.parent(name) else 0
-                if limit is not None and quotas.usage(name, pair, load) > quotas.quota(name, pair) + limit:
+            for flavor_resource in {flavor_resource for _, usage in load for flavor_resource in usage}:
+                limit = quotas.own(name, flavor_resource).borrowing_limit if quotas.parent(name) else 0
+                if (
+                    limit is not None
+                    and quotas.usage(name, flavor_resource, load) > quotas.quota(name, flavor_resource) + limit
+                ):
                     return False
         return True
 

@@ -1,4 +1,4 @@
-"""Plays the cluster around an engine: it confirms admissions, and releases the evicted as their jobs would."""
+"""This module stands in for the cluster around an engine. It confirms admissions, and releases evicted Workloads."""
 
 import math
 from dataclasses import replace
@@ -23,33 +23,26 @@ from kueue.scheduler.model.inputs import (
     WaitingWorkload,
 )
 from kueue.selectors import Placement, Selector
-from tests.support.traces import Outcome
+from tests.scheduler.support.histories import Outcome
 
 FAIR = SchedulerOptions(fair_sharing=(FairSharingStrategy.FINAL_SHARE, FairSharingStrategy.INITIAL_SHARE))
 MOST_ROUNDS = 60
-
-
-class Restless(AssertionError):
-    pass
 
 
 class World:
     def __init__(self, engine=None):
         self.engine = engine or Engine()
         self.now = 1000.0
-        self.submitted = {}  # By name, as is everything here.
+        self.submitted = {}  # Everything here is keyed by the Workload's name.
         self.running = {}
         self.evicted = set()
         self.preempted = []
         self.waits = []
-        self.plan = None
+        self.result = None
 
     def add_queue(self, spec):
-        """With a LocalQueue of its name, and plain flavors for those that are missing."""
-        for name in {
-            name for group in spec.resource_groups for name in group.flavors
-        } - self.engine.queues.flavors.keys():
-            self.engine.set_flavor(Flavor(name))
+        """Add a ClusterQueue, with a LocalQueue of the same name."""
+        add_missing_flavors(self.engine, spec)
         self.engine.set_cluster_queue(spec)
         self.engine.set_local_queue(LocalQueue(f"ns/{spec.name}", spec.name))
 
@@ -76,30 +69,30 @@ class World:
         The clock moves between cycles, so that reservations have an order.
         """
         for _ in range(10_000):
-            due = self.plan is None or self.plan.more or (self.plan.wake_at or math.inf) <= self.now
+            due = self.result is None or self.result.more or (self.result.wake_at or math.inf) <= self.now
             if not due and not self.engine.has_work:
                 return
             self.now += 0.0001
-            self.plan = self.engine.decide(self.now, max_cycles=1)
-            for decision in self.plan.decisions:
+            self.result = self.engine.decide(self.now, max_cycles=1)
+            for decision in self.result.decisions:
                 self.observe(decision)
-        raise Restless("the engine never came to rest")
+        raise AssertionError("the engine never came to rest")
 
     def observe(self, decision):
         match decision:
             case Admit(key):
                 self.running[short(key)] = decision
-                self.refresh_workload(short(key), admitted=True)
+                self.update_running(short(key), admitted=True)
             case Preempt(victims=victims):
                 self.evicted.update(short(victim.key) for victim in victims)
                 self.preempted += [(short(victim.key), victim.cause.value) for victim in victims]
             case Wait():
                 self.waits.append(decision)
 
-    def refresh_workload(self, name, **changes):
-        fact = self.engine.workloads.get(self.submitted[name].key)
-        assert isinstance(fact, ReservedWorkload)
-        self.engine.set_workload(replace(fact, **changes))
+    def update_running(self, name, **changes):
+        workload = self.engine.workloads.get(self.submitted[name].key)
+        assert isinstance(workload, ReservedWorkload)
+        self.engine.set_workload(replace(workload, **changes))
 
     def settle(self):
         for _ in range(MOST_ROUNDS):
@@ -108,7 +101,7 @@ class World:
                 return
             for name in sorted(self.evicted):
                 self.release(name)
-        raise Restless("preemption never came to rest")
+        raise AssertionError("preemption never came to rest")
 
     def take_preempted(self):
         preempted, self.preempted = sorted(self.preempted), []
@@ -118,12 +111,18 @@ class World:
         return self.engine.workloads.why(self.submitted[name].key)
 
 
+def add_missing_flavors(engine, queue):
+    listed = {name for group in queue.resource_groups for name in group.flavors}
+    for name in listed - engine.queues.flavors.keys():
+        engine.set_flavor(Flavor(name))
+
+
 def short(key):
     return key.removeprefix("ns/")
 
 
 def replay(history, world):
-    """Yields the outcome of each step."""
+    """Yield the outcome of each step."""
     for name, spec in history.cohorts.items():
         world.engine.set_cohort(cohort(name, spec))
     for name, spec in history.cluster_queues.items():

@@ -1,3 +1,5 @@
+"""These tests check on which nodes topology-aware scheduling places Pods, and what it says when it cannot."""
+
 from dataclasses import replace
 
 import pytest
@@ -47,8 +49,8 @@ def test_without_the_mixed_profile_unconstrained_pods_go_by_best_fit():
 def test_a_topology_without_hosts_pools_each_racks_nodes_and_names_every_level():
     world = racks({"a1x": 3, "a1y": 3}, levels=LEVELS[:2])
     run(world, "job", pods(3, required="rack", gpus=2))
-    site = world.running["job"].pod_sets[0].topology_assignment
-    assert (site.levels, site.domains) == (("block", "rack"), ((("a", "a1"), 3),))
+    assignment = world.running["job"].pod_sets[0].topology_assignment
+    assert (assignment.levels, assignment.domains) == (("block", "rack"), ((("a", "a1"), 3),))
 
 
 def test_taints_selectors_affinity_other_pods_and_the_pod_limit_all_take_room_away():
@@ -82,7 +84,7 @@ def test_a_leader_shares_a_domain_with_its_workers_and_later_pod_sets_see_both()
 
 
 @pytest.mark.parametrize(
-    ("asked", "words"),
+    ("asked", "message"),
     [
         (
             pods(7, required="rack"),
@@ -96,11 +98,11 @@ def test_a_leader_shares_a_domain_with_its_workers_and_later_pod_sets_see_both()
         (pods(6, slices=[("rack", 3), (HOSTNAME, 2)]), "with a size that divides"),
     ],
 )
-def test_a_request_that_is_not_placed_says_what_is_missing(asked, words):
+def test_a_request_that_is_not_placed_says_what_is_missing(asked, message):
     world = racks(TWO_BLOCKS)
     run(world, "first", pods(8, required="rack"))
     assert run(world, "job", asked) is None
-    assert words in render(world.waits[-1].reason)
+    assert message in render(world.waits[-1].reason)
 
 
 def test_nodes_that_are_only_busy_are_not_said_to_lack_a_resource():
@@ -155,13 +157,13 @@ def test_two_heads_of_one_cycle_never_get_the_same_room(again, cycles):
     world.add_queue(queue("other", cohort="all"))
     world.submit("one", "q", (pods(2),))
     world.submit("two", "other", (pods(2),))
-    plan = world.engine.decide(world.now)
-    assert [spread(each.pod_sets[0].topology_assignment) for each in plan.decisions] == [{"a1x": 2}, {"a2x": 2}]
-    assert plan.successful_cycles == cycles
+    result = world.engine.decide(world.now)
+    assert [spread(each.pod_sets[0].topology_assignment) for each in result.decisions] == [{"a1x": 2}, {"a2x": 2}]
+    assert result.successful_cycles == cycles
 
 
 @pytest.mark.parametrize("shared", [True, False])
-def test_flavors_that_overlap_share_their_hosts_and_wake_each_other(shared):
+def test_flavors_that_overlap_share_their_hosts_and_requeue_each_other(shared):
     world = racks({"a1x": 2}, options=SchedulerOptions(share_hosts=shared))
     world.engine.set_flavor(Flavor("hosts", levels=(HOSTNAME,)))
     world.add_queue(queue("other", flavors=("hosts",)))
@@ -172,7 +174,7 @@ def test_flavors_that_overlap_share_their_hosts_and_wake_each_other(shared):
     assert where(world, "two") == {"a1x": 2}
 
 
-def test_a_delayed_request_gets_quota_without_nodes_and_its_sites_later():
+def test_a_delayed_request_gets_quota_without_nodes_and_its_topology_assignment_later():
     world, asked = racks({}, placed_later=frozenset({"racks"})), pods(2, required="rack")
     world.submit("job", "q", (asked,))
     world.settle()
@@ -183,7 +185,7 @@ def test_a_delayed_request_gets_quota_without_nodes_and_its_sites_later():
     arguments = world.engine.workloads.get("ns/job"), [asked], [{"gpu": "racks"}], None
     assert "has no ready node" in render(world.engine.workloads.find_nodes(*arguments))
     world.engine.set_node(node("a1x", 2))
-    assert [spread(site) for site in world.engine.workloads.find_nodes(*arguments)] == [{"a1x": 2}]
+    assert [spread(assignment) for assignment in world.engine.workloads.find_nodes(*arguments)] == [{"a1x": 2}]
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Placement against brute force, and against plain sums, on small random trees."""
+"""These tests compare placement with brute force, and with plain sums, in small random topologies."""
 
 import random
 from collections import Counter

@@ -1,14 +1,10 @@
-"""Histories recorded from Kueue, for replay through the engine or a live manager.
-
-A step is applied and left to settle; then all evicted Workloads are released together, until none is evicted.
-"""
+"""This module reads the histories that were recorded from Kueue. histories/README.md describes their format."""
 
 import json
 from dataclasses import dataclass
+from pathlib import Path
 
-from tests.support.shared import SHARED
-
-TRACES = SHARED / "traces"
+HISTORIES = Path(__file__).parents[1] / "histories"
 
 
 @dataclass(frozen=True)
@@ -44,15 +40,15 @@ class History:
     steps: list
 
 
-def histories(kind="*"):
-    """Every history of `classic` or `fair`, or both. There are none when the data is absent."""
-    lines = [line for path in sorted(TRACES.glob(f"{kind}.jsonl")) for line in path.read_text().splitlines()]
+def recorded(kind="*"):
+    """Return the histories of `classic` or `fair`, or both."""
+    lines = [line for path in sorted(HISTORIES.glob(f"{kind}.jsonl")) for line in path.read_text().splitlines()]
     return [parse(json.loads(line)) for line in lines if line.strip()]
 
 
 def endless():
-    """The history after whose last step Kueue preempts in a circle."""
-    return parse(json.loads((TRACES / "endless.json").read_text()))
+    """Return the history after whose last step Kueue preempts in a loop."""
+    return parse(json.loads((HISTORIES / "endless.json").read_text()))
 
 
 def parse(raw):

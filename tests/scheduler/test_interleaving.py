@@ -1,46 +1,36 @@
-"""A large tree's turn pauses between heads, and facts may come before it goes on."""
+"""These tests change the engine's inputs between bounded passes, before it has come to rest, as a busy cluster does."""
 
 import math
 import random
 from dataclasses import replace
-from functools import partial
 
-import pytest
-
-from kueue.scheduler import Engine, passes
-from kueue.scheduler.cache.quota import UsageOverlay
-from kueue.scheduler.model.decisions import Admit
-from kueue.scheduler.model.inputs import Drain, Protection, SchedulerOptions
+from kueue.scheduler import Admit, Drain, Engine, SchedulerOptions
+from kueue.scheduler.model.inputs import Protection
 from kueue.scheduler.model.reasons import AwaitingTurn, Outranked
-from kueue.scheduler.preemption.candidates import running_in_victim_order
+from kueue.scheduler.preemption.victim_order import running_in_victim_order
 from tests.scheduler.support import chance
-from tests.scheduler.support.timed import queue_of
+from tests.scheduler.support.timed import queue_of, with_backfill
 from tests.scheduler.support.world import World, cluster_queue, pod_set, with_groups
 
-ALARM_SECONDS = 5  # A requeue that was put off is due within this time.
+DEADLINE_SECONDS = 5  # A requeue that was put off is due within this time.
 
 
-@pytest.fixture(autouse=True)
-def every_tree_is_large(monkeypatch):
-    monkeypatch.setattr(passes, "LARGE_TREE", 1)
-
-
-def one_pass(world, overdue=True):
-    world.plan = world.engine.decide(world.now, is_overdue=lambda: overdue)
-    for decision in world.plan.decisions:
+def one_pass(world, max_cycles=1):
+    """Run a pass, and check that it overdraws no quota."""
+    engine = world.engine
+    world.result = engine.decide(world.now, max_cycles)
+    for decision in world.result.decisions:
         if isinstance(decision, Admit):
-            queue, usage = (
-                world.engine.forest.queues[decision.cluster_queue],
-                world.engine.workloads.get(decision.key).usage,
-            )
-            assert all(UsageOverlay().available(queue.accounts[pair]) >= 0 for pair in usage)
+            usage = engine.workloads.running[decision.key].usage
+            assert all(engine.queues.account(decision.cluster_queue, each).available >= 0 for each in usage)
         world.observe(decision)
 
 
-def come_to_rest(world, take_pass):
+def come_to_rest(world, max_cycles=1):
+    """Run passes and release victims until there is nothing to do. Return the number of steps that it took."""
     for number in range(20_000):
-        if world.engine.has_work or (world.plan.wake_at or math.inf) <= world.now:
-            take_pass(world)
+        if world.engine.has_work or (world.result.wake_at or math.inf) <= world.now:
+            one_pass(world, max_cycles)
         elif world.evicted:
             world.release(min(world.evicted))
         else:
@@ -49,39 +39,39 @@ def come_to_rest(world, take_pass):
 
 
 def untried_at_rest(world):
-    """Let every alarm ring, and return the Workloads that could start and still wait."""
-    come_to_rest(world, one_pass)
-    while world.plan.wake_at is not None and world.plan.wake_at < world.now + ALARM_SECONDS:
-        world.now = world.plan.wake_at
-        come_to_rest(world, one_pass)
+    """Let every near deadline come, and return the Workloads that could start and still wait."""
+    come_to_rest(world)
+    while world.result.wake_at is not None and world.result.wake_at < world.now + DEADLINE_SECONDS:
+        world.now = world.result.wake_at
+        come_to_rest(world)
     waiting = sorted(world.submitted.keys() - world.running.keys())
-    queues = {name: world.engine.locals[world.submitted[name].local_queue].queue for name in waiting}
+    queues = {name: world.engine.queues.fed_by(world.submitted[name].local_queue) for name in waiting}
     # A head that is outranked by another queue's keeps its place, so the Workloads behind it rightly wait.
     held_up = {queues[name].name for name in waiting if isinstance(world.why(name), Outranked)}
 
     def tries_every_workload(queue):
-        has_choice = any(len(group.flavors) > 1 for group in queue.spec.resource_groups)
-        return not (has_choice or queue.spec.strict_fifo or queue.name in held_up)
+        has_choice = any(len(group.flavors) > 1 for group in queue.resource_groups)
+        return not (has_choice or queue.strict_fifo or queue.name in held_up)
 
     return [name for name in waiting if tries_every_workload(queues[name]) and world.why(name) == AwaitingTurn()]
 
 
-def test_pauses_alone_change_no_decision():
-    taken = {False: 0, True: 0}
+def test_the_bound_on_cycles_changes_no_decision():
+    steps_taken = {None: 0, 1: 0}
     for seed in range(25):
         case, outcomes = chance.case(seed), []
-        for overdue in taken:
+        for max_cycles in steps_taken:
             world = case.install(World(Engine(case.options)))
             outcomes.append([])
             for step in case.steps:
                 chance.apply(step, world)
-                taken[overdue] += come_to_rest(world, partial(one_pass, overdue=overdue))
+                steps_taken[max_cycles] += come_to_rest(world, max_cycles)
                 outcomes[-1].append((list(world.running.items()), world.take_preempted()))
         assert outcomes[0] == outcomes[1], seed
-    assert taken[True] > 2 * taken[False]
+    assert steps_taken[1] > 2 * steps_taken[None]
 
 
-def test_facts_that_come_during_a_pause_overdraw_no_quota_and_leave_nobody_untried():
+def test_workloads_that_change_between_cycles_overdraw_no_quota_and_leave_nobody_untried():
     for seed in range(60):
         rng, case = random.Random(seed), chance.case(seed, length=30)
         if seed % 4 == 0:
@@ -96,7 +86,7 @@ def test_facts_that_come_during_a_pause_overdraw_no_quota_and_leave_nobody_untri
         assert untried_at_rest(world) == [], seed
 
 
-def paused_before_a_preemption():
+def about_to_preempt():
     world = World()
     spec = with_groups({"quota": 2, "preemption": {"withinClusterQueue": "LowerPriority"}})
     world.add_queue(cluster_queue("a", spec))
@@ -104,34 +94,34 @@ def paused_before_a_preemption():
         world.submit(name, "a", (pod_set({"cpu": 1}),))
         world.schedule()
     world.submit("urgent", "a", (pod_set({"cpu": 1}),), priority=1)
-    one_pass(world)
-    assert world.plan.more
+    one_pass(world, max_cycles=0)
+    assert world.result.more
     assert not world.preempted
     return world
 
 
-def test_room_that_comes_during_a_pause_spares_the_victim():
-    world = paused_before_a_preemption()
+def test_room_that_comes_before_the_next_cycle_spares_the_victim():
+    world = about_to_preempt()
     world.finish("older")
-    come_to_rest(world, one_pass)
+    come_to_rest(world)
     assert (set(world.running), world.preempted) == ({"newer", "urgent"}, [])
 
 
-def test_a_head_that_leaves_during_a_pause_preempts_nobody():
-    world = paused_before_a_preemption()
+def test_a_head_that_leaves_before_its_cycle_preempts_nobody():
+    world = about_to_preempt()
     world.finish("urgent")
-    come_to_rest(world, one_pass)
+    come_to_rest(world)
     assert (set(world.running), world.preempted) == ({"older", "newer"}, [])
 
 
-def test_a_copy_starts_a_paused_turn_again():
-    world = paused_before_a_preemption()
+def test_a_copy_goes_on_where_a_bounded_pass_stopped():
+    world = about_to_preempt()
     world.engine = world.engine.copy()
     world.settle()
     assert set(world.running) == {"older", "urgent"}
 
 
-def test_pods_that_become_ready_during_any_pause_let_the_next_one_start():
+def test_pods_that_become_ready_after_any_pass_let_the_next_workload_start():
     for passes_before in range(1, 6):
         world = World(Engine(SchedulerOptions(block_admission=True)))
         world.add_queue(cluster_queue("a", with_groups({"quota": 2})))
@@ -140,48 +130,36 @@ def test_pods_that_become_ready_during_any_pause_let_the_next_one_start():
         world.submit("second", "a", (pod_set({"cpu": 1}),))
         for _ in range(passes_before):
             one_pass(world)
-        world.refresh_workload("first", pods_ready=True)
-        come_to_rest(world, one_pass)
+        world.update_running("first", pods_ready=True)
+        come_to_rest(world)
         assert set(world.running) == {"first", "second"}, passes_before
 
 
-def under_a_stream(world, tell, seconds=3):
-    """A fact comes before every pass."""
+def change_before_every_pass(world, change, seconds=3, max_cycles=1):
     for number in range(10 * seconds):
         world.now += 0.1
-        tell(number)
-        one_pass(world)
+        change(number)
+        one_pass(world, max_cycles)
 
 
-def test_a_tree_that_is_edited_during_every_pause_still_admits_the_ready_and_the_parked():
+def test_a_root_cohort_that_is_edited_before_every_pass_still_admits_its_active_and_inadmissible_workloads():
     world = World()
 
     def set_quota(name, quota):
         world.add_queue(cluster_queue(name, with_groups({"quota": quota, "cohortName": name})))
 
     set_quota("edited", 0)
-    world.submit("parked", "edited", (pod_set({"cpu": 2}),))
+    world.submit("inadmissible", "edited", (pod_set({"cpu": 2}),))
     world.schedule()
-    world.submit("ready", "edited", (pod_set({"cpu": 1}),))
+    world.submit("active", "edited", (pod_set({"cpu": 1}),))
     set_quota("busy", 1000)
     for number in range(50):
         world.submit(f"busy-{number}", "busy", (pod_set({"cpu": 1}),))
-    under_a_stream(world, lambda number: set_quota("edited", 100 + number), seconds=5)
-    assert {"ready", "parked", "busy-0"} <= world.running.keys()
+    change_before_every_pass(world, lambda number: set_quota("edited", 100 + number), seconds=5)
+    assert {"active", "inadmissible", "busy-0"} <= world.running.keys()
 
 
-def test_a_stream_of_workloads_costs_a_plain_tree_no_pause():
-    world = World()
-    world.add_queue(cluster_queue("a", with_groups({"quota": 1000})))
-    for number in range(30):
-        world.now += 0.1
-        world.submit(f"w{number}", "a", (pod_set({"cpu": 1}),))
-        one_pass(world)
-        assert world.plan.successful_cycles <= 1
-    assert len(world.running) == 15
-
-
-def test_a_tree_that_gets_a_workload_during_every_pause_still_fills_its_gaps():
+def test_a_root_cohort_that_gets_a_workload_before_every_pass_still_backfills():
     world = World()
     world.add_queue(queue_of("a", {"quota": 3, "backfill": True}))
 
@@ -193,7 +171,7 @@ def test_a_tree_that_gets_a_workload_during_every_pause_still_fills_its_gaps():
     world.schedule()
     submit("wide", 3, 1000)
     submit("short", 1, 10)
-    under_a_stream(world, lambda number: submit(f"late-{number}", 3, 1000))
+    change_before_every_pass(world, lambda number: submit(f"late-{number}", 3, 1000))
     assert set(world.running) == {"long", "short"}
 
 
@@ -220,7 +198,7 @@ def disturb(world, case, rng):
             world.submitted[name] = replace(world.submitted[name], priority=rng.randrange(100))
             engine.set_workload(world.submitted[name])
         case 8 if running:
-            world.refresh_workload(rng.choice(running), reserved_at=world.now)
+            world.update_running(rng.choice(running), reserved_at=world.now)
         case 9:
             world.engine = engine.copy()
         case _:
@@ -234,10 +212,10 @@ def restore(world, case):
         world.add_queue(queue)
 
 
-def test_any_fact_during_a_pause_overdraws_no_quota_and_spoils_no_list_of_victims():
+def test_any_change_between_cycles_overdraws_no_quota_and_keeps_the_victims_in_order():
     for seed in range(60):
         rng, case = random.Random(seed), chance.case(seed, length=30)
-        case.queues = [replace(queue, backfill=queue.strict_fifo and rng.random() < 0.5) for queue in case.queues]
+        case.queues = [with_backfill(queue, queue.strict_fifo and rng.random() < 0.5) for queue in case.queues]
         world = case.install(World(Engine(case.options)))
         for step in case.steps:
             chance.apply(step, world)
@@ -246,9 +224,9 @@ def test_any_fact_during_a_pause_overdraws_no_quota_and_spoils_no_list_of_victim
                 one_pass(world)
                 if rng.random() < 0.15:
                     disturb(world, case, rng)
-            for queue in world.engine.forest.queues.values():
-                kept, queue.users = queue.users, {}
-                assert kept == {pairs: running_in_victim_order(queue, pairs) for pairs in kept}, seed
-                queue.users = kept
+            for queue in world.engine._cache.hierarchy.queues.values():
+                kept, queue.victim_orders = queue.victim_orders, {}
+                assert kept == {resources: running_in_victim_order(queue, resources) for resources in kept}, seed
+                queue.victim_orders = kept
         restore(world, case)
         assert untried_at_rest(world) == [], seed
