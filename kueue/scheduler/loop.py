@@ -15,8 +15,8 @@ import math
 from collections import deque
 from dataclasses import replace
 
-from kueue.scheduler.cache.invalidation import Cause, Requeue
-from kueue.scheduler.cache.records import RootCohort
+from kueue.scheduler.cache.invalidation import Cause, CycleInput, Requeue
+from kueue.scheduler.cache.records import Head, RootCohort
 from kueue.scheduler.cycle import Cycle, Pass
 from kueue.scheduler.diagnosis import diagnose
 from kueue.scheduler.framework import Handle
@@ -28,6 +28,7 @@ from kueue.scheduler.queue.prefilter import nothing_can_start
 from kueue.scheduler.queue.requests import totals
 
 LONGEST_REQUEUE_DELAY = 1.0  # A root cohort that never comes to rest requeues its Workloads after this many seconds.
+LONGEST_REST_DELAY = 1.0  # After this many seconds of cycles, the steps at rest do not wait for a turn of their own.
 RETRY_FAULT_SECONDS = 10.0
 
 
@@ -86,16 +87,17 @@ class SchedulingLoop:
             if root.retired or deadline <= now:
                 del self._deadlines[root]
                 self._cache.invalidate(root, Cause.HEADS_CHANGED)
-        newcomers = sorted(self._cache.dirty.difference(self._turns), key=lambda root: root.sort_key)
-        self._turns = deque([root for root in (*self._turns, *newcomers) if not root.retired])
+        # A root cohort that was built anew keeps its place, or one that is edited often would never get a turn.
+        waiting = [root.queues[0].root if root.retired and root.queues else root for root in self._turns]
+        newcomers = sorted(self._cache.dirty, key=lambda root: root.sort_key)
+        self._turns = deque(dict.fromkeys(root for root in (*waiting, *newcomers) if not root.retired))
 
     def _take_turn(self, roots: list[RootCohort], this_pass: Pass) -> bool:
         """Run a cycle, or take the steps at rest. Return True if that counts against the pass's bound on cycles."""
         for root in roots:
             self._prepare(root, this_pass)
-        heads = [head for root in roots for head in root.heads()]
-        cycle_input = tuple([(entry.workload.key, entry.resume) for entry, _ in heads])
-        if not heads or all(cycle_input in root.progress.fruitless for root in roots):
+        heads, cycle_input = _next_cycle(roots)
+        if _is_at_rest(roots, cycle_input):
             for root in roots:
                 self._rest(root, this_pass)
             # Planning ahead and scanning out of order can cost as much as a cycle.
@@ -117,12 +119,28 @@ class SchedulingLoop:
                 _apply_prefilter(root)
             else:
                 root.progress.fruitless.add(cycle_input)
-        self._turns.extend(roots)
+        self._end_cycle(roots, this_pass)
         return True
+
+    def _end_cycle(self, roots: list[RootCohort], this_pass: Pass) -> None:
+        """Line the root cohorts up again, or take the steps at rest now if they are overdue.
+
+        A large root cohort gets one cycle in a pass. If an input came before every pass, it would never be at rest
+        at the start of its turn, and so would never backfill.
+        """
+        if any(root.progress.rest_by <= self._cache.now for root in roots):
+            for root in roots:
+                self._prepare(root, this_pass)
+            if _is_at_rest(roots, _next_cycle(roots)[1]):
+                for root in roots:
+                    self._rest(root, this_pass)
+                return
+        self._turns.extend(roots)
 
     def _prepare(self, root: RootCohort, this_pass: Pass) -> None:
         """Do what has become due since the root cohort's last turn."""
         cache, progress = self._cache, root.progress
+        progress.rest_by = min(progress.rest_by, cache.now + LONGEST_REST_DELAY)
         for eviction in self._plugins.evictions(root):
             cache.set_running(replace(cache.running[eviction.key].workload, evicted=True))
             this_pass.decisions.append(eviction)
@@ -138,6 +156,7 @@ class SchedulingLoop:
     def _rest(self, root: RootCohort, this_pass: Pass) -> None:
         """Take stages 2 to 4. The root cohort lines up again if one of them gives it more to do."""
         progress = root.progress
+        progress.rest_by = math.inf
         heads_may_succeed = self._plugins.at_rest(root)
         self._diagnose_heads(root, this_pass)
         if not (progress.requeue is Requeue.AFTER_VICTIMS and root.evicted):
@@ -202,6 +221,15 @@ class SchedulingLoop:
                 requests = tuple((each.name, tuple(totals(each, each.count, False).items())) for each in pod_sets)
                 waits.append(Wait(key, reason, requests))
         return waits
+
+
+def _next_cycle(roots: list[RootCohort]) -> tuple[list[Head], CycleInput]:
+    heads = [head for root in roots for head in root.heads()]
+    return heads, tuple([(entry.workload.key, entry.resume) for entry, _ in heads])
+
+
+def _is_at_rest(roots: list[RootCohort], next_cycle: CycleInput) -> bool:
+    return not next_cycle or all(next_cycle in root.progress.fruitless for root in roots)
 
 
 def _apply_prefilter(root: RootCohort) -> None:

@@ -7,6 +7,7 @@ with one of the causes below. If a change misses that call, work waits until som
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, field
 from enum import Enum, IntEnum, auto
 from typing import TYPE_CHECKING, NamedTuple
@@ -15,8 +16,8 @@ if TYPE_CHECKING:
     from kueue.scheduler.cache.records import Head
     from kueue.scheduler.flavors.assignment import ScanPosition
 
-    # The key of each head of a cycle, with the flavors at which its scan starts.
-    CycleInput = tuple[tuple[str, ScanPosition], ...]
+# This has the key of each head of a cycle, with the flavors at which its scan starts.
+CycleInput = tuple[tuple[str, "ScanPosition"], ...]
 
 
 class Requeue(IntEnum):
@@ -63,6 +64,8 @@ class Progress:
     fruitless: set[CycleInput] = field(default_factory=set)
     # For each head that lost its room to an earlier head in the last cycle, this is that head's key.
     outranked: dict[str, str] = field(default_factory=dict)
+    # From this time on, the steps at rest are overdue. It is infinity from those steps until the next turn.
+    rest_by: float = math.inf
 
     # This is the most urgent requeue that any change has asked for since the last one.
     requeue: Requeue = Requeue.NEVER
