@@ -4,13 +4,16 @@ IMAGE ?= kueue-py:$(shell sed -n 's/^__version__ = "\(.*\)"/\1/p' kueue/__init__
 E2E_IMAGES ?= build/e2e
 BIN := .venv/bin
 
-.PHONY: run test test-stand-ins lint generate verify bench chaos image e2e bytecode
+.PHONY: run test test-pure test-stand-ins lint generate verify bench chaos image e2e bytecode
 
 run: .venv/product  ## Start the sandbox. ARGS=--exit-when-done ends it with the example Jobs.
 	@exec $(BIN)/kueue sandbox $(ARGS)
 
 test: .venv/tools bytecode  ## Run every test.
 	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder $(ARGS)
+
+test-pure: .venv/tools bytecode  ## Run the tests that start no API server or other process.
+	$(BIN)/pytest -n 2 -p tests.pure -m pure $(ARGS)
 
 # Without the outside test data, these tests install stand-ins for other projects' CRDs.
 STAND_IN_TESTS := tests/jobs tests/controllers/test_pod_parents.py tests/controllers/test_unreadable.py \

@@ -50,6 +50,7 @@ MODULES = {
     "benchmarks.cohort": "benchmarks/test_commands.py::test_the_cohorts_benchmark",
     "benchmarks.simulate": "benchmarks/test_commands.py::test_the_simulators_benchmark",
     "benchmarks.multikueue": "multikueue/test_three_clusters.py::test_the_benchmark",
+    "tests.scheduler.recording": "scheduler/test_recording.py::test_the_command_prints",
     "tests.simulation": "simulation/test_seeds.py::test_the_manuals_command",
     "tests.support.live.persistent_cluster": "conftest.py::cluster",  # The fixture starts the same cluster.
     "tools.schema_check": "api/test_schema_check.py::test_a_recording",
@@ -64,6 +65,7 @@ TARGETS = {
     "generate": ("-m tools.generate", "test_docs_commands.py::test_generating"),
     "lint": ("mypy", None),
     "test": ("pytest", None),
+    "test-pure": ("-p tests.pure -m pure", "test_pure.py::test_only_tests_that_start_no_process"),
     "test-stand-ins": ("KUEUE_TEST_DATA", None),
     "verify": ("tools.generate --check", None),
 }

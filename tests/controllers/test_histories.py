@@ -10,10 +10,9 @@ from kueue.api.resources import VISIBILITY_GROUP, WORKLOADS
 from kueue.kube.informer.informer import Informer
 from kueue.lifecycle import transitions
 from kueue.lifecycle.workload import Workload
+from tests.scheduler.support import histories
 from tests.support import builders as b
 from tests.support.queueing import edit_status, set_status_condition
-from tests.support.shared import needs_shared
-from tests.support.traces import histories
 from tests.support.waiting import eventually
 
 FAIR = {"fairSharing": {"preemptionStrategies": ["LessThanOrEqualToFinalShare", "LessThanInitialShare"]}}
@@ -105,10 +104,9 @@ def release(obj):
     obj["status"] = transitions.release(Workload(obj), time.time()).after["status"]
 
 
-@needs_shared
 @pytest.mark.parametrize("kind", ["classic", pytest.param("fair", marks=pytest.mark.manager_config(FAIR))])
 async def test_the_live_manager_decides_as_kueue_did(cluster, kind):
-    recorded = histories(kind)
+    recorded = histories.recorded(kind)
     await cluster.create(*map(b.flavor, {name for history in recorded for name in history.flavors}))
     workloads = Informer(cluster.client, WORKLOADS, namespace=cluster.namespace)
     workloads.add_index("history", lambda obj: [obj["metadata"]["name"].rpartition("-")[0]])
