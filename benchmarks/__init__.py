@@ -1,1 +1,1 @@
-"""Measurements of speed and memory. `python -m benchmarks --help` runs those that need a control plane."""
+"""This package measures speed and memory. `python -m benchmarks` runs the benchmarks that need a control plane."""

@@ -13,7 +13,7 @@ import click
 import uvloop
 
 from benchmarks import backlog, jobs, mixed, report, subjects
-from benchmarks.rig import Figures, Rig, fresh_rig
+from benchmarks.rig import Measurements, Rig, fresh_rig
 from benchmarks.subjects import FLOOR, KUEUE, OURS, Subject
 from kueue.objects import Json
 from kueue.sandbox.programs import KUBERNETES_VERSION, program
@@ -22,7 +22,7 @@ LONGEST_RUN_SECONDS = 3600
 
 
 class Scenario(NamedTuple):
-    run: Callable[[Rig], Awaitable[Figures]]
+    run: Callable[[Rig], Awaitable[Measurements]]
     default_runs: int = 3
     subjects: tuple[str, ...] = (OURS, KUEUE, FLOOR)
     overrides: Json | None = None
@@ -72,15 +72,15 @@ def main(
         # Subjects take turns, so that a slow spell of the machine falls on all of them.
         turns = [subject for subject in chosen if subject.name in scenario.subjects] * (runs or scenario.default_runs)
         for subject in turns:
-            figures = uvloop.run(measure(scenario, subject, scale, etcd))
-            first = ", ".join(f"{figure} {value:.4g}" for figure, value in list(figures.items())[:4])
+            measurements = uvloop.run(measure(scenario, subject, scale, etcd))
+            first = ", ".join(f"{measurement} {value:.4g}" for measurement, value in list(measurements.items())[:4])
             click.echo(f"{name}, {subject.name}: {first}", err=True)
-            results.setdefault(name, {}).setdefault(subject.name, []).append(figures)
+            results.setdefault(name, {}).setdefault(subject.name, []).append(measurements)
             save(results, setting, output)
     click.echo(report.markdown(results))
 
 
-async def measure(scenario: Scenario, subject: Subject, scale: float, etcd: Path | None) -> Figures:
+async def measure(scenario: Scenario, subject: Subject, scale: float, etcd: Path | None) -> Measurements:
     async with asyncio.timeout(LONGEST_RUN_SECONDS), fresh_rig(subject, scale, scenario.overrides or {}, etcd) as rig:
         return await scenario.run(rig)
 
@@ -98,7 +98,7 @@ async def describe_machine(etcd: Path | None) -> Json:
 
 
 def save(results: report.Runs, setting: Json, output: Path) -> None:
-    """After each run, so that an interrupted benchmark keeps what it has."""
+    """This is called after each run, so that an interrupted benchmark keeps what it has."""
     (output / "results.json").write_text(json.dumps({**setting, "runs": results}, indent=2) + "\n")
     (output / "results.md").write_text(report.markdown(results))
     (output / "results.svg").write_text(report.svg(results))

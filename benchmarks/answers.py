@@ -1,6 +1,7 @@
-"""What explanations, forecasts and plans cost, and how good forecasts are. It needs no API server.
+"""This benchmark measures what explanations, forecasts and plans cost, and how good forecasts are.
 
-`python -m benchmarks.answers speed` exits with 1 if a target is missed. `accuracy` does not depend on the machine.
+It needs no API server. `python -m benchmarks.answers speed` exits with 1 if a target is missed. The results of
+`accuracy` do not depend on the machine.
 """
 
 import asyncio
@@ -51,7 +52,7 @@ def backlog(waiting: int, queues: int, sizes: int) -> FedClusterState:
 
 
 async def timed(work: Awaitable[object], state: FedClusterState) -> tuple[float, list[float]]:
-    """The milliseconds that it takes, and those from arrival to quota of each Workload that comes meanwhile."""
+    """Return the milliseconds that the work takes, and how long each Workload that arrives meanwhile waits."""
     task, began, latencies = asyncio.ensure_future(work), time.perf_counter(), []
     while True:
         arrives = time.perf_counter() + ARRIVAL_GAP
@@ -65,7 +66,7 @@ async def timed(work: Awaitable[object], state: FedClusterState) -> tuple[float,
 
 
 def spread(values: Sequence[float]) -> str:
-    """The median, the 99th percentile and the greatest."""
+    """Return the median, the 99th percentile and the greatest."""
     ordered = sorted(values) or [math.nan]
     return " | ".join(f"{ordered[math.ceil(share * len(ordered)) - 1]:.1f}" for share in (0.5, 0.99, 1))
 
@@ -75,7 +76,7 @@ async def measure(title: str, state: FedClusterState) -> bool:
         return WhatIfService(state, state.config)
 
     async def explain(number: int) -> None:
-        """As the command asks by default."""
+        """Ask for what the command asks for by default."""
         await shared.explanation(f"user-{number}", keys[number])
         assert "madeAt" in await shared.latest_start(keys[number])
 
@@ -110,7 +111,7 @@ def speed(waiting: int) -> None:
     met = True
     for queues, sizes in ((1, 1), (QUEUES, 10), (QUEUES, 1000)):
         state = backlog(waiting, queues, sizes)
-        gc.freeze()  # As the manager does, once its caches have synced.
+        gc.freeze()  # The manager does the same once its informers have synced.
         met &= uvloop.run(measure(f"{waiting:,} in {queues} queue(s), {sizes:,} size(s)", state))
     sys.exit(not met)
 
@@ -130,7 +131,7 @@ WAITING = 60
 
 
 def trial(mix: Mix, chance: random.Random) -> list[tuple[float, ...]]:
-    """For each job that waits, well into a run: the errors of the forecast and of two guesses, coverage, its wait."""
+    """Return each waiting job's error by the forecast and by two guesses, whether it was in range, and its wait."""
 
     def draw(median: float) -> float:
         return max(1, round(chance.lognormvariate(math.log(median), mix.spread)))
@@ -156,7 +157,7 @@ def trial(mix: Mix, chance: random.Random) -> list[tuple[float, ...]]:
 
     asked_at = [next_end() for _ in range(10)][-1]
     forecasts = forecast(state, RunTimes.known_to(state, past), asked_at, math.inf)
-    places = {
+    positions = {
         each.workload.key: each.in_cluster_queue + 1
         for each in state.engine.workloads.pending_in_cluster_queue("q", 0, 999)
     }
@@ -166,8 +167,8 @@ def trial(mix: Mix, chance: random.Random) -> list[tuple[float, ...]]:
     return [
         (
             abs(each.expected - starts[key]),
-            abs(asked_at + places[key] * mean - starts[key]),
-            abs(asked_at + places[key] * mean / side_by_side - starts[key]),
+            abs(asked_at + positions[key] * mean - starts[key]),
+            abs(asked_at + positions[key] * mean / side_by_side - starts[key]),
             each.earliest <= starts[key] <= each.latest,
             starts[key] - asked_at,
         )

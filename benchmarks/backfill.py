@@ -1,4 +1,4 @@
-"""`python -m benchmarks.backfill [--history FILE --cpus N]`: three queueing strategies on the same histories.
+"""This benchmark compares three queueing strategies on the same histories: `python -m benchmarks.backfill`.
 
 It runs on a virtual clock, so its Markdown table is the same on every machine. It exits with 1 if backfill's
 utilisation is more than 3 points under BestEffortFIFO's, or its large jobs' worst wait is longer than StrictFIFO's.
@@ -34,7 +34,7 @@ SEEDED = ((64, 1), (64, 5), (128, 1), (128, 5))  # The largest job, and by how m
 HEADER = ("history", "strategy", "utilisation", "large: worst wait", "large: mean wait", "small: mean wait")
 
 
-class Figures(NamedTuple):
+class StrategyStatistics(NamedTuple):
     utilisation: float  # From the first arrival to the last, so that emptying the queue at the end counts for nothing.
     large_worst: float
     large_mean: float
@@ -42,7 +42,7 @@ class Figures(NamedTuple):
 
 
 def seeded(seed: int, jobs: int, largest: int, padding: float) -> History:
-    """Poisson arrivals and log-uniform run times. A limit is from 1 to `padding` times the run time."""
+    """Return Poisson arrivals with log-uniform run times. A limit is from 1 to `padding` times the run time."""
     chance, drawn, now = random.Random(seed), [], 0.0
     large_sizes = range(int(LARGE * CPUS), largest + 1, 16)
     for _ in range(jobs):
@@ -55,7 +55,7 @@ def seeded(seed: int, jobs: int, largest: int, padding: float) -> History:
 
 
 def at_load(history: History, cpus: int, load: float) -> History:
-    """With its arrivals drawn together or apart, so that it asks for `load` times the quota."""
+    """Return the history with its arrivals drawn together or apart, so that it asks for `load` times the quota."""
     first, last = history.jobs[0].submitted, history.jobs[-1].submitted
     stretch = sum(job.lasts * _cpus(job) for job in history.jobs) / (load * cpus * (last - first))
     return History([job._replace(submitted=round((job.submitted - first) * stretch)) for job in history.jobs])
@@ -65,16 +65,16 @@ def _cpus(job: Job) -> float:
     return float(dict(job.requests)["cpu"])
 
 
-def play(history: History, cpus: int, strategy: str) -> Figures:
+def play(history: History, cpus: int, strategy: str) -> StrategyStatistics:
     queue = cluster_queue("all", cpus, queueingStrategy=strategy.replace("backfill", "StrictFIFO"))
     queue["metadata"]["annotations"] = {names.BACKFILL: "true"} if strategy == "backfill" else {}
-    setting, jobs = (
+    cluster, jobs = (
         SimulatedCluster(strategy, [own_object("ResourceFlavor", "default"), queue], load(None)),
         history.jobs,
     )
     first, last = jobs[0].submitted, jobs[-1].submitted
-    events = Simulator(setting.engine, first, lambda fact: jobs[int(fact.uid)].lasts).play(
-        setting.arrivals(history, {})
+    events = Simulator(cluster.engine, first, lambda workload: jobs[int(workload.uid)].lasts).play(
+        cluster.arrivals(history, {})
     )
     starts = [(jobs[int(event.workload.uid)], event.at) for event in events if isinstance(event, Started)]
     if len(starts) != len(jobs):
@@ -82,19 +82,21 @@ def play(history: History, cpus: int, strategy: str) -> Figures:
     used = sum(_cpus(job) * max(0, min(job.lasts, last - at)) for job, at in starts)
     large = [at - job.submitted for job, at in starts if _cpus(job) >= LARGE * cpus]
     small = [at - job.submitted for job, at in starts if _cpus(job) < LARGE * cpus]
-    return Figures(used / (cpus * (last - first)), max(large, default=0), fmean(large or [0]), fmean(small or [0]))
+    return StrategyStatistics(
+        used / (cpus * (last - first)), max(large, default=0), fmean(large or [0]), fmean(small or [0])
+    )
 
 
-def compare(histories: Sequence[History], cpus: int) -> dict[str, Figures]:
-    """Over all the histories: the worst of the worst waits, and the mean of each other figure."""
+def compare(histories: Sequence[History], cpus: int) -> dict[str, StrategyStatistics]:
+    """Return the worst wait in any of the histories, and the mean of each other statistic."""
     results = {}
     for strategy in STRATEGIES:
         used, worst, large, small = zip(*(play(history, cpus, strategy) for history in histories), strict=True)
-        results[strategy] = Figures(fmean(used), max(worst), fmean(large), fmean(small))
+        results[strategy] = StrategyStatistics(fmean(used), max(worst), fmean(large), fmean(small))
     return results
 
 
-def misses(results: dict[str, Figures]) -> Iterator[str]:
+def misses(results: dict[str, StrategyStatistics]) -> Iterator[str]:
     strict, best_effort, backfill = (results[strategy] for strategy in STRATEGIES)
     if (lost := best_effort.utilisation - backfill.utilisation) > MOST_UTILISATION_LOST:
         yield f"utilisation is {lost * 100:.1f} points under BestEffortFIFO's"
@@ -102,14 +104,14 @@ def misses(results: dict[str, Figures]) -> Iterator[str]:
         yield "the large jobs' worst wait is longer than StrictFIFO's"
 
 
-def _seeded_cases(seeds: int, jobs: int) -> Iterator[tuple[str, dict[str, Figures]]]:
+def _seeded_cases(seeds: int, jobs: int) -> Iterator[tuple[str, dict[str, StrategyStatistics]]]:
     for largest, padding in SEEDED:
         limits = "exact limits" if padding == 1 else f"limits up to {padding} times too long"
         histories = [seeded(seed, jobs, largest, padding) for seed in range(seeds)]
         yield f"up to {largest} CPUs, {limits}", compare(histories, CPUS)
 
 
-def _logged_cases(path: Path, cpus: int, loads: Sequence[float]) -> Iterator[tuple[str, dict[str, Figures]]]:
+def _logged_cases(path: Path, cpus: int, loads: Sequence[float]) -> Iterator[tuple[str, dict[str, StrategyStatistics]]]:
     history = read_history(path.read_text(encoding="utf-8"), (), CsvLocale())
     yield f"{path.stem}, as logged", compare([history], cpus)
     for offered in loads:

@@ -1,4 +1,4 @@
-"""Many waiting Workloads: what they cost to hold, to list, to restart on and to drain."""
+"""These scenarios measure what many waiting Workloads cost to hold, to list, to restart with and to admit."""
 
 import asyncio
 import statistics
@@ -6,7 +6,7 @@ import time
 
 from benchmarks import floor
 from benchmarks.meters import cpu_seconds, memory_mib, probing
-from benchmarks.rig import FLAVOR, Arrivals, Figures, Rig, in_flight
+from benchmarks.rig import FLAVOR, Arrivals, Measurements, Rig, in_flight
 from kueue.api.resources import CLUSTER_QUEUES, STORED_VERSION, VISIBILITY_GROUP, WORKLOADS
 from kueue.metrics import runtime
 from kueue.metrics.metric import Metric
@@ -22,21 +22,21 @@ MOST_IDLE_TRIES = 4
 PAGE = 100
 
 
-async def backlog(rig: Rig) -> Figures:
+async def backlog(rig: Rig) -> Measurements:
     count = rig.scaled(5000)
     await rig.add_queues([builders.cluster_queue(QUEUE, {FLAVOR: {"cpu": 0}})])
     await _fill(rig, range(count), [QUEUE])
-    figures = {}
+    measurements = {}
     if rig.manager:
-        figures["peak memory (MiB)"] = memory_mib(rig.manager.pid)
-        figures["a page of 100 (ms)"] = await _page_milliseconds(rig, count)
-        figures["restart to first admission (s)"] = await _restart_seconds(rig, rig.manager, "restart")
-        figures["peak memory after the restart (MiB)"] = memory_mib(rig.manager.pid)
-    return figures | await _drain(rig, rig.scaled(1000))
+        measurements["peak memory (MiB)"] = memory_mib(rig.manager.pid)
+        measurements["a page of 100 (ms)"] = await _page_milliseconds(rig, count)
+        measurements["restart to first admission (s)"] = await _restart_seconds(rig, rig.manager, "restart")
+        measurements["peak memory after the restart (MiB)"] = memory_mib(rig.manager.pid)
+    return measurements | await _drain(rig, rig.scaled(1000))
 
 
-async def scale(rig: Rig) -> Figures:
-    """A tenth of the backlog and then all of it, in the same queues, to show what each further Workload costs."""
+async def scale(rig: Rig) -> Measurements:
+    """Create a tenth of the backlog and then all of it, to show what each further Workload costs."""
     manager = rig.manager
     assert manager, "the floor holds nothing"
     tenth, names = rig.scaled(5000), [f"q{number}" for number in range(rig.scaled(1000))]
@@ -106,7 +106,7 @@ async def _restart_seconds(rig: Rig, manager: ManagerProcess, name: str) -> floa
     return seconds
 
 
-async def _drain(rig: Rig, count: int) -> Figures:
+async def _drain(rig: Rig, count: int) -> Measurements:
     admitted = Arrivals(await rig.watch(WORKLOADS), _is_admitted)
     raised = builders.cluster_queue(QUEUE, {FLAVOR: {"cpu": count}})
     async with rig.costs(count, "admission") as costs:
@@ -132,11 +132,11 @@ async def _leads_with_nothing_to_do(rig: Rig, manager: ManagerProcess) -> bool:
     return total(runtime.LEADING) > 0 and total(runtime.DEPTH) == 0
 
 
-async def _idle(rig: Rig, manager: ManagerProcess) -> Figures:
-    """With the Lease, as shipped."""
+async def _idle(rig: Rig, manager: ManagerProcess) -> Measurements:
+    """Measure an idle minute with leader election on, as it is shipped."""
     async with rig.outage:
         await manager.restart({})
-    while not await _leads_with_nothing_to_do(rig, manager):  # Ready comes before the caches are full.
+    while not await _leads_with_nothing_to_do(rig, manager):  # Ready comes before the informers have synced.
         await asyncio.sleep(2)
     # After an outage the API server refills its v1beta1 caches, in its own time. A minute with that is not idle.
     seconds = rig.scaled(60)

@@ -1,4 +1,4 @@
-"""The scheduling engine alone, with no API server: `python -m benchmarks.engine`.
+"""This benchmark measures the scheduling engine alone, with no API server: `python -m benchmarks.engine`.
 
 Times are the process's CPU time. It exits with 1 if a target is missed.
 """
@@ -85,8 +85,8 @@ class Load:
         self.engine.set_workload(WaitingWorkload(key, uid, f"team-{queue}/main", priority, float(self._made), pod_sets))
 
     def admit(self) -> list[Admit]:
-        plan = self.engine.decide(float(self._made))
-        return [decision for decision in plan.decisions if isinstance(decision, Admit)]
+        result = self.engine.decide(float(self._made))
+        return [decision for decision in result.decisions if isinstance(decision, Admit)]
 
 
 def timed(action: Callable[[], object]) -> float:
@@ -96,7 +96,7 @@ def timed(action: Callable[[], object]) -> float:
 
 
 def after_one_finishes(setup: Setup, queues: int, waiting: int) -> float:
-    """The median time from a Workload's end to the next admission and the engine's rest, with all quota in use."""
+    """Return the median time from a Workload's end until the next is admitted and the engine is at rest."""
     load = Load(setup, queues, cpus=4)
     for number in range(4 * queues):
         load.submit(number % queues, priority=setup.priorities)
@@ -130,7 +130,7 @@ def bulk_rate(setup: Setup, queues: int, waiting: int) -> float:
 
 
 def footprint(setup: Setup, queues: int, waiting: int) -> tuple[float, float]:
-    """Bytes for each waiting Workload, its fact included, and the seconds that a copy of the engine takes."""
+    """Return the bytes for each waiting Workload, with its input, and the seconds that it takes to copy the engine."""
     load = Load(setup, queues, cpus=0)
     load.admit()
     tracemalloc.start()

@@ -1,4 +1,4 @@
-"""The writes that no manager can do without."""
+"""This module makes the writes that no manager can do without."""
 
 import time
 

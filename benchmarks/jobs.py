@@ -1,4 +1,4 @@
-"""Jobs, from their creation until they are unsuspended: in a burst, and one at a time."""
+"""These scenarios time Jobs from their creation until they are unsuspended, in a burst and one at a time."""
 
 import asyncio
 import statistics
@@ -6,7 +6,7 @@ import time
 
 from benchmarks import floor
 from benchmarks.meters import memory_mib
-from benchmarks.rig import FLAVOR, Arrivals, Figures, Rig, in_flight
+from benchmarks.rig import FLAVOR, Arrivals, Measurements, Rig, in_flight
 from kueue.objects.builtin import JOBS
 from tests.support import builders
 
@@ -14,7 +14,7 @@ QUEUES = 10
 PAUSE_SECONDS = 0.25  # So that each Job finds the cluster idle.
 
 
-async def burst(rig: Rig) -> Figures:
+async def burst(rig: Rig) -> Measurements:
     count = rig.scaled(1000)
     started = await _prepare(rig, count)
     async with rig.costs(count, "Job") as costs:
@@ -25,7 +25,7 @@ async def burst(rig: Rig) -> Figures:
     return {"Jobs a second": count / seconds, "wall time (s)": seconds, **memory, **costs}
 
 
-async def latency(rig: Rig) -> Figures:
+async def latency(rig: Rig) -> Measurements:
     count = rig.scaled(60)
     started = await _prepare(rig, 2 * count)
 

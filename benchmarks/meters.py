@@ -1,4 +1,4 @@
-"""Readings taken from outside a process, so that every subject is measured alike and none pays for it."""
+"""This module takes readings from outside a process, so that all subjects are measured alike and none pays for it."""
 
 import contextlib
 import ctypes
@@ -40,7 +40,7 @@ class Traffic:
 
     @classmethod
     def from_metrics(cls, text: str) -> "Traffic":
-        """From the API server's own counters."""
+        """Read it from the API server's own counters."""
         wanted = "\n".join(line for line in text.splitlines() if line.startswith((_REQUESTS, *_CALLS)))
         traffic = cls(Counter(), Counter())
         for family in text_string_to_metric_families(wanted):

@@ -1,4 +1,4 @@
-"""Three classes of Workloads that borrow from and preempt each other, in five cohorts of six queues."""
+"""This scenario has three classes of Workloads that borrow from and preempt each other, in five cohorts."""
 
 import asyncio
 import statistics
@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from benchmarks import floor
 from benchmarks.meters import memory_mib
-from benchmarks.rig import FLAVOR, IN_FLIGHT, NAMESPACE, Arrivals, Figures, Rig, in_flight
+from benchmarks.rig import FLAVOR, IN_FLIGHT, NAMESPACE, Arrivals, Measurements, Rig, in_flight
 from kueue.api.resources import WORKLOADS
 from kueue.kube.client.rest import Client
 from kueue.kube.informer.informer import Informer
@@ -18,7 +18,7 @@ from kueue.objects.patches import clone, fenced_diff
 from tests.support import builders
 
 
-class Class(NamedTuple):
+class WorkloadClass(NamedTuple):
     workloads: int
     cpu: int
     priority: int
@@ -27,14 +27,14 @@ class Class(NamedTuple):
 
 
 CLASSES = {
-    "small": Class(350, 1, 50, 0.2, 0.1),
-    "medium": Class(100, 5, 100, 0.5, 0.5),
-    "large": Class(50, 20, 200, 1.0, 1.2),
+    "small": WorkloadClass(350, 1, 50, 0.2, 0.1),
+    "medium": WorkloadClass(100, 5, 100, 0.5, 0.5),
+    "large": WorkloadClass(50, 20, 200, 1.0, 1.2),
 }
 COHORT_OF = {f"q{cohort}{member}": f"c{cohort}" for cohort in range(5) for member in range(6)}
 
 
-async def mixed(rig: Rig) -> Figures:
+async def mixed(rig: Rig) -> Measurements:
     await rig.add_queues([_cluster_queue(name, cohort) for name, cohort in COHORT_OF.items()])
     streams = [_stream(rig, size, queue) for queue in COHORT_OF for size in CLASSES]
     count = sum(map(len, streams))
@@ -50,15 +50,15 @@ async def mixed(rig: Rig) -> Figures:
         else:
             await in_flight(lambda workload: _bare_life(rig, workload), [each for one in streams for each in one])
         seconds = await finished.count(count) - began
-    figures = {"wall time (s)": seconds}
+    measurements = {"wall time (s)": seconds}
     if rig.manager:
-        figures |= {f"mean wait of {size} (s)": runner.mean_wait(size) for size in CLASSES}
-        figures |= {"evictions": runner.evictions, "peak memory (MiB)": memory_mib(rig.manager.pid)}
-    return figures | costs
+        measurements |= {f"mean wait of {size} (s)": runner.mean_wait(size) for size in CLASSES}
+        measurements |= {"evictions": runner.evictions, "peak memory (MiB)": memory_mib(rig.manager.pid)}
+    return measurements | costs
 
 
 class Runner:
-    """Plays the jobs' controller: it finishes a Workload after its run time, and gives up the quota of the evicted."""
+    """This plays the jobs' controller. It finishes a Workload after its run time, and releases an evicted one."""
 
     def __init__(self, client: Client, workloads: Informer) -> None:
         self.queue = WorkQueue("runner", self._reconcile, IN_FLIGHT)
@@ -79,7 +79,7 @@ class Runner:
             await client.create(WORKLOADS, workload)
 
     def mean_wait(self, size: str) -> float:
-        """Until the last admission, the one that ran to its end."""
+        """A wait lasts until the last admission, which is the one that ran to its end."""
         return statistics.mean(at - self._submitted[key] for key, at in self._admitted.items() if _size(key) == size)
 
     def _take(self, key: str, old: Json | None, new: Json | None) -> None:

@@ -1,6 +1,7 @@
-"""`python -m benchmarks.multikueue`: how long a Job takes to start on one of two workers, and the writes that it costs.
+"""This benchmark measures how long a Job takes to start on one of two workers, and the writes that it costs.
 
-Jobs go one at a time, and then in a burst. Their Pods end at once, and writes are counted until the workers are empty.
+Run it as `python -m benchmarks.multikueue`. Jobs go one at a time, and then in a burst. Their Pods end at once, and
+writes are counted until the workers are empty.
 """
 
 import asyncio
@@ -38,8 +39,8 @@ class Run:
         template["spec"]["containers"][0]["resources"] = {"requests": {"cpu": "1m"}}  # None waits for quota.
         self._started: dict[str, asyncio.Future[float]] = {}
         self.informers = [Informer(worker.manager.installation.client, JOBS) for worker in workers]
-        for cache in self.informers:
-            cache.subscribe(self._seen)
+        for informer in self.informers:
+            informer.subscribe(self._seen)
 
     async def measure(self, title: str, count: int, *, together: bool) -> list[str]:
         planes = [self._home.access, *(worker.plane for worker in self._workers)]
@@ -96,8 +97,8 @@ async def run(folder: Path, singly: int, burst: int) -> list[list[str]]:
 
         await until(is_active, "the queue to be active")
         bench = Run(home, workers)
-        for cache in bench.informers:
-            stack.callback(asyncio.create_task(cache.run()).cancel)
+        for informer in bench.informers:
+            stack.callback(asyncio.create_task(informer.run()).cancel)
         await bench.measure("Warm-up", 2, together=True)
         return [
             await bench.measure("One at a time", singly, together=False),

@@ -1,12 +1,12 @@
-"""The medians of the runs, as Markdown tables and as a plot."""
+"""This module renders the medians of the runs as Markdown tables and as a plot."""
 
 import statistics
 from html import escape
 
 from benchmarks.subjects import FLOOR, KUEUE, OURS
 
-Runs = dict[str, dict[str, list[dict[str, float]]]]  # By scenario and subject, the figures of each run.
-Medians = dict[str, dict[str, dict[str, float]]]  # By scenario, figure and subject.
+Runs = dict[str, dict[str, list[dict[str, float]]]]  # By scenario and subject, the measurements of each run.
+Medians = dict[str, dict[str, dict[str, float]]]  # By scenario, measurement and subject.
 
 LABELS = {OURS: "Kueue for Python", KUEUE: "Kueue", FLOOR: "Floor"}
 _COLOURS = {OURS: "#0072b2", KUEUE: "#e69f00", FLOOR: "#999999"}
@@ -27,44 +27,46 @@ def medians(runs: Runs) -> Medians:
     result: Medians = {}
     for scenario, subjects in runs.items():
         for subject, each in subjects.items():
-            for figure in dict.fromkeys(figure for run in each for figure in run):
+            for measurement in dict.fromkeys(measurement for run in each for measurement in run):
                 # A run that made no write of some kind does not list it.
-                median = statistics.median(run.get(figure, 0) for run in each)
-                result.setdefault(scenario, {}).setdefault(figure, {})[subject] = median
+                median = statistics.median(run.get(measurement, 0) for run in each)
+                result.setdefault(scenario, {}).setdefault(measurement, {})[subject] = median
     return result
 
 
 def markdown(runs: Runs) -> str:
     lines = []
-    for scenario, figures in medians(runs).items():
+    for scenario, measurements in medians(runs).items():
         subjects = list(runs[scenario])
         others = [subject for subject in subjects if subject != OURS] if OURS in subjects else []
         header = [scenario, *(LABELS[each] for each in subjects), *(f"Ours / {LABELS[each]}" for each in others)]
         rows = [header, ["---", *["---:"] * (len(header) - 1)]]
-        for figure, values in figures.items():
+        for measurement, values in measurements.items():
             ratios = [values[OURS] / values[each] if OURS in values and values.get(each) else None for each in others]
-            rows.append([figure, *map(_number, [*map(values.get, subjects), *ratios])])
+            rows.append([measurement, *map(_number, [*map(values.get, subjects), *ratios])])
         lines += [*(f"| {' | '.join(row)} |" for row in rows), ""]
     return "\n".join(lines)
 
 
 def svg(runs: Runs) -> str:
     found = medians(runs)
-    shown = [(scenario, figure) for scenario, figure in _PLOTTED if figure in found.get(scenario, {})]
+    shown = [(scenario, measurement) for scenario, measurement in _PLOTTED if measurement in found.get(scenario, {})]
     width, height = 2 * _PANEL_WIDTH, _PANEL_HEIGHT * max(1, (len(shown) + 1) // 2)
     panels = [
         f'<g transform="translate({index % 2 * _PANEL_WIDTH} {index // 2 * _PANEL_HEIGHT})">'
-        f"{_panel(scenario, figure, found[scenario][figure])}</g>"
-        for index, (scenario, figure) in enumerate(shown)
+        f"{_panel(scenario, measurement, found[scenario][measurement])}</g>"
+        for index, (scenario, measurement) in enumerate(shown)
     ]
     opening = f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" font-family="sans-serif"'
     background = f'<rect width="{width}" height="{height}" fill="white"/>'
     return "\n".join([f'{opening} font-size="12">', background, *panels, "</svg>", ""])
 
 
-def _panel(scenario: str, figure: str, values: dict[str, float]) -> str:
-    better = "more" if figure.endswith("a second") else "less"
-    parts = [f'<text x="12" y="24" font-weight="bold">{escape(f"{scenario}: {figure}, {better} is better")}</text>']
+def _panel(scenario: str, measurement: str, values: dict[str, float]) -> str:
+    better = "more" if measurement.endswith("a second") else "less"
+    parts = [
+        f'<text x="12" y="24" font-weight="bold">{escape(f"{scenario}: {measurement}, {better} is better")}</text>'
+    ]
     for row, (subject, value) in enumerate(values.items()):
         top, length = 34 + row * _ROW, round(_LONGEST_BAR * value / (max(values.values()) or 1), 1)
         parts += [

@@ -1,4 +1,4 @@
-"""One subject on a fresh control plane, and the means to load it and to read its costs."""
+"""This module runs one subject on a fresh control plane, with the means to load it and to read its costs."""
 
 import asyncio
 import contextlib
@@ -32,7 +32,7 @@ FLAVOR = "default"
 NAMESPACE = "default"
 QUIET_SECONDS = 3
 
-Figures = dict[str, float]
+Measurements = dict[str, float]
 _T = TypeVar("_T")
 
 
@@ -49,13 +49,13 @@ async def in_flight(act: Callable[[_T], Awaitable[object]], items: Iterable[_T])
 
 
 class Arrivals:
-    """When each object of a cache was first seen in some state."""
+    """This records when each object of an informer was first seen in some state."""
 
-    def __init__(self, cache: Informer, reached: Callable[[Json], bool]) -> None:
+    def __init__(self, informer: Informer, reached: Callable[[Json], bool]) -> None:
         self.times: dict[str, float] = {}
         self._reached = reached
         self._news = asyncio.Event()
-        cache.subscribe(self._take)
+        informer.subscribe(self._take)
 
     def _take(self, key: str, _: Json | None, obj: Json | None) -> None:
         if obj and key not in self.times and self._reached(obj):
@@ -88,13 +88,13 @@ class Rig:
         self.cleanup.callback(self.tasks.create_task(coroutine).cancel)
 
     async def watch(self, resource: Resource, namespace: str = NAMESPACE) -> Informer:
-        cache = Informer(self.client, resource, namespace=namespace, slim=_without_templates)
-        self.background(cache.run())
-        await cache.synced.wait()
-        return cache
+        informer = Informer(self.client, resource, namespace=namespace, slim=_without_templates)
+        self.background(informer.run())
+        await informer.synced.wait()
+        return informer
 
     async def add_queues(self, queues: list[Json], namespace: str = NAMESPACE) -> None:
-        """These ClusterQueues, active, each with a LocalQueue of its name."""
+        """Create these ClusterQueues, each with a LocalQueue of its name, and wait until they are active."""
 
         async def add(queue: Json) -> None:
             name = queue["metadata"]["name"]
@@ -118,7 +118,7 @@ class Rig:
                 return
 
     async def read(self, url: str) -> str:
-        """As the administrator. A manager's own servers have certificates for their Services, not for loopback."""
+        """Read as the administrator. A manager's certificates name its Services, so they do not match loopback."""
         tls = ssl.create_default_context(cafile=self.plane.ca_file) if url.startswith(self.plane.url) else False
         headers = {"Authorization": f"Bearer {self.plane.admin_token}"}
         async with aiohttp.ClientSession(raise_for_status=True) as session:
@@ -128,19 +128,23 @@ class Rig:
         return Traffic.from_metrics(await self.read(f"{self.plane.url}/metrics"))
 
     @contextlib.asynccontextmanager
-    async def costs(self, count: int, unit: str) -> AsyncIterator[Figures]:
-        """Figures that are filled, after the block and the quiet that follows it, with the cost of each unit."""
-        figures: Figures = {}
+    async def costs(self, count: int, unit: str) -> AsyncIterator[Measurements]:
+        """Give a mapping that gets the cost of each unit, once the block has ended and the cluster is quiet."""
+        measurements: Measurements = {}
         await self.quiet()
         traffic, cpu = await self.traffic(), self._cpu()
-        yield figures
+        yield measurements
         await self.quiet()
         for name, seconds in self._cpu().items():
-            figures[f"CPU for each {unit}: {name} (ms)"] = 1000 * (seconds - cpu[name]) / count
+            measurements[f"CPU for each {unit}: {name} (ms)"] = 1000 * (seconds - cpu[name]) / count
         traffic = await self.traffic() - traffic
-        figures[f"writes for each {unit}"] = traffic.writes.total() / count
-        figures |= {f"writes for each {unit}: {name}": each / count for name, each in sorted(traffic.writes.items())}
-        figures |= {f"{kind} calls for each {unit}": calls / count for kind, calls in sorted(traffic.calls.items())}
+        measurements[f"writes for each {unit}"] = traffic.writes.total() / count
+        measurements |= {
+            f"writes for each {unit}: {name}": each / count for name, each in sorted(traffic.writes.items())
+        }
+        measurements |= {
+            f"{kind} calls for each {unit}": calls / count for kind, calls in sorted(traffic.calls.items())
+        }
 
     def _cpu(self) -> dict[str, float]:
         pids = {name: process.pid for name, process in self.plane.processes.items()}

@@ -1,4 +1,4 @@
-"""What is measured: our manager, Kueue's, or the floor, where the load itself makes the fewest possible writes."""
+"""This module defines what is measured: our manager, Kueue's, or the floor, which is the fewest possible writes."""
 
 import asyncio
 import base64

@@ -1,4 +1,4 @@
-"""What looking costs: a page of a queue, and a scrape. `python -m benchmarks.visibility` needs no API server."""
+"""This benchmark times a page of a queue and a scrape, with no API server: `python -m benchmarks.visibility`."""
 
 import asyncio
 import gc
@@ -31,9 +31,9 @@ RESOURCES = ("cpu", "memory", "example.com/gpu")
 POD_SETS = [{"name": "main", "template": {"spec": {"containers": [{"resources": {"requests": {"cpu": "1"}}}]}}}]
 
 
-class Stage:
+class OfflineCluster:
     def __init__(self) -> None:
-        self._workloads: dict[str, bytes] = {}  # Encoded, as in the manager's cache.
+        self._workloads: dict[str, bytes] = {}  # These are encoded, as in the manager's informer.
         self.state = ClusterState(Settings.from_config(CONFIG), engine_options(CONFIG), self._workload)
         self._observers = self.state.observers()
         self._add(resources.RESOURCE_FLAVORS, "default", {})
@@ -65,7 +65,7 @@ class Stage:
 
 
 async def timed(work: Awaitable[int]) -> tuple[float, float, int]:
-    """The milliseconds that it takes, the longest for which it keeps another task waiting, and its result."""
+    """Return the milliseconds that the work takes, its longest stall of the event loop, and its result."""
     task, began = asyncio.ensure_future(work), time.perf_counter()
     last, longest = began, 0.0
     while not task.done():
@@ -77,17 +77,17 @@ async def timed(work: Awaitable[int]) -> tuple[float, float, int]:
 
 def report(title: str, runs: list[tuple[float, float, int]]) -> None:
     took, stalls, sizes = zip(*runs, strict=True)
-    figures = (f"{each:.1f}" for each in (statistics.median(took), statistics.median(stalls), max(stalls)))
-    click.echo(f"| {title} | {' | '.join(figures)} | {sizes[0]:,} |")
+    columns = (f"{each:.1f}" for each in (statistics.median(took), statistics.median(stalls), max(stalls)))
+    click.echo(f"| {title} | {' | '.join(columns)} | {sizes[0]:,} |")
 
 
 async def pages(waiting: int) -> None:
-    stage = Stage()
-    stage.add_queue("deep", waiting)
-    gc.freeze()  # As the manager does, once its caches have synced.
+    cluster = OfflineCluster()
+    cluster.add_queue("deep", waiting)
+    gc.freeze()  # The manager does the same once its informers have synced.
 
     async def page(offset: int, limit: int) -> int:
-        query = Query(stage.state, "deep", {"offset": offset, "limit": limit}, WhatIfService(stage.state, CONFIG))
+        query = Query(cluster.state, "deep", {"offset": offset, "limit": limit}, WhatIfService(cluster.state, CONFIG))
         return len(orjson.dumps(await pending.in_cluster_queue(query)))
 
     report(f"100 from the middle of {waiting:,}", [await timed(page(waiting // 2, 100)) for _ in range(50)])
@@ -96,12 +96,12 @@ async def pages(waiting: int) -> None:
 
 async def scrapes(queues: int) -> None:
     """Each queue has admitted a Workload, so that it has its counters and histograms."""
-    stage = Stage()
+    cluster = OfflineCluster()
     for number in range(queues):
-        stage.add_queue(f"queue-{number}", 2, f"cohort-{number // 20}")
-    registry, now = Registry(CONFIG, stage.state), time.time()
-    for decision in stage.state.decide(now, queues, queues * 2).decisions:
-        if isinstance(decision, Admit) and (write := decision_writes.reservation(stage.state, decision, now)):
+        cluster.add_queue(f"queue-{number}", 2, f"cohort-{number // 20}")
+    registry, now = Registry(CONFIG, cluster.state), time.time()
+    for decision in cluster.state.decide(now, queues, queues * 2).decisions:
+        if isinstance(decision, Admit) and (write := decision_writes.reservation(cluster.state, decision, now)):
             registry.lifecycle.written(write, now)
     gc.freeze()
 

@@ -1,3 +1,5 @@
+"""These tests compare backfill with the other queueing strategies on a short history, on a virtual clock."""
+
 from benchmarks import backfill
 
 

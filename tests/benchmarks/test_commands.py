@@ -1,4 +1,4 @@
-"""The manual's benchmarks that need no cluster run to their end, at a tiny size. Their times are not judged."""
+"""These tests run each benchmark that needs no cluster to its end, at a tiny size. They do not judge its times."""
 
 import gc
 import importlib
@@ -30,7 +30,7 @@ def _tiny(monkeypatch):
     monkeypatch.setattr(gc, "collect", lambda *_: 0)
 
 
-def rows_of_figures(output):
+def rows_with_numbers(output):
     _, _, *rows = re.findall(r"^\|.*", output, re.MULTILINE)
     return sum(bool(re.search(r"\| \d", row)) for row in rows)
 
@@ -50,14 +50,14 @@ def test_a_benchmark_prints_its_whole_table(command, rows):
     name, *arguments = command.split()
     result = CliRunner().invoke(importlib.import_module(f"benchmarks.{name}").main, arguments, catch_exceptions=False)
     assert result.exit_code in (0, 1), result.output  # 1 is a missed target.
-    assert rows_of_figures(result.stdout) >= rows
+    assert rows_with_numbers(result.stdout) >= rows
 
 
 def test_the_cohorts_benchmark_prints_its_table(capsys):
     cohort.main(4)
-    assert rows_of_figures(capsys.readouterr().out) == 3
+    assert rows_with_numbers(capsys.readouterr().out) == 3
 
 
 def test_the_simulators_benchmark_prints_its_table(capsys):
     simulate.main(20)
-    assert rows_of_figures(capsys.readouterr().out) == 1
+    assert rows_with_numbers(capsys.readouterr().out) == 1

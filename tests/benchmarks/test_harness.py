@@ -1,3 +1,5 @@
+"""These tests check the benchmarks' reports and meters, and run the smallest scenario on a real control plane."""
+
 import json
 import re
 import subprocess
@@ -26,7 +28,7 @@ def test_the_table_holds_medians_and_ratios():
     ]
 
 
-def test_bars_are_as_long_as_their_figures():
+def test_bars_are_as_long_as_their_values():
     ours, floor = ElementTree.fromstring(report.svg(RUNS)).findall("{*}g/{*}rect")
     assert float(ours.get("width")) / float(floor.get("width")) == 0.5
 
@@ -46,6 +48,6 @@ def test_traffic_leaves_out_reads_leases_and_conversions_that_call_nobody():
 def test_the_floor_of_a_burst_is_four_writes_for_each_job(tmp_path):
     [flags] = re.findall(r"^python (-m benchmarks .*)", (ROOT / "docs/benchmarks.md").read_text(), re.MULTILINE)
     subprocess.run([sys.executable, *flags.split(), f"--output={tmp_path}"], cwd=ROOT, check=True)
-    [figures] = json.loads((tmp_path / "results.json").read_text())["runs"]["burst"]["floor"]
-    writes = {name.rpartition(" ")[2]: value for name, value in figures.items() if "writes for each Job:" in name}
+    [measurements] = json.loads((tmp_path / "results.json").read_text())["runs"]["burst"]["floor"]
+    writes = {name.rpartition(" ")[2]: value for name, value in measurements.items() if "writes for each Job:" in name}
     assert writes == {"jobs": 2, "workloads": 1, "workloads/status": 1}
