@@ -91,10 +91,10 @@ class Observability:
             self._tally.observe(runtime.WEBHOOK_LATENCY, (resource.canonical,), (), time.monotonic() - began)
 
     def _listen(self, scheduling: SchedulingController) -> None:
-        context, lives = self._context, self._registry.lifecycle
-        scheduling.on_cycle.append(lives.planned)
-        context.writer.observers.append(lambda write: lives.written(write, time.time()))
-        context.watch(WORKLOADS, lives.watched)
+        context, lifecycle = self._context, self._registry.lifecycle
+        scheduling.on_cycle.append(lifecycle.planned)
+        context.writer.observers.append(lambda write: lifecycle.written(write, time.time()))
+        context.watch(WORKLOADS, lifecycle.watched)
         context.informers[CLUSTER_QUEUES].subscribe(self._registry.cluster_queue_changed)
         context.informers[LOCAL_QUEUES].subscribe(self._registry.local_queue_changed)
         context.client.hooks.on_request = self._requested

@@ -5,9 +5,9 @@ import sys
 
 SCRIPT = """
 import gc
-from kueue.manager import collector
-collector.SLOW_SECONDS = {slow}
-collector.keep_pauses_short()
+from kueue.manager import gc_pauses
+gc_pauses.SLOW_SECONDS = {slow}
+gc_pauses.keep_pauses_short()
 backlog = [[number] for number in range(100_000)]
 gc.collect()
 print(len(gc.get_objects()))
