@@ -2085,7 +2085,7 @@ webhooks:
     apiVersions:
     - v1
     resources:
-    - jaxjobs/scale
+    - paddlejobs/scale
     operations:
     - UPDATE
     scope: '*'
@@ -2094,7 +2094,7 @@ webhooks:
     apiVersions:
     - v1
     resources:
-    - paddlejobs/scale
+    - jaxjobs/scale
     operations:
     - UPDATE
     scope: '*'

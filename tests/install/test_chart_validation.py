@@ -72,7 +72,11 @@ MORE_MISTAKES = [
     ("metrics: {customLabels: [{name: team}]}", "metrics.customLabels"),
     ("metrics: {bindAddress: ':70000'}", "metrics.bindAddress"),
     ("multiKueue: {clusterProfile: {}}", "multiKueue.clusterProfile"),
-    ("integrations: {frameworks: [sparkoperator.k8s.io/sparkapplication]}", "integrations.frameworks"),
+    (
+        "integrations: {frameworks: [sparkoperator.k8s.io/sparkapplication]}\n"
+        "featureGates: {SparkApplicationIntegration: false}",
+        "integrations.frameworks",
+    ),
     (mappings(mapping("a", "memory"), mapping("b", "memory")), "resources.deviceClassMappings"),
 ]
 REFUSED = MORE_MISTAKES + [

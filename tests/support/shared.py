@@ -1,4 +1,4 @@
-"""Outside test data: other projects' schemas, kept in a folder beside the checkout."""
+"""This module finds the outside test data, such as other projects' schemas, in a folder beside the checkout."""
 
 import gzip
 import json

@@ -1867,7 +1867,7 @@
     apiVersions:
     - v1
     resources:
-    - jaxjobs/scale
+    - paddlejobs/scale
     operations:
     - UPDATE
     scope: '*'
@@ -1876,7 +1876,7 @@
     apiVersions:
     - v1
     resources:
-    - paddlejobs/scale
+    - jaxjobs/scale
     operations:
     - UPDATE
     scope: '*'
