@@ -46,7 +46,8 @@ class Replay:
         for number, step in enumerate(self.history.steps):
             queue = await self.apply(step)
             self.preempted = []
-            await eventually(partial(self.settles_as, step.then, queue, f"{self.history.id}, step {number}"))
+            outcome = histories.expected(self.history, number)
+            await eventually(partial(self.settles_as, outcome, queue, f"{self.history.id}, step {number}"))
 
     async def settles_as(self, outcome, queue, where):
         await self.quiet()

@@ -7,29 +7,14 @@ import pytest
 from kueue.scheduler import Engine
 from kueue.scheduler.model.inputs import SchedulerOptions
 from tests.scheduler.support import histories
-from tests.scheduler.support.histories import Outcome
 from tests.scheduler.support.world import FAIR, MOST_ROUNDS, World, cluster_queue, pod_set, replay, with_groups
-
-# The steps that differ on purpose. In each of the histories, the same Workloads run again a step later at most.
-DIFFERENT = {
-    # Kueue evicts w4 only to bring its queue within its quota. It then borrows, and starts again at once.
-    ("classic-201", 14): lambda then: replace(then, preempted=[("w5", "InCohortReclamation")]),
-    # Kueue keeps w7 from its own queue's nominal quota for as long as another queue's head cannot start, which here is
-    # until the next step. We let it take the place of w2 at once.
-    ("fair-203", 13): lambda then: Outcome(
-        {name: placed for name, placed in then.running.items() if name != "w2"} | {"w7": ("spot", 1)},
-        [("w2", "InClusterQueue"), *then.preempted],
-    ),
-    ("fair-203", 14): lambda then: replace(then, preempted=[]),
-}
 
 
 @pytest.mark.parametrize("history", histories.recorded(), ids=lambda history: history.id)
 def test_every_step_ends_as_it_did_in_kueue(history):
     world = World(Engine(FAIR if history.fair else SchedulerOptions()))
     for number, (step, outcome) in enumerate(zip(history.steps, replay(history, world), strict=True)):
-        change = DIFFERENT.get((history.id, number))
-        assert outcome == (change(step.then) if change else step.then), f"step {number}: {step.submit or step.finish}"
+        assert outcome == histories.expected(history, number), f"step {number}: {step.submit or step.finish}"
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 """This module reads the histories that were recorded from Kueue. histories/README.md describes their format."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 HISTORIES = Path(__file__).parents[1] / "histories"
@@ -38,6 +38,27 @@ class History:
     cohorts: dict  # Name -> v1beta2 spec
     cluster_queues: dict
     steps: list
+
+
+# The steps that differ on purpose. In each of the histories, the same Workloads run again a step later at most.
+DIFFERENT = {
+    # Kueue evicts w4 only to bring its queue within its quota. It then borrows, and starts again at once.
+    ("classic-201", 14): lambda then: replace(then, preempted=[("w5", "InCohortReclamation")]),
+    # Kueue keeps w7 from its own queue's nominal quota for as long as another queue's head cannot start, which here is
+    # until the next step. We let it take the place of w2 at once.
+    ("fair-203", 13): lambda then: Outcome(
+        {name: placed for name, placed in then.running.items() if name != "w2"} | {"w7": ("spot", 1)},
+        [("w2", "InClusterQueue"), *then.preempted],
+    ),
+    ("fair-203", 14): lambda then: replace(then, preempted=[]),
+}
+
+
+def expected(history, number):
+    """Return how a step must end: as it did in Kueue, unless we differ on purpose."""
+    then = history.steps[number].then
+    change = DIFFERENT.get((history.id, number))
+    return change(then) if change else then
 
 
 def recorded(kind="*"):
