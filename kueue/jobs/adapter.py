@@ -1,4 +1,7 @@
-"""What the manager must know of a job kind. Every method works on the job's plain JSON."""
+"""This module defines the adapter protocol, which is what the manager must know of a job kind.
+
+Every method works on the job's plain JSON. The protocol is public, and `docs/job-kinds.md` describes it.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
@@ -10,7 +13,7 @@ from kueue.objects import Json, Resource
 
 @dataclass(frozen=True, slots=True)
 class Ranks:
-    """The labels that number a pod set's Pods. On a topology, neighbouring ranks are placed together."""
+    """The labels that number a pod set's Pods. Topology-aware scheduling places neighbouring ranks together."""
 
     index_label: str
     group_label: str | None = None  # For Pods that come in equal subgroups, each numbered from 0.
@@ -20,10 +23,10 @@ class Ranks:
 
 @dataclass(frozen=True, slots=True)
 class PodSet:
-    """Pods that are alike."""
+    """A number of Pods that a job makes from one template."""
 
     name: str
-    template: Json  # The job's own pod template: placing the Pods edits it. For a copy, see `Adapter.set_template`.
+    template: Json  # Admission edits it in place. If it is a copy, `Adapter.set_template` must store it.
     count: int
     min_count: int | None = None
     ranks: Ranks | None = None
@@ -31,12 +34,18 @@ class PodSet:
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
+    """How a job ended."""
+
     succeeded: bool
     message: str = ""
 
 
 class Unreadable(Exception):
-    """From `Adapter.pod_sets`: this job's Pods cannot be told. It is refused, unless the cause holds only `for_now`."""
+    """`Adapter.pod_sets` raises this if a job's Pods cannot be worked out.
+
+    The job is refused, unless `for_now` says that the cause may pass, as when an object that it names is yet to be
+    created.
+    """
 
     def __init__(self, path: str, message: str, *, for_now: bool = False) -> None:
         super().__init__(f"{path}: {message}")
@@ -45,7 +54,7 @@ class Unreadable(Exception):
 
 
 class Adapter(ABC):
-    """Give `resource` and the five abstract methods. They must be quick, do no I/O and keep no state."""
+    """A subclass sets `resource` and implements five methods, which must be quick, do no I/O and keep no state."""
 
     resource: Resource
 
@@ -60,7 +69,7 @@ class Adapter(ABC):
 
     @abstractmethod
     def is_suspended(self, job: Json) -> bool:
-        """This and `set_suspended` also get jobs that have not passed their schema yet."""
+        """This method and `set_suspended` are also given jobs that have not been checked against their schema yet."""
 
     @abstractmethod
     def set_suspended(self, job: Json, suspended: bool) -> None:
@@ -68,50 +77,54 @@ class Adapter(ABC):
 
     @abstractmethod
     def pod_sets(self, job: Json) -> list[PodSet]:
-        """All the Pods that it runs at once, in 1 to 18 sets whose names are DNS labels."""
+        """Return all the Pods that the job runs at once, in 1 to 18 sets whose names are DNS labels."""
 
     @abstractmethod
     def outcome(self, job: Json) -> Outcome | None:
-        """How it ended, or None while it has not."""
+        """Return how the job ended, or None if it has not."""
 
     @abstractmethod
     def pods_ready(self, job: Json) -> bool:
-        """Whether its Pods are ready or have succeeded, for `waitForPodsReady`."""
+        """Return whether the job's Pods are ready or have succeeded. `waitForPodsReady` asks this."""
 
     def is_active(self, job: Json) -> bool:
-        """Whether it may have Pods that the manager cannot see, because they lack their template's metadata.
+        """Return whether the job may have Pods that the manager cannot see, because they lack their template's
+        metadata.
 
         A stopped job keeps its quota while this is true, as it does while the manager sees any of its Pods.
         """
         return False
 
     def set_template(self, job: Json, pod_set: str, template: Json) -> None:  # noqa: B027
-        """Where `pod_sets` gives a copy: store its labels, annotations, node selector, tolerations and gates."""
+        """Store an edited template in the job. This is needed only if `pod_sets` returns copies.
+
+        Only the labels, annotations, node selector, tolerations and scheduling gates can have changed.
+        """
 
     def ignores(self, job: Json) -> bool:
-        """Whether to leave it alone even though it names a queue."""
+        """Return whether to leave the job alone even though it names a queue."""
         return False
 
     def pod_priority_class(self, job: Json) -> str | None:
-        """A PriorityClass that it names outside its templates."""
+        """Return the PriorityClass that the job names outside its templates, if there is one."""
         return None
 
     def reclaimable(self, job: Json) -> Mapping[str, int]:
-        """By pod set, the Pods that it will never need again."""
+        """Return, for each pod set, the number of Pods that the job will never need again."""
         return {}
 
     def resize(self, job: Json, pod_set: str, count: int) -> None:
-        """Run a pod set that has a `min_count` with this many Pods."""
+        """Edit the job so that a pod set that has a `min_count` runs `count` Pods."""
         raise NotImplementedError(f"{self.resource.kind} has a min_count but cannot be resized")
 
     def unlock_templates(self, job: Json) -> bool:
-        """Edit the status of a suspended job so that its templates may change. False if there is no need."""
+        """Edit the status of a suspended job so that its templates may change. Return False if no edit is needed."""
         return False
 
     def runs_again(self, job: Json, old: Json) -> bool:
-        """Whether this edit of a job that has ended makes its controller run it anew. Such an edit is refused."""
+        """Return whether this edit of a job that has ended makes its controller run it anew. If so, it is refused."""
         return False
 
     def problems(self, job: Json, old: Json | None) -> Iterator[FieldError]:
-        """What to refuse when the job is created, or changed from `old`."""
+        """Yield the reasons to refuse the job when it is created, or when it is changed from `old`."""
         return iter(())

@@ -1,4 +1,7 @@
-"""An edit of a job or a Deployment that a queued ancestor pays for. Few parents' controllers would undo one."""
+"""This module validates an edit of a child, which is a job or a Deployment that runs on a queued ancestor's quota.
+
+Few parents' controllers undo an edit of a child, so one that goes beyond the ancestor's admission must be refused.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,13 +17,13 @@ from kueue.jobs.pods.validation import exceeding, requests_of
 from kueue.lifecycle.slices import is_elastic
 from kueue.objects import Json, controller_of, dig, labels_of
 
-# The webhooks select on these.
+# The webhooks select children by these labels, so a child without them would no longer be reviewed.
 _KEPT_LABELS = (names.QUEUE_NAME, names.APP_WRAPPER, names.JOB_SET)
 
 
 @dataclass(frozen=True, slots=True)
 class QueuedAncestor:
-    """The queued ancestor."""
+    """The queued job whose Workload pays for the child."""
 
     adapter: Adapter
     job: Json
@@ -34,59 +37,69 @@ class QueuedAncestor:
         return f"the queued {self.job['kind']} {self.job['metadata']['name']}" if self.is_named else "a queued job"
 
 
-def escapes(adapter: Adapter, child: Json, old: Json, payer: QueuedAncestor) -> Iterator[FieldError]:
-    """`adapter` reads the child."""
+def escapes(adapter: Adapter, child: Json, old: Json, ancestor: QueuedAncestor) -> Iterator[FieldError]:
+    """Yield each way in which the edit would take the child outside its ancestor's admission.
+
+    `adapter` reads the child.
+    """
     for label in _KEPT_LABELS:
         if labels_of(old).get(label) and not labels_of(child).get(label):
-            yield FieldError(label_path(label), f"cannot be removed from a part of {payer}")
+            yield FieldError(label_path(label), f"cannot be removed from a part of {ancestor}")
     if child["spec"] == old["spec"]:
         return
     suspended = _is_suspended(adapter, child)
-    if _is_suspended(adapter, old) and not suspended and not payer.runs:
-        yield FieldError("spec", f"it stays suspended until {payer} is admitted")
+    if _is_suspended(adapter, old) and not suspended and not ancestor.runs:
+        yield FieldError("spec", f"it stays suspended until {ancestor} is admitted")
     if _surges(child, old):
-        yield FieldError("spec.strategy.rollingUpdate.maxSurge", f"must be 0: {payer} has no quota for a roll's Pods")
+        yield FieldError(
+            "spec.strategy.rollingUpdate.maxSurge", f"must be 0: {ancestor} has no quota for a roll's Pods"
+        )
     before = {each.name: each for each in reading.pod_sets(adapter, old)}
     if isinstance(after := reading.read(adapter, child), Unreadable):
         yield from (after.error,) if before else ()
         return
-    paid = {each.name: each for each in reading.pod_sets(payer.adapter, payer.job)}
+    paid = {each.name: each for each in reading.pod_sets(ancestor.adapter, ancestor.job)}
     # An elastic JobSet's controller resizes its Jobs before it stops them, and would never get past a refusal.
-    may_follow = suspended or payer.runs or dig(controller_of(old), "kind") == "JobSet"
+    may_follow = suspended or ancestor.runs or dig(controller_of(old), "kind") == "JobSet"
     for pod_set in after:
         former = before.get(pod_set.name) or PodSet(pod_set.name, {}, 0)
-        admitted = paid.get(_name_at_payer(former, old, payer))
-        most = _share(admitted, old, payer) if admitted and may_follow else 0
-        if pod_set.count > max(former.count, most) and not is_elastic(payer.job):
-            yield FieldError(f"pod set {pod_set.name}", f"{pod_set.count} Pods are more than {payer} has quota for")
-        yield from _template_escapes(pod_set, former.template, admitted.template if admitted else {}, payer)
+        admitted = paid.get(_name_in_ancestor(former, old, ancestor))
+        most = _share(admitted, old, ancestor) if admitted and may_follow else 0
+        if pod_set.count > max(former.count, most) and not is_elastic(ancestor.job):
+            yield FieldError(f"pod set {pod_set.name}", f"{pod_set.count} Pods are more than {ancestor} has quota for")
+        yield from _template_escapes(pod_set, former.template, admitted.template if admitted else {}, ancestor)
 
 
-def _template_escapes(pod_set: PodSet, before: Json, admitted: Json, payer: QueuedAncestor) -> Iterator[FieldError]:
-    """The parent's controller may bring the child in line with a new admission."""
+def _template_escapes(pod_set: PodSet, before: Json, admitted: Json, ancestor: QueuedAncestor) -> Iterator[FieldError]:
+    """The parent's controller may update the child to match a new admission, so that much is allowed."""
     asked, where = requests_of(pod_set.template), f"pod set {pod_set.name}"
     if grown := set(exceeding(asked, requests_of(before))) & set(exceeding(asked, requests_of(admitted))):
-        yield FieldError(where, f"asks for more {', '.join(sorted(grown))} than {payer} has quota for")
+        yield FieldError(where, f"asks for more {', '.join(sorted(grown))} than {ancestor} has quota for")
     lost_before = placement.losses(before, admitted) if before else []
     for path in placement.losses(pod_set.template, admitted):
         if path not in lost_before:
             # A new pod set never had the field, so the request does not name it.
-            yield FieldError(f"{where}: {path}" if before else where, f"holds the admission of {payer}, and must stay")
+            yield FieldError(
+                f"{where}: {path}" if before else where, f"holds the admission of {ancestor}, and must stay"
+            )
 
 
-def _name_at_payer(pod_set: PodSet, child: Json, payer: QueuedAncestor) -> str:
+def _name_in_ancestor(pod_set: PodSet, child: Json, ancestor: QueuedAncestor) -> str:
     if name := labels_of(pod_set.template).get(names.POD_SET):
         return name
-    if isinstance(payer.adapter, AppWrapper):
+    if isinstance(ancestor.adapter, AppWrapper):
         return ""
     return labels_of(child).get(REPLICATED_JOB, pod_set.name).lower()
 
 
-def _share(admitted: PodSet, child: Json, payer: QueuedAncestor) -> int:
-    """The Jobs of a JobSet divide a pod set. An AppWrapper need not say how its grandchildren do."""
-    is_direct = dig(controller_of(child), "uid") == payer.job["metadata"]["uid"]
+def _share(admitted: PodSet, child: Json, ancestor: QueuedAncestor) -> int:
+    """Return how many of a pod set's Pods are this child's.
+
+    The Jobs of a JobSet divide a pod set equally. An AppWrapper need not say how its grandchildren divide one.
+    """
+    is_direct = dig(controller_of(child), "uid") == ancestor.job["metadata"]["uid"]
     is_only_child = dig(controller_of(child), "kind") == "RayJob" and child["kind"] == "RayCluster"
-    if isinstance(payer.adapter, AppWrapper) and not (is_direct or is_only_child):
+    if isinstance(ancestor.adapter, AppWrapper) and not (is_direct or is_only_child):
         return 0
     groups = admitted.ranks.groups if admitted.ranks and child["kind"] == "Job" else None
     return admitted.count // (groups or 1)

@@ -1,4 +1,4 @@
-"""An edit of a job that has been started, by its owner or a GitOps tool. What the admission wrote must stay."""
+"""This module keeps a started job's placement when the job's owner or a GitOps tool edits it."""
 
 from collections.abc import Iterator, Mapping
 
@@ -11,9 +11,9 @@ from kueue.objects import Json, annotations_of
 
 
 def keep_admission(adapter: Adapter, job: Json, old: Json, asked: Mapping[str, int]) -> bool:
-    """Put back what the manifest, applied again, has taken out, and say whether there was any.
+    """Restore what the admission wrote and the edit has removed. Return whether there was anything to restore.
 
-    `asked` has the counts from before a partial admission.
+    Applying the original manifest again is such an edit. `asked` has the counts from before a partial admission.
     """
     restored = False
     for before, after in list(_placed(adapter, job, old)):
@@ -28,13 +28,13 @@ def keep_admission(adapter: Adapter, job: Json, old: Json, asked: Mapping[str, i
 
 
 def partial_workload(adapter: Adapter, job: Json) -> str | None:
-    """The name of its Workload, if it may run with fewer Pods than it asked for."""
+    """Return the name of the job's Workload, if the job may run with fewer Pods than it asked for."""
     partial = (each for each in reading.pod_sets(adapter, job) if each.min_count is not None)
     return next((annotations_of(each.template).get(names.WORKLOAD) for each in partial), None)
 
 
 def displacements(adapter: Adapter, job: Json, old: Json) -> Iterator[FieldError]:
-    """For an edit that leaves the job running."""
+    """Yield each part of the placement that is removed by an edit that leaves the job running."""
     for before, after in _placed(adapter, job, old):
         for path in placement.losses(after.template, before.template):
             yield FieldError(f"pod set {after.name}: {path}", "holds the job's admission, and stays while the job runs")

@@ -1,4 +1,4 @@
-"""When a job ended, for a Workload that is declared finished late because no manager was running."""
+"""This module finds when a job ended, for a Workload that is finished late because no manager was running."""
 
 from kueue.lifecycle import workload as w
 from kueue.lifecycle.workload import Workload

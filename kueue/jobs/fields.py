@@ -1,4 +1,4 @@
-"""The labels and annotations by which a job of any kind says how it is queued."""
+"""This module reads the labels and annotations by which a job of any kind says how it is queued."""
 
 from kueue.api import names
 from kueue.api.syntax import parse_int

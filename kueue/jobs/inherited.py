@@ -16,12 +16,16 @@ from kueue.lifecycle.slices import is_elastic
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, annotations_of, controller_of
 
-# A digest of the job's pod sets, or empty if no allowance is made.
+# The value is a digest of the job's pod sets, or empty if the Workload must match the job exactly.
 TAKEN_OVER_AS = "kueue-py.io/taken-over-as"
 
 
 def take_over(job: Json, workload: Workload, pod_sets: list[Json], *, suspended: bool) -> Edit | None:
-    """One that matches is marked too, or a later `kubectl scale`, which passes no webhook, would be allowed for."""
+    """Return the edit that records how we count the job, on a Workload that was counted in another way.
+
+    A Workload that matches its job is marked too. Otherwise a later `kubectl scale`, which passes no webhook, would be
+    mistaken for a difference in counting.
+    """
     if not _was_counted_otherwise(job, workload):
         return None
     differs = _has_run(workload, suspended) and not wanted.same_size(workload, pod_sets)
@@ -35,7 +39,7 @@ def take_over(job: Json, workload: Workload, pod_sets: list[Json], *, suspended:
 
 
 def stands_for(job: Json, workload: Workload, pod_sets: list[Json], *, suspended: bool) -> bool:
-    """Whether the Workload pays for a job whose pod sets it does not match."""
+    """Return whether the Workload still pays for a job whose pod sets it does not match."""
     if job["kind"] == "TrainJob":
         # The Trainer never changes a JobSet that runs. From 2.3 it also keeps a waiting job on the runtime as it was
         # at first, which we cannot read, so an edit of the runtime may raise that job's charge but not lower it.
@@ -51,7 +55,7 @@ def end_allowance(draft: Workload) -> None:
 
 
 def allowance(workload: Workload) -> dict[str, str]:
-    """The annotation, for a slice that copies this one's templates."""
+    """Return the annotation that a new slice needs if it copies this Workload's templates."""
     return {key: value for key, value in annotations_of(workload.obj).items() if key == TAKEN_OVER_AS and value}
 
 
@@ -74,11 +78,11 @@ def _was_counted_otherwise(job: Json, workload: Workload) -> bool:
 
 
 def _has_run(workload: Workload, suspended: bool) -> bool:
-    """On this reservation. An evicted one lasts until the Pods are gone."""
+    """Return whether the job has run on this reservation. After an eviction, that lasts until the Pods are gone."""
     return workload.reserved and (not suspended or workload.evicted)
 
 
 def _digest(job: Json, pod_sets: list[Json]) -> str:
-    """An elastic job's counts are followed by its slices."""
+    """An elastic job's counts are left out, because its slices keep track of them."""
     sizes = [(each["name"], is_elastic(job) or each["count"], wanted.footprint(each["template"])) for each in pod_sets]
     return hashlib.sha256(orjson.dumps(sizes, default=str, option=orjson.OPT_SORT_KEYS)).hexdigest()[:16]

@@ -1,4 +1,4 @@
-"""Writing an admission into a pod template, and taking it out again."""
+"""This module writes an admission into a pod template, and takes it out again when the job stops."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -18,7 +18,7 @@ _OUR_PREFIX = "kueue.x-k8s.io/"
 
 
 class PlacementConflict(Exception):
-    """The admission contradicts the job, or itself."""
+    """A flavor or an admission check sets a value that contradicts the job, or another of them."""
 
 
 def assigned_flavors(workload: Workload, pod_set: str) -> list[str]:
@@ -32,7 +32,7 @@ def place(template: Json, workload: Workload, pod_set: str, flavors: Mapping[str
         for update in check.get("podSetUpdates") or ():
             if update["name"] == pod_set:
                 _merge(template, update, f"admission check {check['name']}")
-    # These are ours, so a copy of a job that once ran may carry old ones.
+    # Our own labels are overwritten, because a copy of a job that once ran may carry old values.
     metadata = template["metadata"] = template.get("metadata") or {}
     metadata["labels"] = {**(metadata.get("labels") or {}), **_queue_labels(workload, pod_set, settings)}
     metadata["annotations"] = {**(metadata.get("annotations") or {}), names.WORKLOAD: workload.metadata["name"]}
@@ -44,7 +44,7 @@ def place(template: Json, workload: Workload, pod_set: str, flavors: Mapping[str
 
 
 def losses(template: Json, placed: Json) -> list[str]:
-    """The paths at which an edited template lacks something that may have come with the admission."""
+    """Return the paths at which an edited template lacks something that may have come with the admission."""
     maps = (path for path in PLACED_MAPS if not _binding(placed, path).items() <= (dig(template, *path) or {}).items())
     lists = (
         path
@@ -55,7 +55,7 @@ def losses(template: Json, placed: Json) -> list[str]:
 
 
 def carry_over(template: Json, placed: Json) -> None:
-    """Put back what is missing. A node selector that was given another value keeps it, so that it can be refused."""
+    """Restore the missing placement. A node selector with another value keeps it, so that the edit is refused."""
     for path in PLACED_MAPS:
         ours = _binding(placed, path) if path[0] == "metadata" else {}
         put_or_drop(template, path, {**(dig(placed, *path) or {}), **(dig(template, *path) or {}), **ours})
@@ -83,7 +83,7 @@ def restore(template: Json, original: Json, own_labels: Iterable[str]) -> None:
 
 
 def _binding(placed: Json, path: tuple[str, str]) -> Json:
-    """All of a node selector, and the labels or annotations that are ours."""
+    """Return the entries that must stay: the whole node selector, or those labels or annotations that are ours."""
     entries = dig(placed, *path) or {}
     return {key: value for key, value in entries.items() if path[0] == "spec" or key.startswith(_OUR_PREFIX)}
 
@@ -113,4 +113,5 @@ def _merge(template: Json, update: Json, source: str) -> None:
 
 
 def _normal(item: Json) -> Json:
+    """Return a toleration or a gate with its defaults applied, so that two spellings of one compare equal."""
     return {"operator": "Equal", **{name: value for name, value in item.items() if value != ""}}

@@ -1,4 +1,4 @@
-"""A job's pod sets, checked. Many CRDs check little, so a stored job may hold anything."""
+"""This module reads a job's pod sets and checks them. Many CRDs validate little, so a stored job may hold anything."""
 
 import re
 from collections import Counter
@@ -15,14 +15,14 @@ MOST_POD_SETS = 18
 
 
 def pod_sets(adapter: Adapter, job: Json) -> list[PodSet]:
-    """Empty for a job that cannot be read."""
+    """Return the job's pod sets, or an empty list if the job cannot be read."""
     return found if isinstance(found := read(adapter, job), list) else []
 
 
 def read(adapter: Adapter, job: Json) -> list[PodSet] | Unreadable:
     try:
         found = adapter.pod_sets(job)
-        if adapter.resource != JOBS:  # The API server has checked those.
+        if adapter.resource != JOBS:  # The API server has already validated a Job.
             _check(found)
     except Unreadable as fault:
         return fault

@@ -1,4 +1,4 @@
-"""The adapter of each framework that the configuration can name."""
+"""This module makes the adapters of the job kinds that the configuration enables, both built-in and custom."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING
@@ -20,7 +20,10 @@ class AdapterError(Exception):
 
 
 def adapters_for(integrations: "Integrations", cached: Callable[[Resource, str], Json | None]) -> list[Adapter]:
-    """The kinds that are queued by their Pods have none. `cached` reads the objects that a job depends on."""
+    """Return the adapters of the kinds that can be suspended. `kueue.jobs.pods` has those of the other kinds.
+
+    `cached` reads the other objects on which a job's Pods depend.
+    """
     suspendable = (each for each in BUILT_IN if each.name != "pod" and not each.is_pod_parent)
     built_in = (make_adapter(each, cached) for each in suspendable if each.name in integrations.frameworks)
     return [*built_in, *map(_custom, integrations.custom_frameworks)]

@@ -1,4 +1,4 @@
-"""A change in the number of Pods of a job that is not elastic. No such change restarts a job that runs.
+"""This module handles a change in the number of Pods of a job that is not elastic. No such change restarts the job.
 
 A job that shrinks keeps its Workload, and gives the difference back through `status.reclaimablePods`. Quota that was
 given back cannot be taken again, so growth is refused until the job is stopped.

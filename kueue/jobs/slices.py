@@ -1,7 +1,8 @@
-"""An elastic job's life. It changes size while it runs, and gates keep the Pods that have no quota yet off the nodes.
+"""This module has the lifecycle of an elastic job, which changes size while it runs.
 
-Its Workloads are slices. The current one shrinks in place. To grow, a successor waits in line for the difference, and
-takes over once it is admitted.
+Each Workload of such a job is a slice. The current slice shrinks in place. To grow, the job gets a successor slice,
+which is queued for the difference and replaces the current one once it is admitted. Until then, a scheduling gate keeps
+the new Pods off the nodes.
 """
 
 from collections.abc import Callable
@@ -23,7 +24,7 @@ from kueue.objects.patches import clone
 
 @dataclass(frozen=True)
 class SliceContext(WorkloadContext):
-    """`workload` is the current slice."""
+    """The context of an elastic job. `workload` is its current slice."""
 
     successor: Workload | None
     taken_names: frozenset[str]
@@ -34,7 +35,7 @@ class SliceContext(WorkloadContext):
 
     @cached_property
     def pod_sets(self) -> list[Json]:
-        """For the rules of every job, to which a change of counts must not be a mismatch."""
+        """These keep the slice's counts, so that the common rules do not take a resize for a mismatch."""
         return wanted.with_counts(self._wanted, counts_of(self.workload)) if self.workload.reserved else self._wanted
 
     @cached_property
@@ -51,74 +52,76 @@ class SliceContext(WorkloadContext):
         return wanted.wanted_pod_sets(self.adapter, self.job, self.settings)
 
 
-def step(s: JobContext, own: list[Workload]) -> Write | Later | None:
+def step(ctx: JobContext, own: list[Workload]) -> Write | Later | None:
     live, taken = [each for each in own if not _is_retired(each)], frozenset(each.metadata["name"] for each in own)
     for retired in filter(_is_retired, own):
-        if letting_go := set_finalizer(retired.obj, names.RESOURCE_IN_USE, held=False):
-            return letting_go
+        if removal := set_finalizer(retired.obj, names.RESOURCE_IN_USE, held=False):
+            return removal
     if not live:
-        first = next_step(rules.WITHOUT_WORKLOAD, s)
-        return _create(s, Workload(first.obj), taken) if isinstance(first, Create) else first
+        first = next_step(rules.WITHOUT_WORKLOAD, ctx)
+        return _create(ctx, Workload(first.obj), taken) if isinstance(first, Create) else first
     keys = {each.key for each in live}
     current, *others = sorted(live, key=lambda each: (predecessor_of(each) in keys, not each.reserved, each.created_at))
     successor = next((each for each in others if predecessor_of(each) == current.key), None)
     for surplus in (each for each in others if each is not successor):
-        if write := _retire(surplus, "The job has another Workload", s.now):
+        if write := _retire(surplus, "The job has another Workload", ctx.now):
             return write
-    common = s.adapter, s.job, s.flavors, s.priority_classes, s.settings, s.now
-    return next_step(RULES, SliceContext(*common, current, successor, taken, pods=s.pods))
+    common = ctx.adapter, ctx.job, ctx.flavors, ctx.priority_classes, ctx.settings, ctx.now
+    return next_step(RULES, SliceContext(*common, current, successor, taken, pods=ctx.pods))
 
 
-def reconcile_successor(s: SliceContext) -> Step:
-    """This comes first: a successor must be gone before the quota that it builds on is."""
-    if (successor := s.successor) is None:
+def reconcile_successor(ctx: SliceContext) -> Step:
+    """This rule comes early, because a successor must be gone before the quota that it builds on is released."""
+    if (successor := ctx.successor) is None:
         return None
-    same_class = fields.priority_class(s.job) in (None, successor.workload_priority_class)
+    same_class = fields.priority_class(ctx.job) in (None, successor.workload_priority_class)
     # A MultiKueue manager deletes the old slice's copy as soon as the worker's job names the next one.
-    is_handed_over = is_deleting(s.workload.obj) and names.ORIGIN in labels_of(s.workload.obj) and successor.admitted
+    is_handed_over = (
+        is_deleting(ctx.workload.obj) and names.ORIGIN in labels_of(ctx.workload.obj) and successor.admitted
+    )
     is_useful = (
-        (s.may_resize or is_handed_over) and same_class and not (successor.finished or is_deleting(successor.obj))
+        (ctx.may_resize or is_handed_over) and same_class and not (successor.finished or is_deleting(successor.obj))
     )
     if is_useful and successor.admitted and not successor.evicted:
-        if not is_handed_over and any(s.pods.count(name) > count for name, count in counts_of(successor).items()):
+        if not is_handed_over and any(ctx.pods.count(name) > count for name, count in counts_of(successor).items()):
             return None  # One pod set grows while another shrinks, and that one's Pods have yet to go.
         message = f"Replaced by the Workload {successor.metadata['name']}"
-        return transitions.finish(s.workload, REPLACED, message, s.now, Event(s.workload.obj, REPLACED, message))
-    resized = s.counts != counts_of(successor)
-    if not is_useful or not s.outgrown or (resized and successor.reserved):
-        return _retire(successor, "The job no longer asks for this", s.now)
+        return transitions.finish(ctx.workload, REPLACED, message, ctx.now, Event(ctx.workload.obj, REPLACED, message))
+    resized = ctx.counts != counts_of(successor)
+    if not is_useful or not ctx.outgrown or (resized and successor.reserved):
+        return _retire(successor, "The job no longer asks for this", ctx.now)
     if successor.reserved and successor.evicted:
-        return transitions.release(successor, s.now)  # No Pod runs on it yet.
-    return _set_counts(s, successor, s.counts) if resized else None
+        return transitions.release(successor, ctx.now)  # No Pod runs on it yet.
+    return _set_counts(ctx, successor, ctx.counts) if resized else None
 
 
-def shrink(s: SliceContext) -> Step:
-    if not s.may_resize:
+def shrink(ctx: SliceContext) -> Step:
+    if not ctx.may_resize:
         return None
-    held = counts_of(s.workload)
-    least = {name: min(count, s.counts[name]) for name, count in held.items()}
+    held = counts_of(ctx.workload)
+    least = {name: min(count, ctx.counts[name]) for name, count in held.items()}
     if least != held:
-        least = {name: min(held[name], max(count, s.pods.count(name))) for name, count in least.items()}
-    return None if least == held else _set_counts(s, s.workload, least)
+        least = {name: min(held[name], max(count, ctx.pods.count(name))) for name, count in least.items()}
+    return None if least == held else _set_counts(ctx, ctx.workload, least)
 
 
-def grow(s: SliceContext) -> Step:
-    current = s.workload
-    if not (s.may_resize and s.outgrown) or s.successor or fields.prebuilt_workload(s.job):
+def grow(ctx: SliceContext) -> Step:
+    current = ctx.workload
+    if not (ctx.may_resize and ctx.outgrown) or ctx.successor or fields.prebuilt_workload(ctx.job):
         return None
-    if fields.priority_class(s.job) not in (None, current.workload_priority_class):
+    if fields.priority_class(ctx.job) not in (None, current.workload_priority_class):
         return None
-    successor = Workload(wanted.wanted_workload(s.adapter, s.job, {}, s.settings))
+    successor = Workload(wanted.wanted_workload(ctx.adapter, ctx.job, {}, ctx.settings))
     # The job's own templates now hold its placement, and a stop must be able to take that out again.
-    successor.obj["spec"] = {**clone(current.spec), "podSets": wanted.with_counts(current.pod_sets, s.counts)}
+    successor.obj["spec"] = {**clone(current.spec), "podSets": wanted.with_counts(current.pod_sets, ctx.counts)}
     successor.metadata["annotations"] |= {names.SLICE_REPLACEMENT_FOR: current.key, names.SLICE_NAME: chain_of(current)}
     successor.metadata["annotations"] |= inherited.allowance(current)
-    return _create(s, successor, s.taken_names)
+    return _create(ctx, successor, ctx.taken_names)
 
 
-def report_pods_ready(s: SliceContext) -> Step:
-    """Pods that wait for quota are not late."""
-    return None if s.outgrown else rules.report_pods_ready(s)
+def report_pods_ready(ctx: SliceContext) -> Step:
+    """Pods that are waiting for quota must not count against the time-out of `waitForPodsReady`."""
+    return None if ctx.outgrown else rules.report_pods_ready(ctx)
 
 
 def _is_retired(workload: Workload) -> bool:
@@ -131,22 +134,24 @@ def _retire(workload: Workload, message: str, now: float) -> Write | None:
     return transitions.finish(workload, "OutOfSync", message, now)
 
 
-def _set_counts(s: JobContext, workload: Workload, counts: dict[str, int]) -> Edit:
+def _set_counts(ctx: JobContext, workload: Workload, counts: dict[str, int]) -> Edit:
     draft = workload.draft()
     draft.spec["podSets"] = wanted.with_counts(workload.pod_sets, counts)
-    return Edit(workload.obj, draft.obj, (s.event("UpdatedWorkload", f"Resized Workload {workload.key}"),))
+    return Edit(workload.obj, draft.obj, (ctx.event("UpdatedWorkload", f"Resized Workload {workload.key}"),))
 
 
-def _create(s: JobContext, workload: Workload, taken: frozenset[str]) -> Create:
-    """An autoscaler resizes a job without moving its generation, so that may have been used."""
-    metadata = s.job["metadata"]
+def _create(ctx: JobContext, workload: Workload, taken: frozenset[str]) -> Create:
+    """The name is made from the job's generation. An autoscaler resizes without changing that, so it may be taken."""
+    metadata = ctx.job["metadata"]
     choices = (
-        wanted.workload_name(s.adapter.resource, metadata["name"], metadata["uid"], f"{metadata['generation']}{suffix}")
+        wanted.workload_name(
+            ctx.adapter.resource, metadata["name"], metadata["uid"], f"{metadata['generation']}{suffix}"
+        )
         for suffix in ("", *(f"_{number}" for number in range(1, 2 * len(taken) + 2)))
     )
     name = workload.metadata["name"] = next(choice for choice in choices if choice not in taken)
     workload.metadata["annotations"].setdefault(names.SLICE_NAME, name)
-    return Create(workload.obj, (s.event("CreatedWorkload", f"Created Workload: {workload.key}"),))
+    return Create(workload.obj, (ctx.event("CreatedWorkload", f"Created Workload: {workload.key}"),))
 
 
 _INSTEAD: dict[object, tuple[Callable[[SliceContext], Step], ...]] = {

@@ -1,4 +1,4 @@
-"""Starting and stopping a job, one write at a time."""
+"""This module starts and stops a job, one write at a time."""
 
 from collections.abc import Mapping
 
@@ -17,7 +17,7 @@ from kueue.objects.patches import clone
 def start(
     adapter: Adapter, job: Json, workload: Workload, flavors: Mapping[str, Json], settings: Settings
 ) -> Edit | EditStatus:
-    """The next write toward a running job. Raises PlacementConflict."""
+    """Return the next write toward a running job. It raises PlacementConflict if the job cannot take its admission."""
     placed = clone(job)
     for pod_set in adapter.pod_sets(placed):
         placement.place(pod_set.template, workload, pod_set.name, flavors, settings)
@@ -38,9 +38,10 @@ def resume(adapter: Adapter, job: Json, placed: Json, workload: Workload) -> Edi
 def stop(
     adapter: Adapter, job: Json, workload: Workload | None, why: str, *, has_pods: bool = False
 ) -> Edit | EditStatus | None:
-    """The next write toward a suspended job with its own spec back, or None when it is there.
+    """Return the next write toward a suspended job with its original spec, or None if there is none to make now.
 
-    Kubernetes refuses to suspend a Job and change its template at once, so a mark carries the stop across writes.
+    Kubernetes refuses to suspend a Job and change its template at once, so an annotation records that a stop is under
+    way.
     """
     if workload is None and adapter.is_suspended(job) and names.STOPPING not in annotations_of(job):
         return None

@@ -23,7 +23,7 @@ def put(obj: Json, path: tuple[str, ...], value: Any) -> None:
 
 
 def put_or_drop(obj: Json, path: tuple[str, ...], value: Any) -> None:
-    """An empty value leaves no field behind."""
+    """Set a field, or remove it if the value is empty."""
     if value:
         put(obj, path, value)
     elif isinstance(parent := dig(obj, *path[:-1]), dict):

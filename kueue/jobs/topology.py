@@ -1,4 +1,4 @@
-"""The annotations by which a pod template asks for a topology."""
+"""This module reads and validates the annotations by which a pod template asks for topology-aware scheduling."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -49,7 +49,7 @@ def record(stored: Json, pod_set: PodSet) -> None:
 
 
 def gate(template: Json) -> None:
-    """Have the Pods wait for their domains, and mark them as counted by a reservation."""
+    """Gate the Pods until they are given their topology domains, and mark them as counted by a reservation."""
     add_gate(template, names.TOPOLOGY_GATE)
     if annotations_of(template).keys().isdisjoint(names.TOPOLOGY_REQUESTS):
         template["metadata"]["annotations"][names.UNCONSTRAINED_TOPOLOGY] = "true"
@@ -129,7 +129,7 @@ def _group_problems(pod_sets: Sequence[PodSet]) -> Iterator[FieldError]:
 
 
 def _layers(text: str | None) -> list[Json] | None:
-    """None unless they are well formed."""
+    """Parse the annotation that lists slice constraints. Return None unless it is well formed."""
     try:
         layers = [{"topology": each["topology"], "size": each["size"]} for each in orjson.loads(text or "[]")]
     except (ValueError, TypeError, KeyError):

@@ -21,7 +21,7 @@ _QUEUED_AFTER_FIRST_RELEASE = {
 
 
 def predates_queueing(job: Json) -> bool:
-    """The webhook names the submitter of every job that it sees being queued, and no edit can take that name off."""
+    """The webhook records the submitter of every job that it queues, so a job without one was never queued."""
     adapter = _QUEUED_AFTER_FIRST_RELEASE.get((job["apiVersion"], job["kind"]))
     if adapter is None or names.SUBMITTER in annotations_of(job) or adapter.is_suspended(job) or adapter.outcome(job):
         return False

@@ -1,4 +1,4 @@
-"""What is refused on a queued job of any kind."""
+"""This module has the validation that applies to a queued job of any kind."""
 
 import re
 from collections.abc import Iterator

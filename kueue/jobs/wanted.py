@@ -1,4 +1,4 @@
-"""The Workload that a job wants, and whether an existing one still stands for it."""
+"""This module builds the Workload that a job should have, and checks whether an existing one still matches the job."""
 
 import hashlib
 from typing import Any
@@ -28,13 +28,17 @@ _SIZING_VERSIONS = {
 
 
 def workload_name(resource: Resource, name: str, uid: str, *more: str) -> str:
-    """The name that Kueue would choose, so that neither makes a second Workload after a takeover."""
+    """Return the name that Kueue would choose, so that neither manager makes a second Workload after a takeover."""
     digest = hashlib.sha1("\n".join((resource.kind, resource.group, name, uid, *more)).encode(), usedforsecurity=False)
     return f"{f'{resource.kind.lower()}-{name}'[:_LONGEST_PREFIX]}-{digest.hexdigest()[:5]}"
 
 
 def job_reference(job: Json) -> Json:
-    """A server that enforces owner permissions refuses to block the deletion of a kind in its first 30 seconds."""
+    """Return a Workload's owner reference to its job.
+
+    It does not block the deletion of a custom resource. An API server that enforces owner permissions would refuse such
+    a reference in the first 30 seconds after the CRD is installed.
+    """
     is_custom = "." in job["apiVersion"]
     return {**owner_reference(job), "blockOwnerDeletion": not is_custom}
 
@@ -95,7 +99,7 @@ def with_counts(pod_sets: list[Json], counts: dict[str, int]) -> list[Json]:
 
 
 def same_size(workload: Workload, wanted: list[Json]) -> bool:
-    """Whether the job would run what the Workload asks quota for. Starting a job does not change this."""
+    """Return whether the job would run what the Workload asks quota for. Starting a job does not change this."""
     stored = {pod_set["name"]: pod_set for pod_set in workload.pod_sets}
     if stored.keys() != {pod_set["name"] for pod_set in wanted}:
         return False
@@ -111,7 +115,10 @@ def same_size(workload: Workload, wanted: list[Json]) -> bool:
 
 
 def same_placement(workload: Workload, wanted: list[Json]) -> bool:
-    """For a job that has not been started: whether all that a stop would restore is still as recorded."""
+    """Return whether a job that has not been started still has the placement that its Workload records.
+
+    A stop restores the job's templates from the Workload, so it would undo any edit that the Workload lacks.
+    """
     stored = {pod_set["name"]: pod_set["template"] for pod_set in workload.pod_sets}
     return all(_placement(each["template"]) == _placement(stored.get(each["name"], {})) for each in wanted)
 
@@ -132,7 +139,11 @@ def _stored_pod_set(adapter: Adapter, pod_set: PodSet, settings: Settings) -> Js
 
 
 def footprint(template: Json) -> list[Any]:
-    """By value, and without the fields that the API server may default differently in the two objects."""
+    """Return the parts of a template that decide whether two pod sets run the same Pods.
+
+    Quantities are compared by value. Fields that the API server may default differently in a job and a Workload are
+    left out.
+    """
     spec = template.get("spec") or {}
     containers = [
         (group, each.get("name"), each.get("image"), each.get("restartPolicy"), _resources(each))

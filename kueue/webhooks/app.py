@@ -1,4 +1,4 @@
-"""The routes of the webhook server."""
+"""This module builds the webhook server's routes, and gives each one its handler."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -68,7 +68,10 @@ def application(
 
 
 async def _mutate_and_validate_new(handler: OwnKinds | JobHooks, review: Review) -> None:
-    """A plain new Job gets no validating call: see `install.skips`. The API server drops a repeated warning."""
+    """Validate a new Job here too, because `install.skips` spares most of them the validating call.
+
+    If that call is made after all, the API server drops the repeated warnings.
+    """
     await handler.mutate(review)
     if review.old is None:
         metadata = review.obj["metadata"]
@@ -78,7 +81,7 @@ async def _mutate_and_validate_new(handler: OwnKinds | JobHooks, review: Review)
 
 
 async def _validate_as_job_and_child(handler: OwnKinds | JobHooks, children: ChildHooks, review: Review) -> None:
-    """A child may have its parent's labels, as a RayJob's cluster does."""
+    """A child may have its parent's queue label, as a RayJob's cluster does, and then it comes to this route."""
     await handler.validate(review)
     if review.obj.get("kind") != "Scale":
         await children.validate(review)

@@ -1,4 +1,6 @@
-"""The webhooks of what a queued job's controller has made. They keep it within the job's admission."""
+"""This module has the webhooks for the objects that a queued job's controller makes, which must stay within its
+admission.
+"""
 
 from collections.abc import Sequence
 
@@ -29,11 +31,11 @@ class ChildHooks:
     def __init__(self, adapters: Sequence[Adapter], scope: Scope, lookup: Lookup) -> None:
         self._scope = scope
         self._lookup = lookup
-        self._payers = {(each.resource.api_version, each.resource.kind): each for each in adapters}
+        self._ancestor_adapters = {(each.resource.api_version, each.resource.kind): each for each in adapters}
         # An AppWrapper can hold these whether or not they are queued on their own.
         wrapped = (make_adapter(each, lookup.cached) for each in BUILT_IN if each.is_wrappable)
         self._readers = {(each.resource.api_version, each.resource.kind): each for each in (*wrapped, *adapters)}
-        self._readers["apps/v1", "Deployment"] = StatefulSet()  # For the same `replicas` and `template`.
+        self._readers["apps/v1", "Deployment"] = StatefulSet()  # It has the same `replicas` and `template`.
 
     async def mutate(self, review: Review) -> None:
         if review.old is None:
@@ -42,7 +44,7 @@ class ChildHooks:
             await self._follow_jobset(review.obj)
 
     async def _follow_jobset(self, job: Json) -> None:
-        """The JobSet is read from the API server, because the cache may still hold its earlier admission."""
+        """The JobSet is read from the API server, because the informer may still hold its earlier admission."""
         owner = controller_of(job)
         if owner is None or owner["kind"] != JobSet.resource.kind:
             return
@@ -64,31 +66,31 @@ class ChildHooks:
             return False
         if child["kind"] not in _COUNTED_BY_APP_WRAPPER:
             # Nothing says which part of its ancestor's quota is this child's, so it is refused any more replicas.
-            return await self._payer(child, self._lookup.find) is not None
+            return await self._queued_ancestor(child, self._lookup.find) is not None
         return bool(await self._edit_errors(_scaled(child, dig(scale, "spec", "replicas") or 0), child))
 
     async def _edit_errors(self, child: Json, old: Json | None) -> list[FieldError]:
         if old is None or not self._scope.has_job_owner(old) or is_deleting(old):
             return []
-        # The cache may be behind the parent's controller, so only the API server's word refuses.
+        # The informers may be behind the parent's controller, so a refusal is confirmed with the API server.
         if not await self._errors(child, old, self._lookup.find):
             return []
         return await self._errors(child, old, self._lookup.fetch)
 
     async def _errors(self, child: Json, old: Json, find: Find) -> list[FieldError]:
         reader = self._readers.get((old["apiVersion"], old["kind"]))
-        if reader is None or reader.outcome(old) or (payer := await self._payer(old, find)) is None:
+        if reader is None or reader.outcome(old) or (ancestor := await self._queued_ancestor(old, find)) is None:
             return []
-        errors = list(child_edits.escapes(reader, child, old, payer))
-        # One that names a queue gets a Workload of its own instead.
+        errors = list(child_edits.escapes(reader, child, old, ancestor))
+        # A child that names a queue may leave its owner, because it then gets a Workload of its own.
         if not queue_name(child) and await self._leaves_its_owner(child, old, find):
-            errors.append(FieldError("metadata.ownerReferences", f"a part of {payer} cannot leave it"))
+            errors.append(FieldError("metadata.ownerReferences", f"a part of {ancestor} cannot leave it"))
         return errors
 
-    async def _payer(self, child: Json, find: Find) -> child_edits.QueuedAncestor | None:
+    async def _queued_ancestor(self, child: Json, find: Find) -> child_edits.QueuedAncestor | None:
         if (ancestor := (await self._scope.lineage(child, find)).ancestor) is None or is_deleting(ancestor):
             return None
-        adapter = self._payers.get((ancestor["apiVersion"], ancestor["kind"]))
+        adapter = self._ancestor_adapters.get((ancestor["apiVersion"], ancestor["kind"]))
         if adapter is None or adapter.ignores(ancestor):
             return None
         labels = await self._lookup.namespace_labels(child["metadata"]["namespace"])
@@ -108,7 +110,7 @@ class ChildHooks:
 
 
 def _mark_selector(child: Json) -> None:
-    """All that a Scale shows of a Deployment or StatefulSet is its selector, so that must say that it is queued."""
+    """Add our label to the selector, which is all that a Scale shows of a wrapped Deployment or StatefulSet."""
     # Another controller, such as LeaderWorkerSet's, applies its own selector again, and a selector cannot change.
     if dig(controller_of(child), "kind") != "AppWrapper":
         return

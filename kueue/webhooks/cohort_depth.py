@@ -1,10 +1,11 @@
-"""Refusing a Cohort that would make its tree too deep to schedule."""
+"""This module refuses a Cohort that would make its hierarchy too deep to schedule."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 from kueue.api.validation import FieldError
-from kueue.objects import Json, dig
+from kueue.lifecycle.queues import Cohort
+from kueue.objects import Json
 from kueue.scheduler import MOST_COHORT_LEVELS
 
 
@@ -28,4 +29,4 @@ def errors(cohorts: Mapping[str, Json], cohort: Json, old: Json | None) -> Itera
 
 
 def _parent(cohort: Json | None) -> str:
-    return dig(cohort, "spec", "parentName") or ""
+    return Cohort(cohort or {}).parent or ""

@@ -1,4 +1,4 @@
-"""Holds back the creation of a `default` LocalQueue until its namespace's unlabelled jobs reach the webhooks.
+"""This module delays the creation of a `default` LocalQueue until its namespace's unlabelled jobs reach the webhooks.
 
 `kueue.install.default_queues` explains why, and what is recorded.
 """
@@ -31,7 +31,7 @@ class DefaultQueueHook:
         self._lookup = lookup
 
     async def wait_until_covered(self, review: Review) -> None:
-        """Take the review of a LocalQueue that is valid. If no leader answers, it is let through with a warning."""
+        """Call this for a valid LocalQueue. If no leader answers in time, the request is allowed with a warning."""
         metadata = review.obj["metadata"]
         if review.old is not None or review.dry_run or metadata.get("name") != names.DEFAULT_LOCAL_QUEUE:
             return

@@ -1,21 +1,24 @@
-"""Keeping a job that will run on a worker from running here too."""
+"""This module tells whether a job's queue dispatches to MultiKueue workers, and warns if the job's `managedBy`
+disagrees.
+"""
 
 from kueue.api import names
 from kueue.api.resources import ADMISSION_CHECKS, CLUSTER_QUEUES, LOCAL_QUEUES
 from kueue.jobs import fields
 from kueue.jobs.multikueue.adapter import MultiKueueAdapter
-from kueue.lifecycle.checks import check_rules
+from kueue.lifecycle.queues import ClusterQueue, LocalQueue
 from kueue.objects import Json, dig, make_key
 from kueue.webhooks.lookup import Lookup
 
 
 async def is_dispatched(lookup: Lookup, job: Json) -> bool | None:
-    """Whether its queue sends jobs to workers, or None if there is no such queue yet."""
+    """Return whether the job's queue sends jobs to workers, or None if there is no such queue yet."""
     key = make_key(job["metadata"]["namespace"], fields.queue_name(job))
-    name = dig(await lookup.find(LOCAL_QUEUES, key), "spec", "clusterQueue") if fields.queue_name(job) else None
+    local_queue = LocalQueue.of(await lookup.find(LOCAL_QUEUES, key)) if fields.queue_name(job) else None
+    name = local_queue.cluster_queue if local_queue else ""
     if not name or (queue := await lookup.find(CLUSTER_QUEUES, name)) is None:
         return None
-    checks = [await lookup.find(ADMISSION_CHECKS, check) for check in check_rules(queue)]
+    checks = [await lookup.find(ADMISSION_CHECKS, check) for check in ClusterQueue(queue).admission_checks]
     return any(dig(check, "spec", "controllerName") == names.MULTIKUEUE_CHECK for check in checks)
 
 

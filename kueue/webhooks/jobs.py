@@ -1,4 +1,4 @@
-"""The webhooks of a job kind. Together they see to it that only the manager starts a queued job."""
+"""This module has the mutating and validating webhooks of a job kind, so that only the manager starts a job."""
 
 from collections.abc import Iterator
 
@@ -91,14 +91,14 @@ class JobHooks:
         if (kind := self._lookup.dispatched(job)) is None:
             return
         if old is None:
-            goes = await dispatch.is_dispatched(self._lookup, job) and not await self._is_child(job, old)
+            is_dispatched = await dispatch.is_dispatched(self._lookup, job) and not await self._is_child(job, old)
         else:
-            goes = kind.is_taken_over(old)
-        if goes:
+            is_dispatched = kind.is_taken_over(old)
+        if is_dispatched:
             kind.take_over(job)
 
     async def _as_admitted(self, job: Json, old: Json) -> tuple[Json, bool]:
-        """An unsuspended copy with what its admission gave the job, and whether the edit had lost any of that."""
+        """Return an unsuspended copy of the job with its placement, and whether the edit had removed any of that."""
         adapter, kept, asked = self._adapter, clone(job), {}
         if adapter.is_suspended(job):
             adapter.set_suspended(kept, False)
@@ -110,7 +110,10 @@ class JobHooks:
         return kept, edits.keep_admission(adapter, kept, old, asked)
 
     def _only_suspends(self, kept: Json, old: Json) -> bool:
-        """Such an edit would delete the job's Pods, only for the manager to start it again at once."""
+        """Return whether the edit only suspends the job.
+
+        That would delete its Pods, and it would start again at once.
+        """
         adapter = self._adapter
         if is_deleting(old) or not self._scope.wants(old) or any(validation.problems(adapter, kept, old)):
             return False
@@ -136,7 +139,7 @@ class JobHooks:
         return list(resizing.refusals(self._adapter, job, old, on_worker_cluster=on_worker_cluster))
 
     async def _scale_errors(self, scale: Json, old: Json | None) -> list[FieldError]:
-        """A Scale has no labels and cannot suspend its job. The cache may not have seen the job start."""
+        """A Scale has no labels and cannot suspend its job. The informer may not have seen the job start."""
         if (dig(scale, "spec", "replicas") or 0) <= (dig(old, "spec", "replicas") or 0):
             return []
         job = await self._lookup.fetch(self._adapter.resource, key_of(scale))
@@ -147,7 +150,7 @@ class JobHooks:
         return [FieldError("spec.replicas", f"a queued job cannot grow while it runs; {resizing.HOW_TO_RESIZE}")]
 
     def _why_it_must_wait(self, job: Json, old: Json) -> str | None:
-        """For an edit that leaves the job unsuspended."""
+        """Return why an edit may not leave the job unsuspended, or None if it may."""
         adapter = self._adapter
         if adapter.outcome(old) or not self._scope.wants(old):
             return None
@@ -178,14 +181,18 @@ class JobHooks:
         return self._scope.namespaces.matches(await self._lookup.namespace_labels(job["metadata"]["namespace"]))
 
     async def _is_child(self, job: Json, old: Json | None) -> bool:
-        """No edit makes a job one. A stored orphan may have been one, and the garbage collector must edit it."""
-        standing = (await self._scope.lineage(job, self._lookup.find)).ownership
+        """Return whether a queued ancestor pays for the job. An edit can never make a job a child.
+
+        A stored job whose owner is gone counts as a child, because it may have been one and the garbage collector must
+        be able to edit it.
+        """
+        ownership = (await self._scope.lineage(job, self._lookup.find)).ownership
         if old is None:
-            return standing is Ownership.CHILD
-        return standing is not Ownership.INDEPENDENT and _same_owner(job, old)
+            return ownership is Ownership.CHILD
+        return ownership is not Ownership.INDEPENDENT and _same_owner(job, old)
 
     async def _give_default_queue(self, job: Json, old: Json | None) -> None:
-        """Again when the job is replaced by its manifest, which never had the label."""
+        """Add the default queue's label to a new job, and again when the job is replaced by its unlabelled manifest."""
         had_it = old is None or (fields.queue_name(old) == names.DEFAULT_LOCAL_QUEUE and not self._adapter.outcome(old))
         if fields.queue_name(job) or not had_it or not await self._scope.takes_default_queue(job, self._lookup.find):
             return
@@ -198,6 +205,6 @@ def _queueing(job: Json) -> tuple[str, str | None]:
 
 
 def _same_owner(job: Json, old: Json) -> bool:
-    """The garbage collector edits other fields of a reference."""
+    """Compare only the fields that identify the owner, because the garbage collector edits the others."""
     new, former = (controller_of(each) or {} for each in (job, old))
     return all(new.get(field) == former.get(field) for field in ("apiVersion", "kind", "name", "uid"))

@@ -1,4 +1,4 @@
-"""Reading other objects while a request is under review."""
+"""This module lets a webhook read other objects, from the informers or from the API server."""
 
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ class Lookup:
     group_workloads: Callable[[Json], Mapping[str, Workload]] = lambda _parent: {}
 
     async def find(self, resource: Resource, key: str) -> Json | None:
-        """Only the API server can say that an object is absent: it may be from the same `kubectl apply`."""
+        """Try the informer, and then the API server, because the same `kubectl apply` may have just made the object."""
         return self.cached(resource, key) or await self.fetch(resource, key)
 
     async def namespace_labels(self, name: str) -> dict[str, str]:

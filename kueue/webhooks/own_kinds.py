@@ -1,4 +1,4 @@
-"""The webhooks of the `kueue.x-k8s.io` kinds."""
+"""This module has the mutating and validating webhooks of the `kueue.x-k8s.io` kinds."""
 
 from kueue.api import validation
 from kueue.objects.meta import dig, is_deleting

@@ -1,4 +1,4 @@
-"""The webhooks of Pods and of their parents. Together they see to it that only the manager ungates a queued Pod."""
+"""This module has the webhooks of Pods and of their parents, so that only the manager ungates a queued Pod."""
 
 from collections.abc import Iterator, Sequence
 
@@ -18,7 +18,7 @@ from kueue.webhooks.jobs import JobHooks
 from kueue.webhooks.lookup import Lookup
 from kueue.webhooks.review import Review
 
-_MIRROR = "kubernetes.io/config.mirror"  # On the kubelet's copy of a static Pod, which runs whatever we say.
+_MIRROR = "kubernetes.io/config.mirror"  # It marks the copy of a static Pod, which no gate can stop.
 
 
 class PodHooks(JobHooks):
@@ -75,7 +75,10 @@ class PodHooks(JobHooks):
         return await self._mark_for_queueing({**pod, "metadata": dict(pod["metadata"])})
 
     async def _mark_for_queueing(self, pod: Json) -> bool:
-        """Whether it is ours to gate. If so, its metadata is replaced by what says how it is queued."""
+        """Return whether we should gate the Pod.
+
+        If so, give it the labels and annotations that say how it is queued.
+        """
         if _MIRROR in annotations_of(pod) or not await self._in_managed_namespace(pod):
             return False
         lineage = await self._scope.lineage(pod, self._lookup.find)

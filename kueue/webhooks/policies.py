@@ -1,4 +1,7 @@
-"""The refusals that need a second object: a class that is not for this namespace, a budget of an unknown resource."""
+"""This module has the checks that need a second object.
+
+They refuse a priority class that this namespace may not use, and a budget for a resource that the queue does not have.
+"""
 
 from kueue.api import names, policies
 from kueue.api.resources import CLUSTER_QUEUES, WORKLOAD_PRIORITY_CLASSES, WORKLOADS
@@ -8,13 +11,14 @@ from kueue.api.validation.labels import is_subdomain
 from kueue.jobs import fields, reading
 from kueue.jobs.adapter import Adapter
 from kueue.lifecycle.priority import barred
+from kueue.lifecycle.queues import LocalQueue
 from kueue.objects import Json, annotations_of, dig
 from kueue.objects.builtin import PRIORITY_CLASSES
 from kueue.webhooks.lookup import Lookup
 
 
 async def job_errors(lookup: Lookup, adapter: Adapter, job: Json, old: Json | None) -> list[FieldError]:
-    """The class is judged when the job is made or queued, and when it changes."""
+    """The priority class is checked only when the job is created or queued, and when the class changes."""
     errors, reference = policy_errors(job, old), _class_of(adapter, job)
     if old is not None and fields.queue_name(job) and not fields.queue_name(old):
         old = None
@@ -25,14 +29,14 @@ async def job_errors(lookup: Lookup, adapter: Adapter, job: Json, old: Json | No
 
 
 async def own_errors(lookup: Lookup, obj: Json, old: Json | None) -> list[FieldError]:
-    """For an object of our own kinds."""
+    """Return the errors of an object of the `kueue.x-k8s.io` kinds."""
     if obj["kind"] == WORKLOADS.kind:
         return await _workload_errors(lookup, obj, old)
     if annotations_of(obj).get(names.BUDGET) in (None, annotations_of(old or {}).get(names.BUDGET)):
         return []
-    # Not from the cache: the same `kubectl apply` may have just added the resource.
-    behind = dig(obj, "spec", "clusterQueue")
-    cluster_queue = await lookup.fetch(CLUSTER_QUEUES, behind) if behind else obj
+    # The informer is bypassed, because the same `kubectl apply` may have just added the resource.
+    name = LocalQueue(obj).cluster_queue
+    cluster_queue = await lookup.fetch(CLUSTER_QUEUES, name) if name else obj
     problem = policies.uncovered(obj, cluster_queue)
     return [] if problem is None else [FieldError(fields.annotation_path(names.BUDGET), problem)]
 
@@ -56,7 +60,7 @@ async def _class_errors(lookup: Lookup, reference: Json, obj: Json, path: str) -
     if not is_subdomain(reference["name"]):
         return []
     resource = WORKLOAD_PRIORITY_CLASSES if reference["kind"] == WORKLOAD_PRIORITY_CLASSES.kind else PRIORITY_CLASSES
-    # A class that the cache lacks may be from the same `kubectl apply`. If it comes later still, the Workload waits.
+    # The class may be from the same `kubectl apply`. If it is created later still, the Workload waits for it.
     allowed = policies.read(await lookup.find(resource, reference["name"]), resource.kind).namespaces
     why = barred(reference, allowed, obj["metadata"]["namespace"])
     return [] if why is None else [FieldError(path, why)]

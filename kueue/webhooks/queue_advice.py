@@ -1,14 +1,14 @@
-"""Warnings for a queue or a cohort that is valid but probably not what its author meant.
+"""This module gives warnings for a queue or a cohort that is valid but probably not what its author meant.
 
-They repeat only names and figures from the request, as `kueue.webhooks.review` explains. `kueue doctor` says which
+They repeat only names and numbers from the request, as `kueue.webhooks.review` explains. `kueue doctor` says which
 name was probably meant.
 """
 
 from collections.abc import Iterable, Iterator
 
 from kueue.api.resources import ADMISSION_CHECKS, CLUSTER_QUEUES, RESOURCE_FLAVORS
-from kueue.lifecycle.checks import check_rules, flavor_names
-from kueue.objects import Json, Resource, dig
+from kueue.lifecycle.queues import ClusterQueue, Cohort, LocalQueue
+from kueue.objects import Json, Resource
 from kueue.quantity import to_amount
 from kueue.scheduler import QuotaExcess
 from kueue.state.status.queues import describe_excess
@@ -16,17 +16,18 @@ from kueue.webhooks.lookup import Lookup
 
 
 async def about_local_queue(lookup: Lookup, queue: Json, old: Json | None) -> list[str]:
-    named = [] if old else [dig(queue, "spec", "clusterQueue") or ""]
+    named = [] if old else [LocalQueue(queue).cluster_queue]
     return await _missing(lookup, CLUSTER_QUEUES, named, "this LocalQueue admits nothing until it is created")
 
 
-async def about_cluster_queue(lookup: Lookup, queue: Json, old: Json | None) -> list[str]:
+async def about_cluster_queue(lookup: Lookup, obj: Json, old_obj: Json | None) -> list[str]:
+    queue, old = ClusterQueue(obj), ClusterQueue.of(old_obj)
     inactive = "this ClusterQueue admits nothing until it is created"
-    warnings = await _missing(lookup, RESOURCE_FLAVORS, flavor_names(queue), inactive)
-    warnings += await _missing(lookup, ADMISSION_CHECKS, check_rules(queue), inactive)
-    if dig(queue, "spec", "namespaceSelector") is None:
+    warnings = await _missing(lookup, RESOURCE_FLAVORS, queue.flavor_names, inactive)
+    warnings += await _missing(lookup, ADMISSION_CHECKS, queue.admission_checks, inactive)
+    if queue.namespace_selector is None:
         warnings.append("spec.namespaceSelector is not set, so no namespace can use this queue; {} selects them all")
-    if dig(queue, "spec", "concurrentAdmissionPolicy") is not None:
+    if queue.spec.get("concurrentAdmissionPolicy") is not None:
         warnings.append("spec.concurrentAdmissionPolicy has no effect: the ConcurrentAdmission gate is not available")
     if old is not None:
         before = set(_excess(old, old))
@@ -37,7 +38,7 @@ async def about_cluster_queue(lookup: Lookup, queue: Json, old: Json | None) -> 
 
 async def about_cohort(lookup: Lookup, cohort: Json, _old: Json | None) -> list[str]:
     unusable = "its quota cannot be used until it is created"
-    warnings = await _missing(lookup, RESOURCE_FLAVORS, flavor_names(cohort), unusable)
+    warnings = await _missing(lookup, RESOURCE_FLAVORS, Cohort(cohort).flavor_names, unusable)
     if _closes_a_cycle(lookup, cohort):
         warnings.append("spec.parentName closes a cycle of cohorts; the ClusterQueues under it will admit nothing")
     return warnings
@@ -49,32 +50,28 @@ async def _missing(lookup: Lookup, resource: Resource, names: Iterable[str], con
 
 
 def _closes_a_cycle(lookup: Lookup, cohort: Json) -> bool:
-    seen, parent = set(), dig(cohort, "spec", "parentName")
+    seen, parent = set(), Cohort(cohort).parent
     while parent and parent not in seen and parent != cohort["metadata"].get("name"):
         seen.add(parent)
-        parent = dig(lookup.state.cohorts.get(parent), "spec", "parentName")
+        parent = Cohort(lookup.state.cohorts.get(parent) or {}).parent
     return bool(parent) and parent == cohort["metadata"].get("name")
 
 
-def _excess(queue: Json, old: Json) -> Iterator[QuotaExcess]:
+def _excess(queue: ClusterQueue, old: ClusterQueue) -> Iterator[QuotaExcess]:
     """Yield the usage in the old object's status that is beyond this ClusterQueue's own limits."""
     quotas = {
         (flavor["name"], quota["name"]): quota
-        for group in dig(queue, "spec", "resourceGroups") or ()
+        for group in queue.resource_groups
         for flavor in group["flavors"]
         for quota in flavor["resources"]
     }
-    for flavor in dig(old, "status", "flavorsReservation") or ():
+    for flavor in old.flavors_reservation:
         for reserved in flavor["resources"]:
             resource = reserved["name"]
             usage, quota = to_amount(resource, reserved.get("total", 0)), quotas.get((flavor["name"], resource))
             if usage and quota is None:
                 yield QuotaExcess(flavor["name"], resource, usage, None)
-            elif quota and (borrowable := quota.get("borrowingLimit") if _in_cohort(queue) else 0) is not None:
+            elif quota and (borrowable := quota.get("borrowingLimit") if queue.cohort else 0) is not None:
                 limit = to_amount(resource, quota["nominalQuota"]) + to_amount(resource, borrowable)
                 if usage > limit:
                     yield QuotaExcess(flavor["name"], resource, usage, limit)
-
-
-def _in_cohort(queue: Json) -> bool:
-    return bool(dig(queue, "spec", "cohortName"))

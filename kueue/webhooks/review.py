@@ -1,7 +1,7 @@
-"""The AdmissionReview protocol: a request in, and a verdict out.
+"""This module speaks the AdmissionReview protocol: it reads a request, runs a handler, and writes the response.
 
 The API server does not authenticate itself to a webhook, so any Pod can send a review. A warning or a refusal must
-therefore hold no name or figure that the request did not. Hints that need more belong in events and in `explain`.
+therefore hold no name or number that the request did not. Hints that need more belong in events and in `explain`.
 """
 
 import asyncio
@@ -40,7 +40,7 @@ class Review:
     obj: Json
     old: Json | None
     user: str = ""
-    plural: str = ""  # Of the resource. A Scale does not say whose it is.
+    plural: str = ""  # The resource's plural name, which is needed because a Scale does not name its kind.
     dry_run: bool = False
     errors: list[FieldError] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
@@ -60,7 +60,7 @@ Handler = Callable[[Review], Awaitable[None]]
 
 
 async def read_request(request: web.Request) -> tuple[Json, Json]:
-    """The envelope to answer in, and the request that it holds."""
+    """Return the envelope for the response, and the request that the review holds."""
     try:
         body = decode(await request.read())
         asked = body["request"]
@@ -107,7 +107,7 @@ def admission_route(
 
 
 async def _run_handler(handler: Handler, review: Review, adapter: Adapter | None) -> None:
-    """A mutating webhook is called before the schema is checked, and many CRDs check little."""
+    """Refuse a malformed object. A mutating webhook runs before the schema is checked, and many CRDs check little."""
     if _is_too_deep(review.obj) and not _is_too_deep(review.old):
         field_name = next(name for name, value in review.obj.items() if _is_too_deep([value]))
         review.errors.append(FieldError(field_name, f"is nested more than {MAX_DEPTH} deep"))
@@ -137,7 +137,7 @@ def _without_pod_set(error: FieldError) -> FieldError:
 
 
 def _drop_shared(before: Json, after: Json) -> None:
-    """jsonpatch walks all that it is given, in Python. Values are compared as JSON, where 1 is not true."""
+    """Remove the fields that are equal, because jsonpatch is slow. They are compared as JSON, where 1 is not true."""
     for name in before.keys() & after.keys():
         if orjson.dumps(before[name]) == orjson.dumps(after[name]):
             del before[name], after[name]

@@ -1,4 +1,4 @@
-"""Who queued a job. The name comes from the API server's word on the request, and never from the object."""
+"""This module records who queued a job. The name comes from the request's user, and never from the object."""
 
 from collections.abc import Iterator
 
@@ -16,7 +16,10 @@ def submitter_of(obj: Json) -> str | None:
 
 
 def sign(review: Review, *, was_queued: bool = False) -> None:
-    """An edit keeps the name. Until a job is queued no webhook sees it, so what it says by then counts for nothing."""
+    """Record the request's user, or keep the name of a job that was queued already.
+
+    No webhook sees a job before it is queued, so a name that it has by then is not trusted.
+    """
     _set(review.obj, submitter_of(review.old) if review.old and was_queued else review.user)
 
 
@@ -27,7 +30,7 @@ def sign_for_parent(review: Review, parent: Json | None) -> None:
 
 
 def changes(review: Review) -> Iterator[FieldError]:
-    """For the kinds whose edits are not mutated."""
+    """Refuse a change of the submitter. This is for the kinds whose updates pass no mutating webhook."""
     if review.old is not None and submitter_of(review.obj) != submitter_of(review.old):
         yield FieldError(annotation_path(names.SUBMITTER), "says who queued this, and cannot change")
 

@@ -1,4 +1,4 @@
-"""Warnings for a job or a Workload that names something which does not exist.
+"""This module gives warnings for a job or a Workload that names something which does not exist.
 
 They repeat only names from the request, as `kueue.webhooks.review` explains. The job's event and `explain` say which
 name was probably meant, and whether the job can ever fit.
@@ -6,6 +6,7 @@ name was probably meant, and whether the job can ever fit.
 
 from kueue.api.resources import CLUSTER_QUEUES, LOCAL_QUEUES, WORKLOAD_PRIORITY_CLASSES
 from kueue.lifecycle.priority import MissingClass
+from kueue.lifecycle.queues import LocalQueue
 from kueue.objects import Json, dig, make_key
 from kueue.objects.builtin import PRIORITY_CLASSES
 from kueue.webhooks.lookup import Lookup
@@ -25,6 +26,6 @@ async def about_workload(lookup: Lookup, workload: Json) -> list[str]:
         return ["no LocalQueue is named, so this waits until one is"]
     if (local_queue := await lookup.find(LOCAL_QUEUES, make_key(workload["metadata"]["namespace"], name))) is None:
         return [f'LocalQueue "{name}" does not exist; {_WAITS}']
-    if await lookup.find(CLUSTER_QUEUES, dig(local_queue, "spec", "clusterQueue") or "") is None:
+    if await lookup.find(CLUSTER_QUEUES, LocalQueue(local_queue).cluster_queue) is None:
         return [f'the ClusterQueue of LocalQueue "{name}" does not exist; {_WAITS}']
     return []

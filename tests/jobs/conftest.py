@@ -1,4 +1,4 @@
-"""One manager for every kind. The custom ones are set up as docs/job-kinds.md says."""
+"""These fixtures run one manager for every kind. The custom kinds are set up as docs/job-kinds.md says."""
 
 import contextlib
 import tomllib

@@ -1,4 +1,4 @@
-"""What is special to each kind. The life that they share is in test_conformance.py."""
+"""These tests cover what is special to each kind. The lifecycle that they share is in test_conformance.py."""
 
 import pytest
 

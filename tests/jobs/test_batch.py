@@ -1,3 +1,5 @@
+"""These tests cover the adapter of the batch/v1 Job."""
+
 import pytest
 
 from kueue.jobs.kinds.batch import BatchJob

@@ -1,4 +1,4 @@
-"""Edits of what a queued job's controller has made, on a real API server. The test plays that controller."""
+"""These tests edit what a queued job's controller has made, on a real API server. They play that controller."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""Every adapter, on a real API server with the kind's real CRD. The test plays the operator, except for Jobs."""
+"""These tests run every adapter on a real API server with the kind's CRD. They play the operator, except for Jobs."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""Elastic jobs on a real API server. Jobs have their real controller, and the test plays KubeRay."""
+"""These tests run elastic jobs on a real API server. Jobs have their real controller, and the tests play KubeRay."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""The time at which a Workload is declared finished."""
+"""These tests check the time at which a Workload is declared finished."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""Manifests applied again, and jobs scaled, on a real API server. tests/webhooks/test_edits.py has the other edits."""
+"""These tests apply manifests again and scale jobs, on a real API server. The webhooks' tests have other edits."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""Running jobs whose Workloads Kueue made, and counted otherwise."""
+"""These tests cover running jobs whose Workloads Kueue made, and counted differently from us."""
 
 import pytest
 

@@ -1,3 +1,5 @@
+"""These tests keep docs/job-kinds.md true to the adapter protocol and to the examples."""
+
 import re
 
 from kueue.jobs import Adapter

@@ -1,4 +1,4 @@
-"""JobSet and LeaderWorkerSet with their real controllers and webhooks. These tests skip without KUEUE_OPERATORS."""
+"""These tests run JobSet and LeaderWorkerSet with their real controllers. They skip without KUEUE_OPERATORS."""
 
 import pytest
 

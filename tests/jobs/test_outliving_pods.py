@@ -1,4 +1,4 @@
-"""Operators whose Pods outlive their job's end, or whose status never tells of a stop. The test plays the operator."""
+"""These tests play operators whose Pods outlive their job, or whose status never shows that the job has stopped."""
 
 import pytest
 

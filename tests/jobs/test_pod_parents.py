@@ -1,4 +1,4 @@
-"""What Deployment, StatefulSet and LeaderWorkerSet write on their Pods, and what they refuse."""
+"""These tests check what is written on the Pods of each kind of parent, and what is refused."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""The rules of Pods, played to rest against objects that are kept in a dict."""
+"""These tests run the rules of Pods until they make no more writes, against objects that are kept in a dict."""
 
 import random
 from collections import Counter
@@ -60,7 +60,7 @@ class World:
             each["metadata"]["annotations"][names.ROLE_HASH] = role_of(Pod(each))
             each["metadata"]["finalizers"] = [names.MANAGED]
             self._store(each)
-        return self.rest()
+        return self.settle()
 
     def admit(self):
         sets = [{"name": s["name"], "count": s["count"], "flavors": {"cpu": "f"}} for s in self.workload.pod_sets]
@@ -73,22 +73,22 @@ class World:
     def end(self, name, phase):
         self.objects[name].setdefault("status", {})["phase"] = phase
         self._store(self.objects[name])
-        return self.rest()
+        return self.settle()
 
     def delete(self, name):
         return self.apply(Delete(self.objects[name]))
 
     def apply(self, write):
         self._take(write)
-        return self.rest()
+        return self.settle()
 
-    def rest(self):
+    def settle(self):
         for _ in range(50):
             self.later = rules.next_for(self.membership, (self.flavors, PriorityClasses({}, {}), Settings(), self.now))
             if not isinstance(self.later, Write):
                 return self
             self._take(self.later)
-        raise AssertionError(f"the rules do not rest: {self.later}")
+        raise AssertionError(f"the rules do not settle: {self.later}")
 
     def _take(self, write):
         if isinstance(write, Several):
@@ -163,9 +163,9 @@ def test_a_prebuilt_workload_starts_one_pod_that_fits_it():
 def test_a_group_moves_to_another_queue_once_all_its_pods_have():
     world = World(*group("g", 2))
     labels_of(world.objects["g-0"])[names.QUEUE_NAME] = "other"
-    assert world.rest().workload.queue_name == "main"
+    assert world.settle().workload.queue_name == "main"
     labels_of(world.objects["g-1"])[names.QUEUE_NAME] = "other"
-    assert world.rest().workload.queue_name == "other"
+    assert world.settle().workload.queue_name == "other"
 
 
 def test_a_group_that_will_not_be_retried_finishes_when_its_last_pod_ends():
@@ -187,9 +187,9 @@ def test_an_evicted_group_holds_its_quota_until_its_pods_stop_or_are_stuck():
     assert world.workload.reserved
     assert world.later == Later(world.now + GRACE + STUCK_AFTER_SECONDS)
     world.now += GRACE
-    assert world.rest().workload.reserved
+    assert world.settle().workload.reserved
     world.now += STUCK_AFTER_SECONDS
-    assert not world.rest().workload.reserved
+    assert not world.settle().workload.reserved
 
 
 def test_a_replacement_waits_for_the_pod_that_it_replaces_to_shut_down():
@@ -231,7 +231,7 @@ def test_no_history_runs_more_than_was_admitted_or_leaves_a_finalizer(seed):
     while names_left := [Pod(each).name for each in world.pods if not is_deleting(each)]:
         world.delete(names_left[0])
     world.now += 2 * GRACE + STUCK_AFTER_SECONDS
-    assert not [obj["metadata"]["name"] for obj in world.rest().objects.values() if obj["metadata"].get("finalizers")]
+    assert not [obj["metadata"]["name"] for obj in world.settle().objects.values() if obj["metadata"].get("finalizers")]
 
 
 @pytest.mark.parametrize(

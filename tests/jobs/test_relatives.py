@@ -1,4 +1,4 @@
-"""Jobs among other objects, on a real API server: their parents, their runtimes, their Workloads and their CRDs."""
+"""These tests run jobs with their parents, their runtimes, their Workloads and their CRDs, on a real API server."""
 
 import time
 

@@ -1,4 +1,4 @@
-"""Which counts a Workload goes on standing for, and when its job has grown back into quota that it gave up."""
+"""These tests check which counts a Workload still covers, and when its job has grown back into quota it gave up."""
 
 import pytest
 

@@ -16,7 +16,7 @@ from tests.support import builders
 from tests.support.kinds import SAMPLES, pod, ray_cluster, replicated, runtime, without_empty
 
 GPU, MIB = "nvidia.com/gpu", 2**20
-SURROUNDINGS = {}, PriorityClasses({}, {}), Settings(), 0.0
+SHARED_INPUTS = {}, PriorityClasses({}, {}), Settings(), 0.0
 COLLECTOR = {"historyServerOptions": {"collectorOptions": {"image": "collector"}}}
 
 
@@ -140,11 +140,11 @@ def test_a_services_suspended_cluster_resumes_only_if_it_is_the_one_that_was_adm
 
     def step(made_from, service=service):
         cluster = job_of("RayCluster", **made_from["spec"]["rayClusterConfig"] | {"suspend": True})
-        situation = JobContext(adapter_of("RayCluster"), cluster, *SURROUNDINGS)
-        return children.step(situation, service, adapter, [admitted_workload(adapter, waiting)])
+        context = JobContext(adapter_of("RayCluster"), cluster, *SHARED_INPUTS)
+        return children.step(context, service, adapter, [admitted_workload(adapter, waiting)])
 
     assert step(service).after["spec"]["suspend"] is False
-    running = JobContext(adapter_of("RayCluster"), job_of("RayCluster"), *SURROUNDINGS)
+    running = JobContext(adapter_of("RayCluster"), job_of("RayCluster"), *SHARED_INPUTS)
     assert children.step(running, waiting, adapter, [admitted_workload(adapter, waiting)]).after["spec"]["suspend"]
     larger = clone(service)
     larger["spec"]["rayClusterConfig"]["workerGroupSpecs"][0]["replicas"] = 9
@@ -191,7 +191,7 @@ def test_a_wrapped_rayjob_pays_for_its_hosts_its_sidecars_and_its_submitter():
 def settled(adapter, job, workload):
     """Make the edits that the rules ask for, and return the job and the Workload."""
     while isinstance(
-        step := next_step(rules.WITH_WORKLOAD, rules.WorkloadContext(adapter, job, *SURROUNDINGS, workload)),
+        step := next_step(rules.WITH_WORKLOAD, rules.WorkloadContext(adapter, job, *SHARED_INPUTS, workload)),
         Edit | EditStatus,
     ):
         job, workload = (job, Workload(step.after)) if step.after["kind"] == "Workload" else (step.after, workload)

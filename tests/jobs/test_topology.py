@@ -1,3 +1,5 @@
+"""These tests cover the annotations by which a pod template asks for a topology."""
+
 import pytest
 
 from kueue.api import names
@@ -50,7 +52,7 @@ def test_a_kinds_first_index_is_recorded_unless_the_user_gives_one():
 
 
 @pytest.mark.parametrize(
-    ("annotations", "blamed", "words"),
+    ("annotations", "blamed", "phrase"),
     [
         ({REQUIRED: ""}, REQUIRED, "must be a node label's key"),
         ({PREFERRED: "x" * 64}, PREFERRED, "at most 63"),
@@ -73,15 +75,15 @@ def test_a_kinds_first_index_is_recorded_unless_the_user_gives_one():
         ({GROUP: "g", REQUIRED: "rack"}, GROUP, "needs 2 pod sets, and has 1"),
     ],
 )
-def test_a_faulty_annotation_is_refused_by_name(annotations, blamed, words):
+def test_a_faulty_annotation_is_refused_by_name(annotations, blamed, phrase):
     first = next(topology.problems([pod_set(annotations)]))
     assert first.path == f"pod set main: metadata.annotations[{blamed}]"
-    assert words in first.message
+    assert phrase in first.message
 
 
 @pytest.mark.parametrize(
-    ("count", "level", "words"), [(1, "rack", None), (2, "rack", "must be a single Pod"), (1, "block", "one level")]
+    ("count", "level", "phrase"), [(1, "rack", None), (2, "rack", "must be a single Pod"), (1, "block", "one level")]
 )
-def test_a_group_is_a_single_leader_and_its_workers_on_one_level(count, level, words):
+def test_a_group_is_a_single_leader_and_its_workers_on_one_level(count, level, phrase):
     members = [pod_set({GROUP: "g", REQUIRED: level}, count, "leader"), pod_set({GROUP: "g", REQUIRED: "rack"})]
-    assert [words in each.message for each in topology.problems(members)] == ([True] if words else [])
+    assert [phrase in each.message for each in topology.problems(members)] == ([True] if phrase else [])

@@ -1,3 +1,5 @@
+"""These tests run MultiKueue's rules in seeded random orders, with faults, against simulated clusters."""
+
 import random
 
 import pytest

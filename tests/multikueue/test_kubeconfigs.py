@@ -1,4 +1,4 @@
-"""Nothing here connects to anything but a server of its own."""
+"""These tests check which kubeconfigs are trusted for a worker. They connect only to a server of their own."""
 
 import asyncio
 import sys

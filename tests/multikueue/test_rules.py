@@ -1,3 +1,5 @@
+"""These tests run MultiKueue's rules and adapters one step at a time, with no cluster."""
+
 import asyncio
 import random
 from types import SimpleNamespace

@@ -1,4 +1,4 @@
-"""Owners' edits of queued jobs of every kind, through the webhooks' handlers."""
+"""These tests pass owners' edits of queued jobs of every kind through the webhooks' handlers."""
 
 import runpy
 

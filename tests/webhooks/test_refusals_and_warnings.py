@@ -1,4 +1,4 @@
-"""What a user of kubectl is told."""
+"""These tests check the refusals and the warnings that a user of kubectl sees."""
 
 import json
 

@@ -1,4 +1,4 @@
-"""The AdmissionReview protocol, whatever the handler."""
+"""These tests cover the AdmissionReview protocol, whatever the handler."""
 
 import base64
 

@@ -1,3 +1,5 @@
+"""These tests check whose name is recorded as a job's submitter."""
+
 import pytest
 
 from kueue.api.names import SUBMITTER

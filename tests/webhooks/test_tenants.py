@@ -1,4 +1,4 @@
-"""What a namespace's user can and cannot get past, as docs/security.md tells it."""
+"""These tests check what a namespace's user can and cannot do, as docs/security.md describes it."""
 
 import json
 import re

@@ -1,4 +1,7 @@
-"""AppWrapper: any objects, wrapped whole. Its controller puts the placement into the Pods that they make."""
+"""This module adapts AppWrapper, which wraps any objects as its components.
+
+The placement is stored in each component's `podSetInfos`, and AppWrapper's controller copies it to the Pods.
+"""
 
 import itertools
 import re
@@ -122,14 +125,14 @@ def _unnamed(component: Json) -> list[PodSet]:
 
 
 def _declared(component: Json, declaration: Json) -> PodSet:
-    notes = {key.removeprefix(_RANKS): value for key, value in (declaration.get("annotations") or {}).items()}
-    index, groups = notes.get("pod-index-label"), parse_int(notes.get("sub-group-count"))
-    ranks = Ranks(index, notes.get("sub-group-index-label"), groups) if index else None
+    annotations = {key.removeprefix(_RANKS): value for key, value in (declaration.get("annotations") or {}).items()}
+    index, groups = annotations.get("pod-index-label"), parse_int(annotations.get("sub-group-count"))
+    ranks = Ranks(index, annotations.get("sub-group-index-label"), groups) if index else None
     return PodSet("", _at(component, declaration["path"]), or_default(declaration.get("replicas"), 1), ranks=ranks)
 
 
 def _inferred(obj: Json) -> list[PodSet]:
-    """For the kinds that AppWrapper's controller knows, counted and ordered as it does."""
+    """Return the pod sets of a kind that AppWrapper's controller knows, counted and ordered as it does."""
     spec = obj.get("spec") or {}
     match obj.get("apiVersion"), obj.get("kind"):
         case "v1", "Pod":
@@ -153,7 +156,7 @@ def _replicated(holder: Json) -> PodSet:
 
 
 def _at(component: Json, path: str) -> Json:
-    """`path` is like `template.spec.groups[0].template`."""
+    """Return the pod template at a path such as `template.spec.groups[0].template`."""
     value: Any = component
     for index, name in re.findall(r"\[(\d{1,9})\]|([^.\[]+)", path):
         if name:
@@ -183,7 +186,7 @@ def _with_info(template: Json, info: Json) -> Json:
 
 
 def _with_defaults(container: Json) -> Json:
-    """If Kueue took over again, it would restart an AppWrapper whose Workload lacks these."""
+    """Add the API server's defaults. If Kueue took over again, it would restart a job whose Workload lacks them."""
     name, pinned, _ = str(container.get("image", "")).partition("@")
     tag = name.rpartition("/")[2].partition(":")[2] or ("" if pinned else "latest")
     defaults = {

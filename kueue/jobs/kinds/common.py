@@ -1,4 +1,4 @@
-"""What several kinds do alike."""
+"""This module has the base classes and the helpers that the built-in adapters share."""
 
 import pkgutil
 from collections.abc import Callable
@@ -23,7 +23,7 @@ class BuiltInAdapter(Adapter):
 
 
 class SuspendFieldAdapter(BuiltInAdapter):
-    """A kind that is suspended by one boolean."""
+    """The adapter of a kind that is suspended by one boolean field."""
 
     suspend_path: tuple[str, ...] = ("spec", "suspend")
 
@@ -35,13 +35,13 @@ class SuspendFieldAdapter(BuiltInAdapter):
 
 
 class DependentAdapter(SuspendFieldAdapter):
-    """A kind whose Pods depend on a second object. The manager caches the kinds that `frameworks.READS` lists."""
+    """The adapter of a kind whose Pods depend on a second object. The kind's row lists that object in `reads`."""
 
     def __init__(self, cached: Callable[[Resource, str], Json | None]) -> None:
         self._cached = cached
 
     def reference(self, job: Json) -> tuple[Resource, str] | None:
-        """The kind and key of that object."""
+        """Return the kind and the key of the second object."""
         raise NotImplementedError
 
     def referent(self, job: Json) -> Json | None:

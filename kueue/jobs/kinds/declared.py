@@ -1,4 +1,4 @@
-"""A kind that the configuration describes with JMESPath expressions."""
+"""This module adapts a custom kind that the configuration describes with JMESPath expressions."""
 
 from collections.abc import Iterator
 from typing import Any

@@ -1,4 +1,4 @@
-"""Takes an earlier admission out of a Job that its JobSet resumes.
+"""This module takes an earlier admission out of a Job that its JobSet resumes.
 
 JobSet keeps its Jobs while it is suspended, and merges its templates into them when it resumes. A Job would therefore
 collect the node labels, tolerations and scheduling gates of every flavor that it has run on.

@@ -1,4 +1,4 @@
-"""Kubeflow's MPIJob and the kinds of its first training operator, which differ only in their roles."""
+"""This module adapts MPIJob and the kinds of Kubeflow's first training operator, which differ only in their roles."""
 
 from kueue.api.frameworks import FRAMEWORKS
 from kueue.jobs.adapter import Outcome, PodSet, Ranks

@@ -1,4 +1,4 @@
-"""KubeRay's RayCluster, and RayJob and RayService, which each hold the spec of one."""
+"""This module adapts KubeRay's RayCluster, and RayJob and RayService, which each hold the spec of a RayCluster."""
 
 from collections.abc import Callable, Iterator
 
@@ -26,7 +26,7 @@ from kueue.objects.patches import clone
 _HEAD = "head"
 _SUBMITTER = "submitter"
 
-# What KubeRay gives the containers that it adds.
+# KubeRay gives these resources to the containers that it adds.
 _AUTOSCALER_RESOURCES = {"requests": {"cpu": "500m", "memory": "512Mi"}, "limits": {"cpu": "500m", "memory": "512Mi"}}
 _SUBMITTER_RESOURCES = {"requests": {"cpu": "500m", "memory": "200Mi"}, "limits": {"cpu": "1", "memory": "1Gi"}}
 _SUBMITTER_CONTAINER = {"name": "ray-job-submitter", "resources": _SUBMITTER_RESOURCES}
@@ -38,7 +38,7 @@ class RayCluster(DependentAdapter):
     resource = FRAMEWORKS["ray.io/raycluster"]
     managed_by = ManagedBy(("ray.io/kuberay-operator",))
     cluster_path: tuple[str, ...] = ("spec",)
-    # Where the status names the RayCluster that was made for the job. The autoscaler edits that one.
+    # This field names the RayCluster that KubeRay made for the job, which is the one that the autoscaler edits.
     child_path: tuple[str, ...] = ()
 
     def reference(self, job: Json) -> tuple[Resource, str] | None:
@@ -78,7 +78,7 @@ class RayCluster(DependentAdapter):
         return _MultiKueueRay(self.resource, self, self.managed_by)
 
     def _head(self, job: Json, cluster: Json) -> Json:
-        """A copy, with what KubeRay will add."""
+        """Return a copy of the head's template, with the containers and requests that KubeRay will add."""
         head: Json = clone(cluster["headGroupSpec"]["template"])
         containers = head["spec"]["containers"]
         if _tolerates_faults(job, cluster):
@@ -100,7 +100,7 @@ class RayJob(RayCluster):
     child_path = ("status", "rayClusterName")
 
     def ignores(self, job: Json) -> bool:
-        """It runs on a cluster that is paid for already."""
+        """A job with a `clusterSelector` runs on an existing cluster, which has its own quota."""
         return bool(dig(job, "spec", "clusterSelector")) and not dig(job, *self.cluster_path)
 
     def pod_sets(self, job: Json) -> list[PodSet]:
@@ -217,7 +217,7 @@ def _groups(cluster: Json | None) -> list[Json]:
 
 
 def _workers(group: Json) -> int:
-    """KubeRay holds `replicas` between its bounds."""
+    """Return the number of a group's Pods. KubeRay clamps `replicas` between its bounds."""
     bounded = min(or_default(group.get("replicas"), 0), or_default(group.get("maxReplicas"), MAX_INT32))
     return max(bounded, or_default(group.get("minReplicas"), 0)) * max(or_default(group.get("numOfHosts"), 1), 1)
 

@@ -1,4 +1,4 @@
-"""SparkApplication, whose Pods are described by fields of its own."""
+"""This module adapts SparkApplication, which describes its Pods with fields of its own instead of pod templates."""
 
 import re
 from collections.abc import Iterator
@@ -102,6 +102,6 @@ def _add_resources(container: Json, role: Json, requests: dict[str, str], limits
 
 
 def _from_java(size: str | None) -> str | None:
-    """`512m` and `2gb` are binary sizes there, and a bare number is in MiB."""
+    """Convert a JVM size to a quantity. In the JVM, `512m` and `2gb` are binary sizes. A bare number is in MiB."""
     found = re.fullmatch(r"(\d+)(?:([kmgtp])b?)?", size or "", re.IGNORECASE)
     return f"{found[1]}{(found[2] or 'm').upper()}i" if found else size

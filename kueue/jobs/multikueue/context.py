@@ -1,4 +1,4 @@
-"""What the rules of dispatch look at, and the steps that only they take."""
+"""This module defines what MultiKueue's rules read, and the steps that only they return."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -52,19 +52,19 @@ class WorkerWrites(Several):
 
 
 READ_AGAIN: Final = WorkerWrites(())
-"""What the worker's watches show is not enough for the next step: ask the worker itself."""
+"""The next step cannot be based on the informers, which may be stale. Read the worker itself, and ask again."""
 
 
 @dataclass(frozen=True, slots=True)
 class Offer(Create):
-    """The creation of a Workload's copy."""
+    """The creation of a Workload's copy on a worker."""
 
     cluster_queue: str = ""
     cluster: str = ""
 
 
 class WorkerRefusal(NamedTuple):
-    """A worker would not take a Workload or its job."""
+    """A worker's API server refused to create a Workload or its job."""
 
     message: str
     until: float  # When to ask again.
@@ -76,21 +76,21 @@ def on_worker(*steps: Step) -> WorkerWrites | None:
 
 
 def may_run(workload: Workload) -> bool:
-    """Whether the manager lets it run."""
+    """Return whether the manager cluster lets the Workload run."""
     return workload.reserved and not (workload.evicted or workload.finished or is_deleting(workload.obj))
 
 
 @dataclass(frozen=True, kw_only=True)
 class DispatchContext:
-    """A Workload, as the manager has it."""
+    """A Workload and its job, as the manager cluster has them."""
 
     workload: Workload
     check_name: str | None
     kind: MultiKueueAdapter | None
-    jobs: Sequence[Json]  # Its job, or its Pods.
-    clusters: Sequence[str]  # That its check lists.
+    jobs: Sequence[Json]  # The Workload's job, or the Pods of its group.
+    clusters: Sequence[str]  # The workers that the check's MultiKueueConfig lists.
     connected: frozenset[str]
-    # A later slice or group joins the job of another Workload: the worker of that one, or "" while it has none.
+    # A later slice or group must join the job of another Workload. This is that one's worker, or "" until it has one.
     bound_to: str | None = None
     has_successor: bool = False
     policy: DispatchSettings
@@ -112,14 +112,14 @@ class DispatchContext:
 
     @cached_property
     def seeks_worker(self) -> bool:
-        """One that was admitted before its queue got the check runs on the manager, and stays there."""
+        """A Workload that was admitted before its queue got the check runs on the manager cluster, and seeks none."""
         workload = self.workload
         if not may_run(workload) or workload.admitted or workload.cluster_name or self.check.get("state") != "Pending":
             return False
         return len(workload.checks_in("Ready")) == len(workload.checks) - 1
 
     def answer(self, state: str, message: str) -> Workload:
-        """A draft with the check in this state."""
+        """Return a draft of the Workload with MultiKueue's admission check in this state."""
         draft = self.workload.draft()
         for check in (each for each in draft.checks if each["name"] == self.check_name):
             if check["state"] != state:
@@ -136,7 +136,7 @@ class DispatchContext:
         return EditStatus(self.workload.obj, self.answer("Retry", why).obj, (event,))
 
     def unlock(self) -> Write:
-        """The next write toward a Workload that is on no worker, with a job that says so."""
+        """Return the next write toward a Workload that is on no worker: first the job's status, and then the lock."""
         kind = self.kind
         if kind and (
             step := together(with_status(job, kind.idle_status(job)) for job in self.jobs if not kind.has_ended(job))
@@ -150,8 +150,10 @@ class DispatchContext:
 
 @dataclass(frozen=True, kw_only=True)
 class NominationContext(DispatchContext):
-    lost: bool = False  # Whether the worker that the lock names is.
-    refusals: Mapping[str, str]  # By worker.
+    """What the nomination rules read, which covers all the workers."""
+
+    lost: bool = False  # Whether the worker that the lock names is lost.
+    refusals: Mapping[str, str]  # The message of each worker that refused the Workload.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -161,10 +163,10 @@ class WorkerContext(DispatchContext):
     kind: MultiKueueAdapter
     cluster: str
     copy: Workload | None
-    remote: Sequence[Json]  # Its job there, or its Pods.
-    fresh: bool = False  # Whether those two were just read from the worker itself.
+    remote: Sequence[Json]  # The job on the worker, or the Pods of its group.
+    fresh: bool = False  # Whether `copy` and `remote` were just read from the worker, and not from informers.
     refusal: WorkerRefusal | None = None
-    in_doubt_until: float = 0  # A creation that got no answer may land until then.
+    in_doubt_until: float = 0  # A request to create that got no answer may take effect until then.
 
     @property
     def is_assigned(self) -> bool:

@@ -1,4 +1,4 @@
-"""The rules that need no worker's answer: which workers are asked, and giving up on one that is lost."""
+"""This module has the rules that need no worker's answer: which workers to nominate, and when one counts as lost."""
 
 from kueue.jobs.multikueue.context import ALL_AT_ONCE, INCREMENTAL, NominationContext, may_run
 from kueue.lifecycle import workload as w
@@ -8,60 +8,60 @@ from kueue.objects.times import parse_time
 ROUND_SECONDS = 300
 
 
-def give_up_on_lost(s: NominationContext) -> Step:
-    if not s.lost or s.workload.finished:
+def give_up_on_lost(ctx: NominationContext) -> Step:
+    if not ctx.lost or ctx.workload.finished:
         return None
-    if not may_run(s.workload):
-        return s.unlock()
-    return s.retry(f"The worker {s.workload.cluster_name} has been out of reach for {s.policy.lost_after:g}s")
+    if not may_run(ctx.workload):
+        return ctx.unlock()
+    return ctx.retry(f"The worker {ctx.workload.cluster_name} has been out of reach for {ctx.policy.lost_after:g}s")
 
 
-def skip_unless_seeking_worker(s: NominationContext) -> Step:
-    return None if s.seeks_worker else DONE
+def skip_unless_seeking_worker(ctx: NominationContext) -> Step:
+    return None if ctx.seeks_worker else DONE
 
 
-def reject(s: NominationContext) -> Step:
-    return EditStatus(s.workload.obj, s.answer("Rejected", s.obstacle).obj) if s.obstacle else None
+def reject(ctx: NominationContext) -> Step:
+    return EditStatus(ctx.workload.obj, ctx.answer("Rejected", ctx.obstacle).obj) if ctx.obstacle else None
 
 
-def nominate(s: NominationContext) -> Step:
-    chosen = _chosen(s)
-    refused = [f"{name} refuses it: {s.refusals[name]}" for name in chosen if name in s.refusals]
+def nominate(ctx: NominationContext) -> Step:
+    chosen = _chosen(ctx)
+    refused = [f"{name} refuses it: {ctx.refusals[name]}" for name in chosen if name in ctx.refusals]
     waiting = f"Waiting for {' or '.join(chosen)} to admit it" if chosen else "Waiting for a worker to be nominated"
-    draft = s.answer("Pending", "; ".join((waiting, *refused)))
-    if chosen != s.nominated:
+    draft = ctx.answer("Pending", "; ".join((waiting, *refused)))
+    if chosen != ctx.nominated:
         draft.status["nominatedClusterNames"] = chosen
-    return None if draft.obj == s.workload.obj else EditStatus(s.workload.obj, draft.obj)
+    return None if draft.obj == ctx.workload.obj else EditStatus(ctx.workload.obj, draft.obj)
 
 
-def await_next_round(s: NominationContext) -> Step:
-    if s.policy.dispatcher != INCREMENTAL or s.connected.intersection(s.clusters) <= set(s.nominated):
+def await_next_round(ctx: NominationContext) -> Step:
+    if ctx.policy.dispatcher != INCREMENTAL or ctx.connected.intersection(ctx.clusters) <= set(ctx.nominated):
         return None
-    return Later(_start(s) + _round(s) * ROUND_SECONDS)
+    return Later(_start(ctx) + _round(ctx) * ROUND_SECONDS)
 
 
-def _chosen(s: NominationContext) -> list[str]:
-    if s.bound_to is not None:
-        return [s.bound_to] if s.bound_to else []
-    if s.policy.dispatcher not in (ALL_AT_ONCE, INCREMENTAL):
-        return s.nominated
-    kept = [name for name in s.nominated if name in s.clusters]
-    ordered = s.clusters if s.policy.in_listed_order else sorted(s.clusters)
-    more = [name for name in ordered if name in s.connected and name not in kept]
-    if s.policy.dispatcher == INCREMENTAL:
+def _chosen(ctx: NominationContext) -> list[str]:
+    if ctx.bound_to is not None:
+        return [ctx.bound_to] if ctx.bound_to else []
+    if ctx.policy.dispatcher not in (ALL_AT_ONCE, INCREMENTAL):
+        return ctx.nominated
+    kept = [name for name in ctx.nominated if name in ctx.clusters]
+    ordered = ctx.clusters if ctx.policy.in_listed_order else sorted(ctx.clusters)
+    more = [name for name in ordered if name in ctx.connected and name not in kept]
+    if ctx.policy.dispatcher == INCREMENTAL:
         # A worker that is out of reach gives its turn to the next.
-        more = more[: max(0, _round(s) * s.policy.step_size - len(s.connected.intersection(kept)))]
+        more = more[: max(0, _round(ctx) * ctx.policy.step_size - len(ctx.connected.intersection(kept)))]
     return kept + more
 
 
-def _start(s: NominationContext) -> float:
-    """Read off the status, so that a restart does not begin the rounds again."""
-    others = (parse_time(check["lastTransitionTime"]) for check in s.workload.checks_in("Ready"))
-    return max([s.workload.since(w.QUOTA_RESERVED), *others])
+def _start(ctx: NominationContext) -> float:
+    """Return when the first round began. It is read from the status, so that a restart does not reset the rounds."""
+    others = (parse_time(check["lastTransitionTime"]) for check in ctx.workload.checks_in("Ready"))
+    return max([ctx.workload.since(w.QUOTA_RESERVED), *others])
 
 
-def _round(s: NominationContext) -> int:
-    return 1 + max(0, int((s.now - _start(s)) // ROUND_SECONDS))
+def _round(ctx: NominationContext) -> int:
+    return 1 + max(0, int((ctx.now - _start(ctx)) // ROUND_SECONDS))
 
 
 RULES = (give_up_on_lost, skip_unless_seeking_worker, reject, nominate, await_next_round)

@@ -1,4 +1,9 @@
-"""A Workload's life on one worker, as an ordered list of rules."""
+"""This module has the lifecycle of a Workload on one worker cluster, as ordered lists of rules.
+
+A nominated worker goes through `_OFFERED`: it gets a copy of the Workload, and takes the lock once it admits the copy.
+The worker that holds the lock goes through `_ASSIGNED`: it gets the job, and the job's status is mirrored back. Three
+rules come before both lists, and handle a Workload that has ended or must leave.
+"""
 
 from collections.abc import Iterable
 
@@ -42,186 +47,204 @@ _PRIORITY = ("priority", "priorityClassRef")
 
 
 def remove(copy: Workload | None, jobs: Iterable[Json], propagation: str = "Background") -> WorkerWrites | None:
-    """Also the rule for what has no Workload on the manager."""
+    """Delete a Workload's copy and its jobs. This also serves for copies whose Workload on the manager is gone."""
     deletions = [Delete(job, propagation=propagation) for job in jobs if not is_deleting(job)]
     return on_worker(*deletions, Delete(copy.obj) if copy and not is_deleting(copy.obj) else None)
 
 
-def finish_from_worker(s: WorkerContext) -> Step:
-    """This comes first: a job that has ended is not run again, even if the manager has evicted it meanwhile."""
-    workload, copy = s.workload, s.copy
-    if workload.finished or is_deleting(workload.obj) or any(map(is_deleting, s.remote)):
+def finish_from_worker(ctx: WorkerContext) -> Step:
+    """This rule comes first, so that a job that has ended is not run again even if it was evicted meanwhile."""
+    workload, copy = ctx.workload, ctx.copy
+    if workload.finished or is_deleting(workload.obj) or any(map(is_deleting, ctx.remote)):
         return None
-    if not (s.is_assigned or _succeeded_while_lost(s)):
+    if not (ctx.is_assigned or _succeeded_while_lost(ctx)):
         return None
-    if step := _mirror(s, filter(s.kind.has_ended, s.remote)):
+    if step := _mirror(ctx, filter(ctx.kind.has_ended, ctx.remote)):
         return step
-    if copy is None or copy.evicted or copy.holds_for(w.FINISHED) in _NO_OUTCOME or not (s.remote or may_run(workload)):
+    if (
+        copy is None
+        or copy.evicted
+        or copy.holds_for(w.FINISHED) in _NO_OUTCOME
+        or not (ctx.remote or may_run(workload))
+    ):
         return None
-    if not s.fresh:  # The job's last status may be behind the copy's.
+    if not ctx.fresh:  # The job's last status may be behind the copy's.
         return READ_AGAIN
     reason, message = copy.holds_for(w.FINISHED), copy.message(w.FINISHED)
-    return _mirror(s, s.remote) or transitions.finish(workload, reason, message, s.now)
+    return _mirror(ctx, ctx.remote) or transitions.finish(workload, reason, message, ctx.now)
 
 
-def _succeeded_while_lost(s: WorkerContext) -> bool:
+def _succeeded_while_lost(ctx: WorkerContext) -> bool:
     """Return whether this worker was given up as lost, finished the job meanwhile, and no other has taken it yet."""
-    if s.workload.cluster_name or s.copy is None or s.copy.evicted or s.copy.holds_for(w.FINISHED) != "Succeeded":
+    if (
+        ctx.workload.cluster_name
+        or ctx.copy is None
+        or ctx.copy.evicted
+        or ctx.copy.holds_for(w.FINISHED) != "Succeeded"
+    ):
         return False
-    ours = {job["metadata"]["uid"] for job in s.jobs}
-    return bool(s.remote) and all(annotations_of(job).get(names.ORIGIN_UID) in ours for job in s.remote)
+    ours = {job["metadata"]["uid"] for job in ctx.jobs}
+    return bool(ctx.remote) and all(annotations_of(job).get(names.ORIGIN_UID) in ours for job in ctx.remote)
 
 
-def hand_over(s: WorkerContext) -> Step:
+def hand_over(ctx: WorkerContext) -> Step:
     """A replaced slice keeps its copy until the worker's job names the next one."""
-    if s.workload.holds_for(w.FINISHED) != REPLACED:
+    if ctx.workload.holds_for(w.FINISHED) != REPLACED:
         return None
-    return DONE if s.remote else remove(s.copy, ()) or DONE
+    return DONE if ctx.remote else remove(ctx.copy, ()) or DONE
 
 
-def withdraw(s: WorkerContext) -> Step:
-    offered = s.seeks_worker and not s.obstacle and s.cluster in s.nominated and s.cluster in s.clusters
-    if offered or (s.is_assigned and may_run(s.workload)):
+def withdraw(ctx: WorkerContext) -> Step:
+    offered = ctx.seeks_worker and not ctx.obstacle and ctx.cluster in ctx.nominated and ctx.cluster in ctx.clusters
+    if offered or (ctx.is_assigned and may_run(ctx.workload)):
         return None
-    awaited = s.is_assigned and not s.workload.finished
-    if step := remove(s.copy, s.remote, s.kind.deletion_propagation if awaited else "Background"):
+    awaited = ctx.is_assigned and not ctx.workload.finished
+    if step := remove(ctx.copy, ctx.remote, ctx.kind.deletion_propagation if awaited else "Background"):
         return step
-    return _unlock_when_empty(s) if awaited else DONE
+    return _unlock_when_empty(ctx) if awaited else DONE
 
 
-def _unlock_when_empty(s: WorkerContext) -> Step:
+def _unlock_when_empty(ctx: WorkerContext) -> Step:
     """Clear the lock once nothing is left. A Pod on a dead node never goes, so it gets as long as a lost worker."""
-    left = [*s.remote, *([s.copy.obj] if s.copy else [])]
-    waits = (parse_time(each["metadata"]["deletionTimestamp"]) + s.policy.lost_after for each in left)
-    if s.now < (due := max([s.in_doubt_until, *waits])):
+    left = [*ctx.remote, *([ctx.copy.obj] if ctx.copy else [])]
+    waits = (parse_time(each["metadata"]["deletionTimestamp"]) + ctx.policy.lost_after for each in left)
+    if ctx.now < (due := max([ctx.in_doubt_until, *waits])):
         return Later(due)
-    return s.unlock() if s.fresh else READ_AGAIN
+    return ctx.unlock() if ctx.fresh else READ_AGAIN
 
 
-def delete_stale_copy(s: WorkerContext) -> Step:
-    """A worker gives back the quota of an evicted copy only through its job, and it has none yet."""
-    copy = s.copy
-    spoilt = copy is not None and (
-        copy.finished or (copy.evicted and copy.reserved) or not _same_spec(s.workload, copy)
+def delete_stale_copy(ctx: WorkerContext) -> Step:
+    """Delete what an earlier attempt left.
+
+    A worker frees an evicted copy's quota only through a job, so it goes too.
+    """
+    copy = ctx.copy
+    is_stale = copy is not None and (
+        copy.finished or (copy.evicted and copy.reserved) or not _same_spec(ctx.workload, copy)
     )
-    if s.remote or spoilt or (copy is not None and is_deleting(copy.obj)):
-        return remove(copy, s.remote) or DONE
+    if ctx.remote or is_stale or (copy is not None and is_deleting(copy.obj)):
+        return remove(copy, ctx.remote) or DONE
     return None
 
 
-def offer(s: WorkerContext) -> Step:
-    if s.copy is not None:
+def offer(ctx: WorkerContext) -> Step:
+    if ctx.copy is not None:
         return None
-    if s.refusal is not None and s.now < s.refusal.until:
-        return Later(s.refusal.until)
-    obj, metadata = s.workload.obj, copied_metadata(s.workload.obj, s.policy.origin)
+    if ctx.refusal is not None and ctx.now < ctx.refusal.until:
+        return Later(ctx.refusal.until)
+    obj, metadata = ctx.workload.obj, copied_metadata(ctx.workload.obj, ctx.policy.origin)
     metadata["labels"].pop(names.JOB_UID, None)
-    spec = {name: value for name, value in s.workload.spec.items() if name != "preemptionGates"}
+    spec = {name: value for name, value in ctx.workload.spec.items() if name != "preemptionGates"}
     copy = {"apiVersion": obj["apiVersion"], "kind": obj["kind"], "metadata": metadata, "spec": spec}
-    return on_worker(Offer(copy, cluster_queue=s.workload.cluster_queue or "", cluster=s.cluster))
+    return on_worker(Offer(copy, cluster_queue=ctx.workload.cluster_queue or "", cluster=ctx.cluster))
 
 
-def claim(s: WorkerContext) -> Step:
-    """Take the lock. The write is fenced, so of two workers that admit at once only one gets it."""
-    if s.copy is None or not s.copy.admitted or s.cluster not in s.connected or s.bound_to not in (None, s.cluster):
+def claim(ctx: WorkerContext) -> Step:
+    """Take the lock. The write carries a resourceVersion, so of two workers that admit at once only one gets it."""
+    if (
+        ctx.copy is None
+        or not ctx.copy.admitted
+        or ctx.cluster not in ctx.connected
+        or ctx.bound_to not in (None, ctx.cluster)
+    ):
         return None
-    draft = s.answer("Pending", f"Creating the job on {s.cluster}")
+    draft = ctx.answer("Pending", f"Creating the job on {ctx.cluster}")
     # An empty list also takes the field from an external dispatcher, which leaving it out would not.
-    draft.status.update(clusterName=s.cluster, nominatedClusterNames=[])
-    return EditStatus(s.workload.obj, draft.obj)
+    draft.status.update(clusterName=ctx.cluster, nominatedClusterNames=[])
+    return EditStatus(ctx.workload.obj, draft.obj)
 
 
-def follow_workload(s: WorkerContext) -> Step:
+def follow_workload(ctx: WorkerContext) -> Step:
     """An elastic job's copy is not shrunk from here. The worker does that itself, once the Pods have gone."""
-    if (copy := s.copy) is None or copy.finished:
+    if (copy := ctx.copy) is None or copy.finished:
         return None
     draft = copy.draft()
-    if s.workload.workload_priority_class and copy.workload_priority_class:
-        draft.spec.update({name: s.workload.spec[name] for name in _PRIORITY if name in s.workload.spec})
+    if ctx.workload.workload_priority_class and copy.workload_priority_class:
+        draft.spec.update({name: ctx.workload.spec[name] for name in _PRIORITY if name in ctx.workload.spec})
     return None if draft.spec == copy.spec else on_worker(Edit(copy.obj, draft.obj))
 
 
-def retry_if_lost(s: WorkerContext) -> Step:
-    if (why := _loss(s)) is None:
-        return DONE if s.check.get("state") in ("Retry", "Rejected") else None
-    return (s.retry(why) or DONE) if s.fresh else READ_AGAIN
+def retry_if_lost(ctx: WorkerContext) -> Step:
+    if (why := _loss(ctx)) is None:
+        return DONE if ctx.check.get("state") in ("Retry", "Rejected") else None
+    return (ctx.retry(why) or DONE) if ctx.fresh else READ_AGAIN
 
 
-def _loss(s: WorkerContext) -> str | None:
-    copy, where = s.copy, f"on the worker {s.cluster}"
+def _loss(ctx: WorkerContext) -> str | None:
+    copy, where = ctx.copy, f"on the worker {ctx.cluster}"
     if copy is None or is_deleting(copy.obj):
         return f"The Workload was deleted {where}"
     if copy.evicted or not (copy.admitted or copy.finished):
         return f"The Workload was evicted {where}: {copy.message(w.EVICTED)}"
-    if (reason := copy.holds_for(w.FINISHED)) and not (reason == REPLACED and s.has_successor):
+    if (reason := copy.holds_for(w.FINISHED)) and not (reason == REPLACED and ctx.has_successor):
         return f"The Workload ended {where} as {reason}: {copy.message(w.FINISHED)}"
-    if not is_elastic(copy.obj) and not _same_pods(s.workload, copy):
+    if not is_elastic(copy.obj) and not _same_pods(ctx.workload, copy):
         return f"The Workload has changed since it was admitted {where}"
-    return _loss_of_job(s, where)
+    return _loss_of_job(ctx, where)
 
 
-def _loss_of_job(s: WorkerContext, where: str) -> str | None:
-    if s.obstacle:  # Its job may not have been in sight when the lock was taken.
-        return s.obstacle
-    if s.bound_to not in (None, s.cluster):
+def _loss_of_job(ctx: WorkerContext, where: str) -> str | None:
+    if ctx.obstacle:  # The informer may not have had the job yet when the lock was taken.
+        return ctx.obstacle
+    if ctx.bound_to not in (None, ctx.cluster):
         return f"The rest of its job is no longer {where}"
-    if s.refusal is not None and not s.remote and s.owns_job:
-        return f"The worker {s.cluster} refuses the job: {s.refusal.message}"
-    if s.owns_job and s.check.get("state") != "Pending" and all(map(is_deleting, s.remote)):
+    if ctx.refusal is not None and not ctx.remote and ctx.owns_job:
+        return f"The worker {ctx.cluster} refuses the job: {ctx.refusal.message}"
+    if ctx.owns_job and ctx.check.get("state") != "Pending" and all(map(is_deleting, ctx.remote)):
         return f"The job was deleted {where}"
     return None
 
 
-def send_job(s: WorkerContext) -> Step:
-    """A Pod group's members come and go."""
-    if not s.owns_job or not s.jobs:
+def send_job(ctx: WorkerContext) -> Step:
+    """Create, update or delete the worker's jobs to match ours. There are several for a Pod group, and they change."""
+    if not ctx.owns_job or not ctx.jobs:
         return None
-    ours = {key_of(job): job for job in s.jobs if not is_deleting(job)}
-    theirs = {key_of(job): job for job in s.remote}
+    ours = {key_of(job): job for job in ctx.jobs if not is_deleting(job)}
+    theirs = {key_of(job): job for job in ctx.remote}
     steps: list[Write] = [Delete(job) for key, job in theirs.items() if key not in ours and not is_deleting(job)]
     for key, job in ours.items():
         if key in theirs:
-            if (after := s.kind.with_edits(job, theirs[key], s.workload)) != theirs[key]:
+            if (after := ctx.kind.with_edits(job, theirs[key], ctx.workload)) != theirs[key]:
                 steps.append(Edit(theirs[key], after))
-        elif not s.kind.has_ended(job):
-            steps.append(Create(s.kind.copy(job, s.workload, s.policy.origin)))
+        elif not ctx.kind.has_ended(job):
+            steps.append(Create(ctx.kind.copy(job, ctx.workload, ctx.policy.origin)))
     return on_worker(*steps)
 
 
-def confirm(s: WorkerContext) -> Step:
-    """The check turns Ready, and the Workload is admitted in the same write."""
-    if s.check.get("state") != "Pending" or (s.owns_job and not s.remote):
+def confirm(ctx: WorkerContext) -> Step:
+    """Set the admission check to Ready, and admit the Workload in the same write."""
+    if ctx.check.get("state") != "Pending" or (ctx.owns_job and not ctx.remote):
         return None
-    message = f'The workload was admitted on "{s.cluster}"'
-    draft = s.answer("Ready", message)
+    message = f'The workload was admitted on "{ctx.cluster}"'
+    draft = ctx.answer("Ready", message)
     for assignment in draft.assignments.values():
         if assignment.get("delayedTopologyRequest") == "Pending":
             assignment["delayedTopologyRequest"] = "Ready"  # The worker has placed it.
-    event = Event(s.workload.obj, "MultiKueue", message)
+    event = Event(ctx.workload.obj, "MultiKueue", message)
     if draft.admitted or not transitions.may_be_admitted(draft):
-        return EditStatus(s.workload.obj, draft.obj, (event,))
-    admission = transitions.admit(draft, s.now)
-    return EditStatus(s.workload.obj, admission.after, (event, *admission.events))
+        return EditStatus(ctx.workload.obj, draft.obj, (event,))
+    admission = transitions.admit(draft, ctx.now)
+    return EditStatus(ctx.workload.obj, admission.after, (event, *admission.events))
 
 
-def mirror(s: WorkerContext) -> Step:
-    return _mirror(s, s.remote) if s.workload.admitted else None
+def mirror(ctx: WorkerContext) -> Step:
+    return _mirror(ctx, ctx.remote) if ctx.workload.admitted else None
 
 
-def report_pods_ready(s: WorkerContext) -> Step:
-    if not (s.policy.reports_pods_ready and s.workload.admitted) or s.copy is None:
+def report_pods_ready(ctx: WorkerContext) -> Step:
+    if not (ctx.policy.reports_pods_ready and ctx.workload.admitted) or ctx.copy is None:
         return None
-    if (ready := s.kind.pods_ready(s.remote)) is None:
+    if (ready := ctx.kind.pods_ready(ctx.remote)) is None:
         return None
     # A worker that watches the Pods knows of each group by itself.
-    ready = s.copy.holds(w.PODS_READY) or (ready and not s.copy.denied_for(w.PODS_READY))
-    return pods_ready_change(s.workload, ready, s.now)
+    ready = ctx.copy.holds(w.PODS_READY) or (ready and not ctx.copy.denied_for(w.PODS_READY))
+    return pods_ready_change(ctx.workload, ready, ctx.now)
 
 
-def _mirror(s: WorkerContext, remote: Iterable[Json]) -> Write | None:
+def _mirror(ctx: WorkerContext, remote: Iterable[Json]) -> Write | None:
     theirs = {key_of(job): job for job in remote if not is_deleting(job)}
-    pairs = ((job, theirs[key_of(job)]) for job in s.jobs if key_of(job) in theirs and not s.kind.has_ended(job))
-    return together(with_status(job, s.kind.mirrored_status(job, other)) for job, other in pairs)
+    pairs = ((job, theirs[key_of(job)]) for job in ctx.jobs if key_of(job) in theirs and not ctx.kind.has_ended(job))
+    return together(with_status(job, ctx.kind.mirrored_status(job, other)) for job, other in pairs)
 
 
 def _same_spec(workload: Workload, copy: Workload) -> bool:
@@ -231,7 +254,7 @@ def _same_spec(workload: Workload, copy: Workload) -> bool:
 
 
 def _same_pods(workload: Workload, copy: Workload) -> bool:
-    """By meaning: the worker's webhooks may respell it, and drop a minCount."""
+    """Compare by value, because the worker's webhooks may respell quantities and drop a minCount."""
     ours, theirs = (
         [{"count": 1, **clone(each), "minCount": None} for each in side.pod_sets] for side in (workload, copy)
     )
@@ -239,11 +262,11 @@ def _same_pods(workload: Workload, copy: Workload) -> bool:
     return wanted.same_size(stored, ours) and wanted.same_placement(stored, ours)
 
 
-def next_for(s: WorkerContext) -> Write | Later | None:
+def next_for(ctx: WorkerContext) -> Write | Later | None:
     for rule in (finish_from_worker, hand_over, withdraw):
-        if (step := rule(s)) is not None:
+        if (step := rule(ctx)) is not None:
             return None if step is DONE else step
-    return next_step(_ASSIGNED if s.is_assigned else _OFFERED, s)
+    return next_step(_ASSIGNED if ctx.is_assigned else _OFFERED, ctx)
 
 
 _OFFERED = (delete_stale_copy, offer, claim, follow_workload)

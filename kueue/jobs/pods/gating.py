@@ -1,4 +1,4 @@
-"""Starting and stopping one Pod."""
+"""This module starts one Pod by lifting its scheduling gate, and stops one by deleting it."""
 
 from collections.abc import Mapping
 
@@ -15,7 +15,10 @@ from kueue.objects.patches import clone
 
 
 def start(pod: Pod, workload: Workload, pod_set: str, flavors: Mapping[str, Json], settings: Settings) -> Lift:
-    """One write, as a Pod's node selector is frozen with its last gate. Raises PlacementConflict."""
+    """Place the Pod and lift its gate in one write, because its node selector is frozen once it has no gate.
+
+    It raises PlacementConflict if the Pod cannot take its admission.
+    """
     placed = clone(pod.obj)
     placement.place(placed, workload, pod_set, flavors, settings)
     if not dig(workload.assignments, pod_set, "topologyAssignment"):
@@ -28,7 +31,7 @@ def start(pod: Pod, workload: Workload, pod_set: str, flavors: Mapping[str, Json
 
 
 def stop(pod: Pod, reason: str, message: str, now: float) -> EditStatus | Delete:
-    """Only deletion stops a Pod. A condition first tells its controller why."""
+    """Return the next write that stops the Pod. A condition first tells its controller why, and then it is deleted."""
     if pod.was_stopped:
         return delete(pod)
     marked = clone(pod.obj)

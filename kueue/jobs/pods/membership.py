@@ -1,4 +1,4 @@
-"""Sorting the Pods that name one Workload: which of them it stands for, and what is wrong with the others."""
+"""This module sorts the Pods that name one Workload into those that it covers and those that it does not, and why."""
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
@@ -17,10 +17,12 @@ from kueue.objects import Json, annotations_of, controller_of, make_key
 from kueue.objects.builtin import PODS
 from kueue.objects.meta import owners_of
 
-MOST_ROLES = 18  # The pod sets that a Workload can have.
+MOST_ROLES = 18  # Each role is a pod set, and a Workload has at most this many.
 
 
 class Obstacle(NamedTuple):
+    """Why a Pod, or a whole group, cannot be queued. `reason` and `message` go into an event."""
+
     kind: str
     message: str
     reason: str = "ErrWorkloadCompose"
@@ -42,21 +44,21 @@ def pod_owners(workload: Json) -> list[Json]:
 
 class PodMembership:
     def __init__(self, pods: Iterable[Json], named: Workload | None) -> None:
-        """`named` is whatever Workload has the name."""
+        """`named` is the Workload that has the name which the Pods give, even if it belongs to something else."""
         self.pods = sorted(map(Pod, pods), key=lambda pod: pod.creation_order)
         self._named = named
         self.workload = named if named is not None and self._may_use(named.obj) else None
         self.owners = set() if self.workload is None else {each["uid"] for each in pod_owners(self.workload.obj)}
         self.grouped = self._is_group()
-        self.mismatched: list[tuple[Pod, Obstacle]] = []  # They stay gated.
+        self.mismatched: list[tuple[Pod, Obstacle]] = []  # These do not fit the Workload, and stay gated.
         self.members: list[Pod] = []
-        self.never_joined: list[Pod] = []  # They ended, or were deleted, before they had joined.
+        self.never_joined: list[Pod] = []  # These ended, or were deleted, before they became owners.
         for pod in self.pods:
             if self.workload and pod.is_gated and not pod.is_live and pod.uid not in self.owners:
                 self.never_joined.append(pod)
             elif obstacle := self._mismatch(pod):
                 self.mismatched.append((pod, obstacle))
-            elif not (self.grouped and pod.has_ended and not pod.has_finalizer):  # Those have been dealt with.
+            elif not (self.grouped and pod.has_ended and not pod.has_finalizer):  # Its end is recorded.
                 self.members.append(pod)
 
     @cached_property
@@ -65,7 +67,7 @@ class PodMembership:
 
     @property
     def has_parent(self) -> bool:
-        """Whether a StatefulSet or a LeaderWorkerSet makes the Workload, and ends it."""
+        """Whether a StatefulSet or a LeaderWorkerSet creates and deletes the Workload."""
         return self.workload is not None and parent_reference(self.workload.obj) is not None
 
     def disagreement(self) -> Obstacle | None:
@@ -73,7 +75,7 @@ class PodMembership:
         return next((found for pod in live[1:] if (found := _disagreement(pod, live[0]))), None)
 
     def obstacle(self) -> Obstacle | None:
-        """What keeps the live Pods from getting a new Workload."""
+        """Return what keeps the live Pods from getting a new Workload."""
         group = PodGroup(self.members, None)
         return next(self._obstacles(group), None) if group.live else None
 
@@ -95,10 +97,10 @@ class PodMembership:
             yield Obstacle("Incomplete", message)
         if len(group.counts) > MOST_ROLES:
             yield Obstacle("Roles", f"the group has {len(group.counts)} kinds of Pod, and the limit is {MOST_ROLES}")
-        patterns = {role_of(pod): pod for pod in reversed(group.live)}
+        first_by_role = {role_of(pod): pod for pod in reversed(group.live)}
         for pod in group.live:
-            if more := exceeding(requests_of(pod.obj), requests_of((pattern := patterns[role_of(pod)]).obj)):
-                message = f"{pod.name} has the role of {pattern.name}, but asks for more {', '.join(more)}"
+            if more := exceeding(requests_of(pod.obj), requests_of((first_in_role := first_by_role[role_of(pod)]).obj)):
+                message = f"{pod.name} has the role of {first_in_role.name}, but asks for more {', '.join(more)}"
                 yield Obstacle("Requests", message)
 
     def _is_group(self) -> bool:
@@ -128,8 +130,8 @@ class PodMembership:
                 "Queue", f"its group is in the queue {workload.queue_name!r}, not {fields.queue_name(pod.obj)!r}"
             )
         size = sum(each.get("count", 1) for each in workload.pod_sets)
-        if (said := pod.group_size or 1) != size:
-            return Obstacle("Size", f"the Workload {workload.key} is for {size} Pods, and this Pod says {said}")
+        if (claimed_size := pod.group_size or 1) != size:
+            return Obstacle("Size", f"the Workload {workload.key} is for {size} Pods, and this Pod says {claimed_size}")
         return _request_obstacle(pod, workload, workload.pod_sets[0]["name"] if alone else role_of(pod))
 
 

@@ -1,4 +1,7 @@
-"""The Workloads of a StatefulSet or a LeaderWorkerSet. The rules of Pods start and stop what they stand for."""
+"""This module has the rules that keep one Workload for each group of a StatefulSet or a LeaderWorkerSet.
+
+They only create, update and delete the Workloads. `kueue.jobs.pods.rules` starts and stops the Pods.
+"""
 
 from dataclasses import dataclass
 
@@ -18,54 +21,58 @@ from kueue.objects.meta import is_deleting, owner_reference, owners_of
 
 @dataclass(frozen=True)
 class GroupContext(rules.WorkloadContext):
-    """The situation of one group's Workload."""
+    """The context of one group's Workload. `job` is the parent."""
 
     needed: bool  # Whether the parent still wants the group.
-    present: int  # Those of the group that have not stopped.
+    present: int  # The number of the group's Pods that have not stopped.
     started: bool  # Whether any of them is past its gate, and has not been told to stop.
 
 
-def create(s: rules.JobContext, parent: GroupParent, index: str) -> Create | None:
-    if is_dispatched_here(s.job):
+def create(ctx: rules.JobContext, parent: GroupParent, index: str) -> Create | None:
+    if is_dispatched_here(ctx.job):
         return None
-    priority = wanted.wanted_priority(parent, s.job, s.priority_classes)
-    if isinstance(priority, MissingClass) or not any(pod_set["count"] for pod_set in s.pod_sets):
+    priority = wanted.wanted_priority(parent, ctx.job, ctx.priority_classes)
+    if isinstance(priority, MissingClass) or not any(pod_set["count"] for pod_set in ctx.pod_sets):
         return None
-    workload = wanted.wanted_workload(parent, s.job, priority, s.settings)
+    workload = wanted.wanted_workload(parent, ctx.job, priority, ctx.settings)
     metadata, kind = workload["metadata"], parent.resource
-    metadata["name"] = parent.workload_name(s.job, index)
-    metadata["ownerReferences"] = [owner_reference(s.job, controller=False)]
+    metadata["name"] = parent.workload_name(ctx.job, index)
+    metadata["ownerReferences"] = [owner_reference(ctx.job, controller=False)]
     metadata["annotations"] |= {
         names.IS_GROUP_WORKLOAD: "true",
         names.JOB_OWNER_GVK: f"{kind.api_version}, Kind={kind.kind}",
-        names.JOB_OWNER_NAME: s.job["metadata"]["name"],
+        names.JOB_OWNER_NAME: ctx.job["metadata"]["name"],
         **({names.COMPONENT_INDEX: index} if index else {}),
     }
-    return s.create(workload)
+    return ctx.create(workload)
 
 
 def adopt(job: Json, workload: Workload) -> Edit | None:
-    """On a worker cluster, the Workloads come before their parent."""
+    """Make the parent an owner of a Workload that MultiKueue created on this worker cluster before the parent."""
     same_origin = is_dispatched_here(job) and labels_of(workload.obj).get(names.ORIGIN) == labels_of(job)[names.ORIGIN]
     if not same_origin or parent_reference(workload.obj) or is_deleting(workload.obj):
         return None
     return Edit(workload.obj, _owned_by(job, workload).obj)
 
 
-def adopt_orphan(s: rules.JobContext, orphan: Workload, *, started: bool) -> Edit | None:
+def adopt_orphan(ctx: rules.JobContext, orphan: Workload, *, started: bool) -> Edit | None:
     """Take over the Workload of an earlier parent of this name, which was deleted and left its Pods behind.
 
     A Workload for other Pods is left to those that it has, since replacing it would stop them all at once.
     """
     spec = dict(orphan.spec)
-    wanted.set_queueing(spec, s.job)
-    if spec != orphan.spec or not _same_requests(orphan, s.pod_sets) or not same_node_constraints(orphan, s.pod_sets):
+    wanted.set_queueing(spec, ctx.job)
+    if (
+        spec != orphan.spec
+        or not _same_requests(orphan, ctx.pod_sets)
+        or not same_node_constraints(orphan, ctx.pod_sets)
+    ):
         return None
     if orphan.checks and not started:  # It may go to a worker cluster, which knows a Workload by its parent's UID.
         return None
-    draft = _owned_by(s.job, orphan)
-    draft.metadata["labels"] = {**labels_of(draft.obj), names.JOB_UID: s.job["metadata"]["uid"]}
-    return Edit(orphan.obj, draft.obj, (s.event("UpdatedWorkload", f"Adopted Workload {orphan.key}"),))
+    draft = _owned_by(ctx.job, orphan)
+    draft.metadata["labels"] = {**labels_of(draft.obj), names.JOB_UID: ctx.job["metadata"]["uid"]}
+    return Edit(orphan.obj, draft.obj, (ctx.event("UpdatedWorkload", f"Adopted Workload {orphan.key}"),))
 
 
 def _owned_by(job: Json, workload: Workload) -> Workload:
@@ -74,58 +81,59 @@ def _owned_by(job: Json, workload: Workload) -> Workload:
     return draft
 
 
-def skip_if_deleted(s: GroupContext) -> Step:
-    return DONE if is_deleting(s.workload.obj) else None
+def skip_if_deleted(ctx: GroupContext) -> Step:
+    return DONE if is_deleting(ctx.workload.obj) else None
 
 
-def delete_unneeded(s: GroupContext) -> Step:
-    """A server never finishes, so a finished Workload makes way for a new one."""
-    if s.workload.finished or not (s.needed or s.present):
-        return _delete(s, "is no longer needed")
-    return None if s.needed else DONE
+def delete_unneeded(ctx: GroupContext) -> Step:
+    """A serving group never finishes, so a Workload that has finished is deleted to make way for a new one."""
+    if ctx.workload.finished or not (ctx.needed or ctx.present):
+        return _delete(ctx, "is no longer needed")
+    return None if ctx.needed else DONE
 
 
-def hold_at_zero(s: GroupContext) -> Step:
-    workload = s.workload
-    if replicas(s.job):
+def hold_at_zero(ctx: GroupContext) -> Step:
+    workload = ctx.workload
+    if replicas(ctx.job):
         return None
     # An eviction is completed first, so that its Requeued condition is written.
-    if workload.on_hold or s.present or (workload.evicted and workload.reserved):
+    if workload.on_hold or ctx.present or (workload.evicted and workload.reserved):
         return DONE
-    return transitions.unreserve(workload, "OnHold", f"The {s.job['kind']} is scaled to zero", s.now)
+    return transitions.unreserve(workload, "OnHold", f"The {ctx.job['kind']} is scaled to zero", ctx.now)
 
 
-def follow_while_waiting(s: GroupContext) -> Step:
-    workload, draft = s.workload, s.workload.draft()
+def follow_while_waiting(ctx: GroupContext) -> Step:
+    workload, draft = ctx.workload, ctx.workload.draft()
     if workload.reserved:
         return None
     if draft.status.pop("reclaimablePods", None):
         return EditStatus(workload.obj, draft.obj)
-    wanted.set_queueing(draft.spec, s.job)
-    same_counts = [each.get("count", 1) for each in workload.pod_sets] == [each["count"] for each in s.pod_sets]
+    wanted.set_queueing(draft.spec, ctx.job)
+    same_counts = [each.get("count", 1) for each in workload.pod_sets] == [each["count"] for each in ctx.pod_sets]
     if (
         draft.spec == workload.spec
         and same_counts
-        and _same_requests(workload, s.pod_sets)
-        and same_node_constraints(workload, s.pod_sets)
+        and _same_requests(workload, ctx.pod_sets)
+        and same_node_constraints(workload, ctx.pod_sets)
     ):
         return None
-    draft.spec["podSets"] = s.pod_sets
-    return Edit(workload.obj, draft.obj, (s.event("UpdatedWorkload", f"Updated Workload {workload.key} to match"),))
+    draft.spec["podSets"] = ctx.pod_sets
+    return Edit(workload.obj, draft.obj, (ctx.event("UpdatedWorkload", f"Updated Workload {workload.key} to match"),))
 
 
-def replace_outgrown(s: GroupContext) -> Step:
-    """A new image keeps its quota. Growth never stops a Pod: the new ones stay gated while any has started.
+def replace_outgrown(ctx: GroupContext) -> Step:
+    """Delete a Workload with quota that no longer matches its parent. A new image alone is no mismatch.
 
-    The webhook refuses such growth, but `kubectl scale` gets past it in an outage.
+    Growth never stops a Pod: while any Pod has started, the new ones stay gated. The webhook refuses such growth, but
+    `kubectl scale` gets past it in an outage.
     """
-    workload, draft = s.workload, s.workload.draft()
+    workload, draft = ctx.workload, ctx.workload.draft()
     if not workload.reserved:
         return None
-    wanted.set_queueing(draft.spec, s.job)
-    if draft.spec != workload.spec or not _same_requests(workload, s.pod_sets):
-        return _delete(s, "no longer matches")
-    return _delete(s, "is too small") if is_outgrown(workload, s.pod_sets) and not s.started else None
+    wanted.set_queueing(draft.spec, ctx.job)
+    if draft.spec != workload.spec or not _same_requests(workload, ctx.pod_sets):
+        return _delete(ctx, "no longer matches")
+    return _delete(ctx, "is too small") if is_outgrown(workload, ctx.pod_sets) and not ctx.started else None
 
 
 def is_outgrown(workload: Workload, pod_sets: list[Json]) -> bool:
@@ -133,12 +141,12 @@ def is_outgrown(workload: Workload, pod_sets: list[Json]) -> bool:
     return workload.reserved and any(each["count"] > paid.get(each["name"], 0) for each in pod_sets)
 
 
-def return_unused_quota(s: GroupContext) -> Step:
-    workload = s.workload
-    if not (workload.reserved and s.settings.reclaimable_pods and len(s.pod_sets) == 1):
+def return_unused_quota(ctx: GroupContext) -> Step:
+    workload = ctx.workload
+    if not (workload.reserved and ctx.settings.reclaimable_pods and len(ctx.pod_sets) == 1):
         return None
-    name = s.pod_sets[0]["name"]
-    unused = workload.pod_sets[0].get("count", 1) - max(s.pod_sets[0]["count"], s.present)
+    name = ctx.pod_sets[0]["name"]
+    unused = workload.pod_sets[0].get("count", 1) - max(ctx.pod_sets[0]["count"], ctx.present)
     if unused <= workload.reclaimable.get(name, 0):
         return None
     draft = workload.draft()
@@ -146,10 +154,10 @@ def return_unused_quota(s: GroupContext) -> Step:
     return EditStatus(workload.obj, draft.obj)
 
 
-def end_hold(s: GroupContext) -> Step:
-    if not s.workload.on_hold:
+def end_hold(ctx: GroupContext) -> Step:
+    if not ctx.workload.on_hold:
         return None
-    return transitions.with_condition(s.workload, w.QUOTA_RESERVED, False, "Pending", "No longer on hold", s.now)
+    return transitions.with_condition(ctx.workload, w.QUOTA_RESERVED, False, "Pending", "No longer on hold", ctx.now)
 
 
 def _same_requests(workload: Workload, pod_sets: list[Json]) -> bool:
@@ -159,8 +167,10 @@ def _same_requests(workload: Workload, pod_sets: list[Json]) -> bool:
     return old == new
 
 
-def _delete(s: GroupContext, why: str) -> Delete:
-    return Delete(s.workload.obj, (s.event("DeletedWorkload", f"Deleted Workload {s.workload.key}, which {why}"),))
+def _delete(ctx: GroupContext, why: str) -> Delete:
+    return Delete(
+        ctx.workload.obj, (ctx.event("DeletedWorkload", f"Deleted Workload {ctx.workload.key}, which {why}"),)
+    )
 
 
 RULES = (

@@ -1,4 +1,4 @@
-"""Deployment, StatefulSet and LeaderWorkerSet. They cannot be suspended, so their Pods are gated instead."""
+"""This module adapts Deployment, StatefulSet and LeaderWorkerSet, which are queued by gating their Pods."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -26,7 +26,7 @@ _POD_INDEX = "apps.kubernetes.io/pod-index"
 
 
 class PodParent(BuiltInAdapter):
-    """`pod_sets` are those of one of its Workloads."""
+    """A kind that is queued by gating its Pods. It may have many Workloads, and `pod_sets` describes one of them."""
 
     framework: str
 
@@ -34,7 +34,7 @@ class PodParent(BuiltInAdapter):
         self.resource = FRAMEWORKS[self.framework]
 
     def is_suspended(self, job: Json) -> bool:
-        """Whether nothing is lost if its Pods are made again."""
+        """A parent counts as suspended while it has no ready Pod, since nothing is lost if its Pods are made again."""
         return replicas(job) == 0 or not dig(job, "status", "readyReplicas")
 
     def set_suspended(self, job: Json, suspended: bool) -> None:
@@ -55,7 +55,10 @@ class PodParent(BuiltInAdapter):
             yield FieldError(label_path(names.PREBUILT_WORKLOAD), f"is not supported on a {self.resource.kind}")
 
     def is_marked(self, job: Json) -> bool:
-        """One that was there before the webhook is left alone until it is next edited."""
+        """Return whether the webhook has marked its templates.
+
+        An older parent is left alone until it is next edited.
+        """
         return all(Pod(pod_set.template).has_parent for pod_set in self.pod_sets(job))
 
     def mark_pod(self, pod: Json, job: Json, workloads: Mapping[str, Workload]) -> None:
@@ -67,7 +70,7 @@ class PodParent(BuiltInAdapter):
 
 
 class Deployment(PodParent):
-    """Each of its Pods is a job of its own."""
+    """Each Pod of a Deployment is queued as a job of its own."""
 
     framework = "deployment"
 
@@ -92,15 +95,15 @@ class Deployment(PodParent):
 
 
 class GroupParent(PodParent):
-    """Its Pods form serving groups, whose Workloads are made from its templates."""
+    """A parent whose Pods form serving groups. Each group has a Workload, made from the parent's templates."""
 
     @abstractmethod
     def indexes(self, job: Json) -> Iterable[str]:
-        """The groups that it has when at rest."""
+        """Return the indexes of the groups that the parent has when no rolling update is under way."""
 
     @abstractmethod
     def index_and_role(self, pod: Json, job: Json) -> tuple[str, str]:
-        """The index of a Pod's group, and its role there."""
+        """Return the index of a Pod's group, and the Pod's role in that group."""
 
     @abstractmethod
     def parent_name(self, pod: Json) -> str | None: ...
@@ -128,7 +131,7 @@ class GroupParent(PodParent):
         _add_metadata(pod, {}, membership)
 
     def _scheduling_changed(self, job: Json, old: Json) -> bool:
-        """One that cannot be read has had no Pod admitted, and may be mended."""
+        """A parent that could not be read has had no Pod admitted, so it may be corrected freely."""
         now, before = (list(map(_scheduling_fields, reading.pod_sets(self, each))) for each in (job, old))
         return bool(now and before) and now != before
 
@@ -164,7 +167,7 @@ class StatefulSet(GroupParent):
 
 
 class LeaderWorkerSet(GroupParent):
-    """Its controller makes a StatefulSet of leaders, named as it is, and one of workers, named as their leader."""
+    """Its controller makes one StatefulSet of leaders with its own name, and one of workers named after each leader."""
 
     framework = "leaderworkerset.x-k8s.io/leaderworkerset"
 
@@ -249,7 +252,7 @@ def parents_for(frameworks: Iterable[str]) -> list[PodParent]:
 
 
 def parent_reference(workload: Json) -> Json | None:
-    """A parent shares its Workloads with their Pods, so it is not marked as the controller."""
+    """Return a Workload's reference to its parent. The Pods own it too, so the parent is not its controller."""
     kinds = {(FRAMEWORKS[name].api_version, FRAMEWORKS[name].kind) for name in POD_PARENTS}
     return next((owner for owner in owners_of(workload) if (owner["apiVersion"], owner["kind"]) in kinds), None)
 
@@ -277,7 +280,7 @@ def growth_errors(job: Json, wanted_replicas: int, workload: Workload | None) ->
 
 
 def is_dispatched_here(job: Json) -> bool:
-    """Whether a MultiKueue manager made it, and makes its Workloads."""
+    """Return whether a MultiKueue manager created this parent, and so creates its Workloads too."""
     return names.ORIGIN in labels_of(job) and names.ORIGIN_UID in annotations_of(job)
 
 

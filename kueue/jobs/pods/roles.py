@@ -1,4 +1,4 @@
-"""A Pod's role: the name of its pod set in a group."""
+"""This module computes a Pod's role, which is the name of its pod set in its group's Workload."""
 
 import hashlib
 
@@ -26,9 +26,10 @@ def role_of(pod: Pod) -> str:
 
 
 def role_hash(spec: Json) -> str:
-    """The hash that Kueue gives, so that a replacement fits a group that Kueue made.
+    """Return the hash that Kueue gives, so that a replacement Pod fits a group that Kueue made.
 
-    It is taken of Go's JSON. The API server writes that too, so nested values keep the order that they came in.
+    Kueue hashes Go's JSON encoding. The API server writes that encoding too, so nested values keep the order that they
+    came in.
     """
     hashed = {name: spec.get(name) for name in _HASHED_FIELDS}
     for group in ("containers", "initContainers"):

@@ -1,4 +1,7 @@
-"""The life of the Pods that share a Workload, as an ordered list of rules. Those of any job are used where they fit."""
+"""This module has the lifecycle of a single Pod or a group of Pods and their Workload, as an ordered list of rules.
+
+The list works as those of `kueue.jobs.rules` do, and reuses their rules where they fit.
+"""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -35,7 +38,7 @@ from kueue.objects.meta import is_deleting, owner_reference, owners_of
 
 @dataclass(frozen=True)
 class PodsContext(rules.WorkloadContext):
-    """`job` is the oldest Pod that is live, if one is."""
+    """The context of the Pods that share a Workload. `job` is the oldest live Pod, if there is one."""
 
     membership: PodMembership
 
@@ -48,15 +51,18 @@ class PodsContext(rules.WorkloadContext):
         return self.membership.group
 
     def stop(self, why: str) -> Step:
-        """Gated Pods can still start, unless their own Workload has no future."""
+        """Stop the Pods that have started.
+
+        Gated Pods may still start later, so they stay unless their Workload is over.
+        """
         workload = self.workload
         over = workload.finished or is_deleting(workload.obj)
         if is_deleting(workload.obj):
             reason = "WorkloadDeleted"
         else:
             reason = f"WorkloadEvictedDueTo{workload.holds_for(w.EVICTED)}" if workload.evicted else "NotAdmitted"
-        doomed = (pod for pod in self.group.live if not pod.is_gated or (over and pod.uid in self.membership.owners))
-        return together(gating.stop(pod, reason, why, self.now) for pod in doomed)
+        to_stop = (pod for pod in self.group.live if not pod.is_gated or (over and pod.uid in self.membership.owners))
+        return together(gating.stop(pod, reason, why, self.now) for pod in to_stop)
 
 
 def next_for(membership: PodMembership, shared: rules.SharedInputs) -> Write | Later | None:
@@ -94,103 +100,107 @@ def _remove_finalizer(pod: Pod) -> Write | None:
     return set_finalizer(pod.obj, names.MANAGED, held=False)
 
 
-def complete_stops(s: PodsContext) -> Step:
-    return together(gating.delete(pod) for pod in s.group.live if pod.was_stopped)
+def complete_stops(ctx: PodsContext) -> Step:
+    return together(gating.delete(pod) for pod in ctx.group.live if pod.was_stopped)
 
 
-def remove_finalizers_of_never_joined(s: PodsContext) -> Step:
-    return together(map(_remove_finalizer, s.membership.never_joined))
+def remove_finalizers_of_never_joined(ctx: PodsContext) -> Step:
+    return together(map(_remove_finalizer, ctx.membership.never_joined))
 
 
-def clear_up_after_finish(s: PodsContext) -> Step:
-    if not s.workload.finished:
+def clear_up_after_finish(ctx: PodsContext) -> Step:
+    if not ctx.workload.finished:
         return None
-    why = f"The Workload is finished: {s.workload.message(w.FINISHED)}"
-    gone = (_remove_finalizer(pod) for pod in s.membership.pods if not pod.is_live)
-    if step := s.stop(why) or together([*gone, set_finalizer(s.workload.obj, names.RESOURCE_IN_USE, held=False)]):
+    why = f"The Workload is finished: {ctx.workload.message(w.FINISHED)}"
+    gone = (_remove_finalizer(pod) for pod in ctx.membership.pods if not pod.is_live)
+    if step := ctx.stop(why) or together([*gone, set_finalizer(ctx.workload.obj, names.RESOURCE_IN_USE, held=False)]):
         return step
     # New Pods under an old group's name get a Workload of their own.
-    again = s.group.live and s.membership.obstacle() is None and not is_deleting(s.workload.obj)
-    return Delete(s.workload.obj) if again else DONE
+    again = ctx.group.live and ctx.membership.obstacle() is None and not is_deleting(ctx.workload.obj)
+    return Delete(ctx.workload.obj) if again else DONE
 
 
-def finish(s: PodsContext) -> Step:
-    if not s.membership.grouped and s.workload.evicted and is_deleting(s.job):
+def finish(ctx: PodsContext) -> Step:
+    if not ctx.membership.grouped and ctx.workload.evicted and is_deleting(ctx.job):
         return None  # We stopped the Pod, so how it exits says nothing about its work.
-    if s.adapter.outcome(s.job) and s.pods:
-        return s.stop("The group has finished") or DONE
-    return rules.finish(s)
+    if ctx.adapter.outcome(ctx.job) and ctx.pods:
+        return ctx.stop("The group has finished") or DONE
+    return rules.finish(ctx)
 
 
-def adopt(s: PodsContext) -> Step:
-    """As owners, the Pods keep the Workload from the garbage collector."""
-    new = [pod for pod in s.group.live if pod.uid not in s.membership.owners]
+def adopt(ctx: PodsContext) -> Step:
+    """Add new Pods as owners of the Workload, which keeps it from the garbage collector."""
+    new = [pod for pod in ctx.group.live if pod.uid not in ctx.membership.owners]
     if not new:
         return None
-    if not s.membership.grouped:
-        return rules.adopt(s.job, s.workload)
-    draft = s.workload.draft()
+    if not ctx.membership.grouped:
+        return rules.adopt(ctx.job, ctx.workload)
+    draft = ctx.workload.draft()
     draft.metadata["ownerReferences"] = [
         *owners_of(draft.obj),
         *(owner_reference(pod.obj, controller=False) for pod in new),
     ]
-    return Edit(s.workload.obj, draft.obj, (Event(draft.obj, "OwnerReferencesAdded", f"Added {len(new)} owner(s)"),))
+    return Edit(ctx.workload.obj, draft.obj, (Event(draft.obj, "OwnerReferencesAdded", f"Added {len(new)} owner(s)"),))
 
 
-def delete_excess(s: PodsContext) -> Step:
-    """A parent has its own ways to be rid of a Pod, and would only make a deleted one again."""
-    if not s.membership.grouped:
+def delete_excess(ctx: PodsContext) -> Step:
+    """Delete the Pods beyond the group's size. A parent's Pods are left, because it would only make them again."""
+    if not ctx.membership.grouped:
         return None
-    room = s.group.counts - Counter(map(role_of, s.group.succeeded))
-    _, excess = _split(sorted(s.group.live, key=lambda pod: pod.is_gated), room)
-    if not s.group.vacancies:
-        excess += [pod for pod, obstacle in s.membership.mismatched if obstacle.kind == "Role"]
-    message = f"The group {s.workload.metadata['name']} has no place for this Pod"
+    room = ctx.group.counts - Counter(map(role_of, ctx.group.succeeded))
+    _, excess = _split(sorted(ctx.group.live, key=lambda pod: pod.is_gated), room)
+    if not ctx.group.vacancies:
+        excess += [pod for pod, obstacle in ctx.membership.mismatched if obstacle.kind == "Role"]
+    message = f"The group {ctx.workload.metadata['name']} has no place for this Pod"
     return together(
         Delete(pod.obj, (Event(pod.obj, "ExcessPodDeleted", message),)) for pod in excess if not pod.has_parent
     )
 
 
-def remove_finalizers_of_replaced(s: PodsContext) -> Step:
+def remove_finalizers_of_replaced(ctx: PodsContext) -> Step:
     """A lost Pod is kept until its replacement comes, or the garbage collector would take the Workload."""
-    if not s.membership.grouped:
+    if not ctx.membership.grouped:
         return None
-    gone = [pod for pod in s.membership.members if not pod.is_live]
-    if s.group.serving:
+    gone = [pod for pod in ctx.membership.members if not pod.is_live]
+    if ctx.group.serving:
         return together(map(_remove_finalizer, gone))
-    lost = [pod for pod in reversed(gone) if not pod.has_succeeded and not pod.is_charged(s.now)]
-    _, replaced = _split((pod for pod in lost if not pod.is_gated), s.group.vacancies)
+    lost = [pod for pod in reversed(gone) if not pod.has_succeeded and not pod.is_charged(ctx.now)]
+    _, replaced = _split((pod for pod in lost if not pod.is_gated), ctx.group.vacancies)
     return together(map(_remove_finalizer, [*replaced, *(pod for pod in lost if pod.is_gated)]))
 
 
-def report_missing_pods(s: PodsContext) -> Step:
-    """This comes before the release of an evicted group's quota, as it keeps the group from being queued again."""
-    workload, missing = s.workload, not s.group.is_complete
-    if not (s.membership.grouped and s.membership.owners) or (s.membership.has_parent and missing):
+def report_missing_pods(ctx: PodsContext) -> Step:
+    """This comes before an evicted group's quota is released, because the condition keeps it from being requeued."""
+    workload, missing = ctx.workload, not ctx.group.is_complete
+    if not (ctx.membership.grouped and ctx.membership.owners) or (ctx.membership.has_parent and missing):
         return None
     cause = (workload.holds_for(w.EVICTED) or "PodsFailed") if missing else ""
     if cause == workload.holds_for(w.WAITING_FOR_REPLACEMENT):
         return None
     message = "Some Pods need to be replaced" if missing else "No Pod needs to be replaced"
     return transitions.with_condition(
-        workload, w.WAITING_FOR_REPLACEMENT, missing, cause or "PodsReady", message, s.now
+        workload, w.WAITING_FOR_REPLACEMENT, missing, cause or "PodsReady", message, ctx.now
     )
 
 
-def stop_evicted(s: PodsContext) -> Step:
-    return s.stop(s.workload.message(w.EVICTED)) if s.workload.evicted else None
+def stop_evicted(ctx: PodsContext) -> Step:
+    return ctx.stop(ctx.workload.message(w.EVICTED)) if ctx.workload.evicted else None
 
 
-def release_single(s: PodsContext) -> Step:
-    """A Pod that has been deleted will not run again."""
-    if s.workload.evicted and s.workload.reserved and not (s.membership.grouped or s.group.live or s.is_active):
-        return transitions.release(s.workload, s.now, requeue=False)
+def release_single(ctx: PodsContext) -> Step:
+    """Release an evicted single Pod's quota without requeueing it, because a deleted Pod will not run again."""
+    if (
+        ctx.workload.evicted
+        and ctx.workload.reserved
+        and not (ctx.membership.grouped or ctx.group.live or ctx.is_active)
+    ):
+        return transitions.release(ctx.workload, ctx.now, requeue=False)
     return None
 
 
-def abandon(s: PodsContext) -> Step:
-    """When all its Pods have been deleted. Those that we stopped are expected to be replaced."""
-    membership = s.membership
+def abandon(ctx: PodsContext) -> Step:
+    """End a Workload whose Pods have all been deleted. A group's Pods that we stopped are expected to be replaced."""
+    membership = ctx.membership
     servers = [pod for pod in membership.pods if pod.is_serving and pod.uid in membership.owners]
     if (
         membership.has_parent
@@ -198,66 +208,71 @@ def abandon(s: PodsContext) -> Step:
         or not all(pod.is_deleted for pod in membership.members + servers)
     ):
         return None
-    if s.pods or (membership.grouped and any(pod.was_stopped and pod.has_finalizer for pod in membership.members)):
+    if ctx.pods or (membership.grouped and any(pod.was_stopped and pod.has_finalizer for pod in membership.members)):
         return None
-    return transitions.abandon(s.workload, s.now)
+    return transitions.abandon(ctx.workload, ctx.now)
 
 
-def sync_workload_with_pods(s: PodsContext) -> Step:
+def sync_workload_with_pods(ctx: PodsContext) -> Step:
     """Keep the Workload true to Pods that their owner has edited."""
-    if not s.group.live or fields.prebuilt_workload(s.job) or s.membership.has_parent or s.membership.disagreement():
+    if (
+        not ctx.group.live
+        or fields.prebuilt_workload(ctx.job)
+        or ctx.membership.has_parent
+        or ctx.membership.disagreement()
+    ):
         return None
-    workload, draft = s.workload, s.workload.draft()
-    if all(pod.is_gated for pod in s.group.live):
-        wanted.set_queueing(draft.spec, s.job)
-        if not s.membership.grouped and not workload.reserved:
-            pod_sets = wanted.wanted_pod_sets(s.adapter, s.job, s.settings)
+    workload, draft = ctx.workload, ctx.workload.draft()
+    if all(pod.is_gated for pod in ctx.group.live):
+        wanted.set_queueing(draft.spec, ctx.job)
+        if not ctx.membership.grouped and not workload.reserved:
+            pod_sets = wanted.wanted_pod_sets(ctx.adapter, ctx.job, ctx.settings)
             draft.spec["podSets"] = workload.pod_sets if same_node_constraints(workload, pod_sets) else pod_sets
     if draft.spec == workload.spec:
-        return rules.follow_priority_class(s) or rules.follow_admission_gates(s)
+        return rules.follow_priority_class(ctx) or rules.follow_admission_gates(ctx)
     if workload.reserved:
-        return None if s.is_active else transitions.unreserve(workload, "Pending", "Its Pods were edited", s.now)
-    return Edit(workload.obj, draft.obj, (s.event("UpdatedWorkload", f"Updated Workload {workload.key} to match"),))
+        return None if ctx.is_active else transitions.unreserve(workload, "Pending", "Its Pods were edited", ctx.now)
+    return Edit(workload.obj, draft.obj, (ctx.event("UpdatedWorkload", f"Updated Workload {workload.key} to match"),))
 
 
-def report_reclaimable(s: PodsContext) -> Step:
-    return rules.report_reclaimable(s) if s.membership.grouped and not s.membership.has_parent else None
+def report_reclaimable(ctx: PodsContext) -> Step:
+    return rules.report_reclaimable(ctx) if ctx.membership.grouped and not ctx.membership.has_parent else None
 
 
-def stop_unadmitted(s: PodsContext) -> Step:
-    return None if s.workload.admitted else s.stop("Not admitted by cluster queue")
+def stop_unadmitted(ctx: PodsContext) -> Step:
+    return None if ctx.workload.admitted else ctx.stop("Not admitted by cluster queue")
 
 
-def expire_deactivated(s: PodsContext) -> Step:
+def expire_deactivated(ctx: PodsContext) -> Step:
     """Deleting the Workload takes all its Pods along."""
-    step = None if s.membership.has_parent else rules.expire_deactivated(s)
-    return replace(step, obj=s.workload.obj) if isinstance(step, Delete) else step
+    step = None if ctx.membership.has_parent else rules.expire_deactivated(ctx)
+    return replace(step, obj=ctx.workload.obj) if isinstance(step, Delete) else step
 
 
-def start(s: PodsContext) -> Step:
-    workload = s.workload
-    gated = [pod for pod in s.group.live if pod.is_gated]
+def start(ctx: PodsContext) -> Step:
+    workload = ctx.workload
+    gated = [pod for pod in ctx.group.live if pod.is_gated]
     if not (gated and workload.admitted and workload.active) or workload.evicted:
         return None
     if workload.cluster_name:  # They run there, even if MultiKueue has been turned off since.
         return None
-    if not s.membership.grouped:
+    if not ctx.membership.grouped:
         placed = [(gated[0], workload.pod_sets[0]["name"])]
     else:
         # A replacement waits until the Pod that it replaces has shut down.
-        busy = [*s.group.succeeded, *s.pods]
-        placed = [(pod, role_of(pod)) for pod in _split(gated, s.group.counts - Counter(map(role_of, busy)))[0]]
+        busy = [*ctx.group.succeeded, *ctx.pods]
+        placed = [(pod, role_of(pod)) for pod in _split(gated, ctx.group.counts - Counter(map(role_of, busy)))[0]]
     return rules.try_to_start(
-        s, lambda: together(gating.start(pod, workload, role, s.flavors, s.settings) for pod, role in placed)
+        ctx, lambda: together(gating.start(pod, workload, role, ctx.flavors, ctx.settings) for pod, role in placed)
     )
 
 
-def report_pods_ready(s: PodsContext) -> Step:
-    return None if s.is_on_worker else rules.report_pods_ready(s)
+def report_pods_ready(ctx: PodsContext) -> Step:
+    return None if ctx.is_on_worker else rules.report_pods_ready(ctx)
 
 
 def _split(pods: Iterable[Pod], room: Counter[str]) -> tuple[list[Pod], list[Pod]]:
-    """The first ones that their roles have room for, and the rest."""
+    """Return the first Pods that their roles have room for, and the rest."""
     within: list[Pod] = []
     beyond: list[Pod] = []
     room = room.copy()

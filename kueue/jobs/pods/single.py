@@ -1,4 +1,4 @@
-"""One Pod as a job."""
+"""This module adapts a single Pod, so that the rules can treat it as a job."""
 
 from collections.abc import Callable, Iterator, Sequence
 
@@ -79,7 +79,7 @@ class _MultiKueuePod(GatedMultiKueueAdapter):
 
 
 def template_of(pod: Json) -> Json:
-    """Its spec as its owner wrote it, and the annotations that bear on where it goes."""
+    """Return a template with the Pod's spec as its owner wrote it, and the annotations that affect its placement."""
     template = {"spec": clone(pod["spec"])}
     for gate in validation.POD_GATES:
         drop_gate(template, gate)
@@ -91,7 +91,7 @@ def template_of(pod: Json) -> Json:
 
 
 def same_node_constraints(workload: Workload, pod_sets: list[Json]) -> bool:
-    """Whether the Pods may run in the same places. Of its spec, a gated Pod can change nothing else."""
+    """Return whether the Pods may run on the same nodes. A gated Pod can change nothing else that affects this."""
     return list(map(_node_constraints, workload.pod_sets)) == list(map(_node_constraints, pod_sets))
 
 

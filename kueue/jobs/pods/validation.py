@@ -1,4 +1,4 @@
-"""What is refused on a queued Pod, beyond what is refused on any job."""
+"""This module has the validation that applies to a queued Pod, in addition to that of every job."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -58,7 +58,7 @@ def faults(pod: Json) -> Iterator[FieldError]:
 
 
 def escapes(pod: Json, old: Json) -> Iterator[FieldError]:
-    """The edits by which a Pod that we manage would run outside its quota, or keep a finalizer for ever."""
+    """Yield the edits by which a Pod that we manage would run outside its quota, or keep a finalizer for ever."""
     yield from _departures(pod, old, _FIXED_LABELS, _FIXED_ANNOTATIONS)
     if not Pod(old).is_gated and Pod(pod).group_size != Pod(old).group_size:
         yield FieldError(annotation_path(names.POD_GROUP_TOTAL), "cannot change once the Pod has started")
@@ -67,7 +67,7 @@ def escapes(pod: Json, old: Json) -> Iterator[FieldError]:
 
 
 def escapes_from_job(pod: Json, old: Json) -> Iterator[FieldError]:
-    """The same for a Pod that a queued job of another kind has made."""
+    """Yield the edits by which a Pod of a queued job of another kind would run outside that job's quota."""
     return _departures(pod, old, (names.POD_SET,), (names.WORKLOAD, names.SLICE_NAME))
 
 
@@ -84,7 +84,7 @@ def _departures(pod: Json, old: Json, labels: Iterable[str], annotations: Iterab
 
 
 def requests_of(pod: Json) -> Values:
-    """For a Pod or a pod template."""
+    """Return the total requests of a Pod or a pod template."""
     return pod_requests(pod.get("spec") or {}, LimitRanges(), {}, capped_values).values
 
 
