@@ -1,4 +1,9 @@
-"""A job's life, for any kind that can be suspended, as an ordered list of rules."""
+"""This module has the lifecycle of a job of any kind that can be suspended, as two ordered lists of rules.
+
+`WITHOUT_WORKLOAD` and `WITH_WORKLOAD`, at the end, give the order. A rule returns a write, a time to look again, DONE
+to end the pass, or None to let the next rule decide. Only the first answer is used, and the controller runs the list
+again after each write. A rule can therefore assume that the rules before it have nothing left to do.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Mapping
@@ -24,11 +29,13 @@ from kueue.objects.meta import finalizers_of, is_deleting, owners_of
 from kueue.objects.patches import clone
 
 SharedInputs = tuple[Mapping[str, Json], PriorityClasses, Settings, float]
-"""A Situation's fields after the job."""
+"""The flavors, priority classes, settings and time of a JobContext, which are the same for every job."""
 
 
 @dataclass(frozen=True)
 class JobContext:
+    """Everything that the rules may read about one job."""
+
     adapter: Adapter
     job: Json
     flavors: Mapping[str, Json]
@@ -43,7 +50,7 @@ class JobContext:
 
     @cached_property
     def pod_sets(self) -> list[Json]:
-        """Empty for a job that cannot be read."""
+        """The pod sets that the job's Workload should have. The list is empty if the job cannot be read."""
         return wanted.wanted_pod_sets(self.adapter, self.job, self.settings)
 
     def event(self, reason: str, message: str) -> Event:
@@ -55,7 +62,7 @@ class JobContext:
 
 @dataclass(frozen=True)
 class WorkloadContext(JobContext):
-    """The situation of a job that has its Workload."""
+    """The context of a job that has a Workload."""
 
     workload: Workload
 
@@ -82,14 +89,14 @@ class WorkloadContext(JobContext):
 
 
 def discard(job: Json, surplus: Workload) -> Write | None:
-    """The rule for a second Workload of one job."""
+    """Return the write that removes a second Workload of one job."""
     if surplus.finished or is_deleting(surplus.obj):
         return set_finalizer(surplus.obj, names.RESOURCE_IN_USE, held=False)
     return Delete(surplus.obj, (Event(job, "DeletedWorkload", f"Deleted the surplus Workload {surplus.key}"),))
 
 
 def adopt(job: Json, prebuilt: Workload) -> Write | None:
-    """The rule for a Workload that a job names and does not own yet."""
+    """Return the edit that makes a job the owner of the prebuilt Workload that it names."""
     if controller_of(prebuilt.obj) is not None or is_deleting(prebuilt.obj):
         return None
     metadata = (draft := prebuilt.draft()).metadata
@@ -100,193 +107,193 @@ def adopt(job: Json, prebuilt: Workload) -> Write | None:
     return Edit(prebuilt.obj, draft.obj)
 
 
-def skip_if_ended(s: JobContext) -> Step:
-    return DONE if s.adapter.outcome(s.job) else None
+def skip_if_ended(ctx: JobContext) -> Step:
+    return DONE if ctx.adapter.outcome(ctx.job) else None
 
 
-def restore_start_time(s: JobContext) -> Step:
+def restore_start_time(ctx: JobContext) -> Step:
     """Stopping a Job clears its start time, which Kubernetes needs to finish it if its last Pod ended just then."""
-    if not (s.suspended and is_ending(s.job)) or s.job["status"].get("startTime"):
+    if not (ctx.suspended and is_ending(ctx.job)) or ctx.job["status"].get("startTime"):
         return None
-    draft = clone(s.job)
+    draft = clone(ctx.job)
     draft["status"]["startTime"] = min(each["lastTransitionTime"] for each in draft["status"]["conditions"])
-    return EditStatus(s.job, draft)
+    return EditStatus(ctx.job, draft)
 
 
-def stop_unqueued(s: JobContext) -> Step:
-    if unadmitted.predates_queueing(s.job):
+def stop_unqueued(ctx: JobContext) -> Step:
+    if unadmitted.predates_queueing(ctx.job):
         return DONE
-    return suspension.stop(s.adapter, s.job, None, "Missing Workload")
+    return suspension.stop(ctx.adapter, ctx.job, None, "Missing Workload")
 
 
-def create_workload(s: JobContext) -> Step:
-    if s.adapter.is_active(s.job) or fields.prebuilt_workload(s.job) or not s.pod_sets:
+def create_workload(ctx: JobContext) -> Step:
+    if ctx.adapter.is_active(ctx.job) or fields.prebuilt_workload(ctx.job) or not ctx.pod_sets:
         return None
-    priority = wanted.wanted_priority(s.adapter, s.job, s.priority_classes)
+    priority = wanted.wanted_priority(ctx.adapter, ctx.job, ctx.priority_classes)
     if isinstance(priority, MissingClass):
         return None
-    workload = wanted.wanted_workload(s.adapter, s.job, priority, s.settings)
-    return s.create(workload)
+    workload = wanted.wanted_workload(ctx.adapter, ctx.job, priority, ctx.settings)
+    return ctx.create(workload)
 
 
-def remove_finalizer_if_finished(s: WorkloadContext) -> Step:
-    if not s.workload.finished:
+def remove_finalizer_if_finished(ctx: WorkloadContext) -> Step:
+    if not ctx.workload.finished:
         return None
-    return set_finalizer(s.workload.obj, names.RESOURCE_IN_USE, held=False) or DONE
+    return set_finalizer(ctx.workload.obj, names.RESOURCE_IN_USE, held=False) or DONE
 
 
-def finish(s: WorkloadContext) -> Step:
-    if (outcome := s.adapter.outcome(s.job)) is None:
+def finish(ctx: WorkloadContext) -> Step:
+    if (outcome := ctx.adapter.outcome(ctx.job)) is None:
         return None
-    if remaining_pods.keep_quota(s.workload, s.pods):
-        return remaining_pods.step(s.workload, s.pods, w.JOB_ENDED, s.settings, s.now) or DONE
+    if remaining_pods.keep_quota(ctx.workload, ctx.pods):
+        return remaining_pods.step(ctx.workload, ctx.pods, w.JOB_ENDED, ctx.settings, ctx.now) or DONE
     reason = "Succeeded" if outcome.succeeded else "Failed"
-    event = s.event("FinishedWorkload", f"Workload '{s.workload.key}' is declared finished")
+    event = ctx.event("FinishedWorkload", f"Workload '{ctx.workload.key}' is declared finished")
     message = outcome.message or f"The job {reason.lower()}"
-    return transitions.finish(s.workload, reason, message, finished_at(s.job, s.workload, s.now), event)
+    return transitions.finish(ctx.workload, reason, message, finished_at(ctx.job, ctx.workload, ctx.now), event)
 
 
-def stop_if_workload_deleted(s: WorkloadContext) -> Step:
-    if not is_deleting(s.workload.obj):
+def stop_if_workload_deleted(ctx: WorkloadContext) -> Step:
+    if not is_deleting(ctx.workload.obj):
         return None
-    if step := s.stop("Workload is deleted"):
+    if step := ctx.stop("Workload is deleted"):
         return step
-    if s.is_active:
+    if ctx.is_active:
         return DONE
-    return set_finalizer(s.workload.obj, names.RESOURCE_IN_USE, held=False) or DONE
+    return set_finalizer(ctx.workload.obj, names.RESOURCE_IN_USE, held=False) or DONE
 
 
-def complete_stop(s: WorkloadContext) -> Step:
-    return s.stop("Stopping") if names.STOPPING in annotations_of(s.job) else None
+def complete_stop(ctx: WorkloadContext) -> Step:
+    return ctx.stop("Stopping") if names.STOPPING in annotations_of(ctx.job) else None
 
 
-def take_over(s: WorkloadContext) -> Step:
-    return inherited.take_over(s.job, s.workload, s.pod_sets, suspended=s.suspended)
+def take_over(ctx: WorkloadContext) -> Step:
+    return inherited.take_over(ctx.job, ctx.workload, ctx.pod_sets, suspended=ctx.suspended)
 
 
-def sync_workload_with_job(s: WorkloadContext) -> Step:
+def sync_workload_with_job(ctx: WorkloadContext) -> Step:
     """Keep the Workload true to a job that its owner has edited.
 
     This comes before `release`, or a preempted job that was moved would wait, and preempt, in its old queue.
     """
-    workload, prebuilt = s.workload, fields.prebuilt_workload(s.job)
+    workload, prebuilt = ctx.workload, fields.prebuilt_workload(ctx.job)
     spec = dict(workload.spec)
     if not prebuilt:
-        wanted.set_queueing(spec, s.job)
-    untouched = s.suspended and not workload.admitted and not prebuilt
-    same_pods = _pays_for_the_job(s) and (not untouched or wanted.same_placement(workload, s.pod_sets))
+        wanted.set_queueing(spec, ctx.job)
+    untouched = ctx.suspended and not workload.admitted and not prebuilt
+    same_pods = _pays_for_the_job(ctx) and (not untouched or wanted.same_placement(workload, ctx.pod_sets))
     if same_pods and spec == workload.spec:
         return None
     if prebuilt:
         message = "The prebuilt Workload does not match its job"
-        return s.stop(message) or (DONE if s.pods else transitions.finish(workload, "OutOfSync", message, s.now))
-    if workload.reserved or not s.suspended or not s.pod_sets:
-        deleted = s.event("DeletedWorkload", f"Deleted Workload {workload.key}, which no longer matches the job")
-        return s.stop("No matching Workload") or Delete(workload.obj, (deleted,))
+        return ctx.stop(message) or (DONE if ctx.pods else transitions.finish(workload, "OutOfSync", message, ctx.now))
+    if workload.reserved or not ctx.suspended or not ctx.pod_sets:
+        deleted = ctx.event("DeletedWorkload", f"Deleted Workload {workload.key}, which no longer matches the job")
+        return ctx.stop("No matching Workload") or Delete(workload.obj, (deleted,))
     draft = workload.draft()
-    draft.obj["spec"] = {**spec, "podSets": s.pod_sets}
+    draft.obj["spec"] = {**spec, "podSets": ctx.pod_sets}
     inherited.end_allowance(draft)
-    return Edit(workload.obj, draft.obj, (s.event("UpdatedWorkload", f"Updated Workload {workload.key} to match"),))
+    return Edit(workload.obj, draft.obj, (ctx.event("UpdatedWorkload", f"Updated Workload {workload.key} to match"),))
 
 
-def _pays_for_the_job(s: WorkloadContext) -> bool:
-    """A Workload goes on standing for a job that has shrunk, once the job has run on it."""
-    workload = s.workload
-    may_start = s.suspended and workload.reserved and not workload.evicted
-    if may_start and resizing.needs_more_than_is_held(workload, s.pod_sets, s.adapter.reclaimable(s.job)):
+def _pays_for_the_job(ctx: WorkloadContext) -> bool:
+    """Return whether the Workload covers the job. It still covers one that has shrunk after it started."""
+    workload = ctx.workload
+    may_start = ctx.suspended and workload.reserved and not workload.evicted
+    if may_start and resizing.needs_more_than_is_held(workload, ctx.pod_sets, ctx.adapter.reclaimable(ctx.job)):
         return False
     keeps_its_size = (workload.reserved and not may_start) or bool(workload.reclaimable)
-    return s.same_size or (keeps_its_size and resizing.has_only_shrunk(workload, s.pod_sets))
+    return ctx.same_size or (keeps_its_size and resizing.has_only_shrunk(workload, ctx.pod_sets))
 
 
-def follow_priority_class(s: WorkloadContext) -> Step:
-    if names.ORIGIN in labels_of(s.workload.obj):  # The manager cluster sets it, and would set it back.
+def follow_priority_class(ctx: WorkloadContext) -> Step:
+    if names.ORIGIN in labels_of(ctx.workload.obj):  # The manager cluster sets it, and would set it back.
         return None
-    named, current = fields.priority_class(s.job), s.workload.workload_priority_class
+    named, current = fields.priority_class(ctx.job), ctx.workload.workload_priority_class
     # With quota reserved, the API lets one WorkloadPriorityClass be swapped for another, and no more.
-    if named is None or named == current or (s.workload.reserved and current is None):
+    if named is None or named == current or (ctx.workload.reserved and current is None):
         return None
-    priority = wanted.wanted_priority(s.adapter, s.job, s.priority_classes)
+    priority = wanted.wanted_priority(ctx.adapter, ctx.job, ctx.priority_classes)
     if isinstance(priority, MissingClass):
         return None
-    draft = s.workload.draft()
+    draft = ctx.workload.draft()
     draft.spec.update(priority)
     draft.metadata["annotations"] = annotations_of(draft.obj) | class_value_annotation(priority)
-    return Edit(s.workload.obj, draft.obj, (s.event("UpdatedWorkload", f"The priority class is now {named}"),))
+    return Edit(ctx.workload.obj, draft.obj, (ctx.event("UpdatedWorkload", f"The priority class is now {named}"),))
 
 
-def follow_admission_gates(s: WorkloadContext) -> Step:
-    gates = wanted.passed_annotations(s.job, s.settings).get(names.ADMISSION_GATED_BY, "")
-    if gates == s.workload.gated_by or not s.settings.admission_gates or fields.prebuilt_workload(s.job):
+def follow_admission_gates(ctx: WorkloadContext) -> Step:
+    gates = wanted.passed_annotations(ctx.job, ctx.settings).get(names.ADMISSION_GATED_BY, "")
+    if gates == ctx.workload.gated_by or not ctx.settings.admission_gates or fields.prebuilt_workload(ctx.job):
         return None
-    draft = s.workload.draft()
+    draft = ctx.workload.draft()
     draft.metadata["annotations"] = {**annotations_of(draft.obj), names.ADMISSION_GATED_BY: gates}
     if not gates:
         del draft.metadata["annotations"][names.ADMISSION_GATED_BY]
-    return Edit(s.workload.obj, draft.obj)
+    return Edit(ctx.workload.obj, draft.obj)
 
 
-def release(s: WorkloadContext) -> Step:
-    if not (s.workload.evicted and s.workload.reserved):
+def release(ctx: WorkloadContext) -> Step:
+    if not (ctx.workload.evicted and ctx.workload.reserved):
         return None
-    if step := s.stop(s.workload.message(w.EVICTED)):
+    if step := ctx.stop(ctx.workload.message(w.EVICTED)):
         return step
-    return DONE if s.is_active else transitions.release(s.workload, s.now)
+    return DONE if ctx.is_active else transitions.release(ctx.workload, ctx.now)
 
 
-def stop_unadmitted(s: WorkloadContext) -> Step:
-    return None if s.suspended or s.workload.admitted else s.stop("Not admitted by cluster queue")
+def stop_unadmitted(ctx: WorkloadContext) -> Step:
+    return None if ctx.suspended or ctx.workload.admitted else ctx.stop("Not admitted by cluster queue")
 
 
-def expire_deactivated(s: WorkloadContext) -> Step:
-    keep = s.settings.keep_deactivated
-    if keep is None or s.workload.active or not s.workload.holds_for(w.EVICTED).startswith(w.BY_OUR_DEACTIVATION):
+def expire_deactivated(ctx: WorkloadContext) -> Step:
+    keep = ctx.settings.keep_deactivated
+    if keep is None or ctx.workload.active or not ctx.workload.holds_for(w.EVICTED).startswith(w.BY_OUR_DEACTIVATION):
         return None
-    if s.now < (due := s.workload.since(w.EVICTED) + keep):
+    if ctx.now < (due := ctx.workload.since(w.EVICTED) + keep):
         return Later(due)
-    return Delete(s.job, (s.event("Deleted", "Deleted at the end of its retention, having been deactivated"),))
+    return Delete(ctx.job, (ctx.event("Deleted", "Deleted at the end of its retention, having been deactivated"),))
 
 
-def start(s: WorkloadContext) -> Step:
-    workload = s.workload
-    if not (s.suspended and workload.admitted and workload.active) or is_ending(s.job):
+def start(ctx: WorkloadContext) -> Step:
+    workload = ctx.workload
+    if not (ctx.suspended and workload.admitted and workload.active) or is_ending(ctx.job):
         return None
-    if s.pods:
+    if ctx.pods:
         return None  # Its quota pays for the new Pods or for the old ones, and not for both.
-    if s.is_on_worker:
-        return suspension.resume(s.adapter, s.job, clone(s.job), workload)  # Its worker places it.
-    return try_to_start(s, lambda: suspension.start(s.adapter, s.job, workload, s.flavors, s.settings))
+    if ctx.is_on_worker:
+        return suspension.resume(ctx.adapter, ctx.job, clone(ctx.job), workload)  # The worker places it.
+    return try_to_start(ctx, lambda: suspension.start(ctx.adapter, ctx.job, workload, ctx.flavors, ctx.settings))
 
 
-def try_to_start(s: WorkloadContext, start: Callable[[], Step]) -> Step:
-    workload = s.workload
-    if any(name not in s.flavors for each in workload.assignments for name in assigned_flavors(workload, each)):
-        return transitions.evict(workload, w.BY_FLAVOR_MIGRATION, "Its flavor was deleted before it started", s.now)
+def try_to_start(ctx: WorkloadContext, start: Callable[[], Step]) -> Step:
+    workload = ctx.workload
+    if any(name not in ctx.flavors for each in workload.assignments for name in assigned_flavors(workload, each)):
+        return transitions.evict(workload, w.BY_FLAVOR_MIGRATION, "Its flavor was deleted before it started", ctx.now)
     try:
         return start()
     except PlacementConflict as conflict:
-        event = Event(s.job, "FailedToStart", str(conflict), warning=True)
-        return transitions.finish(workload, "FailedToStart", str(conflict), s.now, event)
+        event = Event(ctx.job, "FailedToStart", str(conflict), warning=True)
+        return transitions.finish(workload, "FailedToStart", str(conflict), ctx.now, event)
 
 
-def report_reclaimable(s: WorkloadContext) -> Step:
-    if not s.settings.reclaimable_pods or s.keeps_earlier_size:
+def report_reclaimable(ctx: WorkloadContext) -> Step:
+    if not ctx.settings.reclaimable_pods or ctx.keeps_earlier_size:
         return None
-    workload = s.workload
-    counts = {name: count for name, count in s.adapter.reclaimable(s.job).items() if count}
-    shrinkage = resizing.shrinkage(workload, s.pod_sets)
+    workload = ctx.workload
+    counts = {name: count for name, count in ctx.adapter.reclaimable(ctx.job).items() if count}
+    shrinkage = resizing.shrinkage(workload, ctx.pod_sets)
     if not workload.reserved:
         counts = dict(Counter(counts) + Counter(shrinkage))
     else:
         # A job that runs with fewer Pods than it asked for has no use for the difference either.
-        running = {pod_set["name"]: pod_set["count"] for pod_set in s.pod_sets}
+        running = {pod_set["name"]: pod_set["count"] for pod_set in ctx.pod_sets}
         asked = {pod_set["name"]: pod_set.get("count", 1) for pod_set in workload.pod_sets}
         counts = {name: counts.get(name, 0) + asked[name] - running[name] for name in counts | shrinkage}
         if counts == workload.reclaimable:
             return None
-        if eviction := _evict_if_beyond_quota(s, asked, counts):
+        if eviction := _evict_if_beyond_quota(ctx, asked, counts):
             return eviction
-        unused = {name: min(count, asked[name] - s.pods.count(name)) for name, count in counts.items()}
+        unused = {name: min(count, asked[name] - ctx.pods.count(name)) for name, count in counts.items()}
         counts = {name: count for name, count in unused.items() if count > 0}
         # Quota that was given back may be in use by now.
         counts.update({name: count for name, count in workload.reclaimable.items() if count > counts.get(name, 0)})
@@ -298,26 +305,26 @@ def report_reclaimable(s: WorkloadContext) -> Step:
 
 
 def _evict_if_beyond_quota(
-    s: WorkloadContext, asked: Mapping[str, int], reclaimable: Mapping[str, int]
+    ctx: WorkloadContext, asked: Mapping[str, int], reclaimable: Mapping[str, int]
 ) -> Write | None:
     """A job that runs again the Pods whose quota it gave back must queue for that quota."""
-    workload = s.workload
+    workload = ctx.workload
     taken_back = {name: count for name, count in workload.reclaimable.items() if count > reclaimable.get(name, 0)}
     for name, returned in () if workload.evicted else taken_back.items():
-        if sum(pod.pod_set == name for pod in s.pods.running) > asked.get(name, returned) - returned:
+        if sum(pod.pod_set == name for pod in ctx.pods.running) > asked.get(name, returned) - returned:
             message = f"Pod set {name} runs Pods again whose quota it had given back"
-            return transitions.evict(workload, w.BY_PODS_BEYOND_QUOTA, message, s.now)
+            return transitions.evict(workload, w.BY_PODS_BEYOND_QUOTA, message, ctx.now)
     return None
 
 
-def report_pods_ready(s: WorkloadContext) -> Step:
-    workload = s.workload
-    if s.settings.pods_ready is None or not workload.admitted or s.suspended:
+def report_pods_ready(ctx: WorkloadContext) -> Step:
+    workload = ctx.workload
+    if ctx.settings.pods_ready is None or not workload.admitted or ctx.suspended:
         return None
-    ready = s.adapter.pods_ready(s.job)
-    if not ready and isinstance(s.adapter, JobSet) and s.adapter.may_be_ready(s.job):
-        ready = s.pods.have_started
-    return pods_ready_change(workload, ready, s.now)
+    ready = ctx.adapter.pods_ready(ctx.job)
+    if not ready and isinstance(ctx.adapter, JobSet) and ctx.adapter.may_be_ready(ctx.job):
+        ready = ctx.pods.have_started
+    return pods_ready_change(workload, ready, ctx.now)
 
 
 def pods_ready_change(workload: Workload, ready: bool, now: float) -> Step:

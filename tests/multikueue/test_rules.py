@@ -35,7 +35,7 @@ from tests.support.kinds import SAMPLES
 
 
 @pytest.fixture
-def facts():
+def common():
     """Of a Workload that has just been given quota."""
     world = World(random.Random(0))
     while not (world.workload and world.workload.reserved):
@@ -43,9 +43,9 @@ def facts():
     return world.facts() | {"clusters": ["c", "a", "b"]}
 
 
-def overview(facts, nominated=(), later=0, **changes):
-    facts["workload"].status["nominatedClusterNames"] = list(nominated)
-    return NominationContext(**facts | {"now": facts["now"] + later, "refusals": {}} | changes)
+def overview(common, nominated=(), later=0, **changes):
+    common["workload"].status["nominatedClusterNames"] = list(nominated)
+    return NominationContext(**common | {"now": common["now"] + later, "refusals": {}} | changes)
 
 
 @pytest.mark.parametrize(
@@ -64,41 +64,43 @@ def overview(facts, nominated=(), later=0, **changes):
         (DispatchSettings(dispatcher="example.com/mine"), "b", "abc", 900, "b"),
     ],
 )
-def test_each_dispatcher_nominates_its_own_way(facts, policy, nominated, connected, later, expected):
-    step = next_step(nomination.RULES, overview(facts, nominated, later, policy=policy, connected=frozenset(connected)))
+def test_each_dispatcher_nominates_its_own_way(common, policy, nominated, connected, later, expected):
+    step = next_step(
+        nomination.RULES, overview(common, nominated, later, policy=policy, connected=frozenset(connected))
+    )
     assert "".join(step.after["status"]["nominatedClusterNames"]) == expected
 
 
-def test_the_incremental_dispatcher_wakes_for_the_next_round(facts):
+def test_the_incremental_dispatcher_wakes_for_the_next_round(common):
     policy = DispatchSettings(dispatcher=INCREMENTAL, step_size=1)
-    facts["workload"] = Workload(next_step(nomination.RULES, overview(facts, policy=policy)).after)
-    assert next_step(nomination.RULES, overview(facts, "c", 10, policy=policy)) == Later(facts["now"] + 300)
+    common["workload"] = Workload(next_step(nomination.RULES, overview(common, policy=policy)).after)
+    assert next_step(nomination.RULES, overview(common, "c", 10, policy=policy)) == Later(common["now"] + 300)
 
 
-def test_nothing_is_nominated_before_the_other_checks_are_ready_or_after_a_local_admission(facts):
-    facts["workload"].checks.append({"name": "budget", "state": "Pending"})
-    assert next_step(nomination.RULES, overview(facts)) is None
-    facts["workload"].checks.pop()
-    facts["workload"] = Workload(transitions.admit(facts["workload"], 0).after)
-    assert next_step(nomination.RULES, overview(facts)) is None
+def test_nothing_is_nominated_before_the_other_checks_are_ready_or_after_a_local_admission(common):
+    common["workload"].checks.append({"name": "budget", "state": "Pending"})
+    assert next_step(nomination.RULES, overview(common)) is None
+    common["workload"].checks.pop()
+    common["workload"] = Workload(transitions.admit(common["workload"], 0).after)
+    assert next_step(nomination.RULES, overview(common)) is None
 
 
 @pytest.mark.parametrize(
     ("changes", "cause"), [({"kind": None}, "no owner"), ({"jobs": [builders.job("a")]}, "managedBy")]
 )
-def test_what_would_run_on_the_manager_too_is_rejected(facts, changes, cause):
-    [check] = Workload(next_step(nomination.RULES, overview(facts, **changes)).after).checks
+def test_what_would_run_on_the_manager_too_is_rejected(common, changes, cause):
+    [check] = Workload(next_step(nomination.RULES, overview(common, **changes)).after).checks
     assert check["state"] == "Rejected"
     assert cause in check["message"]
 
 
-def test_a_copy_is_made_again_for_other_pods_and_edited_for_another_priority(facts):
-    workload = facts["workload"]
+def test_a_copy_is_made_again_for_other_pods_and_edited_for_another_priority(common):
+    workload = common["workload"]
     workload.status["nominatedClusterNames"] = ["a"]
     workload.spec.update(priority=1, priorityClassRef={"kind": "WorkloadPriorityClass", "name": "low"})
 
     def step(copy):
-        return rules.next_for(WorkerContext(**facts, cluster="a", copy=copy, remote=[]))
+        return rules.next_for(WorkerContext(**common, cluster="a", copy=copy, remote=[]))
 
     copy = Workload(step(None).writes[0].obj).draft()
     assert copy.metadata["labels"] == {names.ORIGIN: "multikueue"}
@@ -119,52 +121,52 @@ def test_a_copy_is_made_again_for_other_pods_and_edited_for_another_priority(fac
         ("Succeeded", "", False, False),
     ],
 )
-def test_a_job_that_succeeded_on_a_lost_worker_is_not_run_again(facts, reason, taken_by, same_job, kept):
-    [job], workload = facts["jobs"], facts["workload"]
-    copy = Workload(transitions.finish(workload, reason, "", facts["now"]).after)
+def test_a_job_that_succeeded_on_a_lost_worker_is_not_run_again(common, reason, taken_by, same_job, kept):
+    [job], workload = common["jobs"], common["workload"]
+    copy = Workload(transitions.finish(workload, reason, "", common["now"]).after)
     remote = KIND.copy(job, workload, "multikueue")
     remote["status"] = {"conditions": [{"type": "Complete" if reason == "Succeeded" else reason, "status": "True"}]}
     if not same_job:
         job["metadata"]["uid"] = "made-again"
     workload.status["clusterName"] = taken_by
 
-    step = rules.next_for(WorkerContext(**facts, cluster="a", copy=copy, remote=[remote], fresh=True))
+    step = rules.next_for(WorkerContext(**common, cluster="a", copy=copy, remote=[remote], fresh=True))
     assert isinstance(step, WorkerWrites) != kept
     if kept:
-        facts["jobs"] = [step.after]
+        common["jobs"] = [step.after]
         assert KIND.has_ended(step.after)
-        step = rules.next_for(WorkerContext(**facts, cluster="a", copy=copy, remote=[remote], fresh=True))
+        step = rules.next_for(WorkerContext(**common, cluster="a", copy=copy, remote=[remote], fresh=True))
         assert Workload(step.after).holds_for("Finished") == "Succeeded"
 
 
-def test_a_worker_does_not_undo_the_priority_that_the_manager_gave_its_copy(facts):
-    job, copy = builders.job("a", labels={names.PRIORITY_CLASS: "low"}), facts["workload"]
+def test_a_worker_does_not_undo_the_priority_that_the_manager_gave_its_copy(common):
+    job, copy = builders.job("a", labels={names.PRIORITY_CLASS: "low"}), common["workload"]
     copy.spec.update(priority=7, priorityClassRef={"kind": "WorkloadPriorityClass", "name": "high"})
-    common = KIND.adapter, job, {}, PriorityClasses({"low": {"value": 1}}, {}), SETTINGS, 0
-    assert job_rules.follow_priority_class(job_rules.WorkloadContext(*common, copy)).after["spec"]["priority"] == 1
+    job_fields = KIND.adapter, job, {}, PriorityClasses({"low": {"value": 1}}, {}), SETTINGS, 0
+    assert job_rules.follow_priority_class(job_rules.WorkloadContext(*job_fields, copy)).after["spec"]["priority"] == 1
     copy.metadata["labels"][names.ORIGIN] = "multikueue"
-    assert job_rules.follow_priority_class(job_rules.WorkloadContext(*common, copy)) is None
+    assert job_rules.follow_priority_class(job_rules.WorkloadContext(*job_fields, copy)) is None
 
 
-def test_an_elastic_job_on_its_worker_takes_the_class_that_its_next_slice_will_have(facts):
+def test_an_elastic_job_on_its_worker_takes_the_class_that_its_next_slice_will_have(common):
     ours, theirs = (
         builders.job("a", labels={names.PRIORITY_CLASS: name}, annotations={names.ELASTIC_JOB: "true"})
         for name in ("high", "low")
     )
-    assert KIND.with_edits(ours, theirs, facts["workload"])["metadata"]["labels"][names.PRIORITY_CLASS] == "high"
+    assert KIND.with_edits(ours, theirs, common["workload"])["metadata"]["labels"][names.PRIORITY_CLASS] == "high"
 
 
 @pytest.mark.parametrize(
     ("count", "managed_by", "cause"), [(5, names.MULTIKUEUE_CHECK, "has changed"), (1, None, "managedBy")]
 )
-def test_a_job_is_not_created_if_it_changed_after_the_lock_was_taken(facts, count, managed_by, cause):
+def test_a_job_is_not_created_if_it_changed_after_the_lock_was_taken(common, count, managed_by, cause):
     """A StatefulSet may go to zero and grow again before a slow worker has been told."""
-    workload = facts["workload"]
+    workload = common["workload"]
     copy = Workload(transitions.reserve(workload, ADMISSION, {}, SETTINGS, 0).after)
     workload.status["clusterName"] = "a"
-    workload.pod_sets[0]["count"], facts["jobs"][0]["spec"]["managedBy"] = count, managed_by
+    workload.pod_sets[0]["count"], common["jobs"][0]["spec"]["managedBy"] = count, managed_by
     [check] = Workload(
-        rules.next_for(WorkerContext(**facts, cluster="a", copy=copy, remote=[], fresh=True)).after
+        rules.next_for(WorkerContext(**common, cluster="a", copy=copy, remote=[], fresh=True)).after
     ).checks
     assert check["state"] == "Retry"
     assert cause in check["message"]
@@ -193,17 +195,17 @@ def test_a_creation_without_an_answer_is_in_doubt_from_the_end_of_the_sending(mo
     assert noted == doubt
 
 
-def test_a_topology_is_left_to_the_worker(facts):
-    workload = facts["workload"]
+def test_a_topology_is_left_to_the_worker(common):
+    workload = common["workload"]
     copy = Workload(transitions.reserve(workload, ADMISSION, {}, SETTINGS, 0).after)
     workload.status["clusterName"] = "a"
     workload.assignments["main"]["delayedTopologyRequest"] = "Pending"
-    after = Workload(rules.next_for(WorkerContext(**facts, cluster="a", copy=copy, remote=facts["jobs"])).after)
+    after = Workload(rules.next_for(WorkerContext(**common, cluster="a", copy=copy, remote=common["jobs"])).after)
     assert (after.admitted, after.assignments["main"]["delayedTopologyRequest"]) == (True, "Ready")
 
 
 @pytest.mark.parametrize("name", sorted(SAMPLES.keys() - {"Job", "Simulation", "Render", "SparkApplication"}))
-def test_a_kind_s_copy_is_suspended_and_its_own_controller_s_and_a_recalled_job_is_not_active(facts, name):
+def test_a_kind_s_copy_is_suspended_and_its_own_controller_s_and_a_recalled_job_is_not_active(common, name):
     config, sample = configured(f"integrations: {{frameworks: [{', '.join(FRAMEWORKS)}]}}"), SAMPLES[name]
     job = sample.job() | {"status": sample.running}
     job["metadata"] |= {"namespace": "team", "uid": "uid"}
@@ -211,18 +213,18 @@ def test_a_kind_s_copy_is_suspended_and_its_own_controller_s_and_a_recalled_job_
     assert kind.obstacle(job)
     kind.take_over(job)
     assert kind.obstacle(job) is None
-    copy = kind.copy(job, facts["workload"], "east")
+    copy = kind.copy(job, common["workload"], "east")
     assert (sample.is_suspended(copy), "managedBy" in str(copy), "status" in copy) == (True, False, False)
-    assert kind.workload_name(copy) == facts["workload"].metadata["name"]
+    assert kind.workload_name(copy) == common["workload"].metadata["name"]
     assert not kind.adapter.is_active(with_status(job, kind.idle_status(job)).after)
 
 
 @pytest.mark.parametrize("syncs", [True, False])
-def test_a_ray_service_s_applications_reach_the_worker_unless_the_gate_is_off(facts, syncs):
+def test_a_ray_service_s_applications_reach_the_worker_unless_the_gate_is_off(common, syncs):
     gates = f"featureGates: {{MultiKueueRemoteSpecSync: {syncs}}}"
     config, sample = configured(f"integrations: {{frameworks: [ray.io/rayservice]}}\n{gates}"), SAMPLES["RayService"]
     kind = MultiKueueAdapters(config, adapters_for(config.integrations, lambda *_: None)).of(sample.job())
-    after = kind.with_edits(sample.job(serveConfigV2="new"), sample.job(serveConfigV2="old"), facts["workload"])
+    after = kind.with_edits(sample.job(serveConfigV2="new"), sample.job(serveConfigV2="old"), common["workload"])
     assert after == sample.job(serveConfigV2="new" if syncs else "old")
 
 

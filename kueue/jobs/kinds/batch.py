@@ -1,4 +1,4 @@
-"""batch/v1 Job."""
+"""This module adapts the batch/v1 Job."""
 
 from collections.abc import Callable, Iterator, Mapping
 
@@ -76,7 +76,7 @@ class BatchJob(SuspendFieldAdapter):
 
 
 class _MultiKueueJob(MultiKueueAdapter):
-    """The API server holds a Job's status to rules that a second run, on another worker, would break."""
+    """The API server validates each change of a Job's status, and a second run on another worker would fail that."""
 
     def mirrored_status(self, job: Json, remote: Json) -> Json:
         old, status = job.get("status") or {}, dict(remote.get("status") or {})
@@ -86,7 +86,7 @@ class _MultiKueueJob(MultiKueueAdapter):
             if "completionTime" in status:  # The clocks of two clusters differ.
                 status["completionTime"] = max(status["completionTime"], old["startTime"])
         if not self.has_ended(remote):
-            # The conditions that foretell the end could never be taken back.
+            # A condition such as FailureTarget can never be removed, and the job may yet run on another worker.
             put_or_drop(
                 status, ("conditions",), [each for each in conditions_of(remote) if each["type"] == "Suspended"]
             )
@@ -110,21 +110,21 @@ class _MultiKueueJob(MultiKueueAdapter):
 
 
 def pod_count(job_spec: Json) -> int:
-    """How many Pods a Job runs at once."""
+    """Return how many Pods a Job runs at once."""
     parallelism: int = 1 if job_spec.get("parallelism") is None else job_spec["parallelism"]
     completions: int | None = job_spec.get("completions")
     return parallelism if completions is None else min(parallelism, completions)
 
 
 def is_ending(job: Json) -> bool:
-    """Whether it is a Job whose outcome the Job controller has settled, and has yet to declare."""
+    """Return whether this is a Job whose outcome the Job controller has settled but has yet to declare."""
     if job["kind"] != JOBS.kind or job["spec"].get("managedBy", _JOB_CONTROLLER) != _JOB_CONTROLLER:
         return False
     return is_true(job, "SuccessCriteriaMet") or is_true(job, "FailureTarget")
 
 
 def _count_indexes(intervals: str) -> int:
-    """The size of a set written like `1,3-5`."""
+    """Return the size of a set of indexes that is written like `1,3-5`."""
     bounds = (interval.partition("-") for interval in intervals.split(",") if interval)
     return sum(int(last or first) - int(first) + 1 for first, _, last in bounds)
 

@@ -1,4 +1,4 @@
-"""JobSet, and the reading of replicated Jobs that a TrainJob shares."""
+"""This module adapts JobSet. TrainJob's adapter builds on it, because a TrainJob runs a JobSet."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -24,7 +24,7 @@ class JobSet(SuspendFieldAdapter):
         return dig(job, "spec", "replicatedJobs") or []
 
     def job_statuses(self, job: Json) -> list[Json]:
-        """For each replicated job, how many of its Jobs are in each state."""
+        """Return, for each replicated job, how many of its Jobs are in each state."""
         return dig(job, "status", "replicatedJobsStatus") or []
 
     def pod_sets(self, job: Json) -> list[PodSet]:
@@ -100,7 +100,7 @@ class JobSet(SuspendFieldAdapter):
 
 
 def _may_restart(policy: Json) -> bool:
-    """The restarts so far are not counted off, because just after one the status still counts the old Jobs."""
+    """Past restarts are not subtracted, because just after one the status still counts the old Jobs."""
     actions = (rule.get("action") for rule in policy.get("rules") or ())
     return bool(policy.get("maxRestarts")) or "RestartJobSetAndIgnoreMaxRestarts" in actions
 

@@ -1,4 +1,4 @@
-"""Kubeflow's TrainJob, which runs the JobSet that its runtime describes."""
+"""This module adapts Kubeflow's TrainJob, which runs the JobSet that its training runtime describes."""
 
 from kueue import quantity
 from kueue.api.frameworks import CLUSTER_TRAINING_RUNTIMES, FRAMEWORKS, TRAINING_RUNTIMES
@@ -57,7 +57,7 @@ class TrainJob(DependentAdapter, JobSet):
         return outcome_by_conditions(job, "Complete")
 
     def set_template(self, job: Json, pod_set: str, template: Json) -> None:
-        """The placement is a runtime patch of ours. It comes last, so that it wins."""
+        """Store the placement as a runtime patch of our own. It comes last, so that it overrides the others."""
         patches = job["spec"].get("runtimePatches") or []
         others = [patch for patch in patches if patch["manager"] != PATCH_MANAGER]
         ours = next((patch for patch in patches if patch["manager"] == PATCH_MANAGER), {"manager": PATCH_MANAGER})
@@ -84,7 +84,7 @@ class TrainJob(DependentAdapter, JobSet):
 
 
 def _size(replicated: Json, trainer: Json, policy: Json | None) -> None:
-    """As the Trainer's plug-ins do."""
+    """Set a replicated job's counts, image and resources as the Trainer's plug-ins do."""
     spec, step = replicated["template"]["spec"], labels_of(replicated["template"]).get(_STEP_LABEL)
     mpi, nodes = dig(policy, "mpi"), trainer.get("numNodes")
     count = or_default(spec.get("parallelism"), 1)
@@ -122,7 +122,7 @@ def _node_resources(runtime: Json, per_node: Json) -> Json:
 
 
 def _apply(template: Json, patch: Json | None) -> None:
-    """The part of a strategic merge that bears on placement. Tolerations have no merge key, and gates have."""
+    """Apply the part of a strategic merge that affects placement. Tolerations are replaced, and gates are merged."""
     for path in PLACED_MAPS:
         put_or_drop(template, path, {**(dig(template, *path) or {}), **(dig(patch, *path) or {})})
     for name in ("tolerations", "affinity"):

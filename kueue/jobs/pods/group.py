@@ -1,4 +1,4 @@
-"""Pods that share a Workload, as one job. The job that the methods are given is any one of them."""
+"""This module adapts a group of Pods that share a Workload, so that the rules can treat the group as one job."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -15,8 +15,10 @@ _RANKS = Ranks(names.POD_GROUP_INDEX)
 
 
 class PodGroup(SinglePod):
+    """The `job` that a method is given may be any Pod of the group. `counts` has the number of Pods in each role."""
+
     def __init__(self, pods: Sequence[Pod], workload: Workload | None) -> None:
-        """The Pods come oldest first."""
+        """`pods` must be sorted with the oldest first."""
         self.pods = pods
         self.serving = any(pod.is_serving or pod.has_parent for pod in pods)
         self.fast = any(pod.wants_fast_admission or pod.has_parent for pod in pods)
@@ -31,7 +33,7 @@ class PodGroup(SinglePod):
 
     @property
     def is_complete(self) -> bool:
-        """Whether enough Pods are there to ask for quota."""
+        """Whether enough of the group's Pods exist for it to ask for quota."""
         return bool(self.live) if self.fast else not self.vacancies
 
     def is_suspended(self, job: Json) -> bool:
