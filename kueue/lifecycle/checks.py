@@ -1,5 +1,6 @@
 """A Workload's admission checks: which it needs, and what an eviction does to them."""
 
+from kueue.lifecycle.queues import ClusterQueue
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, dig
 from kueue.objects.times import format_time, stored_time
@@ -16,13 +17,13 @@ def flavor_names(queue_or_cohort: Json) -> list[str]:
     return [flavor["name"] for group in groups for flavor in group.get("flavors") or ()]
 
 
-def required_checks(workload: Workload, cluster_queue: Json) -> list[str]:
+def required_checks(workload: Workload, cluster_queue: ClusterQueue) -> list[str]:
     """Before it has flavors, only the checks that it would need with any of them."""
-    rules = check_rules(cluster_queue)
+    rules = cluster_queue.admission_checks
     if not rules:
         return []
     if workload.admission is None:
-        listed = set(flavor_names(cluster_queue))
+        listed = set(cluster_queue.flavor_names)
         return sorted(name for name, flavors in rules.items() if not flavors or listed.issubset(flavors))
     assigned = {flavor for each in workload.assignments.values() for flavor in (each.get("flavors") or {}).values()}
     return sorted(name for name, flavors in rules.items() if not flavors or assigned.intersection(flavors))

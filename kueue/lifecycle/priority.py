@@ -11,8 +11,6 @@ from kueue.objects.builtin import PRIORITY_CLASSES
 # On a Workload, the value that it last took from its WorkloadPriorityClass. A priority that differs was edited by hand.
 CLASS_VALUE = "kueue-py.io/priority-class-value"
 
-_BAR = f": it is not in the class's annotation {names.NAMESPACES}"
-
 
 @dataclass(frozen=True, slots=True)
 class MissingClass:
@@ -66,8 +64,5 @@ def barred(reference: Json, allowed: frozenset[str] | None, namespace: str) -> s
     """Why a namespace may not use the class that `reference` names, if it may not."""
     if allowed is None or namespace in allowed:
         return None
-    return f"namespace {namespace} may not use {reference['kind']} {reference['name']}{_BAR}"
-
-
-def is_bar(message: str | None) -> bool:
-    return message is not None and message.endswith(_BAR)
+    cause = f"it is not in the class's annotation {names.NAMESPACES}"
+    return f"namespace {namespace} may not use {reference['kind']} {reference['name']}: {cause}"

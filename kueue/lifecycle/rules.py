@@ -6,6 +6,7 @@ from kueue.lifecycle import checks, remaining_pods, terms, timeouts, transitions
 from kueue.lifecycle import workload as w
 from kueue.lifecycle.actions import DONE, Delete, Edit, EditStatus, Event, Later, Step
 from kueue.lifecycle.charged_pods import NO_PODS, ChargedPods
+from kueue.lifecycle.queues import ClusterQueue, Queue
 from kueue.lifecycle.settings import Settings
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, dig
@@ -109,9 +110,9 @@ def requeue(s: WorkloadContext) -> Step:
     stopped_by = s.workload.denied_for(w.REQUEUED)
     if stopped_by.startswith(w.BY_DEACTIVATION):
         reason, message = "Reactivated", "The workload was reactivated"
-    elif stopped_by == w.BY_CLUSTER_QUEUE_STOP and s.cluster_queue and stop_policy(s.cluster_queue) == "None":
+    elif stopped_by == w.BY_CLUSTER_QUEUE_STOP and s.cluster_queue and not Queue(s.cluster_queue).stopped:
         reason, message = "ClusterQueueRestarted", "The ClusterQueue is no longer stopped"
-    elif stopped_by == w.BY_LOCAL_QUEUE_STOP and s.local_queue and stop_policy(s.local_queue) == "None":
+    elif stopped_by == w.BY_LOCAL_QUEUE_STOP and s.local_queue and not Queue(s.local_queue).stopped:
         reason, message = "LocalQueueRestarted", "The LocalQueue is no longer stopped"
     else:
         return None
@@ -121,7 +122,7 @@ def requeue(s: WorkloadContext) -> Step:
 def mirror_checks(s: WorkloadContext) -> Step:
     if s.cluster_queue is None:
         return None
-    required = checks.required_checks(s.workload, s.cluster_queue)
+    required = checks.required_checks(s.workload, ClusterQueue(s.cluster_queue))
     if required == sorted(check["name"] for check in s.workload.checks):
         return None
     draft = s.workload.draft()
@@ -161,21 +162,20 @@ def rest_without_quota(s: WorkloadContext) -> Step:
 
 
 def obey_local_queue(s: WorkloadContext) -> Step:
-    return _obey(s, "LocalQueue", s.workload.queue_name, s.local_queue, w.BY_LOCAL_QUEUE_STOP)
+    return _obey(s, "LocalQueue", s.workload.queue_name, Queue.of(s.local_queue), w.BY_LOCAL_QUEUE_STOP)
 
 
 def obey_cluster_queue(s: WorkloadContext) -> Step:
-    return _obey(s, "ClusterQueue", s.workload.cluster_queue or "", s.cluster_queue, w.BY_CLUSTER_QUEUE_STOP)
+    return _obey(s, "ClusterQueue", s.workload.cluster_queue or "", Queue.of(s.cluster_queue), w.BY_CLUSTER_QUEUE_STOP)
 
 
-def _obey(s: WorkloadContext, kind: str, name: str, queue: Json | None, eviction: str) -> Step:
-    policy = stop_policy(queue)
+def _obey(s: WorkloadContext, kind: str, name: str, queue: Queue | None, eviction: str) -> Step:
     if s.workload.admitted:
-        drains = policy == "HoldAndDrain"
+        drains = queue is not None and queue.stop_policy == "HoldAndDrain"
         return transitions.evict(s.workload, eviction, f"The {kind} is stopped", s.now) if drains else None
-    if queue is None or is_deleting(queue):
+    if queue is None or queue.is_deleted:
         return transitions.unreserve(s.workload, "Inadmissible", f"{kind} {name} is terminating or missing", s.now)
-    if policy != "None":
+    if queue.stopped:
         return transitions.unreserve(s.workload, "Inadmissible", f"{kind} {name} is stopped", s.now)
     return None
 

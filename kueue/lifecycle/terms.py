@@ -4,18 +4,16 @@ Each term is a condition, written with the reservation so that it costs no write
 message is the time in RFC 3339 and nothing else, since a condition has no other field that could hold it.
 """
 
-import re
 from dataclasses import dataclass
 
 from kueue.lifecycle import transitions
 from kueue.lifecycle import workload as w
 from kueue.lifecycle.actions import Later, Step
+from kueue.lifecycle.stored_messages import terms_of_0_1_0
 from kueue.lifecycle.timeouts import time_left
 from kueue.lifecycle.workload import Workload
 from kueue.objects.conditions import remove_condition, set_condition
 from kueue.objects.times import format_time, stored_time
-
-_DEADLINE_OF_0_1_0 = re.compile(r" to end by ([0-9-]{10}T[0-9:]{8}Z)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,19 +42,9 @@ def read(workload: Workload) -> ReservationTerms:
         each for each in w.TERMS if workload.holds(each) and workload.since(each) == workload.since(w.QUOTA_RESERVED)
     }
     if not present:
-        return _migrated(workload.message(w.QUOTA_RESERVED))
+        return ReservationTerms(*terms_of_0_1_0(workload))
     deadline = workload.message(w.BACKFILL_DEADLINE) if w.BACKFILL_DEADLINE in present else ""
     return ReservationTerms(w.IDLE_ONLY in present, w.BACKFILLED in present, stored_time(deadline) or None)
-
-
-def _migrated(message: str) -> ReservationTerms:
-    """Read the terms of a reservation that 0.1.0 made, which it stored as phrases in the QuotaReserved message."""
-    deadline = _DEADLINE_OF_0_1_0.search(message)
-    return ReservationTerms(
-        idle_only="; on idle quota, past a budget" in message,
-        backfilled="; backfilled" in message,
-        ends_by=(stored_time(deadline[1]) or None) if deadline else None,
-    )
 
 
 def give_way_when_late(workload: Workload, now: float) -> Step:

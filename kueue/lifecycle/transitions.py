@@ -1,12 +1,14 @@
 """The changes of a Workload's status. Each is one write, with its events."""
 
-import re
 from collections.abc import Callable
+from dataclasses import dataclass, field
+from posixpath import basename
 
 from kueue.api import names
 from kueue.lifecycle import checks
 from kueue.lifecycle import workload as w
 from kueue.lifecycle.actions import Edit, EditStatus, Event, set_finalizer
+from kueue.lifecycle.queues import ClusterQueue
 from kueue.lifecycle.settings import Settings
 from kueue.lifecycle.topology.assignments import awaits_placement
 from kueue.lifecycle.workload import Workload
@@ -14,10 +16,7 @@ from kueue.objects import Json
 from kueue.objects.conditions import remove_condition, set_condition
 from kueue.objects.meta import is_deleting
 
-# A restarted manager, ours or Kueue's, finds the preemptor again in its victims' messages.
-_PREEMPTOR_JOB_UID = re.compile(r"JobUID: ([0-9a-f-]{36})\)")
-_PREEMPTOR_UID = re.compile(r"\(UID: ([^,)]+)")
-_PREEMPTION_GROUNDS = {
+_PREEMPTION_CAUSES = {
     "InClusterQueue": "its higher priority in the ClusterQueue",
     "InCohortReclamation": "its queue reclaiming quota within the cohort",
     "InCohortReclaimWhileBorrowing": "its higher priority among the cohort's borrowers",
@@ -31,6 +30,13 @@ _REQUEUED_AT_ONCE = (
     w.BY_LATE_BACKFILL,
     w.BY_PODS_BEYOND_QUOTA,
 )
+
+
+@dataclass(frozen=True, slots=True)
+class PreemptionWrite(EditStatus):
+    """This is the write that evicts a victim of preemption."""
+
+    preemptor_queue: str = field(kw_only=True)
 
 
 def reserve(workload: Workload, admission: Json, cluster_queue: Json, settings: Settings, now: float) -> EditStatus:
@@ -47,7 +53,7 @@ def reserve(workload: Workload, admission: Json, cluster_queue: Json, settings: 
             set_condition(draft.obj, past, False, "QuotaReserved", f"Previously: {draft.message(past)}", now)
     if settings.pods_ready is not None and workload.job_uid is not None:
         _await_pods(draft, now)
-    checks.mirror_checks(draft, checks.required_checks(draft, cluster_queue), now)
+    checks.mirror_checks(draft, checks.required_checks(draft, ClusterQueue(cluster_queue)), now)
     waited = f"Quota reserved in ClusterQueue {queue}, after waiting {now - queued_since(workload):.0f}s"
     events = [*gate_cleared(workload), Event(workload.obj, "QuotaReserved", waited)]
     if may_be_admitted(draft):
@@ -100,11 +106,14 @@ def evict(
     return EditStatus(workload.obj, draft.obj, (Event(workload.obj, f"EvictedDueTo{full_reason}", message),))
 
 
-def preempt(victim: Workload, preemptor: Workload, cause: str, paths: tuple[str, str], now: float) -> EditStatus:
-    """`paths` are the places of the preemptor's queue and the victim's in the cohort tree."""
+def preempt(victim: Workload, preemptor: Workload, cause: str, paths: tuple[str, str], now: float) -> PreemptionWrite:
+    """Evict the victim. `paths` locate the preemptor's ClusterQueue and the victim's, as in "/root/cohort/queue".
+
+    The message is a stored format, which the module `stored_messages` reads.
+    """
     message = (
         f"Preempted to accommodate a workload (UID: {preemptor.uid}, JobUID: {preemptor.job_uid or 'UNKNOWN'}) "
-        f"due to {_PREEMPTION_GROUNDS[cause]}; preemptor path: {paths[0]}; preemptee path: {paths[1]}"
+        f"due to {_PREEMPTION_CAUSES[cause]}; preemptor path: {paths[0]}; preemptee path: {paths[1]}"
     )
     # Names stay within a namespace: the victim's owner may not be allowed to list another.
     neighbours = victim.namespace == preemptor.namespace
@@ -117,22 +126,7 @@ def preempt(victim: Workload, preemptor: Workload, cause: str, paths: tuple[str,
         Event(victim.obj, "Preempted", message),
         Event(preemptor.obj, "PreemptedWorkload", f"Preempted {whom} in {paths[1]}: {cause}"),
     )
-    return EditStatus(victim.obj, eviction.after, (*eviction.events, *told))
-
-
-def preemptor_uid(victim: Workload) -> str | None:
-    return last_preemptor_uid(victim) if victim.holds(w.PREEMPTED) else None
-
-
-def preemptor_job_uid(victim: Workload) -> str | None:
-    match = _PREEMPTOR_JOB_UID.search(victim.message(w.PREEMPTED)) if victim.holds(w.PREEMPTED) else None
-    return match and match[1]
-
-
-def last_preemptor_uid(victim: Workload) -> str | None:
-    """The message keeps it after the victim has got quota again."""
-    match = _PREEMPTOR_UID.search(victim.message(w.PREEMPTED))
-    return match and match[1]
+    return PreemptionWrite(victim.obj, eviction.after, (*eviction.events, *told), preemptor_queue=basename(paths[0]))
 
 
 def release(workload: Workload, now: float, *, requeue: bool = True) -> EditStatus:

@@ -6,10 +6,10 @@ The picture may change between two samples, so each queue's figures are all take
 import math
 from collections.abc import Callable, Iterator
 
+from kueue.lifecycle.queues import ClusterQueue
 from kueue.metrics import queues as m
 from kueue.metrics.exposition import Sample
-from kueue.objects import Json, dig, split_key
-from kueue.objects.meta import is_deleting
+from kueue.objects import Json, split_key
 from kueue.scheduler import INFINITE_SHARE, AdmissionFairSharingPlugin, WorkloadCounts
 from kueue.state.cluster import ClusterState
 
@@ -33,7 +33,7 @@ def _cluster_queue(state: ClusterState, name: str, standby: bool) -> Iterator[Sa
     figures, health = state.engine.queues.cluster_queue(name), state.cluster_queue_health(name)
     cohorts, counts = figures.cohorts or ("",), figures.counts
     status = "active" if health and health.active else "pending"
-    status = "terminating" if is_deleting(state.cluster_queues[name]) else status
+    status = "terminating" if ClusterQueue(state.cluster_queues[name]).is_deleted else status
     for each in ("pending", "active", "terminating"):
         yield m.STATUS, (name, each), int(each == status)
     yield m.INFO, (name, cohorts[0], cohorts[-1]), 1
@@ -92,7 +92,7 @@ def _local_queue(state: ClusterState, key: str, standby: bool) -> Iterator[Sampl
 
 def _pending(counts: WorkloadCounts, cluster_queue: Json | None, standby: bool) -> tuple[tuple[str, int], ...]:
     """A standby tries nothing, so it counts as a leader at rest does: only StrictFIFO leaves waiting work unparked."""
-    parks_all = standby and dig(cluster_queue, "spec", "queueingStrategy") != "StrictFIFO"
+    parks_all = standby and not (cluster_queue and ClusterQueue(cluster_queue).strict_fifo)
     ready = 0 if parks_all else counts.active
     return ("active", ready), ("inadmissible", counts.pending - ready)
 

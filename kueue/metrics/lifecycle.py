@@ -1,6 +1,5 @@
 """The counters and histograms of Workloads' lives, derived from the changes that were stored."""
 
-import re
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -12,7 +11,7 @@ from kueue.lifecycle import workload as w
 from kueue.lifecycle.actions import Create, EditStatus, Write
 from kueue.lifecycle.gates import Lift
 from kueue.lifecycle.slices import REPLACED
-from kueue.lifecycle.transitions import queued_since
+from kueue.lifecycle.transitions import PreemptionWrite, queued_since
 from kueue.lifecycle.workload import Workload
 from kueue.metrics import queues as m
 from kueue.metrics.metric import Metric
@@ -23,8 +22,6 @@ from kueue.objects.conditions import is_true
 from kueue.objects.times import parse_time
 from kueue.scheduler import ScheduleResult
 from kueue.state.cluster import ClusterState
-
-_PREEMPTOR_QUEUE = re.compile(r"preemptor path: [^;]*/([^/;]+);")
 
 
 class _Place(NamedTuple):
@@ -53,6 +50,8 @@ class LifecycleMetrics:
     def written(self, write: Write, now: float) -> None:
         if isinstance(write, EditStatus) and write.before["kind"] == WORKLOADS.kind:
             self._status_changed(Workload(write.before), Workload(write.after), now)
+            if isinstance(write, PreemptionWrite) and write.preemptor_queue in self._state.cluster_queues:
+                self._tally.add(m.PREEMPTED, (write.preemptor_queue,), (Workload(write.after).holds_for(w.PREEMPTED),))
         elif (
             isinstance(write, Lift) and write.workload.admitted and (queue := self._place(write.workload).cluster_queue)
         ):
@@ -111,10 +110,6 @@ class LifecycleMetrics:
             self._tally.add(m.EVICTED_ONCE, place.cluster_queue, (*why, place.priority_class))
         if place.cluster_queue and before.holds(w.PODS_READY):
             self._tally.observe(m.READY_UNTIL_EVICTED, place.cluster_queue, why, now - before.since(w.PODS_READY))
-        if eviction["reason"] == w.BY_PREEMPTION:
-            preemptor = _PREEMPTOR_QUEUE.search(after.message(w.PREEMPTED))
-            if preemptor and preemptor[1] in self._state.cluster_queues:
-                self._tally.add(m.PREEMPTED, (preemptor[1],), (after.holds_for(w.PREEMPTED),))
 
     def _place(self, workload: Workload) -> _Place:
         queue = self._state.cluster_queue_of(workload) or ""

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 
 from kueue.api import policies
 from kueue.api.resources import CLUSTER_QUEUES, LOCAL_QUEUES
-from kueue.lifecycle.priority import is_bar
 from kueue.metrics.exposition import Sample
 from kueue.metrics.metric import ROLE, counter, gauge
 from kueue.objects import split_key
 from kueue.quantity import in_units
 from kueue.scheduler import UNPROTECTED, BackfillPlugin, BudgetPlugin, DrainPlugin
+from kueue.state.blocked import PriorityClassBarred
 from kueue.state.cluster import ClusterState
 from kueue.state.translate.queues import translate_protection
 
@@ -82,6 +82,7 @@ def _barred(state: ClusterState) -> Iterator[Sample]:
     if all(each.namespaces is None for each in state.translator.classes.values()):
         return
     waiting = state.engine.workloads.waiting.values()
-    counts = Counter(state.cluster_queue_behind(each.local_queue) for each in waiting if is_bar(each.blocked))
+    barred = (each for each in waiting if isinstance(each.blocked, PriorityClassBarred))
+    counts = Counter(state.cluster_queue_behind(each.local_queue) for each in barred)
     for name in list(state.cluster_queues):
         yield BARRED, (name,), counts[name]

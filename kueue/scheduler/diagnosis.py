@@ -28,7 +28,7 @@ def diagnose(handle: Handle, entry: QueuedWorkload) -> Reason:
     if not queue.active:
         return _why_inactive(queue)
     if entry.workload.blocked is not None:
-        return reasons.HeldBack(entry.workload.blocked)
+        return entry.workload.blocked
     if not local.selected:
         return reasons.NamespaceMismatch(local.namespace, queue.name)
     # From here on, a Workload that can never fit is told so, since waiting for anything else would not help it.

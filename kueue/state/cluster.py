@@ -14,7 +14,7 @@ from kueue.lifecycle.settings import Settings
 from kueue.lifecycle.slices import predecessor_of
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, Resource, builtin, labels_of, split_key
-from kueue.scheduler import Admit, Evict, OnFault, Preempt, ScheduleResult, Wait, inputs, raise_fault
+from kueue.scheduler import Admit, Evict, OnFault, Preempt, ScheduleResult, Wait, inputs, raise_fault, reasons
 from kueue.state.assumed import AssumedDecisions, UnwrittenAdmission, UnwrittenEviction, UnwrittenPreemption
 from kueue.state.index import Index
 from kueue.state.queues import QueueObjects, keep
@@ -123,7 +123,9 @@ class ClusterState(QueueObjects):
         """Undo an admission whose write was refused. The Workload is parked until it is restated."""
         self.assumed.admissions.pop(key, None)
         fact = self._stored_fact(key)
-        self._state(key, replace(fact, blocked=why) if isinstance(fact, inputs.WaitingWorkload) else fact)
+        self._state(
+            key, replace(fact, blocked=reasons.HeldBack(why)) if isinstance(fact, inputs.WaitingWorkload) else fact
+        )
 
     def is_outdated(self, workload: Workload) -> bool:
         """Whether the unwritten admission of a slice was decided on a predecessor that has changed since."""
@@ -152,7 +154,7 @@ class ClusterState(QueueObjects):
     def _fact(self, workload: Workload, key: str) -> inputs.Workload | None:
         fact = self.translator.translate(workload, key)
         if isinstance(fact, inputs.WaitingWorkload) and self.queue_of_job(workload) not in (None, workload.queue_name):
-            fact = replace(fact, blocked="its job has moved to another queue")
+            fact = replace(fact, blocked=reasons.HeldBack("its job has moved to another queue"))
         if fact is None or (predecessor := self.predecessor(workload)) is None:
             return fact
         return slices.difference(fact, predecessor, self.translator.waiting(predecessor, predecessor.key))

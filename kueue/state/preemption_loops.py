@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from kueue.lifecycle import transitions
+from kueue.lifecycle.stored_messages import last_preemptor_of
 from kueue.lifecycle.workload import BY_PREEMPTION
 from kueue.objects import Json, dig
 from kueue.scheduler import TURNS_OVER_NOMINAL
@@ -17,7 +17,7 @@ def recall(state: ClusterState, suspects: Iterable[str]) -> None:
     """Such a circle leaves one suspect running, and the one that last preempted it waiting."""
     found = {each.uid: each for each in filter(None, map(state.workload, suspects)) if not each.finished}
     for victim in found.values():
-        rival = found.get(transitions.last_preemptor_uid(victim) or "")
+        rival = found.get(last_preemptor_of(victim).uid or "")
         if rival is not None and not rival.reserved:
             state.engine.recall_preemptions(victim.key, rival.key, _preemptions(victim.obj))
 

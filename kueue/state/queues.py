@@ -5,7 +5,7 @@ from dataclasses import replace
 from kueue.accounting.counting import Budgets
 from kueue.accounting.record import Record
 from kueue.api import policies, resources
-from kueue.lifecycle.checks import check_rules, flavor_names
+from kueue.lifecycle.queues import ClusterQueue, LocalQueue
 from kueue.lifecycle.settings import Settings
 from kueue.objects import Json, Resource, dig
 from kueue.scheduler import Drained, DrainedKind, Engine, inputs
@@ -13,7 +13,7 @@ from kueue.state.index import Index
 from kueue.state.status import unreadable
 from kueue.state.status.health import QueueHealth, cluster_queue_health, inactive, local_queue_health
 from kueue.state.translate import queues
-from kueue.state.translate import topology as topology_facts
+from kueue.state.translate import topology as topologies
 
 
 class QueueObjects:
@@ -38,8 +38,8 @@ class QueueObjects:
 
     def _borrows_above(self, cluster_queue: str) -> dict[inputs.FlavorResource, inputs.Quota]:
         """A queue with no cohort has nobody to borrow from, even while it is over a quota that was cut."""
-        has_cohort = dig(self.cluster_queues.get(cluster_queue), "spec", "cohortName")
-        return self.engine.queues.quotas(cluster_queue) if has_cohort else {}
+        queue = ClusterQueue.of(self.cluster_queues.get(cluster_queue))
+        return self.engine.queues.quotas(cluster_queue) if queue and queue.cohort else {}
 
     def stored(self, resource: Resource, key: str) -> Json | None:
         """A queue, cohort, flavor or check."""
@@ -53,8 +53,8 @@ class QueueObjects:
         return kept.get(resource, {}).get(key)
 
     def cluster_queue_behind(self, local_queue: str) -> str | None:
-        name: str | None = dig(self.local_queues.get(local_queue), "spec", "clusterQueue")
-        return name
+        queue = self.local_queues.get(local_queue)
+        return None if queue is None else LocalQueue(queue).cluster_queue or None
 
     def topology_of(self, flavor: str) -> str | None:
         return dig(self.flavors.get(flavor), "spec", "topologyName") if self.settings.topology else None
@@ -80,7 +80,7 @@ class QueueObjects:
 
     def local_queue_health(self, key: str) -> QueueHealth:
         return local_queue_health(
-            self.local_queues[key], self.cluster_queue_health(self.cluster_queue_behind(key) or "")
+            LocalQueue(self.local_queues[key]), self.cluster_queue_health(self.cluster_queue_behind(key) or "")
         )
 
     def _note_drain(self, kind: DrainedKind, name: str, obj: Json | None) -> None:
@@ -102,7 +102,7 @@ class QueueObjects:
         if (flavor := self.flavors.get(name)) is None:
             self.engine.remove_flavor(name)
         else:
-            levels = topology_facts.levels_of(self.topologies.get(self.topology_of(name) or ""))
+            levels = topologies.levels_of(self.topologies.get(self.topology_of(name) or ""))
             self.engine.set_flavor(queues.translate_flavor(flavor, levels))
         for queue in self.queues_by_flavor[name]:
             self._state_cluster_queue(queue)
@@ -126,8 +126,9 @@ class QueueObjects:
             return
         self._note_drain("ClusterQueue", name, new)
         self.budgets.note(name, queues.translate_budget(policies.read(new, "ClusterQueue")))
-        self.queues_by_flavor.move(name, flavor_names(old or {}), flavor_names(new or {}))
-        self.queues_by_check.move(name, check_rules(old or {}), check_rules(new or {}))
+        before, after = ClusterQueue(old or {}), ClusterQueue(new or {})
+        self.queues_by_flavor.move(name, before.flavor_names, after.flavor_names)
+        self.queues_by_check.move(name, before.admission_checks, after.admission_checks)
         if new is None:
             self._health.pop(name, None)
             self.engine.remove_cluster_queue(name)
@@ -135,22 +136,22 @@ class QueueObjects:
             self._state_cluster_queue(name)
 
     def _state_cluster_queue(self, name: str) -> None:
-        queue = self.cluster_queues[name]
-        named = {flavor: topology for flavor in flavor_names(queue) if (topology := self.topology_of(flavor))}
+        queue = ClusterQueue(self.cluster_queues[name])
+        named = {flavor: topology for flavor in queue.flavor_names if (topology := self.topology_of(flavor))}
         missing = {flavor: topology for flavor, topology in named.items() if topology not in self.topologies}
         health = cluster_queue_health(queue, self.flavors, self.checks, missing)
-        if fault := unreadable.cluster_queue_fault(queue, self.flavors):
+        if fault := unreadable.cluster_queue_fault(queue.obj, self.flavors):
             health = inactive("Unknown", [fault])
-        fact = queues.translate_cluster_queue(queue, active=health.active and (self.nodes_synced or not named))
+        fact = queues.translate_cluster_queue(queue.obj, active=health.active and (self.nodes_synced or not named))
         if named:
-            fact = replace(fact, placed_later=topology_facts.placed_later(queue, self.checks))
+            fact = replace(fact, placed_later=topologies.placed_later(queue, self.checks))
         self._health[name] = health
         self.engine.set_cluster_queue(fact)
 
     def _observe_local_queue(self, key: str, old: Json | None, new: Json | None) -> None:
         keep(self.local_queues, key, new)
         self.budgets.note(key, queues.translate_budget(policies.read(new, "LocalQueue")))
-        before, after = ([dig(obj, "spec", "clusterQueue") or ""] if obj else [] for obj in (old, new))
+        before, after = ([LocalQueue(obj).cluster_queue] if obj else [] for obj in (old, new))
         self.local_queues_by_cluster_queue.move(key, before, after)
         if new is None:
             self.engine.remove_local_queue(key)

@@ -6,6 +6,7 @@ from kueue.lifecycle import rules, transitions
 from kueue.lifecycle.actions import Delete, Later, next_step
 from kueue.lifecycle.priority import MissingClass, PriorityClasses
 from kueue.lifecycle.settings import PodsReadyPolicy, Settings
+from kueue.lifecycle.stored_messages import preemptor_of
 from kueue.lifecycle.workload import Workload
 from kueue.objects.times import format_time
 from tests.support import builders as b
@@ -158,7 +159,7 @@ def test_a_workload_that_lost_its_owner_is_finished(gate, finished):
 def test_a_preemptor_is_found_again_by_uid_and_named_only_to_its_neighbours(namespace, named):
     preemptor = Workload({"metadata": {"namespace": namespace, "name": "secret-project", "uid": "abc"}})
     victim = Workload(transitions.preempt(Life().workload, preemptor, "InClusterQueue", ("/q", "/q"), 0).after)
-    assert transitions.preemptor_uid(victim) == "abc"
+    assert preemptor_of(victim) == ("abc", None, "secret-project" if named else None)
     assert ("secret-project" in victim.message("Preempted")) is named
 
 

@@ -31,6 +31,7 @@ from kueue.scheduler.model.inputs import (
     TopologyRequest,
     WaitingWorkload,
 )
+from kueue.scheduler.model.reasons import HeldBack
 from tests.scheduler.support import chance
 from tests.scheduler.support.racks import LEVELS
 
@@ -164,7 +165,7 @@ class RecordedCluster:
             self.releases.pop(key, None)
             self.engine.remove_workload(key)
             return
-        blocked = None if workload.blocked else "it backs off"
+        blocked = None if workload.blocked else HeldBack("it backs off")
         changes = ({"priority": 50}, {"blocked": blocked}, {"local_queue": self.rng.choice(sorted(self.local_queues))})
         self.jobs[key] = replace(workload, **self.rng.choice(changes)), run_time
         self.engine.set_workload(self.jobs[key][0])

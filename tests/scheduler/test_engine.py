@@ -21,7 +21,7 @@ from kueue.scheduler.model.inputs import (
     SchedulerOptions,
     WaitingWorkload,
 )
-from kueue.scheduler.model.reasons import NoFit, OverCeiling, Shortfall, Uncovered
+from kueue.scheduler.model.reasons import HeldBack, NoFit, OverCeiling, Shortfall, Uncovered
 from kueue.scheduler.model.statistics import QuotaExcess, WorkloadCounts
 from tests.scheduler.support.world import FAIR, World, cluster_queue, cohort, pod_set, with_groups
 
@@ -64,7 +64,7 @@ def test_a_refused_admission_frees_its_quota_for_an_inadmissible_workload():
     world.submit("refused", "a", cpus(1))
     world.submit("inadmissible", "a", cpus(1))
     world.settle()
-    world.engine.set_workload(replace(world.submitted["refused"], blocked="its write was refused"))
+    world.engine.set_workload(replace(world.submitted["refused"], blocked=HeldBack("its write was refused")))
     assert admitted(world.engine.decide(world.now)) == ["ns/inadmissible"]
 
 
@@ -188,7 +188,7 @@ def test_a_workload_says_which_link_to_its_queue_is_missing():
 
 def test_a_blocked_workload_is_pending_and_does_not_hold_up_a_strict_queue():
     world = world_of(a={"quota": 2, "queueingStrategy": "StrictFIFO"})
-    world.submit("blocked", "a", cpus(1), priority=9, blocked="backing off")
+    world.submit("blocked", "a", cpus(1), priority=9, blocked=HeldBack("backing off"))
     world.submit("next", "a", cpus(1))
     world.settle()
     assert world.engine.queues.cluster_queue("a").counts == WorkloadCounts(

@@ -5,8 +5,8 @@ import pytest
 
 from kueue.api.config import unsupported
 from kueue.objects.conditions import find_condition
+from kueue.state.blocked import DevicesBeingMatched
 from kueue.state.devices.matching import DeviceMatcher, DeviceQuery, examine
-from kueue.state.devices.requests import SURVEYING
 from kueue.state.status.waiting import mark_waiting
 from tests.support.builders import cluster_queue, flavor, local_queue, workload
 from tests.support.configuration import configured
@@ -61,7 +61,7 @@ def complete(matcher):
 
 def outcome(*requests, **options):
     fact = state_with(*requests, **options).engine.workloads.get("team/w")
-    return fact.blocked or dict(fact.pod_sets[0].requests)
+    return fact.blocked.message if fact.blocked else dict(fact.pod_sets[0].requests)
 
 
 @pytest.mark.parametrize(
@@ -150,7 +150,7 @@ def test_the_conditions_report_the_cause_and_do_not_outlive_it():
     devices.set_template("team/late", claim_template("late", request(selector="1 == 1")))
     state.translator.clear_cache()
     state.put(marked)
-    assert state.engine.workloads.get("team/w").blocked == SURVEYING
+    assert isinstance(state.engine.workloads.get("team/w").blocked, DevicesBeingMatched)
     assert mark_waiting(state, state.workload("team/w"), NOON) is None
     devices.matcher.ask(devices.queries())
     complete(devices.matcher)

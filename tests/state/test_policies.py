@@ -262,12 +262,26 @@ def test_a_workload_far_down_the_queue_stops_blaming_a_budget_that_is_renewed():
     state.schedule()
     state.put(mark_waiting(state, state.workload("team/c"), NOON).after)
     assert "has spent its budget" in state.workload("team/c").message("QuotaReserved")
-    before = policy_status.fingerprint(queues.with_cluster_queue_status(state, "main", NOON))
+    before = queues.with_cluster_queue_status(state, "main", NOON)
     state.decide(NEXT_DAY, 100, 100)
-    assert policy_status.fingerprint(queues.with_cluster_queue_status(state, "main", NEXT_DAY)) != before
+    after = queues.with_cluster_queue_status(state, "main", NEXT_DAY)
+    assert policy_status.PolicyChanges(state).observe("main", before, after)
     refresh_reason(state, "team/c")
     state.put(mark_waiting(state, state.workload("team/c"), NEXT_DAY).after)
     assert "team/b" in state.workload("team/c").message("QuotaReserved")
+
+
+def test_only_a_change_of_a_drain_makes_the_waiting_reasons_out_of_date():
+    state = state_of(queue())
+    changes = policy_status.PolicyChanges(state)
+
+    def is_noticed(deadline):
+        old = state.cluster_queues["main"]
+        state.put(queue(annotations={names.DRAIN_BY: deadline} if deadline else {}))
+        return changes.observe("main", old, state.cluster_queues["main"])
+
+    deadlines = ("2040-01-01T00:00:00Z", "2040-01-01T00:00:00Z", "2041-01-01T00:00:00Z", None, None)
+    assert list(map(is_noticed, deadlines)) == [True, False, True, True, False]
 
 
 def test_a_workload_that_started_past_its_budget_is_known_as_such_after_a_restart():

@@ -9,7 +9,7 @@ from kueue.analysis.explain.sentences import ReasonRenderer, count, named, short
 from kueue.analysis.explain.trials import TrialChange
 from kueue.lifecycle import checks
 from kueue.lifecycle import workload as w
-from kueue.lifecycle.transitions import preemptor_uid
+from kueue.lifecycle.stored_messages import preemptor_of
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json
 from kueue.objects.meta import is_deleting
@@ -160,10 +160,10 @@ def _eviction(state: ClusterState, workload: Workload) -> Iterator[str]:
     if workload.holds_for(w.EVICTED) != w.BY_PREEMPTION:
         yield f"It was evicted at {when}: {workload.message(w.EVICTED)}."
         return
-    engine, uid, cause = state.engine, preemptor_uid(workload), workload.holds_for(w.PREEMPTED)
+    engine, uid, cause = state.engine, preemptor_of(workload).uid, workload.holds_for(w.PREEMPTED)
     key = engine.workloads.key_of(uid or "")
     # The message names a preemptor of the same namespace, which may be gone by now.
-    name = workload.message(w.PREEMPTED).partition("; preemptor: ")[2]
+    name = preemptor_of(workload).name
     who = named(key, workload.namespace) if key else f"Workload {name}" if name else "a Workload that has since ended"
     yield f"It was preempted at {when} by {who}: {_GROUNDS.get(cause, cause)}."
 

@@ -11,12 +11,12 @@ from kueue.analysis.explain.sentences import count, named, shortage_of
 from kueue.analysis.explain.trials import TrialChange, applied, victims_of_start
 from kueue.api import policies
 from kueue.api.resources import WORKLOAD_PRIORITY_CLASSES
-from kueue.lifecycle.priority import barred
 from kueue.objects import make_key, split_key
 from kueue.quantity import format_amount
 from kueue.scheduler import Engine, inputs, reasons
 from kueue.selectors import Placement, Selector, Toleration
 from kueue.spelling import most_alike
+from kueue.state.blocked import PriorityClassBarred
 from kueue.state.cluster import ClusterState
 
 MOST_STEPS = 3
@@ -104,8 +104,7 @@ class _CandidateChanges:
     def _unblock(self, reason: reasons.HeldBack) -> Iterator[TrialChange]:
         workload, cleared = self._state.workload(self._workload.key), replace(self._workload, blocked=None)
         reference = workload.spec.get("priorityClassRef") if workload else None
-        allowed = self._state.priority_classes.policies_of(reference).namespaces
-        if reference and reason.message == barred(reference, allowed, self._namespace):
+        if reference and isinstance(reason, PriorityClassBarred):
             yield TrialChange("create it again without that priority class", (replace(cleared, priority=0),))
             yield TrialChange(f"let {reference['kind']} {reference['name']} be used in this namespace", (cleared,))
         else:

@@ -152,7 +152,7 @@ class ReasonRenderer:
                 return f"Its LocalQueue points to ClusterQueue {name}, which does not exist."
             case reasons.ClusterQueueInactive(name):
                 health = self.state.cluster_queue_health(name)
-                cause = health.message.partition(": ")[2] if health else ""
+                cause = health.cause if health else ""
                 return f"ClusterQueue {name} is inactive: {cause or 'the Nodes of its topology are not yet read'}."
             case reasons.NamespaceMismatch(namespace, name):
                 return f"The namespaceSelector of ClusterQueue {name} does not select namespace {namespace}."

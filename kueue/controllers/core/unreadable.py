@@ -13,6 +13,7 @@ from kueue.kube.informer.informer import Informer
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, Resource, builtin
 from kueue.scheduler import inputs
+from kueue.state.blocked import PodSetsUnreadable
 from kueue.state.queues import intent_changed
 from kueue.state.status import unreadable
 
@@ -54,9 +55,7 @@ class UnreadableReporter:
     def _workload_changed(self, key: str, _old: Json | None, new: Json | None) -> None:
         known, fault = self._context.state.engine.workloads.get(key), None
         if isinstance(known, inputs.WaitingWorkload):
-            fault = (
-                known.blocked if known.blocked and known.blocked.startswith(unreadable.POD_SETS_UNREADABLE) else None
-            )
+            fault = known.blocked.message if isinstance(known.blocked, PodSetsUnreadable) else None
         elif known is not None and new is not None:
             fault = unreadable.admission_fault(Workload(new))
         if fault or self._faults:

@@ -23,6 +23,7 @@ class WorkloadController:
     def __init__(self, context: Context, charged: ChargedPodsController) -> None:
         self._charged = charged
         self._state = context.state
+        self._policy_changes = policies.PolicyChanges(self._state)
         self._writer = context.writer
         self._outdated: set[str] = set()  # Whose reasons may tell of a budget or a drain that has changed.
         self._queue = context.urgent_queue("workload", self._reconcile, resources.WORKLOADS)
@@ -71,15 +72,15 @@ class WorkloadController:
     def _local_queue_changed(self, key: str, old: Json | None, new: Json | None) -> None:
         if intent_changed(old, new):
             add_all(self._queue, self._state.unfinished_by_local_queue[key])
-        self._note_policies(old, new, self._state.unfinished_by_local_queue[key])
+        self._note_policies(key, old, new, self._state.unfinished_by_local_queue[key])
 
     def _cluster_queue_changed(self, name: str, old: Json | None, new: Json | None) -> None:
         if old is None or new is None or _settings_of(old) != _settings_of(new):
             add_all(self._queue, self._state.workloads_in(name))
-        self._note_policies(old, new, self._state.workloads_in(name))
+        self._note_policies(name, old, new, self._state.workloads_in(name))
 
-    def _note_policies(self, old: Json | None, new: Json | None, workloads: Iterable[str]) -> None:
-        if old is not None and new is not None and policies.fingerprint(old) != policies.fingerprint(new):
+    def _note_policies(self, queue: str, old: Json | None, new: Json | None, workloads: Iterable[str]) -> None:
+        if self._policy_changes.observe(queue, old, new) and old is not None and new is not None:
             keys = sorted(workloads)
             reported = [key for key in keys if key in self._state.tried]
             self._outdated.update(reported)

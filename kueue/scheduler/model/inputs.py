@@ -11,6 +11,7 @@ from enum import StrEnum
 from operator import attrgetter
 from typing import Any
 
+from kueue.scheduler.model.reasons import HeldBack
 from kueue.scheduler.model.values import quick_value
 from kueue.selectors import Placement, Selector, Taint, Toleration
 
@@ -263,7 +264,7 @@ class WaitingWorkload(_Numerous):
     priority: int
     queued_at: float
     pod_sets: tuple[PodSet, ...]
-    blocked: str | None = None  # Counted as pending, but parked with this message.
+    blocked: HeldBack | None = None  # It counts as pending, but is inadmissible for this reason.
     time_limit: float | None = None  # The seconds that are left of its maximum execution time.
     protection: Protection = UNPROTECTED  # Its priority class's.
 

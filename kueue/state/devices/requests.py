@@ -14,10 +14,6 @@ from kueue.state.devices.matching import DeviceMatcher, DeviceMatches, DeviceQue
 if TYPE_CHECKING:
     from kueue.api.config.sections.devices import DeviceClassMapping, DeviceCounter
 
-# How the reason that holds a Workload back begins.
-UNCOUNTED = "its devices cannot be counted: "
-SURVEYING = "its device selectors are being matched against the published devices"
-
 # Every DeviceClass can be asked for as an extended resource, under this prefix and its name.
 _IMPLICIT_RESOURCE = "deviceclass.resource.kubernetes.io/"
 

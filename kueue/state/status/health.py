@@ -4,11 +4,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from kueue.api import names
-from kueue.lifecycle.checks import check_rules, flavor_names
-from kueue.lifecycle.rules import stop_policy
+from kueue.lifecycle.queues import ClusterQueue, LocalQueue
 from kueue.objects import Json, dig
 from kueue.objects.conditions import is_true
-from kueue.objects.meta import is_deleting
 from kueue.state.status.unreadable import queue_fault
 
 
@@ -18,6 +16,7 @@ class QueueHealth:
 
     reason: str = "Ready"
     message: str = "Can admit new workloads"
+    cause: str = ""  # This is why a ClusterQueue is inactive, as a clause that can be part of another sentence.
 
     @property
     def active(self) -> bool:
@@ -25,26 +24,27 @@ class QueueHealth:
 
 
 def inactive(reason: str, causes: Iterable[str]) -> QueueHealth:
-    return QueueHealth(reason, f"Can't admit new workloads: {'; '.join(causes)}")
+    cause = "; ".join(causes)
+    return QueueHealth(reason, f"Can't admit new workloads: {cause}", cause)
 
 
 def cluster_queue_health(
-    queue: Json, flavors: Mapping[str, Json], checks: Mapping[str, Json], missing_topologies: Mapping[str, str]
+    queue: ClusterQueue, flavors: Mapping[str, Json], checks: Mapping[str, Json], missing_topologies: Mapping[str, str]
 ) -> QueueHealth:
     """The first fault gives the reason, and the message names them all. `missing_topologies` are by flavor."""
-    named_flavors, named_checks = flavor_names(queue), list(check_rules(queue))
+    named_flavors, named_checks = queue.flavor_names, list(queue.admission_checks)
     faults = {}
-    if is_deleting(queue):
+    if queue.is_deleted:
         faults["Terminating"] = "the ClusterQueue is being deleted"
-    if stop_policy(queue) != "None":
-        faults["Stopped"] = f"the ClusterQueue is stopped ({stop_policy(queue)})"
+    if queue.stopped:
+        faults["Stopped"] = f"the ClusterQueue is stopped ({queue.stop_policy})"
     if missing := [name for name in named_flavors if name not in flavors]:
         faults["FlavorNotFound"] = f"references missing ResourceFlavor(s): {', '.join(missing)}"
     if missing := [name for name in named_checks if name not in checks]:
         faults["AdmissionCheckNotFound"] = f"references missing AdmissionCheck(s): {', '.join(missing)}"
     if idle := [name for name in named_checks if name in checks and not is_true(checks[name], "Active")]:
         faults["AdmissionCheckInactive"] = f"references inactive AdmissionCheck(s): {', '.join(idle)}"
-    faults |= _dispatch_faults(check_rules(queue), named_flavors, checks)
+    faults |= _dispatch_faults(queue.admission_checks, named_flavors, checks)
     if missing := [f"{topology} (of ResourceFlavor {flavor})" for flavor, topology in missing_topologies.items()]:
         faults["TopologyNotFound"] = f"references missing Topology: {', '.join(missing)}"
     return inactive(next(iter(faults)), faults.values()) if faults else QueueHealth()
@@ -63,12 +63,12 @@ def _dispatch_faults(rules: Mapping[str, list[str]], flavors: list[str], checks:
     return faults
 
 
-def local_queue_health(queue: Json, behind: QueueHealth | None) -> QueueHealth:
+def local_queue_health(queue: LocalQueue, behind: QueueHealth | None) -> QueueHealth:
     """`behind` is the health of its ClusterQueue, if that exists."""
-    name = dig(queue, "spec", "clusterQueue")
-    if stop_policy(queue) != "None":
+    name = queue.cluster_queue
+    if queue.stopped:
         return QueueHealth("Stopped", "LocalQueue is stopped")
-    if fault := queue_fault(queue):
+    if fault := queue_fault(queue.obj):
         return QueueHealth("Unknown", f"Its spec cannot be read: {fault}")
     if behind is None:
         return QueueHealth("ClusterQueueDoesNotExist", f"ClusterQueue {name} doesn't exist")

@@ -3,14 +3,14 @@
 No message holds a figure that moves with the clock, so a queue at rest is never written to.
 """
 
-import re
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from kueue.api import names, policies
 from kueue.api.resources import CLUSTER_QUEUES, COHORTS, RESOURCE_FLAVORS
-from kueue.lifecycle.checks import flavor_names
+from kueue.lifecycle.queues import ClusterQueue, Queue
 from kueue.objects import Json, annotations_of, key_of
-from kueue.objects.conditions import find_condition, remove_condition, set_condition
+from kueue.objects.conditions import remove_condition, set_condition
 from kueue.scheduler import BackfillPlugin, BudgetPlugin, Drained, DrainPlugin, render_drained, render_time
 from kueue.state.cluster import ClusterState
 
@@ -20,12 +20,16 @@ BUDGET_SPENT = "kueue-py.io/BudgetSpent"
 INVALID_SETTING = "kueue-py.io/InvalidSetting"
 NOT_COUNTED = "NotCounted"  # A reason of BUDGET_SPENT.
 
-_TIME = re.compile(r"[0-9-]{10}T[0-9:]{8}Z")
 _WHY_NOT_COUNTED = (
     "What is spent of the budget is unknown, so new work that it covers is held. The manager has not yet counted it "
     "from the ConfigMaps that hold the record of runs. Its log says why if it cannot list them"
 )
-_Condition = tuple[bool, str, str] | None  # Whether it holds, the reason and the message.
+
+
+class _Condition(NamedTuple):
+    holds: bool
+    reason: str
+    message: str
 
 
 def set_conditions(state: ClusterState, draft: Json, now: float) -> None:
@@ -40,7 +44,7 @@ def set_conditions(state: ClusterState, draft: Json, now: float) -> None:
     if kind != COHORTS.kind and name in state.budgets.uncounted:
         del conditions[BUDGET_SPENT]
         if name in state.budgets.late:
-            conditions[BUDGET_SPENT] = True, NOT_COUNTED, _WHY_NOT_COUNTED
+            conditions[BUDGET_SPENT] = _Condition(True, NOT_COUNTED, _WHY_NOT_COUNTED)
     for condition, wanted in conditions.items():
         if wanted is None:
             remove_condition(draft, condition)
@@ -60,37 +64,54 @@ def next_change(state: ClusterState, kind: str, name: str, now: float) -> float 
     return min((at for at in times if at > now), default=None)
 
 
-def fingerprint(queue: Json) -> tuple[object, ...]:
-    """What its conditions say that the reasons of its waiting Workloads repeat."""
-    budget, drains = (find_condition(queue, kind) or {} for kind in (BUDGET_SPENT, DRAINING))
+class PolicyChanges:
+    """This notices the changes of a queue's budget and drains that make its Workloads' waiting reasons out of date."""
+
+    def __init__(self, state: ClusterState) -> None:
+        self._state = state
+        self._drains: dict[str, frozenset[Drained]] = {}  # These are the drains over each queue at its last change.
+
+    def observe(self, key: str, old: Json | None, new: Json | None) -> bool:
+        """Take in a change of a ClusterQueue or a LocalQueue, and return whether it is such a change.
+
+        A drain of a cohort or a flavor is noticed too, because it changes the ClusterQueue's Draining condition.
+        """
+        before = self._drains.pop(key, frozenset())
+        if new is None:
+            return False
+        if after := frozenset(_drains(self._state, new["kind"], key)):
+            self._drains[key] = after
+        return old is not None and (before != after or _budget_summary(old) != _budget_summary(new))
+
+
+def _budget_summary(queue: Json) -> tuple[str | None, str | None]:
     # A budget with something left can still hold back a Workload that declares more, so its size matters too.
-    size = annotations_of(queue).get(names.BUDGET)
-    return size, budget.get("message"), _TIME.findall(drains.get("message", ""))
+    return annotations_of(queue).get(names.BUDGET), Queue(queue).condition(BUDGET_SPENT).get("message")
 
 
 def is_uncounted(queue: Json) -> bool:
-    return (find_condition(queue, BUDGET_SPENT) or {}).get("reason") == NOT_COUNTED
+    return Queue(queue).condition(BUDGET_SPENT).get("reason") == NOT_COUNTED
 
 
 def describe_faults(obj: Json, kind: str = "") -> list[str]:
     return [f"{annotation}: {fault}" for annotation, fault in sorted(policies.read(obj, kind).faults.items())]
 
 
-def _reserved_start(state: ClusterState, queue: Json) -> _Condition:
+def _reserved_start(state: ClusterState, queue: Json) -> _Condition | None:
     if not policies.read(queue).settings.get("backfill"):
         return None
     if (reserved := state.engine.plugin(BackfillPlugin).status(key_of(queue))) is None:
-        return False, "NoBlockedHead", "No Workload needs a reserved start"
+        return _Condition(False, "NoBlockedHead", "No Workload needs a reserved start")
     if reserved.budget_may_run_out:
         cause = "running work may use up its budget first"
-        return False, "BudgetMayRunOut", f"No start can be reserved for Workload {reserved.key}: {cause}"
+        return _Condition(False, "BudgetMayRunOut", f"No start can be reserved for Workload {reserved.key}: {cause}")
     if reserved.start is None:
-        return (
+        return _Condition(
             False,
             "NoKnownEnd",
             f"No start can be reserved for Workload {reserved.key}: no known end frees its quota",
         )
-    return True, "StartReserved", f"Workload {reserved.key} is to start by {render_time(reserved.start)}"
+    return _Condition(True, "StartReserved", f"Workload {reserved.key} is to start by {render_time(reserved.start)}")
 
 
 def _drains(state: ClusterState, kind: str, name: str) -> Sequence[Drained]:
@@ -101,13 +122,15 @@ def _drains(state: ClusterState, kind: str, name: str) -> Sequence[Drained]:
     return [state.drains[kind, name]] if (kind, name) in state.drains else ()
 
 
-def _draining(state: ClusterState, kind: str, name: str, now: float) -> _Condition:
+def _draining(state: ClusterState, kind: str, name: str, now: float) -> _Condition | None:
     if not (drains := sorted(_drains(state, kind, name), key=lambda each: (each.by, each.kind, each.name))):
         return None
     left = {drained: len(list(_in_the_way(state, drained, kind, name))) for drained in drains}
     due = [count for drained, count in left.items() if drained.by <= now]
     reason = "Draining" if any(due) else "Drained" if due else "Scheduled"
-    return True, reason, "; ".join(f"{render_drained(each)}, and {_still_on_it(left[each])}" for each in drains)
+    return _Condition(
+        True, reason, "; ".join(f"{render_drained(each)}, and {_still_on_it(left[each])}" for each in drains)
+    )
 
 
 def _in_the_way(state: ClusterState, drained: Drained, kind: str, name: str) -> Iterator[object]:
@@ -123,25 +146,27 @@ def _still_on_it(count: int) -> str:
     return {0: "no Workload is", 1: "1 Workload is"}.get(count, f"{count} Workloads are") + " on that quota"
 
 
-def _budget(state: ClusterState, queue: str, now: float) -> _Condition:
+def _budget(state: ClusterState, queue: str, now: float) -> _Condition | None:
     if queue not in state.budgets.of or (figures := state.engine.plugin(BudgetPlugin).status(queue, now)) is None:
         return None
     renewal = f"It is renewed at {render_time(figures.renews_at)}"
     if not figures.exhausted:
-        return False, "WithinBudget", f"Some of the budget is left. {renewal}"
+        return _Condition(False, "WithinBudget", f"Some of the budget is left. {renewal}")
     reason, fate = ("IdleOnly", "runs only on idle quota") if figures.budget.idle_only else ("Held", "is held")
     resources = ", ".join(figures.exhausted)
     standing = "spent" if figures.exhausted == figures.fully_spent else "spent or declared by running jobs"
-    return True, reason, f"The budget of {resources} is {standing}, and new work that asks for it {fate}. {renewal}"
+    return _Condition(
+        True, reason, f"The budget of {resources} is {standing}, and new work that asks for it {fate}. {renewal}"
+    )
 
 
-def _invalid_setting(state: ClusterState, obj: Json) -> _Condition:
+def _invalid_setting(state: ClusterState, obj: Json) -> _Condition | None:
     """A ResourceFlavor has no status, so the ClusterQueues that list it speak for it."""
     faults, name = describe_faults(obj), key_of(obj)
     if problem := policies.uncovered(obj, state.cluster_queues.get(state.cluster_queue_behind(name) or name)):
         faults.append(f"{names.BUDGET}: {problem}")
-    for flavor in flavor_names(obj) if obj["kind"] == CLUSTER_QUEUES.kind else ():
+    for flavor in ClusterQueue(obj).flavor_names if obj["kind"] == CLUSTER_QUEUES.kind else ():
         if flavor in state.flavors:
             own = describe_faults(state.flavors[flavor], RESOURCE_FLAVORS.kind)
             faults += [f"on ResourceFlavor {flavor}, {fault}" for fault in own]
-    return (True, "InvalidAnnotation", "; ".join(faults)) if faults else None
+    return _Condition(True, "InvalidAnnotation", "; ".join(faults)) if faults else None

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from kueue.objects import Json, dig
+from kueue.lifecycle.queues import ACTIVE, ClusterQueue
+from kueue.objects import Json
 from kueue.objects.conditions import remove_condition, set_condition
 from kueue.objects.patches import clone
 from kueue.objects.times import format_time
@@ -12,7 +13,6 @@ from kueue.state.cluster import ClusterState
 from kueue.state.status import policies
 from kueue.state.status.health import QueueHealth
 
-ACTIVE = "Active"
 OVER_QUOTA = "OverQuota"
 COHORT_CYCLE = "CohortCycle"
 
@@ -91,7 +91,7 @@ def _set_usage(queue: Json, field: str, cluster_queue: Json, usage: Usage, borro
             "name": flavor["name"],
             "resources": [entry(flavor["name"], name) for name in sorted(group["coveredResources"])],
         }
-        for group in dig(cluster_queue, "spec", "resourceGroups") or ()
+        for group in ClusterQueue(cluster_queue).resource_groups
         for flavor in group["flavors"]
     ]
     queue["status"].pop(field, None)

@@ -5,13 +5,11 @@ from collections.abc import Iterator, Mapping
 from kueue.api.validation import labels
 from kueue.api.validation.field_errors import FieldError
 from kueue.api.validation.quantities import amount_errors, pod_quantities, spec_quantities, status_quantities
-from kueue.lifecycle.checks import flavor_names
+from kueue.lifecycle.queues import ClusterQueue, LocalQueue
 from kueue.lifecycle.usage import UNREADABLE, amount_if_readable
 from kueue.lifecycle.workload import Workload
-from kueue.objects import Json, dig
+from kueue.objects import Json
 from kueue.objects.times import parse_time
-
-POD_SETS_UNREADABLE = "its pod sets cannot be read"
 
 
 def queue_fault(obj: Json) -> str | None:
@@ -31,7 +29,7 @@ def cluster_queue_fault(queue: Json, flavors: Mapping[str, Json]) -> str | None:
     """Its own, or that of a flavor which it names."""
     if fault := queue_fault(queue):
         return f"its spec cannot be read: {fault}"
-    faults = ((name, flavor_fault(flavors[name])) for name in flavor_names(queue) if name in flavors)
+    faults = ((name, flavor_fault(flavors[name])) for name in ClusterQueue(queue).flavor_names if name in flavors)
     return next((f"ResourceFlavor {name} cannot be read: {fault}" for name, fault in faults if fault), None)
 
 
@@ -50,7 +48,7 @@ def admission_fault(workload: Workload) -> str | None:
 
 def without_unreadable_past(queue: Json) -> Json:
     """A LocalQueue whose record of past usage cannot be read starts a new one."""
-    past = dig(queue, "status", "fairSharing", "admissionFairSharingStatus")
+    past = LocalQueue(queue).past_usage
     return {**queue, "status": {}} if past and not _is_readable(past) else queue
 
 

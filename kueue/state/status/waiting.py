@@ -7,15 +7,15 @@ from kueue.jobs.adapter import Adapter
 from kueue.lifecycle import checks, transitions
 from kueue.lifecycle import workload as w
 from kueue.lifecycle.actions import EditStatus, Event
-from kueue.lifecycle.priority import MissingClass, is_bar
+from kueue.lifecycle.priority import MissingClass
 from kueue.lifecycle.topology.assignments import awaits_placement
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json
 from kueue.objects.conditions import MAX_MESSAGE, find_condition, remove_condition, set_condition
 from kueue.quantity import format_amount
 from kueue.scheduler import inputs, reasons, render
+from kueue.state.blocked import DevicesBeingMatched, DevicesUncountable, PriorityClassBarred
 from kueue.state.cluster import ClusterState
-from kueue.state.devices.requests import SURVEYING, UNCOUNTED
 from kueue.state.status.hints import local_queue_hint, priority_class_hint
 
 _INADMISSIBLE = (
@@ -84,9 +84,9 @@ def describe(state: ClusterState, reason: reasons.Reason, namespace: str) -> Wai
         health := state.cluster_queue_health(reason.cluster_queue)
     ):
         message = f"{message}. {'The Nodes and Pods have not been read yet' if health.active else health.message}"
-    if isinstance(reason, reasons.HeldBack) and UNCOUNTED in message:
+    if isinstance(reason, DevicesUncountable):
         return WaitingReason("Devices", message, "Inadmissible")
-    if isinstance(reason, reasons.HeldBack) and is_bar(message):
+    if isinstance(reason, PriorityClassBarred):
         return WaitingReason("Barred", message, "Inadmissible")
     if isinstance(reason, _INADMISSIBLE):
         return WaitingReason(reason.kind, message, "Inadmissible")
@@ -138,8 +138,8 @@ def _worth_writing(state: ClusterState, workload: Workload) -> WaitingReason | N
         return why_waiting(state, workload)
     if fact.blocked:
         # The eviction's message already tells why an evicted Workload is held back.
-        told = workload.evicted and not (fact.blocked.startswith(UNCOUNTED) or is_bar(fact.blocked))
-        return None if told or fact.blocked.startswith(SURVEYING) else why_waiting(state, workload)
+        told = workload.evicted and not isinstance(fact.blocked, DevicesUncountable | PriorityClassBarred)
+        return None if told or isinstance(fact.blocked, DevicesBeingMatched) else why_waiting(state, workload)
     if not state.budgets.uncounted.isdisjoint((queue, state.cluster_queue_behind(queue))):
         reason = state.engine.workloads.why(workload.key)
         if isinstance(reason, reasons.BudgetUncounted):

@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING
 
 from kueue import quantity
 from kueue.api import policies
-from kueue.lifecycle.rules import stop_policy
+from kueue.lifecycle.queues import ClusterQueue, Cohort, LocalQueue, QuotaOwner
 from kueue.lifecycle.usage import amount_if_readable
-from kueue.objects import Json, dig, key_of
+from kueue.objects import Json, key_of
 from kueue.objects.times import parse_time
 from kueue.scheduler import inputs
 from kueue.selectors import Selector, Taint, Toleration
@@ -53,18 +53,18 @@ def translate_flavor(obj: Json, levels: tuple[str, ...] = ()) -> inputs.Flavor:
 
 
 def translate_cluster_queue(obj: Json, *, active: bool = True) -> inputs.ClusterQueue:
-    spec = obj.get("spec") or {}
-    selector, asked = spec.get("namespaceSelector"), policies.read(obj, "ClusterQueue")
+    queue = ClusterQueue(obj)
+    selector, asked = queue.namespace_selector, policies.read(obj, "ClusterQueue")
     return inputs.ClusterQueue(
         name=key_of(obj),
-        cohort=spec.get("cohortName") or None,
-        resource_groups=_resource_groups(spec),
+        cohort=queue.cohort,
+        resource_groups=_resource_groups(queue),
         namespace_selector=None if selector is None else Selector.parse(selector),
-        strict_fifo=spec.get("queueingStrategy") == "StrictFIFO",
-        preemption=_preemption(spec.get("preemption") or {}),
-        fungibility=_fungibility(spec.get("flavorFungibility") or {}),
-        weight=_weight(spec),
-        usage_based=dig(spec, "admissionScope", "admissionMode") == "UsageBasedAdmissionFairSharing",
+        strict_fifo=queue.strict_fifo,
+        preemption=_preemption(queue.preemption),
+        fungibility=_fungibility(queue.flavor_fungibility),
+        weight=_weight(queue.weight),
+        usage_based=queue.usage_based,
         active=active,
         settings=asked.settings,
         protection=translate_protection(asked),
@@ -74,19 +74,19 @@ def translate_cluster_queue(obj: Json, *, active: bool = True) -> inputs.Cluster
 
 
 def translate_cohort(obj: Json) -> inputs.Cohort:
-    spec = obj.get("spec") or {}
+    cohort = Cohort(obj)
     drain = translate_drain(policies.read(obj, "Cohort"))
-    return inputs.Cohort(key_of(obj), spec.get("parentName") or None, _resource_groups(spec), _weight(spec), drain)
+    return inputs.Cohort(cohort.key, cohort.parent, _resource_groups(cohort), _weight(cohort.weight), drain)
 
 
 def translate_local_queue(obj: Json) -> inputs.LocalQueue:
-    spec = obj.get("spec") or {}
+    queue = LocalQueue(obj)
     consumed = None
-    if (past := dig(obj, "status", "fairSharing", "admissionFairSharingStatus")) and past.get("lastUpdate"):
+    if (past := queue.past_usage) and past.get("lastUpdate"):
         values = {name: float(quantity.parse(value)) for name, value in (past.get("consumedResources") or {}).items()}
         consumed = inputs.ConsumedResources(values, parse_time(past["lastUpdate"]))
-    stopped, budget = stop_policy(obj) != "None", translate_budget(policies.read(obj, "LocalQueue"))
-    return inputs.LocalQueue(key_of(obj), spec.get("clusterQueue") or "", stopped, _weight(spec), consumed, budget)
+    budget = translate_budget(policies.read(obj, "LocalQueue"))
+    return inputs.LocalQueue(queue.key, queue.cluster_queue, queue.stopped, _weight(queue.weight), consumed, budget)
 
 
 def translate_protection(asked: policies.Policies) -> inputs.Protection:
@@ -104,8 +104,8 @@ def translate_budget(asked: policies.Policies) -> inputs.Budget | None:
     return inputs.Budget(asked.budget, inputs.Period(asked.budget_period), asked.when_budget_spent == "idle-only")
 
 
-def _resource_groups(spec: Json) -> tuple[inputs.ResourceGroup, ...]:
-    return tuple(map(_resource_group, spec.get("resourceGroups") or ()))
+def _resource_groups(owner: QuotaOwner) -> tuple[inputs.ResourceGroup, ...]:
+    return tuple(map(_resource_group, owner.resource_groups))
 
 
 def _resource_group(group: Json) -> inputs.ResourceGroup:
@@ -145,6 +145,5 @@ def _fungibility(spec: Json) -> inputs.Fungibility:
     )
 
 
-def _weight(spec: Json) -> float:
-    weight = dig(spec, "fairSharing", "weight")
+def _weight(weight: quantity.Spelling | None) -> float:
     return 1.0 if weight is None or amount_if_readable("", weight) is None else float(quantity.parse(weight))

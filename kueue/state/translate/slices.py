@@ -8,7 +8,7 @@ from kueue.lifecycle.slices import chain_of, counts_of, holds_quota
 from kueue.lifecycle.usage import usage_of
 from kueue.lifecycle.workload import Workload
 from kueue.objects import dig, labels_of
-from kueue.scheduler import PODS, Admit, PodSetAssignment, inputs, totals
+from kueue.scheduler import PODS, Admit, PodSetAssignment, inputs, reasons, totals
 
 
 def builds_on(workload: Workload, predecessor: Workload) -> bool:
@@ -30,9 +30,11 @@ def difference(whole: inputs.Workload, predecessor: Workload, earlier: inputs.Wa
         return replace(whole, usage={pair: max(0, amount - held.get(pair, 0)) for pair, amount in whole.usage.items()})
     before, assignments = {each.name: each for each in earlier.pod_sets}, predecessor.assignments
     if _requests(whole) != _requests(earlier) or not _pays_for(held, earlier):
-        return replace(whole, blocked=f"its Pods differ from those that {predecessor.key} was admitted with")
+        problem = f"its Pods differ from those that {predecessor.key} was admitted with"
+        return replace(whole, blocked=reasons.HeldBack(problem))
     if any(each.get("topologyAssignment") for each in assignments.values()):
-        return replace(whole, blocked="a job that is placed on a topology cannot grow while it runs")
+        problem = "a job that is placed on a topology cannot grow while it runs"
+        return replace(whole, blocked=reasons.HeldBack(problem))
     pod_sets = tuple(
         replace(
             each,

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from kueue.api import names
 from kueue.api.topology import encode
-from kueue.lifecycle.checks import check_rules, flavor_names
+from kueue.lifecycle.queues import ClusterQueue
 from kueue.lifecycle.topology.assignments import StoredAssignment
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, dig
@@ -54,10 +54,10 @@ def topology_assignment(site: inputs.TopologyAssignment) -> Json:
     return encode(site.levels, site.domains)
 
 
-def placed_later(queue: Json, checks: Mapping[str, Json]) -> frozenset[str]:
+def placed_later(queue: ClusterQueue, checks: Mapping[str, Json]) -> frozenset[str]:
     """The flavors whose nodes an autoscaler has yet to make, or that are another cluster's."""
     flavors: set[str] = set()
-    for name, limited_to in check_rules(queue).items():
+    for name, limited_to in queue.admission_checks.items():
         if dig(checks.get(name), "spec", "controllerName") in (names.PROVISIONING_CHECK, names.MULTIKUEUE_CHECK):
-            flavors.update(limited_to or flavor_names(queue))
+            flavors.update(limited_to or queue.flavor_names)
     return frozenset(flavors)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import orjson
 
 from kueue.api import names, policies
-from kueue.lifecycle import terms, timeouts, transitions
+from kueue.lifecycle import terms, timeouts
 from kueue.lifecycle import workload as w
 from kueue.lifecycle.priority import barred
 from kueue.lifecycle.requests import (
@@ -22,21 +22,29 @@ from kueue.lifecycle.requests import (
     pod_requests,
 )
 from kueue.lifecycle.settings import Settings
+from kueue.lifecycle.stored_messages import preemptor_of
 from kueue.lifecycle.topology.assignments import Occupied, StoredAssignment, still_needed, stored_assignments
 from kueue.lifecycle.usage import UNREADABLE, usage_of
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, dig, split_key
 from kueue.objects.meta import is_deleting, owners_of
 from kueue.objects.times import format_time
-from kueue.scheduler import inputs
+from kueue.scheduler import inputs, reasons
 from kueue.selectors import Placement
-from kueue.state.devices.requests import SURVEYING, UNCOUNTED, Devices, MatchPending, Uncountable
-from kueue.state.status.unreadable import POD_SETS_UNREADABLE
+from kueue.state.blocked import (
+    DevicesBeingMatched,
+    DevicesUncountable,
+    PodSetsUnreadable,
+    PriorityClassBarred,
+    combined,
+)
+from kueue.state.devices.requests import Devices, MatchPending, Uncountable
 from kueue.state.translate.queues import translate_protection
 from kueue.state.translate.topology import translate_assignments, translate_request
 
 FIRST_WITH_POD_LEVEL_RESOURCES = (1, 32)
 
+_BEING_MATCHED = DevicesBeingMatched("its device selectors are being matched against the published devices")
 _NO_RANGES = LimitRanges()
 _SCHEDULED_BY = (
     "resources",
@@ -47,7 +55,11 @@ _SCHEDULED_BY = (
     "tolerations",
     "resourceClaims",
 )
-_Shape = tuple[tuple[inputs.PodSet, ...], str | None]  # With what is wrong with it, if anything is.
+
+
+class _ParsedPodSets(NamedTuple):
+    pod_sets: tuple[inputs.PodSet, ...]
+    problem: reasons.HeldBack | None
 
 
 class ClassPolicy(NamedTuple):
@@ -71,7 +83,7 @@ class WorkloadTranslator:
         self._overheads: dict[str, Values] = {}
         self._keeps_pod_level_resources = True
         # Workloads that are alike share one tuple of pod sets, and pay for the arithmetic once.
-        self._shape = lru_cache(maxsize=4096)(self._read_shape)
+        self._parsed = lru_cache(maxsize=4096)(self._parse_pod_sets)
 
     def set_limit_range(self, key: str, obj: Json | None) -> None:
         namespace, name = split_key(key)
@@ -82,13 +94,13 @@ class WorkloadTranslator:
         self._merged_ranges[namespace] = merge_limit_ranges(ranges[each] for each in sorted(ranges))
         if not ranges:
             del self._limit_ranges[namespace], self._merged_ranges[namespace]
-        self._shape.cache_clear()
+        self._parsed.cache_clear()
 
     def set_runtime_class(self, name: str, obj: Json | None) -> None:
         self._overheads.pop(name, None)
         if obj is not None:
             self._overheads[name] = capped_values(dig(obj, "overhead", "podFixed"))
-        self._shape.cache_clear()
+        self._parsed.cache_clear()
 
     def set_server_version(self, version: tuple[int, int]) -> bool:
         """Return whether any Workload's facts may change."""
@@ -96,7 +108,7 @@ class WorkloadTranslator:
             self._keeps_pod_level_resources,
             version >= FIRST_WITH_POD_LEVEL_RESOURCES,
         )
-        self._shape.cache_clear()
+        self._parsed.cache_clear()
         return before != self._keeps_pod_level_resources
 
     def set_priority_class(self, kind: str, name: str, obj: Json | None) -> bool:
@@ -108,7 +120,7 @@ class WorkloadTranslator:
 
     def clear_cache(self) -> None:
         """After a change to `devices`."""
-        self._shape.cache_clear()
+        self._parsed.cache_clear()
 
     def translate(self, workload: Workload, key: str) -> inputs.Workload | None:
         """None for a Workload that neither holds quota nor asks for it."""
@@ -136,9 +148,11 @@ class WorkloadTranslator:
         try:
             essentials = _essentials(workload)
             local = workload.namespace in self._merged_ranges or b'"resourceClaims"' in essentials
-            pod_sets, problem = self._shape(essentials, workload.namespace if local else "", _is_of_pods(workload))
+            pod_sets, problem = self._parsed(essentials, workload.namespace if local else "", _is_of_pods(workload))
         except UNREADABLE as error:
-            pod_sets, problem = (), f"{POD_SETS_UNREADABLE}: {error}"
+            pod_sets, problem = (), PodSetsUnreadable(f"its pod sets cannot be read: {error}")
+        if problem is None and (delay := _why_delayed(workload)):
+            problem = reasons.HeldBack(delay)
         protection, bar = self._by_its_class(workload)
         return inputs.WaitingWorkload(
             key,
@@ -147,7 +161,7 @@ class WorkloadTranslator:
             workload.priority,
             self._queued_at(workload),
             pod_sets,
-            bar or problem or _held_back(workload),
+            PriorityClassBarred(bar) if bar else problem,
             timeouts.time_left(workload),
             protection,
         )
@@ -173,7 +187,7 @@ class WorkloadTranslator:
             usage=usage_of(workload),
             admitted=workload.admitted,
             evicted=workload.evicted or _is_leaving(workload),
-            preemptor_uid=transitions.preemptor_uid(workload),
+            preemptor_uid=preemptor_of(workload).uid,
             pods_ready=workload.holds(w.PODS_READY),
             topology_assignments=translate_assignments(workload, placed, self.waiting(workload, key).pod_sets)
             if placed
@@ -188,30 +202,32 @@ class WorkloadTranslator:
         timed_out = evicted_by == w.BY_PODS_READY_TIMEOUT and policy is not None and policy.requeue_by_eviction_time
         return workload.since(w.EVICTED) if timed_out or evicted_by == w.BY_ADMISSION_CHECK else workload.created_at
 
-    def _read_shape(self, essentials: bytes, namespace: str, pods_exist: bool) -> _Shape:
-        pod_sets, problems = [], []
+    def _parse_pod_sets(self, essentials: bytes, namespace: str, pods_exist: bool) -> _ParsedPodSets:
+        pod_sets = []
+        problems: list[reasons.HeldBack] = []
         for name, count, min_count, request, spec in orjson.loads(essentials):
             requests = _as_stored(spec) if pods_exist else self._as_created(spec, namespace)
-            problems += [f"in pod set {name}, {problem}" for problem in requests.problems]
+            problems += [reasons.HeldBack(f"in pod set {name}, {problem}") for problem in requests.problems]
             least = min_count if min_count is not None and min_count < count else None
             charged = counted(requests.values, self._settings.counting)
             try:
                 charged = self.devices.charge(charged, requests.values, spec, namespace)
             except Uncountable as error:
-                problems.insert(0, f"{UNCOUNTED}in pod set {name}, {error}")
+                problems.insert(0, DevicesUncountable(f"its devices cannot be counted: in pod set {name}, {error}"))
             except MatchPending:
-                problems.append(SURVEYING)
+                problems.append(_BEING_MATCHED)
             on_node = counted(requests.values, Counting())
             topology = translate_request(request) if (policy := self._settings.topology) else None
             if policy and topology and len(topology.slices) > 1 and not policy.layered_slices:
-                problems.append(f"in pod set {name}, layers of slices need the feature gate TASMultiLayerTopology")
+                message = f"in pod set {name}, layers of slices need the feature gate TASMultiLayerTopology"
+                problems.append(reasons.HeldBack(message))
             group, footprint = request.get("podSetGroupName"), None if on_node == charged else on_node
             pod_sets.append(
                 inputs.PodSet(name, count, charged, least, Placement.parse(spec), group, topology, footprint)
             )
-        shape = tuple(pod_sets), "; ".join(problems) or None
-        hash(shape)  # The engine will: a list where a string belongs must fail here instead.
-        return shape
+        parsed = _ParsedPodSets(tuple(pod_sets), combined(problems))
+        hash(parsed)  # The engine hashes pod sets, so a list where a string belongs must fail here instead.
+        return parsed
 
     def _as_created(self, spec: Json, namespace: str) -> PodRequests:
         """Return what the API server would make of a Pod with this spec."""
@@ -262,7 +278,7 @@ def _is_leaving(workload: Workload) -> bool:
     return not workload.active or (is_deleting(workload.obj) and workload.has_job)
 
 
-def _held_back(workload: Workload) -> str | None:
+def _why_delayed(workload: Workload) -> str | None:
     if not workload.status:
         return None
     if workload.requeue_at is not None:

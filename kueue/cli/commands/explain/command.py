@@ -17,7 +17,7 @@ from kueue.cli.groups import Command
 from kueue.cli.output.printer import Printer, output_options
 from kueue.cli.text import say
 from kueue.kube.client.errors import Forbidden, NotFound
-from kueue.lifecycle.transitions import preemptor_job_uid, preemptor_uid
+from kueue.lifecycle.stored_messages import preemptor_of
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, controller_of, dig, key_of
 
@@ -105,11 +105,14 @@ async def _explain(
 
 async def _foreign_preemptor(session: Session, victim: Workload) -> str | None:
     """The manager names no other namespace's work, but whoever may list it can look the name up."""
-    if not (job_uid := preemptor_job_uid(victim)):
+    if not (job_uid := preemptor_of(victim).job_uid):
         return None
     with contextlib.suppress(Forbidden):
         async for each in session.items(WORKLOADS, labels=f"{names.JOB_UID}={job_uid}"):
-            if each["metadata"]["uid"] == preemptor_uid(victim) and each["metadata"]["namespace"] != victim.namespace:
+            if (
+                each["metadata"]["uid"] == preemptor_of(victim).uid
+                and each["metadata"]["namespace"] != victim.namespace
+            ):
                 return key_of(each)
     return None
 
