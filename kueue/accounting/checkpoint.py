@@ -1,4 +1,4 @@
-"""The stored form of the runs that are still on.
+"""This module has the stored form of the runs that have not ended.
 
 A Workload does not say what its run borrowed or when its Pods gave quota back, and it may be deleted while no manager
 runs. The leader saves all open runs in one ConfigMap, at most once a minute, so that a later manager still knows.
@@ -20,12 +20,12 @@ _MOST_BASE64_BYTES = 1_300_000  # A ConfigMap holds 1 MiB once that is decoded.
 
 @dataclass(frozen=True, slots=True)
 class Checkpoint:
-    at: int  # When these runs were on.
+    at: int  # This is when the checkpoint was taken.
     body: str  # In base64.
 
     @classmethod
     def of(cls, open_runs: Iterable[OpenRun], now: float) -> Self:
-        """If they do not all fit, the oldest are kept, since those have the most to lose."""
+        """Make a checkpoint. If the runs do not all fit, the oldest are kept, since those have the most to lose."""
         lines = [_line(each) for each in sorted(open_runs, key=lambda each: (each.run.start, each.run.uid))]
         while len(text := b"".join(lines)) > MOST_UNPACKED_BYTES or len(body := pack(text)) > _MOST_BASE64_BYTES:
             del lines[len(lines) * 4 // 5 :]
@@ -54,5 +54,8 @@ class Checkpoint:
 
 
 def _line(opened: OpenRun) -> bytes:
-    returned = [(*pair, float(meter.level), meter.since, meter.total) for pair, meter in opened.returned.items()]
+    returned = [
+        (*flavor_resource, float(meter.level), meter.since, meter.total)
+        for flavor_resource, meter in opened.returned.items()
+    ]
     return orjson.dumps([orjson.Fragment(line_of(opened.run)), returned]) + b"\n"

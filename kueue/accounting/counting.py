@@ -1,4 +1,4 @@
-"""Which queues have a budget, and telling the engine what they have spent.
+"""This module tracks which queues have a budget, and tells the engine what they have spent.
 
 The engine meters spending as time passes. A count from the record of runs gives it a start, and corrects its drift.
 """
@@ -10,11 +10,11 @@ from kueue.accounting.run import Run
 from kueue.accounting.spending import Accountant, Spent, spent_by
 from kueue.scheduler import BudgetPlugin, Engine, inputs, period_of
 
-MOST_UNSTORED_SHARE = 0.01  # Of a budget. A crash of every replica could lose that much of what ended runs spent.
+MOST_UNSTORED_SHARE = 0.01  # A crash of every replica can lose at most this share of a budget's spending by ended runs.
 
 
 class Budgets:
-    """A queue is a ClusterQueue's name or a LocalQueue's key."""
+    """These are the queues' budgets. A queue is given as a ClusterQueue's name or a LocalQueue's key."""
 
     def __init__(self, engine: Engine, record: Record) -> None:
         self.of: dict[str, inputs.Budget] = {}
@@ -23,7 +23,7 @@ class Budgets:
         self.on_uncounted: Callable[[], None] = lambda: None
         self.on_count_changed: Callable[[str], None] = lambda _: (
             None
-        )  # Told a queue that was counted, or whose count is late.
+        )  # This is called with a queue that has been counted, or whose count is late.
         self._engine = engine
         self._accountant = Accountant(record)
         self._unstored: dict[tuple[str, str], float] = {}
@@ -35,7 +35,7 @@ class Budgets:
             self.on_count_changed(queue)
 
     def note(self, queue: str, budget: inputs.Budget | None) -> None:
-        """A meter follows every resource, so other hours for the same period need no new count."""
+        """Set or remove a queue's budget. The engine meters every resource, so only a new period needs a new count."""
         if budget is None:
             self.of.pop(queue, None)
             self.uncounted.discard(queue)
@@ -59,12 +59,12 @@ class Budgets:
             self._mark_uncounted(queue)
 
     def prepare(self, now: int) -> Callable[[], Spent]:
-        """The count for `state`. The manager runs it in a thread."""
+        """Return a function that counts the spending for `set_spending`. The manager runs it in a thread."""
         starts = {queue: int(period_of(budget.period, now)[0]) for queue, budget in self.of.items()}
         return self._accountant.prepare(starts, now)
 
     def set_spending(self, budgets: dict[str, inputs.Budget], spent: Spent, at: int) -> None:
-        """`budgets` are those that were counted."""
+        """Give the engine the result of a count. `budgets` are the budgets as they were when it began."""
         for queue, budget in budgets.items():
             if self._has_period(queue, budget.period):
                 self._engine.plugin(BudgetPlugin).set_spending(queue, inputs.Spending(spent[queue], at))

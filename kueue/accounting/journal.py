@@ -1,10 +1,13 @@
-"""Runs as they begin and end, read off the changes of Workloads. Every replica keeps one."""
+"""This module derives the beginnings and ends of runs from the changes of Workloads.
+
+Every replica keeps a journal, so a new leader can store the runs that the last one had not stored yet.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 
 from kueue.accounting.open_run import OpenRun, UsageMeter
-from kueue.accounting.run import EVICTED, Held, Identity, Run, RunId, begun, ending, short_uid
+from kueue.accounting.run import EVICTED, Identity, Run, RunId, begun, ending, short_uid
 from kueue.lifecycle import workload as w
 from kueue.lifecycle.slices import predecessor_of
 from kueue.lifecycle.usage import usage_of
@@ -16,10 +19,10 @@ MOST_UNSTORED = 50_000  # Past this the oldest are dropped: the API server has b
 
 
 class Journal:
-    """`quotas` gives the quotas above which a ClusterQueue borrows. One that has no cohort has none."""
+    """This follows the runs. `quotas` gives the quotas above which a ClusterQueue borrows, if it is in a cohort."""
 
     def __init__(self, quotas: Callable[[str], Mapping[FlavorResource, Quota]]) -> None:
-        self.unstored: dict[Identity, Run] = {}  # Ended, and not yet seen in a page.
+        self.unstored: dict[Identity, Run] = {}  # These runs have ended, and have not been seen in a page yet.
         self.meters: defaultdict[str, defaultdict[FlavorResource, UsageMeter]] = defaultdict(
             lambda: defaultdict(UsageMeter)
         )
@@ -33,7 +36,7 @@ class Journal:
         self._settled = False
 
     def running(self, now: float) -> Iterator[Run]:
-        """Of this moment, however late they are read."""
+        """Return the open runs as they are at this moment, however late the result is read."""
         return (each.until(now) for each in list(self._open.values()))
 
     def open_runs(self) -> list[OpenRun]:
@@ -74,14 +77,17 @@ class Journal:
         return None
 
     def settle(self) -> None:
-        """The first list came in any order. What is borrowed is laid to those that started last."""
+        """Work out what the open runs borrow, once the first list of Workloads is complete.
+
+        That list comes in no particular order, so borrowing is attributed to the runs that started last.
+        """
         self._settled = True
         levels: defaultdict[str, defaultdict[FlavorResource, int]] = defaultdict(lambda: defaultdict(int))
         for opened in sorted(self._open.values(), key=lambda each: each.run.start):
             below = levels[opened.run.cluster_queue]
             opened.run = self._with_borrowing(opened.run, below)
             for held in opened.run.held:
-                below[held[:2]] += opened.level(held)
+                below[held.flavor_resource] += opened.level(held)
 
     def recover(self, workload: Workload, saved: Mapping[RunId, OpenRun] | None = None) -> None:
         """Enter the last run of a Workload that finished unseen. A checkpoint may know more of it."""
@@ -117,7 +123,7 @@ class Journal:
         if not self._settled:
             self._inherited[run.id] = opened, now
         for held in run.held:
-            meters[held[:2]].move(held.amount, now)
+            meters[held.flavor_resource].move(held.amount, now)
         self._follow_returns(opened, workload, now)
 
     def _note_activity(self, key: str, workload: Workload) -> None:
@@ -132,20 +138,20 @@ class Journal:
         Two kinds of run hand their quota on a write before they end: that of a deactivated Workload which the scheduler
         no longer counts, and that of the slice which this run replaces.
         """
-        levels = {held[:2]: self.meters[run.cluster_queue][held[:2]].level for held in run.held}
+        levels = {held.flavor_resource: self.meters[run.cluster_queue][held.flavor_resource].level for held in run.held}
         handed_on = {key for key in self._deactivated if not self.is_charged(key)} | {replaces or ""}
         for opened in filter(None, map(self._open.get, handed_on)):
             for held in opened.run.held if opened.run.cluster_queue == run.cluster_queue else ():
-                if held[:2] in levels:
-                    levels[held[:2]] -= opened.level(held)
+                if held.flavor_resource in levels:
+                    levels[held.flavor_resource] -= opened.level(held)
         return levels
 
     def _with_borrowing(self, run: Run, below: Mapping[FlavorResource, int]) -> Run:
         quotas, held = self._quotas(run.cluster_queue), []
         for each in run.held:
-            quota = quotas.get(each[:2])
-            above = 0 if quota is None else below[each[:2]] + each.amount - quota.nominal
-            held.append(Held(*each[:3], min(max(above, 0), each.amount), each.mean))
+            quota = quotas.get(each.flavor_resource)
+            above = 0 if quota is None else below[each.flavor_resource] + each.amount - quota.nominal
+            held.append(each._replace(borrowed=min(max(above, 0), each.amount)))
         return run._replace(held=tuple(held))
 
     def _follow_returns(self, opened: OpenRun, workload: Workload, now: float) -> None:
@@ -153,15 +159,15 @@ class Journal:
             return
         usage = usage_of(workload)
         for held in opened.run.held:
-            if change := opened.level(held) - usage.get(held[:2], 0):
-                opened.returned.setdefault(held[:2], UsageMeter()).move(change, now)
-                self.meters[opened.run.cluster_queue][held[:2]].move(-change, now)
+            if change := opened.level(held) - usage.get(held.flavor_resource, 0):
+                opened.returned.setdefault(held.flavor_resource, UsageMeter()).move(change, now)
+                self.meters[opened.run.cluster_queue][held.flavor_resource].move(-change, now)
 
     def _close(self, key: str, end: float, cause: str, evicted: bool, now: float) -> None:
         opened = self._open.pop(key)
         self._deactivated.discard(key)
         for held in opened.run.held if opened.run.cluster_queue in self.meters else ():
-            self.meters[opened.run.cluster_queue][held[:2]].move(-opened.level(held), now)
+            self.meters[opened.run.cluster_queue][held.flavor_resource].move(-opened.level(held), now)
         self._enter(opened.until(end)._replace(cause=cause, evicted=evicted))
 
     def _enter(self, run: Run) -> None:

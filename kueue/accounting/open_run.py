@@ -1,4 +1,4 @@
-"""A run that has not ended, with the quota that its finished Pods have given back so far."""
+"""This module tracks a run that has not ended, with the quota that its finished Pods have given back so far."""
 
 from dataclasses import dataclass, field, replace
 from typing import Self
@@ -9,7 +9,7 @@ from kueue.scheduler import FlavorResource
 
 @dataclass(slots=True)
 class UsageMeter:
-    """An amount, summed over time."""
+    """This integrates an amount over time. `total` is the integral up to `since`, and `level` is the amount since."""
 
     level: int = 0
     since: float = 0.0
@@ -29,24 +29,29 @@ class OpenRun:
     returned: dict[FlavorResource, UsageMeter] = field(default_factory=dict)  # What finished Pods have given back.
 
     def level(self, held: Held) -> int:
-        meter = self.returned.get(held[:2])
+        meter = self.returned.get(held.flavor_resource)
         return held.amount - (meter.level if meter else 0)
 
     def until(self, end: float) -> Run:
         run = self.run._replace(end=max(int(end), self.run.start))
         if not self.returned or run.end == run.start:
             return run
-        spared = {pair: meter.at(run.end) / (run.end - run.start) for pair, meter in self.returned.items()}
-        means = (round(max(0.0, each.amount - spared.get(each[:2], 0)), 3) for each in run.held)
+        spared = {
+            flavor_resource: meter.at(run.end) / (run.end - run.start)
+            for flavor_resource, meter in self.returned.items()
+        }
+        means = (round(max(0.0, each.amount - spared.get(each.flavor_resource, 0)), 3) for each in run.held)
         return run._replace(held=tuple(each._replace(mean=mean) for each, mean in zip(run.held, means, strict=True)))
 
     def copy(self) -> Self:
-        return type(self)(self.run, {pair: replace(meter) for pair, meter in self.returned.items()})
+        return type(self)(
+            self.run, {flavor_resource: replace(meter) for flavor_resource, meter in self.returned.items()}
+        )
 
     def resume(self, saved: "OpenRun", first_seen: float) -> None:
         """Take over what an earlier manager knew of the time before this one first saw the run."""
-        borrowed = {held[:2]: held.borrowed for held in saved.run.held}
-        held = (each._replace(borrowed=borrowed.get(each[:2], each.borrowed)) for each in self.run.held)
+        borrowed = {held.flavor_resource: held.borrowed for held in saved.run.held}
+        held = (each._replace(borrowed=borrowed.get(each.flavor_resource, each.borrowed)) for each in self.run.held)
         self.run = self.run._replace(held=tuple(held))
-        for pair, meter in saved.returned.items():
-            self.returned.setdefault(pair, UsageMeter(since=first_seen)).total += meter.at(first_seen)
+        for flavor_resource, meter in saved.returned.items():
+            self.returned.setdefault(flavor_resource, UsageMeter(since=first_seen)).total += meter.at(first_seen)

@@ -1,4 +1,4 @@
-"""The stored format: ConfigMaps that each hold a page of runs, as gzipped lines of JSON."""
+"""This module has the stored format of ended runs: ConfigMaps that each hold a page of gzipped lines of JSON."""
 
 import base64
 import contextlib
@@ -37,7 +37,8 @@ class Page:
     first_end: int
     last_end: int
     body: str  # In base64.
-    carry: str = ""  # The same. What budgets had spent in the pages that 0.1.0 dropped, for which there are no totals.
+    # This is what budgets had spent in the pages that 0.1.0 dropped, which have no totals. It is in base64.
+    carry: str = ""
 
     @classmethod
     def read(cls, config_map: Json) -> Self:
@@ -88,7 +89,7 @@ def parse_run(fields: list[Any]) -> Run:
 
 
 def extended(newest: Page | None, runs: Sequence[Run]) -> tuple[Page, int]:
-    """The page to write next, and how many of the runs it took in. That is `newest` grown, unless it is full."""
+    """Return the page to write next, and how many of the runs it took. It extends `newest` unless that is full."""
     lines = newest.lines() if newest else []
     size, taken = sum(map(len, lines)), 0
     for run in runs:

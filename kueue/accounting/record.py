@@ -1,4 +1,4 @@
-"""The whole record: the daily totals, the stored pages, the runs yet to be stored, and those that are still on."""
+"""This module joins the parts of the record: daily totals, stored pages, runs not yet stored, and open runs."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping
 from itertools import chain
@@ -17,7 +17,7 @@ class Record:
     def __init__(self, quotas: Callable[[str], Mapping[FlavorResource, Quota]]) -> None:
         self.journal = Journal(quotas)
         self.pages: dict[str, Page] = {}  # By the key of their ConfigMap.
-        self.totals: dict[str, TotalsPage] = {}  # The same.
+        self.totals: dict[str, TotalsPage] = {}  # These are by the key of their ConfigMap too.
         self.loaded = False
         self.last_led_at: float | None = None  # When the leader before this one last renewed the lease, if known.
 
@@ -53,9 +53,9 @@ class Record:
         return pages[0].first_end if pages[0].number > 1 else None
 
     def parts(self, since: float, now: float) -> list[tuple[int, Iterator[Run]]]:
-        """Each page that reaches `since`, by number. The last comes with the runs that no page holds yet.
+        """Return the runs of each page that reaches `since`, by number. The last part also has those not yet stored.
 
-        It is one moment's truth, however slowly it is read. Every page but the last is full, and will not change.
+        The result is a snapshot, however slowly it is read. Every page but the last is full, and will not change.
         """
         unstored, pages = dict(self.journal.unstored), self.in_order()
         earlier, last = [page for page in pages[:-1] if page.last_end >= since], pages[-1] if pages else None
@@ -70,7 +70,7 @@ class Record:
         return stored_lately(self.in_order(), self.journal.unstored.values())
 
     def latest(self, pages: int = 2) -> Iterator[Run]:
-        """Ended runs, oldest first."""
+        """Yield the ended runs of the newest pages and those not yet stored, oldest first."""
         unstored = dict(self.journal.unstored)
         for page in self.in_order()[-pages:]:
             yield from (run for run in page.runs() if run.identity not in unstored)
@@ -78,7 +78,7 @@ class Record:
 
 
 def stored_lately(pages: list[Page], unstored: Collection[Run]) -> Iterator[Run]:
-    """All the stored runs that a journal might still take for unstored."""
+    """Yield the stored runs that ended recently enough to be among a journal's unstored ones."""
     if unstored:
         since = min(run.end for run in unstored) - CLOCK_SLACK
         for page in pages:

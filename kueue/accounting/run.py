@@ -1,4 +1,4 @@
-"""A run is one unbroken hold on quota. A Workload that is evicted and admitted again has several."""
+"""This module defines a run, which is one unbroken hold on quota. A Workload that was evicted can have several."""
 
 from types import NoneType
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from kueue.objects.meta import is_deleting, make_key
 
 RUNNING = "Running"
 DELETED = "Deleted"
-EVICTED = "Evicted"  # For a reason that was not seen.
+EVICTED = "Evicted"  # This is the cause of an eviction whose reason was not seen.
 
 RunId = tuple[str, int]
 Identity = tuple[str, int, str]
@@ -20,11 +20,17 @@ _HELD_TYPES = {(0, str), (1, str), *((place, number) for place in (2, 3, 4) for 
 
 
 class Held(NamedTuple):
+    """This is how much of one resource in one flavor a run held."""
+
     flavor: str
     resource: str
     amount: int
     borrowed: int  # The part of the amount that lay above the ClusterQueue's nominal quota at the start.
     mean: float  # Below the amount if finished Pods gave quota back early.
+
+    @property
+    def flavor_resource(self) -> tuple[str, str]:
+        return self.flavor, self.resource
 
 
 class Run(NamedTuple):
@@ -49,7 +55,7 @@ class Run(NamedTuple):
 
     @property
     def is_well_formed(self) -> bool:
-        """Of one that was read from a page."""
+        """Whether the fields of a run that was read from a page have the right types."""
         return (
             tuple(map(type, self[: len(_TYPES)])) == _TYPES
             and type(self.limit) in (int, NoneType)
@@ -58,18 +64,24 @@ class Run(NamedTuple):
 
     @property
     def id(self) -> RunId:
-        """The same while it is on and after it has ended."""
+        """This identifies the run both while it is open and after it has ended."""
         return self.uid, self.start
 
     @property
     def identity(self) -> Identity:
-        """The same on every replica, whose clocks may differ on the end."""
+        """This identifies an ended run on every replica. It leaves out the end, on which their clocks may differ."""
         return self.uid, self.start, self.cause
 
     @property
     def queues(self) -> tuple[str, str]:
-        """Those whose budgets pay for it."""
+        """These are the queues whose budgets pay for the run."""
         return self.cluster_queue, make_key(self.namespace, self.local_queue)
+
+
+class RunEnd(NamedTuple):
+    at: float
+    cause: str
+    evicted: bool
 
 
 def short_uid(workload: Workload) -> str:
@@ -77,7 +89,7 @@ def short_uid(workload: Workload) -> str:
 
 
 def begun(workload: Workload) -> Run:
-    """As it stands at its start, with nothing borrowed."""
+    """Return the Workload's run as it was at its start, with nothing marked as borrowed."""
     whole = (
         Workload({**workload.obj, "status": {"admission": workload.admission}}) if workload.reclaimable else workload
     )
@@ -98,19 +110,19 @@ def begun(workload: Workload) -> Run:
         end=start,
         cause=RUNNING,
         evicted=False,
-        held=tuple(Held(*pair, amount, 0, amount) for pair, amount in usage_of(whole).items()),
+        held=tuple(Held(*flavor_resource, amount, 0, amount) for flavor_resource, amount in usage_of(whole).items()),
         limit=workload.spec.get("maximumExecutionTimeSeconds"),
     )
 
 
-def ending(before: Workload | None, after: Workload | None, now: float) -> tuple[float, str, bool]:
-    """The end, cause and `evicted` of a run that was on in `before` and is not in `after`."""
+def ending(before: Workload | None, after: Workload | None, now: float) -> RunEnd:
+    """Return how a run ended that was open in `before` and is not in `after`."""
     if after is not None and after.finished:
         reason = after.holds_for(w.FINISHED)
         gone = reason == "OwnerNotFound" or (is_deleting(after.obj) and reason not in ("Succeeded", "Failed"))
-        return after.since(w.FINISHED), DELETED if gone else reason, False
+        return RunEnd(after.since(w.FINISHED), DELETED if gone else reason, False)
     if after is None:
-        return now, DELETED, False
+        return RunEnd(now, DELETED, False)
     reason = after.holds_for(w.EVICTED) or (before.holds_for(w.EVICTED) if before else "")
     reason = reason or ("OnHold" if after.on_hold else EVICTED)
-    return after.since(w.QUOTA_RESERVED), reason, not after.on_hold
+    return RunEnd(after.since(w.QUOTA_RESERVED), reason, not after.on_hold)

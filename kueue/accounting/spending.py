@@ -1,4 +1,4 @@
-"""What queues have spent, summed from the record of runs.
+"""This module sums what queues have spent from the record of runs.
 
 A queue is a ClusterQueue's name or a LocalQueue's key, which has a slash. Spending is in amounts times seconds.
 """
@@ -40,7 +40,7 @@ def _spent_in(page: Page | TotalsPage, starts: Starts) -> Spent:
 
 
 class Accountant:
-    """It reads a full page once for each set of budgets and periods."""
+    """This counts spending. It remembers each page's sums until the budgets or their periods change."""
 
     def __init__(self, record: Record) -> None:
         self._record = record
@@ -48,7 +48,7 @@ class Accountant:
         self._by_page: dict[Page | TotalsPage, Spent] = {}
 
     def prepare(self, starts: Starts, now: float) -> Callable[[], Spent]:
-        """The count as of this moment. It may be run later, in a thread, but not beside another."""
+        """Return a function that counts as of this moment. It may run later, in a thread, but only one at a time."""
         pages, journal = self._record.in_order(), self._record.journal
         stored: list[Page | TotalsPage] = [*self._record.totals_in_order(), *pages]
         unstored, running = dict(journal.unstored), list(journal.running(now))

@@ -1,4 +1,4 @@
-"""Daily totals, which take the place of the oldest runs when their page makes room for a new one.
+"""This module has the daily totals, which replace the oldest runs when their page makes room for a new one.
 
 They keep what chargeback and budgets need, which is who held how much of what on each day in UTC, in far less space.
 Like runs, they are stored in ConfigMaps as gzipped lines of JSON.

@@ -1,1 +1,4 @@
-"""The rules of a Workload's life: objects and a time go in, the next write comes out."""
+"""This package has the rules of a Workload's lifecycle, and the typed views of Workloads, Pods and queues.
+
+A rule is a pure function that takes objects and the time, and returns the next write. Start at `actions.py`.
+"""

@@ -1,7 +1,7 @@
-"""What a rule can ask for, and how a list of rules is read.
+"""This module defines what a rule can ask for, and how a list of rules is evaluated.
 
-A rule looks at a situation and returns one write, a time to look again, DONE, or None to pass.
-After each write the list is read again from the top, so every step can be resumed after a crash.
+A rule looks at a context and returns one write, a time to look again, DONE to skip the remaining rules, or None to
+pass. After each write the list is evaluated again from the top, so every step can be resumed after a crash.
 """
 
 from collections.abc import Callable, Iterable
@@ -79,14 +79,14 @@ DONE: Final = Done.DONE
 Write = Create | Edit | EditStatus | Delete | Several
 Step = Write | Later | Done | None
 
-_Situation = TypeVar("_Situation")
+_Context = TypeVar("_Situation")
 
 
-def next_step(rules: Iterable[Callable[[_Situation], Step]], situation: _Situation) -> Write | Later | None:
-    """The first write that a rule asks for, or else the earliest time that one does."""
+def next_step(rules: Iterable[Callable[[_Context], Step]], context: _Context) -> Write | Later | None:
+    """Return the first write that a rule asks for, or else the earliest time at which one wants to look again."""
     earliest: Later | None = None
     for rule in rules:
-        step = rule(situation)
+        step = rule(context)
         if step is DONE:
             break
         if isinstance(step, Later):
@@ -97,13 +97,13 @@ def next_step(rules: Iterable[Callable[[_Situation], Step]], situation: _Situati
 
 
 def together(steps: Iterable[Step]) -> Write | None:
-    """The writes among these steps, as one."""
+    """Combine the writes among these steps into one."""
     writes = tuple(step for step in steps if isinstance(step, Write))
     return Several(writes) if len(writes) > 1 else next(iter(writes), None)
 
 
 def set_finalizer(obj: Json, finalizer: str, *, held: bool) -> Edit | None:
-    """The edit that adds or drops a finalizer, unless that is so already."""
+    """Return the edit that adds or removes a finalizer, or None if there is nothing to change."""
     finalizers = finalizers_of(obj)
     if (finalizer in finalizers) == held:
         return None

@@ -1,4 +1,4 @@
-"""The Pods that are charged to a Workload. No rule gives back quota that one of them still uses."""
+"""This module finds the Pods that are charged to a Workload. No rule gives back quota that one of them still uses."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -11,7 +11,7 @@ from kueue.objects import Json, controller_of, make_key
 
 
 def charge_keys(workload: Workload) -> set[str]:
-    """What its Pods may know it by: its name, the first slice's if its job is elastic, and its job's UID."""
+    """Return the keys that its Pods may refer to it by: its name, its first slice's name and its job's UID."""
     known_by = workload.metadata["name"], chain_of(workload), workload.job_uid
     return {make_key(workload.namespace, each) for each in known_by if each}
 
@@ -53,7 +53,7 @@ class ChargedPods:
 
     @property
     def running(self) -> list[Pod]:
-        """Those that nobody has told to stop."""
+        """These are the Pods that have not been deleted."""
         return [pod for pod in self._pods if not pod.is_deleted]
 
     @property

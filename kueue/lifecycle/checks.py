@@ -1,4 +1,4 @@
-"""A Workload's admission checks: which it needs, and what an eviction does to them."""
+"""This module works out which admission checks a Workload needs, and what an eviction does to their states."""
 
 from kueue.lifecycle.queues import ClusterQueue
 from kueue.lifecycle.workload import Workload
@@ -18,7 +18,7 @@ def flavor_names(queue_or_cohort: Json) -> list[str]:
 
 
 def required_checks(workload: Workload, cluster_queue: ClusterQueue) -> list[str]:
-    """Before it has flavors, only the checks that it would need with any of them."""
+    """Return the checks that it needs. Until it has flavors, these are the ones that every flavor would need."""
     rules = cluster_queue.admission_checks
     if not rules:
         return []
@@ -53,7 +53,7 @@ def reset_checks(draft: Workload, now: float) -> None:
 
 
 def retry_time(workload: Workload) -> float | None:
-    """The latest time that a check in Retry asked to be left alone until."""
+    """Return the latest time until which a check in the state Retry has asked to wait."""
     delayed = (check for check in workload.checks_in("Retry") if check.get("requeueAfterSeconds"))
     return max(
         (stored_time(each["lastTransitionTime"]) + each["requeueAfterSeconds"] for each in delayed), default=None

@@ -1,4 +1,4 @@
-"""The scheduling gates that keep a Pod off every node until its Workload allows it on one."""
+"""This module adds and removes the scheduling gates that keep a Pod unscheduled until its Workload lets it run."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -20,7 +20,7 @@ class Lift(Edit):
 
 
 def has_gate(pod: Json, gate: str) -> bool:
-    """For a Pod or a pod template."""
+    """Whether a Pod or a pod template has this gate."""
     return any(each.get("name") == gate for each in dig(pod, "spec", "schedulingGates") or ())
 
 
@@ -36,14 +36,14 @@ def drop_gate(pod: Json, gate: str) -> None:
 
 
 def lift(pod: Json, gate: str, workload: Workload, placed: Json | None = None, *events: Event) -> Lift:
-    """`placed` is a copy of the Pod with whatever else must change in the same write."""
+    """Return the edit that removes a gate. `placed` is a copy of the Pod with other changes for the same write."""
     after = clone(pod) if placed is None else placed
     drop_gate(after, gate)
     return Lift(pod, after, events, gate=gate, workload=workload)
 
 
 def delete_orphans(pods: Iterable[Json], gate: str) -> list[Delete]:
-    """For Pods whose Workload is over: those that a deleted job left gated never ran, and never will."""
+    """Delete the gated Pods that a deleted job left behind. Their Workload is over, so they would never run."""
     return [
         Delete(pod, (Event(pod, "Stopped", f"Its job was deleted, so nothing will lift the gate {gate}"),))
         for pod in pods

@@ -1,4 +1,4 @@
-"""This module is the typed view of a Pod: its state, how it is queued, and the Workload that it is charged to.
+"""This module has the typed view of a Pod, which says whether the Pod is charged to quota and to which Workload.
 
 There is one rule for every job kind: a Pod is charged from before it can be scheduled until it has ended or gone.
 """

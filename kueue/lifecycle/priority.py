@@ -1,4 +1,4 @@
-"""Which priority a job gets."""
+"""This module works out which priority a job gets, and whether its namespace may use its priority class."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -29,7 +29,7 @@ class PriorityClasses:
     of_pods: Mapping[str, Json]
 
     def resolve(self, workload_class: str | None, pod_classes: Iterable[str | None]) -> Json | MissingClass:
-        """The `priority` and `priorityClassRef` of a Workload's spec."""
+        """Return the `priority` and `priorityClassRef` for a Workload's spec, or the class that does not exist."""
         if workload_class:
             resource, name, found = WORKLOAD_PRIORITY_CLASSES, workload_class, self.of_workloads.get(workload_class)
         elif pod_class := next(filter(None, pod_classes), None) or self._default():
@@ -42,7 +42,7 @@ class PriorityClasses:
         return {"priority": found.get("value", 0), "priorityClassRef": reference}
 
     def policies_of(self, reference: Json | None) -> policies.Policies:
-        """What the class that a Workload's `priorityClassRef` names says of protection and namespaces."""
+        """Return the policies of the class that a Workload's `priorityClassRef` names."""
         if not reference:
             return policies.NONE
         kind = reference.get("kind", "")
@@ -61,7 +61,7 @@ def class_value_annotation(spec: Json) -> dict[str, str]:
 
 
 def barred(reference: Json, allowed: frozenset[str] | None, namespace: str) -> str | None:
-    """Why a namespace may not use the class that `reference` names, if it may not."""
+    """Return why a namespace may not use the class that `reference` names, or None if it may."""
     if allowed is None or namespace in allowed:
         return None
     cause = f"it is not in the class's annotation {names.NAMESPACES}"

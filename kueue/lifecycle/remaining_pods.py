@@ -1,4 +1,4 @@
-"""The rules for a Workload whose job has ended or been deleted while some of its Pods remain.
+"""This module has the rules for a Workload whose job has ended or been deleted while some of its Pods remain.
 
 The Workload keeps its quota, and is finished only when the last Pod has ended or gone. Until then it is billed and can
 be evicted like any other. There is no job left to suspend, so an eviction deletes the Pods.
@@ -28,13 +28,13 @@ def stop_if_evicted(workload: Workload, pods: ChargedPods) -> Write | None:
 
 
 def step(workload: Workload, pods: ChargedPods, reason: str, settings: Settings, now: float) -> Write | None:
-    """The next write while `keep_quota` holds. `reason` says what became of the job."""
+    """Return the next write for a Workload of which `keep_quota` is true. `reason` says what became of the job."""
     if workload.evicted or is_deleting(workload.obj) or not pods.running:
         return stop_if_evicted(workload, pods)
     if workload.holds_for(w.PODS_OUTLIVE_JOB) != reason:
         message = f"Its job {_WHAT_HAPPENED[reason]}, but Pods remain. They keep their quota until they end or go"
-        notice = Event(workload.obj, "PodsOutliveJob", message)
-        return transitions.with_condition(workload, w.PODS_OUTLIVE_JOB, True, reason, message, now, notice)
+        event = Event(workload.obj, "PodsOutliveJob", message)
+        return transitions.with_condition(workload, w.PODS_OUTLIVE_JOB, True, reason, message, now, event)
     # A Job that a deleted JobSet left behind still replaces the Pods that fail.
     may_be_replaced = reason == w.JOB_DELETED and any(pod.controller for pod in pods)
     return _return_unused_quota(workload, pods) if settings.reclaimable_pods and not may_be_replaced else None

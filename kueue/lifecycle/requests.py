@@ -91,7 +91,7 @@ def parse_values(resources: Mapping[str, quantity.Spelling] | None) -> Values:
 
 
 def capped_values(resources: Mapping[str, quantity.Spelling] | None) -> Values:
-    """Of a built-in kind."""
+    """Parse the quantities of a built-in kind, capping those that are too large instead of refusing them."""
     return {resource: quantity.parse_capped(spelling) for resource, spelling in (resources or {}).items()}
 
 

@@ -1,4 +1,8 @@
-"""A Workload's life, apart from scheduling and from its job, as an ordered list of rules."""
+"""This module has the rules that apply to every Workload, apart from scheduling and from what its job does.
+
+`RULES` lists them in order. Each may assume that the ones before it had nothing to write, and the rules whose names
+begin with `rest_` end the evaluation for a Workload that the later ones do not concern.
+"""
 
 from dataclasses import dataclass
 
@@ -19,7 +23,7 @@ from kueue.objects.times import format_time
 class WorkloadContext:
     workload: Workload
     local_queue: Json | None
-    cluster_queue: Json | None  # Where it holds quota, or else the one behind its LocalQueue.
+    cluster_queue: Json | None  # This is where it holds quota, or else where its LocalQueue points.
     settings: Settings
     now: float
     pods: ChargedPods = NO_PODS
@@ -29,42 +33,48 @@ def stop_policy(queue: Json | None) -> str:
     return dig(queue, "spec", "stopPolicy") or "None"
 
 
-def end_orphan(s: WorkloadContext) -> Step:
-    """Only the garbage collector takes the owner off a Workload that a job made, so a new one is never mistaken."""
-    workload = s.workload
+def end_orphan(context: WorkloadContext) -> Step:
+    """End a Workload whose job was deleted.
+
+    A job creates its Workload with an owner reference, and only the garbage collector removes that. A new Workload
+    is therefore never mistaken for an orphan.
+    """
+    workload = context.workload
     if owners_of(workload.obj):
         return None
-    if workload.has_job and remaining_pods.keep_quota(workload, s.pods):
-        return remaining_pods.step(workload, s.pods, w.JOB_DELETED, s.settings, s.now)
-    if (workload.has_job and s.settings.finish_orphans) or workload.finished or is_deleting(workload.obj):
-        return transitions.abandon(workload, s.now)
+    if workload.has_job and remaining_pods.keep_quota(workload, context.pods):
+        return remaining_pods.step(workload, context.pods, w.JOB_DELETED, context.settings, context.now)
+    if (workload.has_job and context.settings.finish_orphans) or workload.finished or is_deleting(workload.obj):
+        return transitions.abandon(workload, context.now)
     # It is left unfinished, and no job is there to give back its quota after an eviction.
     is_stopped = workload.has_job and workload.evicted and workload.reserved
-    return transitions.release(workload, s.now, requeue=False) if is_stopped else None
+    return transitions.release(workload, context.now, requeue=False) if is_stopped else None
 
 
-def expire_finished(s: WorkloadContext) -> Step:
-    if not s.workload.finished or is_deleting(s.workload.obj) or s.settings.keep_finished is None:
+def expire_finished(context: WorkloadContext) -> Step:
+    if not context.workload.finished or is_deleting(context.workload.obj) or context.settings.keep_finished is None:
         return None
-    if s.now < (due := s.workload.since(w.FINISHED) + s.settings.keep_finished):
+    if context.now < (due := context.workload.since(w.FINISHED) + context.settings.keep_finished):
         return Later(due)
-    return Delete(s.workload.obj, (Event(s.workload.obj, "Deleted", "Deleted at the end of its retention"),))
+    return Delete(
+        context.workload.obj, (Event(context.workload.obj, "Deleted", "Deleted at the end of its retention"),)
+    )
 
 
-def rest_when_over(s: WorkloadContext) -> Step:
-    return DONE if s.workload.finished or is_deleting(s.workload.obj) else None
+def rest_when_over(context: WorkloadContext) -> Step:
+    return DONE if context.workload.finished or is_deleting(context.workload.obj) else None
 
 
-def deactivate(s: WorkloadContext) -> Step:
-    if not (s.workload.active and s.workload.holds(w.DEACTIVATION_TARGET)):
+def deactivate(context: WorkloadContext) -> Step:
+    if not (context.workload.active and context.workload.holds(w.DEACTIVATION_TARGET)):
         return None
-    draft = s.workload.draft()
+    draft = context.workload.draft()
     draft.spec["active"] = False
-    return Edit(s.workload.obj, draft.obj)
+    return Edit(context.workload.obj, draft.obj)
 
 
-def evict_inactive(s: WorkloadContext) -> Step:
-    workload = s.workload
+def evict_inactive(context: WorkloadContext) -> Step:
+    workload = context.workload
     if workload.active:
         return None
     cause = workload.holds_for(w.DEACTIVATION_TARGET)
@@ -76,70 +86,74 @@ def evict_inactive(s: WorkloadContext) -> Step:
         draft.status.pop("requeueState", None)
 
     message = "The workload is deactivated" + (f": {workload.message(w.DEACTIVATION_TARGET)}" if cause else "")
-    return transitions.evict(workload, w.BY_DEACTIVATION, message, s.now, cause=cause, also=forget_the_past)
+    return transitions.evict(workload, w.BY_DEACTIVATION, message, context.now, cause=cause, also=forget_the_past)
 
 
-def withdraw_admission(s: WorkloadContext) -> Step:
-    if s.workload.holds(w.ADMITTED) and not s.workload.reserved:
-        return transitions.withdraw_admission(s.workload, s.now)
+def withdraw_admission(context: WorkloadContext) -> Step:
+    if context.workload.holds(w.ADMITTED) and not context.workload.reserved:
+        return transitions.withdraw_admission(context.workload, context.now)
     return None
 
 
-def rest_while_inactive(s: WorkloadContext) -> Step:
-    return None if s.workload.active else DONE
+def rest_while_inactive(context: WorkloadContext) -> Step:
+    return None if context.workload.active else DONE
 
 
-def end_backoff(s: WorkloadContext) -> Step:
-    workload = s.workload
+def end_backoff(context: WorkloadContext) -> Step:
+    workload = context.workload
     if workload.reserved:
         return None
     backing_off = workload.denied_for(w.REQUEUED) in (w.BY_PODS_READY_TIMEOUT, w.BY_ADMISSION_CHECK)
     if workload.requeue_at is None and not backing_off:
         return None
-    if workload.requeue_at is not None and s.now < workload.requeue_at:
+    if workload.requeue_at is not None and context.now < workload.requeue_at:
         return Later(workload.requeue_at)
-    write = transitions.with_condition(workload, w.REQUEUED, True, "BackoffFinished", "The backoff is over", s.now)
+    write = transitions.with_condition(
+        workload, w.REQUEUED, True, "BackoffFinished", "The backoff is over", context.now
+    )
     state = write.after["status"].pop("requeueState", {})
     if state.get("count"):
         write.after["status"]["requeueState"] = {"count": state["count"]}
     return write
 
 
-def requeue(s: WorkloadContext) -> Step:
-    """Let it wait again once what stopped it has been undone."""
-    stopped_by = s.workload.denied_for(w.REQUEUED)
+def requeue(context: WorkloadContext) -> Step:
+    """Requeue a Workload once its deactivation, or the stop of its queue, has been undone."""
+    stopped_by = context.workload.denied_for(w.REQUEUED)
     if stopped_by.startswith(w.BY_DEACTIVATION):
         reason, message = "Reactivated", "The workload was reactivated"
-    elif stopped_by == w.BY_CLUSTER_QUEUE_STOP and s.cluster_queue and not Queue(s.cluster_queue).stopped:
+    elif stopped_by == w.BY_CLUSTER_QUEUE_STOP and context.cluster_queue and not Queue(context.cluster_queue).stopped:
         reason, message = "ClusterQueueRestarted", "The ClusterQueue is no longer stopped"
-    elif stopped_by == w.BY_LOCAL_QUEUE_STOP and s.local_queue and not Queue(s.local_queue).stopped:
+    elif stopped_by == w.BY_LOCAL_QUEUE_STOP and context.local_queue and not Queue(context.local_queue).stopped:
         reason, message = "LocalQueueRestarted", "The LocalQueue is no longer stopped"
     else:
         return None
-    return transitions.with_condition(s.workload, w.REQUEUED, True, reason, message, s.now)
+    return transitions.with_condition(context.workload, w.REQUEUED, True, reason, message, context.now)
 
 
-def mirror_checks(s: WorkloadContext) -> Step:
-    if s.cluster_queue is None:
+def mirror_checks(context: WorkloadContext) -> Step:
+    if context.cluster_queue is None:
         return None
-    required = checks.required_checks(s.workload, ClusterQueue(s.cluster_queue))
-    if required == sorted(check["name"] for check in s.workload.checks):
+    required = checks.required_checks(context.workload, ClusterQueue(context.cluster_queue))
+    if required == sorted(check["name"] for check in context.workload.checks):
         return None
-    draft = s.workload.draft()
-    checks.mirror_checks(draft, required, s.now)
-    return EditStatus(s.workload.obj, draft.obj)
+    draft = context.workload.draft()
+    checks.mirror_checks(draft, required, context.now)
+    return EditStatus(context.workload.obj, draft.obj)
 
 
-def heed_rejection(s: WorkloadContext) -> Step:
-    if not (rejected := s.workload.checks_in("Rejected")):
+def heed_rejection(context: WorkloadContext) -> Step:
+    if not (rejected := context.workload.checks_in("Rejected")):
         return None
     message = f"rejected by admission check {checks.describe(rejected)}"
-    notice = Event(s.workload.obj, "AdmissionCheckRejected", f"Deactivating the workload: {message}", warning=True)
-    return transitions.with_condition(s.workload, w.DEACTIVATION_TARGET, True, "AdmissionCheck", message, s.now, notice)
+    event = Event(context.workload.obj, "AdmissionCheckRejected", f"Deactivating the workload: {message}", warning=True)
+    return transitions.with_condition(
+        context.workload, w.DEACTIVATION_TARGET, True, "AdmissionCheck", message, context.now, event
+    )
 
 
-def heed_retry(s: WorkloadContext) -> Step:
-    workload = s.workload
+def heed_retry(context: WorkloadContext) -> Step:
+    workload = context.workload
     if not (retrying := workload.checks_in("Retry")) or not (workload.reserved or workload.evicted):
         return None
 
@@ -149,48 +163,58 @@ def heed_retry(s: WorkloadContext) -> Step:
 
     if not workload.evicted:
         message = f"Admission check {checks.describe(retrying)} asked for a retry"
-        return transitions.evict(workload, w.BY_ADMISSION_CHECK, message, s.now, also=postpone)
+        return transitions.evict(workload, w.BY_ADMISSION_CHECK, message, context.now, also=postpone)
     # A second check that answers after the eviction must not be left in Retry, where it would block for ever.
     draft = workload.draft()
     postpone(draft)
-    checks.reset_checks(draft, s.now)
+    checks.reset_checks(draft, context.now)
     return EditStatus(workload.obj, draft.obj)
 
 
-def rest_without_quota(s: WorkloadContext) -> Step:
-    return None if s.workload.reserved and not s.workload.evicted else DONE
+def rest_without_quota(context: WorkloadContext) -> Step:
+    return None if context.workload.reserved and not context.workload.evicted else DONE
 
 
-def obey_local_queue(s: WorkloadContext) -> Step:
-    return _obey(s, "LocalQueue", s.workload.queue_name, Queue.of(s.local_queue), w.BY_LOCAL_QUEUE_STOP)
+def obey_local_queue(context: WorkloadContext) -> Step:
+    return _obey(
+        context, "LocalQueue", context.workload.queue_name, Queue.of(context.local_queue), w.BY_LOCAL_QUEUE_STOP
+    )
 
 
-def obey_cluster_queue(s: WorkloadContext) -> Step:
-    return _obey(s, "ClusterQueue", s.workload.cluster_queue or "", Queue.of(s.cluster_queue), w.BY_CLUSTER_QUEUE_STOP)
+def obey_cluster_queue(context: WorkloadContext) -> Step:
+    return _obey(
+        context,
+        "ClusterQueue",
+        context.workload.cluster_queue or "",
+        Queue.of(context.cluster_queue),
+        w.BY_CLUSTER_QUEUE_STOP,
+    )
 
 
-def _obey(s: WorkloadContext, kind: str, name: str, queue: Queue | None, eviction: str) -> Step:
-    if s.workload.admitted:
+def _obey(context: WorkloadContext, kind: str, name: str, queue: Queue | None, eviction: str) -> Step:
+    if context.workload.admitted:
         drains = queue is not None and queue.stop_policy == "HoldAndDrain"
-        return transitions.evict(s.workload, eviction, f"The {kind} is stopped", s.now) if drains else None
+        return transitions.evict(context.workload, eviction, f"The {kind} is stopped", context.now) if drains else None
     if queue is None or queue.is_deleted:
-        return transitions.unreserve(s.workload, "Inadmissible", f"{kind} {name} is terminating or missing", s.now)
+        return transitions.unreserve(
+            context.workload, "Inadmissible", f"{kind} {name} is terminating or missing", context.now
+        )
     if queue.stopped:
-        return transitions.unreserve(s.workload, "Inadmissible", f"{kind} {name} is stopped", s.now)
+        return transitions.unreserve(context.workload, "Inadmissible", f"{kind} {name} is stopped", context.now)
     return None
 
 
-def admit_when_checked(s: WorkloadContext) -> Step:
-    if s.workload.admitted:
+def admit_when_checked(context: WorkloadContext) -> Step:
+    if context.workload.admitted:
         return None
-    return transitions.admit(s.workload, s.now) if transitions.may_be_admitted(s.workload) else DONE
+    return transitions.admit(context.workload, context.now) if transitions.may_be_admitted(context.workload) else DONE
 
 
-def limit_wait_for_pods(s: WorkloadContext) -> Step:
-    """No job reports on the readiness of Pods that have outlived it."""
-    if s.workload.holds(w.PODS_OUTLIVE_JOB):
+def limit_wait_for_pods(context: WorkloadContext) -> Step:
+    """Apply the PodsReady timeout, except to Pods that have outlived their job, whose readiness nobody reports."""
+    if context.workload.holds(w.PODS_OUTLIVE_JOB):
         return None
-    return timeouts.limit_wait_for_pods(s.workload, s.settings.pods_ready, s.now)
+    return timeouts.limit_wait_for_pods(context.workload, context.settings.pods_ready, context.now)
 
 
 RULES = (
@@ -209,8 +233,8 @@ RULES = (
     rest_without_quota,
     obey_local_queue,
     obey_cluster_queue,
-    lambda s: terms.give_way_when_late(s.workload, s.now),
+    lambda context: terms.give_way_when_late(context.workload, context.now),
     admit_when_checked,
     limit_wait_for_pods,
-    lambda s: timeouts.limit_execution_time(s.workload, s.now),
+    lambda context: timeouts.limit_execution_time(context.workload, context.now),
 )

@@ -1,4 +1,4 @@
-"""What the rules need from the configuration, with the feature gates already resolved."""
+"""This module gathers what the rules need from the configuration, with the feature gates already resolved."""
 
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Self

@@ -1,4 +1,4 @@
-"""The Workloads of an elastic job, which form a chain of slices, and the gates that they lift."""
+"""This module has the rules for an elastic job, which has one Workload, called a slice, for each of its sizes."""
 
 from collections.abc import Iterable
 
@@ -13,12 +13,12 @@ REPLACED = "WorkloadSliceReplaced"
 
 
 def is_elastic(obj: Json) -> bool:
-    """For a job or a Workload."""
+    """Whether a job or a Workload is marked as elastic."""
     return annotations_of(obj).get(names.ELASTIC_JOB) == "true"
 
 
 def chain_of(workload: Workload) -> str:
-    """The name of the first slice, which the Pods carry."""
+    """Return the name of the job's first slice, which is the name that all of its Pods carry."""
     return annotations_of(workload.obj).get(names.SLICE_NAME) or str(workload.metadata["name"])
 
 
@@ -39,9 +39,10 @@ def can_grow(workload: Workload) -> bool:
 
 
 def lifts(chain: list[Workload], pods: Iterable[Json], now: float) -> list[Lift]:
-    """In name order, up to the counts of the current slice: a successor lifts nothing until it has taken over.
+    """Return the edits that ungate Pods, in the order of their names and up to the counts of the current slice.
 
-    A Pod that is stopping still takes its place, so its replacement waits for it.
+    A successor ungates nothing until it has taken over. A Pod that is stopping still counts, so its replacement
+    waits.
     """
     holding = {each.key: each for each in chain if holds_quota(each)}
     current = next((each for each in holding.values() if predecessor_of(each) not in holding), None)

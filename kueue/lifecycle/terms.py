@@ -1,4 +1,4 @@
-"""The terms on which a policy let a Workload have quota: on idle quota only, or as backfill, perhaps with a deadline.
+"""This module records the terms on which a Workload got quota: on idle quota only, or as backfill with a deadline.
 
 Each term is a condition, written with the reservation so that it costs no write, and removed with it. The deadline's
 message is the time in RFC 3339 and nothing else, since a condition has no other field that could hold it.
@@ -48,7 +48,11 @@ def read(workload: Workload) -> ReservationTerms:
 
 
 def give_way_when_late(workload: Workload, now: float) -> Step:
-    """Its time limit runs from its admission, which checks may put off. Until then the limit can be edited, too."""
+    """Evict a backfilled Workload that can no longer end by its deadline.
+
+    Its time limit runs from its admission, which admission checks may delay. Until then the limit can be edited,
+    too.
+    """
     if workload.admitted or (promised := read(workload).ends_by) is None:
         return None
     if (left := time_left(workload)) is not None and now < promised - left:

@@ -1,4 +1,4 @@
-"""The clocks that run on an admitted Workload. Each is read off its status, so a restart resets none."""
+"""This module has the time limits of an admitted Workload. Each is read from its status, so a restart resets none."""
 
 from kueue.lifecycle import transitions
 from kueue.lifecycle import workload as w
@@ -34,19 +34,19 @@ def limit_wait_for_pods(workload: Workload, policy: PodsReadyPolicy | None, now:
 
 
 def backoff(base: int, longest: int, attempt: int) -> int:
-    """The pause after attempt 1, 2, 3 and so on."""
+    """Return the seconds to wait after an attempt. The first attempt has the number 1."""
     return min(base << min(attempt - 1, 32), longest)
 
 
 def time_left(workload: Workload) -> int | None:
-    """Of its maximum execution time, after the runs that have ended."""
+    """Return what is left of its maximum execution time after the runs that have ended."""
     limit: int | None = workload.spec.get("maximumExecutionTimeSeconds")
     past: int = workload.status.get("accumulatedPastExecutionTimeSeconds") or 0
     return None if limit is None else max(0, limit - past)
 
 
 def execution_deadline(workload: Workload) -> float | None:
-    """When a Workload with quota uses up its maximum execution time. Admission checks may yet put that off."""
+    """Return when a Workload with quota uses up its maximum execution time. Admission checks may delay that."""
     if (left := time_left(workload)) is None:
         return None
     return workload.since(w.ADMITTED if workload.admitted else w.QUOTA_RESERVED) + left
@@ -59,7 +59,7 @@ def limit_execution_time(workload: Workload, now: float) -> Step:
         return Later(due)
     reason = "MaximumExecutionTimeExceeded"
     message = f"it ran for its maximum execution time of {workload.spec['maximumExecutionTimeSeconds']}s"
-    notice = Event(workload.obj, reason, f"Deactivating the workload: {message}", warning=True)
-    write = transitions.with_condition(workload, w.DEACTIVATION_TARGET, True, reason, message, now, notice)
+    event = Event(workload.obj, reason, f"Deactivating the workload: {message}", warning=True)
+    write = transitions.with_condition(workload, w.DEACTIVATION_TARGET, True, reason, message, now, event)
     write.after["status"].pop("accumulatedPastExecutionTimeSeconds", None)
     return write

@@ -1,4 +1,4 @@
-"""The changes of a Workload's status. Each is one write, with its events."""
+"""This module has the changes of a Workload's status. Each function returns one write, with its events."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -62,13 +62,13 @@ def reserve(workload: Workload, admission: Json, cluster_queue: Json, settings: 
 
 
 def gate_cleared(workload: Workload) -> tuple[Event, ...]:
-    """For a write of its QuotaReserved condition: the event, if that condition tells of gates that have gone."""
+    """Return the event to record if the QuotaReserved condition still tells of admission gates that are gone."""
     cleared = workload.denied_for(w.QUOTA_RESERVED) == "AdmissionGated" and not workload.gated_by
     return (Event(workload.obj, "AdmissionGateCleared", "No admission gate is left"),) if cleared else ()
 
 
 def queued_since(workload: Workload) -> float:
-    """The start of its present wait."""
+    """Return when its present wait began."""
     return workload.since(w.REQUEUED) if workload.holds(w.REQUEUED) else workload.created_at
 
 
@@ -153,7 +153,7 @@ def unreserve(workload: Workload, reason: str, message: str, now: float) -> Edit
 
 
 def withdraw_admission(workload: Workload, now: float) -> EditStatus:
-    """For a Workload whose reservation someone else has cleared."""
+    """End the admission of a Workload whose reservation someone else has cleared."""
     draft = workload.draft()
     _end_run(draft, now)
     return EditStatus(workload.obj, draft.obj)
@@ -164,7 +164,7 @@ def finish(workload: Workload, reason: str, message: str, now: float, *events: E
 
 
 def abandon(workload: Workload, now: float) -> Edit | EditStatus | None:
-    """The next write for a Workload whose job is gone. The garbage collector does the deleting."""
+    """Return the next write for a Workload whose job is gone. The garbage collector does the deleting."""
     if workload.finished or is_deleting(workload.obj):
         return set_finalizer(workload.obj, names.RESOURCE_IN_USE, held=False)
     return finish(workload, "OwnerNotFound", "The job that made this Workload was deleted", now)

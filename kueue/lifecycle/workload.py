@@ -1,4 +1,4 @@
-"""Reading a Workload.
+"""This module has the typed view of a Workload, and the names of its conditions and their reasons.
 
 The view wraps the stored JSON rather than a model, so that fields we do not know are kept and a
 stored object that today's validation would refuse can still be read.
@@ -31,7 +31,7 @@ BACKFILLED = "kueue-py.io/Backfilled"
 BACKFILL_DEADLINE = "kueue-py.io/BackfillDeadline"
 TERMS = (IDLE_ONLY, BACKFILLED, BACKFILL_DEADLINE)
 
-# Why Requeued is false while devices cannot be counted. It reports the wait, and does not cause it.
+# This is the reason of a false Requeued while devices cannot be counted. It reports the wait, and does not cause it.
 INADMISSIBLE = "Inadmissible"
 
 # The reasons of an eviction.
@@ -56,7 +56,7 @@ class Workload:
         self.obj = obj
 
     def draft(self) -> "Workload":
-        """A copy to edit."""
+        """Return a copy that may be edited."""
         obj = clone(self.obj)
         obj["status"] = obj.get("status") or {}
         return Workload(obj)
@@ -151,7 +151,7 @@ class Workload:
 
     @property
     def cluster_queue(self) -> str | None:
-        """Where it was given quota. A finished Workload still names it."""
+        """This is the ClusterQueue that gave it quota. A finished Workload still names it."""
         return (self.admission or {}).get("clusterQueue")
 
     @property
@@ -161,7 +161,7 @@ class Workload:
 
     @property
     def assignments(self) -> dict[str, Json]:
-        """By pod set name."""
+        """These are the pod set assignments of its admission, by the pod set's name."""
         return {each["name"]: each for each in (self.admission or {}).get("podSetAssignments") or ()}
 
     @property

@@ -1,1 +1,5 @@
-"""Prometheus metrics: what is declared, what is counted as it happens, and what is read at each scrape."""
+"""This package has the manager's Prometheus metrics.
+
+`queues`, `policies` and `runtime` declare them. Counters and histograms are recorded in a `Tally` as things happen,
+and gauges are read from the cluster state at each scrape. Start at `registry.py`.
+"""

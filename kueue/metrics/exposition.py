@@ -35,7 +35,7 @@ def render(metrics: Iterable[Metric], tally: Tally, samples: Iterable[Sample], r
 def _render_family(metric: Metric, series: Iterator[tuple[Labels, SeriesValues]], role: str) -> Iterator[str]:
     last_label = (role,) if ROLE in metric.labels else ()
     is_first = True
-    while part := [(labels + last_label, cells) for labels, cells in islice(series, SERIES_PER_PART)]:
+    while part := [(labels + last_label, values) for labels, values in islice(series, SERIES_PER_PART)]:
         text = generate_latest(_Collector(_family(metric, part))).decode()
         # The library starts each part with the family's HELP and TYPE lines, which may appear only once.
         yield text if is_first else text.split("\n", 2)[2]

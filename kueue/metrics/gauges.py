@@ -1,6 +1,6 @@
-"""The queues' gauges, read from the picture at each scrape.
+"""This module reads the gauges of queues and cohorts from the cluster state at each scrape.
 
-The picture may change between two samples, so each queue's figures are all taken before its first.
+The state may change between two samples, so all of a queue's samples are taken before the first is yielded.
 """
 
 import math
@@ -30,8 +30,8 @@ def samples(
 
 
 def _cluster_queue(state: ClusterState, name: str, standby: bool) -> Iterator[Sample]:
-    figures, health = state.engine.queues.cluster_queue(name), state.cluster_queue_health(name)
-    cohorts, counts = figures.cohorts or ("",), figures.counts
+    statistics, health = state.engine.queues.cluster_queue(name), state.cluster_queue_health(name)
+    cohorts, counts = statistics.cohorts or ("",), statistics.counts
     status = "active" if health and health.active else "pending"
     status = "terminating" if ClusterQueue(state.cluster_queues[name]).is_deleted else status
     for each in ("pending", "active", "terminating"):
@@ -43,62 +43,89 @@ def _cluster_queue(state: ClusterState, name: str, standby: bool) -> Iterator[Sa
     yield m.RUNNING, (name,), counts.admitted
     finished = state.finished_by_local_queue
     yield m.KEPT, (name,), sum(len(finished[key]) for key in state.local_queues_by_cluster_queue[name])
-    yield m.SHARE, (name, cohorts[0]), _share(figures.weighted_share)
+    yield m.SHARE, (name, cohorts[0]), _share(statistics.weighted_share)
 
 
 def _resources(state: ClusterState, name: str) -> Iterator[Sample]:
-    figures, quotas = state.engine.queues.cluster_queue(name), state.engine.queues.quotas(name)
-    cohort = figures.cohorts[0] if figures.cohorts else ""
-    for pair, quota in quotas.items():
-        labels, resource = (cohort, name, *pair), pair[1]
+    statistics, quotas = state.engine.queues.cluster_queue(name), state.engine.queues.quotas(name)
+    cohort = statistics.cohorts[0] if statistics.cohorts else ""
+    for flavor_resource, quota in quotas.items():
+        labels, resource = (cohort, name, *flavor_resource), flavor_resource[1]
         yield m.NOMINAL_QUOTA, labels, _units(resource, quota.nominal)
         yield m.BORROWING_LIMIT, labels, _units(resource, quota.borrowing_limit)
         yield m.LENDING_LIMIT, labels, _units(resource, quota.lending_limit)
-    for pair in dict.fromkeys((*quotas, *figures.reserved)):
-        yield m.RESERVATION, (cohort, name, *pair), _units(pair[1], figures.reserved.get(pair, 0))
-        yield m.USAGE, (cohort, name, *pair), _units(pair[1], figures.admitted.get(pair, 0))
+    for flavor_resource in dict.fromkeys((*quotas, *statistics.reserved)):
+        yield (
+            m.RESERVATION,
+            (cohort, name, *flavor_resource),
+            _units(flavor_resource[1], statistics.reserved.get(flavor_resource, 0)),
+        )
+        yield (
+            m.USAGE,
+            (cohort, name, *flavor_resource),
+            _units(flavor_resource[1], statistics.admitted.get(flavor_resource, 0)),
+        )
     # Only what the queue covers: anyone may ask for a resource of any name, and each would be a new series.
     for resource in dict.fromkeys(resource for _, resource in quotas):
-        yield m.REQUESTED, (name, resource), _units(resource, figures.pending_requests.get(resource, 0))
+        yield m.REQUESTED, (name, resource), _units(resource, statistics.pending_requests.get(resource, 0))
 
 
 def _cohort(state: ClusterState, name: str) -> Iterator[Sample]:
-    figures = state.engine.queues.cohort(name)
-    if figures is None:
+    statistics = state.engine.queues.cohort(name)
+    if statistics is None:
         return
-    yield m.COHORT_INFO, (name, figures.parent or "", figures.root), 1
-    yield m.COHORT_RUNNING, (name,), figures.admitted_workloads
-    yield m.COHORT_SHARE, (name,), _share(figures.weighted_share)
-    for pair in dict.fromkeys((*figures.quota, *figures.reserved)):
-        yield m.COHORT_QUOTA, (name, *pair), _units(pair[1], figures.quota.get(pair, 0))
-        yield m.COHORT_RESERVATION, (name, *pair), _units(pair[1], figures.reserved.get(pair, 0))
+    yield m.COHORT_INFO, (name, statistics.parent or "", statistics.root), 1
+    yield m.COHORT_RUNNING, (name,), statistics.admitted_workloads
+    yield m.COHORT_SHARE, (name,), _share(statistics.weighted_share)
+    for flavor_resource in dict.fromkeys((*statistics.quota, *statistics.reserved)):
+        yield (
+            m.COHORT_QUOTA,
+            (name, *flavor_resource),
+            _units(flavor_resource[1], statistics.quota.get(flavor_resource, 0)),
+        )
+        yield (
+            m.COHORT_RESERVATION,
+            (name, *flavor_resource),
+            _units(flavor_resource[1], statistics.reserved.get(flavor_resource, 0)),
+        )
 
 
 def _local_queue(state: ClusterState, key: str, standby: bool) -> Iterator[Sample]:
     queue, behind = split_key(key)[::-1], state.cluster_queue_behind(key) or ""
-    figures, active = state.engine.queues.local_queue(key), str(state.local_queue_health(key).active)
+    statistics, active = state.engine.queues.local_queue(key), str(state.local_queue_health(key).active)
     for status in ("True", "False", "Unknown"):
         yield m.LOCAL_STATUS, (*queue, status), int(status == active)
-    for status, count in _pending(figures.counts, state.cluster_queues.get(behind), standby):
+    for status, count in _pending(statistics.counts, state.cluster_queues.get(behind), standby):
         yield m.LOCAL_PENDING, (*queue, status), count
-    yield m.LOCAL_RESERVING, queue, figures.counts.reserving
-    yield m.LOCAL_RUNNING, queue, figures.counts.admitted
+    yield m.LOCAL_RESERVING, queue, statistics.counts.reserving
+    yield m.LOCAL_RUNNING, queue, statistics.counts.admitted
     yield m.LOCAL_KEPT, queue, len(state.finished_by_local_queue[key])
     yield m.LOCAL_FAIR_USAGE, (*queue, behind), state.engine.plugin(AdmissionFairSharingPlugin).usage(key)
-    for pair in dict.fromkeys((*state.engine.queues.quotas(behind), *figures.reserved)):
-        yield m.LOCAL_RESERVATION, (*queue, *pair), _units(pair[1], figures.reserved.get(pair, 0))
-        yield m.LOCAL_USAGE, (*queue, *pair), _units(pair[1], figures.admitted.get(pair, 0))
+    for flavor_resource in dict.fromkeys((*state.engine.queues.quotas(behind), *statistics.reserved)):
+        yield (
+            m.LOCAL_RESERVATION,
+            (*queue, *flavor_resource),
+            _units(flavor_resource[1], statistics.reserved.get(flavor_resource, 0)),
+        )
+        yield (
+            m.LOCAL_USAGE,
+            (*queue, *flavor_resource),
+            _units(flavor_resource[1], statistics.admitted.get(flavor_resource, 0)),
+        )
 
 
 def _pending(counts: WorkloadCounts, cluster_queue: Json | None, standby: bool) -> tuple[tuple[str, int], ...]:
-    """A standby tries nothing, so it counts as a leader at rest does: only StrictFIFO leaves waiting work unparked."""
-    parks_all = standby and not (cluster_queue and ClusterQueue(cluster_queue).strict_fifo)
-    ready = 0 if parks_all else counts.active
+    """Split the pending Workloads into active and inadmissible ones.
+
+    A standby tries no Workload, so it reports what an idle leader would: only a StrictFIFO queue has active ones.
+    """
+    all_inadmissible = standby and not (cluster_queue and ClusterQueue(cluster_queue).strict_fifo)
+    ready = 0 if all_inadmissible else counts.active
     return ("active", ready), ("inadmissible", counts.pending - ready)
 
 
 def _units(resource: str, amount: int | None) -> float:
-    """Cores, bytes or devices. None is no limit."""
+    """Convert an amount to cores, bytes or devices. None means that there is no limit."""
     if amount is None:
         return math.inf
     return amount / 1000 if resource == "cpu" else amount

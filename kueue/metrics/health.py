@@ -1,4 +1,4 @@
-"""Samples of the manager's own workings, read at each scrape from the counts that its parts keep anyway."""
+"""This module samples the manager's process, work queues, informers and API requests at each scrape."""
 
 import contextlib
 import mmap
@@ -51,11 +51,11 @@ def of_work_queue(queue: WorkQueue) -> Iterator[Sample]:
     yield m.LONGEST_WORK, both, max(ages, default=0)
 
 
-def of_informer(cache: Informer) -> Iterator[Sample]:
-    if cache.synced.is_set() and not cache.available:  # A job kind that is not installed.
+def of_informer(informer: Informer) -> Iterator[Sample]:
+    if informer.synced.is_set() and not informer.available:  # A job kind that is not installed.
         return
-    resource, health = (cache.name,), cache.health
-    yield m.CACHED_OBJECTS, resource, len(cache)
+    resource, health = (informer.name,), informer.health
+    yield m.CACHED_OBJECTS, resource, len(informer)
     yield m.WATCH_CONNECTED, resource, int(health.connected)
     yield m.WATCH_LISTS, resource, health.lists
     yield m.WATCH_EVENTS, resource, health.events

@@ -1,4 +1,4 @@
-"""The counters and histograms of Workloads' lives, derived from the changes that were stored."""
+"""This module records the counters and histograms of the Workload lifecycle, from the writes that succeeded."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -24,8 +24,8 @@ from kueue.scheduler import ScheduleResult
 from kueue.state.cluster import ClusterState
 
 
-class _Place(NamedTuple):
-    """A queue is None if it is gone or not reported: its series would never be dropped."""
+class _WorkloadLabels(NamedTuple):
+    """These are a Workload's labels. A queue is None if it is gone or not reported, as its series would leak."""
 
     cluster_queue: Labels | None
     local_queue: Labels | None
@@ -38,13 +38,13 @@ class LifecycleMetrics:
         self._state = state
         self._reports_local_queue = reports_local_queue
 
-    def planned(self, plan: ScheduleResult, seconds: float) -> None:
-        cycles = {"success": plan.successful_cycles, "inadmissible": plan.inadmissible_cycles}
+    def planned(self, scheduled: ScheduleResult, seconds: float) -> None:
+        cycles = {"success": scheduled.successful_cycles, "inadmissible": scheduled.inadmissible_cycles}
         for result, count in cycles.items():
             if count:
                 self._tally.add(m.ATTEMPTS, (result,), amount=count)
                 self._tally.observe(m.ATTEMPT_DURATION, (result,), (), seconds / sum(cycles.values()), count)
-        for queue, skips in plan.preemption_skips.items():
+        for queue, skips in scheduled.preemption_skips.items():
             self._tally.set(m.PREEMPTION_SKIPS, (queue,), skips)
 
     def written(self, write: Write, now: float) -> None:
@@ -53,14 +53,16 @@ class LifecycleMetrics:
             if isinstance(write, PreemptionWrite) and write.preemptor_queue in self._state.cluster_queues:
                 self._tally.add(m.PREEMPTED, (write.preemptor_queue,), (Workload(write.after).holds_for(w.PREEMPTED),))
         elif (
-            isinstance(write, Lift) and write.workload.admitted and (queue := self._place(write.workload).cluster_queue)
+            isinstance(write, Lift)
+            and write.workload.admitted
+            and (queue := self._labels(write.workload).cluster_queue)
         ):
             details = ("true" if names.IS_GROUP_WORKLOAD in annotations_of(write.workload.obj) else "false",)
             self._tally.observe(m.GATE_REMOVAL, (write.gate, *queue), details, now - write.workload.since(w.ADMITTED))
         elif isinstance(write, Offer) and write.cluster_queue in self._state.cluster_queues:
             self._tally.add(m.OFFERED, (write.cluster_queue,), (write.cluster,))
         elif isinstance(write, Create) and write.obj["kind"] == WORKLOADS.kind:
-            for job in (notice.subject for notice in write.events if notice.reason == "CreatedWorkload"):
+            for job in (event.subject for event in write.events if event.reason == "CreatedWorkload"):
                 if job["metadata"].get("generation") == 1:
                     waited = now - parse_time(job["metadata"]["creationTimestamp"])
                     self._tally.observe(m.CREATION_LATENCY, (job["kind"],), (), waited)
@@ -68,68 +70,68 @@ class LifecycleMetrics:
     def watched(self, _key: str, old: Json | None, new: Json | None) -> None:
         """Other controllers finish their own Workloads, so finishing is counted from the watch."""
         if old is not None and new is not None and is_true(new, w.FINISHED) and not is_true(old, w.FINISHED):
-            self._count(m.FINISHED, m.LOCAL_FINISHED, self._place(Workload(new)))
+            self._count(m.FINISHED, m.LOCAL_FINISHED, self._labels(Workload(new)))
 
     def _status_changed(self, before: Workload, after: Workload, now: float) -> None:
         if before.admission is None and after.admission is None:
             return
-        place = self._place(before if after.admission is None else after)
+        labels = self._labels(before if after.admission is None else after)
         if after.reserved and not before.reserved:
-            self._count(m.RESERVED, m.LOCAL_RESERVED, place)
-            self._time(m.UNTIL_RESERVED, m.LOCAL_UNTIL_RESERVED, place, now - queued_since(before))
-            if place.cluster_queue and terms.read(after).backfilled:
-                self._tally.add(BACKFILLED, place.cluster_queue)
+            self._count(m.RESERVED, m.LOCAL_RESERVED, labels)
+            self._time(m.UNTIL_RESERVED, m.LOCAL_UNTIL_RESERVED, labels, now - queued_since(before))
+            if labels.cluster_queue and terms.read(after).backfilled:
+                self._tally.add(BACKFILLED, labels.cluster_queue)
         if after.admitted and not before.admitted:
-            self._admitted(after, place, now)
+            self._admitted(after, labels, now)
         if after.holds_for(w.PODS_READY) == "Started" and not before.holds(w.PODS_READY):
-            self._time(m.UNTIL_READY, m.LOCAL_UNTIL_READY, place, now - queued_since(after))
-            self._time(m.STARTING, m.LOCAL_STARTING, place, now - after.since(w.ADMITTED))
+            self._time(m.UNTIL_READY, m.LOCAL_UNTIL_READY, labels, now - queued_since(after))
+            self._time(m.STARTING, m.LOCAL_STARTING, labels, now - after.since(w.ADMITTED))
         for eviction in _evictions(after):
             if eviction not in _evictions(before):
-                self._evicted(before, after, eviction, place, now)
-        if after.holds_for(w.FINISHED) == REPLACED and not before.finished and place.cluster_queue:
-            self._tally.add(m.REPLACED_SLICES, place.cluster_queue)
-        if after.admission is None and before.evicted and place.cluster_queue:
+                self._evicted(before, after, eviction, labels, now)
+        if after.holds_for(w.FINISHED) == REPLACED and not before.finished and labels.cluster_queue:
+            self._tally.add(m.REPLACED_SLICES, labels.cluster_queue)
+        if after.admission is None and before.evicted and labels.cluster_queue:
             reason = before.holds_for(w.EVICTED)
-            self._tally.observe(m.EVICTION_LATENCY, place.cluster_queue, (reason,), now - before.since(w.EVICTED))
+            self._tally.observe(m.EVICTION_LATENCY, labels.cluster_queue, (reason,), now - before.since(w.EVICTED))
 
-    def _admitted(self, workload: Workload, place: _Place, now: float) -> None:
-        self._count(m.ADMITTED, m.LOCAL_ADMITTED, place)
-        self._time(m.UNTIL_ADMITTED, m.LOCAL_UNTIL_ADMITTED, place, now - queued_since(workload))
-        if workload.cluster_name and place.cluster_queue:
-            self._tally.add(m.ADMITTED_ON_WORKER, place.cluster_queue, (workload.cluster_name,))
+    def _admitted(self, workload: Workload, labels: _WorkloadLabels, now: float) -> None:
+        self._count(m.ADMITTED, m.LOCAL_ADMITTED, labels)
+        self._time(m.UNTIL_ADMITTED, m.LOCAL_UNTIL_ADMITTED, labels, now - queued_since(workload))
+        if workload.cluster_name and labels.cluster_queue:
+            self._tally.add(m.ADMITTED_ON_WORKER, labels.cluster_queue, (workload.cluster_name,))
         if workload.checks:
-            self._time(m.IN_CHECKS, m.LOCAL_IN_CHECKS, place, now - workload.since(w.QUOTA_RESERVED))
+            self._time(m.IN_CHECKS, m.LOCAL_IN_CHECKS, labels, now - workload.since(w.QUOTA_RESERVED))
         for cohort in self._state.engine.queues.cluster_queue(workload.cluster_queue or "").cohorts:
-            self._tally.add(m.COHORT_ADMITTED, (cohort,), (place.priority_class,))
+            self._tally.add(m.COHORT_ADMITTED, (cohort,), (labels.priority_class,))
 
-    def _evicted(self, before: Workload, after: Workload, eviction: Json, place: _Place, now: float) -> None:
+    def _evicted(self, before: Workload, after: Workload, eviction: Json, labels: _WorkloadLabels, now: float) -> None:
         why = eviction["reason"], eviction.get("underlyingCause", "")
-        self._count(m.EVICTED, m.LOCAL_EVICTED, place, why)
-        if place.cluster_queue and eviction["count"] == 1:
-            self._tally.add(m.EVICTED_ONCE, place.cluster_queue, (*why, place.priority_class))
-        if place.cluster_queue and before.holds(w.PODS_READY):
-            self._tally.observe(m.READY_UNTIL_EVICTED, place.cluster_queue, why, now - before.since(w.PODS_READY))
+        self._count(m.EVICTED, m.LOCAL_EVICTED, labels, why)
+        if labels.cluster_queue and eviction["count"] == 1:
+            self._tally.add(m.EVICTED_ONCE, labels.cluster_queue, (*why, labels.priority_class))
+        if labels.cluster_queue and before.holds(w.PODS_READY):
+            self._tally.observe(m.READY_UNTIL_EVICTED, labels.cluster_queue, why, now - before.since(w.PODS_READY))
 
-    def _place(self, workload: Workload) -> _Place:
+    def _labels(self, workload: Workload) -> _WorkloadLabels:
         queue = self._state.cluster_queue_of(workload) or ""
-        return _Place(
+        return _WorkloadLabels(
             (queue,) if queue in self._state.cluster_queues else None,
             (workload.queue_name, workload.namespace) if self._reports_local_queue(workload.local_queue) else None,
             workload.priority_class,
         )
 
-    def _count(self, whole: Metric, local: Metric, place: _Place, why: Labels = ()) -> None:
-        for metric, subject in ((whole, place.cluster_queue), (local, place.local_queue)):
+    def _count(self, whole: Metric, local: Metric, labels: _WorkloadLabels, why: Labels = ()) -> None:
+        for metric, subject in ((whole, labels.cluster_queue), (local, labels.local_queue)):
             if subject:
-                self._tally.add(metric, subject, (*why, place.priority_class))
+                self._tally.add(metric, subject, (*why, labels.priority_class))
 
-    def _time(self, whole: Metric, local: Metric, place: _Place, seconds: float) -> None:
-        for metric, subject in ((whole, place.cluster_queue), (local, place.local_queue)):
+    def _time(self, whole: Metric, local: Metric, labels: _WorkloadLabels, seconds: float) -> None:
+        for metric, subject in ((whole, labels.cluster_queue), (local, labels.local_queue)):
             if subject:
-                self._tally.observe(metric, subject, (place.priority_class,), seconds)
+                self._tally.observe(metric, subject, (labels.priority_class,), seconds)
 
 
 def _evictions(workload: Workload) -> list[Json]:
-    """Each reason and cause, with how often it has evicted this Workload."""
+    """Return each reason and cause of an eviction, with how often it has evicted this Workload."""
     return dig(workload.status, "schedulingStats", "evictions") or []

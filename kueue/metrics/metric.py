@@ -1,4 +1,4 @@
-"""A metric's declaration."""
+"""This module defines how a metric is declared. The reference documentation is generated from the declarations."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass

@@ -1,4 +1,7 @@
-"""The metrics of backfill, protection, drains, budgets and limited classes. A series exists where its policy is set."""
+"""This module has the metrics of backfill, protected run time, drains, budgets and restricted priority classes.
+
+A series exists only where its policy is set.
+"""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -70,12 +73,12 @@ def _protected(state: ClusterState, name: str, now: float) -> Iterator[Sample]:
 def _budget(state: ClusterState, queue: str, now: float) -> Iterator[Sample]:
     owner = (LOCAL_QUEUES.kind if "/" in queue else CLUSTER_QUEUES.kind, *split_key(queue))
     yield BUDGET_UNCOUNTED, owner, int(queue in state.budgets.uncounted)
-    if queue in state.budgets.uncounted or (figures := state.engine.plugin(BudgetPlugin).status(queue, now)) is None:
+    if queue in state.budgets.uncounted or (status := state.engine.plugin(BudgetPlugin).status(queue, now)) is None:
         return
-    for resource, limit in figures.budget.limits.items():
+    for resource, limit in status.budget.limits.items():
         yield BUDGET_LIMIT, (*owner, resource), in_units(resource, limit)
-        yield BUDGET_SPENT, (*owner, resource), in_units(resource, figures.spent[resource])
-        yield BUDGET_COMMITTED, (*owner, resource), in_units(resource, figures.committed[resource])
+        yield BUDGET_SPENT, (*owner, resource), in_units(resource, status.spent[resource])
+        yield BUDGET_COMMITTED, (*owner, resource), in_units(resource, status.committed[resource])
 
 
 def _barred(state: ClusterState) -> Iterator[Sample]:

@@ -1,4 +1,4 @@
-"""The metrics that Kueue has too, under the same names, types, labels and buckets."""
+"""This module declares the metrics that Kueue has too, with the same names, types, labels and buckets."""
 
 from kueue.metrics.metric import ROLE, SHORT_BUCKETS, Prerequisite, counter, gauge, histogram
 
@@ -22,11 +22,11 @@ _CREATION = tuple(2**power / 100 for power in range(11))
 _QUEUE = f"cluster_queue {ROLE}"
 _QUEUE_CLASS = f"cluster_queue priority_class {ROLE}"
 _QUEUE_EVICTION = f"cluster_queue reason underlying_cause priority_class {ROLE}"
-_QUEUE_PAIR = f"cohort cluster_queue flavor resource {ROLE}"
+_QUEUE_RESOURCE = f"cohort cluster_queue flavor resource {ROLE}"
 _LOCAL_QUEUE = f"name namespace {ROLE}"
 _LOCAL_CLASS = f"name namespace priority_class {ROLE}"
-_LOCAL_PAIR = f"name namespace flavor resource {ROLE}"
-_COHORT_PAIR = f"cohort flavor resource {ROLE}"
+_LOCAL_RESOURCE = f"name namespace flavor resource {ROLE}"
+_COHORT_RESOURCE = f"cohort flavor resource {ROLE}"
 
 _RESERVED = "Reservations of quota."
 _ADMITTED = "Admissions."
@@ -93,20 +93,21 @@ READY_UNTIL_EVICTED = histogram("kueue_pods_ready_to_evicted_time_seconds",
 EVICTION_LATENCY = histogram("kueue_workload_eviction_latency_seconds", f"cluster_queue reason {ROLE}", _WAIT,
     "From an eviction to the release of its quota.")
 
-NOMINAL_QUOTA = gauge("kueue_cluster_queue_nominal_quota", _QUEUE_PAIR, "The ClusterQueue's own quota.", _RESOURCES)
-BORROWING_LIMIT = gauge("kueue_cluster_queue_borrowing_limit", _QUEUE_PAIR,
+NOMINAL_QUOTA = gauge("kueue_cluster_queue_nominal_quota", _QUEUE_RESOURCE, "The ClusterQueue's own quota.", _RESOURCES)
+BORROWING_LIMIT = gauge("kueue_cluster_queue_borrowing_limit", _QUEUE_RESOURCE,
     "The most that it may borrow, or +Inf.", _RESOURCES)
-LENDING_LIMIT = gauge("kueue_cluster_queue_lending_limit", _QUEUE_PAIR, "The most that it lends, or +Inf.", _RESOURCES)
-RESERVATION = gauge("kueue_cluster_queue_resource_reservation", _QUEUE_PAIR, _RESERVATION, _RESOURCES)
-USAGE = gauge("kueue_cluster_queue_resource_usage", _QUEUE_PAIR, _USAGE, _RESOURCES)
+LENDING_LIMIT = gauge("kueue_cluster_queue_lending_limit", _QUEUE_RESOURCE,
+    "The most that it lends, or +Inf.", _RESOURCES)
+RESERVATION = gauge("kueue_cluster_queue_resource_reservation", _QUEUE_RESOURCE, _RESERVATION, _RESOURCES)
+USAGE = gauge("kueue_cluster_queue_resource_usage", _QUEUE_RESOURCE, _USAGE, _RESOURCES)
 REQUESTED = gauge("kueue_cluster_queue_resource_pending", f"cluster_queue resource {ROLE}",
     "What the pending Workloads ask for.", _RESOURCES)
 SHARE = gauge("kueue_cluster_queue_weighted_share", f"cluster_queue cohort {ROLE}", _SHARE, _RESOURCES, _FAIR_SHARING)
 
 COHORT_INFO = gauge("kueue_cohort_info", f"cohort parent_cohort root_cohort {ROLE}",
     "Always 1. A cohort's place in the tree.", _gate("MetricsForCohorts"))
-COHORT_QUOTA = gauge("kueue_cohort_subtree_quota", _COHORT_PAIR, "A cohort's own quota, and what its members lend.")
-COHORT_RESERVATION = gauge("kueue_cohort_subtree_resource_reservations", _COHORT_PAIR,
+COHORT_QUOTA = gauge("kueue_cohort_subtree_quota", _COHORT_RESOURCE, "A cohort's own quota, and what its members lend.")
+COHORT_RESERVATION = gauge("kueue_cohort_subtree_resource_reservations", _COHORT_RESOURCE,
     "Quota that is reserved in the ClusterQueues under a cohort.")
 COHORT_RUNNING = gauge("kueue_cohort_subtree_admitted_active_workloads", f"cohort {ROLE}", _RUNNING)
 COHORT_ADMITTED = counter("kueue_cohort_subtree_admitted_workloads_total", f"cohort priority_class {ROLE}", _ADMITTED)
@@ -118,8 +119,8 @@ LOCAL_PENDING = gauge("kueue_local_queue_pending_workloads", f"name namespace st
 LOCAL_RESERVING = gauge("kueue_local_queue_reserving_active_workloads", _LOCAL_QUEUE, _RESERVING, _LOCAL)
 LOCAL_RUNNING = gauge("kueue_local_queue_admitted_active_workloads", _LOCAL_QUEUE, _RUNNING, _LOCAL)
 LOCAL_KEPT = gauge("kueue_local_queue_finished_workloads", _LOCAL_QUEUE, _KEPT, _LOCAL)
-LOCAL_RESERVATION = gauge("kueue_local_queue_resource_reservation", _LOCAL_PAIR, _RESERVATION, _LOCAL)
-LOCAL_USAGE = gauge("kueue_local_queue_resource_usage", _LOCAL_PAIR, _USAGE, _LOCAL)
+LOCAL_RESERVATION = gauge("kueue_local_queue_resource_reservation", _LOCAL_RESOURCE, _RESERVATION, _LOCAL)
+LOCAL_USAGE = gauge("kueue_local_queue_resource_usage", _LOCAL_RESOURCE, _USAGE, _LOCAL)
 LOCAL_FAIR_USAGE = gauge("kueue_local_queue_admission_fair_sharing_usage", f"name namespace cluster_queue {ROLE}",
     "The weighted past usage by which admission fair sharing orders LocalQueues.", _LOCAL, _BY_USAGE)
 LOCAL_RESERVED = counter("kueue_local_queue_quota_reserved_workloads_total", _LOCAL_CLASS, _RESERVED, _LOCAL)

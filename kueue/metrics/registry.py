@@ -1,4 +1,4 @@
-"""One manager's metrics: which are on, and their text."""
+"""This module holds one manager's metrics. It knows which are enabled, and drops the series of deleted queues."""
 
 import time
 from collections.abc import Iterable, Iterator
@@ -32,12 +32,14 @@ class Registry:
                 self.tally.forget_subject(queues.GATE_REMOVAL, (gate, name))
 
     def local_queue_changed(self, key: str, _old: Json | None, _new: Json | None) -> None:
-        """Call it after the picture has taken the change in."""
+        """Drop the series of a LocalQueue that is no longer reported. The cluster state must have the change
+        already.
+        """
         if self._local.enable and not self._reports_local_queue(key):
             self.tally.forget(("name",), split_key(key)[::-1])
 
     def render(self, role: str, others: Iterable[Sample], *, synced: bool) -> Iterator[str]:
-        """A picture that is not whole gives no gauges, rather than false zeros."""
+        """Yield the text of a scrape. Until the informers have synced there are no gauges, rather than false zeros."""
         if synced:
             self._forget_vanished_cohorts()
             of_queues = gauges.samples(
@@ -51,7 +53,7 @@ class Registry:
         return self._local.enable and queue is not None and self._local.local_queue_selector.matches(labels_of(queue))
 
     def _forget_vanished_cohorts(self) -> None:
-        """A cohort that is only named has no deletion to hear of."""
+        """Drop the series of cohorts that are gone. An implicit cohort has no object whose deletion we could watch."""
         present = {(name,) for name in self._state.engine.queues.cohort_names()}
         for subject in set(self.tally.subjects(queues.COHORT_ADMITTED)) - present:
             self.tally.forget(("cohort",), subject)

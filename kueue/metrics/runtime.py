@@ -1,4 +1,4 @@
-"""Metrics about the manager itself: those that dashboards expect of any Go controller, and ours, under `kueue_py_`."""
+"""This module declares the metrics of the manager itself: those of any Go controller, and ours under `kueue_py_`."""
 
 from kueue.metrics.metric import ROLE, SHORT_BUCKETS, counter, gauge, histogram
 

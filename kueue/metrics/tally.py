@@ -1,4 +1,4 @@
-"""The values that are kept between scrapes."""
+"""This module keeps the values of counters and histograms between scrapes."""
 
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
@@ -8,28 +8,32 @@ from kueue.metrics.metric import Metric
 Labels = tuple[str, ...]
 SeriesValues = list[
     float
-]  # A counter's or gauge's value; or a histogram's count in each bucket, +Inf included, then its sum.
+]  # This is one value, or for a histogram the count in each bucket, +Inf included, and then the sum.
 
 
 class Tally:
-    """A series belongs to its subject: its leading labels, such as a queue's name. Other metrics are ignored."""
+    """This keeps the series of the given metrics, and ignores all other metrics.
+
+    Series are grouped by subject, which is their leading labels, such as a queue's name. All the series of a deleted
+    queue can therefore be dropped at once.
+    """
 
     def __init__(self, metrics: Iterable[Metric]) -> None:
         self._series: dict[Metric, dict[Labels, dict[Labels, SeriesValues]]] = {metric: {} for metric in metrics}
 
     def add(self, metric: Metric, subject: Labels, details: Labels = (), amount: int = 1) -> None:
-        if cells := self._cells(metric, subject, details):
-            cells[0] += amount
+        if values := self._values(metric, subject, details):
+            values[0] += amount
 
     def set(self, metric: Metric, subject: Labels, value: float) -> None:
-        if cells := self._cells(metric, subject, ()):
-            cells[0] = value
+        if values := self._values(metric, subject, ()):
+            values[0] = value
 
     def observe(self, metric: Metric, subject: Labels, details: Labels, seconds: float, times: int = 1) -> None:
-        if cells := self._cells(metric, subject, details):
+        if values := self._values(metric, subject, details):
             seconds = max(seconds, 0)  # The API server's clock may be ahead.
-            cells[bisect_left(metric.buckets, seconds)] += times
-            cells[-1] += seconds * times
+            values[bisect_left(metric.buckets, seconds)] += times
+            values[-1] += seconds * times
 
     def forget(self, first_labels: Iterable[str], subject: Labels) -> None:
         """Drop a subject's series from each metric that starts with one of these labels."""
@@ -44,18 +48,18 @@ class Tally:
         return list(self._series.get(metric, ()))
 
     def series(self, metric: Metric) -> Iterator[tuple[Labels, SeriesValues]]:
-        """Recording may go on between two of them."""
+        """Yield a metric's series. It is safe to record more between two of them."""
         for subject in self.subjects(metric):
-            for details, cells in list(self._series[metric].get(subject, {}).items()):
-                yield subject + details, cells
+            for details, values in list(self._series[metric].get(subject, {}).items()):
+                yield subject + details, values
 
-    def _cells(self, metric: Metric, subject: Labels, details: Labels) -> SeriesValues | None:
+    def _values(self, metric: Metric, subject: Labels, details: Labels) -> SeriesValues | None:
         subjects = self._series.get(metric)
         if subjects is None:
             return None
         try:
             return subjects[subject][details]
         except KeyError:
-            cells: SeriesValues = [0] * (len(metric.buckets) + 2 if metric.buckets else 1)
-            subjects.setdefault(subject, {})[details] = cells
-            return cells
+            values: SeriesValues = [0] * (len(metric.buckets) + 2 if metric.buckets else 1)
+            subjects.setdefault(subject, {})[details] = values
+            return values

@@ -1,7 +1,8 @@
-"""Decisions that count against quota but that the stored Workloads do not show yet.
+"""This module keeps the decisions that the scheduler has made and that the stored Workloads do not show yet.
 
-Every write is fenced by the version that it was rendered from. So once a Workload is seen to have changed,
-no earlier write can land on it any more, and its unwritten admission may safely be forgotten.
+Like kube-scheduler's assumed Pods, they count against quota at once. Every write is conditional on the
+resourceVersion that it was made from. So once a Workload is seen to have changed, no earlier write can succeed on it
+any more, and its unwritten admission can safely be forgotten.
 """
 
 from dataclasses import dataclass, replace
@@ -12,10 +13,10 @@ from kueue.scheduler import Admit, Drained, PreemptionCause, inputs
 @dataclass(slots=True)
 class UnwrittenAdmission:
     decision: Admit
-    basis: inputs.Workload | None  # The fact that it was decided on.
-    doubtful_since: float | None = None  # When a write of it last ended with no verdict.
+    basis: inputs.Workload | None  # This is the scheduler's input that the decision was made on.
+    doubtful_since: float | None = None  # This is when a write last ended with an unknown outcome.
     server_errors: int = 0
-    refusal: str | None = None  # Once set, it is not sent again.
+    refusal: str | None = None  # Once the API server has refused the write, it is not sent again.
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +30,8 @@ class UnwrittenPreemption:
 
 @dataclass(frozen=True, slots=True)
 class UnwrittenEviction:
+    """This is an eviction for a drain, which has no preemptor."""
+
     victim_uid: str
     drained: Drained
     preemptor_uid: None = None
@@ -51,7 +54,7 @@ class AssumedDecisions:
         return False
 
     def with_preemption(self, key: str, stored: inputs.Workload | None) -> inputs.Workload | None:
-        """The stored fact, marked as evicted if its preemption is yet to be written."""
+        """Return the stored Workload, marked as evicted if its eviction is decided but not yet written."""
         preemption = self.preemptions.get(key)
         if preemption is None:
             return stored

@@ -1,6 +1,8 @@
-"""Everything that the manager knows of the cluster, and the engine that decides on it.
+"""This module holds all that the manager knows of the cluster, and keeps the scheduler's engine in step with it.
 
-Objects may be observed in any order. Workloads are the bulk, so only their facts are kept here.
+Objects may be observed in any order. Workloads are by far the most numerous, so they are not copied here: the engine
+keeps a small value for each, and the object is read from the informer when it is needed. A decision that is not yet
+stored is kept in `assumed`, so that a late watch event does not undo it.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -37,18 +39,18 @@ class ClusterState(QueueObjects):
         self.priority_classes = PriorityClasses(self._workload_classes, self._pod_classes)
         self.unfinished_by_local_queue = Index()
         self.finished_by_local_queue = Index()
-        self.tried: dict[str, Wait] = {}  # The last verdict on each waiting Workload that the engine has tried.
-        # Told the Workloads whose facts a LimitRange or a class may have changed. They can be very many.
+        self.tried: dict[str, Wait] = {}  # This is the last outcome for each waiting Workload that the engine tried.
+        # This is called with the Workloads that a LimitRange or a class may have changed. They can be very many.
         self.on_stale: Callable[[Iterable[str]], None] = self.refresh_workloads
-        # The queue that a Workload's job names, where that is known. The Workload follows it a write later.
+        # This gives the queue that a Workload's job names, if known. The Workload is moved there by a later write.
         self.queue_of_job: Callable[[Workload], str | None] = lambda _: None
-        # The Pods that are charged to a Workload at a given time. Only a manager watches Pods.
+        # This gives the Pods that are charged to a Workload at a given time. Only a manager watches Pods.
         self.charged_pods: Callable[[Workload, float], ChargedPods] = lambda _workload, _now: NO_PODS
         self._read_workload = read_workload
         self._successors = Index()
 
     def observers(self) -> dict[Resource, Observer]:
-        """Each kind that the picture is made of, and what takes in its changes. Workloads come last."""
+        """Return the handler of changes for each kind that the state is built from. Workloads come last."""
         return {
             builtin.NAMESPACES: self._observe_namespace,
             builtin.LIMIT_RANGES: self._observe_limit_range,
@@ -71,16 +73,16 @@ class ClusterState(QueueObjects):
         return None if obj is None else Workload(obj)
 
     def predecessor(self, workload: Workload) -> Workload | None:
-        """The slice whose quota it builds on."""
+        """Return the earlier slice of the same elastic job whose quota this Workload builds on."""
         found = self.workload(key) if (key := predecessor_of(workload)) else None
         return found if found is not None and slices.builds_on(workload, found) else None
 
     def cluster_queue_of(self, workload: Workload) -> str | None:
-        """Where it has or had quota, or else where it would get it."""
+        """Return the ClusterQueue in which the Workload has or had quota, or else the one that it waits in."""
         return workload.cluster_queue or self.cluster_queue_behind(workload.local_queue)
 
     def workloads_in(self, cluster_queue: str) -> Iterator[str]:
-        """The unfinished ones, including those that hold quota there though their LocalQueue is gone."""
+        """Yield the keys of its unfinished Workloads, including those with quota whose LocalQueue is gone."""
         for local_queue in self.local_queues_by_cluster_queue[cluster_queue]:
             yield from self.unfinished_by_local_queue[local_queue]
         yield from (reserved.key for reserved in self.engine.workloads.running_in(cluster_queue))
@@ -92,88 +94,100 @@ class ClusterState(QueueObjects):
         max_admissions: int,
         on_fault: OnFault = raise_fault,
     ) -> ScheduleResult:
-        """One pass of the engine, entered in the ledger."""
-        plan = self.engine.decide(now, max_cycles, max_admissions, on_fault)
-        for decision in plan.decisions:
+        """Run one pass of the engine, and assume its decisions until the stored Workloads show them."""
+        result = self.engine.decide(now, max_cycles, max_admissions, on_fault)
+        for decision in result.decisions:
             match decision:
                 case Admit(key=key):
                     self.tried.pop(key, None)
                     self.assumed.admissions[key] = self._unwritten(decision)
                 case Preempt():
-                    self._enter_preemption(decision)
+                    self._assume_preemption(decision)
                 case Evict(key=key) if victim := self.engine.workloads.get(key):
                     self.assumed.preemptions[key] = UnwrittenEviction(victim.uid, decision.drained)
                 case Wait(key=key):
                     self.tried[key] = decision
-        return plan
+        return result
 
     def refresh_workload(self, key: str) -> None:
-        """Work out a Workload's fact again, though the object has not changed."""
-        # A write of its admission could still land, as the version that fences it is unchanged.
+        """Translate a Workload again, because something other than the object itself has changed."""
+        # An assumed admission must stay: the resourceVersion is unchanged, so its write could still succeed.
         if key not in self.assumed.admissions:
-            self._state(key, self._stored_fact(key))
+            self._update_engine(key, self._translate_stored(key))
 
     def suppose(self, workloads: Mapping[str, Json]) -> None:
-        """For a copy: go on as if these were stored."""
+        """Go on as if these Workloads were stored. Call this only on a copy of the state."""
         stored = self._read_workload
         self._read_workload = lambda key: workloads.get(key) or stored(key)
         self.refresh_workloads(workloads)
 
     def roll_back(self, key: str, why: str) -> None:
-        """Undo an admission whose write was refused. The Workload is parked until it is restated."""
+        """Undo an admission whose write was refused. The Workload is inadmissible until it is next translated."""
         self.assumed.admissions.pop(key, None)
-        fact = self._stored_fact(key)
-        self._state(
-            key, replace(fact, blocked=reasons.HeldBack(why)) if isinstance(fact, inputs.WaitingWorkload) else fact
+        translated = self._translate_stored(key)
+        self._update_engine(
+            key,
+            replace(translated, blocked=reasons.HeldBack(why))
+            if isinstance(translated, inputs.WaitingWorkload)
+            else translated,
         )
 
     def is_outdated(self, workload: Workload) -> bool:
         """Whether the unwritten admission of a slice was decided on a predecessor that has changed since."""
         key = workload.key
-        return predecessor_of(workload) is not None and self.assumed.admissions[key].basis != self._fact(workload, key)
+        return predecessor_of(workload) is not None and self.assumed.admissions[key].basis != self._translate(
+            workload, key
+        )
 
     def _unwritten(self, decision: Admit) -> UnwrittenAdmission:
         if (workload := self.workload(decision.key)) is None:
             return UnwrittenAdmission(decision, None)
         if self.predecessor(workload):
             decision = slices.in_full(decision, workload, self.translator.waiting(workload, decision.key))
-        return UnwrittenAdmission(decision, self._fact(workload, decision.key))
+        return UnwrittenAdmission(decision, self._translate(workload, decision.key))
 
-    def _enter_preemption(self, decision: Preempt) -> None:
+    def _assume_preemption(self, decision: Preempt) -> None:
         for victim in decision.victims:
-            fact = self.engine.workloads.get(victim.key)
-            if isinstance(fact, inputs.ReservedWorkload):
+            translated = self.engine.workloads.get(victim.key)
+            if isinstance(translated, inputs.ReservedWorkload):
                 self.assumed.preemptions[victim.key] = UnwrittenPreemption(
-                    fact.uid, decision.preemptor, fact.preemptor_uid or "", decision.cluster_queue, victim.cause
+                    translated.uid,
+                    decision.preemptor,
+                    translated.preemptor_uid or "",
+                    decision.cluster_queue,
+                    victim.cause,
                 )
 
-    def _stored_fact(self, key: str) -> inputs.Workload | None:
+    def _translate_stored(self, key: str) -> inputs.Workload | None:
         workload = self.workload(key)
-        return None if workload is None else self._fact(workload, key)
+        return None if workload is None else self._translate(workload, key)
 
-    def _fact(self, workload: Workload, key: str) -> inputs.Workload | None:
-        fact = self.translator.translate(workload, key)
-        if isinstance(fact, inputs.WaitingWorkload) and self.queue_of_job(workload) not in (None, workload.queue_name):
-            fact = replace(fact, blocked=reasons.HeldBack("its job has moved to another queue"))
-        if fact is None or (predecessor := self.predecessor(workload)) is None:
-            return fact
-        return slices.difference(fact, predecessor, self.translator.waiting(predecessor, predecessor.key))
+    def _translate(self, workload: Workload, key: str) -> inputs.Workload | None:
+        translated = self.translator.translate(workload, key)
+        if isinstance(translated, inputs.WaitingWorkload) and self.queue_of_job(workload) not in (
+            None,
+            workload.queue_name,
+        ):
+            translated = replace(translated, blocked=reasons.HeldBack("its job has moved to another queue"))
+        if translated is None or (predecessor := self.predecessor(workload)) is None:
+            return translated
+        return slices.difference(translated, predecessor, self.translator.waiting(predecessor, predecessor.key))
 
-    def _state(self, key: str, stored: inputs.Workload | None) -> None:
+    def _update_engine(self, key: str, stored: inputs.Workload | None) -> None:
         if self.assumed.stands(key, stored):
             return
-        fact = self.assumed.with_preemption(key, stored)
+        translated = self.assumed.with_preemption(key, stored)
         known = self.engine.workloads.get(key)
         if not (
-            isinstance(fact, inputs.WaitingWorkload)
+            isinstance(translated, inputs.WaitingWorkload)
             and isinstance(known, inputs.WaitingWorkload)
-            and known.asks_the_same(fact)
+            and known.asks_the_same(translated)
         ):
             self.tried.pop(key, None)
-        if fact is None:
+        if translated is None:
             self.engine.remove_workload(key)
         else:
-            self.engine.set_workload(_with_exact_time(fact, known))
+            self.engine.set_workload(_with_exact_time(translated, known))
 
     def refresh_workloads(self, keys: Iterable[str]) -> None:
         for key in keys:
@@ -186,13 +200,13 @@ class ClusterState(QueueObjects):
             if replaced := predecessor_of(before):
                 self._successors.move(key, [replaced], ())
         if new is None:
-            self._state(key, None)
+            self._update_engine(key, None)
         else:
             workload = Workload(new)
             self._by_local_queue(workload).move(key, (), [workload.local_queue])
             if replaced := predecessor_of(workload):
                 self._successors.move(key, (), [replaced])
-            self._state(key, self._fact(workload, key))
+            self._update_engine(key, self._translate(workload, key))
         self.refresh_workloads(self._successors[key])
 
     def _by_local_queue(self, workload: Workload) -> Index:
@@ -229,7 +243,7 @@ class ClusterState(QueueObjects):
 
 
 def _with_exact_time(stored: inputs.Workload, known: inputs.Workload | None) -> inputs.Workload:
-    """Objects hold whole seconds. The engine's own finer time keeps the order of the reservations within one."""
+    """Keep the engine's exact time of reservation, which orders those that objects store with the same second."""
     if not (isinstance(stored, inputs.ReservedWorkload) and isinstance(known, inputs.ReservedWorkload)):
         return stored
     return replace(stored, reserved_at=known.reserved_at) if abs(stored.reserved_at - known.reserved_at) < 2 else stored

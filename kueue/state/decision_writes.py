@@ -1,4 +1,4 @@
-"""The ledger's decisions as writes, rendered from the Workloads as they are now."""
+"""This module turns assumed decisions into status writes, which it makes from the Workloads as they are now."""
 
 from kueue.lifecycle import terms, transitions
 from kueue.lifecycle.actions import EditStatus
@@ -14,7 +14,10 @@ _PAST_SECONDS = "accumulatedPastExecutionTimeSeconds"
 
 
 def reservation(state: ClusterState, decision: Admit, now: float) -> EditStatus | None:
-    """None if the ClusterQueue has gone since, or the slice that the Workload builds on has changed."""
+    """Return the write that gives a Workload its quota.
+
+    There is none if the Workload or the ClusterQueue has gone, or the slice that the Workload builds on has changed.
+    """
     workload, queue = state.workload(decision.key), state.cluster_queues.get(decision.cluster_queue)
     if workload is None or queue is None or state.is_outdated(workload):
         return None
@@ -30,6 +33,7 @@ def reservation(state: ClusterState, decision: Admit, now: float) -> EditStatus 
 
 
 def preemption(state: ClusterState, key: str, now: float) -> EditStatus | None:
+    """Return the write that evicts a Workload for a preemptor or a drain, or None if the Workload has gone."""
     unwritten, victim = state.assumed.preemptions[key], state.workload(key)
     if victim is None:
         return None
@@ -44,10 +48,11 @@ def preemption(state: ClusterState, key: str, now: float) -> EditStatus | None:
 
 
 def _passes_the_head(state: ClusterState, decision: Admit) -> bool:
+    """Whether the Workload was backfilled, which means that it ranks behind the head that has a reserved start."""
     if (reserved := state.engine.plugin(BackfillPlugin).status(decision.cluster_queue)) is None:
         return False
-    pair = map(state.engine.workloads.get, (reserved.key, decision.key))
-    ranks = [(-each.priority, each.queued_at, each.uid) for each in pair if each is not None]
+    both = map(state.engine.workloads.get, (reserved.key, decision.key))
+    ranks = [(-each.priority, each.queued_at, each.uid) for each in both if each is not None]
     return ranks != sorted(ranks, reverse=True)
 
 

@@ -1,4 +1,4 @@
-"""A many-to-many look-up that forgets a value with its last member. Members keep the order of their arrival."""
+"""This module has a many-to-many index, whose members keep the order in which they were added."""
 
 from collections.abc import Iterable, Set
 
@@ -16,6 +16,9 @@ class Index:
         return list(self._members)
 
     def move(self, member: str, old: Iterable[str], new: Iterable[str]) -> None:
+        """Take a member out from under the `old` values and put it under the `new`. A value with no member is
+        dropped.
+        """
         for value in old:
             if (members := self._members.get(value)) is not None:
                 members.pop(member, None)

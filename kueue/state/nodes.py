@@ -1,4 +1,8 @@
-"""Nodes and Pods, cut down to the figures that placement needs, and those as the engine's facts."""
+"""This module tells the scheduler of the nodes, and of how much of each is taken by Pods that we did not place.
+
+A cluster has very many Nodes and Pods, so the informers keep only the few fields that `slim_node` and `slim_pod`
+pick.
+"""
 
 import sys
 from collections import Counter
@@ -32,7 +36,7 @@ def slim_node(node: Json) -> Json:
 
 
 def slim_pod(pod: Json) -> Json:
-    """What it takes to ungate a Pod that we placed. Of any other, only its load on its node."""
+    """Keep what it takes to ungate a Pod that we placed. Of any other Pod, keep only its requests on its node."""
     spec, status = pod["spec"], pod.get("status") or {}
     ended = status.get("phase") in ("Succeeded", "Failed")
     if ended or placing_workload(pod) is None:
@@ -53,14 +57,14 @@ def host_name(node: Json) -> str:
 
 
 class NodeState:
-    """Observes slim Nodes and Pods."""
+    """This passes the changes of slimmed Nodes and Pods on to the engine."""
 
     def __init__(self, engine: Engine) -> None:
-        self.hosts: dict[str, Host] = {}  # By host name, the unready too.
+        self.hosts: dict[str, Host] = {}  # These are by host name, and include the nodes that are not ready.
         self._engine = engine
         self._nodes_by_host: dict[str, str] = {}
         self._loads: dict[str, Counter[str]] = {}
-        self._lightened: set[str] = set()
+        self._unreleased: set[str] = set()
 
     def observe_node(self, name: str, old: Json | None, new: Json | None) -> None:
         # A node that is made again under another name may have taken over the host name.
@@ -78,26 +82,29 @@ class NodeState:
             self._engine.remove_node(name)
 
     def observe_pod(self, _key: str, old: Json | None, new: Json | None) -> None:
-        """More load counts at once. Less waits for `release`, as each time wakes every Workload that needs nodes."""
+        """Count a rise in a node's load at once, and leave a fall until `release` is called.
+
+        Each fall requeues every Workload that waits for nodes, so the caller passes them on in batches.
+        """
         before, after = ((pod["node"], pod["load"]) if pod and "node" in pod else None for pod in (old, new))
         if before == after:
             return
         if before is not None:
             self._loads[before[0]].subtract(before[1])
-            self._lightened.add(before[0])
+            self._unreleased.add(before[0])
         if after is not None:
             self._loads.setdefault(after[0], Counter()).update(after[1])
-            self._state_load(after[0])
+            self._update_load(after[0])
 
     @property
     def has_unreleased_load(self) -> bool:
-        return bool(self._lightened)
+        return bool(self._unreleased)
 
     def release(self) -> None:
-        while self._lightened:
-            self._state_load(self._lightened.pop())
+        while self._unreleased:
+            self._update_load(self._unreleased.pop())
 
-    def _state_load(self, node: str) -> None:
+    def _update_load(self, node: str) -> None:
         load = dict(+self._loads[node])
         if not load:
             del self._loads[node]

@@ -1,4 +1,4 @@
-"""Finds again, in the stored Workloads, the circles of preemption that an earlier leader had stopped."""
+"""This module lets a new leader find, in the stored Workloads, the preemption loops that an earlier one stopped."""
 
 from collections.abc import Iterable
 
@@ -14,7 +14,7 @@ def may_be_in_a_loop(workload: Json) -> bool:
 
 
 def recall(state: ClusterState, suspects: Iterable[str]) -> None:
-    """Such a circle leaves one suspect running, and the one that last preempted it waiting."""
+    """Tell the engine of each stopped loop. One leaves a suspect running, and its last preemptor waiting."""
     found = {each.uid: each for each in filter(None, map(state.workload, suspects)) if not each.finished}
     for victim in found.values():
         rival = found.get(last_preemptor_of(victim).uid or "")

@@ -1,4 +1,8 @@
-"""The half of the picture that administrators write: queues, cohorts, flavors, topologies and checks."""
+"""This module holds the part of the cluster state that administrators write: queues, cohorts, flavors and checks.
+
+A ClusterQueue is active only while all that it refers to is in order. A change of a flavor, a topology or an
+admission check therefore updates every ClusterQueue that uses it.
+"""
 
 from dataclasses import replace
 
@@ -37,12 +41,12 @@ class QueueObjects:
         self._health: dict[str, QueueHealth] = {}
 
     def _borrows_above(self, cluster_queue: str) -> dict[inputs.FlavorResource, inputs.Quota]:
-        """A queue with no cohort has nobody to borrow from, even while it is over a quota that was cut."""
+        """Return the quotas above which a queue borrows. One with no cohort never borrows, even when over its quota."""
         queue = ClusterQueue.of(self.cluster_queues.get(cluster_queue))
         return self.engine.queues.quotas(cluster_queue) if queue and queue.cohort else {}
 
     def stored(self, resource: Resource, key: str) -> Json | None:
-        """A queue, cohort, flavor or check."""
+        """Return the stored queue, cohort, flavor or admission check with this key."""
         kept = {
             resources.CLUSTER_QUEUES: self.cluster_queues,
             resources.LOCAL_QUEUES: self.local_queues,
@@ -53,6 +57,7 @@ class QueueObjects:
         return kept.get(resource, {}).get(key)
 
     def cluster_queue_behind(self, local_queue: str) -> str | None:
+        """Return the name of the ClusterQueue that a LocalQueue points to."""
         queue = self.local_queues.get(local_queue)
         return None if queue is None else LocalQueue(queue).cluster_queue or None
 
@@ -65,16 +70,16 @@ class QueueObjects:
     def mark_nodes_synced(self) -> None:
         self.nodes_synced = True
         for flavor in filter(self.topology_of, self.flavors):
-            self._state_flavor(flavor)
+            self._update_flavor(flavor)
 
     def cluster_queue_health(self, name: str) -> QueueHealth | None:
         health = self._health.get(name)
         if health is None or not health.active:
             return health
-        figures = self.engine.queues.cluster_queue(name)
-        if cycle := figures.cycle:
+        statistics = self.engine.queues.cluster_queue(name)
+        if cycle := statistics.cycle:
             return inactive("CohortCycle", [f"its cohorts form a cycle: {' -> '.join((*cycle, cycle[0]))}"])
-        if figures.too_deep:
+        if statistics.too_deep:
             return inactive("CohortsTooDeep", [f"its tree has more than {inputs.MOST_COHORT_LEVELS} levels of cohorts"])
         return health
 
@@ -91,26 +96,26 @@ class QueueObjects:
     def _observe_flavor(self, name: str, _: Json | None, new: Json | None) -> None:
         keep(self.flavors, name, new)
         self._note_drain("ResourceFlavor", name, new)
-        self._state_flavor(name)
+        self._update_flavor(name)
 
     def _observe_topology(self, name: str, _: Json | None, new: Json | None) -> None:
         keep(self.topologies, name, new)
         for flavor in self.flavors_on(name):
-            self._state_flavor(flavor)
+            self._update_flavor(flavor)
 
-    def _state_flavor(self, name: str) -> None:
+    def _update_flavor(self, name: str) -> None:
         if (flavor := self.flavors.get(name)) is None:
             self.engine.remove_flavor(name)
         else:
             levels = topologies.levels_of(self.topologies.get(self.topology_of(name) or ""))
             self.engine.set_flavor(queues.translate_flavor(flavor, levels))
         for queue in self.queues_by_flavor[name]:
-            self._state_cluster_queue(queue)
+            self._update_cluster_queue(queue)
 
     def _observe_check(self, name: str, _: Json | None, new: Json | None) -> None:
         keep(self.checks, name, new)
         for queue in self.queues_by_check[name]:
-            self._state_cluster_queue(queue)
+            self._update_cluster_queue(queue)
 
     def _observe_cohort(self, name: str, _: Json | None, new: Json | None) -> None:
         keep(self.cohorts, name, new)
@@ -133,20 +138,22 @@ class QueueObjects:
             self._health.pop(name, None)
             self.engine.remove_cluster_queue(name)
         else:
-            self._state_cluster_queue(name)
+            self._update_cluster_queue(name)
 
-    def _state_cluster_queue(self, name: str) -> None:
+    def _update_cluster_queue(self, name: str) -> None:
         queue = ClusterQueue(self.cluster_queues[name])
         named = {flavor: topology for flavor in queue.flavor_names if (topology := self.topology_of(flavor))}
         missing = {flavor: topology for flavor, topology in named.items() if topology not in self.topologies}
         health = cluster_queue_health(queue, self.flavors, self.checks, missing)
         if fault := unreadable.cluster_queue_fault(queue.obj, self.flavors):
             health = inactive("Unknown", [fault])
-        fact = queues.translate_cluster_queue(queue.obj, active=health.active and (self.nodes_synced or not named))
+        translated = queues.translate_cluster_queue(
+            queue.obj, active=health.active and (self.nodes_synced or not named)
+        )
         if named:
-            fact = replace(fact, placed_later=topologies.placed_later(queue, self.checks))
+            translated = replace(translated, placed_later=topologies.placed_later(queue, self.checks))
         self._health[name] = health
-        self.engine.set_cluster_queue(fact)
+        self.engine.set_cluster_queue(translated)
 
     def _observe_local_queue(self, key: str, old: Json | None, new: Json | None) -> None:
         keep(self.local_queues, key, new)
@@ -156,8 +163,10 @@ class QueueObjects:
         if new is None:
             self.engine.remove_local_queue(key)
         else:
-            fact = queues.translate_local_queue(unreadable.without_unreadable_past(new))
-            self.engine.set_local_queue(replace(fact, stopped=True) if unreadable.queue_fault(new) else fact)
+            translated = queues.translate_local_queue(unreadable.without_unreadable_past(new))
+            self.engine.set_local_queue(
+                replace(translated, stopped=True) if unreadable.queue_fault(new) else translated
+            )
 
 
 def intent_changed(old: Json | None, new: Json | None) -> bool:

@@ -1,4 +1,4 @@
-"""Which jobs are ours to queue. The webhooks and the controllers both ask here, so they cannot disagree."""
+"""This module decides which jobs we queue. The webhooks and the controllers both ask here, so they cannot disagree."""
 
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
@@ -29,15 +29,16 @@ class Ownership(Enum):
 @dataclass(frozen=True, slots=True)
 class Lineage:
     ownership: Ownership
-    ancestor: Json | None = None  # Of a child: the topmost one that is queued.
+    ancestor: Json | None = None  # For a child, this is the topmost ancestor that is queued.
 
 
 @dataclass(frozen=True, slots=True)
 class Scope:
     namespaces: Selector
     unlabelled_jobs: bool = False
-    queued_kinds: frozenset[GroupKind] = frozenset()  # By us or by an external controller.
-    owner_kinds: Mapping[GroupKind, Resource] = field(default_factory=dict)  # Those, and what may lie in between.
+    queued_kinds: frozenset[GroupKind] = frozenset()  # These are queued by us or by an external controller.
+    # These are the queued kinds, and the kinds that may stand between such a job and its Pods.
+    owner_kinds: Mapping[GroupKind, Resource] = field(default_factory=dict)
 
     @classmethod
     def from_config(cls, config: "Configuration") -> Self:
@@ -55,7 +56,7 @@ class Scope:
         return self.wants(job) and self.namespaces.matches(namespace_labels)
 
     def wants(self, job: Json) -> bool:
-        """Whether it would be managed in a namespace that is, unless it is a child."""
+        """Whether the job asks to be queued. Its namespace and its owners may still rule that out."""
         return self.unlabelled_jobs or bool(queue_name(job))
 
     def has_job_owner(self, obj: Json) -> bool:
@@ -77,7 +78,7 @@ class Scope:
         return lineage
 
     async def takes_default_queue(self, obj: Json, find: Find) -> bool:
-        """For an object with no queue label. An owner that could have been queued has decided for its children."""
+        """Whether an object with no queue label gets the default queue. It does not if its owner could be queued."""
         if (reference := controller_of(obj)) is not None and _kind(reference) in self.queued_kinds:
             return False
         return (await self.lineage(obj, find)).ownership is Ownership.INDEPENDENT

@@ -1,4 +1,7 @@
-"""Finding nodes for a Workload that already holds quota: after its admission checks, or for a failed host's Pods."""
+"""This module finds nodes for a Workload that already holds quota, which Kueue calls the second pass.
+
+That is needed when its admission checks have provisioned the nodes, and when one of its nodes has failed.
+"""
 
 from dataclasses import replace
 
@@ -25,26 +28,31 @@ def is_due(workload: Workload) -> bool:
 
 
 def place(state: ClusterState, workload: Workload, failed_host: str | None, now: float) -> EditStatus | str | None:
-    """The write, whose sites the engine now counts until the Workload is restated; or why there are none."""
+    """Return the write that places the Workload, a message if no nodes fit, or None if it no longer holds quota.
+
+    The engine counts the new topology assignments from now until the Workload is next translated.
+    """
     state.refresh_workload(workload.key)
-    fact = state.engine.workloads.get(workload.key)
-    if not isinstance(fact, inputs.ReservedWorkload) or fact.evicted:
+    reserved = state.engine.workloads.get(workload.key)
+    if not isinstance(reserved, inputs.ReservedWorkload) or reserved.evicted:
         return None
-    pod_sets = [_as_granted(workload, each) for each in state.translator.waiting(workload, fact.key).pod_sets]
-    # The stored assignment keeps the places that finished Pods gave back, since Pods find theirs by rank.
-    fact = replace(fact, topology_assignments=translate_assignments(workload, stored_assignments(workload), pod_sets))
+    pod_sets = [_as_granted(workload, each) for each in state.translator.waiting(workload, reserved.key).pod_sets]
+    # Pods find their domain by rank, so the stored assignment must keep the domains of finished Pods too.
+    reserved = replace(
+        reserved, topology_assignments=translate_assignments(workload, stored_assignments(workload), pod_sets)
+    )
     flavors = [flavors_given(workload, each.name) for each in pod_sets]
-    sites = state.engine.workloads.find_nodes(fact, pod_sets, flavors, failed_host)
-    if isinstance(sites, NoFit):
-        return render(sites)
-    if sites == fact.topology_assignments:
+    placed = state.engine.workloads.find_nodes(reserved, pod_sets, flavors, failed_host)
+    if isinstance(placed, NoFit):
+        return render(placed)
+    if placed == reserved.topology_assignments:
         return "none of its flavors has a topology"
-    state.engine.set_workload(replace(fact, topology_assignments=sites))
+    state.engine.set_workload(replace(reserved, topology_assignments=placed))
     draft = workload.draft()
     draft.status.pop("unhealthyNodes", None)
-    for site in sites:
-        assignment = draft.assignments[site.pod_set]
-        assignment["topologyAssignment"] = topology_assignment(site)
+    for found in placed:
+        assignment = draft.assignments[found.pod_set]
+        assignment["topologyAssignment"] = topology_assignment(found)
         if "delayedTopologyRequest" in assignment:
             assignment["delayedTopologyRequest"] = "Ready"
     if workload.admitted or not transitions.may_be_admitted(draft):
@@ -53,7 +61,7 @@ def place(state: ClusterState, workload: Workload, failed_host: str | None, now:
 
 
 def _as_granted(workload: Workload, pod_set: inputs.PodSet) -> inputs.PodSet:
-    """With the admitted count, and what the checks add to the Pods."""
+    """Return the pod set with its admitted count, and with what the admission checks add to its Pods."""
     selector, tolerations = pod_set.placement.node_selector.requirements, pod_set.placement.tolerations
     for added in map(Placement.parse, check_updates(workload, pod_set.name)):
         selector += added.node_selector.requirements

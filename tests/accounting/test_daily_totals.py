@@ -89,7 +89,7 @@ def test_the_totals_of_a_full_page_of_long_runs_by_different_users_fit_in_a_conf
     assert len(TotalsPage.read(with_page(None, page).content()).body) * 3 / 4 < 2**20
 
 
-def test_the_pages_that_0_1_0_wrote_open_whole_and_keep_their_figures_as_totals():
+def test_the_pages_that_0_1_0_wrote_open_whole_and_keep_their_usage_as_totals():
     """That release's code wrote the file. It had dropped a first page of two runs, and carried what they spent."""
     stored = json.loads(Path(__file__).with_name("pages_of_0_1_0.json").read_text(encoding="utf-8"))
     record = Record(lambda _: {})

@@ -31,10 +31,10 @@ class Life:
         """Take writes until none is due, and return when the next is, or a deletion."""
         self.now = self.now if now is None else now
         for _ in range(10):
-            situation = rules.WorkloadContext(
+            context = rules.WorkloadContext(
                 self.workload, self.local_queue, self.cluster_queue, self.settings, self.now
             )
-            step = next_step(rules.RULES, situation)
+            step = next_step(rules.RULES, context)
             if step is None or isinstance(step, Later | Delete):
                 return step.at if isinstance(step, Later) else step
             self.workload = Workload(step.after)

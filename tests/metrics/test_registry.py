@@ -1,4 +1,4 @@
-"""What a scrape says of a picture and of the writes made to it."""
+"""These tests check what a scrape says of the cluster state and of the writes made to it."""
 
 import json
 import math
@@ -232,7 +232,7 @@ def test_a_setting_removes_just_its_own_metrics(configuration, gone):
     assert not [name for name in usual if re.search("cluster_queue_(resource|nominal)|share|fair", name)]
 
 
-def test_a_picture_that_is_not_whole_gives_no_gauges():
+def test_a_state_that_has_not_synced_gives_no_gauges():
     assert Scene().text(synced=False) == ""
 
 

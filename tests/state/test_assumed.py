@@ -39,7 +39,7 @@ def test_it_is_forgotten_when_the_workload_asks_for_something_else(state):
     assert list(state.assumed.admissions) == ["team/second"]
 
 
-def test_a_rollback_gives_the_quota_to_the_next_and_parks_the_workload(state):
+def test_a_rollback_gives_the_quota_to_the_next_and_makes_the_workload_inadmissible(state):
     state.roll_back("team/first", "refused")
     assert admitted(state) == ["team/second"]
     assert state.engine.workloads.why("team/first").message == "refused"
@@ -58,8 +58,8 @@ def test_a_victim_stays_evicted_while_its_own_admission_is_still_being_written(s
     state.put(b.workload("urgent", cpu=2, priority=9))
     assert admitted(state) == []
     state.put(decision_writes.reservation(state, state.assumed.admissions["team/first"].decision, NOON).after)
-    fact = state.engine.workloads.get("team/first")
-    assert (type(fact), fact.evicted, fact.preemptor_uid) == (ReservedWorkload, True, "team/urgent")
+    known = state.engine.workloads.get("team/first")
+    assert (type(known), known.evicted, known.preemptor_uid) == (ReservedWorkload, True, "team/urgent")
     state.put(decision_writes.preemption(state, "team/first", NOON).after)
     assert (state.assumed.admissions, state.assumed.preemptions) == ({}, {})
     assert state.engine.workloads.get("team/first").preemptor_uid == "team/urgent"

@@ -60,8 +60,8 @@ def complete(matcher):
 
 
 def outcome(*requests, **options):
-    fact = state_with(*requests, **options).engine.workloads.get("team/w")
-    return fact.blocked.message if fact.blocked else dict(fact.pod_sets[0].requests)
+    known = state_with(*requests, **options).engine.workloads.get("team/w")
+    return known.blocked.message if known.blocked else dict(known.pod_sets[0].requests)
 
 
 @pytest.mark.parametrize(

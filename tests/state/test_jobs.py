@@ -1,4 +1,4 @@
-"""Jobs through the rules, the picture and the engine, with each write taken as it comes."""
+"""These tests take jobs through the rules, the cluster state and the engine, applying each write as it comes."""
 
 import pytest
 
@@ -140,7 +140,7 @@ def test_a_job_shrinks_only_with_partial_admission(on):
 
 
 @ON_AND_OFF
-def test_twins_go_untried_only_with_scheduling_equivalence_hashing(on):
+def test_equivalent_workloads_go_untried_only_with_scheduling_equivalence_hashing(on):
     scene = Scene(SchedulingEquivalenceHashing=on)
     scene.submit(b.job("first", cpu=5), b.job("twin", cpu=5))
     assert (bool(scene.why("first")), bool(scene.why("twin"))) == (True, not on)
@@ -171,11 +171,11 @@ def test_a_preempted_job_gets_its_size_back_and_keeps_its_quota_until_its_pods_a
     assert scene.running() == {"low": 2, "high": 1}
 
 
-@pytest.mark.parametrize("behind_a_twin", [False, True])
-def test_a_moved_job_stops_showing_what_its_old_queue_lacked(behind_a_twin):
+@pytest.mark.parametrize("behind_an_equal", [False, True])
+def test_a_moved_job_stops_showing_what_its_old_queue_lacked(behind_an_equal):
     scene = Scene()
     scene.add_queue("other", g={"cpu": 1})
-    scene.submit(b.job("ahead", "other", cpu=5 if behind_a_twin else 1), b.job("big", cpu=5))
+    scene.submit(b.job("ahead", "other", cpu=5 if behind_an_equal else 1), b.job("big", cpu=5))
     assert "flavor f" in scene.why("big")
     scene.jobs["big"]["metadata"]["labels"][names.QUEUE_NAME] = "other"
     scene.settle()

@@ -1,4 +1,4 @@
-"""From annotations to facts, decisions, conditions and gauges, on a clock of the test's own."""
+"""These tests follow annotations to the scheduler's inputs, decisions, conditions and gauges, on a virtual clock."""
 
 import pytest
 

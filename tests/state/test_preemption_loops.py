@@ -1,4 +1,4 @@
-"""A new leader learns from the stored Workloads which circles of preemption the last one had stopped."""
+"""These tests check that a new leader learns from the stored Workloads which preemption loops had been stopped."""
 
 from kueue.state import preemption_loops
 from tests.support.builders import cluster_queue, cohort, flavor, local_queue, workload
@@ -19,7 +19,7 @@ def new_leader():
     return state
 
 
-def test_a_restart_does_not_set_off_a_circle_of_preemptions_that_had_been_stopped():
+def test_a_restart_does_not_set_off_a_preemption_loop_that_had_been_stopped():
     first = new_leader()
     for name, priority in JOBS.items():
         first.put(workload(name, name[0], cpu=int(name[1]), priority=priority))

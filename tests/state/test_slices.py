@@ -1,4 +1,4 @@
-"""How the picture counts a slice that builds on another."""
+"""These tests check how the cluster state counts a slice that builds on another."""
 
 import pytest
 

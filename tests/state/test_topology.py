@@ -67,7 +67,7 @@ def test_nodes_are_filled_by_what_pods_request_and_only_once_all_are_known(confi
     assert decode(reserve(state)["topologyAssignment"]) == [(("gpu-a1-1",), 2), (("gpu-a1-2",), 1)]
 
 
-def test_another_pod_takes_room_until_it_ends_and_is_kept_as_figures():
+def test_another_pod_takes_room_until_it_ends_and_only_its_requests_are_kept():
     state, hardware = racked()
     state.mark_nodes_synced()
     pod = builders.make(PODS, "p", namespace="x", **builders.pod_template({GPU: 1}, nodeName="gpu-a1-1"))
@@ -146,7 +146,7 @@ def placed_pod(name, host=None):
     ("hosts", "freed"),
     [(["gpu-a1-2", "gpu-a1-2"], "gpu-a1-1"), (["gpu-a1-1", "gpu-a1-2"], None), (["gpu-a1-2", None], None)],
 )
-def test_part_of_a_role_frees_only_the_places_that_its_other_pods_are_known_not_to_need(hosts, freed):
+def test_part_of_a_role_frees_only_the_room_that_its_other_pods_are_known_not_to_need(hosts, freed):
     state, _ = racked()
     state.mark_nodes_synced()
     submit(state, 4)

@@ -1,1 +1,1 @@
-"""The life of a Workload that is placed on a topology: its Pods go to their domains, and its nodes may fail."""
+"""This package has the rules for a Workload that is placed on a topology: ungating its Pods, and node failures."""

@@ -1,4 +1,4 @@
-"""Reading where a Workload's Pods belong."""
+"""This module reads a Workload's stored topology assignments, which say how many of its Pods belong in each domain."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -20,7 +20,7 @@ class StoredAssignment:
 
     pod_set: Json
     levels: Values
-    domains: dict[Values, int]  # Pods by label values, in the order of their ranks.
+    domains: dict[Values, int]  # This counts the Pods by their domain's label values, in the order of their ranks.
 
     @property
     def name(self) -> str:
@@ -36,7 +36,7 @@ class StoredAssignment:
 
 
 def stored_assignments(workload: Workload) -> list[StoredAssignment]:
-    """One that cannot be read counts as absent."""
+    """Return the topology assignment of each pod set that has one. One that cannot be read counts as absent."""
     found = []
     for assignment in (workload.admission or {}).get("podSetAssignments") or ():
         if placed := assignment.get("topologyAssignment"):
@@ -51,29 +51,29 @@ def stored_assignments(workload: Workload) -> list[StoredAssignment]:
 def occupied_domains(workload: Workload, pods: Sequence[Json]) -> Occupied:
     """Return where the unended `pods` are, for each pod set that has given quota back and has all the Pods it needs.
 
-    While a Pod is missing or not yet sent to a domain, its place cannot be told from that of one that has finished.
+    While a Pod is missing or not yet sent to a domain, its room cannot be told from that of one that has finished.
     """
     occupied = {}
-    for spread in (each for each in stored_assignments(workload) if workload.reclaimable.get(each.name)):
-        own = (pod for pod in pods if labels_of(pod).get(names.POD_SET) == spread.name)
-        sent = [pod for pod in own if spread.domain_of(pod) in spread.domains]
-        if sum(not is_deleting(pod) for pod in sent) >= _pods_needed(workload, spread):
-            occupied[spread.name] = Counter(map(spread.domain_of, sent))
+    for assigned in (each for each in stored_assignments(workload) if workload.reclaimable.get(each.name)):
+        own = (pod for pod in pods if labels_of(pod).get(names.POD_SET) == assigned.name)
+        sent = [pod for pod in own if assigned.domain_of(pod) in assigned.domains]
+        if sum(not is_deleting(pod) for pod in sent) >= _pods_needed(workload, assigned):
+            occupied[assigned.name] = Counter(map(assigned.domain_of, sent))
     return occupied
 
 
-def still_needed(workload: Workload, spread: StoredAssignment, occupied: Occupied) -> StoredAssignment:
-    """Return the assignment without the places of the Pods whose quota has been given back."""
-    if not workload.reclaimable.get(spread.name):
-        return spread
-    needed = _pods_needed(workload, spread)
-    in_use = Counter(spread.domains) & Counter(occupied.get(spread.name, {}) if needed else {})
-    return replace(spread, domains=dict(in_use)) if in_use.total() >= needed else spread
+def still_needed(workload: Workload, assigned: StoredAssignment, occupied: Occupied) -> StoredAssignment:
+    """Return the assignment without the room of the Pods whose quota has been given back."""
+    if not workload.reclaimable.get(assigned.name):
+        return assigned
+    needed = _pods_needed(workload, assigned)
+    in_use = Counter(assigned.domains) & Counter(occupied.get(assigned.name, {}) if needed else {})
+    return replace(assigned, domains=dict(in_use)) if in_use.total() >= needed else assigned
 
 
-def _pods_needed(workload: Workload, spread: StoredAssignment) -> int:
-    asked: int = spread.pod_set.get("count", 1)
-    return max(0, min(sum(spread.domains.values()), asked - workload.reclaimable.get(spread.name, 0)))
+def _pods_needed(workload: Workload, assigned: StoredAssignment) -> int:
+    asked: int = assigned.pod_set.get("count", 1)
+    return max(0, min(sum(assigned.domains.values()), asked - workload.reclaimable.get(assigned.name, 0)))
 
 
 def awaits_placement(workload: Workload) -> bool:
@@ -89,7 +89,7 @@ def check_updates(workload: Workload, pod_set: str) -> list[Json]:
 
 
 def placing_workload(pod: Json) -> str | None:
-    """The key of the Workload whose topology assignment accounts for this Pod."""
+    """Return the key of the Workload whose topology assignment accounts for this Pod."""
     annotations = annotations_of(pod)
     if names.POD_SET not in labels_of(pod) or annotations.keys().isdisjoint(names.TOPOLOGY_REQUESTS):
         return None

@@ -1,4 +1,4 @@
-"""Which of a Workload's hosts have failed it, and what follows from that."""
+"""This module finds the failed nodes of a placed Workload. One failed node is replaced, and more cause an eviction."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -25,13 +25,17 @@ class Host:
 
 
 def failed_hosts(
-    spread: StoredAssignment,
+    assigned: StoredAssignment,
     tolerations: Iterable[Json],
     pods: Sequence[Json],
     hosts: Mapping[str, Host],
     policy: TopologyPolicy,
 ) -> set[str]:
-    """A node that still runs one of the Workload's `pods` may recover, and nothing could move that Pod anyway."""
+    """Return the assigned hosts that are gone, not ready or tainted.
+
+    A node that still runs one of the Workload's `pods` is left out: it may recover, and that Pod could not move
+    anyway.
+    """
     lasting = Placement(
         tolerations=tuple(Toleration.parse(t) for t in tolerations if t.get("tolerationSeconds") is None)
     )
@@ -40,18 +44,18 @@ def failed_hosts(
         repels = policy.fail_on_taints and host.taints and lasting.untolerated(host.taints)
         return bool(repels) or not host.ready
 
-    gone = {name for name in spread.hosts if name not in hosts}
-    unfit = {name for name in spread.hosts if name in hosts and is_unfit(hosts[name])}
+    gone = {name for name in assigned.hosts if name not in hosts}
+    unfit = {name for name in assigned.hosts if name in hosts and is_unfit(hosts[name])}
     if unfit and policy.wait_for_pods:
         unfit -= {_host_of(pod) for pod in pods if dig(pod, "spec", "nodeName") and not is_deleting(pod)}
     return gone | unfit
 
 
-def tolerations_of(workload: Workload, spread: StoredAssignment, flavors: Mapping[str, Json]) -> list[Json]:
-    """All that its Pods have once they are started."""
-    given = set((workload.assignments[spread.name].get("flavors") or {}).values())
-    specs = (dig(spread.pod_set, "template", "spec"), *(dig(flavors.get(name), "spec") for name in given))
-    holders = (*specs, *check_updates(workload, spread.name))
+def tolerations_of(workload: Workload, assigned: StoredAssignment, flavors: Mapping[str, Json]) -> list[Json]:
+    """Return all the tolerations that the pod set's Pods have once they are started."""
+    given = set((workload.assignments[assigned.name].get("flavors") or {}).values())
+    specs = (dig(assigned.pod_set, "template", "spec"), *(dig(flavors.get(name), "spec") for name in given))
+    holders = (*specs, *check_updates(workload, assigned.name))
     return [toleration for holder in holders for toleration in dig(holder, "tolerations") or ()]
 
 
@@ -60,7 +64,7 @@ def unhealthy_nodes(workload: Workload) -> list[str]:
 
 
 def is_single_pod(workload: Workload) -> bool:
-    """Its Pod cannot move, and it ends with that Pod."""
+    """Whether the Workload stands for one plain Pod, which cannot move and is not replaced."""
     kinds = [(owner["apiVersion"], owner["kind"]) for owner in owners_of(workload.obj)]
     return kinds == [("v1", "Pod")] and names.IS_GROUP_WORKLOAD not in annotations_of(workload.obj)
 
@@ -82,10 +86,10 @@ def evict(workload: Workload, message: str, now: float) -> EditStatus:
 
 
 def end_stranded(
-    spread: StoredAssignment, pods: Sequence[Json], failed: Collection[str], now: float
+    assigned: StoredAssignment, pods: Sequence[Json], failed: Collection[str], now: float
 ) -> Iterator[EditStatus]:
-    """A Pod's node selector cannot change, so one that waits for a failed host must fail and be made again."""
-    if not (hosts := set(spread.hosts)):
+    """Fail the Pods that wait for a failed host, so that they are replaced. A node selector cannot be changed."""
+    if not (hosts := set(assigned.hosts)):
         return
     for pod in pods:
         waits = not (dig(pod, "spec", "nodeName") or has_gate(pod, names.TOPOLOGY_GATE) or is_deleting(pod))

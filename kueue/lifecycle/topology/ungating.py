@@ -1,4 +1,4 @@
-"""Sends each gated Pod to a domain that has a place for it: by rank where the ranks make sense, and else in order."""
+"""This module sends each gated Pod to a domain that has room for it, by rank if the ranks are valid or else by name."""
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -15,52 +15,55 @@ from kueue.objects.patches import clone
 
 def ungate(
     workload: Workload,
-    spread: StoredAssignment,
+    assigned: StoredAssignment,
     pods: Sequence[Json],
     closed: Collection[str] = (),
     held: StoredAssignment | None = None,
 ) -> Iterator[Lift]:
-    """`pods` are the pod set's that have not ended. None is sent to a `closed` host.
+    """Yield the edits that ungate Pods. `pods` are those of the pod set that have not ended.
 
-    `held` is the part of the assignment that is left after finished Pods have given their places back.
+    No Pod is sent to a `closed` host. `held` is what is left of the assignment after finished Pods have given back
+    their quota.
     """
     started = (pod for pod in pods if not (is_deleting(pod) or has_gate(pod, names.ADMISSION_GATE)))
     gated = [pod for pod in started if has_gate(pod, names.TOPOLOGY_GATE)]
     if not gated:
         return
-    sent = [pod for pod in pods if not has_gate(pod, names.TOPOLOGY_GATE) and spread.domain_of(pod) in spread.domains]
-    free = Counter({values: count for values, count in (held or spread).domains.items() if values[-1] not in closed})
-    free.subtract(map(spread.domain_of, sent))
+    sent = [
+        pod for pod in pods if not has_gate(pod, names.TOPOLOGY_GATE) and assigned.domain_of(pod) in assigned.domains
+    ]
+    free = Counter({values: count for values, count in (held or assigned).domains.items() if values[-1] not in closed})
+    free.subtract(map(assigned.domain_of, sent))
     gated.sort(key=_name)
-    ranked = _by_rank(spread, gated, [pod for pod in sent if not is_deleting(pod)])
+    ranked = _by_rank(assigned, gated, [pod for pod in sent if not is_deleting(pod)])
     if ranked is not None and held is not None and not held.domains.keys() >= set(ranked):
-        ranked = None  # A rank's place has been given back.
+        ranked = None  # The room for one of these ranks has been given back.
     for pod, values in zip(gated, free.copy().elements() if ranked is None else ranked, strict=False):
         if free[values] > 0:
             free[values] -= 1
             placed = clone(pod)
-            selector = dict(zip(spread.levels, values, strict=True))
+            selector = dict(zip(assigned.levels, values, strict=True))
             placed["spec"]["nodeSelector"] = {**(placed["spec"].get("nodeSelector") or {}), **selector}
             yield lift(pod, names.TOPOLOGY_GATE, workload, placed)
 
 
-def _by_rank(spread: StoredAssignment, gated: list[Json], sent: list[Json]) -> list[Values] | None:
-    """The gated Pods' domains. None if a rank is missing, out of range, taken twice or belied by a sent Pod."""
-    places = list(Counter(spread.domains).elements())
-    ranks = _ranks(spread, [*sent, *gated], len(places))
-    if ranks is None or len(set(ranks)) < len(ranks) or not all(0 <= rank < len(places) for rank in ranks):
+def _by_rank(assigned: StoredAssignment, gated: list[Json], sent: list[Json]) -> list[Values] | None:
+    """Return the gated Pods' domains, or None if a rank is missing, out of range, repeated or in the wrong domain."""
+    domains = list(Counter(assigned.domains).elements())
+    ranks = _ranks(assigned, [*sent, *gated], len(domains))
+    if ranks is None or len(set(ranks)) < len(ranks) or not all(0 <= rank < len(domains) for rank in ranks):
         return None
-    if any(places[rank] != spread.domain_of(pod) for rank, pod in zip(ranks, sent, strict=False)):
+    if any(domains[rank] != assigned.domain_of(pod) for rank, pod in zip(ranks, sent, strict=False)):
         return None
-    return [places[rank] for rank in ranks[len(sent) :]]
+    return [domains[rank] for rank in ranks[len(sent) :]]
 
 
-def _ranks(spread: StoredAssignment, pods: list[Json], count: int) -> list[int] | None:
-    request = spread.pod_set.get("topologyRequest") or {}
+def _ranks(assigned: StoredAssignment, pods: list[Json], count: int) -> list[int] | None:
+    request = assigned.pod_set.get("topologyRequest") or {}
     with suppress(KeyError, ValueError, ZeroDivisionError):
         indexes = [_index(labels_of(pod), request, count) for pod in pods]
         offset = annotations_of(pods[0]).get(names.POD_INDEX_OFFSET)
-        offset = offset or annotations_of(spread.pod_set["template"]).get(names.POD_INDEX_OFFSET)
+        offset = offset or annotations_of(assigned.pod_set["template"]).get(names.POD_INDEX_OFFSET)
         # Some kinds number a leader's workers from 1, and others from 0.
         first = int(offset) if offset else int("podSetGroupName" in request and 0 not in indexes)
         return [index - first for index in indexes]

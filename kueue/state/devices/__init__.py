@@ -1,1 +1,1 @@
-"""TODO."""
+"""This package charges the devices of Dynamic Resource Allocation (DRA) to quota."""

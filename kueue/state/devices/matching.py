@@ -1,7 +1,7 @@
-"""Which published devices match which selectors.
+"""This module finds out which of the devices in ResourceSlices match which CEL selectors.
 
-Selectors are slow, so the work is handed out one ResourceSlice at a time, and a slice that changes costs only itself.
-An answer stands until its successor is complete.
+Evaluating selectors is slow, so the work is handed out one ResourceSlice at a time, and only a slice that changes is
+examined again. The old answer to a query is used until the new one is complete.
 """
 
 from collections import Counter
@@ -15,21 +15,22 @@ from kueue.objects import Json
 
 
 class DeviceQuery(NamedTuple):
-    selectors: tuple[str, ...]  # All must hold. They are tried in order.
-    driver: str = ""  # Any, if empty.
+    selectors: tuple[str, ...]  # A device must match all of these. They are tried in order.
+    driver: str = ""  # An empty name stands for any driver.
 
 
 class SliceMatches(NamedTuple):
-    """In one slice."""
+    """These are the devices of one ResourceSlice that match a query."""
 
     devices: tuple[Json, ...] = ()
     error: str = ""
-    unsupported: bool = False  # The error is this manager's lack, and not the selector's fault.
+    unsupported: bool = False  # The selector is valid, but uses a feature that we lack.
 
 
 @dataclass(slots=True)
 class DeviceMatches:
-    devices: set[tuple[str, str]] = field(default_factory=set)  # Each one's slice and name.
+    # Each is given as the name of its slice and its own name.
+    devices: set[tuple[str, str]] = field(default_factory=set)
     in_complete_pools: int = 0
     largest_use: dict[str, Fraction] = field(default_factory=dict)  # By counter, among those in complete pools.
     error: str = ""
@@ -37,7 +38,7 @@ class DeviceMatches:
 
 
 def examine(query: DeviceQuery, published: Json) -> SliceMatches:
-    """`published` is a slice's spec. This changes nothing, so it may run in a thread."""
+    """Match a query against the spec of one ResourceSlice. This changes nothing, so it may run in a thread."""
     from kueue.api.device_selectors import SelectorError, Unsupported, matches
 
     driver, found = published["driver"], []
@@ -56,17 +57,17 @@ class DeviceMatcher:
     def __init__(self) -> None:
         self.answers: dict[DeviceQuery, DeviceMatches] = {}
         self._slices: dict[str, Json] = {}
-        self._findings: dict[DeviceQuery, dict[str, SliceMatches]] = {}
+        self._by_slice: dict[DeviceQuery, dict[str, SliceMatches]] = {}
         self._due: dict[DeviceQuery, set[str]] = {}  # For each answer that is out of date, the slices to examine.
 
     def ask(self, queries: Collection[DeviceQuery]) -> None:
-        """These, and no others."""
-        for query in self._findings.keys() - queries:
-            for table in (self.answers, self._findings, self._due):
+        """Keep the answers to these queries up to date, and forget all others."""
+        for query in self._by_slice.keys() - queries:
+            for table in (self.answers, self._by_slice, self._due):
                 table.pop(query, None)
         for query in queries:
-            if query not in self._findings:
-                self._findings[query], self._due[query] = {}, set(self._slices)
+            if query not in self._by_slice:
+                self._by_slice[query], self._due[query] = {}, set(self._slices)
 
     def set_slice(self, name: str, spec: Json | None) -> None:
         if self._slices.get(name) == spec:
@@ -74,40 +75,40 @@ class DeviceMatcher:
         self._slices.pop(name, None)
         if spec is not None:
             self._slices[name] = spec
-        for query, findings in self._findings.items():
-            findings.pop(name, None)
+        for query, by_slice in self._by_slice.items():
+            by_slice.pop(name, None)
             due = self._due.setdefault(query, set())
             (due.discard if spec is None else due.add)(name)
 
     def tasks(self) -> Iterator[tuple[DeviceQuery, str, Json]]:
-        """One slice for each open question, so that a costly one holds up no other. Each is due a `record`."""
+        """Yield one slice for each open query, so that a slow one delays no other. Pass each result to `record`."""
         for query, due in list(self._due.items()):
             if due:
                 name = due.pop()
                 yield query, name, self._slices[name]
 
-    def record(self, query: DeviceQuery, name: str, examined: Json, finding: SliceMatches) -> None:
+    def record(self, query: DeviceQuery, name: str, examined: Json, found: SliceMatches) -> None:
         if self._slices.get(name) is examined:
-            self._findings[query][name] = finding
+            self._by_slice[query][name] = found
 
     @property
     def busy(self) -> bool:
         return bool(self._due)
 
     def conclude(self) -> bool:
-        """Answer the questions with nothing left to examine, and say whether any answer changed."""
+        """Answer the queries that have nothing left to examine, and return whether any answer changed."""
         ready = [query for query, due in self._due.items() if not due]
         current = self._current_slices() if ready else {}
         changed = False
         for query in ready:
             del self._due[query]
-            answer = _answer(self._findings[query], current)
+            answer = _answer(self._by_slice[query], current)
             changed |= answer != self.answers.get(query)
             self.answers[query] = answer
         return changed
 
     def _current_slices(self) -> dict[str, bool]:
-        """The slices of each pool's newest generation, and whether all of that generation is here."""
+        """Return the slices of each pool's newest generation, each with whether that generation is complete."""
         pools = {name: (spec["driver"], spec["pool"]["name"]) for name, spec in self._slices.items()}
         generations = {name: spec["pool"].get("generation", 0) for name, spec in self._slices.items()}
         newest = {pools[name]: generations[name] for name in sorted(pools, key=generations.__getitem__)}
@@ -116,14 +117,14 @@ class DeviceMatcher:
         return {name: present[pools[name]] == self._slices[name]["pool"]["resourceSliceCount"] for name in current}
 
 
-def _answer(findings: dict[str, SliceMatches], current: dict[str, bool]) -> DeviceMatches:
+def _answer(by_slice: dict[str, SliceMatches], current: dict[str, bool]) -> DeviceMatches:
     answer = DeviceMatches()
     for name, complete in current.items():
-        finding = findings[name]
-        if finding.error:
-            return DeviceMatches(error=finding.error, unsupported=finding.unsupported)
-        answer.devices.update((name, device["name"]) for device in finding.devices)
-        for device in finding.devices if complete else ():
+        found = by_slice[name]
+        if found.error:
+            return DeviceMatches(error=found.error, unsupported=found.unsupported)
+        answer.devices.update((name, device["name"]) for device in found.devices)
+        for device in found.devices if complete else ():
             answer.in_complete_pools += 1
             for consumption in device.get("consumesCounters") or ():
                 for counter, use in consumption["counters"].items():

@@ -1,4 +1,4 @@
-"""What one Pod's dynamically allocated devices ask of quota. Which devices it gets is for kube-scheduler to say."""
+"""This module works out what one Pod's DRA devices ask of quota. kube-scheduler chooses the devices themselves."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -21,11 +21,11 @@ Amounts = tuple[tuple[str, int], ...]
 
 
 class Uncountable(Exception):
-    """The message names the cause."""
+    """The devices cannot be charged to quota. The message names the cause."""
 
 
 class MatchPending(Exception):
-    """An answer is on its way."""
+    """The device selectors have not been evaluated against the published devices yet."""
 
 
 class Request(NamedTuple):
@@ -66,7 +66,7 @@ class Devices:
             self._templates[key] = dig(obj, "spec", "spec", "devices", "requests") or []
 
     def queries(self) -> set[DeviceQuery]:
-        """All that counting any of the templates would need to know of the published devices."""
+        """Return the queries about published devices that counting any of the ResourceClaimTemplates needs."""
         requests = {_request(entry) for entries in self._templates.values() for entry in entries if "exactly" in entry}
         return {
             self._query(request, counter)
@@ -77,7 +77,7 @@ class Devices:
         }
 
     def charge(self, counted: Amounts, requested: Values, pod_spec: Json, namespace: str) -> Amounts:
-        """`counted`, with the Pod's devices. Raises Uncountable or Surveying."""
+        """Return `counted` with the Pod's devices added. This raises Uncountable or MatchPending if it cannot."""
         claims = pod_spec.get("resourceClaims") or ()
         if not self._policy.enabled:
             if claims and self._policy.reject_when_disabled:
@@ -156,7 +156,11 @@ class Devices:
         return answer.largest_use[counter.name]
 
     def _check_supply(self, requests: list[Request]) -> None:
-        """A selector that is beyond us passes: the API server has compiled it, and the charge does not depend on it."""
+        """Check that enough devices match.
+
+        A selector that we cannot evaluate passes: the API server has compiled it, and the charge does not depend on
+        it.
+        """
         answers = {each: answer for each in requests if not (answer := self._answer(each, None)).unsupported}
         for request, answer in answers.items():
             if answer.error:
@@ -188,7 +192,7 @@ def template_keys(workload: Json) -> Iterator[str]:
 
 
 def _measures(request: Request, mapping: "DeviceClassMapping") -> "list[DeviceCounter | None]":
-    """What the published devices are asked about. None stands for the mere number that match."""
+    """Return the counters that must be read from matching devices. None stands for just the number of devices."""
     return [*mapping.counters] or ([None] if request.selectors else [])
 
 

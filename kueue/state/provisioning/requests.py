@@ -1,4 +1,4 @@
-"""The ProvisioningRequest and PodTemplates that ask the cluster autoscaler for one Workload's nodes."""
+"""This module builds the ProvisioningRequest and the PodTemplates that ask for one Workload's nodes."""
 
 import hashlib
 from collections.abc import Iterator, Mapping
@@ -23,7 +23,7 @@ _SCHEDULED_BY = ("resources", "nodeSelector", "tolerations", "affinity", "resour
 
 @dataclass(slots=True)
 class TemplateGroup:
-    """Pod sets that share a PodTemplate."""
+    """These are pod sets that share one PodTemplate."""
 
     names: list[str]
     count: int
@@ -39,11 +39,11 @@ def attempt(check: Json) -> int:
 
 
 def reservation_mark(workload: Workload, *, count_evictions: bool) -> str:
-    """Equal for two reservations only if the nodes for one would serve the other."""
+    """Return a hash that is equal for two reservations only if the nodes for one would serve the other."""
     given = [(name, each.get("flavors"), each.get("count")) for name, each in workload.assignments.items()]
     evictions = dig(workload.status, "schedulingStats", "evictions") if count_evictions else None
-    facts = [given, [pod_set.get("template") for pod_set in workload.pod_sets], evictions]
-    return hashlib.sha256(orjson.dumps(facts, option=orjson.OPT_SORT_KEYS)).hexdigest()[:16]
+    relevant = [given, [pod_set.get("template") for pod_set in workload.pod_sets], evictions]
+    return hashlib.sha256(orjson.dumps(relevant, option=orjson.OPT_SORT_KEYS)).hexdigest()[:16]
 
 
 def managed_pod_sets(workload: Workload, config: Json) -> list[Json]:
@@ -56,7 +56,7 @@ def managed_pod_sets(workload: Workload, config: Json) -> list[Json]:
 
 
 def groups(workload: Workload, config: Json, flavors: Mapping[str, Json]) -> list[TemplateGroup]:
-    """Pod sets are compared once they have their flavors. Raises PlacementConflict."""
+    """Group the pod sets by the merge policy, after adding their flavors. This may raise PlacementConflict."""
     found: dict[bytes, TemplateGroup] = {}
     for pod_set in managed_pod_sets(workload, config):
         template = clone(pod_set["template"])
@@ -79,7 +79,7 @@ def parameters(workload: Workload, config: Json) -> dict[str, str]:
 def objects(
     workload: Workload, name: str, mark: str, config: Json, parts: list[TemplateGroup]
 ) -> tuple[list[Json], Json]:
-    """The PodTemplates, and the request that names them."""
+    """Return the PodTemplates, and the ProvisioningRequest that refers to them."""
 
     def owned(resource: Resource, name: str, **body: Json) -> Json:
         metadata = {
@@ -106,7 +106,7 @@ def template_names(request: Json) -> list[str]:
 
 
 def pod_set_updates(workload: Workload, config: Json, request: Json) -> list[Json]:
-    """What steers the Pods to the nodes that were provisioned for them."""
+    """Return the updates that send the Pods to the nodes that were provisioned for them."""
     annotations = {
         "autoscaling.x-k8s.io/consume-provisioning-request": request["metadata"]["name"],
         "autoscaling.x-k8s.io/provisioning-class-name": request["spec"]["provisioningClassName"],
@@ -148,7 +148,7 @@ def _resource_names(template: Json) -> Iterator[str]:
 
 
 def _shortened(name: str) -> str:
-    """As Kueue shortens it, so that either controller finds what the other made."""
+    """Shorten a name as Kueue does, so that either controller finds what the other made."""
     if len(name) <= _LONGEST_PLAIN_NAME:
         return name
     digest = hashlib.sha1(name.encode(), usedforsecurity=False).hexdigest()

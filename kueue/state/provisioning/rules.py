@@ -1,4 +1,8 @@
-"""The provisioning admission check, as an ordered list of rules: tidy up, report what the autoscaler says, ask."""
+"""This module has the rules of the provisioning admission check, in the order in which they apply.
+
+They clean up after a reservation that has ended, copy the autoscaler's progress to the check's state, delete
+outdated objects, and create a request that is missing.
+"""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -15,7 +19,7 @@ from kueue.objects.conditions import MAX_MESSAGE, find_condition, is_true, set_c
 from kueue.objects.meta import controller_of, is_deleting
 from kueue.objects.patches import clone
 from kueue.objects.times import format_time
-from kueue.state.provisioning import requests as asks
+from kueue.state.provisioning import requests as provisioning
 
 _ENDS = ("Retry", "Rejected")
 _DEFAULT_RETRIES = {"backoffLimitCount": 3, "backoffBaseSeconds": 60, "backoffMaxSeconds": 1800}
@@ -36,7 +40,7 @@ class CheckState(NamedTuple):
 
 
 def setup_of(check: Json, config: Json | None, *, served: bool) -> Setup:
-    """`config` is the ProvisioningRequestConfig with the name that the check gives."""
+    """Return whether the check is active. `config` is the ProvisioningRequestConfig that it names, if that exists."""
     reference = dig(check, "spec", "parameters") or {}
     if (reference.get("apiGroup"), reference.get("kind")) != (GROUP, CONFIGS.kind):
         return Setup("BadParametersRef", f"spec.parameters must name a {CONFIGS.kind} of the API group {GROUP}")
@@ -44,7 +48,9 @@ def setup_of(check: Json, config: Json | None, *, served: bool) -> Setup:
         fault = "doesn't exist" if config is None else "has no spec"
         return Setup("BadParametersRef", f"{CONFIGS.kind} {reference['name']} {fault}")
     if not served:
-        return Setup("APIUnavailable", f"the cluster autoscaler's CRD {asks.REQUESTS.qualified_name} (v1) is absent")
+        return Setup(
+            "APIUnavailable", f"the cluster autoscaler's CRD {provisioning.REQUESTS.qualified_name} (v1) is absent"
+        )
     return Setup("Active", "The admission check is active", config["spec"])
 
 
@@ -57,8 +63,8 @@ def show_setup(check: Json, setup: Setup, now: float) -> EditStatus | None:
 @dataclass(frozen=True)
 class ProvisioningContext:
     workload: Workload
-    setups: Mapping[str, Setup]  # Of every provisioning check, by name.
-    requests: Mapping[str, Json]  # By name, those that a Workload of this name owns or owned.
+    setups: Mapping[str, Setup]  # This has every provisioning check, by name.
+    requests: Mapping[str, Json]  # These are the requests that a Workload of this name owns or owned, by name.
     templates: Mapping[str, Json]
     flavors: Mapping[str, Json]
     clean_on_eviction: bool
@@ -71,85 +77,90 @@ class ProvisioningContext:
 
     @cached_property
     def mark(self) -> str:
-        return asks.reservation_mark(self.workload, count_evictions=self.clean_on_eviction)
+        return provisioning.reservation_mark(self.workload, count_evictions=self.clean_on_eviction)
 
     def checks(self) -> Iterator[tuple[Json, Setup]]:
         return ((check, self.setups[check["name"]]) for check in self.workload.checks if check["name"] in self.setups)
 
     def request_for(self, check: Json) -> Json | None:
-        """The one that serves this attempt. A running Workload keeps its own, whatever happens to the config."""
-        request = self.requests.get(asks.request_name(self.workload, check))
+        """Return the request for this attempt. A running Workload keeps its own, whatever happens to the config."""
+        request = self.requests.get(provisioning.request_name(self.workload, check))
         if request is None or not self.is_current(request):
             return None
         config = self.setups[check["name"]].config
         return request if self.workload.admitted or (config and _follows(request, self.workload, config)) else None
 
     def is_current(self, obj: Json) -> bool:
-        """Kueue's objects carry no mark."""
+        """Whether the object was made for this reservation. One that Kueue made has no mark, and counts as current."""
         return (
             dig(controller_of(obj), "uid") == self.workload.uid
-            and annotations_of(obj).get(asks.RESERVATION, self.mark) == self.mark
+            and annotations_of(obj).get(provisioning.RESERVATION, self.mark) == self.mark
         )
 
     def missing(self) -> Iterator[tuple[Json, Json]]:
-        """Each check that needs a request and has none, with its config."""
+        """Yield each check that needs a request and has none, with its config."""
         if not self.live or any(check.get("state") in _ENDS for check, _ in self.checks()):
             return
         for check, (_, _, config) in self.checks():
             waits = check.get("state") == "Pending" and self.request_for(check) is None
-            if waits and config and asks.managed_pod_sets(self.workload, config):
+            if waits and config and provisioning.managed_pod_sets(self.workload, config):
                 yield check, config
 
 
-def tidy_when_over(s: ProvisioningContext) -> Step:
-    if s.live:
+def tidy_when_over(context: ProvisioningContext) -> Step:
+    if context.live:
         return None
-    workload = s.workload
+    workload = context.workload
     may_return = workload.evicted and workload.active and not workload.finished
-    if may_return and not s.clean_on_eviction:
+    if may_return and not context.clean_on_eviction:
         return DONE
     # A reservation can be lost without an eviction, and the next must not be admitted on this one's nodes.
-    for check, _ in s.checks():
+    for check, _ in context.checks():
         if check.get("state") == "Ready" and not (workload.reserved or workload.finished):
-            return answer(workload, check["name"], CheckState("Pending", "The workload lost its reservation"), s.now)
-    return together(map(Delete, _not_leaving(*s.requests.values(), *s.templates.values()))) or DONE
+            return answer(
+                workload, check["name"], CheckState("Pending", "The workload lost its reservation"), context.now
+            )
+    return together(map(Delete, _not_leaving(*context.requests.values(), *context.templates.values()))) or DONE
 
 
-def report(s: ProvisioningContext) -> Step:
-    for check, setup in s.checks():
+def report(context: ProvisioningContext) -> Step:
+    for check, setup in context.checks():
         if check.get("state") in _ENDS:
             return DONE  # The eviction is on its way.
-        if (verdict := _verdict(s, check, setup)) and (write := answer(s.workload, check["name"], verdict, s.now)):
+        verdict = _verdict(context, check, setup)
+        if verdict and (write := answer(context.workload, check["name"], verdict, context.now)):
             return write
     return None
 
 
-def delete_outdated(s: ProvisioningContext) -> Step:
-    kept = [request for check, _ in s.checks() if (request := s.request_for(check))]
-    named = {name for request in kept for name in asks.template_names(request)}
-    named |= {each["metadata"]["name"] for check, config in s.missing() for each in _objects(s, check, config)[0]}
-    outdated = [request for request in s.requests.values() if request not in kept]
-    outdated += [each for name, each in s.templates.items() if name not in named or not s.is_current(each)]
+def delete_outdated(context: ProvisioningContext) -> Step:
+    kept = [request for check, _ in context.checks() if (request := context.request_for(check))]
+    named = {name for request in kept for name in provisioning.template_names(request)}
+    named |= {
+        each["metadata"]["name"] for check, config in context.missing() for each in _objects(context, check, config)[0]
+    }
+    outdated = [request for request in context.requests.values() if request not in kept]
+    outdated += [each for name, each in context.templates.items() if name not in named or not context.is_current(each)]
     return together(map(Delete, _not_leaving(*outdated)))
 
 
-def ask(s: ProvisioningContext) -> Write | None:
+def ask(context: ProvisioningContext) -> Write | None:
     """The templates go first, since the autoscaler reads them as soon as it sees the request."""
-    for check, config in s.missing():
-        templates, request = _objects(s, check, config)
-        if (name := request["metadata"]["name"]) in s.requests:
+    for check, config in context.missing():
+        templates, request = _objects(context, check, config)
+        if (name := request["metadata"]["name"]) in context.requests:
             continue  # A finalizer still holds the one that it replaces.
-        created = Event(s.workload.obj, "ProvisioningRequestCreated", f"Created ProvisioningRequest {name}")
-        absent = (Create(each) for each in templates if each["metadata"]["name"] not in s.templates)
+        created = Event(context.workload.obj, "ProvisioningRequestCreated", f"Created ProvisioningRequest {name}")
+        absent = (Create(each) for each in templates if each["metadata"]["name"] not in context.templates)
         return together(absent) or Create(request, (created,))
     return None
 
 
-RULES = (tidy_when_over, report, delete_outdated)  # Then `ask`, whose refusal the controller reports.
+RULES = (tidy_when_over, report, delete_outdated)  # The controller calls `ask` after these, and reports its refusal.
 
 
 def answer(workload: Workload, name: str, verdict: CheckState, now: float) -> EditStatus | None:
-    """The write that gives one check this state, unless it has it."""
+    """Return the write that gives one check this state, or None if it has that already."""
     draft = workload.draft()
     check = next(check for check in draft.checks if check["name"] == name)
     before = check.get("state")
@@ -163,9 +174,9 @@ def answer(workload: Workload, name: str, verdict: CheckState, now: float) -> Ed
     return EditStatus(workload.obj, draft.obj, (Event(workload.obj, "AdmissionCheckUpdated", message),))
 
 
-def _verdict(s: ProvisioningContext, check: Json, setup: Setup) -> CheckState | None:
-    """None leaves the check as it is."""
-    workload, request, config = s.workload, s.request_for(check), setup.config
+def _verdict(context: ProvisioningContext, check: Json, setup: Setup) -> CheckState | None:
+    """Return the state that the check should have, or None to leave it as it is."""
+    workload, request, config = context.workload, context.request_for(check), setup.config
     settled = workload.admitted and check.get("state") == "Ready"
     if request is not None and (failure := _failure(request, check, config or {}, workload.admitted)):
         return failure
@@ -173,14 +184,14 @@ def _verdict(s: ProvisioningContext, check: Json, setup: Setup) -> CheckState | 
         return None
     if config is None:
         return CheckState("Pending", f"The check is not active: {setup.message}")
-    if not asks.managed_pod_sets(workload, config):
+    if not provisioning.managed_pod_sets(workload, config):
         return CheckState("Ready", "No pod set needs provisioning")
     if request is None:
         replaced = CheckState("Pending", "Its ProvisioningRequest is being replaced")
-        return replaced if check.get("state") == "Ready" else _obstacle(s, config)
+        return replaced if check.get("state") == "Ready" else _obstacle(context, config)
     progress = _message(request, "Provisioned")
     if is_true(request, "Provisioned"):
-        return CheckState("Ready", progress, {"podSetUpdates": asks.pod_set_updates(workload, config, request)})
+        return CheckState("Ready", progress, {"podSetUpdates": provisioning.pod_set_updates(workload, config, request)})
     return CheckState("Pending", progress or f"Waiting for ProvisioningRequest {request['metadata']['name']}")
 
 
@@ -195,35 +206,39 @@ def _failure(request: Json, check: Json, config: Json, admitted: bool) -> CheckS
 
 
 def _retry(check: Json, config: Json, message: str) -> CheckState:
-    strategy, attempt = _DEFAULT_RETRIES | (config.get("retryStrategy") or {}), asks.attempt(check)
+    strategy, attempt = _DEFAULT_RETRIES | (config.get("retryStrategy") or {}), provisioning.attempt(check)
     if attempt > strategy["backoffLimitCount"]:
         return CheckState("Rejected", message)
     seconds = min(strategy["backoffBaseSeconds"] * 2 ** min(attempt - 1, 31), strategy["backoffMaxSeconds"])
     return CheckState("Retry", message, {"requeueAfterSeconds": max(0, int(seconds))})
 
 
-def _obstacle(s: ProvisioningContext, config: Json) -> CheckState | None:
-    """What would keep a request from being written at all."""
-    assigned = (name for pod_set in s.workload.assignments for name in assigned_flavors(s.workload, pod_set))
-    if gone := [name for name in assigned if name not in s.flavors]:
+def _obstacle(context: ProvisioningContext, config: Json) -> CheckState | None:
+    """Return the check's state if something keeps a request from being created at all."""
+    assigned = (
+        name for pod_set in context.workload.assignments for name in assigned_flavors(context.workload, pod_set)
+    )
+    if gone := [name for name in assigned if name not in context.flavors]:
         return CheckState("Retry", f"ResourceFlavor {gone[0]} doesn't exist")
     try:
-        asks.groups(s.workload, config, s.flavors)
+        provisioning.groups(context.workload, config, context.flavors)
     except PlacementConflict as conflict:
         return CheckState("Rejected", f"No node could run its Pods: {conflict}")
     return None
 
 
-def _objects(s: ProvisioningContext, check: Json, config: Json) -> tuple[list[Json], Json]:
-    parts = asks.groups(s.workload, config, s.flavors)
-    return asks.objects(s.workload, asks.request_name(s.workload, check), s.mark, config, parts)
+def _objects(context: ProvisioningContext, check: Json, config: Json) -> tuple[list[Json], Json]:
+    parts = provisioning.groups(context.workload, config, context.flavors)
+    return provisioning.objects(
+        context.workload, provisioning.request_name(context.workload, check), context.mark, config, parts
+    )
 
 
 def _follows(request: Json, workload: Workload, config: Json) -> bool:
     spec = request["spec"]
-    wanted = config["provisioningClassName"], asks.parameters(workload, config)
+    wanted = config["provisioningClassName"], provisioning.parameters(workload, config)
     return (spec["provisioningClassName"], spec.get("parameters") or {}) == wanted and bool(
-        asks.managed_pod_sets(workload, config)
+        provisioning.managed_pod_sets(workload, config)
     )
 
 

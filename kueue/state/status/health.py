@@ -1,4 +1,4 @@
-"""Whether a queue can admit, and if not, why."""
+"""This module works out whether a queue can admit Workloads, and why not if it cannot."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from kueue.state.status.unreadable import queue_fault
 
 @dataclass(frozen=True, slots=True)
 class QueueHealth:
-    """The `Active` condition."""
+    """This is the content of a queue's `Active` condition."""
 
     reason: str = "Ready"
     message: str = "Can admit new workloads"
@@ -31,7 +31,10 @@ def inactive(reason: str, causes: Iterable[str]) -> QueueHealth:
 def cluster_queue_health(
     queue: ClusterQueue, flavors: Mapping[str, Json], checks: Mapping[str, Json], missing_topologies: Mapping[str, str]
 ) -> QueueHealth:
-    """The first fault gives the reason, and the message names them all. `missing_topologies` are by flavor."""
+    """Return its health. The first fault gives the reason, and the message names them all.
+
+    `missing_topologies` maps each flavor whose Topology does not exist to that Topology's name.
+    """
     named_flavors, named_checks = queue.flavor_names, list(queue.admission_checks)
     faults = {}
     if queue.is_deleted:
@@ -64,7 +67,7 @@ def _dispatch_faults(rules: Mapping[str, list[str]], flavors: list[str], checks:
 
 
 def local_queue_health(queue: LocalQueue, behind: QueueHealth | None) -> QueueHealth:
-    """`behind` is the health of its ClusterQueue, if that exists."""
+    """Return its health. `behind` is the health of its ClusterQueue, or None if that does not exist."""
     name = queue.cluster_queue
     if queue.stopped:
         return QueueHealth("Stopped", "LocalQueue is stopped")

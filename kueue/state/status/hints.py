@@ -1,4 +1,4 @@
-"""Suggestions for a mistyped name, for a job's event and for `explain`.
+"""This module suggests what a mistyped name may have meant, for a job's event and for `explain`.
 
 The job's owner reads them, so they are chosen only from what the job's namespace may use.
 """

@@ -1,6 +1,6 @@
-"""The `kueue-py.io` conditions of queues and cohorts. Each is present only where its annotation is.
+"""This module works out the `kueue-py.io` conditions of queues and cohorts, each present only with its annotation.
 
-No message holds a figure that moves with the clock, so a queue at rest is never written to.
+No message holds a number that changes with the clock, so an idle queue is never written to.
 """
 
 from collections.abc import Iterator, Sequence
@@ -33,7 +33,7 @@ class _Condition(NamedTuple):
 
 
 def set_conditions(state: ClusterState, draft: Json, now: float) -> None:
-    """On a ClusterQueue, a LocalQueue or a Cohort."""
+    """Set or remove these conditions on a copy of a ClusterQueue, a LocalQueue or a Cohort."""
     name, kind = key_of(draft), draft["kind"]
     conditions = {
         RESERVED_START: _reserved_start(state, draft) if kind == CLUSTER_QUEUES.kind else None,
@@ -53,14 +53,14 @@ def set_conditions(state: ClusterState, draft: Json, now: float) -> None:
 
 
 def next_change(state: ClusterState, kind: str, name: str, now: float) -> float | None:
-    """When the clock alone will change one of them."""
+    """Return when one of the object's conditions will change through the passing of time alone."""
     times = [drained.by for drained in _drains(state, kind, name)]
     if (
         kind != COHORTS.kind
         and name in state.budgets.of
-        and (figures := state.engine.plugin(BudgetPlugin).status(name, now))
+        and (status := state.engine.plugin(BudgetPlugin).status(name, now))
     ):
-        times.append(figures.renews_at)
+        times.append(status.renews_at)
     return min((at for at in times if at > now), default=None)
 
 
@@ -134,7 +134,7 @@ def _draining(state: ClusterState, kind: str, name: str, now: float) -> _Conditi
 
 
 def _in_the_way(state: ClusterState, drained: Drained, kind: str, name: str) -> Iterator[object]:
-    """Of a drain that is on something else, a ClusterQueue tells only its own part."""
+    """Yield the Workloads that must stop. For a drain of another object, a ClusterQueue counts only its own."""
     if (drained.kind, drained.name) == (kind, name):
         return iter(state.engine.plugin(DrainPlugin).must_stop_for(drained.kind, name))
     whole = drained.kind != RESOURCE_FLAVORS.kind
@@ -147,21 +147,21 @@ def _still_on_it(count: int) -> str:
 
 
 def _budget(state: ClusterState, queue: str, now: float) -> _Condition | None:
-    if queue not in state.budgets.of or (figures := state.engine.plugin(BudgetPlugin).status(queue, now)) is None:
+    if queue not in state.budgets.of or (status := state.engine.plugin(BudgetPlugin).status(queue, now)) is None:
         return None
-    renewal = f"It is renewed at {render_time(figures.renews_at)}"
-    if not figures.exhausted:
+    renewal = f"It is renewed at {render_time(status.renews_at)}"
+    if not status.exhausted:
         return _Condition(False, "WithinBudget", f"Some of the budget is left. {renewal}")
-    reason, fate = ("IdleOnly", "runs only on idle quota") if figures.budget.idle_only else ("Held", "is held")
-    resources = ", ".join(figures.exhausted)
-    standing = "spent" if figures.exhausted == figures.fully_spent else "spent or declared by running jobs"
+    reason, fate = ("IdleOnly", "runs only on idle quota") if status.budget.idle_only else ("Held", "is held")
+    resources = ", ".join(status.exhausted)
+    extent = "spent" if status.exhausted == status.fully_spent else "spent or declared by running jobs"
     return _Condition(
-        True, reason, f"The budget of {resources} is {standing}, and new work that asks for it {fate}. {renewal}"
+        True, reason, f"The budget of {resources} is {extent}, and new work that asks for it {fate}. {renewal}"
     )
 
 
 def _invalid_setting(state: ClusterState, obj: Json) -> _Condition | None:
-    """A ResourceFlavor has no status, so the ClusterQueues that list it speak for it."""
+    """Report invalid annotations. A ResourceFlavor has no status, so its ClusterQueues report its faults."""
     faults, name = describe_faults(obj), key_of(obj)
     if problem := policies.uncovered(obj, state.cluster_queues.get(state.cluster_queue_behind(name) or name)):
         faults.append(f"{names.BUDGET}: {problem}")

@@ -1,4 +1,4 @@
-"""The status that each queue and cohort should show."""
+"""This module makes a copy of a queue or a cohort with the status that it should have."""
 
 from collections.abc import Sequence
 
@@ -19,24 +19,24 @@ COHORT_CYCLE = "CohortCycle"
 
 def with_cluster_queue_status(state: ClusterState, name: str, now: float) -> Json:
     queue = _draft(state.cluster_queues[name])
-    figures = state.engine.queues.cluster_queue(name)
-    _set_counts(queue, figures.counts)
-    _set_usage(queue, "flavorsReservation", queue, figures.reserved, figures.borrowed)
-    _set_usage(queue, "flavorsUsage", queue, figures.admitted, figures.admitted_borrowed)
+    statistics = state.engine.queues.cluster_queue(name)
+    _set_counts(queue, statistics.counts)
+    _set_usage(queue, "flavorsReservation", queue, statistics.reserved, statistics.borrowed)
+    _set_usage(queue, "flavorsUsage", queue, statistics.admitted, statistics.admitted_borrowed)
     _set_health(queue, state.cluster_queue_health(name) or QueueHealth(), now)
-    _set_excess(queue, figures.excess, now)
-    _set_share(queue, figures.weighted_share, state)
+    _set_excess(queue, statistics.excess, now)
+    _set_share(queue, statistics.weighted_share, state)
     policies.set_conditions(state, queue, now)
     return queue
 
 
 def with_local_queue_status(state: ClusterState, key: str, consumed: ConsumedResources | None, now: float) -> Json:
     queue = _draft(state.local_queues[key])
-    figures = state.engine.queues.local_queue(key)
+    statistics = state.engine.queues.local_queue(key)
     behind = state.cluster_queues.get(state.cluster_queue_behind(key) or "", {})
-    _set_counts(queue, figures.counts)
-    _set_usage(queue, "flavorsReservation", behind, figures.reserved, None)
-    _set_usage(queue, "flavorsUsage", behind, figures.admitted, None)
+    _set_counts(queue, statistics.counts)
+    _set_usage(queue, "flavorsReservation", behind, statistics.reserved, None)
+    _set_usage(queue, "flavorsUsage", behind, statistics.admitted, None)
     _set_health(queue, state.local_queue_health(key), now)
     policies.set_conditions(state, queue, now)
     if consumed is not None:
@@ -49,12 +49,12 @@ def with_local_queue_status(state: ClusterState, key: str, consumed: ConsumedRes
 def with_cohort_status(state: ClusterState, name: str, now: float) -> Json:
     cohort = _draft(state.cohorts[name])
     policies.set_conditions(state, cohort, now)
-    if (figures := state.engine.queues.cohort(name)) is None:
+    if (statistics := state.engine.queues.cohort(name)) is None:
         return cohort
-    _set_excess(cohort, figures.excess, now)
-    _set_share(cohort, figures.weighted_share, state)
-    if figures.cycle:
-        cycle = " -> ".join((*figures.cycle, figures.cycle[0]))
+    _set_excess(cohort, statistics.excess, now)
+    _set_share(cohort, statistics.weighted_share, state)
+    if statistics.cycle:
+        cycle = " -> ".join((*statistics.cycle, statistics.cycle[0]))
         set_condition(cohort, COHORT_CYCLE, True, COHORT_CYCLE, f"Nothing is admitted under the cycle {cycle}", now)
     else:
         remove_condition(cohort, COHORT_CYCLE)
@@ -79,11 +79,11 @@ def _set_counts(queue: Json, counts: WorkloadCounts) -> None:
 
 
 def _set_usage(queue: Json, field: str, cluster_queue: Json, usage: Usage, borrowed: Usage | None) -> None:
-    """One entry for each flavor and resource that the ClusterQueue lists, used or not."""
+    """Write one entry for each flavor and resource that the ClusterQueue lists, whether it is used or not."""
 
     def entry(flavor: str, resource: str) -> Json:
-        figures = {"total": usage} if borrowed is None else {"total": usage, "borrowed": borrowed}
-        spelt = {name: format_amount(resource, each.get((flavor, resource), 0)) for name, each in figures.items()}
+        columns = {"total": usage} if borrowed is None else {"total": usage, "borrowed": borrowed}
+        spelt = {name: format_amount(resource, each.get((flavor, resource), 0)) for name, each in columns.items()}
         return {"name": resource, **spelt}
 
     flavors = [

@@ -1,4 +1,4 @@
-"""Objects that were stored while validation was off: what is wrong with each, and what can be kept of it."""
+"""This module says what is wrong with an object that was stored while the validating webhooks were off."""
 
 from collections.abc import Iterator, Mapping
 
@@ -13,12 +13,12 @@ from kueue.objects.times import parse_time
 
 
 def queue_fault(obj: Json) -> str | None:
-    """Of a ClusterQueue, a LocalQueue or a Cohort."""
+    """Return the first bad quantity in the spec of a ClusterQueue, a LocalQueue or a Cohort."""
     return _first(amount_errors(spec_quantities(obj)))
 
 
 def flavor_fault(flavor: Json) -> str | None:
-    """The API server would refuse to start any job with these labels or tolerations."""
+    """Return the first bad label or toleration. The API server would refuse to start any job with it."""
     spec = flavor.get("spec") or {}
     return _first(labels.label_errors(spec.get("nodeLabels"), "spec.nodeLabels")) or _first(
         labels.toleration_errors(spec.get("tolerations") or [], "spec.tolerations")
@@ -26,7 +26,7 @@ def flavor_fault(flavor: Json) -> str | None:
 
 
 def cluster_queue_fault(queue: Json, flavors: Mapping[str, Json]) -> str | None:
-    """Its own, or that of a flavor which it names."""
+    """Return the ClusterQueue's own fault, or else that of a flavor which it lists."""
     if fault := queue_fault(queue):
         return f"its spec cannot be read: {fault}"
     faults = ((name, flavor_fault(flavors[name])) for name in ClusterQueue(queue).flavor_names if name in flavors)
@@ -34,7 +34,7 @@ def cluster_queue_fault(queue: Json, flavors: Mapping[str, Json]) -> str | None:
 
 
 def pod_fault(pod: Json) -> str | None:
-    """The API server has checked all but the range of its quantities."""
+    """Return the first quantity that is out of range. The API server has checked all else."""
     return _first(amount_errors(pod_quantities(pod.get("spec"), "spec")))
 
 

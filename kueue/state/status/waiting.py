@@ -1,4 +1,4 @@
-"""Why a Workload does not run, in words."""
+"""This module says why a Workload or a job does not run, and decides when that is worth writing to its status."""
 
 from dataclasses import dataclass, replace
 
@@ -31,9 +31,9 @@ _INADMISSIBLE = (
 
 @dataclass(frozen=True, slots=True)
 class WaitingReason:
-    kind: str  # Changes with the cause, not with the figures in the message.
+    kind: str  # This changes with the cause, and not with the numbers in the message.
     message: str
-    reason: str = "Pending"  # Of the QuotaReserved condition, and of the event.
+    reason: str = "Pending"  # This is the reason of the QuotaReserved condition and of the event.
 
 
 def why_job_waits(state: ClusterState, adapter: Adapter, job: Json, workload: Workload | None) -> WaitingReason | None:
@@ -52,7 +52,7 @@ def why_job_waits(state: ClusterState, adapter: Adapter, job: Json, workload: Wo
 
 
 def why_waiting(state: ClusterState, workload: Workload) -> WaitingReason | None:
-    """None for a Workload that runs, is over, or is about to be one or the other."""
+    """Return why it waits, or None for a Workload that runs, is finished, or is about to be one or the other."""
     if workload.finished or workload.admitted:
         return None
     if not workload.active:
@@ -96,15 +96,15 @@ def describe(state: ClusterState, reason: reasons.Reason, namespace: str) -> Wai
 
 
 def mark_waiting(state: ClusterState, workload: Workload, now: float) -> EditStatus | None:
-    """The write that puts the reason in its QuotaReserved condition, if one is due."""
+    """Return the write that puts the reason in its QuotaReserved condition, if one is due."""
     if workload.finished or workload.reserved or not workload.active or workload.on_hold:
         return None
     why = _worth_writing(state, workload)
     shown = workload.denied_for(w.QUOTA_RESERVED), workload.message(w.QUOTA_RESERVED)
     if why is None or (why.reason, why.message[:MAX_MESSAGE]) == shown:
         return None
-    notice = Event(workload.obj, why.reason, why.message, warning=why.reason != "AdmissionGated")
-    events = (*transitions.gate_cleared(workload), notice)
+    event = Event(workload.obj, why.reason, why.message, warning=why.reason != "AdmissionGated")
+    events = (*transitions.gate_cleared(workload), event)
     write = transitions.with_condition(workload, w.QUOTA_RESERVED, False, why.reason, why.message, now, *events)
     if why.kind == "Devices" and workload.denied_for(w.REQUEUED) in ("", w.INADMISSIBLE):
         set_condition(write.after, w.REQUEUED, False, w.INADMISSIBLE, why.message, now)
@@ -119,7 +119,10 @@ def mark_waiting(state: ClusterState, workload: Workload, now: float) -> EditSta
 
 
 def refresh_reason(state: ClusterState, key: str) -> None:
-    """After a budget or a drain has changed. The engine tells only of a new kind of reason, and only for a head."""
+    """Ask again why a Workload waits, after a budget or a drain has changed.
+
+    The engine would not report it, since it reports only a new kind of reason and only for the head of a queue.
+    """
     tried = state.tried.get(key)
     if (
         tried
@@ -131,15 +134,15 @@ def refresh_reason(state: ClusterState, key: str) -> None:
 
 def _worth_writing(state: ClusterState, workload: Workload) -> WaitingReason | None:
     """A Workload that merely waits its turn gets no condition: a deep queue would cost a write for each."""
-    fact, queue = state.engine.workloads.get(workload.key), workload.local_queue
-    if isinstance(fact, inputs.ReservedWorkload):
+    known, queue = state.engine.workloads.get(workload.key), workload.local_queue
+    if isinstance(known, inputs.ReservedWorkload):
         return None
-    if fact is None or queue not in state.local_queues or not state.local_queue_health(queue).active:
+    if known is None or queue not in state.local_queues or not state.local_queue_health(queue).active:
         return why_waiting(state, workload)
-    if fact.blocked:
+    if known.blocked:
         # The eviction's message already tells why an evicted Workload is held back.
-        told = workload.evicted and not isinstance(fact.blocked, DevicesUncountable | PriorityClassBarred)
-        return None if told or isinstance(fact.blocked, DevicesBeingMatched) else why_waiting(state, workload)
+        told = workload.evicted and not isinstance(known.blocked, DevicesUncountable | PriorityClassBarred)
+        return None if told or isinstance(known.blocked, DevicesBeingMatched) else why_waiting(state, workload)
     if not state.budgets.uncounted.isdisjoint((queue, state.cluster_queue_behind(queue))):
         reason = state.engine.workloads.why(workload.key)
         if isinstance(reason, reasons.BudgetUncounted):
@@ -150,7 +153,7 @@ def _worth_writing(state: ClusterState, workload: Workload) -> WaitingReason | N
 
 
 def _shows_an_old_reason(workload: Workload) -> bool:
-    """Its cause is gone, or the Workload has been edited since."""
+    """Whether the stored reason no longer holds, because its cause is gone or the Workload has been edited."""
     if (shown := find_condition(workload.obj, w.QUOTA_RESERVED)) is None:
         return False
     generation = workload.metadata.get("generation")

@@ -1,4 +1,4 @@
-"""Queues, cohorts, flavors and the configuration, as the scheduler's facts."""
+"""This module translates queues, cohorts, flavors and the configuration into the scheduler's inputs."""
 
 from typing import TYPE_CHECKING
 
@@ -119,7 +119,7 @@ def _resource_group(group: Json) -> inputs.ResourceGroup:
 
 
 def _quota(resource: str, entry: Json) -> inputs.Quota:
-    """One that cannot be read is 0, which gives nothing away."""
+    """Return a resource's quota. An amount that cannot be read counts as 0, so that it gives nothing away."""
 
     def amount(name: str) -> int | None:
         return None if entry.get(name) is None else amount_if_readable(resource, entry[name]) or 0

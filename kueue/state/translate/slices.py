@@ -1,4 +1,8 @@
-"""A slice that builds on its predecessor's quota is, to the engine, just the difference between the two."""
+"""This module lets an elastic job grow without giving up the quota that it has.
+
+Each size of the job is a Workload of its own, called a slice. The scheduler is told only the difference between a
+new slice and its predecessor, and the admission of that difference is then written as one of the whole slice.
+"""
 
 from collections import Counter
 from dataclasses import replace
@@ -24,10 +28,16 @@ def builds_on(workload: Workload, predecessor: Workload) -> bool:
 
 
 def difference(whole: inputs.Workload, predecessor: Workload, earlier: inputs.WaitingWorkload) -> inputs.Workload:
-    """`earlier` is what the predecessor would ask for."""
+    """Return what a slice needs beyond its predecessor's quota. `earlier` is what the predecessor would ask for."""
     held = usage_of(predecessor)
     if isinstance(whole, inputs.ReservedWorkload):
-        return replace(whole, usage={pair: max(0, amount - held.get(pair, 0)) for pair, amount in whole.usage.items()})
+        return replace(
+            whole,
+            usage={
+                flavor_resource: max(0, amount - held.get(flavor_resource, 0))
+                for flavor_resource, amount in whole.usage.items()
+            },
+        )
     before, assignments = {each.name: each for each in earlier.pod_sets}, predecessor.assignments
     if _requests(whole) != _requests(earlier) or not _pays_for(held, earlier):
         problem = f"its Pods differ from those that {predecessor.key} was admitted with"
@@ -47,7 +57,7 @@ def difference(whole: inputs.Workload, predecessor: Workload, earlier: inputs.Wa
 
 
 def in_full(decision: Admit, workload: Workload, whole: inputs.WaitingWorkload) -> Admit:
-    """The admission of a difference, as that of the whole slice."""
+    """Turn the admission of a slice's difference into the admission of the whole slice."""
     asked, counts = {each.name: each for each in whole.pod_sets}, counts_of(workload)
 
     def grown(assignment: PodSetAssignment) -> PodSetAssignment:
@@ -58,16 +68,16 @@ def in_full(decision: Admit, workload: Workload, whole: inputs.WaitingWorkload) 
     return replace(decision, pod_sets=tuple(map(grown, decision.pod_sets)))
 
 
-def _requests(fact: inputs.WaitingWorkload) -> dict[str, inputs.Requests]:
-    return {each.name: each.requests for each in fact.pod_sets}
+def _requests(waiting: inputs.WaitingWorkload) -> dict[str, inputs.Requests]:
+    return {each.name: each.requests for each in waiting.pod_sets}
 
 
-def _pays_for(held: inputs.Usage, fact: inputs.WaitingWorkload) -> bool:
-    """A LimitRange or RuntimeClass may have made the same templates dearer since."""
+def _pays_for(held: inputs.Usage, waiting: inputs.WaitingWorkload) -> bool:
+    """Whether the quota covers the Workload's requests, which a LimitRange or RuntimeClass may have raised since."""
     paid: Counter[str] = Counter()
     for (_, resource), amount in held.items():
         paid[resource] += amount
     asked: Counter[str] = Counter()
-    for pod_set in fact.pod_sets:
+    for pod_set in waiting.pod_sets:
         asked.update(totals(pod_set, pod_set.count, with_pods=False))
     return all(amount <= paid.get(resource, amount) for resource, amount in asked.items())

@@ -1,4 +1,4 @@
-"""Topology requests and assignments as the scheduler's facts, and back."""
+"""This module translates topology requests and assignments between their stored form and the scheduler's."""
 
 from collections.abc import Mapping, Sequence
 
@@ -21,7 +21,7 @@ def levels_of(topology: Json | None) -> tuple[str, ...]:
 
 
 def translate_request(request: Json) -> inputs.TopologyRequest | None:
-    """None for one that only names rank labels."""
+    """Translate a pod set's `topologyRequest`. One that only names the labels of ranks asks for nothing."""
     if request.keys().isdisjoint(_ASKS):
         return None
     slices = tuple((layer["topology"], layer["size"]) for layer in request.get(LAYERS) or ())
@@ -31,31 +31,31 @@ def translate_request(request: Json) -> inputs.TopologyRequest | None:
 
 
 def translate_assignments(
-    workload: Workload, spreads: Sequence[StoredAssignment], pod_sets: Sequence[inputs.PodSet]
+    workload: Workload, assignments: Sequence[StoredAssignment], pod_sets: Sequence[inputs.PodSet]
 ) -> tuple[inputs.TopologyAssignment, ...]:
-    by_name, sites = {pod_set.name: pod_set for pod_set in pod_sets}, []
-    for spread in sorted(spreads, key=lambda each: each.name):
-        if pod_set := by_name.get(spread.name):
+    by_name, translated = {pod_set.name: pod_set for pod_set in pod_sets}, []
+    for stored in sorted(assignments, key=lambda each: each.name):
+        if pod_set := by_name.get(stored.name):
             group = [each for each in pod_sets if each.group == pod_set.group] if pod_set.group else [pod_set]
             flavors = tuple(sorted({name for each in group for name in flavors_given(workload, each.name).values()}))
-            sites.append(
+            translated.append(
                 inputs.TopologyAssignment(
-                    spread.name, flavors, spread.levels, pod_set.on_node, tuple(spread.domains.items())
+                    stored.name, flavors, stored.levels, pod_set.on_node, tuple(stored.domains.items())
                 )
             )
-    return tuple(sites)
+    return tuple(translated)
 
 
 def flavors_given(workload: Workload, pod_set: str) -> dict[str, str]:
     return dig(workload.assignments, pod_set, "flavors") or {}
 
 
-def topology_assignment(site: inputs.TopologyAssignment) -> Json:
-    return encode(site.levels, site.domains)
+def topology_assignment(assignment: inputs.TopologyAssignment) -> Json:
+    return encode(assignment.levels, assignment.domains)
 
 
 def placed_later(queue: ClusterQueue, checks: Mapping[str, Json]) -> frozenset[str]:
-    """The flavors whose nodes an autoscaler has yet to make, or that are another cluster's."""
+    """Return the flavors whose nodes an autoscaler has yet to create, or whose nodes are in another cluster."""
     flavors: set[str] = set()
     for name, limited_to in queue.admission_checks.items():
         if dig(checks.get(name), "spec", "controllerName") in (names.PROVISIONING_CHECK, names.MULTIKUEUE_CHECK):

@@ -1,4 +1,8 @@
-"""A Workload as the scheduler's fact."""
+"""This module translates a Workload into the scheduler's input, which is a waiting or a reserved Workload.
+
+Working out a Pod's requests is slow, and most Workloads are like many others. The fields that affect scheduling are
+therefore serialised, and used as the key of a cache of parsed pod sets.
+"""
 
 import sys
 from functools import lru_cache
@@ -71,12 +75,14 @@ _PLAIN_CLASS = ClassPolicy()
 
 
 class WorkloadTranslator:
-    """Knows what completes a Pod's requests: each namespace's LimitRanges, and the RuntimeClasses."""
+    """This translates Workloads. It keeps the LimitRanges, classes and devices that their requests depend on."""
 
     def __init__(self, settings: Settings) -> None:
         self.devices = Devices(settings.devices)
-        self.classes: dict[tuple[str, str], ClassPolicy] = {}  # By kind and name, for the classes that have one.
-        self.occupied: dict[str, Occupied] = {}  # By key, for placed Workloads of which some Pods have finished.
+        # These are the policies of the priority classes that have one, by kind and name.
+        self.classes: dict[tuple[str, str], ClassPolicy] = {}
+        # For each placed Workload of which some Pods have finished, this says where the others are.
+        self.occupied: dict[str, Occupied] = {}
         self._settings = settings
         self._limit_ranges: dict[str, dict[str, Json]] = {}
         self._merged_ranges: dict[str, LimitRanges] = {}
@@ -103,7 +109,7 @@ class WorkloadTranslator:
         self._parsed.cache_clear()
 
     def set_server_version(self, version: tuple[int, int]) -> bool:
-        """Return whether any Workload's facts may change."""
+        """Return whether the translation of any Workload may change."""
         before, self._keeps_pod_level_resources = (
             self._keeps_pod_level_resources,
             version >= FIRST_WITH_POD_LEVEL_RESOURCES,
@@ -112,18 +118,18 @@ class WorkloadTranslator:
         return before != self._keeps_pod_level_resources
 
     def set_priority_class(self, kind: str, name: str, obj: Json | None) -> bool:
-        """Whether its Workloads' facts change."""
+        """Return whether the translation of the class's Workloads changes."""
         asked, before = policies.read(obj, kind), self.classes.pop((kind, name), _PLAIN_CLASS)
         if (after := ClassPolicy(translate_protection(asked), asked.namespaces)) != _PLAIN_CLASS:
             self.classes[kind, name] = after
         return after != before
 
     def clear_cache(self) -> None:
-        """After a change to `devices`."""
+        """Forget the parsed pod sets. Call this after a change to `devices`."""
         self._parsed.cache_clear()
 
     def translate(self, workload: Workload, key: str) -> inputs.Workload | None:
-        """None for a Workload that neither holds quota nor asks for it."""
+        """Return the scheduler's input, or None for a Workload that neither holds quota nor asks for it."""
         if workload.finished or not (workload.active or (workload.reserved and workload.has_job)):
             return None
         if not self._settings.reclaimable_pods and workload.reclaimable:
@@ -135,11 +141,11 @@ class WorkloadTranslator:
         return self.waiting(workload, key)
 
     def held_assignments(self, workload: Workload) -> list[StoredAssignment]:
-        """Return its topology assignments, less the places that were freed with the quota of finished Pods."""
+        """Return its topology assignments, less the room that was freed with the quota of finished Pods."""
         placed = stored_assignments(workload)
         if not (placed and self._settings.reclaimable_pods):
             return placed
-        return [still_needed(workload, spread, self.occupied.get(workload.key, {})) for spread in placed]
+        return [still_needed(workload, stored, self.occupied.get(workload.key, {})) for stored in placed]
 
     def is_gated(self, workload: Workload) -> bool:
         return self._settings.admission_gates and bool(workload.gated_by)
@@ -167,7 +173,7 @@ class WorkloadTranslator:
         )
 
     def _by_its_class(self, workload: Workload) -> tuple[inputs.Protection, str | None]:
-        """Its protection, and why it may not use the class, if it may not."""
+        """Return the protection that its priority class gives it, and why it may not use that class, if it may not."""
         if not self.classes or not (reference := workload.spec.get("priorityClassRef")):
             return inputs.UNPROTECTED, None
         policy = self.classes.get((reference.get("kind"), reference.get("name")), _PLAIN_CLASS)
@@ -175,7 +181,7 @@ class WorkloadTranslator:
         return inputs.UNPROTECTED if bar else policy.protection, bar
 
     def _reserved(self, workload: Workload, key: str) -> inputs.ReservedWorkload:
-        placed = [spread for spread in self.held_assignments(workload) if spread.domains]
+        placed = [stored for stored in self.held_assignments(workload) if stored.domains]
         return inputs.ReservedWorkload(
             key=key,
             uid=workload.uid,
@@ -257,7 +263,7 @@ def _is_of_pods(workload: Workload) -> bool:
 
 
 def _essentials(workload: Workload) -> bytes:
-    """All that scheduling reads of the pod sets, and nothing that tells one job from its twins."""
+    """Serialise all that scheduling reads of the pod sets, and nothing that differs between equivalent jobs."""
     reclaimable = workload.reclaimable
     rows = []
     for pod_set in workload.pod_sets:
@@ -279,6 +285,7 @@ def _is_leaving(workload: Workload) -> bool:
 
 
 def _why_delayed(workload: Workload) -> str | None:
+    """Return why the Workload's status keeps it from being tried for now, if it does."""
     if not workload.status:
         return None
     if workload.requeue_at is not None:
