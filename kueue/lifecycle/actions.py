@@ -79,7 +79,7 @@ DONE: Final = Done.DONE
 Write = Create | Edit | EditStatus | Delete | Several
 Step = Write | Later | Done | None
 
-_Context = TypeVar("_Situation")
+_Context = TypeVar("_Context")
 
 
 def next_step(rules: Iterable[Callable[[_Context], Step]], context: _Context) -> Write | Later | None:

@@ -73,7 +73,7 @@ def describe(state: ClusterState, fact: WaitingWorkload) -> Json:
     assert reason is not None
     if isinstance(reason, reasons.NoFit):
         reason = engine.workloads.never_fits(fact) or reason
-    details, short = [*teller.place(), *teller.limit(reason)], shortage_of(reason)
+    details, short = [*teller.position_sentences(), *teller.limit(reason)], shortage_of(reason)
     reply: Json = {
         "state": "Waiting",
         "reason": reason.kind,
