@@ -32,7 +32,7 @@ from kueue.scheduler import (
     TopologyRequest,
     WaitingWorkload,
 )
-from kueue.scheduler.topology.assigner import need_of
+from kueue.scheduler.topology.assigner import requirements_of
 from kueue.selectors import Selector
 
 NODES = 10_000
@@ -114,7 +114,7 @@ def preemption_seconds(engine: Engine) -> tuple[float, int]:
 def change_seconds(nodes: int, changes: int = 2000) -> float:
     """A node leaves or comes back, and the capacities of all domains are brought up to date."""
     engine, chance = cluster(nodes), random.Random(0)
-    survey = partial(engine.placer.ground.layout(FLAVOR).survey, need_of(PODS))
+    survey = partial(engine.placer.ground.layout(FLAVOR).survey, requirements_of(PODS))
     chosen = [node(chance.randrange(nodes)) for _ in range(changes // 2)]
 
     def churn() -> None:

@@ -156,7 +156,7 @@ class Cycle:
             if constraints and not constraints.allow(head.assignment.usage, head.targets):
                 return True
         is_first = not self.admitted and self._last_claimant is None
-        return bool(head.asks) and not is_first and not self._nominator.keeps_nodes(head)
+        return bool(head.placements) and not is_first and not self._nominator.keeps_nodes(head)
 
     def _has_quota(self, head: Nomination, cleared: UsageOverlay) -> bool:
         queue, usage = head.queue, head.assignment.usage

@@ -10,7 +10,7 @@ from kueue.scheduler.cache.cache import SchedulerCache
 from kueue.scheduler.cache.quota import UsageOverlay
 from kueue.scheduler.cache.records import ClusterQueueState
 from kueue.scheduler.evaluate import Blocked, Fits, NeedsPreemption, evaluate
-from kueue.scheduler.flavors.assigner import FlavorAssigner, Outcome
+from kueue.scheduler.flavors.assigner import FitMode, FlavorAssigner, Verdict
 from kueue.scheduler.framework import Handle
 from kueue.scheduler.model import reasons
 from kueue.scheduler.model.reasons import NoFit, Reason
@@ -46,7 +46,7 @@ def diagnose(handle: Handle, entry: QueuedWorkload) -> Reason:
 def never_fits(cache: SchedulerCache, request: WorkloadRequest, queue: ClusterQueueState) -> NoFit | None:
     """Return what would stop even the smallest admission of this request if nothing else ran."""
     idle = UsageOverlay((account, 0) for node in queue.path for account in node.accounts.values())
-    assigner = FlavorAssigner(queue, cache.flavors, cache.options, idle, lambda *_: (Outcome.NO_VICTIMS, 0))
+    assigner = FlavorAssigner(queue, cache.flavors, cache.options, idle, lambda *_: Verdict(FitMode.NO_VICTIMS, 0))
     counts = [fewest(each) if cache.options.partial_admission else each.count for each in request.pod_sets]
     assignment = assigner.assign(request, counts, ())
     return None if assignment.possible else assignment.shortage

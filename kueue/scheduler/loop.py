@@ -48,7 +48,7 @@ class SchedulingLoop:
     @property
     def has_work(self) -> bool:
         cache = self._cache
-        is_unsettled = cache.hierarchy.stale or cache.hierarchy.faults or cache.placer.has_news
+        is_unsettled = cache.hierarchy.stale or cache.hierarchy.faults or cache.placer.may_have_more_room
         if self._turns or cache.dirty or self._handle.queues.newly_gated or is_unsettled:
             return True
         return self._plugins.next_advance() < self._announced_advance

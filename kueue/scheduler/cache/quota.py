@@ -1,18 +1,27 @@
-"""Quota arithmetic.
+"""This module does the quota arithmetic of a cohort hierarchy.
 
-Each ClusterQueue and cohort is a node, with one account for each (flavor, resource). A node keeps part of its quota
-for itself and lends the rest to its parent; what it uses beyond the kept part is charged to the parent.
-Trees may be deep, so nothing that walks one recurses.
+Each ClusterQueue and cohort is a quota node, with one account for each resource in each flavor. A node keeps part of
+its quota for itself and lends the rest to its parent. What it uses beyond the kept part is charged to the parent too.
+So a request fits if every account on the path to the top has room for it.
+
+A hierarchy may be deep, so nothing that walks one recurses.
 """
 
 import math
 from collections.abc import Iterable, Mapping
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from kueue.scheduler.model.inputs import FlavorResource, Quota, Usage
 
-Share = tuple[bool, float]  # (borrows with weight 0, value): such a borrower is above all others.
-NO_SHARE: Share = (False, 0.0)
+
+class Share(NamedTuple):
+    """How much a queue or cohort borrows, for fair sharing. The highest is preempted first."""
+
+    is_unbounded: bool  # It borrows with a weight of 0, which puts it above all others.
+    value: float
+
+
+NO_SHARE = Share(is_unbounded=False, value=0.0)
 INFINITE_SHARE = 2**63 - 1
 NO_QUOTA = Quota(0)
 
@@ -21,13 +30,15 @@ class Account:
     __slots__ = ("cap", "ceiling", "height", "kept", "nominal", "parent", "quota", "usage")
 
     def __init__(self, own: Quota, lent_by_children: int, height: int) -> None:
+        # Everything but `usage` is fixed once the account has been attached to its parent.
         self.nominal = own.nominal
         self.quota = own.nominal + lent_by_children
         self.kept = 0 if own.lending_limit is None else max(0, self.quota - own.lending_limit)
         self.cap = None if own.borrowing_limit is None else self.quota + own.borrowing_limit
-        self.ceiling = self.quota  # The most that it could use if nobody else used anything.
-        self.height = height
+        self.ceiling = self.quota  # This is the most that it could use if nobody else used anything.
+        self.height = height  # This is 0 for a ClusterQueue, and one more than its highest child's for a cohort.
         self.parent: Account | None = None
+        # For a queue, this is what its Workloads hold. For a cohort, it is what its children use beyond what they keep.
         self.usage = 0
 
     def attach(self, parent: "Account") -> None:
@@ -49,17 +60,20 @@ class QuotaNode:
     def __init__(self, name: str) -> None:
         self.name = name
         self.weight = 1.0
+        # The hierarchy sets the fields below each time that it builds the root cohort.
         self.height = 0
-        self.path: tuple[QuotaNode, ...] = (self,)  # From itself up to the root.
+        self.path: tuple[QuotaNode, ...] = (self,)  # This runs from the node itself up to the top.
+        # Each ancestor has an account for every key that is here.
         self.accounts: dict[FlavorResource, Account] = {}
-        self.lendable: dict[str, int] = {}  # By resource: what its children's borrowing is measured against.
+        # For a cohort, this is the total by resource against which its children's borrowing is measured.
+        self.lendable: dict[str, int] = {}
 
     @property
     def is_in_nested_cohort(self) -> bool:
         return len(self.path) > 2
 
     def open_accounts(self, own: Mapping[FlavorResource, Quota], children: Iterable["QuotaNode"]) -> None:
-        """Start afresh with no usage. The children come first."""
+        """Start afresh with no usage. The children's accounts must have been opened first."""
         lent = dict.fromkeys(own, 0)
         for child in children:
             for flavor_resource, account in child.accounts.items():
@@ -70,7 +84,7 @@ class QuotaNode:
         }
 
     def attach_accounts(self) -> None:
-        """Link to the parent, which comes first."""
+        """Link the accounts to the parent's, which must have been attached first."""
         if len(self.path) > 1:
             for flavor_resource, account in self.accounts.items():
                 account.attach(self.path[1].accounts[flavor_resource])
@@ -79,7 +93,7 @@ class QuotaNode:
         return self.accounts.get(flavor_resource) or self._open(flavor_resource)
 
     def _open(self, flavor_resource: FlavorResource) -> Account:
-        """For a pair that it does not list, and that its ancestors may not either."""
+        """Open an account with no quota, here and in any ancestor that lacks one, for a resource that is not listed."""
         for node in reversed(self.path):
             if flavor_resource not in node.accounts:
                 node.accounts[flavor_resource] = Account(NO_QUOTA, 0, node.height)
@@ -96,7 +110,7 @@ _N = TypeVar("_N", bound=QuotaNode)
 
 
 class UsageOverlay(dict[Account, int]):
-    """Usage as it would be after some changes. An empty sketch reads the accounts as they are."""
+    """Usage as it would be after some changes. An account that the overlay does not have is read as it is."""
 
     __slots__ = ()
 
@@ -107,7 +121,7 @@ class UsageOverlay(dict[Account, int]):
         for flavor_resource, amount in usage.items():
             account: Account | None = node.accounts.get(flavor_resource) or node.account(flavor_resource)
             change = sign * amount
-            # Up to the root even when nothing changes: the real accounts may then take the same charge.
+            # This goes on to the top even when nothing changes, since the real accounts may then take the same charge.
             while account is not None:
                 before = self.get(account, account.usage)
                 self[account] = after = before + change
@@ -116,9 +130,9 @@ class UsageOverlay(dict[Account, int]):
                 account = account.parent
 
     def available(self, account: Account) -> int:
-        """Negative when the account or an ancestor is overdrawn."""
-        below = 0  # What is kept and unused under this account.
-        limit: int | None = None  # The tightest of the borrowing limits so far.
+        """Return how much more the account could use, with borrowing. It is negative when one is overdrawn."""
+        below = 0  # This is the quota that is kept and unused on the path so far.
+        limit: int | None = None  # This is what the tightest borrowing limit so far allows.
         while account.parent is not None:
             used = self.get(account, account.usage)
             if account.cap is not None and (limit is None or below + account.cap - used < limit):
@@ -136,7 +150,7 @@ class UsageOverlay(dict[Account, int]):
         return True
 
     def within_quota(self, node: QuotaNode, usage: Usage) -> bool:
-        """Whether the node could add this without borrowing."""
+        """Return True if the node could add this usage without borrowing."""
         for flavor_resource, amount in usage.items():
             account = node.accounts.get(flavor_resource) or node.account(flavor_resource)
             if self.get(account, account.usage) + amount > account.quota:
@@ -144,6 +158,7 @@ class UsageOverlay(dict[Account, int]):
         return True
 
     def borrows(self, node: QuotaNode, flavor_resources: Iterable[FlavorResource]) -> bool:
+        """Return True if the node uses more than its quota of any of these."""
         for flavor_resource in flavor_resources:
             account = node.accounts.get(flavor_resource) or node.account(flavor_resource)
             if self.get(account, account.usage) > account.quota:
@@ -153,8 +168,8 @@ class UsageOverlay(dict[Account, int]):
     def borrowers(self, nodes: Iterable[_N], flavor_resources: Iterable[FlavorResource]) -> list[_N]:
         return [node for node in nodes if self.borrows(node, flavor_resources)]
 
-    def holder(self, account: Account, amount: int) -> Account:
-        """The lowest account on the way up whose own quota holds `amount` more, or else the root's."""
+    def smallest_that_fits(self, account: Account, amount: int) -> Account:
+        """Return the lowest account on the way up whose own quota has room for the amount, or else the top one."""
         while account.parent is not None:
             used = self.get(account, account.usage)
             if used + amount <= account.quota:
@@ -165,7 +180,7 @@ class UsageOverlay(dict[Account, int]):
         return account
 
     def share(self, node: QuotaNode) -> Share:
-        """The dominant resource's borrowed part of what can be lent, in thousandths, over the weight."""
+        """Return the largest part of any lendable resource that it borrows, in thousandths, divided by its weight."""
         if len(node.path) == 1:
             return NO_SHARE
         borrowed: dict[str, int] = {}
@@ -179,7 +194,7 @@ class UsageOverlay(dict[Account, int]):
                 ratio = max(ratio, excess * 1000.0 / total)
         if not ratio:
             return NO_SHARE
-        return (False, ratio / node.weight) if node.weight else (True, ratio)
+        return Share(False, ratio / node.weight) if node.weight else Share(True, ratio)
 
 
 def weighted_share(node: QuotaNode) -> int:
@@ -188,7 +203,7 @@ def weighted_share(node: QuotaNode) -> int:
 
 
 def add_to(total: dict[FlavorResource, int], usage: Usage, sign: int = 1) -> None:
-    """Keep a sum that has no zeros."""
+    """Add usage to a total, and drop the entries that become zero."""
     for flavor_resource, amount in usage.items():
         if after := total.get(flavor_resource, 0) + sign * amount:
             total[flavor_resource] = after

@@ -1,8 +1,15 @@
-"""Chooses a flavor for each pod set and resource group."""
+"""This module chooses a flavor for each pod set and resource group.
+
+It scans a group's flavors in the order of the ClusterQueue's spec, and gives each a verdict: whether the request fits,
+or would by preemption, and how far up the cohort hierarchy it would borrow. `flavorFungibility` says at which verdicts
+the scan stops. If it stops at none, the best one wins. A scan that stops early notes where the next should go on, in
+case the Workload does not get to start.
+"""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import NamedTuple
 
 from kueue.scheduler.availability.constraints import TimeConstraints
 from kueue.scheduler.cache.quota import UsageOverlay
@@ -24,18 +31,23 @@ from kueue.scheduler.queue.requests import WorkloadRequest, totals
 from kueue.scheduler.topology.placer import mismatch
 
 
-class Outcome(IntEnum):
+class FitMode(IntEnum):
+    """What it would take to get a resource in a flavor. A lower value is better."""
+
     FIT = 0
-    RECLAIM = 1
+    RECLAIM = 1  # Only other queues' Workloads would be preempted.
     PREEMPT = 2
-    NO_VICTIMS = 3
+    NO_VICTIMS = 3  # It might fit when running work ends, but nothing can be preempted for it now.
     NO_FIT = 4
 
 
-Verdict = tuple[Outcome, int]  # With the borrow level.
-Oracle = Callable[[FlavorResource, int], Verdict]  # What preemption could do for an amount that is not available.
-NO_FIT: Verdict = (Outcome.NO_FIT, 0)
-_BEST: Verdict = (Outcome.FIT, 0)
+class Verdict(NamedTuple):
+    mode: FitMode
+    borrow_level: int  # This is 0 within the queue's own quota, and otherwise the height of the cohort that lends.
+
+
+NO_FIT = Verdict(FitMode.NO_FIT, 0)
+_BEST = Verdict(FitMode.FIT, 0)
 
 
 @dataclass(slots=True)
@@ -44,7 +56,8 @@ class FlavorAssigner:
     flavors: Mapping[str, Flavor]
     options: SchedulerOptions
     usage: UsageOverlay
-    oracle: Oracle
+    # This says what preemption could do for an amount that is not available.
+    simulate_preemption: Callable[[FlavorResource, int], Verdict]
     constraints: TimeConstraints | None = None
     only: Collection[str] = ()  # If any flavors are named, no others are tried.
 
@@ -61,7 +74,10 @@ class FlavorAssigner:
         return assignment
 
     def first_choice(self, pod_set: PodSet) -> Assignment | None:
-        """A shortcut to what `assign` gives when a lone pod set fits each group's first flavor and stops there."""
+        """Return what `assign` would if a lone pod set fits each group's first flavor, and otherwise None.
+
+        This is only a shortcut for the commonest case. docs/performance.md has what it gives.
+        """
         queue, amounts = self.queue, totals(pod_set, pod_set.count, PODS in self.queue.group_of)
         assignment, chosen, seen = Assignment((pod_set.count,)), {}, set()
         for resource, amount in amounts.items():
@@ -79,8 +95,12 @@ class FlavorAssigner:
             if amount > self.usage.available(account):
                 return None
             assignment.usage[flavor_resource] = amount
-            assignment.level = max(assignment.level, self.usage.holder(account, amount).height)
-        if not self.options.flavor_fungibility or (assignment.level and queue.spec.fungibility.next_when_borrowing):
+            assignment.borrow_level = max(
+                assignment.borrow_level, self.usage.smallest_that_fits(account, amount).height
+            )
+        if not self.options.flavor_fungibility or (
+            assignment.borrow_level and queue.spec.fungibility.next_when_borrowing
+        ):
             return None
         assignment.flavors[0] = chosen
         return assignment
@@ -88,6 +108,7 @@ class FlavorAssigner:
     def _assign_unit(
         self, assignment: Assignment, unit: tuple[int, ...], pod_sets: list[PodSet], resume: ScanPosition
     ) -> list[Obstacle]:
+        """Choose flavors for pod sets that must share them, and return what kept them from fitting at once."""
         group_of = self.queue.group_of
         by_group: dict[int, dict[str, int]] = {}
         for index, pod_set in zip(unit, pod_sets, strict=True):
@@ -104,14 +125,14 @@ class FlavorAssigner:
         for group, amounts in by_group.items():
             found: list[Obstacle] = []
             start = dict(resume).get((unit[0], group), 0) if resume else 0
-            flavor, following = self._choose(assignment, group, start, pod_sets, amounts, found)
+            flavor, resume_at = self._choose(assignment, group, start, pod_sets, amounts, found)
             if flavor is None:
                 assignment.possible, assignment.resume = False, resumed_elsewhere
                 return found
             obstacles += found
             chosen.update(dict.fromkeys(amounts, flavor))
-            if following:
-                assignment.resume += (((unit[0], group), following),)
+            if resume_at:
+                assignment.resume += (((unit[0], group), resume_at),)
         for index in unit:
             assignment.flavors[index] = chosen
         return obstacles
@@ -125,9 +146,9 @@ class FlavorAssigner:
         amounts: dict[str, int],
         obstacles: list[Obstacle],
     ) -> tuple[str | None, int]:
-        """Add one group's flavor to the assignment. Also gives the flavor at which another scan would start."""
+        """Add one group's best flavor to the assignment. Return its name, and the index at which to resume the scan."""
         names = self.queue.spec.resource_groups[group].flavors
-        best, best_name, following = NO_FIT, None, 0
+        best, best_name, resume_at = NO_FIT, None, 0
         best_verdicts: dict[FlavorResource, Verdict] = {}
         for index in range(start, len(names)):
             name = names[index]
@@ -139,21 +160,22 @@ class FlavorAssigner:
             if stop or self._rank(worst) < self._rank(best):
                 best, best_name, best_verdicts = worst, name, verdicts
             if stop:
-                following = (index + 1) % len(names) if self.options.flavor_fungibility else 0
+                resume_at = (index + 1) % len(names) if self.options.flavor_fungibility else 0
                 break
         fits = best_name is not None
-        for flavor_resource, (outcome, level) in best_verdicts.items():
+        for flavor_resource, (mode, borrow_level) in best_verdicts.items():
             assignment.usage[flavor_resource] = assignment.usage.get(flavor_resource, 0) + amounts[flavor_resource[1]]
-            if level > assignment.level:
-                assignment.level = level
-            if outcome is not Outcome.FIT:
+            if borrow_level > assignment.borrow_level:
+                assignment.borrow_level = borrow_level
+            if mode is not FitMode.FIT:
                 fits = False
                 assignment.contested += () if flavor_resource in assignment.contested else (flavor_resource,)
         if fits:
             obstacles.clear()
-        return best_name, following
+        return best_name, resume_at
 
     def _rule_out(self, name: str, pod_sets: list[PodSet], amounts: dict[str, int]) -> Obstacle | None:
+        """Return why the pod sets cannot use this flavor, however much quota it has."""
         flavor = self.flavors.get(name)
         if flavor is None:
             return FlavorMissing(name)
@@ -175,6 +197,7 @@ class FlavorAssigner:
     def _judge(
         self, flavor: str, amounts: dict[str, int], earlier: dict[FlavorResource, int], obstacles: list[Obstacle]
     ) -> tuple[dict[FlavorResource, Verdict], Verdict]:
+        """Return the verdict on each resource in one flavor, and the worst. `earlier` is what other pod sets took."""
         verdicts, worst, first = {}, _BEST, len(obstacles)
         for resource, amount in amounts.items():
             flavor_resource = (flavor, resource)
@@ -191,27 +214,27 @@ class FlavorAssigner:
             elif self.constraints:
                 obstacle = self.constraints.obstacle(flavor_resource, amount)
             if obstacle is None:
-                verdict = (Outcome.FIT, self.usage.holder(account, amount).height)
+                verdict = Verdict(FitMode.FIT, self.usage.smallest_that_fits(account, amount).height)
             else:
                 obstacles.append(obstacle)
-                verdict = NO_FIT if worst == NO_FIT else self.oracle(flavor_resource, amount)
+                verdict = NO_FIT if worst == NO_FIT else self.simulate_preemption(flavor_resource, amount)
             verdicts[flavor_resource] = verdict
             if verdict != worst and self._rank(verdict) > self._rank(worst):
                 worst = verdict
         return verdicts, worst
 
     def _rank(self, verdict: Verdict) -> tuple[int, int, int]:
-        """Lower is better."""
-        outcome, level = verdict
-        if outcome >= Outcome.NO_VICTIMS:
-            return (outcome, level, 0)
-        return (0, level, outcome) if self.queue.spec.fungibility.prefer_preemption else (0, outcome, level)
+        """Return a key by which the verdict that this queue prefers sorts first."""
+        mode, borrow_level = verdict
+        if mode >= FitMode.NO_VICTIMS:
+            return (mode, borrow_level, 0)
+        return (0, borrow_level, mode) if self.queue.spec.fungibility.prefer_preemption else (0, mode, borrow_level)
 
     def _stops_at(self, verdict: Verdict) -> bool:
-        outcome, level = verdict
+        mode, borrow_level = verdict
         if not self.options.flavor_fungibility:
-            return outcome is Outcome.FIT
+            return mode is FitMode.FIT
         fungibility = self.queue.spec.fungibility
-        if outcome is not Outcome.FIT and (outcome >= Outcome.NO_VICTIMS or fungibility.next_when_preempting):
+        if mode is not FitMode.FIT and (mode >= FitMode.NO_VICTIMS or fungibility.next_when_preempting):
             return False
-        return not (level and fungibility.next_when_borrowing)
+        return not (borrow_level and fungibility.next_when_borrowing)

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 from kueue.scheduler.availability.constraints import TimeConstraints
 from kueue.scheduler.cache.records import ClusterQueueState
-from kueue.scheduler.flavors.assigner import NO_FIT, FlavorAssigner, Outcome, Verdict
+from kueue.scheduler.flavors.assigner import NO_FIT, FitMode, FlavorAssigner, Verdict
 from kueue.scheduler.flavors.assignment import Assignment, ScanPosition
 from kueue.scheduler.model.decisions import PodSetAssignment
 from kueue.scheduler.model.inputs import (
@@ -27,8 +27,8 @@ from kueue.scheduler.preemption.candidates import Snapshot, Target, VictimSearch
 from kueue.scheduler.preemption.selection import PreemptionAlgorithm, select_victims
 from kueue.scheduler.queue.pending import QueuedWorkload
 from kueue.scheduler.queue.requests import fewest, totals
-from kueue.scheduler.topology.assigner import Ask
-from kueue.scheduler.topology.placer import Placer, Trial, postpone
+from kueue.scheduler.topology.assigner import PlacementRequest
+from kueue.scheduler.topology.placer import PlacementTrial, Placer, postpone
 
 
 @dataclass(slots=True)
@@ -41,7 +41,7 @@ class Nomination:
     assignment: Assignment
     targets: Sequence[Target] = ()
     # These are the pod sets that must be placed on nodes now, each with its flavor.
-    asks: Sequence[Ask] = ()
+    placements: Sequence[PlacementRequest] = ()
     # This is true if it is not its queue's head.
     out_of_order: bool = False
 
@@ -63,7 +63,7 @@ class Nomination:
         kept = {}
         for key, amount in self.assignment.usage.items():
             account = self.queue.accounts[key]
-            limit = account.cap if self.assignment.level else account.nominal
+            limit = account.cap if self.assignment.borrow_level else account.nominal
             kept[key] = amount if limit is None else max(0, min(amount, limit - account.usage))
         return kept
 
@@ -146,7 +146,7 @@ class Nominator:
     def keeps_nodes(self, head: Nomination) -> bool:
         """Return True if a head still has nodes, perhaps other ones, now that earlier heads have taken theirs."""
         victims = [target.workload.key for target in head.targets]
-        with self.placer.trial(head.asks, head.entry, head.queue, ()) as trial:
+        with self.placer.trial(head.placements, head.entry, head.queue, ()) as trial:
             if trial.still_fits(head.assignment.topology_assignments, victims):
                 return True
             if not self.options.recompute_lost_topology or isinstance(found := trial.find(victims), NoFit):
@@ -196,9 +196,9 @@ class _Attempt:
         assignment = assigner.assign(self.entry.request, counts, self.resume)
         nomination = Nomination(self.entry, self.queue, self.snapshot, assignment)
         if assignment.possible and (nominator.placer.in_use or self.entry.request.asks_for_topology):
-            nomination.asks = self._to_place(assignment)
-        if nomination.asks:
-            with nominator.placer.trial(nomination.asks, self.entry, self.queue, self.snapshot.gone) as trial:
+            nomination.placements = self._to_place(assignment)
+        if nomination.placements:
+            with nominator.placer.trial(nomination.placements, self.entry, self.queue, self.snapshot.gone) as trial:
                 self._place(nomination, trial)
         elif assignment.possible and assignment.contested:
             nomination.targets = self._victims_for_quota(assignment.usage, assignment.contested)
@@ -219,27 +219,27 @@ class _Attempt:
                 low = step + 1
         return best
 
-    def _to_place(self, assignment: Assignment) -> list[Ask]:
-        asks = self.nominator.placer.asks(self.entry.request, assignment.counts, assignment.flavors)
-        if isinstance(asks, NoFit):
-            assignment.rule_out(asks)
+    def _to_place(self, assignment: Assignment) -> list[PlacementRequest]:
+        placements = self.nominator.placer.placements(self.entry.request, assignment.counts, assignment.flavors)
+        if isinstance(placements, NoFit):
+            assignment.rule_out(placements)
             return []
-        return postpone(asks, assignment, self.queue)
+        return postpone(placements, assignment, self.queue)
 
-    def _place(self, nomination: Nomination, trial: Trial) -> None:
+    def _place(self, nomination: Nomination, trial: PlacementTrial) -> None:
         """Find nodes, and the victims that would free them."""
         assignment = nomination.assignment
         if isinstance(found := trial.find(), NoFit):
-            if never := self.nominator.placer.could_ever(nomination.asks):
+            if never := self.nominator.placer.never_fits(nomination.placements):
                 assignment.rule_out(never)
                 return
             # Even where quota suffices, any Workload that uses these flavors may be on the nodes that are needed.
-            flavors = {ask.flavor.name for ask in nomination.asks}
+            flavors = {each.flavor.name for each in nomination.placements}
             wanted = (key for key in assignment.usage if key[0] in flavors)
             assignment.contested = tuple(dict.fromkeys((*assignment.contested, *wanted)))
             assignment.shortage = assignment.shortage or found
         if assignment.contested and self.preempts:
-            nomination.targets = self._victims(assignment.usage, assignment.contested, trial.lands)
+            nomination.targets = self._victims(assignment.usage, assignment.contested, trial.fits_without)
             found = trial.find(target.workload.key for target in nomination.targets)
         if not isinstance(found, NoFit):
             assignment.topology_assignments = found
@@ -249,15 +249,15 @@ class _Attempt:
         if not self.preempts:
             return NO_FIT
         account, usage = self.queue.accounts[wanted], self.snapshot.usage
-        holder = usage.holder(account, amount)
-        is_entitled = amount <= account.nominal or holder.parent is not None
+        lender = usage.smallest_that_fits(account, amount)
+        is_entitled = amount <= account.nominal or lender.parent is not None
         if not (is_entitled or self.stopping or self.nominator.algorithm.preempts_while_borrowing(self.queue)):
             return NO_FIT
         targets = self._victims_for_quota({wanted: amount}, (wanted,))
         if not targets:
-            return Outcome.NO_VICTIMS, holder.height
-        outcome = Outcome.PREEMPT if any(target.queue is self.queue for target in targets) else Outcome.RECLAIM
-        return outcome, without(usage, targets).holder(account, amount).height
+            return Verdict(FitMode.NO_VICTIMS, lender.height)
+        mode = FitMode.PREEMPT if any(target.queue is self.queue for target in targets) else FitMode.RECLAIM
+        return Verdict(mode, without(usage, targets).smallest_that_fits(account, amount).height)
 
     def _victims_for_quota(self, usage: Usage, contested: tuple[FlavorResource, ...]) -> list[Target]:
         preemption = self.queue.spec.preemption

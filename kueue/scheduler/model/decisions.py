@@ -1,4 +1,7 @@
-"""What the engine answers. It has already assumed each decision; stating the Workload again undoes that."""
+"""This module defines what the engine decides.
+
+The engine has already assumed each decision when it returns it. Setting the Workload again undoes that.
+"""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -13,21 +16,21 @@ from kueue.scheduler.model.values import quick_value
 class PodSetAssignment:
     name: str
     count: int
-    flavors: Mapping[str, str]  # By resource.
-    usage: Mapping[str, int]  # By resource, for all the pods together.
+    flavors: Mapping[str, str]  # These are by resource.
+    usage: Mapping[str, int]  # This is by resource, for all the Pods together.
     topology_assignment: TopologyAssignment | None = None
-    delayed: bool = False  # Its site is chosen later.
+    delayed: bool = False  # If true, its nodes are chosen after its admission checks.
 
 
 @quick_value
 class Admit:
-    """Reserve quota. The Workload is now Reserved, and not yet admitted."""
+    """Reserve quota for a Workload. The engine now counts it as holding that quota, and not yet admitted."""
 
     key: str
     cluster_queue: str
     pod_sets: tuple[PodSetAssignment, ...]
     idle_only: bool = False
-    ends_by: float | None = None  # The reserved start that it would delay, if it started too late to end by then.
+    ends_by: float | None = None  # This is the reserved start that it would delay if it began too late to end by then.
 
 
 class PreemptionCause(StrEnum):
@@ -48,16 +51,16 @@ class Victim:
 
 @quick_value
 class Preempt:
-    """Evict the victims, which are now marked evicted. Those that already were are left out."""
+    """Evict the victims, which the engine now counts as evicted. Any that were evicted before are left out."""
 
     preemptor: str
-    cluster_queue: str  # The preemptor's.
+    cluster_queue: str  # This is the preemptor's queue.
     victims: tuple[Victim, ...]
 
 
 @dataclass(frozen=True, slots=True)
 class Evict:
-    """A drain's deadline has passed. The Workload is now marked evicted, and is to wait again."""
+    """Evict a Workload, since a maintenance window has begun. It is to wait again."""
 
     key: str
     cluster_queue: str
@@ -66,11 +69,11 @@ class Evict:
 
 @dataclass(frozen=True, slots=True)
 class Wait:
-    """A head was tried and stays, for another kind of reason than last time."""
+    """Report why a Workload waits, since the reason has changed."""
 
     key: str
     reason: Reason
-    requests: tuple[tuple[str, Requests], ...]  # Each pod set's name and totals.
+    requests: tuple[tuple[str, Requests], ...]  # These are each pod set's name and total requests.
 
 
 Decision = Admit | Preempt | Evict | Wait
@@ -78,12 +81,15 @@ Decision = Admit | Preempt | Evict | Wait
 
 @quick_value
 class ScheduleResult:
+    """The result of one pass."""
+
     decisions: tuple[Decision, ...]
-    more: bool  # The pass stopped at a bound: call again without waiting for a new fact.
-    wake_at: float | None  # Call again at this time even if no fact changes.
-    successful_cycles: int  # Cycles that admitted something.
+    more: bool  # If true, the pass stopped at a bound. Call again without waiting for a new input.
+    wake_at: float | None  # Call again at this time even if no input changes.
+    successful_cycles: int  # This counts the cycles that admitted something, and the next field those that did not.
     inadmissible_cycles: int
-    preemption_skips: Mapping[str, int]  # By ClusterQueue tried: heads whose victims or room an earlier head took.
+    # For each ClusterQueue that was tried, this counts the preemptors whose victims or room an earlier head took.
+    preemption_skips: Mapping[str, int]
 
 
 OnFault = Callable[[str, Exception], None]  # It is told the Workload or root cohort that the engine failed on, and how.

@@ -1,7 +1,7 @@
-"""What the engine is told.
+"""This module defines the engine's inputs: plain values that stand for the cluster's objects and the configuration.
 
-Keys are "namespace/name". Amounts are integers in the resource's base unit (millicores, bytes).
-Times are seconds since the epoch. The engine never changes a fact's mappings, and neither may the caller.
+Keys are "namespace/name". Amounts are integers in the resource's base unit, such as millicores or bytes. Times are
+seconds since the epoch. The engine never changes an input's mappings, and neither may the caller.
 """
 
 import math
@@ -15,18 +15,18 @@ from kueue.scheduler.model.reasons import HeldBack
 from kueue.scheduler.model.values import quick_value
 from kueue.selectors import Placement, Selector, Taint, Toleration
 
-FlavorResource = tuple[str, str]  # (flavor, resource)
+FlavorResource = tuple[str, str]  # This is a flavor's name and a resource's.
 Usage = Mapping[FlavorResource, int]
-Requests = tuple[tuple[str, int], ...]  # (resource, amount), sorted by resource.
+Requests = tuple[tuple[str, int], ...]  # These are resources with their amounts, sorted by resource.
 
 ANYWHERE = Placement()
 PODS = "pods"  # The resource that counts Pods. No Pod requests it, so the engine adds it where a queue covers it.
 HOSTNAME = "kubernetes.io/hostname"
-MOST_COHORT_LEVELS = 100  # The queues of a deeper tree are inactive.
+MOST_COHORT_LEVELS = 100  # The queues of a deeper hierarchy are inactive.
 
 
 class FairSharingStrategy(StrEnum):
-    """When fair sharing lets one queue take from another."""
+    """A rule for when fair sharing lets one queue take from another."""
 
     FINAL_SHARE = "LessThanOrEqualToFinalShare"
     INITIAL_SHARE = "LessThanInitialShare"
@@ -51,12 +51,14 @@ class AdmissionFairSharingOptions:
 
 @dataclass(frozen=True, slots=True)
 class SchedulerOptions:
-    fair_sharing: tuple[FairSharingStrategy, ...] = ()  # Empty means classic preemption.
+    """The manager's configuration and feature gates, as far as they bear on scheduling."""
+
+    fair_sharing: tuple[FairSharingStrategy, ...] = ()  # With no strategies, preemption is classic.
     admission_fair_sharing: AdmissionFairSharingOptions | None = None
     block_admission: bool = False
     ignore_undeclared: bool = False
-    hold_timeout: float = 86_400.0  # How long freed quota is kept for a preemptor whose victims do not stop.
-    rescan_delay: float = 120.0  # How long a Workload stays parked on the word of a scan that skipped flavors.
+    hold_timeout: float = 86_400.0  # Freed quota is kept no longer than this for a preemptor whose victims do not stop.
+    rescan_delay: float = 120.0  # A Workload whose flavor scan began halfway stays inadmissible no longer than this.
     partial_admission: bool = True
     flavor_fungibility: bool = True
     preserve_scan_progress: bool = True
@@ -71,10 +73,10 @@ class SchedulerOptions:
 
 @dataclass(frozen=True, slots=True)
 class Protection:
-    """For how many seconds from its reservation a Workload cannot be preempted."""
+    """For how many seconds after it got its quota a Workload cannot be preempted."""
 
-    from_reclaim: float = 0.0  # By other queues, for any cause.
-    from_priority: float = 0.0  # By its own queue.
+    from_reclaim: float = 0.0  # This applies to other queues' Workloads, whatever the cause.
+    from_priority: float = 0.0  # This applies to its own queue's Workloads.
 
 
 UNPROTECTED = Protection()
@@ -82,14 +84,14 @@ UNPROTECTED = Protection()
 
 @dataclass(frozen=True, slots=True)
 class Drain:
-    """Only work that ends by the deadline may use the quota."""
+    """A deadline. Only work that ends by then may use the quota."""
 
     by: float
-    evicts: bool = True  # What still runs then.
+    evicts: bool = True  # If true, what still runs at the deadline is evicted.
 
 
 class Period(StrEnum):
-    """In UTC. A week begins on Monday."""
+    """A budget's period, in UTC. A week begins on Monday."""
 
     DAY = "day"
     WEEK = "week"
@@ -98,16 +100,16 @@ class Period(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Budget:
-    limits: Mapping[str, float]  # By resource, over all flavors: an amount times seconds.
+    limits: Mapping[str, float]  # Each limit is an amount times seconds, for one resource over all flavors.
     period: Period = Period.MONTH
-    idle_only: bool = False  # Once it is spent, new work runs on idle quota. Otherwise it is held.
+    idle_only: bool = False  # If true, work beyond the budget may run on idle quota. Otherwise it is held.
 
 
 @dataclass(frozen=True, slots=True)
 class Spending:
-    """What a queue had used by `at`, in the period that holds `at`, with the runs that were still on."""
+    """What a queue had used by `at`, in the period that holds `at`, including the runs that had not ended."""
 
-    amounts: Mapping[str, float]  # As a budget's limits.
+    amounts: Mapping[str, float]  # These are in the units of a budget's limits.
     at: float
 
 
@@ -117,7 +119,7 @@ class Flavor:
     node_labels: Mapping[str, str] = field(default_factory=dict)
     taints: tuple[Taint, ...] = ()
     tolerations: tuple[Toleration, ...] = ()
-    levels: tuple[str, ...] = ()  # Its topology's node labels, from the top down.
+    levels: tuple[str, ...] = ()  # These are its topology's node labels, from the top down.
     drain: Drain | None = None
 
 
@@ -131,8 +133,8 @@ class Quota:
 @dataclass(frozen=True, slots=True)
 class ResourceGroup:
     resources: tuple[str, ...]
-    flavors: tuple[str, ...]  # In the order in which they are tried.
-    quotas: Mapping[FlavorResource, Quota]  # One for each flavor and resource.
+    flavors: tuple[str, ...]  # These are in the order in which they are tried.
+    quotas: Mapping[FlavorResource, Quota]  # There is one for each flavor and resource.
 
 
 @dataclass(frozen=True, slots=True)
@@ -159,14 +161,15 @@ class ClusterQueue:
     name: str
     cohort: str | None = None
     resource_groups: tuple[ResourceGroup, ...] = ()
-    namespace_selector: Selector | None = None  # None matches no namespace.
+    namespace_selector: Selector | None = None  # None matches no namespace at all.
     strict_fifo: bool = False
     preemption: Preemption = Preemption()
     fungibility: Fungibility = Fungibility()
     weight: float = 1.0
     usage_based: bool = False
-    active: bool = True  # False when stopped, terminating, or short of a flavor or check. It still lends.
-    placed_later: frozenset[str] = frozenset()  # Flavors in which quota is reserved before nodes are chosen.
+    # This is false when it is stopped, terminating, or lacks a flavor or check. It still lends then.
+    active: bool = True
+    placed_later: frozenset[str] = frozenset()  # In these flavors, quota is reserved before nodes are chosen.
     protection: Protection = UNPROTECTED
     drain: Drain | None = None
     budget: Budget | None = None
@@ -187,7 +190,7 @@ class Cohort:
 class ConsumedResources:
     """A LocalQueue's decayed past usage, as of `at`."""
 
-    resources: Mapping[str, float]  # In whole units (cores, devices), since a fraction of a GPU counts.
+    resources: Mapping[str, float]  # These are in whole units, such as cores, since a fraction of a GPU counts.
     at: float
 
 
@@ -197,12 +200,13 @@ class LocalQueue:
     cluster_queue: str
     stopped: bool = False
     weight: float = 1.0
-    consumed: ConsumedResources | None = None  # From its status. Taken only if later than the engine's own last sample.
+    # This comes from its status, and is taken only if it is later than the engine's own last sample.
+    consumed: ConsumedResources | None = None
     budget: Budget | None = None
 
 
-class _Numerous:
-    """Pickles as a call of its constructor, which is several times quicker than what a class with slots does."""
+class _QuickToPickle:
+    """A base for inputs of which there are many. It pickles several times quicker than a class with slots does."""
 
     __slots__: tuple[str, ...] = ()
 
@@ -211,8 +215,8 @@ class _Numerous:
 
 
 @dataclass(frozen=True, slots=True)
-class Node(_Numerous):
-    """One that is ready and schedulable."""
+class Node(_QuickToPickle):
+    """A node that is ready and schedulable."""
 
     name: str
     labels: Mapping[str, str]
@@ -222,51 +226,54 @@ class Node(_Numerous):
 
 @dataclass(frozen=True, slots=True)
 class TopologyRequest:
-    level: str | None = None  # None is unconstrained.
+    level: str | None = None  # None means that the Pods may be anywhere.
     required: bool = False
-    slices: tuple[tuple[str, int], ...] = ()  # (level, size), from coarse to fine.
+    slices: tuple[tuple[str, int], ...] = ()  # Each layer of slices has a level and a size, the coarsest first.
 
 
 @dataclass(frozen=True, slots=True)
-class TopologyAssignment(_Numerous):
+class TopologyAssignment(_QuickToPickle):
     """Where one pod set's Pods go."""
 
     pod_set: str
     flavors: tuple[str, ...]
-    levels: tuple[str, ...]  # Only the host name, if that is the topology's last.
-    footprint: Requests  # Of one Pod.
-    domains: tuple[tuple[tuple[str, ...], int], ...]  # (a value for each level, Pods), in the order of the ranks.
+    levels: tuple[str, ...]  # If the topology ends with the host name, that is the only level here.
+    footprint: Requests  # This is what one Pod takes of its node.
+    # Each domain has a value for each level and a number of Pods. They are in the order of the Pods' ranks.
+    domains: tuple[tuple[tuple[str, ...], int], ...]
 
 
 @dataclass(frozen=True, slots=True)
-class PodSet(_Numerous):
+class PodSet(_QuickToPickle):
     name: str
-    count: int  # Less the reclaimable pods.
-    requests: Requests  # Of one pod. The engine adds `pods` where the queue covers it.
+    count: int  # This leaves out the reclaimable Pods.
+    requests: Requests  # These are one Pod's requests, as quota counts them.
     min_count: int | None = None
     placement: Placement = ANYWHERE
     group: str | None = None  # Pod sets of one group get the same flavors.
     topology: TopologyRequest | None = None
-    footprint: Requests | None = None  # What one Pod takes of a node, where quota counts something else.
+    footprint: Requests | None = None  # This is what one Pod takes of a node, if quota counts something else.
+
+    flavors: tuple[str, ...] = ()  # If any flavors are named, it can get no others.
 
     @property
     def on_node(self) -> Requests:
         return self.requests if self.footprint is None else self.footprint
 
-    flavors: tuple[str, ...] = ()  # If any, it can get no others.
-
 
 @quick_value
-class WaitingWorkload(_Numerous):
+class WaitingWorkload(_QuickToPickle):
+    """A Workload that asks for quota."""
+
     key: str
     uid: str
     local_queue: str
     priority: int
     queued_at: float
     pod_sets: tuple[PodSet, ...]
-    blocked: HeldBack | None = None  # It counts as pending, but is inadmissible for this reason.
-    time_limit: float | None = None  # The seconds that are left of its maximum execution time.
-    protection: Protection = UNPROTECTED  # Its priority class's.
+    blocked: HeldBack | None = None  # If this is set, it counts as pending but is never tried.
+    time_limit: float | None = None  # These are the seconds that are left of its maximum execution time.
+    protection: Protection = UNPROTECTED  # This comes from its priority class.
 
     @property
     def longest_run(self) -> float:
@@ -274,12 +281,14 @@ class WaitingWorkload(_Numerous):
         return math.inf if self.time_limit is None else self.time_limit
 
     def asks_the_same(self, other: "WaitingWorkload") -> bool:
-        """Whether what was said of one's wait can still be said of the other's."""
+        """Return True if a reason that was reported for one of the two still applies to the other."""
         return (self.local_queue, self.pod_sets, self.blocked) == (other.local_queue, other.pod_sets, other.blocked)
 
 
 @quick_value
-class ReservedWorkload(_Numerous):
+class ReservedWorkload(_QuickToPickle):
+    """A Workload that holds quota. An evicted one holds it until its Pods have stopped."""
+
     key: str
     uid: str
     local_queue: str
@@ -293,9 +302,11 @@ class ReservedWorkload(_Numerous):
     preemptor_uid: str | None = None
     pods_ready: bool = False
     topology_assignments: tuple[TopologyAssignment, ...] = ()
-    ends_by: float | None = None  # When its time limit runs out. Counted from `reserved_at` until it is admitted.
-    protection: Protection = UNPROTECTED  # Its priority class's. Its queue's applies where that is longer.
-    idle_only: bool = False  # It started past a budget.
+    # This is when its time limit runs out. Until it is admitted, that is counted from `reserved_at`.
+    ends_by: float | None = None
+    # This comes from its priority class. Its queue's protection applies where that is longer.
+    protection: Protection = UNPROTECTED
+    idle_only: bool = False  # It started on idle quota, and is preempted first.
 
 
 Workload = WaitingWorkload | ReservedWorkload

@@ -1,4 +1,4 @@
-"""The words for each reason."""
+"""This module renders each reason as the message that users see in a Workload's status and events."""
 
 from typing import assert_never
 
@@ -47,7 +47,7 @@ from kueue.scheduler.model.reasons import (
 
 
 def render(reason: Reason, namespace: str | None = None) -> str:
-    """For the readers of one `namespace`, who may not learn the names of another's Workloads."""
+    """If a `namespace` is given, the text is for its users, and names no Workload of another one."""
     match reason:
         case NoFit(pod_set, obstacles):
             listed = ", ".join(render_obstacle(each, namespace) for each in obstacles)

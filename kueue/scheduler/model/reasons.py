@@ -1,6 +1,7 @@
-"""Why a Workload waits, as values.
+"""This module defines why a Workload waits, as typed values. `messages.py` turns them into text.
 
-A reason's `kind` is stable. It changes when the cause does, not when the figures move.
+An obstacle is what kept one pod set out of one flavor, and `NoFit` collects them. Every reason has a `kind`, which
+users see. It changes when the cause does, and not when amounts or times move.
 """
 
 from dataclasses import dataclass
@@ -13,6 +14,8 @@ from kueue.selectors import Taint
 
 @dataclass(frozen=True, slots=True)
 class Uncovered:
+    """The ClusterQueue has no quota for this resource in any flavor."""
+
     resource: str
 
 
@@ -29,27 +32,35 @@ class Untolerated:
 
 @dataclass(frozen=True, slots=True)
 class WrongNodes:
+    """The flavor's node labels do not match the Pods' node selector or affinity."""
+
     flavor: str
 
 
 @dataclass(frozen=True, slots=True)
 class NotInUse:
+    """The Workload must keep to the flavors that it already runs on, or has preempted for."""
+
     flavor: str
 
 
 @dataclass(frozen=True, slots=True)
 class OverCeiling:
+    """The request is more than the queue could get even if nothing else ran."""
+
     flavor: str
     resource: str
-    requested: int  # With the earlier pod sets' share.
+    requested: int  # This includes what the earlier pod sets take.
     ceiling: int
 
 
 @quick_value
 class Shortfall:
+    """The request is more than is available now."""
+
     flavor: str
     resource: str
-    requested: int  # With the earlier pod sets' share.
+    requested: int  # This includes what the earlier pod sets take.
     available: int
 
     @property
@@ -67,17 +78,19 @@ class Unplaceable:
 
 @dataclass(frozen=True, slots=True)
 class NoRoom:
+    """The flavor's nodes have no room for the Pods in the arrangement that they ask for."""
+
     flavor: str
-    level: str | None  # Of which one domain must hold the Pods. None if they may be anywhere.
+    level: str | None  # The Pods must fit in one domain of this level. It is None if they may be anywhere.
     wanted: int
-    largest: tuple[str, ...]  # The label values of the domain that comes closest.
-    room: int  # The Pods that it holds.
-    nodes: int  # The flavor's, ready and schedulable.
-    barred: int = 0  # Those that taints, selectors or affinity rule out.
+    largest: tuple[str, ...]  # These are the label values of the domain that comes closest.
+    room: int  # That domain has room for this many Pods.
+    nodes: int  # The flavor has this many nodes that are ready and schedulable.
+    barred: int = 0  # Taints, selectors or affinity rule out this many of them.
     slices: tuple[tuple[str, int], ...] = ()
     with_leader: bool = False
-    idle: bool = False  # Even with every queued Workload gone.
-    lacking: tuple[tuple[str, int], ...] = ()  # Those of one Pod's requests that are beyond every node.
+    idle: bool = False  # If true, there would be no room even with every queued Workload gone.
+    lacking: tuple[tuple[str, int], ...] = ()  # These are the requests of one Pod that no node could meet.
 
 
 DrainedKind = Literal["Cohort", "ClusterQueue", "ResourceFlavor"]
@@ -128,7 +141,7 @@ class NoFit:
 
     @property
     def kind(self) -> str:
-        """Named for the flavor that came closest."""
+        """The kind is named for the obstacle of the flavor that came closest."""
         met = set(map(type, self.obstacles))
         return next((kind for obstacle, kind in _CLOSEST_FIRST if obstacle in met), "NoMatchingFlavor")
 
@@ -149,7 +162,7 @@ class VictimsProtected:
 
 @dataclass(frozen=True, slots=True)
 class StartReserved:
-    """It is the head of a queue with backfill."""
+    """It does not fit yet, and has been promised a start."""
 
     kind: ClassVar[str] = "StartReserved"
     short: NoFit
@@ -159,7 +172,7 @@ class StartReserved:
 @dataclass(frozen=True, slots=True)
 class BehindReservation:
     kind: ClassVar[str] = "BehindReservation"
-    rival: str  # The head of its own queue, which has backfill.
+    rival: str  # This is the head of its own queue, which has a reserved start.
     start: float | None
 
 
@@ -172,12 +185,12 @@ class BudgetShortage(Enum):
 @dataclass(frozen=True, slots=True)
 class BudgetSpent:
     kind: ClassVar[str] = "BudgetSpent"
-    owner: str  # A LocalQueue's key, or a ClusterQueue's name.
+    owner: str  # This is a LocalQueue's key, or a ClusterQueue's name.
     resource: str
     renews_at: float
     idle_only: bool
     shortage: BudgetShortage = BudgetShortage.SPENT
-    declared: float = 0.0  # The Workload's request for the resource, times its time limit in seconds.
+    declared: float = 0.0  # This is the Workload's request for the resource, times its time limit in seconds.
 
 
 @dataclass(frozen=True, slots=True)
@@ -185,7 +198,7 @@ class BudgetUncounted:
     """The queue has a budget, and the engine has not been told how much of it is spent."""
 
     kind: ClassVar[str] = "BudgetUncounted"
-    owner: str  # A LocalQueue's key, or a ClusterQueue's name.
+    owner: str  # This is a LocalQueue's key, or a ClusterQueue's name.
 
 
 @dataclass(frozen=True, slots=True)
@@ -197,13 +210,13 @@ class HeldForPreemptor:
 @dataclass(frozen=True, slots=True)
 class Outranked:
     kind: ClassVar[str] = "Outranked"
-    rival: str  # Another queue's head, which cannot start yet either.
+    rival: str  # This is another queue's head, which cannot start yet either.
 
 
 @dataclass(frozen=True, slots=True)
 class Behind:
     kind: ClassVar[str] = "Behind"
-    rival: str  # The head of a StrictFIFO queue.
+    rival: str  # This is the head of its StrictFIFO queue.
 
 
 @dataclass(frozen=True, slots=True)
@@ -219,7 +232,7 @@ class AwaitingPodsReady:
 
 @dataclass(frozen=True, slots=True)
 class HeldBack:
-    """A reason that needs no figures. A plug-in may use it, with a kind of its own."""
+    """A reason that needs no amounts or times. A plug-in may use it, with a kind of its own."""
 
     message: str  # It is a clause in lower case, such as "it backs off until noon".
     kind: str = "Blocked"

@@ -1,18 +1,19 @@
-"""What the engine's read-only views return."""
+"""This module defines the values that the engine's views and the plug-ins' reports return."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from kueue.scheduler.model.inputs import Budget, Usage, WaitingWorkload
 
-BUDGET_TOLERANCE = 1e-9  # As a part of the limit. Spending is summed in floats, and rounding must not decide a start.
+# Spending is summed in floats, so differences below this part of the limit must not decide a start.
+BUDGET_TOLERANCE = 1e-9
 
 
 @dataclass(frozen=True, slots=True)
 class WorkloadCounts:
     active: int
     inadmissible: int
-    reserving: int  # The admitted ones too.
+    reserving: int  # This includes the admitted ones.
     admitted: int
 
     @property
@@ -27,7 +28,7 @@ class QuotaExcess:
     flavor: str
     resource: str
     usage: int
-    limit: int | None  # None for a pair that the queue no longer lists.
+    limit: int | None  # This is None for a resource that the queue no longer lists in this flavor.
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,14 +36,14 @@ class ClusterQueueStatistics:
     counts: WorkloadCounts
     reserved: Usage  # These mappings leave out zeros.
     admitted: Usage
-    borrowed: Usage  # Reserved beyond the nominal quota.
+    borrowed: Usage  # This is what is reserved beyond the nominal quota.
     admitted_borrowed: Usage
     pending_requests: Mapping[str, int]
-    weighted_share: int  # Rounded up; 2**63 - 1 for a borrower of weight 0.
-    cohorts: tuple[str, ...]  # From its own up to the root.
-    cycle: tuple[str, ...]  # The cohorts of the cycle that it is under, if any.
+    weighted_share: int  # It is rounded up, and is 2**63 - 1 for a borrower of weight 0.
+    cohorts: tuple[str, ...]  # These run from its own cohort up to the top.
+    cycle: tuple[str, ...]  # These are the cohorts of the cycle that it is under, if there is one.
     excess: tuple[QuotaExcess, ...]
-    too_deep: bool = False  # Its tree has more than MOST_COHORT_LEVELS.
+    too_deep: bool = False  # If true, its hierarchy has more than MOST_COHORT_LEVELS levels.
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,9 +58,9 @@ class LocalQueueStatistics:
 class CohortStatistics:
     parent: str | None
     root: str
-    quota: Usage  # Its own, and what its children lend.
-    usage: Usage  # What its children use beyond what they keep.
-    reserved: Usage  # All reservations below it.
+    quota: Usage  # This is its own quota, and what its children lend.
+    usage: Usage  # This is what its children use beyond what they keep.
+    reserved: Usage  # This is all that the queues below it have reserved.
     admitted_workloads: int
     weighted_share: int
     cycle: tuple[str, ...]
@@ -72,16 +73,16 @@ class ReservedStartStatus:
     """What a queue with backfill keeps for its head."""
 
     key: str
-    start: float | None  # None when no time can be promised, as while a job with no limit is in the way.
+    start: float | None  # This is None when no time can be promised, as while a job with no limit is in the way.
     usage: Usage
-    budget_may_run_out: bool = False  # That is why no time can be promised.
+    budget_may_run_out: bool = False  # If true, that is why no time can be promised.
 
 
 @dataclass(frozen=True, slots=True)
 class BudgetStatus:
     budget: Budget
-    spent: Mapping[str, float]  # In this period, for each resource of the budget. It can pass the limit.
-    committed: Mapping[str, float]  # What running Workloads have declared and not yet used.
+    spent: Mapping[str, float]  # This is for the present period, by resource. It can pass the limit.
+    committed: Mapping[str, float]  # This is what running Workloads have declared and not yet used.
     renews_at: float
 
     @property

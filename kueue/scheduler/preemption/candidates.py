@@ -1,11 +1,14 @@
 """This module says which running Workloads a waiting one may preempt. Both preemption algorithms start from it."""
 
+from __future__ import annotations
+
 import heapq
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import tee
+from typing import TYPE_CHECKING
 
-from kueue.scheduler.cache.quota import Share, UsageOverlay
+from kueue.scheduler.cache.quota import UsageOverlay
 from kueue.scheduler.cache.records import ClusterQueueState, CohortState
 from kueue.scheduler.framework import Plugins
 from kueue.scheduler.model.decisions import PreemptionCause
@@ -13,10 +16,9 @@ from kueue.scheduler.model.inputs import FlavorResource, PreemptionPolicy, Reser
 from kueue.scheduler.preemption.victim_order import Candidate, running_in_victim_order
 from kueue.scheduler.queue.pending import QueuedWorkload
 
-PickOrder = tuple[bool, bool, float, bool, bool, bool, tuple[int, float, str, str]]
-Rival = tuple[
-    PickOrder, Share, int, ClusterQueueState
-]  # A borrower, with its share and the lowest priority that it runs.
+if TYPE_CHECKING:
+    from kueue.scheduler.preemption.target_order import RankedBorrower
+
 _SearchKey = tuple[CohortState, tuple[FlavorResource, ...]]  # A cohort, and the resources that a head is short of.
 
 
@@ -43,7 +45,7 @@ class Snapshot:
     # All the heads of a cycle share these results, or its cost would grow with the square of the cohort's size.
     borrowers: dict[_SearchKey, list[ClusterQueueState]] = field(default_factory=dict)
     merged: dict[_SearchKey, tuple[Iterator[Candidate], list[ClusterQueueState]]] = field(default_factory=dict)
-    rivals: dict[_SearchKey, list[Rival]] = field(default_factory=dict)
+    ranked_borrowers: dict[_SearchKey, list[RankedBorrower]] = field(default_factory=dict)
 
 
 @dataclass(slots=True)

@@ -1,4 +1,12 @@
-"""Classic sharing: whoever borrows least goes first, and quota is taken back from those who borrow it."""
+"""This module is the classic preemption algorithm, which applies unless fair sharing is configured.
+
+Heads that borrow less are served first. A preemptor takes candidates until it fits, and then spares those that it turns
+out not to need. It takes them from three groups, in this order:
+
+1. Borrowers below a cohort in which the preemptor's side stays within its quota, and so is entitled to the room.
+2. Other borrowers. It may take these only under `borrowWithinCohort`, or if it ends up within its own queue's quota.
+3. Workloads of its own queue.
+"""
 
 import heapq
 from collections.abc import Iterator
@@ -12,7 +20,7 @@ from kueue.scheduler.model.inputs import PreemptionPolicy, SchedulerOptions
 from kueue.scheduler.preemption.candidates import Target, VictimSearch, minimise, yields_to_borrower
 from kueue.scheduler.preemption.victim_order import Candidate
 
-_Group = tuple[Candidate, Iterator[Candidate]]  # Some candidates: the first to go, and the rest.
+_Group = tuple[Candidate, Iterator[Candidate]]  # This is a group's first candidate, and a lazy iterator of the rest.
 
 
 class ClassicPreemption:
@@ -20,8 +28,8 @@ class ClassicPreemption:
         self._by_priority = options.priority_sorting_within_cohort
 
     def order(self, heads: list[Nomination], usage: UsageOverlay) -> Iterator[Nomination]:
-        skip = 0 if self._by_priority else 1
-        return iter(sorted(heads, key=lambda head: (head.assignment.level, head.entry.rank[skip:])))
+        skip = 0 if self._by_priority else 1  # A rank's first field is the priority.
+        return iter(sorted(heads, key=lambda head: (head.assignment.borrow_level, head.entry.rank[skip:])))
 
     def preempts_while_borrowing(self, queue: ClusterQueueState) -> bool:
         return queue.spec.preemption.while_borrowing
@@ -37,12 +45,11 @@ class _Reclaim:
     """A search that may take from other queues too. It is lazy, as most end after a few candidates."""
 
     def __init__(self, search: VictimSearch, own: list[Candidate]) -> None:
-        self._claim = search
+        self._search = search
         self._own = own
-        self._entitled: list[
-            QuotaNode
-        ] = []  # Ancestors in which others borrow what the claimant's side is entitled to.
-        self._others: list[QuotaNode] = []  # The other ancestors that are of any use to it.
+        # These are the preemptor's ancestors whose borrowers form group 1, and those whose borrowers form group 2.
+        self._entitled: list[QuotaNode] = []
+        self._others: list[QuotaNode] = []
         usage, remaining = search.snapshot.usage, dict(search.usage)
         for below, ancestor in pairwise(search.queue.path):
             if self._entitled or usage.within_quota(below, remaining):
@@ -55,12 +62,12 @@ class _Reclaim:
                 remaining[flavor_resource] = max(0, amount - max(0, account.kept - usage.used(account)))
 
     def run(self) -> list[Target]:
-        search, own = self._claim, self._own
+        search, own = self._search, self._own
         entitled, others = self._group(self._entitled), self._group(self._others)
         if not (entitled or others):
             return _attempt(search, iter(own), [], may_borrow=True) if own else []
         for number, may_borrow in enumerate(_attempts(search, bool(entitled))):
-            if number:
+            if number:  # The last attempt has used up the iterators.
                 entitled, others = self._group(self._entitled), self._group(self._others)
             if may_borrow and not search.queue.spec.preemption.while_borrowing:
                 others = None
@@ -72,7 +79,7 @@ class _Reclaim:
     def _group(self, ancestors: list[QuotaNode]) -> _Group | None:
         if not ancestors:
             return None
-        pools = [self._claim.reclaimable(cohort) for node in ancestors for cohort in _borrowing(self._claim, node)]
+        pools = [self._search.reclaimable(cohort) for node in ancestors for cohort in _borrowing(self._search, node)]
         merged = iter(heapq.merge(*pools)) if len(pools) > 1 else pools[0]
         first = next(merged, None)
         return first and (first, merged)
@@ -87,7 +94,7 @@ def _is_at_nominal(search: VictimSearch) -> bool:
 
 
 def _has_use_for_others(search: VictimSearch, own: list[Candidate]) -> bool:
-    """Unless it preempts while borrowing, it can take them only by ending up within its quota."""
+    """Return False if group 2 is of no use, since the preemptor can neither borrow nor get within its quota."""
     if search.queue.spec.preemption.while_borrowing:
         return True
     if _is_at_nominal(search):
@@ -99,7 +106,7 @@ def _has_use_for_others(search: VictimSearch, own: list[Candidate]) -> bool:
 
 
 def _attempts(search: VictimSearch, any_entitled: bool) -> tuple[bool, ...]:
-    """Whether the claimant may end up borrowing, in each try of a search that has candidates in other queues."""
+    """Return, for each attempt in turn, whether the preemptor may end up borrowing."""
     while_borrowing = search.queue.spec.preemption.while_borrowing
     if not while_borrowing and _is_at_nominal(search):
         return (True,)
@@ -109,22 +116,23 @@ def _attempts(search: VictimSearch, any_entitled: bool) -> tuple[bool, ...]:
 def _attempt(
     search: VictimSearch, candidates: Iterator[Candidate], entitled_in: list[QuotaNode], may_borrow: bool
 ) -> list[Target]:
-    usage, claimant = UsageOverlay(search.snapshot.usage), search.queue
+    """Take candidates until the preemptor fits. Return no victims if it never does."""
+    usage, preemptor = UsageOverlay(search.snapshot.usage), search.queue
 
     def fits() -> bool:
-        return (may_borrow or usage.within_quota(claimant, search.usage)) and usage.fits(claimant, search.usage)
+        return (may_borrow or usage.within_quota(preemptor, search.usage)) and usage.fits(preemptor, search.usage)
 
     targets = []
     for _, workload, queue in candidates:
-        # All must still borrow, from its queue up to below the common ancestor.
+        # A candidate counts only if its queue, and each cohort up to the common ancestor, still borrows.
         for node in queue.path:
-            if node in claimant.path or not usage.borrows(node, search.contested):
+            if node in preemptor.path or not usage.borrows(node, search.contested):
                 break
-        if node is claimant:
+        if node is preemptor:
             cause = PreemptionCause.IN_CLUSTER_QUEUE
-        elif node not in claimant.path:
+        elif node not in preemptor.path:
             continue
-        elif node not in entitled_in and yields_to_borrower(claimant, search.entry.workload, workload):
+        elif node not in entitled_in and yields_to_borrower(preemptor, search.entry.workload, workload):
             cause = PreemptionCause.RECLAIM_WHILE_BORROWING
         elif node in entitled_in or not may_borrow:
             cause = PreemptionCause.RECLAMATION
@@ -139,7 +147,7 @@ def _attempt(
 
 
 def _spare_those_that_fit(search: VictimSearch, targets: list[Target], usage: UsageOverlay) -> list[Target]:
-    """A victim that only brings the claimant's queue within its quota would borrow, and start again at once."""
+    """A victim that only brings the preemptor's queue within its quota would borrow, and start again at once."""
     for target in targets[::-1]:
         rest = [each for each in targets if each is not target]
         usage.charge(target.queue, target.workload.usage)
@@ -151,7 +159,7 @@ def _spare_those_that_fit(search: VictimSearch, targets: list[Target], usage: Us
 
 
 def _borrowing(search: VictimSearch, ancestor: QuotaNode) -> list[CohortState]:
-    """The ancestor, and the cohorts that borrow from it, but for the claimant's own side."""
+    """Return the ancestor and the cohorts below it that borrow, apart from those on the preemptor's own side."""
     assert isinstance(ancestor, CohortState)
     cohorts = [ancestor]
     for cohort in cohorts:
@@ -162,8 +170,8 @@ def _borrowing(search: VictimSearch, ancestor: QuotaNode) -> list[CohortState]:
 
 
 def _in_order(groups: list[_Group]) -> Iterator[Candidate]:
-    """The evicted and the idle-only, and then group by group."""
+    """Return the evicted and the idle-only candidates of all groups first, and then the rest group by group."""
     each_group = [chain((first,), rest) for first, rest in groups]
-    if any(first[1].evicted or first[1].idle_only for first, _ in groups[1:]):
-        return iter(heapq.merge(*each_group, key=lambda user: user[0][:2]))
+    if any(first.workload.evicted or first.workload.idle_only for first, _ in groups[1:]):
+        return iter(heapq.merge(*each_group, key=lambda each: (each.order.not_evicted, each.order.not_idle_only)))
     return chain(*each_group)

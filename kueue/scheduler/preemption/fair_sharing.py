@@ -1,8 +1,15 @@
-"""Fair sharing: the lowest share goes first, and may take from the highest."""
+"""This module is the fair-sharing preemption algorithm.
+
+The head whose side of the cohort would have the lowest share is served first. A preemptor takes victims from the queue
+with the highest share (see `target_order.py`), as far as the configured strategies allow. The first round applies the
+first strategy, and sets aside the candidates that it refuses. If that is not enough and a second strategy is
+configured, the second round may take one of those from each queue. At last the victims that are not needed are spared.
+"""
 
 import heapq
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from kueue.scheduler.cache.quota import NO_SHARE, QuotaNode, Share, UsageOverlay
 from kueue.scheduler.cache.records import ClusterQueueState
@@ -18,7 +25,13 @@ from kueue.scheduler.model.inputs import (
 from kueue.scheduler.preemption.candidates import Target, VictimSearch, minimise
 from kueue.scheduler.preemption.target_order import Candidates, TargetOrder
 
-_Standing = tuple[bool, Share, tuple[object, ...]]
+
+class _HeadOrder(NamedTuple):
+    """How a head compares with others below one cohort. The lowest is served first."""
+
+    would_borrow: bool
+    share: Share  # This is the share that its side would have with it.
+    rank: tuple[object, ...]
 
 
 class FairSharingPreemption:
@@ -26,11 +39,11 @@ class FairSharingPreemption:
         self._options = options
 
     def order(self, heads: list[Nomination], usage: UsageOverlay) -> Iterator[Nomination]:
-        """A tournament, on `usage` as the caller changes it. Only the matches on the winner's path are replayed."""
-        matches: dict[QuotaNode, list[tuple[_Standing, Nomination]]] = defaultdict(list)
+        """Hold a tournament, with one match in each cohort. Only the matches on the winner's path are replayed."""
+        matches: dict[QuotaNode, list[tuple[_HeadOrder, Nomination]]] = defaultdict(list)
 
         def enter(head: Nomination, node: QuotaNode) -> None:
-            heapq.heappush(matches[node.path[1]], (self._standing(head, node, usage), head))
+            heapq.heappush(matches[node.path[1]], (self._head_order(head, node, usage), head))
 
         for head in heads:
             if len(head.queue.path) == 1:
@@ -51,30 +64,33 @@ class FairSharingPreemption:
                     if matches[ancestor]:
                         enter(matches[ancestor][0][1], ancestor)
 
-    def _standing(self, head: Nomination, node: QuotaNode, usage: UsageOverlay) -> _Standing:
+    def _head_order(self, head: Nomination, node: QuotaNode, usage: UsageOverlay) -> _HeadOrder:
         request = head.assignment.usage
-        after = usage or UsageOverlay()  # An empty one stays empty, which saves the cycle from keeping it up to date.
+        after = usage or UsageOverlay()  # An empty overlay must stay empty, or the cycle would have to update it.
         after.charge(head.queue, request)
         borrows = self._options.prioritize_non_borrowing and after.borrows(node, request)
         share = after.share(node)
         if usage:
             usage.charge(head.queue, request, -1)
-        return borrows, share, head.entry.rank[0 if self._options.priority_sorting_within_cohort else 1 :]
+        rank = head.entry.rank
+        return _HeadOrder(borrows, share, rank if self._options.priority_sorting_within_cohort else rank[1:])
 
     def preempts_while_borrowing(self, queue: ClusterQueueState) -> bool:
         return queue.spec.preemption.while_borrowing or queue.spec.preemption.reclaim is not PreemptionPolicy.NEVER
 
     def victims(self, search: VictimSearch) -> list[Target]:
-        return _Search(search, self._options).run()
+        return _FairSearch(search, self._options).run()
 
 
-class _Search:
+class _FairSearch:
     def __init__(self, search: VictimSearch, options: SchedulerOptions) -> None:
-        self._claim = search
+        self._search = search
         self._strategies = options.fair_sharing
-        self._room = UsageOverlay(search.snapshot.usage)  # Without the victims.
-        self._shares = UsageOverlay(search.snapshot.usage)  # Without the victims, and with the request.
+        # Both overlays leave out the targets so far. The one that shares are read from also has the request in it.
+        self._room = UsageOverlay(search.snapshot.usage)
+        self._shares = UsageOverlay(search.snapshot.usage)
         self._shares.charge(search.queue, search.usage)
+        # A preemptor within its nominal quota may take from any borrower, whatever the shares.
         self._entitled = options.preempt_within_nominal and not self._shares.borrows(search.queue, search.contested)
         self._targets: list[Target] = []
 
@@ -82,40 +98,40 @@ class _Search:
         set_aside: Candidates = defaultdict(deque)
         if not self._first_round(set_aside) and not self._second_round(set_aside):
             return []
-        targets = minimise(self._claim, self._targets, self._room, self._fits)
+        targets = minimise(self._search, self._targets, self._room, self._fits)
         return targets if self._is_fair(targets) else []
 
     def _least_share(self, own: Iterable[ReservedWorkload]) -> Share:
-        """In a flat tree, neither strategy takes from a share below the least that the claimant's could come to."""
-        claimant = self._claim.queue
-        if len(claimant.root.cohorts) > 1 or self._entitled:
+        """Return a share below which no queue can lose a victim. It is known only in a flat cohort."""
+        preemptor = self._search.queue
+        if len(preemptor.root.cohorts) > 1 or self._entitled:
             return NO_SHARE
         least = UsageOverlay(self._shares)
         for workload in own:
-            least.charge(claimant, workload.usage, -1)
-        return least.share(claimant)
+            least.charge(preemptor, workload.usage, -1)
+        return least.share(preemptor)
 
     def _first_round(self, set_aside: Candidates) -> bool:
-        claimant = self._claim.queue
-        own = deque([user[1] for user in self._claim.candidates(claimant)])
-        candidates = {claimant: own} if own else {}
-        picks = TargetOrder(self._claim, self._shares, candidates)
-        if claimant.spec.preemption.reclaim is not PreemptionPolicy.NEVER:
-            picks.invite_rivals(self._least_share(own))
-        for queue in picks:
-            waiting, cause = candidates[queue], self._cause(queue)
+        preemptor = self._search.queue
+        own = deque([each.workload for each in self._search.candidates(preemptor)])
+        candidates = {preemptor: own} if own else {}
+        target_order = TargetOrder(self._search, self._shares, candidates)
+        if preemptor.spec.preemption.reclaim is not PreemptionPolicy.NEVER:
+            target_order.invite_rivals(self._least_share(own))
+        for queue in target_order:
+            remaining, cause = candidates[queue], self._cause(queue)
             if cause is PreemptionCause.FAIR_SHARING:
-                for _ in range(self._count_refused(queue, waiting)):
-                    set_aside[queue].append(waiting.popleft())
-            if waiting and self._take(Target(waiting.popleft(), queue, cause)):
+                for _ in range(self._count_refused(queue, remaining)):
+                    set_aside[queue].append(remaining.popleft())
+            if remaining and self._take(Target(remaining.popleft(), queue, cause)):
                 return True
-            if not waiting:
+            if not remaining:
                 del candidates[queue]
         return False
 
     def _second_round(self, candidates: Candidates) -> bool:
         for queue in (
-            TargetOrder(self._claim, self._shares, candidates) if candidates and len(self._strategies) > 1 else ()
+            TargetOrder(self._search, self._shares, candidates) if candidates and len(self._strategies) > 1 else ()
         ):
             workload, (ours, theirs) = candidates.pop(queue)[0], self._sides(queue)
             is_above = self._shares.share(theirs) > self._shares.share(ours)
@@ -124,18 +140,18 @@ class _Search:
         return False
 
     def _cause(self, queue: ClusterQueueState) -> PreemptionCause:
-        if queue is self._claim.queue:
+        if queue is self._search.queue:
             return PreemptionCause.IN_CLUSTER_QUEUE
         return PreemptionCause.RECLAMATION if self._entitled else PreemptionCause.FAIR_SHARING
 
-    def _count_refused(self, queue: ClusterQueueState, waiting: deque[ReservedWorkload]) -> int:
-        """How many come before the first that the first strategy lets it take."""
+    def _count_refused(self, queue: ClusterQueueState, remaining: deque[ReservedWorkload]) -> int:
+        """Return how many of the queue's candidates come before the first one that the first strategy allows."""
         shares, (ours, theirs) = self._shares, self._sides(queue)
         our_share, their_share = shares.share(ours), shares.share(theirs)
         if our_share > their_share or self._strategies[0] is FairSharingStrategy.INITIAL_SHARE:
-            return 0 if our_share < their_share else len(waiting)
+            return 0 if our_share < their_share else len(remaining)
         refused: set[tuple[tuple[FlavorResource, int], ...]] = set()
-        for place, workload in enumerate(waiting):
+        for place, workload in enumerate(remaining):
             if (size := tuple(workload.usage.items())) not in refused:
                 shares.charge(queue, workload.usage, -1)
                 passes = our_share <= shares.share(theirs)
@@ -143,25 +159,26 @@ class _Search:
                 if passes:
                     return place
                 refused.add(size)
-        return len(waiting)
+        return len(remaining)
 
     def _sides(self, queue: ClusterQueueState) -> tuple[QuotaNode, QuotaNode]:
-        """The two nodes just below the common ancestor."""
-        flavor_resources = zip(reversed(self._claim.queue.path), reversed(queue.path), strict=False)
-        return next((ours, theirs) for ours, theirs in flavor_resources if ours is not theirs)
+        """Return the two nodes just below the common ancestor: the preemptor's, and the given queue's."""
+        from_the_top = zip(reversed(self._search.queue.path), reversed(queue.path), strict=False)
+        return next((ours, theirs) for ours, theirs in from_the_top if ours is not theirs)
 
     def _take(self, target: Target) -> bool:
+        """Add a victim, and return True if the preemptor now fits."""
         self._targets.append(target)
         self._room.charge(target.queue, target.workload.usage, -1)
         self._shares.charge(target.queue, target.workload.usage, -1)
-        return self._fits() and self._claim.is_enough(self._targets)
+        return self._fits() and self._search.is_enough(self._targets)
 
     def _fits(self) -> bool:
-        return self._room.fits(self._claim.queue, self._claim.usage)
+        return self._room.fits(self._search.queue, self._search.usage)
 
     def _is_fair(self, targets: list[Target]) -> bool:
-        """Sparing the claimant's own side may have left it with more than its victim's side ever had."""
+        """Return False if sparing its own side's Workloads left the preemptor's share above its victim's former one."""
         after = UsageOverlay(self._room)
-        after.charge(self._claim.queue, self._claim.usage)
+        after.charge(self._search.queue, self._search.usage)
         sides = {self._sides(target.queue) for target in targets if target.cause is PreemptionCause.FAIR_SHARING}
-        return all(after.share(ours) <= self._claim.snapshot.usage.share(theirs) for ours, theirs in sides)
+        return all(after.share(ours) <= self._search.snapshot.usage.share(theirs) for ours, theirs in sides)

@@ -1,4 +1,4 @@
-"""Says whether one Workload could preempt another queue's Workload that is about to start.
+"""This module says whether one Workload could preempt another queue's Workload that is about to start.
 
 Two rules ask this. Quota that is held for a preemptor goes only to work that could preempt it anyway. And a Workload
 is not evicted if it could preempt its preemptor straight back, since both would lose their work for nothing.
@@ -21,7 +21,7 @@ class Contender(NamedTuple):
 
 
 def could_preempt(options: SchedulerOptions, others: UsageOverlay, preemptor: Contender, target: Contender) -> bool:
-    """The two are in different queues of one cohort tree. `others` is the usage with neither of them running."""
+    """The two are in different queues of one root cohort. `others` is the usage with neither of them running."""
     if not permits(preemptor.queue.spec.preemption.reclaim, preemptor.workload, target.workload):
         return False
     both = UsageOverlay(others)

@@ -140,9 +140,9 @@ class QueueManager:
                 self._reset(member)
             else:
                 cache.changed.cohorts.add(member.name)
-        if cache.placer.has_news:
+        if cache.placer.may_have_more_room:
             # Queues share nodes even where they share no quota.
-            cache.placer.take_news()
+            cache.placer.acknowledge()
             for queue in filter(cache.placer.places_in, cache.hierarchy.queues.values()):
                 cache.invalidate(queue.root, Cause.NODES_CHANGED)
 

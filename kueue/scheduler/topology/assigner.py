@@ -1,14 +1,14 @@
-"""Finds the domains for a Workload's pod sets, on the ground as it stands."""
+"""This module finds the domains for a Workload's pod sets, on the nodes as they are."""
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from kueue.scheduler.model.inputs import HOSTNAME, Flavor, PodSet, TopologyAssignment, TopologyRequest
 from kueue.scheduler.model.reasons import NoFit, NoRoom, Obstacle, Unplaceable
-from kueue.scheduler.topology.layout import Domain, Layout, Leaf, Need, per_pod
-from kueue.scheduler.topology.leaders import Pairing
+from kueue.scheduler.topology.domains import Domain, DomainTree, Leaf, PodRequirements, per_pod
+from kueue.scheduler.topology.leaders import LeaderPacking
 from kueue.scheduler.topology.nodes import NodeCache
-from kueue.scheduler.topology.packing import Order, Packing, Shares, nests
+from kueue.scheduler.topology.packing import Packing, PackingRequest, PodCounts, nests
 
 TopologyAssignments = tuple[TopologyAssignment, ...]
 
@@ -16,12 +16,12 @@ _UNCONSTRAINED = TopologyRequest()
 
 
 @dataclass(frozen=True, slots=True)
-class Ask:
-    """A pod set, or a group of them, with its flavor."""
+class PlacementRequest:
+    """A pod set that is to be placed, or a group of them that must be placed together."""
 
-    pod_sets: tuple[PodSet, ...]  # With the counts to place, the smallest first.
-    flavor: Flavor  # The one that has a topology.
-    flavors: tuple[str, ...]  # All that it has quota in.
+    pod_sets: tuple[PodSet, ...]  # These have the counts to place, and the smallest comes first.
+    flavor: Flavor  # This is the one of its flavors that has a topology.
+    flavors: tuple[str, ...]  # These are all the flavors in which it has quota.
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,92 +29,106 @@ class TopologyAssigner:
     nodes: NodeCache
     pack_unconstrained: bool
 
-    def find(self, asks: Sequence[Ask], idle: bool = False) -> TopologyAssignments | NoFit:
-        """Each ask sees what the earlier ones took. With `idle`, each is alone on nodes that have no reservations."""
-        sites: list[TopologyAssignment] = []
+    def find(self, placements: Sequence[PlacementRequest], idle: bool = False) -> TopologyAssignments | NoFit:
+        """Place each request beside the earlier ones. With `idle`, place each as if no Workload were on the nodes."""
+        assignments: list[TopologyAssignment] = []
         charged: list[TopologyAssignment] = []
         try:
-            for ask in asks:
+            for placement in placements:
                 if not idle:
-                    self.nodes.charge(sites[len(charged) :], 1)
-                    charged = list(sites)
-                found = self._find(ask, idle)
+                    self.nodes.charge(assignments[len(charged) :], 1)
+                    charged = list(assignments)
+                found = self._find(placement, idle)
                 if not isinstance(found, tuple):
-                    return NoFit(ask.pod_sets[-1].name, (found,))
-                sites += found
-            return tuple(sorted(sites, key=lambda site: site.pod_set))
+                    return NoFit(placement.pod_sets[-1].name, (found,))
+                assignments += found
+            return tuple(sorted(assignments, key=lambda assignment: assignment.pod_set))
         finally:
             self.nodes.charge(charged, -1)
 
-    def would_find(self, asks: Sequence[Ask]) -> bool:
-        """A search for victims asks this very often, and for one pod set the capacities alone answer it."""
-        if len(asks) > 1 or len(asks[0].pod_sets) > 1:
-            return not isinstance(self.find(asks), NoFit)
-        layout, (pod_set,) = self.nodes.layout(asks[0].flavor), asks[0].pod_sets
-        order = self.order(pod_set, layout.flavor.levels)
-        return Packing(order, layout.root, layout.depth, layout.survey(need_of(pod_set)).holds).fits()
+    def would_find(self, placements: Sequence[PlacementRequest]) -> bool:
+        """Return True if `find` would succeed. A search for victims asks this often, so one pod set has a shortcut."""
+        if len(placements) > 1 or len(placements[0].pod_sets) > 1:
+            return not isinstance(self.find(placements), NoFit)
+        tree, (pod_set,) = self.nodes.tree(placements[0].flavor), placements[0].pod_sets
+        capacity = tree.capacities(requirements_of(pod_set)).capacity
+        return Packing(self.packing_request(pod_set, tree.flavor.levels), tree.root, tree.depth, capacity).fits()
 
-    def has_room(self, asks: Sequence[Ask], sites: TopologyAssignments) -> bool:
-        """Whether sites that were found a moment ago are still free."""
-        layouts = {pod_set.name: self.nodes.layout(ask.flavor) for ask in asks for pod_set in ask.pod_sets}
-        self.nodes.charge(sites, 1)
+    def has_room(self, placements: Sequence[PlacementRequest], assignments: TopologyAssignments) -> bool:
+        """Return True if domains that were found a moment ago still have room."""
+        trees = {
+            pod_set.name: self.nodes.tree(placement.flavor)
+            for placement in placements
+            for pod_set in placement.pod_sets
+        }
+        self.nodes.charge(assignments, 1)
         fits = all(
-            layouts[site.pod_set].leaves[address].free[resource] >= 0
-            for site in sites
-            for resource in per_pod(site.footprint)
-            for address, _ in site.domains
+            trees[assignment.pod_set].leaves[address].free[resource] >= 0
+            for assignment in assignments
+            for resource in per_pod(assignment.footprint)
+            for address, _ in assignment.domains
         )
-        self.nodes.charge(sites, -1)
+        self.nodes.charge(assignments, -1)
         return fits
 
-    def order(self, pod_set: PodSet, levels: Sequence[str]) -> Order:
+    def packing_request(self, pod_set: PodSet, levels: Sequence[str]) -> PackingRequest:
         request = pod_set.topology or _UNCONSTRAINED
         slices = tuple((levels.index(level) + 1, size) for level, size in request.slices)
         if request.level is None:
-            return Order(pod_set.count, 1 if slices else len(levels), 0, slices, self.pack_unconstrained)
+            return PackingRequest(pod_set.count, 1 if slices else len(levels), 0, slices, self.pack_unconstrained)
         depth = levels.index(request.level) + 1
-        return Order(pod_set.count, depth, depth if request.required else 0, slices)
+        return PackingRequest(pod_set.count, depth, depth if request.required else 0, slices)
 
-    def _find(self, ask: Ask, idle: bool) -> TopologyAssignments | Obstacle:
-        layout, (*leaders, workers) = self.nodes.layout(ask.flavor), ask.pod_sets
-        order, need = self.order(workers, ask.flavor.levels), need_of(workers, idle)
-        if problem := _problem(order, leaders):
-            return Unplaceable(ask.flavor.name, problem)
+    def _find(self, placement: PlacementRequest, idle: bool) -> TopologyAssignments | Obstacle:
+        tree, (*leaders, workers) = self.nodes.tree(placement.flavor), placement.pod_sets
+        request, requirements = self.packing_request(workers, placement.flavor.levels), requirements_of(workers, idle)
+        if problem := _problem(request, leaders):
+            return Unplaceable(placement.flavor.name, problem)
         if not leaders:
-            if shares := Packing(order, layout.root, layout.depth, layout.survey(need).holds).pack():
-                return (site_of(workers, ask, layout, shares),)
-        elif flavor_resource := Pairing(layout, order, need, need_of(leaders[0], idle)).pack():
-            return site_of(leaders[0], ask, layout, {flavor_resource[0]: 1}), site_of(
-                workers, ask, layout, flavor_resource[1]
-            )
-        return no_room(layout, layout.root, order, need, with_leader=bool(leaders))
+            if counts := Packing(request, tree.root, tree.depth, tree.capacities(requirements).capacity).pack():
+                return (assignment_of(workers, placement, tree, counts),)
+        elif packed := LeaderPacking(tree, request, requirements, requirements_of(leaders[0], idle)).pack():
+            leader_leaf, counts = packed
+            leader = assignment_of(leaders[0], placement, tree, {leader_leaf: 1})
+            return leader, assignment_of(workers, placement, tree, counts)
+        return no_room(tree, tree.root, request, requirements, with_leader=bool(leaders))
 
 
-def need_of(pod_set: PodSet, idle: bool = False) -> Need:
-    return Need(pod_set.on_node, pod_set.placement, idle)
+def requirements_of(pod_set: PodSet, idle: bool = False) -> PodRequirements:
+    return PodRequirements(pod_set.on_node, pod_set.placement, idle)
 
 
-def site_of(pod_set: PodSet, ask: Ask, layout: Layout, shares: Shares) -> TopologyAssignment:
-    domains = tuple((leaf.address, count) for leaf, count in shares.items() if isinstance(leaf, Leaf))
-    return TopologyAssignment(pod_set.name, ask.flavors, layout.named_levels, pod_set.on_node, domains)
+def assignment_of(
+    pod_set: PodSet, placement: PlacementRequest, tree: DomainTree, counts: PodCounts
+) -> TopologyAssignment:
+    domains = tuple((leaf.address, count) for leaf, count in counts.items() if isinstance(leaf, Leaf))
+    return TopologyAssignment(pod_set.name, placement.flavors, tree.named_levels, pod_set.on_node, domains)
 
 
-def no_room(layout: Layout, root: Domain, order: Order, need: Need, with_leader: bool = False) -> NoRoom:
-    levels, depth = layout.flavor.levels, max(order.widest, len(root.path))
-    packing = Packing(replace(order, widest=depth), root, layout.depth, layout.survey(need).holds)
+def no_room(
+    tree: DomainTree,
+    root: Domain,
+    packing_request: PackingRequest,
+    requirements: PodRequirements,
+    with_leader: bool = False,
+) -> NoRoom:
+    """Describe a failed packing by the domain that came closest."""
+    capacities = tree.capacities(requirements)
+    levels, depth = tree.flavor.levels, max(packing_request.widest, len(root.path))
+    packing = Packing(replace(packing_request, widest=depth), root, tree.depth, capacities.capacity)
     largest = packing.largest()
     return NoRoom(
-        flavor=layout.flavor.name,
+        flavor=tree.flavor.name,
         level=levels[depth - 1] if depth else None,
-        wanted=order.count,
+        wanted=packing_request.count,
         largest=largest.path if largest else (),
         room=packing.room[largest] if largest else 0,
-        nodes=len(layout.leaf_of),
-        barred=layout.survey(need).barred if levels[-1] == HOSTNAME else 0,
-        slices=tuple((levels[at - 1], size) for at, size in order.slices),
+        nodes=len(tree.leaf_of),
+        barred=capacities.excluded if levels[-1] == HOSTNAME else 0,
+        slices=tuple((levels[at - 1], size) for at, size in packing_request.slices),
         with_leader=with_leader,
-        idle=need.idle,
-        lacking=() if layout.survey(need).holds[layout.root] else layout.beyond_every_node(need.footprint),
+        idle=requirements.idle,
+        lacking=() if capacities.capacity[tree.root] else tree.beyond_every_node(requirements.footprint),
     )
 
 
@@ -123,11 +137,11 @@ def absent_level(request: TopologyRequest, levels: Collection[str]) -> str | Non
     return next((level for level in named if level is not None and level not in levels), None)
 
 
-def _problem(order: Order, leaders: Sequence[PodSet]) -> str | None:
-    if leaders and (len(leaders) > 1 or leaders[0].count != 1 or order.slices):
+def _problem(packing_request: PackingRequest, leaders: Sequence[PodSet]) -> str | None:
+    if leaders and (len(leaders) > 1 or leaders[0].count != 1 or packing_request.slices):
         return "a group must be two pod sets without slices, and one of them a single Pod"
-    if not nests(order.slices):
+    if not nests(packing_request.slices):
         return "each layer of slices must lie below the one before it, with a size that divides that one's"
-    if order.slices and order.slices[0][0] < order.depth:
+    if packing_request.slices and packing_request.slices[0][0] < packing_request.depth:
         return "the slices' level is above the pod set's own"
     return None

@@ -1,107 +1,114 @@
-"""The nodes, and all that takes room on them."""
+"""This module keeps the nodes and everything that takes room on them, and arranges them by each flavor's topology."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from kueue.scheduler.model.inputs import HOSTNAME, Flavor, Node, TopologyAssignment
-from kueue.scheduler.topology.layout import Amounts, Layout, Leaf, Values, per_pod
+from kueue.scheduler.topology.domains import Amounts, DomainTree, Leaf, Values, per_pod
 
-_SHARED = ""  # The scope of hosts, whose usage all flavors see.
+_SHARED = ""  # This is the scope of hosts, whose usage all flavors see.
 
 
 class NodeCache:
     def __init__(self, share_hosts: bool) -> None:
-        self.roomier = False  # Set by each change that may let a waiting Workload in.
-        self.topology_assignments: dict[str, tuple[TopologyAssignment, ...]] = {}  # By Workload.
         self._share_hosts = share_hosts
+        # Each change that may let a waiting Workload in sets this. The placer clears it.
+        self.has_more_room = False
+        # These are the assignments of the running Workloads, by key. Each is counted once in `_reserved`.
+        self.topology_assignments: dict[str, tuple[TopologyAssignment, ...]] = {}
+        # These are the nodes that are ready and schedulable, by name.
         self._nodes: dict[str, Node] = {}
-        self._loads: dict[str, Mapping[str, int]] = {}  # By node.
-        self._reserved: dict[str, dict[Values, Amounts]] = {}  # By scope and address.
-        self._layouts: dict[str, Layout] = {}  # By flavor, made when first needed.
+        # This is what the Pods that have no topology assignment request, by node.
+        self._loads: dict[str, Mapping[str, int]] = {}
+        # This is what assignments take, by scope and then by domain. A scope is a flavor's name, or `_SHARED`.
+        self._reserved: dict[str, dict[Values, Amounts]] = {}
+        # These trees are made when first needed, by flavor, and then kept in step with the three fields above.
+        self._trees: dict[str, DomainTree] = {}
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_layouts": {}}
+        return {**self.__dict__, "_trees": {}}
 
     def set_node(self, name: str, node: Node | None) -> None:
-        """None for one that is gone, not ready or cordoned."""
+        """Add or change a node. Give None for one that is gone, not ready or cordoned."""
         if self._nodes.get(name) == node:
             return
         self._nodes.pop(name, None)
         if node is not None:
             self._nodes[name] = node
-            self.roomier = True
-        for layout in self._layouts.values():
-            for leaf in (layout.remove(name), None if node is None else layout.add(node)):
+            self.has_more_room = True
+        for tree in self._trees.values():
+            for leaf in (tree.remove(name), None if node is None else tree.add(node)):
                 if leaf is not None:
-                    self._measure(layout, leaf)
+                    self._measure(tree, leaf)
 
     def set_load(self, node: str, load: Mapping[str, int]) -> None:
-        """What the Pods on a node request, apart from those that a reservation accounts for."""
+        """Set what the Pods on a node request, apart from those that a topology assignment accounts for."""
         before = self._loads.pop(node, {})
         if load:
             self._loads[node] = load
-        self.roomier |= any(amount > load.get(resource, 0) for resource, amount in before.items())
-        for layout in self._layouts.values():
-            if leaf := layout.leaf_of.get(node):
-                self._measure(layout, leaf)
+        self.has_more_room |= any(amount > load.get(resource, 0) for resource, amount in before.items())
+        for tree in self._trees.values():
+            if leaf := tree.leaf_of.get(node):
+                self._measure(tree, leaf)
 
-    def occupy(self, key: str, sites: tuple[TopologyAssignment, ...]) -> None:
-        self.topology_assignments[key] = sites
-        self.charge(sites, 1)
+    def occupy(self, key: str, assignments: tuple[TopologyAssignment, ...]) -> None:
+        self.topology_assignments[key] = assignments
+        self.charge(assignments, 1)
 
     def vacate(self, key: str) -> None:
         self.charge(self.topology_assignments.pop(key), -1)
-        self.roomier = True
+        self.has_more_room = True
 
-    def charge(self, sites: Iterable[TopologyAssignment], sign: int) -> None:
-        for site in sites:
-            for scope in self._scopes(site.levels, site.flavors):
-                self._charge(scope, site, sign)
+    def charge(self, assignments: Iterable[TopologyAssignment], sign: int) -> None:
+        for assignment in assignments:
+            for scope in self._scopes(assignment.levels, assignment.flavors):
+                self._charge(scope, assignment, sign)
 
-    def layout(self, flavor: Flavor) -> Layout:
-        layout = self._layouts.get(flavor.name)
-        if layout is None or layout.flavor is not flavor:
-            layout = self._layouts[flavor.name] = Layout(flavor)
+    def tree(self, flavor: Flavor) -> DomainTree:
+        tree = self._trees.get(flavor.name)
+        if tree is None or tree.flavor is not flavor:
+            tree = self._trees[flavor.name] = DomainTree(flavor)
             for node in self._nodes.values():
-                layout.add(node)
-            for leaf in layout.leaves.values():
-                self._measure(layout, leaf)
-        return layout
+                tree.add(node)
+            for leaf in tree.leaves.values():
+                self._measure(tree, leaf)
+        return tree
 
     def forget_flavor(self, name: str) -> None:
-        self._layouts.pop(name, None)
+        self._trees.pop(name, None)
 
     def _scopes(self, levels: Values, flavors: Values) -> Values:
         """Two flavors may have different nodes in one rack, so wider domains are never shared."""
         return (_SHARED,) if self._share_hosts and levels[-1] == HOSTNAME else flavors
 
-    def _scope(self, layout: Layout) -> str:
-        return self._scopes(layout.flavor.levels, (layout.flavor.name,))[0]
+    def _scope(self, tree: DomainTree) -> str:
+        return self._scopes(tree.flavor.levels, (tree.flavor.name,))[0]
 
-    def _charge(self, scope: str, site: TopologyAssignment, sign: int) -> None:
-        reserved, each = self._reserved.setdefault(scope, {}), per_pod(site.footprint).items()
-        for address, count in site.domains:
+    def _charge(self, scope: str, assignment: TopologyAssignment, sign: int) -> None:
+        reserved, each = self._reserved.setdefault(scope, {}), per_pod(assignment.footprint).items()
+        for address, count in assignment.domains:
             amounts = reserved.setdefault(address, {})
             _add(amounts, each, sign * count)
             if not any(amounts.values()):
                 del reserved[address]
-        for layout in self._layouts.values():
-            if self._scope(layout) == scope:
-                found = [(leaf, count) for address, count in site.domains if (leaf := layout.leaves.get(address))]
+        for tree in self._trees.values():
+            if self._scope(tree) == scope:
+                found = [(leaf, count) for address, count in assignment.domains if (leaf := tree.leaves.get(address))]
                 for leaf, count in found:
                     _add(leaf.free, each, -sign * count)
-                layout.touch([leaf for leaf, _ in found])
+                tree.touch([leaf for leaf, _ in found])
 
-    def _measure(self, layout: Layout, leaf: Leaf) -> None:
+    def _measure(self, tree: DomainTree, leaf: Leaf) -> None:
+        """Work out a leaf's room again from its nodes."""
         leaf.usable = {}
         for node in leaf.nodes.values():
             _add(leaf.usable, node.allocatable, 1)
             if load := self._loads.get(node.name):
                 _add(leaf.usable, load.items(), -1)
         leaf.free = dict(leaf.usable)
-        if taken := self._reserved.get(self._scope(layout), {}).get(leaf.address):
+        if taken := self._reserved.get(self._scope(tree), {}).get(leaf.address):
             _add(leaf.free, taken.items(), -1)
-        layout.touch((leaf,))
+        tree.touch((leaf,))
 
 
 def _add(total: Amounts, amounts: Iterable[tuple[str, int]], times: int) -> None:

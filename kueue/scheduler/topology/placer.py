@@ -1,4 +1,8 @@
-"""Where placement meets quota: which pod sets are placed, and on what ground a head or its victims leave."""
+"""This module connects placement on nodes to quota and preemption.
+
+It says which of a nomination's pod sets must be placed, and tries them on the nodes as they would be without some
+victims. It also keeps the nodes that a preemptor is freeing from other Workloads, as its hold does with the quota.
+"""
 
 from __future__ import annotations
 
@@ -14,7 +18,7 @@ from kueue.scheduler.model.reasons import NoFit, Obstacle, Unplaceable
 from kueue.scheduler.preemption.candidates import Target, permits, policy_towards
 from kueue.scheduler.queue.pending import QueuedWorkload
 from kueue.scheduler.queue.requests import WorkloadRequest
-from kueue.scheduler.topology.assigner import Ask, TopologyAssigner, TopologyAssignments, absent_level
+from kueue.scheduler.topology.assigner import PlacementRequest, TopologyAssigner, TopologyAssignments, absent_level
 from kueue.scheduler.topology.nodes import NodeCache
 from kueue.scheduler.topology.repair import replace_host
 
@@ -25,18 +29,20 @@ if TYPE_CHECKING:
 class Placer:
     def __init__(self, options: SchedulerOptions, flavors: Mapping[str, Flavor]) -> None:
         self.nodes = NodeCache(options.share_hosts)
-        self.in_use = False  # Whether any flavor has a topology.
+        # This is true exactly when some flavor has a topology.
+        self.in_use = False
         self._assigner = TopologyAssigner(self.nodes, options.pack_unconstrained)
         self._flavors = flavors
-        self._held: dict[str, tuple[Hold, TopologyAssignments]] = {}  # The nodes that each preemptor is freeing.
+        # These are the nodes that each preemptor is freeing, by its key. A hold that is over stays until `acknowledge`.
+        self._held: dict[str, tuple[Hold, TopologyAssignments]] = {}
 
     @property
-    def has_news(self) -> bool:
-        """Whether there may be more room than when `take_news` was last called."""
-        return self.nodes.roomier or (bool(self._held) and any(hold.is_over for hold, _ in self._held.values()))
+    def may_have_more_room(self) -> bool:
+        """This is true if the nodes may have more room than when `acknowledge` was last called."""
+        return self.nodes.has_more_room or (bool(self._held) and any(hold.is_over for hold, _ in self._held.values()))
 
-    def take_news(self) -> None:
-        self.nodes.roomier = False
+    def acknowledge(self) -> None:
+        self.nodes.has_more_room = False
         self._held = {key: held for key, held in self._held.items() if not held[0].is_over}
 
     def note_flavor(self, name: str) -> None:
@@ -46,14 +52,14 @@ class Placer:
     def places_in(self, queue: ClusterQueueState) -> bool:
         return any(flavor.levels for flavor in _flavors_of(queue, self._flavors))
 
-    def hold(self, hold: Hold, sites: TopologyAssignments) -> None:
-        self._held[hold.entry.workload.key] = hold, sites
+    def hold(self, hold: Hold, assignments: TopologyAssignments) -> None:
+        self._held[hold.entry.workload.key] = hold, assignments
 
-    def asks(
+    def placements(
         self, request: WorkloadRequest, counts: Sequence[int], given: Mapping[int, Mapping[str, str]]
-    ) -> list[Ask] | NoFit:
-        """What there is to place, now that each pod set has been `given` its flavors."""
-        asks = []
+    ) -> list[PlacementRequest] | NoFit:
+        """Return what there is to place, now that each pod set has been `given` its flavors."""
+        placements = []
         for unit in request.units:
             names = tuple(sorted({name for index in unit for name in given[index].values()}))
             placing = [flavor for name in names if (flavor := self._flavors.get(name)) and flavor.levels]
@@ -65,20 +71,25 @@ class Placer:
                 return NoFit(members[0].name, (Unplaceable(" and ".join(names), problem),))
             if obstacle := next(filter(None, (_lacks_level(placing[0], each) for each in members)), None):
                 return NoFit(members[0].name, (obstacle,))
-            asks.append(Ask(tuple(sorted(members, key=lambda each: each.count)), placing[0], names))
-        return asks
+            placements.append(PlacementRequest(tuple(sorted(members, key=lambda each: each.count)), placing[0], names))
+        return placements
 
     @contextmanager
     def trial(
-        self, asks: Sequence[Ask], entry: QueuedWorkload, queue: ClusterQueueState, gone: Collection[str]
-    ) -> Iterator[Trial]:
-        """For one head, which must leave other preemptors their nodes unless it could preempt them in turn."""
+        self,
+        placements: Sequence[PlacementRequest],
+        entry: QueuedWorkload,
+        queue: ClusterQueueState,
+        gone: Collection[str],
+    ) -> Iterator[PlacementTrial]:
+        """Try placements for one head, which must leave other preemptors their nodes unless it outranks them."""
         rivals = (held for held in self._held.values() if _binds(held[0], entry, queue))
-        with self._trial(asks, rivals, gone) as trial:
+        with self._trial(placements, rivals, gone) as trial:
             yield trial
 
-    def could_ever(self, asks: Sequence[Ask]) -> NoFit | None:
-        found = self._assigner.find(asks, idle=True)
+    def never_fits(self, placements: Sequence[PlacementRequest]) -> NoFit | None:
+        """Return why these could not be placed even if no Workload were on the nodes."""
+        found = self._assigner.find(placements, idle=True)
         return found if isinstance(found, NoFit) else None
 
     def complete(
@@ -88,54 +99,62 @@ class Placer:
         flavors: Sequence[Mapping[str, str]],
         failed_host: str | None,
     ) -> TopologyAssignments | NoFit:
-        """All the sites of a reservation, after adding those that it lacks, or else after replacing a host."""
-        asks = self.asks(WorkloadRequest(tuple(pod_sets)), [each.count for each in pod_sets], dict(enumerate(flavors)))
-        if isinstance(asks, NoFit):
-            return asks
-        placed = {site.pod_set for site in workload.topology_assignments}
-        lacking = [ask for ask in asks if ask.pod_sets[0].name not in placed]
+        """Return a running Workload's assignments, after adding those that it lacks or replacing a failed host."""
+        placements = self.placements(
+            WorkloadRequest(tuple(pod_sets)), [each.count for each in pod_sets], dict(enumerate(flavors))
+        )
+        if isinstance(placements, NoFit):
+            return placements
+        placed = {each.pod_set for each in workload.topology_assignments}
+        lacking = [placement for placement in placements if placement.pod_sets[0].name not in placed]
         with self._trial(lacking, self._held.values(), ()) as trial:
             if failed_host is not None:
-                return replace_host(self._assigner, asks, workload.topology_assignments, failed_host)
+                return replace_host(self._assigner, placements, workload.topology_assignments, failed_host)
             found = trial.find()
         return found if isinstance(found, NoFit) else (*workload.topology_assignments, *found)
 
     @contextmanager
     def _trial(
-        self, asks: Sequence[Ask], rivals: Iterable[tuple[Hold, TopologyAssignments]], gone: Collection[str]
-    ) -> Iterator[Trial]:
-        held = [site for hold, sites in rivals if not hold.is_over for site in sites]
-        trial = Trial(self._assigner, asks, gone)
+        self,
+        placements: Sequence[PlacementRequest],
+        rivals: Iterable[tuple[Hold, TopologyAssignments]],
+        gone: Collection[str],
+    ) -> Iterator[PlacementTrial]:
+        held = [placed for hold, assignments in rivals if not hold.is_over for placed in assignments]
+        trial = PlacementTrial(self._assigner, placements, gone)
         self.nodes.charge(held, 1)
         try:
             yield trial
         finally:
-            trial.imagine_gone(set())
+            trial.suppose_gone(set())
             self.nodes.charge(held, -1)
 
 
-class Trial:
-    """Tries one request against changing sets of victims. Each try pays only for the difference from the last."""
+class PlacementTrial:
+    """Tries one Workload against changing sets of victims. Each try pays only for the difference from the last."""
 
-    def __init__(self, assigner: TopologyAssigner, asks: Sequence[Ask], gone: Collection[str]) -> None:
+    def __init__(
+        self, assigner: TopologyAssigner, placements: Sequence[PlacementRequest], gone: Collection[str]
+    ) -> None:
         self._assigner = assigner
-        self._asks = asks
+        self._placements = placements
         self._always_gone = gone
+        # These Workloads' Pods have been taken off the nodes for now. The trial's end puts them back.
         self._gone: set[str] = set()
 
     def find(self, victims: Iterable[str] = ()) -> TopologyAssignments | NoFit:
-        self.imagine_gone({*self._always_gone, *victims})
-        return self._assigner.find(self._asks)
+        self.suppose_gone({*self._always_gone, *victims})
+        return self._assigner.find(self._placements)
 
-    def lands(self, targets: Sequence[Target]) -> bool:
-        self.imagine_gone({*self._always_gone, *[target.workload.key for target in targets]})
-        return self._assigner.would_find(self._asks)
+    def fits_without(self, targets: Sequence[Target]) -> bool:
+        self.suppose_gone({*self._always_gone, *[target.workload.key for target in targets]})
+        return self._assigner.would_find(self._placements)
 
-    def still_fits(self, sites: TopologyAssignments, victims: Iterable[str]) -> bool:
-        self.imagine_gone({*self._always_gone, *victims})
-        return self._assigner.has_room(self._asks, sites)
+    def still_fits(self, assignments: TopologyAssignments, victims: Iterable[str]) -> bool:
+        self.suppose_gone({*self._always_gone, *victims})
+        return self._assigner.has_room(self._placements, assignments)
 
-    def imagine_gone(self, keys: set[str]) -> None:
+    def suppose_gone(self, keys: set[str]) -> None:
         nodes = self._assigner.nodes
         for key in keys ^ self._gone:
             nodes.charge(nodes.topology_assignments.get(key, ()), -1 if key in keys else 1)
@@ -145,7 +164,7 @@ class Trial:
 def mismatch(
     flavor: Flavor, pod_set: PodSet, queue: ClusterQueueState, covered: Collection[str], flavors: Mapping[str, Flavor]
 ) -> Obstacle | None:
-    """Why a flavor that gives the `covered` resources is not for this pod set, as far as topology goes."""
+    """Return why topology keeps this pod set from getting the `covered` resources from this flavor, if it does."""
     if pod_set.topology is None:
         implied = all(each.levels for each in _flavors_of(queue, flavors))
         return None if implied else Unplaceable(flavor.name, "the flavor is only for pod sets that ask for a topology")
@@ -156,11 +175,15 @@ def mismatch(
     return Unplaceable(flavor.name, "the flavor has no topologyName") if on_nodes else None
 
 
-def postpone(asks: list[Ask], assignment: Assignment, queue: ClusterQueueState) -> list[Ask]:
+def postpone(
+    placements: list[PlacementRequest], assignment: Assignment, queue: ClusterQueueState
+) -> list[PlacementRequest]:
     """Note the pod sets whose nodes do not exist yet, or are another cluster's, and return the rest."""
     later = queue.spec.placed_later
-    assignment.delayed = tuple(each.name for ask in asks if ask.flavor.name in later for each in ask.pod_sets)
-    return [ask for ask in asks if ask.flavor.name not in later]
+    assignment.delayed = tuple(
+        each.name for placement in placements if placement.flavor.name in later for each in placement.pod_sets
+    )
+    return [placement for placement in placements if placement.flavor.name not in later]
 
 
 def _lacks_level(flavor: Flavor, pod_set: PodSet) -> Obstacle | None:
@@ -174,6 +197,7 @@ def _flavors_of(queue: ClusterQueueState, flavors: Mapping[str, Flavor]) -> Iter
 
 
 def _binds(hold: Hold, entry: QueuedWorkload, queue: ClusterQueueState) -> bool:
+    """Return True if the Workload must leave the hold's nodes alone."""
     if hold.entry is entry:
         return False
     if hold.queue.root is not queue.root or entry.workload.key in hold.victims:

@@ -169,6 +169,6 @@ class StartSearch:
         borrows: bool,
         awaits: tuple[tuple[ClusterQueueState, str], ...] = (),
     ) -> ReservedStart:
-        placed_in = frozenset(ask.flavor.name for ask in nomination.asks)
+        placed_in = frozenset(each.flavor.name for each in nomination.placements)
         usage = nomination.assignment.usage
         return ReservedStart(self._entry.workload, self._queue, usage, at, firm, borrows, placed_in, awaits)

@@ -62,13 +62,13 @@ class Meter:
     def advance(self, now: float, is_counted: bool) -> set[str]:
         """Take up the present rates. Return the keys of the waiting Workloads whose verdict may have changed."""
         self.restart(self._run_on(now))
-        figures, old_affordable, old_terms = self.read(now), self._affordable, self._terms
+        status, old_affordable, old_terms = self.read(now), self._affordable, self._terms
         self._affordable, self._terms = {}, {}
-        for resource, left in figures.left.items():
-            limit, is_spent = self.budget.limits[resource], resource in figures.fully_spent
+        for resource, left in status.left.items():
+            limit, is_spent = self.budget.limits[resource], resource in status.fully_spent
             self._affordable[resource] = _highest_affordable(left, limit) if is_counted else _NOTHING
-            self._terms[resource] = _Terms(limit, is_spent, figures.renews_at, self.budget.idle_only, is_counted)
-        self.due = self._next_change(figures, now)
+            self._terms[resource] = _Terms(limit, is_spent, status.renews_at, self.budget.idle_only, is_counted)
+        self.due = self._next_change(status, now)
 
         changed: set[str] = set()
         for resource in old_terms.keys() | self._terms.keys():
@@ -140,16 +140,16 @@ class Meter:
             amounts[resource] = amounts.get(resource, 0.0) + rate * (now - before.at)
         return Spending(amounts, now)
 
-    def _next_change(self, figures: BudgetStatus, now: float) -> float:
-        is_in_use = any(self._rates[resource] or spent for resource, spent in figures.spent.items())
-        if not (is_in_use or figures.exhausted):
+    def _next_change(self, status: BudgetStatus, now: float) -> float:
+        is_in_use = any(self._rates[resource] or spent for resource, spent in status.spent.items())
+        if not (is_in_use or status.exhausted):
             return math.inf
         # A Workload that outlasts its limit begins to use up what is left.
-        times = [figures.renews_at, self.commitments.next_end(now)]
-        for resource, left in figures.left.items():
+        times = [status.renews_at, self.commitments.next_end(now)]
+        for resource, left in status.left.items():
             limit, rate = self.budget.limits[resource], self._rates[resource]
-            if rate and resource not in figures.fully_spent:
-                times.append(now + (limit - figures.spent[resource]) / rate)
+            if rate and resource not in status.fully_spent:
+                times.append(now + (limit - status.spent[resource]) / rate)
             # Work within its declared time only turns what is committed into what is spent.
             if left and (undeclared_rate := rate - self.commitments.rate(resource, now)):
                 cost = self.waiting.highest(resource, self._affordable[resource])
