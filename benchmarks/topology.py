@@ -114,7 +114,7 @@ def preemption_seconds(engine: Engine) -> tuple[float, int]:
 def change_seconds(nodes: int, changes: int = 2000) -> float:
     """A node leaves or comes back, and the capacities of all domains are brought up to date."""
     engine, chance = cluster(nodes), random.Random(0)
-    survey = partial(engine.placer.ground.layout(FLAVOR).survey, requirements_of(PODS))
+    survey = partial(engine.placer.ground.tree(FLAVOR).capacities, requirements_of(PODS))
     chosen = [node(chance.randrange(nodes)) for _ in range(changes // 2)]
 
     def churn() -> None:
@@ -132,7 +132,7 @@ def change_seconds(nodes: int, changes: int = 2000) -> float:
 @click.option("--rounds", default=9, type=click.IntRange(1), help="How often each placement is timed.")
 def main(rounds: int) -> None:
     engine, unseen, missed = cluster(NODES), count(1), []
-    built = seconds(lambda: engine.placer.ground.layout(FLAVOR))
+    built = seconds(lambda: engine.placer.ground.tree(FLAVOR))
     gc.freeze()  # As the manager does once its caches are full.
 
     def of_a_new_size(pod_set: PodSet) -> PodSet:
