@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+COMPLETE_VARIABLE = "_KUEUE_COMPLETE"
 _GIVEN = "kueue.connection"
 
 # Each takes effect wherever it stands on the line.
@@ -57,9 +58,8 @@ class ConnectionOption(click.Option):
     def shell_complete(self, ctx: click.Context, incomplete: str) -> list[Any]:
         from click.shell_completion import CompletionItem
 
-        from kueue.cli.client.suggestions import for_connection_flag
-
-        names = for_connection_flag(ctx, self.opts[-1], incomplete)
+        root = ctx.find_root().command
+        names = root.complete_connection_flag(ctx, self.opts[-1], incomplete) if isinstance(root, Command) else []
         return [CompletionItem(name) for name in names] or super().shell_complete(ctx, incomplete)
 
 
@@ -84,6 +84,10 @@ class Command(click.Command):
         end = args.index("--") if "--" in args else len(args)
         respelled = [word for arg in args[:end] for word in _respell(arg, options)]
         return super().parse_args(ctx, respelled + args[end:])
+
+    def complete_connection_flag(self, ctx: click.Context, flag: str, typed: str) -> list[str]:
+        """Return values to offer for a connection flag. The root command overrides this to ask the cluster."""
+        return []
 
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         super().format_epilog(ctx, formatter)

@@ -8,11 +8,12 @@ from typing import Any, NamedTuple, NoReturn
 import click
 from click.exceptions import NoArgsIsHelpError, NoSuchCommand
 
-from kueue.cli.groups import CommandGroup, connection_flags
+from kueue.cli.groups import COMPLETE_VARIABLE, CommandGroup, connection_flags
 
 PLUGIN = "kubectl kueue"
-COMPLETE_VARIABLE = "_KUEUE_COMPLETE"
 INTERRUPTED = 130
+# The last line of a completion reply tells kubectl whether the shell may offer file names.
+_FILES, _NO_FILES = ":0", ":4"
 
 
 class CommandEntry(NamedTuple):
@@ -87,6 +88,11 @@ class Root(CommandGroup):
         ]
         return names + click.Command.shell_complete(self, ctx, incomplete)
 
+    def complete_connection_flag(self, ctx: click.Context, flag: str, typed: str) -> list[str]:
+        from kueue.cli.client.suggestions import for_connection_flag
+
+        return for_connection_flag(ctx, flag, typed)
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
             formatter.write_dl([(name, entry.summary) for name, entry in COMMANDS.items()])
@@ -126,3 +132,15 @@ def root() -> None:
 def main() -> None:
     as_plugin = sys.argv[0].removesuffix(".exe").endswith("kubectl-kueue")
     root(prog_name=PLUGIN if as_plugin else "kueue", complete_var=COMPLETE_VARIABLE)
+
+
+def complete_for_kubectl() -> None:
+    """Run `kubectl_complete-kueue`, the program that kubectl calls to complete its plug-in's command line."""
+    from click.shell_completion import ShellComplete
+
+    *before, typed = sys.argv[1:] or [""]
+    items = ShellComplete(root, {}, PLUGIN, COMPLETE_VARIABLE).get_completions(before, typed)
+    for item in items:
+        if item.type == "plain":
+            click.echo(f"{item.value}\t{item.help}" if item.help else item.value)
+    click.echo(_FILES if any(item.type != "plain" for item in items) else _NO_FILES)

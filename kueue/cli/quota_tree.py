@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from kueue.api.names import OWN_PREFIX
-from kueue.objects import Json, dig
-from kueue.objects.conditions import find_condition
+from kueue.lifecycle.queues import ACTIVE, Queue
+from kueue.objects import Json
 from kueue.quantity import format_amount, to_amount
 
 AMOUNT_FIELDS = ("quota", "used", "borrowed", "lent", "headroom")
@@ -70,26 +70,22 @@ class QuotaNode:
         return document | {"children": [child.to_json() for child in self.children]}
 
 
-def queue_node(queue: Json, name: str) -> QuotaNode:
-    """What the status of a queue of either kind tells."""
-    node = QuotaNode(queue["kind"], name, queue_state(queue), *counts_of(queue))
-    conditions = dig(queue, "status", "conditions") or ()
-    node.conditions = [each for each in conditions if each["type"].startswith(OWN_PREFIX)]
-    for flavor in dig(queue, "status", "flavorsReservation") or ():
+def queue_node(queue: Queue) -> QuotaNode:
+    """Return a node with what the status of a ClusterQueue or a LocalQueue says."""
+    node = QuotaNode(
+        queue.obj["kind"], queue.key, queue_state(queue), queue.pending_workloads, queue.admitted_workloads
+    )
+    node.conditions = [each for each in queue.status.get("conditions") or () if each["type"].startswith(OWN_PREFIX)]
+    for flavor in queue.flavors_reservation:
         for each in flavor.get("resources") or ():
-            node.resources[flavor["name"], each["name"]] = QuotaUsage(
-                used=to_amount(each["name"], each.get("total", 0))
-            )
+            used = to_amount(each["name"], each.get("total", 0))
+            node.resources[flavor["name"], each["name"]] = QuotaUsage(used=used)
     return node
 
 
-def counts_of(queue: Json) -> tuple[int, int]:
-    return dig(queue, "status", "pendingWorkloads") or 0, dig(queue, "status", "admittedWorkloads") or 0
-
-
-def queue_state(queue: Json) -> str:
-    condition = find_condition(queue, "Active") or {}
-    return "Active" if condition.get("status") == "True" else condition.get("reason", "Unknown")
+def queue_state(queue: Queue) -> str:
+    """Return `Active`, or the reason why the queue is not active."""
+    return "Active" if queue.active else queue.condition(ACTIVE).get("reason", "Unknown")
 
 
 def queues_by_name(roots: Iterable[QuotaNode]) -> dict[str, QuotaNode]:

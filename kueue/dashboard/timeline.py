@@ -1,34 +1,46 @@
-"""Recent admissions and evictions, from the record of runs."""
+"""This module counts recent admissions and evictions, from the record of runs, for the dashboard's timeline."""
 
 import heapq
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from kueue.objects import Json
 from kueue.objects.times import parse_time
+from kueue.visibility.replies.usage import RecordedRun
 
 BUCKETS = 60
 LATEST = 25
-_OF_A_RUN = ("namespace", "workload", "job", "user", "clusterQueue")
+_ADMITTED = "Admitted"
 
 
-def timeline(runs: Sequence[Json], since: float, until: float) -> Json:
-    """For each ClusterQueue, the counts in equal stretches of the period. And the latest events, newest first."""
-    events = [event for run in runs for event in _events(run) if since <= event[0]]
-    lanes: defaultdict[str, Json] = defaultdict(lambda: {"admitted": [0] * BUCKETS, "evicted": [0] * BUCKETS})
+class _RunEvent(NamedTuple):
+    at: float
+    what: str  # This is `Admitted`, or the reason for an eviction.
+    run: RecordedRun
+
+    def to_json(self) -> Json:
+        run = self.run.model_dump(include={"namespace", "workload", "job", "user", "cluster_queue"})
+        return {"at": self.at, "what": self.what, **run}
+
+
+def timeline(runs: Sequence[RecordedRun], since: float, until: float) -> Json:
+    """Return each ClusterQueue's counts in equal parts of the period, and the latest events, newest first."""
+    events = [event for run in runs for event in _events(run) if since <= event.at]
+    series: defaultdict[str, Json] = defaultdict(lambda: {"admitted": [0] * BUCKETS, "evicted": [0] * BUCKETS})
     for at, what, run in events:
         bucket = min(BUCKETS - 1, int((at - since) / (until - since) * BUCKETS))
-        lanes[run["clusterQueue"]]["admitted" if what == "Admitted" else "evicted"][bucket] += 1
-    latest = heapq.nlargest(LATEST, events, key=lambda event: (event[0], event[1] == "Admitted"))
+        series[run.cluster_queue]["admitted" if what == _ADMITTED else "evicted"][bucket] += 1
+    latest = heapq.nlargest(LATEST, events, key=lambda event: (event.at, event.what == _ADMITTED))
     return {
         "since": since,
         "until": until,
-        "lanes": [{"name": name, **lanes[name]} for name in sorted(lanes)],
-        "events": [{"at": at, "what": what} | {name: run[name] for name in _OF_A_RUN} for at, what, run in latest],
+        "series": [{"name": name, **series[name]} for name in sorted(series)],
+        "events": [event.to_json() for event in latest],
     }
 
 
-def _events(run: Json) -> Iterator[tuple[float, str, Json]]:
-    yield parse_time(run["start"]), "Admitted", run
-    if run["evicted"]:
-        yield parse_time(run["end"]), run["cause"], run
+def _events(run: RecordedRun) -> Iterator[_RunEvent]:
+    yield _RunEvent(parse_time(run.start), _ADMITTED, run)
+    if run.evicted:
+        yield _RunEvent(parse_time(run.end), run.cause, run)

@@ -7,13 +7,14 @@ import yaml
 
 from kueue.api import names
 from kueue.api.resources import CLUSTER_QUEUES
-from kueue.cli.client.analysis import short_forecast
 from kueue.cli.client.targets import is_pod_of
+from kueue.cli.output.forecasts import short_forecast
 from kueue.objects import key_of
 from kueue.objects.builtin import DEPLOYMENTS, PRIORITY_CLASSES
 from kueue.objects.conditions import is_true
 from kueue.objects.times import format_time
 from kueue.visibility.replies import schema_of
+from kueue.visibility.replies.what_if import WorkloadForecast
 from tests.support import pods
 from tests.support.builders import annotated, cluster_queue, job, local_queue, make, priority_class, workload
 from tests.support.live.cli import invoke, refusal
@@ -194,7 +195,7 @@ async def test_a_plan_keeps_the_fields_that_applying_would_keep(cluster, admin):
 def test_a_forecast_has_a_range_only_where_its_ends_read_differently(spread, shown):
     at = time.time() + 25 * 60 + 30
     times = {"earliest": at - spread, "expected": at, "latest": at + spread}
-    assert short_forecast({name: format_time(each) for name, each in times.items()}) == shown
+    assert short_forecast(WorkloadForecast(**{name: format_time(each) for name, each in times.items()})) == shown
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,9 @@ import pytest
 import yaml
 
 from kueue.analysis.usage import describe
-from kueue.cli.commands.usage import run_csv_rows, write_csv
+from kueue.cli.output.csv_rows import write_csv
+from kueue.cli.output.usage_tables import run_csv_rows
+from kueue.visibility.replies.usage import RunList
 from tests.support import builders as b
 from tests.support.live.cli import invoke, refusal
 from tests.support.runs import run
@@ -141,7 +143,7 @@ def test_both_forms_of_a_clusters_export_give_the_same_result(simulate):
     runs = [run(1, cpus=2, evicted=True, cause="Preempted"), run(1, cpus=2), run(2), run(3, cause="Running")]
     items = [describe(each) for each in runs]
     with redirect_stdout(io.StringIO()) as sheet:
-        write_csv(run_csv_rows(items))
+        write_csv(run_csv_rows(RunList(items=items).items))
     objects = queue(), b.local_queue("main", "shared", namespace="team")
     figures = only(simulate(sheet.getvalue().encode("utf-16"), *objects))
     assert (figures["jobs"], figures["seconds"], figures["notes"]) == (2, 120, [])

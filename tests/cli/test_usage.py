@@ -3,8 +3,9 @@ import csv
 import pytest
 
 from kueue.api import names
-from kueue.cli.commands.usage import regrouped
 from kueue.cli.output.csv_rows import as_text
+from kueue.cli.output.usage_tables import group_usage
+from kueue.visibility.replies.usage import Usage
 from tests.support.builders import annotated, cluster_queue, local_queue
 from tests.support.live.cli import invoke, refusal, rows
 from tests.support.waiting import eventually
@@ -34,14 +35,18 @@ def test_a_bad_flag_is_refused_before_the_cluster_is_asked(flags, complaint):
 
 
 def test_rows_are_summed_by_the_chosen_fields_with_the_heaviest_first():
-    def item(seconds, **whose):
-        return {"resource": "gpu", "runs": 1, "evictions": 0, "resourceSeconds": seconds, "borrowedSeconds": 0, **whose}
+    def total(seconds):
+        where = {"clusterQueue": "main", "flavor": "spot", "resource": "gpu"}
+        return where | {"runs": 1, "evictions": 0, "resourceSeconds": seconds, "borrowedSeconds": 0}
 
-    reply = {"items": [item(1, user="ada"), item(2, user=""), item(2, user="ada")], "others": [item(5)]}
-    assert [(row["user"], row["runs"], row["share"]) for row in regrouped(reply, ["user"])] == [
-        ("<others>", 1, 0.5),
-        ("ada", 2, 0.3),
-        ("<unknown>", 1, 0.2),
+    def item(seconds, user):
+        return total(seconds) | {"namespace": "team", "localQueue": "main", "user": user}
+
+    usage = Usage(items=[item(1, "ada"), item(2, ""), item(2, "ada")], others=[total(5)], budgets=[])
+    assert [(*row.group, row.runs, row.share) for row in group_usage(usage, ["user", "localQueue"])] == [
+        ("<others>", "<others>", 1, 0.5),
+        ("ada", "main", 2, 0.3),
+        ("<unknown>", "main", 1, 0.2),
     ]
 
 

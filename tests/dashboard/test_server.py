@@ -5,10 +5,11 @@ from yarl import URL
 from kueue.analysis.usage import describe
 from kueue.dashboard.server import Dashboard
 from kueue.dashboard.timeline import BUCKETS, timeline
+from kueue.visibility.replies.usage import RecordedRun
 from tests.support.runs import run
 
 
-async def secret(_asked):
+async def secret(_parameters):
     return {"secret": 1}
 
 
@@ -60,9 +61,9 @@ async def test_the_address_that_a_browser_is_started_with_works_once(dashboard):
 
 def test_the_timeline_counts_admissions_and_evictions_within_its_period():
     runs = [run(1, start=0, seconds=130, evicted=True, cause="Preempted"), run(2, start=130), run(3, start=159)]
-    drawn = timeline([describe(each) for each in runs], 100, 100 + BUCKETS)
-    [lane] = drawn["lanes"]
-    assert [[at for at, count in enumerate(lane[kind]) if count] for kind in ("admitted", "evicted")] == [
+    drawn = timeline([RecordedRun(**describe(each)) for each in runs], 100, 100 + BUCKETS)
+    [series] = drawn["series"]
+    assert [[at for at, count in enumerate(series[kind]) if count] for kind in ("admitted", "evicted")] == [
         [30, 59],
         [30],
     ]

@@ -17,8 +17,9 @@ from kueue.analysis.simulate.simulated_cluster import ANY_QUEUE, SimulatedCluste
 from kueue.analysis.simulate.simulation import Simulation
 from kueue.analysis.usage import Sums, describe
 from kueue.api.config import load
-from kueue.cli.commands.usage import run_csv_rows
 from kueue.cli.output.csv_rows import write_csv
+from kueue.cli.output.usage_tables import run_csv_rows
+from kueue.visibility.replies.usage import RunList
 from tests.support import builders as b
 from tests.support.fuzz import Outcomes, chances, damaged_json, damaged_text
 from tests.support.runs import run
@@ -36,7 +37,7 @@ SWF = (
 
 def exported_csv():
     with redirect_stdout(io.StringIO()) as text:
-        write_csv(run_csv_rows(EXPORT["items"]))
+        write_csv(run_csv_rows(RunList(**EXPORT).items))
     return text.getvalue()
 
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from kueue.cli.quota_tree import QuotaNode, QuotaUsage, queue_node
+from kueue.lifecycle.queues import ClusterQueue
 from kueue.objects import Json, key_of
 from kueue.scheduler import AccountStatistics, Engine, FlavorResource, ReservedWorkload
 from kueue.state.translate.queues import translate_cluster_queue, translate_cohort
@@ -27,13 +28,13 @@ class _Hierarchy:
     def __init__(self, queues: Sequence[Json], cohorts: Sequence[Json]) -> None:
         engine = Engine()
         self._view = engine.queues
-        self._nodes = {key_of(obj): queue_node(obj, key_of(obj)) for obj in queues}
+        self._nodes = {key_of(obj): queue_node(ClusterQueue(obj)) for obj in queues}
         for obj in cohorts:
             engine.set_cohort(translate_cohort(obj))
         for obj in queues:
             name = key_of(obj)
             engine.set_cluster_queue(translate_cluster_queue(obj))
-            usage = {key: usage.used for key, usage in self._nodes[name].resources.items()}
+            usage = {key: each.used for key, each in self._nodes[name].resources.items()}
             engine.set_workload(ReservedWorkload(name, name, "", name, 0, 0, 0, usage))
 
         # The members of a hierarchy that has a cycle, or is too deep, each stand alone.
@@ -50,16 +51,16 @@ class _Hierarchy:
     def describe(self, member: _Member, lent: Mapping[FlavorResource, int]) -> QuotaNode:
         name, kind = member
         if kind == "Cohort":
-            node, statistics = self._cohort_node(name, lent), self._view.cohort(name)
+            node, cohort = self._cohort_node(name, lent), self._view.cohort(name)
         else:
-            node, statistics = self._queue_node(name), None
-        standing = statistics or self._view.cluster_queue(name)
+            node, cohort = self._queue_node(name), None
+        statistics = cohort or self._view.cluster_queue(name)
         has_parent = member not in self._children[None]
         for key, usage in node.resources.items():
             account = self._account(member, key)
             usage.borrowed = _borrowed(account) if has_parent else 0
             usage.lent = lent.get(key, 0)
-            usage.headroom = 0 if standing.cycle or standing.too_deep else max(0, account.available)
+            usage.headroom = 0 if statistics.cycle or statistics.too_deep else max(0, account.available)
         return node
 
     def _account(self, member: _Member, key: FlavorResource) -> AccountStatistics:

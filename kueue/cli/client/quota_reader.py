@@ -3,16 +3,19 @@
 import contextlib
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 
 from kueue.api.resources import CLUSTER_QUEUES, COHORTS, LOCAL_QUEUES, WORKLOADS
 from kueue.cli.client import visibility
 from kueue.cli.client.session import Session
 from kueue.cli.client.workloads import request_of, state_of
-from kueue.cli.quota_tree import QuotaNode, QuotaUsage, counts_of, queue_node, queues_by_name
+from kueue.cli.quota_tree import QuotaNode, QuotaUsage, queue_node, queues_by_name
 from kueue.kube.client.errors import Forbidden
+from kueue.lifecycle.queues import LocalQueue
 from kueue.lifecycle.workload import Workload
-from kueue.objects import Json, dig, key_of, split_key
+from kueue.objects import split_key
 from kueue.quantity import to_amount
+from kueue.visibility.replies.queues import LocalQueueQuota, QuotaEntry
 
 
 async def may_read_cluster_queues(session: Session) -> bool:
@@ -21,6 +24,10 @@ async def may_read_cluster_queues(session: Session) -> bool:
     except Forbidden:
         return False
     return True
+
+
+async def list_local_queues(session: Session, namespace: str = "") -> list[LocalQueue]:
+    return [LocalQueue(obj) async for obj in session.items(LOCAL_QUEUES, namespace)]
 
 
 async def read_hierarchy(session: Session) -> list[QuotaNode]:
@@ -39,35 +46,40 @@ async def read_hierarchy(session: Session) -> list[QuotaNode]:
 async def add_waiting(session: Session, roots: list[QuotaNode]) -> None:
     """Add what waits and which Pods are stopping, unless the user may not look into every namespace."""
     with contextlib.suppress(Forbidden):
-        queues = [each for each in await session.list(LOCAL_QUEUES) if any(counts_of(each))]
-        replies, _ = await visibility.quotas(session, map(key_of, queues))
+        queues = [
+            each for each in await list_local_queues(session) if each.pending_workloads or each.admitted_workloads
+        ]
+        replies, _ = await visibility.quotas(session, (queue.key for queue in queues))
         waiting = await _waiting(session, queues, replies)
         by_cluster_queue: dict[str, Counter[str]] = {}
         stopping: Counter[str] = Counter()
         for queue in queues:
-            stopping[dig(queue, "spec", "clusterQueue")] += replies.get(key_of(queue), {}).get("stoppingPods", 0)
-            by_cluster_queue.setdefault(dig(queue, "spec", "clusterQueue"), Counter()).update(waiting[key_of(queue)])
+            if reply := replies.get(queue.key):
+                stopping[queue.cluster_queue] += reply.stopping_pods
+            by_cluster_queue.setdefault(queue.cluster_queue, Counter()).update(waiting[queue.key])
         for node in reversed([node for root in roots for node in root.walk()]):
             own = by_cluster_queue.get(node.name, Counter()) if node.kind == CLUSTER_QUEUES.kind else Counter()
             node.waiting = sum((child.waiting or Counter() for child in node.children), own)
             node.stopping = stopping[node.name] if node.kind == CLUSTER_QUEUES.kind else 0
 
 
-async def read_local_queues(session: Session, queues: list[Json], *, with_waiting: bool = False) -> list[QuotaNode]:
+async def read_local_queues(
+    session: Session, queues: list[LocalQueue], *, with_waiting: bool = False
+) -> list[QuotaNode]:
     """Each queue's own usage, beside its ClusterQueue's quota and headroom where those can be learned."""
-    replies, error = await visibility.quotas(session, map(key_of, queues))
+    replies, error = await visibility.quotas(session, (queue.key for queue in queues))
     above: dict[str, QuotaNode] = {}
     try:
         above = queues_by_name(await read_hierarchy(session)) if error else {}
     except Forbidden:
         session.warn(f"you may not read ClusterQueues, and the manager did not tell some quotas: {error}")
-    nodes = [queue_node(queue, key_of(queue)) for queue in queues]
+    nodes = [queue_node(queue) for queue in queues]
     for node, queue in zip(nodes, queues, strict=True):
         if reply := replies.get(node.name):
-            node.resources = {(each["flavor"], each["resource"]): _line(each) for each in reply.get("resources") or ()}
-            node.pending, node.admitted = reply.get("pendingWorkloads", 0), reply.get("admittedWorkloads", 0)
-            node.stopping = reply.get("stoppingPods", 0)
-        elif parent := above.get(dig(queue, "spec", "clusterQueue")):
+            node.resources = {(each.flavor, each.resource): _quota_usage(each) for each in reply.resources}
+            node.pending, node.admitted = reply.pending_workloads, reply.admitted_workloads
+            node.stopping = reply.stopping_pods
+        elif parent := above.get(queue.cluster_queue):
             own = node.resources
             node.resources = {
                 flavor_resource: replace(usage, used=own.get(flavor_resource, QuotaUsage()).used)
@@ -81,23 +93,25 @@ async def read_local_queues(session: Session, queues: list[Json], *, with_waitin
     return nodes
 
 
-def _line(entry: Json) -> QuotaUsage:
-    def amount(field: str) -> int:
-        return to_amount(entry["resource"], entry[field])
+def _quota_usage(entry: QuotaEntry) -> QuotaUsage:
+    amount = partial(to_amount, entry.resource)
+    return QuotaUsage(
+        amount(entry.nominal_quota), amount(entry.used), amount(entry.borrowed), headroom=amount(entry.available)
+    )
 
-    return QuotaUsage(amount("nominalQuota"), amount("used"), amount("borrowed"), headroom=amount("available"))
 
-
-async def _waiting(session: Session, queues: list[Json], replies: dict[str, Json]) -> dict[str, Counter[str]]:
+async def _waiting(
+    session: Session, queues: list[LocalQueue], replies: dict[str, LocalQueueQuota]
+) -> dict[str, Counter[str]]:
     """By LocalQueue. Where the manager gave no total, the Workloads are added up here."""
-    waiting: dict[str, Counter[str]] = {key_of(queue): Counter() for queue in queues}
+    waiting: dict[str, Counter[str]] = {queue.key: Counter() for queue in queues}
     for key, reply in replies.items():
-        waiting[key].update({name: to_amount(name, value) for name, value in (reply.get("waiting") or {}).items()})
-    untold = {key_of(queue) for queue in queues if counts_of(queue)[0]} - replies.keys()
-    for namespace in {split_key(key)[0] for key in untold}:
+        waiting[key].update({name: to_amount(name, value) for name, value in reply.waiting.items()})
+    unreported = {queue.key for queue in queues if queue.pending_workloads} - replies.keys()
+    for namespace in {split_key(key)[0] for key in unreported}:
         # With no field selector: Kubernetes 1.30 has none for custom resources.
         async for obj in session.items(WORKLOADS, namespace):
             workload = Workload(obj)
-            if state_of(workload) == "pending" and workload.local_queue in untold:
+            if state_of(workload) == "pending" and workload.local_queue in unreported:
                 waiting[workload.local_queue].update(request_of(workload))
     return waiting

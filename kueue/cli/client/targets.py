@@ -9,7 +9,7 @@ from kueue.api import names
 from kueue.api.resources import WORKLOADS
 from kueue.cli.client.kinds import find_kind
 from kueue.cli.client.session import Session
-from kueue.cli.output.printer import reference
+from kueue.cli.text import reference
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, Resource, dig
 from kueue.objects.builtin import PODS

@@ -1,37 +1,78 @@
 """What the manager's visibility API knows. LocalQueues' routes are preferred: a namespace's users may read them."""
 
+import asyncio
+import time
 from collections.abc import Iterable
 
+import click
+
 from kueue.api.resources import STORED_VERSION, VISIBILITY_GROUP
+from kueue.cli.client.replies import Reply, read_reply
 from kueue.cli.client.session import NotServed, Session
 from kueue.kube.client.errors import ApiError, KubeError, NotFound, Undecided, Unreachable
 from kueue.objects import Json, Resource, make_key, split_key
+from kueue.visibility.replies.queues import DrainList, LocalQueueQuota, PendingWorkloadsSummary, WaitingList
+from kueue.visibility.replies.usage import RunList, Usage
 
 _CLUSTER_ROUTES = Resource(VISIBILITY_GROUP, STORED_VERSION, "clusterqueues", "ClusterQueue", namespaced=False)
 ROUTES = Resource(VISIBILITY_GROUP, STORED_VERSION, "localqueues", "LocalQueue")
+SCHEDULERS = Resource(VISIBILITY_GROUP, STORED_VERSION, "schedulers", "Scheduler", namespaced=False)
+SCHEDULER = "default"
 _LONGEST_PAGE = "100000"
 
 
 async def positions(session: Session, queues: Iterable[str]) -> tuple[dict[str, int], KubeError | None]:
-    """Each waiting Workload's place in its LocalQueue, from 0, and the reason if some are missing."""
+    """Return each waiting Workload's position in its LocalQueue, from 0, and the error if some are missing."""
     replies, error = await ask_each(session, queues, "pendingworkloads", limit=_LONGEST_PAGE)
     return {
-        make_key(split_key(queue)[0], item["metadata"]["name"]): item.get("positionInLocalQueue", 0)
+        make_key(split_key(queue)[0], item.metadata.name): item.position_in_local_queue
         for queue, reply in replies.items()
-        for item in reply.get("items") or ()
+        for item in read_pending_workloads(reply).items
     }, error
 
 
-async def quotas(session: Session, queues: Iterable[str]) -> tuple[dict[str, Json], KubeError | None]:
-    """The LocalQueueQuota of each queue, and the reason if some are missing. The original Kueue serves none."""
-    return await ask_each(session, queues, "quota")
+def read_pending_workloads(reply: Json) -> PendingWorkloadsSummary:
+    """Read our reply or Kueue's. Kueue is written in Go, which may encode an empty list as null."""
+    return read_reply(PendingWorkloadsSummary, reply | {"items": reply.get("items") or []}).body
+
+
+async def quotas(session: Session, queues: Iterable[str]) -> tuple[dict[str, LocalQueueQuota], KubeError | None]:
+    """Return the quota of each LocalQueue, and the error if some are missing. Kueue does not serve this route."""
+    replies, error = await ask_each(session, queues, "quota")
+    # A manager of version 0.1.0 does not count stopping Pods.
+    return {key: read_reply(LocalQueueQuota, {"stoppingPods": 0} | each).body for key, each in replies.items()}, error
+
+
+async def waiting(session: Session, queue: str, offset: int, limit: int) -> Reply[WaitingList]:
+    reply = await session.read(_queue_path(queue, "waiting"), offset=str(offset), limit=str(limit))
+    return read_reply(WaitingList, reply)
+
+
+async def drains(session: Session) -> DrainList:
+    try:
+        return read_reply(DrainList, await session.read(SCHEDULERS.path("", SCHEDULER, "drains"))).body
+    except NotFound as error:
+        message = "this cluster's manager knows no drains, or its visibility API is off; then use --wait=false"
+        raise click.ClickException(message) from error
+
+
+async def usage(session: Session, namespace: str, since: int, until: int) -> Reply[Usage]:
+    return read_reply(Usage, await _history(session, namespace, "usage", since, until))
+
+
+async def budgets(session: Session, namespace: str) -> Reply[Usage]:
+    """Return the usage of an empty period. It still lists the budgets, and the manager reads few runs for it."""
+    now = int(time.time())
+    return await usage(session, namespace, now, now)
+
+
+async def runs(session: Session, namespace: str, since: int, until: int) -> Reply[RunList]:
+    return read_reply(RunList, await _history(session, namespace, "runs", since, until))
 
 
 async def ask_each(
     session: Session, queues: Iterable[str], route: str, **params: str
 ) -> tuple[dict[str, Json], KubeError | None]:
-    import asyncio
-
     keys = sorted(set(queues))
     reads = (session.read(ROUTES.path(*split_key(key), route), **params) for key in keys)
     replies: dict[str, Json] = {}
@@ -46,14 +87,14 @@ async def ask_each(
     return replies, error
 
 
-def queue_path(key: str, route: str) -> str:
+def _queue_path(key: str, route: str) -> str:
     """A key with no namespace is a ClusterQueue's."""
     return (ROUTES if "/" in key else _CLUSTER_ROUTES).path(*split_key(key), route)
 
 
-async def history(session: Session, namespace: str, route: str, since: int, until: int) -> Json:
+async def _history(session: Session, namespace: str, route: str, since: int, until: int) -> Json:
     """The whole `usage` or `runs` of a namespace, or of the cluster if it is empty."""
-    path = queue_path(make_key(namespace, "-"), route)
+    path = _queue_path(make_key(namespace, "-"), route)
     try:
         reply = await session.read(path, since=str(since), until=str(until))
         while after := reply.pop("continue", None):

@@ -10,8 +10,8 @@ from kueue.cli.client.session import Session, all_namespaces_option, on_cluster
 from kueue.cli.client.suggestions import names_of
 from kueue.cli.commands.passthrough import KubectlCommand
 from kueue.cli.groups import CommandGroup
-from kueue.cli.output.printer import dry_run_option, dry_run_suffix, note_nothing_found, reference, type_name
-from kueue.cli.text import note, say
+from kueue.cli.output.printer import dry_run_option, dry_run_suffix, note_nothing_found
+from kueue.cli.text import note, reference, say, type_name
 from kueue.objects import Json, key_of
 from kueue.objects.meta import owners_of
 

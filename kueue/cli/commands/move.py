@@ -100,7 +100,7 @@ async def _carry_out(
     if not printer.wants_objects:
         positions, _ = await visibility.positions(session, (each.local_queue for each in workloads))
         for workload in workloads:
-            say(_standing(workload, positions.get(workload.key)))
+            say(_status_sentence(workload, positions.get(workload.key)))
 
 
 async def _jobs_of(session: Session, target: ClusterObject) -> list[ClusterObject]:
@@ -130,8 +130,8 @@ async def _all_changed(session: Session, target: ClusterObject, change: JobChang
     return current if current and all(map(change.has_reached, current)) else None
 
 
-def _standing(workload: Workload, position: int | None) -> str:
+def _status_sentence(workload: Workload, position: int | None) -> str:
     place = "" if position is None else f" at position {position}"
-    state = state_of(workload).replace("quotareserved", "holding quota")
+    state = "holding quota" if state_of(workload) == "quotareserved" else state_of(workload)
     name = workload.metadata["name"]
     return f"Workload {name} is {state}{place} in {workload.queue_name}, with priority {workload.priority}."

@@ -15,8 +15,9 @@ from kueue.cli.groups import CommandGroup
 from kueue.cli.output.printer import Printer
 from kueue.cli.text import say
 from kueue.kube.client.errors import Conflict
-from kueue.objects import Json, dig, labels_of
-from kueue.objects.conditions import find_condition
+from kueue.lifecycle.queues import ACTIVE, ClusterQueue, LocalQueue, QuotaOwner
+from kueue.lifecycle.workload import Workload
+from kueue.objects import Json, labels_of
 from kueue.objects.patches import clone
 
 # Each write of a busy queue's status makes ours stale.
@@ -43,30 +44,29 @@ async def quota(
     holder = await _quota_holder(session, await find_target(session, target, CLUSTER_QUEUES))
     old, new = await _write(session, holder, quotas, dry_run)
     # A Cohort's status does not tell which version the manager has seen.
-    verdict = None
+    active = None
     if timeout and dry_run == "none" and holder.resource == CLUSTER_QUEUES:
-        verdict = await confirmed(lambda: _verdict(session, new), timeout, f"the quota of {holder}")
+        active = await confirmed(lambda: _active_condition(session, new), timeout, f"the quota of {holder}")
     changes = list(_changes(old, new, quotas))
     printer.outcome(new, "changed" if changes else "unchanged", dry_run)
     if not printer.wants_objects:
         for line in changes:
             say(f"  {line}")
-        if verdict:
-            say("It is in force." if verdict["status"] == "True" else f"The queue is inactive: {verdict['message']}")
+        if active:
+            say("It is in force." if active["status"] == "True" else f"The queue is inactive: {active['message']}")
 
 
 async def _quota_holder(session: Session, target: ClusterObject) -> ClusterObject:
+    """Return the target if it holds quota, or else the ClusterQueue that it draws on."""
     if target.resource in (CLUSTER_QUEUES, COHORTS):
         return target
-    queue = target.obj
+    obj = target.obj
     if target.resource != LOCAL_QUEUES:
-        name = (
-            dig(queue, "spec", "queueName") if target.resource == WORKLOADS else labels_of(queue).get(names.QUEUE_NAME)
-        )
+        name = Workload(obj).queue_name if target.resource == WORKLOADS else labels_of(obj).get(names.QUEUE_NAME)
         if not name:
             raise click.ClickException(f"{target} names no queue")
-        queue = await session.get(LOCAL_QUEUES, name)
-    return ClusterObject(CLUSTER_QUEUES, await session.get(CLUSTER_QUEUES, dig(queue, "spec", "clusterQueue") or ""))
+        obj = await session.get(LOCAL_QUEUES, name)
+    return ClusterObject(CLUSTER_QUEUES, await session.get(CLUSTER_QUEUES, LocalQueue(obj).cluster_queue))
 
 
 async def _write(
@@ -100,7 +100,7 @@ def _edited(old: Json, quotas: flag_values.Quotas) -> Json:
 
 
 def _entries(holder: Json) -> dict[tuple[str, str], Json]:
-    groups = dig(holder, "spec", "resourceGroups") or ()
+    groups = QuotaOwner(holder).resource_groups
     flavors = [flavor for group in groups for flavor in group["flavors"]]
     return {(flavor["name"], each["name"]): each for flavor in flavors for each in flavor["resources"]}
 
@@ -114,9 +114,7 @@ def _changes(old: Json, new: Json, quotas: flag_values.Quotas) -> Iterator[str]:
                 yield f"{':'.join(flavor_resource)} {field}: {was} -> {now}"
 
 
-async def _verdict(session: Session, written: Json) -> Json | None:
-    """The Active condition, once it speaks of the version that was written."""
-    condition = find_condition(await session.get(CLUSTER_QUEUES, written["metadata"]["name"]), "Active")
-    return (
-        condition if condition and condition.get("observedGeneration", 0) >= written["metadata"]["generation"] else None
-    )
+async def _active_condition(session: Session, written: Json) -> Json | None:
+    """Return the Active condition once the manager has observed the generation that was written."""
+    condition = ClusterQueue(await session.get(CLUSTER_QUEUES, written["metadata"]["name"])).condition(ACTIVE)
+    return condition if condition.get("observedGeneration", 0) >= written["metadata"]["generation"] else None

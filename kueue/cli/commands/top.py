@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Iterator
 
 import click
 
-from kueue.api.resources import CLUSTER_QUEUES, LOCAL_QUEUES
+from kueue.api.resources import CLUSTER_QUEUES
 from kueue.cli.client import quota_reader
 from kueue.cli.client.session import Session, all_namespaces_option, on_cluster
 from kueue.cli.client.suggestions import names_of
@@ -60,7 +60,7 @@ async def _read(session: Session, local: bool, all_namespaces: bool) -> list[Quo
             roots = await quota_reader.read_hierarchy(session)
             await quota_reader.add_waiting(session, roots)
             return roots
-    queues = await session.list(LOCAL_QUEUES, session.scope(all_namespaces))
+    queues = await quota_reader.list_local_queues(session, session.scope(all_namespaces))
     return await quota_reader.read_local_queues(session, queues, with_waiting=True)
 
 

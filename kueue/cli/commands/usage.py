@@ -1,24 +1,25 @@
 """`usage`."""
 
 import time
-from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from itertools import compress
 
 import click
 from click.core import ParameterSource
 
 from kueue.cli.client import visibility
+from kueue.cli.client.replies import Reply
 from kueue.cli.client.session import Session, all_namespaces_option, on_cluster
 from kueue.cli.flag_values import entries, parse_duration
 from kueue.cli.groups import Command
-from kueue.cli.output import budgets
-from kueue.cli.output.csv_rows import hours, unit_of, write_csv
+from kueue.cli.output import usage_tables as tables
+from kueue.cli.output.budgets import print_budgets, write_budgets_as_csv
+from kueue.cli.output.csv_rows import write_csv
 from kueue.cli.output.printer import Printer, output_options, print_table
-from kueue.cli.text import age, amounts
 from kueue.objects import Json
 from kueue.objects.times import format_time, parse_time
-from kueue.quantity import format_amount, is_in_bytes, to_amount
+from kueue.visibility.replies.usage import QueueBudget, Usage
 
 DIMENSIONS = {
     "user": "user",
@@ -28,20 +29,6 @@ DIMENSIONS = {
     "clusterqueue": "clusterQueue",
     "flavor": "flavor",
 }
-OTHERS, UNKNOWN = "<others>", "<unknown>"
-_FIGURES = ("runs", "evictions", "resourceSeconds", "borrowedSeconds")
-_OF_A_RUN = (
-    "namespace",
-    "workload",
-    "job",
-    "user",
-    "localQueue",
-    "clusterQueue",
-    "priority",
-    "pods",
-    "maximumExecutionSeconds",
-)
-_OF_ITS_LIFE = ("submitted", "start", "end", "cause", "evicted")
 _WHEN = "A time ago, such as 7d or 90m, or a date, such as 2025-03-01 or 2025-03-01T08:00Z."
 
 
@@ -85,8 +72,7 @@ async def usage(
             raise click.UsageError(
                 "--budgets shows the present period, so it takes no --since, --until, --by or --runs."
             )
-        namespace = session.scope(all_namespaces)
-        return budgets.show(budgets.of(await budgets.read(session, namespace), only), printer, namespace)
+        return await _show_budgets(session, session.scope(all_namespaces), only, printer)
     start, end = _parse_when("--since", since, now), _parse_when("--until", until, now) if until else int(now) + 1
     if start >= end:
         raise click.UsageError(
@@ -95,48 +81,87 @@ async def usage(
     if each_run and by:
         raise click.UsageError("--by does not go with --runs.")
     namespace = session.scope(all_namespaces)
-    reply = await visibility.history(session, namespace, "runs" if each_run else "usage", start, end)
-    if (complete := reply.get("completeSince")) and parse_time(complete) > start:
-        advice = "; without --runs, their daily totals are counted" if each_run else ""
-        session.warn(f"the record no longer holds the runs that ended before {complete}{advice}")
-    if reply.get("estimated"):
+    if each_run:
+        return await _show_runs(session, namespace, start, end, only, printer)
+    return await _show_usage(session, namespace, start, end, fields, only, printer)
+
+
+async def _show_budgets(session: Session, namespace: str, only: Sequence[str], printer: Printer) -> None:
+    budgets, as_json = _budgets_in(await visibility.budgets(session, namespace), only)
+    if printer.form == "csv":
+        write_budgets_as_csv(budgets)
+    elif printer.wants_objects:
+        printer.document({"kind": "Usage", "budgets": as_json})
+    else:
+        print_budgets(budgets, namespace)
+
+
+async def _show_runs(
+    session: Session, namespace: str, start: int, end: int, only: Sequence[str], printer: Printer
+) -> None:
+    reply = await visibility.runs(session, namespace, start, end)
+    _warn_if_incomplete(session, reply.body.complete_since, start, "; without --runs, their daily totals are counted")
+    _warn_of_unused(session, {each.resource for run in reply.body.items for each in run.resources}, only)
+    wanted = [not only or any(each.resource in only for each in run.resources) for run in reply.body.items]
+    runs = list(compress(reply.body.items, wanted))
+    if printer.form == "csv":
+        write_csv(tables.run_csv_rows(runs))
+    elif printer.wants_objects:
+        printer.document({"kind": "RunList", **_period(start, end), "items": [*compress(reply.json["items"], wanted)]})
+    else:
+        print_table(*tables.run_table(runs), namespace)
+
+
+async def _show_usage(
+    session: Session, namespace: str, start: int, end: int, fields: Sequence[str], only: Sequence[str], printer: Printer
+) -> None:
+    reply = await visibility.usage(session, namespace, start, end)
+    _warn_if_incomplete(session, reply.body.complete_since, start)
+    if reply.body.estimated:
         session.warn(
             "the period begins or ends within a day that is kept only as totals, so that day is counted in proportion; "
             "for exact figures give midnights in UTC, such as 2025-03-01T00:00Z"
         )
-    if each_run:
-        items = [
-            run for run in reply["items"] if not only or any(each["resource"] in only for each in run["resources"])
-        ]
-    else:
-        items = [row for row in regrouped(reply, fields) if not only or row["resource"] in only]
-    _warn_of_unused(session, reply, only)
-    left = budgets.of(reply.get("budgets", []), only)
+    _warn_of_unused(session, {each.resource for each in (*reply.body.items, *reply.body.others)}, only)
+    rows = [row for row in tables.group_usage(reply.body, fields) if not only or row.resource in only]
+    budgets, budgets_as_json = _budgets_in(reply, only)
     if printer.form == "csv":
-        write_csv(run_csv_rows(items) if each_run else _usage_sheet(items, fields))
+        write_csv(tables.usage_csv_rows(rows, fields))
     elif printer.wants_objects:
-        period = {"since": format_time(start), "until": format_time(end)}
-        printer.document({"kind": reply["kind"], **period, "items": items} | ({} if each_run else {"budgets": left}))
+        items = [row.to_json(fields) for row in rows]
+        printer.document({"kind": "Usage", **_period(start, end), "items": items, "budgets": budgets_as_json})
     else:
-        print_table(*(_run_table(items) if each_run else _usage_table(items, fields)), namespace)
-        if left:
+        print_table(*tables.usage_table(rows, fields), namespace)
+        if budgets:
             click.echo()
-            budgets.show(left, printer, namespace)
-    return None
+            print_budgets(budgets, namespace)
 
 
-def _warn_of_unused(session: Session, reply: Json, asked: Sequence[str]) -> None:
-    items = (*reply["items"], *reply.get("others", ()))
-    used = sorted({each["resource"] for item in items for each in item.get("resources", [item])})
+def _budgets_in(reply: Reply[Usage], only: Sequence[str]) -> tuple[list[QueueBudget], list[Json]]:
+    """Return the budgets of the chosen resources, both as models and as the manager sent them."""
+    wanted = [not only or each.resource in only for each in reply.body.budgets]
+    return list(compress(reply.body.budgets, wanted)), list(compress(reply.json["budgets"], wanted))
+
+
+def _period(start: int, end: int) -> Json:
+    return {"since": format_time(start), "until": format_time(end)}
+
+
+def _warn_if_incomplete(session: Session, complete_since: str | None, start: int, advice: str = "") -> None:
+    if complete_since and parse_time(complete_since) > start:
+        session.warn(f"the record no longer holds the runs that ended before {complete_since}{advice}")
+
+
+def _warn_of_unused(session: Session, used: set[str], asked: Sequence[str]) -> None:
     if used and (unused := [name for name in asked if name not in used]):
-        session.warn(f"no run in this period used {', '.join(unused)}; they used {', '.join(used)}")
+        session.warn(f"no run in this period used {', '.join(unused)}; they used {', '.join(sorted(used))}")
 
 
 def _fields(by: Iterable[str]) -> list[str]:
-    words = [word.lower().replace("-", "") for word in entries(by)] or ["user"]
-    if odd := [word for word in words if word not in DIMENSIONS and word != "resource"]:
+    names = [name.lower().replace("-", "") for name in entries(by)] or ["user"]
+    if odd := [name for name in names if name not in DIMENSIONS and name != "resource"]:
         raise click.UsageError(f"--by: {odd[0]!r} is not one of {', '.join(DIMENSIONS)}.")
-    fields = [DIMENSIONS[word] for word in words if word in DIMENSIONS]
+    fields = [DIMENSIONS[name] for name in names if name in DIMENSIONS]
     # LocalQueues of different namespaces share names.
     return list(dict.fromkeys(each for field in fields for each in ("namespace",) * (field == "localQueue") + (field,)))
 
@@ -149,77 +174,3 @@ def _parse_when(flag: str, text: str, now: float) -> int:
         if text[-1:].isalpha() and "-" not in text:
             return max(0, int(now - parse_duration(flag, text)))
     raise click.UsageError(f"{flag}: cannot read {text!r}. {_WHEN}")
-
-
-def regrouped(reply: Json, fields: Sequence[str]) -> list[Json]:
-    """By resource, and then the heaviest first."""
-    sums: defaultdict[tuple[str, ...], Counter[str]] = defaultdict(Counter)
-    totals: Counter[str] = Counter()
-    for item in (*reply["items"], *reply["others"]):
-        key = (*(item.get(field, OTHERS) or UNKNOWN for field in fields), item["resource"])
-        sums[key].update({figure: item[figure] for figure in _FIGURES})
-        totals[item["resource"]] += item["resourceSeconds"]
-    rows = [
-        dict(zip((*fields, "resource"), key, strict=True))
-        | {figure: figures[figure] for figure in _FIGURES}
-        | {"share": figures["resourceSeconds"] / (totals[key[-1]] or 1)}
-        for key, figures in sums.items()
-    ]
-    return sorted(rows, key=lambda row: (row["resource"], -row["resourceSeconds"], [row[field] for field in fields]))
-
-
-def _usage_table(rows: list[Json], fields: Sequence[str]) -> tuple[list[str], list[list[object]]]:
-    headers = [*fields, "resource", "hours", "share", "borrowed", "runs", "evictions"]
-    return headers, [
-        [
-            *(row[field] for field in fields),
-            row["resource"] + (" (GiB)" if is_in_bytes(row["resource"]) else ""),
-            f"{hours(row, 'resourceSeconds'):.2f}",
-            f"{row['share']:.0%}",
-            f"{hours(row, 'borrowedSeconds'):.2f}",
-            row["runs"],
-            row["evictions"],
-        ]
-        for row in rows
-    ]
-
-
-def _usage_sheet(rows: list[Json], fields: Sequence[str]) -> Iterable[Sequence[object]]:
-    yield [*fields, "resource", "unit", "hours", "borrowedHours", "share", "runs", "evictions"]
-    for row in rows:
-        figures = (hours(row, "resourceSeconds"), hours(row, "borrowedSeconds"), row["share"])
-        names = (row[field] for field in (*fields, "resource"))
-        yield [*names, unit_of(row["resource"]), *(round(each, 6) for each in figures), row["runs"], row["evictions"]]
-
-
-def _total(run: Json, figure: str) -> Counter[str]:
-    total: Counter[str] = Counter()
-    for each in run["resources"]:
-        total[each["resource"]] += to_amount(each["resource"], each[figure])
-    return +total
-
-
-def _flavors(run: Json) -> str:
-    return " ".join(sorted({each["flavor"] for each in run["resources"]}))
-
-
-def _run_table(runs: list[Json]) -> tuple[list[str], list[list[object]]]:
-    headers = ["namespace", "job", "user", "localqueue", "flavors", "amount", "borrowed", "start", "length", "cause"]
-    return headers, [
-        [
-            *(run["namespace"], run["job"] or run["workload"], run["user"] or UNKNOWN, run["localQueue"]),
-            *(_flavors(run), amounts(_total(run, "amount")), amounts(_total(run, "borrowed"))),
-            *(run["start"], age(parse_time(run["end"]) - parse_time(run["start"])), run["cause"]),
-        ]
-        for run in sorted(runs, key=lambda run: run["start"])
-    ]
-
-
-def run_csv_rows(runs: list[Json]) -> Iterable[Sequence[object]]:
-    resources = sorted({each["resource"] for run in runs for each in run["resources"]} - {"pods"})
-    yield [*_OF_A_RUN, *_OF_ITS_LIFE, "flavors", "borrowed", *resources]
-    for run in runs:
-        total = _total(run, "amount")
-        cells = [run.get(field, "") for field in (*_OF_A_RUN, *_OF_ITS_LIFE)]
-        held = (format_amount(name, total[name]) for name in resources)
-        yield [*cells, _flavors(run), amounts(_total(run, "borrowed")), *held]

@@ -6,16 +6,23 @@ The webhooks cannot make these suggestions, because they answer anyone. `doctor`
 import contextlib
 from collections import Counter
 from collections.abc import AsyncIterator, Iterator, Mapping
+from typing import NamedTuple
 
 from kueue.api.resources import ADMISSION_CHECKS, CLUSTER_QUEUES, COHORTS, LOCAL_QUEUES, RESOURCE_FLAVORS
 from kueue.cli.client.session import NotServed
 from kueue.cli.doctor.context import CheckContext, CheckFinding
-from kueue.lifecycle.checks import check_rules, flavor_names
-from kueue.objects import Json, Resource, dig, key_of
+from kueue.lifecycle.queues import ClusterQueue, Cohort, LocalQueue
+from kueue.objects import Json, Resource, key_of
 from kueue.spelling import nearest
 
 _KINDS = (ADMISSION_CHECKS, CLUSTER_QUEUES, COHORTS, LOCAL_QUEUES, RESOURCE_FLAVORS)
 _LIKENESS = 0.8
+
+
+class _Reference(NamedTuple):
+    holder: str  # This is the kind and name of the object that holds the reference.
+    resource: Resource
+    name: str
 
 
 async def references(context: CheckContext) -> AsyncIterator[CheckFinding]:
@@ -39,14 +46,17 @@ def misspellings(objects: Mapping[Resource, list[Json]]) -> Iterator[CheckFindin
             yield CheckFinding(subject, f"its {resource.kind} {name} {fault}", f"Did you mean {meant}?", "warning")
 
 
-def _references(objects: Mapping[Resource, list[Json]]) -> Iterator[tuple[str, Resource, str]]:
-    """Yield the object that holds each reference, and the kind and name that it refers to."""
-    for queue in objects[LOCAL_QUEUES]:
-        yield f"LocalQueue {key_of(queue)}", CLUSTER_QUEUES, dig(queue, "spec", "clusterQueue") or ""
-    for resource, cohort_field in ((CLUSTER_QUEUES, "cohortName"), (COHORTS, "parentName")):
-        for obj in objects[resource]:
-            subject = f"{resource.kind} {key_of(obj)}"
-            yield from ((subject, RESOURCE_FLAVORS, name) for name in flavor_names(obj))
-            yield from ((subject, ADMISSION_CHECKS, name) for name in check_rules(obj))
-            if cohort := dig(obj, "spec", cohort_field):
-                yield subject, COHORTS, cohort
+def _references(objects: Mapping[Resource, list[Json]]) -> Iterator[_Reference]:
+    for local in map(LocalQueue, objects[LOCAL_QUEUES]):
+        yield _Reference(f"LocalQueue {local.key}", CLUSTER_QUEUES, local.cluster_queue)
+    for queue in map(ClusterQueue, objects[CLUSTER_QUEUES]):
+        holder = f"ClusterQueue {queue.name}"
+        yield from (_Reference(holder, RESOURCE_FLAVORS, name) for name in queue.flavor_names)
+        yield from (_Reference(holder, ADMISSION_CHECKS, name) for name in queue.admission_checks)
+        if queue.cohort:
+            yield _Reference(holder, COHORTS, queue.cohort)
+    for cohort in map(Cohort, objects[COHORTS]):
+        holder = f"Cohort {cohort.name}"
+        yield from (_Reference(holder, RESOURCE_FLAVORS, name) for name in cohort.flavor_names)
+        if cohort.parent:
+            yield _Reference(holder, COHORTS, cohort.parent)

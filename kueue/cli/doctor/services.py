@@ -4,17 +4,18 @@ from collections.abc import AsyncIterator, Iterator
 
 from kueue.cli.doctor.context import CheckContext, CheckFinding
 from kueue.cli.text import pairs
+from kueue.lifecycle.pod import Pod
 from kueue.objects import Json
 from kueue.objects.builtin import PODS, SERVICES
 from kueue.objects.conditions import is_true
-from kueue.objects.meta import is_deleting, labels_of
+from kueue.objects.meta import labels_of
 
 REINSTALL = "Run the install command again: helm upgrade, or kubectl apply --server-side --force-conflicts."
 
 
 async def selectors(context: CheckContext) -> AsyncIterator[CheckFinding]:
     names, deployment = context.names, context.deployment
-    pods = [pod for pod in await context.session.list(PODS, names.namespace) if not is_deleting(pod)]
+    pods = [pod for pod in await context.session.list(PODS, names.namespace) if not Pod(pod).is_deleted]
     services = {each["metadata"]["name"]: each for each in await context.session.list(SERVICES, names.namespace)}
     own = _selected(deployment["spec"]["selector"].get("matchLabels"), pods)
     if not any(is_true(pod, "Ready") for pod in own):
@@ -35,8 +36,8 @@ def _selector_findings(service: Json, deployment: Json, pods: list[Json], own: l
     subject, selector = f"Service {service['metadata']['name']}", service["spec"].get("selector") or {}
     if not _selected(selector, [deployment["spec"]["template"]]):
         yield CheckFinding(subject, f"selects {pairs(selector) or 'nothing'}, and so not the manager's Pods", REINSTALL)
-    if strangers := [pod["metadata"]["name"] for pod in _selected(selector, pods) if pod not in own]:
-        yield CheckFinding(subject, f"sends requests to other Pods: {', '.join(strangers)}", REINSTALL)
+    if others := [Pod(pod).name for pod in _selected(selector, pods) if pod not in own]:
+        yield CheckFinding(subject, f"sends requests to other Pods: {', '.join(others)}", REINSTALL)
 
 
 def _selected(selector: dict[str, str] | None, pods: list[Json]) -> list[Json]:

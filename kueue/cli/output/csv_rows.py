@@ -5,13 +5,12 @@ import sys
 from collections.abc import Iterable, Sequence
 
 from kueue.cli.text import clean
-from kueue.objects import Json
 from kueue.quantity import is_in_bytes
 
 
-def hours(row: Json, figure: str) -> float:
-    """From resource-seconds, in the unit of the row's resource."""
-    return float(row[figure] / 3600 / (2**30 if is_in_bytes(row["resource"]) else 1))
+def hours(resource: str, resource_seconds: float) -> float:
+    """Convert resource-seconds to hours of the unit that `unit_of` names."""
+    return resource_seconds / 3600 / (2**30 if is_in_bytes(resource) else 1)
 
 
 def unit_of(resource: str) -> str:

@@ -12,7 +12,7 @@ import click
 
 from kueue.cli import kubectl
 from kueue.cli.output.kyaml import to_kyaml
-from kueue.cli.text import align, clean, note, say
+from kueue.cli.text import align, clean, note, reference, say
 from kueue.objects import Json, Resource
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
@@ -70,16 +70,6 @@ class Printer:
         if self.show_managed_fields:
             return obj
         return {**obj, "metadata": {key: value for key, value in obj["metadata"].items() if key != "managedFields"}}
-
-
-def type_name(obj: Json) -> str:
-    """`job.batch`, of an object or an owner reference."""
-    group = obj["apiVersion"].rpartition("/")[0]
-    return f"{obj['kind'].lower()}.{group}".rstrip(".")
-
-
-def reference(obj: Json) -> str:
-    return f"{type_name(obj)}/{obj['metadata']['name']}"
 
 
 def dry_run_suffix(dry_run: str) -> str:

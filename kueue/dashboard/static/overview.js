@@ -1,4 +1,4 @@
-// The cohort trees, and the timeline.
+// The cohort trees, and the timeusage.
 
 import { h, legend, link, moment, number, sized, table, titled } from "./dom.js";
 import { live } from "./live.js";
@@ -29,42 +29,42 @@ function treeRows(node, depth) {
     isCohort ? [node.name, h("span.badge", "cohort")] : link("queue", { name: node.name }, node.name),
     node.state !== "Active" && h("span.badge.bad", node.state),
   );
-  const usage = h("td.usage", h("div.lines", node.resources.map(usageLine)), notes(node));
+  const usage = h("td.usage", h("div.resources", node.resources.map(usageRow)), notes(node));
   const row = [sized(name, "--depth", depth), usage, number(node.admittedWorkloads), number(node.pendingWorkloads)];
   return [row, ...node.children.flatMap((child) => treeRows(child, depth + 1))];
 }
 
-function usageLine(line) {
-  const loans = ["borrowed", "lent"].filter((kind) => line.bar[kind]).map((kind) => ` · ${line[kind]} ${kind}`);
+function usageRow(usage) {
+  const loans = ["borrowed", "lent"].filter((kind) => usage.bar[kind]).map((kind) => ` · ${usage[kind]} ${kind}`);
   return [
-    h("span", line.resource, h("span.soft", ` · ${line.flavor}`)),
-    h("div.bar", Object.entries(line.bar).map(([kind, share]) => sized(h(`div.${kind}`), "--share", share))),
-    h("span", line.used, line.quota && ` of ${line.quota}`, h("span.soft", loans)),
+    h("span", usage.resource, h("span.soft", ` · ${usage.flavor}`)),
+    h("div.bar", Object.entries(usage.bar).map(([kind, share]) => sized(h(`div.${kind}`), "--share", share))),
+    h("span", usage.used, usage.quota && ` of ${usage.quota}`, h("span.soft", loans)),
   ];
 }
 
-function timeline({ since, until, lanes, events }, seconds) {
-  const tallest = Math.max(...lanes.flatMap((lane) => lane.admitted.map((count, at) => count + lane.evicted[at])));
-  const periods = Object.entries(PERIODS).map(([each, words]) =>
-    Object.assign(link("", { seconds: each }, `Last ${words}`), { ariaCurrent: each === seconds ? "true" : null }),
+function timeline({ since, until, series, events }, seconds) {
+  const tallest = Math.max(...series.flatMap((each) => each.admitted.map((count, at) => count + each.evicted[at])));
+  const periods = Object.entries(PERIODS).map(([each, label]) =>
+    Object.assign(link("", { seconds: each }, `Last ${label}`), { ariaCurrent: each === seconds ? "true" : null }),
   );
   const axis = h("div.axis", [since, (since + until) / 2, until].map((at) => moment(at * 1000)));
   const chart = h(
     "section.card",
     h("div.heading", h("h2", "Timeline"), legend({ own: "admitted", evicted: "preempted or evicted" })),
     h("nav", periods),
-    lanes.length ? h("div.lanes", lanes.map((each) => lane(each, tallest)), axis) : h("p.soft", "Nothing happened."),
+    series.length ? h("div.series", series.map((each) => histogram(each, tallest)), axis) : h("p.soft", "Nothing happened."),
   );
   const list = table(["Time", "Event", "Job", "User", "ClusterQueue"], events.map(eventRow), "Nothing happened.");
   return h("div.columns", chart, h("section.card.events", h("h2", "Latest"), list));
 }
 
-function lane({ name, admitted, evicted }, tallest) {
+function histogram({ name, admitted, evicted }, tallest) {
   const part = (kind, count) => count > 0 && sized(h(`div.${kind}`), "--share", Math.max(count / tallest, 0.04));
   const bars = admitted.map((count, at) =>
     titled(h("div", part("own", count), part("evicted", evicted[at])), `${count} admitted, ${evicted[at]} evicted`),
   );
-  return [h("span", name), h("div.lane", bars)];
+  return [h("span", name), h("div.histogram", bars)];
 }
 
 function eventRow(event) {

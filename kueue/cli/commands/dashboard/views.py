@@ -9,22 +9,25 @@ from operator import itemgetter
 import click
 
 from kueue.api import syntax
-from kueue.api.resources import LOCAL_QUEUES, WORKLOADS
+from kueue.api.resources import WORKLOADS
 from kueue.cli.client import analysis, quota_reader, visibility
 from kueue.cli.client.session import Session
 from kueue.cli.client.workloads import flavors_of, request_of, state_of
 from kueue.cli.output import budgets
-from kueue.cli.quota_tree import QuotaNode, counts_of
+from kueue.cli.output.forecasts import long_forecast, short_forecast
+from kueue.cli.quota_tree import QuotaNode
 from kueue.dashboard.server import View, ViewError
 from kueue.dashboard.timeline import timeline
 from kueue.lifecycle.workload import Workload
-from kueue.objects import Json, dig, key_of, split_key
+from kueue.objects import Json, split_key
 from kueue.quantity import format_amount
+from kueue.visibility.replies.usage import QueueBudget
+from kueue.visibility.replies.what_if import WorkloadForecast
 
 PAGE = 25
 FORECAST_SECONDS = 10
 LOOK_BACK = 86400  # For the runs of a Workload that is gone.
-Asked = Mapping[str, str]
+Parameters = Mapping[str, str]
 
 
 class Views:
@@ -33,7 +36,7 @@ class Views:
     def __init__(self, session: Session, namespace: str) -> None:
         self._session = session
         self._namespace = namespace
-        self._forecasts: dict[str, Json] = {}
+        self._forecasts: dict[str, WorkloadForecast] = {}
         self._forecast_queues: set[str] = set()
         self._forecasts_expire = 0.0
 
@@ -42,31 +45,32 @@ class Views:
         views = (*of_queues, self.workload, self.explanation, self.runs)
         return {view.__name__: _with_page_errors(view) for view in views}
 
-    async def overview(self, _asked: Asked) -> Json:
-        queues = await self._session.list(LOCAL_QUEUES, self._namespace)
+    async def overview(self, _parameters: Parameters) -> Json:
+        queues = await quota_reader.list_local_queues(self._session, self._namespace)
         if self._namespace:
             trees = await quota_reader.read_local_queues(self._session, queues)
         else:
             trees = await quota_reader.read_hierarchy(self._session)
         local = [
-            {"name": key_of(each), "clusterQueue": dig(each, "spec", "clusterQueue"), "waiting": counts_of(each)[0]}
-            for each in queues
+            {"name": each.key, "clusterQueue": each.cluster_queue, "waiting": each.pending_workloads} for each in queues
         ]
         return {"namespace": self._namespace, "trees": [_drawable(tree) for tree in trees], "localQueues": local}
 
-    async def budgets(self, _asked: Asked) -> Json:
+    async def budgets(self, _parameters: Parameters) -> Json:
         """Those that are nearest to spent."""
-        items = await budgets.read(self._session, self._namespace)
+        items = (await visibility.budgets(self._session, self._namespace)).body.budgets
         rows = [{"cells": budgets.table_row(each), "share": _share_spent(each)} for each in items]
         return {"headings": budgets.HEADINGS, "total": len(rows), "rows": nlargest(PAGE, rows, itemgetter("share"))}
 
-    async def waiting(self, asked: Asked) -> Json:
-        path = visibility.queue_path(_key(asked.get("queue")), "waiting")
-        return await self._session.read(path, offset=str(_count(asked, "offset")), limit=str(PAGE)) | {"page": PAGE}
+    async def waiting(self, parameters: Parameters) -> Json:
+        reply = await visibility.waiting(
+            self._session, _key(parameters.get("queue")), _count(parameters, "offset"), PAGE
+        )
+        return reply.json | {"page": PAGE}
 
-    async def starts(self, asked: Asked) -> Json:
+    async def starts(self, parameters: Parameters) -> Json:
         """A queue's whole forecast is fetched once for many pages."""
-        queues, workloads = ({*map(_key, asked.get(name, "").split())} for name in ("queues", "workloads"))
+        queues, workloads = ({*map(_key, parameters.get(name, "").split())} for name in ("queues", "workloads"))
         if time.monotonic() > self._forecasts_expire:
             self._forecasts, self._forecast_queues = {}, set()
         if missing := queues - self._forecast_queues:
@@ -75,21 +79,19 @@ class Views:
                 raise error
             if not self._forecast_queues:
                 self._forecasts_expire = time.monotonic() + FORECAST_SECONDS
-            self._forecasts, self._forecast_queues = self._forecasts | found, self._forecast_queues | missing
+            self._forecasts |= {key: reply.body for key, reply in found.items()}
+            self._forecast_queues |= missing
         items = {key: self._forecasts.get(key) for key in workloads}
-        return {
-            key: {"short": analysis.short_forecast(item), "long": analysis.long_forecast(item)}
-            for key, item in items.items()
-        }
+        return {key: {"short": short_forecast(item), "long": long_forecast(item)} for key, item in items.items()}
 
-    async def timeline(self, asked: Asked) -> Json:
+    async def timeline(self, parameters: Parameters) -> Json:
         until = int(time.time()) + 1
-        since = until - min(max(_count(asked, "seconds"), 60), LOOK_BACK)
-        runs = (await visibility.history(self._session, self._namespace, "runs", since, until))["items"]
+        since = until - min(max(_count(parameters, "seconds"), 60), LOOK_BACK)
+        runs = (await visibility.runs(self._session, self._namespace, since, until)).body.items
         return timeline(runs, since, until)
 
-    async def workload(self, asked: Asked) -> Json:
-        obj = await self._find(asked)
+    async def workload(self, parameters: Parameters) -> Json:
+        obj = await self._find(parameters)
         if obj is None:
             return {"state": "deleted"}
         workload = Workload(obj)
@@ -106,25 +108,25 @@ class Views:
             "conditions": workload.status.get("conditions") or [],
         }
 
-    async def explanation(self, asked: Asked) -> Json:
-        return await analysis.explanation(self._session, _key(asked.get("workload"), namespaced=True))
+    async def explanation(self, parameters: Parameters) -> Json:
+        return (await analysis.explanation(self._session, _key(parameters.get("workload"), namespaced=True))).json
 
-    async def runs(self, asked: Asked) -> Json:
-        namespace, name = split_key(_key(asked.get("workload"), namespaced=True))
-        obj, now = await self._find(asked), int(time.time()) + 1
+    async def runs(self, parameters: Parameters) -> Json:
+        namespace, name = split_key(_key(parameters.get("workload"), namespaced=True))
+        obj, now = await self._find(parameters), int(time.time()) + 1
         since = now - LOOK_BACK if obj is None else int(Workload(obj).created_at)
-        reply = await visibility.history(self._session, namespace, "runs", since, now)
-        return {"items": [run for run in reply["items"] if run["workload"] == name]}
+        reply = await visibility.runs(self._session, namespace, since, now)
+        return {"items": [run.to_json() for run in reply.body.items if run.workload == name]}
 
-    async def _find(self, asked: Asked) -> Json | None:
-        namespace, name = split_key(_key(asked.get("workload"), namespaced=True))
+    async def _find(self, parameters: Parameters) -> Json | None:
+        namespace, name = split_key(_key(parameters.get("workload"), namespaced=True))
         return await self._session.find(WORKLOADS, name, namespace)
 
 
 def _with_page_errors(view: View) -> View:
-    async def guarded(asked: Asked) -> Json:
+    async def guarded(parameters: Parameters) -> Json:
         try:
-            return await view(asked)
+            return await view(parameters)
         except click.ClickException as error:
             raise ViewError(error.format_message()) from error
 
@@ -139,14 +141,14 @@ def _key(text: str | None, *, namespaced: bool = False) -> str:
     return text
 
 
-def _count(asked: Asked, name: str) -> int:
-    if not re.fullmatch("[0-9]{1,9}", text := asked.get(name, "0")):
+def _count(parameters: Parameters, name: str) -> int:
+    if not re.fullmatch("[0-9]{1,9}", text := parameters.get(name, "0")):
         raise ViewError(f"{name} must be a whole number.")
     return int(text)
 
 
-def _share_spent(budget: Json) -> float:
-    return float(budget["spentSeconds"] / budget["limitSeconds"]) if budget["leftSeconds"] else 1.0
+def _share_spent(budget: QueueBudget) -> float:
+    return budget.spent_seconds / budget.limit_seconds if budget.left_seconds else 1.0
 
 
 def _drawable(node: QuotaNode) -> Json:

@@ -13,7 +13,7 @@ import click
 from kueue.analysis.explain.sentences import count, some
 from kueue.api import names
 from kueue.api.resources import CLUSTER_QUEUES, COHORTS, RESOURCE_FLAVORS
-from kueue.cli.client import analysis
+from kueue.cli.client import visibility
 from kueue.cli.client.kinds import known_kind
 from kueue.cli.client.session import Session, on_cluster
 from kueue.cli.commands.drain import undo_stack
@@ -22,8 +22,10 @@ from kueue.cli.groups import Command
 from kueue.cli.output.printer import Printer, dry_run_option, output_options
 from kueue.cli.text import age, note
 from kueue.kube.client.errors import Conflict, NotFound, Undecided
-from kueue.objects import Json, Resource, annotations_of, dig
+from kueue.lifecycle.queues import ClusterQueue, Cohort
+from kueue.objects import Json, Resource, annotations_of
 from kueue.objects.times import parse_time
+from kueue.visibility.replies.queues import DrainStatus
 
 POLL_SECONDS = 0.5
 _ATTEMPTS = 10
@@ -66,7 +68,7 @@ async def drain(
     """
     if undo and (by or not evict):
         raise click.UsageError(f"--undo does not go with {'--by' if by else '--no-evict'}.")
-    now, targets = time.time(), list(dict.fromkeys(map(_subject, written)))
+    now, targets = time.time(), list(dict.fromkeys(map(_parse_target, written)))
     deadline, waits = _deadline(by, now), wait and not undo and dry_run == "none"
 
     def change(obj: Json) -> Json | None:
@@ -77,7 +79,7 @@ async def drain(
     for target in targets:
         change(await _read(session, target))
     if waits:
-        await _drains(session)
+        await visibility.drains(session)
     deadlines = {}
     for target in targets:
         old, new = await _write(session, target, change, dry_run)
@@ -87,7 +89,7 @@ async def drain(
         await _wait(session, deadlines, timeout)
 
 
-def _subject(written: str) -> DrainTarget:
+def _parse_target(written: str) -> DrainTarget:
     kind, _, name = written.partition("/")
     resource = known_kind(kind)
     if not name or resource is None or resource not in (COHORTS, CLUSTER_QUEUES, RESOURCE_FLAVORS):
@@ -117,10 +119,15 @@ async def _read(session: Session, target: DrainTarget) -> Json:
     try:
         return await session.get(resource, name)
     except NotFound:
-        for kind, field in ((CLUSTER_QUEUES, "cohortName"), (COHORTS, "parentName")) if resource == COHORTS else ():
-            if any(dig(each, "spec", field) == name for each in await session.list(kind)):
-                return {"apiVersion": resource.api_version, "kind": resource.kind, "metadata": {"name": name}}
+        if resource == COHORTS and await _has_members(session, name):
+            return {"apiVersion": resource.api_version, "kind": resource.kind, "metadata": {"name": name}}
         raise
+
+
+async def _has_members(session: Session, cohort: str) -> bool:
+    if any(ClusterQueue(each).cohort == cohort for each in await session.list(CLUSTER_QUEUES)):
+        return True
+    return any(Cohort(each).parent == cohort for each in await session.list(COHORTS))
 
 
 async def _write(
@@ -148,50 +155,44 @@ def _outcome(old: Json, new: Json, undo: bool) -> str:
     return f"back to its drain by {by}" if by else "restored" if new != old else "was not drained"
 
 
-async def _drains(session: Session) -> dict[tuple[str, str], Json]:
-    try:
-        reply = await session.read(analysis.SCHEDULERS.path("", analysis.SCHEDULER, "drains"))
-    except NotFound as error:
-        message = "this cluster's manager knows no drains, or its visibility API is off; then use --wait=false"
-        raise click.ClickException(message) from error
-    return {(each["kind"], each["name"]): each for each in reply["items"]}
-
-
 async def _wait(session: Session, deadlines: dict[DrainTarget, str], timeout: float) -> None:
     gives_up = time.monotonic() + (timeout or math.inf)
-    said: dict[DrainTarget, str] = {}
+    shown: dict[DrainTarget, str | None] = {}
     while True:
-        for target, line in (await _standings(session, deadlines)).items():
-            if line != said.get(target):
-                note(f"{target}: {line or 'drained'}")
-            said[target] = line
-        if not (deadlines := {target: by for target, by in deadlines.items() if said[target]}):
+        for target, status in (await _statuses(session, deadlines)).items():
+            if target not in shown or status != shown[target]:
+                note(f"{target}: {status or 'drained'}")
+            shown[target] = status
+        if not (deadlines := {target: by for target, by in deadlines.items() if shown[target] is not None}):
             return
         if time.monotonic() >= gives_up:
-            left = "; ".join(f"{target}: {said[target]}" for target in deadlines)
+            left = "; ".join(f"{target}: {shown[target]}" for target in deadlines)
             raise click.ClickException(f"not drained after {age(timeout)}, and the drain goes on. {left}")
         await asyncio.sleep(POLL_SECONDS)
 
 
-async def _standings(session: Session, deadlines: dict[DrainTarget, str]) -> dict[DrainTarget, str]:
-    """What each waits for, or nothing once it is empty. A manager's restart does not end a wait of hours."""
+async def _statuses(session: Session, deadlines: dict[DrainTarget, str]) -> dict[DrainTarget, str | None]:
+    """Say what each drain waits for, or give None for one that is complete."""
+    statuses: dict[DrainTarget, str | None] = {}
     try:
-        drains, lines = await _drains(session), {}
+        drains = {(each.kind, each.name): each for each in (await visibility.drains(session)).items}
         for target, by in deadlines.items():
-            told = drains.get((target.resource.kind, target.name))
-            if told and parse_time(told["by"]) == int(parse_time(by)):
-                lines[target] = _standing(told)
+            reported = drains.get((target.resource.kind, target.name))
+            if reported and parse_time(reported.by) == int(parse_time(by)):
+                statuses[target] = _status(reported)
             elif annotations_of(await session.find(*target) or {}).get(names.DRAIN_BY) == by:
-                lines[target] = "waiting for the manager to see the drain"
+                statuses[target] = "waiting for the manager to see the drain"
             else:
                 raise click.ClickException(f"the drain of {target} was undone or replaced meanwhile")
     except Undecided as error:
+        # A restart of the manager must not end a wait that may last for hours.
         return dict.fromkeys(deadlines, f"waiting for the cluster to answer: {error}")
-    return lines
+    return statuses
 
 
-def _standing(told: Json) -> str:
-    deadline = "" if told["due"] else f"the deadline, {told['by']}"
-    jobs = (f"{each['namespace']}/{each['job'] or each['name']}" for each in told["workloads"])
-    running = f"{count(told['total'], 'Workload')} to end: {some(jobs, told['total'], 10)}" if told["total"] else ""
-    return f"waiting for {', and for '.join(filter(None, (deadline, running)))}" if deadline or running else ""
+def _status(reported: DrainStatus) -> str | None:
+    awaited = [] if reported.due else [f"the deadline, {reported.by}"]
+    if reported.total:
+        jobs = (f"{each.namespace}/{each.job or each.name}" for each in reported.workloads)
+        awaited.append(f"{count(reported.total, 'Workload')} to end: {some(jobs, reported.total, 10)}")
+    return f"waiting for {', and for '.join(awaited)}" if awaited else None

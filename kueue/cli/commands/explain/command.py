@@ -9,17 +9,20 @@ from kueue.api import names
 from kueue.api.resources import WORKLOADS
 from kueue.cli.client import analysis
 from kueue.cli.client.kinds import kind_of
+from kueue.cli.client.replies import Reply
 from kueue.cli.client.session import Session, on_cluster
 from kueue.cli.client.suggestions import jobs_and_workloads
 from kueue.cli.client.targets import ClusterObject, parse_target, workloads_naming, workloads_of
 from kueue.cli.commands.explain.unqueued import without_workload
 from kueue.cli.groups import Command
+from kueue.cli.output.forecasts import long_forecast
 from kueue.cli.output.printer import Printer, output_options
 from kueue.cli.text import say
 from kueue.kube.client.errors import Forbidden, NotFound
 from kueue.lifecycle.stored_messages import preemptor_of
 from kueue.lifecycle.workload import Workload
-from kueue.objects import Json, controller_of, dig, key_of
+from kueue.objects import Json, controller_of, key_of
+from kueue.visibility.replies.what_if import WorkloadForecast
 
 MOST_WORKLOADS = 5
 _MOST_OWNERS = 5
@@ -46,10 +49,11 @@ async def explain(session: Session, written: str, forecast: bool | None, printer
     if not printer.wants_objects:
         say(f"{job}:")
     items = [await _explain(session, each, printer, len(workloads) > 1, forecast) for each in shown]
-    for reply in unqueued:
-        _print(printer, reply["summary"], *reply["details"], dig(reply, "change", "summary"))
+    for each in unqueued:
+        _print(printer, each.summary, *each.details, each.change.summary if each.change else None)
+        items.append({"metadata": {"name": job.name, "namespace": job.namespace}, **each.to_json()})
     if printer.wants_objects:
-        printer.document({"apiVersion": "v1", "kind": "List", "items": items + unqueued})
+        printer.document({"apiVersion": "v1", "kind": "List", "items": items})
 
 
 async def _find(session: Session, written: str) -> tuple[ClusterObject, list[Workload]]:
@@ -87,23 +91,31 @@ async def _explain(
 ) -> Json:
     """The reason is printed at once, since a fresh forecast of a long queue takes a few seconds."""
     reply = await analysis.explanation(session, workload.key, forecast=forecast is None)
-    if stranger := await _foreign_preemptor(session, workload):
-        named = f" by Workload {stranger}:"
-        reply["details"] = [line.replace(f" by {STRANGER}:", named) for line in reply["details"]]
-    _print(
-        printer, f"Workload {workload.metadata['name']}:" if one_of_many else "", reply["summary"], *reply["details"]
-    )
-    if forecast and "positionInClusterQueue" in reply:
-        items, error = await analysis.forecasts(session, [workload.local_queue])
-        missing = {"unknown": "Refused", "message": str(error)} if error else {"unknown": "TooNew"}
-        reply["forecast"] = items.get(workload.key, missing)
-    if "forecast" in reply:
-        _print(printer, analysis.long_forecast(reply["forecast"]))
-    _print(printer, dig(reply, "change", "summary"))
-    return reply
+    explanation = reply.body
+    details = await _with_preemptor_named(session, workload, explanation.details)
+    document = reply.json | {"details": details}
+    _print(printer, f"Workload {workload.metadata['name']}:" if one_of_many else "", explanation.summary, *details)
+    start = explanation.forecast
+    if forecast and explanation.position_in_cluster_queue is not None:
+        fresh = await _fresh_forecast(session, workload)
+        start, document["forecast"] = fresh.body, fresh.json
+    _print(printer, long_forecast(start) if start else None, explanation.change.summary if explanation.change else None)
+    return document
 
 
-async def _foreign_preemptor(session: Session, victim: Workload) -> str | None:
+async def _fresh_forecast(session: Session, workload: Workload) -> Reply[WorkloadForecast]:
+    forecasts, error = await analysis.forecasts(session, [workload.local_queue])
+    missing = WorkloadForecast(unknown="Refused", message=str(error)) if error else WorkloadForecast(unknown="TooNew")
+    return forecasts.get(workload.key) or Reply(missing, missing.to_json())
+
+
+async def _with_preemptor_named(session: Session, workload: Workload, details: list[str]) -> list[str]:
+    if stranger := await _preemptor_in_other_namespace(session, workload):
+        return [line.replace(f" by {STRANGER}:", f" by Workload {stranger}:") for line in details]
+    return details
+
+
+async def _preemptor_in_other_namespace(session: Session, victim: Workload) -> str | None:
     """The manager names no other namespace's work, but whoever may list it can look the name up."""
     if not (job_uid := preemptor_of(victim).job_uid):
         return None

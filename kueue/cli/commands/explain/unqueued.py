@@ -12,28 +12,27 @@ from kueue.kube.client.errors import ApiError
 from kueue.objects import Json, annotations_of, dig, labels_of, make_key
 from kueue.objects.builtin import PODS
 from kueue.spelling import nearest
+from kueue.visibility.replies.what_if import SuggestedChange, WorkloadExplanation
 
 
-async def without_workload(session: Session, job: ClusterObject) -> Json:
+async def without_workload(session: Session, job: ClusterObject) -> WorkloadExplanation:
     _refuse_other_kinds(job)
-    queue = labels_of(job.obj).get(names.QUEUE_NAME)
-    reply: Json = {"metadata": {"name": job.name, "namespace": job.namespace}, "state": "NotQueued", "details": []}
-    if not queue:
-        queues = [each["metadata"]["name"] for each in await session.list(LOCAL_QUEUES, job.namespace)]
-        near, meant = _near_miss(job.obj)
-        there = f"LocalQueues here: {', '.join(queues[:10])}." if queues else "This namespace has no LocalQueue."
-        step = f"create it again with the label {names.QUEUE_NAME}={meant or (queues or ['NAME'])[0]}"
-        return reply | {
-            "reason": "MisspeltLabel" if near else "NoQueueLabel",
-            "summary": f"It has no Workload, because it has no label {names.QUEUE_NAME}. No queue holds it back.",
-            "details": [*([near] if near else ()), there],
-            "change": {"summary": f"To queue it, {step}.", "steps": [], "victims": 0},
-        }
-    return reply | {
-        "reason": "NoWorkload",
-        "summary": "It has no Workload.",
-        "details": [await _why_none(session, job, queue)],
-    }
+    if queue := labels_of(job.obj).get(names.QUEUE_NAME):
+        details = [await _why_none(session, job, queue)]
+        return WorkloadExplanation(
+            state="NotQueued", reason="NoWorkload", summary="It has no Workload.", details=details
+        )
+    queues = [each["metadata"]["name"] for each in await session.list(LOCAL_QUEUES, job.namespace)]
+    near, meant = _near_miss(job.obj)
+    there = f"LocalQueues here: {', '.join(queues[:10])}." if queues else "This namespace has no LocalQueue."
+    step = f"create it again with the label {names.QUEUE_NAME}={meant or (queues or ['NAME'])[0]}"
+    return WorkloadExplanation(
+        state="NotQueued",
+        reason="MisspeltLabel" if near else "NoQueueLabel",
+        summary=f"It has no Workload, because it has no label {names.QUEUE_NAME}. No queue holds it back.",
+        details=[*([near] if near else ()), there],
+        change=SuggestedChange(summary=f"To queue it, {step}.", steps=[], victims=0),
+    )
 
 
 def _refuse_other_kinds(job: ClusterObject) -> None:
@@ -69,13 +68,13 @@ async def _why_none(session: Session, job: ClusterObject, queue: str) -> str:
             f"It names the prebuilt Workload {prebuilt}, which {'it does not own yet' if there else 'does not exist'}."
         )
     try:
-        reply = await analysis.plan(session, [job.obj], make_key(job.namespace, queue))
+        plan = (await analysis.plan(session, [job.obj], make_key(job.namespace, queue))).body
     except ApiError as error:
         return f"The manager says: {error}."
-    if reply["ignored"]:
+    if plan.ignored:
         return "Its kind is not in integrations.frameworks, so it runs outside every queue."
-    if reply["jobs"][0]["outcome"] == "NotQueued":
-        return str(reply["jobs"][0]["message"])
+    if plan.jobs[0].outcome == "NotQueued":
+        return plan.jobs[0].message
     if unadmitted.predates_queueing(job.obj):
         return unadmitted.MESSAGE
     return "It is due one. If none comes, the manager is behind or was refused: see the job's events."

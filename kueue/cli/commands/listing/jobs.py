@@ -8,7 +8,6 @@ from dataclasses import dataclass
 import click
 
 from kueue.api.resources import CLUSTER_QUEUES, LOCAL_QUEUES, WORKLOADS
-from kueue.cli.client import analysis, visibility
 from kueue.cli.client.kinds import ALIASES
 from kueue.cli.client.pods import PodQuery, pod_query
 from kueue.cli.client.session import Session, all_namespaces_option, on_cluster, page_size
@@ -19,8 +18,9 @@ from kueue.cli.groups import Command
 from kueue.cli.output.printer import Printer, list_options, print_table
 from kueue.cli.text import age_of, amounts
 from kueue.kube.client.errors import Forbidden, NotFound
+from kueue.lifecycle.queues import LocalQueue
 from kueue.lifecycle.workload import Workload
-from kueue.objects import Json, dig, key_of
+from kueue.objects import Json, key_of
 from kueue.objects.builtin import PODS
 from kueue.objects.meta import owners_of
 
@@ -83,6 +83,10 @@ async def workloads(
     printer: Printer,
 ) -> None:
     """List Workloads, with each waiting one's place in its queue and its forecast start."""
+    # Imported here, so that `list --help` and completion do not load pydantic.
+    from kueue.cli.client import analysis, visibility
+    from kueue.cli.output.forecasts import short_forecast
+
     namespace = session.scope(all_namespaces)
     states = set(STATES if not status or "all" in status else status) | ({"stopped"} if "pending" in status else set())
     wanted = WorkloadFilter(await _cluster_queues(session, namespace), clusterqueue, localqueue, frozenset(states))
@@ -107,7 +111,7 @@ async def workloads(
     if error and not isinstance(error, NotFound):
         session.warn(f"some start times are unknown: {error}")
     for key in starts.keys() & rows.keys():
-        rows[key][headers.index("Starts In")] = analysis.short_forecast(starts[key])
+        rows[key][headers.index("Starts In")] = short_forecast(starts[key].body)
     if any(workers.values()):
         headers = (*headers, "Worker")
         rows = {key: [*row, workers[key]] for key, row in rows.items()}
@@ -118,7 +122,7 @@ async def workloads(
 async def _cluster_queues(session: Session, namespace: str) -> dict[str, str]:
     with contextlib.suppress(Forbidden):
         queues = await session.list(LOCAL_QUEUES, namespace)
-        return {key_of(each): dig(each, "spec", "clusterQueue") or "" for each in queues}
+        return {key_of(each): LocalQueue(each).cluster_queue for each in queues}
     return {}
 
 

@@ -3,7 +3,6 @@
 import click
 
 from kueue.api.resources import CLUSTER_QUEUES, LOCAL_QUEUES, RESOURCE_FLAVORS
-from kueue.cli.client import quota_reader
 from kueue.cli.client.kinds import ALIASES
 from kueue.cli.client.session import Session, all_namespaces_option, on_cluster
 from kueue.cli.client.suggestions import names_of
@@ -11,11 +10,11 @@ from kueue.cli.commands.listing.jobs import pods, workloads
 from kueue.cli.commands.listing.workers import workers
 from kueue.cli.groups import CommandGroup
 from kueue.cli.output.printer import Printer, list_options, print_table
-from kueue.cli.quota_tree import QuotaNode, counts_of, queue_state, queues_by_name
+from kueue.cli.quota_tree import QuotaNode, queue_state, queues_by_name
 from kueue.cli.text import age_of, amounts, note, pairs
 from kueue.kube.client.errors import Forbidden
-from kueue.objects import Json, dig, key_of
-from kueue.objects.conditions import is_true
+from kueue.lifecycle.queues import ClusterQueue, LocalQueue, Queue
+from kueue.objects import Json, dig
 
 listing = CommandGroup(
     "list", commands=[workloads, pods, workers], help="List queues, Workloads, flavors, workers or a job's Pods."
@@ -34,26 +33,30 @@ async def cluster_queues(session: Session, active: bool | None, labels: str, fie
 
     A user who may not read them gets the namespace's LocalQueues instead, with their quota and headroom.
     """
+    # Imported here, so that `list --help` and completion do not load pydantic.
+    from kueue.cli.client import quota_reader
+
     try:
-        queues = await session.list(CLUSTER_QUEUES, "", labels, fields)
+        queues = list(map(ClusterQueue, await session.list(CLUSTER_QUEUES, "", labels, fields)))
     except Forbidden:
         if printer.wants_objects or labels or fields or active is not None:
             raise
-        local = await session.list(LOCAL_QUEUES, session.namespace)
+        local = await quota_reader.list_local_queues(session, session.namespace)
         note(f"You may not list ClusterQueues. These are the LocalQueues of {session.namespace}.")
         return await _print_local_queues(session, local, session.namespace, with_quota=True)
-    queues = [each for each in queues if active in (None, is_true(each, "Active"))]
+    queues = [each for each in queues if active in (None, each.active)]
     if printer.wants_objects:
-        return printer.objects(CLUSTER_QUEUES, queues)
+        return printer.objects(CLUSTER_QUEUES, [each.obj for each in queues])
     nodes = queues_by_name(await quota_reader.read_hierarchy(session)) if printer.wide else {}
     rows = [
         [
-            queue["metadata"]["name"],
-            dig(queue, "spec", "cohortName") or "",
-            *counts_of(queue),
-            str(is_true(queue, "Active")).lower(),
-            age_of(queue),
-            *_quota_cells(queue, nodes.get(key_of(queue))),
+            queue.name,
+            queue.cohort or "",
+            queue.pending_workloads,
+            queue.admitted_workloads,
+            str(queue.active).lower(),
+            age_of(queue.obj),
+            *_quota_columns(queue, nodes.get(queue.key)),
         ]
         for queue in queues
     ]
@@ -74,11 +77,13 @@ async def local_queues(
 
     Quota and headroom are shown with -o wide, and always to a user who may not read ClusterQueues.
     """
+    from kueue.cli.client import quota_reader
+
     namespace = session.scope(all_namespaces)
-    queues = await session.list(LOCAL_QUEUES, namespace, labels, fields)
-    queues = [each for each in queues if not clusterqueue or dig(each, "spec", "clusterQueue") == clusterqueue]
+    queues = list(map(LocalQueue, await session.list(LOCAL_QUEUES, namespace, labels, fields)))
+    queues = [each for each in queues if not clusterqueue or each.cluster_queue == clusterqueue]
     if printer.wants_objects:
-        return printer.objects(LOCAL_QUEUES, queues)
+        return printer.objects(LOCAL_QUEUES, [each.obj for each in queues])
     with_quota = printer.wide or not await quota_reader.may_read_cluster_queues(session)
     return await _print_local_queues(session, queues, namespace, with_quota=with_quota)
 
@@ -96,7 +101,7 @@ async def resource_flavors(session: Session, labels: str, fields: str, printer: 
             flavor["metadata"]["name"],
             pairs(dig(flavor, "spec", "nodeLabels") or {}, ", "),
             age_of(flavor),
-            ",".join(map(_spell_taint, dig(flavor, "spec", "nodeTaints") or ())),
+            ",".join(map(_format_taint, dig(flavor, "spec", "nodeTaints") or ())),
             dig(flavor, "spec", "topologyName") or "",
         ]
         for flavor in flavors
@@ -104,17 +109,20 @@ async def resource_flavors(session: Session, labels: str, fields: str, printer: 
     return print_table(("Name", "Node Labels", "Age", *(("Taints", "Topology") if printer.wide else ())), rows)
 
 
-async def _print_local_queues(session: Session, queues: list[Json], namespace: str, *, with_quota: bool) -> None:
+async def _print_local_queues(session: Session, queues: list[LocalQueue], namespace: str, *, with_quota: bool) -> None:
+    from kueue.cli.client import quota_reader
+
     nodes = await quota_reader.read_local_queues(session, queues) if with_quota else []
     by_key = {node.name: node for node in nodes}
     rows = [
         [
-            *(() if namespace else (queue["metadata"]["namespace"],)),
-            queue["metadata"]["name"],
-            dig(queue, "spec", "clusterQueue") or "",
-            *counts_of(queue),
-            age_of(queue),
-            *_quota_cells(queue, by_key.get(key_of(queue))),
+            *(() if namespace else (queue.namespace,)),
+            queue.name,
+            queue.cluster_queue,
+            queue.pending_workloads,
+            queue.admitted_workloads,
+            age_of(queue.obj),
+            *_quota_columns(queue, by_key.get(queue.key)),
         ]
         for queue in queues
     ]
@@ -122,11 +130,11 @@ async def _print_local_queues(session: Session, queues: list[Json], namespace: s
     print_table(headers if namespace else ("Namespace", *headers), rows, namespace)
 
 
-def _quota_cells(queue: Json, node: QuotaNode | None) -> list[str]:
+def _quota_columns(queue: Queue, node: QuotaNode | None) -> list[str]:
     """Each resource is summed over the flavors."""
     totals = (node.total(field_name) if node else {} for field_name in ("quota", "used", "headroom"))
     return [*map(amounts, totals), queue_state(queue)]
 
 
-def _spell_taint(taint: Json) -> str:
+def _format_taint(taint: Json) -> str:
     return f"{taint['key']}={taint.get('value', '')}".removesuffix("=") + f":{taint['effect']}"

@@ -14,11 +14,12 @@ from kueue.api.resources import GROUP
 from kueue.cli.client import visibility
 from kueue.cli.client.session import NotServed, Session
 from kueue.kube.client.errors import Forbidden, Undecided
-from kueue.objects import Json, key_of, make_key
+from kueue.objects import key_of, make_key
 from kueue.objects.builtin import CONFIG_MAPS, NODES, PODS
 from kueue.quantity import in_units
 from kueue.scheduler import Period, period_of
 from kueue.state.nodes import NodeState, slim_node, slim_pod
+from kueue.visibility.replies.usage import UserUsage
 
 _CONFIG_MAP = "kueue-system", "kueue-manager-config"
 _CONFIG_KEY = "controller_manager_config.yaml"
@@ -63,21 +64,21 @@ async def read_snapshot(session: Session, config: Configuration) -> StaticCluste
 
 async def read_spending(session: Session, snapshot: StaticClusterState, now: float) -> Callable[[], Spent]:
     """Asks the manager for the use in each kind of period. What it returns sums that for the snapshot's budgets."""
-    used: dict[Period, list[Json]] = {}
+    used: dict[Period, list[UserUsage]] = {}
     try:
         for period in Period:
             since = int(period_of(period, now)[0])
-            used[period] = (await visibility.history(session, "", "usage", since, int(now)))["items"]
+            used[period] = (await visibility.usage(session, "", since, int(now))).body.items
     except (Forbidden, NotServed, Undecided):
         session.warn("the record of runs cannot be read, so budgets count as unspent")
 
     def spending() -> Spent:
         spent: Spent = {queue: {} for queue in snapshot.budgets.of}
         for period, item in ((period, item) for period, items in used.items() for item in items):
-            for queue in (item["clusterQueue"], make_key(item["namespace"], item["localQueue"])):
+            for queue in (item.cluster_queue, make_key(item.namespace, item.local_queue)):
                 if queue in spent and snapshot.budgets.of[queue].period is period:
-                    amount = item["resourceSeconds"] / in_units(item["resource"], 1)
-                    spent[queue][item["resource"]] = spent[queue].get(item["resource"], 0.0) + amount
+                    amount = item.resource_seconds / in_units(item.resource, 1)
+                    spent[queue][item.resource] = spent[queue].get(item.resource, 0.0) + amount
         return spent
 
     return spending

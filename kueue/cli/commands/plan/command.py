@@ -9,7 +9,6 @@ from pathlib import Path
 import click
 
 from kueue.analysis.bounds import Refused
-from kueue.analysis.explain.sentences import count
 from kueue.analysis.forecast.run_times import RunTimes
 from kueue.analysis.plan.comparison import plan as make_plan
 from kueue.analysis.plan.new_jobs import group_kind, label
@@ -17,19 +16,21 @@ from kueue.analysis.plan.proposal import MOST_OBJECTS, Proposer
 from kueue.api import names, resources
 from kueue.api.frameworks import FRAMEWORKS
 from kueue.cli.client import analysis
+from kueue.cli.client.replies import Reply, read_reply
 from kueue.cli.client.session import NotServed, Session, on_cluster
+from kueue.cli.client.visibility import SCHEDULER, SCHEDULERS
 from kueue.cli.commands.plan.cluster_state import read_configuration, read_snapshot, read_spending
 from kueue.cli.commands.plan.missing_classes import jobs_waiting_for
+from kueue.cli.commands.plan.report import print_plan
 from kueue.cli.groups import Command, connection_flags
 from kueue.cli.manifests import read_objects
-from kueue.cli.output.printer import Printer, output_options, print_table
-from kueue.cli.text import age, note, say
+from kueue.cli.output.printer import Printer, output_options
 from kueue.jobs.registry import AdapterError, adapters_for
 from kueue.kube.client.errors import Forbidden, NotFound
 from kueue.objects import Json, Resource, annotations_of, dig, labels_of, make_key
 from kueue.objects.builtin import PRIORITY_CLASSES
 from kueue.objects.patches import merge_diff, merged
-from kueue.objects.times import parse_time
+from kueue.visibility.replies.what_if import Plan
 
 EVICTS = 2
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
@@ -74,12 +75,12 @@ async def plan(
             why = f"{len(waiting):,} jobs that name a new priority class count too"
             raise click.ClickException(f"a plan takes at most {MOST_OBJECTS:,} objects, and {why}")
     reply = None if client_side or config else await _from_manager(session, objects)
-    reply = reply or await _worked_out_here(session, objects, config)
+    reply = reply or await _plan_client_side(session, objects, config)
     if printer.wants_objects:
-        printer.document(reply)
+        printer.document(reply.json)
     else:
-        _print(reply)
-    if reply["totalEvictions"]:
+        print_plan(reply.body)
+    if reply.body.total_evictions:
         raise click.exceptions.Exit(EVICTS)
 
 
@@ -123,7 +124,7 @@ def _applied_part(live: Json, given: Json, *path: str) -> Json:
     return merged(merged(dig(live, *path) or {}, merge_diff(last, given)), given)
 
 
-async def _from_manager(session: Session, objects: list[Json]) -> Json | None:
+async def _from_manager(session: Session, objects: list[Json]) -> Reply[Plan] | None:
     """None if it makes no plans. A user who may not plan for the whole cluster may for a namespace's new jobs."""
     try:
         try:
@@ -148,7 +149,7 @@ def _local_queues(objects: list[Json]) -> Iterator[str]:
         yield make_key(obj["metadata"]["namespace"], str(name))
 
 
-async def _worked_out_here(session: Session, objects: list[Json], config: Path | None) -> Json:
+async def _plan_client_side(session: Session, objects: list[Json], config: Path | None) -> Reply[Plan]:
     snapshot = await read_snapshot(session, await read_configuration(session, config))
     now = time.time()
     has_budgets = snapshot.budgets.of or any(names.BUDGET in annotations_of(each) for each in objects)
@@ -158,52 +159,5 @@ async def _worked_out_here(session: Session, objects: list[Json], config: Path |
         reply = make_plan(snapshot, proposer, objects, RunTimes.known_to(snapshot), now, spending=spending)
     except (Refused, AdapterError) as refusal:
         raise click.ClickException(str(refusal)) from refusal
-    head = {"kind": "Plan", "apiVersion": analysis.SCHEDULERS.api_version, "metadata": {"name": analysis.SCHEDULER}}
-    return head | reply
-
-
-def _print(reply: Json) -> None:
-    if reply["ignored"]:
-        note(f"Not looked at: {', '.join(reply['ignored'])}")
-    for warning in reply["warnings"]:
-        say(f"Warning: {warning}")
-    if rows := [*_job_rows(reply), *_change_rows(reply)]:
-        print_table(("Outcome", "Namespace", "Name", "Detail"), rows)
-        click.echo()
-    if waits := [_wait_row(each) for each in reply["waits"] if each["sooner"] or each["later"]]:
-        print_table(("LocalQueue", "Sooner", "Later", "Unchanged", "Unknown", "Mean Shift"), waits)
-        click.echo()
-    starts = reply["totalStarts"] + sum(job["starts"] for job in reply["jobs"])
-    unlisted = reply["totalStarts"] + reply["totalEvictions"] - len(reply["starts"]) - len(reply["evictions"])
-    others = f" {unlisted:,} of them, in other namespaces or past the first 1,000, are not listed." if unlisted else ""
-    say(f"{count(starts, 'Workload')} would start, and {reply['totalEvictions']:,} would be evicted.{others}")
-
-
-def _job_rows(reply: Json) -> Iterator[list[str]]:
-    for job in reply["jobs"]:
-        start = job.get("expectedStart")
-        when = f" It would start in about {age(parse_time(start) - time.time())}." if start else ""
-        outcome = "not queued" if job["outcome"] == "NotQueued" else job["outcome"].lower()
-        yield [outcome, job["namespace"], f"{job['kind'].lower()}/{job['name']}", job["message"] + when]
-
-
-def _change_rows(reply: Json) -> Iterator[list[str]]:
-    for each in reply["starts"]:
-        where = f"In ClusterQueue {each['clusterQueue']}, flavor {', '.join(each['flavors']) or 'none'}."
-        yield ["starts", each["namespace"], each["name"], where]
-    for each in reply["evictions"]:
-        by = f", by {each['preemptor']}" if "preemptor" in each else ""
-        by += f", by the drain of {each['drain']}" if "drain" in each else ""
-        by += f", if it still runs at {each['time']}" if "time" in each else ""
-        yield [
-            "evicted",
-            each["namespace"],
-            each["name"],
-            f"From ClusterQueue {each['clusterQueue']}: {each['reason']}{by}.",
-        ]
-
-
-def _wait_row(waits: Json) -> list[object]:
-    shift = waits["meanShiftSeconds"]
-    counts = (waits[field] for field in ("sooner", "later", "unchanged", "unknown"))
-    return [waits.get("localQueue", "(other namespaces)"), *counts, f"{'-' if shift < 0 else '+'}{age(abs(shift))}"]
+    head = {"kind": "Plan", "apiVersion": SCHEDULERS.api_version, "metadata": {"name": SCHEDULER}}
+    return read_reply(Plan, head | reply)
