@@ -1,4 +1,4 @@
-"""The small languages of flags: quotas, labels, taints, tolerations and durations."""
+"""This module parses the values of flags: quotas, labels, taints, tolerations and durations."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping
@@ -9,7 +9,8 @@ import click
 from kueue import quantity
 from kueue.objects import Json
 
-Quotas = dict[tuple[str, str], dict[str, str | None]]  # By flavor and resource, then by the API's field.
+# Quotas are keyed by flavor and resource, and then by the name of the API's field.
+Quotas = dict[tuple[str, str], dict[str, str | None]]
 
 QUOTA_FIELDS = {"nominal-quota": "nominalQuota", "borrowing-limit": "borrowingLimit", "lending-limit": "lendingLimit"}
 _QUOTA_HELP = {
@@ -23,7 +24,7 @@ _DURATION_PART = r"([0-9]{1,9}(?:\.[0-9]+)?)(ms|s|m|h|d|w)"
 
 
 def entries(values: Iterable[str]) -> list[str]:
-    """A list flag may be repeated, and each value may hold several entries between commas."""
+    """Flatten a list flag, which may be repeated and may hold several comma-separated entries each time."""
     return [entry.strip() for value in values for entry in value.split(",") if entry.strip()]
 
 
@@ -34,7 +35,7 @@ def quota_options(command: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def parse_quotas(given: Mapping[str, Iterable[str]], *, removable: bool = False) -> Quotas:
-    """`given` holds the values of `quota_options`. A removable limit may be `none`."""
+    """Parse the values of `quota_options`. If `removable` is set, a limit of `none` becomes None."""
     quotas: Quotas = {}
     for flag, field in QUOTA_FIELDS.items():
         for flavor, resource, value in _quota_terms(flag, given[flag.replace("-", "_")]):
@@ -66,7 +67,7 @@ def _checked(value: str, where: str) -> str:
 
 
 def resource_groups(quotas: Quotas) -> list[Json]:
-    """Flavors with the same resources form one group. A resource with only a limit has a quota of 0."""
+    """Group the flavors that have the same resources. A resource with only a limit gets a nominal quota of 0."""
     flavors: dict[str, dict[str, Json]] = {}
     for (flavor, resource), fields in quotas.items():
         flavors.setdefault(flavor, {})[resource] = {"name": resource, "nominalQuota": "0", **fields}
@@ -115,7 +116,7 @@ def _key_value_effect(flag: str, entry: str) -> Json:
 
 
 def parse_duration(flag: str, text: str) -> float:
-    """Seconds, from `90`, `1m30s` or `500ms`."""
+    """Return the seconds in a duration such as `90`, `1m30s` or `500ms`."""
     spelled = f"{text}s" if text[-1:].isdigit() and not re.search("[a-z]", text) else text
     if not re.fullmatch(f"(?:{_DURATION_PART})+", spelled):
         raise click.UsageError(f"{flag}: {text!r} is not a duration, such as 30s or 2m.")

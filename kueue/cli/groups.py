@@ -1,4 +1,7 @@
-"""Click commands and groups with kubectl's habits. `--help` loads this module, so it imports only click."""
+"""This module has click commands and groups that parse a command line as kubectl does.
+
+`--help` loads this module, so it must import nothing but click.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,7 +11,7 @@ import click
 COMPLETE_VARIABLE = "_KUEUE_COMPLETE"
 _GIVEN = "kueue.connection"
 
-# Each takes effect wherever it stands on the line.
+# Each of these may stand anywhere on the command line, as in kubectl.
 _CONNECTION_FLAGS: tuple[tuple[str, str, dict[str, Any]], ...] = (
     ("-n --namespace", "The namespace. By default, the context's.", {"metavar": "NAME"}),
     ("--kubeconfig", "The kubeconfig file.", {"type": click.Path(), "metavar": "FILE"}),
@@ -33,13 +36,13 @@ _CONNECTION_FLAGS: tuple[tuple[str, str, dict[str, Any]], ...] = (
 
 
 def connection_flags(ctx: click.Context) -> dict[str, Any]:
-    """The connection flags that were given, by their long names."""
+    """Return the connection flags that were given, by their long names."""
     given: dict[str, Any] = ctx.meta.setdefault(_GIVEN, {})
     return given
 
 
 def connection_arguments(ctx: click.Context) -> list[str]:
-    """The same flags, for kubectl's command line."""
+    """Return the connection flags that were given, as arguments for kubectl."""
     return [
         flag if each is True else f"{flag}={each}"
         for flag, value in connection_flags(ctx).items()
@@ -48,6 +51,8 @@ def connection_arguments(ctx: click.Context) -> list[str]:
 
 
 class ConnectionOption(click.Option):
+    """A connection flag. Every command accepts it, but only the root command's help lists it."""
+
     def __init__(self, flags: str, summary: str, settings: dict[str, Any]) -> None:
         name = "connection" + flags.split()[-1][1:].replace("-", "_")
         super().__init__([*flags.split(), name], help=summary, expose_value=False, callback=_remember, **settings)
@@ -99,7 +104,7 @@ class Command(click.Command):
 
 
 def _respell(arg: str, options: dict[str, click.Option]) -> list[str]:
-    """Go programs take `-o=json` and `--flag=false`, which click does not."""
+    """Rewrite `-o=json` and `--flag=false`, which Go programs accept, in forms that click accepts."""
     flag, equals, value = arg.partition("=")
     if not equals or (option := options.get(flag)) is None:
         return [arg]
@@ -127,5 +132,5 @@ class CommandGroup(Command, click.Group):
         return super().parse_args(ctx, args)
 
     def expand_subcommand(self, ctx: click.Context, word: str) -> list[str]:
-        """The words that stand for a subcommand and, perhaps, its first argument."""
+        """Return the subcommand that an argument stands for, perhaps followed by that subcommand's first argument."""
         return [word]

@@ -1,4 +1,4 @@
-"""The work that is handed to kubectl itself."""
+"""This module runs kubectl, for the work that only kubectl can do exactly as its users expect."""
 
 import json
 import shutil
@@ -9,7 +9,7 @@ import click
 from kueue.cli.groups import connection_arguments
 from kueue.objects import Json
 
-MAX_TEMPLATE_BYTES = 30_000  # It travels on a command line.
+MAX_TEMPLATE_BYTES = 30_000  # The template is passed as an argument, whose size the system limits.
 
 
 def command_line(purpose: str, *arguments: str) -> list[str]:
@@ -19,7 +19,7 @@ def command_line(purpose: str, *arguments: str) -> list[str]:
 
 
 def render(document: Json, language: str, template: str, *, allow_missing_keys: bool) -> str:
-    """Applies a JSONPath or Go template. Their dialects are kubectl's own, so kubectl runs them, locally."""
+    """Apply a JSONPath or Go template. kubectl has its own dialects of them, so kubectl runs them, locally."""
     if len(template.encode()) > MAX_TEMPLATE_BYTES or "\0" in template:
         raise click.ClickException(f"a template must be UTF-8 text of at most {MAX_TEMPLATE_BYTES} bytes")
     # kubectl would take a list apart and print each item, so the document travels inside another object.

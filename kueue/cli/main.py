@@ -1,4 +1,4 @@
-"""The entry point. A command's module is imported only when it runs, so that `--help` is instant."""
+"""This module has the entry points. It imports a command only when that runs, so that `--help` is quick."""
 
 import importlib
 import sys
@@ -17,7 +17,7 @@ _FILES, _NO_FILES = ":0", ":4"
 
 
 class CommandEntry(NamedTuple):
-    source: str  # "module:attribute" of a click command, under kueue.cli.
+    source: str  # This names the click command as "module:attribute", relative to kueue.cli.
     summary: str
     takes_connection_flags: bool = True
 
@@ -102,7 +102,7 @@ class Root(CommandGroup):
         click.Command.format_options(self, ctx, formatter)
 
     def main(self, args: Sequence[str] | None = None, *more: Any, **settings: Any) -> NoReturn:
-        """Ends as kubectl does: help is a success, and a wrong command line is a failure like any other."""
+        """Run and exit as kubectl does: with 0 after printing help, and with 1 for a wrong command line."""
         try:
             sys.exit(super().main(args, *more, **{**settings, "standalone_mode": False}))
         except NoArgsIsHelpError as error:

@@ -1,4 +1,4 @@
-"""Manifest files, read as `kubectl apply -f` reads them."""
+"""This module reads manifest files as `kubectl apply -f` reads them."""
 
 import sys
 from collections.abc import Iterable, Iterator
@@ -18,7 +18,7 @@ _SUFFIXES = (".yaml", ".yml", ".json")
 
 
 def read_objects(paths: Iterable[str]) -> list[Json]:
-    """A path is a file, a folder or `-`. Lists are opened."""
+    """Read each path, which is a file, a folder or `-`. A List is replaced by its items."""
     try:
         return [obj for path in paths for name, data in _contents(path) for obj in _objects(name, data)]
     except OSError as error:

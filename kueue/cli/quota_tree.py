@@ -1,4 +1,4 @@
-"""Where a cohort or a queue stands with its quota: the figures behind `top` and the wide lists."""
+"""This module has the tree of cohorts and queues, with their quota and usage, that `top` and the lists show."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -14,35 +14,37 @@ AMOUNT_FIELDS = ("quota", "used", "borrowed", "lent", "headroom")
 
 @dataclass(slots=True)
 class QuotaUsage:
-    """One resource in one flavor. None stands for a figure that cannot be known, or does not apply."""
+    """The quota and usage of one resource in one flavor. An amount is None if it is unknown or does not apply."""
 
     quota: int | None = None
     used: int = 0
     borrowed: int | None = None
     lent: int | None = None
-    headroom: int | None = None  # What could be admitted now without preemption, borrowing included.
+    headroom: int | None = None  # This much could be admitted now without preemption, borrowing included.
 
 
 @dataclass(slots=True)
-class QuotaNode:
+class UsageNode:
+    """A cohort, a ClusterQueue or a LocalQueue."""
+
     kind: str
-    name: str  # namespace/name, for a LocalQueue.
+    name: str  # A LocalQueue is named as namespace/name.
     state: str = "Active"
     pending: int = 0
     admitted: int = 0
-    stopping: int = 0  # Pods that have been told to stop, and count as used until they have.
-    resources: dict[tuple[str, str], QuotaUsage] = field(default_factory=dict)  # By flavor and resource.
-    waiting: Counter[str] | None = None  # What the pending Workloads ask for. They have no flavor yet.
-    conditions: list[Json] = field(default_factory=list)  # Of its policies: a drain, a budget, a reserved start.
-    children: list["QuotaNode"] = field(default_factory=list)
+    stopping: int = 0  # These Pods have been told to stop, and count as usage until they have.
+    resources: dict[tuple[str, str], QuotaUsage] = field(default_factory=dict)  # The key is (flavor, resource).
+    waiting: Counter[str] | None = None  # These are the pending Workloads' requests, which have no flavor yet.
+    conditions: list[Json] = field(default_factory=list)  # These report drains, budgets and reserved starts.
+    children: list["UsageNode"] = field(default_factory=list)
 
-    def walk(self) -> Iterator["QuotaNode"]:
+    def walk(self) -> Iterator["UsageNode"]:
         yield self
         for child in self.children:
             yield from child.walk()
 
     def total(self, field_name: str) -> dict[str, int]:
-        """One figure of each resource, summed over the flavors."""
+        """Sum one field of `QuotaUsage` over the flavors, for each resource."""
         total: Counter[str] = Counter()
         for (_, resource), usage in self.resources.items():
             if (amount := getattr(usage, field_name)) is not None:
@@ -70,9 +72,9 @@ class QuotaNode:
         return document | {"children": [child.to_json() for child in self.children]}
 
 
-def queue_node(queue: Queue) -> QuotaNode:
+def queue_node(queue: Queue) -> UsageNode:
     """Return a node with what the status of a ClusterQueue or a LocalQueue says."""
-    node = QuotaNode(
+    node = UsageNode(
         queue.obj["kind"], queue.key, queue_state(queue), queue.pending_workloads, queue.admitted_workloads
     )
     node.conditions = [each for each in queue.status.get("conditions") or () if each["type"].startswith(OWN_PREFIX)]
@@ -88,5 +90,5 @@ def queue_state(queue: Queue) -> str:
     return "Active" if queue.active else queue.condition(ACTIVE).get("reason", "Unknown")
 
 
-def queues_by_name(roots: Iterable[QuotaNode]) -> dict[str, QuotaNode]:
+def queues_by_name(roots: Iterable[UsageNode]) -> dict[str, UsageNode]:
     return {node.name: node for root in roots for node in root.walk() if node.kind == "ClusterQueue"}

@@ -1,4 +1,7 @@
-"""Plain text for a terminal or a pipe. Whatever came from the cluster passes through `clean`."""
+"""This module formats plain text for a terminal or a pipe.
+
+Text that came from the cluster must pass through `clean`, so that it cannot control the user's terminal.
+"""
 
 import time
 import unicodedata
@@ -12,7 +15,7 @@ from kueue.quantity import format_amount
 
 GAP = "   "
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "y": 365 * 86400}
-# As kubectl writes ages: below each bound, a main unit and perhaps a finer one.
+# Ages are written as kubectl writes them. Each bound has the main unit used below it, and perhaps a finer one.
 _AGE_STEPS = (
     (120, "s"),
     (600, "ms"),
@@ -26,7 +29,7 @@ _AGE_STEPS = (
 
 
 def clean(text: object, *, keep: str = "") -> str:
-    """One line in which control and direction characters are spelled out, so that they cannot act."""
+    """Escape the control and text direction characters, line breaks included, except those in `keep`."""
     if (plain := str(text)).isprintable():
         return plain
     return "".join(
@@ -35,10 +38,12 @@ def clean(text: object, *, keep: str = "") -> str:
 
 
 def note(message: str) -> None:
+    """Print a line to standard error."""
     click.echo(clean(message), err=True)
 
 
 def say(message: str) -> None:
+    """Print a line to standard output."""
     click.echo(clean(message))
 
 
@@ -48,7 +53,7 @@ def width(cell: str) -> int:
 
 
 def align(rows: Sequence[Sequence[str]]) -> str:
-    """Columns of cells that are clean already, and may be styled."""
+    """Lay out cells in columns. The cells must be clean already, and may be styled."""
     widths = [max(map(width, column)) for column in zip(*rows, strict=True)]
     lines = (
         GAP.join(cell + " " * (size - width(cell)) for cell, size in zip(row, widths, strict=True)) for row in rows

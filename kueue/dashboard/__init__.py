@@ -1,1 +1,1 @@
-"""The local web page of `kubectl kueue dashboard`."""
+"""This package has the web page of `kubectl kueue dashboard`, and the local server behind it."""

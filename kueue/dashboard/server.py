@@ -1,8 +1,8 @@
-"""A read-only server on loopback, which lends the user's credentials to its own page and to nothing else.
+"""This module is a read-only server on loopback, which lends the user's credentials only to its own page.
 
-Any site that the user visits can send requests here. The Host check defeats a name that is rebound to loopback, the
-Origin check defeats other pages, and the token defeats the machine's other users. It is no cookie, because cookies are
-shared among the ports of a host.
+Any site that the user visits can send requests here. The Host check defeats DNS rebinding, the Origin check defeats
+other pages, and the token defeats the machine's other users. The token is not a cookie, because cookies are shared
+among the ports of a host.
 """
 
 import asyncio
@@ -38,7 +38,7 @@ _HEADERS = {
 
 
 class ViewError(Exception):
-    """The message is shown on the page."""
+    """A view cannot answer. The page shows this error's message."""
 
 
 class Dashboard:
@@ -50,11 +50,11 @@ class Dashboard:
 
     @property
     def address(self) -> str:
-        """A browser sends a fragment to no server."""
+        """This is the page's address. The token is in the fragment, which a browser never sends to a server."""
         return f"http://{HOST}:{self._port}/#token={self._token}"
 
     def address_for_once(self) -> str:
-        """For a browser's command line, which other users of the machine can read."""
+        """Return an address that works once. It is for a browser's command line, which other local users can read."""
         self._ticket = secrets.token_urlsafe(24)
         return f"http://{HOST}:{self._port}/#ticket={self._ticket}"
 

@@ -1,4 +1,4 @@
-"""The commands that write."""
+"""These tests cover the commands that write to the cluster."""
 
 import asyncio
 

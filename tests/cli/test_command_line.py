@@ -1,4 +1,4 @@
-"""What needs no cluster."""
+"""These tests cover the parts of the command line that need no cluster."""
 
 import json
 import os

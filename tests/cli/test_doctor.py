@@ -1,4 +1,4 @@
-"""An install with no manager behind it, so that nothing mends a fault. The takeover tests see it healthy."""
+"""These tests use an install with no manager, so that nothing mends a fault. The takeover tests use a healthy one."""
 
 import asyncio
 import json

@@ -199,7 +199,7 @@ def test_a_forecast_has_a_range_only_where_its_ends_read_differently(spread, sho
 
 
 @pytest.mark.parametrize(
-    ("text", "words"),
+    ("text", "message"),
     [
         ("", "holds no object"),
         ("kind: [", "not valid YAML"),
@@ -208,5 +208,5 @@ def test_a_forecast_has_a_range_only_where_its_ends_read_differently(spread, sho
         ("{kind: List, items: [3]}", "item 1 is not a Kubernetes object"),
     ],
 )
-def test_a_bad_file_is_refused_before_the_cluster_is_asked(text, words):
-    assert words in refusal(invoke("plan", "-f", "-", stdin=text))
+def test_a_bad_file_is_refused_before_the_cluster_is_asked(text, message):
+    assert message in refusal(invoke("plan", "-f", "-", stdin=text))

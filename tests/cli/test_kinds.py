@@ -1,4 +1,4 @@
-"""The commands on jobs that are not batch Jobs."""
+"""These tests run the commands on jobs that are not batch Jobs."""
 
 import pytest
 

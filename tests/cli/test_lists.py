@@ -34,7 +34,7 @@ async def jobs_listed(shell, *flags, **options):
     return {row["JOB NAME"] or name: row for name, row in table.items()}
 
 
-async def test_workloads_are_listed_with_their_job_state_and_place(cluster, admin, busy):
+async def test_workloads_are_listed_with_their_job_state_and_position(cluster, admin, busy):
     async def check():
         listed = await jobs_listed(admin, "-o", "wide", KUEUECTL_LIST_REQUEST_LIMIT="3")
         columns = "STATUS", "POSITION IN QUEUE", "PRIORITY", "REQUEST", "FLAVOR"
@@ -75,7 +75,7 @@ async def test_filters_narrow_the_workloads(cluster, admin, busy):
     assert "field label not supported" in refusal(await admin.run("list", "workload", "--field-selector", "a=b"))
 
 
-async def test_queues_and_flavors_are_listed_with_their_figures(cluster, admin, busy):
+async def test_queues_and_flavors_are_listed_with_their_counts(cluster, admin, busy):
     broken = await cluster.create(builders.cluster_queue(cluster.name("broken"), {"absent": {"cpu": 1}}))
     await cluster.condition(broken, "Active", "False")
     taint = {"key": "spot", "effect": "NoSchedule"}
@@ -101,7 +101,7 @@ async def test_queues_and_flavors_are_listed_with_their_figures(cluster, admin, 
     assert (flavor["NODE LABELS"], flavor["TAINTS"]) == ("a=1, b=2", "spot:NoSchedule")
 
 
-async def test_a_namespaces_user_sees_places_quota_and_headroom(user, busy):
+async def test_a_namespaces_user_sees_positions_quota_and_headroom(user, busy):
     assert (await jobs_listed(user))["waits"]["POSITION IN QUEUE"] == "1"
     for kind in ("lq", "cq"):
         queue = (await user.table("list", kind))["main"]

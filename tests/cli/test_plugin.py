@@ -1,4 +1,4 @@
-"""Real kubectl finds and runs the plug-in."""
+"""These tests check that the real kubectl finds and runs the plug-in."""
 
 import pytest
 

@@ -33,32 +33,32 @@ def simulate(tmp_path):
 
 def only(result):
     assert result.exit_code == 0, result.stderr
-    [figures] = json.loads(result.stdout)["results"]
-    return figures
+    [statistics] = json.loads(result.stdout)["results"]
+    return statistics
 
 
 def queue(name="shared", cpu=2, **spec):
     return b.cluster_queue(name, {"spot": {"cpu": cpu}}, **spec)
 
 
-def test_the_figures_are_those_worked_out_by_hand(simulate):
+def test_the_statistics_are_those_worked_out_by_hand(simulate):
     # Low runs 0-40, loses its quota to high (40-60), and runs again 60-160.
     history = "submitted,runtime,cpu,priority,user\n0,100,2,0,ada\n40,20,1,urgent,grace\n"
     objects = queue(preemption={"withinClusterQueue": "LowerPriority"}), b.priority_class("urgent", 9)
-    figures = only(simulate(history, *objects))
-    assert (figures["seconds"], figures["preemptions"], figures["lostSeconds"]) == (160, 1, 40)
-    assert figures["waitSeconds"] == {"mean": 30, "median": 0, "p95": 60, "max": 60}
-    assert figures["utilisation"] == {"cpu": (80 + 20 + 200) / 320}
-    assert figures["fairness"] == {"clusterQueues": None, "users": pytest.approx(2.6**2 / (2 * (1.6**2 + 1)))}
-    in_use = figures["overTime"]["utilisation"]["cpu"]
-    assert (in_use[0], in_use[35], in_use[-1], max(figures["overTime"]["waiting"])) == (1, 0.5, 1, 1)
+    statistics = only(simulate(history, *objects))
+    assert (statistics["seconds"], statistics["preemptions"], statistics["lostSeconds"]) == (160, 1, 40)
+    assert statistics["waitSeconds"] == {"mean": 30, "median": 0, "p95": 60, "max": 60}
+    assert statistics["utilisation"] == {"cpu": (80 + 20 + 200) / 320}
+    assert statistics["fairness"] == {"clusterQueues": None, "users": pytest.approx(2.6**2 / (2 * (1.6**2 + 1)))}
+    in_use = statistics["overTime"]["utilisation"]["cpu"]
+    assert (in_use[0], in_use[35], in_use[-1], max(statistics["overTime"]["waiting"])) == (1, 0.5, 1, 1)
     assert only(simulate(history, *objects, flags=["--stop-delay=5s"]))["seconds"] == 165
 
 
 def test_a_job_that_can_never_start_is_counted_and_explained(simulate):
-    figures = only(simulate("submitted,runtime,cpu\n0,10,3\n0,10,1\n", queue(admissionChecks=None)))
-    assert (figures["jobs"], figures["neverStarted"]) == (2, 1)
-    assert re.search("1 in default/shared never started: .*cpu", figures["notes"][0])
+    statistics = only(simulate("submitted,runtime,cpu\n0,10,3\n0,10,1\n", queue(admissionChecks=None)))
+    assert (statistics["jobs"], statistics["neverStarted"]) == (2, 1)
+    assert re.search("1 in default/shared never started: .*cpu", statistics["notes"][0])
 
 
 def annotated(obj, **settings):
@@ -69,8 +69,8 @@ def test_backfill_goes_by_the_declared_limits(simulate):
     # The second needs it all at 100. The third would end by then, and the fourth only says that it might not.
     history = "submitted,runtime,cpu,limit\n0,100,1,100\n1,10,2,10\n2,50,1,60\n60,10,1,90\n"
     backfills = annotated(queue(queueingStrategy="StrictFIFO"), backfill="true")
-    figures = only(simulate(history, backfills))
-    assert (figures["policies"], figures["waitSeconds"]["mean"]) == ({"backfilled": 1}, (99 + 50) / 4)
+    statistics = only(simulate(history, backfills))
+    assert (statistics["policies"], statistics["waitSeconds"]["mean"]) == ({"backfilled": 1}, (99 + 50) / 4)
     assert "No job declares a limit" in only(simulate("submitted,runtime,cpu\n0,1,1\n", backfills))["notes"][0]
 
 
@@ -84,8 +84,8 @@ def test_a_job_stops_at_its_limit(simulate):
 def test_protection_puts_a_preemption_off(simulate, protected):
     objects = [queue(preemption={"withinClusterQueue": "LowerPriority"}), b.priority_class("batch", 1)]
     objects[protected] = annotated(objects[protected], protect_from_priority="1m")
-    figures = only(simulate("submitted,runtime,cpu,priority\n0,100,2,batch\n40,20,1,9\n", *objects))
-    assert (figures["lostSeconds"], figures["policies"]) == (60, {"putOffByProtection": 1})
+    statistics = only(simulate("submitted,runtime,cpu,priority\n0,100,2,batch\n40,20,1,9\n", *objects))
+    assert (statistics["lostSeconds"], statistics["policies"]) == (60, {"putOffByProtection": 1})
 
 
 @pytest.mark.parametrize(
@@ -94,17 +94,17 @@ def test_protection_puts_a_preemption_off(simulate, protected):
 )
 def test_a_spent_budget_holds_work_until_the_period_turns(simulate, when_spent, wait, policies, periods):
     budgeted = annotated(queue(), budget="cpu=2", budget_period="day", when_budget_spent=when_spent)
-    figures = only(simulate("submitted,runtime,cpu\n2025-03-17 00:00,90m,2\n2025-03-17 02:00,1h,1\n", budgeted))
-    [budget] = figures["budgets"]
-    assert (figures["waitSeconds"]["max"], figures["policies"]) == (wait, policies)
+    statistics = only(simulate("submitted,runtime,cpu\n2025-03-17 00:00,90m,2\n2025-03-17 02:00,1h,1\n", budgeted))
+    [budget] = statistics["budgets"]
+    assert (statistics["waitSeconds"]["max"], statistics["policies"]) == (wait, policies)
     assert (budget["limitHours"], budget["periodsRunOut"], budget["periodsUsed"]) == (2, *periods)
 
 
 def test_a_drain_starts_only_what_ends_in_time(simulate):
     history = "submitted,runtime,cpu,limit\n2025-03-17 08:00,10m,1,1h\n2025-03-17 08:00,10m,1,3h\n"
-    figures = only(simulate(history, annotated(queue(), drain_by="2025-03-17T10:00:00Z")))
-    assert (figures["neverStarted"], figures["policies"]) == (1, {"keptOutByDrain": 1, "drainEvictions": 0})
-    assert "ClusterQueue shared is drained from" in figures["notes"][-1]
+    statistics = only(simulate(history, annotated(queue(), drain_by="2025-03-17T10:00:00Z")))
+    assert (statistics["neverStarted"], statistics["policies"]) == (1, {"keptOutByDrain": 1, "drainEvictions": 0})
+    assert "ClusterQueue shared is drained from" in statistics["notes"][-1]
     earlier = only(simulate(history, annotated(queue(), drain_by="2020-01-01T00:00:00Z")))
     assert "before the history begins" in earlier["notes"][0]
 
@@ -112,8 +112,8 @@ def test_a_drain_starts_only_what_ends_in_time(simulate):
 def test_a_class_serves_only_its_namespaces(simulate):
     history = "submitted,runtime,cpu,queue,namespace,priority\n0,1,1,shared,ops,urgent\n0,1,1,shared,lab,urgent\n"
     objects = queue(), annotated(b.priority_class("urgent", 9), namespaces="ops")
-    figures = only(simulate(history, *objects))
-    assert (figures["neverStarted"], "namespace lab may not use" in figures["notes"][0]) == (1, True)
+    statistics = only(simulate(history, *objects))
+    assert (statistics["neverStarted"], "namespace lab may not use" in statistics["notes"][0]) == (1, True)
     assert "No job names" in only(simulate("submitted,runtime,cpu\n0,1,1\n", *objects))["notes"][0]
 
 
@@ -127,27 +127,27 @@ def test_the_tables_show_only_the_policies_that_are_set(simulate, tmp_path):
 
 def test_pods_are_counted_and_an_uneven_total_is_kept(simulate):
     limited = b.cluster_queue("shared", {"spot": {"cpu": 2, "pods": 4}})
-    figures = only(simulate("submitted,runtime,cpu,pods\n0,10,1,3\n0,10,1,3\n", limited))
-    assert (figures["seconds"], figures["resourceSeconds"]) == (20, {"cpu": 20, "pods": 60})
+    statistics = only(simulate("submitted,runtime,cpu,pods\n0,10,1,3\n0,10,1,3\n", limited))
+    assert (statistics["seconds"], statistics["resourceSeconds"]) == (20, {"cpu": 20, "pods": 60})
 
 
 def test_queues_that_the_manifests_lack_must_be_placed(simulate):
     swf = gzip.compress(b"".join(b"1 0 0 10 1 -1 -1 1 -1 -1 1 1 1 -1 %d -1 -1 -1\n" % each for each in (1, 2, 3)))
     queues = queue("short"), queue("long")
     assert "say --queue 1=NAME, with one of long, short" in refusal(simulate(swf, *queues, name="log.swf.gz"))
-    figures = only(simulate(swf, *queues, name="log.swf.gz", flags=["--queue", "1=short,long"]))
-    assert {each["name"]: each["jobs"] for each in figures["clusterQueues"]} == {"short": 1, "long": 2}
+    statistics = only(simulate(swf, *queues, name="log.swf.gz", flags=["--queue", "1=short,long"]))
+    assert {each["name"]: each["jobs"] for each in statistics["clusterQueues"]} == {"short": 1, "long": 2}
 
 
 def test_both_forms_of_a_clusters_export_give_the_same_result(simulate):
     runs = [run(1, cpus=2, evicted=True, cause="Preempted"), run(1, cpus=2), run(2), run(3, cause="Running")]
     items = [describe(each) for each in runs]
-    with redirect_stdout(io.StringIO()) as sheet:
+    with redirect_stdout(io.StringIO()) as exported:
         write_csv(run_csv_rows(RunList(items=items).items))
     objects = queue(), b.local_queue("main", "shared", namespace="team")
-    figures = only(simulate(sheet.getvalue().encode("utf-16"), *objects))
-    assert (figures["jobs"], figures["seconds"], figures["notes"]) == (2, 120, [])
-    assert only(simulate(json.dumps({"items": items}), *objects)) == figures
+    statistics = only(simulate(exported.getvalue().encode("utf-16"), *objects))
+    assert (statistics["jobs"], statistics["seconds"], statistics["notes"]) == (2, 120, [])
+    assert only(simulate(json.dumps({"items": items}), *objects)) == statistics
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""What the commands say while the Pods of a deleted job take time to stop."""
+"""These tests check what the commands say while the Pods of a deleted job are stopping."""
 
 from tests.support import builders as b
 from tests.support import pods

@@ -6,7 +6,7 @@ import yaml
 
 from kueue.cli.output.kyaml import to_kyaml
 from kueue.cli.output.quota_bars import ASCII, BAR_CELLS, bar, draw
-from kueue.cli.quota_tree import QuotaNode, QuotaUsage
+from kueue.cli.quota_tree import QuotaUsage, UsageNode
 from kueue.cli.text import age, align, clean
 
 DAY = 86400
@@ -65,7 +65,7 @@ def test_a_bar_has_one_width_at_any_scale():
 
 def test_waiting_work_is_shown_once_and_even_for_a_resource_with_no_quota():
     lines = {("a", "cpu"): QuotaUsage(1000), ("b", "cpu"): QuotaUsage(1000)}
-    node = QuotaNode("ClusterQueue", "q", resources=lines, waiting={"cpu": 2000, "gpu\x07": 3})
+    node = UsageNode("ClusterQueue", "q", resources=lines, waiting={"cpu": 2000, "gpu\x07": 3})
     drawn = [line[len("NAME") :].split() for line in click.unstyle(draw([node], ASCII)).splitlines()[1:4]]
     assert [(*each[:2], each[7]) for each in drawn] == [("a", "cpu", "2"), ("b", "cpu", "-"), ("-", r"gpu\x07", "3")]
 

@@ -21,7 +21,7 @@ def queue(name, cohort, nominal, used, **limits):
     return obj | {"status": {"flavorsReservation": [{"name": "f", "resources": [{"name": "gpu", "total": used}]}]}}
 
 
-def figures(roots, name):
+def by_node(roots, name):
     return {node.name: getattr(node.resources["f", "gpu"], name) for root in roots for node in root.walk()}
 
 
@@ -41,16 +41,16 @@ def test_headroom_and_loans_respect_the_limits(x, y, headroom, lent):
         queue("z", "all", 0, 0),
     ]
     roots = build_hierarchy(queues, [])
-    assert [figures(roots, "headroom")[name] for name in "xyz"] == headroom
-    assert [figures(roots, "lent")[name] for name in "xyz"] == lent
+    assert [by_node(roots, "headroom")[name] for name in "xyz"] == headroom
+    assert [by_node(roots, "lent")[name] for name in "xyz"] == lent
 
 
 def test_a_loan_comes_from_the_cohorts_own_quota_and_then_from_whoever_has_spare():
     cohorts = [builders.cohort("root", {"f": {"gpu": 2}}), builders.cohort("idle", parentName="root")]
     roots = build_hierarchy([queue("a", "idle", 4, 0), queue("b", "idle", 8, 0), queue("c", "root", 0, 8)], cohorts)
-    assert figures(roots, "lent") == {"root": 0, "idle": 6, "a": 2, "b": 4, "c": 0}
-    assert figures(roots, "quota") == {"root": 14, "idle": 12, "a": 4, "b": 8, "c": 0}
-    assert figures(roots, "borrowed") == {"root": 0, "idle": 0, "a": 0, "b": 0, "c": 8}
+    assert by_node(roots, "lent") == {"root": 0, "idle": 6, "a": 2, "b": 4, "c": 0}
+    assert by_node(roots, "quota") == {"root": 14, "idle": 12, "a": 4, "b": 8, "c": 0}
+    assert by_node(roots, "borrowed") == {"root": 0, "idle": 0, "a": 0, "b": 0, "c": 8}
 
 
 def test_all_that_is_borrowed_is_lent_by_someone_who_can_spare_it():
@@ -72,7 +72,7 @@ def test_a_cycle_of_cohorts_is_named_and_offers_nothing():
 
 def test_headroom_is_not_guessed_where_cohorts_cannot_be_read():
     roots = build_hierarchy([queue("member", "all", 4, 1), queue("alone", None, 4, 1)], None)
-    assert figures(roots, "headroom") == {"all": None, "member": None, "alone": 3}
+    assert by_node(roots, "headroom") == {"all": None, "member": None, "alone": 3}
 
 
 async def test_watching_shows_only_changes_and_sits_out_an_outage():
@@ -112,7 +112,7 @@ async def test_top_draws_who_borrows_lends_and_waits(cluster, admin):
     assert (tree["resources"][0]["borrowed"], tree["waiting"], tree["admittedWorkloads"]) == ("2", {"cpu": "3"}, 1)
     assert "is named 'absent'" in refusal(await admin.run("top", "absent"))
 
-    # Without the quota route, as under the original Kueue, the same figures are worked out from the objects.
+    # Without the quota route, as under the original Kueue, the same numbers are worked out from the objects.
     readable = "clusterqueues,cohorts,localqueues,workloads".replace(",", ".kueue.x-k8s.io,") + ".kueue.x-k8s.io"
     await cluster.kubectl("create", "clusterrole", cohort, "--verb=list", f"--resource={readable}")
     await cluster.kubectl("create", "clusterrolebinding", cohort, f"--clusterrole={cohort}", f"--user={cohort}")

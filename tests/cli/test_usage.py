@@ -71,5 +71,5 @@ async def test_a_batch_user_sees_what_is_left_of_their_own_budgets_and_no_others
     ]
     [own] = (await user.json("usage", "--resource", "cpu"))["budgets"]
     assert (own["leftSeconds"], own["whenSpent"]) == (5400, "idle-only")
-    sheet = csv.DictReader((await user.out("usage", "--budgets", "-o", "csv")).splitlines())
-    assert [(row["unit"], row["leftHours"]) for row in sheet] == [("GiB", "64.0"), ("core", "1.5")]
+    exported = csv.DictReader((await user.out("usage", "--budgets", "-o", "csv")).splitlines())
+    assert [(row["unit"], row["leftHours"]) for row in exported] == [("GiB", "64.0"), ("core", "1.5")]

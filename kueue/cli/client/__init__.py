@@ -1,1 +1,1 @@
-"""TODO."""
+"""This package reads and writes the cluster for the commands, through the Kubernetes and visibility APIs."""

@@ -1,4 +1,4 @@
-"""Explanations, forecasts and plans from the manager."""
+"""This module asks the manager for explanations, forecasts and plans."""
 
 import asyncio
 from collections.abc import Iterable
@@ -19,12 +19,15 @@ _CATCH_UP_SECONDS = (0.1, 0.4, 1.5)
 
 
 def lacks_route(error: KubeError) -> bool:
-    """As opposed to the object that was asked about."""
+    """Return True if a 404 is about the route itself, and not about the object that was asked for."""
     return isinstance(error, NotFound) and not error.details.get("name")
 
 
 async def explanation(session: Session, workload: str, *, forecast: bool = False) -> Reply[WorkloadExplanation]:
-    """The WorkloadExplanation for a key. The manager may hear of a new Workload a moment after the user."""
+    """Return the explanation for a Workload's key.
+
+    A 404 is retried, because the manager may see a new Workload a moment after the user does.
+    """
     path = _WORKLOADS.path(*split_key(workload), "explanation")
     asked = {"forecast": "1"} if forecast else {}
     for pause in _CATCH_UP_SECONDS:
@@ -40,7 +43,7 @@ async def explanation(session: Session, workload: str, *, forecast: bool = False
 async def forecasts(
     session: Session, queues: Iterable[str]
 ) -> tuple[dict[str, Reply[WorkloadForecast]], KubeError | None]:
-    """Each waiting Workload's entry in its LocalQueue's forecast, by key, and the reason if some are missing."""
+    """Return the forecast for each waiting Workload of some LocalQueues, and the error if some are missing."""
     replies, error = await visibility.ask_each(session, queues, "forecast")
     items = {
         make_key(split_key(queue)[0], item["name"]): read_reply(WorkloadForecast, item | {"madeAt": reply["madeAt"]})
@@ -51,7 +54,7 @@ async def forecasts(
 
 
 async def plan(session: Session, objects: list[Json], local_queue: str = "") -> Reply[Plan]:
-    """For the whole cluster, or as the users of a LocalQueue may see it."""
+    """Ask for a plan for the whole cluster, or for as much of it as the users of a LocalQueue may see."""
     path = (
         visibility.ROUTES.path(*split_key(local_queue), "plan")
         if local_queue

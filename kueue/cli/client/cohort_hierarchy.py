@@ -2,17 +2,23 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
-from kueue.cli.quota_tree import QuotaNode, QuotaUsage, queue_node
+from kueue.cli.quota_tree import QuotaUsage, UsageNode, queue_node
 from kueue.lifecycle.queues import ClusterQueue
 from kueue.objects import Json, key_of
 from kueue.scheduler import AccountStatistics, Engine, FlavorResource, ReservedWorkload
 from kueue.state.translate.queues import translate_cluster_queue, translate_cohort
 
-_Member = tuple[str, str]  # A name and a kind, which is how the members of a cohort are sorted.
+
+class _Member(NamedTuple):
+    """A member of a cohort. The name comes first, because members are sorted by it."""
+
+    name: str
+    kind: str
 
 
-def build_hierarchy(queues: Sequence[Json], cohorts: Sequence[Json] | None) -> list[QuotaNode]:
+def build_hierarchy(queues: Sequence[Json], cohorts: Sequence[Json] | None) -> list[UsageNode]:
     """Return the roots, by name. Without the Cohorts, which may hold quota, headroom and loans stay unknown."""
     hierarchy = _Hierarchy(queues, cohorts or ())
     roots = [hierarchy.describe(member, {}) for member in hierarchy.children_of(None)]
@@ -23,7 +29,7 @@ def build_hierarchy(queues: Sequence[Json], cohorts: Sequence[Json] | None) -> l
 
 
 class _Hierarchy:
-    """An engine that has the queues and cohorts, with each queue's usage as one running Workload."""
+    """This loads the queues and cohorts into an engine, with each queue's usage as one running Workload."""
 
     def __init__(self, queues: Sequence[Json], cohorts: Sequence[Json]) -> None:
         engine = Engine()
@@ -40,15 +46,17 @@ class _Hierarchy:
         # The members of a hierarchy that has a cycle, or is too deep, each stand alone.
         self._children: defaultdict[str | None, list[_Member]] = defaultdict(list)
         for name in self._nodes:
-            self._children[next(iter(self._view.cluster_queue(name).cohorts), None)].append((name, "ClusterQueue"))
+            self._children[next(iter(self._view.cluster_queue(name).cohorts), None)].append(
+                _Member(name, "ClusterQueue")
+            )
         for name in self._view.cohort_names():
             cohort = self._view.cohort(name)
-            self._children[cohort.parent if cohort and cohort.root != name else None].append((name, "Cohort"))
+            self._children[cohort.parent if cohort and cohort.root != name else None].append(_Member(name, "Cohort"))
 
     def children_of(self, cohort: str | None) -> list[_Member]:
         return sorted(self._children[cohort])
 
-    def describe(self, member: _Member, lent: Mapping[FlavorResource, int]) -> QuotaNode:
+    def describe(self, member: _Member, lent: Mapping[FlavorResource, int]) -> UsageNode:
         name, kind = member
         if kind == "Cohort":
             node, cohort = self._cohort_node(name, lent), self._view.cohort(name)
@@ -67,14 +75,14 @@ class _Hierarchy:
         name, kind = member
         return self._view.cohort_account(name, key) if kind == "Cohort" else self._view.account(name, key)
 
-    def _queue_node(self, name: str) -> QuotaNode:
+    def _queue_node(self, name: str) -> UsageNode:
         node = self._nodes[name]
         accounts = {key: self._view.account(name, key) for key in (*self._view.quotas(name), *node.resources)}
         node.resources = {key: QuotaUsage(account.nominal, account.usage) for key, account in accounts.items()}
         return node
 
-    def _cohort_node(self, name: str, lent: Mapping[FlavorResource, int]) -> QuotaNode:
-        """Its quota, usage and counts are the sums over everything in it."""
+    def _cohort_node(self, name: str, lent: Mapping[FlavorResource, int]) -> UsageNode:
+        """Return a cohort's node, whose quota, usage and counts are the sums over everything in it."""
         cohort, members = self._view.cohort(name), self.children_of(name)
         assert cohort is not None
         loans: list[dict[FlavorResource, int]] = [{} for _ in members]
@@ -83,7 +91,7 @@ class _Hierarchy:
             amounts = _loans(self._view.cohort_account(name, key), lent.get(key, 0), accounts)
             for loan, amount in zip(loans, amounts, strict=True):
                 loan[key] = amount
-        node = QuotaNode(
+        node = UsageNode(
             "Cohort", name, "CohortCycle" if cohort.cycle else "CohortsTooDeep" if cohort.too_deep else "Active"
         )
         groups = self._view.cohort_spec(name).resource_groups
@@ -105,7 +113,7 @@ def _borrowed(account: AccountStatistics) -> int:
 def _loans(cohort: AccountStatistics, lent_outside: int, members: Sequence[AccountStatistics]) -> list[int]:
     """Return how much each member lends.
 
-    Borrowers draw on a pool, not on a lender. So what the cohort's own quota does not cover is laid to its members in
+    Borrowers draw on a pool, not on a lender. So what the cohort's own quota does not cover is attributed to members in
     proportion to what they can spare.
     """
     spare = [max(0, each.quota - max(each.usage, each.kept)) for each in members]

@@ -1,4 +1,4 @@
-"""From the TYPE that a user writes, or an owner reference, to where that kind lives."""
+"""This module finds the API resource for a TYPE that a user writes, or for an owner reference."""
 
 import click
 
@@ -25,16 +25,16 @@ def known_kind(written: str) -> Resource | None:
 
 
 async def find_kind(session: Session, written: str) -> Resource:
-    """`job`, `jobs.batch`, `sts`: any spelling that kubectl takes."""
+    """Find a resource by any spelling that kubectl accepts, such as `job`, `jobs.batch` or `sts`."""
     if known := known_kind(written):
         return known
     documents = [await session.read(path, _WHOLE_DISCOVERY) for path in ("/api", "/apis")]
     for group in (group for document in documents for group in document.get("items", ())):
         for version in group.get("versions", ()):
             for entry in version.get("resources", ()):
-                place = group["metadata"].get("name", ""), version["version"], entry["resource"]
+                identity = group["metadata"].get("name", ""), version["version"], entry["resource"]
                 kind = (entry.get("responseKind") or {}).get("kind", "")
-                resource = Resource(*place, kind, namespaced=entry["scope"] == "Namespaced")
+                resource = Resource(*identity, kind, namespaced=entry["scope"] == "Namespaced")
                 if _is_named(written, resource, tuple(entry.get("shortNames", ()))):
                     return resource
     raise click.ClickException(f"the cluster has no resource type {written!r}")

@@ -1,4 +1,4 @@
-"""Which Pods belong to a job."""
+"""This module finds the Pods that belong to a job."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from kueue.objects import Json, annotations_of, dig
 from kueue.objects.builtin import PODS
 from kueue.objects.meta import owners_of
 
-# The label by which each kind's controller marks its Pods with the job's name.
+# Each API group's operator puts the job's name in this label of its Pods.
 _NAME_LABELS = {
     "batch": "batch.kubernetes.io/job-name",
     "jobset.x-k8s.io": "jobset.sigs.k8s.io/jobset-name",
@@ -30,7 +30,8 @@ class PodQuery:
     namespace: str
     labels: str = ""
     fields: str = ""
-    keeps: Callable[[Json], bool] = lambda pod: True  # For what no selector can say. It reads only the metadata.
+    # This filters by what no selector can express. It may read only the metadata, since a table row has no more.
+    keeps: Callable[[Json], bool] = lambda pod: True
 
     def narrowed(self, labels: str, fields: str) -> "PodQuery":
         return PodQuery(self.namespace, _both(self.labels, labels), _both(self.fields, fields), self.keeps)
@@ -55,14 +56,14 @@ async def pod_query(session: Session, job: ClusterObject) -> PodQuery:
     owners = {owner["uid"] for each in workloads for owner in owners_of(each.obj)}
 
     def runs_under_them(pod: Json) -> bool:
-        marks = {annotations_of(pod).get(names.WORKLOAD), Pod(pod).group_name}
-        return bool(marks & workload_names) or pod["metadata"]["uid"] in owners
+        named = {annotations_of(pod).get(names.WORKLOAD), Pod(pod).group_name}
+        return bool(named & workload_names) or pod["metadata"]["uid"] in owners
 
     return PodQuery(job.namespace, keeps=runs_under_them)
 
 
 def pod_labels(job: ClusterObject) -> str:
-    """The label selector of a job's Pods, or nothing for a kind whose marks are unknown."""
+    """Return the label selector of a job's Pods. It is empty if we do not know how the kind labels its Pods."""
     group, kind = job.resource.group, job.resource.kind
     if group == "apps":
         return own_selector(job)

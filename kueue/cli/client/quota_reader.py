@@ -1,4 +1,4 @@
-"""Reads the standings from the cluster, by whichever way the user's rights and the manager allow."""
+"""This module reads quota and usage from the cluster, in whichever way the user's rights and the manager allow."""
 
 import contextlib
 from collections import Counter
@@ -9,7 +9,7 @@ from kueue.api.resources import CLUSTER_QUEUES, COHORTS, LOCAL_QUEUES, WORKLOADS
 from kueue.cli.client import visibility
 from kueue.cli.client.session import Session
 from kueue.cli.client.workloads import request_of, state_of
-from kueue.cli.quota_tree import QuotaNode, QuotaUsage, queue_node, queues_by_name
+from kueue.cli.quota_tree import QuotaUsage, UsageNode, queue_node, queues_by_name
 from kueue.kube.client.errors import Forbidden
 from kueue.lifecycle.queues import LocalQueue
 from kueue.lifecycle.workload import Workload
@@ -30,8 +30,8 @@ async def list_local_queues(session: Session, namespace: str = "") -> list[Local
     return [LocalQueue(obj) async for obj in session.items(LOCAL_QUEUES, namespace)]
 
 
-async def read_hierarchy(session: Session) -> list[QuotaNode]:
-    """The cohort trees and the ClusterQueues outside them, without what waits."""
+async def read_hierarchy(session: Session) -> list[UsageNode]:
+    """Return the root cohorts and the ClusterQueues that have no cohort. `add_waiting` adds their pending requests."""
     from kueue.cli.client.cohort_hierarchy import build_hierarchy
 
     queues = await session.list(CLUSTER_QUEUES)
@@ -43,7 +43,7 @@ async def read_hierarchy(session: Session) -> list[QuotaNode]:
     return build_hierarchy(queues, cohorts)
 
 
-async def add_waiting(session: Session, roots: list[QuotaNode]) -> None:
+async def add_waiting(session: Session, roots: list[UsageNode]) -> None:
     """Add what waits and which Pods are stopping, unless the user may not look into every namespace."""
     with contextlib.suppress(Forbidden):
         queues = [
@@ -65,10 +65,10 @@ async def add_waiting(session: Session, roots: list[QuotaNode]) -> None:
 
 async def read_local_queues(
     session: Session, queues: list[LocalQueue], *, with_waiting: bool = False
-) -> list[QuotaNode]:
-    """Each queue's own usage, beside its ClusterQueue's quota and headroom where those can be learned."""
+) -> list[UsageNode]:
+    """Return each LocalQueue's usage, with its ClusterQueue's quota and headroom where those can be read."""
     replies, error = await visibility.quotas(session, (queue.key for queue in queues))
-    above: dict[str, QuotaNode] = {}
+    above: dict[str, UsageNode] = {}
     try:
         above = queues_by_name(await read_hierarchy(session)) if error else {}
     except Forbidden:
@@ -103,13 +103,13 @@ def _quota_usage(entry: QuotaEntry) -> QuotaUsage:
 async def _waiting(
     session: Session, queues: list[LocalQueue], replies: dict[str, LocalQueueQuota]
 ) -> dict[str, Counter[str]]:
-    """By LocalQueue. Where the manager gave no total, the Workloads are added up here."""
+    """Return the pending requests by LocalQueue. Where the manager gave no total, the Workloads are summed here."""
     waiting: dict[str, Counter[str]] = {queue.key: Counter() for queue in queues}
     for key, reply in replies.items():
         waiting[key].update({name: to_amount(name, value) for name, value in reply.waiting.items()})
     unreported = {queue.key for queue in queues if queue.pending_workloads} - replies.keys()
     for namespace in {split_key(key)[0] for key in unreported}:
-        # With no field selector: Kubernetes 1.30 has none for custom resources.
+        # No field selector is used, because Kubernetes 1.30 has none for custom resources.
         async for obj in session.items(WORKLOADS, namespace):
             workload = Workload(obj)
             if state_of(workload) == "pending" and workload.local_queue in unreported:

@@ -1,4 +1,7 @@
-"""A command's conversation with the cluster. The client is loaded and connected on first use."""
+"""This module has the session through which a command talks to the cluster.
+
+The client is imported and connected on first use, so that help and usage errors do not wait for it.
+"""
 
 import contextlib
 import functools
@@ -31,7 +34,7 @@ all_namespaces_option = click.option("-A", "--all-namespaces", is_flag=True, hel
 
 
 class NotServed(click.ClickException):
-    """The cluster lacks a whole kind."""
+    """The cluster does not serve a kind at all."""
 
 
 class Session:
@@ -96,7 +99,7 @@ class Session:
     async def items(
         self, resource: Resource, namespace: str = "", labels: str = "", fields: str = ""
     ) -> AsyncIterator[Json]:
-        """Page by page. An empty namespace means all of them."""
+        """Yield the objects, fetching them page by page. An empty namespace means all namespaces."""
         size = page_size()
         with _served(resource):
             async for page in (await self.client()).pages(resource, namespace, labels, fields, page_size=size):
@@ -121,7 +124,7 @@ class Session:
         return await (await self.client()).merge_patch(resource, key_of(old), patch, dry_run=dry_run == "server")
 
     async def delete(self, resource: Resource, namespace: str, identity: Json, dry_run: str) -> bool:
-        """False if the object of that name and uid was gone already. Its namesake is left alone."""
+        """Delete the object with that name and UID, or return False if it is gone. A new object of that name stays."""
         if dry_run == "client":
             return True
         key = make_key(namespace, identity["name"])
@@ -141,7 +144,7 @@ def page_size() -> int:
 
 @contextlib.contextmanager
 def _served(resource: Resource) -> Iterator[None]:
-    """A 404 that names no object is about the kind."""
+    """Turn the API server's 404 into NotServed if it names no object, because then the kind is missing."""
     try:
         yield
     except NotFound as error:
@@ -176,7 +179,7 @@ def _overrides(flags: Mapping[str, Any]) -> "Overrides":
 
 
 def run(flags: Mapping[str, Any], work: Callable[[Session], Awaitable[_T]]) -> _T:
-    """Runs `work` to its end. Whatever the cluster does wrong becomes one line."""
+    """Run `work` in a new session, and turn any error from the cluster into a message of one line."""
     import asyncio
 
     async def in_session() -> _T:
@@ -195,7 +198,7 @@ def run(flags: Mapping[str, Any], work: Callable[[Session], Awaitable[_T]]) -> _
 
 
 def on_cluster(command: Callable[..., Awaitable[_T]]) -> Callable[..., _T]:
-    """Turns `async def command(session, ...)` into the plain function that click calls."""
+    """Turn `async def command(session, ...)` into the plain function that click calls."""
 
     @functools.wraps(command)
     def call(**arguments: Any) -> _T:

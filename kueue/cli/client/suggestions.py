@@ -1,4 +1,4 @@
-"""Names from the cluster, for shell completion. A failure offers nothing and says nothing."""
+"""This module reads names from the cluster for shell completion. After a failure it silently offers none."""
 
 from collections.abc import Callable
 
@@ -12,7 +12,7 @@ from kueue.objects.builtin import NAMESPACES
 
 Completer = Callable[[click.Context, click.Parameter, str], list[str]]
 
-_PATIENCE = "5s"
+_REQUEST_TIMEOUT = "5s"
 _KUBECONFIG_SECTIONS = {"--context": "contexts", "--cluster": "clusters", "--user": "users"}
 
 
@@ -50,7 +50,7 @@ def _names(ctx: click.Context, resource: Resource, typed: str) -> list[str]:
         return [each["metadata"]["name"] async for each in session.items(resource, session.namespace)]
 
     try:
-        names = run({"--request-timeout": _PATIENCE, **connection_flags(ctx)}, fetch)
+        names = run({"--request-timeout": _REQUEST_TIMEOUT, **connection_flags(ctx)}, fetch)
     except click.ClickException:
         return []
     return [each for each in names if each.startswith(typed)]

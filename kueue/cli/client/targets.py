@@ -1,4 +1,4 @@
-"""TYPE/NAME arguments: a job of any kind, its Workloads and its Pods."""
+"""This module resolves TYPE/NAME arguments to objects of any kind, and finds the Workloads of a job."""
 
 import re
 from dataclasses import dataclass
@@ -15,11 +15,13 @@ from kueue.objects import Json, Resource, dig
 from kueue.objects.builtin import PODS
 from kueue.objects.meta import owners_of
 
-_LONGEST_NAME, _LONGEST_PREFIX = 63, 58  # Of a generated name.
+_LONGEST_NAME, _LONGEST_PREFIX = 63, 58  # Kubernetes sets these limits on a generated name.
 
 
 @dataclass(frozen=True, slots=True)
 class ClusterObject:
+    """An object from the cluster, together with the API resource that serves it."""
+
     resource: Resource
     obj: Json
 
@@ -36,7 +38,7 @@ class ClusterObject:
 
 
 async def parse_target(session: Session, written: str, bare: Resource | None) -> tuple[Resource, str]:
-    """`bare` is the kind that a name with no type is taken for."""
+    """Split TYPE/NAME into a resource and a name. A name with no type is taken to be of the resource `bare`."""
     kind, slash, name = written.partition("/")
     if written and not slash and bare is not None:
         return bare, written
@@ -75,7 +77,7 @@ async def workloads_of(session: Session, job: ClusterObject) -> list[Workload]:
 
 
 async def workloads_naming(session: Session, resource: Resource, name: str) -> list[Workload]:
-    """By their owners' names alone, for whoever may not read the job."""
+    """Find a job's Workloads by their owner references alone, for a user who may not read the job."""
     workloads = [Workload(obj) for obj in await session.list(WORKLOADS, session.namespace)]
     return [each for each in workloads if _names(each, resource, name)]
 
@@ -88,14 +90,17 @@ def _names(workload: Workload, resource: Resource, name: str) -> bool:
 
 
 def is_pod_of(deployment: str, pod: str) -> bool:
-    """Its name goes on with a hash and a random part, neither with a vowel. A long one is cut before the latter."""
+    """Return True if a Pod's name is one that the Deployment would generate.
+
+    Such a name adds a hash and a random suffix, and neither has a vowel. A long name is cut before the suffix.
+    """
     cut = "|[^-aeiouy]{5,15}" if len(pod) == _LONGEST_NAME else ""
     start = re.escape(f"{deployment}-"[:_LONGEST_PREFIX])
     return re.fullmatch(f"{start}(?:[^-aeiouy]{{5,10}}-[^-aeiouy]{{5}}{cut})", pod) is not None
 
 
 async def unfinished_workloads_of(session: Session, job: ClusterObject) -> list[Workload]:
-    """Fails for a job that has finished. Empty for one that has no Workload."""
+    """Return a job's unfinished Workloads, which are none if it has no Workload. Fail if the job has finished."""
     workloads = await workloads_of(session, job)
     unfinished = [each for each in workloads if not each.finished]
     if workloads and not unfinished:
@@ -104,7 +109,7 @@ async def unfinished_workloads_of(session: Session, job: ClusterObject) -> list[
 
 
 def own_selector(parent: ClusterObject) -> str:
-    """The label selector of a Deployment or a StatefulSet."""
+    """Return the label selector of a Deployment or a StatefulSet."""
     selector = dig(parent.obj, "spec", "selector") or {}
     spellings = {"In": "{0} in ({1})", "NotIn": "{0} notin ({1})", "Exists": "{0}", "DoesNotExist": "!{0}"}
     terms = [f"{key}={value}" for key, value in selector.get("matchLabels", {}).items()]

@@ -1,4 +1,7 @@
-"""What the manager's visibility API knows. LocalQueues' routes are preferred: a namespace's users may read them."""
+"""This module reads queues, drains and the record of runs from the manager's visibility API.
+
+It prefers the routes of LocalQueues, because a namespace's users may read those.
+"""
 
 import asyncio
 import time
@@ -73,6 +76,7 @@ async def runs(session: Session, namespace: str, since: int, until: int) -> Repl
 async def ask_each(
     session: Session, queues: Iterable[str], route: str, **params: str
 ) -> tuple[dict[str, Json], KubeError | None]:
+    """Read one route of several LocalQueues at once. Return the replies by key, and the last error if some failed."""
     keys = sorted(set(queues))
     reads = (session.read(ROUTES.path(*split_key(key), route), **params) for key in keys)
     replies: dict[str, Json] = {}
@@ -88,12 +92,12 @@ async def ask_each(
 
 
 def _queue_path(key: str, route: str) -> str:
-    """A key with no namespace is a ClusterQueue's."""
+    """Return the path of a queue's route. A key with no namespace names a ClusterQueue."""
     return (ROUTES if "/" in key else _CLUSTER_ROUTES).path(*split_key(key), route)
 
 
 async def _history(session: Session, namespace: str, route: str, since: int, until: int) -> Json:
-    """The whole `usage` or `runs` of a namespace, or of the cluster if it is empty."""
+    """Read every page of `usage` or `runs` for a namespace, or for the cluster if `namespace` is empty."""
     path = _queue_path(make_key(namespace, "-"), route)
     try:
         reply = await session.read(path, since=str(since), until=str(until))

@@ -1,4 +1,4 @@
-"""What a Workload's fields say to a person."""
+"""This module sums up a Workload for people: its state, its requests, and why it is not running."""
 
 from collections import Counter
 
@@ -30,7 +30,11 @@ def flavors_of(workload: Workload) -> list[str]:
 
 
 def request_of(workload: Workload) -> Counter[str]:
-    """The manager's totals where it has written them. Otherwise the spec's, which know no LimitRange or transform."""
+    """Return what a Workload requests in total.
+
+    The totals that the manager has written are preferred, because the spec alone does not reflect LimitRanges or
+    resource transformations.
+    """
     written = [each.get("resourceUsage") for each in workload.assignments.values()]
     written = written or [each.get("resources") for each in workload.status.get("resourceRequests") or ()]
     total: Counter[str] = Counter()
@@ -48,7 +52,7 @@ def request_of(workload: Workload) -> Counter[str]:
 
 
 def reason_of(workload: Workload) -> str:
-    """Why it is not running, if anyone has said."""
+    """Return why a Workload is not running, if its status says."""
     if workload.finished:
         return workload.message(FINISHED)
     if workload.active and not workload.reserved and workload.denied_for(QUOTA_RESERVED):

@@ -1,1 +1,1 @@
-"""TODO."""
+"""This package has the commands, except `doctor`. `main.COMMANDS` says where each one is."""

@@ -1,4 +1,4 @@
-"""`completion` and `help`, and the program that kubectl asks to complete its plug-in's command line."""
+"""This module has the `completion` and `help` commands."""
 
 import click
 from click.shell_completion import get_completion_class
@@ -20,10 +20,10 @@ def completion(ctx: click.Context, shell: str) -> None:
 
 
 @click.command("help", cls=Command)
-@click.argument("words", nargs=-1, metavar="[COMMAND]...")
+@click.argument("names", nargs=-1, metavar="[COMMAND]...")
 @click.pass_context
-def show_help(ctx: click.Context, words: tuple[str, ...]) -> None:
+def show_help(ctx: click.Context, names: tuple[str, ...]) -> None:
     """Show a command's help."""
     root = ctx.find_root().command
-    with root.make_context(ctx.find_root().info_name, [*words, "--help"]) as asked:
+    with root.make_context(ctx.find_root().info_name, [*names, "--help"]) as asked:
         root.invoke(asked)

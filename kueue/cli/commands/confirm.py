@@ -1,4 +1,4 @@
-"""Waiting until the manager has taken up a change."""
+"""This module lets a command wait until the manager has acted on a change."""
 
 import time
 from collections.abc import Awaitable, Callable
@@ -14,12 +14,13 @@ _T = TypeVar("_T")
 
 
 def change_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """What a confirmed change takes: `timeout`, `dry_run` and `printer`."""
+    """Add the options of a change that waits for confirmation: `timeout`, `dry_run` and `printer`."""
     timeout = duration_option("--timeout", "30s", "How long to wait for the manager to confirm. 0 does not wait.")
     return timeout(dry_run_option(output_options("name")(command)))
 
 
 async def confirmed(look: Callable[[], Awaitable[_T | None]], timeout: float, change: str) -> _T:
+    """Poll `look` until it returns a value, and fail if that takes longer than `timeout`."""
     import asyncio
 
     deadline = time.monotonic() + timeout

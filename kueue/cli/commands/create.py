@@ -1,4 +1,4 @@
-"""`create`: queues and flavors from flags."""
+"""This module has the `create` command, which makes queues and flavors from flags."""
 
 import click
 

@@ -1,4 +1,7 @@
-"""`delete`. A job makes its Workload anew, so deleting a Workload means deleting the job."""
+"""This module has the `delete` command.
+
+A job gets a new Workload when its old one is deleted, so deleting a Workload means deleting its job.
+"""
 
 import sys
 
@@ -35,7 +38,7 @@ def workload(names: tuple[str, ...], everything: bool, all_namespaces: bool, yes
     if names and all_namespaces:
         raise click.UsageError("--all-namespaces goes with --all, not with names.")
     workloads = _find(names=names, all_namespaces=all_namespaces)
-    # Asked outside the event loop, which would sit on a Ctrl-C until a line was typed.
+    # The question is asked outside the event loop, which would hold back a Ctrl-C until a line was typed.
     if not yes and dry_run == "none":
         _confirm(workloads)
     _delete_all(workloads=workloads, dry_run=dry_run)
@@ -75,7 +78,7 @@ async def _delete_all(session: Session, workloads: list[Json], dry_run: str) -> 
             ):
                 deleted_jobs.add(owner["uid"])
                 say(f"{resource.qualified_name}/{owner['name']} deleted{dry_run_suffix(dry_run)}")
-        # The garbage collector takes the Workload of a deleted job.
+        # The garbage collector deletes the Workload of a deleted job.
         if not any(owner["uid"] in deleted_jobs for owner in owners_of(each)):
             await session.delete(WORKLOADS, metadata["namespace"], metadata, dry_run)
             say(f"{reference(each)} deleted{dry_run_suffix(dry_run)}")

@@ -1,4 +1,4 @@
-"""`kueue manager`. Its flags are those of Kueue's manager."""
+"""This module has the `manager` command. Its flags are those of Kueue's manager."""
 
 import dataclasses
 import gc
@@ -50,10 +50,12 @@ def manager(
     """Run the controller manager, in a Pod or outside the cluster."""
     if bool(server) != bool(account) or (account and kubeconfig):
         raise click.UsageError("--server and --service-account-dir go together, and instead of --kubeconfig.")
-    # A container's first process ignores a signal that it does not handle. Until the replica runs, nothing is held.
+    # A container's first process ignores a signal that it does not handle. Exiting at once is safe during start-up,
+    # because the replica holds no Lease yet.
     if threading.current_thread() is threading.main_thread():
         signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
-    gc.disable()  # Until all is imported: a tenth of that time would go to looking for garbage that is not there.
+    # The collector stays off until everything is imported. It would take a tenth of that time, and find nothing.
+    gc.disable()
     import asyncio
 
     from kueue.api.config import ConfigError, load, unsupported
@@ -90,7 +92,7 @@ def manager(
         cause = group
         while isinstance(cause, BaseExceptionGroup):
             cause = cause.exceptions[0]
-    # Not in the handler, where Debian 12's Python would wrap the exit in a group and print its traceback.
+    # Exit outside the handler. Inside it, Debian 12's Python would wrap the exit in a group and print a traceback.
     if cause is not None:
         log.error("The manager cannot go on", extra={"error": str(cause)})
         raise SystemExit(1)

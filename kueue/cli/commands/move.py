@@ -1,4 +1,4 @@
-"""`move` and `priority`. A Workload follows its job's labels, so those are what is changed."""
+"""This module has the `move` and `priority` commands. They change a job's labels, which its Workload follows."""
 
 import contextlib
 from collections.abc import Callable
@@ -30,8 +30,8 @@ _target_argument = click.argument("target", metavar="(TYPE/NAME | WORKLOAD)", sh
 
 @dataclass(frozen=True, slots=True)
 class JobChange:
-    labels: dict[str, str]  # For a job.
-    spec: Json  # For a Workload that has no job.
+    labels: dict[str, str]  # These are set on a job.
+    spec: Json  # These fields are set on a Workload that has no job.
     outcome: str
     has_reached: Callable[[Workload], bool]
 
@@ -72,7 +72,7 @@ async def priority(session: Session, target: str, name: str, timeout: float, dry
     try:
         value = (await session.get(WORKLOAD_PRIORITY_CLASSES, name))["value"]
     except Forbidden:
-        # For a job it is the manager that looks the class up.
+        # For a job the manager looks the class up, so the user need not be allowed to.
         if _has_no_job(job):
             raise
     change = JobChange(
@@ -125,13 +125,13 @@ async def _write(session: Session, target: ClusterObject, change: JobChange, dry
 
 async def _all_changed(session: Session, target: ClusterObject, change: JobChange) -> list[Workload] | None:
     workloads = await workloads_of(session, target)
-    # One that was quick enough to finish meanwhile still counts.
+    # A Workload that has finished since the change still confirms it.
     current = [each for each in workloads if not each.finished] or workloads
     return current if current and all(map(change.has_reached, current)) else None
 
 
 def _status_sentence(workload: Workload, position: int | None) -> str:
-    place = "" if position is None else f" at position {position}"
+    at_position = "" if position is None else f" at position {position}"
     state = "holding quota" if state_of(workload) == "quotareserved" else state_of(workload)
     name = workload.metadata["name"]
-    return f"Workload {name} is {state}{place} in {workload.queue_name}, with priority {workload.priority}."
+    return f"Workload {name} is {state}{at_position} in {workload.queue_name}, with priority {workload.priority}."

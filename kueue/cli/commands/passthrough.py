@@ -1,4 +1,4 @@
-"""`get`, `describe`, `edit`, `patch` and most of `delete`, which kubectl does."""
+"""This module hands `get`, `describe`, `edit`, `patch` and most of `delete` to kubectl."""
 
 import subprocess
 
@@ -21,7 +21,7 @@ class KubectlCommand(Command):
             help=f"Run `kubectl {verb} {resource.qualified_name}` with the arguments and flags that follow.",
             short_help=f"Hand `{verb} {resource.kind.lower()}` to kubectl.",
         )
-        self._words = verb, resource.qualified_name
+        self._arguments = verb, resource.qualified_name
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if ctx.resilient_parsing or args in (["-h"], ["--help"]):
@@ -30,8 +30,8 @@ class KubectlCommand(Command):
         return args
 
     def invoke(self, ctx: click.Context) -> None:
-        status = subprocess.call(kubectl.command_line(f"'{self._words[0]}'", *self._words, *ctx.args))
-        ctx.exit(status if status >= 0 else 128 - status)  # As a shell reports a signal.
+        status = subprocess.call(kubectl.command_line(f"'{self._arguments[0]}'", *self._arguments, *ctx.args))
+        ctx.exit(status if status >= 0 else 128 - status)  # A shell reports a signal as 128 plus its number.
 
 
 def _group(verb: str, summary: str) -> CommandGroup:

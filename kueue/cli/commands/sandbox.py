@@ -1,4 +1,4 @@
-"""`kueue sandbox`: a whole cluster on this machine, and its Jobs' progress in the terminal."""
+"""This module has the `sandbox` command, which runs a whole cluster locally and shows its Jobs' progress."""
 
 import asyncio
 import contextlib
@@ -211,6 +211,6 @@ def _live_table() -> Iterator[Show]:
 
 
 def _those_that_fit(rows: Sequence[JobProgress], height: int) -> list[JobProgress]:
-    """The oldest of the ended Jobs make room first."""
+    """Return the rows that fit the terminal. The oldest finished Jobs are hidden first."""
     hidden = set([row for row in rows if row.ended][: max(0, len(rows) - height)])
     return [row for row in rows if row not in hidden]

@@ -1,4 +1,4 @@
-"""`set quota`."""
+"""This module has the `set quota` command."""
 
 from collections.abc import Iterator
 
@@ -20,7 +20,7 @@ from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, labels_of
 from kueue.objects.patches import clone
 
-# Each write of a busy queue's status makes ours stale.
+# A busy queue's status is written often, and each such write makes our fenced write conflict.
 ATTEMPTS = 20
 
 set_group = CommandGroup("set", help="Change a quota.")
@@ -72,7 +72,10 @@ async def _quota_holder(session: Session, target: ClusterObject) -> ClusterObjec
 async def _write(
     session: Session, holder: ClusterObject, quotas: flag_values.Quotas, dry_run: str
 ) -> tuple[Json, Json]:
-    """The list of groups is written whole, so the write is fenced against another editor's."""
+    """Return the object before and after the change.
+
+    A patch replaces the whole list of resource groups, so the write is fenced to keep a concurrent edit.
+    """
     old = holder.obj
     for _ in range(ATTEMPTS):
         try:

@@ -1,4 +1,4 @@
-"""`simulate`."""
+"""This module has the `simulate` command, which runs a history of jobs against queue manifests."""
 
 import contextlib
 import gc
@@ -31,7 +31,7 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 
 @contextlib.contextmanager
 def _rarely_collecting() -> Iterator[None]:
-    """A simulation keeps nearly all that it makes, so the collector would walk it again and again in vain."""
+    """Collect garbage rarely. A simulation keeps nearly all that it allocates, so most collections find nothing."""
     thresholds = gc.get_threshold()
     gc.set_threshold(100_000, 100, 100)
     try:
@@ -114,13 +114,13 @@ def _settings(
         for files, conf in sides
     ]
     settings = []
-    for place, (files, configuration) in enumerate(sides):
+    for index, (files, configuration) in enumerate(sides):
         with (
             _about(str(configuration)),
             configuration.open("rb") if configuration else contextlib.nullcontext() as stream,
         ):
             loaded = load(stream.read(MAX_BYTES + 1) if stream else None)
-        name = names[place] if len(set(names)) == len(names) else f"{names[place]} ({place + 1})"
+        name = names[index] if len(set(names)) == len(names) else f"{names[index]} ({index + 1})"
         with _about(name):
             settings.append(SimulatedCluster(name, read_objects(files), loaded))
     return settings
@@ -142,7 +142,7 @@ def _play(simulations: Sequence[Simulation], jobs: int) -> list[Json]:
     bar = click.progressbar(length=length, label="Simulating", file=sys.stderr, hidden=hidden, update_min_steps=100)
     with bar:
         results = [each.play(lambda: bar.update(1)) for each in simulations]
-        bar.update(length + 100)  # Some may never have started.
+        bar.update(length + 100)  # This fills the bar even if some jobs never started.
     return results
 
 

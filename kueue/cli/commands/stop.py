@@ -1,4 +1,4 @@
-"""`stop` and `resume`."""
+"""This module has the `stop` and `resume` commands."""
 
 import click
 
@@ -14,7 +14,7 @@ from kueue.objects.builtin import DEPLOYMENTS
 
 
 class TargetGroup(CommandGroup):
-    """Takes TYPE/NAME in place of a subcommand."""
+    """A group that accepts TYPE/NAME in place of a subcommand."""
 
     def expand_subcommand(self, ctx: click.Context, word: str) -> list[str]:
         kind, slash, name = word.partition("/")

@@ -1,4 +1,4 @@
-"""`top`."""
+"""This module has the `top` command, which shows quota and usage once or as they change."""
 
 import contextlib
 import os
@@ -15,18 +15,18 @@ from kueue.cli.flag_values import duration_option
 from kueue.cli.groups import Command, connection_flags
 from kueue.cli.output.printer import Printer, note_nothing_found, output_options
 from kueue.cli.output.quota_bars import ASCII, UNICODE, Glyphs, draw
-from kueue.cli.quota_tree import QuotaNode
+from kueue.cli.quota_tree import UsageNode
 from kueue.cli.text import clean, note
 from kueue.kube.client.errors import Forbidden, KubeError
 
 SHORTEST_INTERVAL = 0.1
-Show = Callable[[list[QuotaNode], str], None]  # The standings, and the trouble if they are stale.
+Show = Callable[[list[UsageNode], str], None]  # It takes the roots, and an error message if they are stale.
 
 
 @click.command(cls=Command)
 @click.argument("name", required=False, shell_complete=names_of(CLUSTER_QUEUES))
 @all_namespaces_option
-@click.option("-w", "--watch", is_flag=True, help="Keep the picture up to date.")
+@click.option("-w", "--watch", is_flag=True, help="Keep the output up to date.")
 @duration_option("--interval", "2s", "How often --watch looks again.")
 @output_options()
 @on_cluster
@@ -42,7 +42,7 @@ async def top(
         raise click.UsageError(f"--interval must be at least {SHORTEST_INTERVAL}s.")
     local = all_namespaces or "--namespace" in connection_flags(click.get_current_context())
 
-    async def look() -> list[QuotaNode]:
+    async def look() -> list[UsageNode]:
         return _only(name, await _read(session, local, all_namespaces))
 
     roots = await look()
@@ -54,7 +54,7 @@ async def top(
         return await _follow(look, roots, show, interval)
 
 
-async def _read(session: Session, local: bool, all_namespaces: bool) -> list[QuotaNode]:
+async def _read(session: Session, local: bool, all_namespaces: bool) -> list[UsageNode]:
     if not local:
         with contextlib.suppress(Forbidden):
             roots = await quota_reader.read_hierarchy(session)
@@ -64,7 +64,7 @@ async def _read(session: Session, local: bool, all_namespaces: bool) -> list[Quo
     return await quota_reader.read_local_queues(session, queues, with_waiting=True)
 
 
-def _only(name: str | None, roots: list[QuotaNode]) -> list[QuotaNode]:
+def _only(name: str | None, roots: list[UsageNode]) -> list[UsageNode]:
     if not name:
         return roots
     named = [node for node in roots if name in (node.name, node.name.partition("/")[2])]
@@ -72,9 +72,9 @@ def _only(name: str | None, roots: list[QuotaNode]) -> list[QuotaNode]:
 
 
 async def _follow(
-    look: Callable[[], Awaitable[list[QuotaNode]]], roots: list[QuotaNode], show: Show, interval: float
+    look: Callable[[], Awaitable[list[UsageNode]]], roots: list[UsageNode], show: Show, interval: float
 ) -> None:
-    """Shows each change, and sits out an outage."""
+    """Poll, and show each change. During an outage the last result stays, with the error above it."""
     import asyncio
 
     shown, problem = None, ""
@@ -91,9 +91,9 @@ async def _follow(
 
 @contextlib.contextmanager
 def _display(printer: Printer) -> Iterator[Show]:
-    """A terminal is redrawn in place. A pipe gets one picture or document after another."""
+    """Yield a function that shows a result. It redraws a terminal in place, and appends to a pipe."""
 
-    def append(roots: list[QuotaNode], problem: str) -> None:
+    def append(roots: list[UsageNode], problem: str) -> None:
         if problem:
             return note(problem)
         _print(roots, printer)
@@ -105,9 +105,9 @@ def _display(printer: Printer) -> Iterator[Show]:
     from rich.live import Live
     from rich.text import Text
 
-    glyphs = _glyphs()  # Asked now, because Live stands in for the standard output.
+    glyphs = _glyphs()  # This comes first, because Live replaces the standard output.
 
-    def redraw(roots: list[QuotaNode], problem: str) -> None:
+    def redraw(roots: list[UsageNode], problem: str) -> None:
         state = f"{clean(problem)}\n{draw(roots, glyphs)}".lstrip("\n")
         live.update(Text.from_ansi(state, no_wrap=True, overflow="crop"), refresh=True)
 
@@ -115,7 +115,7 @@ def _display(printer: Printer) -> Iterator[Show]:
         yield redraw
 
 
-def _print(roots: list[QuotaNode], printer: Printer) -> None:
+def _print(roots: list[UsageNode], printer: Printer) -> None:
     if printer.wants_objects:
         printer.document({"trees": [node.to_json() for node in roots]})
     elif not roots:

@@ -1,4 +1,4 @@
-"""`usage`."""
+"""This module has the `usage` command, which reports from the manager's record of runs."""
 
 import time
 from collections.abc import Iterable, Sequence
@@ -167,7 +167,7 @@ def _fields(by: Iterable[str]) -> list[str]:
 
 
 def _parse_when(flag: str, text: str, now: float) -> int:
-    """A date with no zone is in the user's own."""
+    """Parse a date or a time ago. A date with no time zone is taken to be local time."""
     try:
         return max(0, int(datetime.fromisoformat(text).timestamp()))
     except (ValueError, OverflowError):

@@ -1,4 +1,4 @@
-"""`version`."""
+"""This module has the `version` command."""
 
 import click
 

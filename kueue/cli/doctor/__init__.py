@@ -1,1 +1,1 @@
-"""The checks of `doctor`. Each reads the cluster, changes nothing, and yields findings."""
+"""This package has `doctor` and its checks. Each check reads the cluster, changes nothing, and yields findings."""

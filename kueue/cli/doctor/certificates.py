@@ -1,4 +1,4 @@
-"""Whether the serving certificate is good, and trusted by everything that calls the manager."""
+"""This module checks that the serving certificate is valid, and that everything that calls the manager trusts it."""
 
 import base64
 from collections.abc import AsyncIterator
@@ -42,12 +42,12 @@ async def certificates(context: CheckContext) -> AsyncIterator[CheckFinding]:
 
 
 async def _callers(context: CheckContext) -> AsyncIterator[tuple[str, set[str | None]]]:
-    places = [
+    callers = [
         *context.names.webhook_configurations,
         *((builtin.CRDS, resource.qualified_name) for resource in CONVERTED),
         *((builtin.API_SERVICES, name) for name in API_SERVICES),
     ]
-    for resource, name in places:
+    for resource, name in callers:
         if obj := await context.session.find(resource, name):
             yield f"{resource.kind} {name}", {holder.get("caBundle") for holder in _holders(obj)}
 

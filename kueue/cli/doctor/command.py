@@ -1,4 +1,4 @@
-"""`doctor`."""
+"""This module has the `doctor` command, which runs the checks and prints their findings."""
 
 from dataclasses import replace
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""What every check is given, and what it gives back."""
+"""This module defines the context that every check is given, and the findings that it yields."""
 
 import re
 from collections.abc import AsyncIterator, Callable
@@ -26,17 +26,17 @@ class CheckFinding(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class CheckContext:
-    """One install, of this manager or of Kueue's."""
+    """This describes the install that is checked, which runs either this manager or Kueue's."""
 
     session: Session
     names: Install
-    ours: Json | None
-    upstream: Json | None
-    scrape_command: str = ""  # It prints a replica's metrics.
+    ours: Json | None  # This is our manager's Deployment, if it exists.
+    upstream: Json | None  # This is Kueue's Deployment, if it exists.
+    scrape_command: str = ""  # This shell command prints a replica's metrics.
 
     @classmethod
     async def find(cls, session: Session) -> Self:
-        """The CRDs are cluster-wide, and their conversion webhook tells the install's namespace and prefix."""
+        """Find the install. The conversion webhook of the cluster-wide CRDs gives its namespace and name prefix."""
         definition = await session.find(CRDS, WORKLOADS.qualified_name)
         if definition is None:
             raise click.ClickException(f"Kueue is not installed: there is no CRD {WORKLOADS.qualified_name}")
@@ -62,13 +62,13 @@ class CheckContext:
         return found[1] if found else None
 
     async def configuration(self) -> Configuration:
-        """Raises ConfigError if the manager would refuse to read it."""
+        """Return the manager's configuration, or raise ConfigError if the manager would refuse it."""
         config_map = await self.session.get(CONFIG_MAPS, self.names.config_map, self.names.namespace)
         text = dig(config_map, "data", CONFIG_FILE) or ""
         return load(text.encode(), self.gates_flag, self.names.namespace)
 
     async def usable_configuration(self) -> Configuration:
-        """For the checks that leave a bad configuration to the one that reports it."""
+        """Return the configuration, or the defaults if it is invalid. The `configuration` check reports that."""
         try:
             return await self.configuration()
         except ConfigError:

@@ -1,7 +1,7 @@
-"""Whether the objects keep the invariants.
+"""This module checks that the stored objects keep the auditor's invariants.
 
-A cluster at work breaks most of them for a moment all the time, and lists of two kinds are not taken at one instant.
-So a finding counts only if it stays the same, with its object unchanged, while the manager mends none of the others.
+A busy cluster breaks most of them for a moment all the time, and lists of two kinds are not taken at one instant. So a
+violation is reported only if it lasts with its object unchanged, while the manager mends none of the others.
 """
 
 import asyncio
@@ -23,9 +23,9 @@ from kueue.objects.builtin import JOBS, PODS
 
 PATIENCE_SECONDS = 15.0
 PAUSE_SECONDS = 1.0
-MOST_SHOWN = 20  # Of each invariant.
+MOST_SHOWN = 20  # This limit is for each invariant.
 
-Suspects = set[tuple[Violation, str | None]]  # Each with the version of its subject.
+Suspects = set[tuple[Violation, str | None]]  # Each violation comes with its object's resourceVersion.
 
 _CUT = "If quota was cut or moved after these admissions, it ends as the work does. Nothing more is admitted there."
 _ENLARGED = (
@@ -68,7 +68,7 @@ def _gates(configuration: Configuration) -> ManagerSettings:
 
 
 async def lasting(look: Callable[[], Awaitable[Suspects]]) -> Suspects:
-    """A manager that is behind works the suspects off one by one, and gets time for as long as it does."""
+    """Return the violations that last. The wait restarts whenever one goes, since the manager may be catching up."""
     suspects, progress = await look(), time.monotonic()
     while suspects:
         await asyncio.sleep(PAUSE_SECONDS)
@@ -81,7 +81,7 @@ async def lasting(look: Callable[[], Awaitable[Suspects]]) -> Suspects:
 
 
 async def _read(session: Session) -> dict[Resource, list[Json]]:
-    """Of jobs, only the kinds that own a Workload. Of Pods, only those that were queued or placed."""
+    """List the objects to audit. Jobs are listed only for kinds that own a Workload, and Pods only if we label them."""
     found = {resource: await session.list(resource) for resource in KINDS if resource not in (JOBS, PODS)}
     owning = {kind_of(owner) for workload in found[WORKLOADS] if (owner := controller_of(workload))}
     for resource in FRAMEWORKS.values():

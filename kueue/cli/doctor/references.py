@@ -1,4 +1,4 @@
-"""Queues and cohorts that name an object which does not exist, when another has nearly that name.
+"""This module finds queues and cohorts that name a missing object, when another object has nearly that name.
 
 The webhooks cannot make these suggestions, because they answer anyone. `doctor` runs with an administrator's rights.
 """
@@ -37,7 +37,7 @@ async def references(context: CheckContext) -> AsyncIterator[CheckFinding]:
 def misspellings(objects: Mapping[Resource, list[Json]]) -> Iterator[CheckFinding]:
     named = list(_references(objects))
     existing = {resource: set(map(key_of, found)) for resource, found in objects.items()}
-    # A cohort needs no object. One that has two members is taken to be meant.
+    # A cohort needs no object, so a name that two members share is taken to be intended.
     members = Counter(name for _, resource, name in named if resource == COHORTS)
     existing[COHORTS] |= {name for name, count in members.items() if count > 1}
     for subject, resource, name in named:

@@ -1,4 +1,7 @@
-"""Reading the metrics by the user's own command: they need a bearer token, which the API server's proxy drops."""
+"""This module reads the manager's metrics by running a command that the user gives.
+
+The metrics need a bearer token, and the API server's proxy would drop it.
+"""
 
 import asyncio
 import re

@@ -1,4 +1,4 @@
-"""Whether the Services lead to this manager's Pods and to no others."""
+"""This module checks that the Services select this manager's Pods and no others."""
 
 from collections.abc import AsyncIterator, Iterator
 

@@ -1,4 +1,4 @@
-"""Whether the API server calls the manager for all that it should, and gets answers."""
+"""This module checks that the API server calls the manager's webhooks and APIServices, and gets answers."""
 
 from collections.abc import AsyncIterator, Iterable, Iterator
 
@@ -76,7 +76,7 @@ async def api_services(context: CheckContext) -> AsyncIterator[CheckFinding]:
 
 
 async def _fault_of(context: CheckContext, version: str) -> str:
-    """The API server calls an APIService available without verifying its certificate."""
+    """Call the APIService, because the API server marks it available without verifying its certificate."""
     try:
         await context.session.read(f"/apis/{VISIBILITY_GROUP}/{version}")
     except Undecided as error:

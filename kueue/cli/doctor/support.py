@@ -1,4 +1,7 @@
-"""What the cluster asks for and this manager lacks. Both checks read the table that the manager's start-up does."""
+"""This module finds the settings and object fields that the cluster uses and this manager does not support.
+
+Both checks read the same table as the manager does when it starts.
+"""
 
 import re
 from collections.abc import AsyncIterator, Sequence
@@ -51,7 +54,7 @@ async def objects(context: CheckContext) -> AsyncIterator[CheckFinding]:
 
 
 async def _users(context: CheckContext, resource: Resource, fields: Sequence[str]) -> dict[str, list[str]]:
-    """The keys of the unfinished objects that set each field."""
+    """Return, for each field, the keys of the unfinished objects that set it."""
     paths = {field: steps(field) for field in fields}
     users: dict[str, list[str]] = {}
     try:
@@ -65,7 +68,7 @@ async def _users(context: CheckContext, resource: Resource, fields: Sequence[str
 
 
 def steps(field: str) -> list[str]:
-    """Of `Kind.a.list[].b[odd.key]`, without the kind."""
+    """Split a path such as `Kind.a.list[].b[odd.key]` into its field names, without the kind."""
     return [odd or plain for odd, plain in _STEP.findall(field)][1:]
 
 

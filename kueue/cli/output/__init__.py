@@ -1,1 +1,1 @@
-"""TODO."""
+"""This package turns what a command has read into tables, documents and pages. It never calls the cluster."""

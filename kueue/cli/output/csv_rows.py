@@ -1,4 +1,4 @@
-"""Figures for a spreadsheet."""
+"""This module writes CSV that is safe to open in a spreadsheet."""
 
 import csv
 import sys
@@ -24,6 +24,6 @@ def write_csv(rows: Iterable[Sequence[object]]) -> None:
 
 
 def as_text(cell: str) -> str:
-    """A spreadsheet would run a cell that starts like a formula."""
+    """Escape a cell that starts like a formula, which a spreadsheet would run."""
     text = clean(cell)
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

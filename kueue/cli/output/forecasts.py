@@ -1,4 +1,4 @@
-"""This module words the forecast of a Workload's start, for a table cell or as a sentence."""
+"""This module formats the forecast of a Workload's start, for a table cell or as a sentence."""
 
 import time
 

@@ -1,4 +1,4 @@
-"""KYAML, Kubernetes' subset of YAML: braces and brackets, with every string in double quotes."""
+"""This module writes KYAML, Kubernetes' subset of YAML, which uses braces and brackets and quotes every string."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""`-o` and `--dry-run`: what a command prints about the objects that it read or wrote."""
+"""This module has the `-o` and `--dry-run` options, and prints objects in the format that was asked for."""
 
 import functools
 import json
@@ -24,7 +24,7 @@ _FROM_FILE = {"jsonpath-file": "jsonpath", "go-template-file": "go-template", "t
 
 @dataclass(frozen=True, slots=True)
 class Printer:
-    form: str = ""  # Empty for a table or a sentence.
+    form: str = ""  # This is empty for the default output, which is a table or a sentence.
     template: str = ""
     allow_missing_keys: bool = True
     show_managed_fields: bool = False
@@ -90,7 +90,7 @@ def note_nothing_found(namespace: str) -> None:
 
 
 def output_options(*plain_forms: str) -> Decorator:
-    """Adds `-o` and its companions, and passes them on as `printer`."""
+    """Add `-o` and the options that go with it, and pass them to the command as `printer`."""
     plain = ("json", "yaml", "kyaml", *plain_forms)
     templated = "jsonpath=..., jsonpath-as-json=..., jsonpath-file=..., go-template=..., go-template-file=..."
 
@@ -124,7 +124,7 @@ def output_options(*plain_forms: str) -> Decorator:
 
 
 def list_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """What every list takes: `labels`, `fields` and `printer`."""
+    """Add the options that every list takes: `labels`, `fields` and `printer`."""
     labels = click.option("-l", "--selector", "labels", default="", help="A label selector, such as team=a,tier!=test.")
     fields = click.option("--field-selector", "fields", default="", help="A field selector, such as metadata.name=a.")
     return labels(fields(output_options("name", "wide")(command)))

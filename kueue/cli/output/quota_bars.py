@@ -1,4 +1,4 @@
-"""The standings as a tree with bars."""
+"""This module draws cohorts and queues as a tree, with a usage bar for each resource."""
 
 import math
 from collections.abc import Iterator
@@ -7,19 +7,19 @@ from itertools import zip_longest
 
 import click
 
-from kueue.cli.quota_tree import AMOUNT_FIELDS, QuotaNode, QuotaUsage
+from kueue.cli.quota_tree import AMOUNT_FIELDS, QuotaUsage, UsageNode
 from kueue.cli.text import align, clean
 from kueue.quantity import format_amount
 
-BAR_CELLS = 20  # For the quota, and what is borrowed on top of it.
-WAITING_CELLS = 10  # At the same scale. A longer backlog ends in `>`.
+BAR_CELLS = 20  # The quota, and what is borrowed on top of it, fill this many characters.
+WAITING_CELLS = 10  # The backlog is drawn at the same scale, and ends in `>` if it is longer than this.
 _COLOURS = {"used": "green", "borrowed": "yellow", "lent": "cyan", "idle": "bright_black", "waiting": "magenta"}
 _HEADERS = ("NAME", "FLAVOR", "RESOURCE", *(each.upper() for each in AMOUNT_FIELDS), "WAITING", "")
 
 
 @dataclass(frozen=True, slots=True)
 class Glyphs:
-    cells: str  # One for each of _COLOURS.
+    cells: str  # This has one character for each entry of _COLOURS.
     branch: str
     last_branch: str
     trunk: str
@@ -32,14 +32,14 @@ ASCII = Glyphs("#+~.w", "|- ", "`- ", "|  ")
 UNICODE = Glyphs("█▓▒·░", "├─ ", "└─ ", "│  ")
 
 
-def draw(roots: list[QuotaNode], glyphs: Glyphs) -> str:
-    """With colours, which `click.echo` strips in a pipe."""
+def draw(roots: list[UsageNode], glyphs: Glyphs) -> str:
+    """Return the drawing with colours, which `click.echo` strips in a pipe."""
     rows = [row for root in roots for row in _rows(root, "", "", glyphs)]
     legend = "  ".join(f"{glyphs.paint(part, 1)} {part}" for part in _COLOURS)
     return f"{align([_HEADERS, *rows])}\n\n{legend}"
 
 
-def _rows(node: QuotaNode, lead: str, indent: str, glyphs: Glyphs) -> Iterator[list[str]]:
+def _rows(node: UsageNode, lead: str, indent: str, glyphs: Glyphs) -> Iterator[list[str]]:
     below = indent + (glyphs.trunk if node.children else "")
     cells = list(_cells(node, glyphs)) or [[""] * (len(_HEADERS) - 1)]
     for name, rest in zip_longest([lead + _title(node)], cells):
@@ -49,7 +49,7 @@ def _rows(node: QuotaNode, lead: str, indent: str, glyphs: Glyphs) -> Iterator[l
         yield from _rows(child, indent + branch, indent + trunk, glyphs)
 
 
-def _title(node: QuotaNode) -> str:
+def _title(node: UsageNode) -> str:
     remarks = ["cohort"] if node.kind == "Cohort" else [f"{node.pending} pending"] if node.pending else []
     if node.stopping:
         remarks.append(f"{node.stopping} {'Pod' if node.stopping == 1 else 'Pods'} stopping")
@@ -58,17 +58,20 @@ def _title(node: QuotaNode) -> str:
     return click.style(clean(node.name), bold=True) + (f" ({', '.join(remarks)})" if remarks else "")
 
 
-def _cells(node: QuotaNode, glyphs: Glyphs) -> Iterator[list[str]]:
-    """What waits has no flavor yet, so it is shown once, with the first flavor of its resource."""
+def _cells(node: UsageNode, glyphs: Glyphs) -> Iterator[list[str]]:
+    """Yield a row for each flavor and resource.
+
+    Pending Workloads have no flavor yet, so their requests are shown once, with the first flavor of each resource.
+    """
     unshown = dict(node.waiting or {})
     covered = {resource for _, resource in node.resources}
     uncovered = {("-", resource): QuotaUsage() for resource in unshown if resource not in covered}
     seen = set()
     for (flavor, resource), usage in (node.resources | uncovered).items():
         waiting = unshown.pop(resource, 0)
-        told = node.waiting is not None and resource not in seen
+        known = node.waiting is not None and resource not in seen
         seen.add(resource)
-        amounts = [*(getattr(usage, field_name) for field_name in AMOUNT_FIELDS), waiting if told else None]
+        amounts = [*(getattr(usage, field_name) for field_name in AMOUNT_FIELDS), waiting if known else None]
         spelled = ("-" if amount is None else format_amount(resource, amount) for amount in amounts)
         yield [clean(flavor), clean(resource), *spelled, bar(usage, waiting, glyphs)]
 

@@ -1,14 +1,14 @@
-"""A simulation's figures for people: tables, and a page of plots that needs no network."""
+"""This module presents a simulation's results as tables, and as a page of plots that needs no network."""
 
 from collections.abc import Callable, Iterator, Sequence
 from html import escape
 from importlib.resources import files
+from typing import NamedTuple
 
 from kueue.cli.text import age
 from kueue.objects import Json
 
 Table = tuple[list[str], list[list[str]]]
-Series = tuple[float, Sequence[float]]  # The x of its last point, and its evenly spaced values.
 
 _WIDTH, _HEIGHT, _LEFT, _TOP, _BOTTOM, _RIGHT = 520, 240, 56, 10, 26, 22
 _POLICY_ROWS = {
@@ -26,6 +26,13 @@ polyline { fill: none; stroke: currentColor; stroke-width: 2; stroke-linejoin: r
 .run0 { color: var(--own); } .run1 { color: var(--borrowed); stroke-dasharray: 6 3; }
 .legend b { margin-right: 1.5rem; }
 """
+
+
+class Series(NamedTuple):
+    """The data of one line in a plot."""
+
+    last_x: float
+    values: Sequence[float]  # These are evenly spaced from 0 to `last_x`.
 
 
 def _time(seconds: float | None) -> str:
@@ -53,7 +60,7 @@ def tables(results: Sequence[Json]) -> list[Table]:
 
 
 def _summary_table(results: Sequence[Json]) -> Table:
-    def figures(result: Json) -> Iterator[tuple[str, str]]:
+    def statistics(result: Json) -> Iterator[tuple[str, str]]:
         yield "Jobs", f"{result['jobs']:,}"
         yield "Never started", f"{result['neverStarted']:,}"
         yield "First arrival to last end", _time(result["seconds"])
@@ -68,7 +75,7 @@ def _summary_table(results: Sequence[Json]) -> Table:
             if any(name in each["policies"] for each in results):
                 yield title, f"{result['policies'][name]:,}" if name in result["policies"] else "-"
 
-    rows = [[row[0][0], *(value for _, value in row)] for row in zip(*map(figures, results), strict=True)]
+    rows = [[row[0][0], *(value for _, value in row)] for row in zip(*map(statistics, results), strict=True)]
     return ["", *(each["name"] for each in results)], rows
 
 
@@ -109,10 +116,10 @@ def _budget_table(results: Sequence[Json]) -> Table:
 
 def page(title: str, results: Sequence[Json], notes: Sequence[str]) -> str:
     def over_time(read: Callable[[Json], Sequence[float]]) -> list[Series]:
-        return [(each["seconds"], read(each["overTime"])) for each in results]
+        return [Series(each["seconds"], read(each["overTime"])) for each in results]
 
     plots = [
-        _plot("Wait, by percentile of jobs", [(1, each["waitPercentiles"]) for each in results], _share, _time),
+        _plot("Wait, by percentile of jobs", [Series(1, each["waitPercentiles"]) for each in results], _share, _time),
         _plot(
             "Jobs waiting",
             over_time(lambda series: series["waiting"]),
@@ -121,11 +128,11 @@ def page(title: str, results: Sequence[Json], notes: Sequence[str]) -> str:
         ),
     ]
     for name in _resources(results):
-        lines = [(each["seconds"], each["overTime"]["utilisation"].get(name, ())) for each in results]
+        lines = [Series(each["seconds"], each["overTime"]["utilisation"].get(name, ())) for each in results]
         plots.append(_plot(f"Quota in use: {name}", lines, _time, _share))
     legend = "".join(
-        f'<b class="run{place}">{("&#9473;", "&#9549;")[place] * 2} {escape(each["name"])}</b>'
-        for place, each in enumerate(results)
+        f'<b class="run{number}">{("&#9473;", "&#9549;")[number] * 2} {escape(each["name"])}</b>'
+        for number, each in enumerate(results)
     )
     style = files("kueue").joinpath("dashboard", "static", "base.css").read_text(encoding="utf-8") + _STYLE
     return (
@@ -160,9 +167,9 @@ def _plot(title: str, lines: Sequence[Series], spell_x: Callable[[float], str], 
         f'<text x="{x(share)}" y="{_HEIGHT - 6}" text-anchor="middle">{spell_x(share * widest)}</text>'
         for share in (0, 0.25, 0.5, 0.75, 1)
     ]
-    for place, (last, values) in enumerate(lines):
+    for number, (last, values) in enumerate(lines):
         step = last / widest / max(1, len(values) - 1)
         points = " ".join(f"{x(index * step)},{y(value / highest)}" for index, value in enumerate(values))
-        marks.append(f'<polyline class="run{place}" points="{points}"/>')
+        marks.append(f'<polyline class="run{number}" points="{points}"/>')
     drawing = f'<svg viewBox="0 0 {_WIDTH} {_HEIGHT}" role="img" aria-label="{escape(title)}">{"".join(marks)}</svg>'
     return f'<section class="card"><h2>{escape(title)}</h2>{drawing}</section>'

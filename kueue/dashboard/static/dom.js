@@ -1,4 +1,4 @@
-// Everything on the page is built here, from nodes. A string only ever becomes a text node.
+// This module builds everything on the page from DOM nodes. A string only ever becomes a text node.
 
 export function h(spec, ...content) {
   const [tag, ...classes] = spec.split(".");
@@ -28,7 +28,7 @@ export function table(headings, rows, empty) {
   return h("table", head, h("tbody", rows.map((row) => h("tr", row.map(cell)))));
 }
 
-export const legend = (parts) => h("span.legend", Object.entries(parts).map(([kind, words]) => [h(`i.${kind}`), words]));
+export const legend = (parts) => h("span.legend", Object.entries(parts).map(([kind, label]) => [h(`i.${kind}`), label]));
 
 export const number = (value) => value.toLocaleString("en");
 

@@ -1,4 +1,4 @@
-// One Workload: what it is, why it does not run, and its runs.
+// This module draws the page of one Workload: what it is, why it is not running, and its runs.
 
 import { amounts, h, link, moment, table } from "./dom.js";
 import { live } from "./live.js";
@@ -8,11 +8,11 @@ export function job(asked) {
   const title = h("h1", workload);
   let known = {};
 
-  function drawFacts(reply) {
+  function drawDetails(reply) {
     known = reply;
     const badge = h(reply.state === "admitted" ? "span.badge.good" : "span.badge", reply.state);
     title.replaceChildren(reply.job || workload, " ", badge);
-    return reply.state === "deleted" ? h("p.soft", "There is no such Workload now.") : facts(reply, workload);
+    return reply.state === "deleted" ? h("p.soft", "There is no such Workload now.") : detailList(reply, workload);
   }
 
   const askedWhy = () => known.localQueue && { workload };
@@ -21,7 +21,7 @@ export function job(asked) {
   const why = [live("explanation", askedWhy, 5, explanation), live("starts", askedStart, 5, drawStart)];
   return [
     title,
-    h("div.columns", card("Standing", why), card("Details", live("workload", { workload }, 2, drawFacts))),
+    h("div.columns", card("Status", why), card("Details", live("workload", { workload }, 2, drawDetails))),
     card("Runs", live("runs", { workload }, 15, runs)),
     card("Conditions", live("workload", { workload }, 5, conditions)),
   ];
@@ -29,7 +29,7 @@ export function job(asked) {
 
 const card = (title, content) => h("section.card", h("h2", title), content);
 
-function facts(reply, workload) {
+function detailList(reply, workload) {
   const rows = {
     Workload: workload,
     "Submitted by": reply.user,

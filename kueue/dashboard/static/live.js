@@ -1,4 +1,4 @@
-// Asking the local server, again and again while a part of the page is shown.
+// This module polls the local server for as long as a part of the page is shown.
 
 import { h, present } from "./dom.js";
 
@@ -12,7 +12,8 @@ async function ask(view, parameters, secret = localStorage.token) {
   return body;
 }
 
-// The address brings a token, or a ticket that buys one. Storage belongs to this one port.
+// The address holds a token, or a one-time ticket that is exchanged for one. Unlike a cookie, localStorage is
+// private to this port.
 export async function signIn() {
   const given = new URLSearchParams(location.hash.slice(1));
   if (!given.has("token") && !given.has("ticket")) return;
@@ -21,24 +22,24 @@ export async function signIn() {
   if (token) localStorage.token = token;
 }
 
-// An element that draws a view until it leaves the page. It keeps the last picture through an outage.
+// Return an element that draws a view until it leaves the page. It keeps its last content during an outage.
 // `parameters` may be a function, which returns nothing while there is nothing to ask.
 export function live(view, parameters, seconds, draw) {
-  const trouble = h("p.error");
+  const problem = h("p.error");
   const content = h("div");
-  const element = h("div", trouble, content);
+  const element = h("div", problem, content);
   let shown;
-  trouble.role = "alert";
+  problem.role = "alert";
 
   async function refresh(asked) {
     try {
       const reply = await ask(view, asked);
-      trouble.textContent = "";
+      problem.textContent = "";
       if (shown === JSON.stringify(reply)) return;
       shown = JSON.stringify(reply);
       content.replaceChildren(...present([draw(reply)]));
     } catch (error) {
-      trouble.textContent = shown ? `Not up to date: ${error.message}` : error.message;
+      problem.textContent = shown ? `Not up to date: ${error.message}` : error.message;
     }
   }
 

@@ -1,3 +1,5 @@
+// This module shows the page that the address's fragment names.
+
 import { present } from "./dom.js";
 import { job } from "./job.js";
 import { signIn } from "./live.js";

@@ -1,4 +1,4 @@
-// The cohort trees, and the timeusage.
+// This module draws the first page: the cohort hierarchy, the budgets and the timeline.
 
 import { h, legend, link, moment, number, sized, table, titled } from "./dom.js";
 import { live } from "./live.js";

@@ -1,4 +1,4 @@
-// Drains, reserved starts and budgets.
+// This module draws drains, reserved starts and budgets.
 
 import { h, number, sized, table } from "./dom.js";
 

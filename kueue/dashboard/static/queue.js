@@ -1,4 +1,4 @@
-// One page of a queue's waiting list. Forecasts take longer, so they are filled in when they come.
+// This module draws a page of a queue's waiting list. Forecasts take longer, so they are filled in when they come.
 
 import { amounts, h, link, moment, number, table, titled } from "./dom.js";
 import { live } from "./live.js";
@@ -70,7 +70,7 @@ function row(item, queueName) {
 
 function pager(name, offset, { total, page }) {
   const last = Math.max(0, Math.ceil(total / page) - 1) * page;
-  const to = (words, target) => link("queue", { name, offset: Math.min(Math.max(target, 0), last) }, words);
+  const to = (label, target) => link("queue", { name, offset: Math.min(Math.max(target, 0), last) }, label);
   return h(
     "nav",
     offset > 0 && [to("First", 0), to("Previous", offset - page)],

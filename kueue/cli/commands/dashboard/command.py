@@ -1,4 +1,4 @@
-"""`dashboard`."""
+"""This module has the `dashboard` command, which serves the web page until it is interrupted."""
 
 import asyncio
 import contextlib

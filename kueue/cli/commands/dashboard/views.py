@@ -1,4 +1,7 @@
-"""What the dashboard's page asks for. Each view is a few reads with the user's own rights, of a bounded size."""
+"""This module answers the requests of the dashboard's page.
+
+Each view makes a few reads with the user's own rights, and returns a reply of bounded size.
+"""
 
 import re
 import time
@@ -15,7 +18,7 @@ from kueue.cli.client.session import Session
 from kueue.cli.client.workloads import flavors_of, request_of, state_of
 from kueue.cli.output import budgets
 from kueue.cli.output.forecasts import long_forecast, short_forecast
-from kueue.cli.quota_tree import QuotaNode
+from kueue.cli.quota_tree import UsageNode
 from kueue.dashboard.server import View, ViewError
 from kueue.dashboard.timeline import timeline
 from kueue.lifecycle.workload import Workload
@@ -26,12 +29,12 @@ from kueue.visibility.replies.what_if import WorkloadForecast
 
 PAGE = 25
 FORECAST_SECONDS = 10
-LOOK_BACK = 86400  # For the runs of a Workload that is gone.
+LOOK_BACK = 86400  # The timeline, and the runs of a deleted Workload, reach back at most this many seconds.
 Parameters = Mapping[str, str]
 
 
 class Views:
-    """An empty namespace stands for the whole cluster."""
+    """These are the views of one namespace, or of the whole cluster if the namespace is empty."""
 
     def __init__(self, session: Session, namespace: str) -> None:
         self._session = session
@@ -57,7 +60,7 @@ class Views:
         return {"namespace": self._namespace, "trees": [_drawable(tree) for tree in trees], "localQueues": local}
 
     async def budgets(self, _parameters: Parameters) -> Json:
-        """Those that are nearest to spent."""
+        """Return the budgets that are closest to being spent."""
         items = (await visibility.budgets(self._session, self._namespace)).body.budgets
         rows = [{"cells": budgets.table_row(each), "share": _share_spent(each)} for each in items]
         return {"headings": budgets.HEADINGS, "total": len(rows), "rows": nlargest(PAGE, rows, itemgetter("share"))}
@@ -69,7 +72,7 @@ class Views:
         return reply.json | {"page": PAGE}
 
     async def starts(self, parameters: Parameters) -> Json:
-        """A queue's whole forecast is fetched once for many pages."""
+        """Return the forecast starts of some Workloads. A queue's forecast is cached, since many pages need it."""
         queues, workloads = ({*map(_key, parameters.get(name, "").split())} for name in ("queues", "workloads"))
         if time.monotonic() > self._forecasts_expire:
             self._forecasts, self._forecast_queues = {}, set()
@@ -134,7 +137,7 @@ def _with_page_errors(view: View) -> View:
 
 
 def _key(text: str | None, *, namespaced: bool = False) -> str:
-    """It becomes part of a path on the API server."""
+    """Check an object's key strictly, because it becomes part of a path on the API server."""
     namespace = f"(?:{syntax.DNS_LABEL}/){'' if namespaced else '?'}"
     if not (text and len(text) < 320 and re.fullmatch(f"{namespace}(?:{syntax.DNS_SUBDOMAIN})", text)):
         raise ViewError(f"{text!r} is not the name of an object.")
@@ -151,8 +154,8 @@ def _share_spent(budget: QueueBudget) -> float:
     return budget.spent_seconds / budget.limit_seconds if budget.left_seconds else 1.0
 
 
-def _drawable(node: QuotaNode) -> Json:
-    """As `top -o json` has it, with each bar's parts as shares of its length."""
+def _drawable(node: UsageNode) -> Json:
+    """Return a node as `top -o json` prints it, and add the parts of each bar as fractions of its length."""
     document = node.to_json() | {"children": [_drawable(child) for child in node.children]}
     for entry, usage in zip(document["resources"], node.resources.values(), strict=True):
         whole, borrowed = max(usage.quota or 0, usage.used, 1), min(usage.borrowed or 0, usage.used)

@@ -1,1 +1,1 @@
-"""TODO."""
+"""This package has the `drain` command, which empties quota for maintenance."""

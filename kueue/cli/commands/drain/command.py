@@ -1,4 +1,4 @@
-"""`drain`."""
+"""This module has the `drain` command. It annotates the drained objects, and waits until their quota is empty."""
 
 import asyncio
 import contextlib
@@ -75,7 +75,7 @@ async def drain(
         exists = "uid" in obj["metadata"]
         return undo_stack.undone(obj) if undo else undo_stack.drained(obj, deadline, now, evicts=evict, exists=exists)
 
-    # Whatever can be refused is, before the first write.
+    # Check everything first, so that a refusal leaves nothing half done.
     for target in targets:
         change(await _read(session, target))
     if waits:
@@ -98,7 +98,7 @@ def _parse_target(written: str) -> DrainTarget:
 
 
 def _deadline(text: str | None, now: float) -> int:
-    """A date with no zone is in the user's own."""
+    """Parse the value of `--by`. A date with no time zone is taken to be local time."""
     if text is None or text == "now":
         return int(now)
     try:
@@ -114,7 +114,7 @@ def _deadline(text: str | None, now: float) -> int:
 
 
 async def _read(session: Session, target: DrainTarget) -> Json:
-    """A cohort that its members only name has no object yet."""
+    """Read the object to drain. For a cohort that exists only because members name it, return a new Cohort object."""
     resource, name = target
     try:
         return await session.get(resource, name)
@@ -133,7 +133,10 @@ async def _has_members(session: Session, cohort: str) -> bool:
 async def _write(
     session: Session, target: DrainTarget, change: Callable[[Json], Json | None], dry_run: str
 ) -> tuple[Json, Json]:
-    """The object before and after. The write is fenced, so that no other drain drops off the stack."""
+    """Return the object before and after the change.
+
+    The write is fenced, so that a concurrent drain is not lost from the undo stack.
+    """
     for _ in range(_ATTEMPTS):
         old = await _read(session, target)
         with contextlib.suppress(Conflict):

@@ -1,4 +1,7 @@
-"""A drain as annotations. What each one replaced is kept beside it, on a stack, for its undo."""
+"""This module sets and undoes a drain in an object's annotations.
+
+Each drain pushes the settings that it replaces onto a stack, in another annotation, and `--undo` pops them.
+"""
 
 import contextlib
 import json
@@ -11,14 +14,15 @@ from kueue.objects.times import format_time
 
 MOST_KEPT = 20
 _SETTINGS = (names.DRAIN_BY, names.DRAIN_EVICTS)
-Earlier = dict[str, str] | None  # None: the Cohort was only named by its members, and the drain made the object.
+# An entry of the stack holds earlier annotations. None means that the drain created the Cohort object.
+Earlier = dict[str, str] | None
 
 
 def drained(obj: Json, by: float, now: float, *, evicts: bool, exists: bool = True) -> Json:
-    """The same drain again changes nothing, so that one undo is enough for it."""
-    present, standing = _settings(obj), policies.read(obj)
-    same_time = standing.drain_by is not None and max(standing.drain_by, now) == max(by, now)
-    if same_time and standing.drain_evicts == evicts:
+    """Return the object with the drain set. Repeating a drain changes nothing, so that one undo is enough."""
+    present, policy = _settings(obj), policies.read(obj)
+    same_time = policy.drain_by is not None and max(policy.drain_by, now) == max(by, now)
+    if same_time and policy.drain_evicts == evicts:
         return obj
     stack: list[Earlier] = _stack(obj) if exists else [None]
     if present:
@@ -30,7 +34,7 @@ def drained(obj: Json, by: float, now: float, *, evicts: bool, exists: bool = Tr
 
 
 def undone(obj: Json) -> Json | None:
-    """None if the object was made for the drain, and nobody has put anything in it since."""
+    """Return the object without its last drain, or None if the drain created it and it is still empty."""
     *stack, earlier = _stack(obj) or [{}]
     restored = _with(obj, earlier or {}, stack) if _settings(obj) else _with(obj, {}, [])
     is_bare = not (obj.get("spec") or annotations_of(restored) or obj["metadata"].get("labels"))

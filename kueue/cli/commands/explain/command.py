@@ -1,4 +1,4 @@
-"""`explain`."""
+"""This module has the `explain` command. It finds a job's Workloads, and prints the manager's explanations."""
 
 import contextlib
 
@@ -57,7 +57,11 @@ async def explain(session: Session, written: str, forecast: bool | None, printer
 
 
 async def _find(session: Session, written: str) -> tuple[ClusterObject, list[Workload]]:
-    """The user role may read Workloads, but not Pods, Deployments or StatefulSets."""
+    """Find a job and its Workloads.
+
+    A batch user may read Workloads but not Pods, Deployments or StatefulSets, so the job may have to be found by name
+    in the Workloads' owner references.
+    """
     resource, name = await parse_target(session, written, WORKLOADS)
     try:
         job = ClusterObject(resource, await session.get(resource, name))
@@ -74,7 +78,7 @@ async def _find(session: Session, written: str) -> tuple[ClusterObject, list[Wor
 
 
 async def _workloads(session: Session, job: ClusterObject) -> list[Workload]:
-    """A job's Pods and child jobs are paid for by its Workload."""
+    """Find the Workloads of a job or of its nearest owner, since Pods and child jobs run on their owner's quota."""
     for _ in range(_MOST_OWNERS):
         if (found := await workloads_of(session, job)) or (owner := controller_of(job.obj)) is None:
             return found
@@ -89,7 +93,7 @@ async def _workloads(session: Session, job: ClusterObject) -> list[Workload]:
 async def _explain(
     session: Session, workload: Workload, printer: Printer, one_of_many: bool, forecast: bool | None
 ) -> Json:
-    """The reason is printed at once, since a fresh forecast of a long queue takes a few seconds."""
+    """Explain one Workload. The reason is printed first, because a fresh forecast can take a few seconds."""
     reply = await analysis.explanation(session, workload.key, forecast=forecast is None)
     explanation = reply.body
     details = await _with_preemptor_named(session, workload, explanation.details)
@@ -116,16 +120,14 @@ async def _with_preemptor_named(session: Session, workload: Workload, details: l
 
 
 async def _preemptor_in_other_namespace(session: Session, victim: Workload) -> str | None:
-    """The manager names no other namespace's work, but whoever may list it can look the name up."""
-    if not (job_uid := preemptor_of(victim).job_uid):
+    """Return the preemptor's key if it is in another namespace, and the user may list Workloads there."""
+    preemptor = preemptor_of(victim)
+    if not preemptor.job_uid:
         return None
     with contextlib.suppress(Forbidden):
-        async for each in session.items(WORKLOADS, labels=f"{names.JOB_UID}={job_uid}"):
-            if (
-                each["metadata"]["uid"] == preemptor_of(victim).uid
-                and each["metadata"]["namespace"] != victim.namespace
-            ):
-                return key_of(each)
+        async for obj in session.items(WORKLOADS, labels=f"{names.JOB_UID}={preemptor.job_uid}"):
+            if obj["metadata"]["uid"] == preemptor.uid and obj["metadata"]["namespace"] != victim.namespace:
+                return key_of(obj)
     return None
 
 

@@ -1,4 +1,4 @@
-"""Why a job has no Workload."""
+"""This module explains why a job has no Workload."""
 
 import click
 
@@ -36,7 +36,7 @@ async def without_workload(session: Session, job: ClusterObject) -> WorkloadExpl
 
 
 def _refuse_other_kinds(job: ClusterObject) -> None:
-    """A kind that is not known here may still be a job, of an external framework."""
+    """Refuse an object that cannot be a job. An unknown kind passes, since it may be an external framework's."""
     resource = job.resource
     if (resource.group, resource.kind) == ("batch", "CronJob"):
         active = [f"job/{each['name']}" for each in dig(job.obj, "status", "active") or ()]
@@ -47,7 +47,7 @@ def _refuse_other_kinds(job: ClusterObject) -> None:
 
 
 def _near_miss(job: Json) -> tuple[str, str]:
-    """A sentence on what may have been meant as the queue's label, and its value."""
+    """Look for a misspelt or misplaced queue label. Return a sentence about it, and the queue that it names."""
     labels = labels_of(job)
     alike = [key for key in labels if key.lower().replace("_", "-").rpartition("/")[2] in ("queue", "queue-name")]
     others = [key for key in labels if key not in (names.PRIORITY_CLASS, names.MAX_EXEC_TIME)]
@@ -61,7 +61,7 @@ def _near_miss(job: Json) -> tuple[str, str]:
 
 
 async def _why_none(session: Session, job: ClusterObject, queue: str) -> str:
-    """The manager says what it would make of the job if it were new."""
+    """Say why a job that has a queue label has no Workload, by asking the manager to plan it as a new job."""
     if prebuilt := (labels_of(job.obj) | annotations_of(job.obj)).get(names.PREBUILT_WORKLOAD):
         there = await session.find(WORKLOADS, prebuilt, job.namespace)
         return (

@@ -1,1 +1,1 @@
-"""TODO."""
+"""This package has the `list` command and its subcommands."""

@@ -1,4 +1,4 @@
-"""`list workload` and `list pods`."""
+"""This module has the `list workload` and `list pods` commands."""
 
 import contextlib
 import time
@@ -34,7 +34,7 @@ _TABLE = "application/json;as=Table;v=v1;g=meta.k8s.io"
 
 @dataclass(frozen=True, slots=True)
 class WorkloadFilter:
-    cluster_queues: Mapping[str, str]  # Of each LocalQueue.
+    cluster_queues: Mapping[str, str]  # This maps each LocalQueue's key to its ClusterQueue.
     cluster_queue: str | None
     local_queue: str | None
     states: frozenset[str]
@@ -82,7 +82,7 @@ async def workloads(
     fields: str,
     printer: Printer,
 ) -> None:
-    """List Workloads, with each waiting one's place in its queue and its forecast start."""
+    """List Workloads, with each waiting one's position in its queue and its forecast start."""
     # Imported here, so that `list --help` and completion do not load pydantic.
     from kueue.cli.client import analysis, visibility
     from kueue.cli.output.forecasts import short_forecast
@@ -190,7 +190,7 @@ async def pods(session: Session, job: str, all_namespaces: bool, labels: str, fi
 
 
 async def _pod_tables(session: Session, query: PodQuery) -> AsyncIterator[Json]:
-    """The API server's own rendering, so the columns read as in `kubectl get pods`."""
+    """Yield the API server's own tables of the Pods, so that the columns are those of `kubectl get pods`."""
     parameters = {"labelSelector": query.labels, "fieldSelector": query.fields, "limit": str(page_size())}
     while True:
         table = await session.read(PODS.path(query.namespace), _TABLE, includeObject="Metadata", **parameters)

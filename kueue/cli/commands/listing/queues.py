@@ -1,4 +1,4 @@
-"""`list`: queues and flavors, and the flags that every list takes."""
+"""This module has the `list` command, and its subcommands for queues and flavors."""
 
 import click
 
@@ -10,7 +10,7 @@ from kueue.cli.commands.listing.jobs import pods, workloads
 from kueue.cli.commands.listing.workers import workers
 from kueue.cli.groups import CommandGroup
 from kueue.cli.output.printer import Printer, list_options, print_table
-from kueue.cli.quota_tree import QuotaNode, queue_state, queues_by_name
+from kueue.cli.quota_tree import UsageNode, queue_state, queues_by_name
 from kueue.cli.text import age_of, amounts, note, pairs
 from kueue.kube.client.errors import Forbidden
 from kueue.lifecycle.queues import ClusterQueue, LocalQueue, Queue
@@ -130,8 +130,8 @@ async def _print_local_queues(session: Session, queues: list[LocalQueue], namesp
     print_table(headers if namespace else ("Namespace", *headers), rows, namespace)
 
 
-def _quota_columns(queue: Queue, node: QuotaNode | None) -> list[str]:
-    """Each resource is summed over the flavors."""
+def _quota_columns(queue: Queue, node: UsageNode | None) -> list[str]:
+    """Return the quota, usage, headroom and state of a queue. Each resource is summed over the flavors."""
     totals = (node.total(field_name) if node else {} for field_name in ("quota", "used", "headroom"))
     return [*map(amounts, totals), queue_state(queue)]
 

@@ -1,4 +1,4 @@
-"""`list workers`."""
+"""This module has the `list workers` command, which shows MultiKueue's worker clusters."""
 
 import contextlib
 import time
@@ -33,7 +33,7 @@ async def workers(session: Session, labels: str, fields: str, printer: Printer) 
 
 
 async def _counts(session: Session) -> tuple[Counter[str], ...]:
-    """Of those that run and those on offer, or nothing for a user who may not see all Workloads."""
+    """Count each worker's running and nominated Workloads. Return nothing if the user may not list them all."""
     running: Counter[str] = Counter()
     offered: Counter[str] = Counter()
     with contextlib.suppress(Forbidden):
@@ -47,9 +47,9 @@ async def _counts(session: Session) -> tuple[Counter[str], ...]:
 
 def _row(cluster: Json, counts: tuple[Counter[str], ...]) -> list[object]:
     name, active = key_of(cluster), find_condition(cluster, "Active")
-    figures = [str(each[name]) for each in counts] or ["", ""]
+    numbers = [str(each[name]) for each in counts] or ["", ""]
     if active is None:
-        return [name, "unknown", "", *figures, age_of(cluster), ""]
+        return [name, "unknown", "", *numbers, age_of(cluster), ""]
     problem = "" if active["status"] == "True" else f"{active['reason']}: {active['message']}"
     since = age(time.time() - stored_time(active["lastTransitionTime"]))
-    return [name, active["status"].lower(), since, *figures, age_of(cluster), problem]
+    return [name, active["status"].lower(), since, *numbers, age_of(cluster), problem]

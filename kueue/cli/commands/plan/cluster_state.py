@@ -1,4 +1,4 @@
-"""A picture of the cluster, made on this side from its objects. It needs no manager of ours."""
+"""This module builds the cluster state from the stored objects, so that `plan` works without our manager."""
 
 import contextlib
 from collections.abc import Callable
@@ -26,7 +26,7 @@ _CONFIG_KEY = "controller_manager_config.yaml"
 
 
 async def read_configuration(session: Session, file: Path | None) -> Configuration:
-    """From the file, or else from where an install keeps it."""
+    """Read the manager's configuration from a file, or else from the ConfigMap of a default install."""
     namespace, name = _CONFIG_MAP
     try:
         if file is not None:
@@ -43,7 +43,11 @@ async def read_configuration(session: Session, file: Path | None) -> Configurati
 
 
 async def read_snapshot(session: Session, config: Configuration) -> StaticClusterState:
-    """It takes the right to list Kueue's kinds and namespaces. Without the others' it warns."""
+    """Read the cluster.
+
+    The user must be allowed to list Kueue's kinds and namespaces. Any other kind that is forbidden is left out with a
+    warning.
+    """
     snapshot = StaticClusterState(config)
     for resource in snapshot.observers():
         try:
@@ -63,7 +67,7 @@ async def read_snapshot(session: Session, config: Configuration) -> StaticCluste
 
 
 async def read_spending(session: Session, snapshot: StaticClusterState, now: float) -> Callable[[], Spent]:
-    """Asks the manager for the use in each kind of period. What it returns sums that for the snapshot's budgets."""
+    """Fetch the usage in each kind of period, and return a function that sums it for the budgets then in force."""
     used: dict[Period, list[UserUsage]] = {}
     try:
         for period in Period:

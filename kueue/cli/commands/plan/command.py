@@ -1,4 +1,4 @@
-"""`plan`."""
+"""This module has the `plan` command. It asks the manager for a plan, or makes one itself if none is served."""
 
 import contextlib
 import json
@@ -85,7 +85,7 @@ async def plan(
 
 
 async def _as_applied(session: Session, obj: Json) -> Json | None:
-    """What `kubectl apply` would leave. None for a job that exists already."""
+    """Return the object as `kubectl apply` would leave it, or None for a job that exists already."""
     metadata, known = obj["metadata"], _KINDS.get(group_kind(obj))
     if known is None or known.namespaced:
         written = metadata["namespace"] = metadata.get("namespace") or session.namespace
@@ -109,7 +109,7 @@ async def _as_applied(session: Session, obj: Json) -> Json | None:
 
 
 async def _absent(session: Session, objects: list[Json], resource: Resource) -> list[str]:
-    """The names of those of a kind that applying would create."""
+    """Return the names of the objects of one kind that applying would create."""
     given = [each["metadata"].get("name") for each in objects if group_kind(each) == (resource.group, resource.kind)]
     with contextlib.suppress(Forbidden, NotServed):
         return [name for name in given if name and not await session.find(resource, name)]
@@ -117,7 +117,7 @@ async def _absent(session: Session, objects: list[Json], resource: Resource) -> 
 
 
 def _applied_part(live: Json, given: Json, *path: str) -> Json:
-    """Fields that others have set stay, and those that were last applied and are gone from the file go."""
+    """Merge as `kubectl apply` does: keep fields that others set, and drop applied ones that the file now lacks."""
     last: Json = {}
     with contextlib.suppress(ValueError, AttributeError, TypeError):
         last = dict(dig(json.loads(annotations_of(live).get(_LAST_APPLIED, "{}")), *path) or {})
@@ -125,7 +125,10 @@ def _applied_part(live: Json, given: Json, *path: str) -> Json:
 
 
 async def _from_manager(session: Session, objects: list[Json]) -> Reply[Plan] | None:
-    """None if it makes no plans. A user who may not plan for the whole cluster may for a namespace's new jobs."""
+    """Ask the manager for a plan, or return None if it makes none.
+
+    A user who may not plan for the whole cluster may still plan new jobs through a LocalQueue.
+    """
     try:
         try:
             return await analysis.plan(session, objects)

@@ -1,4 +1,4 @@
-"""The jobs that have no Workload for want of a priority class, and would get one when it is made."""
+"""This module finds the jobs that have no Workload only because their priority class does not exist yet."""
 
 import contextlib
 from collections.abc import Collection
@@ -15,7 +15,7 @@ from kueue.objects.meta import is_deleting, owners_of
 
 
 async def jobs_waiting_for(session: Session, of_workloads: Collection[str], of_pods: Collection[str]) -> list[Json]:
-    """By the names of the new classes. The oldest first."""
+    """Return the jobs that wait for one of the named WorkloadPriorityClasses or PriorityClasses, oldest first."""
     jobs: list[ClusterObject] = []
     hidden = []
     for resource in dict.fromkeys(FRAMEWORKS.values()):
@@ -37,7 +37,10 @@ async def jobs_waiting_for(session: Session, of_workloads: Collection[str], of_p
 
 
 def _names_one(job: Json, of_workloads: Collection[str], of_pods: Collection[str]) -> bool:
-    """A child of a queued job has its parent's labels, but a CronJob's Job stands alone."""
+    """Return True if a job names one of the classes.
+
+    A child job is skipped, because it only repeats its parent's labels. A CronJob's Job is queued in its own right.
+    """
     if is_deleting(job) or (controller_of(job) or {}).get("kind", "CronJob") != "CronJob":
         return False
     if (name := labels_of(job).get(names.PRIORITY_CLASS)) is not None:
