@@ -1,4 +1,7 @@
-"""Telling of the stored objects that cannot be read: a log line, an event and a gauge. Every replica counts them."""
+"""This module reports each stored object that cannot be read, in the log, in an Event and in a gauge.
+
+Every replica counts these objects, and only the leader records the Events.
+"""
 
 import logging
 from collections.abc import Callable, Iterable
@@ -21,7 +24,7 @@ log = logging.getLogger(__name__)
 
 
 class UnreadableReporter:
-    """Make it after the job controllers, which add their caches."""
+    """Create this after the job controllers, because it uses the informers that they add."""
 
     def __init__(self, context: Context, adapters: Iterable[Adapter], pods: Informer) -> None:
         self._context = context
@@ -31,7 +34,7 @@ class UnreadableReporter:
             self._follow(context.informers[resource], unreadable.queue_fault)
         self._follow(context.informers[resources.RESOURCE_FLAVORS], unreadable.flavor_fault)
         self._follow(pods, unreadable.pod_fault)
-        # A Job always gets a Workload, which tells for it.
+        # A batch Job always gets a Workload, and its fault is reported there.
         for adapter in (each for each in adapters if each.resource != builtin.JOBS):
             self._follow(context.informers[adapter.resource], partial(self._job_fault, adapter))
         context.informers[resources.WORKLOADS].subscribe(self._workload_changed)
@@ -80,5 +83,5 @@ class UnreadableReporter:
 
 
 def _refers_to_another(adapter: Adapter, job: Json) -> bool:
-    """Its Pods are described in another object, which may be yet to come."""
+    """Return True if the job's Pods are described in another object, which may not have been created yet."""
     return isinstance(adapter, DependentAdapter) and adapter.reference(job) is not None

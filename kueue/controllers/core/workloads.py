@@ -1,4 +1,4 @@
-"""Each Workload's life, and the lazy note of why it waits."""
+"""This module applies the lifecycle rules to each Workload, and writes why it is waiting in the lazy lane."""
 
 import time
 from collections.abc import Iterable
@@ -8,11 +8,10 @@ from kueue.controllers.jobs.charged_pods import ChargedPodsController
 from kueue.controllers.runtime.context import Context, add_all
 from kueue.lifecycle import rules
 from kueue.lifecycle.actions import Later, next_step
-from kueue.lifecycle.checks import check_rules, flavor_names
+from kueue.lifecycle.queues import ACTIVE, ClusterQueue
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json
-from kueue.objects.conditions import find_condition
-from kueue.objects.meta import is_deleting, owners_of
+from kueue.objects.meta import owners_of
 from kueue.scheduler import ScheduleResult, Wait
 from kueue.state.queues import intent_changed
 from kueue.state.status import policies
@@ -25,7 +24,8 @@ class WorkloadController:
         self._state = context.state
         self._policy_changes = policies.PolicyChanges(self._state)
         self._writer = context.writer
-        self._outdated: set[str] = set()  # Whose reasons may tell of a budget or a drain that has changed.
+        # The reasons of these Workloads may mention a budget or a drain that has since changed.
+        self._outdated: set[str] = set()
         self._queue = context.urgent_queue("workload", self._reconcile, resources.WORKLOADS)
         self._reasons = context.lazy_queue("workload-reason", self._explain, resources.WORKLOADS)
         context.reconcile_each(resources.WORKLOADS, self._queue)
@@ -35,8 +35,8 @@ class WorkloadController:
         context.watch(resources.LOCAL_QUEUES, self._local_queue_changed)
         context.watch(resources.CLUSTER_QUEUES, self._cluster_queue_changed)
 
-    def note_plan(self, plan: ScheduleResult, _seconds: float) -> None:
-        add_all(self._queue, (decision.key for decision in plan.decisions if isinstance(decision, Wait)))
+    def note_result(self, result: ScheduleResult, _seconds: float) -> None:
+        add_all(self._queue, (decision.key for decision in result.decisions if isinstance(decision, Wait)))
 
     async def _reconcile(self, key: str) -> float | None:
         state, now = self._state, time.time()
@@ -46,7 +46,7 @@ class WorkloadController:
         if (workload := state.workload(key)) is None:
             return None
         if key in state.assumed.admissions:
-            return None  # That write goes first, and brings the key back whether it lands or not.
+            return None  # The admission is written first. It requeues this key whether it succeeds or not.
         cluster_queue = state.cluster_queues.get(state.cluster_queue_of(workload) or "")
         local_queue = state.local_queues.get(workload.local_queue)
         pods = state.charged_pods(workload, now)
@@ -75,7 +75,7 @@ class WorkloadController:
         self._note_policies(key, old, new, self._state.unfinished_by_local_queue[key])
 
     def _cluster_queue_changed(self, name: str, old: Json | None, new: Json | None) -> None:
-        if old is None or new is None or _settings_of(old) != _settings_of(new):
+        if old is None or new is None or _settings_of(ClusterQueue(old)) != _settings_of(ClusterQueue(new)):
             add_all(self._queue, self._state.workloads_in(name))
         self._note_policies(name, old, new, self._state.workloads_in(name))
 
@@ -84,11 +84,11 @@ class WorkloadController:
             keys = sorted(workloads)
             reported = [key for key in keys if key in self._state.tried]
             self._outdated.update(reported)
-            # A late count is the reason of Workloads that the scheduler has never tried, too.
+            # An uncounted budget is also the reason of the Workloads that the scheduler has never tried.
             add_all(self._queue, keys if policies.is_uncounted(old) or policies.is_uncounted(new) else reported)
 
 
-def _settings_of(queue: Json) -> tuple[object, ...]:
-    """All that the rules and the waiting reasons read of a ClusterQueue. A change of quota concerns only the engine."""
-    active = find_condition(queue, "Active") or {}
-    return rules.stop_policy(queue), is_deleting(queue), check_rules(queue), flavor_names(queue), active.get("message")
+def _settings_of(queue: ClusterQueue) -> tuple[object, ...]:
+    """Return all that the rules and the reasons read of a ClusterQueue. Its quota concerns only the scheduler."""
+    message = queue.condition(ACTIVE).get("message")
+    return queue.stop_policy, queue.is_deleted, queue.admission_checks, queue.flavor_names, message
