@@ -1,6 +1,7 @@
-"""The invariants, checked on API objects alone.
+"""This package checks the system's invariants from API objects alone. Tests and `kueue doctor` use it.
 
-Nothing here asks the engine, the picture or the rules: a fault in their arithmetic would hide itself.
+It shares no code with the scheduler, the cluster state or the lifecycle rules. If it did, a fault in their arithmetic
+would be repeated here and go unnoticed.
 """
 
 from kueue.audit.auditor import KINDS, Auditor

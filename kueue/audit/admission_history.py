@@ -1,27 +1,25 @@
-"""What must never happen, judged over the changes that were seen.
+"""This module checks that every admission fitted the quota limits of its moment.
 
-The changes of one kind come in their true order, so the usage at each admission is exact. The manager reads the
-limits late, so an admission passes if it fits any that were in force shortly before it.
+The changes of Workloads arrive in their true order, so the usage at each admission is exact. The manager sees changes
+of the limits late, so an admission passes if it fits any limits that were in force shortly before it.
 """
 
 import math
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from itertools import product, takewhile
 from typing import NamedTuple
 
-from kueue.api import names
 from kueue.audit import model
 from kueue.audit.model import Holding, ManagerSettings, Usage, Violation
 from kueue.audit.order import Interval, Order
 from kueue.audit.quota_limits import Breach, Member, QuotaLimits
-from kueue.objects import Json, controller_of, dig, labels_of
-from kueue.objects.builtin import JOBS
-from kueue.objects.conditions import find_condition, is_true
+from kueue.objects import Json, dig
+from kueue.objects.conditions import find_condition
 
 
 class SpecHistory:
-    """The specs of the ClusterQueues, or of the Cohorts, through time."""
+    """Each version of the specs of all ClusterQueues, or of all Cohorts, with the interval in which it held."""
 
     def __init__(self) -> None:
         self._versions: list[tuple[Interval, Mapping[str, Member]]] = []
@@ -38,7 +36,7 @@ class SpecHistory:
         return self._versions[-1][1] if self._versions else {}
 
     def near(self, when: Interval, earliest: float, latest: float) -> list[Mapping[str, Member]]:
-        """The nearest come first."""
+        """Return the versions that held between `earliest` and `latest`, those nearest to `when` first."""
         versions = [each for each in self._versions if each[0].end >= earliest and each[0].start <= latest]
         versions.sort(key=lambda each: max(each[0].start - when.end, when.end - each[0].end))
         return [members for _, members in versions] or [{}]
@@ -49,8 +47,8 @@ class ObservedAdmission(NamedTuple):
     when: Interval
     queue: str
     added: Usage
-    usage: Mapping[str, Usage]  # Of every queue, with this one's.
-    cohort: str | None  # Its queue's, as last seen.
+    usage: Mapping[str, Usage]  # This is the usage of every ClusterQueue just after the admission.
+    cohort: str | None  # This is the cohort of its ClusterQueue, as last seen.
 
 
 class AdmissionHistory:
@@ -64,7 +62,7 @@ class AdmissionHistory:
         self._usage: dict[str, Usage] = {}  # Each value is replaced, never changed: admissions share them.
 
     def follow(self, key: str, old: Json | None, new: Json | None) -> bool:
-        """Whether this change is an admission."""
+        """Update the usage for a change of a Workload, and return True if the change is an admission."""
         before, after = self._holdings.pop(key, None), new and model.holding_of(new, self._settings)
         admits = bool(after) and _reservation(old) != _reservation(new)
         self._slices.discard(key)
@@ -80,6 +78,7 @@ class AdmissionHistory:
         return admits
 
     def enter(self, key: str, when: Interval) -> None:
+        """Record an admission with the usage of that moment, to be judged later."""
         usage, holding = dict(self._usage), self._holdings[key]
         for each in self._slices:
             queue = self._holdings[each].queue
@@ -102,7 +101,11 @@ class AdmissionHistory:
                 )
 
     def _as_decided_under(self, queues: Mapping[str, Member], number: int, earliest: float) -> ObservedAdmission:
-        """A write may land late. What a queue admitted meanwhile, in another cohort, took nothing from this one."""
+        """Return an admission with the usage that it was decided against, given these ClusterQueue specs.
+
+        A write may land late. What a queue admitted meanwhile, as a member of another cohort, took nothing from this
+        cohort.
+        """
         admission = self.seen[number]
         usage = dict(admission.usage)
         for other in takewhile(lambda each: each.when.end >= earliest, reversed(self.seen[:number])):
@@ -111,56 +114,8 @@ class AdmissionHistory:
         return admission._replace(usage=usage)
 
 
-class JobHistory:
-    """When each job was let run, and when a Workload of its had quota."""
-
-    def __init__(self) -> None:
-        self._subjects: dict[str, str] = {}
-        self._running: defaultdict[model.Kind, dict[str, list[Interval]]] = defaultdict(dict)
-        self._covered: defaultdict[str, dict[str, list[Interval]]] = defaultdict(dict)  # By job's UID, then Workload's.
-        self._unseen: list[Interval] = []
-
-    def follow_job(self, job: Json, when: Interval, *, running: bool) -> None:
-        uid = job["metadata"]["uid"]
-        self._subjects[uid] = model.subject_of(job)
-        _extend(self._running[model.kind_of(job)].setdefault(uid, []), running, when.between(when.end), when.start)
-        if job["kind"] == JOBS.kind and labels_of(job).get(names.QUEUE_NAME) and not controller_of(job):
-            self._covered.setdefault(uid, {})  # It is the queue's, even if it never gets a Workload.
-
-    def follow_workload(self, workload: Json, when: Interval, *, exists: bool) -> None:
-        if owner := controller_of(workload):
-            # A job whose Workload has finished is no longer the queue's.
-            covers = is_true(workload, "Finished") or (exists and model.is_admitted(workload))
-            intervals = self._covered[owner["uid"]].setdefault(workload["metadata"]["uid"], [])
-            _extend(intervals, covers, when.between(when.start), when.end)
-
-    def miss_jobs(self, kind: model.Kind, when: Interval) -> None:
-        """Any job may have stopped and started again in a gap of the watch."""
-        for intervals in self._running[kind].values():
-            _extend(intervals, False, when, when.start)
-
-    def miss_workloads(self, when: Interval) -> None:
-        self._unseen.append(when)
-
-    def was_stopped(self, job: Json, position: float) -> bool:
-        """Return True if the job that this owner reference names had run before this position, and was stopped."""
-        intervals = self._running.get(model.kind_of(job), {}).get(job["uid"], [])
-        earlier = [each for each in intervals if each.start <= position]
-        return bool(earlier) and earlier[-1].end < position
-
-    def violations(self, kind: model.Kind, order: Order, watermark: float) -> Iterator[Violation]:
-        for uid, intervals in self._running[kind].items():
-            if uid in self._covered:
-                cover = [*self._unseen, *(interval for each in self._covered[uid].values() for interval in each)]
-                for interval in intervals:
-                    gap = _first_gap(interval.between(interval.start, min(interval.end, watermark)), cover, order.skew)
-                    if gap.end > gap.start:
-                        problem = f"was let run {gap.describe()} with no admission"
-                        yield Violation("pods", self._subjects[uid], problem)
-
-
 def _reservation(workload: Json | None) -> tuple[str, str] | None:
-    """Its time tells one from the next, even if the release between them was not seen."""
+    """Identify a reservation by its time, which tells it from the next even if the release between was not seen."""
     if workload is None or not model.has_reservation(workload):
         return None
     return workload["metadata"]["uid"], dig(find_condition(workload, "QuotaReserved"), "lastTransitionTime")
@@ -178,22 +133,3 @@ def _breach(admission: ObservedAdmission, limits: QuotaLimits) -> Breach | None:
         ),
         None,
     )
-
-
-def _extend(intervals: list[Interval], holds: bool, opened: Interval, end: float) -> None:
-    """Add `opened` if the condition has begun to hold, or close the last interval at `end` if it has ceased to."""
-    is_open = bool(intervals) and intervals[-1].end == math.inf
-    if holds and not is_open:
-        intervals.append(opened)
-    elif is_open and not holds:
-        intervals[-1].end = end
-
-
-def _first_gap(interval: Interval, cover: list[Interval], skew: float) -> Interval:
-    """The first part of it that is farther than `skew` from all of the cover. If there is none, it has no length."""
-    reached = interval.start
-    for each in sorted(cover, key=lambda each: each.start):
-        if each.start - skew > reached:
-            return interval.between(reached, min(each.start - skew, interval.end))
-        reached = max(reached, each.end + skew)
-    return interval.between(reached, interval.end)

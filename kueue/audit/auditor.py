@@ -1,4 +1,8 @@
-"""Taking in lists and watch events, and answering for the invariants."""
+"""This module defines the Auditor, which takes in lists and watch events and reports violations of the invariants.
+
+There are two sorts of invariant. Those of `ever` must hold at every moment, and are checked against the history of
+changes. Those of `at_rest` must hold once the manager has caught up, and are checked against the present objects.
+"""
 
 import math
 from collections.abc import Iterable
@@ -6,7 +10,8 @@ from collections.abc import Iterable
 from kueue.api import resources
 from kueue.api.resources import CLUSTER_QUEUES, COHORTS, WORKLOADS
 from kueue.audit import model
-from kueue.audit.admission_history import AdmissionHistory, JobHistory
+from kueue.audit.admission_history import AdmissionHistory
+from kueue.audit.job_history import JobHistory
 from kueue.audit.model import ManagerSettings, ObjectStore, Violation
 from kueue.audit.order import ByTime, Interval, Order
 from kueue.audit.owners import Owners, is_suspended, runs
@@ -28,7 +33,7 @@ KINDS = (
     builtin.JOBS,
     builtin.PODS,
 )
-"""What to feed it. Any other kind of job may be added."""
+"""The auditor must be given these kinds. Any other kind of job may be added."""
 
 _WORKLOADS = WORKLOADS.group, WORKLOADS.kind
 _PODS = builtin.PODS.group, builtin.PODS.kind
@@ -36,10 +41,11 @@ _JOBS = builtin.JOBS.group, builtin.JOBS.kind
 
 
 class Auditor:
-    """Times are seconds since the epoch. It keeps the objects that it is given, which must not change afterwards.
+    """The auditor keeps the objects that it is given, so they must not change afterwards.
 
-    `lag` is the longest that a decision may take from the manager's reading to its write. `order` relates the
-    changes of two kinds. By default it goes by time, and lets the auditor's own watches differ by the lag too.
+    Times are seconds since the epoch. `lag` is the longest that a decision may take from the manager's read to its
+    write. `order` puts the changes of different kinds in one sequence. By default it goes by time, and allows the
+    auditor's own watches to differ by `lag` too.
     """
 
     def __init__(self, lag: float = 30.0, order: Order | None = None, settings: ManagerSettings | None = None) -> None:
@@ -51,10 +57,10 @@ class Auditor:
             (CLUSTER_QUEUES.group, CLUSTER_QUEUES.kind): self._admissions.queues,
             (COHORTS.group, COHORTS.kind): self._admissions.cohorts,
         }
-        self._runs = JobHistory()
+        self._jobs = JobHistory()
         self._pods = PodHistory(self._store.settings)
         self._evictions: list[tuple[str, Interval]] = []
-        self._heard: dict[model.Kind, float] = {}  # The position that each kind's watch has come to.
+        self._heard: dict[model.Kind, float] = {}  # This is the position that each kind's watch has reached.
 
     @property
     def admissions(self) -> int:
@@ -65,12 +71,12 @@ class Auditor:
         return len(self._evictions)
 
     def relist(self, resource: Resource, items: Iterable[Json], at: float, version: str = "0") -> None:
-        """A kind's first list, or a later one that makes up for lost events. `version` is the list's own."""
+        """Take a kind's first list, or a later one that makes up for lost events. `version` is the list's own."""
         kind, position = (resource.group, resource.kind), self._order.position(version, at)
         first, when = kind not in self._heard, self._order.interval(self._heard.get(kind, -math.inf), position)
         listed = {key_of(item): item for item in items}
         stored, self._heard[kind] = self._store.kinds.setdefault(kind, {}), position
-        self._runs.miss_jobs(kind, when)
+        self._jobs.miss_jobs(kind, when)
         for obj in [each for key, each in stored.items() if _uid(listed.get(key)) != _uid(each)]:
             self._take(obj, when, deleted=True)
         evictions = len(self._evictions)
@@ -78,16 +84,16 @@ class Auditor:
         if kind in self._spec_histories:
             self._spec_histories[kind].change({key: member_of(obj) for key, obj in listed.items()}, when)
         if kind == _WORKLOADS:
-            self._runs.miss_workloads(when)
+            self._jobs.miss_workloads(when)
             self._pods.miss_workloads(when)
         if first:
             del self._evictions[evictions:]
-        # Their order is lost, but together they had to fit when the last of them was made.
+        # The order of these admissions is lost, but together they had to fit when the last of them was made.
         for key in () if first else admitted:
             self._admissions.enter(key, when)
 
     def observe(self, obj: Json, at: float, *, deleted: bool = False) -> None:
-        """A watch event of a kind that has been listed."""
+        """Take a watch event. Its kind must have been listed before."""
         kind, key = model.kind_of(obj), key_of(obj)
         position = self._heard[kind] = self._order.position(obj["metadata"].get("resourceVersion", ""), at)
         when = self._order.interval(position, position)
@@ -98,31 +104,32 @@ class Auditor:
             specs.change(others if deleted else {**others, key: member_of(obj)}, when)
 
     def ever(self) -> list[Violation]:
-        """What must never happen: an admission beyond the limits of its moment, or a job or a Pod without one.
+        """Return each admission that exceeded the limits of its moment, and each job or Pod that ran without one.
 
-        In order of version, a change is judged only once the watches of the kinds that bear on it have passed it.
+        When changes are ordered by resourceVersion, one is judged only after the watches of all relevant kinds have
+        passed it.
         """
         found = list(
             self._admissions.violations(self._order, self._lag, self._watermark(_WORKLOADS, *self._spec_histories))
         )
         for kind in self._heard:
-            found += self._runs.violations(kind, self._order, self._watermark(_WORKLOADS, kind))
-        found += self._pods.violations(self._order, self._watermark(_WORKLOADS, _PODS, _JOBS), self._runs.was_stopped)
+            found += self._jobs.violations(kind, self._order, self._watermark(_WORKLOADS, kind))
+        found += self._pods.violations(self._order, self._watermark(_WORKLOADS, _PODS, _JOBS), self._jobs.was_stopped)
         return found
 
     def at_rest(self, now: float, scrape: str = "") -> list[Violation]:
-        """What must hold once the manager has caught up. While it works, most of these come and go."""
+        """Return the violations in the present objects. While the manager is at work, most of these are transient."""
         recount, pods = Recount(self._store), PodCount(self._store, now)
         proven = [violation for violation, is_proven in recount.excess(self._lag) if is_proven]
         gauges = recount.gauges(scrape) if scrape else ()
         return [*proven, *recount.statuses(), *gauges, *pods.violations(), *Owners(self._store, pods).violations()]
 
     def excess(self) -> list[Violation]:
-        """Usage above a limit that may have been cut since, which is no fault of the manager's."""
+        """Return the usage above limits that may have been lowered since, which is no fault of the manager."""
         return [violation for violation, is_proven in Recount(self._store).excess(self._lag) if not is_proven]
 
     def unprompted(self, since: float, invariant: str) -> list[Violation]:
-        """The admissions and evictions after `since`, for a time in which nothing should have caused any."""
+        """Report every admission and eviction after `since`. Use it for a time in which nothing should cause any."""
         admitted = [(each.subject, each.when, "admitted") for each in self._admissions.seen]
         return [
             Violation(invariant, subject, f"was {move} with no new input")
@@ -134,7 +141,7 @@ class Auditor:
         return self._order.watermark(self._heard.get(kind, -math.inf) for kind in kinds)
 
     def _take(self, obj: Json, when: Interval, *, deleted: bool = False) -> bool:
-        """Whether the change is an admission."""
+        """Record one change of an object, and return True if it is an admission."""
         kind, key = model.kind_of(obj), key_of(obj)
         stored = self._store.kinds[kind]
         old = stored.pop(key, None)
@@ -144,9 +151,9 @@ class Auditor:
             self._pods.follow_pod(obj, when, exists=not deleted)
         if kind != _WORKLOADS:
             if is_suspended(obj) is not None:
-                self._runs.follow_job(obj, when, running=runs(obj) and not deleted)
+                self._jobs.follow_job(obj, when, running=runs(obj) and not deleted)
             return False
-        self._runs.follow_workload(obj, when, exists=not deleted)
+        self._jobs.follow_workload(obj, when, exists=not deleted)
         self._pods.follow_workload(obj, when, exists=not deleted)
         if old is not None and is_true(obj, "Evicted") and not is_true(old, "Evicted"):
             self._evictions.append((model.subject_of(obj), when))

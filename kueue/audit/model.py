@@ -1,4 +1,4 @@
-"""The objects under audit, and what each Workload holds."""
+"""This module defines the auditor's values, and reads from a stored Workload what quota it holds."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -37,15 +37,17 @@ class ManagerSettings:
 
 
 class Holding(NamedTuple):
+    """The quota that one Workload holds."""
+
     queue: str
     usage: Usage
-    builds_on: str | None  # The slice that it replaces.
+    builds_on: str | None  # This is the key of the Workload slice that it replaces.
     job: tuple[str | None, ...]  # Only the slices of one job share quota.
 
 
 @dataclass(slots=True)
 class ObjectStore:
-    """Only a kind that was listed is here."""
+    """The objects under audit, by kind and key. A kind is present only if it has been listed."""
 
     settings: ManagerSettings
     kinds: dict[Kind, dict[str, Json]] = field(default_factory=dict)
@@ -55,7 +57,7 @@ class ObjectStore:
 
 
 def kind_of(typed: Json) -> Kind:
-    """Of an object or an owner reference."""
+    """Return the group and kind of an object or an owner reference."""
     return typed["apiVersion"].rpartition("/")[0], typed["kind"]
 
 
@@ -117,7 +119,7 @@ def holding_of(workload: Json, settings: ManagerSettings) -> Holding | None:
 
 
 def shared_with_predecessor(key: str, holdings: Mapping[str, Holding]) -> Usage:
-    """What a slice and the one that it replaces both name, and hold only once."""
+    """Return the usage that a slice and the one that it replaces both name, and hold only once."""
     holding = holdings[key]
     earlier = holdings.get(holding.builds_on or "")
     if earlier is None or earlier is holding or earlier.job != holding.job:

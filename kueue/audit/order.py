@@ -1,6 +1,7 @@
-"""There are two ways to put the changes of different kinds in one order: by time, and by resourceVersion.
+"""This module puts the changes of different kinds in one order, either by time or by resourceVersion.
 
-Either gives each change a position, as a number. The checks compare positions and never ask which of the two they are.
+Either way gives each change a position, which is a number. The checks compare positions, and never ask which of the two
+ways made them.
 """
 
 import math
@@ -94,7 +95,7 @@ class ByVersion:
         return position
 
     def time_of(self, version: float) -> float:
-        """A change that a slow watch brought is no younger than a later one from another."""
+        """Return when this version or a later one was first heard of, since one watch may lag behind another."""
         return self._times[bisect_left(self._versions, version)]
 
     def before(self, version: float, seconds: float) -> float:
@@ -102,7 +103,7 @@ class ByVersion:
         return min(version, self._versions[bisect_right(self._times, self.time_of(version) - seconds) - 1] + 1)
 
     def watermark(self, heard: Iterable[float]) -> float:
-        """Return up to where all is known, given how far each watch has come. Nothing lies between two versions."""
+        """Return the position up to which every watch has delivered all changes. None lies between two versions."""
         return min(heard) + 0.5
 
     def describe(self, version: float) -> str:

@@ -15,7 +15,7 @@ from kueue.objects.meta import finalizers_of, is_deleting, owners_of
 
 
 def is_suspended(job: Json) -> bool | None:
-    """None for a kind that has no such switch, such as a StatefulSet."""
+    """Return whether the job is suspended, or None for a kind that cannot be, such as a StatefulSet."""
     if job["kind"] == PODS.kind:
         return waits_for_quota(job)
     for suspend in (dig(job, "spec", "suspend"), dig(job, "spec", "runPolicy", "suspend")):
@@ -53,7 +53,10 @@ class Owners:
         yield from self._stuck_deletions()
 
     def _owner(self, workload: Json) -> Json | None:
-        """Empty if it is gone. None if there is nothing to judge: it has no controller, or that kind was not read."""
+        """Return the Workload's job, or an empty object if the job is gone.
+
+        None means that there is nothing to judge: the Workload has no controller, or that kind was not listed.
+        """
         if _is_orphan(workload):
             return {}
         reference = controller_of(workload)
@@ -128,13 +131,16 @@ class Owners:
 
 
 def _is_orphan(workload: Json) -> bool:
-    """Its job was deleted with the policy Orphan. A copy on a MultiKueue worker has the label before it has a job."""
+    """Return True if the Workload's job was deleted with the policy Orphan.
+
+    A copy on a MultiKueue worker is no orphan, although it has the job's label before it has a job.
+    """
     labels = labels_of(workload)
     return names.JOB_UID in labels and names.ORIGIN not in labels and not owners_of(workload)
 
 
 def _runs_on_worker(workload: Json) -> bool:
-    """Its job is on a worker cluster, which is not audited from here."""
+    """Return True if the Workload's job is on a MultiKueue worker cluster, which is not audited from here."""
     return bool(dig(workload, "status", "clusterName"))
 
 

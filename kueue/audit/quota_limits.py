@@ -1,7 +1,8 @@
-"""Whether usage is within the limits of a cohort tree.
+"""This module checks usage against the quota limits of a cohort hierarchy.
 
-A member keeps what its lending limit does not let it lend. Its parent gets the rest of its quota, and is charged what
-it uses beyond the kept part. A root may use its quota, and any other member its borrowing limit more.
+A member keeps the part of its quota that its lending limit does not let it lend. Its parent gets the rest, and is
+charged for what the member uses beyond the kept part. A root cohort may use its quota. Any other member may use its
+quota plus its borrowing limit.
 """
 
 from collections.abc import Iterator, Mapping
@@ -40,7 +41,7 @@ _IMPLICIT = Member(None, {})
 
 
 def member_of(obj: Json) -> Member:
-    """A spec that cannot be read gives no quota."""
+    """Read a ClusterQueue or a Cohort. A spec that cannot be read gives no quota."""
     try:
         quotas = {
             (flavor["name"], entry["name"]): _quota(entry)
@@ -59,7 +60,7 @@ class QuotaLimits:
         self._cohorts = cohorts
 
     def breach(self, queue: str, flavor_resource: FlavorResource, usage: Mapping[str, Usage]) -> Breach | None:
-        """The lowest limit that is exceeded, of those that this queue's usage counts against."""
+        """Return the first exceeded limit that this queue's usage counts against, from the queue upwards."""
         subject, member = f"ClusterQueue {queue}", self._queues.get(queue)
         if member is None or flavor_resource not in member.quotas:
             return Breach(subject, f"has no quota of {flavor_resource[1]} in flavor {flavor_resource[0]}")
@@ -87,7 +88,7 @@ class QuotaLimits:
         return bool(above) and self._cohorts.get(above[-1], _IMPLICIT).parent is not None
 
     def _ancestors(self, member: Member) -> Iterator[str]:
-        """Under a cycle it ends at the first repeat."""
+        """Yield the cohorts above a member. If they form a cycle, stop before the first repeat."""
         seen = set()
         while member.parent is not None and member.parent not in seen:
             seen.add(member.parent)

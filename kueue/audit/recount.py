@@ -1,4 +1,4 @@
-"""Counting the Workloads afresh, and holding the statuses, the gauges and the limits against that count."""
+"""This module counts the Workloads afresh, and checks the queues' statuses, the gauges and the limits against that."""
 
 import math
 from collections import defaultdict
@@ -53,7 +53,7 @@ class Recount:
                 yield from self._status(queue, self._by_local_queue[key], behind)
 
     def gauges(self, scrape: str) -> Iterator[Violation]:
-        """All but the counts of ClusterQueues can be turned off, so only the series that are there are judged."""
+        """Check a scrape. Only the ClusterQueues' counts must be in it, since all other series can be turned off."""
         try:
             found = _gauges_in(scrape)
         except ValueError as error:
@@ -78,7 +78,7 @@ class Recount:
                         )
 
     def excess(self, lag: float) -> Iterator[tuple[Violation, bool]]:
-        """Each limit that is exceeded now, and whether no later cut of quota can be the cause."""
+        """Yield each limit that is exceeded now, with True if a later reduction of quota cannot be the cause."""
         queues, cohorts = (
             {key: member_of(obj) for key, obj in self._store[each].items()} for each in (CLUSTER_QUEUES, COHORTS)
         )
@@ -93,7 +93,7 @@ class Recount:
         return ((Violation("limits", *breach), proven) for breach, proven in found.items())
 
     def _admitted_under_current_spec(self, name: str, flavor_resource: FlavorResource, lag: float) -> bool:
-        """Objects do not tell when a spec was edited, only that it never was."""
+        """An object does not tell when its spec was edited, so this is known only of a queue that never was."""
         queue = self._store[CLUSTER_QUEUES].get(name)
         if queue is None or queue["metadata"].get("generation") != 1:
             return False
@@ -128,7 +128,7 @@ class Recount:
         return [(prefix + gauge, self._by_cluster_queue), (f"kueue_local_queue_{gauge}", self._by_local_queue)]
 
     def _is_judged(self, queue: str) -> bool:
-        """What waits behind a missing ClusterQueue is in no line."""
+        """A LocalQueue whose ClusterQueue is missing is not judged, because its Workloads are not queued."""
         local = self._store[LOCAL_QUEUES].get(queue)
         return local is None or dig(local, "spec", "clusterQueue") in self._store[CLUSTER_QUEUES]
 
@@ -154,7 +154,7 @@ class Recount:
 
 
 def _gauges_in(scrape: str) -> defaultdict[str, dict[_Series, float]]:
-    """Summed over the other labels."""
+    """Return the audited gauges by name and series, summed over all other labels."""
     found: defaultdict[str, dict[_Series, float]] = defaultdict(dict)
     # Most of a scrape is histograms, which would take the parser many seconds on a large cluster.
     lines = (line for line in scrape.split("\n") if line.partition("{")[0].endswith(_COUNT_GAUGES + _USAGE_GAUGES))
