@@ -1,17 +1,18 @@
-"""What an answer may cost."""
+"""This module has what keeps an analysis within bounds: the error for bad input, and a deadline in CPU time."""
 
 import math
 import time
 
 
 class Refused(Exception):
-    """The question is malformed, or past a bound. The message is for whoever asked."""
+    """The input is malformed or exceeds a limit. The message is shown to the user."""
 
 
 class Deadline:
-    """Processor time, so that a busy machine gives the same answer later rather than a poorer one.
+    """A limit on CPU time, so that a busy machine gives the same answer later rather than a poorer one.
 
-    Where later would be too late, it also ends once the clock has run `patience` times as long.
+    Where a caller cannot wait indefinitely, `patience` also ends it once that many times `seconds` have passed on the
+    wall clock.
     """
 
     def __init__(self, seconds: float, patience: float | None = None) -> None:
@@ -21,4 +22,5 @@ class Deadline:
 
     @property
     def left(self) -> float:
+        """The seconds that remain. This is negative once the deadline has passed."""
         return min(self._ends_at - time.process_time(), (self._deadline - time.monotonic()) / self._patience)

@@ -1,4 +1,4 @@
-"""What is left of budgets."""
+"""This module reports how much of each budget is left, and initializes the budgets of a copied cluster state."""
 
 from collections.abc import Callable, Iterable, Iterator
 
@@ -10,14 +10,20 @@ from kueue.scheduler import BudgetPlugin, Engine
 from kueue.state.cluster import ClusterState
 
 
+def owner_kind(owner: str) -> str:
+    """Return the kind of a budget's owner, which is given as a LocalQueue's key or a ClusterQueue's name."""
+    return "LocalQueue" if split_key(owner)[0] else "ClusterQueue"
+
+
 def owner_name(owner: str) -> str:
-    """An owner is a LocalQueue's key, or a ClusterQueue's name."""
-    namespace, name = split_key(owner)
-    return f"{'LocalQueue' if namespace else 'ClusterQueue'} {name}"
+    return f"{owner_kind(owner)} {split_key(owner)[1]}"
 
 
 def count_new_budgets(state: ClusterState, now: float, spending: Callable[[], Spent] | None) -> None:
-    """Tell a copy's engine what new and changed budgets have spent: by `spending`, or else by the record of runs."""
+    """Tell the engine what new and changed budgets have spent, which in the manager is a controller's job.
+
+    The amounts come from `spending` if it is given, and otherwise from the record of runs.
+    """
     budgets = state.budgets
     if uncounted := {queue: budgets.of[queue] for queue in budgets.uncounted}:
         budgets.set_spending(uncounted, (spending or budgets.prepare(int(now)))(), int(now))
@@ -25,20 +31,20 @@ def count_new_budgets(state: ClusterState, now: float, spending: Callable[[], Sp
 
 
 def budget_statuses(engine: Engine, owners: Iterable[str], now: float) -> Iterator[Json]:
-    """One entry for each resource of each budget."""
+    """Yield an item of the usage reply for each resource of each owner's budget."""
     for owner in sorted(owners, key=split_key):
-        if (figures := engine.plugin(BudgetPlugin).status(owner, now)) is None:
+        if (status := engine.plugin(BudgetPlugin).status(owner, now)) is None:
             continue
         namespace, name = split_key(owner)
-        for resource, limit in sorted(figures.budget.limits.items()):
-            seconds = {"limit": limit, "spent": figures.spent[resource], "left": figures.left[resource]}
+        for resource, limit in sorted(status.budget.limits.items()):
+            seconds = {"limit": limit, "spent": status.spent[resource], "left": status.left[resource]}
             yield {
-                "kind": "LocalQueue" if namespace else "ClusterQueue",
+                "kind": owner_kind(owner),
                 "namespace": namespace,
                 "name": name,
                 "resource": resource,
-                **{f"{figure}Seconds": in_units(resource, amount) for figure, amount in seconds.items()},
-                "period": str(figures.budget.period),
-                "renews": format_time(figures.renews_at),
-                "whenSpent": "idle-only" if figures.budget.idle_only else "hold",
+                **{f"{prefix}Seconds": in_units(resource, amount) for prefix, amount in seconds.items()},
+                "period": str(status.budget.period),
+                "renews": format_time(status.renews_at),
+                "whenSpent": "idle-only" if status.budget.idle_only else "hold",
             }

@@ -1,6 +1,7 @@
-"""Plays an engine forward on a virtual clock, doing for it what the controllers and the jobs would.
+"""This module runs an engine on a virtual clock, and does for it what the controllers and the jobs would do.
 
-A job starts when it gets quota, and a preempted one waits in its old place and later runs from the beginning.
+It is a discrete-event simulation: time jumps to the next arrival, release of quota or timer of the engine. A job starts
+as soon as it gets quota. A preempted job waits again in its old position, and later runs from the beginning.
 """
 
 import heapq
@@ -22,8 +23,10 @@ from kueue.scheduler import (
     WaitingWorkload,
 )
 
-CYCLES_AT_A_TIME = 500  # Between these, whoever reads the events may stop.
-MOST_IDLE_TIMERS = 100  # Endless jobs under a daily budget ring twice a day for ever. This outlasts a month.
+CYCLES_AT_A_TIME = 500  # The caller gets events after this many cycles, and may then stop the simulation.
+# With endless jobs under a daily budget, the engine's timer fires twice a day for ever. The simulation ends after this
+# many timers in a row have changed nothing, which is enough to see a monthly budget renewed.
+MOST_IDLE_TIMERS = 100
 
 
 @dataclass(slots=True)
@@ -35,7 +38,7 @@ class Started:
 
 @dataclass(slots=True)
 class Preempted:
-    """It is told to stop. It keeps its quota for the playback's `stop_delay`."""
+    """A Workload is told to stop. It keeps its quota for the simulator's `stop_delay`."""
 
     at: float
     workload: ReservedWorkload
@@ -45,7 +48,7 @@ class Preempted:
 
 @dataclass(slots=True)
 class Evicted:
-    """By a drain. It stops as a preempted one does."""
+    """A drain evicts a Workload, which then stops as a preempted one does."""
 
     at: float
     workload: ReservedWorkload
@@ -63,12 +66,16 @@ SimulatedEvent = Started | Preempted | Evicted | Finished
 
 @dataclass(slots=True)
 class _Run:
-    again: WaitingWorkload | None  # What it is once it has been evicted. None if it does not come back.
-    ticket: int = -1  # Of the one entry in the agenda that still counts.
+    again: WaitingWorkload | None  # How the Workload waits after an eviction. None if it does not come back.
+    ticket: int = -1  # This identifies the Workload's current entry in the heap of releases. Others are stale.
 
 
 class Simulator:
-    """It changes the engine that it is given. `run_time` is asked at each start, and may be infinite."""
+    """A simulator changes the engine that it is given, so give it a copy.
+
+    `run_time` is called each time a Workload starts, and may return infinity. `stop_delay` is how long evicted Pods
+    take to stop.
+    """
 
     def __init__(
         self, engine: Engine, now: float, run_time: Callable[[WaitingWorkload], float], stop_delay: float = 0.0
@@ -79,9 +86,9 @@ class Simulator:
         self._stop_delay = stop_delay
         self._waiting = dict(engine.workloads.waiting)
         self._runs: dict[str, _Run] = {}
-        self._releases: list[tuple[float, int, str]] = []  # When each Workload gives up its quota.
+        self._releases: list[tuple[float, int, str]] = []  # This is a heap of when Workloads release their quota.
         self._tickets = count()
-        self._decide_at = now  # An engine at rest may have alarms, which only a pass tells of.
+        self._decide_at = now  # An idle engine may have a timer set, which only a call of `decide` reveals.
         sharing = engine.options.admission_fair_sharing
         self._sample_every = sharing.sampling_interval if sharing else math.inf
         self._sample_at = now + self._sample_every
@@ -91,9 +98,10 @@ class Simulator:
     def adopt(
         self, workload: ReservedWorkload, ends_at: float, again: WaitingWorkload | None, stopped_by: float | None = None
     ) -> None:
-        """Say how a reservation that the engine already has goes on. Any other lasts until it is preempted.
+        """Say when a Workload that already holds quota ends. One that is not adopted runs until it is preempted.
 
-        `stopped_by` is when the Pods of an evicted Workload will have gone, if that is known.
+        `again` is how it would wait after an eviction. `stopped_by` is when the Pods of an evicted Workload will have
+        gone, if that is known.
         """
         self._runs[workload.key] = _Run(again)
         self._confirm(workload)
@@ -102,7 +110,10 @@ class Simulator:
         self._release_at(max(self.now, ends_at), workload.key)
 
     def play(self, arrivals: Iterable[WaitingWorkload] = (), until: float = math.inf) -> Iterator[SimulatedEvent]:
-        """Arrivals come at their `queued_at`, and must be in that order. It ends when nothing more can happen."""
+        """Yield the events until nothing more can happen, or up to the time `until`.
+
+        Each arrival is submitted at its `queued_at`, so they must be sorted by it.
+        """
         coming = iter(arrivals)
         arrival, idle_timers = next(coming, None), 0
         while True:
@@ -181,7 +192,10 @@ class Simulator:
         return self.engine.workloads.running[key]
 
     def _confirm(self, workload: ReservedWorkload) -> None:
-        """Its checks pass and its Pods are ready at once. Few configurations can tell."""
+        """Pass the Workload's admission checks and make its Pods ready at once.
+
+        Only admission fair sharing and blockAdmission depend on that, so it is skipped without them.
+        """
         if self._confirms and not (workload.admitted and workload.pods_ready):
             self.engine.set_workload(replace(workload, admitted=True, pods_ready=True))
             if not workload.admitted:

@@ -1,4 +1,4 @@
-"""A picture that is given its objects, where no manager keeps one."""
+"""This module builds a cluster state from objects that the caller supplies, for commands that run without a manager."""
 
 from typing import TYPE_CHECKING
 
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 class StaticClusterState(ClusterState):
-    """Its kinds are those of `observers()`, and are read most cheaply in that order."""
+    """A cluster state that no informer feeds. Loading is cheapest if kinds are put in the order of `observers()`."""
 
     def __init__(self, config: "Configuration") -> None:
         self.config = config
@@ -25,7 +25,10 @@ class StaticClusterState(ClusterState):
         return self._objects.get((resource, key))
 
     def put(self, resource: Resource, obj: Json) -> None:
-        """`obj` is as the API server stores it. One of another kind is only kept, for `find`."""
+        """Add or replace an object, given as the API server stores it.
+
+        An object of a kind that the cluster state does not observe is only kept for `find`.
+        """
         key = key_of(obj)
         old, self._objects[resource, key] = self.find(resource, key), obj
         if resource in self._observers:

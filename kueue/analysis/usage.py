@@ -1,7 +1,8 @@
-"""What runs add up to."""
+"""This module turns the record of runs into usage sums, items of the runs reply, and run times for forecasts."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 from kueue.accounting.record import Record
 from kueue.accounting.run import Run
@@ -13,26 +14,36 @@ from kueue.quantity import format_amount, in_units
 from kueue.scheduler import DAY
 
 
+@dataclass(slots=True)
+class _Sum:
+    runs: int = 0
+    evictions: int = 0
+    held: float = 0  # This and the next are an amount of the resource multiplied by seconds.
+    borrowed: float = 0
+
+
 class Sums:
-    """Only the part of a run that lies within the period counts."""
+    """The usage in one period. Only the part of a run that lies within the period counts."""
 
     def __init__(self, since: float, until: float) -> None:
         self.is_estimate = False  # The period begins or ends within a day of which only totals are kept.
         self._since, self._until = since, until
-        self._sums: defaultdict[tuple[str, ...], list[float]] = defaultdict(lambda: [0, 0, 0, 0])
+        self._sums: defaultdict[tuple[str, ...], _Sum] = defaultdict(_Sum)
 
     def add(self, run: Run, whose: tuple[str, ...]) -> None:
+        """Count a run. `whose` has the values by which it is grouped, besides ClusterQueue, flavor and resource."""
         if run.end < self._since or run.start >= self._until:
             return
         seconds = min(run.end, self._until) - max(run.start, self._since)
         for held in run.held:
             sums = self._sums[(*whose, run.cluster_queue, held.flavor, held.resource)]
-            sums[0] += 1
-            sums[1] += run.evicted and run.end <= self._until
-            sums[2] += held.mean * seconds
-            sums[3] += min(held.borrowed, held.mean) * seconds
+            sums.runs += 1
+            sums.evictions += run.evicted and run.end <= self._until
+            sums.held += held.mean * seconds
+            sums.borrowed += min(held.borrowed, held.mean) * seconds
 
     def add_total(self, total: Total, whose: tuple[str, ...]) -> None:
+        """Count a daily total, which stands for runs that are no longer kept one by one."""
         if not (part := total.part_within(self._since, self._until)):
             return
         self.is_estimate |= any(total.start < at < total.end and at % DAY for at in (self._since, self._until))
@@ -40,23 +51,23 @@ class Sums:
         holds_end_of_period = self._until <= total.end
         for used in total.used:
             sums = self._sums[(*whose, total.cluster_queue, used.flavor, used.resource)]
-            sums[0] += used.ended + used.continuing * holds_end_of_period
-            sums[1] += used.evictions
-            sums[2] += used.seconds * part
-            sums[3] += used.borrowed_seconds * part
+            sums.runs += used.ended + used.continuing * holds_end_of_period
+            sums.evictions += used.evictions
+            sums.held += used.seconds * part
+            sums.borrowed += used.borrowed_seconds * part
 
     def entries(self, whose: Sequence[str]) -> list[Json]:
-        """`whose` names the parts of what `add` was given."""
+        """Return the items of the reply. `whose` has the field names for the values that `add` was given."""
         return [
             dict(zip((*whose, "clusterQueue", "flavor", "resource"), key, strict=True))
-            | {"runs": runs, "evictions": evictions}
-            | {"resourceSeconds": in_units(key[-1], held), "borrowedSeconds": in_units(key[-1], borrowed)}
-            for key, (runs, evictions, held, borrowed) in sorted(self._sums.items())
+            | {"runs": sums.runs, "evictions": sums.evictions}
+            | {"resourceSeconds": in_units(key[-1], sums.held), "borrowedSeconds": in_units(key[-1], sums.borrowed)}
+            for key, sums in sorted(self._sums.items())
         ]
 
 
 def past_runs(record: Record) -> Iterator[PastRun]:
-    """The latest that ran to their own end, for forecasts."""
+    """Yield the recent runs that ended because their job did. An evicted run says nothing of a job's length."""
     for run in record.latest():
         if run.cause in ("Succeeded", "Failed"):
             yield PastRun(make_key(run.namespace, run.local_queue), run.workload, run.end - run.start)

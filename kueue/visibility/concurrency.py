@@ -1,4 +1,4 @@
-"""A waiting room that no one user can fill."""
+"""This module limits how many costly requests are under way, so that no one user can crowd out the others."""
 
 import contextlib
 from collections import Counter
@@ -11,12 +11,15 @@ MOST_FOR_A_USER = 3
 
 
 class ConcurrencyLimiter:
+    """`requests` is the plural noun by which errors refer to the limited requests."""
+
     def __init__(self, requests: str) -> None:
         self._requests = requests
         self._taken: Counter[str] = Counter()
 
     @contextlib.contextmanager
     def take(self, user: str) -> Iterator[None]:
+        """Count a request for the length of a `with` block, or refuse it with status 429."""
         if self._taken[user] >= MOST_FOR_A_USER:
             raise _full(f"one user may have {MOST_FOR_A_USER} {self._requests} under way at a time")
         if self._taken.total() >= MOST:

@@ -37,18 +37,19 @@ def _openapi(version: str | None) -> Json:
 
 
 def _resource_list(version: str) -> Json:
-    resources: dict[str, tuple[str, bool, str, list[str]]] = {}
+    resources: dict[str, Json] = {}
     for route in routes_in(version):
         parent = route.parent
         # A parent has no verbs, so the garbage collector and the namespace controller leave it alone.
-        resources[parent.plural] = (parent.kind.lower(), parent.namespaced, parent.kind, [])
-        resources[route.name] = ("", parent.namespaced, route.reply, [route.verb])
+        resources[parent.plural] = _resource(parent.kind.lower(), parent.kind, [], namespaced=parent.namespaced)
+        resources[route.name] = _resource("", route.reply, [route.verb], namespaced=parent.namespaced)
     return {
         "kind": "APIResourceList",
         "apiVersion": "v1",
         "groupVersion": f"{VISIBILITY_GROUP}/{version}",
-        "resources": [
-            {"name": name, "singularName": singular, "namespaced": namespaced, "kind": kind, "verbs": verbs}
-            for name, (singular, namespaced, kind, verbs) in resources.items()
-        ],
+        "resources": [{"name": name, **resource} for name, resource in resources.items()],
     }
+
+
+def _resource(singular: str, kind: str, verbs: list[str], *, namespaced: bool) -> Json:
+    return {"singularName": singular, "namespaced": namespaced, "kind": kind, "verbs": verbs}

@@ -1,4 +1,4 @@
-"""Each drain, and what still runs on its quota."""
+"""This module handles the route that lists each drain, with the Workloads that still run on its quota."""
 
 import heapq
 import time

@@ -1,7 +1,8 @@
-"""Runs a function in a forked process.
+"""This module runs a function in a forked process.
 
-The fork is the copy: it sees the whole picture as of one moment, costs the event loop only the page tables however
-long the backlog is, and takes all its memory with it when it ends. Nothing exists until somebody asks.
+Forking is how the cluster state is copied. The child sees all of it as of one moment. The event loop pays only for
+copying the page tables, however long the backlog is, and the child's memory is freed when it ends. No process exists
+between requests.
 """
 
 import asyncio
@@ -19,7 +20,7 @@ from typing import NoReturn, TypeVar
 from kueue.analysis.bounds import Refused
 from kueue.visibility import memory
 
-NICENESS = 5  # Admissions go first.
+NICENESS = 5  # The manager's admissions get the CPU first.
 _REAP_SECONDS = 0.01
 _WATCH_SECONDS = 0.02
 _CHUNK_BYTES = 2**18
@@ -27,11 +28,11 @@ _T = TypeVar("_T")
 
 
 class OutOfMemory(Exception):
-    """The process was ended, or never made, so that the manager lives."""
+    """The child was killed, or never started, to keep the container below its memory limit."""
 
 
 class ForkedRunner:
-    """One process at a time. `seconds` includes the wait for a turn, and ends in a TimeoutError."""
+    """This runs one child at a time. It raises TimeoutError after `seconds`, which include the wait for a turn."""
 
     def __init__(self, seconds: float) -> None:
         self.seconds = seconds
@@ -51,7 +52,7 @@ class ForkedRunner:
 async def _in_child(work: Callable[[], object], seconds: float) -> bytes:
     if memory.is_nearly_full():
         raise OutOfMemory
-    # No pipe transport: uvloop's closes its descriptor late, when the number may be another's.
+    # A pipe will not do: uvloop's pipe transport closes its descriptor late, when the number may have been reused.
     source, sink = socket.socketpair()
     with source:
         with sink:
@@ -73,7 +74,7 @@ async def _in_child(work: Callable[[], object], seconds: float) -> bytes:
 
 
 async def _end_if_memory_is_short(child: int) -> None:
-    """No rlimit would do: pages that the child copies by touching them count against none."""
+    """Poll the container's memory. An rlimit would not do, since pages copied on write count against none."""
     while True:
         await asyncio.sleep(_WATCH_SECONDS)
         if memory.is_nearly_full():
@@ -82,7 +83,7 @@ async def _end_if_memory_is_short(child: int) -> None:
 
 
 def _reap(child: int) -> None:
-    """Without blocking: a large process takes a while to end."""
+    """Collect the child's exit status without blocking, since a large process takes a while to end."""
     with contextlib.suppress(ChildProcessError):
         if not os.waitpid(child, os.WNOHANG)[0]:
             asyncio.get_running_loop().call_later(_REAP_SECONDS, _reap, child)
@@ -104,13 +105,13 @@ def _serve(work: Callable[[], object], sink: int, seconds: float) -> NoReturn:
 
 
 def _detach(keep: int, seconds: float) -> None:
-    """Hold none of the manager's sockets, tell it of no signal, and do not outlive it for long."""
+    """Close the manager's sockets in the child, reset its signal handling, and set an alarm that ends it."""
     gc.freeze()  # A collection would copy every page, and close what the manager has dropped.
     signal.set_wakeup_fd(-1)
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGALRM):
         signal.signal(number, signal.SIG_DFL)
     signal.alarm(int(seconds) + 1)
     os.closerange(3, keep)
-    highest = max(int(each.name) for each in Path("/dev/fd").iterdir())  # The limit may be a billion.
+    highest = max(int(each.name) for each in Path("/dev/fd").iterdir())  # The rlimit may be a billion.
     os.closerange(keep + 1, highest + 1)
     os.nice(NICENESS)

@@ -1,4 +1,4 @@
-"""How near the container is to its memory limit. At the limit, Kubernetes has all its processes killed."""
+"""This module tells when the container nears its memory limit, at which Kubernetes has all its processes killed."""
 
 import contextlib
 from pathlib import Path
@@ -8,8 +8,11 @@ FULL = 0.9
 
 
 def is_nearly_full() -> bool:
-    """Cached files do not count, since the kernel can drop them. False where no limit can be read."""
-    with contextlib.suppress(OSError, KeyError, ValueError):  # Version 2 spells no limit `max`.
+    """Return True if the container is near its limit, and False if it is not or no limit can be read.
+
+    The page cache does not count, since the kernel can drop it.
+    """
+    with contextlib.suppress(OSError, KeyError, ValueError):  # With no limit, cgroup v2 gives `max`.
         if (limit := CGROUP / "memory.max").exists():
             most = int(limit.read_text())
             return _statistics(CGROUP)["anon"] > FULL * most

@@ -57,7 +57,7 @@ def _operation(route: Route, version: str, parameters: list[Json], response: Jso
 
 
 def _parameters(route: Route) -> list[tuple[Json, Json]]:
-    """Each one's place, and its schema."""
+    """Return each parameter as two parts, its name and location and then its schema, which OpenAPI 3 nests."""
     in_path = ("namespace", "name") if route.parent.namespaced else ("name",)
     return [
         *(({"name": name, "in": "path", "required": True}, {"type": "string"}) for name in in_path),

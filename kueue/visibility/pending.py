@@ -1,4 +1,4 @@
-"""The Workloads that wait in a queue, in the order in which they will be tried."""
+"""This module handles the `pendingworkloads` routes, which list waiting Workloads in the order they will be tried."""
 
 import asyncio
 from collections.abc import Callable
@@ -11,7 +11,7 @@ from kueue.scheduler import QueuePosition
 from kueue.state.cluster import ClusterState
 from kueue.visibility.route import IntegerParameter, Query
 
-# A page up to this long is one moment's truth. A longer one lets the scheduler run between its slices.
+# A page up to this long is a consistent snapshot. A longer one is read in slices, and the scheduler runs between them.
 SLICE = 1000
 _OWNER_FIELDS = ("apiVersion", "kind", "name", "uid")
 
@@ -45,7 +45,7 @@ async def _page(
             return {"items": [orjson.Fragment(encoded) for encoded in slices]}
         await asyncio.sleep(0)
         last = _last_unchanged(state, positions)
-        # Admissions move the rest forward, so go on from where that one is now.
+        # Admissions move the rest forward, so continue from where the last listed Workload is now.
         offset = offset if last is None else min(index_of(last) + 1, offset + SLICE)
 
 

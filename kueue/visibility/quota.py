@@ -1,4 +1,7 @@
-"""The quota behind a LocalQueue, for users who may not read ClusterQueues. Others' work shows only as totals."""
+"""This module handles the route that shows the quota behind a LocalQueue, for users who may not read ClusterQueues.
+
+The Workloads of other LocalQueues appear only in totals.
+"""
 
 import time
 

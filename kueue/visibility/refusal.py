@@ -1,10 +1,10 @@
-"""How a request fails."""
+"""This module defines the error with which a visibility request fails."""
 
 from kueue.objects import Json
 
 
 class RefusalError(Exception):
-    """Sent as a Kubernetes Status."""
+    """The server sends this to the client as a Kubernetes Status."""
 
     def __init__(self, code: int, reason: str, message: str, details: Json | None = None) -> None:
         super().__init__(message)

@@ -1,4 +1,8 @@
-"""What a route is made of. One Route gives its handler, its discovery entry, its OpenAPI and its reference page."""
+"""This module defines what a route consists of.
+
+One `Route` yields the handler, the discovery entry, the OpenAPI description and the reference page, so they cannot
+disagree.
+"""
 
 import re
 from collections.abc import Awaitable, Callable, Mapping
@@ -49,8 +53,10 @@ class IntegerParameter:
 
 @dataclass(frozen=True, slots=True)
 class Query:
+    """An authorised request, as a handler receives it."""
+
     state: ClusterState
-    key: str  # Of an object that exists.
+    key: str  # The server has checked that the object with this key exists.
     parameters: Mapping[str, int]
     what_if: WhatIfService
     user: str = ""
@@ -78,7 +84,7 @@ class Route:
 
     @property
     def name(self) -> str:
-        """As RBAC and discovery spell it."""
+        """The resource and subresource, as RBAC and discovery write them."""
         return f"{self.parent.plural}/{self.subresource}"
 
     def path(self, version: str) -> str:

@@ -1,4 +1,4 @@
-"""Every route. To add one, add a row here, and its name to a role in the chart's rbac/users.yaml."""
+"""This module lists every route. To add one, add it here, and add its name to a role in the chart's rbac/users.yaml."""
 
 from dataclasses import replace
 
@@ -8,7 +8,7 @@ from kueue.visibility.route import ParentKind, Route
 
 CLUSTER_QUEUE = ParentKind("clusterqueues", "ClusterQueue", False, lambda state, key: key in state.cluster_queues)
 LOCAL_QUEUE = ParentKind("localqueues", "LocalQueue", True, lambda state, key: key in state.local_queues)
-# The record of runs outlasts the queues.
+# The record of runs outlasts the queues, so these routes also answer for a queue that has been deleted.
 PAST_CLUSTER_QUEUE, PAST_LOCAL_QUEUE = (replace(each, exists=lambda *_: True) for each in (CLUSTER_QUEUE, LOCAL_QUEUE))
 WORKLOAD = ParentKind("workloads", "Workload", True, lambda state, key: state.workload(key) is not None)
 SCHEDULER = ParentKind("schedulers", "Scheduler", False, lambda state, key: key == "default")

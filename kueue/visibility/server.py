@@ -1,4 +1,8 @@
-"""Serving the routes: who is calling, may they, and only then whether the object exists."""
+"""This module serves the routes.
+
+A request is authenticated, then authorised, and only then checked against the cluster state. So a caller without
+permission cannot learn whether an object exists.
+"""
 
 import asyncio
 import logging
@@ -30,7 +34,10 @@ log = logging.getLogger(__name__)
 
 
 class VisibilityServer:
-    """`synced` says that the picture is whole. The client must be one that a standby may write with."""
+    """`synced` is set once the cluster state is complete.
+
+    Token and access reviews are writes, so `client` must be one that works on a replica that is not the leader.
+    """
 
     def __init__(
         self,
@@ -55,7 +62,7 @@ class VisibilityServer:
     def _application(self) -> web.Application:
         application = new_application(MOST_BODY_BYTES)
         application.middlewares.append(_errors_as_status)
-        # These are served before the caches sync: an unavailable APIService stops every namespace's deletion.
+        # These are served before the informers sync: an unavailable APIService stops every namespace's deletion.
         for path, build in documents().items():
             application.router.add_get(path, partial(self._describe, build))
         for route in ROUTES:
@@ -126,7 +133,7 @@ async def _errors_as_status(request: web.Request, handler: Handler) -> web.Strea
 
 
 def _require_json(request: web.Request) -> None:
-    """Clients list a Table or protobuf first, and plain JSON as their last choice."""
+    """Refuse a client that does not accept plain JSON. Most list a Table or protobuf first, and JSON last."""
     ranges = request.headers.get("Accept", "").replace(" ", "").lower() or "*/*"
     if not any(each.partition(";")[0] in _JSON_RANGES and ";as=" not in each for each in ranges.split(",")):
         raise RefusalError(406, "NotAcceptable", "only application/json is served")

@@ -1,4 +1,4 @@
-"""One forecast that all who ask share, since that of a long queue takes seconds."""
+"""This module shares one forecast among all who ask, since forecasting a long queue takes seconds."""
 
 import asyncio
 import logging
@@ -14,23 +14,28 @@ from kueue.visibility.refusal import RefusalError
 
 REUSE = 10  # A forecast is fresh for this many times as long as it took, so it takes a tenth of a core at most.
 RETRY = 10.0  # A failure is kept for this many seconds.
-OLDEST = 300.0  # While the next is being made, one of this age still serves those who do not wait.
+OLDEST = 300.0  # While the next forecast is being made, `at_hand` returns one of up to this many seconds' age.
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
 class Forecasts:
-    made_at: float
-    cost: float
-    items: dict[str, bytes]  # By LocalQueue, and encoded already, so that the event loop only passes them on.
+    """The result of one forecast of the whole cluster."""
 
-    def of(self, local_queue: str, name: str) -> Json:
-        """One Workload's entry, with `madeAt`. It is cut out, since decoding all would hold up the event loop."""
-        items = self.items.get(local_queue, b"")
-        start = items.find(b'{"name":' + orjson.dumps(name))
-        entry = orjson.loads(items[start : items.index(b"}", start) + 1]) if start >= 0 else {"unknown": "TooNew"}
-        return {**entry, "name": name, "madeAt": format_time(self.made_at)}
+    made_at: float
+    cost: float  # The seconds of CPU time that it took.
+    # The items of the reply, by LocalQueue key and then Workload name, the soonest first. The forked process has
+    # encoded them, so that the event loop only passes them on.
+    items: dict[str, dict[str, bytes]]
+
+    def of_local_queue(self, key: str) -> orjson.Fragment:
+        return orjson.Fragment(b"[" + b",".join(self.items.get(key, {}).values()) + b"]")
+
+    def of_workload(self, local_queue: str, name: str) -> Json:
+        encoded = self.items.get(local_queue, {}).get(name)
+        item = orjson.loads(encoded) if encoded else {"unknown": "TooNew"}
+        return {**item, "name": name, "madeAt": format_time(self.made_at)}
 
 
 class SharedForecast:
@@ -41,12 +46,13 @@ class SharedForecast:
         self._expires = 0.0
 
     async def fresh(self) -> Forecasts:
+        """Return a fresh forecast, and wait for a new one if the latest has expired."""
         if making := self._renew_if_due():
             await asyncio.shield(making)
         return self._unless_refused()
 
     def at_hand(self) -> Forecasts | None:
-        """None if there is no recent one. Then one is being made."""
+        """Return a recent forecast without waiting. If there is none, start making one and return None."""
         if self._renew_if_due() and isinstance(self._latest, RefusalError):
             return None
         latest = self._unless_refused()

@@ -1,4 +1,7 @@
-"""The record of runs, summed or one by one. Through a LocalQueue, other namespaces' work shows only as totals."""
+"""This module handles the routes that serve the record of runs, either summed or run by run.
+
+Through a LocalQueue, the work of other namespaces appears only in totals.
+"""
 
 import asyncio
 import contextlib
@@ -19,7 +22,7 @@ from kueue.visibility.concurrency import ConcurrencyLimiter
 from kueue.visibility.refusal import RefusalError
 from kueue.visibility.route import IntegerParameter, Query
 
-EVERY = "-"  # In place of a queue's name. No object can have it.
+EVERY = "-"  # In place of a queue's name, this means all queues. No object can have this name.
 
 PERIOD = (
     IntegerParameter("since", "The period's start, in seconds since 1970.", default=0, most=2**32),
@@ -31,7 +34,7 @@ _WHOSE = ("namespace", "localQueue", "user")
 
 
 class _RecordReaders:
-    """One reading at a time, so that readers together take no more of the event loop than one does."""
+    """This lets one request read the record at a time, so that many take no more of the event loop than one."""
 
     def __init__(self) -> None:
         self._lock = asyncio.Lock()
@@ -97,7 +100,7 @@ def _asked(query: Query) -> Callable[[Run | Total], bool]:
 
 
 def _queues(query: Query) -> set[str]:
-    """The keys of the queues that are asked about, and of those of the other kind that go with them."""
+    """Return the keys of the queues asked about, with those of their ClusterQueues or of their LocalQueues."""
     state, (namespace, name) = query.state, split_key(query.key)
     if not namespace:
         names = set(state.cluster_queues) if name == EVERY else {name}

@@ -1,4 +1,4 @@
-"""A short page of a queue's waiting list, with why each Workload waits."""
+"""This module handles the `waiting` routes, which list a short page of waiting Workloads with their reasons."""
 
 import time
 from collections import Counter
@@ -33,7 +33,7 @@ async def in_local_queue(query: Query) -> Json:
 
 
 async def _page(query: Query, total: int, read: Callable[[str, int, int], list[QueuePosition]]) -> Json:
-    query.state.engine.advance(time.time())  # A standby decides nothing, so its clock stands still.
+    query.state.engine.advance(time.time())  # A standby decides nothing, so nothing else moves its engine's clock.
     positions = read(query.key, query.parameters["offset"], query.parameters["limit"])
     return {
         "total": total,
@@ -42,7 +42,7 @@ async def _page(query: Query, total: int, read: Callable[[str, int, int], list[Q
 
 
 def _item(state: ClusterState, position: QueuePosition) -> Json | None:
-    """None for one that has left the line since the page was begun."""
+    """Return None for a Workload that has stopped waiting since the page was begun."""
     waiting, workload = state.engine.workloads.get(position.workload.key), state.workload(position.workload.key)
     if workload is None or not isinstance(waiting, WaitingWorkload):
         return None
@@ -60,7 +60,7 @@ def _item(state: ClusterState, position: QueuePosition) -> Json | None:
         "priority": waiting.priority,
         "created": workload.metadata["creationTimestamp"],
         "requests": {resource: format_amount(resource, amount) for resource, amount in requests.items()},
-        "reason": why["reason"],
-        "summary": why["summary"],
-        "shortfalls": why.get("shortfalls", []),
+        "reason": why.reason,
+        "summary": why.summary,
+        "shortfalls": why.shortfalls or [],
     }

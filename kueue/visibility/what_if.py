@@ -1,4 +1,7 @@
-"""Puts questions to a copy of the picture, within bounds on size, time and rate."""
+"""This module computes explanations, forecasts and plans on a copy of the cluster state.
+
+It limits their size, time, concurrency and rate, so that users' questions cannot starve admissions.
+"""
 
 import time
 from collections import Counter, deque
@@ -9,7 +12,7 @@ from typing import TYPE_CHECKING, TypeVar
 import orjson
 
 from kueue.analysis.bounds import Refused
-from kueue.analysis.explain.explanation import explain, needs_a_copy
+from kueue.analysis.explain.explanation import Explanation, explain, needs_a_copy
 from kueue.analysis.forecast.run_times import PastRun, RunTimes
 from kueue.analysis.forecast.start_times import by_local_queue, forecast
 from kueue.analysis.plan.comparison import plan
@@ -25,18 +28,18 @@ from kueue.visibility.shared_forecast import Forecasts, SharedForecast
 if TYPE_CHECKING:
     from kueue.api.config import Configuration
 
-MOST_WORKLOADS = 50_000  # For a forecast or a plan, whose copies take memory.
-FEW_WORKLOADS = 100  # Their forecast is over in a moment, so it is always waited for.
+MOST_WORKLOADS = 50_000  # Forecasts and plans are refused above this, because their copies take memory.
+FEW_WORKLOADS = 100  # A forecast of this many takes only a moment, so an explanation waits for it.
 SECONDS = 30.0
 RATE_WINDOW = 10.0
-MOST_IN_A_WINDOW = 50  # For each user.
+MOST_IN_A_WINDOW = 50  # This limit is for each user.
 
 _T = TypeVar("_T")
 
 
 class WhatIfService:
     def __init__(self, state: ClusterState, config: "Configuration", adapters: Sequence[Adapter] = ()) -> None:
-        self.past_runs: list[Callable[[], Iterable[PastRun]]] = []  # Besides the finished Workloads.
+        self.past_runs: list[Callable[[], Iterable[PastRun]]] = []  # These add to the finished Workloads.
         self._state = state
         self._config = config
         self._adapters = adapters
@@ -47,8 +50,8 @@ class WhatIfService:
         self._asked_by: Counter[str] = Counter()
         self._shared = SharedForecast(lambda: _ask(self._slow, self._forecast))
 
-    async def explanation(self, user: str, key: str) -> Json:
-        def work() -> Json:
+    async def explanation(self, user: str, key: str) -> Explanation:
+        def work() -> Explanation:
             if (workload := self._state.workload(key)) is None:
                 raise Refused("the Workload has just been deleted")
             return explain(self._state, workload, time.time())
@@ -60,21 +63,21 @@ class WhatIfService:
             return await _ask(self._quick, work)
 
     async def forecasts(self) -> Forecasts:
-        """All who ask at about one time share one forecast, or one refusal."""
+        """Return a fresh forecast. All who ask at about the same time share it, or share its refusal."""
         self._check_size()
         return await self._shared.fresh()
 
     async def latest_start(self, key: str) -> Json:
-        """A Workload's entry in the latest forecast, for one who does not wait for that of a long queue."""
+        """Return a Workload's entry in the latest forecast, without waiting for the forecast of a long queue."""
         try:
             few = self._check_size() <= FEW_WORKLOADS
             forecasts = await self._shared.fresh() if few else self._shared.at_hand()
         except RefusalError as refusal:
-            return {"unknown": "Refused", "message": refusal.status["message"]}
+            return {"unknown": "Refused", "message": str(refusal)}
         if forecasts is None:
             return {"unknown": "BeingMade"}
         known = self._state.engine.workloads.get(key)
-        return forecasts.of(known.local_queue if known else "", split_key(key)[1])
+        return forecasts.of_workload(known.local_queue if known else "", split_key(key)[1])
 
     async def plan(self, user: str, body: bytes, only: str) -> Json:
         def work() -> Json:
@@ -90,7 +93,9 @@ class WhatIfService:
     def _forecast(self) -> Forecasts:
         now, began = time.time(), time.process_time()
         items = by_local_queue(self._state, forecast(self._state, self._run_times(), now))
-        encoded = {queue: orjson.dumps(each) for queue, each in items.items()}
+        encoded = {
+            queue: {name: orjson.dumps(item) for name, item in by_name.items()} for queue, by_name in items.items()
+        }
         return Forecasts(now, time.process_time() - began, encoded)
 
     def _run_times(self) -> RunTimes:
@@ -106,6 +111,7 @@ class WhatIfService:
         return size
 
     def _count(self, user: str) -> None:
+        """Count a request against the user's rate limit, or refuse it."""
         now = time.monotonic()
         while self._asked and self._asked[0][0] <= now - RATE_WINDOW:
             self._asked_by -= Counter([self._asked.popleft()[1]])

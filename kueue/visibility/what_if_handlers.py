@@ -1,6 +1,4 @@
-"""The replies that come from running the engine on a copy: explanations, forecasts and plans."""
-
-import orjson
+"""This module handles the routes that run the scheduler on a copy of its state: explanations, forecasts and plans."""
 
 from kueue.objects import Json, split_key
 from kueue.objects.times import format_time
@@ -12,15 +10,16 @@ WITH_FORECAST = (
 
 
 async def of_workload(query: Query) -> Json:
-    reply = await query.what_if.explanation(query.user, query.key)
-    if query.parameters["forecast"] and "positionInClusterQueue" in reply:
+    explanation = await query.what_if.explanation(query.user, query.key)
+    reply = explanation.to_json()
+    if query.parameters["forecast"] and explanation.position is not None:
         reply["forecast"] = await query.what_if.latest_start(query.key)
     return reply
 
 
 async def of_local_queue(query: Query) -> Json:
     forecasts = await query.what_if.forecasts()
-    return {"madeAt": format_time(forecasts.made_at), "items": orjson.Fragment(forecasts.items.get(query.key, b"[]"))}
+    return {"madeAt": format_time(forecasts.made_at), "items": forecasts.of_local_queue(query.key)}
 
 
 async def of_objects(query: Query) -> Json:

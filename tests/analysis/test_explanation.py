@@ -1,3 +1,5 @@
+"""These tests check what `explain` says for each reason, and that the change it proposes starts the Workload."""
+
 import json
 import random
 from dataclasses import replace
@@ -73,8 +75,8 @@ def wanting(level, **spec):
 
 def growing_elsewhere():
     state = stage(secret(cpu=4), workload("me"))
-    fact = state.engine.workloads.get("team/me")
-    state.engine.set_workload(replace(fact, pod_sets=(replace(fact.pod_sets[0], flavors=("g",)),)))
+    waiting = state.engine.workloads.get("team/me")
+    state.engine.set_workload(replace(waiting, pod_sets=(replace(waiting.pod_sets[0], flavors=("g",)),)))
     return state
 
 
@@ -255,7 +257,7 @@ CASES = {
 
 
 def explained(state):
-    reply = explain(state, state.workload("team/me"), NOON, AMPLE)
+    reply = explain(state, state.workload("team/me"), NOON, AMPLE).to_json()
     assert conforms(reply, schema_of("WorkloadExplanation"))
     text = json.dumps(reply)
     assert "secret" not in text and "hidden" not in text
@@ -281,6 +283,7 @@ def test_a_reason_is_told_in_plain_words_with_the_change_that_lifts_it(kind):
     reason = state.engine.workloads.why("team/me")
     assert any(isinstance(each, kind) for each in (reason, *getattr(reason, "obstacles", ())))
     reply, text = explained(state)
+    assert reply["state"] == "Waiting"
     assert words in text
     assert steps is None or reply["change"]["steps"] == steps
 

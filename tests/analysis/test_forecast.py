@@ -1,3 +1,5 @@
+"""These tests compare forecasts of start times with what the scheduler then does."""
+
 import itertools
 import math
 import random

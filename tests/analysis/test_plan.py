@@ -1,3 +1,5 @@
+"""These tests check what a plan says that new jobs and changed queues would do."""
+
 import json
 import random
 

@@ -8,8 +8,10 @@ from kueue.analysis.forecast.run_times import RunTimes
 from kueue.analysis.forecast.start_times import NOT_BY_WAITING, forecast
 from kueue.api import names
 from kueue.objects.times import format_time
+from kueue.visibility.replies import schema_of
 from tests.analysis.test_plan import PREEMPTS, keys, planned, queue, stage
 from tests.support.builders import annotated, cluster_queue, flavor, job, local_queue, priority_class, workload
+from tests.support.schemas import conforms
 from tests.support.states import NOON
 
 HOUR = 3600
@@ -55,6 +57,7 @@ def test_a_forecast_spends_a_budget_and_waits_for_the_next_period():
     state = budgeted(*(lasting(name, HOUR // 2, cpu=2) for name in "abc"), lasting("too-long", 2 * HOUR))
     assert starts(state) == {"b": MIDNIGHT, "c": MIDNIGHT + 24 * HOUR, "too-long": NOT_BY_WAITING}
     [left] = budget_statuses(state.engine, ["q", "team/main"], NOON + 600)
+    assert conforms([left], schema_of("Usage")["properties"]["budgets"])
     assert (left["spentSeconds"], left["leftSeconds"], left["renews"]) == (1200, 0, format_time(MIDNIGHT))
 
 
@@ -100,7 +103,7 @@ def test_a_plan_takes_annotations_that_come_and_go():
 
 def test_a_running_job_learns_of_its_protection_and_of_a_drain():
     state = stage(workload("me"), drain(queue(), HOUR, **{names.PROTECT_FROM_RECLAIM: "30m"}))
-    assert explain(state, state.workload("team/me"), NOON)["details"] == [
+    assert explain(state, state.workload("team/me"), NOON).to_json()["details"] == [
         "It is protected from preemption by other ClusterQueues until 2027-01-15T08:30:00Z.",
         "ClusterQueue q is drained from 2027-01-15T09:00:00Z, and it will be evicted if it still runs then.",
     ]
@@ -109,9 +112,30 @@ def test_a_running_job_learns_of_its_protection_and_of_a_drain():
 def test_a_class_that_the_namespace_may_not_use_is_neither_advised_nor_kept():
     classes = annotated(priority_class("urgent", 5), {names.NAMESPACES: "ops"}), priority_class("top", 9)
     state = stage(STRICT, *classes, workload("a"), workload("big", cpu=2), workload("me"))
-    assert explain(state, state.workload("team/me"), NOON, 60)["change"]["steps"] == ["give it the priority class top"]
+    assert explain(state, state.workload("team/me"), NOON, 60).to_json()["change"]["steps"] == [
+        "give it the priority class top"
+    ]
     reference = {"group": "kueue.x-k8s.io", "kind": "WorkloadPriorityClass", "name": "urgent"}
     state = stage(*classes, workload("me", priority=5, priorityClassRef=reference))
-    reply = explain(state, state.workload("team/me"), NOON, 60)
+    reply = explain(state, state.workload("team/me"), NOON, 60).to_json()
     assert "may not use WorkloadPriorityClass urgent" in reply["summary"]
     assert reply["change"]["steps"] == ["create it again without that priority class"]
+
+
+@pytest.mark.parametrize("annotations", [{}, {names.BUDGET: "cpu=0"}], ids=["queued", "held by a budget"])
+def test_a_forecast_asks_only_once_whether_equal_requests_can_ever_fit(monkeypatch, annotations):
+    backlog = (workload(f"w{number}", priority=-number) for number in range(30))
+    state = stage(workload("endless", cpu=2), *backlog)
+    state.put(annotated(local_queue("main", "q"), annotations))
+    count_new_budgets(state, NOON, None)
+    asked = []
+    monkeypatch.setattr(type(state.engine.workloads), "never_fits", lambda _, each: asked.append(each))
+    assert list(starts(state).values()) == ["NoRunTimes"] * 30
+    assert len(asked) == 1
+
+
+def test_no_renewal_of_a_budget_starts_a_workload_in_a_stopped_queue():
+    state = stage(queue(stopPolicy="Hold"), workload("a"))
+    state.put(annotated(local_queue("main", "q"), {names.BUDGET: "cpu=0"}))
+    count_new_budgets(state, NOON, None)
+    assert starts(state) == {"a": NOT_BY_WAITING}

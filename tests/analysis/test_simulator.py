@@ -1,3 +1,5 @@
+"""These tests check the events of the simulator's virtual clock."""
+
 import math
 import random
 

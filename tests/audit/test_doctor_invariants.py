@@ -1,3 +1,5 @@
+"""These tests run the auditor through `kueue doctor`."""
+
 import shlex
 
 import pytest

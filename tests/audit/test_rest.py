@@ -1,3 +1,5 @@
+"""These tests check the invariants that must hold once the manager has caught up."""
+
 import pytest
 
 from kueue.api import names

@@ -11,4 +11,6 @@ def conforms(value, schema):
             return all(conforms(each, schema["additionalProperties"]) for each in value.values())
         case "array":
             return all(conforms(each, schema["items"]) for each in value)
+        case "number":
+            return type(value) in (int, float)
     return type(value) is {"string": str, "integer": int, "boolean": bool}[schema["type"]]

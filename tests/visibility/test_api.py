@@ -5,17 +5,20 @@ import json
 import re
 import shlex
 import ssl
+import time
 from pathlib import Path
 
 import aiohttp
 import pytest
 
+from kueue.api.names import DRAIN_BY
 from kueue.api.resources import VERSIONS, VISIBILITY_GROUP
 from kueue.controllers.admission.scheduling import SchedulingController
 from kueue.controllers.runtime.context import Context
 from kueue.kube.serving.tls_options import TlsOptions
 from kueue.manager.observability import Observability
 from kueue.objects.builtin import NAMESPACES
+from kueue.objects.times import format_time
 from kueue.sandbox.pki import Authority
 from kueue.visibility.routes import ROUTES
 from tests.support.builders import cluster_queue, job, local_queue, make, workload
@@ -57,7 +60,7 @@ async def through_api_server(cluster, path, headers=None):
     return await get(f"{cluster.plane.url}{path}", tls, admin_token(cluster), headers)
 
 
-def places(reply):
+def positions(reply):
     return [
         (each["metadata"]["name"], each["positionInClusterQueue"], each["positionInLocalQueue"])
         for each in reply["items"]
@@ -87,9 +90,9 @@ async def test_workloads_are_listed_in_the_order_in_which_they_are_then_admitted
     for version in VERSIONS:
         reply = await read(cluster, whole(cluster, version))
         assert (reply["kind"], reply["apiVersion"]) == ("PendingWorkloadsSummary", f"{VISIBILITY_GROUP}/{version}")
-        assert places(reply) == [("high", 0, 0), ("secret", 1, 0), ("low", 2, 1)]
-    assert places(await read(cluster, f"{whole(cluster)}?offset=1&limit=1")) == [("secret", 1, 0)]
-    assert places(await read(cluster, f"{local(cluster.namespace, version='v1beta1')}?offset=1")) == [("low", 2, 1)]
+        assert positions(reply) == [("high", 0, 0), ("secret", 1, 0), ("low", 2, 1)]
+    assert positions(await read(cluster, f"{whole(cluster)}?offset=1&limit=1")) == [("secret", 1, 0)]
+    assert positions(await read(cluster, f"{local(cluster.namespace, version='v1beta1')}?offset=1")) == [("low", 2, 1)]
 
     await cluster.patch(cluster_queue(cluster.name("main")), {"spec": {"stopPolicy": "None"}})
     for item in reply["items"]:
@@ -100,7 +103,7 @@ async def test_workloads_are_listed_in_the_order_in_which_they_are_then_admitted
 async def test_a_namespaces_user_learns_no_name_from_another_and_a_user_with_no_role_learns_nothing(cluster, other):
     await cluster.kubectl("create", "rolebinding", "ann", "--clusterrole=kueue-batch-user-role", "--user=ann")
     reply = await eventually(lambda: read(cluster, local(cluster.namespace), "ann"))
-    assert places(reply) == [("high", 0, 0), ("low", 2, 1)]
+    assert positions(reply) == [("high", 0, 0), ("low", 2, 1)]
     told = json.dumps([reply, await read(cluster, local(cluster.namespace, "quota"), "ann")])
     assert "secret" not in told
     assert other not in told
@@ -212,8 +215,11 @@ async def test_the_quota_route_shows_usage_and_headroom_with_borrowing(cluster):
     assert (await read(cluster, local(cluster.namespace, name="lost")))["items"] == []
 
 
-async def test_discovery_and_openapi_describe_every_reply_and_the_documented_commands_work(cluster):
+async def test_discovery_and_openapi_describe_every_reply_and_the_documented_commands_work(cluster, tmp_path):
     await cluster.queue(cpu=1)
+    await cluster.condition(await cluster.create(workload("running")), "Admitted")
+    drain = {"metadata": {"annotations": {DRAIN_BY: format_time(time.time() + 3600)}}}
+    await cluster.patch(cluster_queue(cluster.name("main")), drain)
     owner = await cluster.create(job("train", cpu=2))
     stored = (await cluster.condition(await cluster.workload_of(owner), "QuotaReserved", "False"))["metadata"]
     [item] = (await read(cluster, whole(cluster)))["items"]
@@ -229,6 +235,13 @@ async def test_discovery_and_openapi_describe_every_reply_and_the_documented_com
     assert f"{VISIBILITY_GROUP}/v1beta2" in (await cluster.kubectl("api-versions")).stdout
     assert "cohortName" in (await cluster.kubectl("explain", "clusterqueue.spec")).stdout
     assert cluster.name("main") in (await cluster.kubectl("get", "clusterqueues")).stdout
+    names = {
+        "schedulers": "default",
+        "localqueues": "main",
+        "clusterqueues": cluster.name("main"),
+        "workloads": stored["name"],
+    }
+    (new_jobs := tmp_path / "jobs.json").write_text(json.dumps({"items": [job("new", namespace=cluster.namespace)]}))
     for version in VERSIONS:
         discovered = {each["name"]: each["verbs"] for each in (await read(cluster, root(version)))["resources"]}
         openapi = await eventually(lambda version=version: read(cluster, f"/openapi/v3{root(version)}"))
@@ -236,15 +249,14 @@ async def test_discovery_and_openapi_describe_every_reply_and_the_documented_com
             assert (discovered[route.parent.plural], discovered[route.name]) == ([], [route.verb])
             operation = openapi["paths"][route.path(version)][route.method.lower()]
             response = operation["responses"]["200"]["content"]["application/json"]
-            if route.reply in ("WorkloadExplanation", "Plan"):
-                continue  # Their own tests hold the replies to their schemas.
             schema = openapi["components"]["schemas"][response["schema"]["$ref"].rpartition("/")[2]]
-            names = {"schedulers": "default", "localqueues": "main"}
-            name = names.get(route.parent.plural, cluster.name("main"))
-            reply = await through_api_server(
-                cluster, route.path(version).format(namespace=cluster.namespace, name=name)
-            )
-            assert conforms(reply.json, schema), reply.text
+            path = route.path(version).format(namespace=cluster.namespace, name=names[route.parent.plural])
+            if route.body:
+                reply = json.loads((await cluster.kubectl("create", "--raw", path, "-f", str(new_jobs))).stdout)
+            else:
+                reply = (await through_api_server(cluster, f"{path}?forecast=1")).json
+            assert conforms(reply, schema), reply
+            assert reply.get("items") != [], "an empty list would conform to any schema"
 
     async def merged_into_openapi_2():
         assert ROUTES[0].path("v1beta1") in (await through_api_server(cluster, "/openapi/v2")).json["paths"]
@@ -275,12 +287,12 @@ async def test_a_standby_gives_the_leaders_answers_and_says_that_it_follows(clus
 
     await eventually(answers_alike)
     series = Series((await ask(cluster, ports.metrics, "/metrics", token, manager=standby)).text)
-    parked = {"status": "inadmissible", "replica_role": "follower"}
-    assert series.value("kueue_pending_workloads", cluster_queue=cluster.name("main"), **parked) == 3
+    inadmissible = {"status": "inadmissible", "replica_role": "follower"}
+    assert series.value("kueue_pending_workloads", cluster_queue=cluster.name("main"), **inadmissible) == 3
     assert series.value("leader_election_master_status") == 0
 
 
-async def test_until_its_caches_sync_a_replica_serves_discovery_but_no_queue(cluster, tmp_path):
+async def test_until_its_informers_sync_a_replica_serves_discovery_but_no_queue(cluster, tmp_path):
     await cluster.queue()
     ports, bundle = [cluster.plane.ports.take() for _ in range(2)], loopback_bundle(tmp_path)
     config = configured(

@@ -1,3 +1,5 @@
+"""These tests check the paging of the `pendingworkloads` routes."""
+
 import asyncio
 
 import orjson

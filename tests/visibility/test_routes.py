@@ -1,3 +1,5 @@
+"""These tests check that the shipped roles grant each route."""
+
 import pytest
 
 from kueue.api.resources import VISIBILITY_GROUP

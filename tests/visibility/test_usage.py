@@ -1,3 +1,5 @@
+"""These tests check the limits on reading the record of runs."""
+
 import asyncio
 from types import SimpleNamespace
 

@@ -1,3 +1,5 @@
+"""These tests check the forked runner, and the limits on explanations, forecasts and plans."""
+
 import asyncio
 import os
 import signal
@@ -56,7 +58,7 @@ async def test_past_each_bound_the_refusal_names_it(monkeypatch):
     monkeypatch.setattr(limits, "MOST_IN_A_WINDOW", 1)
     with pytest.raises(RefusalError, match="at most 1 explanations"):
         await what_if.explanation("ann", "team/a")
-    assert (await what_if.explanation("bob", "team/a"))["reason"] == "LocalQueueMissing"
+    assert (await what_if.explanation("bob", "team/a")).reason == "LocalQueueMissing"
     monkeypatch.setattr(limits, "MOST_WORKLOADS", 1)
     with pytest.raises(RefusalError, match="at most 1 unfinished Workloads, and there are 2"):
         await what_if.forecasts()
@@ -113,13 +115,13 @@ async def test_those_who_wait_for_a_forecast_that_fails_share_the_refusal(monkey
     assert (await what_if.latest_start("team/a"))["message"] == "there was no answer within 30 seconds"
 
 
-async def test_one_user_cannot_take_every_place():
+async def test_one_user_cannot_use_up_the_concurrency_limit():
     state = FedClusterState()
     state.put(workload("a"))
     what_if = WhatIfService(state, state.config)
     users = ["ann"] * 9 + ["bob"] * 3 + ["cy"] * 3 + ["di"]
     replies = await asyncio.gather(*(what_if.explanation(user, "team/a") for user in users), return_exceptions=True)
-    answered = [user for user, reply in zip(users, replies, strict=True) if isinstance(reply, dict)]
+    answered = [user for user, reply in zip(users, replies, strict=True) if not isinstance(reply, Exception)]
     assert answered == ["ann"] * 3 + ["bob"] * 3 + ["cy"] * 3
     assert "one user may have 3" in str(replies[3]) and "9 explanations are under way" in str(replies[-1])
     assert await what_if.explanation("ann", "team/a")

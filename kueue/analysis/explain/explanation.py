@@ -1,11 +1,12 @@
-"""Why a Workload is not running, and what would start it."""
+"""This module builds the explanation of one Workload: its state, why it is in that state, and what would start it."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from kueue.analysis.bounds import Deadline
 from kueue.analysis.explain import remedies, stopping_pods
-from kueue.analysis.explain.sentences import ReasonRenderer, count, named, shortage_of, time_of
+from kueue.analysis.explain.sentences import ReasonRenderer, count, named, preemption_sentence, shortage_of, time_of
 from kueue.analysis.explain.trials import TrialChange
 from kueue.lifecycle import checks
 from kueue.lifecycle import workload as w
@@ -26,68 +27,102 @@ from kueue.scheduler import (
 )
 from kueue.state.cluster import ClusterState
 
-_GROUNDS = {
-    "InClusterQueue": "it outranks this one in the ClusterQueue",
-    "InCohortReclamation": "its ClusterQueue took back quota that this one had borrowed",
-    "InCohortReclaimWhileBorrowing": "both borrow, and it has the higher priority",
-    "InCohortFairSharing": "this one's ClusterQueue had more than its fair share of the cohort",
-}
+
+@dataclass(slots=True)
+class Explanation:
+    """What a user is told about one Workload. The model `WorkloadExplanation` documents each field of the reply."""
+
+    state: str
+    reason: str
+    summary: str
+    details: list[str] = field(default_factory=list)
+    position: int | None = None  # This counts from 0 in the ClusterQueue, and is None if the Workload is not queued.
+    time: float | None = None
+    shortfalls: list[Json] | None = None
+    change: Json | None = None
+
+    def to_json(self) -> Json:
+        fields = {
+            "state": self.state,
+            "reason": self.reason,
+            "summary": self.summary,
+            "details": self.details,
+            "positionInClusterQueue": self.position,
+            "time": None if self.time is None else render_time(self.time),
+            "shortfalls": self.shortfalls,
+            "change": self.change,
+        }
+        return {name: value for name, value in fields.items() if value is not None}
+
+
+class _NotQueued(NamedTuple):
+    """Why a Workload is not among those that wait for quota."""
+
+    state: str
+    reason: str
+    summary: str
+    step_to_queue: str = ""  # What a user can do to queue it. This is empty if nothing can, or need, be done.
 
 
 def needs_a_copy(state: ClusterState, workload: Workload) -> bool:
-    """No change is tried for one that runs or has finished."""
+    """Return True if explaining the Workload tries out changes. None are tried for one that runs or has finished."""
     return not (workload.finished or (workload.active and workload.key in state.engine.workloads.running))
 
 
-def explain(state: ClusterState, workload: Workload, now: float, seconds: float = remedies.SECONDS) -> Json:
-    """Changes are tried on the picture, if the Workload `needs_a_copy`. `seconds` bounds that search."""
+def explain(state: ClusterState, workload: Workload, now: float, seconds: float = remedies.SECONDS) -> Explanation:
+    """Explain a Workload, and search for at most `seconds` of CPU time for a change that would start it.
+
+    The search alters the cluster state, so pass a copy whenever `needs_a_copy` is true.
+    """
     state.engine.advance(now)
-    fact = state.engine.workloads.get(workload.key)
-    past = list(_eviction(state, workload))
-    if isinstance(fact, WaitingWorkload):
-        if queue := state.engine.queues.fed_by(fact.local_queue):
-            state.engine.plugin(BackfillPlugin).reserve_on_standby(queue.name)
-        reply = describe(state, fact)
-        settled = reply["reason"] == reasons.AwaitingVictims.kind
-        change = _no_change("It starts when they have stopped.") if settled else _change(state, fact, now, seconds)
-        details = [*past, *reply["details"], *stopping_pods.in_the_way(state, fact, now)]
-        return reply | {"details": details, "change": change}
-    phase, reason, summary, step = _standing(state, workload, fact)
-    reply = {"state": phase, "reason": reason, "summary": summary, "details": past}
-    if fact is not None:
-        past += stopping_pods.of_workload(state.charged_pods(workload, now))
-    if fact is not None and not fact.evicted:
-        past += _prospects(state, fact, now)
-    if step:
+    known = state.engine.workloads.get(workload.key)
+    if isinstance(known, WaitingWorkload):
+        return _explain_waiting(state, workload, known, now, seconds)
+    why = _why_not_queued(state, workload, known)
+    explanation = Explanation(why.state, why.reason, why.summary, list(_last_eviction(state, workload)))
+    if known is not None:
+        explanation.details += stopping_pods.of_workload(state.charged_pods(workload, now))
+    if known is not None and not known.evicted:
+        explanation.details += _eviction_risks(state, known, now)
+    if why.step_to_queue:
         waiting = state.translator.waiting(workload, workload.key)
         # What its eviction left in its status is cleared when it is requeued.
         waiting = replace(waiting, blocked=None) if workload.evicted and waiting.pod_sets else waiting
-        reply["change"] = _change(state, waiting, now, seconds, TrialChange(step, (waiting,)))
-    return reply
+        explanation.change = _change(state, waiting, now, seconds, TrialChange(why.step_to_queue, (waiting,)))
+    return explanation
 
 
-def describe(state: ClusterState, fact: WaitingWorkload) -> Json:
-    """Of a Workload that waits in the engine. It changes nothing."""
-    engine, teller = state.engine, ReasonRenderer(state, fact)
-    reason = engine.workloads.why(fact.key)
+def _explain_waiting(
+    state: ClusterState, workload: Workload, waiting: WaitingWorkload, now: float, seconds: float
+) -> Explanation:
+    eviction = list(_last_eviction(state, workload))
+    if queue := state.engine.queues.fed_by(waiting.local_queue):
+        state.engine.plugin(BackfillPlugin).reserve_on_standby(queue.name)
+    explanation = describe(state, waiting)
+    if explanation.reason == reasons.AwaitingVictims.kind:
+        explanation.change = _no_change("It starts when they have stopped.")
+    else:
+        explanation.change = _change(state, waiting, now, seconds)
+    explanation.details = [*eviction, *explanation.details, *stopping_pods.in_the_way(state, waiting, now)]
+    return explanation
+
+
+def describe(state: ClusterState, waiting: WaitingWorkload) -> Explanation:
+    """Say why a Workload waits. No change is tried, so this is safe on the manager's own cluster state."""
+    engine, renderer = state.engine, ReasonRenderer(state, waiting)
+    reason = engine.workloads.why(waiting.key)
     assert reason is not None
     if isinstance(reason, reasons.NoFit):
-        reason = engine.workloads.never_fits(fact) or reason
-    details, short = [*teller.position_sentences(), *teller.limit(reason)], shortage_of(reason)
-    reply: Json = {
-        "state": "Waiting",
-        "reason": reason.kind,
-        "summary": teller.summary(reason),
-        "details": details,
-    }
-    if position := engine.workloads.position(fact.key):
-        reply["positionInClusterQueue"] = position.in_cluster_queue
-    if (at := time_of(reason)) is not None:
-        reply["time"] = render_time(at)
-    if short is not None:
-        details += dict.fromkeys(teller.shortage(short, may_preempt=isinstance(reason, reasons.VictimsProtected)))
-        reply["shortfalls"] = list(_shortfalls(short))
-    return reply
+        reason = engine.workloads.never_fits(waiting) or reason
+    details = [*renderer.position_sentences(), *renderer.limit(reason)]
+    explanation = Explanation("Waiting", reason.kind, renderer.summary(reason), details, time=time_of(reason))
+    if position := engine.workloads.position(waiting.key):
+        explanation.position = position.in_cluster_queue
+    if (short := shortage_of(reason)) is not None:
+        may_preempt = isinstance(reason, reasons.VictimsProtected)
+        explanation.details += dict.fromkeys(renderer.shortage(short, may_preempt=may_preempt))
+        explanation.shortfalls = list(_shortfalls(short))
+    return explanation
 
 
 def _shortfalls(short: reasons.NoFit) -> Iterator[Json]:
@@ -99,81 +134,93 @@ def _shortfalls(short: reasons.NoFit) -> Iterator[Json]:
             yield {"flavor": each.flavor, "resource": each.resource, **spelled}
 
 
-def _standing(state: ClusterState, workload: Workload, fact: ReservedWorkload | None) -> tuple[str, str, str, str]:
-    """Of one that is in no line: its state, the reason, a sentence, and the step that would put it in one."""
+def _why_not_queued(state: ClusterState, workload: Workload, reserved: ReservedWorkload | None) -> _NotQueued:
     if workload.finished:
-        return "Finished", "Finished", f"It has finished: {workload.message(w.FINISHED) or 'no message'}.", ""
+        return _NotQueued("Finished", "Finished", f"It has finished: {workload.message(w.FINISHED) or 'no message'}.")
     if not workload.active:
-        return "Stopped", "Deactivated", "It is deactivated: spec.active is false.", "resume it"
-    if fact is not None:
-        return *_with_quota(workload, fact), ""
+        return _NotQueued("Stopped", "Deactivated", "It is deactivated: spec.active is false.", "resume it")
+    if reserved is not None:
+        return _with_quota(workload, reserved)
     if is_deleting(workload.obj):
-        return "Stopped", "Deleting", "It is being deleted.", ""
+        return _NotQueued("Stopped", "Deleting", "It is being deleted.")
     if state.translator.is_gated(workload):
-        return "Stopped", "AdmissionGated", f"Its admission is gated by {workload.gated_by}.", "have the gate lifted"
-    return "Stopped", "OnHold", f"Its job has put it on hold: {workload.message(w.QUOTA_RESERVED)}.", "lift the hold"
+        return _NotQueued(
+            "Stopped", "AdmissionGated", f"Its admission is gated by {workload.gated_by}.", "have the gate lifted"
+        )
+    return _NotQueued(
+        "Stopped", "OnHold", f"Its job has put it on hold: {workload.message(w.QUOTA_RESERVED)}.", "lift the hold"
+    )
 
 
-def _with_quota(workload: Workload, fact: ReservedWorkload) -> tuple[str, str, str]:
-    if fact.evicted and not workload.evicted and is_deleting(workload.obj):
-        return "Stopped", "Deleting", "It is being deleted, and keeps its quota until its Pods have stopped."
-    if not fact.evicted and (reason := workload.holds_for(w.PODS_OUTLIVE_JOB)):
+def _with_quota(workload: Workload, reserved: ReservedWorkload) -> _NotQueued:
+    if reserved.evicted and not workload.evicted and is_deleting(workload.obj):
+        return _NotQueued(
+            "Stopped", "Deleting", "It is being deleted, and keeps its quota until its Pods have stopped."
+        )
+    if not reserved.evicted and (reason := workload.holds_for(w.PODS_OUTLIVE_JOB)):
         what = "has ended" if reason == w.JOB_ENDED else "was deleted"
-        return "Admitted", "PodsOutliveJob", f"Its job {what}, and it keeps its quota for the Pods that remain."
-    if fact.evicted:
-        return "Evicted", "Evicted", "It is being evicted, and keeps its quota until its Pods have stopped."
+        return _NotQueued(
+            "Admitted", "PodsOutliveJob", f"Its job {what}, and it keeps its quota for the Pods that remain."
+        )
+    if reserved.evicted:
+        return _NotQueued("Evicted", "Evicted", "It is being evicted, and keeps its quota until its Pods have stopped.")
     if workload.admitted:
         since = format_time(workload.since(w.ADMITTED))
-        return "Admitted", "Admitted", f"It is admitted by ClusterQueue {fact.cluster_queue}, since {since}."
-    has = f"It has quota in ClusterQueue {fact.cluster_queue}"
+        return _NotQueued(
+            "Admitted", "Admitted", f"It is admitted by ClusterQueue {reserved.cluster_queue}, since {since}."
+        )
+    has = f"It has quota in ClusterQueue {reserved.cluster_queue}"
     if outstanding := [check for check in workload.checks if check.get("state") != "Ready"]:
-        return "QuotaReserved", "WaitingForChecks", f"{has}, and waits for the check {checks.describe(outstanding)}."
-    return "QuotaReserved", "QuotaReserved", f"{has}, and is about to be admitted."
+        return _NotQueued(
+            "QuotaReserved", "WaitingForChecks", f"{has}, and waits for the check {checks.describe(outstanding)}."
+        )
+    return _NotQueued("QuotaReserved", "QuotaReserved", f"{has}, and is about to be admitted.")
 
 
-def _prospects(state: ClusterState, fact: ReservedWorkload, now: float) -> Iterator[str]:
-    """What may take its quota, and what may not."""
+def _eviction_risks(state: ClusterState, reserved: ReservedWorkload, now: float) -> Iterator[str]:
+    """Yield sentences on what may take a running Workload's quota, and on what protects it."""
     engine = state.engine
-    own, queues = fact.protection, engine.queues.cluster_queue_spec(fact.cluster_queue).protection
+    own, queues = reserved.protection, engine.queues.cluster_queue_spec(reserved.cluster_queue).protection
     for whom, seconds in (
         ("other ClusterQueues", max(own.from_reclaim, queues.from_reclaim)),
         ("its own ClusterQueue", max(own.from_priority, queues.from_priority)),
     ):
-        if seconds and fact.reserved_at + seconds > now:
-            yield f"It is protected from preemption by {whom} until {render_time(fact.reserved_at + seconds)}."
-    if fact.idle_only:
+        if seconds and reserved.reserved_at + seconds > now:
+            yield f"It is protected from preemption by {whom} until {render_time(reserved.reserved_at + seconds)}."
+    if reserved.idle_only:
         yield "It started on idle quota, past a budget, so it is the first to be preempted."
     for drained, drain in engine.plugin(DrainPlugin).all_drains():
-        outlasts = fact.ends_by is None or fact.ends_by > drain.by
-        if outlasts and fact in engine.plugin(DrainPlugin).must_stop_for(drained.kind, drained.name):
+        outlasts = reserved.ends_by is None or reserved.ends_by > drain.by
+        if outlasts and reserved in engine.plugin(DrainPlugin).must_stop_for(drained.kind, drained.name):
             then = "it will be evicted if it still runs then" if drain.evicts else "the drain waits for it to end"
             yield f"{render_drained(drained)}, and {then}."
 
 
-def _eviction(state: ClusterState, workload: Workload) -> Iterator[str]:
+def _last_eviction(state: ClusterState, workload: Workload) -> Iterator[str]:
     if not workload.evicted:
         return
     when = format_time(workload.since(w.EVICTED))
-    if workload.holds_for(w.EVICTED) == w.BY_DEACTIVATION:  # Even if it had no quota.
+    if workload.holds_for(w.EVICTED) == w.BY_DEACTIVATION:  # Deactivation sets the condition even without quota.
         yield f"It was stopped at {when}."
         return
     if workload.holds_for(w.EVICTED) != w.BY_PREEMPTION:
         yield f"It was evicted at {when}: {workload.message(w.EVICTED)}."
         return
-    engine, uid, cause = state.engine, preemptor_of(workload).uid, workload.holds_for(w.PREEMPTED)
-    key = engine.workloads.key_of(uid or "")
-    # The message names a preemptor of the same namespace, which may be gone by now.
-    name = preemptor_of(workload).name
+    preemptor = preemptor_of(workload)
+    key = state.engine.workloads.key_of(preemptor.uid or "")
+    # The name is stored only for a preemptor of the same namespace, which may be gone by now.
+    name = preemptor.name
     who = named(key, workload.namespace) if key else f"Workload {name}" if name else "a Workload that has since ended"
-    yield f"It was preempted at {when} by {who}: {_GROUNDS.get(cause, cause)}."
+    yield preemption_sentence(workload, who)
 
 
-def _change(state: ClusterState, fact: WaitingWorkload, now: float, seconds: float, *given: TrialChange) -> Json:
-    budget = Deadline(seconds)
-    remedy = remedies.find_remedy(state, fact.key, now, given, budget)
+def _change(state: ClusterState, waiting: WaitingWorkload, now: float, seconds: float, *given: TrialChange) -> Json:
+    """Return the reply's `change`. The `given` changes are needed in any case, and so begin every trial."""
+    deadline = Deadline(seconds)
+    remedy = remedies.find_remedy(state, waiting.key, now, given, deadline)
     if remedy is None:
         first = f"To queue it, {given[0].description}. " if given else ""
-        hurried = " in the time allowed" if budget.left < 0 else ""
+        hurried = " in the time allowed" if deadline.left < 0 else ""
         return _no_change(f"{first}No small change that would start it now was found{hurried}.")
     steps = [change.description for change in remedy.changes]
     cost = f" It would preempt {count(remedy.victims, 'Workload')}." if remedy.victims else ""

@@ -1,4 +1,7 @@
-"""What might get a Workload past a reserved start, a drain or a spent budget. As ever, a trial decides."""
+"""This module proposes changes that might get a Workload past a backfill reservation, a drain or a spent budget.
+
+Like all proposals, they are shown to the user only after a trial has started the Workload.
+"""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -12,7 +15,10 @@ from kueue.scheduler import BudgetPlugin, Engine, WaitingWorkload, reasons
 
 
 def shorter_limits(workload: WaitingWorkload, causes: Iterable[object], now: float) -> Iterator[TrialChange]:
-    """The longest first, in whole minutes, with at least half a minute to make the change in."""
+    """Propose time limits with which the Workload would end before a reserved start or a drain, the longest first.
+
+    They are in whole minutes, and leave the user at least half a minute to make the change.
+    """
     minutes_available = {int((end - now - 30) // 60) for cause in causes if (end := _must_end_by(cause)) is not None}
     return _limits_of(workload, minutes_available)
 
@@ -50,14 +56,14 @@ def undone_drains(engine: Engine, causes: Iterable[object]) -> Iterator[TrialCha
 def limit_within_budget(
     engine: Engine, workload: WaitingWorkload, spent: reasons.BudgetSpent, now: float
 ) -> Iterator[TrialChange]:
-    """The longest time limit that what is left of the budget covers."""
+    """Propose the longest time limit that the rest of the budget covers."""
     if spent.declared and workload.time_limit and (status := engine.plugin(BudgetPlugin).status(spent.owner, now)):
         seconds = workload.time_limit * status.left[spent.resource] / spent.declared
         yield from _limits_of(workload, {int(seconds // 60)})
 
 
 def raised_budget(engine: Engine, spent: reasons.BudgetSpent, now: float) -> Iterator[TrialChange]:
-    """To the next whole hour of a core, a GiB or a device above what is spent and declared."""
+    """Propose a budget that covers what is spent and declared, rounded up to an hour of a core, GiB or device."""
     owner = engine.queues.local_queue_spec(spent.owner) or engine.queues.cluster_queue_spec(spent.owner)
     if (status := engine.plugin(BudgetPlugin).status(spent.owner, now)) is None:
         return

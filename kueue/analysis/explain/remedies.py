@@ -1,4 +1,9 @@
-"""The smallest change that would start a Workload: the fewest steps, then the fewest victims, then its own first."""
+"""This module searches for the smallest change that would start a Workload.
+
+The search is breadth-first. It asks the scheduler why the Workload waits, proposes changes that address that reason,
+and tries each. A change that only reveals another obstacle is extended by a further step. The best result has the
+fewest steps, and then the fewest victims. Among equals, a change to the Workload beats a change to its queue.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -28,14 +33,17 @@ _HIGHEST_PRIORITY = 2**31 - 1
 
 @dataclass(frozen=True, slots=True)
 class Remedy:
-    changes: tuple[TrialChange, ...]  # None at all if it is about to start.
+    changes: tuple[TrialChange, ...]  # This is empty if the Workload is about to start anyway.
     victims: int
 
 
 def find_remedy(
     state: ClusterState, key: str, now: float, given: Sequence[TrialChange], deadline: Deadline
 ) -> Remedy | None:
-    """It disturbs the order in which the engine tries things, so the picture must be a copy."""
+    """Return the best remedy that begins with the `given` changes, or None if none is found in time.
+
+    Trials disturb the order in which the engine tries Workloads, so the cluster state must be a copy.
+    """
     engine, trials = state.engine, 0
     active_at_first = engine.what_if.active_classes()
     engine.what_if.stop_reporting_reasons()
@@ -44,7 +52,8 @@ def find_remedy(
         found, longer = [], []
         for chain in chains[: MOST_TRIALS - trials]:
             trials += 1
-            # A change of several steps is made one step at a time, so it cannot count on a head start.
+            # A user makes several steps one by one, and the first may requeue other Workloads. So a longer chain is
+            # tried with all of them active.
             engine.what_if.restore_active_classes(active_at_first if len(chain) <= 1 else {})
             with applied(engine, chain):
                 if len(chain) < MOST_STEPS:
@@ -60,7 +69,7 @@ def find_remedy(
 
 
 class _CandidateChanges:
-    """What might lift the present obstacle. The trial decides."""
+    """This proposes changes that might remove the Workload's present obstacle. A trial shows whether they do."""
 
     def __init__(self, state: ClusterState, key: str, now: float) -> None:
         self._state = state
@@ -126,6 +135,7 @@ class _CandidateChanges:
             yield TrialChange(f"make ClusterQueue {queue.name} active", (*missing, replace(queue, active=True)))
 
     def _move(self) -> Iterator[TrialChange]:
+        """Propose the other LocalQueues of the namespace whose names are most like that of its own."""
         namespace, own = split_key(self._workload.local_queue)
         prefix = f"{namespace}/"
         names = [key.removeprefix(prefix) for key in self._state.local_queues if key.startswith(prefix)]
@@ -135,7 +145,7 @@ class _CandidateChanges:
             )
 
     def _promote(self, queue: inputs.ClusterQueue) -> Iterator[TrialChange]:
-        """To the front of its line, and above each of the lowest few priorities that run."""
+        """Propose priorities that put the Workload first in its queue, or above some of the running Workloads."""
         rival = self._engine.workloads.highest_rival_priority(self._workload.key)
         preempts = queue.preemption.within_queue is not inputs.PreemptionPolicy.NEVER
         running = sorted({each.priority for each in self._engine.workloads.running_in(queue.name)}) if preempts else []
@@ -152,6 +162,7 @@ class _CandidateChanges:
             yield TrialChange(description, (replace(self._workload, priority=value),))
 
     def _relax(self, short: reasons.NoFit) -> Iterator[TrialChange]:
+        """Propose dropping a constraint of the Workload that rules out a flavor."""
         pod_set = self._pod_set(short)
         placement = pod_set.placement
         for obstacle in short.obstacles:
@@ -170,7 +181,7 @@ class _CandidateChanges:
                     yield self._with("drop its topology request", replace(pod_set, topology=None))
 
     def _shrink(self, short: reasons.NoFit) -> Iterator[TrialChange]:
-        """Fewer Pods where that is enough, and else smaller ones."""
+        """Propose fewer Pods, and then smaller Pods."""
         pod_set = self._pod_set(short)
         requests, pods = dict(pod_set.requests), pod_set.count
         where = f" in pod set {pod_set.name}" if len(self._workload.pod_sets) > 1 else ""
@@ -204,7 +215,7 @@ def _most_alike(own: str, names: tuple[str, ...]) -> list[str]:
 def _lacks(
     engine: Engine, queue: inputs.ClusterQueue | None, obstacles: Sequence[reasons.Obstacle]
 ) -> dict[str, dict[str, int]]:
-    """By flavor and resource. An overdrawn account lacks more than the request."""
+    """Return how much quota is missing, by flavor and resource. An overdrawn queue lacks more than the request."""
     lacks: defaultdict[str, dict[str, int]] = defaultdict(dict)
     for each in obstacles:
         if isinstance(each, reasons.Shortfall | reasons.OverCeiling) and queue:

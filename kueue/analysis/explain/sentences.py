@@ -1,4 +1,7 @@
-"""The engine's reasons in plain sentences, for a reader who may see only one namespace."""
+"""This module words the scheduler's reasons as plain sentences.
+
+The reader may be allowed to see only one namespace. So Workloads of other namespaces are counted, but never named.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -6,7 +9,10 @@ from dataclasses import dataclass
 from typing import assert_never
 
 from kueue.analysis.budget_status import owner_name
+from kueue.lifecycle import workload as w
+from kueue.lifecycle.workload import Workload
 from kueue.objects import split_key
+from kueue.objects.times import format_time
 from kueue.quantity import format_amount
 from kueue.scheduler import (
     AccountStatistics,
@@ -29,29 +35,46 @@ from kueue.state.status.hints import local_queue_hint
 STRANGER = "a Workload of another namespace"
 MOST_NAMES = 3
 
+_PREEMPTION_CAUSES = {
+    "InClusterQueue": "it outranks this one in the ClusterQueue",
+    "InCohortReclamation": "its ClusterQueue took back quota that this one had borrowed",
+    "InCohortReclaimWhileBorrowing": "both borrow, and it has the higher priority",
+    "InCohortFairSharing": "this one's ClusterQueue had more than its fair share of the cohort",
+}
+
 
 def count(number: int, noun: str) -> str:
+    """Return a number with its noun, such as "1 Pod" or "1,200 Pods"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def named(key: str, namespace: str) -> str:
+    """Return how to refer to a Workload for a reader in the given namespace."""
     home, name = split_key(key)
     return f"Workload {name}" if home == namespace else STRANGER
 
 
 def some(names: Iterable[str], total: int, most: int = MOST_NAMES) -> str:
+    """List the first few names, and say how many more of the `total` there are."""
     shown = list(names)[:most]
     return ", ".join(shown) + (f" and {total - len(shown):,} more" if total > len(shown) else "")
 
 
+def preemption_sentence(victim: Workload, preemptor: str) -> str:
+    """Say when and why a Workload was preempted. `preemptor` is printed as given, so the caller must hide names."""
+    when, cause = format_time(victim.since(w.EVICTED)), victim.holds_for(w.PREEMPTED)
+    return f"It was preempted at {when} by {preemptor}: {_PREEMPTION_CAUSES.get(cause, cause)}."
+
+
 def shortage_of(reason: reasons.Reason) -> reasons.NoFit | None:
+    """Return the lack of quota or nodes behind a reason, if there is one."""
     if isinstance(reason, reasons.VictimsProtected | reasons.StartReserved):
         return reason.short
     return reason if isinstance(reason, reasons.NoFit) else None
 
 
 def time_of(reason: reasons.Reason) -> float | None:
-    """The moment that it names."""
+    """Return the time that a reason refers to, such as a reserved start or the renewal of a budget."""
     match reason:
         case reasons.BudgetSpent(shortage=reasons.BudgetShortage.TOO_SMALL):
             return None
@@ -70,6 +93,8 @@ def time_of(reason: reasons.Reason) -> float | None:
 
 @dataclass(frozen=True, slots=True)
 class ReasonRenderer:
+    """This words the reasons of one waiting Workload, and looks up the details in the cluster state."""
+
     state: ClusterState
     workload: WaitingWorkload
 
@@ -132,7 +157,7 @@ class ReasonRenderer:
                 assert_never(reason)
 
     def limit(self, reason: reasons.Reason) -> Iterator[str]:
-        """Its own time limit, where that decides."""
+        """Mention the Workload's time limit, if backfill or a drain goes by it."""
         if reason.kind not in (reasons.BehindReservation.kind, "Draining"):
             return
         if self.workload.time_limit is None:
@@ -162,7 +187,7 @@ class ReasonRenderer:
                 assert_never(reason)
 
     def position_sentences(self) -> Iterator[str]:
-        """Its position, and who is ahead."""
+        """Give the Workload's position in its ClusterQueue, and say who is ahead."""
         engine = self.state.engine
         if (queue := self.queue) is None or (position := engine.workloads.position(self.workload.key)) is None:
             return
@@ -180,7 +205,7 @@ class ReasonRenderer:
         yield f"It is number {ahead + 1:,} of {of:,} {where}. Ahead: {'; '.join(parts)}."
 
     def shortage(self, short: reasons.NoFit, *, may_preempt: bool) -> Iterator[str]:
-        """Each flavor's obstacle, who holds what is short, and why that can be neither borrowed nor taken."""
+        """Give each flavor's obstacle, who holds the missing quota, and why it can be neither borrowed nor taken."""
         queue, flavor_resources = self.queue, []
         whose = f"pod set {short.pod_set}" if len(self.workload.pod_sets) > 1 else "it"
         for obstacle in short.obstacles:
@@ -313,6 +338,6 @@ def _borrowing(engine: Engine, queue: ClusterQueue, flavor_resource: FlavorResou
 
 
 def _neighbours(engine: Engine, queue: ClusterQueue, flavor_resource: FlavorResource) -> list[AccountStatistics]:
-    """Return how the other ClusterQueues that can share quota with this one stand with a resource."""
+    """Return the quota and usage of the other ClusterQueues in this one's root cohort."""
     names = engine.queues.sharing_quota_with(queue.name)
     return [engine.queues.account(name, flavor_resource) for name in names if name != queue.name]

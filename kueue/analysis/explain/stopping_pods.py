@@ -1,4 +1,4 @@
-"""What `explain` and `top` say about Pods that have been told to stop and still hold quota."""
+"""This module tells `explain` and `top` about Pods that have been told to stop and still hold quota."""
 
 from collections.abc import Iterable, Iterator
 
@@ -16,7 +16,7 @@ def of_workload(pods: ChargedPods) -> Iterator[str]:
 
 
 def in_the_way(state: ClusterState, waiting: WaitingWorkload, now: float) -> Iterator[str]:
-    """Only a total is given, because the Pods may be those of other namespaces."""
+    """Count the stopping Pods in a waiting Workload's root cohort. None is named, as it may be another namespace's."""
     engine = state.engine
     queue = engine.queues.fed_by(waiting.local_queue)
     neighbours = engine.queues.sharing_quota_with(queue.name) if queue else []

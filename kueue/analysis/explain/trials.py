@@ -1,4 +1,7 @@
-"""Trying changes on an engine, and taking them back. A copy for each trial would cost as much as the whole backlog."""
+"""This module tries changes on an engine and then undoes them.
+
+Copying the engine for each trial would be simpler, but a copy takes time in proportion to the whole backlog.
+"""
 
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
@@ -14,22 +17,26 @@ SchedulerInput = inputs.Workload | inputs.ClusterQueue | inputs.LocalQueue | inp
 
 @dataclass(frozen=True, slots=True)
 class TrialChange:
-    description: str  # An imperative, in lower case.
-    specs: tuple[SchedulerInput, ...]
+    description: str  # This is an imperative in lower case, such as "resume LocalQueue main".
+    specs: tuple[SchedulerInput, ...]  # These replace the engine's inputs of the same names.
 
 
 @contextlib.contextmanager
 def applied(engine: Engine, changes: Sequence[TrialChange]) -> Iterator[None]:
+    """Apply the changes for the length of a `with` block."""
     with contextlib.ExitStack() as undo:
         undo.callback(engine.advance, engine.now)
         for spec in (spec for change in changes for spec in change.specs):
             undo.callback(_set_input(engine, spec))
-        engine.advance(engine.now)  # Budgets are read again only then.
+        engine.advance(engine.now)  # A changed budget takes effect only when the engine advances.
         yield
 
 
 def victims_of_start(state: ClusterState, key: str, now: float, deadline: Deadline) -> int | None:
-    """Schedule until the Workload gets quota, and say how many it preempted. None if it does not."""
+    """Schedule until the Workload gets quota, and return how many it preempted, or None if it gets no quota.
+
+    All the decisions are undone before it returns.
+    """
     engine, victims = state.engine, 0
     with contextlib.ExitStack() as undo:
         # A trial is given up once the Workload cannot start even as the head, rather than try the whole backlog.
@@ -51,7 +58,7 @@ def victims_of_start(state: ClusterState, key: str, now: float, deadline: Deadli
 
 
 def _evict(state: ClusterState, key: str) -> Callable[[], None]:
-    """The victim stops at once, and waits again. Returns what undoes it."""
+    """Make a victim stop at once and wait again. Return a function that undoes that."""
     engine, workload = state.engine, state.workload(key)
     before = replace(engine.workloads.running[key], evicted=False, preemptor_uid=None)
     if workload is None:
@@ -62,7 +69,7 @@ def _evict(state: ClusterState, key: str) -> Callable[[], None]:
 
 
 def _set_input(engine: Engine, spec: SchedulerInput) -> Callable[[], None]:
-    """Returns what undoes it."""
+    """Give the engine one input. Return a function that restores the previous one."""
     before: Callable[[], None]
     match spec:
         case inputs.ClusterQueue(name):

@@ -1,4 +1,4 @@
-"""How long Workloads run: what they declare, or else what similar ones took."""
+"""This module estimates how long Workloads run, from their declared limit or else from what similar ones took."""
 
 import math
 import random
@@ -21,10 +21,10 @@ _SERIAL = re.compile(r"-[bcdfghjklmnpqrstvwxz2456789]{5}(?=-|$)|-[0-9a-f]{5,}(?=
 
 
 class PastRun(NamedTuple):
-    """A Workload's last run, which ended because its job did."""
+    """A Workload's last run, which ended because its job did and not by an eviction."""
 
-    local_queue: str  # The key.
-    workload: str  # The name.
+    local_queue: str  # This is the LocalQueue's key.
+    workload: str  # This is the Workload's name.
     seconds: float
 
 
@@ -37,21 +37,22 @@ class Basis(StrEnum):
 @dataclass(frozen=True, slots=True, eq=False)
 class Estimate:
     basis: Basis
-    seconds: Sequence[float] = (math.inf,)  # Sorted, and equally likely.
+    seconds: Sequence[float] = (math.inf,)  # These run times are sorted, and equally likely.
 
     def resampled(self, rng: random.Random) -> "Estimate":
-        """Another past that the same jobs might have had. A short one says less, and so gives a wider range."""
+        """Return a bootstrap sample of the run times, so that a short history gives a wider forecast."""
         if self.basis is not Basis.SIMILAR:
             return self
         return Estimate(self.basis, sorted(rng.choices(self.seconds, k=len(self.seconds))))
 
     def remaining(self, elapsed: float, rng: random.Random | None) -> float:
-        """A draw among the run times that are still possible, or with no `chance` their median."""
+        """Draw the time left from the run times that exceed `elapsed`. Without `rng`, use their median."""
         first = bisect_right(self.seconds, elapsed) if elapsed else 0
         if first == len(self.seconds):
             if self.basis is Basis.DECLARED:
                 return 0.0
-            first, elapsed = 0, 0.0  # It has outlasted them all, so the past says nothing of how far it has come.
+            # The job has outlasted all similar ones, so they say nothing of how far it has come.
+            first, elapsed = 0, 0.0
         index = (first + len(self.seconds) - 1) // 2 if rng is None else rng.randrange(first, len(self.seconds))
         return self.seconds[index] - elapsed
 
@@ -60,7 +61,11 @@ _UNKNOWN = Estimate(Basis.UNKNOWN)
 
 
 class RunTimes:
-    """Similar means of one LocalQueue and one family of names, or failing that, of one LocalQueue."""
+    """Past run times, grouped by similar jobs.
+
+    Jobs are similar if they share a LocalQueue and a family of names. If there are too few of those, the whole
+    LocalQueue is used.
+    """
 
     def __init__(self, runs: Iterable[PastRun]) -> None:
         groups: defaultdict[tuple[str, str | None], list[float]] = defaultdict(list)
@@ -75,7 +80,7 @@ class RunTimes:
 
     @classmethod
     def known_to(cls, state: ClusterState, recorded: Iterable[PastRun] = ()) -> "RunTimes":
-        """A run that is both recorded and still in the cluster counts once."""
+        """Combine the record of runs with the cluster's finished Workloads. A run that is in both counts once."""
         return cls(chain(recorded, _finished_runs(state)))
 
     @property
@@ -91,6 +96,7 @@ class RunTimes:
 
 
 def family(name: str) -> str:
+    """Return a Workload's name without the parts that differ between runs of the same kind of job."""
     return _SERIAL.sub("", name)
 
 

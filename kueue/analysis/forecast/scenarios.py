@@ -1,4 +1,4 @@
-"""Possible futures of a picture, if nothing new arrives."""
+"""This module sets up simulations of how a cluster state would develop if no new Workload arrived."""
 
 import math
 import random
@@ -22,7 +22,10 @@ class _Running(NamedTuple):
 
 
 class Scenarios:
-    """`proposed` are Workloads that the engine has and the cluster does not."""
+    """This holds what all the simulations of one cluster state share, such as each Workload's estimate.
+
+    `proposed` has the Workloads that a plan has added to the engine, and that are not stored in the cluster.
+    """
 
     def __init__(
         self, state: ClusterState, run_times: RunTimes, now: float, proposed: Mapping[str, Workload] | None = None
@@ -58,14 +61,14 @@ class Scenarios:
 
     @property
     def is_random(self) -> bool:
-        """Whether another playback could go differently from those so far."""
+        """This is true if another simulation could go differently from those so far."""
         return any(each.seconds[0] != each.seconds[-1] for each in self._estimates.values())
 
     def simulator(self, engine: Engine, rng: random.Random | None) -> Simulator:
-        """`engine` is the picture's or a copy of it. With no `chance`, each job takes its median time."""
+        """Return a simulator for the state's engine, or for a copy. Without `rng`, each job takes its median time."""
         resampled = cache(lambda estimate: estimate.resampled(rng) if rng else estimate)
         simulator = Simulator(
-            engine, self._now, lambda reserved: resampled(self.estimate(reserved.key)).remaining(0, rng)
+            engine, self._now, lambda waiting: resampled(self.estimate(waiting.key)).remaining(0, rng)
         )
         for key in sorted(engine.workloads.running):
             reserved = engine.workloads.running[key]

@@ -1,10 +1,15 @@
-"""When each waiting Workload will start: the spread of several playbacks, each with its own draw of run times."""
+"""This module forecasts when each waiting Workload will start.
+
+It is a Monte Carlo estimate. The cluster is simulated several times, each time with its own draw of run times. The
+median of a Workload's starts is its expected start, and their spread is its range.
+"""
 
 import math
 import pickle
 import random
 import statistics
 from collections import Counter, defaultdict
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -14,13 +19,24 @@ from kueue.analysis.forecast.scenarios import Scenarios
 from kueue.analysis.simulator import Finished, Simulator, Started
 from kueue.objects import Json, split_key
 from kueue.objects.times import format_time
-from kueue.scheduler import BudgetShortage, BudgetSpent, BudgetUncounted, DrainPlugin, Engine, Reason
+from kueue.scheduler import (
+    BudgetShortage,
+    BudgetSpent,
+    BudgetUncounted,
+    DrainPlugin,
+    Engine,
+    PodSet,
+    Reason,
+    WaitingWorkload,
+)
 from kueue.state.cluster import ClusterState
 
 SECONDS = 4.0
-PATIENCE = 3  # On a starved machine it reaches less far, rather than time out.
+PATIENCE = 3  # On a machine that is short of CPU, a forecast covers fewer Workloads rather than time out.
 FEWEST_SIMULATIONS = 5
-MOST_SIMULATIONS = 19  # One more outcome falls between the second least and second greatest of 19 in 16 cases of 20.
+# One more outcome falls between the second least and the second greatest of 19 in 16 cases of 20. So that range is an
+# 80% prediction interval.
+MOST_SIMULATIONS = 19
 
 NO_RUN_TIMES = "NoRunTimes"
 NOT_BY_WAITING = "NotByWaiting"
@@ -29,12 +45,12 @@ TOO_FAR_BACK = "TooFarBack"
 
 @dataclass(frozen=True, slots=True)
 class Forecast:
-    """The times are infinite where they are unknown."""
+    """When one Workload will start. A time that is unknown is infinite."""
 
     expected: float = math.inf
     earliest: float = math.inf
     latest: float = math.inf
-    basis: frozenset[Basis] = frozenset()  # Of the run times in its cohort tree that it rests on.
+    basis: frozenset[Basis] = frozenset()  # Where the run times in its root cohort come from.
     unknown: str = ""  # Why there is no expected time.
 
     def to_json(self) -> Json:
@@ -46,7 +62,7 @@ class Forecast:
 
 @dataclass(slots=True)
 class _SimulatedStarts:
-    """One playback."""
+    """When each Workload started in one simulation, and on which kinds of run time that depended."""
 
     starts: dict[str, float] = field(default_factory=dict)
     bases: dict[str, frozenset[Basis]] = field(default_factory=dict)
@@ -54,14 +70,14 @@ class _SimulatedStarts:
 
 
 def forecast(state: ClusterState, run_times: RunTimes, now: float, seconds: float = SECONDS) -> dict[str, Forecast]:
-    """By the key of each Workload that waits. Only the picture's clock is moved."""
+    """Return the forecast of each waiting Workload by its key. The cluster state's clock moves, and nothing else."""
     engine, deadline = state.engine, Deadline(seconds, PATIENCE)
     engine.advance(now)
     scenarios, frozen = Scenarios(state, run_times, now), pickle.dumps(engine, pickle.HIGHEST_PROTOCOL)
     outcomes: list[_SimulatedStarts] = []
     share, most_starts = deadline.left / (FEWEST_SIMULATIONS if run_times.vary else 1), len(engine.workloads.waiting)
     while not outcomes or (scenarios.is_random and _affords_another(len(outcomes), deadline)):
-        # The first sets how far they all go.
+        # Only the first simulation is limited by time. The others stop after as many starts, so that they compare.
         allowance = Deadline(math.inf if outcomes else share, PATIENCE)
         simulator = scenarios.simulator(pickle.loads(frozen), random.Random(len(outcomes)))
         outcomes.append(_play(simulator, scenarios, most_starts, allowance))
@@ -70,11 +86,12 @@ def forecast(state: ClusterState, run_times: RunTimes, now: float, seconds: floa
     return {key: _summary(key, outcomes, now) or obstacles.of(key) for key in engine.workloads.waiting}
 
 
-def by_local_queue(state: ClusterState, forecasts: dict[str, Forecast]) -> dict[str, list[Json]]:
-    """The soonest first."""
-    items = defaultdict(list)
+def by_local_queue(state: ClusterState, forecasts: dict[str, Forecast]) -> dict[str, dict[str, Json]]:
+    """Return the items of the reply by LocalQueue key and then by Workload name, the soonest start first."""
+    items: defaultdict[str, dict[str, Json]] = defaultdict(dict)
     for key, each in sorted(forecasts.items(), key=lambda item: (item[1].expected, item[0])):
-        items[state.engine.workloads.waiting[key].local_queue].append({"name": split_key(key)[1], **each.to_json()})
+        name = split_key(key)[1]
+        items[state.engine.workloads.waiting[key].local_queue][name] = {"name": name, **each.to_json()}
     return items
 
 
@@ -116,30 +133,52 @@ def _summary(key: str, outcomes: list[_SimulatedStarts], now: float) -> Forecast
         return None
     basis = frozenset[Basis]().union(*(each.bases.get(key, ()) for each in outcomes))
     outliers = int(len(times) == MOST_SIMULATIONS)
-    # A job whose run time is unknown is played as endless, and may as well end at once.
+    # A job whose run time is unknown is simulated as endless, but in truth it may end at any moment.
     return Forecast(expected, now if Basis.UNKNOWN in basis else times[outliers], times[-1 - outliers], basis)
 
 
 class _Obstacles:
-    """Why a Workload did not start in the playbacks."""
+    """This finds why a Workload started in none of the simulations, or in too few of them.
+
+    That can be most of a long backlog, so each costly question is put to the engine once for all the Workloads that
+    must get the same answer.
+    """
 
     def __init__(self, engine: Engine, cut_short: bool) -> None:
         self._engine = engine
         self._otherwise = Forecast(unknown=TOO_FAR_BACK if cut_short else NO_RUN_TIMES)
         self._never = Forecast(unknown=NOT_BY_WAITING)
-        self._has_drains = bool(engine.plugin(DrainPlugin).all_drains())
-        self._stuck: dict[object, bool] = {}
+        drains, queues = engine.plugin(DrainPlugin), engine.queues
+        self._drained_roots = {
+            queues.root_of(name) for name in queues.cluster_queue_names() if drains.drains_over(name)
+        }
+        self._never_fits_by_request: dict[tuple[str, tuple[PodSet, ...]], bool] = {}
+        self._is_drained_by_class: dict[Hashable, bool] = {}
 
     def of(self, key: str) -> Forecast:
-        engine, workload = self._engine, self._engine.workloads.waiting[key]
-        equivalence_class = engine.workloads.equivalence_class(key)
-        if equivalence_class is None and not _ends_by_waiting(engine.workloads.why(key)):
+        workloads = self._engine.workloads
+        workload, equivalence_class = workloads.waiting[key], workloads.equivalence_class(key)
+        queue = self._engine.queues.fed_by(workload.local_queue)
+        if queue is None or (equivalence_class is None and not _ends_by_waiting(workloads.why(key))):
             return self._never
-        # Finding the reason costs a search for victims, so it is done once for each class, and only under a drain.
-        if (kind := equivalence_class or key) not in self._stuck:
-            drained = self._has_drains and (reason := engine.workloads.why(key)) and reason.kind == "Draining"
-            self._stuck[kind] = bool(drained) or engine.workloads.never_fits(workload) is not None
-        return self._never if self._stuck[kind] else self._otherwise
+        is_drained = equivalence_class is not None and self._is_drained(key, queue.name, equivalence_class)
+        return self._never if is_drained or self._never_fits(workload, queue.name) else self._otherwise
+
+    def _never_fits(self, workload: WaitingWorkload, cluster_queue: str) -> bool:
+        """Priorities and time limits split equivalence classes, but they do not matter in an idle cluster."""
+        request = cluster_queue, workload.pod_sets
+        if request not in self._never_fits_by_request:
+            self._never_fits_by_request[request] = self._engine.workloads.never_fits(workload) is not None
+        return self._never_fits_by_request[request]
+
+    def _is_drained(self, key: str, cluster_queue: str, equivalence_class: Hashable) -> bool:
+        """Finding the reason costs a search for victims, so it is done only in a root cohort that has a drain."""
+        if not self._drained_roots or self._engine.queues.root_of(cluster_queue) not in self._drained_roots:
+            return False
+        if equivalence_class not in self._is_drained_by_class:
+            reason = self._engine.workloads.why(key)
+            self._is_drained_by_class[equivalence_class] = reason is not None and reason.kind == "Draining"
+        return self._is_drained_by_class[equivalence_class]
 
 
 def _ends_by_waiting(reason: Reason | None) -> bool:

@@ -1,4 +1,4 @@
-"""The Workloads that a new job would get, as the webhooks and its kind's controller would make them."""
+"""This module builds the Workloads that a new job would get from the webhooks and the controller of its kind."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -27,12 +27,13 @@ NAME_LABEL = "kubernetes.io/metadata.name"
 @dataclass(slots=True)
 class NewJob:
     obj: Json
-    other_pods: list[Json] = field(default_factory=list)  # The other Pods of its group.
+    other_pods: list[Json] = field(default_factory=list)  # If the job is a Pod group, these follow its first Pod.
     workloads: list[Workload] = field(default_factory=list)
-    not_queued: str = ""  # Why it gets none.
+    not_queued: str = ""  # This says why the job gets no Workload.
 
 
 def label(obj: Json) -> str:
+    """Return how messages refer to an object, such as "Job train"."""
     metadata = obj["metadata"]
     return f"{obj['kind']} {metadata.get('name') or metadata.get('generateName') or ''}".strip()
 
@@ -42,7 +43,7 @@ def group_kind(obj: Json) -> tuple[str, str]:
 
 
 def grouped(objects: Iterable[Json]) -> list[NewJob]:
-    """The Pods of a group are one job, in the place of the first."""
+    """Return the objects as jobs. The Pods of a group make one job, which takes the position of the first Pod."""
     jobs: dict[object, NewJob] = {}
     for number, obj in enumerate(objects):
         group = Pod(obj).group_name if group_kind(obj) == ("", "Pod") else ""
@@ -61,7 +62,7 @@ class WorkloadMaker:
         self._now = now
 
     def workloads(self, new: NewJob) -> list[Json] | str:
-        """Or why it would get none."""
+        """Return the job's Workloads, or a sentence that says why it would get none."""
         job, state = new.obj, self._state
         if isinstance(adapter := self._adapter(job), str):
             return adapter
@@ -84,6 +85,7 @@ class WorkloadMaker:
         return [first | {"metadata": first["metadata"] | {"name": name}} for name in names_given] or "It has no Pods."
 
     def _adapter(self, job: Json) -> Adapter | str:
+        """Return the adapter of the job's kind, or a sentence that says why the job is not queued."""
         state, namespace = self._state, job["metadata"]["namespace"]
         if not fields.queue_name(job) and make_key(namespace, names.DEFAULT_LOCAL_QUEUE) in state.local_queues:
             job["metadata"]["labels"] = {**labels_of(job), names.QUEUE_NAME: names.DEFAULT_LOCAL_QUEUE}
@@ -106,7 +108,7 @@ def _check(adapter: Adapter, job: Json) -> None:
 
 
 def _names(adapter: Adapter, job: Json, usual: str) -> list[str]:
-    """One for each of its Workloads, which are all alike."""
+    """Return a name for each of the job's Workloads, which are otherwise all alike."""
     if isinstance(adapter, PodGroup):
         return [Pod(job).group_name]
     if not isinstance(adapter, PodParent):

@@ -1,4 +1,4 @@
-"""The objects that a plan is about, checked as the API server and the webhooks would, and entered in a picture."""
+"""This module validates a plan's objects as the API server and the webhooks would, and adds them to a cluster state."""
 
 import secrets
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -27,13 +27,13 @@ MOST_OBJECTS = 1000
 
 @dataclass(slots=True)
 class Proposal:
-    settings: list[tuple[Resource, Json]] = field(default_factory=list)  # Queues, flavors, classes and the like.
+    settings: list[tuple[Resource, Json]] = field(default_factory=list)  # These are queues, flavors and the like.
     jobs: list[NewJob] = field(default_factory=list)
     ignored: list[str] = field(default_factory=list)
 
 
 def check_form(obj: object, where: str) -> Json:
-    """The least that any object has."""
+    """Return the object if it has the fields that every Kubernetes object needs. `where` names it in errors."""
     if not isinstance(obj, dict):
         raise Refused(f"{where} is not a Kubernetes object")
     metadata = obj["metadata"] if isinstance(obj.get("metadata"), dict) else {}
@@ -51,7 +51,7 @@ def check_form(obj: object, where: str) -> Json:
 
 
 def checked(obj: Json, old: Json | None, options: validation.Options) -> Json:
-    """One of our kinds, of any version, as it would be stored."""
+    """Validate an object of one of Kueue's kinds, in any version, and return it as it would be stored."""
     from kueue.api import v1beta2
 
     try:
@@ -101,7 +101,7 @@ class Proposer:
         self._now = now
 
     def read(self, objects: Sequence[object], namespace: str = "") -> Proposal:
-        """With a `namespace`, only new jobs of that namespace are taken."""
+        """Sort the objects into jobs and settings. If `namespace` is given, only its new jobs are allowed."""
         if len(objects) > MOST_OBJECTS:
             raise Refused(f"a plan takes at most {MOST_OBJECTS:,} objects, not {len(objects):,}")
         proposal, job_kinds = Proposal(), {(each.group, each.kind) for each in FRAMEWORKS.values()}
@@ -126,7 +126,7 @@ class Proposer:
         return proposal
 
     def enter(self, proposal: Proposal) -> None:
-        """It changes the picture, which must be a copy."""
+        """Apply the proposal to the cluster state, which must be a copy."""
         state, order = self._state, list(self._state.observers())
         state.on_stale = state.refresh_workloads
         values = _class_values(state)
@@ -167,7 +167,7 @@ class Proposer:
     def _enter_job(self, job: NewJob, number: int, room: int) -> None:
         metadata = job.obj["metadata"]
         metadata["name"] = metadata.get("name") or f"{metadata['generateName']}{secrets.token_hex(3)}"
-        # Those of one second are ordered by UID, so these go last, in the order given.
+        # Workloads created in the same second are ordered by UID. These UIDs sort last, and in the order given.
         metadata |= {"uid": f"planned-{number:06}", "creationTimestamp": format_time(self._now)}
         made = [checked(job.obj, None, self._options)] if job.obj["kind"] == "Workload" else self._maker.workloads(job)
         if isinstance(made, str):
@@ -183,5 +183,5 @@ class Proposer:
             if self._state.workload(key) or self._state.engine.workloads.get(key):
                 raise Refused(f"{label(job.obj)} exists already, and a plan takes only new ones")
             job.workloads.append(workload)
-            if fact := self._state.translator.translate(workload, key):
-                self._state.engine.set_workload(fact)
+            if translated := self._state.translator.translate(workload, key):
+                self._state.engine.set_workload(translated)

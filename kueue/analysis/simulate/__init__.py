@@ -1,1 +1,5 @@
-"""Playing a history of jobs against queue manifests, with no cluster."""
+"""This package replays a history of jobs against queue manifests, without a cluster.
+
+`formats.py` reads the history, `simulated_cluster.py` loads the manifests, and `simulation.py` runs the two together
+and computes the statistics.
+"""

@@ -1,4 +1,8 @@
-"""A history in CSV, as people save it."""
+"""This module reads a job history from CSV, as people and spreadsheets save it.
+
+The header may follow title lines, use any common separator, and name its columns in several ways. Blank lines, repeated
+headers and totals are skipped.
+"""
 
 import csv
 import io
@@ -42,7 +46,11 @@ _DETAILS = frozenset(_FIELDS) - {"cpu", "memory", GPU}
 _NOTHING = frozenset(("", "-", "\u2013", "\u2014", "na", "n/a", "#n/a", "nan", "null", "none", "unknown"))
 _FOOTER = re.compile(r"#|(grand )?totals?\b|sum\b", re.IGNORECASE)
 _MOST_TITLE_LINES = 50
-_Row = tuple[int, list[str]]  # With its line.
+
+
+class _Row(NamedTuple):
+    line: int
+    values: list[str]
 
 
 class Column(NamedTuple):
@@ -54,14 +62,14 @@ class Column(NamedTuple):
 @dataclass(frozen=True, slots=True)
 class _Table:
     separator: str
-    line: int  # The header's.
+    line: int  # This is the number of the header's line.
     header: list[str]
-    columns: dict[str, Column]  # By field or resource.
+    columns: dict[str, Column]  # The key is the name of a field or of a resource.
     ignored: list[str]
 
 
 def read_csv(text: str, resources: Collection[str], given: CsvLocale) -> History:
-    """A column may also be headed by any of the `resources`."""
+    """Read a history. Besides the usual headings, a column may be headed by any of the `resources`."""
     lines = io.StringIO(text, newline=None).readlines()
     table = _find_table(lines, resources)
     history = History(ignored_columns=table.ignored)
@@ -123,7 +131,7 @@ def _words(heading: str) -> list[str]:
 
 
 def _meaning(heading: str, resources: Collection[str]) -> tuple[str, str]:
-    """The field or resource, and the unit. Both may be empty."""
+    """Return the field or resource that a heading names, and its unit. Either is empty if the heading has none."""
     words, exact = _words(heading), heading.lower()
     if name := _BY_HEADING.get("".join(words)):
         return name, ""
@@ -151,13 +159,13 @@ def _rows(lines: list[str], table: _Table) -> Iterator[_Row]:
                 continue
             if any(row[width:]):
                 raise Refused(f"line {line} has {len(row)} cells, and the header has {width}")
-            yield line, row
+            yield _Row(line, row)
     except csv.Error as error:
         raise Refused(f"line {table.line + reader.line_num}: {error}") from None
 
 
 def _without_steps(rows: Iterator[_Row], table: _Table, history: History) -> Iterator[_Row]:
-    """Slurm's sacct lists the steps of job 7 after it, as 7.batch or 7.0."""
+    """Skip job steps. Slurm's sacct lists the steps of job 7 after it, as 7.batch or 7.0."""
     headings = ["".join(_words(each)) for each in table.header]
     position = next((position for position, each in enumerate(headings) if each in ("jobid", "jobidraw")), None)
     job = None
@@ -166,16 +174,18 @@ def _without_steps(rows: Iterator[_Row], table: _Table, history: History) -> Ite
             history.skipped["are steps of a job"] += 1
         else:
             job = None if position is None else row[position]
-            yield line, row
+            yield _Row(line, row)
 
 
 def _locale(rows: list[_Row], table: _Table, given: CsvLocale) -> CsvLocale:
+    """Infer from the file's values whatever the user has not said about its locale."""
+
     def values_of(names: Collection[str]) -> Iterator[str]:
         positions = [column.position for name, column in table.columns.items() if name in names]
         return (row[position] for _, row in rows for position in positions)
 
     numbers = values_of((table.columns.keys() - _DETAILS) | set(_LENGTHS))
-    # Where commas part the cells, the decimal mark is a point.
+    # A file that separates its values with commas uses a point as its decimal mark.
     decimal = given.decimal or csv_values.decimal_mark_in(numbers) or ("." if table.separator == "," else None)
     day_first = csv_values.day_first_in(values_of(_TIMES)) if given.day_first is None else given.day_first
     return CsvLocale(decimal, day_first, csv_values.are_bare_dates(values_of(_TIMES)))

@@ -1,4 +1,4 @@
-"""Numbers, lengths of time and dates, as spreadsheets spell them. What could mean two things is refused."""
+"""This module parses numbers, durations and dates as spreadsheets write them. An ambiguous value is refused."""
 
 import re
 import warnings
@@ -27,8 +27,8 @@ BYTES = {"b": 1, "bytes": 1} | {
     for power, prefix in enumerate("kmgt", 1)
     for ending, base in (("", 1000), ("b", 1000), ("i", 1024), ("ib", 1024))
 }
-_LATEST = 1e11  # The year 5138 in seconds, and 1973 in milliseconds.
-_SPREADSHEET_DAYS = (36526, 73050)  # From 2000 to 2100.
+_LATEST = 1e11  # A larger time is in milliseconds: this is the year 1973 in those, and 5138 in seconds.
+_SPREADSHEET_DAYS = (36526, 73050)  # These are a spreadsheet's day numbers for the years 2000 and 2100.
 _BLANKS = re.compile(r"(?<=\d)[\s'\u2019](?=\d{3}(?!\d))")
 _NUMBER = re.compile(r"[-+]?(?:\d[\d.,]{0,40}|[.,]\d{1,30})(?:[eE][-+]?\d{1,2})?")
 _EITHER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
@@ -46,11 +46,11 @@ _NO_DATE = datetime(1, 1, 1)
 
 @dataclass(frozen=True, slots=True)
 class CsvLocale:
-    """A file's habits. None is unknown."""
+    """How a file writes its numbers and dates. A field is None if that is not known."""
 
     decimal: str | None = None
     day_first: bool | None = None
-    bare_dates: bool = False  # Such as 20250317, which would otherwise be a number of seconds.
+    bare_dates: bool = False  # If true, 20250317 is a date and not a number of seconds.
 
     def number(self, text: str) -> Fraction:
         if text.isdecimal() and len(text) < 40:
@@ -73,7 +73,7 @@ class CsvLocale:
         return int(value)
 
     def amount(self, text: str, resource: str, unit: str) -> Fraction:
-        """`unit` is the heading's, if it has one."""
+        """Parse an amount of a resource. `unit` is the one in the column's heading, if it has one."""
         in_bytes, written = quantity.is_in_bytes(resource), _WITH_UNIT.fullmatch(_BLANKS.sub("", text))
         if written and in_bytes and written[2].lower() in BYTES and written[2] != "m":
             return self.number(written[1]) * BYTES[written[2].lower()]
@@ -101,7 +101,7 @@ class CsvLocale:
         return value * SECONDS.get(unit, 1)
 
     def moment(self, text: str, unit: str) -> float:
-        """A number counts from any origin. A date with no zone is in UTC."""
+        """Parse a time into seconds. A plain number may count from any origin, and a date with no zone is in UTC."""
         if self.bare_dates and not unit and text.isdecimal():
             text = f"{text[:8]}T{text[8:] or '00'}"
         elif _NUMBER.fullmatch(_BLANKS.sub("", text)) and not (
@@ -135,13 +135,13 @@ class CsvLocale:
 
 
 def decimal_mark_in(values: Iterable[str]) -> str | None:
-    """From the first number that leaves no doubt."""
+    """Return the decimal mark of the first number that is not ambiguous."""
     found = next(filter(None, map(_FRACTION.fullmatch, values)), None)
     return found and (found[1] or found[2])
 
 
 def day_first_in(values: Iterable[str]) -> bool | None:
-    """From the first date that leaves no doubt."""
+    """Return whether the day comes before the month, judging by the first date that is not ambiguous."""
     for date in filter(None, map(_DAY_AND_MONTH.match, values)):
         if int(date[1]) > 12 or int(date[3]) > 12 or date[2] == ".":
             return int(date[3]) <= 12
@@ -149,7 +149,7 @@ def day_first_in(values: Iterable[str]) -> bool | None:
 
 
 def are_bare_dates(values: Iterable[str]) -> bool:
-    """Only if all the whole numbers are, as few counts of seconds look like one."""
+    """Return True if every whole number looks like a date, as a series of counts of seconds hardly would."""
     return all(_DIGITS_OF_A_DATE.fullmatch(text) for text in values if text.isdecimal())
 
 

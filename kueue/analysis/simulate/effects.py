@@ -1,4 +1,7 @@
-"""What backfill, protection, budgets and drains did in a simulation. A policy that is not set has no figure."""
+"""This module counts what backfill, protected run time, budgets and drains did in a simulation.
+
+A policy that the manifests do not use is left out of the report.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -21,7 +24,7 @@ from kueue.scheduler import (
     render_drained,
 )
 
-_ROUNDING = 1e-9  # Of a budget: sums of floats that agree with the engine's to this are equal.
+_ROUNDING = 1e-9  # A budget counts as spent within this share of it, since our sums round unlike the engine's.
 
 
 class PolicyEffects:
@@ -31,7 +34,7 @@ class PolicyEffects:
         specs = [engine.queues.cluster_queue_spec(name) for name in engine.queues.cluster_queue_names()]
         local_queues = [(key, engine.queues.local_queue_spec(key)) for key in engine.queues.local_queue_keys()]
         owners = [(spec.name, spec) for spec in specs] + local_queues
-        self._budgets = {owner: workload.budget for owner, workload in owners if workload and workload.budget}
+        self._budgets = {owner: spec.budget for owner, spec in owners if spec and spec.budget}
         self._spent: defaultdict[tuple[str, str], defaultdict[float, float]] = defaultdict(lambda: defaultdict(float))
         self._drains = list(
             dict.fromkeys(each for spec in specs for each in engine.plugin(DrainPlugin).drains_over(spec.name))
@@ -82,7 +85,7 @@ class PolicyEffects:
         return {"policies": {name: self._counts[name] for name in self._shown}, "budgets": budgets}
 
     def notes(self, began: float, ended: float) -> Iterator[str]:
-        """A history and a drain that are from different times are more likely a mistake than a question."""
+        """Point out each drain that lies outside the history's time span, which is probably a mistake."""
         for drained in self._drains:
             if drained.by <= began:
                 yield f"{render_drained(drained)}, before the history begins at {format_time(began)}."

@@ -1,4 +1,8 @@
-"""Telling a history's format by its content, and reading the two that programs write."""
+"""This module tells a history's format from its content.
+
+It reads the Standard Workload Format (SWF) and the JSON of `kueue usage --runs` itself, and passes CSV to
+`csv_reader.py`.
+"""
 
 import math
 import re
@@ -41,7 +45,10 @@ def read_history(text: str, resources: Collection[str], locale: CsvLocale, swf_q
 
 
 def _read_swf(text: str, queue_field: int) -> History:
-    """A processor is a CPU, and -1 is a value that the log lacks. Budgets and drains need its true dates."""
+    """Read the Standard Workload Format, in which a processor counts as a CPU and -1 marks a missing value.
+
+    The header's UnixStartTime is added to the times, because budgets and drains need real dates.
+    """
     history, origin = History(), float(found[1]) if (found := _SWF_ORIGIN.search(text)) else 0
     for number, line in enumerate(text.split("\n"), 1):
         fields = line.partition(";")[0].split()

@@ -1,4 +1,4 @@
-"""A job history, whichever format it came in."""
+"""This module defines a history of jobs, whichever format it was read from."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -6,13 +6,13 @@ from fractions import Fraction
 from typing import NamedTuple
 
 MOST_JOBS = 2_000_000
-GPU = "gpu"  # Stands for the GPU resource that the manifests have.
+GPU = "gpu"  # This stands for whichever GPU resource the manifests have.
 
 
 class Job(NamedTuple):
     submitted: float
     seconds: float
-    requests: tuple[tuple[str, Fraction], ...]  # Of the whole job, in whole units.
+    requests: tuple[tuple[str, Fraction], ...]  # These are for the whole job, in cores, bytes or devices.
     queue: str = ""
     namespace: str = ""
     user: str = ""
@@ -22,19 +22,22 @@ class Job(NamedTuple):
 
     @property
     def lasts(self) -> float:
-        """The manager stops a job at its limit."""
+        """How long the job runs in a simulation, given that the manager stops a job at its limit."""
         return self.seconds if self.limit is None else min(self.seconds, self.limit)
 
 
 @dataclass(slots=True)
 class History:
     jobs: list[Job] = field(default_factory=list)
-    skipped: Counter[str] = field(default_factory=Counter)  # By why.
+    skipped: Counter[str] = field(default_factory=Counter)  # The key is the reason for skipping.
     ignored_columns: list[str] = field(default_factory=list)
     is_export: bool = False  # Its amounts are what quota was charged, so no transformation applies again.
 
     def takes_run(self, cause: str, evicted: bool) -> bool:
-        """Of a cluster's export. Only a job's last run tells how long it needs."""
+        """Return True if a run from a cluster's export should be simulated.
+
+        Only a job's last run tells how long the job needs, so evicted and unfinished runs are counted as skipped.
+        """
         self.is_export = True
         if evicted or cause == "Running":
             self.skipped["ended in an eviction" if evicted else "had not ended"] += 1

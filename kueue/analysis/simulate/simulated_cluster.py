@@ -1,4 +1,4 @@
-"""The cluster that some manifests describe, and a history's jobs as Workloads in it."""
+"""This module builds the cluster that some manifests describe, and turns a history's jobs into Workloads for it."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
@@ -42,7 +42,7 @@ class _PriorityTerms(NamedTuple):
 
 
 class SimulatedCluster:
-    """It serves one simulation, which changes its engine."""
+    """A simulation changes the engine, so each simulation needs its own instance."""
 
     def __init__(self, name: str, objects: Iterable[Json], config: Configuration) -> None:
         self.name = name
@@ -73,7 +73,10 @@ class SimulatedCluster:
         return self._state.cluster_queue_behind(local_queue) or split_key(local_queue)[1]
 
     def arrivals(self, history: History, renamed: Mapping[str, str]) -> list[inputs.WaitingWorkload]:
-        """A job's key ends in its place in the history. `renamed` maps the history's queues to the manifests'."""
+        """Return a Workload for each job, whose name and UID are the job's index in the history.
+
+        `renamed` maps the history's queue names to those of the manifests.
+        """
         counting = Counting() if history.is_export else self._state.settings.counting
         queue_of = cache(lambda namespace, name: self._local_queue(namespace, name, renamed))
         pod_sets_of = cache(lambda requests, pods: self._pod_sets(requests, pods, counting))
@@ -99,6 +102,7 @@ class SimulatedCluster:
             yield "No job declares a limit, so backfill can reserve no start time: add a column 'limit'."
 
     def _simplified(self, obj: Json) -> Json:
+        """Return the object without the fields that a simulation cannot model, and note their removal."""
         obj = clone(obj)
         for (kind, field), note in _TAKEN_FOR_GRANTED.items():
             if obj["kind"] == kind and obj["apiVersion"].startswith(GROUP) and dig(obj, "spec", field):
@@ -125,7 +129,7 @@ class SimulatedCluster:
         return key
 
     def _find_queue(self, namespace: str, name: str) -> str | None:
-        """A name may also be a ClusterQueue's, which then gets a LocalQueue."""
+        """Return the key of the LocalQueue that a name means. A ClusterQueue that has none is given one."""
         name, namespace, local_queues = name.lower(), namespace.lower(), self._state.local_queues
         named = [key for key in local_queues if name in (key, split_key(key)[1])]
         if len(named := [key for key in named if split_key(key)[0] == namespace] or named) > 1:
@@ -152,7 +156,7 @@ class SimulatedCluster:
     def _pod_sets(
         self, requests: Iterable[tuple[str, Fraction]], pods: int, counting: Counting
     ) -> tuple[inputs.PodSet, ...]:
-        """The amounts are the whole job's, so one Pod takes what does not divide evenly."""
+        """Divide a whole job's requests among its Pods. The last Pod takes what does not divide evenly."""
         totals = counted({self._resource(name): value for name, value in requests if value}, counting)
         each = tuple((name, amount // pods) for name, amount in totals)
         last = tuple((name, amount // pods + amount % pods) for name, amount in totals)

@@ -1,4 +1,4 @@
-"""One simulation, and its figures."""
+"""This module runs one simulation of a history, and computes its statistics, such as waits and utilisation."""
 
 import math
 import statistics
@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
+from typing import NamedTuple
 
 from kueue.analysis.bounds import Refused
 from kueue.analysis.simulate.effects import PolicyEffects
@@ -16,17 +17,23 @@ from kueue.objects import Json
 from kueue.quantity import in_units
 from kueue.scheduler import render
 
-POINTS = 120  # Of each series over time.
-SHORTEST_RUN = 10.0  # For slowdown, which would otherwise be all about the briefest jobs.
+POINTS = 120  # Each time series has this many points.
+SHORTEST_RUN = 10.0  # This is the bound in bounded slowdown. Without it, the briefest jobs would dominate the mean.
 MOST_PREEMPTIONS_OF_A_JOB = 1000
 _REASONS_SHOWN = 3
 
-Span = tuple[float, float, float]  # From, to, and how much.
+
+class Span(NamedTuple):
+    """An amount that was held, or a number of jobs that waited, for some time."""
+
+    start: float
+    end: float
+    amount: float
 
 
 @dataclass(slots=True)
 class _Tally:
-    """Of one ClusterQueue."""
+    """What has been counted for one ClusterQueue."""
 
     jobs: int = 0
     preemptions: int = 0
@@ -65,7 +72,7 @@ class Simulation:
                 self._finish(event, tally)
                 on_finish()
             elif isinstance(event, Started):
-                tally.waiting.append((self._waits_since.pop(workload.key), event.at, 1))
+                tally.waiting.append(Span(self._waits_since.pop(workload.key), event.at, 1))
                 self._effects.start(event)
             else:
                 self._stop(event, tally)
@@ -97,11 +104,11 @@ class Simulation:
         self._effects.release(event.workload, at)
         self._ended = max(self._ended, at)
         for (_, resource), amount in event.workload.usage.items():
-            tally.held[resource].append((event.workload.reserved_at, at, amount))
+            tally.held[resource].append(Span(event.workload.reserved_at, at, amount))
 
     def _report(self) -> Json:
         cluster, tallies = self._cluster, list(self._tallies.values())
-        stuck = [(since, self._ended, 1.0) for since in self._waits_since.values()]
+        stuck = [Span(since, self._ended, 1.0) for since in self._waits_since.values()]
         waits = sorted(wait for each in tallies for wait in each.waits)
         in_use = {
             resource: self._over_time((span for each in tallies for span in each.held.get(resource, ())), capacity)
@@ -152,7 +159,7 @@ class Simulation:
         }
 
     def _over_time(self, spans: Iterable[Span], whole: float) -> list[float]:
-        """The mean in each of POINTS equal stretches, as a share of `whole`."""
+        """Return the mean level in each of POINTS equal intervals, as a share of `whole`."""
         step = (self._ended - self._began) / POINTS or 1
         changes = [0.0] * (POINTS + 2)
         for begins, ends, amount in spans:
@@ -175,7 +182,10 @@ class Simulation:
 
 
 def jain_index(groups: Iterable[Sequence[float]]) -> float | None:
-    """Of the groups' means: 1 if they are equal, down to 1/n if one has it all. None for fewer than two."""
+    """Return Jain's fairness index of the groups' means, or None if there are fewer than two groups.
+
+    It is 1 if the means are equal, and falls to 1/n if one group has it all.
+    """
     means = [statistics.fmean(group) for group in groups if group]
     return sum(means) ** 2 / (len(means) * sum(mean**2 for mean in means)) if len(means) > 1 else None
 

@@ -32,7 +32,7 @@ class WorkloadMetadata(Model):
 
 
 class PendingWorkload(Model):
-    """A Workload and its place in its queues."""
+    """A Workload and its position in its queues."""
 
     metadata: WorkloadMetadata
     """Which Workload this is."""
@@ -113,7 +113,7 @@ class QuotaEntry(Model):
     available: str
     """What could be reserved now without preemption, borrowing included."""
     maximum: str
-    """What could be reserved if nothing else ran in the cohort tree."""
+    """What could be reserved if nothing else ran in the root cohort."""
 
 
 class LocalQueueQuota(Model):

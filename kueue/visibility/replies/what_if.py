@@ -50,7 +50,7 @@ class WorkloadForecast(StartRange):
     unknown: str | None = None
     """As in a LocalQueue's forecast, or TooNew, BeingMade or Refused."""
     made_at: str | None = None
-    """When the queues were played forward."""
+    """When the queues were simulated."""
     message: str | None = None
     """Why it was refused."""
 
@@ -61,13 +61,13 @@ class WorkloadExplanation(Model):
     state: str
     """Waiting, QuotaReserved, Admitted, Evicted, Stopped or Finished."""
     reason: str
-    """One word, which changes with the cause and not with the figures."""
+    """One word, which changes with the cause and not with the amounts."""
     summary: str
     """One sentence."""
     details: list[str]
     """Further sentences."""
     position_in_cluster_queue: Int32 | None = None
-    """From 0. Absent if it is in no line."""
+    """From 0. Absent if it is not queued."""
     time: str | None = None
     """What its reason names: a reserved start, a deadline, the end of a protection or of a period."""
     shortfalls: list[ResourceShortfall] | None = None
@@ -75,7 +75,7 @@ class WorkloadExplanation(Model):
     change: SuggestedChange | None = None
     """The smallest change that would start it now."""
     forecast: WorkloadForecast | None = None
-    """When it will start, if that was asked and it is in a line."""
+    """When it will start, if that was asked and it is queued."""
 
 
 class Start(StartRange):
@@ -91,7 +91,7 @@ class LocalQueueForecast(Model):
     """When a LocalQueue's Workloads will start, if no more arrive."""
 
     made_at: str
-    """When the queues were played forward."""
+    """When the queues were simulated."""
     items: list[Start]
     """The Workloads that waited then, the soonest first."""
 

@@ -1,0 +1,69 @@
+"""This module finds what a plan warns about: unusable queues, exceeded quotas, and Workloads that could never fit."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+
+from kueue.analysis.budget_status import owner_kind
+from kueue.objects import split_key
+from kueue.objects.times import format_time
+from kueue.quantity import format_amount
+from kueue.scheduler import BudgetPlugin, Engine, QuotaExcess, WaitingWorkload
+from kueue.state.cluster import ClusterState
+
+
+def about_queues(state: ClusterState, now: float) -> Iterator[str]:
+    """Yield a sentence for each problem that the queues have. A plan shows those that its change adds."""
+    engine = state.engine
+    for owner in sorted((*state.cluster_queues, *state.local_queues), key=split_key):
+        if status := engine.plugin(BudgetPlugin).status(owner, now):
+            renews = format_time(status.renews_at)
+            for resource in sorted(name for name, left in status.left.items() if not left):
+                yield f"{owner_kind(owner)} {owner} would have spent its budget of {resource} until {renews}."
+    for flavor in () if state.nodes_synced else filter(state.topology_of, state.flavors):
+        yield f"No topology is in use yet, so no Node is known, and queues with flavor {flavor} start nothing here."
+    for name in engine.queues.cluster_queue_names():
+        if (health := state.cluster_queue_health(name)) and not health.active:
+            yield f"ClusterQueue {name} would be inactive. {health.message}."
+    for where, excess in _all_excess(engine):
+        used = f"{format_amount(excess.resource, excess.usage)} {excess.resource} in flavor {excess.flavor}"
+        yield f"{where} would use {used}, which is over its quota. That evicts nothing by itself."
+
+
+def about_backlog(before: Engine, after: Engine, waiting: Iterable[WaitingWorkload]) -> Iterator[str]:
+    """Yield a sentence for each LocalQueue with Workloads that could fit before the change, and never after it."""
+    narrowed = {name for name in before.queues.cluster_queue_names() if _may_hold_less(before, after, name)}
+    alike = defaultdict(list)
+    for workload in waiting if narrowed else ():
+        if (queue := after.queues.fed_by(workload.local_queue)) and queue.name in narrowed:
+            alike[workload.local_queue, id(workload.pod_sets)].append(workload)
+    lost = (
+        group
+        for group in alike.values()
+        if after.workloads.never_fits(group[0]) and not before.workloads.never_fits(group[0])
+    )
+    for name, number in Counter(workload.local_queue for group in lost for workload in group).items():
+        yield f"{number:,} of the Workloads that wait in LocalQueue {name} could never fit."
+
+
+def _may_hold_less(before: Engine, after: Engine, queue: str) -> bool:
+    flavor_resources = before.queues.quotas(queue)
+    if before.queues.flavors != after.queues.flavors or flavor_resources.keys() != after.queues.quotas(queue).keys():
+        return True
+    return any(
+        after.queues.account(queue, flavor_resource).ceiling < before.queues.account(queue, flavor_resource).ceiling
+        for flavor_resource in flavor_resources
+    )
+
+
+def _all_excess(engine: Engine) -> list[tuple[str, QuotaExcess]]:
+    queues = [
+        (f"ClusterQueue {name}", engine.queues.cluster_queue(name)) for name in engine.queues.cluster_queue_names()
+    ]
+    cohorts = [
+        (f"Cohort {name}", statistics)
+        for name in engine.queues.cohort_names()
+        if (statistics := engine.queues.cohort(name))
+    ]
+    return [
+        (where, excess) for group in (queues, cohorts) for where, statistics in group for excess in statistics.excess
+    ]
