@@ -13,7 +13,7 @@ from kueue.lifecycle.charged_pods import NO_PODS, ChargedPods
 from kueue.lifecycle.queues import ClusterQueue, Queue
 from kueue.lifecycle.settings import Settings
 from kueue.lifecycle.workload import Workload
-from kueue.objects import Json, dig
+from kueue.objects import Json
 from kueue.objects.conditions import remove_condition
 from kueue.objects.meta import is_deleting, owners_of
 from kueue.objects.times import format_time
@@ -27,10 +27,6 @@ class WorkloadContext:
     settings: Settings
     now: float
     pods: ChargedPods = NO_PODS
-
-
-def stop_policy(queue: Json | None) -> str:
-    return dig(queue, "spec", "stopPolicy") or "None"
 
 
 def end_orphan(context: WorkloadContext) -> Step:

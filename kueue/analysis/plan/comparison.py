@@ -20,6 +20,7 @@ from kueue.analysis.plan.new_jobs import NewJob
 from kueue.analysis.plan.proposal import Proposer
 from kueue.analysis.simulator import Evicted, Preempted, Simulator, Started
 from kueue.lifecycle import rules
+from kueue.lifecycle.queues import Queue
 from kueue.lifecycle.workload import BY_CLUSTER_QUEUE_STOP, BY_LOCAL_QUEUE_STOP
 from kueue.objects import Json, split_key
 from kueue.objects.times import format_time
@@ -172,7 +173,8 @@ def _apply_stop_policies(state: ClusterState, now: float) -> Iterator[tuple[str,
     """Evict the Workloads that a queue's stopPolicy evicts, as the Workload controller would."""
     for key, reserved in [(key, each) for key, each in state.engine.workloads.running.items() if not each.evicted]:
         local, cluster = state.local_queues.get(reserved.local_queue), state.cluster_queues.get(reserved.cluster_queue)
-        if rules.stop_policy(local) == rules.stop_policy(cluster) == "None" or not (workload := state.workload(key)):
+        is_stopped = any(Queue(each).stopped for each in (local, cluster) if each)
+        if not is_stopped or not (workload := state.workload(key)):
             continue
         context = rules.WorkloadContext(workload, local, cluster, state.settings, now)
         for reason, rule in _STOPS.items():

@@ -21,6 +21,7 @@ from kueue.objects import Json, dig, make_key, split_key
 from kueue.objects.patches import clone
 from kueue.scheduler import BackfillPlugin, inputs
 from kueue.selectors import Placement
+from kueue.state.blocked import PriorityClassBarred
 from kueue.state.translate.queues import translate_cohort
 
 ANY_QUEUE = "*"
@@ -38,7 +39,7 @@ class _PriorityTerms(NamedTuple):
 
     priority: int
     protection: inputs.Protection = inputs.UNPROTECTED
-    barred: str | None = None
+    barred: PriorityClassBarred | None = None
 
 
 class SimulatedCluster:
@@ -151,7 +152,7 @@ class SimulatedCluster:
         given = policies.read(found)
         protection = inputs.Protection(given.protect_from_reclaim, given.protect_from_priority)
         why = barred({"kind": found["kind"], "name": name}, given.namespaces, namespace)
-        return _PriorityTerms(int(found.get("value", 0)), protection, why)
+        return _PriorityTerms(int(found.get("value", 0)), protection, PriorityClassBarred(why) if why else None)
 
     def _pod_sets(
         self, requests: Iterable[tuple[str, Fraction]], pods: int, counting: Counting
