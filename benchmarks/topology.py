@@ -1,4 +1,4 @@
-"""Topology-aware placement in the engine alone: `python -m benchmarks.topology`.
+"""This benchmark times topology-aware placement in the engine alone: `python -m benchmarks.topology`.
 
 Times are the process's CPU time, and medians. It exits with 1 if a target is missed.
 """
@@ -87,9 +87,9 @@ def seconds(work: Callable[[], object]) -> float:
 
 def admission_seconds(engine: Engine, pod_sets: tuple[PodSet, ...]) -> float:
     engine.set_workload(WaitingWorkload("team/job", "uid", "team/main", 0, 0, pod_sets))
-    plans = []
-    took = seconds(lambda: plans.append(engine.decide(0)))
-    (admit,) = plans[0].decisions
+    results = []
+    took = seconds(lambda: results.append(engine.decide(0)))
+    (admit,) = results[0].decisions
     assert isinstance(admit, Admit)
     assert (
         sum(pods for each in admit.pod_sets if each.topology_assignment for _, pods in each.topology_assignment.domains)
@@ -100,31 +100,31 @@ def admission_seconds(engine: Engine, pod_sets: tuple[PodSet, ...]) -> float:
 
 
 def preemption_seconds(engine: Engine) -> tuple[float, int]:
-    """With the nodes full of small jobs, one asks for 1,024 places in a block. Also gives the number of victims."""
+    """With the nodes full of small jobs, time one of 1,024 Pods in a block, and count its victims."""
     small = (replace(PODS, count=8, topology=TopologyRequest("rack")),)
     for number in range(NODES // 8):
         engine.set_workload(WaitingWorkload(f"team/{number}", str(number), "team/main", 0, number, small))
     engine.decide(0)
     engine.set_workload(WaitingWorkload("team/job", "uid", "team/main", 1, 0, REQUESTS["required block"]))
-    plans = []
-    took = seconds(lambda: plans.append(engine.decide(0, max_cycles=1)))
-    return took, sum(len(each.victims) for each in plans[0].decisions if isinstance(each, Preempt))
+    results = []
+    took = seconds(lambda: results.append(engine.decide(0, max_cycles=1)))
+    return took, sum(len(each.victims) for each in results[0].decisions if isinstance(each, Preempt))
 
 
 def change_seconds(nodes: int, changes: int = 2000) -> float:
     """A node leaves or comes back, and the capacities of all domains are brought up to date."""
     engine, chance = cluster(nodes), random.Random(0)
-    survey = partial(engine.placer.ground.tree(FLAVOR).capacities, requirements_of(PODS))
+    read_capacities = partial(engine._cache.placer.nodes.tree(FLAVOR).capacities, requirements_of(PODS))
     chosen = [node(chance.randrange(nodes)) for _ in range(changes // 2)]
 
     def churn() -> None:
         for each in chosen:
             engine.remove_node(each.name)
-            survey()
+            read_capacities()
             engine.set_node(each)
-            survey()
+            read_capacities()
 
-    survey()
+    read_capacities()
     return statistics.median(seconds(churn) for _ in range(3)) / changes
 
 
@@ -132,8 +132,8 @@ def change_seconds(nodes: int, changes: int = 2000) -> float:
 @click.option("--rounds", default=9, type=click.IntRange(1), help="How often each placement is timed.")
 def main(rounds: int) -> None:
     engine, unseen, missed = cluster(NODES), count(1), []
-    built = seconds(lambda: engine.placer.ground.tree(FLAVOR))
-    gc.freeze()  # As the manager does once its caches are full.
+    built = seconds(lambda: engine._cache.placer.nodes.tree(FLAVOR))
+    gc.freeze()  # The manager does the same once its informers have synced.
 
     def of_a_new_size(pod_set: PodSet) -> PodSet:
         return replace(pod_set, requests=(*pod_set.requests[:2], ("memory", 2**36 + next(unseen))))
