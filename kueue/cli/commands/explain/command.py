@@ -4,7 +4,7 @@ import contextlib
 
 import click
 
-from kueue.analysis.explain.sentences import STRANGER
+from kueue.analysis.explain.sentences import STRANGER, preemption_sentence
 from kueue.api import names
 from kueue.api.resources import WORKLOADS
 from kueue.cli.client import analysis
@@ -113,10 +113,12 @@ async def _fresh_forecast(session: Session, workload: Workload) -> Reply[Workloa
     return forecasts.get(workload.key) or Reply(missing, missing.to_json())
 
 
-async def _with_preemptor_named(session: Session, workload: Workload, details: list[str]) -> list[str]:
-    if stranger := await _preemptor_in_other_namespace(session, workload):
-        return [line.replace(f" by {STRANGER}:", f" by Workload {stranger}:") for line in details]
-    return details
+async def _with_preemptor_named(session: Session, victim: Workload, details: list[str]) -> list[str]:
+    """Name a preemptor in another namespace, which the manager hides, if the user has the right to look it up."""
+    if (key := await _preemptor_in_other_namespace(session, victim)) is None:
+        return details
+    anonymous, named = preemption_sentence(victim, STRANGER), preemption_sentence(victim, f"Workload {key}")
+    return [named if detail == anonymous else detail for detail in details]
 
 
 async def _preemptor_in_other_namespace(session: Session, victim: Workload) -> str | None:
