@@ -2,19 +2,8 @@
 
 from kueue.lifecycle.queues import ClusterQueue
 from kueue.lifecycle.workload import Workload
-from kueue.objects import Json, dig
+from kueue.objects import Json
 from kueue.objects.times import format_time, stored_time
-
-
-def check_rules(cluster_queue: Json) -> dict[str, list[str]]:
-    """Each check that the queue names, with the flavors that it is limited to."""
-    rules = dig(cluster_queue, "spec", "admissionChecksStrategy", "admissionChecks") or ()
-    return {rule["name"]: rule.get("onFlavors") or [] for rule in rules}
-
-
-def flavor_names(queue_or_cohort: Json) -> list[str]:
-    groups = dig(queue_or_cohort, "spec", "resourceGroups") or ()
-    return [flavor["name"] for group in groups for flavor in group.get("flavors") or ()]
 
 
 def required_checks(workload: Workload, cluster_queue: ClusterQueue) -> list[str]:
