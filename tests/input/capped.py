@@ -21,7 +21,7 @@ from kueue.kube.serving.server import MAX_BODY_BYTES
 from tests.support import api_objects, reviews
 from tests.support import builders as b
 from tests.support.configuration import config_text, configured
-from tests.support.fuzz import places
+from tests.support.fuzz import positions
 from tests.support.live.cli import invoke
 from tests.support.runs import run
 
@@ -111,7 +111,7 @@ def _nested(depth):
 
 def _with_each_cpu(obj, value):
     obj = orjson.loads(orjson.dumps(obj))
-    for holder, key in list(places(obj)):
+    for holder, key in list(positions(obj)):
         if key in ("cpu", "nominalQuota", "coreRequest"):
             holder[key] = value
     return obj

@@ -12,7 +12,7 @@ from kueue.install.webhooks import CONVERSION_PATH, OWN_HOOKS, Hook
 from kueue.objects.builtin import JOBS as BATCH_JOBS
 from tests.support import api_objects, reviews
 from tests.support import builders as b
-from tests.support.fuzz import chances, damaged_json, damaged_text, places
+from tests.support.fuzz import chances, damaged_json, damaged_text, positions
 from tests.support.live.cluster import resource_of
 
 
@@ -32,7 +32,7 @@ def faults(caplog):
 def retyped_nothing(chance, spec):
     """Damage the object only as the API server would allow: every value keeps its type, and none is removed."""
     spec = orjson.loads(orjson.dumps(spec))
-    holder, key = chance.choice([(holder, key) for holder, key in places(spec) if type(holder[key]) in (str, int)])
+    holder, key = chance.choice([(holder, key) for holder, key in positions(spec) if type(holder[key]) in (str, int)])
     is_text = isinstance(holder[key], str)
     holder[key] = damaged_text(chance, [holder[key]]) if is_text else chance.choice([-1, 0, 10**5, 2**31 - 1])
     if key == "cpu":

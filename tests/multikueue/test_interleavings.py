@@ -12,7 +12,7 @@ SEEDS = range(30)
 def shaken(seed, careless=None):
     world = World(chance := random.Random(seed), careless)
     for _ in range(1500):
-        (world.fault if chance.random() < 0.025 else world.work)(chance.choice(world.sites))
+        (world.fault if chance.random() < 0.025 else world.work)(chance.choice(world.workers))
         world.check()
     return world
 
@@ -22,17 +22,17 @@ def test_a_job_is_only_on_the_worker_that_its_workload_names_and_ends_once_the_f
     for seed in SEEDS:
         world = shaken(seed)
         starts += world.starts
-        for site in world.sites:
-            world.mend(site)
+        for worker in world.workers:
+            world.mend(worker)
         for _ in range(20_000):
-            world.work(site := world.chance.choice(world.sites))
-            world.run(site, may_finish=True)
+            world.work(worker := world.chance.choice(world.workers))
+            world.run(worker, may_finish=True)
             world.check()
-            if world.workload and world.workload.finished and not any(site.server for site in world.sites):
+            if world.workload and world.workload.finished and not any(worker.server for worker in world.workers):
                 break
         assert world.workload.holds_for("Finished") == "Succeeded", seed
         assert world.home["Job"]["status"]["succeeded"] == 1, seed
-        assert not any(site.server for site in world.sites), seed
+        assert not any(worker.server for worker in world.workers), seed
     assert starts > len(SEEDS) / 2, "too few jobs moved for this to show anything"
 
 

@@ -40,7 +40,7 @@ def common():
     world = World(random.Random(0))
     while not (world.workload and world.workload.reserved):
         world.control(None)
-    return world.facts() | {"clusters": ["c", "a", "b"]}
+    return world.context_fields() | {"clusters": ["c", "a", "b"]}
 
 
 def overview(common, nominated=(), later=0, **changes):

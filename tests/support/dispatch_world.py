@@ -59,7 +59,7 @@ class Server(dict):
             del self[obj["kind"]]
 
 
-class Site:
+class SimulatedWorker:
     def __init__(self, name):
         self.name = name
         self.server = Server()
@@ -78,7 +78,7 @@ class World:
         self.chance, self.careless = chance, careless
         self.now = 1_800_000_000.0
         self.home = Server()
-        self.sites = [Site(name) for name in NAMES]
+        self.workers = [SimulatedWorker(name) for name in NAMES]
         self.starts = 0
         job = builders.job("job", namespace="team", suspend=True, managedBy=names.MULTIKUEUE_CHECK)
         self.home.take(Create(job), self.now)
@@ -88,21 +88,21 @@ class World:
         return Workload(self.home["Workload"]) if "Workload" in self.home else None
 
     def check(self):
-        holders = [site.name for site in self.sites if "Job" in site.server and not site.given_up]
+        holders = [worker.name for worker in self.workers if "Job" in worker.server and not worker.given_up]
         assert holders in ([], [self.workload and self.workload.cluster_name]), f"the job is on {holders}"
 
-    def work(self, site):
+    def work(self, worker):
         """One step of a part that is in order."""
         steps = (self.control, self.nominate, self.decide, self.decide, self.send, self.send, self.watch, self.run)
-        self.chance.choice(steps)(site)
-        self.land(site, self.chance.random() < 0.02)
+        self.chance.choice(steps)(worker)
+        self.land(worker, self.chance.random() < 0.02)
         self.now += self.chance.choice((0, 0, 0, 0, 0, 0, 0, 0.5))
 
-    def fault(self, site):
+    def fault(self, worker):
         faults = (self.evict, self.evict, self.evict_there, self.delete, self.cut, self.mend, self.crash, self.wait)
-        self.chance.choice((*faults, self.hold))(site)
+        self.chance.choice((*faults, self.hold))(worker)
 
-    def control(self, _site):
+    def control(self, _worker):
         workload, job = self.workload, self.home["Job"]
         common = KIND.adapter, job, {}, PriorityClasses({}, {}), SETTINGS, self.now
         if workload is None:
@@ -117,55 +117,57 @@ class World:
                 step = transitions.reserve(workload, ADMISSION, QUEUE, SETTINGS, self.now)
         self._write_home(step)
 
-    def nominate(self, _site):
+    def nominate(self, _worker):
         if self.workload:
-            holder = next((site for site in self.sites if site.name == self.workload.cluster_name), None)
+            holder = next((worker for worker in self.workers if worker.name == self.workload.cluster_name), None)
             lost = holder is not None and holder.cut_at is not None and self.now - holder.cut_at > POLICY.lost_after
             if lost:
                 holder.given_up = True
-            self._write_home(next_step(nomination.RULES, NominationContext(**self.facts(), lost=lost, refusals={})))
+            self._write_home(
+                next_step(nomination.RULES, NominationContext(**self.context_fields(), lost=lost, refusals={}))
+            )
 
-    def decide(self, site):
-        if site.cut_at is not None or site.decided:
+    def decide(self, worker):
+        if worker.cut_at is not None or worker.decided:
             return
-        step = self._step(site, fresh=self.careless == "reading")
+        step = self._step(worker, fresh=self.careless == "reading")
         if step is READ_AGAIN:
-            site.seen |= site.server  # It learns of what is there, and not of what has gone.
-            step = self._step(site, fresh=True)
-        site.decided = step if isinstance(step, Write) else None
-        site.given_up = site.given_up and "Job" in site.server
+            worker.seen |= worker.server  # It learns of what is there, and not of what has gone.
+            step = self._step(worker, fresh=True)
+        worker.decided = step if isinstance(step, Write) else None
+        worker.given_up = worker.given_up and "Job" in worker.server
 
-    def send(self, site):
-        step, site.decided = site.decided, None
+    def send(self, worker):
+        step, worker.decided = worker.decided, None
         if not isinstance(step, WorkerWrites):
             return self._write_home(step)
         for write in step.writes:
             if self.chance.random() < 0.3:  # No answer comes.
-                site.late.append((write, self.now + LONGEST_FLIGHT))
+                worker.late.append((write, self.now + LONGEST_FLIGHT))
                 if isinstance(write, Create) and write.obj["kind"] == "Job":
-                    site.in_doubt_until = 0 if self.careless == "doubt" else self.now + 2 * LONGEST_FLIGHT
+                    worker.in_doubt_until = 0 if self.careless == "doubt" else self.now + 2 * LONGEST_FLIGHT
                     if self.chance.random() < 0.5:  # The worst moment for it.
-                        self.evict(site)
+                        self.evict(worker)
             else:
-                site.server.take(write, self.now)
+                worker.server.take(write, self.now)
         return None
 
-    def land(self, site, early):
+    def land(self, worker, early):
         """A write without an answer lands by its deadline, or never."""
-        for write, deadline in site.late:
+        for write, deadline in worker.late:
             if early and self.now <= deadline:
-                site.server.take(write, self.now)
-        site.late = [] if early else site.late
+                worker.server.take(write, self.now)
+        worker.late = [] if early else worker.late
 
-    def watch(self, site):
-        if site.cut_at is None:
+    def watch(self, worker):
+        if worker.cut_at is None:
             kind = self.chance.choice(("Workload", "Job"))
-            site.seen.pop(kind, None)
-            site.seen |= {kind: site.server[kind]} if kind in site.server else {}
+            worker.seen.pop(kind, None)
+            worker.seen |= {kind: worker.server[kind]} if kind in worker.server else {}
 
-    def run(self, site, may_finish=False):
+    def run(self, worker, may_finish=False):
         """The worker's own controllers."""
-        server = site.server
+        server = worker.server
         copy, job = Workload(server["Workload"]) if "Workload" in server else None, clone(server.get("Job"))
         if job and is_deleting(job):
             del server["Job"]
@@ -184,43 +186,43 @@ class World:
             set_condition(job, "Complete", True, "Done", "", self.now)
             server.put(job)
 
-    def evict(self, _site):
+    def evict(self, _worker):
         self._evict_in(self.home)
 
-    def hold(self, _site):
+    def hold(self, _worker):
         """A queue that is stopped takes its quota back without an eviction."""
         if (workload := self.workload) and workload.reserved and not (workload.admitted or workload.finished):
             self.home.take(transitions.unreserve(workload, "Inadmissible", "", self.now), self.now)
 
-    def evict_there(self, site):
-        self._evict_in(site.server)
+    def evict_there(self, worker):
+        self._evict_in(worker.server)
 
-    def delete(self, site):
-        server = self.chance.choice((self.home, site.server))
+    def delete(self, worker):
+        server = self.chance.choice((self.home, worker.server))
         if "Workload" in server:
             server.take(Delete(server["Workload"]), self.now)
 
-    def cut(self, site):
-        self.send(site)
-        site.cut_at = site.cut_at or self.now
+    def cut(self, worker):
+        self.send(worker)
+        worker.cut_at = worker.cut_at or self.now
 
-    def mend(self, site):
-        if site.cut_at is not None:
-            site.cut_at, site.seen = None, dict(site.server)
+    def mend(self, worker):
+        if worker.cut_at is not None:
+            worker.cut_at, worker.seen = None, dict(worker.server)
 
-    def crash(self, _site):
+    def crash(self, _worker):
         """Its successor leads only after the lease, and with it every write that was under way, has run out."""
-        for site in self.sites:
+        for worker in self.workers:
             if self.chance.random() < 0.5:
-                self.send(site)
-            self.land(site, self.chance.random() < 0.5)
-            site.decided, site.late, site.in_doubt_until, site.seen = None, [], 0, dict(site.server)
+                self.send(worker)
+            self.land(worker, self.chance.random() < 0.5)
+            worker.decided, worker.late, worker.in_doubt_until, worker.seen = None, [], 0, dict(worker.server)
 
-    def wait(self, _site):
-        for site in self.sites:
-            self.send(site)
+    def wait(self, _worker):
+        for worker in self.workers:
+            self.send(worker)
             for _ in range(2):
-                self.run(site)
+                self.run(worker)
         self.now += self.chance.choice((20, 120))
 
     def _evict_in(self, server):
@@ -232,24 +234,24 @@ class World:
         if isinstance(step, Write):
             self.home.take(step, self.now)
 
-    def facts(self):
+    def context_fields(self):
         return {
             "workload": self.workload,
             "check_name": "dispatch",
             "kind": KIND,
             "jobs": [self.home["Job"]],
             "clusters": NAMES,
-            "connected": frozenset(site.name for site in self.sites if site.cut_at is None),
+            "connected": frozenset(worker.name for worker in self.workers if worker.cut_at is None),
             "policy": POLICY,
             "now": self.now,
         }
 
-    def _step(self, site, fresh):
-        copy = Workload(site.seen["Workload"]) if "Workload" in site.seen else None
-        remote = [site.seen["Job"]] if "Job" in site.seen else []
+    def _step(self, worker, fresh):
+        copy = Workload(worker.seen["Workload"]) if "Workload" in worker.seen else None
+        remote = [worker.seen["Job"]] if "Job" in worker.seen else []
         if self.workload is None:
             return rules.remove(copy, remote)
         visit = WorkerContext(
-            **self.facts(), cluster=site.name, copy=copy, remote=remote, in_doubt_until=site.in_doubt_until
+            **self.context_fields(), cluster=worker.name, copy=copy, remote=remote, in_doubt_until=worker.in_doubt_until
         )
         return rules.next_for(replace(visit, fresh=fresh))

@@ -34,18 +34,18 @@ def damaged_text(chance, samples):
     return text
 
 
-def places(value):
+def positions(value):
     """Each container in some JSON, with each of its keys."""
     if isinstance(value, dict | list):
         for key in value if isinstance(value, dict) else range(len(value)):
             yield value, key
-            yield from places(value[key])
+            yield from positions(value[key])
 
 
 def damaged_json(chance, value):
     value = deepcopy(value)
     for _ in range(chance.choice((1, 1, 2))):
-        holder, key = chance.choice(list(places(value)) or [([0], 0)])
+        holder, key = chance.choice(list(positions(value)) or [([0], 0)])
         if (dice := chance.random()) < 0.15:
             del holder[key]
         elif dice < 0.4 and isinstance(holder[key], str):
