@@ -26,6 +26,7 @@ from kueue.kube.client.errors import Forbidden, Unreachable
 from kueue.lifecycle import transitions
 from kueue.lifecycle.actions import Create, Delete, Later, next_step
 from kueue.lifecycle.priority import PriorityClasses
+from kueue.lifecycle.queues import ClusterQueue
 from kueue.lifecycle.workload import Workload
 from kueue.state.status.health import cluster_queue_health
 from tests.support import builders
@@ -250,4 +251,4 @@ def test_a_queue_is_inactive_if_its_checks_do_not_go_together(checks, reason):
     known = {name: {"spec": {"controllerName": each}, "status": active} for name, each in controllers.items()}
     quotas = {"a": {"cpu": 1}, "b": {"cpu": 1}}
     queue = builders.cluster_queue("queue", quotas, admissionChecksStrategy={"admissionChecks": checks})
-    assert cluster_queue_health(queue, quotas, known, {}).reason == reason
+    assert cluster_queue_health(ClusterQueue(queue), quotas, known, {}).reason == reason
