@@ -1,4 +1,4 @@
-"""These replies describe queues as they are now: what waits in them, their quota, and their drains."""
+"""This module defines the replies that describe queues now: what waits in them, their quota, and their drains."""
 
 from kueue.api.model import Model
 from kueue.api.parts.values import Int32

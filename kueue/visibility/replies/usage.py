@@ -1,4 +1,4 @@
-"""These replies come from the record of runs: who held which quota, and for how long."""
+"""This module defines the replies that come from the record of runs: who held which quota, and for how long."""
 
 from typing import Annotated
 

@@ -1,4 +1,4 @@
-"""These replies come from running the scheduler on a copy of its state: explanations, forecasts and plans."""
+"""This module defines the replies that come from running a copy of the scheduler: explanations, forecasts, plans."""
 
 from kueue.api.model import Model
 from kueue.api.parts.values import Int32
