@@ -475,6 +475,14 @@ rules:
 - apiGroups:
   - apps
   resources:
+  - deployments/scale
+  - replicasets/scale
+  - statefulsets/scale
+  verbs:
+  - patch
+- apiGroups:
+  - apps
+  resources:
   - replicasets
   verbs:
   - get

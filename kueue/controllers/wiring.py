@@ -32,7 +32,7 @@ from kueue.jobs.pods.parents import GroupParent, parents_for
 
 def register_controllers(context: Context, install: Install, adapters: Sequence[Adapter]) -> SchedulingController:
     scheduling = SchedulingController(context)
-    charged = ChargedPodsController(context)
+    charged = ChargedPodsController(context, adapters)
     scheduling.on_cycle.append(WorkloadController(context, charged).note_result)
     scheduling.on_statistics += [
         QueueStatusController(context).note_statistics,

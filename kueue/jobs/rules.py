@@ -102,6 +102,7 @@ def adopt(job: Json, prebuilt: Workload) -> Write | None:
     metadata = (draft := prebuilt.draft()).metadata
     metadata["ownerReferences"] = [*owners_of(prebuilt.obj), wanted.job_reference(job)]
     metadata["labels"] = {**(metadata.get("labels") or {}), names.JOB_UID: job["metadata"]["uid"]}
+    metadata["annotations"] = {**annotations_of(prebuilt.obj), w.JOB_KIND: job["kind"]}
     # Without the finalizer, deleting the Workload would free its quota while the job's Pods still run.
     metadata["finalizers"] = list(dict.fromkeys([*finalizers_of(prebuilt.obj), names.RESOURCE_IN_USE]))
     return Edit(prebuilt.obj, draft.obj)
@@ -324,19 +325,7 @@ def report_pods_ready(ctx: WorkloadContext) -> Step:
     ready = ctx.adapter.pods_ready(ctx.job)
     if not ready and isinstance(ctx.adapter, JobSet) and ctx.adapter.may_be_ready(ctx.job):
         ready = ctx.pods.have_started
-    return pods_ready_change(workload, ready, ctx.now)
-
-
-def pods_ready_change(workload: Workload, ready: bool, now: float) -> Step:
-    if ready == workload.holds(w.PODS_READY):
-        return None
-    if not ready:
-        reason, message = "WaitForRecovery", "Some Pods are no longer ready"
-    elif workload.denied_for(w.PODS_READY) == "WaitForRecovery":
-        reason, message = "Recovered", "All Pods are ready again"
-    else:
-        reason, message = "Started", "All Pods are ready or have succeeded"
-    return transitions.with_condition(workload, w.PODS_READY, ready, reason, message, now)
+    return transitions.report_pods_ready(workload, ready, ctx.now)
 
 
 WITHOUT_WORKLOAD = (skip_if_ended, restore_start_time, stop_unqueued, create_workload)

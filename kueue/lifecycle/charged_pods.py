@@ -4,10 +4,13 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 
-from kueue.lifecycle.pod import Pod
+from kueue.lifecycle.pod import JOB_CONTROLLER_UID, JOB_SET_UID, Pod
 from kueue.lifecycle.slices import chain_of
 from kueue.lifecycle.workload import Workload
-from kueue.objects import Json, controller_of, make_key
+from kueue.objects import Json, labels_of, make_key
+
+# These kinds put the job's UID in a label of each Pod. The keys are values of `Workload.job_kind`.
+JOB_UID_LABELS = {"job": JOB_CONTROLLER_UID, "jobset": JOB_SET_UID}
 
 
 def charge_keys(workload: Workload) -> set[str]:
@@ -17,11 +20,23 @@ def charge_keys(workload: Workload) -> set[str]:
 
 
 def belongs_to(pod: Pod, workload: Workload) -> bool:
-    """A copy of a running job has the same annotations in its templates, but its Pods are not the original's."""
-    job, controller = controller_of(workload.obj), pod.controller
-    if job and controller and job["kind"] == controller["kind"] and job["uid"] != controller["uid"]:
+    return not pod.charge_keys.isdisjoint(charge_keys(workload)) and not _is_of_another_job(pod, workload)
+
+
+def _is_of_another_job(pod: Pod, workload: Workload) -> bool:
+    """A copy of a running job has the same annotations in its templates, but its Pods are not the original's.
+
+    They are told apart by the job's UID, which the Workload and the Pods keep in labels after the job is deleted.
+    """
+    if pod.is_managed or workload.job_uid is None:
         return False
-    return not pod.charge_keys.isdisjoint(charge_keys(workload))
+    kind, controller = workload.job_kind, pod.controller
+    labelled_uid = labels_of(pod.obj).get(JOB_UID_LABELS.get(kind, ""))
+    if workload.job_uid in (labelled_uid, controller and controller["uid"]):
+        return False
+    # A Job makes its Pods itself. Other kinds may have children, of any kind but their own.
+    has_other_controller = controller is not None and kind in ("job", controller["kind"].lower())
+    return labelled_uid is not None or has_other_controller
 
 
 class ChargedPods:

@@ -17,7 +17,7 @@ STUCK_AFTER_SECONDS = 90
 # We lift these gates only for a Pod that has quota. A Pod behind the topology gate has quota already.
 _QUOTA_GATES = (names.ADMISSION_GATE, names.ELASTIC_GATE)
 _WORKLOAD_ANNOTATIONS = (names.WORKLOAD, names.SLICE_NAME)
-_JOB_SET_UID = "jobset.sigs.k8s.io/jobset-uid"
+JOB_SET_UID = "jobset.sigs.k8s.io/jobset-uid"
 JOB_CONTROLLER_UID = "batch.kubernetes.io/controller-uid"
 
 # We set this condition on a Pod before we delete it, so that its controller can tell why it was stopped.
@@ -185,7 +185,7 @@ class Pod:
         annotations, labels = annotations_of(self.obj), labels_of(self.obj)
         found = [annotations[each] for each in _WORKLOAD_ANNOTATIONS if each in annotations]
         if names.WORKLOAD not in annotations:
-            found += [labels[each] for each in (_JOB_SET_UID, JOB_CONTROLLER_UID) if each in labels]
+            found += [labels[each] for each in (JOB_SET_UID, JOB_CONTROLLER_UID) if each in labels]
             found += [controller["uid"]] if (controller := self.controller) else []
         return {make_key(self.obj["metadata"]["namespace"], each) for each in found}
 
@@ -195,8 +195,7 @@ def slim(pod: Json) -> Json:
     identity = ("namespace", "name", "uid", "resourceVersion", "deletionTimestamp", "deletionGracePeriodSeconds")
     metadata = _only(pod["metadata"], *identity)
     metadata["annotations"] = _only(annotations_of(pod), *_WORKLOAD_ANNOTATIONS)
-    job_labels = () if names.WORKLOAD in metadata["annotations"] else (_JOB_SET_UID, JOB_CONTROLLER_UID)
-    metadata["labels"] = _only(labels_of(pod), names.POD_SET, names.MANAGED, *job_labels)
+    metadata["labels"] = _only(labels_of(pod), names.POD_SET, names.MANAGED, JOB_SET_UID, JOB_CONTROLLER_UID)
     if controller := controller_of(pod):
         metadata["ownerReferences"] = [_only(controller, "apiVersion", "kind", "name", "uid", "controller")]
     return {

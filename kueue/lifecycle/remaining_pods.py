@@ -10,6 +10,8 @@ from kueue.lifecycle.actions import Delete, EditStatus, Event, Write, together
 from kueue.lifecycle.charged_pods import ChargedPods
 from kueue.lifecycle.settings import Settings
 from kueue.lifecycle.workload import Workload
+from kueue.objects import annotations_of
+from kueue.objects.conditions import set_condition
 from kueue.objects.meta import is_deleting
 
 _WHAT_HAPPENED = {w.JOB_ENDED: "has ended", w.JOB_DELETED: "was deleted"}
@@ -28,16 +30,22 @@ def stop_if_evicted(workload: Workload, pods: ChargedPods) -> Write | None:
 
 
 def step(workload: Workload, pods: ChargedPods, reason: str, settings: Settings, now: float) -> Write | None:
-    """Return the next write for a Workload of which `keep_quota` is true. `reason` says what became of the job."""
-    if workload.evicted or is_deleting(workload.obj) or not pods.running:
+    """Return the next write while Pods remain, or may be made again. `reason` says what became of the job."""
+    if workload.evicted or is_deleting(workload.obj) or (pods and not pods.running):
         return stop_if_evicted(workload, pods)
+    # No job is left to report on the Pods. One that never starts must still meet the timeout of `waitForPodsReady`.
+    readiness = transitions.report_pods_ready(workload, pods.have_started, now) if settings.pods_ready else None
     if workload.holds_for(w.PODS_OUTLIVE_JOB) != reason:
         message = f"Its job {_WHAT_HAPPENED[reason]}, but Pods remain. They keep their quota until they end or go"
-        event = Event(workload.obj, "PodsOutliveJob", message)
-        return transitions.with_condition(workload, w.PODS_OUTLIVE_JOB, True, reason, message, now, event)
-    # A Job that a deleted JobSet left behind still replaces the Pods that fail.
-    may_be_replaced = reason == w.JOB_DELETED and any(pod.controller for pod in pods)
-    return _return_unused_quota(workload, pods) if settings.reclaimable_pods and not may_be_replaced else None
+        draft = Workload(readiness.after) if readiness else workload.draft()
+        set_condition(draft.obj, w.PODS_OUTLIVE_JOB, True, reason, message, now)
+        return EditStatus(workload.obj, draft.obj, (Event(workload.obj, "PodsOutliveJob", message),))
+    # A controller that the job left behind still replaces the Pods that fail.
+    has_controllers = (
+        not pods or w.CHILD_CONTROLLERS in annotations_of(workload.obj) or any(pod.controller for pod in pods)
+    )
+    may_shrink = settings.reclaimable_pods and not (reason == w.JOB_DELETED and has_controllers)
+    return readiness or (_return_unused_quota(workload, pods) if may_shrink else None)
 
 
 def _return_unused_quota(workload: Workload, pods: ChargedPods) -> EditStatus | None:

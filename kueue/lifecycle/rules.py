@@ -27,6 +27,8 @@ class WorkloadContext:
     settings: Settings
     now: float
     pods: ChargedPods = NO_PODS
+    # This is True if its deleted job has no Pod now, but left a controller behind that may make one.
+    pods_may_return: bool = False
 
 
 def end_orphan(context: WorkloadContext) -> Step:
@@ -38,7 +40,7 @@ def end_orphan(context: WorkloadContext) -> Step:
     workload = context.workload
     if owners_of(workload.obj):
         return None
-    if workload.has_job and remaining_pods.keep_quota(workload, context.pods):
+    if context.pods_may_return or (workload.has_job and remaining_pods.keep_quota(workload, context.pods)):
         return remaining_pods.step(workload, context.pods, w.JOB_DELETED, context.settings, context.now)
     if (workload.has_job and context.settings.finish_orphans) or workload.finished or is_deleting(workload.obj):
         return transitions.abandon(workload, context.now)
@@ -207,9 +209,6 @@ def admit_when_checked(context: WorkloadContext) -> Step:
 
 
 def limit_wait_for_pods(context: WorkloadContext) -> Step:
-    """Apply the PodsReady timeout, except to Pods that have outlived their job, whose readiness nobody reports."""
-    if context.workload.holds(w.PODS_OUTLIVE_JOB):
-        return None
     return timeouts.limit_wait_for_pods(context.workload, context.settings.pods_ready, context.now)
 
 

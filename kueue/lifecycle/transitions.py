@@ -170,6 +170,19 @@ def abandon(workload: Workload, now: float) -> Edit | EditStatus | None:
     return finish(workload, "OwnerNotFound", "The job that made this Workload was deleted", now)
 
 
+def report_pods_ready(workload: Workload, ready: bool, now: float) -> EditStatus | None:
+    """Return the change of the PodsReady condition, or None if it says so already."""
+    if ready == workload.holds(w.PODS_READY):
+        return None
+    if not ready:
+        reason, message = "WaitForRecovery", "Some Pods are no longer ready"
+    elif workload.denied_for(w.PODS_READY) == "WaitForRecovery":
+        reason, message = "Recovered", "All Pods are ready again"
+    else:
+        reason, message = "Started", "All Pods are ready or have succeeded"
+    return with_condition(workload, w.PODS_READY, ready, reason, message, now)
+
+
 def with_condition(
     workload: Workload, condition: str, holds: bool, reason: str, message: str, now: float, *events: Event
 ) -> EditStatus:
@@ -192,7 +205,9 @@ def _await_pods(draft: Workload, now: float) -> None:
 def _end_run(draft: Workload, now: float) -> None:
     past = draft.status.get("accumulatedPastExecutionTimeSeconds") or 0
     if not draft.holds_for(w.EVICTED).endswith("MaximumExecutionTimeExceeded"):
-        draft.status["accumulatedPastExecutionTimeSeconds"] = past + max(0, int(now - draft.since(w.ADMITTED)))
+        # The time that its Pods took to stop, as for a checkpoint, does not come off its time limit.
+        ended_at = draft.since(w.EVICTED) if draft.evicted else now
+        draft.status["accumulatedPastExecutionTimeSeconds"] = past + max(0, int(ended_at - draft.since(w.ADMITTED)))
     reason = "NoReservation" if may_be_admitted(draft) else "NoReservationUnsatisfiedChecks"
     set_condition(draft.obj, w.ADMITTED, False, reason, "The workload has no reservation", now)
 

@@ -5,7 +5,7 @@ stored object that today's validation would refuse can still be read.
 """
 
 from kueue.api import names
-from kueue.objects import Json, annotations_of, key_of, labels_of, make_key
+from kueue.objects import Json, annotations_of, controller_of, key_of, labels_of, make_key
 from kueue.objects.conditions import find_condition, is_true
 from kueue.objects.patches import clone
 from kueue.objects.times import parse_time, stored_time
@@ -24,6 +24,11 @@ WAITING_FOR_REPLACEMENT = "WaitingForReplacementPods"
 PODS_OUTLIVE_JOB = "kueue-py.io/PodsOutliveJob"
 JOB_ENDED = "JobEnded"
 JOB_DELETED = "JobDeleted"
+
+# This annotation lists the controllers that a deleted job left behind, which may make more Pods.
+CHILD_CONTROLLERS = "kueue-py.io/child-controllers"
+# This annotation holds the kind of the job that adopted a prebuilt Workload, whose name does not tell it.
+JOB_KIND = "kueue-py.io/job-kind"
 
 # The conditions that hold the terms of a reservation. The module `terms` writes and reads them.
 IDLE_ONLY = "kueue-py.io/IdleOnly"
@@ -90,6 +95,16 @@ class Workload:
     @property
     def job_uid(self) -> str | None:
         return labels_of(self.obj).get(names.JOB_UID)
+
+    @property
+    def job_kind(self) -> str:
+        """The kind of its job, in lower case. It is still known after the job's deletion has removed the owner.
+
+        A Workload that we or Kueue made for a job has a name that starts with that kind.
+        """
+        if owner := controller_of(self.obj):
+            return str(owner["kind"]).lower()
+        return annotations_of(self.obj).get(JOB_KIND, self.metadata["name"].partition("-")[0]).lower()
 
     @property
     def has_job(self) -> bool:

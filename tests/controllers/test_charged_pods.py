@@ -10,10 +10,13 @@ import pytest
 from kueue.api import names
 from kueue.controllers.jobs.charged_pods import CACHE_LAG_SECONDS, FIRST_PODS_SECONDS, ChargedPodsController
 from kueue.controllers.runtime.context import Context
-from kueue.lifecycle import transitions
-from kueue.lifecycle.charged_pods import NO_PODS
+from kueue.jobs.kinds.batch import BatchJob
+from kueue.lifecycle import remaining_pods, transitions
+from kueue.lifecycle.charged_pods import NO_PODS, ChargedPods
+from kueue.lifecycle.pod import JOB_CONTROLLER_UID
+from kueue.lifecycle.settings import Settings
 from kueue.lifecycle.workload import PODS_OUTLIVE_JOB, Workload
-from kueue.objects import builtin, key_of
+from kueue.objects import builtin, controller_of, dig, key_of
 from kueue.objects.meta import is_deleting
 from kueue.objects.patches import merged
 from tests.support import builders as b
@@ -135,16 +138,64 @@ async def test_an_elastic_job_that_shrinks_keeps_the_quota_of_its_stopping_pods(
     await waits_for_the_pods(cluster, rival, 1)
 
 
-async def test_quota_is_not_freed_for_a_pod_that_the_watch_has_not_shown_or_that_is_still_being_made(cluster):
-    """This controller's watch never runs, so it lags for ever."""
+async def without_a_watch(cluster):
+    """Return an admitted Workload of a job, and a controller whose watch never runs, so that it lags for ever."""
     await cluster.queue()
     stored = await cluster.condition(await cluster.create(b.workload("w")), "Admitted")
     workload = Workload(merged(stored, {"metadata": {"labels": {names.JOB_UID: "of-its-job"}}}))
-    controller, now = ChargedPodsController(Context(configured(""), cluster.client)), time.time()
-    release = transitions.release(workload, now)
+    return workload, ChargedPodsController(Context(configured(""), cluster.client), [BatchJob()])
 
-    assert await controller.delay_before(release, NO_PODS, now) is None
+
+async def test_quota_is_not_freed_for_a_pod_that_the_watch_has_not_shown_or_that_is_still_being_made(cluster):
+    workload, controller = await without_a_watch(cluster)
+    release = transitions.release(workload, now := time.time())
+
+    assert await controller.delay_before(release, workload, NO_PODS, now) is None
     controller.note_start([workload], now)
-    assert await controller.delay_before(release, NO_PODS, now) == FIRST_PODS_SECONDS
-    await cluster.create(pods.started_by(stored, "unseen"))
-    assert await controller.delay_before(release, NO_PODS, now + FIRST_PODS_SECONDS) == CACHE_LAG_SECONDS
+    assert await controller.delay_before(release, workload, NO_PODS, now) == FIRST_PODS_SECONDS
+    await cluster.create(pods.started_by(workload.obj, "unseen"))
+    assert await controller.delay_before(release, workload, NO_PODS, now + FIRST_PODS_SECONDS) == CACHE_LAG_SECONDS
+
+
+async def test_a_pod_whose_end_the_watch_has_not_shown_is_not_said_to_outlive_its_job(cluster):
+    workload, controller = await without_a_watch(cluster)
+    await cluster.create(pods.started_by(workload.obj, "only"))
+    (pod,) = await running_pods(cluster, 1)
+    seen = ChargedPods(lambda: [pod], now := time.time())
+    step = remaining_pods.step(workload, seen, "JobEnded", Settings(), now)
+
+    assert await controller.delay_before(step, workload, seen, now) is None
+    await pods.end(cluster, pod)
+    await cluster.until(pod, lambda pod: pod["status"]["phase"] == "Succeeded")
+    assert await controller.delay_before(step, workload, seen, now) == CACHE_LAG_SECONDS
+
+
+async def test_a_pod_that_was_released_from_its_job_does_not_hold_up_a_preemptor(cluster):
+    await cluster.queue(cpu=1, preemption=PREEMPTS)
+    await cluster.create(b.job("debugged"))
+    (pod,) = await running_pods(cluster, 1)
+    await cluster.patch(pod, {"metadata": {"labels": {JOB_CONTROLLER_UID: None, "controller-uid": None}}})
+    await cluster.until(pod, lambda pod: controller_of(pod) is None)
+    await cluster.condition(await cluster.create(b.workload("rival", priority=1)), "Admitted")
+
+
+async def test_an_orphan_is_preempted_without_harm_to_its_copy_and_without_a_list_of_pods(cluster):
+    await cluster.queue(cpu=2, preemption=PREEMPTS)
+    job = await cluster.create(b.job("original", count=2))
+    workload = await cluster.workload_of(job)
+    first, _ = await running_pods(cluster, 2)
+    copy = b.job("copy", None)
+    copy["spec"]["template"]["metadata"] = pods.started_by(workload, "")["metadata"] | {"name": None}
+    copy = await cluster.create(copy)
+    await running_pods(cluster, 3)
+    await delete(cluster, job, "Orphan")
+    await cluster.condition(workload, PODS_OUTLIVE_JOB)
+
+    earlier = len(cluster.manager_requests())
+    await pods.end(cluster, first)
+    await cluster.until(workload, lambda now: Workload(now).reclaimable == {"main": 1})
+    await cluster.condition(await cluster.create(b.workload("rival", cpu=2, priority=1)), "Admitted")
+    assert is_running(await cluster.get(copy))
+    assert [controller_of(pod)["name"] for pod in await running_pods(cluster, 1)] == ["copy"]
+    requests = [(each["verb"], dig(each, "objectRef", "resource")) for each in cluster.manager_requests()[earlier:]]
+    assert ("list", "pods") not in requests

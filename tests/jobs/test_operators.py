@@ -4,7 +4,8 @@ import pytest
 
 from kueue.api import names
 from kueue.kube.client.errors import KubeError
-from kueue.objects import annotations_of, builtin, dig, labels_of
+from kueue.lifecycle.workload import PODS_OUTLIVE_JOB
+from kueue.objects import annotations_of, builtin, dig, key_of, labels_of
 from kueue.objects.conditions import is_true
 from kueue.sandbox.nodes import node
 from tests.support import builders, kinds, pods
@@ -161,3 +162,19 @@ async def test_a_leader_worker_set_scales_and_rolls_one_group_at_a_time(cluster,
     await cluster.patch(job, {"spec": {"leaderWorkerTemplate": {"workerTemplate": template}}})
     await pods.settles(cluster, "llm", ready=2, holds=lambda pod: annotations_of(pod).get("version") == "2")
     assert dig(await cluster.workload_of(job), "metadata", "uid") == workload["metadata"]["uid"]
+
+
+async def test_an_orphaned_jobset_is_ready_in_its_first_step_and_keeps_its_quota_between_pods(cluster, jobsets):
+    await cluster.queue(cpu=2, preemption={"withinClusterQueue": "LowerPriority"})
+    train = kinds.replicated("train") | {"dependsOn": [{"name": "download", "status": "Complete"}]}
+    job = await cluster.create(JOB_SET.job(replicatedJobs=[kinds.replicated("download"), train]))
+    workload = await cluster.condition(await cluster.workload_of(job), "PodsReady")
+    (pod,) = await run_anywhere(cluster, 1)
+    await cluster.client.delete(JOB_SET.resource, key_of(job), propagation="Orphan")
+    await cluster.condition(workload, PODS_OUTLIVE_JOB)
+
+    # The Job waits out its backoff before it makes the next Pod.
+    await cluster.delete(pod)
+    assert not is_true(await cluster.until(workload, lambda now: not is_true(now, "PodsReady")), "Finished")
+    await cluster.condition(await cluster.create(builders.workload("rival", priority=1)), "Admitted")
+    assert all(map(is_suspended, await cluster.client.list(builtin.JOBS, cluster.namespace)))

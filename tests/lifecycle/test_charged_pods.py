@@ -3,12 +3,12 @@
 import pytest
 
 from kueue.api import names
-from kueue.lifecycle import rules, slices, transitions
+from kueue.lifecycle import rules, slices, suspended_pods, transitions
 from kueue.lifecycle.actions import Delete, next_step
 from kueue.lifecycle.charged_pods import ChargedPods, belongs_to
-from kueue.lifecycle.pod import Pod, slim
+from kueue.lifecycle.pod import JOB_CONTROLLER_UID, JOB_SET_UID, Pod, slim
 from kueue.lifecycle.settings import PodsReadyPolicy, Settings
-from kueue.lifecycle.workload import PODS_OUTLIVE_JOB, Workload
+from kueue.lifecycle.workload import CHILD_CONTROLLERS, JOB_KIND, PODS_OUTLIVE_JOB, Workload
 from kueue.objects.times import format_time
 from tests.support import builders as b
 
@@ -36,11 +36,11 @@ def admitted(**metadata):
     return Workload(transitions.reserve(workload, admission, QUEUE, Settings(), 0).after)
 
 
-def settle(workload, *pods, now=1, **settings):
+def settle(workload, *pods, now=1, pods_may_return=False, **settings):
     """Return the Workload once the rules have made their edits, and the Pod deletion that they ask for, if any."""
     while True:
         around = b.local_queue("main", "q"), QUEUE, Settings(**settings), now, ChargedPods(lambda: pods, now)
-        step = next_step(rules.RULES, rules.WorkloadContext(workload, *around))
+        step = next_step(rules.RULES, rules.WorkloadContext(workload, *around, pods_may_return))
         if not hasattr(step, "after"):
             return workload, step if isinstance(step, Delete) else None
         workload = Workload(step.after)
@@ -77,7 +77,6 @@ def test_a_pod_is_charged_from_before_it_can_be_scheduled_until_it_has_ended_or_
         (pod(annotations={names.WORKLOAD: "older-slice", names.SLICE_NAME: "w"}), True),
         (pod(annotations={**OF_W, names.SLICE_NAME: "other"}), True),
         (pod(ownerReferences=controller("Job", "of-a-copy")), False),
-        (pod(ownerReferences=controller("RayCluster", "of-a-child")), True),
         # Kueue names no Workload on the Pods when its gate TopologyAwareScheduling is off.
         (pod(annotations={}, ownerReferences=controller("Job", "uid")), True),
         (pod(annotations={}, labels={"batch.kubernetes.io/controller-uid": "uid"}), True),
@@ -87,6 +86,30 @@ def test_a_pod_is_charged_from_before_it_can_be_scheduled_until_it_has_ended_or_
 )
 def test_whose_pod_it_is(given, belongs):
     assert belongs_to(Pod(given), admitted(ownerReferences=controller("Job", "uid"))) is belongs
+
+
+@pytest.mark.parametrize(
+    ("kind", "given", "belongs"),
+    [
+        ("Job", {}, True),
+        ("Job", {"labels": {JOB_CONTROLLER_UID: "uid"}}, True),
+        ("Job", {"labels": {JOB_CONTROLLER_UID: "of-a-copy"}}, False),
+        ("Job", {"ownerReferences": controller("Job", "of-a-copy")}, False),
+        ("Job", {"ownerReferences": controller("ReplicaSet", "of-a-copy")}, False),
+        ("JobSet", {"ownerReferences": controller("Job", "child"), "labels": {JOB_SET_UID: "uid"}}, True),
+        ("JobSet", {"ownerReferences": controller("Job", "child"), "labels": {JOB_SET_UID: "of-a-copy"}}, False),
+        ("TrainJob", {"ownerReferences": controller("Job", "child"), "labels": {JOB_SET_UID: "child"}}, True),
+        ("RayJob", {"ownerReferences": controller("Job", "child"), "labels": {JOB_CONTROLLER_UID: "child"}}, True),
+        ("MPIJob", {"ownerReferences": controller("MPIJob", "of-a-copy")}, False),
+        ("Job", {"ownerReferences": controller("Job", "other"), "labels": {names.MANAGED: "true"}}, True),
+    ],
+)
+def test_the_pod_of_a_copy_is_told_apart_before_and_after_the_original_is_deleted(kind, given, belongs):
+    name = f"{kind.lower()}-train-1a2b3"
+    owned, orphaned = admitted(ownerReferences=controller(kind, "uid")), admitted(name=name)
+    for workload in (owned, orphaned, admitted(annotations={JOB_KIND: kind})):
+        annotations = {names.WORKLOAD: workload.metadata["name"]}
+        assert belongs_to(Pod(pod(annotations=annotations, **given)), workload) is belongs
 
 
 def test_pods_should_be_gone_by_the_end_of_their_grace_period_or_else_when_they_count_as_stuck():
@@ -107,7 +130,29 @@ def test_an_orphan_gives_nothing_back_while_a_controller_may_replace_its_pods():
     assert settle(admitted(), pod(ownerReferences=controller("Job", "child")))[0].reclaimable == {}
 
 
-def test_an_orphans_pods_are_deleted_at_its_time_limit_but_not_for_being_unready():
+def test_an_orphan_keeps_all_its_quota_while_a_controller_may_make_pods_again():
+    workload, _ = settle(admitted(), pods_may_return=True)
+    assert (workload.holds(PODS_OUTLIVE_JOB), workload.finished, workload.reclaimable) == (True, False, {})
+    assert settle(admitted(annotations={CHILD_CONTROLLERS: "jobs.batch/child"}), pod())[0].reclaimable == {}
+
+
+@pytest.mark.parametrize("pods", [[pod("a"), pod("b", phase="Pending")], []])
+def test_an_orphan_whose_pods_do_not_start_meets_the_pods_ready_timeout(pods):
+    options = {"pods_ready": PodsReadyPolicy(timeout=10), "pods_may_return": not pods}
+    workload, _ = settle(admitted(), *pods, now=9, **options)
+    assert not workload.evicted
+    assert settle(workload, *pods, now=10, **options)[0].holds_for("Evicted") == "PodsReadyTimeout"
+
+
+def test_an_orphan_is_ready_while_its_pods_have_started_so_that_it_blocks_no_admission():
+    policy, workload, reports = PodsReadyPolicy(), admitted(), []
+    for phase in ("Pending", "Running", "Pending"):
+        workload, _ = settle(workload, pod(phase=phase), pods_ready=policy)
+        reports.append(workload.holds("PodsReady"))
+    assert reports == [False, True, False]
+
+
+def test_an_orphans_running_pods_are_deleted_at_its_time_limit_and_not_before():
     workload = admitted()
     workload.spec["maximumExecutionTimeSeconds"] = 100
     workload, deletion = settle(workload, pod(), now=99, pods_ready=PodsReadyPolicy(timeout=10))
@@ -123,6 +168,33 @@ def test_an_evicted_orphan_that_may_not_be_finished_still_gives_back_its_quota()
     assert settle(evicted, pod(killed_at=30), finish_orphans=False)[0].reserved
     workload, _ = settle(evicted, finish_orphans=False)
     assert (workload.reserved, workload.finished) == (False, False)
+
+
+def test_the_time_that_a_victim_takes_to_stop_does_not_come_off_its_time_limit():
+    evicted = Workload(transitions.evict(admitted(), "Preempted", "", 40).after)
+    assert transitions.release(evicted, 100).after["status"]["accumulatedPastExecutionTimeSeconds"] == 40
+
+
+@pytest.mark.parametrize(
+    ("given", "at_once", "when_overdue"),
+    [
+        (pod(), True, True),
+        (pod(killed_at=30), False, False),
+        (pod(ownerReferences=controller("MPIJob", "uid")), False, True),
+        (pod(ownerReferences=controller("Job", "uid")), False, False),
+    ],
+)
+def test_which_pods_of_a_suspended_job_the_manager_deletes_itself(given, at_once, when_overdue):
+    steps = (
+        suspended_pods.delete_remaining(ChargedPods(lambda: [given], 0), is_overdue=each) for each in (False, True)
+    )
+    assert [isinstance(each, Delete) for each in steps] == [at_once, when_overdue]
+
+
+@pytest.mark.parametrize(("grace_period", "timeout"), [(None, 60), (30, 60), (600, 600)])
+def test_an_operator_has_at_least_the_grace_period_to_remove_its_pods(grace_period, timeout):
+    workload = Workload(b.workload("w", pod={"terminationGracePeriodSeconds": grace_period}))
+    assert suspended_pods.operator_timeout(workload) == timeout
 
 
 def test_a_gated_pod_of_an_elastic_job_waits_for_the_pod_that_it_replaces():

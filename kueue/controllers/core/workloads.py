@@ -4,14 +4,15 @@ import time
 from collections.abc import Iterable
 
 from kueue.api import resources
-from kueue.controllers.jobs.charged_pods import ChargedPodsController
+from kueue.controllers.jobs.charged_pods import CACHE_LAG_SECONDS, CHILD_POLL_SECONDS, ChargedPodsController
 from kueue.controllers.runtime.context import Context, add_all
 from kueue.lifecycle import rules
-from kueue.lifecycle.actions import Later, next_step
+from kueue.lifecycle.actions import Later, Write, next_step
+from kueue.lifecycle.charged_pods import ChargedPods
 from kueue.lifecycle.queues import ACTIVE, ClusterQueue
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json
-from kueue.objects.meta import owners_of
+from kueue.objects.meta import is_deleting, owners_of
 from kueue.scheduler import ScheduleResult, Wait
 from kueue.state.queues import intent_changed
 from kueue.state.status import policies
@@ -47,18 +48,36 @@ class WorkloadController:
             return None
         if key in state.assumed.admissions:
             return None  # The admission is written first. It requeues this key whether it succeeds or not.
-        cluster_queue = state.cluster_queues.get(state.cluster_queue_of(workload) or "")
-        local_queue = state.local_queues.get(workload.local_queue)
-        pods = state.charged_pods(workload, now)
-        rule_context = rules.WorkloadContext(workload, local_queue, cluster_queue, state.settings, now, pods)
-        step = next_step(rules.RULES, rule_context)
-        if workload.has_job and not owners_of(workload.obj):
-            if delay := await self._charged.delay_before(step, pods, now):
-                return delay
-            await self._charged.suspend_left_jobs(workload, pods)
+        if workload.has_job and workload.admitted and not (workload.finished or owners_of(workload.obj)):
+            return await self._reconcile_orphan(workload, now)
+        step = self._next_step(workload, state.charged_pods(workload, now), now)
         if (step is None or isinstance(step, Later)) and mark_waiting(state, workload, now):
             self._reasons.add(key)
         return await self._writer.perform(step, now)
+
+    async def _reconcile_orphan(self, workload: Workload, now: float) -> float | None:
+        """Reconcile an admitted Workload whose job was deleted. No job's controller looks after its Pods any more."""
+        children, pods = self._charged.children, self._state.charged_pods(workload, now)
+        is_stopping = workload.evicted or is_deleting(workload.obj)
+        if not is_stopping and await children.record(workload, pods):
+            return CACHE_LAG_SECONDS
+        pods_may_return = not (is_stopping or pods) and await children.any_running(workload)
+        step = self._next_step(workload, pods, now, pods_may_return=pods_may_return)
+        if delay := await self._charged.delay_before(step, workload, pods, now):
+            return delay
+        again = await self._writer.perform(step, now)
+        return CHILD_POLL_SECONDS if pods_may_return else again
+
+    def _next_step(
+        self, workload: Workload, pods: ChargedPods, now: float, *, pods_may_return: bool = False
+    ) -> Write | Later | None:
+        state = self._state
+        local_queue = state.local_queues.get(workload.local_queue)
+        cluster_queue = state.cluster_queues.get(state.cluster_queue_of(workload) or "")
+        context = rules.WorkloadContext(
+            workload, local_queue, cluster_queue, state.settings, now, pods, pods_may_return
+        )
+        return next_step(rules.RULES, context)
 
     async def _explain(self, key: str) -> float | None:
         workload, now = self._state.workload(key), time.time()

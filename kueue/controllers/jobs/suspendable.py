@@ -11,7 +11,7 @@ from kueue.api import names, resources
 from kueue.api.frameworks import FRAMEWORKS, READS
 from kueue.controllers.admission.fences import Fences
 from kueue.controllers.admission.waiting_events import WaitingEvents
-from kueue.controllers.jobs.charged_pods import ChargedPodsController
+from kueue.controllers.jobs.charged_pods import CACHE_LAG_SECONDS, ChargedPodsController
 from kueue.controllers.jobs.owned import OwnedWorkloads
 from kueue.controllers.runtime.context import Context, add_all
 from kueue.jobs import children, fields, reading, rules, slices, unadmitted
@@ -88,8 +88,7 @@ class JobController:
             self._waiting_events.forget(key)
             self._fences.forget(key)
             return None
-        suspended = self._adapter.is_suspended(job)
-        if suspended and len(own) == 1 and self._state.assumed.is_about_to_land(own[0].key):
+        if self._adapter.is_suspended(job) and len(own) == 1 and self._state.assumed.is_about_to_land(own[0].key):
             return None  # The admission is written first. It requeues this key whether it succeeds or not.
         # A job that already has a Workload looks for a queued ancestor only in the informers, which saves requests.
         lineage = await self._context.scope.lineage(job, self._find_cached if own else self._context.find)
@@ -97,12 +96,20 @@ class JobController:
             return await self._context.writer.perform(self._step_of_child(job, lineage.ancestor, own, now), now)
         if lineage.ownership is Ownership.ORPHAN and not own:
             return None
-        pods = self._charged.of(own, now)
+        return await self._advance(key, job, own, now)
+
+    async def _advance(self, key: str, job: Json, own: list[Workload], now: float) -> float | None:
+        """Take the next step for a job that is queued on its own."""
+        suspended, pods = self._adapter.is_suspended(job), self._charged.of(own, now)
         step = self._fences.before(key, job, self._next_step(job, own, pods, now))
-        # A Job that has ended makes no more Pods, so the commonest way to free quota needs no further request.
-        is_ended_job = self._adapter.resource == builtin.JOBS and self._adapter.outcome(job) is not None
-        if not is_ended_job and (delay := await self._charged.delay_before(step, pods, now)):
+        admitted = next((each for each in own if each.admitted and not each.finished), None)
+        if admitted and (delay := await self._charged.delay_before(step, admitted, pods, now)):
             return delay
+        if admitted and suspended and step is None and not self._adapter.outcome(job):
+            # The rules have nothing to do until the job's Pods have gone.
+            again = await self._charged.stop_pods_of_suspended_job(admitted, pods, now)
+            if again is not None:
+                return again
         if suspended and isinstance(step, Edit) and self._starts(job, step):
             self._charged.note_start(own, now)
         try:
@@ -137,6 +144,9 @@ class JobController:
             pods = self._charged.of([leftover], now)
             if remaining_pods.keep_quota(leftover, pods):
                 step = remaining_pods.stop_if_evicted(leftover, pods)
+                is_stopping = leftover.evicted or is_deleting(leftover.obj)
+                if not is_stopping and await self._charged.children.record(leftover, pods):
+                    return CACHE_LAG_SECONDS
             else:
                 step = transitions.abandon(leftover, now)
             if step is not None:
@@ -150,9 +160,8 @@ class JobController:
             same = job is not None and job["metadata"]["uid"] == _owner_uid(workload)
             if job is not None and same and not is_deleting(job) and self._context.scope.wants(job):
                 return 1.0
-            if delay := await self._charged.delay_before(step, pods, now):
+            if delay := await self._charged.delay_before(step, workload, pods, now):
                 return delay
-            await self._charged.suspend_left_jobs(workload, pods)
         return await self._context.writer.perform(step, now)
 
     def _is_managed(self, job: Json) -> bool:

@@ -19,7 +19,6 @@ from kueue.jobs.multikueue.context import (
     on_worker,
     with_status,
 )
-from kueue.jobs.rules import pods_ready_change
 from kueue.lifecycle import transitions
 from kueue.lifecycle import workload as w
 from kueue.lifecycle.actions import (
@@ -238,7 +237,7 @@ def report_pods_ready(ctx: WorkerContext) -> Step:
         return None
     # A worker that watches the Pods knows of each group by itself.
     ready = ctx.copy.holds(w.PODS_READY) or (ready and not ctx.copy.denied_for(w.PODS_READY))
-    return pods_ready_change(ctx.workload, ready, ctx.now)
+    return transitions.report_pods_ready(ctx.workload, ready, ctx.now)
 
 
 def _mirror(ctx: WorkerContext, remote: Iterable[Json]) -> Write | None:

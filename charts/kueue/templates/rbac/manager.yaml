@@ -138,6 +138,13 @@ rules:
     verbs: [list, watch]
   {{- end }}
   {{- end }}
+  {{- if or (has "workload.codeflare.dev/appwrapper" $frameworks) ($config.integrations).customFrameworks }}
+
+  # To scale to zero what an evicted job has left behind, which would otherwise replace its Pods.
+  - apiGroups: [apps]
+    resources: [deployments/scale, replicasets/scale, statefulsets/scale]
+    verbs: [patch]
+  {{- end }}
 
   # To follow a job's owners up to a queued ancestor, through kinds that are not queued themselves.
   {{- range $framework, $kind := $kinds }}
