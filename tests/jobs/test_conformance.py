@@ -49,7 +49,7 @@ async def test_a_job_waits_runs_is_preempted_resumes_and_ends(cluster, installed
     with pytest.raises(Invalid, match="cannot change while the job runs"):
         await cluster.patch(job, {"metadata": {"labels": {QUEUE_NAME: "other"}}})
 
-    pod = None if kind == "Job" else await cluster.create(pods.started_by(workload, "stopping"))
+    pod = None if kind == "Job" else await cluster.create(pods.started_by(workload, "stopping", owner=job))
     rival = await cluster.create(builders.workload("rival", cpu=3, priority=10))
     await cluster.until(job, sample.is_suspended)
 
