@@ -127,6 +127,10 @@ Jobs:
   kueue: The Workload is finished when the job ends or is deleted, and the Pods run on outside quota.
   here: The Workload is finished with the last Pod. Until then they are charged, and an eviction deletes them.
   why: Quota should match what runs.
+- topic: Pods that use more than their admission
+  kueue: A queue's usage is the sum of its admissions.
+  here: It includes [the surplus](lifecycle.md#pods-beyond-the-admission), such as extra Pods and injected sidecars.
+  why: Nothing should be admitted on room that is in use.
 - topic: A JobSet that may restart
   kueue: Its succeeded Jobs give their quota back.
   here: It keeps its quota until it ends.

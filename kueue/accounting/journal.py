@@ -10,7 +10,7 @@ from kueue.accounting.open_run import OpenRun, UsageMeter
 from kueue.accounting.run import EVICTED, Identity, Run, RunId, begun, ending, short_uid
 from kueue.lifecycle import workload as w
 from kueue.lifecycle.slices import predecessor_of
-from kueue.lifecycle.usage import usage_of
+from kueue.lifecycle.usage import Amounts, usage_of, with_surplus
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json
 from kueue.scheduler import FlavorResource, Quota
@@ -28,6 +28,7 @@ class Journal:
         )
         self.on_end: Callable[[Run], None] = lambda _: None
         self.is_charged: Callable[[str], bool] = lambda _: True  # Whether the scheduler counts a Workload's quota.
+        self.surplus: Mapping[str, Amounts] = {}  # This is what Pods use beyond their admission, by Workload.
         self._quotas = quotas
         self._open: dict[str, OpenRun] = {}
         self._deactivated: set[str] = set()  # The keys of the open runs whose Workloads are not active.
@@ -75,6 +76,11 @@ class Journal:
         elif after is not None and self._settled and not (before is not None and before.finished):
             self.recover(after)
         return None
+
+    def follow_usage(self, workload: Workload, now: float) -> None:
+        """Take note that the surplus of a Workload has changed."""
+        if (opened := self._open.get(workload.key)) and _holds_quota(workload):
+            self._follow_returns(opened, workload, now)
 
     def settle(self) -> None:
         """Work out what the open runs borrow, once the first list of Workloads is complete.
@@ -155,9 +161,11 @@ class Journal:
         return run._replace(held=tuple(held))
 
     def _follow_returns(self, opened: OpenRun, workload: Workload, now: float) -> None:
-        if not (workload.reclaimable or opened.returned):
+        surplus = self.surplus.get(workload.key)
+        if not (workload.reclaimable or opened.returned or surplus):
             return
-        usage = usage_of(workload)
+        usage = with_surplus(usage_of(workload), surplus)
+        opened.include(usage)
         for held in opened.run.held:
             if change := opened.level(held) - usage.get(held.flavor_resource, 0):
                 opened.returned.setdefault(held.flavor_resource, UsageMeter()).move(change, now)

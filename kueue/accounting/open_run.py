@@ -1,5 +1,6 @@
-"""This module tracks a run that has not ended, with the quota that its finished Pods have given back so far."""
+"""This module tracks a run that has not ended, and how far its usage has differed from its admission."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -26,7 +27,14 @@ class UsageMeter:
 @dataclass(slots=True)
 class OpenRun:
     run: Run
-    returned: dict[FlavorResource, UsageMeter] = field(default_factory=dict)  # What finished Pods have given back.
+    # This is what finished Pods have given back. It is negative while the Pods use more than the admission.
+    returned: dict[FlavorResource, UsageMeter] = field(default_factory=dict)
+
+    def include(self, used: Iterable[FlavorResource]) -> None:
+        """Add an entry for each resource that the Pods use although the admission does not name it."""
+        known = {held.flavor_resource for held in self.run.held}
+        if added := tuple(Held(*each, amount=0, borrowed=0, mean=0) for each in used if each not in known):
+            self.run = self.run._replace(held=self.run.held + added)
 
     def level(self, held: Held) -> int:
         meter = self.returned.get(held.flavor_resource)
@@ -50,6 +58,7 @@ class OpenRun:
 
     def resume(self, saved: "OpenRun", first_seen: float) -> None:
         """Take over what an earlier manager knew of the time before this one first saw the run."""
+        self.include(saved.returned)
         borrowed = {held.flavor_resource: held.borrowed for held in saved.run.held}
         held = (each._replace(borrowed=borrowed.get(each.flavor_resource, each.borrowed)) for each in self.run.held)
         self.run = self.run._replace(held=tuple(held))

@@ -26,7 +26,7 @@ class Held(NamedTuple):
     resource: str
     amount: int
     borrowed: int  # The part of the amount that lay above the ClusterQueue's nominal quota at the start.
-    mean: float  # Below the amount if finished Pods gave quota back early.
+    mean: float  # Below the amount if finished Pods gave quota back early, and above it if Pods used more.
 
     @property
     def flavor_resource(self) -> tuple[str, str]:

@@ -119,14 +119,19 @@ class Auditor:
 
     def at_rest(self, now: float, scrape: str = "") -> list[Violation]:
         """Return the violations in the present objects. While the manager is at work, most of these are transient."""
-        recount, pods = Recount(self._store), PodCount(self._store, now)
+        pods = PodCount(self._store, now)
+        recount = Recount(self._store, pods.surpluses())
         proven = [violation for violation, is_proven in recount.excess(self._lag) if is_proven]
         gauges = recount.gauges(scrape) if scrape else ()
         return [*proven, *recount.statuses(), *gauges, *pods.violations(), *Owners(self._store, pods).violations()]
 
     def excess(self) -> list[Violation]:
         """Return the usage above limits that may have been lowered since, which is no fault of the manager."""
-        return [violation for violation, is_proven in Recount(self._store).excess(self._lag) if not is_proven]
+        return [violation for violation, is_proven in Recount(self._store, {}).excess(self._lag) if not is_proven]
+
+    def surplus(self, now: float) -> list[Violation]:
+        """Return the Workloads whose Pods use more than their admission. `at_rest` checks that their queues pay."""
+        return list(PodCount(self._store, now).beyond_admission())
 
     def unprompted(self, since: float, invariant: str) -> list[Violation]:
         """Report every admission and eviction after `since`. Use it for a time in which nothing should cause any."""

@@ -33,7 +33,8 @@ class ManagerSettings:
 
     reclaimable_pods: bool = True
     admission_gates: bool = True
-    replaced_resources: frozenset[str] = frozenset()  # A transformation counts requests for these as something else.
+    # A transformation replaces these resources or adds to them, so a Pod's requests do not say what it is charged.
+    transformed_resources: frozenset[str] = frozenset()
 
 
 class Holding(NamedTuple):
@@ -90,6 +91,11 @@ def granted_usage(workload: Json, pod_set: str) -> dict[str, int]:
     """Return how much of each resource the admission gives to all Pods of a pod set together."""
     usage = next(each for each in _assignments(workload) if each["name"] == pod_set).get("resourceUsage") or {}
     return {resource: _amount(resource, spelling) for resource, spelling in usage.items()}
+
+
+def granted_flavors(workload: Json, pod_set: str) -> dict[str, str]:
+    """Return the flavor that the admission gives a pod set for each resource."""
+    return next(each for each in _assignments(workload) if each["name"] == pod_set).get("flavors") or {}
 
 
 def charged_pods(workload: Json, settings: ManagerSettings) -> Counter[str]:

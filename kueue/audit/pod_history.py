@@ -2,6 +2,9 @@
 
 It records when each Pod could use a node and when each Workload was charged, and compares the two afterwards. So the
 verdict does not depend on which of the two watches is ahead.
+
+A job's controller may replace a Pod that is still stopping, and no manager can always prevent that. The queue is then
+charged a surplus, which is checked at rest. So a stopping Pod counts here only where a charge shrinks or is missing.
 """
 
 import math
@@ -10,11 +13,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from kueue.api import names
 from kueue.audit import model
 from kueue.audit.model import ManagerSettings, Violation
 from kueue.audit.order import Interval, Order
 from kueue.audit.pods import MUST_CHARGE_SECONDS, PodSetKey, first_slice_key, occupies_until, pod_set_of
-from kueue.objects import Json, controller_of, key_of
+from kueue.objects import Json, controller_of, key_of, labels_of
+from kueue.objects.meta import is_deleting
 
 WasStopped = Callable[[Json, float], bool]
 """Given a reference to a job and a position, it returns True if the job is known not to have been running there."""
@@ -26,6 +31,7 @@ class _PodLifetime:
     controller: Json | None
     interval: Interval
     deadline: float = math.inf  # After this time the Pod may be taken for one on a dead node.
+    replaceable_from: float = math.inf  # From this position it is stopping, and its controller may replace it.
 
 
 class _Charge(NamedTuple):
@@ -53,7 +59,11 @@ class PodHistory:
             if uid not in self._open_lifetimes:
                 self._open_lifetimes[uid] = _PodLifetime(key_of(pod), controller_of(pod), when.between(when.end))
                 self._lifetimes[pod_set].append(self._open_lifetimes[uid])
-            self._open_lifetimes[uid].deadline = until + MUST_CHARGE_SECONDS
+            lifetime = self._open_lifetimes[uid]
+            lifetime.deadline = until + MUST_CHARGE_SECONDS
+            # The replacement of a Pod that is queued itself starts only when the manager lifts its gate.
+            if is_deleting(pod) and names.MANAGED not in labels_of(pod):
+                lifetime.replaceable_from = min(lifetime.replaceable_from, when.start)
 
     def follow_workload(self, workload: Json, when: Interval, *, exists: bool) -> None:
         """Where the moment of a change is uncertain, the charge is taken to be as long as it can have been."""
@@ -102,6 +112,12 @@ class PodHistory:
         ]
         charges = (charge.pods[key.pod_set] for charge in self._charges[key.workload] if covers(charge.interval))
         charged = max(charges, default=0)
+        has_shrunk = any(
+            charge.interval.end + order.skew == position and charge.pods[key.pod_set] > charged
+            for charge in self._charges[key.workload]
+        )
+        if charged and not has_shrunk:
+            present = [lifetime for lifetime in present if position < lifetime.replaceable_from]
         if len(present) <= charged or any(map(covers, self._unseen)):
             return None
         charge = f"was charged for {charged} Pods {order.describe(position)}"

@@ -1,17 +1,18 @@
 """This module counts the Pods that exist now, and compares them with what their Workloads are charged for.
 
-The Workloads' charges are held against quota elsewhere. So if every Pod is covered by a charge, the Pods fit quota too.
+Every Pod needs an admitted Workload. What its Pods use beyond that admission is a surplus, which the queue's usage must
+include.
 """
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from kueue.api import names
-from kueue.api.resources import WORKLOADS
+from kueue.api.resources import CLUSTER_QUEUES, WORKLOADS
 from kueue.audit import model
-from kueue.audit.model import ObjectStore, Violation
+from kueue.audit.model import ObjectStore, Usage, Violation
 from kueue.objects import Json, annotations_of, controller_of, dig, key_of, labels_of, make_key
 from kueue.objects.builtin import PODS
 from kueue.objects.conditions import is_true
@@ -24,12 +25,20 @@ from kueue.quantity import format_amount, to_amount
 MUST_CHARGE_SECONDS = 60
 MAY_CHARGE_SECONDS = 120
 
+_UNBOUNDED = 2**127
 _QUOTA_GATES = (names.ADMISSION_GATE, names.ELASTIC_GATE)
 
 
 class PodSetKey(NamedTuple):
     workload: str  # The Workload's key. All slices of an elastic job use the key of the first.
     pod_set: str
+
+
+class Surplus(NamedTuple):
+    """The bounds on what a queue is charged for one Workload beyond its admission."""
+
+    least: Usage
+    most: Usage
 
 
 def waits_for_quota(pod: Json) -> bool:
@@ -70,28 +79,67 @@ class PodCount:
             if job_uid := labels_of(workload).get(names.JOB_UID):
                 self._by_job_uid[job_uid] = key
         self._must_be_charged: defaultdict[PodSetKey, list[Json]] = defaultdict(list)
-        self._may_be_charged: set[str] = set()
+        self._may_be_charged: defaultdict[str, defaultdict[str, list[Json]]] = defaultdict(lambda: defaultdict(list))
         for pod in store[PODS].values():
             if pod_set := self._pod_set_of(pod):
                 overdue = now - occupies_until(pod)
                 if overdue < MUST_CHARGE_SECONDS:
                     self._must_be_charged[pod_set].append(pod)
                 if overdue <= MAY_CHARGE_SECONDS:
-                    self._may_be_charged.add(pod_set.workload)
+                    self._may_be_charged[pod_set.workload][pod_set.pod_set].append(pod)
 
     def has_pods(self, workload: Json) -> bool:
         """Return True if some Pod still gives the Workload a reason to keep its quota."""
         return first_slice_key(workload, workload["metadata"]["name"]) in self._may_be_charged
 
     def violations(self) -> Iterator[Violation]:
-        for (key, pod_set), pods in self._must_be_charged.items():
-            slices = self._slices[key]
-            charged = max((model.charged_pods(each, self._store.settings)[pod_set] for each in slices), default=0)
-            if len(pods) > charged:
-                problem = f"{_describe_charge(slices, charged)}, and has {len(pods)} of {pod_set} running or stopping"
-                yield Violation("pods", f"Workload {key}", f"{problem}, such as {min(map(key_of, pods))}")
-            else:
-                yield from self._undercharged(slices, pod_set, pods)
+        """Report the Pods that no queue is charged for."""
+        for key, pods in self._must_be_charged.items():
+            if self._payer(key) is None:
+                yield self._too_many(key, pods, charged=0)
+
+    def beyond_admission(self) -> Iterator[Violation]:
+        """Report the pod sets that have a surplus. Their queues pay for it, so it is no fault of the manager."""
+        for key, pods in self._must_be_charged.items():
+            if (workload := self._payer(key)) is None:
+                continue
+            if len(pods) > (charged := model.charged_pods(workload, self._store.settings)[key.pod_set]):
+                yield self._too_many(key, pods, charged)
+                continue
+            granted = model.granted_usage(workload, key.pod_set)
+            for _, resource in self._surplus(workload, key.pod_set, pods):
+                requested = sum(_request(pod["spec"], resource) for pod in pods)
+                problem = (
+                    f"was admitted with {format_amount(resource, granted.get(resource, 0))} {resource} for "
+                    f"{key.pod_set}, and those Pods request {format_amount(resource, requested)}"
+                )
+                yield Violation("requests", model.subject_of(workload), problem)
+
+    def surpluses(self) -> dict[str, Surplus]:
+        """Return the surplus of each Workload that has Pods, by the Workload's key."""
+        found: dict[str, Surplus] = defaultdict(lambda: Surplus(Counter(), Counter()))
+        for first_slice, pod_sets in self._may_be_charged.items():
+            for pod_set, pods in pod_sets.items():
+                if (workload := self._payer(key := PodSetKey(first_slice, pod_set))) is None:
+                    continue
+                least, most = found[key_of(workload)]
+                least.update(self._surplus(workload, pod_set, self._must_be_charged.get(key, [])))
+                most.update(self._surplus(workload, pod_set, pods))
+                for resource, flavor in self._flavors(workload, pod_set).items():
+                    if resource in self._store.settings.transformed_resources:
+                        most[flavor, resource] = _UNBOUNDED
+        return dict(found)
+
+    def _payer(self, key: PodSetKey) -> Json | None:
+        """Return the admitted Workload that pays for a pod set. Of an elastic job's slices, that is the largest."""
+        admitted = (each for each in self._slices[key.workload] if model.is_admitted(each) and model.holds_quota(each))
+        payers = (each for each in admitted if key.pod_set in model.granted_pods(each))
+        return max(payers, key=lambda each: model.granted_pods(each)[key.pod_set], default=None)
+
+    def _too_many(self, key: PodSetKey, pods: list[Json], charged: int) -> Violation:
+        charge = _describe_charge(self._slices[key.workload], charged)
+        problem = f"{charge}, and has {len(pods)} of {key.pod_set} running or stopping"
+        return Violation("pods", f"Workload {key.workload}", f"{problem}, such as {min(map(key_of, pods))}")
 
     def _pod_set_of(self, pod: Json) -> PodSetKey | None:
         controller = controller_of(pod) or {}
@@ -104,17 +152,45 @@ class PodCount:
         is_copy = any(job["kind"] == controller.get("kind") and job["uid"] != controller["uid"] for job in jobs)
         return None if is_copy else found
 
-    def _undercharged(self, slices: list[Json], pod_set: str, pods: list[Json]) -> Iterator[Violation]:
-        """Compare the Pods' own requests with the admission. What it does not name is excluded from quota."""
-        workload = max(slices, key=lambda each: model.charged_pods(each, self._store.settings)[pod_set])
-        for resource, charged in model.granted_usage(workload, pod_set).items():
-            requested = sum(_request(pod["spec"], resource) for pod in pods)
-            if requested > charged and resource not in self._store.settings.replaced_resources:
-                problem = (
-                    f"is charged {format_amount(resource, charged)} {resource} for {pod_set}, "
-                    f"and those Pods request {format_amount(resource, requested)}"
-                )
-                yield Violation("requests", model.subject_of(workload), problem)
+    def _surplus(self, workload: Json, pod_set: str, pods: list[Json]) -> Usage:
+        """Return what the Pods use beyond what is held for them. Each uses at least its share of the admission."""
+        granted, amounts = model.granted_pods(workload)[pod_set] or 1, model.granted_usage(workload, pod_set)
+        kept = model.charged_pods(workload, self._store.settings)[pod_set]
+        surplus: Usage = Counter()
+        for resource, flavor in self._flavors(workload, pod_set).items():
+            whole = amounts.get(resource, 0)
+            used = whole * len(pods) // granted
+            if resource not in self._store.settings.transformed_resources:
+                used = max(used, sum(_request(pod["spec"], resource) for pod in pods))
+            surplus[flavor, resource] = used - whole * kept // granted
+        return +surplus
+
+    def _flavors(self, workload: Json, pod_set: str) -> dict[str, str]:
+        """Return the flavor that pays for each resource.
+
+        A covered resource that the template does not mention goes to the pod set's flavor in that resource group,
+        or else to the group's first flavor.
+        """
+        assigned, flavors = model.granted_flavors(workload, pod_set), {}
+        template = next((each for each in dig(workload, "spec", "podSets") or () if each.get("name") == pod_set), None)
+        mentioned = _mentioned_resources(dig(template, "template", "spec") or {})
+        queue = self._store[CLUSTER_QUEUES].get(workload["status"]["admission"]["clusterQueue"])
+        for group in dig(queue, "spec", "resourceGroups") or ():
+            for flavor in sorted(group.get("flavors") or (), key=lambda each: each["name"] not in assigned.values())[
+                :1
+            ]:
+                flavors |= {each: flavor["name"] for each in group["coveredResources"] if each not in mentioned}
+        return flavors | assigned
+
+
+def _mentioned_resources(spec: Json) -> set[str]:
+    try:
+        parts = [spec, *(spec.get("containers") or ()), *(spec.get("initContainers") or ())]
+        return {
+            name for part in parts for kind in ("requests", "limits") for name in dig(part, "resources", kind) or ()
+        }
+    except model.UNREADABLE:  # The API server does not validate a Workload's templates.
+        return set()
 
 
 def _describe_charge(slices: list[Json], charged: int) -> str:

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from prometheus_client.parser import text_string_to_metric_families
@@ -11,6 +11,7 @@ from kueue.api import names
 from kueue.api.resources import CLUSTER_QUEUES, COHORTS, LOCAL_QUEUES, WORKLOADS
 from kueue.audit import model
 from kueue.audit.model import FlavorResource, ObjectStore, Usage, Violation
+from kueue.audit.pods import Surplus
 from kueue.audit.quota_limits import Breach, QuotaLimits, member_of
 from kueue.objects import Json, annotations_of, dig, make_key
 from kueue.objects.conditions import find_condition
@@ -37,8 +38,9 @@ class QueueMembers:
 
 
 class Recount:
-    def __init__(self, store: ObjectStore) -> None:
+    def __init__(self, store: ObjectStore, surpluses: Mapping[str, Surplus]) -> None:
         self._store = store
+        self._surpluses = surpluses
         self._holdings: dict[str, model.Holding] = {}
         self._by_cluster_queue: defaultdict[str, QueueMembers] = defaultdict(QueueMembers)
         self._by_local_queue: defaultdict[str, QueueMembers] = defaultdict(QueueMembers)
@@ -70,12 +72,17 @@ class Recount:
         for index, gauge in enumerate(_USAGE_GAUGES):
             for metric, counts in self._scopes("kueue_cluster_queue_", gauge):
                 for (queue, flavor_resource), value in found[metric].items():
-                    if flavor_resource and not math.isclose(
-                        value, used := in_units(flavor_resource[1], self._usages(counts[queue])[index][flavor_resource])
-                    ):
-                        yield _wrong_gauge(
-                            metric, f"{queue}, {flavor_resource[1]} in flavor {flavor_resource[0]}", value, used
-                        )
+                    if flavor_resource:
+                        keys = (counts[queue].reserving, counts[queue].admitted)[index]
+                        yield from self._usage_gauge(metric, queue, flavor_resource, value, keys)
+
+    def _usage_gauge(
+        self, metric: str, queue: str, flavor_resource: FlavorResource, value: float, keys: list[str]
+    ) -> Iterator[Violation]:
+        flavor, resource = flavor_resource
+        least, most = (in_units(resource, bound[flavor_resource]) for bound in self._bounds(keys))
+        if not math.isclose(value, min(max(value, least), most)):
+            yield _wrong_gauge(metric, f"{queue}, {resource} in flavor {flavor}", value, least)
 
     def excess(self, lag: float) -> Iterator[tuple[Violation, bool]]:
         """Yield each limit that is exceeded now, with True if a later reduction of quota cannot be the cause."""
@@ -83,7 +90,8 @@ class Recount:
             {key: member_of(obj) for key, obj in self._store[each].items()} for each in (CLUSTER_QUEUES, COHORTS)
         )
         limits = QuotaLimits(queues, cohorts)
-        usage = {name: self._usages(count)[0] for name, count in self._by_cluster_queue.items()}
+        # A surplus is left out, because no admission is to blame for it.
+        usage = {name: model.total(count.reserving, self._holdings) for name, count in self._by_cluster_queue.items()}
         found: dict[Breach, bool] = {}
         for name, used in usage.items():
             for flavor_resource in +used:
@@ -121,8 +129,14 @@ class Recount:
         on_hold = dig(find_condition(workload, "QuotaReserved"), "reason") == "OnHold"
         return model.is_live(workload) and not (gated or on_hold or is_deleting(workload))
 
-    def _usages(self, count: QueueMembers) -> tuple[Usage, Usage]:
-        return model.total(count.reserving, self._holdings), model.total(count.admitted, self._holdings)
+    def _bounds(self, keys: list[str]) -> tuple[Usage, Usage]:
+        """Return the least and the most that these Workloads may be charged, with their surplus."""
+        least = model.total(keys, self._holdings)
+        most = least.copy()
+        for surplus in filter(None, map(self._surpluses.get, keys)):
+            least.update(surplus.least)
+            most.update(surplus.most)
+        return least, most
 
     def _scopes(self, prefix: str, gauge: str) -> list[tuple[str, defaultdict[str, QueueMembers]]]:
         return [(prefix + gauge, self._by_cluster_queue), (f"kueue_local_queue_{gauge}", self._by_local_queue)]
@@ -139,17 +153,20 @@ class Recount:
         ):
             if (shown := status.get(name, 0)) != right:
                 yield Violation("status", subject, f"shows {name} {shown}, and a recount gives {right}")
-        for name, usage in zip(("flavorsReservation", "flavorsUsage"), self._usages(count), strict=True):
+        for name, keys in (("flavorsReservation", count.reserving), ("flavorsUsage", count.admitted)):
             entries = {(f["name"], each["name"]): each for f in status.get(name) or () for each in f["resources"]}
+            bounds = self._bounds(keys)
             for (flavor, resource), quota in member.quotas.items():
-                amounts = {"total": usage[flavor, resource]}
+                totals = [bound[flavor, resource] for bound in bounds]
+                columns = {"total": totals}
                 if queue is cluster_queue:
-                    amounts["borrowed"] = max(0, amounts["total"] - quota.nominal) if member.parent else 0
-                for column, right in amounts.items():
-                    if to_amount(resource, shown := entries.get((flavor, resource), {}).get(column, 0)) != right:
+                    columns["borrowed"] = [max(0, total - quota.nominal) if member.parent else 0 for total in totals]
+                for column, (least, most) in columns.items():
+                    shown = entries.get((flavor, resource), {}).get(column, 0)
+                    if not least <= to_amount(resource, shown) <= most:
                         what = f"{shown} {resource} as the {column} of flavor {flavor} in {name}"
                         yield Violation(
-                            "status", subject, f"shows {what}, and a recount gives {format_amount(resource, right)}"
+                            "status", subject, f"shows {what}, and a recount gives {format_amount(resource, least)}"
                         )
 
 

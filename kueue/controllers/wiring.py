@@ -19,6 +19,7 @@ from kueue.controllers.jobs.elastic_pods import ElasticPodsController
 from kueue.controllers.jobs.owned import OwnedWorkloads
 from kueue.controllers.jobs.parents import ParentController
 from kueue.controllers.jobs.pods import PodController
+from kueue.controllers.jobs.surplus import SurplusController
 from kueue.controllers.jobs.suspendable import JobController
 from kueue.controllers.multikueue.dispatcher import Dispatcher
 from kueue.controllers.provisioning import ProvisioningController
@@ -33,6 +34,7 @@ from kueue.jobs.pods.parents import GroupParent, parents_for
 def register_controllers(context: Context, install: Install, adapters: Sequence[Adapter]) -> SchedulingController:
     scheduling = SchedulingController(context)
     charged = ChargedPodsController(context, adapters)
+    SurplusController(context, charged)
     scheduling.on_cycle.append(WorkloadController(context, charged).note_result)
     scheduling.on_statistics += [
         QueueStatusController(context).note_statistics,

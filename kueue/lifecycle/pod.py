@@ -191,19 +191,34 @@ class Pod:
 
 
 def slim(pod: Json) -> Json:
-    """Keep only what the view reads, and what it takes to delete the Pod or to lift one of its gates."""
+    """Keep only what the view reads, the requests, and what it takes to delete the Pod or to lift one of its gates."""
     identity = ("namespace", "name", "uid", "resourceVersion", "deletionTimestamp", "deletionGracePeriodSeconds")
     metadata = _only(pod["metadata"], *identity)
     metadata["annotations"] = _only(annotations_of(pod), *_WORKLOAD_ANNOTATIONS)
     metadata["labels"] = _only(labels_of(pod), names.POD_SET, names.MANAGED, JOB_SET_UID, JOB_CONTROLLER_UID)
     if controller := controller_of(pod):
         metadata["ownerReferences"] = [_only(controller, "apiVersion", "kind", "name", "uid", "controller")]
+    spec = pod.get("spec") or {}
     return {
         **_only(pod, "apiVersion", "kind"),
         "metadata": metadata,
-        "spec": _only(pod.get("spec") or {}, "nodeName", "schedulingGates"),
+        "spec": _only(spec, "nodeName", "schedulingGates") | requesting_fields(spec),
         "status": _only(pod.get("status") or {}, "phase"),
     }
+
+
+def requesting_fields(spec: Json) -> Json:
+    """Return the part of a stored Pod's spec that gives its requests. The API server has filled in their defaults."""
+    fields = _only(spec, "overhead") | _requests_only(spec)
+    for group in ("initContainers", "containers"):
+        if containers := spec.get(group):
+            fields[group] = [_only(each, "restartPolicy") | _requests_only(each) for each in containers]
+    return fields
+
+
+def _requests_only(holder: Json) -> Json:
+    requests = dig(holder, "resources", "requests")
+    return {"resources": {"requests": requests}} if requests else {}
 
 
 def _only(obj: Json, *fields: str) -> Json:

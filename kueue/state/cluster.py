@@ -14,6 +14,8 @@ from kueue.lifecycle.charged_pods import NO_PODS, ChargedPods
 from kueue.lifecycle.priority import PriorityClasses
 from kueue.lifecycle.settings import Settings
 from kueue.lifecycle.slices import predecessor_of
+from kueue.lifecycle.surplus import PodTally
+from kueue.lifecycle.usage import Amounts
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, Resource, builtin, labels_of, split_key
 from kueue.scheduler import Admit, Evict, OnFault, Preempt, ScheduleResult, Wait, inputs, raise_fault, reasons
@@ -33,6 +35,7 @@ class ClusterState(QueueObjects):
         super().__init__(settings, options)
         self.assumed = AssumedDecisions()
         self.translator = WorkloadTranslator(settings)
+        self.runs.journal.surplus = self.translator.surplus
         self.namespace_labels: dict[str, dict[str, str]] = {}
         self._workload_classes: dict[str, Json] = {}
         self._pod_classes: dict[str, Json] = {}
@@ -46,6 +49,8 @@ class ClusterState(QueueObjects):
         self.queue_of_job: Callable[[Workload], str | None] = lambda _: None
         # This gives the Pods that are charged to a Workload at a given time. Only a manager watches Pods.
         self.charged_pods: Callable[[Workload, float], ChargedPods] = lambda _workload, _now: NO_PODS
+        # These are the charged Pods of each admitted Workload that has any, by the Workload's key.
+        self.pod_tallies: dict[str, PodTally] = {}
         self._read_workload = read_workload
         self._successors = Index()
 
@@ -114,6 +119,19 @@ class ClusterState(QueueObjects):
         # An assumed admission must stay: the resourceVersion is unchanged, so its write could still succeed.
         if key not in self.assumed.admissions:
             self._update_engine(key, self._translate_stored(key))
+
+    def set_surplus(self, key: str, surplus: Amounts, now: float) -> bool:
+        """Set what a Workload's Pods use beyond its admission, and return whether that has changed."""
+        if surplus == self.translator.surplus.get(key, {}):
+            return False
+        if surplus:
+            self.translator.surplus[key] = surplus
+        else:
+            del self.translator.surplus[key]
+        self.refresh_workload(key)
+        if (workload := self.workload(key)) is not None:
+            self.runs.journal.follow_usage(workload, now)
+        return True
 
     def suppose(self, workloads: Mapping[str, Json]) -> None:
         """Go on as if these Workloads were stored. Call this only on a copy of the state."""

@@ -36,9 +36,6 @@ def unbilled(charge, count):
     ("objects", "expected"),
     [
         ([RUNNING, ADMITTED, P, Q, pod("r", phase="Succeeded"), pod("s", gate=names.ELASTIC_GATE)], []),
-        ([RUNNING, ADMITTED, P, Q, R], unbilled("is charged for 2 Pods", 3)),
-        ([RUNNING, ADMITTED, P, Q, terminating(R)], unbilled("is charged for 2 Pods", 3)),
-        ([RUNNING, ONE_RECLAIMED, P, Q], unbilled("is charged for 1 Pods", 2)),
         ([pod("p")], unbilled("is gone", 1)),
         ([ORPHANED, pod("p")], []),
         ([ORPHANED], ["owners: Workload ns/w is admitted, and its owner is gone"]),
@@ -89,9 +86,46 @@ def container(cpu, **fields):
 )
 def test_pods_that_request_more_than_was_charged_are_named(spec, requested):
     objects = RUNNING, ADMITTED, pod("p", **spec)
-    problem = f"requests: Workload ns/w is charged 2 cpu for main, and those Pods request {requested}"
-    assert at_rest(*objects) == ([problem] if requested else [])
-    assert at_rest(*objects, settings=ManagerSettings(replaced_resources=frozenset({"cpu"}))) == []
+    problem = f"requests: Workload ns/w was admitted with 2 cpu for main, and those Pods request {requested}"
+    assert list(map(str, auditor_of(*objects).surplus(0))) == ([problem] if requested else [])
+    assert auditor_of(*objects, settings=ManagerSettings(transformed_resources=frozenset({"cpu"}))).surplus(0) == []
+
+
+def accepted_usages(*objects, now=0, **options):
+    """Return the amounts of CPU, up to 5, that the auditor accepts in the ClusterQueue's status."""
+
+    def is_accepted(total):
+        usage = [{"name": "f", "resources": [{"name": "cpu", "total": str(total)}]}]
+        status = {"reservingWorkloads": 1, "admittedWorkloads": 1, "flavorsReservation": usage, "flavorsUsage": usage}
+        return not auditor_of(merged(queue("a", 2), {"status": status}), RUNNING, *objects, **options).at_rest(now)
+
+    return list(filter(is_accepted, range(6)))
+
+
+@pytest.mark.parametrize(
+    ("objects", "now", "accepted"),
+    [
+        ([ADMITTED, P], 0, [2]),
+        ([ADMITTED, P, Q, R], 0, [3]),
+        ([ONE_RECLAIMED, P, Q], 0, [2]),
+        ([ADMITTED, P, pod("q", containers=[container("1"), container("2")])], 0, [4]),
+        ([ADMITTED, P, Q, terminating(R)], 89, [3]),
+        ([ADMITTED, P, Q, terminating(R)], 120, [2, 3]),
+        ([ADMITTED, P, Q, terminating(R)], 151, [2]),
+    ],
+)
+def test_a_queues_usage_must_include_what_pods_use_beyond_their_admission(objects, now, accepted):
+    assert accepted_usages(*objects, now=now) == accepted
+
+
+def test_a_transformed_resource_has_only_a_lower_bound():
+    settings = ManagerSettings(transformed_resources=frozenset({"cpu"}))
+    assert accepted_usages(ADMITTED, P, Q, R, settings=settings) == [3, 4, 5]
+
+
+def test_surplus_pods_are_named():
+    found = auditor_of(RUNNING, ADMITTED, P, Q, terminating(R)).surplus(0)
+    assert list(map(str, found)) == unbilled("is charged for 2 Pods", 3)
 
 
 def had(charged, version, count, name="p"):
@@ -111,7 +145,9 @@ STOPPING = terminating(P, grace_period=10**6)
         ([*STARTED, COMPLETE, FINISHED, ENDED], had(0, 5, 1)),
         ([*STARTED, Q, ENDED, ONE_RECLAIMED], []),
         ([*STARTED, Q, ONE_RECLAIMED, ENDED], had(1, 5, 2, "q")),
-        ([*STARTED, Q, STOPPING, R, ENDED], had(2, 6, 3, "r")),
+        pytest.param([*STARTED, Q, STOPPING, R, ENDED], [], id="a replacement is a surplus"),
+        ([*STARTED, Q, STOPPING, ONE_RECLAIMED, ENDED], had(1, 6, 2, "q")),
+        ([*STARTED, Q, R, ENDED], had(2, 5, 3, "r")),
         ([pod("p"), ADMITTED], had(0, 1, 1)),
         pytest.param([ADMITTED, RUNNING, STOPPED, P, PENDING, ENDED], [], id="created after its job was stopped"),
     ],

@@ -174,5 +174,6 @@ SLICES = slice_of(holding("old", "a", 2, owner=JOB), None), slice_of(waiting("ne
     ],
 )
 def test_jobs_match_their_admissions_and_nothing_is_left_half_done(objects, expected):
-    found = [str(each) for each in auditor_of(*objects, kinds=(*KINDS, MPI)).at_rest(0) if each.invariant != "status"]
+    auditor = auditor_of(*objects, kinds=(*KINDS, MPI))
+    found = [str(each) for each in (*auditor.at_rest(0), *auditor.surplus(0)) if each.invariant != "status"]
     assert [each[: len(expected or "")] for each in found] == ([expected] if expected else [])

@@ -1,4 +1,4 @@
-"""This module plays what stops running jobs from outside: deletion with each policy, deactivation and dead nodes."""
+"""This module plays what stops running jobs from outside: deletions, deactivation, node drains and dead nodes."""
 
 import asyncio
 
@@ -7,7 +7,7 @@ from kueue.sandbox.nodes import DEAD_NODE
 from tests.simulation.neighbours import NODES
 from tests.simulation.store import PROPAGATION_POLICIES
 
-DISRUPTIONS = (*PROPAGATION_POLICIES, "deactivation", "dead node")
+DISRUPTIONS = (*PROPAGATION_POLICIES, "deactivation", "dead node", "drained Pod")
 
 
 async def disrupt(store, chance, seconds, note):
@@ -25,6 +25,11 @@ def _disrupt_once(store, chance):
             # The other node stays alive, so that new Pods can start.
             _set_and_maybe_undo(store, chance, "Node", NODES[0], _dead("true"), _dead(None))
             return "dead node", NODES[0]
+        case "drained Pod":
+            # No webhook is simulated, so its replacement starts beside it.
+            if keys := list(store.objects["Pod"]):
+                store.delete("Pod", key := chance.choice(keys))
+                return "drained Pod", key
         case "deactivation":
             if keys := [key for key, each in store.objects["Workload"].items() if dig(each, "status", "admission")]:
                 key = chance.choice(keys)

@@ -28,10 +28,15 @@ MOST_SHOWN = 20  # This limit is for each invariant.
 Suspects = set[tuple[Violation, str | None]]  # Each violation comes with its object's resourceVersion.
 
 _CUT = "If quota was cut or moved after these admissions, it ends as the work does. Nothing more is admitted there."
-_ENLARGED = (
-    "Something enlarged the Pods after admission, such as a webhook that adds a sidecar or a new LimitRange. "
-    "Put those requests in the job's template."
-)
+# This is the advice for each thing that is reported although the manager is not at fault.
+_WARNINGS = {
+    "limits": _CUT,
+    "pods": "Its queue is charged for the extra Pods until they have gone. Find out what made them.",
+    "requests": (
+        "Something enlarged the Pods after admission, such as a webhook that adds a sidecar or a new LimitRange. "
+        "Their queue is charged for that, and may be over its quota. Put those requests in the job's template."
+    ),
+}
 
 
 async def invariants(context: CheckContext) -> AsyncIterator[CheckFinding]:
@@ -43,16 +48,16 @@ async def invariants(context: CheckContext) -> AsyncIterator[CheckFinding]:
             auditor.relist(resource, items, time.time())
             versions |= {subject_of(item): item["metadata"]["resourceVersion"] for item in items}
         gauges = await scrape(context.scrape_command) if context.scrape_command else ""
-        excess.update(over := auditor.excess())
+        excess.update(over := [*auditor.excess(), *auditor.surplus(time.time())])
         return {(each, versions.get(each.subject)) for each in (*auditor.at_rest(time.time(), gauges), *over)}
 
     found = sorted(violation for violation, _ in await lasting(look))
     for violation in (each for each in found if each in excess):
-        yield CheckFinding(violation.subject, violation.problem, _CUT, "warning")
+        yield CheckFinding(violation.subject, violation.problem, _WARNINGS[violation.invariant], "warning")
     logs = f"kubectl logs deployment/{context.names.deployment} --namespace {context.names.namespace}"
     for invariant in dict.fromkeys(each.invariant for each in found):
         alike = [each for each in found if each.invariant == invariant and each not in excess]
-        advice = _ENLARGED if invariant == "requests" else f"See why the manager has not mended this: {logs}"
+        advice = f"See why the manager has not mended this: {logs}"
         for violation in alike[:MOST_SHOWN]:
             yield CheckFinding(violation.subject, violation.problem, advice)
         if more := alike[MOST_SHOWN:]:
@@ -63,8 +68,10 @@ async def invariants(context: CheckContext) -> AsyncIterator[CheckFinding]:
 
 def _gates(configuration: Configuration) -> ManagerSettings:
     enabled = configuration.gates.enabled
-    replaced = frozenset(each.input for each in configuration.resources.transformations if each.strategy == "Replace")
-    return ManagerSettings(enabled("ReclaimablePods"), enabled("AdmissionGatedBy"), replaced)
+    rules = configuration.resources.transformations
+    replaced = {rule.input for rule in rules if rule.strategy == "Replace"}
+    transformed = frozenset(replaced.union(*(rule.outputs or () for rule in rules)))
+    return ManagerSettings(enabled("ReclaimablePods"), enabled("AdmissionGatedBy"), transformed)
 
 
 async def lasting(look: Callable[[], Awaitable[Suspects]]) -> Suspects:

@@ -66,7 +66,7 @@ class ChargedPodsController:
             charged_to = {key for workload in workloads for key in charge_keys(workload)}
             keys = sorted({key for each in charged_to for key in self.pods.by_index(_BY_CHARGE_KEY, each)})
             pods = filter(None, map(self.pods.get, keys))
-            return (pod for pod in pods if any(self._belongs_to(Pod(pod), each) for each in workloads))
+            return (pod for pod in pods if any(self.belongs_to(Pod(pod), each) for each in workloads))
 
         return ChargedPods(read, now)
 
@@ -139,9 +139,9 @@ class ChargedPodsController:
         if label := JOB_UID_LABELS.get(workload.job_kind):
             selector += f",{label}={workload.job_uid}"
         listed = map(Pod, await self._context.client.list(PODS, workload.namespace, selector, field_selector))
-        return [pod for pod in listed if self._belongs_to(pod, workload)]
+        return [pod for pod in listed if self.belongs_to(pod, workload)]
 
-    def _belongs_to(self, pod: Pod, workload: Workload) -> bool:
+    def belongs_to(self, pod: Pod, workload: Workload) -> bool:
         return belongs_to(pod, workload) and not self.children.is_of_a_copy(pod, workload)
 
     def _pod_changed(self, key: str, old: Json | None, new: Json | None) -> None:
@@ -152,7 +152,7 @@ class ChargedPodsController:
         if old is not None and (new is None or is_deleting(new)):
             self._announce_stop(Pod(old))
         elif new is not None and (old is None or _progress(Pod(old)) != _progress(Pod(new))):
-            self._announce(filter(_follows_its_pods, self._workloads_of(Pod(new))))
+            self._announce(filter(_follows_its_pods, self.workloads_named_by(Pod(new))))
 
     def _workload_changed(self, key: str, _old: Json | None, new: Json | None) -> None:
         if new is None or not _is_running(Workload(new)):
@@ -160,12 +160,13 @@ class ChargedPodsController:
             self._suspended_at.pop(key, None)
             self.children.forget(key)
 
-    def _workloads_of(self, pod: Pod) -> list[Workload]:
+    def workloads_named_by(self, pod: Pod) -> list[Workload]:
+        """Return the Workloads with quota that the Pod refers to. It may still be the Pod of a copy of their job."""
         keys = sorted({key for each in pod.charge_keys for key in self._workloads.by_index(_BY_CHARGE_KEY, each)})
         return list(filter(None, map(self._context.state.workload, keys)))
 
     def _announce_stop(self, pod: Pod) -> list[Workload]:
-        workloads = self._workloads_of(pod)
+        workloads = self.workloads_named_by(pod)
         for workload in workloads:
             self._started_at.pop(workload.key, None)
         self._announce(workloads)

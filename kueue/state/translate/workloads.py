@@ -28,7 +28,7 @@ from kueue.lifecycle.requests import (
 from kueue.lifecycle.settings import Settings
 from kueue.lifecycle.stored_messages import preemptor_of
 from kueue.lifecycle.topology.assignments import Occupied, StoredAssignment, still_needed, stored_assignments
-from kueue.lifecycle.usage import UNREADABLE, usage_of
+from kueue.lifecycle.usage import UNREADABLE, Amounts, usage_of, with_surplus
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, dig, split_key
 from kueue.objects.meta import is_deleting, owners_of
@@ -83,6 +83,8 @@ class WorkloadTranslator:
         self.classes: dict[tuple[str, str], ClassPolicy] = {}
         # For each placed Workload of which some Pods have finished, this says where the others are.
         self.occupied: dict[str, Occupied] = {}
+        # For each Workload whose Pods use more than its admission, this says how much more.
+        self.surplus: dict[str, Amounts] = {}
         self._settings = settings
         self._limit_ranges: dict[str, dict[str, Json]] = {}
         self._merged_ranges: dict[str, LimitRanges] = {}
@@ -190,7 +192,7 @@ class WorkloadTranslator:
             priority=workload.priority,
             queued_at=self._queued_at(workload),
             reserved_at=workload.since(w.QUOTA_RESERVED),
-            usage=usage_of(workload),
+            usage=with_surplus(usage_of(workload), self.surplus.get(key)),
             admitted=workload.admitted,
             evicted=workload.evicted or _is_leaving(workload),
             preemptor_uid=preemptor_of(workload).uid,

@@ -1,0 +1,119 @@
+"""This module works out a Workload's surplus, which is what its real Pods use beyond the quota that it holds.
+
+A surplus comes from more Pods than were admitted, or from Pods that request more than their template, as they do
+when another webhook adds a sidecar. It is added to the queue's usage, so that nothing more is admitted on that room.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+import orjson
+
+from kueue.lifecycle.pod import Pod, requesting_fields
+from kueue.lifecycle.queues import ClusterQueue
+from kueue.lifecycle.requests import Counting, LimitRanges, capped_values, counted, pod_requests
+from kueue.lifecycle.settings import Settings
+from kueue.lifecycle.usage import UNREADABLE, Amounts, PodSetGrant, grants_of
+from kueue.lifecycle.workload import Workload
+from kueue.objects import Json
+
+
+class PodCharge(NamedTuple):
+    """What one charged Pod counts for."""
+
+    pod_set: str
+    requests: tuple[tuple[str, int], ...]
+    is_stopping: bool
+
+
+def charge_of(pod: Pod, counting: Counting, now: float) -> PodCharge | None:
+    """Return what the Pod counts for, or None if it is not charged."""
+    if not pod.is_charged(now):
+        return None
+    return _parse_charge(pod.pod_set, orjson.dumps(requesting_fields(pod.obj["spec"])), pod.is_deleted, counting)
+
+
+@lru_cache(maxsize=4096)
+def _parse_charge(pod_set: str, spec: bytes, is_stopping: bool, counting: Counting) -> PodCharge:
+    """Pods that are alike share one value, and pay for the arithmetic once."""
+    return PodCharge(pod_set, _requests(orjson.loads(spec), counting), is_stopping)
+
+
+def _requests(spec: Json, counting: Counting) -> tuple[tuple[str, int], ...]:
+    return counted(pod_requests(spec, LimitRanges(), {}, capped_values).values, counting)
+
+
+class PodTally:
+    """The charged Pods of one Workload. Like Pods are counted together, so a change costs the same in any job."""
+
+    __slots__ = ("_by_pod", "_counts")
+
+    def __init__(self) -> None:
+        self._by_pod: dict[str, PodCharge] = {}
+        self._counts: Counter[PodCharge] = Counter()
+
+    def __bool__(self) -> bool:
+        return bool(self._by_pod)
+
+    def set(self, pod_key: str, charge: PodCharge | None) -> None:
+        if before := self._by_pod.pop(pod_key, None):
+            self._counts -= Counter([before])
+        if charge:
+            self._by_pod[pod_key] = charge
+            self._counts[charge] += 1
+
+    def count(self, pod_set: str) -> int:
+        return sum(count for _, count in self._of(pod_set))
+
+    def has_stopping(self, pod_set: str) -> bool:
+        return any(charge.is_stopping for charge, _ in self._of(pod_set))
+
+    def requests(self, pod_set: str) -> Counter[str]:
+        """Return what the pod set's Pods request together."""
+        total: Counter[str] = Counter()
+        for charge, count in self._of(pod_set):
+            total.update({resource: amount * count for resource, amount in charge.requests})
+        return total
+
+    def _of(self, pod_set: str) -> Iterator[tuple[PodCharge, int]]:
+        return ((charge, count) for charge, count in self._counts.items() if charge.pod_set == pod_set)
+
+
+def surplus_of(workload: Workload, pods: PodTally, queue: ClusterQueue | None, settings: Settings) -> Amounts:
+    """Return what an admitted Workload's Pods use beyond its quota. It is empty for an ordinary job."""
+    surplus: Amounts = defaultdict(int)
+    for grant in grants_of(workload, less_reclaimable=settings.reclaimable_pods):
+        count, requests = pods.count(grant.pod_set), pods.requests(grant.pod_set)
+        for resource, flavor in grant.flavors.items():
+            # A Pod costs at least its share of the admission, which also covers devices and the resource `pods`.
+            used = max(requests.pop(resource, 0), grant.share(resource, count))
+            surplus[flavor, resource] += max(0, used - grant.held(resource))
+        for resource, amount in requests.items():
+            chosen = _flavor_of_unassigned(resource, grant, queue)
+            if chosen and not _template_requests(workload, grant.pod_set, resource, settings.counting):
+                surplus[chosen, resource] += amount
+    return {flavor_resource: amount for flavor_resource, amount in surplus.items() if amount}
+
+
+def _flavor_of_unassigned(resource: str, grant: PodSetGrant, queue: ClusterQueue | None) -> str | None:
+    """Return the flavor that pays for a resource which the admission does not name, if the queue covers it.
+
+    That is the flavor that the pod set has in the resource's group, or else the group's first.
+    """
+    for group in queue.resource_groups if queue else ():
+        if resource in (group.get("coveredResources") or ()):
+            flavors = [flavor["name"] for flavor in group.get("flavors") or ()]
+            assigned = [flavor for flavor in flavors if flavor in grant.flavors.values()]
+            return next(iter(assigned or flavors), None)
+    return None
+
+
+def _template_requests(workload: Workload, pod_set: str, resource: str, counting: Counting) -> bool:
+    """An admission that leaves out one of the template's own requests does so on purpose, as for a mapped device."""
+    try:
+        spec = next(each for each in workload.pod_sets if each.get("name") == pod_set)["template"]["spec"]
+        return resource in dict(_requests(spec, counting))
+    except (StopIteration, *UNREADABLE):
+        return False
