@@ -95,7 +95,7 @@ async def test_an_edited_service_stops_its_cluster_and_has_it_replaced(cluster, 
     service = await cluster.create(services.job(upgradeStrategy={"type": "None"}))
     service = await cluster.until(service, lambda job: not services.is_suspended(job))
     child = await cluster.create(child_of(service, clusters.job("child", **service["spec"]["rayClusterConfig"])))
-    pod = await cluster.create(pods.started_by(await cluster.workload_of(service), "head"))
+    pod = await cluster.create(pods.started_by(await cluster.workload_of(service), "head", owner=child))
 
     # KubeRay passes no suspension on to the cluster, whose Pods keep the old Workload's quota until they have gone.
     edited = kinds.ray_cluster(2)
