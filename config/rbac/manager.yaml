@@ -173,6 +173,7 @@ rules:
 - apiGroups:
   - kueue.x-k8s.io
   resources:
+  - multikueueclusters
   - multikueueclusters/status
   verbs:
   - patch

@@ -43,7 +43,7 @@ def end_orphan(context: WorkloadContext) -> Step:
     if context.pods_may_return or (workload.has_job and remaining_pods.keep_quota(workload, context.pods)):
         return remaining_pods.step(workload, context.pods, w.JOB_DELETED, context.settings, context.now)
     if (workload.has_job and context.settings.finish_orphans) or workload.finished or is_deleting(workload.obj):
-        return transitions.abandon(workload, context.now)
+        return transitions.abandon(workload, context.settings, context.now)
     # It is left unfinished, and no job is there to give back its quota after an eviction.
     is_stopped = workload.has_job and workload.evicted and workload.reserved
     return transitions.release(workload, context.now, requeue=False) if is_stopped else None

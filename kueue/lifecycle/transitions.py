@@ -7,7 +7,7 @@ from posixpath import basename
 from kueue.api import names
 from kueue.lifecycle import checks
 from kueue.lifecycle import workload as w
-from kueue.lifecycle.actions import Edit, EditStatus, Event, set_finalizer
+from kueue.lifecycle.actions import Delete, Edit, EditStatus, Event, set_finalizer
 from kueue.lifecycle.queues import ClusterQueue
 from kueue.lifecycle.settings import Settings
 from kueue.lifecycle.topology.assignments import awaits_placement
@@ -163,8 +163,11 @@ def finish(workload: Workload, reason: str, message: str, now: float, *events: E
     return with_condition(workload, w.FINISHED, True, reason, message, now, *events)
 
 
-def abandon(workload: Workload, now: float) -> Edit | EditStatus | None:
-    """Return the next write for a Workload whose job is gone. The garbage collector does the deleting."""
+def abandon(workload: Workload, settings: Settings, now: float) -> Edit | EditStatus | Delete | None:
+    """Return the next write for a Workload whose job is gone. The garbage collector usually does the deleting."""
+    if settings.dispatches and workload.cluster_name and not workload.finished:
+        # Deleting it makes MultiKueue stop the job on its worker. The finalizer keeps the quota until that is done.
+        return None if is_deleting(workload.obj) else Delete(workload.obj)
     if workload.finished or is_deleting(workload.obj):
         return set_finalizer(workload.obj, names.RESOURCE_IN_USE, held=False)
     return finish(workload, "OwnerNotFound", "The job that made this Workload was deleted", now)

@@ -24,10 +24,10 @@ from kueue.jobs.multikueue.kinds import MultiKueueAdapters
 from kueue.jobs.registry import adapters_for
 from kueue.kube.client.errors import Forbidden, Unreachable
 from kueue.lifecycle import transitions
-from kueue.lifecycle.actions import Create, Delete, Later, next_step
+from kueue.lifecycle.actions import Create, Delete, Edit, Later, next_step
 from kueue.lifecycle.priority import PriorityClasses
 from kueue.lifecycle.queues import ClusterQueue
-from kueue.lifecycle.workload import Workload
+from kueue.lifecycle.workload import PODS_OUTLIVE_JOB, Workload
 from kueue.state.status.health import cluster_queue_health
 from tests.support import builders
 from tests.support.configuration import configured
@@ -138,6 +138,51 @@ def test_a_job_that_succeeded_on_a_lost_worker_is_not_run_again(common, reason, 
         assert KIND.has_ended(step.after)
         step = rules.next_for(WorkerContext(**common, cluster="a", copy=copy, remote=[remote], fresh=True))
         assert Workload(step.after).holds_for("Finished") == "Succeeded"
+
+
+@pytest.mark.parametrize(
+    ("outcome", "deleted", "pods_run_on", "expected"),
+    [
+        ("Failed", False, False, []),
+        ("Failed", False, True, [Edit]),
+        ("Failed", True, False, [Delete, Delete]),
+        ("Complete", False, False, [Delete, Delete]),
+    ],
+)
+def test_only_a_failed_job_is_kept_on_its_worker(common, outcome, deleted, pods_run_on, expected):
+    [job], workload = common["jobs"], common["workload"]
+    copy = Workload(transitions.with_condition(workload, PODS_OUTLIVE_JOB, pods_run_on, "JobEnded", "", 0).after)
+    remote = KIND.copy(job, workload, "multikueue") | {"status": {"conditions": [{"type": outcome, "status": "True"}]}}
+    common["workload"] = workload = Workload(transitions.finish(workload, outcome, "", 0).after)
+    workload.status["clusterName"] = "a"
+    if deleted:
+        workload.metadata["deletionTimestamp"] = "2030-01-01T00:00:00Z"
+    step = rules.next_for(WorkerContext(**common, cluster="a", copy=copy, remote=[remote]))
+    writes = step.writes if step else ()
+    assert list(map(type, writes)) == expected
+    assert all(write.after["spec"]["active"] is False for write in writes if isinstance(write, Edit))
+
+
+@pytest.mark.parametrize(
+    ("job_exists", "worker", "unlocked"),
+    [
+        (False, {}, False),
+        (False, {"overdue": True}, True),
+        (True, {"overdue": True}, False),
+        (True, {"overdue": True, "lost": True}, True),
+    ],
+)
+def test_a_bad_kubeconfig_frees_in_time_only_the_quota_of_a_deleted_job(common, job_exists, worker, unlocked):
+    common["workload"].status["clusterName"] = "a"
+    common["workload"].metadata["deletionTimestamp"] = "2030-01-01T00:00:00Z"
+    step = next_step(nomination.RULES, overview(common, jobs=common["jobs"] if job_exists else [], **worker))
+    assert (step is not None) == unlocked
+
+
+def test_a_job_is_offered_to_no_worker_while_a_deleted_one_of_its_name_may_run(common):
+    common["workload"].status["nominatedClusterNames"] = ["a"]
+    assert rules.next_for(WorkerContext(**common, cluster="a", copy=None, remote=[])) is not None
+    assert rules.next_for(WorkerContext(**common, cluster="a", copy=None, remote=[], earlier_job_on="b")) is None
 
 
 def test_a_worker_does_not_undo_the_priority_that_the_manager_gave_its_copy(common):

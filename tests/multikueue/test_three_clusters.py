@@ -19,7 +19,7 @@ from kueue.lifecycle.transitions import finish
 from kueue.lifecycle.workload import Workload
 from kueue.objects import builtin, dig
 from kueue.objects.conditions import find_condition
-from kueue.objects.meta import owner_reference
+from kueue.objects.meta import is_deleting, owner_reference
 from kueue.objects.patches import merged
 from kueue.objects.times import parse_time
 from kueue.sandbox.assembly import installed
@@ -141,6 +141,76 @@ async def test_a_lost_worker_s_job_moves_only_after_the_timeout_and_is_removed_w
     await rewrite_secret(cluster, cluster.name(lost.title), lost.account + "\n")  # It ends the pause between tries.
     await eventually(lost.is_empty)
     await runs_on(cluster, job, *workers)
+
+
+@sends_jobs
+async def test_a_broken_secret_or_a_deleted_cluster_leaves_a_job_where_it_runs(cluster, workers):
+    await span(cluster, dict.fromkeys(workers, 4))
+    job = await cluster.create(builders.job("a"))
+    holder = await runs_on(cluster, job, *workers)
+    [other] = set(workers) - {holder}
+    name, uid = cluster.name(holder.title), (await holder.get(job))["metadata"]["uid"]
+    wrong_token, wrong_name = json.loads(holder.account), json.loads(holder.account)
+    wrong_token["users"][0]["user"]["token"] = "expired"
+    wrong_name["clusters"][0]["cluster"]["tls-server-name"] = "mistyped"
+
+    for kubeconfig, cause in (("", "no Secret"), (wrong_token, "credentials"), (wrong_name, "has not worked yet")):
+        await rewrite_secret(cluster, name, kubeconfig and json.dumps(kubeconfig))
+        await cluster.patch(holder.record, {"metadata": {"annotations": {"read-again": cause}}})
+        record = await cluster.until(holder.record, lambda now, cause=cause: cause in str(now["status"]))
+        assert find_condition(record, "Active")["reason"] == "BadKubeConfig"
+    await eventually(other.is_empty)
+    await consistently(other.is_empty, seconds=10)  # This is longer than workerLostTimeout.
+
+    await rewrite_secret(cluster, name, holder.account)
+    await cluster.delete(holder.record)
+    await cluster.condition(holder.record, "Active")
+    later = await cluster.create(builders.job("later"))
+    await runs_on(cluster, later, other)
+    assert await holder.get(later) is None
+    assert (await holder.get(job))["metadata"]["uid"] == uid
+    await holder.patch(*await holder.pods_of(job), {"metadata": {"annotations": {RUN_SECONDS: "0"}}})
+    await cluster.condition(job, "Complete")
+    await cluster.gone(holder.record)
+    await eventually(holder.is_empty)
+
+
+@pytest.mark.manager_config({"leaderElection": {"leaderElect": False}})
+@sends_jobs
+async def test_a_deleted_job_keeps_its_quota_and_its_name_until_it_has_left_its_worker(cluster, workers):
+    await span(cluster, dict.fromkeys(workers, 4))
+    job = await cluster.create(builders.job("a"))
+    for propagation in ("Background", "Orphan"):
+        holder, old = await runs_on(cluster, job, *workers), await cluster.workload_of(job)
+        await holder.patch(job, {"metadata": {"finalizers": ["example.com/slow-to-stop"]}})
+        await cluster.client.delete(builtin.JOBS, f"{cluster.namespace}/a", propagation=propagation)
+        await cluster.gone(job)
+        job = await cluster.create(builders.job("a"))
+        await cluster.until(await cluster.workload_of(job), lambda now: "of the same name" in str(now.get("status")))
+        await holder.until(job, lambda now: now["metadata"]["finalizers"] == ["example.com/slow-to-stop"])
+        await holder.until(job, is_deleting)
+        queue = builders.cluster_queue(cluster.name("main"))
+        await cluster.until(queue, lambda now: now["status"]["reservingWorkloads"] == 2)
+        assert [each for each in workers if await each.get(job)] == [holder]
+        await holder.patch(job, {"metadata": {"finalizers": None}})
+        await cluster.gone(old)
+    await runs_on(cluster, job, *workers)
+
+
+@sends_jobs
+async def test_a_failed_job_s_pods_stay_on_the_worker_until_the_job_is_deleted(cluster, workers):
+    worker = workers[0]
+    await span(cluster, {worker: 1})
+    job = await cluster.create(builders.job("a", backoffLimit=0))
+    await runs_on(cluster, job, worker)
+    await worker.finish(job, "Failed")
+    await cluster.condition(await cluster.workload_of(job), "Finished", reason="Failed")
+    following = await cluster.create(builders.job("following"))
+    await runs_on(cluster, following, worker)
+    assert [pod["status"]["phase"] for pod in await worker.pods_of(job)] == ["Failed"]
+    for each in (job, following):
+        await cluster.delete(each)
+    await eventually(worker.is_empty)
 
 
 @sends_jobs

@@ -148,7 +148,7 @@ class JobController:
                 if not is_stopping and await self._charged.children.record(leftover, pods):
                     return CACHE_LAG_SECONDS
             else:
-                step = transitions.abandon(leftover, now)
+                step = transitions.abandon(leftover, self._state.settings, now)
             if step is not None:
                 return await self._abandon(key, leftover, pods, step, now)
         return None

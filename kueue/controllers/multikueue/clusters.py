@@ -1,4 +1,7 @@
-"""This module runs a task for each worker cluster, and writes the Active condition of the clusters and the checks."""
+"""This module runs a task for each worker cluster, and writes the Active condition of the clusters and the checks.
+
+A MultiKueueCluster that is deleted gets no new jobs, and a finalizer keeps it connected until its jobs have left.
+"""
 
 import asyncio
 import time
@@ -8,15 +11,18 @@ from functools import partial
 from kueue.api import names
 from kueue.api.resources import ADMISSION_CHECKS, MULTIKUEUE_CLUSTERS, MULTIKUEUE_CONFIGS
 from kueue.controllers.multikueue.connection import Connection
-from kueue.controllers.multikueue.worker_cluster import CONNECTED, ActiveCondition, WorkerCluster
+from kueue.controllers.multikueue.worker_cluster import CONNECTED, LAST_ADDRESS, ActiveCondition, WorkerCluster
 from kueue.controllers.runtime.context import Context, add_all
 from kueue.controllers.runtime.informers import without_last_applied
 from kueue.kube.client.rest import Client
-from kueue.lifecycle.actions import EditStatus
-from kueue.objects import Json, dig
+from kueue.lifecycle.actions import Edit, EditStatus, set_finalizer
+from kueue.objects import Json, annotations_of, dig
 from kueue.objects.conditions import is_true, set_condition
+from kueue.objects.meta import is_deleting
 from kueue.objects.patches import clone
 from kueue.state.queues import intent_changed
+
+_IN_USE_POLL_SECONDS = 2.0
 
 
 class ClusterController:
@@ -28,6 +34,7 @@ class ClusterController:
         namespace: str,
         connect: Callable[[WorkerCluster, Client], Connection],
         on_change: Callable[[WorkerCluster | None], None],
+        is_in_use: Callable[[WorkerCluster], bool],
     ) -> None:
         self.workers: dict[str, WorkerCluster] = {}
         # This follows the stored conditions and not the connections, so a restart changes no nomination.
@@ -36,6 +43,7 @@ class ClusterController:
         self._namespace = namespace
         self._connect = connect
         self._on_change = on_change
+        self._is_in_use = is_in_use
         self._unstarted: asyncio.Queue[WorkerCluster] = asyncio.Queue()
         self._tasks: dict[str, asyncio.Task[None]] = {}
         self._clusters = context.informers.filtered.add(MULTIKUEUE_CLUSTERS, "", without_last_applied)
@@ -57,7 +65,9 @@ class ClusterController:
         return bool(dig(self._context.state.checks.get(name), "spec", "controllerName") == names.MULTIKUEUE_CHECK)
 
     def clusters_of(self, check: str | None) -> list[str]:
-        return dig(self._config_of(check or ""), "spec", "clusters") or []
+        """Return the clusters that may get the check's new jobs."""
+        listed = dig(self._config_of(check or ""), "spec", "clusters") or []
+        return [name for name in listed if not is_deleting(self._clusters.get(name) or {})]
 
     def worker(self, name: str) -> WorkerCluster:
         """Return the worker of this name. If it has no MultiKueueCluster, it is unreachable and is in time lost."""
@@ -105,10 +115,24 @@ class ClusterController:
         add_all(self._check_states, self._checks())
         self._on_change(None)
 
-    async def _report_cluster(self, name: str) -> None:
+    async def _report_cluster(self, name: str) -> float | None:
         cluster, worker = self._clusters.get(name), self.workers.get(name)
-        if cluster is not None and worker is not None and worker.condition is not None:
-            await self._set_active(cluster, worker.condition == CONNECTED, worker.condition)
+        if cluster is None or worker is None or worker.condition is None:
+            return None
+        # The metadata is written first, because a worker gets jobs as soon as it is Active.
+        if edit := self._metadata_edit(cluster, worker):
+            return await self._context.writer.perform(edit, time.time())
+        await self._set_active(cluster, worker.condition == CONNECTED, worker.condition)
+        return _IN_USE_POLL_SECONDS if is_deleting(cluster) else None
+
+    def _metadata_edit(self, cluster: Json, worker: WorkerCluster) -> Edit | None:
+        if worker.last_address not in (None, annotations_of(cluster).get(LAST_ADDRESS)):
+            after = clone(cluster)
+            after["metadata"]["annotations"] = {**annotations_of(cluster), LAST_ADDRESS: worker.last_address}
+            return Edit(cluster, after)
+        if is_deleting(cluster) and self._is_in_use(worker):
+            return None
+        return set_finalizer(cluster, names.RESOURCE_IN_USE, held=not is_deleting(cluster))
 
     async def _report_check(self, name: str) -> None:
         if not self.is_check(name):
@@ -131,7 +155,9 @@ class ClusterController:
             if some
         ]
         if self.connected.isdisjoint(clusters):
-            return ActiveCondition("NoUsableClusters", "; ".join(faults) or "The MultiKueueConfig lists no cluster")
+            return ActiveCondition(
+                "NoUsableClusters", "; ".join(faults) or "The MultiKueueConfig lists no usable cluster"
+            )
         return (
             ActiveCondition("SomeActiveClusters", "; ".join(faults))
             if faults

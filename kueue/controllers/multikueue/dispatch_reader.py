@@ -1,6 +1,7 @@
 """This module gathers what the manager's own cluster says about a dispatched Workload, as input for the rules."""
 
 import time
+from collections.abc import Callable
 from typing import Any
 
 from kueue.api import names
@@ -19,13 +20,19 @@ from kueue.objects.meta import owners_of
 
 class DispatchReader:
     def __init__(
-        self, context: Context, clusters: ClusterController, kinds: MultiKueueAdapters, pods: PodController
+        self,
+        context: Context,
+        clusters: ClusterController,
+        kinds: MultiKueueAdapters,
+        pods: PodController,
+        worker_with_earlier_job: Callable[[Workload], str],
     ) -> None:
         self.policy = DispatchSettings.from_config(context.config)
         self._context = context
         self._clusters = clusters
         self._kinds = kinds
         self._pods = pods
+        self._worker_with_earlier_job = worker_with_earlier_job
 
     def check_of(self, workload: Workload) -> str | None:
         return next((check["name"] for check in workload.checks if self._clusters.is_check(check["name"])), None)
@@ -52,6 +59,7 @@ class DispatchReader:
             "clusters": self._clusters.clusters_of(check),
             "connected": self._clusters.connected,
             "bound_to": self._bound_to(workload),
+            "earlier_job_on": "" if workload.cluster_name else self._worker_with_earlier_job(workload),
             "policy": self.policy,
             "now": time.time(),
         }

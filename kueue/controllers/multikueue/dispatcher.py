@@ -32,8 +32,8 @@ class Dispatcher:
     def __init__(self, context: Context, namespace: str, kinds: MultiKueueAdapters, pods: PodController) -> None:
         self._context = context
         self._kinds = kinds
-        self._clusters = ClusterController(context, namespace, self._connect, self._clusters_changed)
-        self._reader = DispatchReader(context, self._clusters, kinds, pods)
+        self._clusters = ClusterController(context, namespace, self._connect, self._clusters_changed, self._is_in_use)
+        self._reader = DispatchReader(context, self._clusters, kinds, pods, self._worker_with_earlier_job)
         self._queue = context.urgent_queue("multikueue", self._reconcile, WORKLOADS)
         self._in_use = False
         # These are the unfinished Workloads that have quota or are assigned to a worker. Each maps to the values under
@@ -65,6 +65,23 @@ class Dispatcher:
         connection.writer.observers = self._context.writer.observers
         return connection
 
+    def _is_in_use(self, worker: WorkerCluster) -> bool:
+        """Copies that wait there and deletions that are under way count too, since nobody could clear them later."""
+        if self._related[f"worker {worker.name}"]:
+            return True
+        if (connection := worker.connection) is None:
+            return False
+        return not connection.queue.idle or any(key in self._tracked for key in connection.workloads())
+
+    def _worker_with_earlier_job(self, workload: Workload) -> str:
+        """Return the worker that may still run a deleted job of the same kind and name, or "" if there is none."""
+        if (owner := owner_of(workload)) is None:
+            return ""
+        keys = (*self._related[_job_relation(workload, owner)], *self._related[_orphan_relation(workload)])
+        others = filter(None, map(self._context.state.workload, keys))
+        earlier = (each for each in others if dig(owner_of(each), "uid") != owner["uid"])
+        return next((each.cluster_name for each in earlier if each.cluster_name), "")
+
     def _workload_changed(self, key: str, old: Json | None, new: Json | None) -> None:
         if not self._in_use and not dig(new, "status", "clusterName"):
             return
@@ -82,7 +99,7 @@ class Dispatcher:
             return None
         owner, leader = owner_of(workload), self._reader.leader_key(workload)
         return [
-            *([f"{owner['kind']} {make_key(workload.namespace, owner['name'])}"] if owner else ()),
+            _job_relation(workload, owner) if owner else _orphan_relation(workload),
             *([f"leader {leader}"] if leader else ()),
             *([f"worker {workload.cluster_name}"] if workload.cluster_name else ()),
         ]
@@ -139,7 +156,16 @@ class Dispatcher:
         refusals = {
             name: each.refusals[key].message for name, each in self._clusters.workers.items() if key in each.refusals
         }
-        rule_context = NominationContext(
-            **fields, lost=bool(holder) and self._clusters.worker(holder).lost, refusals=refusals
-        )
+        worker = self._clusters.worker(holder) if holder else None
+        lost, overdue = (worker.lost, worker.overdue) if worker else (False, False)
+        rule_context = NominationContext(**fields, lost=lost, overdue=overdue, refusals=refusals)
         return await self._worker_reconciler.write_here(rule_context, next_step(nomination.RULES, rule_context))
+
+
+def _job_relation(workload: Workload, owner: Json) -> str:
+    return f"{owner['kind']} {make_key(workload.namespace, owner['name'])}"
+
+
+def _orphan_relation(workload: Workload) -> str:
+    """An orphan has no reference to its job, but its name is the job's kind and name, followed by a hash."""
+    return f"orphan {workload.key.rpartition('-')[0]}"

@@ -1,11 +1,13 @@
 """This module keeps a connection to one worker cluster, and decides when that worker is lost.
 
-It reconnects with backoff, and starts afresh whenever the worker's kubeconfig changes.
+It reconnects with backoff, and starts afresh whenever the worker's kubeconfig changes. A lost worker's jobs are run
+again elsewhere, so only silence at the address that last worked counts toward that. A bad kubeconfig does not.
 """
 
 import asyncio
 import base64
 import contextlib
+import hashlib
 import logging
 import time
 from collections.abc import Callable
@@ -16,18 +18,22 @@ from kueue import __version__
 from kueue.controllers.multikueue.connection import REQUEST_SECONDS, Connection
 from kueue.controllers.runtime.context import Context
 from kueue.jobs.multikueue.context import WorkerRefusal
-from kueue.kube.client.errors import KubeconfigError, KubeError
+from kueue.kube.client.errors import Forbidden, KubeconfigError, KubeError, Unauthorized
 from kueue.kube.client.rate import backoff
 from kueue.kube.client.replies import UNTRUSTED_REPLY_BYTES
 from kueue.kube.client.rest import Client
 from kueue.kube.runtime.tasks import first_of, wait_for_event
-from kueue.objects import Json, builtin, dig, make_key
+from kueue.objects import Json, annotations_of, builtin, dig, make_key
 from kueue.objects.conditions import find_condition
 from kueue.objects.times import stored_time
 
 PROBE_SECONDS = 5.0
 LONGEST_PAUSE_SECONDS = 320.0
 FIRST_LIST_SECONDS = 120.0
+
+# This annotation of a MultiKueueCluster holds a digest of the address at which its worker last answered.
+LAST_ADDRESS = "kueue-py.io/last-address"
+_ADDRESS_FIELDS = ("server", "proxy-url", "tls-server-name", "certificate-authority", "certificate-authority-data")
 
 log = logging.getLogger(__name__)
 
@@ -40,6 +46,9 @@ class ActiveCondition(NamedTuple):
 
 
 CONNECTED = ActiveCondition("Active", "Connected")
+_NO_ANSWER = "ClientConnectionFailed"
+# Whoever removes the finalizer of a MultiKueueCluster that is in use has given its worker up.
+_REMOVED = ActiveCondition(_NO_ANSWER, "There is no such MultiKueueCluster")
 
 
 class WorkerCluster:
@@ -55,7 +64,9 @@ class WorkerCluster:
         self.name = name
         self.connection: Connection | None = None
         self.condition: ActiveCondition | None = None  # This is None until the first attempt to connect has ended.
-        self.lost = False
+        self.lost = False  # It has not answered for workerLostTimeout.
+        self.overdue = False  # It has not been connected for workerLostTimeout, whatever the cause.
+        self.last_address = annotations_of(stored() or {}).get(LAST_ADDRESS)
         self.edited = asyncio.Event()
         # These two are keyed by Workload, and are kept across reconnections.
         self.refusals: dict[str, WorkerRefusal] = {}
@@ -71,6 +82,7 @@ class WorkerCluster:
         )
         active = find_condition(stored() or {}, "Active") or {}
         self._down_since = stored_time(active["lastTransitionTime"]) if active.get("status") == "False" else None
+        self._silent_since = self._down_since if active.get("reason") == _NO_ANSWER else None
 
     async def run(self) -> None:
         await self._source_has_changed()
@@ -85,13 +97,17 @@ class WorkerCluster:
         while True:
             condition = source if isinstance(source, ActiveCondition) else await self._serve(source)
             self._failures += 1
-            self._down_since = self._down_since or time.time()
+            now, timeout = time.time(), self._context.config.multi_kueue.worker_lost_timeout
+            self._down_since = self._down_since or now
+            self._silent_since = (self._silent_since or now) if condition.reason == _NO_ANSWER else None
             # A worker is lost only if an attempt that ends after workerLostTimeout has failed too.
-            left = self._down_since + self._context.config.multi_kueue.worker_lost_timeout - time.time()
-            self.connection, self.lost = None, left <= 0
+            left = (self._silent_since or self._down_since) + timeout - now
+            self.connection = None
+            self.lost = self._silent_since is not None and left <= 0
+            self.overdue = now >= self._down_since + timeout
             self._report(condition)
             pause = backoff(self._failures, PROBE_SECONDS, LONGEST_PAUSE_SECONDS)
-            await asyncio.sleep(pause if self.lost else min(pause, left + 0.01))
+            await asyncio.sleep(pause if left <= 0 else min(pause, left + 0.01))
 
     async def _serve(self, source: bytes) -> ActiveCondition:
         """Stay connected until that fails, and return why. Nothing that the address answers may crash the manager."""
@@ -103,6 +119,7 @@ class WorkerCluster:
             )
         except KubeconfigError as error:
             return ActiveCondition("InsecureKubeConfig" if isinstance(error, Insecure) else "BadKubeConfig", str(error))
+        address = hashlib.sha256(repr([rest_config.cluster.get(name) for name in _ADDRESS_FIELDS]).encode()).hexdigest()
         try:
             async with await Client.to(rest_config, f"kueue/{__version__}", request_timeout=REQUEST_SECONDS) as client:
                 # A guard also tells the worker how long it may spend on a write.
@@ -110,26 +127,30 @@ class WorkerCluster:
                 client.transport.most_reply_bytes = UNTRUSTED_REPLY_BYTES
                 connection = self._connect(self, client)
                 await connection.probe()
-                await first_of(connection.run(), self._keep_probing(connection))
+                await first_of(connection.run(), self._keep_probing(connection, address))
         except KubeconfigError as error:
             return ActiveCondition("BadRestConfig", str(error))
+        except (Unauthorized, Forbidden) as error:
+            return ActiveCondition("BadKubeConfig", f"The worker refuses its credentials: {str(error)[:1000]}")
         except KubeError as error:
-            return ActiveCondition("ClientConnectionFailed", str(error)[:1000])
+            failure = str(error)[:1000]
         except Exception as error:
-            return ActiveCondition(
-                "ClientConnectionFailed", f"it does not answer as an API server: {type(error).__name__}"
-            )
-        return ActiveCondition(
-            "ClientConnectionFailed", f"its objects could not be listed in {FIRST_LIST_SECONDS:.0f}s"
-        )
+            failure = f"it does not answer as an API server: {type(error).__name__}"
+        else:
+            failure = f"its objects could not be listed in {FIRST_LIST_SECONDS:.0f}s"
+        if self.last_address not in (None, address):
+            return ActiveCondition("BadKubeConfig", f"Its new server, proxy or CA has not worked yet: {failure}")
+        return ActiveCondition(_NO_ANSWER, failure)
 
-    async def _keep_probing(self, connection: Connection) -> None:
+    async def _keep_probing(self, connection: Connection, address: str) -> None:
         deadline = time.monotonic() + FIRST_LIST_SECONDS
         while not await wait_for_event(connection.ready, PROBE_SECONDS):
             if time.monotonic() > deadline:
                 return
             await connection.probe()
-        self.connection, self.lost, self._down_since, self._failures = connection, False, None, 0
+        self.connection, self.last_address, self._failures = connection, address, 0
+        self.lost = self.overdue = False
+        self._down_since = self._silent_since = None
         self._report(CONNECTED)
         while True:
             await asyncio.sleep(PROBE_SECONDS)
@@ -156,7 +177,7 @@ class WorkerCluster:
 
     async def _read_source(self) -> bytes | ActiveCondition:
         if (cluster := self._stored()) is None:
-            return ActiveCondition("BadKubeConfig", "There is no such MultiKueueCluster")
+            return _REMOVED
         if (where := dig(cluster, "spec", "clusterSource", "kubeConfig")) is None:
             return ActiveCondition("MultiKueueClusterProfileFeatureDisabled", "ClusterProfiles are not supported")
         location = where["location"]

@@ -75,7 +75,16 @@ class WorkerReconciler:
         copy = next(map(Workload, ours([connection.copies.get(key)])), None)
         if fields is None or fields["kind"] is None:
             worker.refusals.pop(key, None)
-            return await connection.writer.perform(rules.remove(copy, ours(connection.jobs_of(key))), 0)
+            jobs = ours(connection.jobs_of(key))
+            if fields is None or not holds_lock or fields["workload"].finished:
+                return await connection.writer.perform(rules.remove(copy, jobs), 0)
+            orphan = DispatchContext(**fields)
+            step: Write | Later | None = rules.withdraw_orphan(
+                orphan, copy, jobs, self._in_doubt_until(worker, orphan.workload)
+            )
+            if isinstance(step, WorkerWrites):
+                return await connection.writer.perform(step, orphan.now)
+            return await self.write_here(orphan, step)
         workload, absent = fields["workload"], connection.absent.get(fields["kind"])
         if workload.finished or workload.cluster_name not in ("", worker.name):
             worker.refusals.pop(key, None)
@@ -83,8 +92,6 @@ class WorkerReconciler:
             self._refused(worker, key, str(absent), NEW_KIND_SECONDS)
             if workload.cluster_name and isinstance(absent, Forbidden):  # We cannot see whether the job is there.
                 return NEW_KIND_SECONDS
-        # The previous leader may have sent a request to create this job that is still under way.
-        inherited = 0 if workload.admitted else self.leading_since + REQUEST_SECONDS
         dispatch = WorkerContext(
             **fields,
             has_successor=self._has_successor(key),
@@ -93,7 +100,7 @@ class WorkerReconciler:
             remote=ours(_remote_jobs(connection, DispatchContext(**fields))),
             fresh=fresh,
             refusal=worker.refusals.get(key),
-            in_doubt_until=max(worker.in_doubt_until.get(key, 0), inherited),
+            in_doubt_until=self._in_doubt_until(worker, workload),
         )
         step = rules.next_for(dispatch)
         if step is READ_AGAIN:
@@ -103,6 +110,11 @@ class WorkerReconciler:
         if isinstance(step, WorkerWrites):
             return await self._write_there(worker, connection, dispatch, step)
         return await self.write_here(dispatch, step)
+
+    def _in_doubt_until(self, worker: WorkerCluster, workload: Workload) -> float:
+        # The previous leader may have sent a request to create this job that is still under way.
+        inherited = 0 if workload.admitted else self.leading_since + REQUEST_SECONDS
+        return max(worker.in_doubt_until.get(workload.key, 0), inherited)
 
     async def _write_there(
         self, worker: WorkerCluster, connection: Connection, dispatch: WorkerContext, step: WorkerWrites

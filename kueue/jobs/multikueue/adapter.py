@@ -97,6 +97,10 @@ class MultiKueueAdapter:
     def has_ended(self, job: Json) -> bool:
         return self.adapter is not None and self.adapter.outcome(job) is not None
 
+    def has_failed(self, job: Json) -> bool:
+        outcome = self.adapter.outcome(job) if self.adapter else None
+        return outcome is not None and not outcome.succeeded
+
     def mirrored_status(self, job: Json, remote: Json) -> Json | None:
         """Return the status that the manager's job should have."""
         return remote.get("status") or job.get("status")

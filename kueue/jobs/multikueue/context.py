@@ -93,6 +93,7 @@ class DispatchContext:
     # A later slice or group must join the job of another Workload. This is that one's worker, or "" until it has one.
     bound_to: str | None = None
     has_successor: bool = False
+    earlier_job_on: str = ""  # This is the worker that may still run a deleted job of the same name.
     policy: DispatchSettings
     now: float
 
@@ -153,6 +154,7 @@ class NominationContext(DispatchContext):
     """What the nomination rules read, which covers all the workers."""
 
     lost: bool = False  # Whether the worker that the lock names is lost.
+    overdue: bool = False  # Whether it has been disconnected for as long, if only by a bad kubeconfig.
     refusals: Mapping[str, str]  # The message of each worker that refused the Workload.
 
 

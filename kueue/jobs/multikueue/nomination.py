@@ -3,13 +3,17 @@
 from kueue.jobs.multikueue.context import ALL_AT_ONCE, INCREMENTAL, NominationContext, may_run
 from kueue.lifecycle import workload as w
 from kueue.lifecycle.actions import DONE, EditStatus, Later, Step
+from kueue.objects.meta import is_deleting
 from kueue.objects.times import parse_time
 
 ROUND_SECONDS = 300
+_EARLIER_JOB_POLL_SECONDS = 2
 
 
 def give_up_on_lost(ctx: NominationContext) -> Step:
-    if not ctx.lost or ctx.workload.finished:
+    # A job that was deleted cannot run twice, so its quota need not wait for a kubeconfig to be mended.
+    was_deleted = is_deleting(ctx.workload.obj) and all(map(is_deleting, ctx.jobs))
+    if not (ctx.lost or (ctx.overdue and was_deleted)) or ctx.workload.finished:
         return None
     if not may_run(ctx.workload):
         return ctx.unlock()
@@ -28,10 +32,16 @@ def nominate(ctx: NominationContext) -> Step:
     chosen = _chosen(ctx)
     refused = [f"{name} refuses it: {ctx.refusals[name]}" for name in chosen if name in ctx.refusals]
     waiting = f"Waiting for {' or '.join(chosen)} to admit it" if chosen else "Waiting for a worker to be nominated"
+    if ctx.earlier_job_on:
+        waiting = f"Waiting for a deleted job of the same name to stop on {ctx.earlier_job_on}"
     draft = ctx.answer("Pending", "; ".join((waiting, *refused)))
     if chosen != ctx.nominated:
         draft.status["nominatedClusterNames"] = chosen
     return None if draft.obj == ctx.workload.obj else EditStatus(ctx.workload.obj, draft.obj)
+
+
+def await_earlier_job(ctx: NominationContext) -> Step:
+    return Later(ctx.now + _EARLIER_JOB_POLL_SECONDS) if ctx.earlier_job_on else None
 
 
 def await_next_round(ctx: NominationContext) -> Step:
@@ -64,4 +74,4 @@ def _round(ctx: NominationContext) -> int:
     return 1 + max(0, int((ctx.now - _start(ctx)) // ROUND_SECONDS))
 
 
-RULES = (give_up_on_lost, skip_unless_seeking_worker, reject, nominate, await_next_round)
+RULES = (give_up_on_lost, skip_unless_seeking_worker, reject, nominate, await_earlier_job, await_next_round)

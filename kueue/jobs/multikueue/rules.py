@@ -1,17 +1,18 @@
 """This module has the lifecycle of a Workload on one worker cluster, as ordered lists of rules.
 
 A nominated worker goes through `_OFFERED`: it gets a copy of the Workload, and takes the lock once it admits the copy.
-The worker that holds the lock goes through `_ASSIGNED`: it gets the job, and the job's status is mirrored back. Three
+The worker that holds the lock goes through `_ASSIGNED`: it gets the job, and the job's status is mirrored back. Four
 rules come before both lists, and handle a Workload that has ended or must leave.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from kueue.api import names
 from kueue.jobs import wanted
 from kueue.jobs.multikueue.adapter import copied_metadata
 from kueue.jobs.multikueue.context import (
     READ_AGAIN,
+    DispatchContext,
     Offer,
     WorkerContext,
     WorkerWrites,
@@ -93,23 +94,50 @@ def hand_over(ctx: WorkerContext) -> Step:
     return DONE if ctx.remote else remove(ctx.copy, ()) or DONE
 
 
+def keep_failed_job(ctx: WorkerContext) -> Step:
+    """A failed job stays on its worker, with its Pods' logs, for as long as the manager cluster has it."""
+    workload, copy = ctx.workload, ctx.copy
+    if not (ctx.is_assigned and workload.finished and ctx.remote) or is_deleting(workload.obj):
+        return None
+    ended = all(map(ctx.kind.has_ended, ctx.remote))
+    failed_there = copy is not None and copy.holds_for(w.FINISHED) == "Failed"
+    if not (failed_there or (ended and any(map(ctx.kind.has_failed, ctx.remote)))):
+        return None
+    if copy is None or copy.finished or not (copy.active and copy.holds(w.PODS_OUTLIVE_JOB)):
+        return DONE
+    # The manager cluster has freed the quota. Deactivation stops the Pods that still run, and leaves the failed ones.
+    draft = copy.draft()
+    draft.spec["active"] = False
+    return on_worker(Edit(copy.obj, draft.obj))
+
+
 def withdraw(ctx: WorkerContext) -> Step:
     offered = ctx.seeks_worker and not ctx.obstacle and ctx.cluster in ctx.nominated and ctx.cluster in ctx.clusters
-    if offered or (ctx.is_assigned and may_run(ctx.workload)):
+    if (offered and not ctx.earlier_job_on) or (ctx.is_assigned and may_run(ctx.workload)):
         return None
     awaited = ctx.is_assigned and not ctx.workload.finished
     if step := remove(ctx.copy, ctx.remote, ctx.kind.deletion_propagation if awaited else "Background"):
         return step
-    return _unlock_when_empty(ctx) if awaited else DONE
+    if not awaited:
+        return DONE
+    return _await_removal(ctx, ctx.copy, ctx.remote, ctx.in_doubt_until) or (ctx.unlock() if ctx.fresh else READ_AGAIN)
 
 
-def _unlock_when_empty(ctx: WorkerContext) -> Step:
-    """Clear the lock once nothing is left. A Pod on a dead node never goes, so it gets as long as a lost worker."""
-    left = [*ctx.remote, *([ctx.copy.obj] if ctx.copy else [])]
+def withdraw_orphan(
+    ctx: DispatchContext, copy: Workload | None, remote: Sequence[Json], in_doubt_until: float
+) -> Write | Later:
+    """Clear the worker of a Workload that has lost its owner reference, and with it the kind of its job."""
+    return remove(copy, remote, "Foreground") or _await_removal(ctx, copy, remote, in_doubt_until) or ctx.unlock()
+
+
+def _await_removal(
+    ctx: DispatchContext, copy: Workload | None, remote: Sequence[Json], in_doubt_until: float
+) -> Later | None:
+    """Wait until nothing is left. A Pod on a dead node never goes, so it gets as long as a lost worker."""
+    left = [*remote, *([copy.obj] if copy else [])]
     waits = (parse_time(each["metadata"]["deletionTimestamp"]) + ctx.policy.lost_after for each in left)
-    if ctx.now < (due := max([ctx.in_doubt_until, *waits])):
-        return Later(due)
-    return ctx.unlock() if ctx.fresh else READ_AGAIN
+    due = max([in_doubt_until, *waits])
+    return Later(due) if ctx.now < due else None
 
 
 def delete_stale_copy(ctx: WorkerContext) -> Step:
@@ -262,7 +290,7 @@ def _same_pods(workload: Workload, copy: Workload) -> bool:
 
 
 def next_for(ctx: WorkerContext) -> Write | Later | None:
-    for rule in (finish_from_worker, hand_over, withdraw):
+    for rule in (finish_from_worker, hand_over, keep_failed_job, withdraw):
         if (step := rule(ctx)) is not None:
             return None if step is DONE else step
     return next_step(_ASSIGNED if ctx.is_assigned else _OFFERED, ctx)

@@ -210,7 +210,7 @@ def abandon(ctx: PodsContext) -> Step:
         return None
     if ctx.pods or (membership.grouped and any(pod.was_stopped and pod.has_finalizer for pod in membership.members)):
         return None
-    return transitions.abandon(ctx.workload, ctx.now)
+    return transitions.abandon(ctx.workload, ctx.settings, ctx.now)
 
 
 def sync_workload_with_pods(ctx: PodsContext) -> Step:

@@ -91,7 +91,7 @@ rules:
     resources: [multikueueclusters, multikueueconfigs]
     verbs: [list, watch]
   - apiGroups: [kueue.x-k8s.io]
-    resources: [multikueueclusters/status]
+    resources: [multikueueclusters, multikueueclusters/status]
     verbs: [patch]
   {{- range ($config.multiKueue).externalFrameworks }}
   {{- $parts := splitn "." 3 .name }}
