@@ -19,7 +19,8 @@ enableVisibilityAPF: false
 # -- Add the RoleBinding in `kube-system` that lets the manager check who sends a visibility query.
 # If it is off, make that binding yourself.
 enableVisibilityAuthReaderRoleBinding: true
-# -- The Secrets that hold MultiKueue workers' kubeconfigs. With none named, the manager may get any in its namespace.
+# -- The Secrets that hold MultiKueue workers' kubeconfigs. With none named, Helm allows those that the
+# MultiKueueClusters name when it runs, and `helm template` allows any in the manager's namespace.
 workerSecrets: []
 # -- Kueue's policy for external MultiKueue dispatchers, which this manager does not need. `true` is refused.
 enableMutatingAdmissionPolicy: false

@@ -4,6 +4,7 @@ import asyncio
 import base64
 import json
 import sys
+from functools import partial
 
 import pytest
 
@@ -143,6 +144,23 @@ async def test_an_upgrade_neither_conflicts_with_nor_resets_what_the_manager_wro
     await release.as_documented("Upgrade")
     assert await written() == before
     await release.manager.start()
+
+
+async def test_the_manager_may_read_only_the_secrets_that_workers_named_at_the_last_upgrade(release):
+    async def add_worker(name):
+        source = {"clusterSource": {"kubeConfig": {"locationType": "Secret", "location": name}}}
+        worker = builders.make(resources.MULTIKUEUE_CLUSTERS, name, spec=source)
+        await release.client.create(resources.MULTIKUEUE_CLUSTERS, worker)
+
+    async def reports(name, message):
+        assert message in str((await release.client.get(resources.MULTIKUEUE_CLUSTERS, name)).get("status"))
+
+    await add_worker("east")
+    await eventually(partial(reports, "east", "may not read the Secret kueue-system/east"))
+    await release.as_documented("Upgrade")
+    await add_worker("west")
+    await eventually(partial(reports, "east", "There is no Secret kueue-system/east"))
+    await eventually(partial(reports, "west", "may not read the Secret kueue-system/west"))
 
 
 async def test_uninstalling_keeps_users_objects_and_the_documented_removal_leaves_nothing_stuck(release):

@@ -185,7 +185,11 @@ class WorkerCluster:
             found = await asyncio.to_thread(_read_file, Path(location))
             return found or ActiveCondition("BadKubeConfig", f"{location} is not a readable file with a kubeconfig")
         key = make_key(self._namespace, location)
-        secret = None if "/" in location else await self._context.client.find(builtin.SECRETS, key)
+        try:
+            secret = None if "/" in location else await self._context.client.find(builtin.SECRETS, key)
+        except Forbidden:
+            advice = "Upgrade the Helm release, and add the Secret to workerSecrets if that value is set"
+            return ActiveCondition("BadKubeConfig", f"The manager may not read the Secret {key}. {advice}")
         if not (encoded := dig(secret, "data", "kubeconfig")):
             return ActiveCondition("BadKubeConfig", f'There is no Secret {key} with the key "kubeconfig"')
         return base64.b64decode(encoded)

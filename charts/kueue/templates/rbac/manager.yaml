@@ -258,14 +258,29 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
   {{- include "kueue.metadata" (list . "controller" "worker-secrets-role") | nindent 2 }}
+{{- $workerSecrets := .Values.workerSecrets }}
+{{- /* Without a cluster, as in `helm template`, a lookup finds nothing, and a narrow rule would cut the workers off. */}}
+{{- $seesCluster := and (not $workerSecrets) (lookup "v1" "Namespace" "" "kube-system") }}
+{{- if and $seesCluster (.Capabilities.APIVersions.Has "kueue.x-k8s.io/v1beta2/MultiKueueCluster") }}
+{{- range (lookup "kueue.x-k8s.io/v1beta2" "MultiKueueCluster" "" "").items }}
+{{- $kubeConfig := dig "spec" "clusterSource" "kubeConfig" dict . }}
+{{- if and $kubeConfig.location (ne $kubeConfig.locationType "Path") }}
+{{- $workerSecrets = append (default list $workerSecrets) $kubeConfig.location }}
+{{- end }}
+{{- end }}
+{{- end }}
+{{- if and $seesCluster (not $workerSecrets) }}
+rules: []
+{{- else }}
 rules:
   # The kubeconfigs of worker clusters.
   - apiGroups: [""]
     resources: [secrets]
-    {{- with .Values.workerSecrets }}
+    {{- with $workerSecrets }}
     resourceNames: {{ toJson . }}
     {{- end }}
     verbs: [get]
+{{- end }}
 ---
 {{ include "kueue.managerBinding" (list . "Role" "worker-secrets" .Release.Namespace) }}
 {{- end }}
