@@ -6,6 +6,7 @@ from kueue.api import names
 from kueue.api.validation import FieldError
 from kueue.jobs import placement, reading
 from kueue.jobs.adapter import Adapter, PodSet
+from kueue.jobs.kinds.trainjob import TrainJob
 from kueue.jobs.templates import is_placed
 from kueue.objects import Json, annotations_of
 
@@ -15,6 +16,8 @@ def keep_admission(adapter: Adapter, job: Json, old: Json, asked: Mapping[str, i
 
     Applying the original manifest again is such an edit. `asked` has the counts from before a partial admission.
     """
+    if isinstance(adapter, TrainJob):
+        return adapter.keep_placement(job, old)
     restored = False
     for before, after in list(_placed(adapter, job, old)):
         if placement.losses(after.template, before.template):

@@ -9,6 +9,7 @@ import pytest
 from kueue.api import names
 from kueue.api.frameworks import FRAMEWORKS
 from kueue.install.webhooks import CHILD_PATHS
+from kueue.jobs.kinds.trainjob import PATCH_MANAGER
 from kueue.jobs.pods.parents import growth_errors
 from kueue.lifecycle.priority import MissingClass
 from kueue.objects import builtin
@@ -128,6 +129,29 @@ async def test_the_refusal_of_a_train_job_does_not_describe_its_runtime():
         reply = await server.review("validate", sample.job())
     assert not reply["allowed"]
     assert not SECRET.search(told(reply))
+
+
+@pytest.mark.parametrize("keeps_the_patch", [True, False])
+async def test_the_patch_of_a_train_job_copies_nothing_from_its_runtime(keeps_the_patch):
+    sample = kinds.SAMPLES["TrainJob"]
+    runtime = clone(sample.needs[0])
+    replicated = runtime["spec"]["template"]["spec"]["replicatedJobs"][0]
+    replicated["template"]["spec"]["template"]["spec"] |= {
+        "tolerations": [{"key": "secret-taint", "operator": "Exists"}],
+        "schedulingGates": [{"name": "secret.io/gate"}],
+    }
+    placed = {
+        "metadata": {"annotations": {names.WORKLOAD: "admitted"}},
+        "spec": {"tolerations": [{"key": "spot", "operator": "Exists"}], "schedulingGates": [{"name": "own.io/gate"}]},
+    }
+    jobs = [{"name": replicated["name"], "template": {"spec": {"template": placed}}}]
+    ours = {"manager": PATCH_MANAGER, "trainingRuntimeSpec": {"template": {"spec": {"replicatedJobs": jobs}}}}
+    running = merged(sample.job(), {"spec": {"suspend": False, "runtimePatches": [ours]}})
+    edited = running if keeps_the_patch else merged(running, {"spec": {"runtimePatches": None}})
+    async with webhooks(runtime) as server:
+        reply = await server.review("mutate", edited, running)
+    assert not SECRET.search(told(reply))
+    assert ("spot" in told(reply)) != keeps_the_patch
 
 
 def test_a_hint_suggests_only_what_the_jobs_namespace_may_use():

@@ -2,6 +2,7 @@
 
 from kueue import quantity
 from kueue.api.frameworks import CLUSTER_TRAINING_RUNTIMES, FRAMEWORKS, TRAINING_RUNTIMES
+from kueue.jobs import placement
 from kueue.jobs.adapter import Outcome, Unreadable
 from kueue.jobs.kinds.common import DependentAdapter, or_default, outcome_by_conditions
 from kueue.jobs.kinds.jobset import JOB_STATES, JobSet
@@ -60,7 +61,7 @@ class TrainJob(DependentAdapter, JobSet):
         """Store the placement as a runtime patch of our own. It comes last, so that it overrides the others."""
         patches = job["spec"].get("runtimePatches") or []
         others = [patch for patch in patches if patch["manager"] != PATCH_MANAGER]
-        ours = next((patch for patch in patches if patch["manager"] == PATCH_MANAGER), {"manager": PATCH_MANAGER})
+        ours = _our_patch(job) or {"manager": PATCH_MANAGER}
         entries = {entry["name"]: entry for entry in dig(ours, *_PATCHED_JOBS) or ()}
         base = next(each for each in self._built(job, others) if each["name"].lower() == pod_set)
         if is_placed(template):
@@ -69,6 +70,28 @@ class TrainJob(DependentAdapter, JobSet):
             entries.pop(base["name"], None)
         put(ours, _PATCHED_JOBS, list(entries.values()))
         put_or_drop(job, ("spec", "runtimePatches"), [*others, ours] if entries else others)
+
+    def keep_placement(self, job: Json, old: Json) -> bool:
+        """Restore what an edit removed from our runtime patch. Return whether there was anything to restore.
+
+        A webhook must use this and not `set_template`, which copies the runtime's tolerations and gates. The webhook's
+        reply would show them to anyone who can name the runtime.
+        """
+        if (before := _our_patch(old)) is None:
+            return False
+        ours, restored = _our_patch(job) or clone(before), _our_patch(job) is None
+        entries = {entry["name"]: entry for entry in dig(ours, *_PATCHED_JOBS) or ()}
+        for placed in dig(before, *_PATCHED_JOBS) or ():
+            entry = entries.setdefault(placed["name"], {"name": placed["name"]})
+            template, wanted = dig(entry, *_POD) or {}, dig(placed, *_POD) or {}
+            if placement.losses(template, wanted):
+                placement.carry_over(template, wanted)
+                put(entry, _POD, template)
+                restored = True
+        put(ours, _PATCHED_JOBS, list(entries.values()))
+        others = (patch for patch in job["spec"].get("runtimePatches") or () if patch["manager"] != PATCH_MANAGER)
+        job["spec"]["runtimePatches"] = [*others, ours]
+        return restored
 
     def _built(self, job: Json, patches: list[Json]) -> list[Json]:
         if (runtime := self.referent(job)) is None:
@@ -81,6 +104,10 @@ class TrainJob(DependentAdapter, JobSet):
         for each in jobs.values():
             _size(each, job["spec"].get("trainer") or {}, runtime["spec"].get("mlPolicy"))
         return list(jobs.values())
+
+
+def _our_patch(job: Json) -> Json | None:
+    return next((patch for patch in job["spec"].get("runtimePatches") or () if patch["manager"] == PATCH_MANAGER), None)
 
 
 def _size(replicated: Json, trainer: Json, policy: Json | None) -> None:
