@@ -168,6 +168,8 @@ def test_a_services_suspended_cluster_resumes_only_if_it_is_the_one_that_was_adm
             "Worker",
         ),
         ({"template": SAMPLES["TrainJob"].job()}, "a wrapped TrainJob cannot be counted"),
+        ({"template": {"apiVersion": "example.com/v1", "kind": "Notebook"}}, "a wrapped Notebook cannot be counted"),
+        ({"template": {"apiVersion": "serving.knative.dev/v1", "kind": "Service"}}, "Service cannot be counted"),
     ],
 )
 def test_an_appwrapper_with_pods_that_it_does_not_declare_is_refused(component, complaint):
@@ -175,6 +177,21 @@ def test_an_appwrapper_with_pods_that_it_does_not_declare_is_refused(component, 
     (error,) = validation.problems(adapter_of("AppWrapper"), job, None)
     assert error.path.startswith("spec.components[3]")
     assert complaint in str(error)
+
+
+@pytest.mark.parametrize(
+    ("api_version", "kind"),
+    [
+        ("v1", "Service"),
+        ("v1", "ConfigMap"),
+        ("networking.k8s.io/v1", "Ingress"),
+        ("scheduling.x-k8s.io/v1", "PodGroup"),
+    ],
+)
+def test_an_appwrapper_may_hold_a_kind_that_runs_no_pods(api_version, kind):
+    component = {"template": {"apiVersion": api_version, "kind": kind}}
+    job = job_of("AppWrapper", components=[*SAMPLES["AppWrapper"].spec["components"], component])
+    assert not list(validation.problems(adapter_of("AppWrapper"), job, None))
 
 
 def test_a_wrapped_rayjob_pays_for_its_hosts_its_sidecars_and_its_submitter():

@@ -28,7 +28,30 @@ from kueue.objects.patches import clone
 _RANKS = "workload.codeflare.dev.appwrapper/tas-"
 _LONGEST_PREFIX = 60  # With an index, a pod set's name must be a DNS label.
 _RAY_KINDS = {"RayCluster": RayCluster(lambda *_: None), "RayJob": RayJob(lambda *_: None)}
-_KINDS_WITHOUT_TEMPLATES = ("TrainJob", "SparkApplication")  # They run Pods, and need not hold a pod template.
+# An object of these API groups runs no Pods, unless it holds their template. Any other kind's operator might.
+_PLAIN_GROUPS = (
+    "",
+    "apps",
+    "autoscaling",
+    "batch",
+    "coordination.k8s.io",
+    "discovery.k8s.io",
+    "networking.k8s.io",
+    "policy",
+    "rbac.authorization.k8s.io",
+    "resource.k8s.io",
+    "scheduling.k8s.io",
+)
+# These custom kinds often come with a job, and run no Pods.
+_PLAIN_KINDS = (
+    ("gateway.networking.k8s.io", "GRPCRoute"),
+    ("gateway.networking.k8s.io", "HTTPRoute"),
+    ("monitoring.coreos.com", "PodMonitor"),
+    ("monitoring.coreos.com", "ServiceMonitor"),
+    ("route.openshift.io", "Route"),
+    ("scheduling.volcano.sh", "PodGroup"),
+    ("scheduling.x-k8s.io", "PodGroup"),
+)
 
 
 class AppWrapper(SuspendFieldAdapter):
@@ -61,12 +84,17 @@ class AppWrapper(SuspendFieldAdapter):
 
     def problems(self, job: Json, old: Json | None) -> Iterator[FieldError]:
         for index, component in enumerate(job["spec"]["components"] if reading.pod_sets(self, job) else ()):
-            where, kind = f"spec.components[{index}]", component["template"].get("kind")
-            if kind in _KINDS_WITHOUT_TEMPLATES and not component.get("podSets"):
-                yield FieldError(where, f"the Pods of a wrapped {kind} cannot be counted: queue the {kind} itself")
-                continue
-            for path in _undeclared(component):
+            where, obj, undeclared = f"spec.components[{index}]", component["template"], list(_undeclared(component))
+            for path in undeclared:
                 yield FieldError(f"{where}.{path}", "these Pods would run outside quota: declare them in podSets")
+            if not (undeclared or _unnamed(component) or _is_plain(obj)):
+                remedy = "declare them in podSets, or create it outside the AppWrapper"
+                yield FieldError(where, f"the Pods of a wrapped {obj.get('kind')} cannot be counted: {remedy}")
+
+
+def _is_plain(obj: Json) -> bool:
+    group = str(obj.get("apiVersion")).rpartition("/")[0]
+    return group in _PLAIN_GROUPS or (group, obj.get("kind")) in _PLAIN_KINDS
 
 
 def _wrapped(job: Json) -> Iterator[tuple[PodSet, Json, int | None]]:
