@@ -12,6 +12,8 @@ from collections.abc import Collection, Iterator
 import orjson
 
 from kueue.objects import Json, annotations_of, dig
+from kueue.objects.patches import clone
+from kueue.selectors import Selector
 
 # It holds digests and not the terms, because one term can list thousands of namespaces.
 OWN_TERMS = "kueue-py.io/own-selector-terms"
@@ -39,6 +41,30 @@ def with_webhooks(configuration: Json, webhooks: list[Json]) -> Json:
         del result["metadata"]["annotations"]
     if not webhooks:
         del result["webhooks"]
+    return result
+
+
+def with_managed_namespaces(configuration: Json, webhook_names: Collection[str], managed: Selector) -> Json:
+    """Return a configuration that an installer wrote, with the named webhooks narrowed to the managed namespaces.
+
+    Only the terms that a selector lacks are added and recorded, so one that was installed complete is not changed.
+    """
+    result = clone(configuration)
+    annotations = result["metadata"].pop("annotations", {})
+    written_before, written = annotations.pop(OWN_TERMS, "").split(), []
+    for webhook in (each for each in result.get("webhooks") or () if each["name"] in webhook_names):
+        selector, stored = webhook.get("namespaceSelector") or {}, _terms(webhook, "namespaceSelector")
+        theirs = [term for term in stored if _digest(webhook, term) not in written_before]
+        present = Selector.parse(selector | {"matchExpressions": theirs}).requirements
+        ours = [each.to_json() for each in managed.requirements if each not in present]
+        kept = [term for term in stored if term in theirs or term in ours]
+        selector |= {"matchExpressions": kept + [term for term in ours if term not in kept]}
+        webhook["namespaceSelector"] = {name: value for name, value in selector.items() if value}
+        written += [_digest(webhook, term) for term in ours]
+    if written:
+        annotations[OWN_TERMS] = " ".join(written)
+    if annotations:
+        result["metadata"]["annotations"] = annotations
     return result
 
 

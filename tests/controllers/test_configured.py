@@ -4,7 +4,8 @@ import pytest
 
 from kueue.api import names
 from kueue.api.resources import WORKLOADS
-from kueue.objects import dig, labels_of
+from kueue.install.naming import Install
+from kueue.objects import builtin, dig, labels_of
 from kueue.objects.conditions import find_condition
 from tests.support import builders as b
 from tests.support.queueing import event, is_running, is_suspended, usage_reaches, waits_with
@@ -66,6 +67,28 @@ async def test_jobs_outside_the_managed_namespaces_are_untouched_even_beside_a_d
         assert all(map(is_running, [await cluster.get(plain), await cluster.get(labelled)]))
 
     await consistently(untouched)
+
+
+@GENERAL
+@pytest.mark.parametrize(
+    ("resource", "name", "entry"),
+    [
+        (builtin.MUTATING_WEBHOOKS, Install().mutating_webhooks, "mjob.kb.io"),
+        (builtin.VALIDATING_WEBHOOKS, Install().validating_webhooks, "vjob.kb.io"),
+    ],
+)
+async def test_job_webhooks_from_kustomize_follow_the_managed_namespaces(cluster, resource, name, entry):
+    def terms(configuration):
+        webhook = next(each for each in configuration["webhooks"] if each["name"] == entry)
+        return webhook["namespaceSelector"]["matchExpressions"]
+
+    configuration = await cluster.until(b.make(resource, name), lambda now: terms(now) == [SPARED, UNMANAGED])
+    # Applying the overlay again puts back the selectors that it has.
+    installed = next(each for each in cluster.installation.of_kind(resource.kind) if each["metadata"]["name"] == name)
+    selectors = {each["name"]: each.get("namespaceSelector") for each in installed["webhooks"]}
+    webhooks = [each | {"namespaceSelector": selectors[each["name"]]} for each in configuration["webhooks"]]
+    assert terms(await cluster.patch(configuration, {"webhooks": webhooks})) == [SPARED]
+    await cluster.until(configuration, lambda now: terms(now) == [SPARED, UNMANAGED])
 
 
 @GENERAL

@@ -3,7 +3,7 @@
 import pytest
 
 from kueue.install.naming import Install
-from kueue.install.selector_terms import with_webhooks
+from kueue.install.selector_terms import with_managed_namespaces, with_webhooks
 from kueue.install.webhooks import custom_entries
 from kueue.objects import Resource
 from kueue.objects.patches import clone
@@ -62,3 +62,24 @@ def test_the_webhooks_of_a_declared_kind_are_called_only_in_managed_namespaces()
         assert selector.matches({"batch": "on"})
         assert not selector.matches({})
         assert not selector.matches({"batch": "on", "kubernetes.io/metadata.name": "queues"})
+
+
+def following(configuration, selector):
+    return with_managed_namespaces(configuration, {"mjob.kb.io"}, Selector.parse(selector))
+
+
+def test_the_job_webhooks_follow_the_managed_namespaces_and_keep_the_terms_that_were_installed():
+    installed = EMPTY | {"webhooks": [*webhooks("a"), {"name": "mcohort.kb.io", "namespaceSelector": {}}]}
+    first = following(installed, {"matchExpressions": PLATFORM_TERMS[:1]})
+    second = following(first, {"matchExpressions": PLATFORM_TERMS[1:]})
+    assert terms(first["webhooks"]) == terms(webhooks("a")) + PLATFORM_TERMS[:1]
+    assert terms(second["webhooks"]) == terms(webhooks("a")) + PLATFORM_TERMS[1:]
+    assert second["webhooks"][1] == installed["webhooks"][1]
+    assert following(second, {"matchExpressions": PLATFORM_TERMS[1:]}) == second
+    assert following(second, {}) == installed
+
+
+def test_a_selector_that_was_installed_with_the_managed_namespaces_needs_no_write():
+    selector = {"matchLabels": {"batch": "on"}, "matchExpressions": PLATFORM_TERMS}
+    installed = EMPTY | {"webhooks": [{"name": "mjob.kb.io", "namespaceSelector": selector}]}
+    assert following(installed, selector) == installed

@@ -15,6 +15,7 @@ import orjson
 
 from kueue.api import names
 from kueue.api.resources import LOCAL_QUEUES
+from kueue.controllers.core.job_webhooks import JobWebhooksController
 from kueue.controllers.runtime.context import Context
 from kueue.install.default_queues import (
     ANNOUNCEMENT_PREFIX,
@@ -62,10 +63,12 @@ class UnlabelledController:
         context.start_with(self._queue, lambda: [_KEY])
         context.watch(LOCAL_QUEUES, self._local_queue_changed)
         context.watch(NAMESPACES, self._namespace_changed)
+        job_webhooks = JobWebhooksController(context, install)
         # The main configurations are watched too, because their address and CA are copied.
         for resource, name in install.webhook_configurations:
             informer = Informer(context.client, resource, field_selector=f"metadata.name={name}", metadata_only=True)
             informer.subscribe(lambda *_: self._queue.add(_KEY))
+            informer.subscribe(job_webhooks.note_change)
             context.while_leading(informer.run)
 
     def _local_queue_changed(self, key: str, old: Json | None, new: Json | None) -> None:

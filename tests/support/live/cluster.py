@@ -7,12 +7,16 @@ import secrets
 from kueue.api import resources
 from kueue.api.frameworks import FRAMEWORKS
 from kueue.api.names import JOB_UID
+from kueue.install.naming import Install
+from kueue.install.selector_terms import with_managed_namespaces
 from kueue.kube.client.errors import NotFound
 from kueue.objects import Resource, builtin, dig, key_of
 from kueue.objects.conditions import find_condition
 from kueue.objects.meta import finalizers_of, is_deleting
+from kueue.objects.patches import fenced_diff
 from kueue.sandbox.manager import ManagerProcess
 from kueue.sandbox.nodes import OUTCOME, RUN_SECONDS
+from kueue.selectors import Selector
 from kueue.state.provisioning.requests import REQUESTS
 from tests.support import builders, kinds
 from tests.support.waiting import eventually
@@ -181,8 +185,18 @@ class Cluster:
                 manager.kill()
             for lease in await self.client.list(builtin.LEASES, self.installation.namespace):
                 await self.delete(lease)
+            if "managedJobsNamespaceSelector" in self.manager.overrides:
+                await self._widen_job_webhooks()
             await self.manager.take_traffic()
             await self.manager.start(overrides)
+
+    async def _widen_job_webhooks(self):
+        """The next leader would do this too, but a test can make its first job before that takes effect."""
+        for resource, name in Install().webhook_configurations:
+            if "unlabelled" not in name:
+                stored = await self.client.get(resource, name)
+                wanted = with_managed_namespaces(stored, {each["name"] for each in stored["webhooks"]}, Selector())
+                await self.client.merge_patch(resource, name, fenced_diff(stored, wanted))
 
     async def begin_test(self):
         self._audit_mark = self.plane.audit_mark()
