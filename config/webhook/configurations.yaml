@@ -1086,11 +1086,11 @@ webhooks:
     scope: '*'
   matchConditions:
   - name: needs-review
-    expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager"
+    expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager" && (!(request.operation == "CREATE" && request.?name.orValue("") == "default"))
   matchPolicy: Equivalent
   failurePolicy: Ignore
   timeoutSeconds: 10
-  sideEffects: NoneOnDryRun
+  sideEffects: None
   admissionReviewVersions:
   - v1
 - name: vresourceflavor.kb.io
@@ -1200,6 +1200,32 @@ webhooks:
   failurePolicy: Fail
   timeoutSeconds: 10
   sideEffects: None
+  admissionReviewVersions:
+  - v1
+- name: default.vlocalqueue.kb.io
+  clientConfig:
+    service:
+      name: kueue-webhook-service
+      namespace: kueue-system
+      port: 443
+      path: /validate-kueue-x-k8s-io-v1beta2-localqueue
+  rules:
+  - apiGroups:
+    - kueue.x-k8s.io
+    apiVersions:
+    - v1beta2
+    resources:
+    - localqueues
+    operations:
+    - CREATE
+    scope: '*'
+  matchConditions:
+  - name: needs-review
+    expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager" && (request.operation == "CREATE" && request.?name.orValue("") == "default")
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  sideEffects: NoneOnDryRun
   admissionReviewVersions:
   - v1
 - name: vjob.kb.io

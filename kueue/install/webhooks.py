@@ -13,6 +13,7 @@ from urllib.parse import urljoin
 from kueue.api.frameworks import BUILT_IN, FRAMEWORKS, with_pods
 from kueue.api.names import (
     APP_WRAPPER,
+    DEFAULT_LOCAL_QUEUE,
     JOB_SET,
     OWN_PREFIX,
     POD_SET,
@@ -109,6 +110,12 @@ _JOBS_POD_MAY_ESCAPE = "object.spec != oldObject.spec" + "".join(
 _STATEFUL_POD = "statefulset.kubernetes.io/pod-name"
 _HAS_PARENT = f'"{SUSPENDING_PARENT}" in object.metadata.?annotations.orValue({{}})'
 _SETS_A_POLICY = f'object.metadata.?annotations.orValue({{}}).exists(name, name.startsWith("{OWN_PREFIX}"))'
+_NEW_DEFAULT_QUEUE = f'request.operation == "CREATE" && request.?name.orValue("") == "{DEFAULT_LOCAL_QUEUE}"'
+# It fails closed, because the namespace's Pods would run outside quota until a manager is back.
+# `kueue.install.default_queues` describes the side effect.
+_DEFAULT_QUEUE_HOOK = Hook(
+    "validate", LOCAL_QUEUES, ("CREATE",), only_if=_NEW_DEFAULT_QUEUE, side_effects="NoneOnDryRun"
+)
 
 OWN_HOOKS = (
     Hook("mutate", CLUSTER_QUEUES),
@@ -118,8 +125,7 @@ OWN_HOOKS = (
     Hook("validate", CLUSTER_QUEUES),
     Hook("validate", COHORTS),
     # In an outage a bad annotation gets through, and the LocalQueue's status reports it.
-    # `kueue.install.default_queues` describes the side effect.
-    Hook("validate", LOCAL_QUEUES, failure_policy="Ignore", side_effects="NoneOnDryRun"),
+    Hook("validate", LOCAL_QUEUES, failure_policy="Ignore", only_if=f"!({_NEW_DEFAULT_QUEUE})"),
     Hook("validate", RESOURCE_FLAVORS),
     Hook("validate", WORKLOADS, subresources=("status",), only_if=UNLESS_ONLY_FINISHES),
     Hook("validate", WORKLOAD_PRIORITY_CLASSES, only_if=_SETS_A_POLICY),
@@ -184,7 +190,11 @@ def job_hook(action: Action, framework: str) -> Hook:
 
 def own_entries(action: Action, install: Install, client_config: Json) -> list[Json]:
     """Return the entries of a main configuration for our own kinds."""
-    return [_entry(hook, install, client_config) for hook in OWN_HOOKS if hook.action == action]
+    entries = [_entry(hook, install, client_config) for hook in OWN_HOOKS if hook.action == action]
+    if action == _DEFAULT_QUEUE_HOOK.action:
+        entry = _entry(_DEFAULT_QUEUE_HOOK, install, client_config)
+        entries.append(entry | {"name": f"default.{entry['name']}"})
+    return entries
 
 
 def labelled_entries(action: Action, install: Install, client_config: Json, framework: str) -> list[Json]:

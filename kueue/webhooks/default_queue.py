@@ -7,6 +7,7 @@ import asyncio
 import time
 
 from kueue.api import names
+from kueue.api.validation import FieldError
 from kueue.install.default_queues import ANNOUNCEMENT_PREFIX, SPREAD_SECONDS, announcements, covered_namespaces
 from kueue.install.naming import Install
 from kueue.kube.client.errors import KubeError
@@ -20,7 +21,7 @@ from kueue.webhooks.review import Review
 _WAIT_SECONDS = 5  # With the time for advice, this stays within the webhook's time-out.
 _POLL_SECONDS = 0.1
 _ANNOUNCEMENT_SECONDS = 30
-_NOT_COVERED = "the manager has not prepared this namespace yet; a Pod that is made before it has runs outside quota"
+_NOT_COVERED = "no leading manager has prepared this namespace yet, so its Pods would run outside quota; try again"
 
 
 class DefaultQueueHook:
@@ -31,7 +32,7 @@ class DefaultQueueHook:
         self._lookup = lookup
 
     async def wait_until_covered(self, review: Review) -> None:
-        """Call this for a valid LocalQueue. If no leader answers in time, the request is allowed with a warning."""
+        """Call this for a valid LocalQueue. If no leader answers in time, the request is refused."""
         metadata = review.obj["metadata"]
         if review.old is not None or review.dry_run or metadata.get("name") != names.DEFAULT_LOCAL_QUEUE:
             return
@@ -42,7 +43,7 @@ class DefaultQueueHook:
             async with asyncio.timeout(_WAIT_SECONDS):
                 await self._have_covered(metadata["namespace"])
         except (KubeError, TimeoutError):
-            review.warnings.append(_NOT_COVERED)
+            review.errors.append(FieldError("metadata.name", _NOT_COVERED))
         else:
             await asyncio.sleep(SPREAD_SECONDS)
 

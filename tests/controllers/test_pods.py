@@ -12,6 +12,7 @@ from kueue.objects.conditions import find_condition
 from kueue.objects.meta import is_deleting
 from tests.support import builders as b
 from tests.support.chart import ROOT
+from tests.support.live.default_queue import create_unreviewed_default_queue
 from tests.support.live.kubernetes_version import MINOR
 from tests.support.live.observing import scrape
 from tests.support.pods import (
@@ -242,7 +243,10 @@ async def test_pods_that_are_not_queued_are_not_cached(cluster):
 
 async def test_what_came_before_a_default_queue_took_effect_is_told_so(cluster):
     await cluster.manager.stop()
-    await cluster.create(b.local_queue(names.DEFAULT_LOCAL_QUEUE, "absent"))
+    with pytest.raises(KubeError, match="failed calling webhook"):
+        await cluster.create(b.local_queue(names.DEFAULT_LOCAL_QUEUE, "absent"))
+    await cluster.create(b.local_queue("other", "absent"))
+    await create_unreviewed_default_queue(cluster)
     missed = await cluster.create(pod("plain", None), parent(STATEFUL_SETS, "db", queue=None))
     await cluster.manager.start(cluster.manager.overrides)
     for each in missed:

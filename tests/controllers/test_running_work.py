@@ -1,15 +1,22 @@
 """These tests check that running work goes on as it was after ordinary actions of users and administrators."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from kueue.api import names
 from kueue.controllers.core.unlabelled import MANAGED_NAMESPACES, UNSWEPT
+from kueue.install.naming import Install
 from kueue.kube.client.errors import KubeError
 from kueue.objects import annotations_of, builtin, dig, key_of, labels_of
 from kueue.objects.conditions import is_true
+from kueue.selectors import Selector
+from kueue.state.scope import Scope
+from kueue.webhooks import default_queue
 from tests.support import builders as b
 from tests.support import pods
 from tests.support.live import termination
+from tests.support.live.default_queue import create_unreviewed_default_queue
 from tests.support.queueing import event, is_running, is_suspended, usage_reaches
 from tests.support.waiting import consistently
 
@@ -124,10 +131,26 @@ async def test_a_default_queue_takes_a_pod_that_is_made_straight_after_it(cluste
     assert pods.is_gated(await cluster.create(pods.pod("next", None)))
 
 
+async def test_a_default_queue_is_refused_while_a_replica_answers_and_none_leads(cluster, monkeypatch):
+    monkeypatch.setattr(default_queue, "_WAIT_SECONDS", 0.3)
+    await cluster.manager.stop()
+
+    async def namespace_labels(namespace):
+        return {"kubernetes.io/metadata.name": namespace}
+
+    lookup = SimpleNamespace(namespace_labels=namespace_labels)
+    hook = default_queue.DefaultQueueHook(cluster.client, Install(), Scope(Selector()), lookup)
+    queue = b.local_queue("default", "absent", namespace=cluster.namespace)
+    review = SimpleNamespace(obj=queue, old=None, dry_run=False, errors=[], warnings=[])
+    await hook.wait_until_covered(review)
+    await cluster.manager.start(cluster.manager.overrides)
+    assert "try again" in str(review.errors[0])
+
+
 async def test_a_default_queue_that_is_made_in_an_outage_takes_the_jobs_made_since(cluster):
     await cluster.until(UNLABELLED_WEBHOOKS, lambda now: "kube-system" in annotations_of(now)[MANAGED_NAMESPACES])
     await cluster.manager.stop()
-    await cluster.create(b.local_queue("default", "absent"))
+    await create_unreviewed_default_queue(cluster)
     job = await cluster.create(b.job("early", None))
     await cluster.manager.start(cluster.manager.overrides)
     await cluster.until(job, is_suspended)

@@ -963,11 +963,11 @@
     scope: '*'
   matchConditions:
   - name: needs-review
-    expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager"
+    expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager" && (!(request.operation == "CREATE" && request.?name.orValue("") == "default"))
   matchPolicy: Equivalent
   failurePolicy: Ignore
   timeoutSeconds: 10
-  sideEffects: NoneOnDryRun
+  sideEffects: None
   admissionReviewVersions:
   - v1
 - name: vresourceflavor.kb.io
@@ -1077,6 +1077,32 @@
   failurePolicy: Fail
   timeoutSeconds: 10
   sideEffects: None
+  admissionReviewVersions:
+  - v1
+- name: default.vlocalqueue.kb.io
+  clientConfig:
+    service:
+      name: '{{ $name }}-webhook-service'
+      namespace: '{{ $.Release.Namespace }}'
+      port: {{ (first .Values.webhookService.ports).port }}
+      path: /validate-kueue-x-k8s-io-v1beta2-localqueue
+  rules:
+  - apiGroups:
+    - kueue.x-k8s.io
+    apiVersions:
+    - v1beta2
+    resources:
+    - localqueues
+    operations:
+    - CREATE
+    scope: '*'
+  matchConditions:
+  - name: needs-review
+    expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager" && (request.operation == "CREATE" && request.?name.orValue("") == "default")
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  sideEffects: NoneOnDryRun
   admissionReviewVersions:
   - v1
 {{- if has "batch/job" $frameworks }}
