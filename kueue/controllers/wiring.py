@@ -15,6 +15,7 @@ from kueue.controllers.core.unlabelled import UnlabelledController
 from kueue.controllers.core.unreadable import UnreadableReporter
 from kueue.controllers.core.workloads import WorkloadController
 from kueue.controllers.jobs.charged_pods import ChargedPodsController
+from kueue.controllers.jobs.disabled_kinds import DisabledKindsController
 from kueue.controllers.jobs.elastic_pods import ElasticPodsController
 from kueue.controllers.jobs.owned import OwnedWorkloads
 from kueue.controllers.jobs.parents import ParentController
@@ -54,6 +55,7 @@ def register_controllers(context: Context, install: Install, adapters: Sequence[
         JobController(context, adapter, owned, charged, adapters)
     parents = [each for each in parents_for(context.config.integrations.frameworks) if isinstance(each, GroupParent)]
     pods = _register_pods(context, parents)
+    DisabledKindsController(context, pods)
     UnreadableReporter(context, [*adapters, *parents], pods.pods)
     if context.state.settings.dispatches:
         Dispatcher(context, install.namespace, MultiKueueAdapters(context.config, adapters), pods)
