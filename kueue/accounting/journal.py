@@ -3,9 +3,12 @@
 Every replica keeps a journal, so a new leader can store the runs that the last one had not stored yet.
 """
 
+import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
+from itertools import chain, islice
 
+from kueue.accounting import pages
 from kueue.accounting.open_run import OpenRun, UsageMeter
 from kueue.accounting.run import EVICTED, Identity, Run, RunId, begun, ending, short_uid
 from kueue.lifecycle import workload as w
@@ -15,7 +18,11 @@ from kueue.lifecycle.workload import Workload
 from kueue.objects import Json
 from kueue.scheduler import FlavorResource, Quota
 
-MOST_UNSTORED = 50_000  # Past this the oldest are dropped: the API server has been refusing the pages.
+# These limits are reached only if the API server keeps refusing the pages.
+MOST_UNSTORED = 50_000  # Past this, the oldest runs are compressed.
+MOST_BACKLOG_BYTES = 64 * 2**20  # Past this, the oldest compressed runs are dropped, so that the manager stays up.
+
+log = logging.getLogger(__name__)
 
 
 class Journal:
@@ -23,6 +30,7 @@ class Journal:
 
     def __init__(self, quotas: Callable[[str], Mapping[FlavorResource, Quota]]) -> None:
         self.unstored: dict[Identity, Run] = {}  # These runs have ended, and have not been seen in a page yet.
+        self.backlog: list[pages.Page] = []  # These hold the runs that `unstored` had no room for, oldest first.
         self.meters: defaultdict[str, defaultdict[FlavorResource, UsageMeter]] = defaultdict(
             lambda: defaultdict(UsageMeter)
         )
@@ -46,7 +54,8 @@ class Journal:
 
     def known(self) -> set[RunId]:
         """Return the runs that are on, or have ended and are not known to be stored."""
-        return {each.run.id for each in self._open.values()} | {run.id for run in self.unstored.values()}
+        ended = chain(self.unstored.values(), *(page.runs() for page in self.backlog))
+        return {each.run.id for each in self._open.values()} | {run.id for run in ended}
 
     def resume(self, saved: Mapping[RunId, OpenRun]) -> None:
         """Complete the runs that began before this replica watched, from an earlier leader's checkpoint."""
@@ -182,7 +191,16 @@ class Journal:
         self.unstored[run.identity] = run
         self.on_end(run)
         if len(self.unstored) > MOST_UNSTORED:
-            del self.unstored[next(iter(self.unstored))]
+            self._compress_oldest()
+
+    def _compress_oldest(self) -> None:
+        oldest = list(islice(self.unstored.values(), pages.RUNS_IN_A_PAGE))
+        page, taken = pages.extended(None, oldest)
+        self.backlog.append(page)
+        for run in oldest[:taken]:
+            del self.unstored[run.identity]
+        while sum(len(each.body) for each in self.backlog) > MOST_BACKLOG_BYTES:
+            log.error("Dropped runs that could not be stored", extra={"until": self.backlog.pop(0).last_end})
 
 
 def _holds_quota(workload: Workload) -> bool:

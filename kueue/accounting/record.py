@@ -1,6 +1,6 @@
 """This module joins the parts of the record: daily totals, stored pages, runs not yet stored, and open runs."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from itertools import chain
 from operator import attrgetter
 
@@ -63,8 +63,15 @@ class Record:
         def stored(page: Page | None) -> Iterator[Run]:
             return (run for run in (page.runs() if page else ()) if run.identity not in unstored)
 
-        rest = chain(stored(last), unstored.values(), self.journal.running(now))
+        rest = chain(stored(last), self.backlog(), unstored.values(), self.journal.running(now))
         return [*((page.number, stored(page)) for page in earlier), (last.number if last else 1, rest)]
+
+    def backlog(self, compressed: Iterable[Page] | None = None) -> Iterator[Run]:
+        """Return the runs of the journal's backlog, or of a part of it, that are not stored. This is a snapshot."""
+        backlog = list(self.journal.backlog if compressed is None else compressed)
+        # Runs are stored in order, so those from before the oldest page are in the totals already.
+        pages, since = self.in_order(), self.complete_since or 0
+        return (run for part in backlog for run in _missing_from(pages, part) if run.end >= since)
 
     def recently_stored(self) -> Iterator[Run]:
         return stored_lately(self.in_order(), self.journal.unstored.values())
@@ -83,3 +90,10 @@ def stored_lately(pages: list[Page], unstored: Collection[Run]) -> Iterator[Run]
         since = min(run.end for run in unstored) - CLOCK_SLACK
         for page in pages:
             yield from page.runs() if page.last_end >= since else ()
+
+
+def _missing_from(pages: list[Page], part: Page) -> Iterator[Run]:
+    first, last = part.first_end - CLOCK_SLACK, part.last_end + CLOCK_SLACK
+    near = (page for page in pages if page.last_end >= first and page.first_end <= last)
+    stored = {run.identity for page in near for run in page.runs()}
+    return (run for run in part.runs() if run.identity not in stored)

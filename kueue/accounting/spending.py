@@ -52,11 +52,12 @@ class Accountant:
         pages, journal = self._record.in_order(), self._record.journal
         stored: list[Page | TotalsPage] = [*self._record.totals_in_order(), *pages]
         unstored, running = dict(journal.unstored), list(journal.running(now))
+        backlog = self._record.backlog()
 
         def count() -> Spent:
             for run in stored_lately(pages, unstored.values()):
                 unstored.pop(run.identity, None)
-            loose = spent_by(chain(unstored.values(), running), starts)
+            loose = spent_by(chain(backlog, unstored.values(), running), starts)
             return _total(starts, [*self._stored(stored, starts), _carried(pages, starts), loose])
 
         return count

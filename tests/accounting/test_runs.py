@@ -175,7 +175,12 @@ def test_a_checkpoint_of_too_many_runs_keeps_the_oldest_and_fits_in_a_config_map
 def test_runs_that_cannot_be_stored_take_bounded_memory(monkeypatch):
     monkeypatch.setattr(journal_module, "MOST_UNSTORED", 2)
     journal = lived(*((start, workload(start=start)) for start in range(1, 6)))
-    assert [each.start for each in journal.unstored.values()] == [3, 4]
+    assert [each.start for each in journal.unstored.values()] == [4]
+    assert [each.start for page in journal.backlog for each in page.runs()] == [1, 2, 3]
+
+    monkeypatch.setattr(journal_module, "MOST_BACKLOG_BYTES", len(journal.backlog[0].body) * 3 // 2)
+    journal = lived(*((start, workload(start=start)) for start in range(1, 9)))
+    assert [each.start for page in journal.backlog for each in page.runs()] == [4, 5, 6]
 
 
 def test_version_1_of_the_format_stays_readable():

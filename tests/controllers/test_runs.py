@@ -184,6 +184,33 @@ async def test_new_pages_replace_the_oldest_and_spare_those_of_a_later_version(c
     assert await cluster.get(later) == later
 
 
+async def test_a_backlog_of_runs_counts_once_before_and_after_it_is_stored(cluster):
+    runs = [run(number, start=number + 1) for number in range(7)]
+    leader, standby = Record(lambda _: {}), Record(lambda _: {})
+    storages = [RunStorage(cluster.client, Install(namespace=cluster.namespace), each) for each in (leader, standby)]
+    for record in (leader, standby):
+        record.journal.backlog = [pages.extended(None, part)[0] for part in (runs[:3], runs[3:6])]
+        record.journal.unstored = {runs[6].identity: runs[6]}
+
+    def counts_each_once(record):
+        assert [each for _, part in record.parts(0, 0) for each in part] == runs
+        assert Accountant(record).prepare({"team/main": 0}, 100)() == {"team/main": {"cpu": 7 * 60 * 1000}}
+
+    async def store():
+        counts_each_once(leader)
+        for storage in storages:
+            await storage.informer.synced.wait()
+        await storages[0].store()
+        await storages[1].informer.catch_up(since=time.monotonic())
+        counts_each_once(standby)
+        await storages[1].forget_stored()
+
+    await first_of(*(storage.informer.run() for storage in storages), store())
+    for record in (leader, standby):
+        assert not (record.journal.backlog or record.journal.unstored)
+        counts_each_once(record)
+
+
 async def test_old_runs_become_totals_that_budgets_and_usage_still_count(cluster, monkeypatch):
     monkeypatch.setattr(pages, "MOST_PAGES", 2)
     monkeypatch.setattr(pages, "RUNS_IN_A_PAGE", 2)

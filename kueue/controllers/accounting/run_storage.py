@@ -6,7 +6,7 @@ overwritten, since a later version may have made it.
 
 import asyncio
 import logging
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from operator import attrgetter
@@ -16,6 +16,7 @@ from kueue.accounting import pages, totals
 from kueue.accounting.checkpoint import Checkpoint
 from kueue.accounting.pages import Page, PageError
 from kueue.accounting.record import Record
+from kueue.accounting.run import Run
 from kueue.accounting.totals import TotalsPage
 from kueue.install.naming import Install
 from kueue.kube.client.rate import in_slices
@@ -49,23 +50,38 @@ class RunStorage:
         """Stop holding in memory the ended runs that a stored page already contains."""
         async for run in in_slices(self._record.recently_stored()):
             self._record.journal.unstored.pop(run.identity, None)
+        backlog = self._record.journal.backlog
+        while backlog:
+            oldest = backlog[0]
+            if await asyncio.to_thread(any, self._record.backlog([oldest])):
+                break
+            if oldest in backlog:
+                backlog.remove(oldest)
 
     async def store(self) -> None:
         """Store the runs that have ended."""
-        unstored = self._record.journal.unstored
+        journal = self._record.journal
         async with self._storing:
+            while journal.backlog:
+                oldest = journal.backlog[0]
+                await self._store_runs(await asyncio.to_thread(list, self._record.backlog([oldest])))
+                if oldest in journal.backlog:
+                    journal.backlog.remove(oldest)
             await self.forget_stored()
-            runs = sorted(unstored.values(), key=attrgetter("end"))
-            while runs:
-                newest = next(reversed(self._record.in_order()), None)
-                page, taken = await asyncio.to_thread(pages.extended, newest, runs)
-                # If the pages were deleted, the totals still account for their numbers, which must not be reused.
-                if newest is None:
-                    page = replace(page, number=self._record.last_totalled_page + 1)
-                await self._write_page(page)
-                for run in runs[:taken]:
-                    unstored.pop(run.identity, None)
-                del runs[:taken]
+            await self._store_runs(journal.unstored.values())
+
+    async def _store_runs(self, ended: Iterable[Run]) -> None:
+        runs = sorted(ended, key=attrgetter("end"))
+        while runs:
+            newest = next(reversed(self._record.in_order()), None)
+            page, taken = await asyncio.to_thread(pages.extended, newest, runs)
+            # If the pages were deleted, the totals still account for their numbers, which must not be reused.
+            if newest is None:
+                page = replace(page, number=self._record.last_totalled_page + 1)
+            await self._write_page(page)
+            for run in runs[:taken]:
+                self._record.journal.unstored.pop(run.identity, None)
+            del runs[:taken]
 
     async def store_with_checkpoint(self, now: float) -> None:
         """Store the runs that have ended, and then the checkpoint of open runs if it has changed.

@@ -124,7 +124,7 @@ class RunRecorder:
             is_checkpoint_due = time.monotonic() >= checkpoint_at
             if is_checkpoint_due:
                 checkpoint_at = time.monotonic() + STORE_SECONDS
-            if is_checkpoint_due or self._record.journal.unstored:
+            if is_checkpoint_due or self._record.journal.unstored or self._record.journal.backlog:
                 await self._context.pacer.turn()
                 await self._store(with_checkpoint=is_checkpoint_due)
                 await asyncio.sleep(_HURRIED_STORE_SECONDS)
