@@ -96,17 +96,23 @@ def capped_values(resources: Mapping[str, quantity.Spelling] | None) -> Values:
 
 
 def pod_requests(
-    pod_spec: Json, ranges: LimitRanges, runtime_overhead: Values, read: _Read = parse_values
+    pod_spec: Json,
+    ranges: LimitRanges,
+    runtime_overhead: Values,
+    read: _Read = parse_values,
+    *,
+    makes_pods: bool = True,
 ) -> PodRequests:
     """Return the most that the Pod needs at any moment of its life.
 
     Where LimitRanges compete, that is the most that any order of them gives. The Pod counts as refused only if every
-    order refuses it, since its controller tries again.
+    order refuses it, since its controller tries again. `makes_pods` is False for a Workload that was made by hand.
+    It may stand for anything, so it need not give a limit beside its request for a device.
     """
     exact = list(_containers(pod_spec, read))
     pod_level = _rounded(_pod_level(_resources(pod_spec, read), exact))
     containers = [each._replace(resources=_rounded(each.resources)) for each in exact]
-    outcomes = [_admit(containers, pod_level, defaults, ranges) for defaults in ranges.defaults]
+    outcomes = [_admit(containers, pod_level, defaults, ranges, makes_pods) for defaults in ranges.defaults]
     total: Values = {}
     for outcome in outcomes:
         _raise_to(total, outcome.values)
@@ -222,7 +228,11 @@ def _together(containers: Sequence[_Container]) -> ResourceRequirements:
 
 
 def _admit(
-    written: list[_Container], pod_level: ResourceRequirements, defaults: ResourceRequirements, ranges: LimitRanges
+    written: list[_Container],
+    pod_level: ResourceRequirements,
+    defaults: ResourceRequirements,
+    ranges: LimitRanges,
+    makes_pods: bool,
 ) -> PodRequests:
     """Give the containers these defaults, and check the Pod. The checks leave out its overhead."""
     containers = [each._replace(resources=_with_defaults(each.resources, defaults)) for each in written]
@@ -233,10 +243,12 @@ def _admit(
         where, resources = f"container {container.name}", container.resources
         problems += _against_limits(where, resources)
         problems += _against_bounds(where, resources, ranges.container)
-        # Workloads that are made by hand ask for devices without a limit, so only a LimitRange's request needs one.
-        for name in resources.requests.keys() - before.resources.requests.keys() - resources.limits.keys():
-            if not _can_overcommit(name):
+        unlimited = (name for name in resources.requests if name not in resources.limits and not _can_overcommit(name))
+        for name in unlimited:
+            if name not in before.resources.requests:
                 problems.append(f"{where} gets a request for {name} from a LimitRange, and no limit")
+            elif makes_pods:
+                problems.append(f"{where} requests {name}, which needs an equal limit")
     problems += _against_limits("the Pod", pod_level)
     problems += _against_pod_level(containers, together, pod_level)
     problems += _against_bounds("the Pod", whole, ranges.pod)

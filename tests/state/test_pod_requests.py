@@ -7,12 +7,14 @@ from collections import Counter
 import pytest
 
 from kueue import quantity
+from kueue.api import names
 from kueue.controllers.runtime.server_version import read_version
 from kueue.kube.client.errors import Forbidden, Invalid
 from kueue.kube.client.rest import Client
 from kueue.lifecycle.settings import Settings
 from kueue.lifecycle.workload import Workload
 from kueue.objects import builtin, dig, key_of
+from kueue.selectors import Placement
 from kueue.state.translate.workloads import WorkloadTranslator
 from tests.support import builders
 from tests.support.waiting import eventually
@@ -29,6 +31,7 @@ AMOUNTS = {
     HUGE_PAGES: ["2Mi", "8Mi", "64Mi"],
 }
 OVERHEADS = {"plain": {}, "sandboxed": {"cpu": "250m", "memory": "120Mi"}}
+SCHEDULING = {"nodeSelector": {"runtime": "special"}, "tolerations": [{"key": "special", "operator": "Exists"}]}
 
 
 def ascending(chance, resource, count):
@@ -43,7 +46,7 @@ def resources(chance, odds):
         if name == HUGE_PAGES and not {"cpu", "memory"} & {*requests, *limits}:
             continue
         if name in (GPU, HUGE_PAGES):
-            parts = chance.choice([{"limit": high}, {"request": high, "limit": high}])
+            parts = chance.choice([{"limit": high}, {"request": high, "limit": high}] * 10 + [{"request": high}])
         else:
             parts = chance.choice([{"request": low}, {"limit": high}, {"request": low, "limit": high}])
         if chance.random() < 0.02:
@@ -71,6 +74,8 @@ def pod_spec(chance):
         spec["runtimeClassName"] = chance.choice([*OVERHEADS, *OVERHEADS, "missing"])
     if chance.random() < 0.08:
         spec["overhead"] = chance.choice([OVERHEADS["sandboxed"], {"cpu": "1"}])
+    if chance.random() < 0.2:
+        spec["nodeSelector"] = chance.choice([{"runtime": "special"}, {"runtime": "other"}, {"zone": "a"}])
     return spec
 
 
@@ -128,6 +133,7 @@ def defaults_compete(limit_ranges):
 
 def workload_of(spec, namespace):
     workload = builders.workload("w", podSets=[{"name": "main", "count": 1, "template": {"spec": spec}}])
+    workload["metadata"]["labels"] = {names.JOB_UID: "of-its-job"}
     workload["metadata"] |= {"namespace": namespace, "uid": "1", "creationTimestamp": "2026-01-01T00:00:00Z"}
     return Workload(workload)
 
@@ -143,7 +149,7 @@ async def test_the_charge_and_the_verdict_are_the_api_servers(client):
     facts.set_server_version(await read_version(client))
     for name, overhead in OVERHEADS.items():
         runtime_class = builders.make(builtin.RUNTIME_CLASSES, name) | {"handler": name}
-        runtime_class |= {"overhead": {"podFixed": overhead}} if overhead else {}
+        runtime_class |= {"overhead": {"podFixed": overhead}, "scheduling": SCHEDULING} if overhead else {}
         facts.set_runtime_class(name, await client.create(builtin.RUNTIME_CLASSES, runtime_class))
     for seed in range(SEEDS):
         await client.create(builtin.NAMESPACES, builders.make(builtin.NAMESPACES, f"seed-{seed}"))
@@ -166,6 +172,9 @@ async def test_the_charge_and_the_verdict_are_the_api_servers(client):
                 seen[type(refusal)] += 1
                 continue
             assert ours.blocked is None, case
+            # The API server gives every Pod two tolerations of its own, for nodes that fail.
+            tolerations = [each for each in stored["spec"].get("tolerations", ()) if "tolerationSeconds" not in each]
+            assert ours.pod_sets[0].placement == Placement.parse(stored["spec"] | {"tolerations": tolerations}), case
             real = scheduler_request(stored["spec"])
             assert charge >= real if defaults_compete(limit_ranges) else charge == real, f"{charge}, {real}; {case}"
             seen["accepted"] += 1
@@ -193,3 +202,11 @@ def test_a_pod_that_exists_is_untouched_by_a_later_limit_range_or_a_deleted_runt
     workload.metadata["ownerReferences"] = [{"kind": "Pod"}]
     ours = facts.waiting(workload, "team/w")
     assert (ours.pod_sets[0].requests, ours.blocked) == ((("cpu", 2000),), None)
+
+
+def test_only_a_workload_that_was_made_by_hand_may_request_a_device_with_no_limit():
+    facts = WorkloadTranslator(Settings())
+    workload = workload_of({"containers": [{"name": "a", "resources": {"requests": {GPU: "1"}}}]}, "team")
+    assert "needs an equal limit" in str(facts.waiting(workload, "team/w").blocked)
+    del workload.metadata["labels"]
+    assert facts.waiting(workload, "team/w").blocked is None

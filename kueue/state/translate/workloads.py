@@ -18,19 +18,17 @@ from kueue.lifecycle.requests import (
     Counting,
     LimitRanges,
     PodRequests,
-    Values,
-    capped_values,
     counted,
     merge_limit_ranges,
-    parse_values,
     pod_requests,
 )
+from kueue.lifecycle.runtime_class import NO_RUNTIME_CLASS, RuntimeClass
 from kueue.lifecycle.settings import Settings
 from kueue.lifecycle.stored_messages import preemptor_of
 from kueue.lifecycle.topology.assignments import Occupied, StoredAssignment, still_needed, stored_assignments
 from kueue.lifecycle.usage import UNREADABLE, Amounts, usage_of, with_surplus
 from kueue.lifecycle.workload import Workload
-from kueue.objects import Json, dig, split_key
+from kueue.objects import Json, split_key
 from kueue.objects.meta import is_deleting, owners_of
 from kueue.objects.times import format_time
 from kueue.scheduler import inputs, reasons
@@ -88,7 +86,7 @@ class WorkloadTranslator:
         self._settings = settings
         self._limit_ranges: dict[str, dict[str, Json]] = {}
         self._merged_ranges: dict[str, LimitRanges] = {}
-        self._overheads: dict[str, Values] = {}
+        self._runtime_classes: dict[str, RuntimeClass] = {}
         self._keeps_pod_level_resources = True
         # Workloads that are alike share one tuple of pod sets, and pay for the arithmetic once.
         self._parsed = lru_cache(maxsize=4096)(self._parse_pod_sets)
@@ -105,9 +103,9 @@ class WorkloadTranslator:
         self._parsed.cache_clear()
 
     def set_runtime_class(self, name: str, obj: Json | None) -> None:
-        self._overheads.pop(name, None)
+        self._runtime_classes.pop(name, None)
         if obj is not None:
-            self._overheads[name] = capped_values(dig(obj, "overhead", "podFixed"))
+            self._runtime_classes[name] = RuntimeClass.parse(obj)
         self._parsed.cache_clear()
 
     def set_server_version(self, version: tuple[int, int]) -> bool:
@@ -156,7 +154,8 @@ class WorkloadTranslator:
         try:
             essentials = _essentials(workload)
             local = workload.namespace in self._merged_ranges or b'"resourceClaims"' in essentials
-            pod_sets, problem = self._parsed(essentials, workload.namespace if local else "", _is_of_pods(workload))
+            namespace = workload.namespace if local else ""
+            pod_sets, problem = self._parsed(essentials, namespace, _is_of_pods(workload), workload.has_job)
         except UNREADABLE as error:
             pod_sets, problem = (), PodSetsUnreadable(f"its pod sets cannot be read: {error}")
         if problem is None and (delay := _why_delayed(workload)):
@@ -210,11 +209,12 @@ class WorkloadTranslator:
         timed_out = evicted_by == w.BY_PODS_READY_TIMEOUT and policy is not None and policy.requeue_by_eviction_time
         return workload.since(w.EVICTED) if timed_out or evicted_by == w.BY_ADMISSION_CHECK else workload.created_at
 
-    def _parse_pod_sets(self, essentials: bytes, namespace: str, pods_exist: bool) -> _ParsedPodSets:
+    def _parse_pod_sets(self, essentials: bytes, namespace: str, pods_exist: bool, has_job: bool) -> _ParsedPodSets:
         pod_sets = []
         problems: list[reasons.HeldBack] = []
         for name, count, min_count, request, spec in orjson.loads(essentials):
-            requests = _as_stored(spec) if pods_exist else self._as_created(spec, namespace)
+            requests = _as_stored(spec) if pods_exist else self._as_created(spec, namespace, has_job)
+            placement = Placement.parse(spec if pods_exist else self._runtime_class_of(spec).with_scheduling(spec))
             problems += [reasons.HeldBack(f"in pod set {name}, {problem}") for problem in requests.problems]
             least = min_count if min_count is not None and min_count < count else None
             charged = counted(requests.values, self._settings.counting)
@@ -230,27 +230,23 @@ class WorkloadTranslator:
                 message = f"in pod set {name}, layers of slices need the feature gate TASMultiLayerTopology"
                 problems.append(reasons.HeldBack(message))
             group, footprint = request.get("podSetGroupName"), None if on_node == charged else on_node
-            pod_sets.append(
-                inputs.PodSet(name, count, charged, least, Placement.parse(spec), group, topology, footprint)
-            )
+            pod_sets.append(inputs.PodSet(name, count, charged, least, placement, group, topology, footprint))
         parsed = _ParsedPodSets(tuple(pod_sets), combined(problems))
         hash(parsed)  # The engine hashes pod sets, so a list where a string belongs must fail here instead.
         return parsed
 
-    def _as_created(self, spec: Json, namespace: str) -> PodRequests:
+    def _runtime_class_of(self, spec: Json) -> RuntimeClass:
+        return self._runtime_classes.get(spec.get("runtimeClassName") or "", NO_RUNTIME_CLASS)
+
+    def _as_created(self, spec: Json, namespace: str, has_job: bool) -> PodRequests:
         """Return what the API server would make of a Pod with this spec."""
         if not self._keeps_pod_level_resources:
             spec = {**spec, "resources": None}
-        runtime_class = spec.get("runtimeClassName")
-        overhead = self._overheads.get(runtime_class or "", {})
-        requests = pod_requests(spec, self._merged_ranges.get(namespace, _NO_RANGES), overhead)
-        if runtime_class and runtime_class not in self._overheads:
-            problem = f"RuntimeClass {runtime_class} doesn't exist"
-        elif spec.get("overhead") and parse_values(spec["overhead"]) != overhead:
-            problem = "the Pod sets an overhead that is not its RuntimeClass's"
-        else:
-            return requests
-        return PodRequests(requests.values, (*requests.problems, problem))
+        runtime_class, ranges = self._runtime_class_of(spec), self._merged_ranges.get(namespace, _NO_RANGES)
+        requests = pod_requests(spec, ranges, runtime_class.overhead, makes_pods=has_job)
+        if (name := spec.get("runtimeClassName")) and name not in self._runtime_classes:
+            return PodRequests(requests.values, (*requests.problems, f"RuntimeClass {name} doesn't exist"))
+        return PodRequests(requests.values, (*requests.problems, *runtime_class.problems(spec)))
 
 
 def _as_stored(spec: Json) -> PodRequests:
