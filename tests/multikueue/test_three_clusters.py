@@ -318,6 +318,21 @@ async def test_pods_groups_and_stateful_sets_run_there_and_stay_gated_here(clust
     await eventually(worker.is_empty)
 
 
+async def test_deleted_pods_groups_and_stateful_sets_leave_their_worker_and_no_workload(cluster, workers):
+    worker = workers[0]
+    await span(cluster, {worker: 10})
+    members = await cluster.create(pods.pod("single"), *pods.group("group", 2))
+    server = await cluster.create(pods.parent(pods.STATEFUL_SETS, "server", 2))
+    for workload in await pods.workloads_number(cluster, 3):
+        await cluster.condition(workload, "PodsReady")
+    for each in (*members, server):
+        await cluster.delete(each)
+    await eventually(worker.is_empty)
+    await pods.workloads_number(cluster, 0)
+    for member in members:
+        await cluster.gone(member)
+
+
 @sends_jobs
 async def test_an_elastic_job_grows_and_shrinks_on_its_worker(cluster, workers):
     await span(cluster, dict.fromkeys(workers, 3))
@@ -330,6 +345,9 @@ async def test_an_elastic_job_grows_and_shrinks_on_its_worker(cluster, workers):
     assert (await worker.get(job))["metadata"]["uid"] == uid
     [copy] = await pods.workloads_number(worker, 1)
     await worker.until(copy, lambda copy: Workload(copy).pod_sets[0]["count"] == 1)
+    await cluster.delete(job)
+    await eventually(worker.is_empty)
+    await pods.workloads_number(cluster, 0)
 
 
 @pytest.fixture
