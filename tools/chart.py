@@ -10,7 +10,7 @@ from kueue.api.frameworks import FRAMEWORKS, READS, SHIPPED
 from kueue.documents import dump
 from kueue.install import monitoring
 from kueue.install.naming import Install
-from kueue.install.webhooks import Action, labelled_entries, own_entries
+from kueue.install.webhooks import Action, labelled_entries, own_entries, shared_entries
 from kueue.objects import Json
 from tools import chart_rules, chart_values
 from tools.generate import ROOT
@@ -89,14 +89,19 @@ def _webhooks(action: Action, name: str) -> str:
         '{{- $namespaces := include "kueue.managedNamespaces" . }}',
         dump(own_entries(action, _RELEASE, client_config)).rstrip(),
     ]
+    if shared := shared_entries(action, _RELEASE, client_config):
+        lines.append(_in_managed_namespaces(shared))
     for framework in FRAMEWORKS:
-        entries = labelled_entries(action, _RELEASE, client_config, framework)
-        entry = dump([each | {"namespaceSelector": "MANAGED_NAMESPACES"} for each in entries]).rstrip()
+        entry = _in_managed_namespaces(labelled_entries(action, _RELEASE, client_config, framework))
         lines += ['{{- if has "' + framework + '" $frameworks }}', entry, "{{- end }}"]
     text = "\n".join([*lines, "{{- end }}\n"])
     text = text.replace("MANAGED_NAMESPACES", "{{ $namespaces }}")
     text = text.replace("port: 443", "port: {{ (first .Values.webhookService.ports).port }}")
     return text.replace("Policy: Never", "Policy: {{ .Values.mutatingWebhook.reinvocationPolicy }}")
+
+
+def _in_managed_namespaces(entries: list[Json]) -> str:
+    return dump([each | {"namespaceSelector": "MANAGED_NAMESPACES"} for each in entries]).rstrip()
 
 
 def _crd(crd: Json) -> str:

@@ -127,6 +127,10 @@ Jobs:
   kueue: The Workload is finished when the job ends or is deleted, and the Pods run on outside quota.
   here: The Workload is finished with the last Pod. Until then they are charged, and an eviction deletes them.
   why: Quota should match what runs.
+- topic: Replacing a terminating Pod
+  kueue: The job's controller may start the replacement beside it, outside quota.
+  here: The replacement is [refused until there is room](lifecycle.md#replacing-a-pod), and `recoveryTimeout` starts only then.
+  why: Every node drain would otherwise run more than quota allows.
 - topic: Pods that use more than their admission
   kueue: A queue's usage is the sum of its admissions.
   here: It includes [the surplus](lifecycle.md#pods-beyond-the-admission), such as extra Pods and injected sidecars.

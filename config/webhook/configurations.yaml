@@ -1228,6 +1228,43 @@ webhooks:
   sideEffects: NoneOnDryRun
   admissionReviewVersions:
   - v1
+- name: vreplacementpod.kb.io
+  clientConfig:
+    service:
+      name: kueue-webhook-service
+      namespace: kueue-system
+      port: 443
+      path: /validate-replacement
+  rules:
+  - apiGroups:
+    - ''
+    apiVersions:
+    - v1
+    resources:
+    - pods
+    operations:
+    - CREATE
+    scope: '*'
+  matchConditions:
+  - name: needs-review
+    expression: request.userInfo.username != "system:serviceaccount:kueue-system:kueue-controller-manager" && (!object.spec.?schedulingGates.orValue([]).exists(gate, gate.name in ['kueue.x-k8s.io/admission', 'kueue.x-k8s.io/elastic-job', 'kueue.x-k8s.io/topology']))
+  matchPolicy: Equivalent
+  failurePolicy: Ignore
+  timeoutSeconds: 2
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - kueue-system
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/podset
+      operator: Exists
 - name: vjob.kb.io
   clientConfig:
     service:

@@ -171,7 +171,8 @@ class PodCount:
         A covered resource that the template does not mention goes to the pod set's flavor in that resource group,
         or else to the group's first flavor.
         """
-        assigned, flavors = model.granted_flavors(workload, pod_set), {}
+        assigned = model.granted_flavors(workload, pod_set)
+        flavors: dict[str, str] = {}
         template = next((each for each in dig(workload, "spec", "podSets") or () if each.get("name") == pod_set), None)
         mentioned = _mentioned_resources(dig(template, "template", "spec") or {})
         queue = self._store[CLUSTER_QUEUES].get(workload["status"]["admission"]["clusterQueue"])

@@ -12,8 +12,10 @@ from urllib.parse import urljoin
 
 from kueue.api.frameworks import BUILT_IN, FRAMEWORKS, with_pods
 from kueue.api.names import (
+    ADMISSION_GATE,
     APP_WRAPPER,
     DEFAULT_LOCAL_QUEUE,
+    ELASTIC_GATE,
     JOB_SET,
     OWN_PREFIX,
     POD_SET,
@@ -21,6 +23,7 @@ from kueue.api.names import (
     SLICE_NAME,
     SUBMITTER,
     SUSPENDING_PARENT,
+    TOPOLOGY_GATE,
     WORKLOAD,
 )
 from kueue.api.resources import (
@@ -35,12 +38,13 @@ from kueue.install import children
 from kueue.install.naming import Install
 from kueue.install.skips import UNLESS_ONLY_FINISHES, UNLESS_PLAIN_NEW_JOB
 from kueue.objects import Json, Resource
-from kueue.objects.builtin import JOBS, PRIORITY_CLASSES, REPLICA_SETS
+from kueue.objects.builtin import JOBS, PODS, PRIORITY_CLASSES, REPLICA_SETS
 from kueue.selectors import Selector
 
 Action = Literal["mutate", "validate"]
 
 CONVERSION_PATH = "/convert"
+REPLACEMENT_PATH = "/validate-replacement"
 CHILD_PATHS: dict[Action, str] = {"mutate": "/mutate-child", "validate": "/validate-child"}
 # These are the kinds with a suspend field whose CRDs have the scale subresource.
 SCALABLE = tuple(each.resource for each in BUILT_IN if each.is_scalable)
@@ -107,6 +111,9 @@ _JOBS_POD_MAY_ESCAPE = "object.spec != oldObject.spec" + "".join(
     f' || object.metadata.?{part}[?"{name}"].orValue("") != oldObject.metadata.?{part}[?"{name}"].orValue("")'
     for part, name in _FIXED_ON_A_JOBS_POD
 )
+# A Pod with one of these gates waits for its predecessor behind that gate.
+_OUR_GATES = [ADMISSION_GATE, ELASTIC_GATE, TOPOLOGY_GATE]
+_HAS_NO_GATE_OF_OURS = f"!object.spec.?schedulingGates.orValue([]).exists(gate, gate.name in {_OUR_GATES})"
 _STATEFUL_POD = "statefulset.kubernetes.io/pod-name"
 _HAS_PARENT = f'"{SUSPENDING_PARENT}" in object.metadata.?annotations.orValue({{}})'
 _SETS_A_POLICY = f'object.metadata.?annotations.orValue({{}}).exists(name, name.startsWith("{OWN_PREFIX}"))'
@@ -195,6 +202,23 @@ def own_entries(action: Action, install: Install, client_config: Json) -> list[J
         entry = _entry(_DEFAULT_QUEUE_HOOK, install, client_config)
         entries.append(entry | {"name": f"default.{entry['name']}"})
     return entries
+
+
+def shared_entries(action: Action, install: Install, client_config: Json) -> list[Json]:
+    """Return the entries of a main configuration for the Pods of queued jobs of every kind.
+
+    An outage must not block these Pods, so the entry ignores failures and waits only briefly for a reply.
+    """
+    if action != "validate":
+        return []
+    hook = Hook(action, PODS, ("CREATE",), failure_policy="Ignore", only_if=_HAS_NO_GATE_OF_OURS)
+    replacements = {
+        "name": "vreplacementpod.kb.io",
+        "clientConfig": _with_path(client_config, REPLACEMENT_PATH),
+        "objectSelector": {"matchExpressions": [{"key": POD_SET, "operator": "Exists"}]},
+        "timeoutSeconds": 2,
+    }
+    return [_entry(hook, install, client_config) | _labelled(install) | replacements]
 
 
 def labelled_entries(action: Action, install: Install, client_config: Json, framework: str) -> list[Json]:

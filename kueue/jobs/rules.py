@@ -325,7 +325,7 @@ def report_pods_ready(ctx: WorkloadContext) -> Step:
     ready = ctx.adapter.pods_ready(ctx.job)
     if not ready and isinstance(ctx.adapter, JobSet) and ctx.adapter.may_be_ready(ctx.job):
         ready = ctx.pods.have_started
-    return transitions.report_pods_ready(workload, ready, ctx.now)
+    return transitions.report_pods_ready(workload, ready, ctx.now, ctx.pods)
 
 
 WITHOUT_WORKLOAD = (skip_if_ended, restore_start_time, stop_unqueued, create_workload)

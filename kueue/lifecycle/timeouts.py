@@ -14,7 +14,7 @@ def limit_wait_for_pods(workload: Workload, policy: PodsReadyPolicy | None, now:
         return None
     if workload.denied_for(w.PODS_READY) != "WaitForRecovery":
         cause, due = "WaitForStart", workload.since(w.ADMITTED) + policy.timeout
-    elif policy.recovery_timeout:
+    elif policy.recovery_timeout and workload.message(w.PODS_READY) != w.AWAITS_TERMINATION:
         cause, due = "WaitForRecovery", workload.since(w.PODS_READY) + policy.recovery_timeout
     else:
         return None

@@ -8,13 +8,15 @@ from kueue.api import names
 from kueue.lifecycle import checks
 from kueue.lifecycle import workload as w
 from kueue.lifecycle.actions import Delete, Edit, EditStatus, Event, set_finalizer
+from kueue.lifecycle.charged_pods import NO_PODS, ChargedPods
 from kueue.lifecycle.queues import ClusterQueue
 from kueue.lifecycle.settings import Settings
 from kueue.lifecycle.topology.assignments import awaits_placement
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json
-from kueue.objects.conditions import remove_condition, set_condition
+from kueue.objects.conditions import find_condition, remove_condition, set_condition
 from kueue.objects.meta import is_deleting
+from kueue.objects.times import format_time
 
 _PREEMPTION_CAUSES = {
     "InClusterQueue": "its higher priority in the ClusterQueue",
@@ -173,17 +175,28 @@ def abandon(workload: Workload, settings: Settings, now: float) -> Edit | EditSt
     return finish(workload, "OwnerNotFound", "The job that made this Workload was deleted", now)
 
 
-def report_pods_ready(workload: Workload, ready: bool, now: float) -> EditStatus | None:
+def report_pods_ready(workload: Workload, ready: bool, now: float, pods: ChargedPods = NO_PODS) -> EditStatus | None:
     """Return the change of the PodsReady condition, or None if it says so already."""
-    if ready == workload.holds(w.PODS_READY):
-        return None
+    is_recovering = workload.denied_for(w.PODS_READY) == "WaitForRecovery"
     if not ready:
-        reason, message = "WaitForRecovery", "Some Pods are no longer ready"
-    elif workload.denied_for(w.PODS_READY) == "WaitForRecovery":
-        reason, message = "Recovered", "All Pods are ready again"
-    else:
-        reason, message = "Started", "All Pods are ready or have succeeded"
-    return with_condition(workload, w.PODS_READY, ready, reason, message, now)
+        return _report_recovery(workload, pods, now) if is_recovering or workload.holds(w.PODS_READY) else None
+    if workload.holds(w.PODS_READY):
+        return None
+    if is_recovering:
+        return with_condition(workload, w.PODS_READY, True, "Recovered", "All Pods are ready again", now)
+    return with_condition(workload, w.PODS_READY, True, "Started", "All Pods are ready or have succeeded", now)
+
+
+def _report_recovery(workload: Workload, pods: ChargedPods, now: float) -> EditStatus | None:
+    """A stopping Pod cannot be replaced yet, so the recovery timeout starts afresh when the last of them has gone."""
+    must_wait = bool(pods.stopping)
+    if not workload.holds(w.PODS_READY) and must_wait == (workload.message(w.PODS_READY) == w.AWAITS_TERMINATION):
+        return None
+    message = w.AWAITS_TERMINATION if must_wait else "Some Pods are no longer ready"
+    write = with_condition(workload, w.PODS_READY, False, "WaitForRecovery", message, now)
+    condition = find_condition(write.after, w.PODS_READY) or {}
+    condition["lastTransitionTime"] = format_time(now)
+    return write
 
 
 def with_condition(

@@ -36,6 +36,9 @@ BACKFILLED = "kueue-py.io/Backfilled"
 BACKFILL_DEADLINE = "kueue-py.io/BackfillDeadline"
 TERMS = (IDLE_ONLY, BACKFILLED, BACKFILL_DEADLINE)
 
+# This is the message of a false PodsReady while the recovery timeout is paused. The reason stays as Kueue knows it.
+AWAITS_TERMINATION = "Some Pods are terminating, and their replacements wait for them"
+
 # This is the reason of a false Requeued while devices cannot be counted. It reports the wait, and does not cause it.
 INADMISSIBLE = "Inadmissible"
 

@@ -11,6 +11,7 @@ from functools import partial
 
 from kueue.api import resources
 from kueue.lifecycle.charged_pods import NO_PODS, ChargedPods
+from kueue.lifecycle.pod import Pod
 from kueue.lifecycle.priority import PriorityClasses
 from kueue.lifecycle.settings import Settings
 from kueue.lifecycle.slices import predecessor_of
@@ -49,6 +50,8 @@ class ClusterState(QueueObjects):
         self.queue_of_job: Callable[[Workload], str | None] = lambda _: None
         # This gives the Pods that are charged to a Workload at a given time. Only a manager watches Pods.
         self.charged_pods: Callable[[Workload, float], ChargedPods] = lambda _workload, _now: NO_PODS
+        # This gives the admitted Workload that a Pod is charged to, even if the Pod is not stored yet.
+        self.workload_of_pod: Callable[[Pod], Workload | None] = lambda _pod: None
         # These are the charged Pods of each admitted Workload that has any, by the Workload's key.
         self.pod_tallies: dict[str, PodTally] = {}
         self._read_workload = read_workload

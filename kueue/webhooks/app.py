@@ -11,7 +11,7 @@ from kueue.api import validation
 from kueue.api.conversion import ConversionError, convert
 from kueue.api.frameworks import FRAMEWORKS, with_pods
 from kueue.api.resources import LOCAL_QUEUES
-from kueue.install.webhooks import CHILD_PATHS, CONVERSION_PATH, OWN_HOOKS, Action, Hook
+from kueue.install.webhooks import CHILD_PATHS, CONVERSION_PATH, OWN_HOOKS, REPLACEMENT_PATH, Action, Hook
 from kueue.jobs.adapter import Adapter
 from kueue.jobs.pods.parents import parents_for
 from kueue.kube.serving.server import new_application
@@ -23,6 +23,7 @@ from kueue.webhooks.jobs import JobHooks
 from kueue.webhooks.lookup import Lookup
 from kueue.webhooks.own_kinds import OwnKinds
 from kueue.webhooks.pods import ParentHooks, PodHooks
+from kueue.webhooks.replacements import ReplacementHook
 from kueue.webhooks.review import Review, admission_route, read_request, respond
 
 
@@ -49,6 +50,7 @@ def application(
     children = ChildHooks(adapters, scope, lookup)
     app.router.add_post(CHILD_PATHS["mutate"], admission_route(children.mutate, mutates=True))
     app.router.add_post(CHILD_PATHS["validate"], admission_route(children.validate, mutates=False))
+    app.router.add_post(REPLACEMENT_PATH, admission_route(ReplacementHook(lookup.state).validate, mutates=False))
     for hook, handler in handlers:
         mutates = hook.action == "mutate"
         handle = handler.mutate if mutates else handler.validate

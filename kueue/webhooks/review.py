@@ -44,6 +44,8 @@ class Review:
     dry_run: bool = False
     errors: list[FieldError] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    # This refuses a valid object for now, with 403. Some controllers give up on an object that is called invalid.
+    forbidden: str = ""
 
     async def advise(self, warnings: Awaitable[list[str]]) -> None:
         """Advice is a courtesy: a request is never refused, or held up for long, because it could not be given."""
@@ -96,6 +98,9 @@ def admission_route(
         warnings = [_printable(warning) for warning in review.warnings]
         if review.errors:
             return respond(envelope, allowed=False, status=_refusal(obj, review.errors), warnings=warnings)
+        if review.forbidden:
+            status = {"code": 403, "reason": "Forbidden", "message": review.forbidden}
+            return respond(envelope, allowed=False, status=status, warnings=warnings)
         if not mutates or (edited := encode_cut(obj)) == received:
             return respond(envelope, allowed=True, warnings=warnings)
         before, after = orjson.loads(received), orjson.loads(edited)

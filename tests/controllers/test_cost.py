@@ -30,7 +30,7 @@ async def webhook_calls(cluster):
     return calls
 
 
-async def test_a_job_costs_three_urgent_writes_and_one_webhook_call(cluster):
+async def test_a_job_costs_three_urgent_writes_and_one_webhook_call_and_its_pod_another(cluster):
     queue = await cluster.queue()
     await cluster.condition(b.local_queue("main", ""), "Active")
     await cluster.condition(queue, "Active")
@@ -38,6 +38,7 @@ async def test_a_job_costs_three_urgent_writes_and_one_webhook_call(cluster):
     job = await cluster.until(await cluster.create(b.job("one", outcome="NeverReady")), is_running)
     await event(cluster, job, "Started")
     await usage_reaches(cluster, queue, "1")
+    await eventually(lambda: cluster.pods_of(job))
 
     def as_expected():
         cost = writes(cluster) - written
@@ -47,7 +48,7 @@ async def test_a_job_costs_three_urgent_writes_and_one_webhook_call(cluster):
 
     await eventually(as_expected)
     await consistently(as_expected)
-    assert await webhook_calls(cluster) - called == {"mjob.kb.io": 1}
+    assert await webhook_calls(cluster) - called == {"mjob.kb.io": 1, "vreplacementpod.kb.io": 1}
     # In any other version, each request would add a conversion call to those that the API server makes for its caches.
     targets = [each.get("objectRef", {}) for each in cluster.manager_requests()]
     assert {each["apiVersion"] for each in targets if each.get("apiGroup") == GROUP} == {STORED_VERSION}

@@ -142,7 +142,8 @@ def test_the_webhooks_are_those_that_the_manager_serves(batch):
     for action, kind in [("mutate", "Mutating"), ("validate", "Validating")]:
         main = named(batch, f"{kind}WebhookConfiguration", f"batch-{kind.lower()}-webhook-configuration")
         jobs = [entry for name in FRAMEWORKS for entry in webhooks.labelled_entries(action, BATCH, client_config, name)]
-        assert main["webhooks"] == webhooks.own_entries(action, BATCH, client_config) + jobs
+        shared = webhooks.shared_entries(action, BATCH, client_config)
+        assert main["webhooks"] == webhooks.own_entries(action, BATCH, client_config) + shared + jobs
 
 
 def test_the_alerts_and_the_dashboard_arrive_unchanged(batch):
@@ -335,7 +336,8 @@ async def test_the_job_webhooks_are_called_only_in_managed_namespaces():
     managed = {"matchLabels": {"batch": "on"}, "matchExpressions": [not_frozen]}
     objects = await render(structured_config(managedJobsNamespaceSelector=managed))
     entries = [entry for obj in objects for entry in obj.get("webhooks", ())]
-    of_jobs = [entry for entry in entries if entry["name"] not in {hook.name for hook in webhooks.OWN_HOOKS}]
+    own = [entry for action in ("mutate", "validate") for entry in webhooks.own_entries(action, BATCH, {"service": {}})]
+    of_jobs = [entry for entry in entries if entry["name"] not in {each["name"] for each in own}]
     assert "mjob.kb.io" in [entry["name"] for entry in of_jobs]
     for selector in (Selector.parse(entry["namespaceSelector"]) for entry in of_jobs):
         assert selector.matches({"batch": "on"})

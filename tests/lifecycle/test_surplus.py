@@ -3,10 +3,13 @@
 import pytest
 
 from kueue.accounting.journal import Journal
+from kueue.lifecycle import timeouts, transitions
+from kueue.lifecycle.actions import Later
+from kueue.lifecycle.charged_pods import ChargedPods
 from kueue.lifecycle.pod import Pod, slim
 from kueue.lifecycle.queues import ClusterQueue
 from kueue.lifecycle.requests import Counting
-from kueue.lifecycle.settings import Settings
+from kueue.lifecycle.settings import PodsReadyPolicy, Settings
 from kueue.lifecycle.surplus import PodTally, charge_of, surplus_of
 from kueue.lifecycle.workload import Workload
 from kueue.objects.patches import merged
@@ -73,3 +76,17 @@ def test_a_surplus_is_billed_for_as_long_as_it_lasts():
         journal.follow_usage(Workload(TWO), now)
     (run,) = journal.running(100)
     assert {held.resource: (held.amount, held.mean) for held in run.held} == {"cpu": (2000, 2250), "memory": (0, 2)}
+
+
+def test_the_recovery_timeout_starts_when_the_terminating_pod_has_gone():
+    def unready(workload, now, *pods):
+        write = transitions.report_pods_ready(workload, False, now, ChargedPods(lambda: pods, now))
+        return workload if write is None else Workload(write.after)
+
+    policy, stopping = PodsReadyPolicy(recovery_timeout=10), terminating(P, grace_period=3600)
+    waiting = unready(Workload(holding("w", "a", 2, "PodsReady")), 5, stopping, Q)
+    assert not waiting.holds("PodsReady")
+    assert unready(waiting, 500, stopping, Q) is waiting
+    assert timeouts.limit_wait_for_pods(waiting, policy, 500) is None
+    recovering = unready(waiting, 600, Q)
+    assert timeouts.limit_wait_for_pods(unready(recovering, 605, Q), policy, 605) == Later(610)

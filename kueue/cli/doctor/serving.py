@@ -8,7 +8,7 @@ from kueue.cli.doctor.context import CheckContext, CheckFinding
 from kueue.cli.doctor.services import REINSTALL
 from kueue.install import smoke
 from kueue.install.naming import API_SERVICES, Install
-from kueue.install.webhooks import CHILD_PATHS, Action, job_hook, labelled_entries, own_entries
+from kueue.install.webhooks import CHILD_PATHS, Action, job_hook, labelled_entries, own_entries, shared_entries
 from kueue.kube.client.errors import Undecided
 from kueue.objects import Json, builtin, dig
 from kueue.objects.conditions import find_condition, is_true
@@ -37,7 +37,7 @@ async def webhooks(context: CheckContext) -> AsyncIterator[CheckFinding]:
 
 
 def _paths_of_an_install(action: Action, names: Install, frameworks: Iterable[str]) -> set[str]:
-    entries = own_entries(action, names, {"service": {}})
+    entries = own_entries(action, names, {"service": {}}) + shared_entries(action, names, {"service": {}})
     for framework in frameworks:
         entries += labelled_entries(action, names, {"service": {}}, framework)
     return {entry["clientConfig"]["service"]["path"] for entry in entries}

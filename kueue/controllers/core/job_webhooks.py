@@ -10,7 +10,7 @@ from kueue.api.frameworks import FRAMEWORKS
 from kueue.controllers.runtime.context import Context
 from kueue.install.naming import Install
 from kueue.install.selector_terms import with_managed_namespaces
-from kueue.install.webhooks import Action, labelled_entries
+from kueue.install.webhooks import Action, labelled_entries, shared_entries
 from kueue.objects import Json, labels_of
 from kueue.objects.builtin import MUTATING_WEBHOOKS, VALIDATING_WEBHOOKS
 from kueue.objects.patches import fenced_diff
@@ -30,7 +30,7 @@ class JobWebhooksController:
             for action in get_args(Action)
             for framework in FRAMEWORKS
             for entry in labelled_entries(action, install, {"service": {}}, framework)
-        }
+        } | {entry["name"] for action in get_args(Action) for entry in shared_entries(action, install, {"service": {}})}
         self._queue = context.background_queue("job-webhooks", self._reconcile)
 
     def note_change(self, name: str, _old: Json | None, _new: Json | None) -> None:

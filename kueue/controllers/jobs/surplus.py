@@ -29,6 +29,11 @@ class SurplusController:
         charged.pods.subscribe(self._pod_changed)
         context.informers[WORKLOADS].subscribe(self._workload_changed)
         context.informers[CLUSTER_QUEUES].subscribe(self._cluster_queue_changed)
+        context.state.workload_of_pod = self._workload_of
+
+    def _workload_of(self, pod: Pod) -> Workload | None:
+        named = self._charged.workloads_named_by(pod)
+        return next((each for each in named if each.admitted and self._charged.belongs_to(pod, each)), None)
 
     def _pod_changed(self, key: str, old: Json | None, new: Json | None) -> None:
         if new is None:

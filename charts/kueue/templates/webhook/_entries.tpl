@@ -1105,6 +1105,37 @@
   sideEffects: NoneOnDryRun
   admissionReviewVersions:
   - v1
+- name: vreplacementpod.kb.io
+  clientConfig:
+    service:
+      name: '{{ $name }}-webhook-service'
+      namespace: '{{ $.Release.Namespace }}'
+      port: {{ (first .Values.webhookService.ports).port }}
+      path: /validate-replacement
+  rules:
+  - apiGroups:
+    - ''
+    apiVersions:
+    - v1
+    resources:
+    - pods
+    operations:
+    - CREATE
+    scope: '*'
+  matchConditions:
+  - name: needs-review
+    expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}-controller-manager" && (!object.spec.?schedulingGates.orValue([]).exists(gate, gate.name in ['kueue.x-k8s.io/admission', 'kueue.x-k8s.io/elastic-job', 'kueue.x-k8s.io/topology']))
+  matchPolicy: Equivalent
+  failurePolicy: Ignore
+  timeoutSeconds: 2
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  namespaceSelector: {{ $namespaces }}
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/podset
+      operator: Exists
 {{- if has "batch/job" $frameworks }}
 - name: vjob.kb.io
   clientConfig:
