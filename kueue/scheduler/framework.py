@@ -9,8 +9,12 @@ A plug-in must keep to three rules:
 1. It reads no clock and does no I/O. The time is `self.cache.now`.
 2. It owns its state. State for the whole cluster goes in its own attributes. State for one queue or root cohort goes
    in that record's `plugin_state`, which ends with the record. All of it must pickle, since forecasts copy the engine.
-3. When it stops objecting to a Workload for a cause of its own, it calls `self.cache.invalidate`. The engine already
-   tries inadmissible Workloads again when quota is released or a ClusterQueue changes.
+3. When it stops objecting to a Workload for a cause of its own, it says so. To lift a gate, it calls
+   `self.queues.enqueue_again`. To withdraw any other refusal, it calls `self.cache.invalidate` with `ROOM_MADE`. If the
+   cause is the time, it returns that from `next_deadline`, and makes the call in `before_cycle`.
+
+The engine does two things by itself. It tries inadmissible Workloads again when quota is released or a ClusterQueue
+changes, and it asks `pre_enqueue` again for all of a ClusterQueue's Workloads when its `settings` change.
 """
 
 from __future__ import annotations

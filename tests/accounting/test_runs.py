@@ -20,11 +20,11 @@ from tests.support import builders as b
 from tests.support.runs import run
 from tests.support.states import FedClusterState
 
-PAIR = ("spot", "cpu")
+CPU = ("spot", "cpu")
 
 
 def quotas(_queue):
-    return {PAIR: Quota(4000)}
+    return {CPU: Quota(4000)}
 
 
 def workload(name="a", cpus=1, *, start=None, done=0, uid=None, **conditions):
@@ -86,8 +86,8 @@ def test_a_run_lasts_as_long_as_its_hold_on_quota(states, expected):
 def test_quota_that_finished_pods_give_back_is_not_charged():
     journal = lived((0, workload(cpus=4, start=0)), (10, workload(cpus=4, start=0, done=3)), (40, None))
     [ended] = journal.unstored.values()
-    assert ended.held == (Held(*PAIR, 4000, 0, 1750),)
-    assert journal.meters["shared"][PAIR].at(1000) == 4000 * 10 + 1000 * 30
+    assert ended.held == (Held(*CPU, 4000, 0, 1750),)
+    assert journal.meters["shared"][CPU].at(1000) == 4000 * 10 + 1000 * 30
 
 
 @pytest.mark.parametrize("order", [(1, 2, 3), (3, 1, 2)])
@@ -144,7 +144,7 @@ def test_a_restart_changes_neither_what_a_run_gave_back_nor_what_it_borrowed(end
     steps = [lambda: after.resume(saved_by(before, 20)), lambda: after.observe("team/a", shrunk, None, 40)]
     for step in reversed(steps) if ends_before_the_checkpoint_is_read else steps:
         step()
-    assert [each.held for each in after.unstored.values()] == [(Held(*PAIR, 4000, 2000, 1750),)]
+    assert [each.held for each in after.unstored.values()] == [(Held(*CPU, 4000, 2000, 1750),)]
 
 
 @pytest.mark.parametrize(

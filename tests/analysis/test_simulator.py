@@ -7,7 +7,7 @@ import pytest
 
 from kueue.analysis.simulator import Finished, Simulator, Started
 from kueue.scheduler.model.inputs import AdmissionFairSharingOptions, FairSharingStrategy, Preemption, PreemptionPolicy
-from tests.support.engines import PAIR, engine_of, queue, waiting
+from tests.support.engines import CPU, engine_of, queue, waiting
 
 PREEMPTS = Preemption(PreemptionPolicy.LOWER_PRIORITY, PreemptionPolicy.ANY)
 
@@ -60,7 +60,7 @@ def test_every_job_finishes_once_and_the_quota_is_never_exceeded(options):
     ]
     finished, used = [], 0
     for event in Simulator(engine, 0, lambda _: chance.randrange(40)).play(jobs):
-        used += event.workload.usage[PAIR] * (1 if isinstance(event, Started) else -1)
+        used += event.workload.usage[CPU] * (1 if isinstance(event, Started) else -1)
         assert 0 <= used <= 12_000
         if isinstance(event, Finished):
             finished.append(event.workload.key)

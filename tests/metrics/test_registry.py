@@ -33,7 +33,7 @@ PAGE = Path(__file__).parents[2] / "docs/metrics.md"
 URGENT = {"priority": 9, "priorityClassRef": {"name": "urgent", "kind": "WorkloadPriorityClass"}}
 
 
-class Scene:
+class Rig:
     """ClusterQueues `a` and `b` have 2 CPUs each, in the cohort `leaf` under `root`. `team/main` leads to `a`."""
 
     def __init__(self, configuration=EVERYTHING, **spec):
@@ -69,32 +69,32 @@ class Scene:
 
 def whole_life(configuration=EVERYTHING):
     """`one` is reserved after 3 s, admitted at 10, ready at 30, preempted for `two` at 100 and released at 104."""
-    scene = Scene(configuration, admissionChecksStrategy={"admissionChecks": [{"name": "budget"}]})
+    rig = Rig(configuration, admissionChecksStrategy={"admissionChecks": [{"name": "budget"}]})
     owner = job("one")
     owner["metadata"] |= {"generation": 1, "creationTimestamp": format_time(NOON)}
-    scene.registry.lifecycle.written(Create(workload("one"), (Event(owner, "CreatedWorkload", ""),)), NOON + 0.5)
-    scene.admit(workload("one", **URGENT), 3)
-    scene.store(transitions.admit(scene["one"], NOON + 10), 10)
-    scene.store(transitions.with_condition(scene["one"], w.PODS_READY, True, "Started", "", NOON + 30), 30)
-    scene.state.put(workload("two", cpu=9))
+    rig.registry.lifecycle.written(Create(workload("one"), (Event(owner, "CreatedWorkload", ""),)), NOON + 0.5)
+    rig.admit(workload("one", **URGENT), 3)
+    rig.store(transitions.admit(rig["one"], NOON + 10), 10)
+    rig.store(transitions.with_condition(rig["one"], w.PODS_READY, True, "Started", "", NOON + 30), 30)
+    rig.state.put(workload("two", cpu=9))
     paths = "/root/leaf/b", "/root/leaf/a"
-    scene.store(transitions.preempt(scene["one"], scene["two"], "InCohortReclamation", paths, NOON + 100), 100)
-    scene.store(transitions.release(scene["one"], NOON + 104), 104)
-    scene.store(transitions.finish(scene["two"], "Succeeded", "", NOON + 200), 200)
-    return scene
+    rig.store(transitions.preempt(rig["one"], rig["two"], "InCohortReclamation", paths, NOON + 100), 100)
+    rig.store(transitions.release(rig["one"], NOON + 104), 104)
+    rig.store(transitions.finish(rig["two"], "Succeeded", "", NOON + 200), 200)
+    return rig
 
 
 @pytest.mark.parametrize("strategy", ["BestEffortFIFO", "StrictFIFO"])
 def test_a_standby_counts_waiting_work_as_a_leader_at_rest_does(strategy):
     def pending(role):
-        series = Series("".join(scene.registry.render(role, (), synced=True)))
+        series = Series("".join(rig.registry.render(role, (), synced=True)))
         names = ("kueue_pending_workloads", "kueue_local_queue_pending_workloads")
         return [(each.name, each.labels["status"], each.value) for each in series if each.name in names]
 
-    scene = Scene(queueingStrategy=strategy)
-    scene.state.put(workload("one", cpu=8), workload("two", cpu=9))
+    rig = Rig(queueingStrategy=strategy)
+    rig.state.put(workload("one", cpu=8), workload("two", cpu=9))
     untried = pending("follower")
-    scene.state.decide(NOON, 10, 10)
+    rig.state.decide(NOON, 10, 10)
     assert untried == pending("leader")
     assert ("kueue_pending_workloads", "active" if strategy == "StrictFIFO" else "inadmissible", 2) in untried
 
@@ -161,30 +161,30 @@ def test_a_preemption_is_credited_to_the_queue_that_gained_and_timed_in_the_one_
 
 
 def test_a_repeated_eviction_counts_again_but_not_as_a_first_and_the_wait_starts_anew():
-    scene = Scene()
-    scene.admit(workload("one"), 0)
+    rig = Rig()
+    rig.admit(workload("one"), 0)
     for at in (100, 200):
-        scene.store(transitions.evict(scene["one"], w.BY_NODE_FAILURES, "", NOON + at, cause="Why"), at)
-        scene.store(transitions.release(scene["one"], NOON + at), at)
-        scene.admit(scene["one"].obj, at + 5)
-    series, why = scene.series(), {"reason": "NodeFailures", "underlying_cause": "Why"}
+        rig.store(transitions.evict(rig["one"], w.BY_NODE_FAILURES, "", NOON + at, cause="Why"), at)
+        rig.store(transitions.release(rig["one"], NOON + at), at)
+        rig.admit(rig["one"].obj, at + 5)
+    series, why = rig.series(), {"reason": "NodeFailures", "underlying_cause": "Why"}
     assert series.value("kueue_evicted_workloads_total", **why) == 2
     assert series.value("kueue_evicted_workloads_once_total", **why) == 1
     assert series.value("kueue_admission_wait_time_seconds_sum") == 10
 
 
 def test_deactivating_a_workload_that_only_waits_is_no_eviction():
-    scene = Scene()
-    scene.state.put(workload("one", cpu=9))
-    scene.store(transitions.evict(scene["one"], w.BY_DEACTIVATION, "", NOON), 0)
-    assert not scene.series().having("kueue_evicted_workloads_total")
+    rig = Rig()
+    rig.state.put(workload("one", cpu=9))
+    rig.store(transitions.evict(rig["one"], w.BY_DEACTIVATION, "", NOON), 0)
+    assert not rig.series().having("kueue_evicted_workloads_total")
 
 
 def test_gauges_are_in_cores_with_infinite_limits_and_an_undefined_share():
-    scene = Scene(fairSharing={"weight": "0"})
-    scene.admit(workload("one", cpu="2500m"), 0)
-    scene.state.put(workload("two", requests={"cpu": 9, "example.com/unheard-of": 1}))
-    series, a = scene.series(), {"cluster_queue": "a", "cohort": "leaf"}
+    rig = Rig(fairSharing={"weight": "0"})
+    rig.admit(workload("one", cpu="2500m"), 0)
+    rig.state.put(workload("two", requests={"cpu": 9, "example.com/unheard-of": 1}))
+    series, a = rig.series(), {"cluster_queue": "a", "cohort": "leaf"}
     assert series.value("kueue_cluster_queue_resource_usage", flavor="f", resource="cpu", **a) == 2.5
     assert series.value("kueue_local_queue_resource_reservation", name="main") == 2.5
     assert series.value("kueue_cluster_queue_resource_pending", cluster_queue="a") == 9
@@ -199,15 +199,15 @@ def test_gauges_are_in_cores_with_infinite_limits_and_an_undefined_share():
 def test_a_queues_status_follows_its_health():
     def state():
         return [
-            each.labels["status"] for each in scene.series().having(queues.STATUS.name, cluster_queue="a") if each.value
+            each.labels["status"] for each in rig.series().having(queues.STATUS.name, cluster_queue="a") if each.value
         ]
 
-    scene = Scene()
+    rig = Rig()
     assert state() == ["active"]
-    scene.state.drop(flavor("f"))
+    rig.state.drop(flavor("f"))
     assert state() == ["pending"]
-    assert scene.series().value("kueue_local_queue_status", active="False") == 1
-    scene.state.put({**cluster_queue("a"), "metadata": {"name": "a", "deletionTimestamp": format_time(NOON)}})
+    assert rig.series().value("kueue_local_queue_status", active="False") == 1
+    rig.state.put({**cluster_queue("a"), "metadata": {"name": "a", "deletionTimestamp": format_time(NOON)}})
     assert state() == ["terminating"]
 
 
@@ -233,34 +233,34 @@ def test_a_setting_removes_just_its_own_metrics(configuration, gone):
 
 
 def test_a_state_that_has_not_synced_gives_no_gauges():
-    assert Scene().text(synced=False) == ""
+    assert Rig().text(synced=False) == ""
 
 
 def test_queues_that_go_during_a_scrape_leave_it_well_formed_and_take_their_series_with_them():
     total = len(list(whole_life().registry.render("leader", (), synced=True)))
     for pause in range(0, total, 7):
-        scene = whole_life()
-        pieces = scene.registry.render("leader", (), synced=True)
+        rig = whole_life()
+        pieces = rig.registry.render("leader", (), synced=True)
         start = [next(pieces) for _ in range(pause)]
         for obj in (local_queue("main", "a"), cluster_queue("a"), cluster_queue("b"), cohort("leaf")):
-            scene.state.drop(obj)
-        scene.registry.local_queue_changed("team/main", None, None)
-        scene.registry.cluster_queue_changed("a", None, None)
-        scene.registry.cluster_queue_changed("b", None, None)
+            rig.state.drop(obj)
+        rig.registry.local_queue_changed("team/main", None, None)
+        rig.registry.cluster_queue_changed("a", None, None)
+        rig.registry.cluster_queue_changed("b", None, None)
         assert Series("".join((*start, *pieces))).having("kueue_admission_attempts_total")
-    scene.store(transitions.finish(scene["one"], "Failed", "", NOON), 0)
-    assert {label for each in scene.series() for label in each.labels} == {"result", "job_kind", "le", "replica_role"}
+    rig.store(transitions.finish(rig["one"], "Failed", "", NOON), 0)
+    assert {label for each in rig.series() for label in each.labels} == {"result", "job_kind", "le", "replica_role"}
 
 
 def test_a_family_that_is_rendered_in_parts_has_one_header_and_every_series():
     samples = [(runtime.CACHED_OBJECTS, (f"kind{number}",), number) for number in range(100)]
-    pieces = [piece for piece in Scene().registry.render("leader", samples, synced=False) if piece]
+    pieces = [piece for piece in Rig().registry.render("leader", samples, synced=False) if piece]
     assert len(pieces) > 1
     [family] = text_string_to_metric_families("".join(pieces))
     assert (family.type, [each.value for each in family.samples]) == ("gauge", list(range(100)))
 
 
 def test_a_label_value_stays_text():
-    odd, scene = 'a"b\\c\n} 1 %s é', Scene()
-    scene.admit(workload("one", priorityClassRef={"name": odd}), 0)
-    assert scene.series().value("kueue_admission_wait_time_seconds_count", priority_class=odd) == 1
+    odd, rig = 'a"b\\c\n} 1 %s é', Rig()
+    rig.admit(workload("one", priorityClassRef={"name": odd}), 0)
+    assert rig.series().value("kueue_admission_wait_time_seconds_count", priority_class=odd) == 1

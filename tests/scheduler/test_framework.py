@@ -18,6 +18,7 @@ from kueue.scheduler.model.reasons import Behind, HeldBack, NoFit
 from kueue.scheduler.queue.pending import SortGroup
 from tests.scheduler.support.timed import cluster
 from tests.scheduler.support.world import FAIR, World, pod_set, short
+from tests.support import engines
 
 STRICT = {"queueingStrategy": "StrictFIFO"}
 PREEMPTS = {"preemption": {"withinClusterQueue": "LowerPriority", "reclaimWithinCohort": "Any"}}
@@ -291,3 +292,38 @@ def test_the_core_names_no_policy(module):
     source = Path(kueue.scheduler.__file__).with_name(module).read_text()
     assert policy_names_in(source) == []
     assert policy_names_in(source + "\nqueue.spec.budget") == ["budget"]
+
+
+class MinimumWait(Plugin):
+    """Gates each Workload until it has waited for the number of seconds in its queue's settings."""
+
+    def _ready_at(self, entry, queue):
+        return entry.workload.queued_at + queue.spec.settings.get("min-wait", 0)
+
+    def _gated(self, root):
+        entries = ((entry, queue) for queue in root.queues for entry in queue.pending.entries.values())
+        return {each.workload.key: self._ready_at(each, queue) for each, queue in entries if not each.equivalence_class}
+
+    def pre_enqueue(self, entry, queue):
+        at = self._ready_at(entry, queue)
+        return Gate(HeldBack(f"it may start at {at:.0f}", kind="TooNew")) if at > self.cache.now else None
+
+    def next_deadline(self, root):
+        return min(self._gated(root).values(), default=math.inf)
+
+    def before_cycle(self, root):
+        self.queues.enqueue_again([key for key, at in self._gated(root).items() if at <= self.cache.now])
+
+
+def test_a_gate_with_a_deadline_lifts_on_time_and_follows_the_settings(install):
+    install(MinimumWait)
+    engine = engines.engine_of(engines.queue("a", 1, settings={"min-wait": 600}))
+    engine.decide(0)
+    engine.set_workload(engines.waiting("a/job"))
+    assert engine.decide(1).wake_at == 600
+
+    engine.set_cluster_queue(engines.queue("a", 1, settings={"min-wait": 1200}))
+    result = engine.decide(2)
+    assert ([render(each.reason) for each in result.decisions], result.wake_at) == (["it may start at 1200"], 1200)
+    engine.decide(1200)
+    assert list(engine.workloads.running) == ["a/job"]

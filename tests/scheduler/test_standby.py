@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from kueue.scheduler import inputs
-from tests.support.engines import PAIR, engine_of, queue, waiting
+from tests.support.engines import CPU, engine_of, queue, waiting
 
 
 @pytest.mark.parametrize(("strict", "first"), [(False, "a/preemptor"), (True, "a/too-big")])
@@ -19,7 +19,7 @@ def test_a_standby_lists_a_preemptor_where_the_leader_keeps_it(strict, first):
         priority=0,
         queued_at=0,
         reserved_at=0,
-        usage={PAIR: 1000},
+        usage={CPU: 1000},
     )
     for workload in (victim, waiting("a/too-big", 2, priority=9), waiting("a/preemptor", priority=5)):
         standby.set_workload(workload)

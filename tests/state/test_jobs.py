@@ -19,7 +19,7 @@ from tests.support.states import NOON, FedClusterState
 ON_AND_OFF = pytest.mark.parametrize("on", [True, False], ids=["on", "off"])
 
 
-class Scene:
+class Rig:
     def __init__(self, queue=None, **gates):
         self.state = FedClusterState(f"featureGates: {gates}")
         self.jobs, self.keys, self.events = {}, {}, []
@@ -88,16 +88,16 @@ class Scene:
 
 @ON_AND_OFF
 def test_succeeded_pods_free_quota_only_with_reclaimable_pods(on):
-    scene = Scene(ReclaimablePods=on)
-    scene.submit(b.job("wide", count=4), b.job("next", cpu=3))
-    scene.jobs["wide"]["status"] = {"succeeded": 3}
-    scene.settle()
-    assert ("next" in scene.running(), bool(scene.workload("wide").reclaimable)) == (on, on)
+    rig = Rig(ReclaimablePods=on)
+    rig.submit(b.job("wide", count=4), b.job("next", cpu=3))
+    rig.jobs["wide"]["status"] = {"succeeded": 3}
+    rig.settle()
+    assert ("next" in rig.running(), bool(rig.workload("wide").reclaimable)) == (on, on)
 
 
 @ON_AND_OFF
 def test_pods_that_someone_else_reports_as_reclaimable_count_only_with_the_gate(on):
-    state = Scene(ReclaimablePods=on).state
+    state = Rig(ReclaimablePods=on).state
     state.put(b.workload("w", count=5) | {"status": {"reclaimablePods": [{"name": "main", "count": 1}]}})
     state.decide(NOON, 100, 100)
     assert bool(state.assumed.admissions) == on
@@ -105,100 +105,100 @@ def test_pods_that_someone_else_reports_as_reclaimable_count_only_with_the_gate(
 
 @ON_AND_OFF
 def test_an_admission_gate_holds_a_job_only_with_admission_gated_by(on):
-    scene = Scene(AdmissionGatedBy=on)
-    scene.submit(b.job("gated", annotations={names.ADMISSION_GATED_BY: "example.com/approval"}))
-    assert (not scene.running(), "AdmissionGated" in scene.events) == (on, on)
+    rig = Rig(AdmissionGatedBy=on)
+    rig.submit(b.job("gated", annotations={names.ADMISSION_GATED_BY: "example.com/approval"}))
+    assert (not rig.running(), "AdmissionGated" in rig.events) == (on, on)
 
 
 @pytest.mark.parametrize("cpu", [1, 5], ids=["fits", "waits on"])
 def test_a_directly_made_workload_is_told_once_of_its_gate_and_of_its_end(cpu):
-    scene = Scene()
-    state, workload = scene.state, b.workload("w", cpu=cpu)
+    rig = Rig()
+    state, workload = rig.state, b.workload("w", cpu=cpu)
     state.put(workload | {"metadata": {"name": "w", "annotations": {names.ADMISSION_GATED_BY: "example.com/a"}}})
-    scene.take(mark_waiting(state, state.workload("team/w"), NOON))
+    rig.take(mark_waiting(state, state.workload("team/w"), NOON))
     state.put(workload | {"status": state.workload("team/w").status})
-    scene.settle()
+    rig.settle()
     while write := mark_waiting(state, state.workload("team/w"), NOON):
-        scene.take(write)
-    assert [reason for reason in scene.events if "Gate" in reason] == ["AdmissionGated", "AdmissionGateCleared"]
+        rig.take(write)
+    assert [reason for reason in rig.events if "Gate" in reason] == ["AdmissionGated", "AdmissionGateCleared"]
 
 
 @ON_AND_OFF
 def test_pods_name_their_queues_only_with_assign_queue_labels_for_pods(on):
-    scene = Scene(AssignQueueLabelsForPods=on)
-    scene.submit(b.job("job"))
+    rig = Rig(AssignQueueLabelsForPods=on)
+    rig.submit(b.job("job"))
     queues = {names.LOCAL_QUEUE_NAME: "main", names.CLUSTER_QUEUE_NAME: "main"} if on else {}
-    assert dig(scene.jobs["job"], "spec", "template", "metadata", "labels") == {names.POD_SET: "main", **queues}
+    assert dig(rig.jobs["job"], "spec", "template", "metadata", "labels") == {names.POD_SET: "main", **queues}
 
 
 @ON_AND_OFF
 def test_a_job_shrinks_only_with_partial_admission(on):
-    scene = Scene(PartialAdmission=on)
-    scene.submit(b.job("wide", count=6, annotations={names.JOB_MIN_PARALLELISM: "2"}))
-    assert scene.running() == ({"wide": 4} if on else {})
-    assert ("minCount" in scene.workload("wide").pod_sets[0]) == on
+    rig = Rig(PartialAdmission=on)
+    rig.submit(b.job("wide", count=6, annotations={names.JOB_MIN_PARALLELISM: "2"}))
+    assert rig.running() == ({"wide": 4} if on else {})
+    assert ("minCount" in rig.workload("wide").pod_sets[0]) == on
 
 
 @ON_AND_OFF
 def test_equivalent_workloads_go_untried_only_with_scheduling_equivalence_hashing(on):
-    scene = Scene(SchedulingEquivalenceHashing=on)
-    scene.submit(b.job("first", cpu=5), b.job("twin", cpu=5))
-    assert (bool(scene.why("first")), bool(scene.why("twin"))) == (True, not on)
+    rig = Rig(SchedulingEquivalenceHashing=on)
+    rig.submit(b.job("first", cpu=5), b.job("twin", cpu=5))
+    assert (bool(rig.why("first")), bool(rig.why("twin"))) == (True, not on)
 
 
 @ON_AND_OFF
 def test_a_head_that_loses_its_flavor_goes_on_from_the_next_only_with_preserved_scan_progress(on):
-    scene = Scene(FlavorFungibilityPreserveScanProgress=on)
-    scene.state.put(b.cohort("all", {"f": {"cpu": 3}}))
+    rig = Rig(FlavorFungibilityPreserveScanProgress=on)
+    rig.state.put(b.cohort("all", {"f": {"cpu": 3}}))
     for name in "ab":
-        scene.add_queue(name, {"cohortName": "all"}, f={"cpu": 0}, g={"cpu": 0})
-    scene.settle()
+        rig.add_queue(name, {"cohortName": "all"}, f={"cpu": 0}, g={"cpu": 0})
+    rig.settle()
     shrinks = {names.JOB_MIN_PARALLELISM: "1"}
-    scene.submit(b.job("winner", "a", cpu=2), b.job("loser", "b", count=2, annotations=shrinks))
+    rig.submit(b.job("winner", "a", cpu=2), b.job("loser", "b", count=2, annotations=shrinks))
     # Only a scan that starts again from the first flavor sees at once that one Pod still fits there.
-    assert scene.running() == ({"winner": 1} if on else {"winner": 1, "loser": 1})
+    assert rig.running() == ({"winner": 1} if on else {"winner": 1, "loser": 1})
 
 
 def test_a_preempted_job_gets_its_size_back_and_keeps_its_quota_until_its_pods_are_gone():
-    scene = Scene({"f": {"cpu": 4}, "spec": {"preemption": {"withinClusterQueue": "LowerPriority"}}})
-    scene.state.put(b.priority_class("high", 10))
-    scene.submit(b.job("low", count=6, annotations={names.JOB_MIN_PARALLELISM: "2"}))
-    scene.jobs["low"]["status"] = {"active": 4}
-    scene.submit(b.job("high", cpu=2, labels={names.PRIORITY_CLASS: "high"}))
-    assert (scene.running(), scene.jobs["low"]["spec"]["parallelism"]) == ({}, 6)
-    scene.jobs["low"]["status"] = {}
-    scene.settle()
-    assert scene.running() == {"low": 2, "high": 1}
+    rig = Rig({"f": {"cpu": 4}, "spec": {"preemption": {"withinClusterQueue": "LowerPriority"}}})
+    rig.state.put(b.priority_class("high", 10))
+    rig.submit(b.job("low", count=6, annotations={names.JOB_MIN_PARALLELISM: "2"}))
+    rig.jobs["low"]["status"] = {"active": 4}
+    rig.submit(b.job("high", cpu=2, labels={names.PRIORITY_CLASS: "high"}))
+    assert (rig.running(), rig.jobs["low"]["spec"]["parallelism"]) == ({}, 6)
+    rig.jobs["low"]["status"] = {}
+    rig.settle()
+    assert rig.running() == {"low": 2, "high": 1}
 
 
 @pytest.mark.parametrize("behind_an_equal", [False, True])
 def test_a_moved_job_stops_showing_what_its_old_queue_lacked(behind_an_equal):
-    scene = Scene()
-    scene.add_queue("other", g={"cpu": 1})
-    scene.submit(b.job("ahead", "other", cpu=5 if behind_an_equal else 1), b.job("big", cpu=5))
-    assert "flavor f" in scene.why("big")
-    scene.jobs["big"]["metadata"]["labels"][names.QUEUE_NAME] = "other"
-    scene.settle()
-    assert "flavor g" in scene.why("big")
+    rig = Rig()
+    rig.add_queue("other", g={"cpu": 1})
+    rig.submit(b.job("ahead", "other", cpu=5 if behind_an_equal else 1), b.job("big", cpu=5))
+    assert "flavor f" in rig.why("big")
+    rig.jobs["big"]["metadata"]["labels"][names.QUEUE_NAME] = "other"
+    rig.settle()
+    assert "flavor g" in rig.why("big")
 
 
 @pytest.mark.parametrize("verdict", ["SuccessCriteriaMet", "FailureTarget"])
 @pytest.mark.parametrize("known_at_the_stop", [True, False])
 def test_a_job_that_ends_as_it_is_stopped_has_a_start_time_and_is_not_started_again(verdict, known_at_the_stop):
     def set_active(active):
-        draft = scene.workload("j").draft()
+        draft = rig.workload("j").draft()
         draft.spec["active"] = active
-        scene.state.put(draft.obj)
-        scene.settle()
+        rig.state.put(draft.obj)
+        rig.settle()
 
-    scene, started = Scene(), format_time(NOON)
+    rig, started = Rig(), format_time(NOON)
     ending = {"conditions": [{"type": verdict, "status": "True", "lastTransitionTime": started}]}
-    scene.submit(b.job("j"))
-    scene.jobs["j"]["status"] = {"startTime": started, **(ending if known_at_the_stop else {})}
+    rig.submit(b.job("j"))
+    rig.jobs["j"]["status"] = {"startTime": started, **(ending if known_at_the_stop else {})}
     set_active(False)
-    assert ("startTime" in scene.jobs["j"]["status"]) == known_at_the_stop
-    assert not scene.workload("j").reserved
-    scene.jobs["j"]["status"] |= ending
+    assert ("startTime" in rig.jobs["j"]["status"]) == known_at_the_stop
+    assert not rig.workload("j").reserved
+    rig.jobs["j"]["status"] |= ending
     set_active(True)
-    assert scene.jobs["j"]["status"]["startTime"] == started
-    assert not scene.running()
+    assert rig.jobs["j"]["status"]["startTime"] == started
+    assert not rig.running()

@@ -145,23 +145,23 @@ async def client(control_plane):
 
 
 async def test_the_charge_and_the_verdict_are_the_api_servers(client):
-    facts, seen, ranges = WorkloadTranslator(Settings()), Counter(), {}
-    facts.set_server_version(await read_version(client))
+    translator, seen, ranges = WorkloadTranslator(Settings()), Counter(), {}
+    translator.set_server_version(await read_version(client))
     for name, overhead in OVERHEADS.items():
         runtime_class = builders.make(builtin.RUNTIME_CLASSES, name) | {"handler": name}
         runtime_class |= {"overhead": {"podFixed": overhead}, "scheduling": SCHEDULING} if overhead else {}
-        facts.set_runtime_class(name, await client.create(builtin.RUNTIME_CLASSES, runtime_class))
+        translator.set_runtime_class(name, await client.create(builtin.RUNTIME_CLASSES, runtime_class))
     for seed in range(SEEDS):
         await client.create(builtin.NAMESPACES, builders.make(builtin.NAMESPACES, f"seed-{seed}"))
         ranges[seed] = await make_limit_ranges(client, random.Random(seed), f"seed-{seed}")
         for each in ranges[seed]:
-            facts.set_limit_range(key_of(each), each)
+            translator.set_limit_range(key_of(each), each)
     await wait_until_limit_ranges_apply(client)
 
     for seed, limit_ranges in ranges.items():
         chance, namespace = random.Random(f"Pods {seed}"), f"seed-{seed}"
         for spec in (pod_spec(chance) for _ in range(PODS_PER_SEED)):
-            ours = facts.waiting(workload_of(spec, namespace), f"{namespace}/w")
+            ours = translator.waiting(workload_of(spec, namespace), f"{namespace}/w")
             charge = +Counter(dict(ours.pod_sets[0].requests))
             case = f"seed {seed}: {spec} under {[each['spec'] for each in limit_ranges]}"
             pod = builders.make(builtin.PODS, "p", namespace=namespace, spec=spec)
@@ -196,17 +196,17 @@ async def wait_until_limit_ranges_apply(client):
 
 
 def test_a_pod_that_exists_is_untouched_by_a_later_limit_range_or_a_deleted_runtime_class():
-    facts, spec = WorkloadTranslator(Settings()), {"containers": [{"name": "a"}], "runtimeClassName": "deleted"}
-    facts.set_limit_range("team/a", {"spec": {"limits": [{"type": "Container", "max": {"cpu": "1"}}]}})
+    translator, spec = WorkloadTranslator(Settings()), {"containers": [{"name": "a"}], "runtimeClassName": "deleted"}
+    translator.set_limit_range("team/a", {"spec": {"limits": [{"type": "Container", "max": {"cpu": "1"}}]}})
     workload = workload_of(spec | {"overhead": {"cpu": "2"}}, "team")
     workload.metadata["ownerReferences"] = [{"kind": "Pod"}]
-    ours = facts.waiting(workload, "team/w")
+    ours = translator.waiting(workload, "team/w")
     assert (ours.pod_sets[0].requests, ours.blocked) == ((("cpu", 2000),), None)
 
 
 def test_only_a_workload_that_was_made_by_hand_may_request_a_device_with_no_limit():
-    facts = WorkloadTranslator(Settings())
+    translator = WorkloadTranslator(Settings())
     workload = workload_of({"containers": [{"name": "a", "resources": {"requests": {GPU: "1"}}}]}, "team")
-    assert "needs an equal limit" in str(facts.waiting(workload, "team/w").blocked)
+    assert "needs an equal limit" in str(translator.waiting(workload, "team/w").blocked)
     del workload.metadata["labels"]
-    assert facts.waiting(workload, "team/w").blocked is None
+    assert translator.waiting(workload, "team/w").blocked is None

@@ -3,11 +3,11 @@
 from kueue.scheduler import Engine, inputs
 from kueue.selectors import Selector
 
-PAIR = ("default", "cpu")
+CPU = ("default", "cpu")
 
 
 def queue(name, cpus, cohort=None, **spec):
-    group = inputs.ResourceGroup(("cpu",), ("default",), {PAIR: inputs.Quota(cpus * 1000)})
+    group = inputs.ResourceGroup(("cpu",), ("default",), {CPU: inputs.Quota(cpus * 1000)})
     return inputs.ClusterQueue(name, cohort, (group,), Selector(), **spec)
 
 

@@ -157,7 +157,7 @@ class RootCohort:
     """All the queues that can share quota: a top cohort with everything below it, or one queue that has no cohort.
 
     It is the unit of scheduling, since no decision in one root cohort depends on the quota of another. It is built
-    anew whenever one of its queues, cohorts or flavors changes, and everything that is kept here then starts afresh.
+    anew whenever one of its queues, cohorts or flavors changes, and what is kept here then starts afresh.
     """
 
     def __init__(

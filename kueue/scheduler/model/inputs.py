@@ -269,6 +269,7 @@ class WaitingWorkload(_QuickToPickle):
     uid: str
     local_queue: str
     priority: int
+    # This orders it within its priority. It is the time of its creation, or of an eviction that costs it its place.
     queued_at: float
     pod_sets: tuple[PodSet, ...]
     blocked: HeldBack | None = None  # If this is set, it counts as pending but is never tried.

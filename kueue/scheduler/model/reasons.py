@@ -299,6 +299,8 @@ def gist(reason: Reason) -> str:
             return f"{reason.kind} {at}"
         case BudgetSpent(renews_at=at, shortage=shortage):
             return f"{reason.kind} {at} {shortage.name}"
+        case HeldBack(message):
+            return f"{reason.kind} {message}"
         case StartReserved(start=at):
             return f"{reason.kind} {at // 60}"
         case NoFit(obstacles=obstacles) if reason.kind == "Draining":

@@ -5,7 +5,8 @@ evict again. So the cycle grants a hold when it evicts, and `permit` then refuse
 the preemptor short once its victims have stopped. Only work that could preempt the holder anyway may go ahead.
 
 A hold ends when its holder starts or leaves, when it could no longer fit even without its victims, or on a timeout.
-Holds are not stored. A new leader recovers them from the victims, whose status names their preemptor.
+It outlasts an edit of the queues, but is not stored. A new leader recovers holds from the victims, whose status names
+their preemptor.
 
 Holds are always on. They use the plug-ins' hooks, and the cycle also calls `nominate`, `grant` and `note_start`.
 """
@@ -15,11 +16,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
+from kueue.scheduler.cache.hierarchy import own_quotas
 from kueue.scheduler.cache.invalidation import Cause
 from kueue.scheduler.cache.records import ClusterQueueState, RootCohort
 from kueue.scheduler.flavors.assignment import ScanPosition
 from kueue.scheduler.flavors.nomination import Nomination
-from kueue.scheduler.framework import Plugin
+from kueue.scheduler.framework import Handle, Plugin
 from kueue.scheduler.model.decisions import PreemptionCause
 from kueue.scheduler.model.inputs import ReservedWorkload, Usage
 from kueue.scheduler.model.reasons import HeldForPreemptor, Reason
@@ -72,6 +74,11 @@ def hold_of(nomination: Nomination) -> Hold | None:
 
 
 class QuotaHolds(Plugin):
+    def __init__(self, handle: Handle) -> None:
+        super().__init__(handle)
+        # These are exactly the root cohorts that have holds. A retired one stays until its successors have taken them.
+        self._roots: dict[RootCohort, None] = {}
+
     def nominate(
         self, snapshot: Snapshot, entry: QueuedWorkload, queue: ClusterQueueState, resume: ScanPosition = ()
     ) -> Nomination:
@@ -111,6 +118,7 @@ class QuotaHolds(Plugin):
             if before.has_denied and before.usage != hold.usage:
                 self.cache.invalidate(root, Cause.HOLD_ENDED)
         holds.by_holder[key] = hold
+        self._roots[root] = None
         if assignment.topology_assignments:
             self.cache.placer.hold(hold, assignment.topology_assignments)
 
@@ -122,6 +130,8 @@ class QuotaHolds(Plugin):
     def end(self, root: RootCohort, key: str, cause: Cause = Cause.HOLD_ENDED) -> None:
         if hold := _holds(root).by_holder.pop(key, None):
             hold.is_withdrawn = True
+            if not has_holds(root):
+                del self._roots[root]
             if hold.has_denied:
                 self.cache.invalidate(root, cause)
 
@@ -178,6 +188,17 @@ class QuotaHolds(Plugin):
 
     def next_deadline(self, root: RootCohort) -> float:
         return min([math.inf] + [hold.until for hold in _holds(root).by_holder.values()])
+
+    def on_root_built(self, root: RootCohort) -> None:
+        """Take over the holds of this root cohort's queues. Those whose victims have stopped could not be recovered."""
+        for former in [each for each in self._roots if each.retired]:
+            for key, hold in list(_holds(former).by_holder.items()):
+                if hold.queue.root is root:
+                    self.end(former, key)
+                    if _can_still_be_used(hold):
+                        hold.root, hold.is_withdrawn = root, False
+                        _holds(root).by_holder[key] = hold
+                        self._roots[root] = None
 
     def on_dequeue(self, entry: QueuedWorkload, queue: ClusterQueueState) -> None:
         holds, key = _holds(queue.root), entry.workload.key
@@ -257,6 +278,12 @@ class QuotaHolds(Plugin):
             workload = root.evicted[key].workload
             snapshot.usage.charge(self.cache.queue_of(workload), workload.usage, -1)
         return snapshot
+
+
+def _can_still_be_used(hold: Hold) -> bool:
+    queue = hold.queue
+    is_pending = queue.pending.entries.get(hold.entry.workload.key) is hold.entry
+    return is_pending and queue.active and hold.usage.keys() <= own_quotas(queue).keys()
 
 
 def _competes(hold: Hold, head: Nomination) -> bool:

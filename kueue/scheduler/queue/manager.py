@@ -47,8 +47,10 @@ class QueueManager:
         hierarchy.set_queue(queue, spec or ClusterQueue(name, active=False), exists=spec is not None)
         if queue.spec.strict_fifo:
             queue.pending.preemptor = None
+        # The plug-ins may gate, order or classify its Workloads differently under other settings.
+        must_enqueue_again = queue.exists != existed or queue.spec.settings != before.settings
         for key in list(queue.locals):
-            self._connect(self._cache.locals[key], force=queue.exists != existed)
+            self._connect(self._cache.locals[key], force=must_enqueue_again)
         self._cache.plugins.on_cluster_queue(queue, before)
 
     def set_local_queue(self, key: str, spec: LocalQueue | None) -> None:
@@ -200,7 +202,11 @@ class QueueManager:
         is_held_back = entry.workload.blocked is not None or not local.selected
         if queue.exists and (is_held_back or (gate and gate.report)):
             self.newly_gated.add(entry.workload.key)
-        if is_held_back or (gate and not gate.idle_only):
+        if is_held_back:
+            return
+        if gate and not gate.idle_only:
+            # The root cohort's next turn asks the plug-ins for their deadlines, and one may be when the gate lifts.
+            self._cache.invalidate(queue.root, Cause.HEADS_CHANGED)
             return
 
         joined = queue.pending.join_class(entry, self._attributes(entry.workload, queue), idle_only=gate is not None)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 
 from kueue.scheduler.cache.hierarchy import Member, own_quotas
-from kueue.scheduler.cache.quota import QuotaNode, UsageOverlay, add_to, weighted_share
+from kueue.scheduler.cache.quota import NO_QUOTA, Account, QuotaNode, UsageOverlay, add_to, weighted_share
 from kueue.scheduler.cache.records import ClusterQueueState, LocalQueueState
 from kueue.scheduler.framework import Handle
 from kueue.scheduler.model.inputs import ClusterQueue, Cohort, Flavor, FlavorResource, LocalQueue, Quota, Usage
@@ -139,7 +139,8 @@ class QueueView:
 
 
 def _account(node: QuotaNode, key: FlavorResource) -> AccountStatistics:
-    account = node.account(key)
+    # A resource that the node has never listed or used has no account, and reading must not open one.
+    account = node.accounts.get(key) or Account(NO_QUOTA, 0, node.height)
     return AccountStatistics(
         name=node.name,
         nominal=account.nominal,

@@ -9,14 +9,14 @@ from kueue.scheduler.model.decisions import Preempt
 from kueue.scheduler.model.inputs import FairSharingStrategy, Preemption, PreemptionPolicy
 from kueue.scheduler.preemption import target_order
 from kueue.scheduler.preemption.candidates import VictimSearch
-from tests.support.engines import PAIR, engine_of, queue, waiting
+from tests.support.engines import CPU, engine_of, queue, waiting
 
 FAIR = {"fair_sharing": tuple(FairSharingStrategy)}
 
 
 def running(name, number, cpus=1, priority=0, **fields):
     key = f"{name}/{number}"
-    return inputs.ReservedWorkload(key, key, f"{name}/main", name, priority, 0, number, {PAIR: cpus * 1000}, **fields)
+    return inputs.ReservedWorkload(key, key, f"{name}/main", name, priority, 0, number, {CPU: cpus * 1000}, **fields)
 
 
 def random_search(rng):
@@ -38,7 +38,7 @@ def random_search(rng):
     engine.advance(0)
     cache = engine._cache
     claimant = cache.hierarchy.queues["a"]
-    return VictimSearch(cache.snapshot(), claimant.pending.head(), claimant, {PAIR: 1000}, (PAIR,))
+    return VictimSearch(cache.snapshot(), claimant.pending.head(), claimant, {CPU: 1000}, (CPU,))
 
 
 def listed(search, queues):
@@ -66,7 +66,7 @@ def test_the_order_is_that_of_a_full_list():
         search = random_search(rng := random.Random(seed))
         queues, usage = search.queue.root.queues, UsageOverlay()
         least = rng.choice((NO_SHARE, usage.share(rng.choice(queues))))
-        rivals = [each for each in usage.borrowers(queues, [PAIR]) if usage.share(each) >= least]
+        rivals = [each for each in usage.borrowers(queues, [CPU]) if usage.share(each) >= least]
         expected = victims_in_order(search, rivals)
         assert victims_in_order(search, [], least) == expected, seed
         picked += len(expected)

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import pytest
 
-from kueue.scheduler.model.inputs import Drain, Protection, SchedulerOptions
+from kueue.scheduler.model.inputs import Drain, Preemption, PreemptionPolicy, Protection, SchedulerOptions
 from tests.scheduler.support.busy import busy_cluster
 from tests.scheduler.support.world import FAIR, cohort, pod_set, with_groups
+from tests.support import engines
 
 HOUR = 3600
 RECLAIMS = {"reclaimWithinCohort": "Any", "withinClusterQueue": "LowerPriority"}
@@ -155,3 +156,37 @@ def test_another_queues_blocked_head_does_not_keep_a_job_from_its_nominal_quota(
     world.submit("blocked", "b", 6)
     world.submit("urgent", "a", 4, priority=9)
     assert world.run(HOUR).get("urgent") == 5
+
+
+def preemptor_whose_victim_has_just_stopped():
+    """The older head of `rival` wants the same room, and would be served first if it were not held."""
+    borrows = Preemption(PreemptionPolicy.LOWER_PRIORITY, PreemptionPolicy.LOWER_PRIORITY, while_borrowing=True)
+    engine = engines.engine_of(
+        engines.queue("urgent", 0, "all", preemption=borrows),
+        engines.queue("lender", 4, "all"),
+        engines.queue("victim", 0, "all"),
+        engines.queue("rival", 0, "all", strict_fifo=True),
+    )
+    for at, (key, priority) in enumerate([("victim/job", 0), ("rival/job", 5), ("urgent/job", 5)]):
+        engine.set_workload(engines.waiting(key, 4, at, priority))
+        engine.decide(at)
+    assert engine.workloads.running["victim/job"].evicted
+    engine.set_workload(engines.waiting("victim/job", 4))
+    return engine
+
+
+@pytest.mark.parametrize(
+    ("edited", "changes", "starts"),
+    [
+        ("lender", {"weight": 2.0}, "urgent/job"),
+        ("urgent", {"weight": 2.0}, "urgent/job"),
+        ("urgent", {"active": False}, "rival/job"),
+        ("urgent", {"resource_groups": ()}, "rival/job"),
+        ("urgent", {"cohort": "elsewhere"}, "rival/job"),
+    ],
+)
+def test_a_hold_outlasts_an_edit_of_the_queues_unless_its_holder_can_no_longer_use_it(edited, changes, starts):
+    engine = preemptor_whose_victim_has_just_stopped()
+    engine.set_cluster_queue(replace(engine.queues.cluster_queue_spec(edited), **changes))
+    engine.decide(4)
+    assert list(engine.workloads.running) == [starts]
