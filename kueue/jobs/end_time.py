@@ -1,6 +1,7 @@
 """This module finds when a job ended, for a Workload that is finished late because no manager was running."""
 
 from kueue.lifecycle import workload as w
+from kueue.lifecycle.pod import Pod
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, dig
 from kueue.objects.conditions import conditions_of
@@ -22,6 +23,14 @@ def finished_at(job: Json, workload: Workload, now: float) -> float:
     stamps = [
         *(each.get("lastTransitionTime") for each in final),
         *(dig(job, "status", name) for name in _FINAL_FIELDS),
+        *(dig(each, "state", "terminated", "finishedAt") for each in container_statuses(job)),
     ]
     ended = max((stored_time(stamp) for stamp in stamps if isinstance(stamp, str)), default=now)
     return ended if workload.since(w.QUOTA_RESERVED) <= ended < now - LATE_SECONDS else now
+
+
+def container_statuses(pod: Json) -> list[Json]:
+    """Return the statuses of an ended Pod's containers, since it has no time of its own that says when it ended."""
+    if pod.get("kind") != "Pod" or not Pod(pod).has_ended:
+        return []
+    return [each for name in ("initContainerStatuses", "containerStatuses") for each in dig(pod, "status", name) or ()]

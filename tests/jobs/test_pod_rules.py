@@ -6,6 +6,7 @@ from collections import Counter
 import pytest
 
 from kueue.api import names
+from kueue.controllers.jobs.pods import _slim
 from kueue.jobs.pods import rules
 from kueue.jobs.pods.membership import PodMembership
 from kueue.jobs.pods.roles import role_hash, role_of
@@ -286,3 +287,15 @@ def test_a_pod_that_runs_on_a_worker_stays_gated_when_multikueue_is_turned_off()
     world.objects[None].setdefault("status", {})["clusterName"] = "worker"
     surroundings = world.flavors, PriorityClasses({}, {}), Settings(dispatches=False, pods_ready=None), world.now
     assert rules.next_for(world.admit().membership, surroundings) is None
+
+
+@pytest.mark.parametrize("ends", [[100], [100, 300, 200]])
+def test_pods_that_ended_during_an_outage_are_finished_as_of_the_last_containers_end(ends):
+    world = World(*(group("g", len(ends)) if len(ends) > 1 else [pod("single")])).admit()
+    started = world.now
+    for each, seconds in zip(world.pods, ends, strict=True):
+        containers = [{"state": {"terminated": {"finishedAt": format_time(started + at)}}} for at in (1, seconds)]
+        each["status"] = {"phase": "Succeeded", "containerStatuses": containers}
+        _slim(each)
+    world.now += 9000
+    assert world.settle().workload.since("Finished") == started + max(ends)

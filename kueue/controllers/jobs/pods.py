@@ -6,11 +6,12 @@ from kueue.api import names, resources
 from kueue.controllers.admission.waiting_events import WaitingEvents
 from kueue.controllers.runtime.context import Context, add_all
 from kueue.controllers.runtime.informers import without_last_applied
+from kueue.jobs.end_time import container_statuses
 from kueue.jobs.pods import rules
 from kueue.jobs.pods.membership import PodMembership, is_pod_workload, pod_owners, workload_key
 from kueue.lifecycle.pod import Pod
 from kueue.lifecycle.workload import Workload
-from kueue.objects import Json, annotations_of, builtin, key_of, make_key
+from kueue.objects import Json, annotations_of, builtin, dig, key_of, make_key
 from kueue.state.status.waiting import WaitingReason, why_job_waits
 
 _BY_WORKLOAD = "workload"
@@ -110,5 +111,8 @@ class PodController:
 
 def _slim(pod: Json) -> Json:
     status = pod.get("status") or {}
+    ends = [dig(each, "state", "terminated", "finishedAt") for each in container_statuses(pod)]
     pod["status"] = {name: status[name] for name in ("phase", "message", "conditions") if name in status}
+    if last_end := max(filter(None, ends), default=None):
+        pod["status"]["containerStatuses"] = [{"state": {"terminated": {"finishedAt": last_end}}}]
     return without_last_applied(pod)

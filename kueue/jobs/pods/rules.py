@@ -10,6 +10,7 @@ from functools import cached_property
 
 from kueue.api import names
 from kueue.jobs import fields, rules, wanted
+from kueue.jobs.end_time import finished_at
 from kueue.jobs.pods import gating
 from kueue.jobs.pods.group import PodGroup
 from kueue.jobs.pods.membership import PodMembership
@@ -125,7 +126,11 @@ def finish(ctx: PodsContext) -> Step:
         return None  # We stopped the Pod, so how it exits says nothing about its work.
     if ctx.adapter.outcome(ctx.job) and ctx.pods:
         return ctx.stop("The group has finished") or DONE
-    return rules.finish(ctx)
+    if not ctx.adapter.outcome(ctx.job):
+        return None
+    # A group ends with the last of its Pods.
+    pods = ctx.job, *(pod.obj for pod in ctx.membership.members)
+    return rules.finish(replace(ctx, job=max(pods, key=lambda pod: finished_at(pod, ctx.workload, ctx.now))))
 
 
 def adopt(ctx: PodsContext) -> Step:
