@@ -237,6 +237,22 @@ MultiKueue:
   kueue: The worker's Workload is deactivated, and its job is deleted once it has stopped.
   here: The worker's job is deleted in the foreground, and the quota is free once it is gone.
   why: It takes fewer writes, and also waits for Pods that are shutting down.
+- topic: Deleting a dispatched job
+  kueue: Its quota is free at once.
+  here: Its quota, and a new job of its name, wait until it has left the worker.
+  why: Its Pods still run there.
+- topic: A dispatched job that fails
+  kueue: It is deleted from the worker.
+  here: It stays there until it is deleted on the manager.
+  why: Its logs say why it failed.
+- topic: Deleting a MultiKueueCluster
+  kueue: It goes at once.
+  here: A finalizer keeps it until its jobs have left.
+  why: They would otherwise run twice.
+- topic: A worker's kubeconfig that stops working
+  kueue: The worker's jobs are queued again after `workerLostTimeout`.
+  here: They stay on the worker. Refused credentials and a wrong new address have the reason `BadKubeConfig`.
+  why: They are probably still running.
 - topic: A dispatched job on the manager
   kueue: It gets its flavor's node selector, and a Pod gets the whole status of its copy.
   here: Its templates are left alone. A Pod gets the phase, message and conditions.
