@@ -24,12 +24,12 @@ from kueue.sandbox.demo import EXAMPLES
 from kueue.sandbox.installation import Installation
 from kueue.sandbox.nodes import RUN_SECONDS
 from kueue.sandbox.process import until
-from kueue.sandbox.workers import WorkerCluster, apply_example_queues, join, start_cluster, start_workers
+from kueue.sandbox.workers import SandboxWorker, apply_example_queues, join, start_cluster, start_workers
 from tools.markdown import table
 
 
 class Run:
-    def __init__(self, home: Installation, workers: list[WorkerCluster]) -> None:
+    def __init__(self, home: Installation, workers: list[SandboxWorker]) -> None:
         self._home = home
         self._workers = workers
         self._job = yaml.safe_load((EXAMPLES / "job.yaml").read_bytes())

@@ -61,7 +61,7 @@ class JobContext:
 
 
 @dataclass(frozen=True)
-class WorkloadContext(JobContext):
+class QueuedJobContext(JobContext):
     """The context of a job that has a Workload."""
 
     workload: Workload
@@ -137,13 +137,13 @@ def create_workload(ctx: JobContext) -> Step:
     return ctx.create(workload)
 
 
-def remove_finalizer_if_finished(ctx: WorkloadContext) -> Step:
+def remove_finalizer_if_finished(ctx: QueuedJobContext) -> Step:
     if not ctx.workload.finished:
         return None
     return set_finalizer(ctx.workload.obj, names.RESOURCE_IN_USE, held=False) or DONE
 
 
-def finish(ctx: WorkloadContext) -> Step:
+def finish(ctx: QueuedJobContext) -> Step:
     if (outcome := ctx.adapter.outcome(ctx.job)) is None:
         return None
     if remaining_pods.keep_quota(ctx.workload, ctx.pods):
@@ -154,7 +154,7 @@ def finish(ctx: WorkloadContext) -> Step:
     return transitions.finish(ctx.workload, reason, message, finished_at(ctx.job, ctx.workload, ctx.now), event)
 
 
-def stop_if_workload_deleted(ctx: WorkloadContext) -> Step:
+def stop_if_workload_deleted(ctx: QueuedJobContext) -> Step:
     if not is_deleting(ctx.workload.obj):
         return None
     if step := ctx.stop("Workload is deleted"):
@@ -164,15 +164,15 @@ def stop_if_workload_deleted(ctx: WorkloadContext) -> Step:
     return set_finalizer(ctx.workload.obj, names.RESOURCE_IN_USE, held=False) or DONE
 
 
-def complete_stop(ctx: WorkloadContext) -> Step:
+def complete_stop(ctx: QueuedJobContext) -> Step:
     return ctx.stop("Stopping") if names.STOPPING in annotations_of(ctx.job) else None
 
 
-def take_over(ctx: WorkloadContext) -> Step:
+def take_over(ctx: QueuedJobContext) -> Step:
     return inherited.take_over(ctx.job, ctx.workload, ctx.pod_sets, suspended=ctx.suspended)
 
 
-def sync_workload_with_job(ctx: WorkloadContext) -> Step:
+def sync_workload_with_job(ctx: QueuedJobContext) -> Step:
     """Keep the Workload true to a job that its owner has edited.
 
     This comes before `release`, or a preempted job that was moved would wait, and preempt, in its old queue.
@@ -197,7 +197,7 @@ def sync_workload_with_job(ctx: WorkloadContext) -> Step:
     return Edit(workload.obj, draft.obj, (ctx.event("UpdatedWorkload", f"Updated Workload {workload.key} to match"),))
 
 
-def _pays_for_the_job(ctx: WorkloadContext) -> bool:
+def _pays_for_the_job(ctx: QueuedJobContext) -> bool:
     """Return whether the Workload covers the job. It still covers one that has shrunk after it started."""
     workload = ctx.workload
     may_start = ctx.suspended and workload.reserved and not workload.evicted
@@ -207,7 +207,7 @@ def _pays_for_the_job(ctx: WorkloadContext) -> bool:
     return ctx.same_size or (keeps_its_size and resizing.has_only_shrunk(workload, ctx.pod_sets))
 
 
-def follow_priority_class(ctx: WorkloadContext) -> Step:
+def follow_priority_class(ctx: QueuedJobContext) -> Step:
     if names.ORIGIN in labels_of(ctx.workload.obj):  # The manager cluster sets it, and would set it back.
         return None
     named, current = fields.priority_class(ctx.job), ctx.workload.workload_priority_class
@@ -223,7 +223,7 @@ def follow_priority_class(ctx: WorkloadContext) -> Step:
     return Edit(ctx.workload.obj, draft.obj, (ctx.event("UpdatedWorkload", f"The priority class is now {named}"),))
 
 
-def follow_admission_gates(ctx: WorkloadContext) -> Step:
+def follow_admission_gates(ctx: QueuedJobContext) -> Step:
     gates = wanted.passed_annotations(ctx.job, ctx.settings).get(names.ADMISSION_GATED_BY, "")
     if gates == ctx.workload.gated_by or not ctx.settings.admission_gates or fields.prebuilt_workload(ctx.job):
         return None
@@ -234,7 +234,7 @@ def follow_admission_gates(ctx: WorkloadContext) -> Step:
     return Edit(ctx.workload.obj, draft.obj)
 
 
-def release(ctx: WorkloadContext) -> Step:
+def release(ctx: QueuedJobContext) -> Step:
     if not (ctx.workload.evicted and ctx.workload.reserved):
         return None
     if step := ctx.stop(ctx.workload.message(w.EVICTED)):
@@ -242,11 +242,11 @@ def release(ctx: WorkloadContext) -> Step:
     return DONE if ctx.is_active else transitions.release(ctx.workload, ctx.now)
 
 
-def stop_unadmitted(ctx: WorkloadContext) -> Step:
+def stop_unadmitted(ctx: QueuedJobContext) -> Step:
     return None if ctx.suspended or ctx.workload.admitted else ctx.stop("Not admitted by cluster queue")
 
 
-def expire_deactivated(ctx: WorkloadContext) -> Step:
+def expire_deactivated(ctx: QueuedJobContext) -> Step:
     keep = ctx.settings.keep_deactivated
     if keep is None or ctx.workload.active or not ctx.workload.holds_for(w.EVICTED).startswith(w.BY_OUR_DEACTIVATION):
         return None
@@ -255,7 +255,7 @@ def expire_deactivated(ctx: WorkloadContext) -> Step:
     return Delete(ctx.job, (ctx.event("Deleted", "Deleted at the end of its retention, having been deactivated"),))
 
 
-def start(ctx: WorkloadContext) -> Step:
+def start(ctx: QueuedJobContext) -> Step:
     workload = ctx.workload
     if not (ctx.suspended and workload.admitted and workload.active) or is_ending(ctx.job):
         return None
@@ -266,7 +266,7 @@ def start(ctx: WorkloadContext) -> Step:
     return try_to_start(ctx, lambda: suspension.start(ctx.adapter, ctx.job, workload, ctx.flavors, ctx.settings))
 
 
-def try_to_start(ctx: WorkloadContext, start: Callable[[], Step]) -> Step:
+def try_to_start(ctx: QueuedJobContext, start: Callable[[], Step]) -> Step:
     workload = ctx.workload
     if any(name not in ctx.flavors for each in workload.assignments for name in assigned_flavors(workload, each)):
         return transitions.evict(workload, w.BY_FLAVOR_MIGRATION, "Its flavor was deleted before it started", ctx.now)
@@ -277,7 +277,7 @@ def try_to_start(ctx: WorkloadContext, start: Callable[[], Step]) -> Step:
         return transitions.finish(workload, "FailedToStart", str(conflict), ctx.now, event)
 
 
-def report_reclaimable(ctx: WorkloadContext) -> Step:
+def report_reclaimable(ctx: QueuedJobContext) -> Step:
     if not ctx.settings.reclaimable_pods or ctx.keeps_earlier_size:
         return None
     workload = ctx.workload
@@ -306,7 +306,7 @@ def report_reclaimable(ctx: WorkloadContext) -> Step:
 
 
 def _evict_if_beyond_quota(
-    ctx: WorkloadContext, asked: Mapping[str, int], reclaimable: Mapping[str, int]
+    ctx: QueuedJobContext, asked: Mapping[str, int], reclaimable: Mapping[str, int]
 ) -> Write | None:
     """A job that runs again the Pods whose quota it gave back must queue for that quota."""
     workload = ctx.workload
@@ -318,7 +318,7 @@ def _evict_if_beyond_quota(
     return None
 
 
-def report_pods_ready(ctx: WorkloadContext) -> Step:
+def report_pods_ready(ctx: QueuedJobContext) -> Step:
     workload = ctx.workload
     if ctx.settings.pods_ready is None or not workload.admitted or ctx.suspended:
         return None

@@ -11,7 +11,7 @@ from functools import cached_property
 
 from kueue.api import names
 from kueue.jobs import fields, inherited, rules, wanted
-from kueue.jobs.rules import JobContext, WorkloadContext
+from kueue.jobs.rules import JobContext, QueuedJobContext
 from kueue.lifecycle import transitions
 from kueue.lifecycle import workload as w
 from kueue.lifecycle.actions import Create, Edit, Event, Later, Step, Write, next_step, set_finalizer
@@ -23,7 +23,7 @@ from kueue.objects.patches import clone
 
 
 @dataclass(frozen=True)
-class SliceContext(WorkloadContext):
+class SliceContext(QueuedJobContext):
     """The context of an elastic job. `workload` is its current slice."""
 
     successor: Workload | None

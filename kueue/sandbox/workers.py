@@ -19,7 +19,7 @@ from kueue.sandbox.process import Process
 MOST_WORKERS = 5  # Each is a whole control plane.
 
 
-class WorkerCluster(NamedTuple):
+class SandboxWorker(NamedTuple):
     name: str
     plane: ControlPlane
     manager: ManagerProcess
@@ -42,10 +42,10 @@ async def start_cluster(
 
 async def start_workers(
     stack: contextlib.AsyncExitStack, folder: Path, count: int, run_seconds: float, *, audit: bool = False
-) -> list[WorkerCluster]:
+) -> list[SandboxWorker]:
     names = [f"worker-{number}" for number in range(1, count + 1)]
     workers = [
-        WorkerCluster(name, *await start_cluster(stack, folder / name, run_seconds, audit=audit)) for name in names
+        SandboxWorker(name, *await start_cluster(stack, folder / name, run_seconds, audit=audit)) for name in names
     ]
     for worker in workers:
         await worker.manager.wait_until_serving()
@@ -65,12 +65,12 @@ async def register(home: Installation, name: str, kubeconfig: str) -> None:
     await home.client.create(MULTIKUEUE_CLUSTERS, {"metadata": {"name": name}, "spec": {"clusterSource": source}})
 
 
-async def join(home: Installation, workers: Sequence[WorkerCluster]) -> None:
+async def join(home: Installation, workers: Sequence[SandboxWorker]) -> None:
     for worker in workers:
         await register(home, worker.name, await open_account(worker.manager.installation))
 
 
-async def apply_example_queues(home: Installation, workers: Sequence[WorkerCluster]) -> None:
+async def apply_example_queues(home: Installation, workers: Sequence[SandboxWorker]) -> None:
     await asyncio.gather(*(worker.plane.kubectl("apply", "-f", EXAMPLES / "queues.yaml") for worker in workers))
     if not workers:
         await home.access.kubectl("apply", "-f", EXAMPLES / "queues.yaml")

@@ -40,7 +40,7 @@ class Running:
             if is_elastic(self.job):
                 step = slices.step(rules.JobContext(*common), [self.workload])
             else:
-                step = next_step(rules.WITH_WORKLOAD, rules.WorkloadContext(*common, self.workload))
+                step = next_step(rules.WITH_WORKLOAD, rules.QueuedJobContext(*common, self.workload))
             if not isinstance(step, Edit | EditStatus):
                 return step
             if step.after["kind"] == "Workload":

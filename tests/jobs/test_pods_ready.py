@@ -36,7 +36,7 @@ def is_reported_ready(kind, replicated_jobs, statuses, phases=()):
     workload = Workload(builders.workload("w") | {"status": status})
     charged = ChargedPods(lambda: [{"metadata": {}, "status": {"phase": phase}} for phase in phases], 0)
     inputs = {}, PriorityClasses({}, {}), Settings(pods_ready=PodsReadyPolicy()), 0
-    write = rules.report_pods_ready(rules.WorkloadContext(adapter, job, *inputs, workload, pods=charged))
+    write = rules.report_pods_ready(rules.QueuedJobContext(adapter, job, *inputs, workload, pods=charged))
     return write is not None and Workload(write.after).holds("PodsReady")
 
 

@@ -28,7 +28,7 @@ def step(*, succeeded, pods, returned=0, **spec):
     workload = Workload(transitions.reserve(workload, admission, b.cluster_queue("q"), Settings(), 0).after)
     workload.status["reclaimablePods"] = [{"name": "a", "count": returned}] if returned else []
     around = {}, PriorityClasses({}, {}), Settings(), 0
-    context = rules.WorkloadContext(JobSet(), job, *around, workload, pods=ChargedPods(lambda: [POD] * pods, 0))
+    context = rules.QueuedJobContext(JobSet(), job, *around, workload, pods=ChargedPods(lambda: [POD] * pods, 0))
     write = rules.report_reclaimable(context)
     return workload if write is None else Workload(write.after)
 

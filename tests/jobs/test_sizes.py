@@ -208,7 +208,7 @@ def test_a_wrapped_rayjob_pays_for_its_hosts_its_sidecars_and_its_submitter():
 def settled(adapter, job, workload):
     """Make the edits that the rules ask for, and return the job and the Workload."""
     while isinstance(
-        step := next_step(rules.WITH_WORKLOAD, rules.WorkloadContext(adapter, job, *SHARED_INPUTS, workload)),
+        step := next_step(rules.WITH_WORKLOAD, rules.QueuedJobContext(adapter, job, *SHARED_INPUTS, workload)),
         Edit | EditStatus,
     ):
         job, workload = (job, Workload(step.after)) if step.after["kind"] == "Workload" else (step.after, workload)

@@ -189,9 +189,9 @@ def test_a_worker_does_not_undo_the_priority_that_the_manager_gave_its_copy(comm
     job, copy = builders.job("a", labels={names.PRIORITY_CLASS: "low"}), common["workload"]
     copy.spec.update(priority=7, priorityClassRef={"kind": "WorkloadPriorityClass", "name": "high"})
     job_fields = KIND.adapter, job, {}, PriorityClasses({"low": {"value": 1}}, {}), SETTINGS, 0
-    assert job_rules.follow_priority_class(job_rules.WorkloadContext(*job_fields, copy)).after["spec"]["priority"] == 1
+    assert job_rules.follow_priority_class(job_rules.QueuedJobContext(*job_fields, copy)).after["spec"]["priority"] == 1
     copy.metadata["labels"][names.ORIGIN] = "multikueue"
-    assert job_rules.follow_priority_class(job_rules.WorkloadContext(*job_fields, copy)) is None
+    assert job_rules.follow_priority_class(job_rules.QueuedJobContext(*job_fields, copy)) is None
 
 
 def test_an_elastic_job_on_its_worker_takes_the_class_that_its_next_slice_will_have(common):

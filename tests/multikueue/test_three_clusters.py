@@ -25,7 +25,7 @@ from kueue.objects.times import parse_time
 from kueue.sandbox.assembly import installed
 from kueue.sandbox.control_plane import ControlPlane
 from kueue.sandbox.nodes import RUN_SECONDS
-from kueue.sandbox.workers import WorkerCluster, register, start_workers
+from kueue.sandbox.workers import SandboxWorker, register, start_workers
 from tests.support import builders, kinds, pods, widgets
 from tests.support.live import takeover
 from tests.support.live.cli import invoke, rows
@@ -466,7 +466,7 @@ async def test_the_benchmark_times_jobs_and_counts_their_writes(cluster, workers
         return cluster.plane, cluster.manager
 
     async def others(*_, **__):
-        return [WorkerCluster(each.title, each.plane, each.manager) for each in workers]
+        return [SandboxWorker(each.title, each.plane, each.manager) for each in workers]
 
     for each in workers:
         await each.plane.kubectl("delete", "jobs", "--all", "--all-namespaces", "--wait=false")

@@ -75,7 +75,7 @@ class Rig:
             if (workload := self.workload(name)) is None:
                 yield next_step(rules.WITHOUT_WORKLOAD, rules.JobContext(*common))
                 continue
-            yield next_step(rules.WITH_WORKLOAD, rules.WorkloadContext(*common, workload))
+            yield next_step(rules.WITH_WORKLOAD, rules.QueuedJobContext(*common, workload))
             queues = state.local_queues[workload.local_queue], state.cluster_queues[workload.queue_name]
             yield next_step(life.RULES, life.WorkloadContext(workload, *queues, state.settings, NOON))
         state.decide(NOON, 100, 100)

@@ -108,7 +108,7 @@ class World:
         if workload is None:
             step = next_step(job_rules.WITHOUT_WORKLOAD, job_rules.JobContext(*common))
         elif self.chance.random() < 0.5:
-            step = next_step(job_rules.WITH_WORKLOAD, job_rules.WorkloadContext(*common, workload))
+            step = next_step(job_rules.WITH_WORKLOAD, job_rules.QueuedJobContext(*common, workload))
         else:
             step = next_step(
                 workload_rules.RULES, workload_rules.WorkloadContext(workload, {"spec": {}}, QUEUE, SETTINGS, self.now)

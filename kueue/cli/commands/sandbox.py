@@ -34,7 +34,7 @@ from kueue.sandbox.manager import ManagerProcess
 from kueue.sandbox.process import watch_over
 from kueue.sandbox.programs import KUBERNETES_VERSION, program
 from kueue.sandbox.racks import racks
-from kueue.sandbox.workers import MOST_WORKERS, WorkerCluster, apply_example_queues, join, start_workers
+from kueue.sandbox.workers import MOST_WORKERS, SandboxWorker, apply_example_queues, join, start_workers
 
 DEFAULT_RUN_SECONDS = 10
 _TEMPORARY_PREFIX = "kueue-sandbox-"
@@ -146,7 +146,7 @@ class SandboxRun:
             with _live_table() if sys.stdout.isatty() else _plain_lines() as show:
                 await first_of(progress.run(), self._follow(progress, show), watch_over(processes))
 
-    def _explain(self, plane: ControlPlane, workers: Sequence[WorkerCluster], kubectl: Path) -> None:
+    def _explain(self, plane: ControlPlane, workers: Sequence[SandboxWorker], kubectl: Path) -> None:
         def quoted(path: Path) -> str:
             return shlex.quote(str(path))
 

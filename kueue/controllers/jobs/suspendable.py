@@ -194,7 +194,7 @@ class JobController:
             kept, *surplus = sorted(own, key=lambda each: (each.finished, not each.reserved, each.created_at))
             if duplicate := next(filter(None, (rules.discard(job, each) for each in surplus)), None):
                 return duplicate
-            return next_step(rules.WITH_WORKLOAD, rules.WorkloadContext(*common, kept, pods=pods))
+            return next_step(rules.WITH_WORKLOAD, rules.QueuedJobContext(*common, kept, pods=pods))
         return adoption or next_step(rules.WITHOUT_WORKLOAD, rules.JobContext(*common))
 
     def _reasons(self, key: str) -> list[tuple[Json, WaitingReason | None]]:

@@ -20,7 +20,7 @@ from kueue.objects.meta import is_deleting, owner_reference, owners_of
 
 
 @dataclass(frozen=True)
-class GroupContext(rules.WorkloadContext):
+class GroupContext(rules.QueuedJobContext):
     """The context of one group's Workload. `job` is the parent."""
 
     needed: bool  # Whether the parent still wants the group.

@@ -38,7 +38,7 @@ from kueue.objects.meta import is_deleting, owner_reference, owners_of
 
 
 @dataclass(frozen=True)
-class PodsContext(rules.WorkloadContext):
+class PodsContext(rules.QueuedJobContext):
     """The context of the Pods that share a Workload. `job` is the oldest live Pod, if there is one."""
 
     membership: PodMembership
