@@ -75,6 +75,7 @@ async def test_jobs_outside_the_managed_namespaces_are_untouched_even_beside_a_d
     [
         (builtin.MUTATING_WEBHOOKS, Install().mutating_webhooks, "mjob.kb.io"),
         (builtin.VALIDATING_WEBHOOKS, Install().validating_webhooks, "vjob.kb.io"),
+        (builtin.VALIDATING_WEBHOOKS, Install().validating_webhooks, "vreplacementpod.kb.io"),
     ],
 )
 async def test_job_webhooks_from_kustomize_follow_the_managed_namespaces(cluster, resource, name, entry):
