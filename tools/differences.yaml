@@ -9,6 +9,14 @@ Install and configuration:
   kueue: Every Job outside the system namespaces is refused.
   here: Jobs that name no queue are accepted, except where they would be managed. [A few kinds](operations.md#while-every-replica-is-down) cannot be scaled up, queued or not.
   why: An outage of the queue should not stop other work.
+- topic: A new LocalQueue named `default`
+  kueue: Needs no leader, since every job reaches the webhooks already.
+  here: Refused while no manager leads.
+  why: The leader must first point the webhooks at its namespace, or the next Pods would run outside quota.
+- topic: A job kind that is taken out of the configuration
+  kueue: No controller finishes its Workloads.
+  here: Each is [deleted once its Pods have gone](job-kinds.md#disabling-a-kind).
+  why: They would hold quota for ever.
 - topic: Configuration file
   kueue: Ignores a second YAML document and an unknown kind in `groupKindConcurrency`; accepts a `burst` or `qps` of 0.
   here: Each stops the start, as do a malformed address, namespace, label key or resource name.
@@ -151,9 +159,13 @@ Jobs:
   kueue: Leaves out Spark's `sparkConf` and memory overhead.
   here: Counts [those, KubeRay's collector, and the resources that Trainer 2.3 merges](job-kinds.md#built-in-kinds).
   why: Quota should cover what the Pods request.
+- topic: A RuntimeClass's `scheduling`
+  kueue: Only the class's overhead is read.
+  here: Its node selector and tolerations count in the choice of a flavor.
+  why: The API server adds them to the Pod, and refuses one whose flavor contradicts them.
 - topic: Pods that cannot be counted
   kueue: A RayService's second cluster, an AppWrapper's undeclared Pods and any submitter of a RayJob with a `clusterSelector` run outside quota.
-  here: The edit that starts the second cluster is refused, as are undeclared Pods and a submitter above 1 CPU and 1Gi.
+  here: The edit that starts the second cluster is refused, as are undeclared Pods, a wrapped object of an unknown kind with no `podSets`, and a submitter above 1 CPU and 1Gi.
   why: No Pod may be made beyond quota.
 - topic: Kinds that are on by default
   kueue: Spark and the kinds of Kubeflow's first training operator are off, as is the gate `SparkApplicationIntegration`.
