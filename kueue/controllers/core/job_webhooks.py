@@ -11,7 +11,7 @@ from kueue.api.frameworks import FRAMEWORKS
 from kueue.controllers.runtime.context import Context
 from kueue.install.naming import Install
 from kueue.install.selector_terms import with_managed_namespaces
-from kueue.install.webhooks import Action, labelled_entries, shared_entries, shared_entries
+from kueue.install.webhooks import Action, labelled_entries, shared_entries
 from kueue.objects import Json, labels_of
 from kueue.objects.builtin import MUTATING_WEBHOOKS, VALIDATING_WEBHOOKS
 from kueue.objects.patches import fenced_diff
