@@ -59,7 +59,7 @@ def forget_a_doubtful_admission(patch):
 
 
 def release_quota_while_the_job_runs(patch):
-    patch.setattr("kueue.jobs.rules.WorkloadContext.stop", lambda *_: None)
+    patch.setattr("kueue.jobs.rules.QueuedJobContext.stop", lambda *_: None)
     patch.setattr(BatchJob, "is_active", lambda *_: False)
     patch.setattr(Pod, "is_charged", lambda *_: False)
 
