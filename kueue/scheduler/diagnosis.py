@@ -14,12 +14,14 @@ from kueue.scheduler.flavors.assigner import FitMode, FlavorAssigner, Verdict
 from kueue.scheduler.framework import Handle
 from kueue.scheduler.model import reasons
 from kueue.scheduler.model.reasons import NoFit, Reason
+from kueue.scheduler.preemption.candidates import Snapshot
 from kueue.scheduler.preemption.holds import QuotaHolds
 from kueue.scheduler.queue.pending import QueuedWorkload
 from kueue.scheduler.queue.requests import WorkloadRequest, fewest
 
 
-def diagnose(handle: Handle, entry: QueuedWorkload) -> Reason:
+def diagnose(handle: Handle, entry: QueuedWorkload, snapshot: Snapshot) -> Reason:
+    """Give one snapshot for all the Workloads that are diagnosed together, so that their searches share work."""
     cache = handle.cache
     local = cache.locals[entry.workload.local_queue]
     queue = local.queue
@@ -40,7 +42,7 @@ def diagnose(handle: Handle, entry: QueuedWorkload) -> Reason:
             return too_large
         rules = cache.plugins.passing_rules(queue)
         return rules.diagnose(entry, head) if rules else reasons.Behind(head.workload.key)
-    return _diagnose_as_head(cache, entry, queue)
+    return _diagnose_as_head(cache, entry, queue, snapshot)
 
 
 def never_fits(cache: SchedulerCache, request: WorkloadRequest, queue: ClusterQueueState) -> NoFit | None:
@@ -64,8 +66,10 @@ def _why_inactive(queue: ClusterQueueState) -> Reason:
     return reasons.ClusterQueueInactive(queue.name)
 
 
-def _diagnose_as_head(cache: SchedulerCache, entry: QueuedWorkload, queue: ClusterQueueState) -> Reason:
-    nomination = cache.plugins.get(QuotaHolds).nominate(cache.snapshot(), entry, queue)
+def _diagnose_as_head(
+    cache: SchedulerCache, entry: QueuedWorkload, queue: ClusterQueueState, snapshot: Snapshot
+) -> Reason:
+    nomination = cache.plugins.get(QuotaHolds).nominate(snapshot, entry, queue)
     rival = queue.root.progress.outranked.get(entry.workload.key)
     match evaluation := evaluate(nomination, cache.plugins):
         case Blocked(reason):

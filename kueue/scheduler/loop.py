@@ -170,10 +170,11 @@ class SchedulingLoop:
 
     def _diagnose_heads(self, root: RootCohort, this_pass: Pass) -> None:
         """Find the reasons of heads that no cycle gave one, and of those whose reserved starts may just have moved."""
+        snapshot = self._cache.snapshot()
         for entry, queue in root.heads():
             is_needed = entry.workload.key not in this_pass.reasons or self._plugins.passing_rules(queue)
             if is_needed and queue.pending.reports_reasons and root not in self._cache.halted:
-                this_pass.reasons[entry.workload.key] = diagnose(self._handle, entry)
+                this_pass.reasons[entry.workload.key] = diagnose(self._handle, entry, snapshot)
 
     def _admit_out_of_order(self, root: RootCohort, this_pass: Pass) -> bool:
         """Return True if the root cohort needs another turn."""
@@ -210,7 +211,8 @@ class SchedulingLoop:
     def _new_waits(self, reasons: dict[str, Reason]) -> list[Wait]:
         """Return a decision for each Workload that was tried or gated, if its reason differs from the last one."""
         queues = self._handle.queues
-        reasons = reasons | {key: diagnose(self._handle, queues.waiting[key]) for key in sorted(queues.newly_gated)}
+        for key in sorted(queues.newly_gated):
+            reasons[key] = diagnose(self._handle, queues.waiting[key], self._cache.snapshot())
         queues.newly_gated.clear()
         waits = []
         for key, reason in reasons.items():

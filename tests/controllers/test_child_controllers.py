@@ -37,7 +37,7 @@ def placed(resource, workload):
     return merged(child, {"spec": {"template": {"metadata": placement}}})
 
 
-@pytest.mark.parametrize("resource", [pods.STATEFUL_SETS, builtin.DEPLOYMENTS], ids=lambda each: each.kind)
+@pytest.mark.parametrize("resource", [pods.STATEFUL_SETS, builtin.DEPLOYMENTS, builtin.REPLICA_SETS], ids=lambda each: each.kind)
 async def test_a_server_that_was_left_behind_keeps_the_quota_without_pods_and_is_scaled_to_zero(cluster, resource):
     workload = await admitted(cluster)
     child = await cluster.create(placed(resource, workload))

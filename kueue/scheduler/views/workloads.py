@@ -67,7 +67,7 @@ class WorkloadView:
         """Return why the Workload waits, or None if it does not."""
         self._queues.settle()
         entry = self._queues.waiting.get(key)
-        return diagnose(self._handle, entry) if entry else None
+        return diagnose(self._handle, entry, self._cache.snapshot()) if entry else None
 
     def never_fits(self, workload: WaitingWorkload) -> NoFit | None:
         """Return why a Workload could not start even in an idle cluster. None if it could, or its queue is unknown."""

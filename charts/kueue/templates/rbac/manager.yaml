@@ -19,14 +19,13 @@ rules:
     resources:
       - admissionchecks
       - clusterqueues
-      - cohorts
       - localqueues
       - resourceflavors
       - workloadpriorityclasses
       - workloads
     verbs: [get, list, watch]
   - apiGroups: [kueue.x-k8s.io]
-    resources: [topologies]
+    resources: [cohorts, topologies]
     verbs: [list, watch]
   - apiGroups: [""]
     resources: [namespaces]
