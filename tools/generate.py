@@ -16,6 +16,7 @@ GENERATORS: list[str] = [
     "api_reference",
     "metric_reference",
     "route_reference",
+    "openapi",
     "chart",
     "kustomize",
     "released_selectors",

@@ -29,7 +29,6 @@ rules:
   resources:
   - admissionchecks
   - clusterqueues
-  - cohorts
   - localqueues
   - resourceflavors
   - workloadpriorityclasses
@@ -41,6 +40,7 @@ rules:
 - apiGroups:
   - kueue.x-k8s.io
   resources:
+  - cohorts
   - topologies
   verbs:
   - list

@@ -2,6 +2,9 @@
 
 from collections.abc import Callable
 from functools import partial
+from importlib.resources import files
+
+import orjson
 
 from kueue.api.resources import STORED_VERSION, VERSIONS, VISIBILITY_GROUP
 from kueue.objects import Json
@@ -31,9 +34,9 @@ def documents() -> dict[str, Callable[[], Json]]:
 
 def _openapi(version: str | None) -> Json:
     """Return OpenAPI 3 for one version of the API, or OpenAPI 2 for them all."""
-    from kueue.visibility import openapi  # Building its pydantic models would delay the manager's start.
-
-    return openapi.openapi_3(version) if version else openapi.openapi_2()
+    documents = orjson.loads(files(__package__).joinpath("openapi.json").read_bytes())  # `make generate` writes it.
+    document: Json = documents["v3"][version] if version else documents["v2"]
+    return document
 
 
 def _resource_list(version: str) -> Json:

@@ -37,7 +37,9 @@ def placed(resource, workload):
     return merged(child, {"spec": {"template": {"metadata": placement}}})
 
 
-@pytest.mark.parametrize("resource", [pods.STATEFUL_SETS, builtin.DEPLOYMENTS, builtin.REPLICA_SETS], ids=lambda each: each.kind)
+@pytest.mark.parametrize(
+    "resource", [pods.STATEFUL_SETS, builtin.DEPLOYMENTS, builtin.REPLICA_SETS], ids=lambda each: each.kind
+)
 async def test_a_server_that_was_left_behind_keeps_the_quota_without_pods_and_is_scaled_to_zero(cluster, resource):
     workload = await admitted(cluster)
     child = await cluster.create(placed(resource, workload))
@@ -50,6 +52,8 @@ async def test_a_server_that_was_left_behind_keeps_the_quota_without_pods_and_is
     await cluster.patch(child, {"spec": {"template": {"spec": {"priorityClassName": "missing"}}}})
     if resource == builtin.DEPLOYMENTS:
         await cluster.patch(child, {"spec": {"strategy": {"type": "Recreate", "rollingUpdate": None}}})
+    elif resource == builtin.REPLICA_SETS:  # It does not roll by itself.
+        await cluster.delete(pod)
     assert not is_true(await cluster.until(workload, lambda now: not is_true(now, "PodsReady")), "Finished")
     assert await cluster.get(pod) is None
 

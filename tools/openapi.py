@@ -1,4 +1,9 @@
-"""This module describes the visibility API in OpenAPI 2 and 3."""
+"""This module describes the visibility API in OpenAPI 2 and 3.
+
+The manager serves the documents from a file, since building them from the pydantic models takes time and memory.
+"""
+
+import json
 
 from kueue import __version__
 from kueue.api.resources import VERSIONS, VISIBILITY_GROUP
@@ -9,6 +14,11 @@ from kueue.visibility.routes import routes_in
 
 _GVK = "x-kubernetes-group-version-kind"
 _INFO = {"title": "Kueue visibility API", "version": __version__}
+
+
+def files() -> dict[str, str]:
+    documents = {"v2": openapi_2(), "v3": {version: openapi_3(version) for version in VERSIONS}}
+    return {"kueue/visibility/openapi.json": json.dumps(documents, indent=1) + "\n"}
 
 
 def openapi_2() -> Json:
