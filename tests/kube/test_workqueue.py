@@ -136,7 +136,6 @@ async def test_lazy_work_waits_for_quiet_and_absorbs_changes_meanwhile(spawn):
     urgent, lazy = WorkQueue("urgent", admit, urgent=pacer), recording(seen, pace=pacer, workers=4)
     spawn(urgent.run())
     spawn(lazy.run())
-    await pacer.turn()
     urgent.add("admission")
     await eventually(lambda: urgent.stats.started)
     for _ in range(2):

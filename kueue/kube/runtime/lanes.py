@@ -13,7 +13,6 @@ class Pacer:
         self._trickle_interval = 1 / trickle_per_second
         self._busy = 0
         self._last_busy = -math.inf
-        self._last_turn = -math.inf
         self._waiters = asyncio.Lock()  # The lock serves its waiters in order.
 
     @contextlib.contextmanager
@@ -27,13 +26,15 @@ class Pacer:
             self._last_busy = time.monotonic()
 
     async def turn(self) -> None:
-        """Wait until lazy work may run: at once if urgent work has paused, and otherwise a few times a second."""
-        async with self._waiters:
-            while (delay := self._delay()) > 0:
-                await asyncio.sleep(max(delay, 0.001))
-            self._last_turn = time.monotonic()
+        """Wait until lazy work may run: at once if urgent work has paused, and otherwise a few times a second.
 
-    def _delay(self) -> float:
-        now = time.monotonic()
-        until_quiet = self._quiet_seconds if self._busy else self._last_busy + self._quiet_seconds - now
-        return min(until_quiet, self._last_turn + self._trickle_interval - now)
+        The interval runs from this wait and not from the last turn. Otherwise, on an idle cluster, a Job's first event
+        would be sent beside its admission, and delay it.
+        """
+        async with self._waiters:
+            deadline = time.monotonic() + self._trickle_interval
+            while (delay := min(self._seconds_until_quiet(), deadline - time.monotonic())) > 0:
+                await asyncio.sleep(max(delay, 0.001))
+
+    def _seconds_until_quiet(self) -> float:
+        return self._quiet_seconds if self._busy else self._last_busy + self._quiet_seconds - time.monotonic()
