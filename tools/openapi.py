@@ -8,9 +8,9 @@ import json
 from kueue import __version__
 from kueue.api.resources import VERSIONS, VISIBILITY_GROUP
 from kueue.objects import Json
-from kueue.visibility import replies
 from kueue.visibility.route import Route
 from kueue.visibility.routes import routes_in
+from tools import reply_schemas
 
 _GVK = "x-kubernetes-group-version-kind"
 _INFO = {"title": "Kueue visibility API", "version": __version__}
@@ -30,7 +30,7 @@ def openapi_2() -> Json:
             parameters = [{**where, **schema} for where, schema in _parameters(route)]
             if route.body:
                 parameters.append(
-                    {"name": "body", "in": "body", "required": True, "schema": replies.schema_of(route.body)}
+                    {"name": "body", "in": "body", "required": True, "schema": reply_schemas.schema_of(route.body)}
                 )
             response = {"schema": {"$ref": f"#/definitions/{_schema_name(route.reply, version)}"}}
             operation = _operation(route, version, parameters, response)
@@ -48,7 +48,7 @@ def openapi_3(version: str) -> Json:
         if route.body:
             operation["requestBody"] = {
                 "required": True,
-                "content": {"application/json": {"schema": replies.schema_of(route.body)}},
+                "content": {"application/json": {"schema": reply_schemas.schema_of(route.body)}},
             }
         paths[route.path(version)] = {route.method.lower(): operation}
     return {"openapi": "3.0.0", "info": _INFO, "paths": paths, "components": {"schemas": _schemas(version)}}
@@ -83,7 +83,7 @@ def _parameters(route: Route) -> list[tuple[Json, Json]]:
 
 def _schemas(version: str) -> Json:
     return {
-        _schema_name(reply, version): {**replies.schema_with_envelope(reply), _GVK: [_kind(reply, version)]}
+        _schema_name(reply, version): {**reply_schemas.schema_with_envelope(reply), _GVK: [_kind(reply, version)]}
         for reply in (route.reply for route in routes_in(version))
     }
 

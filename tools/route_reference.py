@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from kueue.objects import Json
-from kueue.visibility.replies import schema_of
 from kueue.visibility.route import Route
 from kueue.visibility.routes import ROUTES
 from tools.markdown import table
+from tools.reply_schemas import schema_of
 
 INTRODUCTION = """\
 <!-- Generated from kueue/visibility/routes.py by `make generate`. Do not edit. -->

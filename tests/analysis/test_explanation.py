@@ -20,11 +20,11 @@ from kueue.objects.conditions import set_condition
 from kueue.objects.times import format_time
 from kueue.scheduler import inputs, reasons
 from kueue.state.status.waiting import why_waiting
-from kueue.visibility.replies import schema_of
 from tests.support.builders import annotated, cluster_queue, cohort, flavor, local_queue, make, priority_class, workload
 from tests.support.schemas import conforms
 from tests.support.states import NOON, FedClusterState
 from tests.support.time_windows import time_window
+from tools.reply_schemas import schema_of
 
 AMPLE = 60
 PREEMPTS = {"withinClusterQueue": "LowerPriority", "reclaimWithinCohort": "Any"}

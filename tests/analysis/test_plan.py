@@ -13,7 +13,6 @@ from kueue.api import names
 from kueue.api.frameworks import FRAMEWORKS
 from kueue.jobs.kinds.batch import BatchJob
 from kueue.objects.builtin import PRIORITY_CLASSES
-from kueue.visibility.replies import schema_of
 from tests.support.builders import (
     annotated,
     cluster_queue,
@@ -27,6 +26,7 @@ from tests.support.builders import (
 )
 from tests.support.schemas import conforms
 from tests.support.states import NOON, FedClusterState
+from tools.reply_schemas import schema_of
 
 LWS = "leaderworkerset.x-k8s.io/leaderworkerset"
 PREEMPTS = {"withinClusterQueue": "LowerPriority", "reclaimWithinCohort": "Any"}

@@ -10,12 +10,12 @@ from kueue.api import names
 from kueue.lifecycle.workload import BY_PODS_READY_TIMEOUT, EVICTED
 from kueue.objects.conditions import set_condition
 from kueue.objects.times import format_time
-from kueue.visibility.replies import schema_of
 from tests.analysis.test_plan import PREEMPTS, keys, planned, queue, stage
 from tests.support.builders import annotated, cluster_queue, flavor, job, local_queue, priority_class, workload
 from tests.support.schemas import conforms
 from tests.support.states import NOON
 from tests.support.time_windows import time_window
+from tools.reply_schemas import schema_of
 
 HOUR = 3600
 MIDNIGHT = NOON + 16 * HOUR  # NOON is 08:00 in UTC.

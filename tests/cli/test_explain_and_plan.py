@@ -13,7 +13,6 @@ from kueue.objects import key_of
 from kueue.objects.builtin import DEPLOYMENTS, NAMESPACES, PRIORITY_CLASSES
 from kueue.objects.conditions import is_true
 from kueue.objects.times import format_time
-from kueue.visibility.replies import schema_of
 from kueue.visibility.replies.what_if import WorkloadForecast
 from tests.support import pods
 from tests.support.builders import annotated, cluster_queue, job, local_queue, make, priority_class, workload
@@ -21,6 +20,7 @@ from tests.support.live.cli import invoke, refusal
 from tests.support.queueing import is_running
 from tests.support.schemas import conforms
 from tests.support.waiting import eventually
+from tools.reply_schemas import schema_of
 
 ENVELOPE = ("kind", "apiVersion", "metadata")
 
