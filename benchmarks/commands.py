@@ -43,12 +43,8 @@ COMMANDS = {
             "get workloads",
         )
     },
-    # No command that reads a kubeconfig can be quicker than this.
-    "Python, importing only kubernetes-asyncio": (
-        sys.executable,
-        "-c",
-        "import gc; gc.disable(); import kubernetes_asyncio; gc.freeze()",
-    ),
+    # No command that sends a request can be quicker than this.
+    "Python, importing only aiohttp": (sys.executable, "-c", "import gc; gc.disable(); import aiohttp; gc.freeze()"),
 }
 
 

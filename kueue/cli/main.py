@@ -11,6 +11,7 @@ import click
 from click.exceptions import NoArgsIsHelpError, NoSuchCommand
 
 from kueue.cli.groups import COMPLETE_VARIABLE, CommandGroup, connection_flags
+from kueue.cli.lazy_imports import defer_unused_modules
 
 PLUGIN = "kubectl kueue"
 INTERRUPTED = 130
@@ -141,14 +142,15 @@ def root() -> None:
     """Submit jobs to Kueue's queues, and inspect and manage those queues."""
 
 
-def _collect_garbage_rarely() -> None:
+def _start_quickly() -> None:
     """Most of a command's time goes to imports, and the collector would walk them again and again, and once at exit."""
+    defer_unused_modules()
     gc.set_threshold(_NEW_OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)
 
 
 def main() -> None:
-    _collect_garbage_rarely()
+    _start_quickly()
     as_plugin = sys.argv[0].removesuffix(".exe").endswith("kubectl-kueue")
     root(prog_name=PLUGIN if as_plugin else "kueue", complete_var=COMPLETE_VARIABLE)
 
@@ -157,7 +159,7 @@ def complete_for_kubectl() -> None:
     """Run `kubectl_complete-kueue`, the program that kubectl calls to complete its plug-in's command line."""
     from click.shell_completion import ShellComplete
 
-    _collect_garbage_rarely()
+    _start_quickly()
     *before, typed = sys.argv[1:] or [""]
     items = ShellComplete(root, {}, PLUGIN, COMPLETE_VARIABLE).get_completions(before, typed)
     for item in items:

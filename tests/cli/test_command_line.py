@@ -35,6 +35,7 @@ def test_help_loads_no_command_and_no_heavy_library():
         "kueue.cli",
         "kueue.cli.main",
         "kueue.cli.groups",
+        "kueue.cli.lazy_imports",
     }
     assert not heavy & (loaded | modules_loaded_by("list", "workload", "--help") | modules_loaded_by("run", "--help"))
 

@@ -95,7 +95,9 @@ async def workloads(
     printer: Printer,
 ) -> None:
     """List Workloads, with the position and the expected start of those that wait."""
-    # Imported here, so that `list --help` and completion do not load pydantic.
+    # Imported here, so that `list --help` and completion load neither asyncio nor pydantic.
+    import asyncio
+
     from kueue.cli.output.forecasts import short_forecast
     from kueue.client.cluster import analysis, visibility
 
@@ -115,15 +117,15 @@ async def workloads(
         workers[workload.key] = workload.cluster_name
         if state_of(workload) == "pending" and workload.local_queue in wanted.cluster_queues:
             queues_with_waiting.add(workload.local_queue)
-    positions, error = await visibility.positions(session, queues_with_waiting)
-    if error and not isinstance(error, NotFound):
-        session.warn(f"some positions are unknown: {error}")
+    (positions, positions_error), (starts, starts_error) = await asyncio.gather(
+        visibility.positions(session, queues_with_waiting), analysis.forecasts(session, queues_with_waiting)
+    )
+    for column, error in (("positions", positions_error), ("start times", starts_error)):
+        if error and not isinstance(error, NotFound):
+            session.warn(f"some {column} are unknown: {error}")
     headers = ("Namespace", *_HEADERS, *(_WIDE_HEADERS if printer.wide else ()))
     for key in positions.keys() & rows.keys():
         rows[key][headers.index("Position in Queue")] = positions[key]
-    starts, error = await analysis.forecasts(session, queues_with_waiting)
-    if error and not isinstance(error, NotFound):
-        session.warn(f"some start times are unknown: {error}")
     for key in starts.keys() & rows.keys():
         rows[key][headers.index("Starts In")] = short_forecast(starts[key].body)
     if any(workers.values()):

@@ -1,0 +1,43 @@
+"""This module keeps a command from importing kubernetes-asyncio's generated models and API classes.
+
+A command needs only the library's `config` package. But the `__init__.py` files above that import some 900 generated
+modules, which take a quarter of the command's time. So each of those files is put off until something asks for a name
+that it defines. So is that of urllib3, which the library imports and does not use to read a kubeconfig. Both still work
+in full, and a release that needs more of them is only slower.
+"""
+
+import importlib.util
+import pkgutil
+import sys
+from types import ModuleType
+
+_PACKAGES = ("kubernetes_asyncio", "kubernetes_asyncio.client", "kubernetes_asyncio.client.models", "urllib3")
+# The `config` package needs these names from the `client` package. Each is taken from the module that defines it.
+_NEEDED = {
+    "kubernetes_asyncio.client.ApiClient": "kubernetes_asyncio.client.api_client:ApiClient",
+    "kubernetes_asyncio.client.Configuration": "kubernetes_asyncio.client.configuration:Configuration",
+    "kubernetes_asyncio.client.rest": "kubernetes_asyncio.client.rest:",
+}
+
+
+class _LazyPackage(ModuleType):
+    """This differs from `importlib.util.LazyLoader` in that importing a submodule does not load the package."""
+
+    def __getattr__(self, name: str) -> object:
+        if source := _NEEDED.get(f"{self.__name__}.{name}"):
+            return pkgutil.resolve_name(source)
+        self.__class__ = ModuleType  # type: ignore[assignment]
+        self.__loader__.exec_module(self)  # type: ignore[union-attr]
+        return getattr(self, name)
+
+
+def defer_unused_modules() -> None:
+    """Call this before anything has imported those packages."""
+    for name in _PACKAGES:
+        spec = importlib.util.find_spec(name)
+        assert spec, f"{name} is not installed"
+        package = sys.modules[name] = importlib.util.module_from_spec(spec)
+        package.__class__ = _LazyPackage
+        parent, _, child = name.rpartition(".")
+        if parent:
+            setattr(sys.modules[parent], child, package)
