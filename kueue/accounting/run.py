@@ -140,6 +140,12 @@ def begun(workload: Workload, label_keys: Collection[str] = ()) -> Run:
     )
 
 
+def is_last_run(run: Run, finished: Workload) -> bool:
+    """Return whether this is the run with which a Workload finished, and not an earlier one of the same start."""
+    last = short_uid(finished), int(finished.since(w.QUOTA_RESERVED)), ending(None, finished, 0).cause
+    return (run.uid, run.start, run.cause) == last
+
+
 def ending(before: Workload | None, after: Workload | None, now: float) -> RunEnd:
     """Return how a run ended that was open in `before` and is not in `after`."""
     if after is not None and after.finished:

@@ -11,7 +11,7 @@ from kueue.accounting.journal import Journal
 from kueue.accounting.open_run import OpenRun
 from kueue.accounting.pages import RUNS_IN_A_PAGE, Page, PageError, extended
 from kueue.accounting.record import Record
-from kueue.accounting.run import Held, RunPreemptor
+from kueue.accounting.run import Held, RunPreemptor, is_last_run
 from kueue.analysis.usage import Sums, describe, past_runs
 from kueue.api import names
 from kueue.lifecycle.workload import Workload
@@ -162,6 +162,20 @@ def test_a_run_whose_end_nobody_stored_is_recovered_from_the_checkpoint(found, e
     [saved], journal = saved_by(lived(RUNS), 20).values(), Journal(quotas)
     journal.recover_lost(saved, found and Workload(found), last_watched=50)
     assert [(each.start, each.end, each.cause, each.evicted) for each in journal.unstored.values()] == [(10, *expected)]
+
+
+@pytest.mark.parametrize(
+    ("states", "expected"),
+    [
+        ([RUNS, SUCCEEDED], True),
+        ([RUNS, PREEMPTED, RELEASED], False),
+        ([(5, workload(start=5, Finished=(True, "Succeeded", 70)))], False),
+        ([(71, workload(uid="namesake", start=10, Finished=(True, "Succeeded", 70)))], False),
+    ],
+)
+def test_a_stored_run_stands_for_a_finished_workload_only_if_it_was_its_last(states, expected):
+    [stored] = lived(*states).unstored.values()
+    assert is_last_run(stored, Workload(SUCCEEDED[1])) is expected
 
 
 def test_a_checkpoint_of_too_many_runs_keeps_the_oldest_and_fits_in_a_config_map():

@@ -11,7 +11,7 @@ import time
 
 from kueue.accounting.open_run import OpenRun
 from kueue.accounting.record import CLOCK_SLACK
-from kueue.accounting.run import Run, RunId
+from kueue.accounting.run import Run, RunId, is_last_run
 from kueue.api.resources import CLUSTER_QUEUES, WORKLOADS
 from kueue.controllers.accounting import recent_usage
 from kueue.controllers.accounting.budgets import BudgetController
@@ -27,8 +27,6 @@ from kueue.objects import Json, make_key
 STORE_SECONDS = 60.0
 _HURRIED_STORE_SECONDS = 2.0  # This is the least time between two stores that budgets ask for.
 _LAST_STORE_SECONDS = 3.0
-# Most recovered runs turn out to be stored already. They are let go in batches, or they would set the peak of memory.
-_RECOVERED_AT_ONCE = 2000
 
 log = logging.getLogger(__name__)
 
@@ -85,15 +83,27 @@ class RunRecorder:
         """Recover the runs that a crash kept from being stored, from the checkpoint and the finished Workloads."""
         state, journal, saved = self._context.state, self._record.journal, await self._saved_runs()
         journal.resume(saved)
+        async for key in in_slices(await self._finished_but_not_stored()):
+            if (workload := state.workload(key)) is not None:
+                journal.recover(workload, saved)
+        await self._storage.forget_stored()
+
+    async def _finished_but_not_stored(self) -> list[str]:
+        """Return the keys of the Workloads that finished lately, and whose last run is in no page.
+
+        Most are in one. Recovering their runs only to let them go again would set the peak of memory.
+        """
+        state, pages = self._context.state, self._record.in_order()
         since = max((page.last_end for page in self._record.pages.values()), default=0) - CLOCK_SLACK
-        index, forget_at = state.finished_by_local_queue, _RECOVERED_AT_ONCE
+        index, missing = state.finished_by_local_queue, dict[str, None]()
         async for key in in_slices([key for queue in index.values() for key in index[queue]]):
             if (workload := state.workload(key)) is not None and workload.since(FINISHED) >= since:
-                journal.recover(workload, saved)
-                if len(journal.unstored) >= forget_at:
-                    await self._storage.forget_stored()
-                    forget_at = len(journal.unstored) + _RECOVERED_AT_ONCE
-        await self._storage.forget_stored()
+                missing[key] = None
+        async for run in in_slices(run for page in pages if missing and page.last_end >= since for run in page.runs()):
+            key = make_key(run.namespace, run.workload)
+            if key in missing and (workload := state.workload(key)) is not None and is_last_run(run, workload):
+                del missing[key]
+        return list(missing)
 
     async def _recover_lost_runs(self) -> None:
         """Record the checkpoint's runs that have since ended and are in neither the journal nor a page.
