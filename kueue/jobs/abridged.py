@@ -13,10 +13,10 @@ import hashlib
 import secrets
 
 from kueue.api import names
+from kueue.jobs.kinds.common import outcome_by_conditions
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, annotations_of, controller_of, dig
 from kueue.objects.builtin import JOBS
-from kueue.objects.conditions import is_true
 
 # The marker differs in each process, so that no user's text can be mistaken for it.
 OMITTED = f"omitted-{secrets.token_hex(6)}"
@@ -27,7 +27,7 @@ _KEPT_OF_CONTAINER = ("name", "image", "resources", "restartPolicy", "ports")
 
 def abridge_job(job: Json) -> None:
     _abridge_annotations(job)
-    _abridge_template(job["spec"]["template"], finished=is_true(job, "Complete") or is_true(job, "Failed"))
+    _abridge_template(job["spec"]["template"], finished=outcome_by_conditions(job, "Complete") is not None)
 
 
 def abridge_workload(obj: Json) -> Json:

@@ -10,7 +10,7 @@ server, and has `child_controllers` stop whatever would make the Pods again.
 import math
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from kueue.api import names
 from kueue.api.resources import WORKLOADS
@@ -22,7 +22,7 @@ from kueue.lifecycle.actions import Delete, Edit, EditStatus, Event, Later, Seve
 from kueue.lifecycle.pod import STUCK_AFTER_SECONDS, Pod, slim
 from kueue.lifecycle.pods import suspended_pods
 from kueue.lifecycle.pods.charged_pods import JOB_UID_LABELS, ChargedPods, belongs_to, charge_keys
-from kueue.lifecycle.slices import REPLACED, held_counts
+from kueue.lifecycle.slices import REPLACED
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json
 from kueue.objects.builtin import PODS
@@ -90,14 +90,10 @@ class ChargedPodsController:
             return None if await self._confirm_pods_remain(before, seen, now) else CACHE_LAG_SECONDS
         return await self._delay_release(before, after, seen, now) if _frees_quota(before, after) else None
 
-    async def delay_before_shrink(self, before: Workload, after: Workload, now: float) -> float | None:
-        """Return how long to put off a change that frees the quota of the Pods that a smaller job no longer wants."""
-        held = held_counts(before)
-        fewer = {name: count for name, count in held_counts(after).items() if count < held.get(name, 0)}
-        if not fewer:
-            return None
-        stored = Counter(pod.pod_set for pod in await self._list(before, _UNENDED) if pod.is_charged(now))
-        return CACHE_LAG_SECONDS if any(stored[name] > count for name, count in fewer.items()) else None
+    async def delay_before_shrink(self, workload: Workload, counts: Mapping[str, int], now: float) -> float | None:
+        """Return how long to put off a change that leaves some pod sets with quota for only these numbers of Pods."""
+        stored = Counter(pod.pod_set for pod in await self._list(workload, _UNENDED) if pod.is_charged(now))
+        return CACHE_LAG_SECONDS if any(stored[name] > count for name, count in counts.items()) else None
 
     async def stop_pods_of_suspended_job(self, workload: Workload, pods: ChargedPods, now: float) -> float | None:
         """Delete the Pods that the job's operator does not remove. Return when to look again."""

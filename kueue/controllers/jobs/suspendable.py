@@ -24,7 +24,7 @@ from kueue.lifecycle import transitions
 from kueue.lifecycle.actions import Edit, EditStatus, Later, Write, next_step
 from kueue.lifecycle.pods import remaining_pods
 from kueue.lifecycle.pods.charged_pods import ChargedPods
-from kueue.lifecycle.slices import is_elastic
+from kueue.lifecycle.slices import held_counts, is_elastic
 from kueue.lifecycle.workload import Workload
 from kueue.objects import Json, Resource, builtin, controller_of, key_of, make_key
 from kueue.objects.meta import is_deleting
@@ -149,9 +149,11 @@ class JobController:
             return delay
         if not isinstance(step, Edit | EditStatus) or step.before is not admitted.obj:
             return None
-        if not resizing.shrinkage(admitted, wanted.wanted_pod_sets(self._adapter, job, self._state.settings)):
-            return None
-        return await self._charged.delay_before_shrink(admitted, Workload(step.after), now)
+        held = held_counts(admitted)
+        fewer = {name: count for name, count in held_counts(Workload(step.after)).items() if count < held.get(name, 0)}
+        if fewer and resizing.shrinkage(admitted, wanted.wanted_pod_sets(self._adapter, job, self._state.settings)):
+            return await self._charged.delay_before_shrink(admitted, fewer, now)
+        return None
 
     def _starts(self, job: Json, edit: Edit) -> bool:
         return edit.before is job and not self._adapter.is_suspended(edit.after)
