@@ -60,6 +60,8 @@ def never_fits(cache: SchedulerCache, request: WorkloadRequest, queue: ClusterQu
         assignment = assigner.assign(request, counts, ())
     if assignment.possible or assignment.shortage is None:
         return None
+    if any(isinstance(each, reasons.FlavorMissing) for each in assignment.shortage.obstacles):
+        return None  # It may fit once that flavor has been created.
     too_large = [each for each in assignment.shortage.obstacles if isinstance(each, reasons.OverCeiling)]
     for tree in _other_quotas(cache, queue.root) if too_large else ():
         if any(each.requested <= tree[queue].account((each.flavor, each.resource)).ceiling for each in too_large):

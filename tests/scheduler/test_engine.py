@@ -241,6 +241,12 @@ def test_never_fits_ignores_what_runs_now():
     assert obstacles((pod_set({"gpu": 1}),)) == (Uncovered("gpu"),)
 
 
+def test_a_flavor_that_is_missing_does_not_mean_that_a_workload_never_fits():
+    world = world_of(a={"quota": {"small": 1, "large": 8}})
+    world.engine.remove_flavor("large")
+    assert world.engine.workloads.never_fits(WaitingWorkload("ns/new", "", "ns/a", 0, 0, cpus(4))) is None
+
+
 def test_usage_beyond_a_cut_or_in_a_dropped_flavor_is_reported():
     world = world_of(a={"quota": 4, "cohortName": "all"})
     world.engine.set_workload(ReservedWorkload("ns/old", "1", "ns/a", "a", 0, 0, 0, {("gone", "cpu"): 1000, CPU: 3000}))
