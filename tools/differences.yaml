@@ -109,7 +109,7 @@ Objects and their status:
   why: Deleting a Workload must neither hang nor free the quota of Pods that still run.
 - topic: Steps that race
   kueue: A Job is seen as suspended before it starts. A deleted job's Workload is marked finished only if Kueue acts before the garbage collector.
-  here: "A Job that starts at once may never get a `Suspended` condition. These can also differ: a finished Workload's last `reclaimablePods`, `PodsReady` around a stop, and the counts of ready, checked and finished Workloads."
+  here: "A Job that starts at once may never get a `Suspended` condition. These can also differ: a finished Workload's last `reclaimablePods`, `PodsReady` around a stop, the `Stopped` events on a deleted StatefulSet's Pods, and the counts of ready, checked and finished Workloads."
   why: With either manager, these depend on which controller acts first.
 
 Messages, events and metrics:

@@ -76,6 +76,8 @@ Steps that race:
 - step: .*deleted|scaled down|stopped
   where: metric kueue_(local_queue_)?finished_workloads_total .*
   sometimes: true
+# Kueue stops a Pod only if it sees the deleted Workload before the garbage collector has deleted the Pod.
+- {scenario: statefulset, step: deleted, where: 'Event Stopped on Pod db-\d.*', sometimes: true}
 # A victim that starts again at once can look to Kueue as if its Pods had recovered.
 - {scenario: seeded-.*, where: 'Workload \S+ status.conditions\[PodsReady\].reason', kueue: Recovered, here: Started, sometimes: true}
 - {scenario: seeded-.*, where: 'metric kueue_\w*ready_wait_time_seconds_count .*', sometimes: true}
