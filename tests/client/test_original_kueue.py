@@ -51,7 +51,11 @@ async def test_what_can_work_does_and_the_rest_says_why_not(theirs):
     assert "takes the right to patch Workloads" in refusal(await bob.run("stop", "job/first"))
     assert "the original Kueue does not record" in refusal(await bob.run("list", "workload", "--mine"))
     async with AsyncClient(kubeconfig=bob.kubeconfig) as kueue:
-        assert len(await kueue.pending()) == 2
+
+        async def lists_both_tasks():
+            assert len(await kueue.pending()) == 2
+
+        await eventually(lists_both_tasks)
         for call in (kueue.explain("sweep"), kueue.forecast("sweep"), kueue.usage()):
             with pytest.raises(NotServed, match="original Kueue"):
                 await call

@@ -25,6 +25,7 @@ from tests.support.builders import cluster_queue, job, local_queue, make, worklo
 from tests.support.configuration import configured
 from tests.support.live.observing import Series, admin_token, ask, get
 from tests.support.live.tls import loopback_bundle, trusting
+from tests.support.queueing import active_queue
 from tests.support.schemas import conforms
 from tests.support.waiting import eventually
 
@@ -154,8 +155,7 @@ async def test_discovery_through_the_api_server_costs_no_review(cluster):
 
 
 async def test_each_mistake_gets_a_status_that_names_it(cluster):
-    await cluster.queue()
-    await cluster.condition(local_queue("main", ""), "Active")
+    await active_queue(cluster)
     bad_number = await refusal(cluster, f"{whole(cluster)}?limit=ten")
     assert bad_number == "Error from server (BadRequest): limit must be a whole number, not 'ten'\n"
     assert f'(NotFound): localqueues.{VISIBILITY_GROUP} "typo" not found' in await refusal(
