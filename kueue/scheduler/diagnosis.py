@@ -4,6 +4,7 @@ It follows the Workload's path through the scheduler, and stops at the first thi
 queues, a gate, the head of a StrictFIFO queue, and at last the same evaluation that a cycle would give it.
 """
 
+from collections import ChainMap
 from collections.abc import Iterator
 from typing import assert_never
 
@@ -16,6 +17,7 @@ from kueue.scheduler.flavors.assigner import FitMode, FlavorAssigner, Verdict
 from kueue.scheduler.flavors.assignment import Assignment
 from kueue.scheduler.framework import Handle
 from kueue.scheduler.model import reasons
+from kueue.scheduler.model.inputs import Flavor
 from kueue.scheduler.model.reasons import NoFit, Reason
 from kueue.scheduler.preemption.candidates import Snapshot
 from kueue.scheduler.preemption.holds import QuotaHolds
@@ -52,7 +54,11 @@ def diagnose(handle: Handle, entry: QueuedWorkload, snapshot: Snapshot) -> Reaso
 def never_fits(cache: SchedulerCache, request: WorkloadRequest, queue: ClusterQueueState) -> NoFit | None:
     """Return what would stop even the smallest admission of this request if nothing else ran, now or later."""
     idle = UsageOverlay((account, 0) for node in queue.path for account in node.accounts.values())
-    assigner = FlavorAssigner(queue, cache.flavors, cache.options, idle, lambda *_: Verdict(FitMode.NO_VICTIMS, 0))
+    # A flavor that is missing may yet be created, so a plain one stands in for it.
+    listed = (name for group in queue.spec.resource_groups for name in group.flavors)
+    missing = {name: Flavor(name) for name in listed if name not in cache.flavors}
+    flavors = ChainMap(cache.flavors, missing)
+    assigner = FlavorAssigner(queue, flavors, cache.options, idle, lambda *_: Verdict(FitMode.NO_VICTIMS, 0))
     counts = [fewest(each) if cache.options.partial_admission else each.count for each in request.pod_sets]
     assignment = assigner.assign(request, counts, ())
     while assignment.possible and (too_small := _too_small_nodes(cache, request, queue, assignment)):
@@ -60,8 +66,8 @@ def never_fits(cache: SchedulerCache, request: WorkloadRequest, queue: ClusterQu
         assignment = assigner.assign(request, counts, ())
     if assignment.possible or assignment.shortage is None:
         return None
-    if any(isinstance(each, reasons.FlavorMissing) for each in assignment.shortage.obstacles):
-        return None  # It may fit once that flavor has been created.
+    if any(isinstance(each, reasons.Unplaceable) and each.flavor in missing for each in assignment.shortage.obstacles):
+        return None  # The real flavor may have the topology that it asks for.
     too_large = [each for each in assignment.shortage.obstacles if isinstance(each, reasons.OverCeiling)]
     for tree in _other_quotas(cache, queue.root) if too_large else ():
         if any(each.requested <= tree[queue].account((each.flavor, each.resource)).ceiling for each in too_large):

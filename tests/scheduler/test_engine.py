@@ -19,6 +19,7 @@ from kueue.scheduler.model.inputs import (
     LocalQueue,
     ReservedWorkload,
     SchedulerOptions,
+    TopologyRequest,
     WaitingWorkload,
 )
 from kueue.scheduler.model.reasons import HeldBack, NoFit, OverCeiling, Shortfall, Uncovered
@@ -241,10 +242,18 @@ def test_never_fits_ignores_what_runs_now():
     assert obstacles((pod_set({"gpu": 1}),)) == (Uncovered("gpu"),)
 
 
-def test_a_flavor_that_is_missing_does_not_mean_that_a_workload_never_fits():
+@pytest.mark.parametrize(
+    ("pod_sets", "never_fits"),
+    [
+        (cpus(4), False),
+        (cpus(9), True),
+        ((replace(cpus(4)[0], topology=TopologyRequest("rack", required=True)),), False),
+    ],
+)
+def test_a_workload_that_a_missing_flavor_could_hold_may_yet_fit(pod_sets, never_fits):
     world = world_of(a={"quota": {"small": 1, "large": 8}})
     world.engine.remove_flavor("large")
-    assert world.engine.workloads.never_fits(WaitingWorkload("ns/new", "", "ns/a", 0, 0, cpus(4))) is None
+    assert bool(world.engine.workloads.never_fits(WaitingWorkload("ns/new", "", "ns/a", 0, 0, pod_sets))) is never_fits
 
 
 def test_usage_beyond_a_cut_or_in_a_dropped_flavor_is_reported():
