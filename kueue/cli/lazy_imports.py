@@ -2,8 +2,10 @@
 
 A command needs only the library's `config` package. But the `__init__.py` files above that import some 900 generated
 modules, which take a quarter of the command's time. So each of those files is put off until something asks for a name
-that it defines. So is that of urllib3, which the library imports and does not use to read a kubeconfig. Both still work
-in full, and a release that needs more of them is only slower.
+that it defines. So is that of urllib3, which the library imports and does not use to read a kubeconfig.
+
+Code that is not ours may import those packages' modules in an order that only works after `__init__.py`. So a process
+that can load a user's adapter must not use this module.
 """
 
 import importlib.util
@@ -32,8 +34,7 @@ class _LazyPackage(ModuleType):
 
 
 def defer_unused_modules() -> None:
-    """Call this before anything has imported those packages."""
-    for name in _PACKAGES:
+    for name in (each for each in _PACKAGES if each not in sys.modules):
         spec = importlib.util.find_spec(name)
         assert spec, f"{name} is not installed"
         package = sys.modules[name] = importlib.util.module_from_spec(spec)

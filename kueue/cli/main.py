@@ -16,6 +16,7 @@ from kueue.cli.lazy_imports import defer_unused_modules
 PLUGIN = "kubectl kueue"
 INTERRUPTED = 130
 _NEW_OBJECTS_BETWEEN_COLLECTIONS = 200_000  # Python's default is 700.
+_LOAD_ADAPTERS = frozenset({"manager", "plan"})  # These commands may import a user's code.
 # The last line of a completion reply tells kubectl whether the shell may offer file names.
 _FILES, _NO_FILES = ":0", ":4"
 
@@ -144,7 +145,8 @@ def root() -> None:
 
 def _start_quickly() -> None:
     """Most of a command's time goes to imports, and the collector would walk them again and again, and once at exit."""
-    defer_unused_modules()
+    if _LOAD_ADAPTERS.isdisjoint(sys.argv):  # Another command that has such an argument is only slower.
+        defer_unused_modules()
     gc.set_threshold(_NEW_OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)
 

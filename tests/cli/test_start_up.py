@@ -29,18 +29,20 @@ async def test_a_command_loads_neither_the_manager_nor_the_types_of_the_api(clus
     assert loaded.intersection(NOT_NEEDED) == set()
 
 
-@pytest.mark.parametrize("first", ["import kueue.kube.auth.providers", "pass"])
-def test_the_libraries_whose_import_is_put_off_still_work_in_full(first):
-    """The manager starts as a command does, and a user's adapter may use them."""
-    script = f"""
-from kueue.cli.lazy_imports import defer_unused_modules
-defer_unused_modules()
-{first}
-import kubernetes_asyncio, urllib3
-from kubernetes_asyncio import client, watch
-assert kubernetes_asyncio.dynamic.DynamicClient and watch.Watch and client.CoreV1Api and urllib3.PoolManager
-print(kubernetes_asyncio.client.models.V1Pod is client.V1Pod, client.V1Pod(kind="Pod").to_dict()["kind"])"""
-    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "True Pod\n"
+@pytest.mark.parametrize(
+    ("before", "command", "after"),
+    [
+        ("", "manager", "import urllib3.response; from kubernetes_asyncio.dynamic import DynamicClient"),
+        ("", "plan", "import urllib3.response; from kubernetes_asyncio.dynamic import DynamicClient"),
+        ("import urllib3", "list", "import urllib3; urllib3.util.Retry"),
+        ("", "list", "import kueue.kube.auth.providers, kubernetes_asyncio; kubernetes_asyncio.client.V1Pod()"),
+    ],
+)
+def test_other_code_in_the_process_can_use_the_libraries_whose_import_is_put_off(before, command, after):
+    """A `sitecustomize` module comes before the command, and a user's adapter or a later release comes after it."""
+    script = f"{before}\nfrom kueue.cli.main import main\ntry: main()\nfinally: {after}"
+    result = subprocess.run([sys.executable, "-c", script, command, "--help"], capture_output=True, text=True)
+    assert (result.returncode, result.stderr) == (0, "")
 
 
 async def test_the_benchmark_times_a_command_and_a_crowd(cluster, monkeypatch):
