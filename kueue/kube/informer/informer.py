@@ -17,7 +17,7 @@ from dataclasses import replace
 
 from kueue.kube.client.errors import Conflict, Forbidden, KubeError, NotFound
 from kueue.kube.client.listing import Listing
-from kueue.kube.client.rate import TimeSlice, backoff
+from kueue.kube.client.rate import backoff, in_slices
 from kueue.kube.client.rest import Client
 from kueue.kube.informer.own_writes import OwnWrites, is_gone
 from kueue.kube.informer.records import pack, unpack
@@ -193,32 +193,28 @@ class Informer(Store):
     async def _relist(self, listing: Listing) -> str:
         """Apply a list, and return its version. After the first sync, nothing changes until the list is complete."""
         self._own.list_begins()
-        listed: dict[str, bytes | None] = {}
+        # Only the differences are noted, because a table of all the listed keys would add to the peak of memory.
+        unlisted = dict.fromkeys(self.keys())
+        changed: dict[str, bytes] = {}
 
         def take(item: Json) -> None:
             key = key_of(item)
-            listed[key] = None
+            unlisted.pop(key, None)
             if not self.synced.is_set():
-                self._take_version(key, item)  # The records then share this key's text with `listed`.
+                self._take_version(key, item)
             elif key in self._own or not self._holds(key, item):
-                listed[key] = pack(self._slimmed(item))
+                changed[key] = pack(self._slimmed(item))
 
         version = await self._list_watch.list_into(take, listing)
-        await self._adopt(listed)
+        await self._remove_unlisted(unlisted)
+        async for key, record in in_slices(changed.items()):
+            if self._is_news(key, obj := unpack(record)):
+                self._put(key, obj)
         return version
 
-    async def _adopt(self, listed: dict[str, bytes | None]) -> None:
-        time_slice = TimeSlice()
-        for key in [*self.keys(), *self._own.keys()]:
-            if key not in listed:
-                self._take_deletion(key, None)
-            if time_slice.spent():
-                await time_slice.rest()
-        for key, record in listed.items():
-            if record and self._is_news(key, obj := unpack(record)):
-                self._put(key, obj)
-            if time_slice.spent():
-                await time_slice.rest()
+    async def _remove_unlisted(self, keys: Iterable[str]) -> None:
+        async for key in in_slices(keys):
+            self._take_deletion(key, None)
 
     def _mark_current(self, as_of: float) -> None:
         self._current_as_of = as_of
@@ -242,7 +238,7 @@ class Informer(Store):
 
     async def _wait_for_kind(self, absent_as_of: float) -> None:
         self.available = False
-        await self._adopt({})
+        await self._remove_unlisted([*self.keys(), *self._own.keys()])
         self._mark_current(absent_as_of)
         delay = backoff(TRIES_FOR_NEW_KIND - self._tries_left + 1, 0.1, 10) if self._tries_left else ABSENT_SECONDS
         self._tries_left = max(self._tries_left - 1, 0)
