@@ -19,6 +19,7 @@ import orjson
 
 from kueue.accounting.run import Held, Run, RunPreemptor, parse_labels
 from kueue.objects import Json
+from kueue.objects.encoding import dumps_to_keep
 
 FORMAT = "1"
 LABEL = "kueue-py.io/runs"
@@ -153,7 +154,7 @@ def line_of(run: Run) -> bytes:
     fields[_HELD] = [each[:_NOT_RUNNING] for each in run.held]
     if any(abs(each.amount) >= 1 << 63 for each in run.held):  # JSON's integers end at 64 bits, and quantities do not.
         fields[_HELD] = [(*each[:2], *map(float, each[2:_NOT_RUNNING])) for each in run.held]
-    return orjson.dumps(fields, default=list)
+    return dumps_to_keep(fields, default=list)
 
 
 def pack(content: bytes) -> str:
