@@ -17,7 +17,6 @@ from kueue.scheduler.flavors.assigner import FitMode, FlavorAssigner, Verdict
 from kueue.scheduler.flavors.assignment import Assignment
 from kueue.scheduler.framework import Handle
 from kueue.scheduler.model import reasons
-from kueue.scheduler.model.inputs import Flavor
 from kueue.scheduler.model.reasons import NoFit, Reason
 from kueue.scheduler.preemption.candidates import Snapshot
 from kueue.scheduler.preemption.holds import QuotaHolds
@@ -54,9 +53,7 @@ def diagnose(handle: Handle, entry: QueuedWorkload, snapshot: Snapshot) -> Reaso
 def never_fits(cache: SchedulerCache, request: WorkloadRequest, queue: ClusterQueueState) -> NoFit | None:
     """Return what would stop even the smallest admission of this request if nothing else ran, now or later."""
     idle = UsageOverlay((account, 0) for node in queue.path for account in node.accounts.values())
-    # A flavor that is missing may yet be created, so a plain one stands in for it.
-    listed = (name for group in queue.spec.resource_groups for name in group.flavors)
-    missing = {name: Flavor(name) for name in listed if name not in cache.flavors}
+    missing = queue.spec.missing_flavors(cache.flavors)
     flavors = ChainMap(cache.flavors, missing)
     assigner = FlavorAssigner(queue, flavors, cache.options, idle, lambda *_: Verdict(FitMode.NO_VICTIMS, 0))
     counts = [fewest(each) if cache.options.partial_admission else each.count for each in request.pod_sets]

@@ -163,8 +163,7 @@ class _CandidateChanges:
             step = advice.SelectNamespace(queue.name, self._namespace)
             yield TrialChange(step, (replace(queue, namespace_selector=Selector()),))
         elif isinstance(reason, reasons.ClusterQueueInactive) and queue:
-            listed = (name for group in queue.resource_groups for name in group.flavors)
-            missing = [inputs.Flavor(name) for name in listed if name not in self._engine.queues.flavors]
+            missing = queue.missing_flavors(self._engine.queues.flavors).values()
             yield TrialChange(advice.ActivateClusterQueue(queue.name), (*missing, replace(queue, active=True)))
 
     def _move(self) -> Iterator[TrialChange]:

@@ -5,7 +5,7 @@ seconds since the epoch. The engine never changes an input's mappings, and neith
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from operator import attrgetter
@@ -212,6 +212,10 @@ class ClusterQueue:
     budget: Budget | None = None
     # These are the parsed values of its other `kueue-py.io` annotations, by name without that prefix, for the plug-ins.
     settings: Mapping[str, Any] = field(default_factory=dict)
+
+    def missing_flavors(self, existing: Container[str]) -> dict[str, Flavor]:
+        """Return a plain stand-in for each flavor that the queue names and that may yet be created."""
+        return {name: Flavor(name) for group in self.resource_groups for name in group.flavors if name not in existing}
 
 
 @dataclass(frozen=True, slots=True)
