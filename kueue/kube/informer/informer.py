@@ -238,7 +238,7 @@ class Informer(Store):
 
     async def _wait_for_kind(self, absent_as_of: float) -> None:
         self.available = False
-        await self._remove_unlisted([*self.keys(), *self._own.keys()])
+        await self._remove_unlisted(list(self.keys()))
         self._mark_current(absent_as_of)
         delay = backoff(TRIES_FOR_NEW_KIND - self._tries_left + 1, 0.1, 10) if self._tries_left else ABSENT_SECONDS
         self._tries_left = max(self._tries_left - 1, 0)

@@ -29,9 +29,6 @@ class OwnWrites:
     def __contains__(self, key: str) -> bool:
         return key in self._chains
 
-    def keys(self) -> list[str]:
-        return list(self._chains)
-
     def oldest_unechoed(self) -> float | None:
         return min((chain.written_at for chain in self._chains.values()), default=None)
 
