@@ -16,7 +16,6 @@ from kueue.cli.lazy_imports import defer_unused_modules
 PLUGIN = "kubectl kueue"
 INTERRUPTED = 130
 _NEW_OBJECTS_BETWEEN_COLLECTIONS = 200_000  # Python's default is 700.
-_LOAD_ADAPTERS = frozenset({"manager", "plan"})  # These commands may import a user's code.
 # The last line of a completion reply tells kubectl whether the shell may offer file names.
 _FILES, _NO_FILES = ":0", ":4"
 
@@ -25,6 +24,7 @@ class CommandEntry(NamedTuple):
     source: str  # This names the click command as "module:attribute", relative to kueue.cli.
     summary: str
     takes_connection_flags: bool = True
+    loads_adapters: bool = False  # An adapter is a user's code, which needs every library imported in the usual way.
 
 
 COMMANDS = {
@@ -41,7 +41,9 @@ COMMANDS = {
         "commands.explain:explain", "Say why a job waits, when it will start, and what would start it."
     ),
     "plan": CommandEntry(
-        "commands.plan.command:plan", "Preview what changed queues or new jobs would do to the cluster."
+        "commands.plan.command:plan",
+        "Preview what changed queues or new jobs would do to the cluster.",
+        loads_adapters=True,
     ),
     "dashboard": CommandEntry("commands.dashboard.command:dashboard", "Open a local web page of the queues."),
     "simulate": CommandEntry(
@@ -63,7 +65,9 @@ COMMANDS = {
     "doctor": CommandEntry(
         "doctor.command:doctor", "Check an installation, or whether a Kueue cluster can be taken over."
     ),
-    "manager": CommandEntry("commands.manager:manager", "Run the controller manager.", takes_connection_flags=False),
+    "manager": CommandEntry(
+        "commands.manager:manager", "Run the controller manager.", takes_connection_flags=False, loads_adapters=True
+    ),
     "sandbox": CommandEntry(
         "commands.sandbox:sandbox", "Run a local control plane with Kueue in it.", takes_connection_flags=False
     ),
@@ -145,7 +149,8 @@ def root() -> None:
 
 def _start_quickly() -> None:
     """Most of a command's time goes to imports, and the collector would walk them again and again, and once at exit."""
-    if _LOAD_ADAPTERS.isdisjoint(sys.argv):  # Another command that has such an argument is only slower.
+    # The command line is not parsed yet. A command with an argument that names another is at worst slower.
+    if not any(entry.loads_adapters for name, entry in COMMANDS.items() if name in sys.argv):
         defer_unused_modules()
     gc.set_threshold(_NEW_OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)
