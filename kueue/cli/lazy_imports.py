@@ -1,14 +1,15 @@
-"""This module keeps a command from importing kubernetes-asyncio's generated models and API classes.
+"""This module spares a command the work that libraries do when they are imported, and that it has no use for.
 
-A command needs only the library's `config` package. But the `__init__.py` files above that import some 900 generated
-modules, which take a quarter of the command's time. So each of those files is put off until something asks for a name
-that it defines. So is that of urllib3, which the library imports and does not use to read a kubeconfig.
+Of kubernetes-asyncio, a command needs only the `config` package. But the `__init__.py` files above that import some 900
+generated modules, which take a quarter of the command's time. So each of those files is put off until something asks
+for a name that it defines. So is that of urllib3, which the library imports and does not use to read a kubeconfig.
 
 Code that is not ours may import those packages' modules in an order that only works after `__init__.py`. So a process
-that can load a user's adapter must not use this module.
+that can load a user's adapter must not put them off.
 """
 
 import importlib.util
+import os
 import pkgutil
 import sys
 from types import ModuleType
@@ -20,6 +21,7 @@ _NEEDED = {
     "kubernetes_asyncio.client.Configuration": "kubernetes_asyncio.client.configuration:Configuration",
     "kubernetes_asyncio.client.rest": "kubernetes_asyncio.client.rest:",
 }
+_CA_BUNDLE_VARIABLE = "SSL_CERT_FILE"  # OpenSSL reads the system's CAs from the file that this names.
 
 
 class _LazyPackage(ModuleType):
@@ -42,3 +44,20 @@ def defer_unused_modules() -> None:
         parent, _, child = name.rpartition(".")
         if parent:
             setattr(sys.modules[parent], child, package)
+
+
+def import_aiohttp_without_certificates() -> None:
+    """At its import, aiohttp reads the system's CA bundle twice, for the TLS contexts that it uses by default.
+
+    That takes an eighth of a command's time, and each of our requests brings its own context.
+    """
+    if "aiohttp" in sys.modules:
+        return
+    bundle = os.environ.get(_CA_BUNDLE_VARIABLE)
+    os.environ[_CA_BUNDLE_VARIABLE] = os.devnull
+    try:
+        importlib.import_module("aiohttp")
+    finally:
+        del os.environ[_CA_BUNDLE_VARIABLE]
+        if bundle is not None:
+            os.environ[_CA_BUNDLE_VARIABLE] = bundle

@@ -10,7 +10,7 @@ from collections.abc import AsyncGenerator, AsyncIterator, Callable, Coroutine, 
 from datetime import datetime, timedelta
 from typing import Any, ParamSpec, Self, TypeVar, Unpack, cast
 
-from kueue.client.cluster import analysis, explanations, visibility
+from kueue.client.cluster import analysis, explanations, history, visibility
 from kueue.client.cluster.finding import find
 from kueue.client.cluster.session import Session
 from kueue.client.cluster.targets import ClusterObject
@@ -252,7 +252,7 @@ class AsyncClient:
         if start >= end:
             raise InvalidOption("since", "it must be before until")
         async with self._needing_our_manager("A report of usage"):
-            return (await visibility.usage(self._session, self._session.scope(all_namespaces), start, end)).body
+            return (await history.usage(self._session, self._session.scope(all_namespaces), start, end)).body
 
     @contextlib.asynccontextmanager
     async def _needing_our_manager(self, what: str) -> AsyncIterator[None]:

@@ -1,5 +1,7 @@
 """Most of a command's time goes to imports, so these tests pin what the everyday commands must do without."""
 
+import base64
+import json
 import subprocess
 import sys
 
@@ -7,13 +9,14 @@ import pytest
 
 from benchmarks import commands as benchmark
 from tests.support import builders
-from tests.support.live.cli import Shell
+from tests.support.live.cli import Shell, refusal
 
 NOT_NEEDED = (
     *("aiohttp.web", "celpy", "cryptography", "prometheus_client", "rattler", "rich"),
     *("kubernetes_asyncio.client.api", "kubernetes_asyncio.client.models.v1_pod", "urllib3.connection"),
     *(f"kueue.{name}" for name in ("accounting", "controllers", "jobs", "manager", "sandbox", "scheduler", "state")),
     *(f"kueue.api.{name}" for name in ("config", "parts", "validation")),
+    "kueue.visibility.replies.usage",
 )
 
 
@@ -43,6 +46,24 @@ def test_other_code_in_the_process_can_use_the_libraries_whose_import_is_put_off
     script = f"{before}\nfrom kueue.cli.main import main\ntry: main()\nfinally: {after}"
     result = subprocess.run([sys.executable, "-c", script, command, "--help"], capture_output=True, text=True)
     assert (result.returncode, result.stderr) == (0, "")
+
+
+@pytest.mark.parametrize("system_trusts_cluster", [True, False])
+async def test_a_kubeconfig_with_no_authority_is_checked_against_the_systems(cluster, tmp_path, system_trusts_cluster):
+    """The command hides the system's CA bundle while it imports aiohttp, and must find it again afterwards."""
+    shell = await Shell.of_administrator(cluster)
+    config = json.loads(shell.kubeconfig.read_text())
+    bundle = tmp_path / "bundle.pem"
+    bundle.write_bytes(base64.b64decode(config["clusters"][0]["cluster"].pop("certificate-authority-data")))
+    shell.kubeconfig.write_text(json.dumps(config))
+    shell.environment.pop("SSL_CERT_FILE", None)
+    if system_trusts_cluster:
+        shell.environment["SSL_CERT_FILE"] = str(bundle)
+    result = await shell.plugin("list", "localqueue")
+    if system_trusts_cluster:
+        assert result.returncode == 0, result.stderr
+    else:
+        assert "certificate" in refusal(result)
 
 
 async def test_the_benchmark_times_a_command_and_a_crowd(cluster, monkeypatch):

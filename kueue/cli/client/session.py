@@ -8,6 +8,7 @@ import click
 
 from kueue.cli.flag_values import key_value, parse_duration
 from kueue.cli.groups import connection_flags
+from kueue.cli.lazy_imports import import_aiohttp_without_certificates
 from kueue.cli.text import clean, note
 from kueue.client.cluster.session import Session
 from kueue.client.errors import ClientError, InvalidInput, InvalidOption, as_client_errors
@@ -59,6 +60,8 @@ def _overrides(flags: Mapping[str, Any]) -> "Overrides":
 def run(flags: Mapping[str, Any], work: Callable[[Session], Awaitable[_T]]) -> _T:
     """Run `work` in a new session, and turn any error from the cluster into a message of one line."""
     import asyncio
+
+    import_aiohttp_without_certificates()
 
     async def in_session() -> _T:
         session = open_session(flags)

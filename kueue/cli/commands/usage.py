@@ -15,7 +15,7 @@ from kueue.cli.output import usage_tables as tables
 from kueue.cli.output.budgets import print_budgets, write_budgets_as_csv
 from kueue.cli.output.csv_rows import write_csv
 from kueue.cli.output.printer import Printer, output_options, print_table
-from kueue.client.cluster import visibility
+from kueue.client.cluster import history
 from kueue.client.cluster.replies import Reply
 from kueue.client.cluster.session import Session
 from kueue.objects import Json
@@ -91,7 +91,7 @@ async def usage(
 
 
 async def _show_budgets(session: Session, namespace: str, only: Sequence[str], printer: Printer) -> None:
-    budgets, as_json = _budgets_in(await visibility.budgets(session, namespace), only)
+    budgets, as_json = _budgets_in(await history.budgets(session, namespace), only)
     if printer.form == "csv":
         write_budgets_as_csv(budgets)
     elif printer.wants_objects:
@@ -103,7 +103,7 @@ async def _show_budgets(session: Session, namespace: str, only: Sequence[str], p
 async def _show_runs(
     session: Session, namespace: str, start: int, end: int, only: Sequence[str], printer: Printer
 ) -> None:
-    reply = await visibility.runs(session, namespace, start, end)
+    reply = await history.runs(session, namespace, start, end)
     _warn_if_incomplete(session, reply.body.complete_since, start, "; leave out --runs to count their daily totals")
     _warn_of_unused(session, {each.resource for run in reply.body.items for each in run.resources}, only)
     wanted = [not only or any(each.resource in only for each in run.resources) for run in reply.body.items]
@@ -119,7 +119,7 @@ async def _show_runs(
 async def _show_usage(
     session: Session, namespace: str, start: int, end: int, fields: Sequence[str], only: Sequence[str], printer: Printer
 ) -> None:
-    reply = await visibility.usage(session, namespace, start, end)
+    reply = await history.usage(session, namespace, start, end)
     _refuse_unrecorded_labels(reply.body, fields)
     _warn_if_incomplete(session, reply.body.complete_since, start)
     if reply.body.estimated:

@@ -8,10 +8,9 @@ from http import HTTPStatus
 
 from kueue.analysis.plan.request import ObjectList
 from kueue.api.resources import STORED_VERSION, VISIBILITY_GROUP
-from kueue.client.cluster import visibility
 from kueue.client.cluster.replies import Reply, read_reply
+from kueue.client.cluster.routes import ROUTES, SCHEDULER, SCHEDULERS, ask_each
 from kueue.client.cluster.session import Session
-from kueue.client.cluster.visibility import SCHEDULER, SCHEDULERS
 from kueue.client.errors import NotServed
 from kueue.kube.client.errors import ApiError, KubeError, NotFound
 from kueue.objects import Json, Resource, make_key, split_key
@@ -61,7 +60,7 @@ async def forecasts(
     session: Session, queues: Iterable[str]
 ) -> tuple[dict[str, Reply[WorkloadForecast]], KubeError | None]:
     """Return the forecast for each waiting Workload of some LocalQueues, and the error if some are missing."""
-    replies, error = await visibility.ask_each(session, queues, "forecast")
+    replies, error = await ask_each(session, queues, "forecast")
     items = {
         make_key(split_key(queue)[0], item["name"]): read_reply(WorkloadForecast, item | {"madeAt": reply["madeAt"]})
         for queue, reply in replies.items()
@@ -72,11 +71,7 @@ async def forecasts(
 
 async def plan(session: Session, request: ObjectList, local_queue: str = "") -> Reply[Plan]:
     """Ask for a plan for the whole cluster, or for as much of it as the users of a LocalQueue may see."""
-    path = (
-        visibility.ROUTES.path(*split_key(local_queue), "plan")
-        if local_queue
-        else SCHEDULERS.path("", SCHEDULER, "plan")
-    )
+    path = ROUTES.path(*split_key(local_queue), "plan") if local_queue else SCHEDULERS.path("", SCHEDULER, "plan")
     return read_reply(Plan, await (await session.client()).request("POST", path, body=request.to_json()))
 
 

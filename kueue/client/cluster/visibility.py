@@ -1,18 +1,13 @@
-"""This module reads queues, drains and the record of runs from the manager's visibility API.
+"""This module reads queues and drains from the manager's visibility API."""
 
-It prefers the routes of LocalQueues, because a namespace's users may read those.
-"""
-
-import asyncio
-import time
 from collections.abc import Iterable
 
-from kueue.api.resources import STORED_VERSION, VISIBILITY_GROUP
 from kueue.client.cluster.replies import Reply, read_reply
+from kueue.client.cluster.routes import SCHEDULER, SCHEDULERS, ask_each, queue_path
 from kueue.client.cluster.session import Session
 from kueue.client.errors import NotServed
-from kueue.kube.client.errors import ApiError, KubeError, NotFound, Undecided, Unreachable
-from kueue.objects import Json, Resource, make_key, split_key
+from kueue.kube.client.errors import KubeError, NotFound
+from kueue.objects import Json, make_key, split_key
 from kueue.visibility.replies.queues import (
     DrainList,
     LocalQueueQuota,
@@ -20,12 +15,7 @@ from kueue.visibility.replies.queues import (
     PendingWorkloadsSummary,
     WaitingList,
 )
-from kueue.visibility.replies.usage import RunList, Usage
 
-_CLUSTER_ROUTES = Resource(VISIBILITY_GROUP, STORED_VERSION, "clusterqueues", "ClusterQueue", namespaced=False)
-ROUTES = Resource(VISIBILITY_GROUP, STORED_VERSION, "localqueues", "LocalQueue")
-SCHEDULERS = Resource(VISIBILITY_GROUP, STORED_VERSION, "schedulers", "Scheduler", namespaced=False)
-SCHEDULER = "default"
 _LONGEST_PAGE = 100_000
 
 
@@ -41,7 +31,7 @@ async def positions(session: Session, queues: Iterable[str]) -> tuple[dict[str, 
 
 async def pending(session: Session, queue: str, limit: int = _LONGEST_PAGE) -> list[PendingWorkload]:
     """Return the Workloads that wait in a LocalQueue, given by its key, or in a ClusterQueue. Kueue serves this too."""
-    return read_pending_workloads(await session.read(_queue_path(queue, "pendingworkloads"), limit=str(limit))).items
+    return read_pending_workloads(await session.read(queue_path(queue, "pendingworkloads"), limit=str(limit))).items
 
 
 def read_pending_workloads(reply: Json) -> PendingWorkloadsSummary:
@@ -57,7 +47,7 @@ async def quotas(session: Session, queues: Iterable[str]) -> tuple[dict[str, Loc
 
 
 async def waiting(session: Session, queue: str, offset: int, limit: int) -> Reply[WaitingList]:
-    reply = await session.read(_queue_path(queue, "waiting"), offset=str(offset), limit=str(limit))
+    reply = await session.read(queue_path(queue, "waiting"), offset=str(offset), limit=str(limit))
     return read_reply(WaitingList, reply)
 
 
@@ -67,53 +57,3 @@ async def drains(session: Session) -> DrainList:
     except NotFound as error:
         message = "this cluster's manager knows no drains, or its visibility API is off; then use --wait=false"
         raise NotServed(message) from error
-
-
-async def usage(session: Session, namespace: str, since: int, until: int) -> Reply[Usage]:
-    return read_reply(Usage, await _history(session, namespace, "usage", since, until))
-
-
-async def budgets(session: Session, namespace: str) -> Reply[Usage]:
-    """Return the usage of an empty period. It still lists the budgets, and the manager reads few runs for it."""
-    now = int(time.time())
-    return await usage(session, namespace, now, now)
-
-
-async def runs(session: Session, namespace: str, since: int, until: int) -> Reply[RunList]:
-    return read_reply(RunList, await _history(session, namespace, "runs", since, until))
-
-
-async def ask_each(
-    session: Session, queues: Iterable[str], route: str, **params: str
-) -> tuple[dict[str, Json], KubeError | None]:
-    """Read one route of several LocalQueues at once. Return the replies by key, and the last error if some failed."""
-    keys = sorted(set(queues))
-    reads = (session.read(ROUTES.path(*split_key(key), route), **params) for key in keys)
-    replies: dict[str, Json] = {}
-    error = None
-    for key, reply in zip(keys, await asyncio.gather(*reads, return_exceptions=True), strict=True):
-        if isinstance(reply, dict):
-            replies[key] = reply
-        elif isinstance(reply, ApiError | Undecided) and not isinstance(reply, Unreachable):
-            error = reply
-        else:
-            raise reply
-    return replies, error
-
-
-def _queue_path(key: str, route: str) -> str:
-    """Return the path of a queue's route. A key with no namespace names a ClusterQueue."""
-    return (ROUTES if "/" in key else _CLUSTER_ROUTES).path(*split_key(key), route)
-
-
-async def _history(session: Session, namespace: str, route: str, since: int, until: int) -> Json:
-    """Read every page of `usage` or `runs` for a namespace, or for the cluster if `namespace` is empty."""
-    path = _queue_path(make_key(namespace, "-"), route)
-    try:
-        reply = await session.read(path, since=str(since), until=str(until))
-        while after := reply.pop("continue", None):
-            more = await session.read(path, since=str(since), until=str(until), after=str(after))
-            reply = more | {"items": reply["items"] + more["items"]}
-    except NotFound as error:
-        raise NotServed("this cluster's manager keeps no record of runs, or its visibility API is off") from error
-    return reply

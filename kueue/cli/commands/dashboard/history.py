@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass
 
 from kueue.cli.commands.dashboard.parameters import Parameters, object_key, whole_number
-from kueue.client.cluster import visibility
+from kueue.client.cluster import history
 from kueue.client.cluster.session import Session
 from kueue.dashboard.server import ViewError
 from kueue.dashboard.timeline import timeline
@@ -39,7 +39,7 @@ class HistoryViews:
         self._periods = {key: each for key, each in self._periods.items() if now - each.until < _CACHE_SECONDS}
         if (period := self._periods.get(seconds)) is None:
             until = int(now) + 1
-            reply = await visibility.runs(self._session, self._namespace, until - seconds, until)
+            reply = await history.runs(self._session, self._namespace, until - seconds, until)
             period = self._periods[seconds] = Period(until - seconds, until, reply.body.items)
         return period
 
@@ -67,7 +67,7 @@ class HistoryViews:
         since = whole_number(parameters, "since") or now - LOOK_BACK
         runs = [
             run
-            for run in (await visibility.runs(self._session, namespace, since, now)).body.items
+            for run in (await history.runs(self._session, namespace, since, now)).body.items
             if (run.workload == workload if workload else name in (run.workload, run.job.partition("/")[2]))
         ]
         latest = sorted(runs, key=lambda run: (run.start, run.end), reverse=True)[:MOST_RUNS]
@@ -83,7 +83,7 @@ class HistoryViews:
         if (identity := _identity(run)) not in self._with_preemptors:
             end = int(parse_time(run.end))
             try:
-                overlapping = (await visibility.runs(self._session, "", end, end + 1)).body.items
+                overlapping = (await history.runs(self._session, "", end, end + 1)).body.items
             except Forbidden:
                 overlapping = []
             found = (each for each in overlapping if each.preemptor and _identity(each) == identity)

@@ -9,7 +9,7 @@ from kueue.cli.client.node_reader import read_flavors
 from kueue.cli.commands.dashboard.parameters import Parameters, object_key
 from kueue.cli.output import budgets
 from kueue.cli.quota_tree import QuotaUsage, UsageNode, queues_by_name
-from kueue.client.cluster import visibility
+from kueue.client.cluster import history
 from kueue.client.cluster.session import Session
 from kueue.lifecycle.queues import LocalQueue
 from kueue.objects import Json, dig, key_of, split_key
@@ -50,7 +50,7 @@ class QueueViews:
 
     async def budgets(self, _parameters: Parameters) -> Json:
         """Return the budgets that are closest to being spent."""
-        items = (await visibility.budgets(self._session, self._namespace)).body.budgets
+        items = (await history.budgets(self._session, self._namespace)).body.budgets
         rows = [{"cells": budgets.table_row(each), "share": _share_spent(each)} for each in items]
         most_spent = nlargest(MOST_ROWS, rows, itemgetter("share"))
         return {"headings": budgets.HEADINGS, "total": len(rows), "rows": most_spent}

@@ -12,7 +12,7 @@ from kueue.analysis.static_state import StaticClusterState
 from kueue.api.config import ConfigError, Configuration, load
 from kueue.api.frameworks import CLUSTER_TRAINING_RUNTIMES, TRAINING_RUNTIMES
 from kueue.api.resources import GROUP, TIME_WINDOWS
-from kueue.client.cluster import visibility
+from kueue.client.cluster import history
 from kueue.client.cluster.session import Session
 from kueue.client.errors import NotServed
 from kueue.kube.client.errors import Forbidden, Undecided
@@ -79,7 +79,7 @@ async def read_spending(session: Session, snapshot: StaticClusterState, now: flo
     try:
         for period in Period:
             since = int(period_of(period, now)[0])
-            used[period] = (await visibility.usage(session, "", since, int(now))).body.items
+            used[period] = (await history.usage(session, "", since, int(now))).body.items
     except (Forbidden, NotServed, Undecided):
         session.warn("the record of runs cannot be read, so budgets count as unspent")
 

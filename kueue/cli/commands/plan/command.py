@@ -29,8 +29,8 @@ from kueue.cli.manifests import read_objects
 from kueue.cli.output.printer import Printer, output_options
 from kueue.client.cluster import analysis
 from kueue.client.cluster.replies import Reply, read_reply
+from kueue.client.cluster.routes import SCHEDULER, SCHEDULERS
 from kueue.client.cluster.session import Session
-from kueue.client.cluster.visibility import SCHEDULER, SCHEDULERS
 from kueue.client.errors import NotServed
 from kueue.jobs.registry import AdapterError, adapters_for
 from kueue.kube.client.errors import Forbidden, NotFound
