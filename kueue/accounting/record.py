@@ -84,12 +84,15 @@ class Record:
         yield from unstored.values()
 
 
+def stored_since(pages: list[Page], since: float) -> Iterator[Run]:
+    """Yield every stored run that ended at `since` or later, together with the older runs of the same pages."""
+    return (run for page in pages if page.last_end >= since for run in page.runs())
+
+
 def stored_lately(pages: list[Page], unstored: Collection[Run]) -> Iterator[Run]:
     """Yield the stored runs that ended recently enough to be among a journal's unstored ones."""
     if unstored:
-        since = min(run.end for run in unstored) - CLOCK_SLACK
-        for page in pages:
-            yield from page.runs() if page.last_end >= since else ()
+        yield from stored_since(pages, min(run.end for run in unstored) - CLOCK_SLACK)
 
 
 def _missing_from(pages: list[Page], part: Page) -> Iterator[Run]:

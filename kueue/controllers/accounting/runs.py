@@ -10,7 +10,7 @@ import logging
 import time
 
 from kueue.accounting.open_run import OpenRun
-from kueue.accounting.record import CLOCK_SLACK
+from kueue.accounting.record import CLOCK_SLACK, stored_since
 from kueue.accounting.run import Run, RunId, is_last_run
 from kueue.api.resources import CLUSTER_QUEUES, WORKLOADS
 from kueue.controllers.accounting import recent_usage
@@ -91,7 +91,8 @@ class RunRecorder:
     async def _finished_but_not_stored(self) -> list[str]:
         """Return the keys of the Workloads that finished lately, and whose last run is in no page.
 
-        Most are in one. Recovering their runs only to let them go again would set the peak of memory.
+        Most are in one. Recovering their runs only to let them go again would set the peak of memory. So would keeping
+        the decoded Workloads, which is why each is read twice.
         """
         state, pages = self._context.state, self._record.in_order()
         since = max((page.last_end for page in self._record.pages.values()), default=0) - CLOCK_SLACK
@@ -99,7 +100,7 @@ class RunRecorder:
         async for key in in_slices([key for queue in index.values() for key in index[queue]]):
             if (workload := state.workload(key)) is not None and workload.since(FINISHED) >= since:
                 missing[key] = None
-        async for run in in_slices(run for page in pages if missing and page.last_end >= since for run in page.runs()):
+        async for run in in_slices(stored_since(pages, since) if missing else ()):
             key = make_key(run.namespace, run.workload)
             if key in missing and (workload := state.workload(key)) is not None and is_last_run(run, workload):
                 del missing[key]
@@ -118,8 +119,7 @@ class RunRecorder:
         lost = await self._saved_runs()
         for run_id in record.journal.known():
             lost.pop(run_id, None)
-        later_pages = [page for page in record.in_order() if lost and page.last_end >= checkpoint.at - CLOCK_SLACK]
-        async for run in in_slices(run for page in later_pages for run in page.runs()):
+        async for run in in_slices(stored_since(record.in_order(), checkpoint.at - CLOCK_SLACK) if lost else ()):
             lost.pop(run.id, None)
         last_watched = max(checkpoint.at, record.last_led_at or 0)
         for saved in lost.values():
