@@ -1,21 +1,29 @@
-"""The manager explains only a few jobs at a time, and those who ask together must still all get their answer."""
+"""The manager takes only a few costly requests at a time, and those who ask together must still all get an answer."""
 
 import asyncio
 import contextlib
 
-from kueue.client import AsyncClient
-from kueue.client.cluster import analysis
+import pytest
+
+from kueue.client import AsyncClient, NeverFits
+from kueue.client.cluster import retries
 from kueue.kube.client import transport
 from kueue.visibility.what_if import FEW_WORKLOADS
 from tests.support import builders
+from tests.support.live.proxy import FaultyProxy
+from tests.support.queueing import active_queue
 from tests.support.waiting import eventually
 
 USERS = 30
 
 
-async def test_thirty_users_at_once_get_their_explanations_after_the_transport_has_given_up(cluster, monkeypatch):
+@pytest.fixture(autouse=True)
+def _the_transport_gives_up_at_once(monkeypatch):
     monkeypatch.setattr(transport, "MAX_RETRIES", 0)
-    monkeypatch.setattr(analysis, "LONGEST_BUSY_PAUSE", 0.5)
+    monkeypatch.setattr(retries, "LONGEST_BUSY_PAUSE", 0.5)
+
+
+async def test_thirty_users_at_once_get_their_explanations(cluster):
     await cluster.kubectl("create", "rolebinding", "crowd", "--clusterrole=kueue-batch-user-role", "--group=crowd")
     await cluster.queue(cpu=1, queueingStrategy="StrictFIFO")
     # The sizes differ and the users ask about the last ones, so that each search for a remedy has much to try.
@@ -34,3 +42,19 @@ async def test_thirty_users_at_once_get_their_explanations_after_the_transport_h
         asked = (user.explain(f"workload/w-{FEW_WORKLOADS - number}") for number, user in enumerate(users))
         answers = await asyncio.gather(*asked)
     assert len({each.position_in_cluster_queue for each in answers} - {None}) == USERS
+
+
+@pytest.mark.parametrize("route", ["plan", "usage"])
+async def test_a_plan_or_a_report_that_is_refused_as_one_too_many_is_asked_for_again(cluster, tmp_path, route):
+    await active_queue(cluster, cpu=1)
+    async with (
+        FaultyProxy(cluster.plane) as proxy,
+        AsyncClient(cluster.namespace, kubeconfig=proxy.kubeconfig(tmp_path)) as user,
+    ):
+        proxy.refuse(f"/{route}", 429)
+        if route == "plan":
+            with pytest.raises(NeverFits):
+                await user.submit("large", image="busybox", cpu=2)
+        else:
+            assert (await user.usage()).items == []
+        assert proxy.count(f"/{route}") == 2

@@ -1,25 +1,22 @@
 """This module asks the manager for explanations, forecasts and plans."""
 
 import asyncio
-import random
-import time
 from collections.abc import Iterable
-from http import HTTPStatus
+from functools import partial
 
 from kueue.analysis.plan.request import ObjectList
 from kueue.api.resources import STORED_VERSION, VISIBILITY_GROUP
 from kueue.client.cluster.replies import Reply, read_reply
+from kueue.client.cluster.retries import retry_while_busy
 from kueue.client.cluster.routes import ROUTES, SCHEDULER, SCHEDULERS, ask_each
 from kueue.client.cluster.session import Session
 from kueue.client.errors import NotServed
-from kueue.kube.client.errors import ApiError, KubeError, NotFound
-from kueue.objects import Json, Resource, make_key, split_key
+from kueue.kube.client.errors import KubeError, NotFound
+from kueue.objects import Resource, make_key, split_key
 from kueue.visibility.replies.what_if import Plan, WorkloadExplanation, WorkloadForecast
 
 _WORKLOADS = Resource(VISIBILITY_GROUP, STORED_VERSION, "workloads", "Workload")
 _CATCH_UP_SECONDS = (0.1, 0.4, 1.5)
-BUSY_SECONDS = 60.0  # This is how long to go on asking a manager that has too many explanations under way.
-LONGEST_BUSY_PAUSE = 2.0
 
 
 def lacks_route(error: KubeError) -> bool:
@@ -33,27 +30,15 @@ async def explanation(session: Session, workload: str, *, forecast: bool = False
     A 404 is retried, because the manager may see a new Workload a moment after the user does.
     """
     path = _WORKLOADS.path(*split_key(workload), "explanation")
-    asked = {"forecast": "1"} if forecast else {}
+    read = partial(session.read, path, forecast="1") if forecast else partial(session.read, path)
     for pause in _CATCH_UP_SECONDS:
         try:
-            return read_reply(WorkloadExplanation, await _read_in_turn(session, path, asked))
+            return read_reply(WorkloadExplanation, await retry_while_busy(read))
         except NotFound as error:
             if lacks_route(error):
                 raise NotServed("this cluster's Kueue serves no explanations") from error
             await asyncio.sleep(pause)
-    return read_reply(WorkloadExplanation, await _read_in_turn(session, path, asked))
-
-
-async def _read_in_turn(session: Session, path: str, params: dict[str, str]) -> Json:
-    """Outlast a crowd. The transport retries a 429 only for some seconds, and in step with everyone else it refused."""
-    deadline = time.monotonic() + BUSY_SECONDS
-    while True:
-        try:
-            return await session.read(path, "application/json", **params)
-        except ApiError as error:
-            if error.code != HTTPStatus.TOO_MANY_REQUESTS or time.monotonic() > deadline:
-                raise
-        await asyncio.sleep(random.uniform(0, LONGEST_BUSY_PAUSE))
+    return read_reply(WorkloadExplanation, await retry_while_busy(read))
 
 
 async def forecasts(
@@ -72,7 +57,8 @@ async def forecasts(
 async def plan(session: Session, request: ObjectList, local_queue: str = "") -> Reply[Plan]:
     """Ask for a plan for the whole cluster, or for as much of it as the users of a LocalQueue may see."""
     path = ROUTES.path(*split_key(local_queue), "plan") if local_queue else SCHEDULERS.path("", SCHEDULER, "plan")
-    return read_reply(Plan, await (await session.client()).request("POST", path, body=request.to_json()))
+    client = await session.client()
+    return read_reply(Plan, await retry_while_busy(partial(client.request, "POST", path, body=request.to_json())))
 
 
 async def serves_plans(session: Session) -> bool:

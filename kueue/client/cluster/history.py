@@ -1,8 +1,10 @@
 """This module reads usage, budgets and runs from the manager's record of runs."""
 
 import time
+from functools import partial
 
 from kueue.client.cluster.replies import Reply, read_reply
+from kueue.client.cluster.retries import retry_while_busy
 from kueue.client.cluster.routes import queue_path
 from kueue.client.cluster.session import Session
 from kueue.client.errors import NotServed
@@ -27,11 +29,11 @@ async def runs(session: Session, namespace: str, since: int, until: int) -> Repl
 
 async def _history(session: Session, namespace: str, route: str, since: int, until: int) -> Json:
     """Read every page of `usage` or `runs` for a namespace, or for the cluster if `namespace` is empty."""
-    path = queue_path(make_key(namespace, "-"), route)
+    read = partial(session.read, queue_path(make_key(namespace, "-"), route), since=str(since), until=str(until))
     try:
-        reply = await session.read(path, since=str(since), until=str(until))
+        reply = await retry_while_busy(read)
         while after := reply.pop("continue", None):
-            more = await session.read(path, since=str(since), until=str(until), after=str(after))
+            more = await retry_while_busy(partial(read, after=str(after)))
             reply = more | {"items": reply["items"] + more["items"]}
     except NotFound as error:
         raise NotServed("this cluster's manager keeps no record of runs, or its visibility API is off") from error
