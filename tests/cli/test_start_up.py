@@ -48,22 +48,46 @@ def test_other_code_in_the_process_can_use_the_libraries_whose_import_is_put_off
     assert (result.returncode, result.stderr) == (0, "")
 
 
-@pytest.mark.parametrize("system_trusts_cluster", [True, False])
-async def test_a_kubeconfig_with_no_authority_is_checked_against_the_systems(cluster, tmp_path, system_trusts_cluster):
-    """The command hides the system's CA bundle while it imports aiohttp, and must find it again afterwards."""
-    shell = await Shell.of_administrator(cluster)
+async def shell_that_names_no_authority(cluster, folder):
+    """Return a shell whose kubeconfig lacks the cluster's authority, the file that has it now, and the server's URL."""
+    shell, bundle = await Shell.of_administrator(cluster), folder / "bundle.pem"
     config = json.loads(shell.kubeconfig.read_text())
-    bundle = tmp_path / "bundle.pem"
-    bundle.write_bytes(base64.b64decode(config["clusters"][0]["cluster"].pop("certificate-authority-data")))
+    entry = config["clusters"][0]["cluster"]
+    bundle.write_bytes(base64.b64decode(entry.pop("certificate-authority-data")))
     shell.kubeconfig.write_text(json.dumps(config))
     shell.environment.pop("SSL_CERT_FILE", None)
-    if system_trusts_cluster:
-        shell.environment["SSL_CERT_FILE"] = str(bundle)
+    return shell, bundle, entry["server"]
+
+
+async def test_a_kubeconfig_with_no_authority_is_checked_against_the_systems(cluster, tmp_path):
+    """The command hides the system's CA bundle while it imports aiohttp, and must find it again afterwards."""
+    shell, bundle, _ = await shell_that_names_no_authority(cluster, tmp_path)
+    assert "certificate" in refusal(await shell.plugin("list", "localqueue"))
+    shell.environment["SSL_CERT_FILE"] = str(bundle)
     result = await shell.plugin("list", "localqueue")
-    if system_trusts_cluster:
-        assert result.returncode == 0, result.stderr
-    else:
-        assert "certificate" in refusal(result)
+    assert result.returncode == 0, result.stderr
+
+
+ADAPTER_THAT_USES_AIOHTTP = """
+from kueue.cli.client.session import run
+from kueue.cli.main import main
+
+async def adapter(_session):
+    import aiohttp
+    async with aiohttp.request("GET", "{server}/version") as reply:
+        reply.raise_for_status()
+
+try: main()
+finally: run({{}}, adapter)
+"""
+
+
+async def test_aiohttp_has_the_systems_authorities_in_a_command_that_loads_adapters(cluster, tmp_path):
+    shell, bundle, server = await shell_that_names_no_authority(cluster, tmp_path)
+    shell.environment["SSL_CERT_FILE"] = str(bundle)
+    script = ADAPTER_THAT_USES_AIOHTTP.format(server=server)
+    result = await shell.process(sys.executable, "-c", script, "plan", "--help")
+    assert (result.returncode, result.stderr) == (0, "")
 
 
 async def test_the_benchmark_times_a_command_and_a_crowd(cluster, monkeypatch):
