@@ -43,6 +43,13 @@ def abridge_workload(obj: Json) -> Json:
     return obj
 
 
+def abridge_copy(obj: Json) -> Json:
+    """Abridge a Workload's copy on a MultiKueue worker in place. Its templates are only compared, never copied."""
+    for pod_set in Workload(obj).pod_sets:
+        _abridge_template(pod_set["template"], finished=False)
+    return obj
+
+
 def comparable(text: str) -> str:
     """Return a long annotation's digest, and any other text as it is. A whole value then equals its abridged one."""
     if len(text) <= LONGEST_ANNOTATION:

@@ -2,13 +2,17 @@
 
 import pytest
 
+from kueue.api import names
 from kueue.api.resources import WORKLOADS
+from kueue.controllers.multikueue.connection import Connection
 from kueue.controllers.runtime.informers import Informers
 from kueue.controllers.runtime.whole_objects import WholeObjects, is_abridged
 from kueue.controllers.runtime.writer import Writer
-from kueue.jobs.abridged import abridge_job
+from kueue.jobs.abridged import OMITTED, abridge_job
 from kueue.kube.client.errors import Conflict
+from kueue.kube.runtime.tasks import first_of
 from kueue.lifecycle.actions import Create, Edit
+from kueue.objects import key_of
 from kueue.objects.builtin import JOBS
 from kueue.objects.patches import clone
 from tests.support import builders as b
@@ -73,3 +77,13 @@ async def test_a_job_that_is_not_at_hand_is_read_in_its_own_version_and_an_abrid
     await cluster.patch(job, {"metadata": {"labels": {"edited": "yes"}}})
     with pytest.raises(Conflict):
         await whole.of(short)
+
+
+async def test_a_connection_to_a_worker_keeps_the_copies_of_workloads_abridged(cluster):
+    copy = b.workload("copy", labels={names.ORIGIN: cluster.namespace})
+    copy["spec"]["podSets"][0]["template"] = with_bulk(b.job("big"))["spec"]["template"]
+    copy = await cluster.create(copy)
+    connection = Connection("worker", cluster.client, cluster.client, cluster.namespace, (), None, None)
+    await first_of(connection.copies.run(), connection.copies.synced.wait())
+    [container] = template_of(connection.copies.get(key_of(copy)))["spec"]["containers"]
+    assert container.keys() == {"name", "image", "resources", OMITTED}

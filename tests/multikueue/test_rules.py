@@ -9,7 +9,9 @@ import pytest
 from kueue.api import names
 from kueue.api.frameworks import FRAMEWORKS
 from kueue.controllers.multikueue import worker_reconciler
+from kueue.controllers.runtime.whole_objects import is_abridged
 from kueue.jobs import rules as job_rules
+from kueue.jobs.abridged import abridge_copy
 from kueue.jobs.multikueue import nomination, preemption, rules
 from kueue.jobs.multikueue.context import (
     ALL_AT_ONCE,
@@ -29,8 +31,10 @@ from kueue.lifecycle.actions import Create, Delete, Edit, Later, next_step
 from kueue.lifecycle.priority import PriorityClasses
 from kueue.lifecycle.queues import ClusterQueue
 from kueue.lifecycle.workload import PODS_OUTLIVE_JOB, Workload
+from kueue.objects.patches import clone, merge_diff
 from kueue.state.status.health import cluster_queue_health
 from tests.support import builders
+from tests.support.bulky import NOTE, with_bulk
 from tests.support.configuration import configured
 from tests.support.dispatch_world import ADMISSION, KIND, SETTINGS, World
 from tests.support.kinds import SAMPLES
@@ -124,6 +128,20 @@ def test_a_gate_is_opened_when_its_worker_asks_and_no_other_has_the_turn(common)
         opened = Workload(offered(common, copy, other_turn_began=began).writes[0].after)
         assert preemption.turn_began(opened) == now
     assert offered(common, opened) is None
+
+
+def test_an_abridged_copy_is_kept_while_it_matches_and_its_edits_leave_its_templates_alone(common):
+    workload = common["workload"]
+    workload.spec.update(priority=1, priorityClassRef={"kind": "WorkloadPriorityClass", "name": "low"})
+    template = workload.pod_sets[0]["template"] = with_bulk(builders.job("a"))["spec"]["template"]
+    copy = Workload(abridge_copy(clone(offered(common).writes[0].obj)))
+    assert is_abridged(copy.obj)
+    assert offered(common, copy) is None
+    workload.spec["priority"] = 7
+    [edit] = offered(common, copy).writes
+    assert merge_diff(edit.before["spec"], edit.after["spec"]) == {"priority": 7}
+    template["metadata"]["annotations"][NOTE] += "changed"
+    assert offered(common, copy).writes == (Delete(copy.obj),)
 
 
 def test_a_copy_is_made_again_for_other_pods_and_edited_for_another_priority(common):

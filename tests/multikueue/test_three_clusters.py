@@ -66,7 +66,8 @@ async def runs_on(cluster, job, *workers):
 async def urgent_job(cluster, *workers, **options):
     for each in (cluster, *workers):
         await each.create(builders.priority_class(cluster.name("high"), 100))
-    return await cluster.create(builders.job("urgent", labels={names.PRIORITY_CLASS: cluster.name("high")}, **options))
+    job = builders.job("urgent", labels={names.PRIORITY_CLASS: cluster.name("high")}, **options)
+    return await cluster.create(with_bulk(job))
 
 
 async def rewrite_secret(cluster, name, kubeconfig):

@@ -11,8 +11,9 @@ from functools import partial
 from kueue.api import names
 from kueue.api.resources import WORKLOADS
 from kueue.controllers.runtime.context import Reconcile
-from kueue.controllers.runtime.informers import Informers
+from kueue.controllers.runtime.informers import Informers, without_last_applied
 from kueue.controllers.runtime.writer import Writer
+from kueue.jobs.abridged import abridge_copy
 from kueue.jobs.multikueue.adapter import MultiKueueAdapter
 from kueue.kube.client.discovery import Discovery
 from kueue.kube.client.errors import Forbidden, KubeError, NotFound
@@ -53,7 +54,9 @@ class Connection:
         self._informers = Informers(client)
         self._discovery = Discovery(client)
         self.writer = Writer(client, self._informers, recorder)
-        self.copies = self._informers.add(WORKLOADS, label_selector=self._selector)
+        self.copies = self._informers.add(
+            WORKLOADS, label_selector=self._selector, slim=lambda obj: abridge_copy(without_last_applied(obj))
+        )
         self.copies.subscribe(lambda key, *_: self.on_change(key))
 
     async def run(self) -> None:
