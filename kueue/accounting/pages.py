@@ -54,7 +54,7 @@ class Page:
         with reading(config_map) as (data, files):
             number, first_end, last_end = (int(data[name]) for name in ("number", "firstEnd", "lastEnd"))
             page = cls(number, first_end, last_end, files[_BODY], files.get(_CARRIED, ""))
-            page.lines()
+            unpack(page.body)
             page.carried()
             return page
 

@@ -356,3 +356,10 @@ async def test_an_informer_survives_a_restart_of_the_api_server(control_plane, r
     async with rig.admin.sibling() as rig.admin:
         await rig.put("a", "1")
         assert await rig.settled() == [("a", None, "1")]
+
+
+async def test_a_page_size_holds_for_every_request_of_a_list(rig, proxy):
+    for name in "abcde":
+        await rig.put(name, name)
+    informer = await rig.start(page_size=2)
+    assert (len(informer), proxy.count(LIST)) == (5, 3)

@@ -25,6 +25,8 @@ from kueue.kube.informer.informer import Informer
 from kueue.objects import Json, make_key, split_key
 from kueue.objects.builtin import CONFIG_MAPS
 
+_LISTED_AT_ONCE = 2  # A ConfigMap can take a megabyte, and parsing a whole record at once would set the peak of memory.
+
 log = logging.getLogger(__name__)
 _Stored = TypeVar("_Stored")
 
@@ -35,7 +37,9 @@ class NoRoomError(Exception):
 
 class RunStorage:
     def __init__(self, client: Client, install: Install, record: Record) -> None:
-        self.informer = Informer(client, CONFIG_MAPS, namespace=install.namespace, label_selector=pages.LABEL)
+        self.informer = Informer(
+            client, CONFIG_MAPS, namespace=install.namespace, label_selector=pages.LABEL, page_size=_LISTED_AT_ONCE
+        )
         self.checkpoint: Checkpoint | None = None
         self._client = client
         self._record = record

@@ -37,7 +37,8 @@ log = logging.getLogger(__name__)
 class Informer(Store):
     """`slim` may drop any part of an object except its metadata's name, namespace, uid and resourceVersion.
 
-    With a selector, an object that stops matching leaves the informer as if it were deleted.
+    With a selector, an object that stops matching leaves the informer as if it were deleted. Give a `page_size` if the
+    objects are known to be large, since the first request of a list otherwise asks for many.
     """
 
     def __init__(
@@ -52,6 +53,7 @@ class Informer(Store):
         optional: bool = False,
         metadata_only: bool = False,
         timing: WatchTiming | None = None,
+        page_size: int | None = None,
     ) -> None:
         super().__init__()
         self.resource = resource
@@ -72,6 +74,7 @@ class Informer(Store):
             metadata_only,
             timing or WatchTiming(),
             self.health,
+            page_size,
         )
         self._slim = slim
         self._optional = optional

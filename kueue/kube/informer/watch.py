@@ -55,11 +55,14 @@ class ListWatch:
     metadata_only: bool
     timing: WatchTiming
     health: WatchHealth
+    page_size: int | None = None
 
     def listing(self, field_selector: str = "") -> Listing:
         fields = ",".join(filter(None, (self.field_selector, field_selector)))
         options = self.namespace, self.label_selector, fields
-        return Listing(self.client.raw_pages(self.resource, *options, metadata_only=self.metadata_only))
+        return Listing(
+            self.client.raw_pages(self.resource, *options, metadata_only=self.metadata_only, page_size=self.page_size)
+        )
 
     async def list_into(self, take: Callable[[Json], None], listing: Listing) -> str:
         """Pass each item to `take`, and return the list's resourceVersion."""
