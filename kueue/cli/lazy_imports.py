@@ -23,6 +23,8 @@ _NEEDED = {
 }
 _CA_BUNDLE_VARIABLE = "SSL_CERT_FILE"  # OpenSSL reads the system's CAs from the file that this names.
 
+_runs_only_our_code = False
+
 
 class _LazyPackage(ModuleType):
     """This differs from `importlib.util.LazyLoader` in that importing a submodule does not load the package."""
@@ -36,6 +38,9 @@ class _LazyPackage(ModuleType):
 
 
 def defer_unused_modules() -> None:
+    """Call this only in a process that will load no adapter."""
+    global _runs_only_our_code
+    _runs_only_our_code = True
     for name in (each for each in _PACKAGES if each not in sys.modules):
         spec = importlib.util.find_spec(name)
         assert spec, f"{name} is not installed"
@@ -49,9 +54,9 @@ def defer_unused_modules() -> None:
 def import_aiohttp_without_certificates() -> None:
     """At its import, aiohttp reads the system's CA bundle twice, for the TLS contexts that it uses by default.
 
-    That takes an eighth of a command's time, and each of our requests brings its own context.
+    That takes an eighth of a command's time, and each of our requests brings its own context. An adapter's may not.
     """
-    if "aiohttp" in sys.modules:
+    if not _runs_only_our_code or "aiohttp" in sys.modules:
         return
     bundle = os.environ.get(_CA_BUNDLE_VARIABLE)
     os.environ[_CA_BUNDLE_VARIABLE] = os.devnull

@@ -152,9 +152,7 @@ def _start_quickly() -> None:
     gc.set_threshold(_NEW_OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)
     # The command line is not parsed yet. A command with an argument that names another is at worst slower.
-    if any(entry.loads_adapters for name, entry in COMMANDS.items() if name in sys.argv):
-        importlib.import_module("aiohttp")  # The session would import it without the system's certificates.
-    else:
+    if not any(entry.loads_adapters for name, entry in COMMANDS.items() if name in sys.argv):
         defer_unused_modules()
 
 

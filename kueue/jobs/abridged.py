@@ -7,7 +7,8 @@ carries the marker too, and `kueue.controllers.runtime.whole_objects` sees to it
 Nothing of the template is kept once a Job or Workload has finished, since it starts no more Pods.
 
 Jobs of other kinds and their Workloads stay whole, because their adapters may read any field. No adapter sees a
-Workload's copy on a MultiKueue worker, so that is abridged whatever the kind.
+Workload's copy on a MultiKueue worker, so that is abridged whatever the kind. A copy is still compared with its
+Workload after it has finished, and so keeps what an unfinished one does.
 """
 
 import hashlib

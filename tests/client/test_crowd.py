@@ -5,8 +5,11 @@ import contextlib
 
 import pytest
 
+from kueue.cli.client.session import open_session
+from kueue.cli.commands.dashboard.views import open_views
 from kueue.client import AsyncClient, NeverFits
 from kueue.client.cluster import retries
+from kueue.dashboard.server import ViewError
 from kueue.kube.client import transport
 from kueue.visibility.what_if import FEW_WORKLOADS
 from tests.support import builders
@@ -23,6 +26,7 @@ def _the_transport_gives_up_at_once(monkeypatch):
     monkeypatch.setattr(retries, "LONGEST_BUSY_PAUSE", 0.5)
 
 
+@pytest.mark.filterwarnings("ignore:the manager is busy")
 async def test_thirty_users_at_once_get_their_explanations(cluster):
     await cluster.kubectl("create", "rolebinding", "crowd", "--clusterrole=kueue-batch-user-role", "--group=crowd")
     await cluster.queue(cpu=1, queueingStrategy="StrictFIFO")
@@ -52,9 +56,20 @@ async def test_a_plan_or_a_report_that_is_refused_as_one_too_many_is_asked_for_a
         AsyncClient(cluster.namespace, kubeconfig=proxy.kubeconfig(tmp_path)) as user,
     ):
         proxy.refuse(f"/{route}", 429)
-        if route == "plan":
-            with pytest.raises(NeverFits):
-                await user.submit("large", image="busybox", cpu=2)
-        else:
-            assert (await user.usage()).items == []
+        with pytest.warns(UserWarning, match="the manager is busy"):
+            if route == "plan":
+                with pytest.raises(NeverFits):
+                    await user.submit("large", image="busybox", cpu=2)
+            else:
+                assert (await user.usage()).items == []
         assert proxy.count(f"/{route}") == 2
+
+
+async def test_the_dashboard_shows_the_refusal_and_does_not_wait(cluster, tmp_path):
+    async with FaultyProxy(cluster.plane) as proxy, contextlib.AsyncExitStack() as stack:
+        session = open_session({"--kubeconfig": str(proxy.kubeconfig(tmp_path))})
+        stack.push_async_callback(session.close)
+        views = await stack.enter_async_context(open_views(session, cluster.namespace))
+        proxy.refuse("/usage", 429)
+        with pytest.raises(ViewError, match="429"):
+            await views["budgets"]({})

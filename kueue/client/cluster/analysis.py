@@ -33,12 +33,12 @@ async def explanation(session: Session, workload: str, *, forecast: bool = False
     read = partial(session.read, path, forecast="1") if forecast else partial(session.read, path)
     for pause in _CATCH_UP_SECONDS:
         try:
-            return read_reply(WorkloadExplanation, await retry_while_busy(read))
+            return read_reply(WorkloadExplanation, await retry_while_busy(session, read))
         except NotFound as error:
             if lacks_route(error):
                 raise NotServed("this cluster's Kueue serves no explanations") from error
             await asyncio.sleep(pause)
-    return read_reply(WorkloadExplanation, await retry_while_busy(read))
+    return read_reply(WorkloadExplanation, await retry_while_busy(session, read))
 
 
 async def forecasts(
@@ -57,8 +57,8 @@ async def forecasts(
 async def plan(session: Session, request: ObjectList, local_queue: str = "") -> Reply[Plan]:
     """Ask for a plan for the whole cluster, or for as much of it as the users of a LocalQueue may see."""
     path = ROUTES.path(*split_key(local_queue), "plan") if local_queue else SCHEDULERS.path("", SCHEDULER, "plan")
-    client = await session.client()
-    return read_reply(Plan, await retry_while_busy(partial(client.request, "POST", path, body=request.to_json())))
+    send = partial((await session.client()).request, "POST", path, body=request.to_json())
+    return read_reply(Plan, await retry_while_busy(session, send))
 
 
 async def serves_plans(session: Session) -> bool:

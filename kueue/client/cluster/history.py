@@ -31,9 +31,9 @@ async def _history(session: Session, namespace: str, route: str, since: int, unt
     """Read every page of `usage` or `runs` for a namespace, or for the cluster if `namespace` is empty."""
     read = partial(session.read, queue_path(make_key(namespace, "-"), route), since=str(since), until=str(until))
     try:
-        reply = await retry_while_busy(read)
+        reply = await retry_while_busy(session, read)
         while after := reply.pop("continue", None):
-            more = await retry_while_busy(partial(read, after=str(after)))
+            more = await retry_while_busy(session, partial(read, after=str(after)))
             reply = more | {"items": reply["items"] + more["items"]}
     except NotFound as error:
         raise NotServed("this cluster's manager keeps no record of runs, or its visibility API is off") from error

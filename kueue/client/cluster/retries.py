@@ -6,6 +6,7 @@ import time
 from collections.abc import Awaitable, Callable
 from http import HTTPStatus
 
+from kueue.client.cluster.session import Session
 from kueue.kube.client.errors import ApiError
 from kueue.objects import Json
 
@@ -13,13 +14,15 @@ BUSY_SECONDS = 60.0
 LONGEST_BUSY_PAUSE = 2.0
 
 
-async def retry_while_busy(send: Callable[[], Awaitable[Json]]) -> Json:
+async def retry_while_busy(session: Session, send: Callable[[], Awaitable[Json]]) -> Json:
     """Outlast a crowd. The transport retries a 429 only for some seconds, and in step with everyone else it refused."""
     deadline = time.monotonic() + BUSY_SECONDS
     while True:
         try:
             return await send()
         except ApiError as error:
-            if error.code != HTTPStatus.TOO_MANY_REQUESTS or time.monotonic() > deadline:
+            is_busy = error.code == HTTPStatus.TOO_MANY_REQUESTS
+            if not (is_busy and session.retries_while_busy and time.monotonic() < deadline):
                 raise
+        session.warn("the manager is busy with other requests, so this one is repeated for up to a minute")
         await asyncio.sleep(random.uniform(0, LONGEST_BUSY_PAUSE))

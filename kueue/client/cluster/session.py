@@ -48,6 +48,7 @@ class Session:
         self._on_warning = on_warning
         self._client: Client | None = None
         self._warned: set[str] = set()
+        self.retries_while_busy = True  # A caller that will ask again by itself may turn this off.
 
     def warn(self, text: str) -> None:
         if text not in self._warned:

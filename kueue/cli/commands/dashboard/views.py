@@ -59,6 +59,7 @@ class _Part:
 @contextlib.asynccontextmanager
 async def open_views(session: Session, namespace: str) -> AsyncIterator[dict[str, View]]:
     """Yield the views by name. They show one namespace, or the whole cluster if the namespace is empty."""
+    session.retries_while_busy = False  # The page shows why it was refused, and soon asks again.
     async with FreshnessCheck(session) as check, contextlib.aclosing(JobIndex(session, namespace)) as index:
         queues, history = QueueViews(session, namespace), HistoryViews(session, namespace)
         jobs = JobViews(session, namespace, index, history)
