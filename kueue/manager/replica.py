@@ -25,13 +25,13 @@ from kueue.kube.client.rest import Client
 from kueue.kube.runtime.lease import LeaderElection
 from kueue.kube.runtime.tasks import first_of
 from kueue.kube.serving.server import Server
-from kueue.kube.serving.tls_options import TlsOptions
 from kueue.manager.certificate import ServingCertificate
 from kueue.manager.decision_log.logger import DecisionLog
 from kueue.manager.errors import StartError
 from kueue.manager.gc_pauses import keep_pauses_short
 from kueue.manager.observability import Observability
 from kueue.manager.probes import probe_servers
+from kueue.manager.tls import tls_options
 from kueue.webhooks.app import application
 from kueue.webhooks.default_queue import DefaultQueueHook
 from kueue.webhooks.lookup import Lookup
@@ -54,7 +54,7 @@ class Replica:
         except AdapterError as error:
             raise StartError(str(error)) from error
         scheduling = register_controllers(context, install, adapters)
-        tls = TlsOptions(config.tls.min_version, config.tls.openssl_ciphers, config.tls.openssl_curve)
+        tls = tls_options(config)
         self._observability = Observability(context, scheduling, adapters, side_client, tls)
         context.on_every_replica(lambda: follow_version(side_client, context.state))
         informers = context.informers

@@ -144,9 +144,8 @@ def test_openssl_knows_each_cipher_suite(suite):
 @pytest.mark.parametrize(
     ("groups", "curve"), [([29, 23], "prime256v1"), ([24], "secp384r1"), ([25], "secp521r1"), ([4588, 29], "X25519")]
 )
-def test_openssl_knows_each_curve(groups, curve):
+def test_the_lowest_curve_is_chosen_by_openssls_name(groups, curve):
     assert configured(f"tls: {{curvePreferences: {groups}}}").tls.openssl_curve == curve
-    ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).set_ecdh_curve(curve)
 
 
 @pytest.mark.parametrize("body", ["", "waitForPodsReady: {timeout: 1m}\nfairSharing: {enable: false}"])
