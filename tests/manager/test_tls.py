@@ -1,5 +1,7 @@
 """Each curve that the configuration accepts either works, or stops the manager with a message that names the field."""
 
+import ssl
+
 import pytest
 
 from kueue.api.config.sections import serving
@@ -14,11 +16,14 @@ def test_every_python_can_choose_the_nist_curves(group, curve):
 
 
 def test_x25519_works_unless_this_python_refuses_it():
+    config = configured("tls: {curvePreferences: [29]}")
     try:
-        outcome = tls_options(configured("tls: {curvePreferences: [29]}")).curve
-    except StartError as error:
-        outcome = str(error)
-    assert "X25519" in outcome
+        ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).set_ecdh_curve("X25519")
+    except ssl.SSLError:
+        with pytest.raises(StartError, match="cannot limit TLS to X25519"):
+            tls_options(config)
+    else:
+        assert tls_options(config).curve == "X25519"
 
 
 def test_a_curve_that_this_python_cannot_choose_is_refused_by_name(monkeypatch):
